@@ -1,15 +1,24 @@
 """Secrets' values reach emulators as environment variables, and are written nowhere."""
 
 import base64
+import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
+from operator import getitem
 from typing import Any
 from typing import Protocol as Interface
 
 from cloudletbench.errors import CloudletbenchError, InputError
+from cloudletbench.plan.runs import Run
+from cloudletbench.redaction import redacted
 from cloudletbench.resources.backend import Backend
+from cloudletbench.resources.base import FieldPath
 from cloudletbench.resources.http import SecretValue
 from cloudletbench.resources.protocol import Protocol
+from cloudletbench.results.attempt import Assignment
+
+_REDACTED_SETTINGS = "CLOUDLETBENCH_REDACTED_SETTINGS"
 
 
 class HasSecrets(Interface):
@@ -65,3 +74,35 @@ def _written(secret: SecretValue, secrets: Mapping[str, Mapping[str, Any]]) -> s
 
 def _described(secret: SecretValue) -> str:
     return f"the key {secret.secret_key_ref.key} of Secret {secret.secret_key_ref.name}"
+
+
+def redacted_settings(run: Run) -> dict[str, str]:
+    """The environment through which a shard gets what its stored assignment leaves out."""
+    point = run.point.model_dump(mode="json")
+    point["backend"] |= {"template": None, "command": None}  # Only the runner starts those.
+    left_out = list(_differences(point, redacted(point), ()))
+    # The kubelet would expand $(NAME).
+    return {_REDACTED_SETTINGS: json.dumps(left_out).replace("$", r"\u0024")} if left_out else {}
+
+
+def read_assignment(stored: bytes, environment: Mapping[str, str] = os.environ) -> Assignment:
+    """With the values of `redacted_settings` back in their places."""
+    if _REDACTED_SETTINGS not in environment:
+        return Assignment.from_json(stored)
+    document = json.loads(stored)
+    point = document["run"]["point"]
+    for (*parents, key), value in json.loads(environment[_REDACTED_SETTINGS]):
+        reduce(getitem, parents, point)[key] = value
+    for instance in document["instances"]:
+        instance["url"] = point["backend"].get("endpoint") or instance["url"]
+    return Assignment.from_json(json.dumps(document).encode())
+
+
+def _differences(whole: Any, stored: Any, path: FieldPath) -> Iterator[tuple[FieldPath, Any]]:
+    if whole == stored:
+        return
+    if not isinstance(stored, dict | list):
+        yield path, whole
+        return
+    for key in stored if isinstance(stored, dict) else range(len(stored)):
+        yield from _differences(whole[key], stored[key], (*path, key))
