@@ -47,6 +47,8 @@ class ExperimentState(Record):
     """Unix time by the store's clock."""
     verdicts: list[Verdict] = []
     """In order, as `next_run` takes them."""
+    verdicts_left_out: int = 0
+    """How many come before those. The caller has said that it knows them."""
     open_attempts: list[AttemptState] = []
     ending: Ending | None = None
     """Set once the Experiment is finished."""

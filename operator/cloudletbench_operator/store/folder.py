@@ -157,12 +157,14 @@ class ExperimentFolder:
             self.notes = self.notes.model_copy(update=changes)
             self._volume.write(self._home / _ANALYSIS, self.notes.to_json())
 
-    def state(self) -> ExperimentState:
+    def state(self, known_verdicts: int = 0) -> ExperimentState:
         with self._lock:
             now = time.time()
+            verdicts = sorted(self._verdicts.values(), key=lambda verdict: (verdict.run, verdict.attempt))
             return ExperimentState(
                 now=now,
-                verdicts=sorted(self._verdicts.values(), key=lambda verdict: (verdict.run, verdict.attempt)),
+                verdicts=verdicts[known_verdicts:],
+                verdicts_left_out=min(known_verdicts, len(verdicts)),
                 open_attempts=[
                     read_attempt_state(self.root, paths, self.assignment(paths), now)
                     for paths in self._open_attempts()

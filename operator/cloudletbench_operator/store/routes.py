@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import time
 from typing import TypeVar
 
@@ -95,7 +96,10 @@ class _Routes:
         return _done()
 
     async def state(self, request: web.Request) -> web.Response:
-        return _json(await asyncio.to_thread((await self._folder(request)).state))
+        folder, known = await self._folder(request), request.query.get("knownVerdicts", "0")
+        if not re.fullmatch("[0-9]{1,9}", known):
+            raise StoreRefusal("BadRequest", "knownVerdicts must be a whole number")
+        return _json(await asyncio.to_thread(folder.state, int(known)))
 
     async def archive(self, request: web.Request) -> web.StreamResponse:
         folder = await self._folder(request)
