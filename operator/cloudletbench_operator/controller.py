@@ -29,7 +29,8 @@ class Controller:
         self._passes = passes
         self._metrics = metrics
         self._directory = passes.directory
-        self._queue: WorkQueue[Key] = WorkQueue()
+        # Users wait for a running Experiment's passes, however many others are being checked.
+        self._queue = WorkQueue(is_urgent=self._directory.is_running)
         self._resynced_at = time.monotonic()
         metrics.queue_depth.set_function(lambda: len(self._queue))
 
@@ -58,7 +59,7 @@ class Controller:
             self._directory.forget(key)
         has_moved = deleted or self._directory.note(experiment)
         self._metrics.count_experiments(self._directory.phases())
-        for woken in [key, *(self._directory.queued() if has_moved else ())]:
+        for woken in [key, *(self._directory.queue_front() if has_moved else ())]:
             self._queue.add(woken)
 
     def reference_changed(self, reference: Object) -> None:
@@ -103,10 +104,8 @@ class Controller:
 
     async def _resync(self) -> None:
         experiments = await self._kube.find("Experiment")
-        self._directory.replace(experiments)
+        self._passes.take_stock(experiments)
         self._metrics.count_experiments(self._directory.phases())
-        running = (e for e in experiments if (e.get("status") or {}).get("phase") == "Running")
-        self._passes.observer.remember_only({experiment["metadata"]["uid"] for experiment in running})
         references = [*await self._kube.find("TraceSet"), *await self._kube.find("UserPopulation")]
         for resource in (*experiments, *references):
             self._queue.add(Key.of(resource))

@@ -1,6 +1,8 @@
 """Which Experiments there are, for waking the right ones. It is a hint that the watches keep fresh."""
 
-from collections.abc import Iterable
+import bisect
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -26,41 +28,63 @@ def references_of(experiment: Object) -> list[Key]:
 
 class _Entry(NamedTuple):
     ticket: Ticket
-    references: list[Key]
+    uid: str
+    references: list[Key] | None
+    """Only while it waits."""
 
 
 class Directory:
-    def __init__(self) -> None:
+    def __init__(self, queue_front: int) -> None:
+        self._queue_front = queue_front
         self._entries: dict[Key, _Entry] = {}
+        self._by_phase: defaultdict[str | None, list[Ticket]] = defaultdict(list)
 
-    def replace(self, experiments: Iterable[Object]) -> None:
+    def replace(self, experiments: Sequence[Object]) -> None:
         """A watch that was cut off misses deletions."""
-        self._entries = {}
+        for key in self._entries.keys() - set(map(Key.of, experiments)):
+            self.forget(key)
         for experiment in experiments:
             self.note(experiment)
 
     def note(self, experiment: Object) -> bool:
         """Returns whether the queue may have moved."""
-        key, ticket = Key.of(experiment), Ticket.of(experiment)
-        before = self._entries.get(key)
-        is_waiting = ticket.phase in (None, "Pending", "Queued", "Suspended")
-        self._entries[key] = _Entry(ticket, references_of(experiment) if is_waiting else [])
+        key, ticket, uid = Key.of(experiment), Ticket.of(experiment), experiment["metadata"]["uid"]
+        before, references = self._entries.get(key), None
+        if ticket.phase in (None, "Pending", "Queued", "Suspended"):
+            # What an Experiment refers to cannot be edited.
+            known = before.references if before and before.uid == uid else None
+            references = references_of(experiment) if known is None else known
+        self.forget(key)
+        self._entries[key] = _Entry(ticket, uid, references)
+        bisect.insort(self._by_phase[ticket.phase], ticket)
         return before is not None and before.ticket != ticket and before.ticket.phase in ("Running", "Queued")
 
     def forget(self, key: Key) -> None:
-        self._entries.pop(key, None)
+        if entry := self._entries.pop(key, None):
+            tickets = self._by_phase[entry.ticket.phase]
+            del tickets[bisect.bisect_left(tickets, entry.ticket)]
+
+    def is_running(self, key: Key) -> bool:
+        return key in self._entries and self._entries[key].ticket.phase == "Running"
 
     def line_before(self, experiment: Object) -> Line:
-        return line_before(Ticket.of(experiment), (entry.ticket for entry in self._entries.values()))
+        """Behind the queue's front it is always the same, so nothing changes there when the queue moves."""
+        line = line_before(Ticket.of(experiment), [*self._by_phase["Running"], *self._front()])
+        return line if line.ahead < self._queue_front else Line(ahead=self._queue_front)
 
-    def queued(self) -> list[Key]:
-        return [key for key, entry in self._in_order() if entry.ticket.phase == "Queued"]
+    def queue_front(self) -> list[Key]:
+        return [Key("Experiment", ticket.namespace, ticket.name) for ticket in self._front()]
 
     def waiting_for(self, reference: Key) -> list[Key]:
-        return [key for key, entry in self._in_order() if reference in entry.references]
+        """Oldest first."""
+        waiting = [key for key, entry in self._entries.items() if reference in (entry.references or ())]
+        return sorted(waiting, key=lambda key: self._entries[key].ticket)
 
-    def phases(self) -> list[str]:
-        return [entry.ticket.phase or "Pending" for entry in self._entries.values()]
+    def phases(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for phase, tickets in self._by_phase.items():
+            counts[phase or "Pending"] += len(tickets)
+        return counts
 
-    def _in_order(self) -> list[tuple[Key, _Entry]]:
-        return sorted(self._entries.items(), key=lambda item: item[1].ticket[:3])
+    def _front(self) -> list[Ticket]:
+        return self._by_phase["Queued"][: self._queue_front]

@@ -1,7 +1,6 @@
 """The operator's own Prometheus metrics."""
 
-from collections import Counter as Tally
-from collections.abc import Iterable
+from collections.abc import Mapping
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -33,9 +32,8 @@ class Metrics:
         for kind in STATUS_MODELS:
             self.reconcile_errors.labels(kind)
             self.reconcile_seconds.labels(kind)
-        self.count_experiments([])
+        self.count_experiments({})
 
-    def count_experiments(self, phases: Iterable[str]) -> None:
-        counts = Tally(phases)
+    def count_experiments(self, by_phase: Mapping[str, int]) -> None:
         for phase in get_args(ExperimentPhase):
-            self._experiments.labels(phase).set(counts[phase])
+            self._experiments.labels(phase).set(by_phase.get(phase, 0))

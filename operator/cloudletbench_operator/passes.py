@@ -1,10 +1,11 @@
 """One reconcile pass: observe, decide, act, write the status, and then post the events."""
 
 import asyncio
+import hashlib
 import logging
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar, assert_never
@@ -20,10 +21,11 @@ from cloudletbench_operator.reconcile import decision as do
 from cloudletbench_operator.reconcile.conditions import shortened
 from cloudletbench_operator.reconcile.decision import Decision, Event
 from cloudletbench_operator.reconcile.experiment import reconcile_experiment
-from cloudletbench_operator.reconcile.observed import Observed, Refusal
+from cloudletbench_operator.reconcile.observed import Line, Observed, ObservedExperiment, Refusal
 from cloudletbench_operator.reconcile.population import reconcile_population
 from cloudletbench_operator.reconcile.reasons import Reason
 from cloudletbench_operator.reconcile.traceset import reconcile_trace_set
+from cloudletbench_operator.reconcile.turns import Ticket, line_before
 from cloudletbench_operator.settings import Object, Settings
 from cloudletbench_operator.store_api import StoreApi
 from cloudletbench_operator.times import to_timestamp
@@ -49,14 +51,23 @@ class Passes:
         metrics: Metrics,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self.directory = Directory()
-        self.observer = Observer(kube, store, self.directory)
+        self.directory = Directory(settings.queue_front)
+        self._observer = Observer(kube, store, self.directory)
         self._kube = kube
         self._store = store
         self._settings = settings
         self._metrics = metrics
         self._clock = clock
         self._admission = asyncio.Lock()
+        self._at_rest: dict[Key, bytes] = {}
+
+    def take_stock(self, experiments: Sequence[Object]) -> None:
+        """Given all that there are, it forgets the others."""
+        self.directory.replace(experiments)
+        running = (e for e in experiments if self.directory.is_running(Key.of(e)))
+        self._observer.remember_only({experiment["metadata"]["uid"] for experiment in running})
+        for key in self._at_rest.keys() - set(map(Key.of, experiments)):
+            del self._at_rest[key]
 
     async def run(self, key: Key) -> float | None:
         """Returns the seconds until the next look."""
@@ -66,18 +77,31 @@ class Passes:
         if key.kind == "UserPopulation":
             return await self._pass(reconcile_population, Observed(resource=resource))
         if key.kind == "TraceSet":
-            return await self._pass(reconcile_trace_set, await self.observer.trace_set(resource))
-        observed = await self.observer.experiment(resource)
-        line, is_queued = observed.line, (resource.get("status") or {}).get("phase") == "Queued"
-        if not is_queued or line.running + line.ahead >= self._settings.max_concurrent_experiments:
-            return await self._pass(reconcile_experiment, observed)
-        # Only one at a time takes a turn, and only by what the API server says now.
+            return await self._pass(reconcile_trace_set, await self._observer.trace_set(resource))
+        observed = await self._observer.experiment(resource)
+        line, phase = observed.line, Ticket.of(resource).phase
+        if phase == "Queued" and line.running + line.ahead < self._settings.max_concurrent_experiments:
+            return await self._admit(observed)
+        if phase in ("Pending", "Queued", "Suspended") and observed.stored is None:
+            return await self._keep_waiting(observed, is_queued=phase == "Queued")
+        return await self._pass(reconcile_experiment, observed)
+
+    async def _keep_waiting(self, observed: ObservedExperiment, *, is_queued: bool) -> float | None:
+        """Such a pass checks every point of the sweep. It is not repeated on the same facts."""
+        key, facts = Key.of(observed.resource), observed if is_queued else replace(observed, line=Line())
+        digest = hashlib.sha256(repr(facts).encode()).digest()
+        if self._at_rest.get(key) == digest:
+            return None
+        if (again_in := await self._pass(reconcile_experiment, observed)) is None:
+            self._at_rest[key] = digest
+        return again_in
+
+    async def _admit(self, observed: ObservedExperiment) -> float | None:
+        """Only one at a time takes a turn, and only by what the API server says now."""
         async with self._admission:
-            current = Directory()
-            current.replace(await self._kube.find("Experiment"))
-            return await self._pass(
-                reconcile_experiment, replace(observed, line=current.line_before(resource))
-            )
+            tickets = map(Ticket.of, await self._kube.find("Experiment"))
+            line = line_before(Ticket.of(observed.resource), tickets)
+            return await self._pass(reconcile_experiment, replace(observed, line=line))
 
     async def _pass(self, reconcile: Reconcile[Seen], observed: Seen) -> float | None:
         resource, owner = observed.resource, Owner.of(observed.resource)
@@ -117,8 +141,8 @@ class Passes:
                 except ApiError as error:
                     raise _Refused(Refusal(error.code, str(error))) from error
                 return [warning for warning in warnings if "unknown field" in warning and not dry_run]
-            case do.Delete(kind, name, uid):
-                await self._kube.delete(Key(kind, owner.namespace, name), uid=uid)
+            case do.Delete(kind, name, uid, at_once):
+                await self._kube.delete(Key(kind, owner.namespace, name), uid=uid, at_once=at_once)
             case do.Begin(setup, provenance):
                 await self._store.begin(results, setup, provenance)
             case do.Assign(assignment):
@@ -137,8 +161,8 @@ class Passes:
         return []
 
     async def _post(self, owner: Owner, event: Event) -> None:
-        logger.info("%s %s/%s: %s: %s", owner.kind, owner.namespace, owner.name, event.reason, event.message)
-        now = self._clock()
+        now, message = self._clock(), shortened(event.message)
+        logger.info("%s %s/%s: %s: %s", owner.kind, owner.namespace, owner.name, event.reason, message)
         about = {"kind": owner.kind, "namespace": owner.namespace, "name": owner.name, "uid": owner.uid}
         # Events of one second are listed by name.
         name = f"{owner.name[:200].rstrip('-.')}.{int(now * 1e6):x}{secrets.token_hex(2)}"
@@ -149,7 +173,7 @@ class Passes:
             "involvedObject": {"apiVersion": API_VERSION, **about},
             "type": event.type,
             "reason": str(event.reason),
-            "message": shortened(event.message),
+            "message": message,
             "source": {"component": "cloudletbench"},
             "firstTimestamp": to_timestamp(now),
             "lastTimestamp": to_timestamp(now),

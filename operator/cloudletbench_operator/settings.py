@@ -29,3 +29,8 @@ class Settings(Record):
     max_concurrent_experiments: int = 1
     ingest: IngestSettings = IngestSettings()
     log_level: str = "info"
+
+    @property
+    def queue_front(self) -> int:
+        """How many of the queue are told their place. Telling all would rewrite every status at each turn."""
+        return self.max_concurrent_experiments + 9

@@ -39,7 +39,7 @@ from pathlib import Path
 import aiohttp
 
 from cloudletbench.plan.link_traces import link_trace_digests
-from cloudletbench.plan.runs import Ending
+from cloudletbench.plan.runs import Ending, Verdict
 from cloudletbench.plan.setup import Setup
 from cloudletbench.results import layout
 from cloudletbench.results.attempt import Assignment, AttemptManifest, Node, Provenance, Start, TraceInfo
@@ -106,10 +106,17 @@ class StoreApi:
         provenance = await self._request("GET", f"{key.route}/files/{layout.PROVENANCE}")
         return Frozen(Setup.from_yaml(manifests), Provenance.from_json(provenance))
 
-    async def state(self, key: ExperimentKey) -> ExperimentState | None:
-        """None before `begin`, and after the results are deleted."""
-        found = await self._get_unless("NoSuchExperiment", f"{key.route}/state")
-        return None if found is None else ExperimentState.from_json(found)
+    async def state(self, key: ExperimentKey, known: Sequence[Verdict] = ()) -> ExperimentState | None:
+        """None before `begin`, and after the results are deleted.
+
+        `known` has the verdicts of an earlier answer. They never change, so they are not sent again.
+        """
+        found = await self._get_unless("NoSuchExperiment", f"{key.route}/state?knownVerdicts={len(known)}")
+        if found is None:
+            return None
+        state = ExperimentState.from_json(found)
+        verdicts = [*known[: state.verdicts_left_out], *state.verdicts]
+        return state.model_copy(update={"verdicts": verdicts, "verdicts_left_out": 0})
 
     async def assign(self, key: ExperimentKey, assignment: Assignment) -> None:
         """Another assignment for the same attempt is a Conflict."""

@@ -62,6 +62,38 @@ def lose(frames, chosen, outcome=FrameOutcome.TIMEOUT):
         frames["sent"][chosen] = frames["planned"][chosen] = np.nan
 
 
+def put_shard(files, assignment, shard, users, *, chunk_rows, **changes):
+    """Plays a shard's part. `changes` are to its report."""
+    paths = assignment.paths
+    frames = np.concatenate([np.zeros(0, FRAMES.row), *(user[0] for user in users)])
+    frames = frames[np.argsort(frames["captured"], kind="stable")]
+    tasks = np.concatenate([np.zeros(0, TASKS.row), *(user[1] for user in users)])
+    for chunk, first in enumerate(range(0, len(frames), chunk_rows)):
+        files.put(paths.frames(shard, chunk), FRAMES.to_parquet(frames[first : first + chunk_rows]))
+    if len(tasks):
+        files.put(paths.tasks(shard, 0), TASKS.to_parquet(tasks))
+    steps = np.concatenate([np.zeros(0, samples.STEPS.row), *(rows for user in users for rows in user[2:])])
+    if len(steps):
+        files.put(paths.steps(shard, 0), samples.STEPS.to_parquet(steps))
+    seconds = float(tasks["ended"].max(initial=0))
+    before, after = (ClockReading(at=at, offset=OFFSET, error=0.0001) for at in (-1, seconds + 1))
+    report = {
+        "shard": shard,
+        "node": f"client-{shard}",
+        "outcome": "completed",
+        "frame_rows": len(frames),
+        "task_rows": len(tasks),
+        "step_rows": len(steps),
+        "seconds": seconds,
+        "start_lateness": 0.001,
+        "start_error": 0.001,
+        "cpu_seconds": 0.02 * seconds,
+        "congestion_control": "cubic",
+        "clocks": [BackendClock(instance=i.name, before=before, after=after) for i in assignment.instances],
+    }
+    files.put(paths.shard_report(shard), ShardReport(**report | changes).to_json())
+
+
 class Results:
     """Plays the runner's part."""
 
@@ -104,7 +136,7 @@ class Results:
         for shard in placement.shards:
             own = [users[s.user] for s in placement.seats if s.shard == shard.index and s.user < len(users)]
             changes = report[shard.index] if isinstance(report, list) else report or {}
-            self._put_shard(assignment, shard.index, own, changes, chunk_rows)
+            put_shard(self.files, assignment, shard.index, own, chunk_rows=chunk_rows, **changes)
         if readings:
             self.files.put(paths.resources(0), readings_to_parquet(readings))
         self.files.put(
@@ -131,40 +163,6 @@ class Results:
     def point(self):
         (point,) = self.summary().points
         return point
-
-    def _put_shard(self, assignment, shard, users, changes, chunk_rows):
-        paths = assignment.paths
-        frames = np.concatenate([np.zeros(0, FRAMES.row), *(user[0] for user in users)])
-        frames = frames[np.argsort(frames["captured"], kind="stable")]
-        tasks = np.concatenate([np.zeros(0, TASKS.row), *(user[1] for user in users)])
-        for chunk, first in enumerate(range(0, len(frames), chunk_rows)):
-            self.files.put(paths.frames(shard, chunk), FRAMES.to_parquet(frames[first : first + chunk_rows]))
-        if len(tasks):
-            self.files.put(paths.tasks(shard, 0), TASKS.to_parquet(tasks))
-        steps = np.concatenate(
-            [np.zeros(0, samples.STEPS.row), *(rows for user in users for rows in user[2:])]
-        )
-        if len(steps):
-            self.files.put(paths.steps(shard, 0), samples.STEPS.to_parquet(steps))
-        seconds = float(tasks["ended"].max(initial=0))
-        before, after = (ClockReading(at=at, offset=OFFSET, error=0.0001) for at in (-1, seconds + 1))
-        report = {
-            "shard": shard,
-            "node": f"client-{shard}",
-            "outcome": "completed",
-            "frame_rows": len(frames),
-            "task_rows": len(tasks),
-            "step_rows": len(steps),
-            "seconds": seconds,
-            "start_lateness": 0.001,
-            "start_error": 0.001,
-            "cpu_seconds": 0.02 * seconds,
-            "congestion_control": "cubic",
-            "clocks": [
-                BackendClock(instance=i.name, before=before, after=after) for i in assignment.instances
-            ],
-        }
-        self.files.put(paths.shard_report(shard), ShardReport(**report | changes).to_json())
 
     def _put_provenance(self, ending):
         provenance = Provenance(

@@ -1,5 +1,6 @@
 """Which run comes next, and when the Experiment is done."""
 
+import functools
 from collections.abc import Sequence
 
 from cloudletbench.plan.capacity import Search
@@ -64,6 +65,11 @@ def _next_of_sweep(setup: Setup, done: int) -> tuple[Point, int] | Ending:
     repetition, position = divmod(done, len(settings))
     if repetition >= setup.spec.repetitions:
         return Ending(phase="Complete", reason="AllRunsFinished", message=f"Runs finished: {done}")
-    order = sorted(range(len(settings)), key=lambda i: derive_seed(setup.spec.seed, "order", repetition, i))
-    name, parameters = settings[order[position]]
-    return point_with(setup, parameters, index=order[position], name=name), repetition + 1
+    index = _order(len(settings), setup.spec.seed, repetition)[position]
+    name, parameters = settings[index]
+    return point_with(setup, parameters, index=index, name=name), repetition + 1
+
+
+@functools.lru_cache(maxsize=16)
+def _order(points: int, seed: int, repetition: int) -> Sequence[int]:
+    return sorted(range(points), key=lambda index: derive_seed(seed, "order", repetition, index))
