@@ -15,8 +15,8 @@ import picows
 from gabriel_protocol.v1 import gabriel_pb2 as gabriel
 from google.protobuf.message import DecodeError
 
-from cloudletbench.wire.result import MAX_MESSAGE_BYTES, PROBE_PRODUCER, Result
-from cloudletbench.wire.tap import MAX_PADDING_BYTES
+from cloudletbench.wire.limits import MAX_MESSAGE_BYTES, MAX_PADDING_BYTES
+from cloudletbench.wire.result import PROBE_PRODUCER, Result
 from cloudletbench.wire.websocket import Reassembler
 from cloudletbench_backends.application import BadFrame, BatchingSession, Outcome, Session
 from cloudletbench_backends.clock import steady_unix_time

@@ -6,8 +6,10 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
+from cloudletbench.errors import InputError
 from cloudletbench.lego.graph import Fork
 from cloudletbench.lego.tasks import check_states
+from cloudletbench.traces.pictures import opened
 from cloudletbench_backends.application import BadFrame, Outcome
 from cloudletbench_backends.lego.bitmap import Unsure, read_frame
 from cloudletbench_backends.lego.feedback import instruction, nearest, picture
@@ -37,9 +39,11 @@ class LegoSession:
 
 def decode(jpeg: bytes) -> MatLike:
     try:
-        frame = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
-    except cv2.error:
-        frame = None
+        # Its header is judged first, since a few bytes can ask OpenCV for gigabytes.
+        with opened(jpeg, "the frame"):
+            frame = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
+    except InputError as error:
+        raise BadFrame(str(error)) from None
     if frame is None:
         raise BadFrame(f"the frame's {len(jpeg)} bytes are not an image that can be decoded")
     return frame

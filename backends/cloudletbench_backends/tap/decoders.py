@@ -12,10 +12,10 @@ from gabriel_protocol.v1 import gabriel_pb2 as gabriel
 from google.protobuf.message import DecodeError
 
 from cloudletbench.wire import framing
-from cloudletbench.wire.framing import Garbled, Piece, Splitter
+from cloudletbench.wire.framing import Garbled, Piece, Splitter, TooLarge
 from cloudletbench.wire.gabriel import content_of
 from cloudletbench.wire.http import HttpMessage, HttpReader
-from cloudletbench.wire.result import MAX_MESSAGE_BYTES
+from cloudletbench.wire.limits import MAX_MESSAGE_BYTES
 from cloudletbench.wire.tap import NOTE_FRAME_TYPE, NOTE_HEADER
 
 Key = tuple[str, int]
@@ -82,6 +82,8 @@ class _WebSocketSplitter(Splitter):
         self._has_shaken_hands = False
         self._parts: list[bytes] = []
         self._is_deflated = False
+        self.unfinished_bytes = 0
+        """What came since a fragmented message began."""
         self._inflater = zlib.decompressobj(-zlib.MAX_WBITS)
 
     def _header(self, buffer: bytearray) -> tuple[int, int, int] | None:
@@ -101,6 +103,10 @@ class _WebSocketSplitter(Splitter):
         self._has_shaken_hands = True
 
     def message_ending_in(self, piece: Piece) -> bytes | None:
+        if self._parts or not piece.kind & 0x80:
+            self.unfinished_bytes += len(piece.raw)
+        if self.unfinished_bytes > MAX_MESSAGE_BYTES:
+            raise TooLarge
         if piece.kind < 0 or piece.kind & 0x08:  # Close, ping and pong.
             return None
         if piece.kind & 0x0F:
@@ -108,13 +114,17 @@ class _WebSocketSplitter(Splitter):
         self._parts.append(_unmasked(piece) if piece.raw[1] & 0x80 else piece.payload)
         if not piece.kind & 0x80:
             return None
-        message, self._parts = b"".join(self._parts), []
+        message, self._parts, self.unfinished_bytes = b"".join(self._parts), [], 0
+        return self._inflated(message) if self._is_deflated else message
+
+    def _inflated(self, message: bytes) -> bytes:
         try:
-            if self._is_deflated:
-                return self._inflater.decompress(message + b"\0\0\xff\xff", MAX_MESSAGE_BYTES)
+            whole = self._inflater.decompress(message + b"\0\0\xff\xff", MAX_MESSAGE_BYTES + 1)
         except zlib.error as error:
             raise Garbled(f"a compressed message is broken ({error})") from None
-        return message
+        if len(whole) > MAX_MESSAGE_BYTES:
+            raise TooLarge
+        return whole
 
 
 def _unmasked(piece: Piece) -> bytes:
@@ -126,7 +136,7 @@ def _unmasked(piece: Piece) -> bytes:
 class WebSocketDecoder(Decoder):
     def __init__(self) -> None:
         self._up, self._down = _WebSocketSplitter(), _WebSocketSplitter()
-        self._held = b""
+        self._held: list[bytes] = []
 
     def frames(self, data: bytes) -> Iterator[tuple[Key, bytes]]:
         for piece in self._up.feed(data):
@@ -136,10 +146,10 @@ class WebSocketDecoder(Decoder):
     def replies(self, data: bytes) -> Iterator[Passage]:
         for piece in self._down.feed(data):
             # A note may not come between the fragments of a message.
-            self._held += piece.raw
+            self._held.append(piece.raw)
             message = self._down.message_ending_in(piece)
-            if not self._down._parts:
-                raw, self._held = self._held, b""
+            if not self._down.unfinished_bytes:
+                raw, self._held = b"".join(self._held), []
                 yield raw, _gabriel_answer(message)
 
     def with_note(self, raw: bytes, note: bytes) -> bytes:
@@ -246,7 +256,7 @@ class HttpDecoder(Decoder):
         self._up, self._down = HttpReader(of_responses=False), HttpReader(of_responses=True)
         self._unanswered: deque[Key] = deque()
         self._requests = 0
-        self._held: list[bytes] = []
+        self._held = bytearray()
 
     def frames(self, data: bytes) -> Iterator[tuple[Key, bytes]]:
         for request in self._up.feed(data):
@@ -255,17 +265,19 @@ class HttpDecoder(Decoder):
             yield key, request.body
 
     def replies(self, data: bytes) -> Iterator[Passage]:
-        self._held.append(data)
+        self._held += data
         for response in self._down.feed(data):
             if response.status >= 200:
                 yield self._passage(response)
+        if len(self._held) > MAX_MESSAGE_BYTES:  # Of interim responses.
+            raise TooLarge
 
     def last_replies(self) -> Iterator[Passage]:
         if response := self._down.end():
             yield self._passage(response)
 
     def _passage(self, response: HttpMessage) -> Passage:
-        raw, self._held = b"".join(self._held), []
+        raw, self._held = bytes(self._held), bytearray()
         if not self._unanswered:
             return raw, None
         return raw, Answer(self._unanswered.popleft(), response.content if response.status < 300 else None)

@@ -11,6 +11,7 @@ from typing import Protocol, cast
 from cloudletbench.wire import tap
 from cloudletbench.wire.address import Address
 from cloudletbench.wire.framing import Garbled
+from cloudletbench.wire.limits import MAX_PADDING_BYTES
 from cloudletbench_backends.clock import steady_unix_time
 from cloudletbench_backends.tap.decoders import DECODERS, Key, Passage
 
@@ -222,7 +223,7 @@ class _Probes(asyncio.Protocol):
         buffer += data
         while len(buffer) >= (header_end := self._to_skip + tap.PROBE.size):
             frame_id, padding, wanted = tap.PROBE.unpack_from(buffer, self._to_skip)
-            if max(padding, wanted) > tap.MAX_PADDING_BYTES:
+            if max(padding, wanted) > MAX_PADDING_BYTES:
                 self._client.abort()
                 return
             if len(buffer) < header_end + padding:

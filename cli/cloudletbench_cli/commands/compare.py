@@ -32,11 +32,10 @@ def compare(
       cloudletbench compare results/main results/branch
       cloudletbench compare results/main results/branch --tolerance 25% --json
     """
-    from rich.console import Console
-
     from cloudletbench.comparison.compare import compare_folders
     from cloudletbench.comparison.table import show_comparison
     from cloudletbench.edgedroid.opening import results_in
+    from cloudletbench_cli.terminal import Terminal
 
     if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?%|0", tolerance):
         raise InputError(f"--tolerance takes a percentage such as 10%, not {tolerance!r}")
@@ -51,5 +50,5 @@ def compare(
     )
     if json:
         typer.echo(comparison.to_json(), nl=False)
-    show_comparison(comparison, Console(stderr=json, highlight=False))
+    show_comparison(comparison, Terminal(stderr=json))
     raise typer.Exit(comparison.exit_status)

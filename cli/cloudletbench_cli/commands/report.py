@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from cloudletbench.errors import InputError
+from cloudletbench.report.markup import printable
 
 
 class FigureFormat(StrEnum):
@@ -64,9 +65,9 @@ def report(
         )
     for name, values in differences(sources).items():
         each = "; ".join(f"{source.name}: {value}" for source, value in zip(sources, values, strict=True))
-        typer.echo(f"note: the experiments differ in {name} ({each})", err=True)
+        typer.echo(printable(f"note: the experiments differ in {name} ({each})"), err=True)
     write_report(sources, target)
-    typer.echo(f"Report: {target}")
+    typer.echo(printable(f"Report: {target}"))
     if figures:
         written = write_figures(sources, figures, "pdf" if figure_format == FigureFormat.PDF else "svg")
         typer.echo(f"Figures in {figures}: {', '.join(written) or 'none, since nothing was measured'}")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cloudletbench.errors import InputError
+from cloudletbench.report.markup import printable
 from cloudletbench_cli.commands.outputs import check_unused_file
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ Duration = Annotated[str | None, typer.Option(metavar="TIME", help="Stop this lo
 def say(message: str) -> None:
     """A terminal that has gone must not cost a recording."""
     with suppress(OSError):
-        typer.echo(message, err=True)
+        typer.echo(printable(message), err=True)
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

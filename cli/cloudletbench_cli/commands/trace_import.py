@@ -115,7 +115,7 @@ def _film(
     import asyncio
 
     from cloudletbench.traces.camera import Camera
-    from cloudletbench_cli.local.experiment import catching_interrupts
+    from cloudletbench_cli.interrupts import catching_interrupts
     from cloudletbench_cli.tracing.backend import running
     from cloudletbench_cli.tracing.filming import Filming
     from cloudletbench_cli.tracing.take import Take

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cloudletbench.errors import InputError
+from cloudletbench.report.markup import printable
 from cloudletbench_cli.commands import trace_common as common
 from cloudletbench_cli.commands.outputs import Force, check_unused_file
 from cloudletbench_cli.commands.trace_domains import inspect_domains
@@ -91,7 +92,9 @@ def inspect(
 
 def _show(description: "TraceDescription | DomainsDescription", *, as_json: bool) -> None:
     typer.echo(
-        json.dumps(description.model_dump(mode="json"), indent=2) if as_json else description.as_text()
+        json.dumps(description.model_dump(mode="json"), indent=2)
+        if as_json
+        else printable(description.as_text())
     )
 
 

@@ -49,8 +49,6 @@ def push(
       cloudletbench trace push traces/HeadTrace2 --name turtle -n lab | kubectl apply -n lab -f -
       cloudletbench trace push study.yaml -n lab
     """
-    from rich.console import Console
-
     from cloudletbench.manifests import load_manifests
     from cloudletbench.manifests.loader import MANIFEST_SUFFIXES, STANDARD_INPUT
     from cloudletbench.schema.scalars import dump_yaml
@@ -58,6 +56,7 @@ def push(
     from cloudletbench_cli.cluster.kubectl import Kubectl
     from cloudletbench_cli.cluster.tunnel import open_store
     from cloudletbench_cli.cluster.uploads import Uploads
+    from cloudletbench_cli.terminal import Terminal
 
     uploads = Uploads()
     if source == STANDARD_INPUT or source.suffix.lower() in MANIFEST_SUFFIXES:
@@ -72,7 +71,7 @@ def push(
         pinned = [uploads.pin(_trace_set_of(source, name, fps, step_ends))]
     kubectl = Kubectl.choose(namespace, context, pinned)
     with open_store(kubectl) as store:
-        uploads.send(store, kubectl.namespace, Console(stderr=True, markup=False, highlight=False))
+        uploads.send(store, kubectl.namespace, Terminal(stderr=True))
     typer.echo(dump_yaml(map(document_of, pinned)), nl=False)
 
 

@@ -27,8 +27,8 @@ from cloudletbench.results.samples import Feedback, FrameOutcome
 from cloudletbench.traces.cutting import Kind
 from cloudletbench.traces.trace import Frame
 from cloudletbench.wire.address import Address
+from cloudletbench_cli.interrupts import catching_interrupts
 from cloudletbench_cli.local.backends import LocalBackends
-from cloudletbench_cli.local.experiment import catching_interrupts
 from cloudletbench_cli.local.machine import check_machine
 from cloudletbench_cli.local.metrics import LocalMetrics
 from cloudletbench_cli.local.processes import Child, Launcher

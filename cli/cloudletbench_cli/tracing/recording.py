@@ -6,7 +6,7 @@ import time
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.protocol import Protocol
-from cloudletbench.traces.blocks import JPEG_START
+from cloudletbench.traces.jpeg import JPEG_START
 from cloudletbench.wire.address import Address
 from cloudletbench.wire.feedback import feedback_reader
 from cloudletbench_backends.tap.proxy import Proxy

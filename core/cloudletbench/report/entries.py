@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from cloudletbench.report.markup import shortened
 from cloudletbench.report.source import Source
+from cloudletbench.results.adaptation import short_settings
 from cloudletbench.results.figures import PERCENTILES, PartFigures
 from cloudletbench.results.marks import origin_of
 from cloudletbench.results.summary import PointSummary, count_of
@@ -61,10 +62,17 @@ def list_entries(sources: Sequence[Source]) -> list[Entry]:
             source,
             point,
             _prefix(source) if len(sources) > 1 else "",
-            {p: f"{names[p]}={shown_value(value)}" for p, value in point.parameters.items() if p != USERS},
+            {p: _setting(p, names[p], value) for p, value in point.parameters.items() if p != USERS},
         )
         for source, point in points
     ]
+
+
+def _setting(path: str, name: str, value: Any) -> str:
+    """Methods and models read as they do on the device."""
+    if path.endswith(("vision.method", "method.name", "method.import", "vision.model")):
+        return shortened(short_settings({path: value}), 80)
+    return f"{name}={shown_value(value)}"
 
 
 def _prefix(source: Source) -> str:
@@ -93,7 +101,8 @@ def short_paths(paths: Collection[str]) -> dict[str, str]:
 
     def shortest(path: str) -> str:
         parts = path.split(".")
-        endings = (".".join(parts[-length:]) for length in range(1, len(parts)))
+        least = 2 if parts[-1] == "name" else 1  # Alone, it does not say of what.
+        endings = (".".join(parts[-length:]) for length in range(least, len(parts)))
         others = [other for other in paths if other != path]
         return next((end for end in endings if not any(o.endswith(f".{end}") for o in others)), path)
 

@@ -25,7 +25,7 @@ def shortened(text: str, length: int) -> str:
     if len(text) <= length:
         return text
     tail = (length - 1) // 2
-    return f"{text[: length - 1 - tail]}…{text[-tail:]}"
+    return f"{text[: length - 1 - tail]}…{text[len(text) - tail :]}"
 
 
 def joined(content: Content) -> Html:

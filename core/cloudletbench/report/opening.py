@@ -83,6 +83,8 @@ def _not_the_application(source: Source) -> Iterator[Html]:
 def _context(source: Source) -> Iterator[str]:
     yield source.provenance.started_at[:10]
     yield _RUNNERS[source.provenance.runner]
+    if source.provenance.resumptions:
+        yield "resumed"
     if source.summary.stand_in:
         yield "stand-in backend"
     if source.summary.on_device:

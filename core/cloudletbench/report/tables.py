@@ -4,6 +4,7 @@ import csv
 import functools
 import io
 import json
+import re
 import typing
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -20,6 +21,8 @@ from cloudletbench.results.summary import PointSummary
 
 Row = dict[str, Any]
 
+# Where decimals have commas, a spreadsheet begins a cell there.
+_AFTER_A_SEMICOLON = re.compile(r';(?=[\s"]*[=+@-])')
 _ROWS_OF_A_POINT: dict[str, Callable[[PointSummary], Iterable[Row]]] = {
     "points": lambda point: [point_row(point)],
     "steps": lambda point: map(_flat, point.steps),
@@ -82,7 +85,7 @@ def _cell(value: object) -> object:
         return str(value).lower()
     if not isinstance(value, str):
         return value
-    text = printable(value)
+    text = _AFTER_A_SEMICOLON.sub(r"\g<0>'", printable(value))
     # A spreadsheet would run it as a formula.
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith("\t") else text
 

@@ -2,22 +2,37 @@
 
 import errno
 import lzma
+import mmap
 import stat
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import IO, Self
+from typing import Self
 
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.traces.folders import is_clutter
-from cloudletbench.traces.limits import MAX_ARCHIVE_ENTRIES, MAX_HEADER_BYTES, MAX_TRACE_BYTES, format_size
+from cloudletbench.traces.limits import (
+    MAX_ARCHIVE_ENTRIES,
+    MAX_ARCHIVE_INDEX_BYTES,
+    MAX_FOLDER_DEPTH,
+    MAX_HEADER_BYTES,
+    MAX_TRACE_BYTES,
+    format_size,
+)
 
+DAMAGE = (
+    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),
+    *(EOFError, NotImplementedError, RecursionError),
+)
 _ZIP = b"PK"
 _COMPRESSED = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ")
-_DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
-_Entry = tuple[str, int, IO[bytes] | None]
+_BLOCK = 2**20
+# zipfile inflates whatever it reads of these at once, and 50 bytes of bzip2 can hold 45 MB.
+_SMALL_READS = {zipfile.ZIP_BZIP2: 64, zipfile.ZIP_LZMA: 4096}
+_Entry = tuple[str, int, Iterable[bytes] | None]
 """A name, a size, and the content unless it is a folder."""
 
 
@@ -28,34 +43,53 @@ def is_archive(start: bytes) -> bool:
 
 def unpack(archive: Path, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    room = MAX_TRACE_BYTES
+    name, total = "", 0
     try:
         with archive.open("rb") as file:
             entries = _zip_entries if file.read(len(_ZIP)) == _ZIP else _tar_entries
         for count, (name, size, content) in enumerate(entries(archive), start=1):
-            room -= size
-            if room < 0 or count > MAX_ARCHIVE_ENTRIES:
-                raise ValueError(
-                    f"it unpacks to over {format_size(MAX_TRACE_BYTES)} or {MAX_ARCHIVE_ENTRIES} files"
-                )
+            _check_limits(count, total := total + size)
             _write(folder, name, content)
-    except _DAMAGE as error:
-        raise InputError(f"{archive}: the archive is damaged or cut short ({_first_line(error)})") from None
+    except DAMAGE as error:
+        raise damaged(archive, error, name) from None
     except ValueError as error:
         raise InputError(f"{archive}: {error}") from None
     except OSError as error:
         failure = RunError if error.errno in (errno.ENOSPC, errno.EDQUOT) else InputError
-        raise failure(f"{archive}: cannot unpack it: {error.strerror or error}") from None
+        raise failure(f"{archive}: cannot unpack {name or 'it':.200}: {error.strerror or error}") from None
 
 
-def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0].rstrip(":")
+def damaged(archive: Path, error: Exception, entry: str = "") -> InputError:
+    """`entry` is the last one that was reached."""
+    if not entry and isinstance(error, zipfile.BadZipFile) and not zipfile.is_zipfile(archive):
+        entry = _last_begun(archive)
+    place = f" in or after {entry:.200}" if entry else ""
+    cause = str(error).partition("\n")[0].rstrip(":")
+    return InputError(f"{archive}: the archive cannot be read: it is damaged or cut short{place} ({cause})")
 
 
-def _write(folder: Path, name: str, content: IO[bytes] | None) -> None:
+def _last_begun(path: Path) -> str:
+    """Of a zip file that has lost its index, which is at the end."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        if (at := content.rfind(b"PK\x03\x04")) < 0:
+            return ""
+        length = int.from_bytes(content[at + 26 : at + 28], "little")
+        return content[at + 30 : at + 30 + length].decode(errors="replace")
+
+
+def _check_limits(entries: int, size: int) -> None:
+    if size > MAX_TRACE_BYTES or entries > MAX_ARCHIVE_ENTRIES:
+        raise ValueError(
+            f"it unpacks to over {format_size(MAX_TRACE_BYTES)} or {MAX_ARCHIVE_ENTRIES:,} files"
+        )
+
+
+def _write(folder: Path, name: str, content: Iterable[bytes] | None) -> None:
     parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".")]
     if name.startswith(("/", "\\")) or ".." in parts:
-        raise ValueError(f"its entry {name!r} would leave the folder")
+        raise ValueError(f"its entry {name!r:.200} would leave the folder")
+    if len(parts) > MAX_FOLDER_DEPTH:
+        raise ValueError(f"its entry {name!r:.200} lies over {MAX_FOLDER_DEPTH} folders deep")
     if any(map(is_clutter, parts)):
         return
     target = folder.joinpath(*parts)
@@ -64,31 +98,50 @@ def _write(folder: Path, name: str, content: IO[bytes] | None) -> None:
         return
     target.parent.mkdir(parents=True, exist_ok=True)
     with target.open("wb") as file:
-        while block := content.read(2**20):
-            file.write(block)
+        file.writelines(content)
+
+
+def open_zip(path: Path) -> zipfile.ZipFile:
+    """Judges its size by its index, and that by the end record. Raises ValueError, or one of DAMAGE."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 2**17))  # A comment of up to 64 KiB may follow it.
+        before, found, end = file.read().rpartition(b"PK\x05\x06")
+    # Zip64 has wider numbers, in a record of its own before a locator.
+    wide = before[-76:-20].startswith(b"PK\x06\x06")
+    fields = (before[-44:-36], before[-36:-28]) if wide else (end[6:8], end[8:12])
+    entries, index_bytes = (int.from_bytes(field, "little") if found else 0 for field in fields)
+    _check_limits(entries, 0)
+    if index_bytes > MAX_ARCHIVE_INDEX_BYTES:
+        raise ValueError(f"its index is over the limit of {format_size(MAX_ARCHIVE_INDEX_BYTES)}")
+    archive = zipfile.ZipFile(path)
+    try:
+        listed = archive.infolist()
+        # zipfile lets a damaged index hide entries, which would be frames lost without a word.
+        if entries % 2**16 not in (len(listed) % 2**16, 0xFFFF):
+            raise zipfile.BadZipFile("its index is incomplete")
+        _check_limits(len(listed), sum(entry.file_size for entry in listed))
+    except Exception:
+        archive.close()
+        raise
+    return archive
 
 
 def _zip_entries(path: Path) -> Iterator[_Entry]:
-    with zipfile.ZipFile(path) as archive:
-        # zipfile lets a damaged index hide entries, which would be frames lost without a word.
-        if _announced_entries(path) not in (len(archive.infolist()) % 2**16, 0xFFFF):
-            raise zipfile.BadZipFile("its index is incomplete")
+    with open_zip(path) as archive:
         for entry in archive.infolist():
             name = _zip_name(entry)
             if entry.flag_bits & 0x1:
                 raise ValueError("it needs a password")
             if stat.S_ISLNK(entry.external_attr >> 16):
-                raise ValueError(f"its entry {name!r} is not a plain file")
-            with archive.open(entry) as content:
-                yield name, entry.file_size, None if name.endswith(("/", "\\")) else content
+                raise ValueError(f"its entry {name!r:.200} is not a plain file")
+            yield name, entry.file_size, None if name.endswith(("/", "\\")) else _zip_blocks(archive, entry)
 
 
-def _announced_entries(path: Path) -> int:
-    """From the end record, which a comment of up to 64 KiB may follow. 0xFFFF stands for more."""
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - 2**17))
-        end_record = file.read().rpartition(b"PK\x05\x06")[2]
-    return int.from_bytes(end_record[6:8], "little")
+def _zip_blocks(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[bytes]:
+    with archive.open(entry) as content:
+        assert isinstance(content, zipfile.ZipExtFile)
+        size = content.MIN_READ_SIZE = _SMALL_READS.get(entry.compress_type, _BLOCK)
+        yield from iter(partial(content.read1, size), b"")
 
 
 def _zip_name(entry: zipfile.ZipInfo) -> str:
@@ -103,6 +156,8 @@ class _TarEntry(tarfile.TarInfo):
     @classmethod
     def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
         entry = super().frombuf(buf, encoding, errors)
+        if entry.size < 0:
+            raise tarfile.TarError("an entry has a negative size")
         # tarfile reads long names and other extended headers into memory whole.
         if not entry.isfile() and entry.size > MAX_HEADER_BYTES:
             raise ValueError(f"it has a header over the limit of {format_size(MAX_HEADER_BYTES)}")
@@ -111,13 +166,14 @@ class _TarEntry(tarfile.TarInfo):
 
 def _tar_entries(path: Path) -> Iterator[_Entry]:
     with tarfile.open(path, tarinfo=_TarEntry) as archive:
-        for entry in archive:
+        while entry := archive.next():
+            archive.members.clear()  # type: ignore[attr-defined]  # Or it keeps every header.
             if entry.isdir():
                 yield entry.name, 0, None
-            elif entry.isfile():
-                yield entry.name, entry.size, archive.extractfile(entry)
+            elif entry.isfile() and entry.size >= 0 and (content := archive.extractfile(entry)):
+                yield entry.name, entry.size, iter(partial(content.read, _BLOCK), b"")
             else:
-                raise ValueError(f"its entry {entry.name!r} is not a plain file")
+                raise ValueError(f"its entry {entry.name!r:.200} is not a plain file")
         # tarfile takes a cut between two entries for the end, and never reads a compressor's checksum.
         assert archive.fileobj is not None
         if archive.fileobj.tell() - archive.offset < tarfile.BLOCKSIZE:

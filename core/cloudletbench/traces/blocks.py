@@ -8,9 +8,8 @@ from pydantic import ValidationError
 
 from cloudletbench.errors import InputError
 from cloudletbench.records import Record
+from cloudletbench.traces.jpeg import JPEG_START, check_jpeg_pixels
 from cloudletbench.traces.limits import MAX_FRAME_BYTES, MAX_HEADER_BYTES, MAX_TRACE_BYTES, format_size
-
-JPEG_START = b"\xff\xd8\xff"
 
 _Header = TypeVar("_Header", bound=Record)
 
@@ -35,26 +34,26 @@ class BlockReader:
             if size > MAX_TRACE_BYTES:
                 raise self.mistake(f"it is larger than the limit of {format_size(MAX_TRACE_BYTES)}")
             with path.open("rb") as file:
-                self._content = memoryview(
+                self.content = memoryview(
                     mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else file.read()
                 )
         except OSError as error:
             raise self.mistake(error.strerror or str(error)) from None
-        refuse_lfs_pointer(path, bytes(self._content[:64]))
+        refuse_lfs_pointer(path, bytes(self.content[:64]))
 
     @property
     def remaining(self) -> int:
-        return len(self._content) - self._position
+        return len(self.content) - self._position
 
     def mistake(self, message: str) -> InputError:
         return InputError(f"{self._path}: {message}")
 
     def starts_with(self, prefix: bytes) -> bool:
-        return self._content[: len(prefix)] == prefix
+        return self.content[: len(prefix)] == prefix
 
     def skip(self, expected: bytes) -> bool:
         """Passes over it, if it comes next."""
-        found = self._content[self._position : self._position + len(expected)] == expected
+        found = self.content[self._position : self._position + len(expected)] == expected
         self._position += len(expected) * found
         return found
 
@@ -62,10 +61,18 @@ class BlockReader:
         if size > self.remaining:
             raise self.mistake(f"the file is cut short in {what}; copy or download it again")
         self._position += size
-        return self._content[self._position - size : self._position]
+        return self.content[self._position - size : self._position]
 
     def number(self, what: str) -> int:
         return int.from_bytes(self.take(4, what))
+
+    def version(self, magic: bytes, known: int) -> None:
+        """Passes over the magic, and the format version that follows it."""
+        self.take(len(magic), "its header")
+        if (version := self.number("its header")) != known:
+            raise self.mistake(
+                f"it has format version {version}, and this release reads {known}; upgrade cloudletbench"
+            )
 
     def header(self, model: type[_Header]) -> _Header:
         size = self.number("its header")
@@ -85,4 +92,5 @@ class BlockReader:
         frame = self.take(size, what)
         if frame[: len(JPEG_START)] != JPEG_START:
             raise self.mistake(f"{what} is not a JPEG")
+        check_jpeg_pixels(f"{self._path}: {what}", frame)
         return frame

@@ -4,17 +4,13 @@ import threading
 import time
 from collections.abc import Callable
 
-import cv2
-
 from cloudletbench.errors import InputError
-from cloudletbench.traces.images import JPEG_QUALITY
+from cloudletbench.traces.video import quiet_capture, video_jpeg
 
 
 class Camera:
     def __init__(self, number: int) -> None:
-        log_level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-        self._capture = cv2.VideoCapture(number)
-        cv2.utils.logging.setLogLevel(log_level)
+        self._capture = quiet_capture(number)
         if not self._capture.isOpened():
             raise InputError(
                 f"camera {number} cannot be opened; see that it is there, that no other program uses it, "
@@ -28,9 +24,7 @@ class Camera:
             now, period = time.monotonic(), 1 / fps if fps else 0
             if now >= due - period / 4:  # A frame that is a little early is still the one that is due.
                 due = max(due + period, now + period / 2) if due else now + period
-                take(
-                    cv2.imencode(".jpg", read[1], [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes(), now
-                )
+                take(video_jpeg(read[1]), now)
 
     def close(self) -> None:
         self._capture.release()

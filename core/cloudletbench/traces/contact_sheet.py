@@ -26,7 +26,7 @@ def draw_sheet(trace: Trace, check: Check | None = None) -> Image.Image:
     heard: dict[str, dict[int, str]] = {}
     for flow in (flow for flows in (check.tries if check else ()) for flow in flows):
         heard.setdefault(flow.name, {f.frame or 0: f.feedback for f in flow.actual[-2:]})
-    sheet = _Sheet(_thumbnail(trace.steps[0][0], "Step 1", 0, _THUMBNAIL).size, len(rows))
+    sheet = _Sheet(thumbnail(trace.steps[0][0], "Step 1", 0, _THUMBNAIL).size, len(rows))
     total = sum(1 for _ in trace.clips())
     cut_short = f"; the first {len(rows)} of {total} clips" if total > len(rows) else ""
     sheet.title(
@@ -39,7 +39,7 @@ def draw_sheet(trace: Trace, check: Check | None = None) -> Image.Image:
             is_key = frame == clip.key_frame
             marks = ["key frame"] * is_key + [said[frame]] if frame in said else ["key frame"] * is_key
             colour = (_WRONG if is_wrong else _RIGHT) if is_key else _HEARD if marks else None
-            picture = _thumbnail(clip.frames[frame], name, frame, sheet.cell)
+            picture = thumbnail(clip.frames[frame], name, frame, sheet.cell)
             sheet.place(row, column, picture, ", ".join([str(frame + 1), *marks]), colour)
     return sheet.image
 
@@ -55,7 +55,7 @@ def chosen_frames(clip: Clip, heard: Mapping[int, str]) -> list[int]:
     return sorted(even | marked)
 
 
-def _thumbnail(frame: Frame, name: str, index: int, size: tuple[int, int]) -> Image.Image:
+def thumbnail(frame: Frame, name: str, index: int, size: tuple[int, int]) -> Image.Image:
     try:
         with Image.open(io.BytesIO(frame), formats=["JPEG"]) as image:
             image.draft("RGB", size)

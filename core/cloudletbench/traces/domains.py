@@ -13,7 +13,8 @@ from cloudletbench.resources.base import Digest
 from cloudletbench.resources.domains import MAX_DOMAINS, Domains
 from cloudletbench.results.attempt import TraceInfo
 from cloudletbench.results.construction import DomainsInfo
-from cloudletbench.traces.blocks import JPEG_START, BlockReader
+from cloudletbench.traces.blocks import BlockReader
+from cloudletbench.traces.jpeg import JPEG_START
 from cloudletbench.traces.trace import Trace
 
 MAGIC = b"\x89CBDOMNS"
@@ -94,11 +95,8 @@ def open_domains(path: Path) -> DomainsTrace:
     reader = BlockReader(path)
     if not reader.starts_with(MAGIC):
         raise reader.mistake("it holds no evolving domains; vision needs a TraceSet with `domains`")
-    content = reader.take(reader.remaining, "its header")
-    if (version := int.from_bytes(content[len(MAGIC) : len(MAGIC) + 4])) != FORMAT_VERSION:
-        raise reader.mistake(
-            f"it has format version {version}, and this release reads {FORMAT_VERSION}; upgrade cloudletbench"
-        )
+    reader.version(MAGIC, FORMAT_VERSION)
+    content = reader.content
     with path.open("rb") as file:  # Not through the map, whose pages would count as this process's memory.
         file.seek(BODY_START)
         checksum = hashlib.file_digest(file, "sha256")

@@ -1,5 +1,6 @@
 """Lists folders as a person sees them."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -19,6 +20,11 @@ _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "lost+found", "$re
 def is_clutter(name: str) -> bool:
     """Whether an operating system left it there."""
     return name.startswith(".") or name.casefold() in _CLUTTER
+
+
+def plain_name(name: str) -> str:
+    """Spelt alike on every file system, and fit to print even if it is not UTF-8."""
+    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))
 
 
 def natural_key(name: str) -> list[str | int]:

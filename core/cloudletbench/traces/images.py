@@ -1,22 +1,26 @@
 """A folder with a sub-folder of images for each step."""
 
-import io
 import re
-import warnings
 from itertools import islice
 from pathlib import Path
 
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import Image
 
 from cloudletbench.errors import InputError
 from cloudletbench.traces.folders import IMAGE_SUFFIXES, natural_key, visible_entries
-from cloudletbench.traces.limits import MAX_FRAME_BYTES, MAX_FRAME_PIXELS, MAX_STEPS, format_size
+from cloudletbench.traces.limits import MAX_STEPS
+from cloudletbench.traces.pictures import (
+    UPRIGHT,
+    encoded_jpeg,
+    opened,
+    orientation_of,
+    read_file,
+    upright_pixels,
+)
 from cloudletbench.traces.routes import check_fork
 from cloudletbench.traces.spool import spool
 from cloudletbench.traces.trace import Branch, Clip, Frame, Mistake, Step, Trace
 
-JPEG_QUALITY = 90
-_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
 _BRANCH = re.compile(
     r"branch[ _-]*after[ _-]*([0-9]{1,9})[ _-]*rejoins[ _-]*([0-9]{1,9})(?![0-9]).*", re.IGNORECASE
 )
@@ -121,37 +125,10 @@ def _images_of(step: Path) -> list[Path]:
 
 
 def _as_jpeg(path: Path) -> bytes:
-    try:
-        if not path.is_file():
-            raise InputError(f"{path}: it is not a file, or it links to none")
-        if path.stat().st_size > 8 * MAX_FRAME_BYTES:
-            raise InputError(f"{path}: the limit of an image file is {format_size(8 * MAX_FRAME_BYTES)}")
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Pillow warns of odd EXIF tags, and of sizes refused below.
-            return _convert(content)
-    except UnidentifiedImageError:
-        raise InputError(f"{path}: it is no image of a known format ({', '.join(_FORMATS)})") from None
-    except Exception as error:  # Pillow's decoders raise many kinds.
-        raise InputError(f"{path}: the image cannot be read: {error}") from None
-
-
-def _convert(content: bytes) -> bytes:
-    with Image.open(io.BytesIO(content), formats=_FORMATS) as image:
-        if image.width * image.height > MAX_FRAME_PIXELS:
-            raise ValueError(f"{image.width}x{image.height} is over the limit of {MAX_FRAME_PIXELS} pixels")
-        is_turned = image.getexif().get(ExifTags.Base.Orientation) in range(2, 9)
-        if image.format in ("JPEG", "MPO") and not is_turned:
+    with opened(content := read_file(path), path) as image:
+        if image.format in ("JPEG", "MPO") and image.mode != "CMYK" and orientation_of(image) == UPRIGHT:
             # Frame sizes decide uplink times, so the camera's bytes stay. A small decode finds damage.
             image.draft("L", (1, 1))
             image.load()
             return content
-        upright = ImageOps.exif_transpose(image)
-    if upright.mode.startswith("I"):
-        upright = upright.convert("I").point(lambda level: level / 257)  # Or 16 bits would clip to white.
-    encoded = io.BytesIO()
-    upright.convert("RGB").save(encoded, "JPEG", quality=JPEG_QUALITY)
-    return encoded.getvalue()
+        return encoded_jpeg(Image.fromarray(upright_pixels(image)).convert("RGB"))

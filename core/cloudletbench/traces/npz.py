@@ -5,7 +5,6 @@ import math
 import re
 import tokenize
 import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,12 +13,14 @@ from PIL import Image
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.traceset import DEFAULT_FPS
-from cloudletbench.traces.images import JPEG_QUALITY
-from cloudletbench.traces.limits import MAX_FRAME_PIXELS, MAX_STEPS
+from cloudletbench.traces.archives import DAMAGE, damaged, open_zip
+from cloudletbench.traces.limits import MAX_STEPS, check_pixels
+from cloudletbench.traces.pictures import encoded_jpeg
 from cloudletbench.traces.spool import spool
 from cloudletbench.traces.trace import Step, Trace
 
 _LONGEST_JPEG_SIDE = 65_500
+_LONGEST_HEADER = 2**14
 _TAGS = ("success", "blank", "low_confidence")
 _ARRAY = re.compile(rf"step([0-9]{{2,9}})_({'|'.join(_TAGS)})\.npy")
 
@@ -36,11 +37,13 @@ _SHARES = {
 
 def read_npz(path: Path) -> Trace:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with open_zip(path) as archive:
             by_step = _names_by_step(path, archive.namelist())
             names = ["initial.npy", *(step[tag] for step in by_step for tag in _TAGS)]
             (frames,) = spool(path, ((0, _jpeg(path, archive, name)) for name in names))
-    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+    except DAMAGE as error:
+        raise damaged(path, error) from None
+    except (OSError, RuntimeError, ValueError) as error:
         raise InputError(f"{path}: the archive cannot be read: {error}") from None
     images, layout = dict(zip(names, frames, strict=True)), [*_working_tags(), *["success"] * _SHOWING_FRAMES]
     before = ["initial.npy", *(step["success"] for step in by_step)]
@@ -71,24 +74,16 @@ def _names_by_step(path: Path, names: list[str]) -> list[dict[str, str]]:
 def _jpeg(path: Path, archive: zipfile.ZipFile, name: str) -> bytes:
     """The header is judged before any pixel is read, so nothing is unpickled and no size is trusted."""
     array = f"{path}: the array {name.removesuffix('.npy')}"
-    with archive.open(name) as file:
-        try:
-            is_first_version = np.lib.format.read_magic(file) == (1, 0)
-            read = (
-                np.lib.format.read_array_header_1_0
-                if is_first_version
-                else np.lib.format.read_array_header_2_0
-            )
-            shape, is_fortran, kind = read(file)
-        except (ValueError, SyntaxError, tokenize.TokenError):
-            raise InputError(f"{array} is damaged") from None
-        if kind != np.uint8 or len(shape) < 2 or shape[2:] not in ((), (1,), (3,), (4,)) or min(shape) < 1:
-            raise InputError(f"{array} is {kind} of shape {shape}, not an image of uint8")
-        if shape[0] * shape[1] > MAX_FRAME_PIXELS or max(shape) > _LONGEST_JPEG_SIDE:
-            raise InputError(
-                f"{array} is over the limit of {MAX_FRAME_PIXELS} pixels, or {_LONGEST_JPEG_SIDE} a side"
-            )
-        content = file.read(math.prod(shape) + 1)
+    if archive.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise InputError(f"{array} is not compressed as NumPy does it")
+    try:
+        with archive.open(name) as file:
+            start = io.BytesIO(file.read(_LONGEST_HEADER))
+            shape, is_fortran = _image_header(start, array)
+            content = start.read()
+            content += file.read(max(0, math.prod(shape) - len(content)) + 1)
+    except DAMAGE as error:
+        raise InputError(f"{array} is damaged ({error})") from None
     if len(content) != math.prod(shape):
         raise InputError(f"{array} is damaged: its size is not that of its shape")
     pixels = np.atleast_3d(np.frombuffer(content, np.uint8).reshape(shape, order="F" if is_fortran else "C"))
@@ -96,9 +91,23 @@ def _jpeg(path: Path, archive: zipfile.ZipFile, name: str) -> bytes:
     image = Image.fromarray(
         pixels[..., 0] if pixels.shape[2] == 1 else np.ascontiguousarray(pixels[..., 2::-1])
     )
-    encoded = io.BytesIO()
-    image.save(encoded, "JPEG", quality=JPEG_QUALITY)
-    return encoded.getvalue()
+    return encoded_jpeg(image)
+
+
+def _image_header(start: io.BytesIO, array: str) -> tuple[tuple[int, ...], bool]:
+    """The shape, and whether columns come first."""
+    npy = np.lib.format
+    try:
+        read = npy.read_array_header_1_0 if npy.read_magic(start) == (1, 0) else npy.read_array_header_2_0
+        shape, is_fortran, kind = read(start)
+    except (ValueError, TypeError, SyntaxError, tokenize.TokenError):
+        raise InputError(f"{array} is damaged") from None
+    if kind != np.uint8 or len(shape) < 2 or shape[2:] not in ((), (1,), (3,), (4,)) or min(shape) < 1:
+        raise InputError(f"{array} is {kind} of shape {shape}, not an image of uint8")
+    check_pixels(array, shape[1], shape[0])
+    if max(shape) > _LONGEST_JPEG_SIDE:
+        raise InputError(f"{array} is over the limit of {_LONGEST_JPEG_SIDE:,} pixels a side")
+    return shape, is_fortran
 
 
 def _working_tags() -> Iterator[str]:

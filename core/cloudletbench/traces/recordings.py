@@ -122,7 +122,7 @@ def read_uncut(found: Found) -> Trace:
 
 @contextmanager
 def _unpacked(archive: Found) -> Iterator[Found]:
-    with scratch_path(known_as=str(archive.path)) as folder:
+    with scratch_path(archive.path) as folder:
         unpack(archive.path, folder)
         inner = find_recording(folder)
         if inner.kind == "archive":
@@ -131,11 +131,18 @@ def _unpacked(archive: Found) -> Iterator[Found]:
 
 
 @contextmanager
-def scratch_path(*, known_as: str) -> Iterator[Path]:
-    """A temporary name for a file or folder. Errors call it by the name that the user knows."""
+def scratch_path(name: str | Path) -> Iterator[Path]:
+    """A temporary place for a file or folder that the user knows by that name."""
     with tempfile.TemporaryDirectory(prefix="cloudletbench-") as folder:
         path = Path(folder) / "recording"
-        try:
+        with known_as(path, name):
             yield path
-        except CloudletbenchError as error:
-            raise type(error)(str(error).replace(str(path), known_as)) from None
+
+
+@contextmanager
+def known_as(path: Path, name: str | Path) -> Iterator[None]:
+    """Errors call the path by the name that the user knows."""
+    try:
+        yield
+    except CloudletbenchError as error:
+        raise type(error)(str(error).replace(str(path), str(name))) from None

@@ -76,7 +76,7 @@ def _materialise_recording(
 
 
 def _download(url: str, sha256: str, step_ends: list[float] | None) -> Trace:
-    with scratch_path(known_as=public_name(url)) as file:
+    with scratch_path(public_name(url)) as file:
         download(url, sha256, file)
         return read_recording(find_recording(file), step_ends)
 

@@ -8,6 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from cloudletbench.errors import InputError, RunError
+from cloudletbench.traces.jpeg import check_jpeg_pixels
 from cloudletbench.traces.limits import MAX_FRAME_BYTES, MAX_FRAMES, MAX_STEPS, MAX_TRACE_BYTES, format_size
 
 
@@ -27,9 +28,10 @@ class Spool:
         end = self._ends[-1] + len(frame)
         if len(self) >= MAX_FRAMES or end > MAX_TRACE_BYTES:
             raise _too_long(self._source)
+        name = f"{self._source}: {name or f'frame {len(self) + 1}'}"
         if len(frame) > MAX_FRAME_BYTES:
-            name = name or f"frame {len(self) + 1}"
-            raise InputError(f"{self._source}: {name} is over the limit of {format_size(MAX_FRAME_BYTES)}")
+            raise InputError(f"{name} is over the limit of {format_size(MAX_FRAME_BYTES)}")
+        check_jpeg_pixels(name, frame)
         with self._explained():
             left = memoryview(frame)
             while left:

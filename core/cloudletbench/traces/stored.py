@@ -61,11 +61,7 @@ def open_trace(path: Path) -> Trace:
         return domains.open_domains(path)
     if not reader.starts_with(MAGIC):
         raise reader.mistake("it is not a trace file; make one with `cloudletbench trace import`")
-    reader.take(len(MAGIC), "its header")
-    if (version := reader.number("its header")) != FORMAT_VERSION:
-        raise reader.mistake(
-            f"it has format version {version}, and this release reads {FORMAT_VERSION}; upgrade cloudletbench"
-        )
+    reader.version(MAGIC, FORMAT_VERSION)
     header = reader.header(_Header)
     trace = _read_frames(reader, header)
     if trace.digest != header.digest:

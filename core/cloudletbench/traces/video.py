@@ -4,12 +4,15 @@ import bisect
 import math
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.traceset import DEFAULT_FPS
-from cloudletbench.traces.images import JPEG_QUALITY
-from cloudletbench.traces.limits import MAX_FPS, MAX_FRAME_PIXELS
+from cloudletbench.traces.blocks import refuse_lfs_pointer
+from cloudletbench.traces.limits import MAX_FPS, check_pixels
+from cloudletbench.traces.pictures import JPEG_QUALITY
 from cloudletbench.traces.spool import spool
 from cloudletbench.traces.trace import Trace
 
@@ -24,29 +27,64 @@ import cv2
 # Seconds. Players round a video's length, and containers round a frame's time.
 _END_TOLERANCE = 0.5
 _TIME_TOLERANCE = 0.001
+_LEAST_DECODED = 0.9
+"""Of the frames that a container announces. Many announce a few too many."""
+
+
+def quiet_capture(*source: Any) -> cv2.VideoCapture:
+    log_level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    capture = cv2.VideoCapture(*source)
+    cv2.utils.logging.setLogLevel(log_level)
+    return capture
+
+
+@contextmanager
+def opened_video(path: Path, expected: str = "readable video") -> Iterator[cv2.VideoCapture]:
+    """Its frames come upright."""
+    try:
+        with path.open("rb") as file:
+            refuse_lfs_pointer(path, file.read(64))
+            file.seek(0)
+            # By its descriptor, since OpenCV crashes on a name that is not UTF-8.
+            capture = quiet_capture(f"/dev/fd/{file.fileno()}", cv2.CAP_FFMPEG)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    try:
+        if not capture.isOpened():
+            raise InputError(f"{path}: it is no {expected}; is it cut short?")
+        check_pixels(
+            path, *(int(capture.get(p)) for p in (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT))
+        )
+        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
+        yield capture
+    finally:
+        capture.release()
+
+
+def announced_frames(capture: cv2.VideoCapture) -> int:
+    return int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
+
+
+def check_whole(path: Path, decoded: int, announced: int) -> None:
+    if decoded == 0 or decoded < _LEAST_DECODED * announced - 2:
+        raise InputError(f"{path}: only {decoded} of its {announced} frames can be read; is it cut short?")
+
+
+def video_jpeg(frame: cv2.typing.MatLike) -> bytes:
+    return cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
 
 
 def read_video(path: Path, step_ends: Sequence[float] | None) -> Trace:
     """A last step that ends at infinity takes all that is left."""
-    log_level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
-    cv2.utils.logging.setLogLevel(log_level)
-    try:
-        if not capture.isOpened():
-            raise InputError(f"{path}: it is no trace file, archive or readable video; is it cut short?")
-        if capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT) > MAX_FRAME_PIXELS:
-            raise InputError(f"{path}: its frames are over the limit of {MAX_FRAME_PIXELS} pixels")
+    with opened_video(path, "trace file, archive or readable video") as capture:
         if not step_ends:
             raise InputError(
                 f"{path}: a video needs the time at which each step ends, as stepEnds: [12s, 31.5s] "
                 "in a manifest or as --step-ends 12s,31.5s; `trace import --backend` can find them"
             )
-        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
         fps = capture.get(cv2.CAP_PROP_FPS)
         fps = round(fps, 6) if 0 < fps <= MAX_FPS else DEFAULT_FPS
         return Trace(spool(path, _frames(path, capture, fps, step_ends)), fps)
-    finally:
-        capture.release()
 
 
 def _frames(
@@ -65,10 +103,13 @@ def _frames(
         if step == len(step_ends):
             return
         current, count = step, count + 1
-        yield step, cv2.imencode(".jpg", read[1], [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
+        yield step, video_jpeg(read[1])
     length = time + 1 / fps
     if not count:
         raise InputError(f"{path}: it has no frame that can be decoded")
+    # Where the rate varies, the announced count is only the length times a rate.
+    if step_ends[-1] == math.inf and length * fps < _LEAST_DECODED * (announced := announced_frames(capture)):
+        check_whole(path, count, announced)
     if current < len(step_ends) - 1 or length + _END_TOLERANCE < step_ends[-1] < math.inf:
         raise InputError(
             f"{path}: the video ends after frame {count}, at {length:.2f}s, but the last step ends at "

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from cloudletbench.wire.result import MAX_MESSAGE_BYTES
+from cloudletbench.wire.limits import MAX_MESSAGE_BYTES
 
 U32 = struct.Struct("!I")
 ZMTP_GREETING = (b"\xff" + bytes(8) + b"\x7f\x03\x00NULL").ljust(64, b"\0")
@@ -17,6 +17,11 @@ _ZMTP_LONG = 2
 
 class Garbled(ValueError):
     """The peer does not speak the protocol."""
+
+
+class TooLarge(Garbled):
+    def __init__(self, what: str = "a message", limit: int = MAX_MESSAGE_BYTES) -> None:
+        super().__init__(f"{what} is over the limit of {limit // 2**20} MiB")
 
 
 class Piece(NamedTuple):
@@ -41,7 +46,7 @@ class Splitter:
         while (header := self._header(buffer)) is not None:
             payload_at, size, kind = header
             if size > MAX_MESSAGE_BYTES:
-                raise Garbled(f"a message claims to have {size} bytes")
+                raise TooLarge(f"a message of {size:,} bytes")
             if len(buffer) < (end := payload_at + size):
                 return
             raw = bytes(memoryview(buffer)[:end])
@@ -107,23 +112,29 @@ class LegacySplitter(Splitter):
     def __init__(self, *, of_results: bool) -> None:
         super().__init__()
         self._of_results = of_results
+        self._result_size: int | None = None
 
     def _header(self, buffer: bytearray) -> tuple[int, int, int] | None:
         if len(buffer) < 4:
             return None
         end = 4 + U32.unpack_from(buffer)[0]
         if end > MAX_MESSAGE_BYTES:
-            raise Garbled(f"a header claims to have {end} bytes")
+            raise TooLarge(f"a header of {end:,} bytes")
         if not self._of_results:
             return (end + 4, U32.unpack_from(buffer, end)[0], 0) if len(buffer) >= end + 4 else None
         if len(buffer) < end:
             return None
-        header = legacy_header(buffer)
-        # With its -l option the server puts the result in the header, and still states its size.
-        size = 0 if "result" in header else header.get("data_size", 0)
-        if not isinstance(size, int) or size < 0:
-            raise Garbled("data_size is no size")
-        return end, size, 0
+        if self._result_size is None:  # Once, however many reads the rest takes.
+            header = legacy_header(buffer)
+            # With its -l option the server puts the result in the header, and still states its size.
+            size = 0 if "result" in header else header.get("data_size", 0)
+            if not isinstance(size, int) or size < 0:
+                raise Garbled("data_size is no size")
+            self._result_size = size
+        return end, self._result_size, 0
+
+    def _took(self, kind: int) -> None:
+        self._result_size = None
 
 
 def legacy_result(piece: Piece) -> tuple[dict[str, Any], bytes]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import httptools
 
-from cloudletbench.wire.framing import Garbled
-from cloudletbench.wire.result import MAX_MESSAGE_BYTES
+from cloudletbench.wire.framing import Garbled, TooLarge
+from cloudletbench.wire.limits import MAX_HEAD_BYTES, MAX_HEADERS, MAX_MESSAGE_BYTES
 
 
 @dataclass(slots=True)
@@ -33,20 +33,22 @@ class HttpReader:
         self._message = HttpMessage()
         self._parts: list[bytes] = []
         self._complete: list[HttpMessage] = []
-        self._size = 0
+        self._size = self._header_count = 0
         self._has_head = False
 
     def feed(self, data: bytes) -> Iterator[HttpMessage]:
         """Raises Garbled."""
         self._size += len(data)
         if self._size > MAX_MESSAGE_BYTES:
-            raise Garbled(f"a message has over {MAX_MESSAGE_BYTES} bytes")
+            raise TooLarge
         try:
             self._parser.feed_data(data)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
             if not self._complete:  # Or else it is only rubbish after a whole message.
-                raise Garbled(f"it is not HTTP/1.1 ({error})") from None
+                raise Garbled(f"it is not HTTP/1.1 ({error.__context__ or error})") from None
             self._complete[-1].keeps_alive = False
+        if self._size > MAX_HEAD_BYTES and not self._has_head:
+            raise TooLarge("the head of a message", MAX_HEAD_BYTES)
         complete, self._complete = self._complete, []
         return iter(complete)
 
@@ -58,6 +60,9 @@ class HttpReader:
         return self._complete.pop()
 
     def on_header(self, name: bytes, value: bytes) -> None:
+        self._header_count += 1
+        if self._header_count > MAX_HEADERS:
+            raise Garbled(f"a message has over {MAX_HEADERS:,} headers")
         headers, name, value = self._message.headers, name.lower(), value.strip()
         headers[name] = headers[name] + b", " + value if name in headers else value
 
@@ -73,5 +78,5 @@ class HttpReader:
     def on_message_complete(self) -> None:
         message, self._message = self._message, HttpMessage()
         message.body, message.size = b"".join(self._parts), self._size
-        self._parts, self._size, self._has_head = [], 0, False
+        self._parts, self._size, self._header_count, self._has_head = [], 0, 0, False
         self._complete.append(message)

@@ -6,7 +6,6 @@ import msgspec
 
 PROBE_PRODUCER = "cloudletbench-probe/"
 """A producer id that starts so marks a probe. The number of bytes wanted in the reply follows."""
-MAX_MESSAGE_BYTES = 64 * 2**20
 
 
 class ResultFacts(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):

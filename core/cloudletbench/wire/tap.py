@@ -20,7 +20,6 @@ PROBE = struct.Struct("!qII")
 """A frame id, the bytes of padding that follow, and those wanted in the reply."""
 PROBE_REPLY = struct.Struct("!qIdd")
 """The frame id, the bytes of padding that follow, and the two times."""
-MAX_PADDING_BYTES = 8 * 2**20
 
 
 def note_from_hex(text: str) -> bytes | None:

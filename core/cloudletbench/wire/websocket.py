@@ -2,7 +2,7 @@
 
 from picows import WSCloseCode, WSFrame, WSMsgType, WSTransport
 
-from cloudletbench.wire.result import MAX_MESSAGE_BYTES
+from cloudletbench.wire.limits import MAX_MESSAGE_BYTES
 
 _BINARY = WSMsgType.BINARY
 _DATA = (_BINARY, WSMsgType.TEXT, WSMsgType.CONTINUATION)
@@ -25,8 +25,9 @@ class Reassembler:
         elif kind in _DATA:
             self._parts += frame.get_payload_as_memoryview()
             if len(self._parts) > MAX_MESSAGE_BYTES:
+                self._parts = bytearray()
                 transport.send_close(WSCloseCode.MESSAGE_TOO_BIG)
-                transport.disconnect()
+                transport.disconnect(graceful=False)
             elif frame.fin:
                 message, self._parts = bytes(self._parts), bytearray()
                 return message

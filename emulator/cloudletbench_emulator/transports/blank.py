@@ -2,9 +2,10 @@
 
 import struct
 
+from cloudletbench.traces.jpeg import jpeg_size
+
 _MOST_PIXELS = 2**20
 """Keeps a probe within TCP's first window."""
-_START_OF_FRAME = {*range(0xC0, 0xD0)} - {0xC4, 0xC8, 0xCC}
 
 
 def blank_jpeg(width: int = 8, height: int = 8) -> bytes:
@@ -30,12 +31,7 @@ def blank_jpeg(width: int = 8, height: int = 8) -> bytes:
 
 def blank_like(jpeg: bytes | memoryview) -> bytes:
     """Of the same size, since an application may break on another. Large sizes are halved."""
-    at = 2
-    while at + 9 <= len(jpeg) and jpeg[at] == 0xFF:
-        if jpeg[at + 1] in _START_OF_FRAME:
-            height, width = struct.unpack_from("!HH", jpeg, at + 5)
-            while width * height > _MOST_PIXELS:
-                width, height = width // 2, height // 2
-            return blank_jpeg(width or 8, height or 8)
-        at += 1 if jpeg[at + 1] == 0xFF else 2 + int.from_bytes(jpeg[at + 2 : at + 4])
-    return blank_jpeg()
+    width, height = jpeg_size(jpeg) or (0, 0)
+    while width * height > _MOST_PIXELS:
+        width, height = width // 2, height // 2
+    return blank_jpeg(width or 8, height or 8)

@@ -15,6 +15,7 @@ from cloudletbench_emulator.transports.route import Route
 from cloudletbench_emulator.transports.transport import Transport
 
 _DROPPED = (gabriel.NO_TOKENS, gabriel.SERVER_DROPPED_FRAME)
+_QUOTED_CHARACTERS = 300
 
 # Looked up once: these serve every frame.
 _parse = gabriel.ToClient.FromString
@@ -103,7 +104,7 @@ class Gabriel5(Transport):
             if (code := result.status.code) == _SUCCESS:
                 self.answer(result.frame_id, result.string_result or content_of(result), len(message))
             else:
-                why = f"Gabriel's status {code}: {result.status.message}"
+                why = f"Gabriel's status {code}: {result.status.message[:_QUOTED_CHARACTERS]}"
                 self.lose(result.frame_id, why, len(message), dropped=code in _DROPPED)
         elif message.startswith(NOTE_MARK):
             self._keep_note(message)

@@ -2,7 +2,7 @@
 
 import picows
 
-from cloudletbench.wire.result import MAX_MESSAGE_BYTES
+from cloudletbench.wire.limits import MAX_MESSAGE_BYTES
 from cloudletbench.wire.websocket import Reassembler
 from cloudletbench_emulator.transports.base import Message
 from cloudletbench_emulator.transports.gabriel import Gabriel5

@@ -13,7 +13,7 @@ from cloudletbench_emulator.transports.route import Route
 from cloudletbench_emulator.transports.transport import Transport, reset_on_close
 
 _NO_ROOM = (429, 503)
-_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"?')
 _DURATION = re.compile(r';\s*dur\s*=\s*"?([^\s;"]+)', re.IGNORECASE)
 
 

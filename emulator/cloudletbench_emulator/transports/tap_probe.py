@@ -1,5 +1,7 @@
 """Probes that the tap answers itself."""
 
+from cloudletbench.wire.framing import TooLarge
+from cloudletbench.wire.limits import MAX_PADDING_BYTES
 from cloudletbench.wire.tap import NOTE, NOTE_MARK, PROBE, PROBE_GREETING, PROBE_REPLY
 from cloudletbench_emulator.transports.base import Message
 from cloudletbench_emulator.transports.transport import Transport
@@ -21,6 +23,8 @@ class TapProbe(Transport):
         buffer += data
         while len(buffer) >= PROBE_REPLY.size:
             frame_id, padding, received_at, sent_at = PROBE_REPLY.unpack_from(buffer)
+            if padding > MAX_PADDING_BYTES:
+                raise TooLarge("the reply to a probe", MAX_PADDING_BYTES)
             if len(buffer) < (size := PROBE_REPLY.size + padding):
                 return
             del buffer[:size]

@@ -41,23 +41,23 @@ def contact_sheet(scenario: Scenario) -> Pillow.Image:
     draw.text((_GAP, _GAP), title, "black", font)
     for number, name in enumerate(legend):
         left, upper = _GAP + number % _COLUMNS * pitch, _GAP + _LINE * (1 + number // _COLUMNS)
-        draw.rectangle((left, upper + 2, left + 10, upper + 12), _colour(number))
+        draw.rectangle((left, upper + 2, left + 10, upper + 12), class_colour(number))
         draw.text((left + 14, upper), name[:15], "black", font)
     for row, (name, images) in enumerate(shown):
         upper = top + row * row_height
         draw.text((_GAP, upper), name, "black", font)
         span = _CLIP_FRAMES if scenario.task == "action" else 1
-        for column, index in enumerate(_varied(images, _COLUMNS // span)):
+        for column, index in enumerate(varied_indexes(images, _COLUMNS // span)):
             left, label = _GAP + column * span * pitch, images.label(index)
-            for place, frame in enumerate(_frames(images.image(index))):
-                sheet.paste(_tile(frame, label, size), (left + place * _SIDE, upper + _LINE))
+            for place, frame in enumerate(shown_frames(images.image(index))):
+                sheet.paste(labelled_tile(frame, label, size), (left + place * _SIDE, upper + _LINE))
             if isinstance(label, int):
                 caption = textwrap.wrap(names[label], 18)[0]
                 draw.text((left, upper + _LINE + size[1]), caption, "dimgray", font)
     return sheet
 
 
-def _varied(images: LabelledImages, count: int) -> list[int]:
+def varied_indexes(images: LabelledImages, count: int) -> list[int]:
     """One of each class where they fit. An unknown one is always among them."""
     firsts: dict[int, int] = {}
     if isinstance(images.label(0), int):
@@ -69,20 +69,20 @@ def _varied(images: LabelledImages, count: int) -> list[int]:
     return list(dict.fromkeys(chosen))[:count]
 
 
-def _frames(image: Image) -> Sequence[Image]:
+def shown_frames(image: Image) -> Sequence[Image]:
     return (
         [image] if image.ndim == 3 else list(image[np.linspace(0, len(image) - 1, _CLIP_FRAMES, dtype=int)])
     )
 
 
-def _colour(number: int) -> tuple[int, int, int]:
+def class_colour(number: int) -> tuple[int, int, int]:
     red, green, blue = colorsys.hsv_to_rgb(number * 0.618 % 1, 0.9, 1 - 0.3 * (number // 5 % 2))
     return round(red * 255), round(green * 255), round(blue * 255)
 
 
-def _tile(image: Image, label: Label, size: tuple[int, int]) -> Pillow.Image:
+def labelled_tile(image: Image, label: Label, size: tuple[int, int]) -> Pillow.Image:
     if isinstance(label, np.ndarray):
-        colours = np.array([_colour(number) for number in range(VOID + 1)])[label]
+        colours = np.array([class_colour(number) for number in range(VOID + 1)])[label]
         image = np.where((label == VOID)[..., None], image, 0.6 * image + 0.4 * colours).astype(np.uint8)
     method = Pillow.Resampling.NEAREST if size[0] > image.shape[1] else Pillow.Resampling.LANCZOS
     tile = Pillow.fromarray(image).resize(size, method)
@@ -92,5 +92,5 @@ def _tile(image: Image, label: Label, size: tuple[int, int]) -> Pillow.Image:
         for corners, number, crowd in zip(
             label.corners * scale, label.classes.tolist(), ignored, strict=True
         ):
-            draw.rectangle(corners.tolist(), outline="gray" if crowd else _colour(number))
+            draw.rectangle(corners.tolist(), outline="gray" if crowd else class_colour(number))
     return tile

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -12,12 +13,13 @@ from cloudletbench.resources.domains import Domains
 from cloudletbench.traces.archives import is_archive, unpack
 from cloudletbench.traces.cache import default_cache
 from cloudletbench.traces.download import download, public_name
+from cloudletbench.traces.recordings import known_as
 from cloudletbench.traces.sources import in_claim
 from cloudletbench_vision.data.digests import digest_of
 from cloudletbench_vision.data.members import about
 from cloudletbench_vision.data.readers import read_data_set
 from cloudletbench_vision.data.readers.base import Request
-from cloudletbench_vision.data.readers.files import stamp_of
+from cloudletbench_vision.data.readers.files import Folder, stamp_of
 from cloudletbench_vision.data.readers.zoo import list_zoo
 from cloudletbench_vision.data.samples import Listing
 from cloudletbench_vision.data.synthetic import list_synthetic
@@ -41,11 +43,14 @@ class Locator:
         key = repr((place, data_set.format, data_set.void))
         if key not in self._listings:
             request = Request(self._task, data_set.void or ())
-            self._listings[key] = (
-                read_data_set(place, request, data_set.format)
-                if isinstance(place, Path)
-                else list_zoo(place, self._zoo_root(data_set), request)
-            )
+            if not isinstance(place, Path):
+                self._listings[key] = list_zoo(place, self._zoo_root(data_set), request)
+            elif self.is_in_place(data_set):
+                self._listings[key] = read_data_set(place, request, data_set.format)
+            else:
+                with known_as(place, public_name(data_set.url) if data_set.url else self._path(data_set)):
+                    listing = read_data_set(place, request, data_set.format)
+                self._listings[key] = _unwrapped(listing, Folder(place))
         return self._listings[key]
 
     def stamps(self, spec: Domains) -> list[str | None]:
@@ -79,7 +84,7 @@ class Locator:
         except (OSError, RuntimeError) as error:
             reason = "there is no such file or folder" if isinstance(error, FileNotFoundError) else error
             raise InputError(f"{path}: {reason}") from None
-        return path.parent if path.suffix in (".yaml", ".yml") else path  # YOLO's data.yaml
+        return path.parent if path.suffix.lower() in (".yaml", ".yml") else path  # YOLO's data.yaml
 
     def _unpacked(self, data_set: DataSet) -> Path:
         if (url := data_set.url) and (sha256 := data_set.sha256):
@@ -105,6 +110,15 @@ class Locator:
         return folder
 
 
+def _unwrapped(listing: Listing, top: Folder) -> Listing:
+    """So that a folder gives the same splits whether or not it is zipped."""
+    wrapper = f"{top.folders[0].name}/" if len(top.folders) == 1 else None
+    if not (wrapper and all(sample.name.startswith(wrapper) for sample in listing.samples)):
+        return listing
+    samples = [replace(sample, name=sample.name.removeprefix(wrapper)) for sample in listing.samples]
+    return replace(listing, samples=samples, wrapper=wrapper)
+
+
 def _is_packed(path: Path) -> bool:
     if not path.is_file() or "ubyte" in path.name:
         return False
@@ -124,7 +138,5 @@ def _fetch(url: str, sha256: str, folder: Path) -> None:
         stem = Path(unquote(urlsplit(url).path)).stem.lstrip(".")[:100].replace("\0", "")
         shutil.move(file, folder / f"{stem or 'data'}.parquet")
         return
-    try:
+    with known_as(file, public_name(url)):
         unpack(file, folder)
-    except InputError as error:
-        raise InputError(str(error).replace(str(file), public_name(url))) from None

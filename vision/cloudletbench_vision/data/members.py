@@ -8,7 +8,7 @@ from functools import cached_property
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import DataSet, DataSetError, Target
-from cloudletbench.traces.folders import natural_key
+from cloudletbench.traces.folders import natural_key, plain_name
 from cloudletbench_vision.data.labels import class_key, common_names
 from cloudletbench_vision.data.samples import Listing, Objects, Sample
 from cloudletbench_vision.data.wording import choices, some_of
@@ -63,7 +63,7 @@ def members_of(data_set: DataSet, listing: Listing) -> list[Member]:
     every = common_names(data_set.model_copy(update={"classes": None}), found) if _has_boxes(listing) else {}
     left_out = {raw: name for raw, name in every.items() if raw not in names}
     domains = _domains(data_set, listing.samples)
-    samples = _narrowed(data_set, [sample for sample in listing.samples if sample.domain in domains])
+    samples = _narrowed(data_set, [s for s in listing.samples if s.domain in domains], listing.wrapper)
     members = []
     for domain in domains:
         name = data_set.name if len(domains) == 1 else f"{data_set.name}/{domain}"
@@ -88,7 +88,7 @@ def _domains(data_set: DataSet, samples: Sequence[Sample]) -> Sequence[str | Non
     return list(dict.fromkeys(by_key[class_key(name)] for name in data_set.domains))
 
 
-def _narrowed(data_set: DataSet, samples: list[Sample]) -> list[Sample]:
+def _narrowed(data_set: DataSet, samples: list[Sample], wrapper: str) -> list[Sample]:
     if data_set.split:
         splits = {sample.split for sample in samples if sample.split}
         if data_set.split not in splits:
@@ -98,12 +98,13 @@ def _narrowed(data_set: DataSet, samples: list[Sample]) -> list[Sample]:
         return samples
     included: set[int] = set()
     for pattern in data_set.include:
-        matches = {index for index, sample in enumerate(samples) if _matches(sample.name, pattern)}
+        plain = plain_name(pattern)
+        matches = {index for index, sample in enumerate(samples) if _matches(sample.name, plain, wrapper)}
         if not matches:
             raise InputError(f"include: nothing matches {pattern}; its names look like {samples[0].name}")
         included |= matches
     return [samples[index] for index in sorted(included)]
 
 
-def _matches(name: str, pattern: str) -> bool:
-    return fnmatchcase(name, pattern) or fnmatchcase(name.rpartition("/")[2], pattern)
+def _matches(name: str, pattern: str, wrapper: str) -> bool:
+    return any(fnmatchcase(each, pattern) for each in (name, wrapper + name, name.rpartition("/")[2]))

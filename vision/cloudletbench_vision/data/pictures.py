@@ -1,12 +1,9 @@
 """Images in files and in arrays, read when they are asked for."""
 
 import hashlib
-import io
 import os
-import warnings
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,17 +11,15 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, ImageOps, UnidentifiedImageError
-from PIL import Image as Pillow
 
 from cloudletbench.errors import InputError
-from cloudletbench.traces.blocks import refuse_lfs_pointer
-from cloudletbench.traces.limits import MAX_FRAME_PIXELS
+from cloudletbench.traces import pictures
+from cloudletbench.traces.folders import plain_name
+from cloudletbench.traces.pictures import opened, orientation_of, read_file, turned_size, upright_pixels
 from cloudletbench_vision.data.samples import Picture, Shape
 from cloudletbench_vision.scenario import Image
 
-_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF")
-_SIDEWAYS = (5, 6, 7, 8)
+FORMATS = (*pictures.FORMATS, "GIF")
 _ASPECT_TOLERANCE = 0.03
 
 
@@ -37,62 +32,23 @@ def resized(image: NDArray[Any], shape: Shape) -> Image:
     return np.repeat(image[..., None], 3, axis=2) if image.ndim == 2 else np.array(image)
 
 
-def read_bytes(path: Path) -> bytes:
-    try:
-        if not path.is_file():
-            raise InputError(f"{path}: it is not a file, or it links to none")
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    refuse_lfs_pointer(path, content[:64])
-    return content
-
-
-@contextmanager
-def opened(content: bytes, name: object) -> Iterator[Pillow.Image]:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Pillow warns of odd EXIF tags, and of sizes refused below.
-            with Pillow.open(io.BytesIO(content), formats=_FORMATS) as image:
-                if image.width * image.height > MAX_FRAME_PIXELS:
-                    raise ValueError(f"it is over the limit of {MAX_FRAME_PIXELS} pixels")
-                yield image
-    except InputError:
-        raise
-    except UnidentifiedImageError:
-        raise InputError(f"{name}: it is no image of a known format ({', '.join(_FORMATS)})") from None
-    except Exception as error:  # Pillow's decoders raise many kinds.
-        raise InputError(f"{name}: the image cannot be read: {error}") from None
-
-
-def upright_size(image: Pillow.Image) -> tuple[int, int]:
-    is_sideways = image.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
-    return (image.width, image.height) if is_sideways else (image.height, image.width)
-
-
-def as_array(image: Pillow.Image) -> NDArray[np.uint8]:
-    """Grey or RGB. What is transparent becomes white."""
-    if image.mode.startswith("I"):
-        return np.asarray((np.asarray(image).clip(0, 65535) / 257).round(), np.uint8)
-    if image.has_transparency_data:
-        image = Pillow.alpha_composite(Pillow.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))
+def upright_size(content: bytes, name: object) -> tuple[int, int]:
+    with opened(content, name, FORMATS) as image:
+        return turned_size((image.height, image.width), orientation_of(image))
 
 
 def decoded(content: bytes, name: object, shape: Shape, labelled_at: tuple[int, int] | None = None) -> Image:
-    """Turns it upright, unless the size at which it was labelled shows that the labelling tool did not."""
-    with opened(content, name) as image:
-        if labelled_at is None or _same_aspect(labelled_at, upright_size(image)):
-            return resized(as_array(ImageOps.exif_transpose(image)), shape)
-        if _same_aspect(labelled_at, (image.height, image.width)):
-            return resized(as_array(image), shape)
+    with opened(content, name, FORMATS) as image:
+        pixels = upright_pixels(image, on_white=True)
+    if labelled_at and not same_aspect(labelled_at, pixels.shape[:2]):
         raise InputError(
-            f"{name}: the image is {image.width}x{image.height}, but its labels are for "
+            f"{name}: the image is {pixels.shape[1]}x{pixels.shape[0]}, but its labels are for "
             f"{labelled_at[1]}x{labelled_at[0]}; was it cropped or turned after it was labelled?"
         )
+    return resized(pixels, shape)
 
 
-def _same_aspect(one: tuple[int, int], other: tuple[int, int]) -> bool:
+def same_aspect(one: tuple[int, ...], other: tuple[int, ...]) -> bool:
     return abs(one[0] * other[1] / (one[1] * other[0]) - 1) < _ASPECT_TOLERANCE
 
 
@@ -105,7 +61,7 @@ class InFile:
         return str(self.path)
 
     def content(self) -> bytes:
-        return read_bytes(self.path)
+        return read_file(self.path)
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,8 +70,14 @@ class ImageFile(InFile):
     """The height and width that its labels state."""
 
     def size(self) -> tuple[int, int]:
-        with opened(self.content(), self.path) as image:
-            return upright_size(image)
+        return upright_size(self.content(), self.path)
+
+    def header(self) -> tuple[tuple[int, int], int]:
+        """Its height and width as stored, and its orientation. It reads little of the file."""
+        if not self.path.is_file():
+            raise InputError(f"{self.path}: it is not a file, or it links to none")
+        with opened(self.path, self.path, FORMATS) as image:
+            return (image.height, image.width), orientation_of(image, header_only=True)
 
     def pixels(self, shape: Shape) -> Image:
         return decoded(self.content(), self.path, shape, self.labelled_at)
@@ -140,15 +102,15 @@ class ArrayRow:
         return bytes(self.images[self.row].tobytes())
 
 
-def identities(pictures: Iterable[Picture]) -> dict[int, Hashable]:
+def identities(shown: Iterable[Picture]) -> dict[int, Hashable]:
     """By `id`. A file's copy under the same name, in whatever folder, has the file's identity."""
     found: dict[int, Hashable] = {}
     files: list[InFile] = []
-    for picture in pictures:
+    for picture in shown:
         if id(picture) not in found:
             found[id(picture)] = picture.identity
             files += [picture] if isinstance(picture, InFile) else []
-    for namesakes in _alike(files, lambda file: file.path.name):
+    for namesakes in _alike(files, lambda file: plain_name(file.path.name)):
         for twins in _alike(namesakes, _size_of):
             found |= {id(file): hashlib.sha256(file.content()).digest() for file in twins}
     return found

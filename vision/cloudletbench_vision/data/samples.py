@@ -81,3 +81,5 @@ class Listing:
     samples: list[Sample]
     notes: list[str] = field(default_factory=list)
     """What was left out or assumed."""
+    wrapper: str = ""
+    """An archive's only top folder, with a slash. Names leave it out, since they decide the splits."""

@@ -13,12 +13,13 @@ from prometheus_client import CollectorRegistry
 
 from cloudletbench.errors import CloudletbenchError
 from cloudletbench.plan.placement import DEVICE_SHARD
+from cloudletbench.plan.secrets import read_assignment
 from cloudletbench.resources.vision import Vision
-from cloudletbench.results.attempt import Assignment, Start
+from cloudletbench.results.attempt import Start
 from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.shard import Ready, ShardReport
-from cloudletbench.store.protocol import StoreUnavailable
+from cloudletbench.store.protocol import StoreRefusal, StoreUnavailable
 from cloudletbench_vision.on_device.handover import Handover, Trained
 from cloudletbench_vision.scenario import Scenario
 
@@ -85,7 +86,7 @@ class DeviceShard:
 
         if earlier is None and self._files.get(self._paths.ready(DEVICE_SHARD)):
             raise _Restarted("the device's process was restarted during the attempt")
-        assignment = Assignment.from_json(self._wait_for(self._paths.assignment))
+        assignment = read_assignment(self._wait_for(self._paths.assignment))
         vision = assignment.run.point.backend.vision or Vision()
         device = choose_device(vision.device)
         scenario = self._load_scenario()
@@ -123,6 +124,8 @@ def _ending_by(error: BaseException) -> dict[str, str]:
         outcome, reason = "disturbed", "DeviceRestarted"
     elif isinstance(error, StoreUnavailable):
         outcome, reason = "disturbed", "StoreUnavailable"
+    elif isinstance(error, StoreRefusal) and error.reason == "StoreFull":
+        outcome, reason = "disturbed", "StoreFull"
     elif _lacks_memory(error):
         outcome, reason, message = "failed", "OutOfMemory", f"the device ran out of memory: {message[:1000]}"
     elif isinstance(error, CloudletbenchError):

@@ -1,6 +1,5 @@
 """A served frame as the model takes it, and a prediction as the user gets it."""
 
-import io
 import json
 import re
 from typing import NamedTuple
@@ -9,11 +8,12 @@ import cv2
 import numpy as np
 import PIL.Image
 
+from cloudletbench.errors import InputError
+from cloudletbench.traces.pictures import opened, upright_pixels
 from cloudletbench_backends.application import BadFrame, Outcome
 from cloudletbench_vision.scenario import Boxes, Image, Label, Scenario
 
 _ORIGIN = re.compile(rb"(\d{1,9}):(\d{1,12})")
-_MAX_PIXELS = 64 * 2**20
 
 
 class Decoded(NamedTuple):
@@ -27,13 +27,11 @@ def decode(jpeg: bytes, shape: tuple[int, ...]) -> Decoded:
     *clip, height, width, _ = shape
     size = width, height * (clip[0] if clip else 1)
     try:
-        with PIL.Image.open(io.BytesIO(jpeg), formats=("JPEG", "PNG")) as picture:
-            if picture.width * picture.height > _MAX_PIXELS:
-                raise BadFrame(f"the image has more than {_MAX_PIXELS:,} pixels")
-            comment = picture.info.get("comment")
-            pixels = np.array(picture.convert("RGB").resize(size, PIL.Image.Resampling.BILINEAR))
-    except (OSError, ValueError, SyntaxError, PIL.Image.DecompressionBombError) as error:
-        raise BadFrame("the payload is not a whole JPEG or PNG image") from error
+        with opened(jpeg, "the frame", ("JPEG", "PNG")) as picture:
+            comment, upright = picture.info.get("comment"), PIL.Image.fromarray(upright_pixels(picture))
+    except InputError as error:
+        raise BadFrame(str(error)) from None
+    pixels = np.array(upright.convert("RGB").resize(size, PIL.Image.Resampling.BILINEAR))
     origin = _ORIGIN.fullmatch(comment) if isinstance(comment, bytes) else None
     return Decoded(pixels.reshape(shape), (int(origin[1]), int(origin[2])) if origin else None)
 

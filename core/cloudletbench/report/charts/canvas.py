@@ -136,8 +136,8 @@ def panels(height: float, rows: int = 1, columns: int = 1, **options: Any) -> tu
 def plain(text: str, points: float = 190) -> str:
     """On one line, and no wider than that."""
     label = shortened(" ".join(printable(text).split()), 100)
-    while (width := text_width(label)) > points:
-        label = shortened(label, int(len(label) * points / width))
+    while len(label) > 1 and (width := text_width(label)) > points:
+        label = shortened(label, max(1, int(len(label) * points / width)))
     return label
 
 

@@ -9,9 +9,10 @@ from cloudletbench.resources.data_sets import Format
 from cloudletbench_vision.data.readers.base import Request
 from cloudletbench_vision.data.readers.class_folders import read_image_folders, read_video_folders
 from cloudletbench_vision.data.readers.coco import read_coco
-from cloudletbench_vision.data.readers.files import Folder, split_in
+from cloudletbench_vision.data.readers.files import Folder, split_in, unread_tables
 from cloudletbench_vision.data.readers.idx import read_idx
 from cloudletbench_vision.data.readers.masks import read_masks
+from cloudletbench_vision.data.readers.turns import with_upright_labels
 from cloudletbench_vision.data.readers.voc import read_voc
 from cloudletbench_vision.data.readers.yolo import read_yolo
 from cloudletbench_vision.data.samples import Listing
@@ -57,13 +58,16 @@ def read_data_set(path: Path, request: Request, chosen: Format | None = None) ->
     if listing is None:
         expected = "; ".join(f"{name} ({_READERS[name][1]})" for name in formats)
         held = some_of([*(f"{folder.name}/" for folder in top.folders), *(file.name for file in top.files)])
-        raise InputError(f"{path}: found no data set for {request.task} among: {held}. Looked for {expected}")
+        unread = "".join(f". {note}" for note in unread_tables(top))
+        raise InputError(
+            f"{path}: found no data set for {request.task} among: {held}. Looked for {expected}{unread}"
+        )
     if not any(sample.classes for sample in listing.samples):
         raise InputError(f"{path}: none of its images has a label")
     loose = [sample.name for sample in listing.samples if sample.domain is None]
     if 0 < len(loose) < len(listing.samples):
         raise InputError(f"{path}: it is divided into domains, but {loose[0]} belongs to none")
-    return listing
+    return with_upright_labels(listing)
 
 
 def _read(folder: Folder, request: Request, formats: tuple[Format, ...], depth: int) -> Listing | None:

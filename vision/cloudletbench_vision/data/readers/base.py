@@ -12,9 +12,10 @@ import yaml
 from numpy.typing import NDArray
 
 from cloudletbench.errors import InputError
+from cloudletbench.traces.pictures import opened, orientation_of, turned
 from cloudletbench_vision.data.labels import class_key
-from cloudletbench_vision.data.pictures import opened
-from cloudletbench_vision.data.readers.files import Folder, left_out, read_text
+from cloudletbench_vision.data.pictures import FORMATS, same_aspect
+from cloudletbench_vision.data.readers.files import Folder, left_out, read_lines, read_text
 from cloudletbench_vision.data.samples import Objects, Regions, Shape
 from cloudletbench_vision.scenario import VOID, Task
 
@@ -69,15 +70,19 @@ def fitted(values: NDArray[np.generic], shape: Shape) -> NDArray[np.uint16]:
 
 
 def mask_values(content: bytes, name: object) -> NDArray[np.uint16]:
-    with opened(content, name) as image:
-        if image.format == "JPEG":
+    with opened(content, name, FORMATS) as image:
+        if image.format in ("JPEG", "MPO"):
             raise InputError(f"{name}: JPEG blurs a mask's class numbers; save the masks as PNG")
-        values = np.asarray(image)
+        values = turned(np.asarray(image), orientation_of(image))
     if values.ndim == 3:
         colours = values[..., : 3 if values.shape[2] >= 3 else 1]
         if (colours != colours[..., :1]).any():
             raise InputError(f"{name}: this mask has colours; give each pixel its class's number instead")
         values = values[..., 0]
+    if values.dtype.kind in "if" and (values != values.clip(0, 2**16 - 1).round()).any():
+        raise InputError(
+            f"{name}: a mask holds whole numbers from 0 to 65535; mark unlabelled pixels with 255"
+        )
     return values.astype(np.uint16)
 
 
@@ -89,12 +94,16 @@ class MaskMaker:
     names: Mapping[int, str] | None
     _found: list[tuple[dict[int, str], bool]] = field(default_factory=list)
 
-    def regions(self, read: Callable[[], bytes], where: object, image_size: tuple[int, int]) -> Regions:
+    def regions(
+        self, read: Callable[[], bytes], where: object, image_sizes: Sequence[tuple[int, int]]
+    ) -> tuple[Regions, tuple[int, int]]:
+        """With the mask's height and width, which must fit one of the image's: upright first."""
         values = mask_values(read(), where)
-        if abs(values.shape[0] * image_size[1] / (values.shape[1] * image_size[0]) - 1) > 0.03:
+        height, width = values.shape
+        if not any(same_aspect(values.shape, size) for size in image_sizes):
             raise InputError(
-                f"{where}: the mask is {values.shape[1]}x{values.shape[0]}, and its image is "
-                f"{image_size[1]}x{image_size[0]}"
+                f"{where}: the mask is {width}x{height}, and its image is "
+                f"{image_sizes[0][1]}x{image_sizes[0][0]}"
             )
         present = np.flatnonzero(np.bincount(values.ravel())).tolist()
         names = {}
@@ -107,7 +116,7 @@ class MaskMaker:
             if class_key(name) not in _VOID_NAMES:
                 names[value] = name
         self._found.append((names, VOID in present))
-        return Regions(lambda shape: fitted(mask_values(read(), where), shape), names)
+        return Regions(lambda shape: fitted(mask_values(read(), where), shape), names), (height, width)
 
     def finish(self) -> list[str]:
         """Black and white masks show two classes, not one class and void."""
@@ -136,7 +145,7 @@ def yolo_description(folder: Folder) -> tuple[Path, dict[str, Any]] | None:
         try:
             # As text, so that the classes `no` and `007` stay what they are.
             written = yaml.load(read_text(path), yaml.BaseLoader)
-        except yaml.YAMLError as error:
+        except (yaml.YAMLError, RecursionError) as error:
             raise InputError(f"{path}: it is not YAML: {' '.join(str(error).split())}") from None
         if isinstance(written, dict) and isinstance(written.get("names"), dict | list):
             return path, written
@@ -151,11 +160,10 @@ def listed_class_names(folder: Folder) -> dict[int, str] | None:
             try:
                 pairs = names.items() if isinstance(names, dict) else enumerate(names)
                 return {int(number): name.strip() for number, name in pairs}
-            except (ValueError, AttributeError):
+            except (ValueError, TypeError, AttributeError):
                 raise InputError(f"{path}: names must be a list of names, or map numbers to them") from None
         if file := place.file(*_NAME_FILES):
-            lines = [line.strip("\x1a \t\u00a0") for line in read_text(file).splitlines()]
-            lines = [line for line in lines if line and not line.startswith("#") and line != "__ignore__"]
+            lines = [line for _, line in read_lines(file) if line != "__ignore__"]
             has_colours = file.name.lower() == "labelmap.txt"
             return {number: line.split(":")[0] if has_colours else line for number, line in enumerate(lines)}
     return None

@@ -8,7 +8,13 @@ from cloudletbench.traces.folders import VIDEO_SUFFIXES
 from cloudletbench_vision.data.clips import FrameFiles, VideoFile
 from cloudletbench_vision.data.pictures import ImageFile
 from cloudletbench_vision.data.readers.base import Request
-from cloudletbench_vision.data.readers.files import Folder, left_out, split_in, with_listed_splits
+from cloudletbench_vision.data.readers.files import (
+    Folder,
+    left_out,
+    split_in,
+    unread_tables,
+    with_listed_splits,
+)
 from cloudletbench_vision.data.samples import Listing, Sample
 
 # What the clips of one recording or person share, in UCF101, KTH and HMDB51.
@@ -29,7 +35,7 @@ def read_image_folders(folder: Folder, request: Request) -> Listing | None:
         for inner in entry.walk()
         for path in inner.images
     ]
-    notes = left_out(len(folder.images), "image", "outside any class's folder")
+    notes = left_out(len(folder.images), "image", "outside any class's folder") + unread_tables(folder)
     listing = with_listed_splits(Listing("imageFolder", samples, notes), folder)
     return with_listed_splits(listing, folder.parent, prefix=f"{folder.name}_")  # As DomainNet has them.
 
@@ -51,7 +57,7 @@ def read_video_folders(folder: Folder, request: Request) -> Listing | None:
             samples += [Sample(folder.name_of(p), clip, entry.name, group=_group_of(p)) for p, clip in clips]
     places = (lists for above in folder.upwards() for lists in (above.folder("ucfTrainTestlist"), above))
     lists = next((place for place in places if place and place.file("trainlist01.txt")), None)
-    return with_listed_splits(Listing("videoFolder", samples), lists)
+    return with_listed_splits(Listing("videoFolder", samples, unread_tables(folder)), lists)
 
 
 def _class_folders(folder: Folder, holding: list[Folder]) -> list[Folder] | None:
@@ -62,7 +68,8 @@ def _class_folders(folder: Folder, holding: list[Folder]) -> list[Folder] | None
     if len(holding) == 1 and others:
         return None  # Such as figures/ beside the data.
     if len(holding) == 1 and folder.parent is None:
-        raise InputError(f"{folder.path}: each sub-folder is a class, and there is only {holding[0].name}")
+        only = f"{folder.path}: each sub-folder is a class, and there is only {holding[0].name}"
+        raise InputError(". ".join([only, *unread_tables(folder)]))
     return folder.folders
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloudletbench.errors import InputError
+from cloudletbench.traces.limits import check_pixels
 from cloudletbench_vision.data.pictures import ImageFile
 from cloudletbench_vision.data.readers.base import BoxMaker, Request, fitted, painted
 from cloudletbench_vision.data.readers.files import Folder, left_out, read_text, split_in
@@ -80,7 +81,7 @@ def _decode(path: Path) -> _File | None:
         return None
     try:
         return msgspec.json.decode(text, type=_File, strict=False)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{path}: it is not COCO's instance annotations: {error}") from None
 
 
@@ -91,18 +92,18 @@ def _relative(image: _Image) -> PurePosixPath:
     return PurePosixPath(path.name) if leaves else path
 
 
-def _image_folder(folder: Folder, path: Path, content: _File) -> Path | None:
+def _image_folder(folder: Folder, path: Path, content: _File) -> Folder | None:
     ending = path.stem.removeprefix("instances_")
     places = [place for place in (folder, folder.folder("images", "data")) if place]
     split = split_in(path.stem)
     named = [f for place in places for f in place.folders if f.name == ending]
     alike = [f for place in places for f in place.folders if split and split_in(f.name) == split]
     first = [_relative(image) for image in content.images[:20]]
-    return next((f.path for f in named + alike + places if any((f.path / n).is_file() for n in first)), None)
+    return next((f for f in named + alike + places if any(map(f.find, first))), None)
 
 
 def _samples(
-    folder: Folder, path: Path, images: Path, content: _File, request: Request, maker: BoxMaker
+    folder: Folder, path: Path, images: Folder, content: _File, request: Request, maker: BoxMaker
 ) -> list[Sample]:
     names = {str(category.id): str(category.name).strip() for category in content.categories}
     numbers = {key: number for number, key in enumerate(names, start=1)}
@@ -123,9 +124,9 @@ def _samples(
         by_image[str(annotation.image_id)].append(annotation)
     samples = []
     for image in content.images:
-        file = images / _relative(image)
-        if not file.is_file():
-            raise InputError(f"{path}: it names the image {image.file_name}, which is not in {images}")
+        if (file := images.find(_relative(image))) is None:
+            raise InputError(f"{path}: it names the image {image.file_name}, which is not in {images.path}")
+        check_pixels(f"{path}: image {image.id}", max(image.width, 1), max(image.height, 1))
         picture = ImageFile(file, (image.height, image.width) if min(image.height, image.width) > 0 else None)
         size, own = picture.labelled_at or picture.size(), by_image[str(image.id)]
         if request.task == "detection":
@@ -164,7 +165,7 @@ def _cover(segmentation: msgspec.Raw, size: tuple[int, int]) -> NDArray[np.bool_
     decoded: list[list[float]] | _Runs = msgspec.json.decode(segmentation, type=list[list[float]] | _Runs)
     if isinstance(decoded, _Runs):
         counts = _unpacked(decoded.counts) if isinstance(decoded.counts, str) else decoded.counts
-        if sum(counts) != size[0] * size[1]:
+        if min(counts, default=0) < 0 or sum(counts) != size[0] * size[1]:
             raise ValueError("its runs do not add up to the image's size")
         return np.repeat(np.arange(len(counts)) % 2 == 1, counts).reshape(size, order="F")
     # Drawn large, since OpenCV fills every pixel that an edge touches.
@@ -179,6 +180,8 @@ def _unpacked(text: str) -> list[int]:
     value = shift = 0
     for code in (ord(character) - 48 for character in text):
         value, shift = value | (code & 31) << shift, shift + 5
+        if shift > 64:
+            raise ValueError("a run is too long")
         if not code & 32:
             value -= (1 << shift) if code & 16 else 0
             counts.append(value + (counts[-2] if len(counts) > 2 else 0))

@@ -1,19 +1,19 @@
 """Folders, text files and split names, as data sets have them."""
 
-import codecs
 import hashlib
 import os
 import re
-import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import Split
-from cloudletbench.traces.folders import IMAGE_SUFFIXES, is_clutter, natural_key
-from cloudletbench_vision.data.pictures import read_bytes
+from cloudletbench.text.files import FileError, decode
+from cloudletbench.traces.folders import IMAGE_SUFFIXES, is_clutter, natural_key, plain_name
+from cloudletbench.traces.limits import MAX_FOLDER_DEPTH, MAX_LABEL_FILE_BYTES
+from cloudletbench.traces.pictures import read_file
 from cloudletbench_vision.data.samples import Listing
 from cloudletbench_vision.data.wording import counted
 
@@ -29,11 +29,6 @@ _LISTS: dict[Split, tuple[str, ...]] = {
 }
 
 
-def _plain(name: str) -> str:
-    """Spelt alike on every file system, and fit to print even if it is not UTF-8."""
-    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))
-
-
 @dataclass(frozen=True)
 class Folder:
     """Lists itself once, in the order that a person would, and without an operating system's leavings."""
@@ -46,7 +41,7 @@ class Folder:
 
     @property
     def name(self) -> str:
-        return _plain(self.path.name)
+        return plain_name(self.path.name)
 
     @cached_property
     def _entries(self) -> list[tuple[str, bool]]:
@@ -56,7 +51,7 @@ class Folder:
         except OSError as error:
             raise InputError(f"{self.path}: {error.strerror}") from None
         visible = (entry for entry in found if not is_clutter(entry[0]))
-        return sorted(visible, key=lambda entry: (natural_key(entry[0]), entry[0]))
+        return sorted(visible, key=lambda entry: (natural_key(entry[0]), plain_name(entry[0]), entry[0]))
 
     @cached_property
     def files(self) -> list[Path]:
@@ -65,6 +60,8 @@ class Folder:
     @cached_property
     def folders(self) -> list["Folder"]:
         above = {folder.path.resolve() for folder in self.upwards()}
+        if len(above) > MAX_FOLDER_DEPTH:
+            raise InputError(f"{self._top}: its folders lie over {MAX_FOLDER_DEPTH} deep")
         paths = (self.path / name for name, is_folder in self._entries if is_folder)
         return [Folder(path, self) for path in paths if not (path.is_symlink() and path.resolve() in above)]
 
@@ -77,7 +74,20 @@ class Folder:
 
     def file(self, *names: str) -> Path | None:
         """The first that exists, in any case."""
-        return next((p for name in names for p in self.files if p.name.lower() == name.lower()), None)
+        return next(filter(None, (self._by_name.get(plain_name(name).lower()) for name in names)), None)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Path]:
+        return {plain_name(path.name).lower(): path for path in reversed(self.files)}
+
+    def find(self, relative: PurePosixPath) -> Path | None:
+        """A file beneath it, also where a label file spells its case or accents as another system does."""
+        if os.path.isfile(exact := self.path / relative):  # noqa: PTH113 (Path's raises for a long name.)
+            return exact
+        place: Folder | None = self
+        for part in relative.parts[:-1]:
+            place = place and place.folder(plain_name(part))
+        return place.file(relative.name) if place else None
 
     def folder(self, *names: str) -> "Folder | None":
         return next((f for name in names for f in self.folders if f.name.lower() == name.lower()), None)
@@ -96,9 +106,13 @@ class Folder:
     def _top(self) -> str:
         return str(self.parent._top if self.parent else self.path)
 
+    def key_of(self, path: Path) -> str:
+        """What an image and its label file share, from their own folders."""
+        return "/".join((*map(plain_name, path.relative_to(self.path).parts[:-1]), stem_of(path.name)))
+
     def name_of(self, path: Path) -> str:
         """From the top of the data set."""
-        return _plain(str(path).removeprefix(self._top).lstrip("/"))
+        return plain_name(str(path).removeprefix(self._top).lstrip("/"))
 
 
 def split_in(*names: str) -> Split | None:
@@ -108,11 +122,13 @@ def split_in(*names: str) -> Split | None:
 
 
 def read_text(path: Path) -> str:
-    content = read_bytes(path)
+    content = read_file(path, MAX_LABEL_FILE_BYTES)
     try:
-        return content.decode("utf-16" if content[:2] in (codecs.BOM_LE, codecs.BOM_BE) else "utf-8-sig")
-    except UnicodeError:
-        return content.decode("cp1252", errors="replace")
+        return decode(content, path)
+    except FileError:
+        if b"\0" in content:  # UTF-16 that is cut short, or no text at all.
+            raise
+        return content.decode("cp1252", errors="replace")  # As older tools on Windows write.
 
 
 def read_lines(path: Path) -> list[tuple[int, str]]:
@@ -122,7 +138,7 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
 
 
 def stem_of(name: str) -> str:
-    return unicodedata.normalize("NFC", name.replace("\\", "/").rpartition("/")[2].rsplit(".", 1)[0])
+    return plain_name(name.replace("\\", "/").rpartition("/")[2].rsplit(".", 1)[0])
 
 
 def with_listed_splits(listing: Listing, folder: Folder | None, prefix: str = "") -> Listing:
@@ -155,7 +171,7 @@ def with_listed_splits(listing: Listing, folder: Folder | None, prefix: str = ""
 
 def _keys(name: str) -> tuple[str, str]:
     """With its folder first, since two classes may each have a 1.jpg."""
-    folder = unicodedata.normalize("NFC", name).replace("\\", "/").split("/")[-2:-1]
+    folder = plain_name(name).replace("\\", "/").split("/")[-2:-1]
     return "/".join((*folder, stem_of(name))), stem_of(name)
 
 
@@ -163,10 +179,16 @@ def left_out(count: int, noun: str, reason: str) -> list[str]:
     return [f"left out {counted(count, noun)} {reason}."] if count else []
 
 
+def unread_tables(folder: Folder) -> list[str]:
+    """Or folders such as part_1 and part_2 would pass for classes, beside a table of the real ones."""
+    names = [folder.name_of(path) for path in folder.ending({".csv", ".tsv", ".xlsx"})]
+    return [f"Labels are not read from a table such as {name}." for name in names[:1]]
+
+
 def stamp_of(path: Path) -> str:
     """Changes when a file beneath it does. It reads none of them."""
     stamp = hashlib.sha256()
-    if path.suffix == ".json" and path.is_file():  # COCO's images lie around it.
+    if path.suffix.lower() == ".json" and path.is_file():  # COCO's images lie around it.
         path = path.parent.parent if path.parent.name == "annotations" else path.parent
     top = Folder(path if path.is_dir() else path.parent)
     for folder in (top.walk() if path.is_dir() else [top]) if path.exists() else ():

@@ -3,7 +3,6 @@
 import gzip
 import math
 import re
-import shutil
 import tempfile
 import zlib
 from pathlib import Path
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 
 from cloudletbench.errors import InputError
 from cloudletbench.traces.blocks import refuse_lfs_pointer
+from cloudletbench.traces.limits import MAX_TRACE_BYTES, format_size
 from cloudletbench_vision.data.pictures import ArrayRow
 from cloudletbench_vision.data.readers.base import Request
 from cloudletbench_vision.data.readers.files import Folder, split_in
@@ -64,7 +64,12 @@ def _array(path: Path) -> NDArray[Any]:
             if not start.startswith(b"\x1f\x8b"):
                 return _mapped(file, path)
         with gzip.open(path) as packed, tempfile.TemporaryFile() as plain:
-            shutil.copyfileobj(packed, plain)
+            kind, shape = _header(packed, path)
+            if (size := packed.tell() + math.prod(shape) * kind.itemsize) > MAX_TRACE_BYTES:
+                raise InputError(f"{path}: it unpacks to over {format_size(MAX_TRACE_BYTES)}")
+            packed.seek(0)
+            while plain.tell() <= size and (block := packed.read(2**20)):
+                plain.write(block)
             return _mapped(plain, path)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: the file is damaged or cut short ({error})") from None
@@ -72,14 +77,18 @@ def _array(path: Path) -> NDArray[Any]:
         raise InputError(f"{path}: {error.strerror}") from None
 
 
+def _header(file: IO[bytes] | gzip.GzipFile, path: Path) -> tuple[np.dtype[Any], tuple[int, ...]]:
+    magic = file.read(4)
+    if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in _TYPES or not 0 < magic[3] <= 4:
+        raise InputError(f"{path}: it is no IDX file of whole numbers")
+    return np.dtype(_TYPES[magic[2]]), tuple(int.from_bytes(file.read(4)) for _ in range(magic[3]))
+
+
 def _mapped(file: IO[bytes], path: Path) -> NDArray[Any]:
     size = file.seek(0, 2)
     file.seek(0)
-    magic = file.read(4)
-    if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in _TYPES or not magic[3]:
-        raise InputError(f"{path}: it is no IDX file of whole numbers")
-    shape = tuple(int.from_bytes(file.read(4)) for _ in range(magic[3]))
-    kind, offset = np.dtype(_TYPES[magic[2]]), 4 + 4 * len(shape)
+    kind, shape = _header(file, path)
+    offset = 4 + 4 * len(shape)
     if 0 in shape or size != offset + math.prod(shape) * kind.itemsize:
         raise InputError(f"{path}: its header announces {shape}, which does not fit its {size} bytes")
     return np.asarray(np.memmap(file, kind, "r", offset, shape))

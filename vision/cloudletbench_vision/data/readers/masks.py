@@ -2,12 +2,12 @@
 
 import re
 from functools import partial
-from pathlib import Path
 
 from cloudletbench.errors import InputError
-from cloudletbench_vision.data.pictures import ImageFile, read_bytes
+from cloudletbench.traces.pictures import read_file
+from cloudletbench_vision.data.pictures import ImageFile
 from cloudletbench_vision.data.readers.base import MaskMaker, Request, listed_class_names
-from cloudletbench_vision.data.readers.files import Folder, left_out, split_in, stem_of, with_listed_splits
+from cloudletbench_vision.data.readers.files import Folder, left_out, split_in, with_listed_splits
 from cloudletbench_vision.data.samples import BACKGROUND, Listing, Sample
 
 _IMAGES = ("images", "image", "imgs", "img", "img_dir", "JPEGImages", "leftImg8bit")
@@ -32,17 +32,17 @@ def read_masks(folder: Folder, request: Request) -> Listing | None:
     maker, unlabelled = MaskMaker(request, names), 0
     samples: list[Sample] = []
     for images, masks in pairs:
-        by_stem = {_key(masks, path): path for inner in masks.walk() for path in inner.images}
+        by_stem = {masks.key_of(path): path for inner in masks.walk() for path in inner.images}
         before = len(samples)
         for path in (path for inner in images.walk() for path in inner.images):
-            key = _IMAGE_ENDING.sub("", _key(images, path))
+            key = _IMAGE_ENDING.sub("", images.key_of(path))
             if (mask := next((by_stem[key + e] for e in _MASK_ENDINGS if key + e in by_stem), None)) is None:
                 unlabelled += 1
                 continue
-            picture = ImageFile(path)
-            regions = maker.regions(partial(read_bytes, mask), mask, picture.size())
+            image = ImageFile(path)
+            regions, size = maker.regions(partial(read_file, mask), mask, [image.size(), image.header()[0]])
             split = split_in(*path.relative_to(folder.path).parts[:-1][:2])
-            samples.append(Sample(folder.name_of(path), picture, regions, split))
+            samples.append(Sample(folder.name_of(path), ImageFile(path, size), regions, split))
         if len(samples) == before:
             raise InputError(f"{masks.path}: no mask is named as an image in {images.name} is")
     notes = maker.finish() + left_out(unlabelled, "image", "without a mask")
@@ -62,7 +62,3 @@ def _paired_folders(folder: Folder) -> list[tuple[Folder, Folder]]:
         if twin := folder.folder(*(start + ending for ending in _TWINS)):
             pairs.append((entry, twin))
     return pairs
-
-
-def _key(top: Folder, path: Path) -> str:
-    return "/".join((*path.relative_to(top.path).parts[:-1], stem_of(path.name)))

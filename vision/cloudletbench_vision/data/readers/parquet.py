@@ -34,7 +34,7 @@ def read_tables(folder: Folder, request: Request) -> Listing:
         else:
             column = _column(table, "masks", _MASKS, [name for name in pictures if name != image])
             pairs = ((Cell(table, column, cell.row), cell) for cell in cells)
-            annotations = [masks.regions(mask.content, mask, cell.size()) for mask, cell in pairs]
+            annotations = [masks.regions(mask.content, mask, [cell.size()])[0] for mask, cell in pairs]
         domains = table.column("domain") if "domain" in table.schema.names else [None] * table.rows
         name, split = folder.name_of(table.path), split_in(table.path.stem)
         listing.samples += [

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from cloudletbench.errors import InputError
 from cloudletbench.traces.blocks import refuse_lfs_pointer
-from cloudletbench_vision.data.pictures import decoded, opened, upright_size
+from cloudletbench_vision.data.pictures import decoded, upright_size
 from cloudletbench_vision.data.samples import Shape
 from cloudletbench_vision.scenario import Image
 
@@ -98,8 +98,7 @@ class Cell:
         return self.table.encoded_image(self.column, self.row)
 
     def size(self) -> tuple[int, int]:
-        with opened(self.content(), self) as image:
-            return upright_size(image)
+        return upright_size(self.content(), self)
 
     def pixels(self, shape: Shape) -> Image:
         return decoded(self.content(), self, shape)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import Split
+from cloudletbench.traces.folders import plain_name
 from cloudletbench_vision.data.pictures import ImageFile
 from cloudletbench_vision.data.readers.base import (
     BoxMaker,
@@ -22,7 +23,6 @@ from cloudletbench_vision.data.readers.files import (
     left_out,
     read_lines,
     split_in,
-    stem_of,
     with_listed_splits,
 )
 from cloudletbench_vision.data.samples import BACKGROUND, Annotation, Listing, Regions, Sample, Shape
@@ -37,18 +37,8 @@ def read_yolo(folder: Folder, request: Request) -> Listing | None:
     images, labels = folder.folder("images"), folder.folder("labels")
     places = list(images.walk()) if images and labels else [folder]
     label_places = list(labels.walk()) if images and labels else [folder]
-    texts = {
-        (place.path.relative_to(label_places[0].path), stem_of(path.name)): path
-        for place in label_places
-        for path in place.ending({".txt"})
-    }
-    paired = [
-        [
-            (path, texts.get((place.path.relative_to(places[0].path), stem_of(path.name))))
-            for path in place.images
-        ]
-        for place in places
-    ]
+    texts = {label_places[0].key_of(path): path for place in label_places for path in place.ending({".txt"})}
+    paired = [[(path, texts.get(places[0].key_of(path))) for path in place.images] for place in places]
     labelled = [pair for pairs in paired if any(text for _, text in pairs) for pair in pairs]
     if not labelled:
         return None
@@ -56,19 +46,24 @@ def read_yolo(folder: Folder, request: Request) -> Listing | None:
     declared = _declared_splits(folder)
     for image, text in labelled:
         outlines = _outlines(text, names, request) if text else []
-        split = next((declared[above] for above in image.parents if above in declared), None)
+        split = next(filter(None, (declared.get(plain_name(str(above))) for above in image.parents)), None)
         split = split or split_in(*image.relative_to(folder.path).parts[1:-1][:1])
         annotation = _annotation(outlines, names, request, maker)
         samples.append(Sample(folder.name_of(image), ImageFile(image), annotation, split))
     notes = maker.notes + left_out(
         sum(map(len, paired)) - len(labelled), "image", "in folders without labels"
     )
+    if images and labels:
+        unused = set(texts.values()) - {text for _, text in labelled}
+        notes += left_out(
+            sum(path.name != "classes.txt" for path in unused), "label file", "without an image"
+        )
     if bare := sum(text is None for _, text in labelled):
         notes.append(f"images without a label file ({bare}) count as showing no object.")
     return with_listed_splits(Listing("yolo", samples, notes), folder)
 
 
-def _declared_splits(folder: Folder) -> dict[Path, Split | None]:
+def _declared_splits(folder: Folder) -> dict[str, Split | None]:
     """The folders that data.yaml names. Roboflow starts them with a ../ that leads nowhere."""
     described = next(filter(None, map(yolo_description, folder.upwards())), None)
     if described is None:
@@ -78,7 +73,9 @@ def _declared_splits(folder: Folder) -> dict[Path, Split | None]:
     for key in ("test", "val", "train"):
         value = written.get(key) or []
         for place in value if isinstance(value, list) else [value]:
-            declared[path.parent / str(place).removeprefix("../")] = split_in(key)
+            if isinstance(place, str):
+                relative = place.replace("\\", "/").removeprefix("../")
+                declared[plain_name(str(path.parent / relative))] = split_in(key)
     return declared
 
 
@@ -92,10 +89,8 @@ def _outlines(path: Path, names: dict[int, str] | None, request: Request) -> lis
             raise InputError(f"{where}: there is no class {kind:g}{known}")
         if len(values) < 4 or len(values) % 2:
             raise InputError(f"{where}: after the class come x, y, width and height, or an outline's points")
-        if max(values) > _LARGEST_FRACTION:
-            raise InputError(
-                f"{where}: {max(values):g} is no fraction of the image; divide pixels by its size"
-            )
+        if abs(largest := max(values, key=abs)) > _LARGEST_FRACTION:
+            raise InputError(f"{where}: {largest:g} is no fraction of the image; divide pixels by its size")
         points = np.array(values).reshape(-1, 2)
         if len(points) == 2:
             if request.task == "segmentation":

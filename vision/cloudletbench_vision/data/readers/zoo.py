@@ -15,7 +15,8 @@ from PIL import Image as Pillow
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import Split, Zoo
-from cloudletbench_vision.data.pictures import ImageFile, as_array, resized
+from cloudletbench.traces.pictures import upright_pixels
+from cloudletbench_vision.data.pictures import ImageFile, resized
 from cloudletbench_vision.data.readers import read_data_set
 from cloudletbench_vision.data.readers.base import Request
 from cloudletbench_vision.data.samples import Listing, Picture, Sample, Shape
@@ -42,7 +43,7 @@ class _Entry:
             raise InputError(f"{type(self.data_set).__name__}: image {self.index}: {error}") from None
         if not isinstance(image, Pillow.Image):
             raise InputError(f"{type(self.data_set).__name__} is no set of single images")
-        return as_array(image)
+        return upright_pixels(image, on_white=True)
 
     def size(self) -> tuple[int, int]:
         height, width = self._array().shape[:2]
