@@ -59,6 +59,7 @@ $(BIN)/python:
 
 # The demo takes no pins, so that pip can pick releases that have wheels for this Python and this machine.
 $(VENV)/.installed: pyproject.toml | $(BIN)/python
+	@echo "Installing into $(VENV), which takes a minute or two the first time"
 	$(BIN)/python -m pip install --quiet --prefer-binary --editable .
 	@touch $@
 

@@ -7,34 +7,58 @@ import typer
 
 import cloudletbench
 from cloudletbench.errors import CloudletbenchError
+from cloudletbench.report.markup import printable
 from cloudletbench_cli.commands.compare import compare
+from cloudletbench_cli.commands.doctor import doctor
 from cloudletbench_cli.commands.edgedroid import app as edgedroid
 from cloudletbench_cli.commands.footprint import footprint
+from cloudletbench_cli.commands.init import init
 from cloudletbench_cli.commands.report import report
 from cloudletbench_cli.commands.results import app as results
 from cloudletbench_cli.commands.run import run
 from cloudletbench_cli.commands.simulate import simulate
 from cloudletbench_cli.commands.trace import app as trace
+from cloudletbench_cli.commands.ui import ui
 from cloudletbench_cli.commands.users import app as users
 from cloudletbench_cli.commands.validate import validate
 
+
+def _examples(*arguments: str) -> str:
+    """For a group of commands. Each command has its own in its docstring."""
+    return "\b\nExamples:\n" + "\n".join(f"  cloudletbench {line}" for line in arguments)
+
+
 app = typer.Typer(
     help="Measures how many people an edge site can serve, on this machine or on Kubernetes.",
+    epilog=_examples("doctor", "init", "run demo.yaml"),
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(run)
+app.command()(doctor)
+app.command()(init)
 app.command()(validate)
+app.command()(run)
+app.command()(ui)
 app.command()(report)
 app.command()(compare)
 app.command()(footprint)
 app.command()(simulate)
-app.add_typer(trace, name="trace")
-app.add_typer(users, name="users")
-app.add_typer(results, name="results")
-app.add_typer(edgedroid, name="edgedroid")
+app.add_typer(trace, name="trace", epilog=_examples("trace inspect shelf.trace"))
+app.add_typer(users, name="users", epilog=_examples("users fit steps.csv"))
+app.add_typer(results, name="results", epilog=_examples("results list", "results get demo"))
+app.add_typer(edgedroid, name="edgedroid", epilog=_examples("edgedroid convert experiment_config.toml"))
+
+
+def _keep_summaries_whole(group: typer.Typer) -> None:
+    """A list of commands would cut each one's first sentence to fit a line."""
+    for command in group.registered_commands:
+        command.short_help = (command.callback.__doc__ or "").partition("\n")[0]
+
+
+for _group in (app, trace, users, results, edgedroid):
+    _keep_summaries_whole(_group)
 
 
 def _print_version(asked: bool) -> None:
@@ -56,5 +80,5 @@ def main() -> None:
     try:
         app(prog_name="cloudletbench")
     except CloudletbenchError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(error.exit_status)

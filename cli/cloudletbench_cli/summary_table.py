@@ -50,15 +50,21 @@ def _points_table(points: Sequence[PointSummary]) -> Table:
     table.add_column("Point", overflow="fold")
     for heading in ("Runs", "Rich\nframes", "Rich ms\np50", "\np95", "Poor ms\np50", "Lost", "Gave\nup"):
         table.add_column(heading, justify="right", no_wrap=True)
+    if any_rewound := any(point.step_counts.rewound for point in points):
+        table.add_column("Steps\nrewound", justify="right", no_wrap=True)
     table.add_column("Objective", no_wrap=True)
+
+    def add_row(label: str, runs: str, figures: Figures, verdict: Text) -> None:
+        rewound = [_share_rewound(figures)] if any_rewound else []
+        table.add_row(Text(label), runs, *_cells(figures), *rewound, verdict)
+
     for point in points:
         runs = str(sum(run.counted for run in point.runs))
-        table.add_row(Text(point.label), runs, *_cells(point), _verdict(point.objective_met, point.valid))
+        add_row(point.label, runs, point, _verdict(point.objective_met, point.valid))
         if len(points) == 1:
             for parts in (point.groups, point.pools):
                 for part in parts if len(parts) > 1 else ():
-                    verdict = _verdict(part.objective_met, point.valid)
-                    table.add_row(Text(f"  {part.name}"), "", *_cells(part), verdict)
+                    add_row(f"  {part.name}", "", part, _verdict(part.objective_met, point.valid))
     return table
 
 
@@ -73,6 +79,11 @@ def _cells(figures: Figures) -> list[str]:
         _percent(frames.lost / frames.sent) if frames.sent else "-",
         f"{figures.users.gave_up:,}",
     ]
+
+
+def _share_rewound(figures: Figures) -> str:
+    steps = figures.step_counts
+    return _percent(steps.rewound / steps.tried) if steps.tried and steps.rewound is not None else "-"
 
 
 def _percent(share: float) -> str:
@@ -162,15 +173,28 @@ def _note_texts(summary: Summary, shown: Sequence[PointSummary]) -> Iterator[str
 
 def _about_one(point: PointSummary) -> Iterator[str]:
     users, rich = point.users, point.feedback_rich
-    feel = (
-        f"; the experience is {point.experience}"
-        if point.experience and point.objective_met is not None
-        else ""
-    )
-    yield f"{users.finished:,} of {count_of(users.started, 'user')} finished{feel}."
+    yield f"{users.finished:,} of {count_of(users.started, 'user')} finished."
+    yield from _about_experience(point)
     if rich.uplink_ms and rich.processing_ms and rich.downlink_ms:
         parts = {"uplink": rich.uplink_ms, "processing": rich.processing_ms, "downlink": rich.downlink_ms}
         split = ", ".join(f"{name} {format_ms(spread.mean)}" for name, spread in parts.items())
         is_uncertain = rich.uplink_ms.uncertain or rich.downlink_ms.uncertain
         error = f" (clocks ±{format_ms(rich.uplink_ms.error_bound)})" if is_uncertain else ""
         yield f"Mean rich ms: {split}{error}."
+
+
+def _about_experience(point: PointSummary) -> Iterator[str]:
+    """The class of experience goes by time alone, and must not read as a second verdict."""
+    if point.objective_met is None:
+        return
+    if point.experience == "flawless" and not point.objective_met:
+        yield "Replies were quick enough, but the objective asks for more than that."
+    elif point.experience:
+        yield f"By the time that replies took, the experience is {point.experience}."
+    frames = point.frames
+    if frames.skipped and any(c.name == "rewound" and c.met is False for c in point.criteria):
+        share = _percent(frames.skipped / (frames.skipped + frames.sent))
+        yield (
+            f"Users rewind when no frame of a finished step gets feedback. They skipped {share} of the "
+            "camera's frames while waiting for replies."
+        )

@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -12,6 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.cluster.manifests import SHORT_TASK
 from tests.support import REPOSITORY
 
 # Found on disk, so that a package missing from pyproject.toml is noticed.
@@ -74,10 +74,13 @@ def test_imports_come_from_the_wheel(installed, tmp_path):
 
 
 def test_the_demo_runs_outside_the_checkout(installed, tmp_path):
-    demo = Path(shutil.copy(REPOSITORY / "examples" / "demo.yaml", tmp_path))
+    run(installed / "bin" / "cloudletbench", "init", cwd=tmp_path)
+    demo = tmp_path / "demo.yaml"
     resources = [resource for resource in yaml.safe_load_all(demo.read_text()) if resource]
     for resource in resources:
         spec = resource["spec"]
+        if resource["kind"] == "TraceSet":
+            spec["rendered"] |= SHORT_TASK
         if resource["kind"] == "UserPopulation":
             spec["users"] = 1
         if resource["kind"] == "Experiment":

@@ -1,0 +1,1 @@
+"""Finds out what a machine or a cluster can do."""

@@ -1,0 +1,205 @@
+"""A fake answers as kubectl does. tests/cluster/test_doctor.py has the real one."""
+
+import contextlib
+import json
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+
+from cloudletbench import __version__
+from cloudletbench.errors import RunError
+from cloudletbench_cli.cluster.kubectl import Kubectl
+from cloudletbench_cli.doctor import cluster, machine, trials
+
+IMAGES = json.dumps({"emulator": "e:1", "backend": "b:1", "vision": "v:1"})
+DOWN = RunError('Error from server (ServiceUnavailable): no endpoints available for service "store:http"')
+REFUSED = RunError(
+    'Error from server (Forbidden): pods "a" is forbidden: violates PodSecurity "baseline:latest"'
+)
+STORE = {"spec": {"template": {"spec": {"volumes": [{"persistentVolumeClaim": {"claimName": "data"}}]}}}}
+NAMED = {"metadata": {"name": "one"}}
+
+
+def forbidden(resource):
+    return RunError(
+        f'Error from server (Forbidden): User "ada" cannot list resource "{resource}" in API group'
+    )
+
+
+def items(*objects):
+    return {"items": objects}
+
+
+def locator(version=__version__):
+    annotations = {"cloudletbench.dev/store-namespace": "home", "cloudletbench.dev/images": IMAGES}
+    return {"metadata": {"labels": {"app.kubernetes.io/version": version}, "annotations": annotations}}
+
+
+def pod(**state):
+    statuses = [{"name": "injected", "state": {"running": {}}}, {"name": "shaper", "state": state}]
+    return {"spec": {"nodeName": "n"}, "status": {"containerStatuses": statuses}}
+
+
+def groups(*names):
+    return {"groups": [{"name": name} for name in names]}
+
+
+HEALTHY = {
+    "/healthz": "ok",
+    "/-/ready": "ok",
+    "--raw=/version": {"gitVersion": "v1.34.3-eks-1"},
+    "--raw=/apis": groups("cloudletbench.dev"),
+    "get clusterrole": locator(),
+    "get namespace": NAMED,
+    "get services --selector": items(NAMED),
+    "get services": items(NAMED),
+    "get deployments": items(STORE),
+    "get persistentvolumeclaim": {"status": {"phase": "Bound", "capacity": {"storage": "10Gi"}}},
+    "get storageclasses": items(NAMED),
+    "get podmonitors": items(),
+    "get nodes": items(*[{"status": {"allocatable": {"cpu": "4", "nvidia.com/gpu": "2"}}}] * 2),
+    "SelfSubjectAccessReview create": {"status": {"allowed": True}},
+    "UserPopulation get": {"status": {"conditions": []}},
+    "Pod get": pod(terminated={"exitCode": 0}),
+    "Pod create": "",
+    "create": "",
+    "delete": "",
+}
+
+
+@pytest.fixture
+def ask(command, monkeypatch):
+    """Runs `doctor --cluster`, where some replies differ from a healthy cluster's."""
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    monkeypatch.setattr(cluster, "open_store", contextlib.nullcontext)
+    monkeypatch.setattr(cluster, "list_results", lambda *_: [])
+    monkeypatch.setattr(trials, "OPERATOR_SECONDS", 0)
+    monkeypatch.setattr(trials, "POD_SECONDS", 0)
+
+    def ask(changes, *options):
+        left = set()
+
+        def run(_, *arguments, stdin=None):
+            sent = json.loads(stdin or '{"kind": ""}')
+            line = " ".join((sent["kind"], *arguments))
+            reply = next(reply for key, reply in (HEALTHY | changes).items() if key in line)
+            if isinstance(reply, BaseException):
+                raise reply
+            if arguments[:2] == ("create", "--filename=-") and "metadata" in sent:
+                left.add(sent["metadata"]["name"])
+            if arguments[0] == "delete":
+                left.remove(sent["metadata"]["name"])
+            return reply if isinstance(reply, str) else json.dumps(reply)
+
+        monkeypatch.setattr(Kubectl, "run", run)
+        done = command("doctor", "--cluster", "-n", "lab", *options)
+        assert left == set()
+        return done
+
+    return ask
+
+
+def findings(done):
+    checks = {check["name"]: check for check in json.loads(done.out)["checks"]}
+    assert [name for name, check in checks.items() if check["ok"] is not True and not check["remedy"]] == []
+    return checks
+
+
+def not_yes(done):
+    return {name: check["ok"] for name, check in findings(done).items() if check["ok"] is not True}
+
+
+def test_a_healthy_cluster(ask):
+    done = ask({}, "--json")
+
+    assert (done.status, not_yes(done)) == (0, {})
+    assert findings(done)["gpu"]["detail"] == "the nodes offer 4 nvidia.com/gpu"
+
+
+UNINSTALLED = dict.fromkeys(("version", "operator", "store", "netem", "prometheus"))
+NO_SERVER = {"get services --selector": items()}
+STACK = NO_SERVER | {"--raw=/apis": groups("cloudletbench.dev", "monitoring.coreos.com")}
+NO_ACCESS = {"access": False} | dict.fromkeys(("operator", "podSecurity", "netem"))
+
+
+@pytest.mark.parametrize(
+    ("changes", "status", "expected"),
+    [
+        ({"--raw=/version": RunError("connection refused")}, 1, {"kubernetes": False}),
+        ({"--raw=/version": {"gitVersion": "v1.9.30"}}, 1, {"kubernetes": False}),
+        ({"get clusterrole": ""}, 1, {"chart": False, "storage": False, **UNINSTALLED}),
+        ({"get clusterrole": RunError("timeout")}, 1, {"chart": None, "storage": None, **UNINSTALLED}),
+        ({"get clusterrole": locator("0.0.1")}, 0, {"version": False}),
+        ({"SelfSubjectAccessReview create": {"status": {"allowed": False}}}, 1, NO_ACCESS),
+        ({"get namespace": ""}, 1, NO_ACCESS),
+        ({"UserPopulation get": {}}, 1, {"operator": False}),
+        ({"UserPopulation get": RunError("timeout")}, 1, {"operator": None}),
+        ({"/healthz": DOWN}, 1, {"store": False}),
+        ({"get persistentvolumeclaim": {"status": {"phase": "Pending"}}}, 0, {"storage": False}),
+        ({"get deployments": forbidden("deployments")}, 0, {"storage": None}),
+        ({"Pod create": REFUSED}, 0, {"podSecurity": False, "netem": False}),
+        ({"Pod create": RunError("exceeded quota")}, 0, {"podSecurity": None, "netem": None}),
+        ({"Pod get": pod(terminated={"exitCode": 1, "message": "on node n, no ifb"})}, 0, {"netem": False}),
+        ({"Pod get": pod(terminated={"exitCode": 137, "reason": "OOMKilled"})}, 0, {"netem": None}),
+        ({"Pod get": pod(waiting={"reason": "ErrImagePull"})}, 0, {"netem": None}),
+        ({"Pod get": {"spec": {}, "status": {}}}, 0, {"netem": None}),
+        ({"get nodes": forbidden("nodes")}, 0, {"gpu": None}),
+        ({"get nodes": items({"status": {"allocatable": {"nvidia.com/gpu": "0"}}})}, 0, {"gpu": False}),
+        ({"/-/ready": DOWN}, 0, {"prometheus": False}),
+        ({"/-/ready": forbidden("services/proxy")}, 0, {"prometheus": None}),
+        (NO_SERVER, 0, {"prometheus": False}),
+        (STACK, 0, {"prometheus": False}),
+        (STACK | {"get podmonitors": items(NAMED)}, 0, {"prometheus": None}),
+    ],
+)
+def test_each_fault_shows_where_it_lies_and_nowhere_else(ask, changes, status, expected):
+    done = ask(changes, "--json")
+
+    assert (done.status, not_yes(done)) == (status, expected)
+
+
+def test_ctrl_c_removes_the_trial_pod(ask):
+    assert ask({"Pod get": KeyboardInterrupt()}).status == 130
+
+
+def test_the_table_never_shows_doubt_as_an_answer(ask):
+    text = " ".join(ask({"get nodes": forbidden("nodes"), "UserPopulation get": RunError("?")}).out.split())
+
+    assert "gpu could not tell you may not list nodes" in text
+    assert text.endswith("Could not tell whether Experiments can run: see operator.")
+
+
+def test_this_machine(command, tmp_path):
+    done = command("doctor", "--json")
+
+    checks = findings(done)
+    assert (done.status, checks["storage"]["ok"], checks["vision"]["ok"]) == (0, True, True)
+    assert None not in (checks["netem"]["ok"], checks["gpu"]["ok"])
+    assert list(tmp_path.iterdir()) == []
+
+
+def failing_with(error):
+    def run(*_, **__):
+        raise error
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("run", "has_gpu"),
+    [
+        (lambda *_, **__: SimpleNamespace(returncode=0, stdout="A100"), True),
+        (lambda *_, **__: SimpleNamespace(returncode=-11, stderr=""), None),
+        (failing_with(subprocess.TimeoutExpired("python", 1)), None),
+    ],
+)
+def test_a_machine_without_a_place_for_results(command, tmp_path, monkeypatch, run, has_gpu):
+    (tmp_path / "results").touch()
+    monkeypatch.setattr(machine, "netem_obstacle", lambda: None)
+    monkeypatch.setattr(subprocess, "run", run)
+
+    done = command("doctor", "--json")
+
+    checks = findings(done)
+    assert (done.status, checks["storage"]["ok"], checks["gpu"]["ok"]) == (1, False, has_gpu)

@@ -1,0 +1,67 @@
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+
+from cloudletbench.manifests import load_manifests
+from cloudletbench.manifests.review import review_anywhere, review_for_cluster
+from cloudletbench.plan.checks import RUN_CLUSTER
+from tests.support import REPOSITORY
+
+FILES = sorted(path for path in (REPOSITORY / "examples").rglob("*") if path.is_file())
+PROGRAMS = [path for path in FILES if path.suffix == ".py"]
+MANIFESTS = [path for path in FILES if path.suffix not in (".py", ".pyc")]
+
+
+@pytest.mark.parametrize("example", MANIFESTS, ids=lambda path: path.name)
+def test_an_example_is_valid(example, tmp_path):
+    manifests = load_manifests([example])
+    assert review_anywhere(manifests, cache=tmp_path).mistakes == []
+    if example.with_suffix(".py") not in PROGRAMS:
+        # That command pushes what only this machine has, such as a data set that torchvision downloads.
+        assert [m for m in review_for_cluster(manifests).mistakes if RUN_CLUSTER not in m.message] == []
+
+
+@pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.name)
+def test_a_program_is_that_of_a_manifest(program):
+    assert program.name in program.with_suffix(".yaml").read_text()
+
+
+def shorten(spec):
+    """Fewer seconds, images and epochs, and nothing else."""
+    if "rendered" in spec:
+        spec["rendered"] |= {"stepDuration": "1s", "fps": 5}
+    if domains := spec.get("domains"):
+        for data_set in (*domains["sources"], *domains["targets"]):
+            data_set["synthetic"]["images"] = 40
+    if arrival := spec.get("arrival"):
+        spec["arrival"] = dict.fromkeys(arrival, "200ms")
+    if vision := spec.get("backend", {}).get("vision"):
+        vision["training"] = {"epochs": 1}
+    if "duration" in spec:
+        spec["duration"] = "2s"
+        spec["backend"]["warmup"] = "0s"
+
+
+# test_wheel.py runs the demo, and the cluster's test_studies.py the papers' study and the capacity search.
+@pytest.mark.parametrize("name", ["own-service", "people", "stand-in", "vision-segmentation"])
+def test_a_quick_example_runs(command, name):
+    command("init", name)
+    manifest = Path(f"{name}.yaml")
+    documents = list(yaml.safe_load_all(manifest.read_text()))
+    for document in documents:
+        shorten(document["spec"])
+    manifest.write_text(yaml.safe_dump_all(documents))
+
+    done = command("run", manifest, "--json")
+
+    # A busy machine may miss the objective or spoil the measurement.
+    assert done.status in (0, 3, 4), done.err
+    (point,) = json.loads(done.out)["points"]
+    if domains := point.get("domains"):
+        assert [domain["name"] for domain in domains] == ["dusk", "haze"]
+    else:
+        assert point["users"]["started"] == documents[1]["spec"]["users"]
+        assert point["frames"]["answered"] > 0
+        assert set(point["frames"]["lostBy"]) <= {"timeout"}

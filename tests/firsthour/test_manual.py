@@ -1,0 +1,66 @@
+import re
+
+import pytest
+
+from tests.support import REPOSITORY
+
+README = REPOSITORY / "README.md"
+DOCS = REPOSITORY / "docs"
+PAGES = [README, *sorted(DOCS.glob("*.md"))]
+
+
+def prose(page):
+    return re.sub(r"^ *```.*?^ *```", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+
+
+def anchors(page):
+    """As GitHub makes them."""
+    found = []
+    for heading in re.findall(r"^#+ (.*)", prose(page), re.MULTILINE):
+        slug = re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-")
+        repeats = (f"{slug}-{number}" for number in range(1, 100))
+        found.append(next(name for name in (slug, *repeats) if name not in found))
+    return found
+
+
+def links(page):
+    return [link for link in re.findall(r"\]\(([^)\s]+)\)", prose(page)) if "://" not in link]
+
+
+def broken_links(page):
+    for link in dict.fromkeys(links(page)):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            yield link
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_anchors_resolve(page):
+    assert list(broken_links(page)) == []
+
+
+def test_a_broken_link_is_noticed(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("# A `b`, c\n```\n# Code\n```\n[1](#a-b-c) [2](#code) [3](other.md) [4](page.md#a-b-c)")
+
+    assert list(broken_links(page)) == ["#code", "other.md"]
+
+
+def test_the_readme_leads_to_every_page():
+    assert {f"docs/{page.name}" for page in PAGES[1:]} - set(links(README)) == set()
+
+
+def test_every_benchmark_is_listed():
+    listed = re.findall(r"^\| `(\w+)`", (DOCS / "benchmarks.md").read_text(), re.MULTILINE)
+
+    assert set(listed) == {script.stem for script in REPOSITORY.glob("benchmarks/[!_]*.py")}
+
+
+def test_the_map_of_the_source_names_every_package():
+    rows = re.findall(r"^\| `(\w+/cloudletbench\w*).*", (DOCS / "architecture.md").read_text(), re.MULTILINE)
+    source_map = (DOCS / "architecture.md").read_text().partition("## The source")[2]
+    packages = [path.parent for path in REPOSITORY.glob("*/cloudletbench*/*/__init__.py")]
+
+    assert set(rows) == {package.parent.relative_to(REPOSITORY).as_posix() for package in packages}
+    assert [package for package in packages if not re.search(f"[`/]{package.name}`", source_map)] == []
