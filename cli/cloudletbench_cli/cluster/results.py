@@ -18,6 +18,7 @@ from cloudletbench.store.client import save_stream, writing_to
 from cloudletbench.store.connection import StoreConnection
 from cloudletbench.store.protocol import FILE_COUNT_HEADER, ExperimentKey, StoreRefusal, experiments_route
 from cloudletbench.store.records import ExperimentState, StoredExperiment, StoredExperiments
+from cloudletbench_cli.commands.outputs import check_unused_folder
 
 POLL_SECONDS = 0.5
 
@@ -49,15 +50,8 @@ def read_state(store: StoreConnection, key: ExperimentKey) -> ExperimentState | 
         raise
 
 
-def require_unused(out: Path) -> None:
-    with writing_to(out):
-        if out.exists() and not (out.is_dir() and not any(out.iterdir())):
-            raise InputError(f"{out} already exists and is not an empty folder; choose another with --out")
-
-
 def fetch_results(store: StoreConnection, key: ExperimentKey, out: Path, console: Console) -> Summary:
     """Where the store has no summary, as during a run, one is made here from the finished runs."""
-    require_unused(out)
     state = read_state(store, key)
     if state and state.ending and not state.settled:
         console.print("Waiting for the summary")
@@ -80,7 +74,7 @@ def fetch_results(store: StoreConnection, key: ExperimentKey, out: Path, console
 
 def download(store: StoreConnection, key: ExperimentKey, out: Path) -> None:
     """`out` gets all of the results or stays as it was."""
-    require_unused(out)
+    check_unused_folder(out)
     is_new = not out.exists()
     with writing_to(out):
         out.mkdir(parents=True, exist_ok=True)

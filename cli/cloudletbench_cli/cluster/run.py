@@ -9,7 +9,7 @@ from rich.console import Console
 from cloudletbench.errors import RunError
 from cloudletbench.manifests import Manifests
 from cloudletbench.plan.setup import trace_set_names
-from cloudletbench.resources.base import GROUP
+from cloudletbench.resources.base import GROUP, Resource
 from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.status import ExperimentStatus
@@ -19,13 +19,14 @@ from cloudletbench.store.connection import StoreConnection
 from cloudletbench.store.protocol import ExperimentKey
 from cloudletbench_cli.cluster.follow import follow
 from cloudletbench_cli.cluster.kubectl import Kubectl
-from cloudletbench_cli.cluster.results import POLL_SECONDS, fetch_results, read_state, require_unused
+from cloudletbench_cli.cluster.results import POLL_SECONDS, fetch_results, read_state
 from cloudletbench_cli.cluster.submit import submit
 from cloudletbench_cli.cluster.tunnel import open_store
 
 INTERRUPTED = 130
 ENDING_SECONDS = 60.0
 """How long the store may take to notice that an Experiment is gone."""
+_MOST_NAMED = 20
 
 
 def run_on_cluster(
@@ -38,17 +39,15 @@ def run_on_cluster(
     console: Console,
 ) -> Summary:
     chosen = manifests.experiment(experiment)
-    require_unused(out)
+    for note in manifests.notes:
+        console.print(note)
     trace_sets = trace_set_names(chosen.spec)
     needed = {(Experiment, chosen.name), (UserPopulation, chosen.spec.population)}
     needed |= {(TraceSet, name) for name in trace_sets}
     used = [resource for resource in manifests.resources if (type(resource), resource.name) in needed]
     kubectl = Kubectl.choose(namespace, context, used)
-    console.print(
-        f"Only Experiment {chosen.name} and the population and TraceSets that it names go to namespace "
-        f"{kubectl.namespace}. Apply any other object in the files with kubectl.",
-        soft_wrap=True,
-    )
+    if note := _left_out(manifests, used, kubectl):
+        console.print(note, soft_wrap=True)
     with open_store(kubectl) as store:
         key = submit(manifests, chosen, kubectl, store, console)
     try:
@@ -64,6 +63,17 @@ def run_on_cluster(
             soft_wrap=True,
         )
         raise typer.Exit(INTERRUPTED) from None
+
+
+def _left_out(manifests: Manifests, used: list[Resource], kubectl: Kubectl) -> str | None:
+    unused = [f"{type(r).__name__} {r.name}" for r in manifests.resources if r not in used]
+    if not (names := [*manifests.others, *unused]):
+        return None
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return (
+        f"Not applied: {', '.join(names[:_MOST_NAMED])}{more}. Only the Experiment, its population and its "
+        f"TraceSets are. Apply whatever else it needs with: kubectl apply {kubectl.options} -f FILE"
+    )
 
 
 def _await_ending(

@@ -12,7 +12,7 @@ from cloudletbench.manifests.mistakes import ManifestError
 from cloudletbench.plan.checks import resource_problems, setup_problems
 from cloudletbench.plan.setup import Setup, trace_set_names
 from cloudletbench.resources.base import GROUP, Resource
-from cloudletbench.resources.experiment import MUTABLE_FIELDS, Experiment
+from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.traceset import TraceSet
 from cloudletbench.results import layout
@@ -23,6 +23,7 @@ from cloudletbench_cli.cluster.documents import as_list
 from cloudletbench_cli.cluster.kubectl import Kubectl
 from cloudletbench_cli.cluster.results import read_state
 from cloudletbench_cli.cluster.uploads import Uploads
+from cloudletbench_cli.differences import differences
 
 _Kind = TypeVar("_Kind", bound=Resource)
 
@@ -112,25 +113,12 @@ def _check(setup: Setup, manifests: Manifests) -> None:
 
 def _require_same(ours: list[Resource], theirs: list[Resource], name: str, kubectl: Kubectl) -> None:
     """Or the user would take another experiment's numbers for those of their files."""
-    specs = {(type(resource), resource.name): resource.resolved()["spec"] for resource in theirs}
-    differences = [
-        f"{type(resource).__name__} {resource.name}: spec.{field}"
-        for resource in ours
-        if (spec := specs.get((type(resource), resource.name))) is not None
-        for field in _differing(resource.resolved()["spec"], spec)
-    ]
-    if differences:
+    if found := list(differences(theirs, ours)):
         raise InputError(
-            f"Experiment {name} exists in namespace {kubectl.namespace}, and differs from the files in "
-            f"{'; '.join(differences)}\nRename yours, or delete that one, whose results are kept: "
+            f"Experiment {name} exists in namespace {kubectl.namespace}, and differs from the files. "
+            f"{'; '.join(found)}\nRename yours, or delete that one, whose results are kept: "
             f"{_deletion(name, kubectl)}"
         )
-
-
-def _differing(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
-    return [
-        field for field in one | other if field not in MUTABLE_FIELDS and one.get(field) != other.get(field)
-    ]
 
 
 def _deletion(name: str, kubectl: Kubectl) -> str:

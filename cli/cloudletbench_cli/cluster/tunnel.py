@@ -2,10 +2,8 @@
 
 import json
 import re
-import signal
 import socket
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -13,11 +11,13 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from http.client import HTTPConnection
 from pathlib import Path
+from typing import Any
 
 from cloudletbench.errors import RunError
 from cloudletbench.store.connection import BLOCK_BYTES, StoreConnection
 from cloudletbench.store.protocol import AUDIENCE
 from cloudletbench_cli.cluster.kubectl import Kubectl, cause_in
+from cloudletbench_cli.interrupts import unwinding_on_signals
 
 LOCATOR = "cloudletbench-store-locator"
 """A ClusterRole of the chart that every user may read. It names the store's namespace."""
@@ -32,24 +32,32 @@ _PROXY_START_SECONDS = 60.0
 @contextmanager
 def open_store(kubectl: Kubectl) -> Iterator[StoreConnection]:
     """The connection opens kubectl's namespace alone."""
-    prefix = _proxy_path(kubectl)
+    prefix = proxy_path(kubectl)
     token = _Token(kubectl)
-    with _unwinding_on_sigterm(), _proxy(kubectl, prefix) as address:
+    with unwinding_on_signals(), _proxy(kubectl, prefix) as address:
         store = StoreConnection(lambda: _UnixConnection(address), token.get, prefix=prefix, patience=PATIENCE)
         with closing(store):
             yield store
 
 
-def _proxy_path(kubectl: Kubectl) -> str:
+def find_locator(kubectl: Kubectl) -> dict[str, Any] | None:
+    """None if the chart is not installed."""
     try:
-        locator = kubectl.get("clusterrole", LOCATOR)
+        return kubectl.get("clusterrole", LOCATOR)
     except RunError as error:
         if "(Forbidden)" not in str(error):
             raise
-        locator = None  # The right to read it comes with it.
-    if locator is None:
+        return None  # The right to read it comes with it.
+
+
+def home_of(locator: dict[str, Any]) -> str:
+    return str(locator["metadata"]["annotations"]["cloudletbench.dev/store-namespace"])
+
+
+def proxy_path(kubectl: Kubectl) -> str:
+    if (locator := find_locator(kubectl)) is None:
         raise RunError("cloudletbench is not installed in this cluster; install its Helm chart")
-    home = locator["metadata"]["annotations"]["cloudletbench.dev/store-namespace"]
+    home = home_of(locator)
     found = replace(kubectl, namespace=home).run("get", "services", "-l", STORE_LABELS, "--output=json")
     if not (services := json.loads(found)["items"]):
         raise RunError(f"namespace {home} has no Service labelled {STORE_LABELS}; upgrade the Helm release")
@@ -97,16 +105,6 @@ def _proxy(kubectl: Kubectl, prefix: str) -> Iterator[Path]:
         finally:
             process.kill()
             process.wait()
-
-
-@contextmanager
-def _unwinding_on_sigterm() -> Iterator[None]:
-    """Or the proxy would outlive this process."""
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 class _UnixConnection(HTTPConnection):

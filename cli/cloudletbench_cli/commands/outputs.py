@@ -1,13 +1,25 @@
-"""Keeps commands from writing over what is there."""
+"""Where commands put what they make, without writing over what is there."""
 
+import contextlib
+import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cloudletbench.errors import InputError
+from cloudletbench.errors import InputError, RunError
+from cloudletbench_cli.locks import locked
+
+if TYPE_CHECKING:
+    from cloudletbench.results.summary import Summary
 
 Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
+
+RESULTS = Path("results")
+_LONGEST_NAME = 200
+_PATIENCE_SECONDS = 0.5
+"""For a reader that only tries the lock, to see whether a run is alive."""
 
 
 def check_unused_file(path: Path, *, force: bool, option: str = "--out") -> None:
@@ -17,6 +29,71 @@ def check_unused_file(path: Path, *, force: bool, option: str = "--out") -> None
         raise InputError(f"{path} already exists; choose another name, or add --force")
 
 
-def check_unused_folder(folder: Path) -> None:
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        raise InputError(f"{folder} already exists and is not an empty folder; choose another with --out")
+def check_unused_folder(folder: Path, *, can_resume: bool = False) -> None:
+    with _usable(folder):
+        if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+            remedy = "choose another with --out" + ", or go on in it with --resume" * can_resume
+            raise InputError(f"{folder} already exists and is not an empty folder; {remedy}")
+
+
+@contextlib.contextmanager
+def locked_folder(folder: Path) -> Iterator[None]:
+    """Keeps other commands out. It is made if need be, and then removed again if it stays empty."""
+    with _usable(folder):
+        made = [path for path in (folder, *folder.parents) if not path.exists()]
+        if not folder.is_dir():
+            check_unused_folder(folder)
+            folder.mkdir(parents=True, exist_ok=True)
+    refusal = f"another command is writing to {folder}; let it end, or choose another folder with --out"
+    with locked(folder, patience=_PATIENCE_SECONDS, refusal=refusal):
+        try:
+            yield
+        finally:
+            with contextlib.suppress(OSError):
+                for path in made:
+                    path.rmdir()
+
+
+@contextlib.contextmanager
+def claimed_folder(folder: Path) -> Iterator[None]:
+    """A new or empty folder, for this command alone."""
+    with locked_folder(folder):
+        check_unused_folder(folder)
+        yield
+
+
+def default_folder(experiment: str, suffix: str) -> Path:
+    return RESULTS / f"{experiment[:_LONGEST_NAME]}-{suffix}"
+
+
+def dated_folder(experiment: str) -> Path:
+    return default_folder(experiment, time.strftime("%Y%m%d-%H%M%S"))
+
+
+def newest_dated_folder(experiment: str) -> Path | None:
+    pattern = default_folder(experiment, f"{'[0-9]' * 8}-{'[0-9]' * 6}").name
+    return max(RESULTS.glob(pattern), default=None)
+
+
+def present(summary: "Summary", folder: Path, *, json: bool) -> None:
+    from cloudletbench.results import layout
+    from cloudletbench_cli.notes import notes_console
+    from cloudletbench_cli.summary_table import show_summary
+    from cloudletbench_cli.terminal import Terminal
+
+    notes = notes_console()
+    try:
+        if json:
+            typer.echo((folder / layout.SUMMARY).read_text(encoding="utf-8"), nl=False)
+        show_summary(summary, notes if json else Terminal())
+    except OSError as error:
+        raise RunError(f"cannot print the summary: {error.strerror}. The results are in {folder}") from error
+    notes.print(f"Results: {folder}", soft_wrap=True)
+
+
+@contextlib.contextmanager
+def _usable(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RunError(f"cannot write {folder}: {error.strerror}") from error

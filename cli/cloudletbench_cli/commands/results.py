@@ -8,6 +8,7 @@ import typer
 
 from cloudletbench.errors import InputError
 from cloudletbench_cli.cluster.options import Context, Namespace
+from cloudletbench_cli.commands import outputs
 
 if TYPE_CHECKING:
     from cloudletbench.store.records import StoredExperiment
@@ -65,24 +66,21 @@ def get(
       cloudletbench results get turtle-scaling -n lab
       cloudletbench results get turtle-scaling --uid 6f1c0a52-... --out results/monday
     """
-    from rich.console import Console
-
     from cloudletbench.store.protocol import ExperimentKey
     from cloudletbench_cli.cluster.kubectl import Kubectl
-    from cloudletbench_cli.cluster.results import fetch_results, find_results, require_unused
+    from cloudletbench_cli.cluster.results import fetch_results, find_results
     from cloudletbench_cli.cluster.tunnel import open_store
-    from cloudletbench_cli.summary_table import show_summary
+    from cloudletbench_cli.notes import notes_console
 
     if out is not None:
-        require_unused(out)
+        outputs.check_unused_folder(out)
     kubectl = Kubectl.choose(namespace, context)
-    notes = Console(stderr=True, markup=False, highlight=False)
     with open_store(kubectl) as store:
         newest = find_results(store, kubectl.namespace, name, uid)[-1]
-        out = out or Path("results") / f"{name[:200]}-{newest.uid[:8]}"
-        summary = fetch_results(store, ExperimentKey(kubectl.namespace, newest.uid), out, notes)
-    show_summary(summary, Console(highlight=False))
-    notes.print(f"Results: {out}", soft_wrap=True)
+        out = out or outputs.default_folder(name, newest.uid[:8])
+        with outputs.claimed_folder(out):
+            summary = fetch_results(store, ExperimentKey(kubectl.namespace, newest.uid), out, notes_console())
+    outputs.present(summary, out, json=False)
 
 
 @app.command()
@@ -119,6 +117,7 @@ def delete(
 
 def _table(stored: "list[StoredExperiment]") -> str:
     """Like kubectl's: no cell is cut or wrapped, so that scripts can split it."""
+    from cloudletbench.report.markup import printable
     from cloudletbench.traces.limits import format_size
 
     rows = [("NAME", "UID", "STARTED", "PHASE", "REASON", "RUNS", "SIZE")]
@@ -126,4 +125,4 @@ def _table(stored: "list[StoredExperiment]") -> str:
         size = format_size(e.size_bytes).replace(" ", "")
         rows.append((e.name, e.uid, e.started_at, e.phase, e.reason or "-", str(e.runs), size))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return printable("\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows))

@@ -1,13 +1,17 @@
 """`cloudletbench run`."""
 
-import time
+import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cloudletbench.errors import InputError
-from cloudletbench_cli.commands.outputs import check_unused_folder
+from cloudletbench.errors import InputError, RunError
+from cloudletbench_cli.commands import outputs
+from cloudletbench_cli.interrupts import catching_interrupts, unwinding_on_signals
+
+if TYPE_CHECKING:
+    from cloudletbench.results.summary import Summary
 
 
 def run(
@@ -24,6 +28,18 @@ def run(
     experiment: Annotated[
         str | None, typer.Option(metavar="NAME", help="The Experiment to run, where the files hold several.")
     ] = None,
+    resume: Annotated[
+        bool,
+        typer.Option(
+            "--resume",
+            help="Go on where it stopped: in --out, in a results folder given as FILE, or in the newest "
+            "results/NAME-TIME.",
+        ),
+    ] = False,
+    allow_mixed: Annotated[
+        bool,
+        typer.Option("--allow-mixed", help="With --resume: go on though the machine or a version differs."),
+    ] = False,
     metrics_port: Annotated[
         int | None,
         typer.Option(min=1, max=65535, metavar="PORT", help="Serve Prometheus metrics on 127.0.0.1."),
@@ -44,44 +60,108 @@ def run(
     Examples:
       cloudletbench run examples/demo.yaml
       cloudletbench run study.yaml --out results/study --json
+      cloudletbench run study.yaml --out results/study --resume
       cloudletbench run experiment_config.toml
       cloudletbench run study.yaml --cluster -n lab
     """
-    from rich.console import Console
-
-    from cloudletbench.manifests import load_manifests
-    from cloudletbench.results import layout
-    from cloudletbench_cli.summary_table import show_summary
-
     if not cluster and (namespace or context):
         raise InputError("--namespace and --context need --cluster")
     if cluster and metrics_port:
         raise InputError("--metrics-port is for local runs; on a cluster, Prometheus scrapes the pods")
-    manifests = load_manifests(files)
-    out = unused_folder(out, manifests.experiment(experiment).name)
-    notes = Console(stderr=True, markup=False, highlight=False)
+    if cluster and resume:
+        raise InputError(
+            "--resume is for local runs. On a cluster an Experiment goes on by itself, and the same "
+            "command without --resume reattaches"
+        )
+    if allow_mixed and not resume:
+        raise InputError("--allow-mixed needs --resume")
     if cluster:
-        from cloudletbench_cli.cluster.run import run_on_cluster
-
-        for note in manifests.notes:
-            notes.print(note)
-        summary = run_on_cluster(
-            manifests, experiment=experiment, out=out, namespace=namespace, context=context, console=notes
-        )
+        summary = _on_cluster(files, out, experiment, json=json, namespace=namespace, context=context)
     else:
-        from cloudletbench_cli.local.experiment import run_locally
-
-        summary = run_locally(
-            manifests, experiment=experiment, out=out, metrics_port=metrics_port, console=notes
+        summary = _locally(
+            files, out, experiment, json=json, resume=resume, allow_mixed=allow_mixed, port=metrics_port
         )
-    if json:
-        typer.echo((out / layout.SUMMARY).read_text(encoding="utf-8"), nl=False)
-    show_summary(summary, Console(stderr=json, highlight=False))
-    notes.print(f"Results: {out}", soft_wrap=True)
     raise typer.Exit(summary.exit_status)
 
 
+def _on_cluster(
+    files: list[Path],
+    out: Path | None,
+    experiment: str | None,
+    *,
+    json: bool,
+    namespace: str | None,
+    context: str | None,
+) -> "Summary":
+    from cloudletbench.manifests import load_manifests
+    from cloudletbench_cli.cluster.run import run_on_cluster
+    from cloudletbench_cli.notes import notes_console
+
+    manifests = load_manifests(files)
+    out = out or outputs.dated_folder(manifests.experiment(experiment).name)
+    with unwinding_on_signals(), outputs.claimed_folder(out):
+        summary = run_on_cluster(
+            manifests,
+            experiment=experiment,
+            out=out,
+            namespace=namespace,
+            context=context,
+            console=notes_console(),
+        )
+    outputs.present(summary, out, json=json)
+    return summary
+
+
+def _locally(
+    files: list[Path],
+    out: Path | None,
+    experiment: str | None,
+    *,
+    json: bool,
+    resume: bool,
+    allow_mixed: bool,
+    port: int | None,
+) -> "Summary":
+    with catching_interrupts(at_once=True) as interrupts:
+        from cloudletbench.manifests import load_manifests
+        from cloudletbench.results import layout
+        from cloudletbench.results.files import ResultsFolder
+        from cloudletbench_cli.local.experiment import LocalExperiment
+        from cloudletbench_cli.local.resuming import stored_manifests
+        from cloudletbench_cli.local.study import prepare
+        from cloudletbench_cli.notes import notes_console
+
+        if resume and len(files) == 1 and (files[0] / layout.PROVENANCE).exists():
+            out, (manifests, folder) = out or files[0], stored_manifests(files[0])
+        else:
+            manifests, folder = load_manifests(files), None
+        name, console = manifests.experiment(experiment).name, notes_console()
+        out = out or (outputs.newest_dated_folder(name) if resume else None) or outputs.dated_folder(name)
+        way_on = _how_to_resume(files, out, experiment)
+        with outputs.locked_folder(out):
+            if not resume:
+                outputs.check_unused_folder(out, can_resume=(out / layout.PROVENANCE).exists())
+            study = prepare(manifests, experiment, folder=folder, console=console)
+            local = LocalExperiment(study, ResultsFolder(out.resolve()), port, console, interrupts)
+            try:
+                summary = local.resume(allow_mixed=allow_mixed) if resume else local.start()
+            except RunError as error:
+                if any(out.iterdir()):
+                    raise RunError(f"{error}\n{way_on}") from error
+                raise
+        outputs.present(summary, out, json=json)
+        if summary.phase == "Failed":
+            console.print(way_on, soft_wrap=True)
+    return summary
+
+
+def _how_to_resume(files: list[Path], out: Path, experiment: str | None) -> str:
+    words = [*map(str, files), *(["--experiment", experiment] if experiment else [])]
+    words += [] if files == [out] else ["--out", str(out)]
+    return f"Finished runs are kept. To go on: cloudletbench run {shlex.join(words)} --resume"
+
+
 def unused_folder(asked: Path | None, experiment: str) -> Path:
-    folder = asked or Path("results") / f"{experiment[:200]}-{time.strftime('%Y%m%d-%H%M%S')}"
-    check_unused_folder(folder)
+    folder = asked or outputs.dated_folder(experiment)
+    outputs.check_unused_folder(folder)
     return folder

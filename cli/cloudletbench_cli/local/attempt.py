@@ -1,39 +1,35 @@
 """Carries out one attempt of one run with local processes."""
 
-import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 
+from cloudletbench.errors import RunError
 from cloudletbench.plan.commands import run_deadline, shard_arguments
 from cloudletbench.plan.placement import Instance, place
 from cloudletbench.plan.runs import AttemptOutcome, Run
+from cloudletbench.plan.secrets import redacted_settings
 from cloudletbench.plan.served import serve_arguments
-from cloudletbench.plan.setup import Setup
 from cloudletbench.plan.vision_commands import VISION_MODULE
 from cloudletbench.resources.backend import Pool
-from cloudletbench.results.attempt import (
-    Assignment,
-    AttemptManifest,
-    BackendFailure,
-    Shaping,
-    Start,
-    TraceInfo,
-)
+from cloudletbench.results.attempt import Assignment, AttemptManifest, BackendFailure, Start
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.shard import Progress, ShardReport
+from cloudletbench_cli.interrupts import Interrupts
 from cloudletbench_cli.local.backends import LocalBackends, cores_left_by
+from cloudletbench_cli.local.disk import write_fault
 from cloudletbench_cli.local.metrics import LocalMetrics
-from cloudletbench_cli.local.processes import Child, Launcher, end_all, python_module
+from cloudletbench_cli.local.processes import Child, Launcher, python_module
 from cloudletbench_cli.local.progress import ProgressDisplay
 from cloudletbench_cli.local.resource_watch import ResourceWatch
+from cloudletbench_cli.local.study import Study
 from cloudletbench_cli.local.vision import local_inputs
 
 _POLL_SECONDS = 0.1
-_LEAD_SECONDS = 1.0
-"""From writing the start time to the start: time for every shard to read it."""
+_DISK_CHECK_SECONDS = 1.0
+_LEAD_SECONDS, _LONGEST_LEAD_SECONDS = 1.0, 5.0
+"""From writing the start time to the start: time for every shard to read it. Each attempt gets more."""
 _PREPARATION_SECONDS = 300.0
 _SHAPER_REPORT_SECONDS = 5.0
 
@@ -42,22 +38,16 @@ _SHAPER_REPORT_SECONDS = 5.0
 class Workbench:
     """What all the attempts of an Experiment share."""
 
-    setup: Setup
+    study: Study
     files: ResultsFolder
-    traces: dict[str, tuple[Path, TraceInfo]]
-    shaping: Shaping
     launcher: Launcher
     backends: LocalBackends
     metrics: LocalMetrics
     display: ProgressDisplay
-    interrupted: threading.Event
-    folder: Path
-    """The Experiment's manifest lies here."""
-    secrets: dict[str, str] = field(default_factory=dict, repr=False)
-    """The emulators' environment."""
+    interrupts: Interrupts
 
 
-class _Ended(Exception):
+class Ended(Exception):
     def __init__(self, outcome: AttemptOutcome, reason: str, message: str) -> None:
         self.outcome, self.reason, self.message = outcome, reason, message
 
@@ -72,8 +62,10 @@ class Attempt:
         self._files = bench.files
         self._run = run
         self._paths = AttemptPaths(run.number, run.attempt)
-        self._trace_path, self._trace = bench.traces[run.point.trace_set]
+        self._trace_path = bench.study.trace_paths[run.point.trace_set]
+        self._trace = bench.study.provenance.traces[run.point.trace_set]
         self._shards: dict[int, Child] = {}
+        self._completed: set[int] = set()
         self._shaper: Child | None = None
 
     def carry_out(self) -> AttemptManifest:
@@ -81,11 +73,13 @@ class Attempt:
             self._launch()
             self._wait_until_ready()
             self._watch()
-        except _Ended as end:
+        except Ended as end:
             return AttemptManifest(run=self._run, outcome=end.outcome, reason=end.reason, message=end.message)
+        except RunError as error:
+            return AttemptManifest(run=self._run, outcome="failed", reason="RunFailed", message=str(error))
         finally:
-            end_all(self._shards.values())
-            end_all([self._shaper] if self._shaper else [])
+            self._bench.launcher.end(self._shards.values())
+            self._bench.launcher.end([self._shaper] if self._shaper else [])
         failures = [
             BackendFailure(instance=instance, reason="Exited", message=child.describe_end())
             for instance, child in self._bench.backends.children.items()
@@ -94,15 +88,15 @@ class Attempt:
         return AttemptManifest(run=self._run, outcome="completed", backend_failures=failures)
 
     def _launch(self) -> None:
-        bench, run, spec = self._bench, self._run, self._bench.setup.spec
+        bench, run, spec = self._bench, self._run, self._bench.study.setup.spec
         bench.display.preparing(run)
         placement = place(run.point, users_per_shard=spec.emulator.users_per_shard)
         bench.backends.provide(run.point, placement.instances, self._vision_command)
         assignment = Assignment(
-            experiment=bench.setup.experiment.name,
+            experiment=bench.study.setup.experiment.name,
             run=run,
             objective=spec.effective_objective,
-            shaping=bench.shaping,
+            shaping=bench.study.provenance.shaping,
             trace=self._trace,
             instances=bench.backends.instances,
             shards=placement.shards,
@@ -113,15 +107,21 @@ class Attempt:
 
     def _vision_command(self, instance: Instance, pool: Pool, host: str, port: int) -> list[str]:
         bench, run = self._bench, self._run
-        inputs = local_inputs(pool, results=self._files.root, trace=bench.traces[run.point.trace_set][0])
+        inputs = local_inputs(pool, results=self._files.root, trace=self._trace_path)
         arguments = serve_arguments(
-            run, instance.name, inputs, seed=bench.setup.spec.seed, port=port, metrics_port=None, host=host
+            run,
+            instance.name,
+            inputs,
+            seed=bench.study.setup.spec.seed,
+            port=port,
+            metrics_port=None,
+            host=host,
         )
         return python_module(VISION_MODULE, arguments)
 
     def _start_shards(self, indexes: list[int]) -> None:
         bench, run = self._bench, self._run
-        if bench.shaping == "netem":
+        if bench.study.provenance.shaping == "netem":
             arguments = ["run", *self._arguments(indexes[0]), *(f"--shard={index}" for index in indexes[1:])]
             self._shaper = bench.launcher.start(
                 "shaper", python_module("cloudletbench_emulator.shaper", arguments)
@@ -133,7 +133,11 @@ class Attempt:
             arguments += bench.metrics.options_for(name, role="emulator", run=str(run.number))
             command = python_module("cloudletbench_emulator", arguments)
             self._shards[index] = bench.launcher.start(
-                name, command, cwd=bench.folder, environment=bench.secrets, cores=cores_left_by(run.point)
+                name,
+                command,
+                cwd=bench.study.folder,
+                environment=bench.study.secrets | redacted_settings(run),
+                cores=cores_left_by(run.point),
             )
 
     def _arguments(self, shard: int) -> list[str]:
@@ -145,13 +149,14 @@ class Attempt:
         for _ in self._polls(self._all_wrote(self._paths.ready), patience, "get ready"):
             for child in self._bench.backends.children.values():
                 if child.has_ended:
-                    raise _Ended("failed", "BackendFailed", f"before users started, {child.describe_end()}")
+                    raise Ended("failed", "BackendFailed", f"before users started, {child.describe_end()}")
 
     def _watch(self) -> None:
-        start = Start(at=self._files.time() + _LEAD_SECONDS * self._run.attempt)
+        lead = min(_LEAD_SECONDS * self._run.attempt, _LONGEST_LEAD_SECONDS)
+        start = Start(at=self._files.time() + lead)
         watch = ResourceWatch(self._files, self._paths, self._bench.backends.children, start.at)
         self._files.put(self._paths.start, start.to_json())
-        patience = _LEAD_SECONDS * self._run.attempt + run_deadline(self._run, self._trace)
+        patience = lead + run_deadline(self._run, self._trace)
         try:
             for _ in self._polls(lambda: all(c.has_ended for c in self._shards.values()), patience, "finish"):
                 watch.sample_if_due()
@@ -168,29 +173,40 @@ class Attempt:
         return lambda: all((self._files.root / path_of(index)).exists() for index in self._shards)
 
     def _polls(self, is_done: Callable[[], bool], patience: float, goal: str) -> Iterator[None]:
-        deadline = time.monotonic() + patience
+        deadline, disk_check_due = time.monotonic() + patience, 0.0
         while True:
             done = is_done()
-            self._check_emulators()
+            self._check_processes()
             if done:
                 return
             if time.monotonic() > deadline:
-                raise _Ended("disturbed", self._HUNG, f"{self._SHARDS} did not {goal} within {patience:.0f}s")
+                raise Ended("disturbed", self._HUNG, f"{self._SHARDS} did not {goal} within {patience:.0f}s")
+            # A backend that cannot write its log may fail frames, which must not count against it.
+            if time.monotonic() > disk_check_due:
+                disk_check_due = time.monotonic() + _DISK_CHECK_SECONDS
+                if fault := write_fault(self._files.root, 1):
+                    raise Ended("cancelled", fault.reason, fault.message)
             yield
             time.sleep(_POLL_SECONDS)
-            if self._bench.interrupted.is_set():
-                raise _Ended("cancelled", "Interrupted", f"interrupted during run {self._run.number}")
+            if self._bench.interrupts.is_set():
+                self._bench.display.stopping()
+                raise Ended("cancelled", "Interrupted", f"interrupted during run {self._run.number}")
 
-    def _check_emulators(self) -> None:
+    def _check_processes(self) -> None:
         if self._shaper and self._shaper.has_ended:
-            raise _Ended("failed", "ShapingFailed", self._shaper.describe_end())
+            raise Ended("failed", "ShapingFailed", self._shaper.describe_end())
         if ended := [tap for tap in self._bench.backends.taps if tap.has_ended]:
-            raise _Ended("disturbed", "TapFailed", ended[0].describe_end())
+            raise Ended("disturbed", "TapFailed", ended[0].describe_end())
+        if ended := [load for load in self._bench.backends.loads if load.has_ended]:
+            raise Ended("disturbed", "CompetingLoadFailed", ended[0].describe_end())
         for index, child in self._shards.items():
-            if not child.has_ended or child.process.returncode == 0:
+            if index in self._completed or not child.has_ended:
                 continue
             if (stored := self._files.get(self._paths.shard_report(index))) is None:
-                raise _Ended("disturbed", self._CRASHED, child.describe_end())
+                raise Ended("disturbed", self._CRASHED, child.describe_end())
             report = ShardReport.from_json(stored)
+            if report.outcome == "completed":
+                self._completed.add(index)
+                continue
             outcome: AttemptOutcome = "failed" if report.outcome == "failed" else "disturbed"
-            raise _Ended(outcome, report.reason or self._CRASHED, report.message or child.describe_end())
+            raise Ended(outcome, report.reason or self._CRASHED, report.message or child.describe_end())

@@ -18,7 +18,7 @@ from cloudletbench.resources.backend import Pool
 from cloudletbench.resources.quantities import parse_cpu_set
 from cloudletbench.results.attempt import RunningInstance
 from cloudletbench_cli.local.metrics import LocalMetrics
-from cloudletbench_cli.local.processes import Child, Launcher, end_all, python_module
+from cloudletbench_cli.local.processes import Child, Launcher, python_module
 
 _LOOPBACK = "127.0.0.1"
 
@@ -50,7 +50,7 @@ class LocalBackends:
         self._metrics = metrics
         self._folder = folder
         self._started_for: object = None
-        self._load: list[Child] = []
+        self.loads: list[Child] = []
         self.taps: list[Child] = []
         self.children: dict[str, Child] = {}
         self.instances: list[RunningInstance] = []
@@ -80,17 +80,17 @@ class LocalBackends:
         for pool in pools.values():
             if pool.competing_load and pool.competing_load.workers:
                 command = python_module("cloudletbench_backends", load_arguments(pool.competing_load))
-                self._load.append(self._launcher.start(f"load-{pool.name}", command, cores=cores_of(pool)))
+                self.loads.append(self._launcher.start(f"load-{pool.name}", command, cores=cores_of(pool)))
         self._started_for = wanted
 
     def stop(self) -> None:
-        end_all(self._all())
+        self._launcher.end(self._all())
         self._metrics.forget("backend")
-        self.children, self._load, self.instances, self._started_for = {}, [], [], None
+        self.children, self.loads, self.instances, self._started_for = {}, [], [], None
         self.taps = []
 
     def _all(self) -> list[Child]:
-        return [*self.children.values(), *self.taps, *self._load]
+        return [*self.children.values(), *self.taps, *self.loads]
 
     def _start(
         self,

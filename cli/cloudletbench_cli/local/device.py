@@ -1,12 +1,15 @@
 """Carries out one attempt on this machine as the device."""
 
 import math
+import time
 
+from cloudletbench.plan.device_deadline import device_overdue
 from cloudletbench.plan.placement import DEVICE_SHARD
+from cloudletbench.plan.secrets import redacted_settings
 from cloudletbench.plan.vision_commands import VISION_MODULE, adapt_arguments
 from cloudletbench.results.attempt import Start
 from cloudletbench.results.device_run import DeviceProgress
-from cloudletbench_cli.local.attempt import Attempt
+from cloudletbench_cli.local.attempt import Attempt, Ended
 from cloudletbench_cli.local.backends import cores_of
 from cloudletbench_cli.local.processes import python_module
 from cloudletbench_cli.local.vision import local_inputs
@@ -26,16 +29,21 @@ class DeviceAttempt(Attempt):
         self._shards[DEVICE_SHARD] = bench.launcher.start(
             "device-0",
             python_module(VISION_MODULE, arguments),
-            cwd=bench.folder,
+            cwd=bench.study.folder,
+            environment=redacted_settings(run),
             cores=cores_of(pool),
             cpu_limit=pool.resources.cpu_limit if pool.resources else None,
         )
 
     def _watch(self) -> None:
-        start = Start(at=self._files.time())
-        self._files.put(self._paths.start, start.to_json())
-        # Nothing bounds how long training and a search may take.
+        self._files.put(self._paths.start, Start(at=self._files.time()).to_json())
+        began = heard_at = time.monotonic()
+        heard = None
         for _ in self._polls(lambda: self._shards[DEVICE_SHARD].has_ended, math.inf, "finish"):
-            if stored := self._files.get(self._paths.progress(DEVICE_SHARD)):
-                seconds = self._files.time() - start.at
-                self._bench.display.adapting(self._trace, seconds, DeviceProgress.from_json(stored))
+            now = time.monotonic()
+            if (stored := self._files.get(self._paths.progress(DEVICE_SHARD))) != heard:
+                heard, heard_at = stored, now
+            if overdue := device_overdue(running=now - began, silent=now - heard_at):
+                raise Ended("disturbed", self._HUNG, overdue)
+            if stored:
+                self._bench.display.adapting(self._trace, now - began, DeviceProgress.from_json(stored))

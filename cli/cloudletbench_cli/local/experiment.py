@@ -1,167 +1,165 @@
-"""Runs a whole Experiment on this machine."""
+"""Runs a whole Experiment on this machine, from its start or from where it stopped."""
 
 import contextlib
-import signal
 import tempfile
-import threading
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from dataclasses import dataclass
 from pathlib import Path
 
 from rich.console import Console
 
 from cloudletbench.analysis.finish import write_outputs
 from cloudletbench.analysis.verdict import judge_attempt
-from cloudletbench.errors import InputError, RunError
-from cloudletbench.manifests import Manifests
-from cloudletbench.plan.checks import step_mismatches
+from cloudletbench.errors import RunError
 from cloudletbench.plan.estimate import estimate
-from cloudletbench.plan.link_traces import link_trace_digests, pin_link_traces
-from cloudletbench.plan.points import sweep_points
-from cloudletbench.plan.runs import Ending, Verdict
+from cloudletbench.plan.points import sweep_settings
+from cloudletbench.plan.runs import Ending, Run
 from cloudletbench.plan.schedule import next_run
-from cloudletbench.plan.secrets import local_secrets
-from cloudletbench.plan.setup import Setup
-from cloudletbench.plan.shaping import choose_shaping, needs_shaping
 from cloudletbench.results import layout
-from cloudletbench.results.attempt import Provenance
+from cloudletbench.results.attempt import AttemptManifest, Provenance, timestamp
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.summary import Summary
-from cloudletbench.results.versions import versions
-from cloudletbench.traces.cache import default_cache
-from cloudletbench.users.checks import check_users
+from cloudletbench_cli.interrupts import Interrupts, catching_interrupts  # noqa: F401
+from cloudletbench_cli.link_traces import with_link_traces  # noqa: F401
+from cloudletbench_cli.local import disk
 from cloudletbench_cli.local.attempt import Attempt, Workbench
 from cloudletbench_cli.local.backends import LocalBackends
 from cloudletbench_cli.local.device import DeviceAttempt
-from cloudletbench_cli.local.machine import check_machine, describe_machine, ignored_settings
 from cloudletbench_cli.local.metrics import LocalMetrics
-from cloudletbench_cli.local.processes import Launcher
+from cloudletbench_cli.local.processes import LONGEST_END_SECONDS, Launcher
 from cloudletbench_cli.local.progress import ProgressDisplay
-from cloudletbench_cli.trace_sets import materialise
-from cloudletbench_emulator.links.namespace import NetworkNamespace, netem_obstacle
+from cloudletbench_cli.local.recovery import Standing, read_if_whole, read_standing, tidy_up
+from cloudletbench_cli.local.resuming import has_begun, local_provenance, require_same_experiment, resumed
+from cloudletbench_cli.local.study import Study
+from cloudletbench_cli.locks import locked
+from cloudletbench_emulator.links.namespace import NetworkNamespace
 
 
-def run_locally(
-    manifests: Manifests, *, experiment: str | None, out: Path, metrics_port: int | None, console: Console
-) -> Summary:
-    """Nothing is written until all input has been found good."""
-    setup = manifests.setup(experiment, where="local")
-    folder = manifests.folder_of(setup.experiment)
-    setup, link_traces = with_link_traces(setup, manifests)
-    points = sweep_points(setup)
-    check_machine(points, folder=folder)
-    secrets = local_secrets((point.backend for point in points), manifests)
-    shaping, shaping_reason = choose_shaping(setup, _netem_obstacle(setup))
-    with console.status("Preparing the trace"):
-        traces = {name: materialise(t.spec, cache=default_cache()) for name, t in setup.trace_sets.items()}
-    check_users(points, {name: info for name, (_, info) in traces.items()}, folder)
-    provenance = Provenance(
-        experiment=setup.experiment.name,
-        runner="local",
-        started_at=timestamp(),
-        seed=setup.spec.seed,
-        shaping=shaping,
-        shaping_reason=shaping_reason,
-        versions=versions(),
-        traces={name: info for name, (_, info) in traces.items()},
-        nodes=[describe_machine()],
-        notes=[
-            *manifests.notes,
-            *ignored_settings(points),
-            *step_mismatches(setup, {n: t.steps for n, (_, t) in traces.items()}),
-        ],
-    )
-    console.print(estimate(setup, provenance.traces).describe())
-    if setup.population:
-        console.print(f"Shaping: {shaping} ({shaping_reason}).")
-    for note in provenance.notes:
-        console.print(note)
+@dataclass(frozen=True)
+class LocalExperiment:
+    study: Study
+    files: ResultsFolder
+    """The caller has locked it."""
+    metrics_port: int | None
+    console: Console
+    interrupts: Interrupts
 
-    files = ResultsFolder(out.resolve())
-    with contextlib.ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="cloudletbench-")))
-        metrics = LocalMetrics(scratch, experiment=setup.experiment.name)
-        if metrics_port is not None:
-            stack.enter_context(metrics.served(metrics_port))
-        interrupted = stack.enter_context(catching_interrupts())
-        wrap = stack.enter_context(NetworkNamespace()).wrap if shaping == "netem" else list
-        launcher = Launcher(logs=files.root / "logs", scratch=scratch, wrap=wrap)
-        backends = LocalBackends(launcher, metrics, folder=folder)
-        stack.callback(backends.stop)
-        runs = None if setup.spec.capacity else len(points) * setup.spec.repetitions
-        display = ProgressDisplay(console, total_runs=runs)
-        stack.enter_context(display.shown())
-        files.put(layout.MANIFESTS, setup.to_yaml())
-        files.put(layout.PROVENANCE, provenance.to_json())
-        for digest, content in link_traces.items():
-            files.put(layout.link_trace(digest), content)
-        bench = Workbench(
-            setup, files, traces, shaping, launcher, backends, metrics, display, interrupted, folder, secrets
+    def start(self) -> Summary:
+        return self._carry_out(self.study.provenance, Standing())
+
+    def resume(self, *, allow_mixed: bool) -> Summary:
+        """A refusal leaves the results as they were."""
+        study, folder = self.study, self.files.root
+        if not has_begun(folder, study):
+            self.console.print(f"There is nothing to resume in {folder}, so it begins with the first run.")
+            return self.start()
+        stored = local_provenance(folder)
+        require_same_experiment(folder, stored, study)
+        if stored.ending and stored.ending.phase == "Complete":
+            self.console.print("The Experiment is complete, so nothing is run.")
+            self.interrupts.at_once = False
+            summary = read_if_whole(Summary, folder / layout.SUMMARY)
+            is_whole = summary and summary.phase == "Complete" and (folder / layout.REPORT).exists()
+            return summary if summary and is_whole else write_outputs(folder)
+        with self._processes_lock():
+            standing = read_standing(folder, study.setup)
+        runs = len(standing.verdicts)
+        return self._carry_out(
+            resumed(folder, stored, study.provenance, runs=runs, allow_mixed=allow_mixed), standing
         )
-        try:
-            ending = _follow_plan(bench)
-        except RunError as error:
-            ending = Ending(phase="Failed", reason="RunFailed", message=str(error))
-        backends.stop()
-        files.put(
-            layout.PROVENANCE,
-            provenance.model_copy(update={"ending": ending, "ended_at": timestamp()}).to_json(),
-        )
-        return write_outputs(files.root)
 
+    def _carry_out(self, provenance: Provenance, standing: Standing) -> Summary:
+        files = self.files
+        self.console.print(estimate(self.study.setup, provenance.traces).describe())
+        if self.study.setup.population:
+            self.console.print(f"Shaping: {provenance.shaping} ({provenance.shaping_reason}).")
+        for note in provenance.notes:
+            self.console.print(note)
+        with self._begun(provenance) as bench:
+            with disk.reserving(files.root):
+                try:
+                    tidy_up(files, standing)
+                    ending = _follow_plan(bench, standing)
+                except RunError as error:
+                    failure = Ending(phase="Failed", reason="RunFailed", message=str(error))
+                    ending = disk.write_fault(files.root, disk.CHUNK_BYTES) or failure
+                finally:
+                    bench.backends.stop()
+            bench.display.summarising()
+            ended = provenance.model_copy(update={"ending": ending, "ended_at": timestamp()})
+            files.put(layout.PROVENANCE, ended.to_json())
+            return write_outputs(files.root)
 
-def _follow_plan(bench: Workbench) -> Ending:
-    verdicts: list[Verdict] = []
-    while not isinstance(run := next_run(bench.setup, verdicts), Ending):
-        if bench.interrupted.is_set():
-            return Ending(
-                phase="Failed", reason="Interrupted", message=f"interrupted before run {run.number}"
+    @contextlib.contextmanager
+    def _begun(self, provenance: Provenance) -> Iterator[Workbench]:
+        """The first records are written only once nothing else can be refused."""
+        study, files, spec = self.study, self.files, self.study.setup.spec
+        if fault := disk.write_fault(files.root, disk.RECORDS_BYTES):
+            raise RunError(fault.message)
+        with contextlib.ExitStack() as stack:
+            try:
+                scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="cloudletbench-")))
+            except OSError as error:
+                raise RunError(f"cannot make a temporary folder: {error.strerror}; set TMPDIR") from error
+            metrics = LocalMetrics(scratch, experiment=provenance.experiment)
+            if self.metrics_port is not None:
+                stack.enter_context(metrics.served(self.metrics_port))
+            wrap = stack.enter_context(NetworkNamespace()).wrap if provenance.shaping == "netem" else list
+            self.interrupts.at_once = False
+            if not provenance.resumptions:
+                for digest, content in study.link_traces.items():
+                    files.put(layout.link_trace(digest), content)
+                files.put(layout.MANIFESTS, study.setup.to_yaml())
+            files.put(layout.PROVENANCE, provenance.to_json())
+            launcher = Launcher(
+                logs=files.root / "logs",
+                scratch=scratch,
+                wrap=wrap,
+                lock=stack.enter_context(self._processes_lock()),
+                is_urgent=lambda: self.interrupts.is_urgent,
             )
+            runs = None if spec.capacity else len(sweep_settings(study.setup)) * spec.repetitions
+            display = ProgressDisplay(self.console, total_runs=runs)
+            stack.enter_context(display.shown())
+            backends = LocalBackends(launcher, metrics, folder=study.folder)
+            yield Workbench(study, files, launcher, backends, metrics, display, self.interrupts)
+
+    def _processes_lock(self) -> contextlib.AbstractContextManager[int]:
+        """Those of a killed command take a moment to end, and meanwhile write and compete for the cores."""
+        refusal = f"processes of an earlier command still work in {self.files.root}; end them first"
+        return locked(self.files.root / layout.MANIFESTS, patience=LONGEST_END_SECONDS, refusal=refusal)
+
+
+def _follow_plan(bench: Workbench, standing: Standing) -> Ending:
+    """The plan is told only of this command's failed attempts, so earlier ones use up no retry."""
+    verdicts, earlier = list(standing.verdicts), {len(standing.verdicts) + 1: standing.attempts}
+    while not isinstance(planned := next_run(bench.study.setup, verdicts), Ending):
+        if bench.interrupts.is_set():
+            message = f"interrupted before run {planned.number}"
+            return Ending(phase="Failed", reason="Interrupted", message=message)
+        if fault := disk.write_fault(bench.files.root, disk.RECORDS_BYTES):
+            return fault
+        run = planned.model_copy(update={"attempt": planned.attempt + earlier.get(planned.number, 0)})
         paths = layout.AttemptPaths(run.number, run.attempt)
-        attempt = (DeviceAttempt if run.point.on_device else Attempt)(bench, run)
-        bench.files.put(paths.manifest, attempt.carry_out().to_json())
-        verdicts.append(judge_attempt(bench.files.root, paths))
-        bench.display.judged(verdicts[-1])
-    return run
+        bench.files.put(paths.manifest, _attempt(bench, run).to_json())
+        bench.display.summarising()
+        verdict = judge_attempt(bench.files.root, paths)
+        bench.display.judged(verdict)
+        verdicts.append(verdict.model_copy(update={"attempt": planned.attempt}))
+    return planned
 
 
-def with_link_traces(setup: Setup, manifests: Manifests) -> tuple[Setup, dict[str, bytes]]:
-    contents: dict[str, bytes] = {}
-    pinned = pin_link_traces(
-        setup,
-        population_folder=manifests.folder_of(setup.population or setup.experiment),
-        experiment_folder=manifests.folder_of(setup.experiment),
-        put=contents.__setitem__,
-    )
-    if missing := link_trace_digests(pinned) - contents.keys():
-        raise InputError(
-            f"the link trace {min(missing)} is not in link-traces/ beside the manifest; give its path"
-        )
-    return pinned, contents
-
-
-def _netem_obstacle(setup: Setup) -> str | None:
-    if not needs_shaping(setup) or setup.spec.shaping == "model":
-        return None
-    if any(point.backend.endpoint for point in sweep_points(setup)):
-        return "backend.endpoint lies outside the network namespace in which a local run applies netem"
-    return netem_obstacle()
-
-
-@contextlib.contextmanager
-def catching_interrupts() -> Iterator[threading.Event]:
-    """Turns Ctrl-C and its like into an event, so that what has been measured is still summarised."""
-    interrupted = threading.Event()
-    numbers = [
-        n for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) != signal.SIG_IGN
-    ]
-    previous = {number: signal.signal(number, lambda *_: interrupted.set()) for number in numbers}
-    try:
-        yield interrupted
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-
-
-def timestamp() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def _attempt(bench: Workbench, run: Run) -> AttemptManifest:
+    """What went wrong beside a signal or a full disk says nothing of the backend, or of the emulator."""
+    manifest = (DeviceAttempt if run.point.on_device else Attempt)(bench, run).carry_out()
+    if manifest.outcome == "completed" and not manifest.backend_failures:
+        return manifest
+    if bench.interrupts.is_set():
+        reason, message = "Interrupted", f"interrupted during run {run.number}"
+    elif fault := disk.write_fault(bench.files.root, disk.CHUNK_BYTES):
+        reason, message = fault.reason, fault.message
+    else:
+        return manifest
+    bench.backends.stop()  # Or their logs might take the room.
+    disk.release_reserve(bench.files.root)
+    return AttemptManifest(run=run, outcome="cancelled", reason=reason, message=message)

@@ -6,6 +6,7 @@ leaves nothing behind. It also applies a core set and a CPU limit, and exits wit
 
 import argparse
 import contextlib
+import ctypes
 import os
 import select
 import signal
@@ -20,6 +21,7 @@ GRACE_SECONDS = 10.0
 _TICK_SECONDS = 0.01
 _LIMIT_PERIOD_SECONDS = 0.1
 """Linux's default: a limited process may spend one period's quota at full speed."""
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 
 
 def descendants(pid: int) -> list[psutil.Process]:
@@ -36,6 +38,20 @@ def cpu_seconds(processes: list[psutil.Process]) -> float:
         with contextlib.suppress(psutil.Error):
             total += sum(process.cpu_times()[:4])
     return total
+
+
+def _prctl(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(option, ctypes.c_ulong(value))
+
+
+def _has_ended(child: subprocess.Popen[bytes]) -> bool:
+    """Also buries the orphans that have come to this process."""
+    with contextlib.suppress(ChildProcessError):
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            if ended[0] == child.pid:
+                child.returncode = os.waitstatus_to_exitcode(ended[1])
+    return child.returncode is not None
 
 
 def _signal_group(child: subprocess.Popen[bytes], number: int) -> None:
@@ -80,13 +96,14 @@ class _CpuLimit:
 
 
 def _end(child: subprocess.Popen[bytes]) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     family = descendants(os.getpid())
     _signal_group(child, signal.SIGTERM)
     _signal_group(child, signal.SIGCONT)
     with contextlib.suppress(subprocess.TimeoutExpired):
         child.wait(GRACE_SECONDS)
     _signal_group(child, signal.SIGKILL)
-    for process in family:  # Some leave the group.
+    for process in {*family, *descendants(os.getpid())}:  # Some leave the group.
         with contextlib.suppress(psutil.Error):
             process.kill()
 
@@ -99,16 +116,22 @@ def main() -> int:
     parser.add_argument("command", nargs="+")
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)  # A daemon then stays among the descendants.
     try:
         if options.cores:
             os.sched_setaffinity(0, options.cores)
-        child = subprocess.Popen(options.command, stdin=subprocess.DEVNULL, process_group=0)
+        child = subprocess.Popen(
+            options.command,
+            stdin=subprocess.DEVNULL,
+            process_group=0,
+            preexec_fn=lambda: _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL),
+        )
     except OSError as error:
         print(f"cannot start {options.command[0]}: {error.strerror}", file=sys.stderr)
         return 127
     try:
         limit = _CpuLimit(child, options.cpu_limit, options.throttled_file) if options.cpu_limit else None
-        while child.poll() is None and not select.select([0], [], [], _TICK_SECONDS if limit else 0.1)[0]:
+        while not (_has_ended(child) or select.select([0], [], [], _TICK_SECONDS if limit else 0.1)[0]):
             if limit:
                 limit.enforce()
     finally:

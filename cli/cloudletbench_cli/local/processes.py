@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,9 @@ from cloudletbench.errors import RunError
 from cloudletbench.results.resource_use import Measure
 from cloudletbench_cli.local import keeper
 
+LONGEST_END_SECONDS = keeper.GRACE_SECONDS + 5
+"""A keeper that takes longer is stuck itself."""
+_POLL_SECONDS = 0.01
 _LOG_TAIL_BYTES = 1500
 
 
@@ -29,19 +33,37 @@ class Child:
     process: subprocess.Popen[bytes]
     """The keeper."""
     log: Path
+    log_start: int
+    """What comes before is from earlier processes of that name."""
     throttled_file: Path
 
     @property
     def has_ended(self) -> bool:
-        return self.process.poll() is not None
+        if self.process.returncode is None and (self.process.poll() or 0) < 0:
+            self._kill_session()  # The keeper was killed, so it has ended nothing.
+        return self.process.returncode is not None
+
+    def kill(self) -> None:
+        if not self.has_ended:
+            self._kill_session()
+            self.process.wait()
+
+    def _kill_session(self) -> None:
+        family = keeper.descendants(self.process.pid) if self.process.returncode is None else []
+        for process in psutil.process_iter():
+            with contextlib.suppress(OSError, psutil.Error):
+                if process in family or os.getsid(process.pid) == self.process.pid:
+                    process.kill()
 
     def describe_end(self) -> str:
         status = self.process.wait()
+        number = -status if status < 0 else status - 128
         how = f"exited with status {status}"
-        if status - 128 in signal.valid_signals():
-            how = f"was ended by signal {status - 128} ({signal.strsignal(status - 128)})"
-        with self.log.open("rb") as log:
-            log.seek(max(0, self.log.stat().st_size - _LOG_TAIL_BYTES))
+        if number in signal.valid_signals():
+            how = f"was ended by signal {number} ({signal.strsignal(number)})"
+        tail = ""
+        with contextlib.suppress(OSError), self.log.open("rb") as log:
+            log.seek(max(self.log_start, self.log.stat().st_size - _LOG_TAIL_BYTES))
             tail = log.read().decode(errors="replace").strip()
         return f"{self.name} {how}" + (f":\n{tail}" if tail else "")
 
@@ -65,6 +87,10 @@ class Launcher:
     scratch: Path
     wrap: Callable[[list[str]], list[str]]
     """Puts a command in the run's network namespace, if it has one."""
+    lock: int | None = None
+    """A descriptor that each keeper holds for as long as it lives."""
+    is_urgent: Callable[[], bool] = lambda: False
+    """Whether children get no time to end by themselves."""
 
     def start(
         self,
@@ -84,28 +110,32 @@ class Launcher:
             throttled_file.unlink(missing_ok=True)
             self.logs.mkdir(parents=True, exist_ok=True)
             with log.open("ab") as output:
+                log_start = output.tell()
                 process = subprocess.Popen(
                     self.wrap(python_module(keeper.__name__, [*options, "--", *command])),
                     stdin=subprocess.PIPE,
                     stdout=output,
                     stderr=output,
+                    pass_fds=() if self.lock is None else (self.lock,),
                     cwd=cwd,
                     env={**os.environ, **(environment or {})},
                     start_new_session=True,  # Ctrl-C is for the runner, which then ends things in order.
                 )
         except OSError as error:
             raise RunError(f"cannot start {name}: {error}") from error
-        return Child(name, process, log, throttled_file)
+        return Child(name, process, log, log_start, throttled_file)
 
-
-def end_all(children: Iterable[Child]) -> None:
-    children = list(children)
-    for child in children:
-        assert child.process.stdin is not None
-        child.process.stdin.close()
-    for child in children:
-        child.process.wait()
-        with contextlib.suppress(OSError):
-            if child.log.stat().st_size == 0:
-                child.log.unlink()
-                child.log.parent.rmdir()
+    def end(self, children: Iterable[Child]) -> None:
+        children = list(children)
+        for child in children:
+            assert child.process.stdin is not None
+            child.process.stdin.close()
+        deadline = time.monotonic() + LONGEST_END_SECONDS
+        for child in children:
+            while not (child.has_ended or self.is_urgent()) and time.monotonic() < deadline:
+                time.sleep(_POLL_SECONDS)
+            child.kill()
+            with contextlib.suppress(OSError):
+                if child.log.stat().st_size == 0:
+                    child.log.unlink()
+                    child.log.parent.rmdir()

@@ -72,8 +72,15 @@ class ProgressDisplay:
             self._console.print(f"  {text}")
             self._printed_at = time.monotonic()
 
-    def judged(self, verdict: Verdict) -> None:
+    def stopping(self) -> None:
+        self._console.print(
+            "Stopping, and summarising the finished runs. Ctrl-C again stops the processes at once."
+        )
+
+    def summarising(self) -> None:
         self._bar.update(self._line, completed=0, description="summarising")
+
+    def judged(self, verdict: Verdict) -> None:
         if verdict.outcome == "disturbed":
             self._console.print(f"  disturbed: {verdict.message}")
         for problem in verdict.problems:

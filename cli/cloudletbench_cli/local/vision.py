@@ -11,11 +11,14 @@ from cloudletbench.plan.vision_commands import VisionInputs
 from cloudletbench.resources.backend import Pool
 
 
+def missing_vision_library() -> str | None:
+    libraries = ("torch", "safetensors", "tensorboard")
+    return next((library for library in libraries if importlib.util.find_spec(library) is None), None)
+
+
 def require_vision_extra(points: Sequence[Point]) -> None:
-    if any(point.backend.app == "vision" for point in points):
-        for library in ("torch", "safetensors", "tensorboard"):
-            if importlib.util.find_spec(library) is None:
-                raise InputError(f"app: vision needs {library}; run pip install 'cloudletbench[vision]'")
+    if any(point.backend.app == "vision" for point in points) and (library := missing_vision_library()):
+        raise InputError(f"app: vision needs {library}; run pip install 'cloudletbench[vision]'")
 
 
 def local_inputs(pool: Pool, *, results: Path, trace: Path) -> VisionInputs:

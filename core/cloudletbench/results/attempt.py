@@ -1,5 +1,6 @@
 """What the runner writes about an attempt, and about the Experiment as a whole."""
 
+from datetime import UTC, datetime
 from typing import Literal
 
 from cloudletbench.plan.placement import Instance, Seat, Shard
@@ -103,6 +104,20 @@ class Node(Record):
     """The node's GPU labels: product, count, memory, sharing and driver."""
 
 
+class Resumption(Record):
+    """A local Experiment went on after its command had ended."""
+
+    at: str
+    after_runs: int
+    """How many had been completed."""
+    earlier_ending: Ending | None
+    """Null if the command had been killed."""
+    node: Node
+    versions: dict[str, str]
+    changes: list[str] = []
+    """How the machine and the versions differ from those before."""
+
+
 class Provenance(Record):
     format_version: int = FORMAT_VERSION
     experiment: str
@@ -110,11 +125,14 @@ class Provenance(Record):
     simulation: SimulationFacts | None = None
     namespace: str | None = None
     uid: str | None = None
+    manifest_folder: str | None = None
+    """Of a local run: where the backend's command started, and the user's own modules were."""
     started_at: str
     """RFC 3339, in UTC."""
     ended_at: str | None = None
     ending: Ending | None = None
     """Null while the Experiment runs."""
+    resumptions: list[Resumption] = []
     seed: int
     shaping: Shaping
     shaping_reason: str
@@ -128,3 +146,7 @@ class Provenance(Record):
     """The TCP algorithms that the shards used."""
     notes: list[str] = []
     """Such as settings that did not apply here."""
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

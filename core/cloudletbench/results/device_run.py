@@ -21,6 +21,8 @@ class DeviceProgress(Progress):
     """Its steps are the domains."""
 
     activity: str
+    busy_seconds: int = 0
+    """The evaluation's CPU time, roughly. While it grows, the device is not hung."""
     users: int = 0
     users_running: int = 0
     users_done: int = 0

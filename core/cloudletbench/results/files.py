@@ -1,6 +1,7 @@
 """Reading and writing the files of one Experiment's results, wherever they are kept."""
 
 import os
+import re
 import secrets
 import time
 from pathlib import Path
@@ -19,6 +20,11 @@ class ResultFiles(Protocol):
 
     def time(self) -> float:
         """Unix time by the clock that start times refer to."""
+
+
+def is_partial(path: Path) -> bool:
+    """Whether it is what `ResultsFolder.put` leaves when its process is killed."""
+    return re.fullmatch(r"\..+\.[0-9a-f]{8}", path.name) is not None
 
 
 class ResultsFolder:

@@ -1,4 +1,4 @@
-"""Marks the figures that did not come from the application itself."""
+"""Marks the figures that did not come from the application itself, or not from one machine."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,6 +10,7 @@ from cloudletbench.results.summary import Summary
 
 def marked(summary: Summary, provenance: Provenance, manifests: Sequence[AttemptManifest]) -> Summary:
     """The answer says it too, since that is what statuses show and people quote."""
+    summary = _with_changes_told(summary, provenance)
     simulated = provenance.simulation is not None
     stand_ins = {m.run.point.index for m in manifests if m.run.point.backend.app == "footprint"}
     if not (simulated or stand_ins):
@@ -40,6 +41,14 @@ def marked(summary: Summary, provenance: Provenance, manifests: Sequence[Attempt
     return summary.model_copy(
         update={**changes, "answer": f"{lead}: {summary.answer[0].lower()}{summary.answer[1:]}"}
     )
+
+
+def _with_changes_told(summary: Summary, provenance: Provenance) -> Summary:
+    changed = next((resumption for resumption in provenance.resumptions if resumption.changes), None)
+    if changed is None:
+        return summary
+    told = f"Runs from {changed.after_runs + 1} on are from another machine or version: {changed.changes[0]}."
+    return summary.model_copy(update={"answer": f"{summary.answer} {told}"})
 
 
 def origin_of(summary: Summary) -> str:

@@ -1,0 +1,63 @@
+"""Ctrl-C, SIGTERM and SIGHUP as an event, so that a command can end its work in order."""
+
+import contextlib
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+
+from cloudletbench.errors import RunError
+
+_TERMINATIONS = (signal.SIGTERM, signal.SIGHUP)
+
+
+class Interrupts(threading.Event):
+    """Set by the first signal."""
+
+    def __init__(self, *, at_once: bool = False) -> None:
+        super().__init__()
+        self.at_once = at_once
+        """While there is nothing to lose, the first signal also raises KeyboardInterrupt."""
+        self._received: list[int] = []
+
+    @property
+    def is_urgent(self) -> bool:
+        """Ctrl-C came twice. The others say nothing by that: `timeout` and a closing terminal send two."""
+        return self._received.count(signal.SIGINT) > 1
+
+    def receive(self, number: int, _frame: object) -> None:
+        self._received.append(number)
+        if len(self._received) == 1:
+            self.set()
+            if self.at_once:
+                raise KeyboardInterrupt
+
+
+@contextlib.contextmanager
+def catching_interrupts(*, at_once: bool = False) -> Iterator[Interrupts]:
+    interrupts = Interrupts(at_once=at_once)
+    try:
+        with _handling((signal.SIGINT, *_TERMINATIONS), interrupts.receive):
+            yield interrupts
+    except (KeyboardInterrupt, Exception):
+        # Libraries make other errors of it, such as an ImportError.
+        if interrupts.at_once and interrupts.is_set():
+            raise RunError("interrupted, and nothing was written; run the same command again") from None
+        raise
+
+
+def unwinding_on_signals() -> contextlib.AbstractContextManager[None]:
+    """SIGTERM and SIGHUP then run the `finally` blocks, as Ctrl-C does."""
+    return _handling(_TERMINATIONS, lambda number, _: sys.exit(128 + number))
+
+
+@contextlib.contextmanager
+def _handling(numbers: Iterable[int], handler: Callable[[int, object], None]) -> Iterator[None]:
+    """A signal that is ignored, as under nohup, stays so."""
+    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+    previous = {number: signal.signal(number, handler) for number in heeded}
+    try:
+        yield
+    finally:
+        for number, before in previous.items():
+            signal.signal(number, before)

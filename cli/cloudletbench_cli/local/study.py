@@ -1,0 +1,76 @@
+"""An Experiment with all its input checked and at hand, before anything is written."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rich.console import Console
+
+from cloudletbench.manifests import Manifests
+from cloudletbench.plan.checks import step_mismatches
+from cloudletbench.plan.points import sweep_points
+from cloudletbench.plan.secrets import local_secrets
+from cloudletbench.plan.setup import Setup
+from cloudletbench.plan.shaping import choose_shaping, needs_shaping
+from cloudletbench.results.attempt import Provenance, timestamp
+from cloudletbench.results.versions import versions
+from cloudletbench.traces.cache import default_cache
+from cloudletbench.users.checks import check_users
+from cloudletbench_cli.link_traces import with_link_traces
+from cloudletbench_cli.local.machine import check_machine, describe_machine, ignored_settings
+from cloudletbench_cli.trace_sets import materialise
+from cloudletbench_emulator.links.namespace import netem_obstacle
+
+
+@dataclass(frozen=True)
+class Study:
+    setup: Setup
+    provenance: Provenance
+    """As if it began here and now."""
+    folder: Path
+    """Where the backend's command starts, and the user's own modules are."""
+    trace_paths: dict[str, Path]
+    link_traces: dict[str, bytes] = field(repr=False)
+    secrets: dict[str, str] = field(repr=False)
+    """The emulators' environment."""
+
+
+def prepare(manifests: Manifests, experiment: str | None, *, folder: Path | None, console: Console) -> Study:
+    """`folder` is by default that of the Experiment's manifest."""
+    setup = manifests.setup(experiment, where="local")
+    folder = folder or manifests.folder_of(setup.experiment)
+    setup, link_traces = with_link_traces(setup, manifests)
+    points = sweep_points(setup)
+    check_machine(points, folder=folder)
+    secrets = local_secrets((point.backend for point in points), manifests)
+    shaping, shaping_reason = choose_shaping(setup, _netem_obstacle(setup))
+    with console.status("Preparing the trace"):
+        stored = {name: materialise(t.spec, cache=default_cache()) for name, t in setup.trace_sets.items()}
+    traces = {name: info for name, (_, info) in stored.items()}
+    check_users(points, traces, folder)
+    provenance = Provenance(
+        experiment=setup.experiment.name,
+        runner="local",
+        manifest_folder=str(folder),
+        started_at=timestamp(),
+        seed=setup.spec.seed,
+        shaping=shaping,
+        shaping_reason=shaping_reason,
+        versions=versions(vision=any(point.backend.app == "vision" for point in points)),
+        traces=traces,
+        nodes=[describe_machine()],
+        notes=[
+            *manifests.notes,
+            *ignored_settings(points),
+            *step_mismatches(setup, {name: info.steps for name, info in traces.items()}),
+        ],
+    )
+    paths = {name: path for name, (path, _) in stored.items()}
+    return Study(setup, provenance, folder, paths, link_traces, secrets)
+
+
+def _netem_obstacle(setup: Setup) -> str | None:
+    if not needs_shaping(setup) or setup.spec.shaping == "model":
+        return None
+    if any(point.backend.endpoint for point in sweep_points(setup)):
+        return "backend.endpoint lies outside the network namespace in which a local run applies netem"
+    return netem_obstacle()
