@@ -1,8 +1,9 @@
 """Predicts the real lego backend at three loads, and its capacity, from runs with one user.
 
-The backend has one core, and the emulator another. It needs Linux, two idle cores and ten minutes.
+The backend has one core, and the emulator another. It needs Linux, two idle cores and 12 minutes.
 A virtual core's speed drifts from minute to minute, so the one-user runs are shuffled among the loaded ones.
-The footprint reads the one-user runs alone. The loads follow from a pilot run by a fixed rule.
+The footprint reads the one-user runs alone: at the loads' frame rate, and at one that keeps the core busy.
+The loads follow from a pilot run by a fixed rule. A prediction without the second pace is shown, not judged.
 """
 
 import argparse
@@ -14,20 +15,22 @@ from pathlib import Path
 
 from benchmarks._simulation.commands import Json, summary_of, write_manifests
 from cloudletbench.footprint.derive import derive_footprint
-from cloudletbench.footprint.wording import KIND_HEADINGS, kind_rows
+from cloudletbench.footprint.files import footprint_json
+from cloudletbench.footprint.wording import KIND_HEADINGS, describe_origin, kind_rows
 from cloudletbench.resources.footprint import Footprint
 
 TOLERANCE, CAPACITY_TOLERANCE = 0.15, 0.1
 LOADS = (0.5, 0.8, 2.0)
 """As shares of the knee: the number of users whose frames just fill the core."""
-FPS = 15
+FPS, HURRIED_FPS = 15, 120
+TASK = {"task": "turtle", "stepDuration": "1.5s"}
 
 
 def manifests(folder: Path, name: str, **experiment: object) -> Path:
     core = str(max(os.sched_getaffinity(0)))
     return write_manifests(
         folder / f"{name}.yaml",
-        trace={"rendered": {"task": "turtle", "stepDuration": "1.5s", "fps": FPS}},
+        trace={"rendered": {**TASK, "fps": FPS}},
         population={"users": 1, "arrival": {"window": "3s"}},
         backend={"app": "lego", "cpuSet": core, "warmup": "1s", "restart": "onChange"},
         objective={"flawless": "150ms", "percentile": 95},
@@ -41,7 +44,7 @@ def checked_footprint(folder: Path) -> Footprint:
         sys.exit("The one-user runs gave no footprint.")
     for row in (("Kind", *KIND_HEADINGS), *kind_rows(footprint)):
         print("".join(f"{cell:>14}" for cell in row))
-    print(*footprint.calibration.doubts, sep="\n")
+    print(describe_origin(footprint), *footprint.calibration.doubts, sep="\n")
     if any("off the CPU" in doubt for doubt in footprint.calibration.doubts):
         sys.exit("Other work disturbed the backend's core, so nothing can be told. Use an idle machine.")
     return footprint
@@ -54,13 +57,15 @@ def knee_of(footprint: Footprint) -> float:
 
 
 def predict(file: Path, calibration: Path) -> Json:
-    return summary_of("simulate", file, "--from", calibration, out=file.with_name(f"{file.stem}-simulated"))
+    out = file.with_name(f"{file.stem}-from-{calibration.stem}")
+    return summary_of("simulate", file, "--from", calibration, out=out)
 
 
 def judge_loads(predicted: Json, measured: Json) -> bool:
     print("users       rich frames  measured ms         interval  predicted   error")
     all_hold = True
-    for ours, real in zip(predicted["points"][1:], measured["points"][1:], strict=True):
+    pairs = zip(predicted["points"], measured["points"], strict=True)
+    for ours, real in (pair for pair in pairs if pair[1]["populationUsers"] > 1):
         for figure in ("p50", "p95"):
             guess, truth = (point["feedbackRich"]["rttMs"][figure] for point in (ours, real))
             low, high = real["intervals"].get(f"feedbackRich.rttMs.{figure}") or (None, None)
@@ -108,11 +113,26 @@ def main() -> None:
         knee = knee_of(checked_footprint(folder / "pilot"))
         users = [max(least, round(share * knee)) for least, share in enumerate(LOADS, 2)]
         print(f"The knee is at {knee:.1f} users.\n", flush=True)
-        sweep = {"axes": [{"path": "population.users", "values": [1, *users]}]}
-        loads = manifests(folder, "loads", duration="15s", sweep=sweep, repetitions=2 if options.quick else 5)
+        sweep = {
+            "axes": [{"path": "population.users", "values": [1, *users]}],
+            "include": [{"name": "hurried", "set": [{"path": "traceSet", "value": "hurried"}]}],
+        }
+        loads = manifests(
+            folder,
+            "loads",
+            other_traces={"hurried": {"rendered": {**TASK, "fps": HURRIED_FPS}}},
+            duration="15s",
+            sweep=sweep,
+            repetitions=2 if options.quick else 5,
+        )
         calibration = folder / "loads"
         measured = summary_of("run", loads, out=calibration)
         checked_footprint(calibration)
+        one_pace = folder / "one-pace.json"
+        one_pace.write_bytes(footprint_json(derive_footprint(calibration, point=0)))
+        print(f"\nFrom one user at {FPS} fps alone:")
+        judge_loads(predict(loads, one_pace), measured)
+        print(f"\nFrom one user at {FPS} and {HURRIED_FPS} fps:")
         holds = judge_loads(predict(loads, calibration), measured)
         if not options.quick:
             search = {"minUsers": math.ceil(knee), "maxUsers": math.ceil(4 * knee), "maxRuns": 7}

@@ -13,16 +13,19 @@ from cloudletbench.resources.base import API_VERSION
 Json = dict[str, Any]
 
 
-def write_manifests(path: Path, *, trace: Json, population: Json, **experiment: Any) -> Path:
-    name = path.stem
-    specs = {
-        "TraceSet": trace,
-        "UserPopulation": population,
-        "Experiment": {"traceSet": name, "population": name, **experiment},
-    }
+def write_manifests(
+    path: Path, *, trace: Json, population: Json, other_traces: Json | None = None, **experiment: Any
+) -> Path:
+    """`other_traces` are by name, for a sweep."""
+    own = path.stem
+    specs = [
+        *(("TraceSet", name, spec) for name, spec in {own: trace, **(other_traces or {})}.items()),
+        ("UserPopulation", own, population),
+        ("Experiment", own, {"traceSet": own, "population": own, **experiment}),
+    ]
     documents = [
         {"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}, "spec": spec}
-        for kind, spec in specs.items()
+        for kind, name, spec in specs
     ]
     path.write_text(yaml.safe_dump_all(documents))
     return path

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from cloudletbench.analysis.attempts import StoredAttempt, completed_attempts
 from cloudletbench.analysis.cache import cached, fingerprint
-from cloudletbench.analysis.summarise import read_provenance
+from cloudletbench.analysis.summarise import read_provenance, read_setup
 from cloudletbench.errors import InputError
 from cloudletbench.footprint.files import read_footprint
 from cloudletbench.footprint.fitting import fit_footprint
-from cloudletbench.footprint.identity import application_of, links_of
+from cloudletbench.footprint.identity import application_of, batching_of, links_of
 from cloudletbench.footprint.measured import MeasuredRun, measure_run
+from cloudletbench.footprint.paces import is_other_pace, paces_of
 from cloudletbench.plan.runs import Point, Verdict
 from cloudletbench.resources.base import format_path
 from cloudletbench.resources.footprint import NOTHING, POSITIVE, Calibration, Footprint
@@ -29,10 +31,11 @@ _ENOUGH_FRAMES = 100_000
 _FEW_RICH_FRAMES = 20
 _OFTEN = 0.05
 _MUCH_IDLING = 0.15
+_Attempts = Sequence[StoredAttempt]
 
 
 def derive_footprint(folder: Path, *, point: int | None = None) -> Footprint:
-    """From one point: by default the least loaded that answered. Raises InputError if there is none."""
+    """From `point` alone, or else the least loaded that answered, with its other paces. Raises InputError."""
     provenance = read_provenance(folder)
     if provenance.simulation:
         return read_footprint(folder / FOOTPRINT)
@@ -43,18 +46,36 @@ def derive_footprint(folder: Path, *, point: int | None = None) -> Footprint:
     if point is not None and by_point and point not in by_point:
         raise InputError(f"{folder} has no point {point}, only {', '.join(map(str, sorted(by_point)))}")
     candidates = [attempts for index, attempts in sorted(by_point.items()) if point in (None, index)]
-    for attempts in sorted(candidates, key=lambda attempts: _disturbance(attempts[0].assignment.run.point)):
-        attempts = [attempt for attempt in attempts if not _problems(attempt)] or attempts
-        key = repr((provenance.nodes, [(fingerprint(folder, a.paths), _problems(a)) for a in attempts]))
-        if footprint := cached(folder, "footprint", key, _FOOTPRINT, partial(_derive, attempts, provenance)):
+    for attempts in sorted(candidates, key=lambda attempts: _disturbance(_point_of(attempts))):
+        attempts = _valid(attempts) or attempts
+        others = _other_paces(folder, _point_of(attempts), candidates)
+        read = [(fingerprint(folder, a.paths), _problems(a)) for a in chain(attempts, *others)]
+        derive = partial(_derive, attempts, others, provenance)
+        if footprint := cached(folder, "footprint", repr((provenance.nodes, read)), _FOOTPRINT, derive):
             return footprint
     raise InputError(f"{folder} has no completed run in which a backend answered users, so no footprint")
 
 
-def _derive(attempts: Sequence[StoredAttempt], provenance: Provenance) -> Footprint | None:
-    runs = _measure(attempts)
+def _point_of(attempts: _Attempts) -> Point:
+    return attempts[0].assignment.run.point
+
+
+def _valid(attempts: _Attempts) -> list[StoredAttempt]:
+    return [attempt for attempt in attempts if not _problems(attempt)]
+
+
+def _other_paces(folder: Path, point: Point, candidates: Sequence[_Attempts]) -> list[_Attempts]:
+    others = [attempts for attempts in candidates if _point_of(attempts).trace_set != point.trace_set]
+    if not others or _has_competition(point):
+        return []
+    setup = read_setup(folder)
+    return [_valid(attempts) for attempts in others if is_other_pace(point, _point_of(attempts), setup)]
+
+
+def _derive(attempts: _Attempts, others: Sequence[_Attempts], provenance: Provenance) -> Footprint | None:
+    runs, other_runs = _measure(attempts), list(filter(None, map(_measure, others)))
     try:
-        return _footprint(runs, provenance) if runs else None
+        return _footprint(runs, other_runs, provenance) if runs else None
     except ValidationError as invalid:
         first = invalid.errors()[0]
         cause = f"{format_path(first['loc'])}: {first['msg']}"
@@ -74,7 +95,7 @@ def _problems(attempt: StoredAttempt) -> list[str]:
     return [problem.reason for problem in verdict.problems] if verdict else []
 
 
-def _measure(attempts: Sequence[StoredAttempt]) -> list[MeasuredRun]:
+def _measure(attempts: _Attempts) -> list[MeasuredRun]:
     runs: list[MeasuredRun] = []
     for attempt in attempts:
         room = _ENOUGH_FRAMES - sum(len(run.rows) for run in runs)
@@ -83,7 +104,9 @@ def _measure(attempts: Sequence[StoredAttempt]) -> list[MeasuredRun]:
     return runs
 
 
-def _footprint(runs: Sequence[MeasuredRun], provenance: Provenance) -> Footprint:
+def _footprint(
+    runs: Sequence[MeasuredRun], others: Sequence[Sequence[MeasuredRun]], provenance: Provenance
+) -> Footprint:
     rows = pd.concat([run.rows for run in runs], ignore_index=True)
     first = runs[0]
     assignment, instance = first.attempt.assignment, first.instance
@@ -112,7 +135,9 @@ def _footprint(runs: Sequence[MeasuredRun], provenance: Provenance) -> Footprint
         server_cpu_ms=float(np.mean([run.server_cpu_ms for run in runs])),
     )
     extra_cost = round(float(np.mean(extra_costs)), 4) if extra_costs else None
-    return footprint.model_copy(update={"batch_extra_cost": extra_cost})
+    # Fuller batches, not the machine, would make a faster pace cheaper.
+    paces = None if batching_of(point.backend) else paces_of(runs, others, on_gpu=on_gpu)
+    return footprint.model_copy(update={"batch_extra_cost": extra_cost, "paces": paces})
 
 
 def _off_the_cpu(rows: pd.DataFrame) -> Iterator[str]:

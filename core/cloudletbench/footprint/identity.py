@@ -5,6 +5,7 @@ import json
 from pathlib import PurePath
 
 from cloudletbench.plan.runs import Point
+from cloudletbench.redaction import redacted
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.batching import Batching
 
@@ -38,4 +39,4 @@ def links_of(point: Point) -> list[str]:
 
 
 def _fingerprint(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:8]
+    return hashlib.sha256(json.dumps(redacted(value), sort_keys=True).encode()).hexdigest()[:8]

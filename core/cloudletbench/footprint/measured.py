@@ -29,6 +29,8 @@ class MeasuredRun:
     """One of the pool that was read."""
     rows: pd.DataFrame
     """As `fit_footprint` takes them."""
+    instance_seconds: float
+    """From each instance's first frame to its last, added up."""
     memory_bytes: int | None
     server_cpu_ms: float
     batch_extra_cost: float | None
@@ -87,8 +89,10 @@ def measure_run(attempt: StoredAttempt, *, most_frames: int) -> MeasuredRun | No
     rows = rows[(frames["clip"] == frames["step"]) & (frames["step"] <= MAX_STEPS)]
     memory = readings.loc[readings["measure"] == "memoryBytes", "value"].max()
     memory_bytes = None if pd.isna(memory) else int(memory)
+    by_instance = frames.groupby("instance", observed=True)
+    seconds = float((by_instance["answered"].max() - by_instance["sent"].min()).sum())
     return (
-        MeasuredRun(attempt, instance, rows, memory_bytes, server_cpu, extra_cost, doubts)
+        MeasuredRun(attempt, instance, rows, seconds, memory_bytes, server_cpu, extra_cost, doubts)
         if len(rows)
         else None
     )

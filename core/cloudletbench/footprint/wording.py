@@ -22,7 +22,9 @@ def describe_origin(footprint: Footprint) -> str:
     if footprint.memory_bytes is not None:
         memory = f"An instance held up to {footprint.memory_bytes / 2**20:,.0f} MiB."
     users = count_of(known.users, "user")
-    return f"{known.application}, as measured in {known.experiment} with {users}{where}{processor}. {memory}"
+    origin = f"{known.application}, as measured in {known.experiment} with {users}{where}{processor}."
+    paces = [f"{pace.cost_factor:.0%} when {pace.utilization:.0%} busy" for pace in footprint.paces or ()]
+    return f"{origin} {memory}" + (f" Frames cost {', and '.join(paces)}." if paces else "")
 
 
 def describe_fit(footprint: Footprint) -> str:

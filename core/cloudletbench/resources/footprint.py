@@ -1,5 +1,6 @@
 """A footprint: what an application costs, as a file holds it and as a manifest carries it."""
 
+from itertools import pairwise
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -105,6 +106,13 @@ class Explained(Spec):
     """The share that feedback alone explains."""
 
 
+class Pace(Spec):
+    utilization: float = Field(ge=0, le=1)
+    """How busy the cores or the GPU were, from 0 to 1."""
+    cost_factor: float = Field(gt=0, le=1000)
+    """Multiplies a frame's time on them."""
+
+
 class Footprint(Spec):
     format_version: Literal[1] = 1
     """Of this format."""
@@ -116,6 +124,8 @@ class Footprint(Spec):
     """The part of each frame's CPU time that went to receiving and answering it."""
     batch_extra_cost: float | None = Field(default=None, ge=0, le=1)
     """The share of a frame's time that it adds to a batch, where batches of several sizes were measured."""
+    paces: list[Pace] | None = Field(default=None, min_length=2, max_length=16)
+    """How cost changes with load, where the same users were measured at several frame rates."""
     kinds: list[Kind] = Field(min_length=1, max_length=4)
     """The kinds of frames."""
     steps: list[FootprintStep] = Field(min_length=1, max_length=MAX_STEPS)
@@ -129,6 +139,12 @@ class Footprint(Spec):
         used = {cost.kind for step in self.steps for cost in step.costs}
         if unknown := used - {kind.name for kind in self.kinds}:
             raise ValueError(f"a step has costs for the kind {min(unknown)}, which kinds does not list")
+        return self
+
+    @model_validator(mode="after")
+    def _paces_ascend(self) -> Self:
+        if any(later.utilization <= earlier.utilization for earlier, later in pairwise(self.paces or ())):
+            raise ValueError("each pace must have a higher utilization than the one before")
         return self
 
 

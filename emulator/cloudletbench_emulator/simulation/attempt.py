@@ -22,6 +22,7 @@ from cloudletbench_emulator.recorder import Recorder
 from cloudletbench_emulator.simulation.hardware import Machine
 from cloudletbench_emulator.simulation.headroom import Counted, roomy_machines
 from cloudletbench_emulator.simulation.islands import islands_of
+from cloudletbench_emulator.simulation.pace import RecentLoad
 from cloudletbench_emulator.simulation.processors import Processor, Shared, Uncontended
 from cloudletbench_emulator.simulation.queues import BatchQueue, Queue
 from cloudletbench_emulator.simulation.samples import ShardedWriter
@@ -142,11 +143,13 @@ class SimulatedAttempt:
     def _servers(self, seats: list[Seat], timers: Timers, goes_on: Callable[[], bool]) -> dict[str, Server]:
         processors: dict[Machine, Processor] = {}
         queues: dict[Machine | str, Queue | BatchQueue] = {}
-        servers = {}
+        loads: dict[Machine, RecentLoad | None] = {}
+        servers, paces = {}, self._footprint.paces
         for name in dict.fromkeys(seat.instance for seat in seats):
             machine = self._machine_of[name]
             if machine not in processors:
                 processors[machine] = self._processor(machine, timers, goes_on)
+                loads[machine] = RecentLoad(machine, paces) if paces else None
             if (owner := machine if machine.queue_is_common else name) not in queues:
                 queues[owner] = (
                     BatchQueue(processors[machine], machine.workers, machine.batching, timers)
@@ -154,7 +157,12 @@ class SimulatedAttempt:
                     else Queue(processors[machine], machine.workers)
                 )
             servers[name] = Server(
-                machine, queues[owner], demands=self._demands, cues=self._cues, coverage=self.coverage
+                machine,
+                queues[owner],
+                demands=self._demands,
+                cues=self._cues,
+                coverage=self.coverage,
+                recent_load=loads[machine],
             )
         return servers
 

@@ -39,10 +39,15 @@ def _of_users(assignment: Assignment, footprint: Footprint, coverage: Coverage) 
             f"The backend is {application}, but the footprint is of {known.application}.",
         )
     if point.population.users > known.users:
-        yield "MoreUsers", (
-            f"Calibrated on {count_of(known.users, 'user')}. A frame is taken to cost the same under load, "
-            "though caches, clock speeds and locks can change that."
-        )  # fmt: skip
+        assumption = (
+            "what it did at a pace that kept the machine as busy, though locks and memory can change that."
+            if footprint.paces
+            else "the same under load, though caches, clock speeds and locks can change that."
+        )
+        yield (
+            "MoreUsers",
+            f"Calibrated on {count_of(known.users, 'user')}. A frame is taken to cost {assumption}",
+        )
     if assignment.trace.digest != known.trace_digest:
         yield (
             "OtherTrace",

@@ -67,6 +67,8 @@ class Counted(Uncontended):
 def roomy_machines(
     assignment: Assignment, machines: Sequence[Machine], footprint: Footprint
 ) -> dict[Machine, Headroom]:
+    if footprint.paces:  # A frame's cost then depends on the other users, even where it never waits.
+        return {}
     steps = zip(footprint.steps, demands(footprint), strict=True)
     mean = float(np.mean([known[letter].service for step, known in steps for letter in step.frames.lower()]))
     length = stop_time(assignment.run, assignment.trace) or assignment.trace.seconds

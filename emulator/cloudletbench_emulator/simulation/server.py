@@ -11,6 +11,7 @@ from cloudletbench.footprint.cues import Cue, Progress
 from cloudletbench.resources.footprint import NEGATIVE, NOTHING, POSITIVE
 from cloudletbench.results.samples import Feedback, FrameOutcome
 from cloudletbench_emulator.simulation.hardware import Machine
+from cloudletbench_emulator.simulation.pace import RecentLoad
 from cloudletbench_emulator.simulation.queues import BatchQueue, Queue
 from cloudletbench_emulator.timers import Timers
 from cloudletbench_emulator.transports.base import Listener, Message, Reply
@@ -41,6 +42,7 @@ class Server:
         demands: list[dict[str, Demand]],
         cues: dict[int, Cue],
         coverage: Coverage,
+        recent_load: RecentLoad | None,
     ) -> None:
         """`cues` has one for each frame that can be sent, by its `id`."""
         self.machine = machine
@@ -48,6 +50,7 @@ class Server:
         self.demands = demands
         self.cues = cues
         self.coverage = coverage
+        self.recent_load = recent_load
         self.busy_seconds = 0.0
 
 
@@ -68,11 +71,15 @@ class _Request:
         self.connection, self.frame_id, self.effect = connection, frame_id, effect
         self.steps = connection.progress.steps
         self.received = connection.timers.now()
+        if server.recent_load:
+            self.work *= server.recent_load.cost_factor(self.received)
 
     def finish(self, at: float, work: float) -> None:
         connection, half = self.connection, self.network / 2
         server = connection.server
         server.busy_seconds += work
+        if server.recent_load:
+            server.recent_load.add(work, at)
         cpu = math.nan if server.machine.on_gpu else work
         reply = Reply(
             self.frame_id, _ANSWERED, self.size, _FEEDBACK[self.effect], self.steps,
