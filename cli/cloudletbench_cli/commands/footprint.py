@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cloudletbench.errors import InputError
+from cloudletbench_cli.commands.outputs import Force, check_unused_file
 
 
 def footprint(
@@ -16,9 +16,10 @@ def footprint(
     point: Annotated[
         int | None,
         typer.Option(
-            min=0, metavar="INDEX", help="The point to read. Default: the one with the fewest users."
+            min=0, metavar="INDEX", help="The only point to read. Default: the one with the fewest users."
         ),
     ] = None,
+    force: Force = False,
 ) -> None:
     """Describe what the measured application costs, in a small file.
 
@@ -29,25 +30,24 @@ def footprint(
       cloudletbench footprint results/one-user --out lego.json
     """
     from rich import box
-    from rich.console import Console
     from rich.table import Column, Table
 
     from cloudletbench.footprint.derive import derive_footprint
     from cloudletbench.footprint.files import footprint_json
     from cloudletbench.footprint.wording import KIND_HEADINGS, describe_fit, describe_origin, kind_rows
-    from cloudletbench.report.markup import printable
     from cloudletbench.report.source import check_folder
     from cloudletbench.results.files import ResultsFolder
+    from cloudletbench_cli.terminal import Terminal
 
     check_folder(folder)
-    if out is not None and out.is_dir():
-        raise InputError(f"{out} is a folder; give --out a file's name")
+    if out is not None:
+        check_unused_file(out, force=force)
     derived = derive_footprint(folder, point=point)
     if out is None:
         typer.echo(footprint_json(derived).decode(), nl=False)
     else:
         ResultsFolder(out.parent).put(out.name, footprint_json(derived))
-    console = Console(stderr=out is None, markup=False, highlight=False)
+    console = Terminal(stderr=out is None)
     columns = [Column(heading.replace(" ", "\n"), no_wrap=True, justify="right") for heading in KIND_HEADINGS]
     table = Table(
         Column("Kind", no_wrap=True),
@@ -59,8 +59,8 @@ def footprint(
     )
     for row in kind_rows(derived):
         table.add_row(*row)
-    console.print(printable(describe_origin(derived)), table, describe_fit(derived), sep="\n")
+    console.print(describe_origin(derived), table, describe_fit(derived), sep="\n")
     for doubt in derived.calibration.doubts:
-        console.print(printable(doubt))
+        console.print(doubt)
     if out is not None:
         console.print(f"Footprint: {out}", soft_wrap=True)

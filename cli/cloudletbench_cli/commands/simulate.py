@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cloudletbench_cli.commands.run import unused_folder
+from cloudletbench_cli.commands.outputs import claimed_folder, dated_folder, present
 
 
 def simulate(
@@ -51,23 +51,17 @@ def simulate(
       cloudletbench simulate capacity.yaml --from results/one-user --cores 16 --link 5g
       cloudletbench simulate demo.yaml --from lego.json --replicas 50 --set population.users=1000
     """
-    from rich.console import Console
-
     from cloudletbench.manifests import load_manifests
-    from cloudletbench.results import layout
+    from cloudletbench_cli.notes import notes_console
     from cloudletbench_cli.simulation.experiment import simulate_manifests
     from cloudletbench_cli.simulation.what_if import WhatIf
-    from cloudletbench_cli.summary_table import show_summary
 
     manifests = load_manifests(files)
-    out = unused_folder(out, f"{manifests.experiment(experiment).name[:190]}-simulated")
-    notes = Console(stderr=True, markup=False, highlight=False)
+    out = out or dated_folder(f"{manifests.experiment(experiment).name[:190]}-simulated")
     what_if = WhatIf(cores=cores, speed=speed, replicas=replicas, link=link, assignments=assignments or ())
-    summary = simulate_manifests(
-        manifests, experiment=experiment, source=source, what_if=what_if, out=out, console=notes
-    )
-    if json:
-        typer.echo((out / layout.SUMMARY).read_text(encoding="utf-8"), nl=False)
-    show_summary(summary, Console(stderr=json, highlight=False))
-    notes.print(f"Results: {out}", soft_wrap=True)
+    with claimed_folder(out):
+        summary = simulate_manifests(
+            manifests, experiment=experiment, source=source, what_if=what_if, out=out, console=notes_console()
+        )
+    present(summary, out, json=json)
     raise typer.Exit(summary.exit_status)

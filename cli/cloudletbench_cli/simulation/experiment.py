@@ -25,7 +25,14 @@ from cloudletbench.plan.shaping import needs_shaping
 from cloudletbench.report.source import check_folder
 from cloudletbench.resources.footprint import Footprint
 from cloudletbench.results import layout
-from cloudletbench.results.attempt import Assignment, AttemptManifest, Provenance, RunningInstance, TraceInfo
+from cloudletbench.results.attempt import (
+    Assignment,
+    AttemptManifest,
+    Provenance,
+    RunningInstance,
+    TraceInfo,
+    timestamp,
+)
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.prediction import FOOTPRINT, SimulationFacts
 from cloudletbench.results.summary import Summary, count_of
@@ -34,7 +41,8 @@ from cloudletbench.traces.sources import default_cache
 from cloudletbench.traces.stored import open_trace
 from cloudletbench.traces.trace import Trace
 from cloudletbench.users.checks import check_users
-from cloudletbench_cli.local.experiment import catching_interrupts, timestamp, with_link_traces
+from cloudletbench_cli.interrupts import catching_interrupts
+from cloudletbench_cli.link_traces import with_link_traces
 from cloudletbench_cli.simulation.what_if import WhatIf, apply_settings
 from cloudletbench_cli.trace_sets import materialise
 from cloudletbench_emulator.simulation.attempt import SimulatedAttempt, Watch
