@@ -13,8 +13,8 @@ from cloudletbench.resources.backend import Backend
 from cloudletbench.wire.address import Address
 from cloudletbench.wire.feedback import feedback_reader
 from cloudletbench_emulator.channel import Channel
+from cloudletbench_emulator.connection_pool import ConnectionPool
 from cloudletbench_emulator.links.base import Links, ModelledConnection
-from cloudletbench_emulator.pool import Pool
 from cloudletbench_emulator.timers import Timers
 from cloudletbench_emulator.transports import Route, Transport
 from cloudletbench_emulator.transports.base import Listener
@@ -69,7 +69,7 @@ class Dialer:
         async with asyncio.timeout(timeout):
             if not kind.one_at_a_time:
                 return await self._open(kind(route), links, listener)
-            pool = Pool(listener, kind(route), lambda lane: self._open(kind(route), links, lane))
+            pool = ConnectionPool(listener, kind(route), lambda lane: self._open(kind(route), links, lane))
             # A user's first frame opens its own: some servers serve nobody while a new connection is silent.
             if not shaped:
                 await pool.open_one()

@@ -9,8 +9,8 @@ from typing import NamedTuple, Protocol, Self
 
 from cloudletbench.results.samples import Feedback, FrameOutcome
 from cloudletbench_emulator.channel import Channel
+from cloudletbench_emulator.connection_pool import ConnectionPool
 from cloudletbench_emulator.dialer import Dialer
-from cloudletbench_emulator.pool import Pool
 from cloudletbench_emulator.timers import Timers
 from cloudletbench_emulator.transports import Transport
 from cloudletbench_emulator.transports.base import Message, Reply
@@ -92,7 +92,11 @@ class Exchange:
     @property
     def is_connected(self) -> bool:
         """While no frame is in flight."""
-        return self._channel.has_idle_connection if isinstance(self._channel, Pool) else not self.is_closed
+        return (
+            self._channel.has_idle_connection
+            if isinstance(self._channel, ConnectionPool)
+            else not self.is_closed
+        )
 
     def close(self) -> None:
         self._channel.close()

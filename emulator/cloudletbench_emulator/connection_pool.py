@@ -10,7 +10,7 @@ from cloudletbench_emulator.transports.base import Listener, Message, Reply
 from cloudletbench_emulator.transports.transport import Transport
 
 
-class Pool(Channel):
+class ConnectionPool(Channel):
     """As in an ordinary HTTP client, a frame that finds no idle connection waits for a new one."""
 
     def __init__(
@@ -49,7 +49,7 @@ class Pool(Channel):
 
 
 class _Lane:
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: ConnectionPool) -> None:
         self._pool = pool
         self._channel: Channel | None = None
         self._opening: asyncio.Task[None] | None = None
