@@ -226,7 +226,7 @@ spec:
                         description: The share of the time for which each is busy.
                         type: string
                         default: 100%
-                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                   simulation:
                     description: The hardware that `cloudletbench simulate` assumes. Live runs ignore it.
                     type: object
@@ -286,13 +286,13 @@ spec:
                               a batch is whatever came while the last one was worked on.
                             type: string
                             default: 0ms
-                            pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                           extraCost:
                             description: A batch costs as much as its mean frame, and this share of that for each
                               further frame. The default is as calibrated, or else 100%.
                             type: string
-                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                   app:
                     description: A built-in application.
                     type: string
@@ -487,7 +487,7 @@ spec:
                                   off, for sweeps.
                                 type: string
                                 default: 50%
-                                pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                               fineTune:
                                 description: Training on the source afterwards. What it leaves out is as in `training`,
                                   with half the epochs.
@@ -663,14 +663,14 @@ spec:
                               a batch is whatever came while the last one was worked on.
                             type: string
                             default: 0ms
-                            pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                       falseRejection:
                         description: 'Where there are unknown classes: the share of the source''s validation data
                           that the confidence threshold rejects.'
                         type: string
                         default: 5%
-                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                       device:
                         description: cpu or cuda. Without a GPU, cuda fails.
                         type: string
@@ -795,6 +795,29 @@ spec:
                             type: number
                             maximum: 1
                             minimum: 0
+                          paces:
+                            description: How cost changes with load, where the same users were measured at several
+                              frame rates.
+                            type: array
+                            minItems: 2
+                            maxItems: 16
+                            items:
+                              type: object
+                              required:
+                              - utilization
+                              - costFactor
+                              properties:
+                                utilization:
+                                  description: How busy the cores or the GPU were, from 0 to 1.
+                                  type: number
+                                  maximum: 1
+                                  minimum: 0
+                                costFactor:
+                                  description: Multiplies a frame's time on them.
+                                  type: number
+                                  maximum: 1000
+                                  exclusiveMinimum: true
+                                  minimum: 0
                           kinds:
                             description: The kinds of frames.
                             type: array
@@ -1389,7 +1412,7 @@ spec:
                               description: The share of the time for which each is busy.
                               type: string
                               default: 100%
-                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                         simulation:
                           description: The hardware that `cloudletbench simulate` assumes. Live runs ignore it.
                           type: object
@@ -1449,13 +1472,13 @@ spec:
                                     0s, a batch is whatever came while the last one was worked on.
                                   type: string
                                   default: 0ms
-                                  pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                      ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                  pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                      ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                 extraCost:
                                   description: A batch costs as much as its mean frame, and this share of that for
                                     each further frame. The default is as calibrated, or else 100%.
                                   type: string
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                         name:
                           description: Names the pool in results, in groups and in sweep paths.
                           type: string
@@ -1476,7 +1499,8 @@ spec:
                       the results.
                     type: string
                     default: 2s
-                    pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                    pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                        ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                   restart:
                     description: Whether instances start afresh for each run, or only when their settings change.
                     type: string
@@ -1488,7 +1512,8 @@ spec:
                     description: How long instances may take to become ready, a node pool's scaling from zero included.
                     type: string
                     default: 600s
-                    pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                    pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                        ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
               shaping:
                 description: What shapes the links. auto takes netem where it can work and the model elsewhere;
                   none ignores the links and measures the real network.
@@ -1504,7 +1529,8 @@ spec:
                   does the task once. In a capacity search it is the length of the steady window, by default that
                   of the trace.
                 type: string
-                pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                    ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
               repetitions:
                 description: Runs of each point. In a capacity search, the fewest runs of each number of users.
                 type: integer
@@ -1546,12 +1572,14 @@ spec:
                   flawless:
                     description: Your own bound on the round trip of feedback-rich frames.
                     type: string
-                    pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                    pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                        ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                   unusable:
                     description: Beyond this the experience is unusable rather than impaired. The default is the
                       flawless bound.
                     type: string
-                    pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                    pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                        ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                   percentile:
                     description: The percentile of round trips that must keep the flawless bound.
                     type: number
@@ -1562,17 +1590,17 @@ spec:
                     description: The share of sent frames that may be lost.
                     type: string
                     default: 1%
-                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                   maxRewound:
                     description: The share of steps that may need a rewind.
                     type: string
                     default: 5%
-                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                   maxGaveUp:
                     description: The share of users who may give up.
                     type: string
                     default: 0%
-                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
               sweep:
                 description: Settings to vary.
                 type: object
@@ -1669,7 +1697,7 @@ spec:
                     description: How sure a supported verdict is.
                     type: string
                     default: 95%
-                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
               emulator:
                 description: How users are spread over emulator pods or processes.
                 type: object

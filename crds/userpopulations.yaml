@@ -85,8 +85,8 @@ spec:
                         description: How much of a step's end is replayed when no feedback came.
                         type: string
                         default: 5s
-                        pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                            ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                            ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                       maxReplays:
                         description: How many replays of one step the user tries before giving up.
                         type: integer
@@ -127,7 +127,7 @@ spec:
                             description: The share of people with high neuroticism, for users who are given none.
                             type: string
                             default: 50%
-                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                           levels:
                             description: From the shortest delay to the longest.
                             type: array
@@ -143,8 +143,8 @@ spec:
                                   description: The level holds up to this rolling time-to-feedback. The last level
                                     has none.
                                   type: string
-                                  pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                      ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                  pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                      ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                 low:
                                   description: For a neuroticism below 0.5.
                                   type: object
@@ -156,18 +156,18 @@ spec:
                                     mu:
                                       description: The mean of the normal part.
                                       type: string
-                                      pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                          ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                      pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                        ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                     sigma:
                                       description: Its standard deviation.
                                       type: string
-                                      pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                          ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                      pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                        ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                     tau:
                                       description: The mean of the exponential part.
                                       type: string
-                                      pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                          ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                      pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                        ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                 high:
                                   description: For a neuroticism of 0.5 or more.
                                   type: object
@@ -179,18 +179,18 @@ spec:
                                     mu:
                                       description: The mean of the normal part.
                                       type: string
-                                      pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                          ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                      pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                        ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                     sigma:
                                       description: Its standard deviation.
                                       type: string
-                                      pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                          ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                      pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                        ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                     tau:
                                       description: The mean of the exponential part.
                                       type: string
-                                      pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                          ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                      pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                        ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                       stepTimeScale:
                         description: Multiplies every step time, for a task whose steps are shorter or longer than
                           placing a brick.
@@ -203,8 +203,8 @@ spec:
                           counts as a rewind.
                         type: string
                         default: 5s
-                        pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                            ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                            ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                       maxReplays:
                         description: How many rewinds of one step the user bears before giving up.
                         type: integer
@@ -221,7 +221,7 @@ spec:
                           probability:
                             description: The chance of building a wrong state, at each step that has an error branch.
                             type: string
-                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                       fatigue:
                         description: An assumption of yours, not fitted behaviour.
                         type: object
@@ -231,18 +231,18 @@ spec:
                           after:
                             description: Fatigue grows evenly from the user's start, and is full after this long.
                             type: string
-                            pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                           slowdown:
                             description: How much longer a step takes at full fatigue.
                             type: string
                             default: 0%
-                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                           mistakes:
                             description: What full fatigue adds to the chance of a mistake.
                             type: string
                             default: 0%
-                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                       abandon:
                         description: Giving up after sustained bad latency. An assumption of yours, not fitted behaviour.
                         type: object
@@ -252,8 +252,8 @@ spec:
                           above:
                             description: A time-to-feedback above this is a bad one.
                             type: string
-                            pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                           times:
                             description: After this many bad ones in a row, the user leaves the task.
                             type: integer
@@ -269,8 +269,8 @@ spec:
                         description: From a frame's capture to its answer. The default is the objective's flawless
                           bound, which also holds where it is stated and shorter.
                         type: string
-                        pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                            ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                            ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                   custom:
                     description: A model of your own.
                     type: object
@@ -296,8 +296,8 @@ spec:
                         description: A user who spends this long in one step gives up, so that a run has an end.
                         type: string
                         default: 120s
-                        pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                            ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                            ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
               sampling:
                 description: Which frames are sent. The default is greedy.
                 type: object
@@ -319,8 +319,8 @@ spec:
                       interval:
                         description: Between samples, counted from the start of the step, or of the stream.
                         type: string
-                        pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                            ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                            ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                   hold:
                     description: Send nothing at the start of each step, and then as greedy does.
                     type: object
@@ -330,8 +330,8 @@ spec:
                       time:
                         description: How long after the start of a step nothing is sent.
                         type: string
-                        pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                            ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                            ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                   ideal:
                     description: Send nothing until the step is finished, which no real device knows. It is a bound
                       for the others.
@@ -345,8 +345,8 @@ spec:
                         description: The mean time from finishing a step to the next sample. Without it, the samples
                           are timed to use the least energy.
                         type: string
-                        pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                            ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                            ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
               camera:
                 description: Encodes the trace's frames anew. Without it, they are sent as they are.
                 type: object
@@ -388,7 +388,7 @@ spec:
                   rate:
                     description: The speed, such as 50Mbit. It counts packets' headers, which take 4.4% of it.
                     type: string
-                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                   trace:
                     description: A recorded speed in place of a rate. It plays from the run's start, and loops.
                     type: object
@@ -409,12 +409,14 @@ spec:
                   delay:
                     description: One-way delay, so half of the round trip.
                     type: string
-                    pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                    pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                        ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                   jitter:
                     description: Each packet's delay is drawn evenly from delay - jitter to delay + jitter, and
                       is never below 0.
                     type: string
-                    pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                    pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                        ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                   reorder:
                     description: Lets jitter change the order of packets. Otherwise a packet waits for the one ahead
                       of it.
@@ -422,7 +424,7 @@ spec:
                   loss:
                     description: The share of packets lost at random. With burstLoss, it applies between bursts.
                     type: string
-                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                   burstLoss:
                     description: Loss that comes in bursts, after Gilbert and Elliott.
                     type: object
@@ -433,17 +435,17 @@ spec:
                       start:
                         description: The chance, at each packet, that a burst begins. 0% turns bursts off.
                         type: string
-                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                       end:
                         description: The chance, at each packet of a burst, that it ends. At 25%, the mean burst
                           is 4 packets long.
                         type: string
-                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                       loss:
                         description: The share of packets lost during a burst. The default is 100%.
                         type: string
                         default: 100%
-                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                   queueLimit:
                     description: How many packets may wait, besides those that rate x delay keeps in flight. More
                       are dropped. The default is 1000, or rate x delay if that is more.
@@ -461,13 +463,13 @@ spec:
                       minGap:
                         description: The shortest time from one slot to the next.
                         type: string
-                        pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                            ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                            ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                       maxGap:
                         description: The longest. 0ms turns slots off.
                         type: string
-                        pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                            ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                            ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                   preset:
                     description: A typical link to start from. Other fields override it.
                     type: string
@@ -487,7 +489,7 @@ spec:
                       rate:
                         description: The speed, such as 50Mbit. It counts packets' headers, which take 4.4% of it.
                         type: string
-                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                       trace:
                         description: A recorded speed in place of a rate. It plays from the run's start, and loops.
                         type: object
@@ -509,14 +511,14 @@ spec:
                       delay:
                         description: One-way delay, so half of the round trip.
                         type: string
-                        pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                            ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                            ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                       jitter:
                         description: Each packet's delay is drawn evenly from delay - jitter to delay + jitter,
                           and is never below 0.
                         type: string
-                        pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                            ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                            ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                       reorder:
                         description: Lets jitter change the order of packets. Otherwise a packet waits for the one
                           ahead of it.
@@ -524,7 +526,7 @@ spec:
                       loss:
                         description: The share of packets lost at random. With burstLoss, it applies between bursts.
                         type: string
-                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                       burstLoss:
                         description: Loss that comes in bursts, after Gilbert and Elliott.
                         type: object
@@ -535,17 +537,17 @@ spec:
                           start:
                             description: The chance, at each packet, that a burst begins. 0% turns bursts off.
                             type: string
-                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                           end:
                             description: The chance, at each packet of a burst, that it ends. At 25%, the mean burst
                               is 4 packets long.
                             type: string
-                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                           loss:
                             description: The share of packets lost during a burst. The default is 100%.
                             type: string
                             default: 100%
-                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                       queueLimit:
                         description: How many packets may wait, besides those that rate x delay keeps in flight.
                           More are dropped. The default is 1000, or rate x delay if that is more.
@@ -563,13 +565,13 @@ spec:
                           minGap:
                             description: The shortest time from one slot to the next.
                             type: string
-                            pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                           maxGap:
                             description: The longest. 0ms turns slots off.
                             type: string
-                            pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                   downlink:
                     description: Overrides for the way back.
                     type: object
@@ -580,7 +582,7 @@ spec:
                       rate:
                         description: The speed, such as 50Mbit. It counts packets' headers, which take 4.4% of it.
                         type: string
-                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                       trace:
                         description: A recorded speed in place of a rate. It plays from the run's start, and loops.
                         type: object
@@ -602,14 +604,14 @@ spec:
                       delay:
                         description: One-way delay, so half of the round trip.
                         type: string
-                        pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                            ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                            ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                       jitter:
                         description: Each packet's delay is drawn evenly from delay - jitter to delay + jitter,
                           and is never below 0.
                         type: string
-                        pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                            ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                            ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                       reorder:
                         description: Lets jitter change the order of packets. Otherwise a packet waits for the one
                           ahead of it.
@@ -617,7 +619,7 @@ spec:
                       loss:
                         description: The share of packets lost at random. With burstLoss, it applies between bursts.
                         type: string
-                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                       burstLoss:
                         description: Loss that comes in bursts, after Gilbert and Elliott.
                         type: object
@@ -628,17 +630,17 @@ spec:
                           start:
                             description: The chance, at each packet, that a burst begins. 0% turns bursts off.
                             type: string
-                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                           end:
                             description: The chance, at each packet of a burst, that it ends. At 25%, the mean burst
                               is 4 packets long.
                             type: string
-                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                           loss:
                             description: The share of packets lost during a burst. The default is 100%.
                             type: string
                             default: 100%
-                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                       queueLimit:
                         description: How many packets may wait, besides those that rate x delay keeps in flight.
                           More are dropped. The default is 1000, or rate x delay if that is more.
@@ -656,13 +658,13 @@ spec:
                           minGap:
                             description: The shortest time from one slot to the next.
                             type: string
-                            pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                           maxGap:
                             description: The longest. 0ms turns slots off.
                             type: string
-                            pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                   bottleneck:
                     description: A speed that the group's users share in turns, like one access point, after each
                       one's own link. They must fit in one emulator.
@@ -674,7 +676,7 @@ spec:
                       rate:
                         description: The speed, such as 50Mbit. It counts packets' headers, which take 4.4% of it.
                         type: string
-                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                       trace:
                         description: A recorded speed in place of a rate. It plays from the run's start, and loops.
                         type: object
@@ -704,7 +706,7 @@ spec:
                             description: The speed, such as 50Mbit. It counts packets' headers, which take 4.4%
                               of it.
                             type: string
-                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                           trace:
                             description: A recorded speed in place of a rate. It plays from the run's start, and
                               loops.
@@ -735,7 +737,7 @@ spec:
                             description: The speed, such as 50Mbit. It counts packets' headers, which take 4.4%
                               of it.
                             type: string
-                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                           trace:
                             description: A recorded speed in place of a rate. It plays from the run's start, and
                               loops.
@@ -772,7 +774,7 @@ spec:
                           description: The speed, such as 50Mbit. It counts packets' headers, which take 4.4% of
                             it.
                           type: string
-                          pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                          pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                         trace:
                           description: A recorded speed in place of a rate. It plays from the run's start, and loops.
                           type: object
@@ -794,14 +796,14 @@ spec:
                         delay:
                           description: One-way delay, so half of the round trip.
                           type: string
-                          pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                              ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                          pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                              ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                         jitter:
                           description: Each packet's delay is drawn evenly from delay - jitter to delay + jitter,
                             and is never below 0.
                           type: string
-                          pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                              ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                          pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                              ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                         reorder:
                           description: Lets jitter change the order of packets. Otherwise a packet waits for the
                             one ahead of it.
@@ -809,7 +811,7 @@ spec:
                         loss:
                           description: The share of packets lost at random. With burstLoss, it applies between bursts.
                           type: string
-                          pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                          pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                         burstLoss:
                           description: Loss that comes in bursts, after Gilbert and Elliott.
                           type: object
@@ -820,17 +822,17 @@ spec:
                             start:
                               description: The chance, at each packet, that a burst begins. 0% turns bursts off.
                               type: string
-                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                             end:
                               description: The chance, at each packet of a burst, that it ends. At 25%, the mean
                                 burst is 4 packets long.
                               type: string
-                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                             loss:
                               description: The share of packets lost during a burst. The default is 100%.
                               type: string
                               default: 100%
-                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                         queueLimit:
                           description: How many packets may wait, besides those that rate x delay keeps in flight.
                             More are dropped. The default is 1000, or rate x delay if that is more.
@@ -848,13 +850,13 @@ spec:
                             minGap:
                               description: The shortest time from one slot to the next.
                               type: string
-                              pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                  ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                             maxGap:
                               description: The longest. 0ms turns slots off.
                               type: string
-                              pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                  ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                         preset:
                           description: A typical link to start from. Other fields override it.
                           type: string
@@ -875,7 +877,7 @@ spec:
                               description: The speed, such as 50Mbit. It counts packets' headers, which take 4.4%
                                 of it.
                               type: string
-                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                             trace:
                               description: A recorded speed in place of a rate. It plays from the run's start, and
                                 loops.
@@ -898,14 +900,14 @@ spec:
                             delay:
                               description: One-way delay, so half of the round trip.
                               type: string
-                              pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                  ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                             jitter:
                               description: Each packet's delay is drawn evenly from delay - jitter to delay + jitter,
                                 and is never below 0.
                               type: string
-                              pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                  ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                             reorder:
                               description: Lets jitter change the order of packets. Otherwise a packet waits for
                                 the one ahead of it.
@@ -914,7 +916,7 @@ spec:
                               description: The share of packets lost at random. With burstLoss, it applies between
                                 bursts.
                               type: string
-                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                             burstLoss:
                               description: Loss that comes in bursts, after Gilbert and Elliott.
                               type: object
@@ -926,17 +928,17 @@ spec:
                                   description: The chance, at each packet, that a burst begins. 0% turns bursts
                                     off.
                                   type: string
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                                 end:
                                   description: The chance, at each packet of a burst, that it ends. At 25%, the
                                     mean burst is 4 packets long.
                                   type: string
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                                 loss:
                                   description: The share of packets lost during a burst. The default is 100%.
                                   type: string
                                   default: 100%
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                             queueLimit:
                               description: How many packets may wait, besides those that rate x delay keeps in flight.
                                 More are dropped. The default is 1000, or rate x delay if that is more.
@@ -954,13 +956,13 @@ spec:
                                 minGap:
                                   description: The shortest time from one slot to the next.
                                   type: string
-                                  pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                      ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                  pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                      ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                 maxGap:
                                   description: The longest. 0ms turns slots off.
                                   type: string
-                                  pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                      ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                  pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                      ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                         downlink:
                           description: Overrides for the way back.
                           type: object
@@ -972,7 +974,7 @@ spec:
                               description: The speed, such as 50Mbit. It counts packets' headers, which take 4.4%
                                 of it.
                               type: string
-                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                             trace:
                               description: A recorded speed in place of a rate. It plays from the run's start, and
                                 loops.
@@ -995,14 +997,14 @@ spec:
                             delay:
                               description: One-way delay, so half of the round trip.
                               type: string
-                              pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                  ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                             jitter:
                               description: Each packet's delay is drawn evenly from delay - jitter to delay + jitter,
                                 and is never below 0.
                               type: string
-                              pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                  ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                             reorder:
                               description: Lets jitter change the order of packets. Otherwise a packet waits for
                                 the one ahead of it.
@@ -1011,7 +1013,7 @@ spec:
                               description: The share of packets lost at random. With burstLoss, it applies between
                                 bursts.
                               type: string
-                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                             burstLoss:
                               description: Loss that comes in bursts, after Gilbert and Elliott.
                               type: object
@@ -1023,17 +1025,17 @@ spec:
                                   description: The chance, at each packet, that a burst begins. 0% turns bursts
                                     off.
                                   type: string
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                                 end:
                                   description: The chance, at each packet of a burst, that it ends. At 25%, the
                                     mean burst is 4 packets long.
                                   type: string
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                                 loss:
                                   description: The share of packets lost during a burst. The default is 100%.
                                   type: string
                                   default: 100%
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                             queueLimit:
                               description: How many packets may wait, besides those that rate x delay keeps in flight.
                                 More are dropped. The default is 1000, or rate x delay if that is more.
@@ -1051,13 +1053,13 @@ spec:
                                 minGap:
                                   description: The shortest time from one slot to the next.
                                   type: string
-                                  pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                      ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                  pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                      ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                 maxGap:
                                   description: The longest. 0ms turns slots off.
                                   type: string
-                                  pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                      ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                  pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                      ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                         bottleneck:
                           description: A speed that the group's users share in turns, like one access point, after
                             each one's own link. They must fit in one emulator.
@@ -1070,7 +1072,7 @@ spec:
                               description: The speed, such as 50Mbit. It counts packets' headers, which take 4.4%
                                 of it.
                               type: string
-                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                             trace:
                               description: A recorded speed in place of a rate. It plays from the run's start, and
                                 loops.
@@ -1101,7 +1103,7 @@ spec:
                                   description: The speed, such as 50Mbit. It counts packets' headers, which take
                                     4.4% of it.
                                   type: string
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                                 trace:
                                   description: A recorded speed in place of a rate. It plays from the run's start,
                                     and loops.
@@ -1132,7 +1134,7 @@ spec:
                                   description: The speed, such as 50Mbit. It counts packets' headers, which take
                                     4.4% of it.
                                   type: string
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                                 trace:
                                   description: A recorded speed in place of a rate. It plays from the run's start,
                                     and loops.
@@ -1155,8 +1157,8 @@ spec:
                         at:
                           description: When the change happens, from the run's start.
                           type: string
-                          pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                              ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                          pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                              ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
               tokens:
                 description: How many frames a user may have in flight. The default is 1, and for stream users as
                   many as the backend grants, up to 64.
@@ -1167,7 +1169,8 @@ spec:
                 description: After this long without a reply, a frame is lost and its token is free. The default
                   is 10s.
                 type: string
-                pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                    ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
               pool:
                 description: The backend pool that serves these users. Needed where the Experiment has several.
                 type: string
@@ -1195,11 +1198,13 @@ spec:
                   window:
                     description: Each user starts at a random time within this window.
                     type: string
-                    pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                    pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                        ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                   ramp:
                     description: Users start at even intervals, the first at once and the last after this long.
                     type: string
-                    pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                    pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                        ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                   poisson:
                     description: Users come one by one at random, and leave again. `users` is then how many come
                       in all. It goes with neither a duration nor a capacity search.
@@ -1213,14 +1218,14 @@ spec:
                       interval:
                         description: The mean time between two arrivals.
                         type: string
-                        pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                            ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                            ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                       session:
                         description: How long a user stays on average, doing the task again and again. Without it,
                           each does it once.
                         type: string
-                        pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                            ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                            ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                       sessionLengths:
                         description: How the lengths of sessions are distributed. The default is exponential.
                         type: string
@@ -1274,8 +1279,8 @@ spec:
                               description: How much of a step's end is replayed when no feedback came.
                               type: string
                               default: 5s
-                              pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                  ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                             maxReplays:
                               description: How many replays of one step the user tries before giving up.
                               type: integer
@@ -1317,7 +1322,7 @@ spec:
                                     none.
                                   type: string
                                   default: 50%
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                                 levels:
                                   description: From the shortest delay to the longest.
                                   type: array
@@ -1333,8 +1338,8 @@ spec:
                                         description: The level holds up to this rolling time-to-feedback. The last
                                           level has none.
                                         type: string
-                                        pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                            ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                          ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                       low:
                                         description: For a neuroticism below 0.5.
                                         type: object
@@ -1346,18 +1351,18 @@ spec:
                                           mu:
                                             description: The mean of the normal part.
                                             type: string
-                                            pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                                ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                              ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                           sigma:
                                             description: Its standard deviation.
                                             type: string
-                                            pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                                ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                              ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                           tau:
                                             description: The mean of the exponential part.
                                             type: string
-                                            pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                                ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                              ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                       high:
                                         description: For a neuroticism of 0.5 or more.
                                         type: object
@@ -1369,18 +1374,18 @@ spec:
                                           mu:
                                             description: The mean of the normal part.
                                             type: string
-                                            pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                                ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                              ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                           sigma:
                                             description: Its standard deviation.
                                             type: string
-                                            pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                                ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                              ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                           tau:
                                             description: The mean of the exponential part.
                                             type: string
-                                            pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                                ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                              ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                             stepTimeScale:
                               description: Multiplies every step time, for a task whose steps are shorter or longer
                                 than placing a brick.
@@ -1393,8 +1398,8 @@ spec:
                                 counts as a rewind.
                               type: string
                               default: 5s
-                              pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                  ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                             maxReplays:
                               description: How many rewinds of one step the user bears before giving up.
                               type: integer
@@ -1412,7 +1417,7 @@ spec:
                                   description: The chance of building a wrong state, at each step that has an error
                                     branch.
                                   type: string
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                             fatigue:
                               description: An assumption of yours, not fitted behaviour.
                               type: object
@@ -1423,18 +1428,18 @@ spec:
                                   description: Fatigue grows evenly from the user's start, and is full after this
                                     long.
                                   type: string
-                                  pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                      ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                  pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                      ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                 slowdown:
                                   description: How much longer a step takes at full fatigue.
                                   type: string
                                   default: 0%
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                                 mistakes:
                                   description: What full fatigue adds to the chance of a mistake.
                                   type: string
                                   default: 0%
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                             abandon:
                               description: Giving up after sustained bad latency. An assumption of yours, not fitted
                                 behaviour.
@@ -1445,8 +1450,8 @@ spec:
                                 above:
                                   description: A time-to-feedback above this is a bad one.
                                   type: string
-                                  pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                      ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                  pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                      ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                 times:
                                   description: After this many bad ones in a row, the user leaves the task.
                                   type: integer
@@ -1462,8 +1467,8 @@ spec:
                               description: From a frame's capture to its answer. The default is the objective's
                                 flawless bound, which also holds where it is stated and shorter.
                               type: string
-                              pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                  ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                         custom:
                           description: A model of your own.
                           type: object
@@ -1490,8 +1495,8 @@ spec:
                                 end.
                               type: string
                               default: 120s
-                              pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                  ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                     sampling:
                       description: Which frames are sent. The default is greedy.
                       type: object
@@ -1513,8 +1518,8 @@ spec:
                             interval:
                               description: Between samples, counted from the start of the step, or of the stream.
                               type: string
-                              pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                  ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                         hold:
                           description: Send nothing at the start of each step, and then as greedy does.
                           type: object
@@ -1524,8 +1529,8 @@ spec:
                             time:
                               description: How long after the start of a step nothing is sent.
                               type: string
-                              pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                  ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                         ideal:
                           description: Send nothing until the step is finished, which no real device knows. It is
                             a bound for the others.
@@ -1539,8 +1544,8 @@ spec:
                               description: The mean time from finishing a step to the next sample. Without it, the
                                 samples are timed to use the least energy.
                               type: string
-                              pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                  ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                     camera:
                       description: Encodes the trace's frames anew. Without it, they are sent as they are.
                       type: object
@@ -1584,7 +1589,7 @@ spec:
                           description: The speed, such as 50Mbit. It counts packets' headers, which take 4.4% of
                             it.
                           type: string
-                          pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                          pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                         trace:
                           description: A recorded speed in place of a rate. It plays from the run's start, and loops.
                           type: object
@@ -1606,14 +1611,14 @@ spec:
                         delay:
                           description: One-way delay, so half of the round trip.
                           type: string
-                          pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                              ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                          pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                              ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                         jitter:
                           description: Each packet's delay is drawn evenly from delay - jitter to delay + jitter,
                             and is never below 0.
                           type: string
-                          pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                              ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                          pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                              ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                         reorder:
                           description: Lets jitter change the order of packets. Otherwise a packet waits for the
                             one ahead of it.
@@ -1621,7 +1626,7 @@ spec:
                         loss:
                           description: The share of packets lost at random. With burstLoss, it applies between bursts.
                           type: string
-                          pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                          pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                         burstLoss:
                           description: Loss that comes in bursts, after Gilbert and Elliott.
                           type: object
@@ -1632,17 +1637,17 @@ spec:
                             start:
                               description: The chance, at each packet, that a burst begins. 0% turns bursts off.
                               type: string
-                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                             end:
                               description: The chance, at each packet of a burst, that it ends. At 25%, the mean
                                 burst is 4 packets long.
                               type: string
-                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                             loss:
                               description: The share of packets lost during a burst. The default is 100%.
                               type: string
                               default: 100%
-                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                         queueLimit:
                           description: How many packets may wait, besides those that rate x delay keeps in flight.
                             More are dropped. The default is 1000, or rate x delay if that is more.
@@ -1660,13 +1665,13 @@ spec:
                             minGap:
                               description: The shortest time from one slot to the next.
                               type: string
-                              pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                  ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                             maxGap:
                               description: The longest. 0ms turns slots off.
                               type: string
-                              pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                  ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                         preset:
                           description: A typical link to start from. Other fields override it.
                           type: string
@@ -1687,7 +1692,7 @@ spec:
                               description: The speed, such as 50Mbit. It counts packets' headers, which take 4.4%
                                 of it.
                               type: string
-                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                             trace:
                               description: A recorded speed in place of a rate. It plays from the run's start, and
                                 loops.
@@ -1710,14 +1715,14 @@ spec:
                             delay:
                               description: One-way delay, so half of the round trip.
                               type: string
-                              pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                  ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                             jitter:
                               description: Each packet's delay is drawn evenly from delay - jitter to delay + jitter,
                                 and is never below 0.
                               type: string
-                              pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                  ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                             reorder:
                               description: Lets jitter change the order of packets. Otherwise a packet waits for
                                 the one ahead of it.
@@ -1726,7 +1731,7 @@ spec:
                               description: The share of packets lost at random. With burstLoss, it applies between
                                 bursts.
                               type: string
-                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                             burstLoss:
                               description: Loss that comes in bursts, after Gilbert and Elliott.
                               type: object
@@ -1738,17 +1743,17 @@ spec:
                                   description: The chance, at each packet, that a burst begins. 0% turns bursts
                                     off.
                                   type: string
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                                 end:
                                   description: The chance, at each packet of a burst, that it ends. At 25%, the
                                     mean burst is 4 packets long.
                                   type: string
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                                 loss:
                                   description: The share of packets lost during a burst. The default is 100%.
                                   type: string
                                   default: 100%
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                             queueLimit:
                               description: How many packets may wait, besides those that rate x delay keeps in flight.
                                 More are dropped. The default is 1000, or rate x delay if that is more.
@@ -1766,13 +1771,13 @@ spec:
                                 minGap:
                                   description: The shortest time from one slot to the next.
                                   type: string
-                                  pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                      ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                  pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                      ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                 maxGap:
                                   description: The longest. 0ms turns slots off.
                                   type: string
-                                  pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                      ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                  pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                      ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                         downlink:
                           description: Overrides for the way back.
                           type: object
@@ -1784,7 +1789,7 @@ spec:
                               description: The speed, such as 50Mbit. It counts packets' headers, which take 4.4%
                                 of it.
                               type: string
-                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                             trace:
                               description: A recorded speed in place of a rate. It plays from the run's start, and
                                 loops.
@@ -1807,14 +1812,14 @@ spec:
                             delay:
                               description: One-way delay, so half of the round trip.
                               type: string
-                              pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                  ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                             jitter:
                               description: Each packet's delay is drawn evenly from delay - jitter to delay + jitter,
                                 and is never below 0.
                               type: string
-                              pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                  ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                             reorder:
                               description: Lets jitter change the order of packets. Otherwise a packet waits for
                                 the one ahead of it.
@@ -1823,7 +1828,7 @@ spec:
                               description: The share of packets lost at random. With burstLoss, it applies between
                                 bursts.
                               type: string
-                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                             burstLoss:
                               description: Loss that comes in bursts, after Gilbert and Elliott.
                               type: object
@@ -1835,17 +1840,17 @@ spec:
                                   description: The chance, at each packet, that a burst begins. 0% turns bursts
                                     off.
                                   type: string
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                                 end:
                                   description: The chance, at each packet of a burst, that it ends. At 25%, the
                                     mean burst is 4 packets long.
                                   type: string
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                                 loss:
                                   description: The share of packets lost during a burst. The default is 100%.
                                   type: string
                                   default: 100%
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                             queueLimit:
                               description: How many packets may wait, besides those that rate x delay keeps in flight.
                                 More are dropped. The default is 1000, or rate x delay if that is more.
@@ -1863,13 +1868,13 @@ spec:
                                 minGap:
                                   description: The shortest time from one slot to the next.
                                   type: string
-                                  pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                      ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                  pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                      ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                 maxGap:
                                   description: The longest. 0ms turns slots off.
                                   type: string
-                                  pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                      ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                  pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                      ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                         bottleneck:
                           description: A speed that the group's users share in turns, like one access point, after
                             each one's own link. They must fit in one emulator.
@@ -1882,7 +1887,7 @@ spec:
                               description: The speed, such as 50Mbit. It counts packets' headers, which take 4.4%
                                 of it.
                               type: string
-                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                             trace:
                               description: A recorded speed in place of a rate. It plays from the run's start, and
                                 loops.
@@ -1913,7 +1918,7 @@ spec:
                                   description: The speed, such as 50Mbit. It counts packets' headers, which take
                                     4.4% of it.
                                   type: string
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                                 trace:
                                   description: A recorded speed in place of a rate. It plays from the run's start,
                                     and loops.
@@ -1944,7 +1949,7 @@ spec:
                                   description: The speed, such as 50Mbit. It counts packets' headers, which take
                                     4.4% of it.
                                   type: string
-                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                                 trace:
                                   description: A recorded speed in place of a rate. It plays from the run's start,
                                     and loops.
@@ -1981,7 +1986,7 @@ spec:
                                 description: The speed, such as 50Mbit. It counts packets' headers, which take 4.4%
                                   of it.
                                 type: string
-                                pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                                pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                               trace:
                                 description: A recorded speed in place of a rate. It plays from the run's start,
                                   and loops.
@@ -2004,14 +2009,14 @@ spec:
                               delay:
                                 description: One-way delay, so half of the round trip.
                                 type: string
-                                pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                    ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                    ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                               jitter:
                                 description: Each packet's delay is drawn evenly from delay - jitter to delay +
                                   jitter, and is never below 0.
                                 type: string
-                                pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                    ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                    ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                               reorder:
                                 description: Lets jitter change the order of packets. Otherwise a packet waits for
                                   the one ahead of it.
@@ -2020,7 +2025,7 @@ spec:
                                 description: The share of packets lost at random. With burstLoss, it applies between
                                   bursts.
                                 type: string
-                                pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                               burstLoss:
                                 description: Loss that comes in bursts, after Gilbert and Elliott.
                                 type: object
@@ -2032,17 +2037,17 @@ spec:
                                     description: The chance, at each packet, that a burst begins. 0% turns bursts
                                       off.
                                     type: string
-                                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                                   end:
                                     description: The chance, at each packet of a burst, that it ends. At 25%, the
                                       mean burst is 4 packets long.
                                     type: string
-                                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                                   loss:
                                     description: The share of packets lost during a burst. The default is 100%.
                                     type: string
                                     default: 100%
-                                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                               queueLimit:
                                 description: How many packets may wait, besides those that rate x delay keeps in
                                   flight. More are dropped. The default is 1000, or rate x delay if that is more.
@@ -2060,13 +2065,13 @@ spec:
                                   minGap:
                                     description: The shortest time from one slot to the next.
                                     type: string
-                                    pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                        ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                    pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                        ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                   maxGap:
                                     description: The longest. 0ms turns slots off.
                                     type: string
-                                    pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                        ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                    pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                        ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                               preset:
                                 description: A typical link to start from. Other fields override it.
                                 type: string
@@ -2087,7 +2092,7 @@ spec:
                                     description: The speed, such as 50Mbit. It counts packets' headers, which take
                                       4.4% of it.
                                     type: string
-                                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                                   trace:
                                     description: A recorded speed in place of a rate. It plays from the run's start,
                                       and loops.
@@ -2110,14 +2115,14 @@ spec:
                                   delay:
                                     description: One-way delay, so half of the round trip.
                                     type: string
-                                    pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                        ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                    pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                        ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                   jitter:
                                     description: Each packet's delay is drawn evenly from delay - jitter to delay
                                       + jitter, and is never below 0.
                                     type: string
-                                    pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                        ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                    pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                        ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                   reorder:
                                     description: Lets jitter change the order of packets. Otherwise a packet waits
                                       for the one ahead of it.
@@ -2126,7 +2131,7 @@ spec:
                                     description: The share of packets lost at random. With burstLoss, it applies
                                       between bursts.
                                     type: string
-                                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                                   burstLoss:
                                     description: Loss that comes in bursts, after Gilbert and Elliott.
                                     type: object
@@ -2138,17 +2143,17 @@ spec:
                                         description: The chance, at each packet, that a burst begins. 0% turns bursts
                                           off.
                                         type: string
-                                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                                       end:
                                         description: The chance, at each packet of a burst, that it ends. At 25%,
                                           the mean burst is 4 packets long.
                                         type: string
-                                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                                       loss:
                                         description: The share of packets lost during a burst. The default is 100%.
                                         type: string
                                         default: 100%
-                                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                                   queueLimit:
                                     description: How many packets may wait, besides those that rate x delay keeps
                                       in flight. More are dropped. The default is 1000, or rate x delay if that
@@ -2167,13 +2172,13 @@ spec:
                                       minGap:
                                         description: The shortest time from one slot to the next.
                                         type: string
-                                        pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                            ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                          ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                       maxGap:
                                         description: The longest. 0ms turns slots off.
                                         type: string
-                                        pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                            ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                          ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                               downlink:
                                 description: Overrides for the way back.
                                 type: object
@@ -2185,7 +2190,7 @@ spec:
                                     description: The speed, such as 50Mbit. It counts packets' headers, which take
                                       4.4% of it.
                                     type: string
-                                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                                   trace:
                                     description: A recorded speed in place of a rate. It plays from the run's start,
                                       and loops.
@@ -2208,14 +2213,14 @@ spec:
                                   delay:
                                     description: One-way delay, so half of the round trip.
                                     type: string
-                                    pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                        ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                    pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                        ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                   jitter:
                                     description: Each packet's delay is drawn evenly from delay - jitter to delay
                                       + jitter, and is never below 0.
                                     type: string
-                                    pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                        ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                    pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                        ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                   reorder:
                                     description: Lets jitter change the order of packets. Otherwise a packet waits
                                       for the one ahead of it.
@@ -2224,7 +2229,7 @@ spec:
                                     description: The share of packets lost at random. With burstLoss, it applies
                                       between bursts.
                                     type: string
-                                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                                   burstLoss:
                                     description: Loss that comes in bursts, after Gilbert and Elliott.
                                     type: object
@@ -2236,17 +2241,17 @@ spec:
                                         description: The chance, at each packet, that a burst begins. 0% turns bursts
                                           off.
                                         type: string
-                                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                                       end:
                                         description: The chance, at each packet of a burst, that it ends. At 25%,
                                           the mean burst is 4 packets long.
                                         type: string
-                                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                                       loss:
                                         description: The share of packets lost during a burst. The default is 100%.
                                         type: string
                                         default: 100%
-                                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%)$
+                                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                                   queueLimit:
                                     description: How many packets may wait, besides those that rate x delay keeps
                                       in flight. More are dropped. The default is 1000, or rate x delay if that
@@ -2265,13 +2270,13 @@ spec:
                                       minGap:
                                         description: The shortest time from one slot to the next.
                                         type: string
-                                        pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                            ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                          ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                                       maxGap:
                                         description: The longest. 0ms turns slots off.
                                         type: string
-                                        pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                            ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                          ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                               bottleneck:
                                 description: A speed that the group's users share in turns, like one access point,
                                   after each one's own link. They must fit in one emulator.
@@ -2284,7 +2289,7 @@ spec:
                                     description: The speed, such as 50Mbit. It counts packets' headers, which take
                                       4.4% of it.
                                     type: string
-                                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                                   trace:
                                     description: A recorded speed in place of a rate. It plays from the run's start,
                                       and loops.
@@ -2315,7 +2320,7 @@ spec:
                                         description: The speed, such as 50Mbit. It counts packets' headers, which
                                           take 4.4% of it.
                                         type: string
-                                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                                       trace:
                                         description: A recorded speed in place of a rate. It plays from the run's
                                           start, and loops.
@@ -2346,7 +2351,7 @@ spec:
                                         description: The speed, such as 50Mbit. It counts packets' headers, which
                                           take 4.4% of it.
                                         type: string
-                                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(kbit/s|Kbit/s|Mbit/s|mbit/s|Gbit/s|gbit/s|bit/s|kbit|kbps|kb/s|Kbit|Kbps|Kb/s|Mbit|Mbps|Mb/s|mbit|Gbit|Gbps|Gb/s|gbit|bit|bps|b/s)$
+                                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([bB]its?(?:/s|/sec)?|bps|b/s|[kK](?:[bB]its?(?:/s|/sec)?|bps|b/s)|[mM][bB]its?(?:/s|/sec)?|Mbps|Mb/s|[gG][bB]its?(?:/s|/sec)?|Gbps|Gb/s)$
                                       trace:
                                         description: A recorded speed in place of a rate. It plays from the run's
                                           start, and loops.
@@ -2369,8 +2374,8 @@ spec:
                               at:
                                 description: When the change happens, from the run's start.
                                 type: string
-                                pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
-                                    ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                                pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                    ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                     tokens:
                       description: How many frames a user may have in flight. The default is 1, and for stream users
                         as many as the backend grants, up to 64.
@@ -2381,7 +2386,8 @@ spec:
                       description: After this long without a reply, a frame is lost and its token is free. The default
                         is 10s.
                       type: string
-                      pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                      pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                          ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                     pool:
                       description: The backend pool that serves these users. Needed where the Experiment has several.
                       type: string

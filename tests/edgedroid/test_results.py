@@ -162,7 +162,7 @@ def test_a_table_that_a_spreadsheet_saved_is_read(text):
         (HEADER + ROW.replace("True", "maybe"), ":2: feedback is 'maybe', not True or False"),
         (HEADER + ROW.replace("1539000000040.5", ""), ":2: client_recv is empty"),
         (HEADER + ROW.replace("40.5", "00.0"), ":2: client_recv is before client_send"),
-        (HEADER + ROW.replace(".5", ",5"), "Expected 8 fields in line 2"),
+        (HEADER + ROW.replace(".5", ",5"), ":2: it has more cells than the header"),
         (HEADER.replace("run_id", "run") + ROW, ":1: it lacks the column run_id"),
         (HEADER, "it has no rows"),
         ("", "it has no header"),

@@ -78,7 +78,7 @@ def test_tables_are_read_as_spreadsheets_save_them(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("a,b\n1,2\n", "not a CSV file with the columns run_id, exec_time, ttf"),
+        ("a,b\n1,2\n", "no header with the columns run_id, exec_time, ttf"),
         (HEADER, "no steps"),
         (f"{HEADER}1,0.5,nan,0\n", "csv:2: exec_time is 'nan'"),
         (f"{HEADER}1,0.5,5230,0\n", "of seconds, up to an hour"),

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from cloudletbench.errors import InputError
+from cloudletbench.report.markup import printable
 from cloudletbench_cli.commands.outputs import Force, check_unused_file, check_unused_folder
 
 app = typer.Typer(help="Convert EdgeDroid's configurations, and exchange results.", no_args_is_help=True)
@@ -33,8 +34,8 @@ def convert(
     Example:
       cloudletbench edgedroid convert experiment_config.toml --out study.yaml
     """
-    from cloudletbench.edgedroid import conversion
-    from cloudletbench.edgedroid.config import CONFIG_NAME, read_config
+    from cloudletbench.edgedroid import CONFIG_NAME, conversion
+    from cloudletbench.edgedroid.config import read_config
     from cloudletbench.results.files import ResultsFolder
 
     path = config / CONFIG_NAME if config.is_dir() else config
@@ -47,7 +48,7 @@ def convert(
         check_unused_file(out, force=force)
         ResultsFolder(out.parent).put(out.name, converted.to_yaml().encode())
     for note in converted.notes:
-        typer.echo(f"note: {note}", err=True)
+        _note(note)
 
 
 @app.command("import")
@@ -63,16 +64,15 @@ def import_(
     Example:
       cloudletbench edgedroid import 1Client_100Runs 5Clients_100Runs --out results/paper
     """
-    from rich.console import Console
-
     from cloudletbench.analysis.finish import write_outputs
     from cloudletbench.edgedroid.importing import import_results
     from cloudletbench_cli.summary_table import show_summary
+    from cloudletbench_cli.terminal import Terminal
 
     with _filled_whole(out):
         import_results(folders, out)
         summary = write_outputs(out)
-    show_summary(summary, Console(highlight=False))
+    show_summary(summary, Terminal())
     typer.echo(f"Results: {out}", err=True)
 
 
@@ -92,16 +92,18 @@ def export(
     with _filled_whole(out):
         written = list(export_results(read_source(folder), out))
     for point, place in written:
-        typer.echo(f"{place}: {point.label}")
+        typer.echo(printable(f"{place}: {point.label}"))
         if lost := point.frames.lost + point.window.left_out.lost:
-            typer.echo(
-                f"note: {place} leaves out {lost:,} lost frames, which its tables cannot hold", err=True
-            )
+            _note(f"{place} leaves out {lost:,} lost frames, which its tables cannot hold")
         if point.simulated or point.stand_in:
             what = "simulated" if point.simulated else "from a stand-in backend"
-            typer.echo(f"note: {place} is {what}, which its tables cannot say", err=True)
+            _note(f"{place} is {what}, which its tables cannot say")
         if not point.valid:
-            typer.echo(f"note: {place} is not a valid measurement. {point.problems[0].message}", err=True)
+            _note(f"{place} is not a valid measurement. {point.problems[0].message}")
+
+
+def _note(text: str) -> None:
+    typer.echo(printable(f"note: {text}"), err=True)
 
 
 @contextmanager

@@ -31,7 +31,8 @@ def validate(
     from cloudletbench.manifests import Manifests
     from cloudletbench.manifests.mistakes import ManifestError
     from cloudletbench.manifests.review import review_anywhere, review_for_cluster
-    from cloudletbench.traces.sources import default_cache
+    from cloudletbench.report.markup import printable
+    from cloudletbench.traces.cache import default_cache
     from cloudletbench_cli.trace_sets import check_domains
 
     manifests = Manifests(files, read_footprints=not cluster)
@@ -42,7 +43,7 @@ def validate(
     )
     for note in dict.fromkeys([*manifests.notes, *review.notes]):
         if note not in review.mistakes:
-            typer.echo(f"note: {note}", err=True)
+            typer.echo(printable(f"note: {note}"), err=True)
     if review.mistakes:
         raise ManifestError(review.mistakes)
     for resource in manifests.resources:

@@ -1,22 +1,29 @@
 """Reads experiment_config.toml."""
 
+import re
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
 
 from cloudletbench.errors import InputError
-from cloudletbench.manifests.text import UnknownEncodingError, decode
-from cloudletbench.resources.base import format_path
+from cloudletbench.manifests.documents import MAX_DEPTH
+from cloudletbench.manifests.mistakes import Mistake
 from cloudletbench.resources.population import MAX_USERS
+from cloudletbench.resources.wording import closest
+from cloudletbench.text.files import FileError, read_text
+from cloudletbench.text.slips import likely_slip
 from cloudletbench.traces.limits import MAX_FPS, MAX_STEPS
 
-CONFIG_NAME = "experiment_config.toml"
+MAX_CONFIG_BYTES = 2**20
 LEGO_IMAGES = ("molguin/gabriel-lego", "jamesjue/gabriel-lego")
 
-_MOST_BYTES = 2**20
+# The parser's time and memory grow with the square of a dotted key's length.
+_ENDLESS_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}""")
 
 
 class _Table(BaseModel):
@@ -49,9 +56,11 @@ class Config(_Table):
     ntp: Any = None
     ports: Any = None
 
-    def unknown_keys(self) -> Iterator[str]:
+    def unknown_keys(self) -> Iterator[tuple[str, str | None]]:
+        """Each with the missing key that it may be a slip for."""
         for prefix, table in self._tables():
-            yield from (f"{prefix}.{key}" for key in table.model_extra or ())
+            missing = type(table).model_fields.keys() - table.model_fields_set
+            yield from ((f"{prefix}.{key}", closest(key, missing)) for key in table.model_extra or ())
 
     def assumed_values(self) -> Iterator[str]:
         """Of the missing keys that change a run."""
@@ -75,18 +84,7 @@ class Config(_Table):
 
 def read_config(path: Path) -> Config:
     """Raises InputError with every mistake."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(_MOST_BYTES + 1)
-        if len(content) > _MOST_BYTES:
-            raise InputError(f"{path}: it is too large for an EdgeDroid configuration")
-        written = tomllib.loads(decode(content))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except UnknownEncodingError as error:
-        raise InputError(f"{path}:{error.line}: {error}") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: it is not valid TOML: {error}") from None
+    written = _parse(path, read_text(path, limit=MAX_CONFIG_BYTES, noun="an EdgeDroid configuration"))
     if not isinstance(written.get("experiment"), dict):
         raise InputError(f"{path}: it has no [experiment] table, so it is no EdgeDroid configuration")
     # They would be ignored, and defaults taken in their place.
@@ -95,13 +93,42 @@ def read_config(path: Path) -> Config:
     try:
         return Config.model_validate(written["experiment"])
     except ValidationError as invalid:
-        mistakes = (
-            f"{path}: {format_path(('experiment', *error['loc']))}: "
-            + (
-                "it is missing"
-                if error["type"] == "missing"
-                else f"{error['msg']}, not {error['input']!r:.60}"
-            )
+        mistakes = [
+            Mistake(str(path), None, ("experiment", *error["loc"]), _describe(error))
             for error in invalid.errors()
-        )
-        raise InputError("\n".join(mistakes)) from None
+        ]
+        raise InputError("\n".join(map(str, mistakes))) from None
+
+
+def _parse(path: Path, text: str) -> dict[str, Any]:
+    too_deep = FileError(path, None, f"this is nested deeper than the limit of {MAX_DEPTH} levels")
+    if _ENDLESS_KEY.search(text):
+        raise too_deep
+    try:
+        written = tomllib.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:  # Also for a number of thousands of digits.
+        line = re.search(r"at line ([0-9]+)", str(error))
+        slip = likely_slip(text, int(line[1]) if line else text.count("\n") + 1)
+        reason = str(error).replace("Cannot overwrite a value", "duplicate key").partition(";")[0]
+        raise FileError(
+            path, None, "; ".join(filter(None, (f"it is not valid TOML: {reason}", slip)))
+        ) from None
+    if _is_deeper(written, MAX_DEPTH):
+        raise too_deep
+    return written
+
+
+def _is_deeper(value: object, levels: int) -> bool:
+    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return levels < 0 or any(_is_deeper(child, levels - 1) for child in children)
+
+
+def _describe(error: ErrorDetails) -> str:
+    if error["type"] == "missing":
+        slip = closest(str(error["loc"][-1]), error["input"])
+        return "it is missing" + (f"; is {slip} a slip for it?" if slip else "")
+    with suppress(ValueError):  # Python does not print a number of thousands of digits.
+        return f"{error['msg']}, not {error['input']!r:.60}"
+    return error["msg"]

@@ -12,6 +12,7 @@ from cloudletbench.edgedroid.config import LEGO_IMAGES, Config
 from cloudletbench.resources.base import API_VERSION
 from cloudletbench.schema.scalars import dump_yaml
 from cloudletbench.traces.edgedroid import STEP_FILE
+from cloudletbench.units import format_duration, format_percent
 
 _ARRIVAL_WINDOW = "10s"
 _VIDEO_PORT = 9098
@@ -52,7 +53,10 @@ def convert(config: Config, *, folder: Path, keep_image: bool = False) -> Conver
         notes.append("experiment.ntp has no counterpart: each emulator measures its backends' clocks itself.")
     if config.ports is not None:
         notes.append("experiment.ports has no counterpart: each instance is given ports that are free.")
-    notes += [f"{key} has no counterpart, and is ignored." for key in config.unknown_keys()]
+    for key, meant in config.unknown_keys():
+        notes.append(
+            f"{key} has no counterpart, and is ignored" + (f"; did you mean {meant}?" if meant else ".")
+        )
     notes += [f"A key is missing, so this is assumed: {value}." for value in config.assumed_values()]
     notes.append(
         "EdgeDroid's phones and their Wi-Fi have no counterpart in the file. Users here reach the backend "
@@ -87,7 +91,7 @@ def _recording(config: Config, folder: Path, notes: list[str]) -> dict[str, Any]
 
 def _population(config: Config) -> dict[str, Any]:
     trace = config.trace
-    stoic = {"rewind": f"{trace.rewind_seconds:.10g}s", "maxReplays": trace.max_replays}
+    stoic = {"rewind": format_duration(trace.rewind_seconds), "maxReplays": trace.max_replays}
     return {
         "users": config.clients,
         "arrival": {"window": _ARRIVAL_WINDOW},
@@ -125,7 +129,7 @@ def _backend(config: Config, keep_image: bool, notes: list[str]) -> dict[str, An
         )
     if performance.artificial_load:
         workers = min(len(cores) or os.cpu_count() or 1, 256)
-        utilization = f"{performance.artificial_load_percent:g}%"
+        utilization = format_percent(performance.artificial_load_percent / 100)
         backend["competingLoad"] = {"workers": workers, "utilization": utilization}
         if not cores:
             notes.append(f"The artificial load is on every core, and this machine has {workers}.")

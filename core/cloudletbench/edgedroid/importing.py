@@ -9,9 +9,10 @@ from itertools import pairwise
 from pathlib import Path
 
 from cloudletbench.analysis.verdict import judge_attempt
-from cloudletbench.edgedroid.config import CONFIG_NAME, Config, read_config
+from cloudletbench.edgedroid import CONFIG_NAME
+from cloudletbench.edgedroid.config import Config, read_config
 from cloudletbench.edgedroid.conversion import convert
-from cloudletbench.edgedroid.runs import EdgeDroidRun, read_runs
+from cloudletbench.edgedroid.runs import EdgeDroidRun, read_json_text, read_runs
 from cloudletbench.edgedroid.samples import samples_of
 from cloudletbench.errors import InputError
 from cloudletbench.plan.placement import place
@@ -120,8 +121,8 @@ def _least(name: object, *, clients: object, runs: object, steps: object) -> dic
 def _config_in(folder: Path) -> Config | None:
     if (folder / CONFIG_NAME).exists():
         return read_config(folder / CONFIG_NAME)
-    with suppress(OSError, ValueError, KeyError, TypeError):  # The results are complete without it.
-        old = json.loads((folder / OLD_CONFIG_NAME).read_bytes())
+    with suppress(InputError, ValueError, KeyError, TypeError, RecursionError):  # Results can do without it.
+        old = json.loads(read_json_text(folder / OLD_CONFIG_NAME))
         counts = {key: old[key] for key in ("clients", "runs", "steps")}
         return Config.model_validate(_least(old["experiment_id"], **counts))
     return None

@@ -10,12 +10,19 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from cloudletbench.edgedroid.tables import FRAME_STATS, RUN_STATS, read_frame_stats, read_run_stats
+from cloudletbench.edgedroid.tables import (
+    FRAME_STATS,
+    RUN_STATS,
+    WHOLE_NUMBERS,
+    read_frame_stats,
+    read_run_stats,
+)
 from cloudletbench.errors import InputError
-from cloudletbench.manifests.text import UnknownEncodingError, decode
 from cloudletbench.resources.base import format_path
 from cloudletbench.resources.population import MAX_USERS
+from cloudletbench.text.files import read_text
 
+MAX_STATS_BYTES = 256 * 2**20
 RUN_FOLDER = re.compile(r"run_([0-9]{1,9})")
 CLIENT_FILE = re.compile(r"[0-9]+_stats\.json")
 SERVER_FILE = "server_stats.json"
@@ -40,13 +47,13 @@ class _Stored(BaseModel):
 
 
 class _Frame(_Stored):
-    frame_id: int
+    frame_id: int = Field(ge=0, lt=WHOLE_NUMBERS["frame_id"].stop)
     sent: float
     recv: float
     feedback: bool
     server_recv: float = np.nan
     server_sent: float = np.nan
-    state_index: float = np.nan
+    state_index: float = Field(default=np.nan, lt=WHOLE_NUMBERS["state_index"].stop)
 
 
 class _RunResults(_Stored):
@@ -111,8 +118,7 @@ def _from_files(number: int, paths: list[Path], aggregated: pd.DataFrame | None)
     for path, file in zip(paths, files, strict=True):
         if (first := seen.setdefault(file.client_id, path)) != path:
             raise InputError(f"{first} and {path.name} are both of client {file.client_id}")
-        if early := next((frame for frame in file.run_results.frames if frame.recv < frame.sent), None):
-            raise InputError(f"{path}: frame {early.frame_id} was answered before it was sent")
+        _check_order(path, file.run_results)
     clients = pd.DataFrame(
         [(f.client_id, f.run_results.init, f.run_results.end, f.run_results.success) for f in files],
         columns=["client_id", "start", "end", "success"],
@@ -158,16 +164,28 @@ def _from_files(number: int, paths: list[Path], aggregated: pd.DataFrame | None)
     return EdgeDroidRun(number, clients, frames, files[0].experiment_id)
 
 
+def _check_order(path: Path, results: _RunResults) -> None:
+    if results.end < results.init:
+        raise InputError(f"{path}: end is before init")
+    seen: set[int] = set()
+    for frame in results.frames:
+        if frame.recv < frame.sent:
+            raise InputError(f"{path}: frame {frame.frame_id} was answered before it was sent")
+        if frame.frame_id in seen:
+            raise InputError(f"{path}: frame {frame.frame_id} is there twice")
+        seen.add(frame.frame_id)
+
+
 _File = TypeVar("_File", bound=_Stored)
+
+
+def read_json_text(path: Path) -> str:
+    return read_text(path, limit=MAX_STATS_BYTES, noun="EdgeDroid's JSON", strict=False)
 
 
 def _read_json(path: Path, kind: type[_File]) -> _File:
     try:
-        return kind.model_validate_json(decode(path.read_bytes()))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except UnknownEncodingError as error:
-        raise InputError(f"{path}:{error.line}: {error}") from None
+        return kind.model_validate_json(read_json_text(path))
     except ValidationError as invalid:
         first = invalid.errors()[0]
         detail = ": ".join(filter(None, (format_path(first["loc"]), first["msg"])))

@@ -1,17 +1,18 @@
 """EdgeDroid's aggregated CSV tables, also as a spreadsheet saves them."""
 
-import io
+import math
 import re
-from collections.abc import Callable, Sequence
+from array import array
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cloudletbench.errors import InputError
-from cloudletbench.manifests.text import UnknownEncodingError, decode
 from cloudletbench.resources.population import MAX_USERS
+from cloudletbench.text.files import FileError
+from cloudletbench.text.tables import Table
+from cloudletbench.traces.limits import MAX_STEPS
 
 FRAME_STATS, RUN_STATS = "total_frame_stats.csv", "total_run_stats.csv"
 FRAME_COLUMNS = (
@@ -19,112 +20,78 @@ FRAME_COLUMNS = (
     *("server_recv", "server_send", "run_id"),
 )
 RUN_COLUMNS = ("client_id", "end", "run_id", "start", "success")
+WHOLE_NUMBERS = {
+    "client_id": range(MAX_USERS),
+    "run_id": range(10**9),
+    "frame_id": range(2**31),
+    "state_index": range(-(2**31), MAX_STEPS + 1),
+}
 
 _MAY_BE_EMPTY = ("server_recv", "server_send", "state_index")
+_NOT_RECORDED = {"", "nan", "na", "n/a", "#n/a", "<na>", "null", "none"}
+_TYPES = {"client_id": int, "run_id": int, "frame_id": int, "feedback": bool, "success": bool}
 _TRUTHS = {"true": 1.0, "1": 1.0, "1.0": 1.0, "false": 0.0, "0": 0.0, "0.0": 0.0}
-_IDS = {"client_id": MAX_USERS, "run_id": 10**9, "frame_id": 2**31}
 # A spreadsheet that shows 1.52633E+12 saves just that.
-_ROUNDED = r"-?[0-9][.,][0-9]{1,11}[eE]\+[0-9]+"
-_LINES_ABOVE_A_HEADER = 20
+_ROUNDED = re.compile(r"-?[0-9][.,][0-9]{1,11}[eE]\+[0-9]+")
 
 
 def read_frame_stats(path: Path) -> pd.DataFrame:
-    table = _Table(path, FRAME_COLUMNS, optional=["state_index"])
-    frames = table.rows
-    table.refuse(frames["client_recv"] < frames["client_send"], lambda _: "client_recv is before client_send")
-    table.refuse(frames.duplicated(list(_IDS)), lambda _: "this frame of this client and run is there twice")
+    frames = _read(path, FRAME_COLUMNS, optional=["state_index"])
+    _refuse(path, frames["client_recv"] < frames["client_send"], "client_recv is before client_send")
+    twice = frames.duplicated(["client_id", "run_id", "frame_id"])
+    _refuse(path, twice, "this frame of this client and run is there twice")
     if "state_index" not in frames or not (frames["state_index"] >= 0).any():  # Its script fills in -1.
         frames["state_index"] = np.nan
     return frames
 
 
 def read_run_stats(path: Path) -> pd.DataFrame:
-    table = _Table(path, RUN_COLUMNS)
-    runs = table.rows
-    table.refuse(runs["end"] < runs["start"], lambda _: "end is before start")
-    table.refuse(runs.duplicated(["client_id", "run_id"]), lambda _: "this client and run are there twice")
+    runs = _read(path, RUN_COLUMNS)
+    _refuse(path, runs["end"] < runs["start"], "end is before start")
+    _refuse(path, runs.duplicated(["client_id", "run_id"]), "this client and run are there twice")
     return runs
 
 
-class _Table:
-    """Its rows are indexed by their line in the file."""
+def _refuse(path: Path, wrong: "pd.Series[bool]", reason: str) -> None:
+    if wrong.any():
+        raise FileError(path, int(wrong.index[wrong][0]), reason)
 
-    def __init__(self, path: Path, columns: Sequence[str], optional: Sequence[str] = ()) -> None:
-        self._path = path
-        self._separator = ","
-        cells = self._cells(columns)
-        present = [*columns, *(column for column in optional if column in cells)]
-        if twice := next((column for column in present if list(cells).count(column) > 1), None):
-            raise InputError(f"{path}: it has two columns {twice}")
-        cells = cells[present].dropna(how="all")
-        if cells.empty:
-            raise InputError(f"{path}: it has no rows")
-        self.rows = pd.DataFrame({column: self._values(column, cells[column]) for column in present})
 
-    def refuse(self, wrong: "pd.Series[bool]", message: Callable[[int], str]) -> None:
-        if wrong.any():
-            line = int(wrong.index[wrong][0])
-            raise InputError(f"{self._path}:{line}: {message(line)}")
+def _read(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> pd.DataFrame:
+    """The rows are indexed by their line in the file."""
+    table = Table.read(
+        path, {name: [name.replace("_", "")] for name in (*required, *optional)}, required=required
+    )
+    lines, columns = array("q"), {name: array("d") for name in table.columns}
+    for row in table.rows():
+        if any(row.values()):
+            lines.append(table.line)
+            for name, cell in row.items():
+                columns[name].append(_value(table, name, cell))
+    if not lines:
+        raise FileError(path, None, "it has no rows")
+    rows = pd.DataFrame({name: np.asarray(values) for name, values in columns.items()}, np.asarray(lines))
+    return rows.astype({name: _TYPES.get(name, float) for name in columns})
 
-    def _cells(self, columns: Sequence[str]) -> pd.DataFrame:
-        try:
-            text = decode(self._path.read_bytes())
-        except OSError as error:
-            raise InputError(f"{self._path}: {error.strerror}") from None
-        except UnknownEncodingError as error:
-            raise InputError(f"{self._path}:{error.line}: {error}") from None
-        above, names = self._find_header(text, columns)
-        if missing := [column for column in columns if column not in names]:
-            raise InputError(f"{self._path}:{above + 1}: it lacks the column {', '.join(missing)}")
-        try:
-            # The header is read as a row, or pandas would take rows with a cell too many as having an index.
-            cells = pd.read_csv(
-                io.StringIO(text),
-                sep=self._separator,
-                header=None,
-                skiprows=above,
-                dtype=str,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-            )
-        except pd.errors.ParserError as error:
-            raise InputError(f"{self._path}: {str(error).strip().rpartition('C error: ')[2]}") from None
-        if len(names) != cells.shape[1]:
-            raise InputError(f"{self._path}:{above + 1}: a column's name holds a {self._separator!r}")
-        return cells.set_axis(names, axis="columns").set_axis(cells.index + above + 1).iloc[1:]
 
-    def _find_header(self, text: str, columns: Sequence[str]) -> tuple[int, list[str]]:
-        """Returns how many lines are above it, and its names. It also tells the separator."""
-        for above, line in enumerate(text.split("\n", _LINES_ABOVE_A_HEADER)[:_LINES_ABOVE_A_HEADER]):
-            self._separator = max(",;\t|", key=line.count)
-            written = (name.strip("\"' \xa0") for name in line.split(self._separator))
-            names = [re.sub(r"[\s-]+", "_", name).lower() for name in written]
-            if len({*names} & {*columns}) >= 2:
-                return above, names
-        raise InputError(f"{self._path}: it has no header with the columns {', '.join(columns)}")
-
-    def _values(self, column: str, written: "pd.Series[str]") -> "pd.Series[Any]":
-        cells, is_truth = written.str.strip(), column in ("feedback", "success")
-        if is_truth:
-            values = cells.str.lower().map(_TRUTHS).astype(float)
-        else:
-            plain = cells if self._separator == "," else cells.str.replace(",", ".")
-            values = pd.to_numeric(plain, errors="coerce").astype(float)
-        empty = cells.isna() | (cells == "")
-        self.refuse(empty & (column not in _MAY_BE_EMPTY), lambda _: f"{column} is empty")
-        wanted = "True or False" if is_truth else "a plain number"
-        self.refuse(
-            ~empty & ~np.isfinite(values), lambda line: f"{column} is {cells[line]!r:.40}, not {wanted}"
-        )
-        if column in _IDS:
-            wrong = (values % 1 != 0) | (values < 0) | (values >= _IDS[column])
-            self.refuse(wrong, lambda line: f"{column} is {cells[line]}, not a count below {_IDS[column]:,}")
-            return values.astype(int)
-        if not is_truth and column != "state_index":
-            self.refuse(
-                cells.str.fullmatch(_ROUNDED, na=False),
-                lambda line: (
-                    f"{column} was rounded to {cells[line]}, as by a spreadsheet; use the original file"
-                ),
-            )
-        return values.astype(bool) if is_truth else values
+def _value(table: Table, column: str, cell: str) -> float:
+    if column in _MAY_BE_EMPTY and cell.lower() in _NOT_RECORDED:
+        return math.nan
+    if not cell:
+        raise table.error(f"{column} is empty")
+    if _TYPES.get(column) is bool:
+        if (truth := _TRUTHS.get(cell.lower())) is None:
+            raise table.error(f"{column} is {cell!r:.40}, not True or False")
+        return truth
+    try:
+        number = float(table.plain_number(cell))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise table.error(f"{column} is {cell!r:.40}, not a plain number")
+    if allowed := WHOLE_NUMBERS.get(column):
+        if not (number.is_integer() and int(number) in allowed):
+            raise table.error(f"{column} is {cell:.40}, not a count below {allowed.stop:,}")
+    elif "+" in cell and _ROUNDED.fullmatch(cell):
+        raise table.error(f"{column} was rounded to {cell}, as by a spreadsheet; use the original file")
+    return number

@@ -1,16 +1,22 @@
 """Mahimahi's traces: one time in milliseconds a line, each a chance to deliver one packet. They loop."""
 
 import bisect
-import codecs
 import hashlib
 import math
+import re
 from array import array
 
 from cloudletbench.errors import InputError
 from cloudletbench.links.conditions import PACKET_BYTES
+from cloudletbench.text.files import decode
+from cloudletbench.text.lists import listed_values
 
-MAX_FILE_BYTES = 64 * 2**20
-_MAX_DIGITS = 10
+MAX_LINK_TRACE_BYTES = 64 * 2**20
+
+_LONGEST_MILLISECONDS = 10**10
+# 1,000 could be a thousand. numpy writes 1.000000e+00.
+_TIME = re.compile(r"([0-9]+(,(?!000(?!0))0+|(\.[0-9]*)?([eE]\+?[0-9]{1,2})?))(\s?ms)?")
+_OTHER_UNITS = "s|secs?|seconds|[un\u00b5\u03bc]s|(micro|nano)seconds|[kmg]?(bps|bits?)|bytes"
 
 
 def digest_of(content: bytes) -> str:
@@ -42,21 +48,17 @@ class DeliveryTrace:
 
 
 def _parse(content: bytes, name: str) -> "array[int]":
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = content.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
     times = array("q")
-    for number, line in enumerate(text.splitlines(), 1):
-        if not (word := line.partition("#")[0].strip()):
-            continue
-        whole, _, fraction = word.partition(".")
-        if not (whole.isascii() and whole.isdigit() and len(whole) <= _MAX_DIGITS) or fraction.strip("0"):
+    for line, cell in listed_values(decode(content, name, strict=False), foreign_words=_OTHER_UNITS):
+        time = float(match[1].replace(",", ".")) if (match := _TIME.fullmatch(cell)) else math.nan
+        if not (time.is_integer() and time < _LONGEST_MILLISECONDS):
             raise InputError(
-                f"{name}, line {number}: {word[:30]!r} is not a whole number of milliseconds; "
+                f"{name}, line {line}: {cell[:30]!r} is not a whole number of milliseconds; "
                 "a Mahimahi trace has one on each line, counted from the trace's start"
             )
-        if times and int(whole) < times[-1]:
-            raise InputError(f"{name}, line {number}: time goes back from {times[-1]} to {whole} ms")
-        times.append(int(whole))
+        if times and time < times[-1]:
+            raise InputError(f"{name}, line {line}: time goes back from {times[-1]} to {time:.0f} ms")
+        times.append(int(time))
     if not times or times[-1] == 0:
         raise InputError(f"{name} has no length: a Mahimahi trace needs a last time above 0 ms")
     return times

@@ -3,22 +3,25 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain, pairwise
 from typing import Any
 
 import yaml
 
-from cloudletbench.manifests.mistakes import Mistake
-from cloudletbench.manifests.text import UnknownEncodingError, decode
+from cloudletbench.manifests.mistakes import MOST_MISTAKES, ManifestError, Mistake
+from cloudletbench.redaction import redacted_text
 from cloudletbench.resources.base import FieldPath
 from cloudletbench.schema.scalars import read_scalar
+from cloudletbench.text.files import FileError, decode
+from cloudletbench.text.slips import likely_slip
 
 MAX_DEPTH = 64
 MAX_VALUES = 500_000
 """In one file, with its aliases expanded."""
-MAX_CHARACTERS = 16 * 2**20
-"""Likewise."""
+MAX_MANIFEST_BYTES = 16 * 2**20
+"""Of a file, and also of its text with aliases expanded."""
 
 _TAG = "tag:yaml.org,2002:"
 _TEXT_TAGS = ("!", f"{_TAG}str", f"{_TAG}timestamp")
@@ -26,15 +29,16 @@ _KNOWN_TAGS = {None, *_TEXT_TAGS, *(_TAG + name for name in ("int", "float", "bo
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]")
 _SURROGATE_PAIR = re.compile(r"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE)
 _SPACE = re.compile(r"\s*")
+_NO_CHILDREN: Mapping[str | int, "Node"] = {}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Node:
     """A value as written. Unlike `value`, `children` keeps the keys whose value is null."""
 
     value: Any
     line: int
-    children: dict[str | int, "Node"] = field(default_factory=dict)
+    children: Mapping[str | int, "Node"] = field(default_factory=lambda: _NO_CHILDREN)
     depth: int = 0
 
 
@@ -52,7 +56,7 @@ class Document:
     def mistake(self, path: FieldPath, message: str) -> Mistake:
         """A field that is not written gets the line of the nearest one around it that is."""
         nodes = (self.node_at(path[:length]) for length in range(len(path), -1, -1))
-        return Mistake(self.file, next(filter(None, nodes)).line, path, message)
+        return Mistake(self.file, next(filter(None, nodes)).line, path, redacted_text(message))
 
 
 class _UnreadableError(Exception):
@@ -64,9 +68,9 @@ class _UnreadableError(Exception):
 def parse_documents(file: str, content: bytes, mistakes: list[Mistake]) -> list[Document]:
     """Adds to `mistakes`. After a syntax error it goes on with the next document."""
     try:
-        text = decode(content)
-    except UnknownEncodingError as error:
-        mistakes.append(Mistake(file, error.line, (), str(error)))
+        text = decode(content, file)
+    except FileError as error:
+        mistakes.append(Mistake(file, error.line, (), error.reason))
         return []
     if odd := _UNPRINTABLE.search(text):
         line = text.count("\n", 0, odd.start()) + 1
@@ -75,7 +79,9 @@ def parse_documents(file: str, content: bytes, mistakes: list[Mistake]) -> list[
     builder = _Builder(file, mistakes)
     documents = []
     first_line = 1
-    for part in _split_json(text) or re.split(r"^(?=---(?:\s|$))", text, flags=re.MULTILINE):
+    for part in _split_json(text) or _split_yaml(text):
+        if len(mistakes) >= MOST_MISTAKES:
+            break
         try:
             documents += [Document(file, root) for root in builder.roots(part, first_line)]
         except yaml.MarkedYAMLError as error:
@@ -87,8 +93,26 @@ def parse_documents(file: str, content: bytes, mistakes: list[Mistake]) -> list[
     return documents
 
 
+def parse_value(name: str, content: bytes) -> Any:
+    """One value, by the rules and within the limits of a manifest. Raises InputError."""
+    mistakes: list[Mistake] = []
+    documents = parse_documents(name, content, mistakes)
+    if len(documents) > 1:
+        mistakes.append(documents[1].mistake((), "there must be only one document"))
+    if mistakes:
+        raise ManifestError(mistakes)
+    return documents[0].root.value if documents else None
+
+
+def _split_yaml(text: str) -> Iterator[str]:
+    starts = (marker.start() for marker in re.finditer(r"^---(?=\s|$)", text, flags=re.MULTILINE))
+    return (text[start:end] for start, end in pairwise(chain([0], starts, [len(text)])))
+
+
 def _split_json(text: str) -> list[str] | None:
     """Each object of a JSON stream, spelt so that a YAML parser reads it too. None unless it is JSON."""
+    if sum(map(text.count, ",[{")) > 2 * MAX_VALUES:
+        return None  # The JSON parser would build it all before any limit applies.
     parts, start = [], 0
     while (blank := _SPACE.match(text, start)) and blank.end() < len(text):
         if text[blank.end()] not in "{[":
@@ -104,19 +128,15 @@ def _split_json(text: str) -> list[str] | None:
 
 
 def _syntax_mistake(file: str, text: str, first_line: int, error: yaml.MarkedYAMLError) -> Mistake:
-    lines = text.rstrip("\n").split("\n")
-    index = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
+    index = min(error.problem_mark.line if error.problem_mark else 0, text.rstrip("\n").count("\n"))
+    line = text.split("\n", index + 1)[index]
     message = f"this is not valid YAML: {error.problem}"
     if error.context and error.context_mark and error.context_mark.line != index:
         message += f" ({error.context} from line {first_line + error.context_mark.line})"
-    if re.match(r" *\t", lines[index]):
+    if slip := likely_slip(text, index + 1):
+        message = slip if line.startswith("```") else f"{message}; {slip}"
+    elif re.match(r" *\t", line):
         message = "this line is indented with a tab, which YAML forbids; use spaces"
-    elif lines[index].startswith("```"):
-        message = "this is a Markdown code fence; remove the line"
-    elif any(line.lstrip().startswith("//") for line in lines[max(index - 1, 0) : index + 1]):
-        message += "; neither YAML nor JSON has // comments"
-    elif "\xa0" in lines[index] or "\xa0" in lines[index - 1]:
-        message += "; there are no-break spaces here, so replace them with plain ones"
     return Mistake(file, first_line + index, (), message)
 
 
@@ -142,18 +162,19 @@ class _Builder:
                     yield root
 
     def _note(self, line: int, path: FieldPath, message: str) -> None:
-        self._mistakes.append(Mistake(self._file, line, path, message))
+        if len(self._mistakes) < MOST_MISTAKES:
+            self._mistakes.append(Mistake(self._file, line, path, message))
 
     def _count(self, line: int, values: int, characters: int, depth: int) -> None:
         self._values += values
         self._characters += characters
         if depth > MAX_DEPTH:
             raise _UnreadableError(line, f"this is nested deeper than the limit of {MAX_DEPTH} levels")
-        if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS:
+        if self._values > MAX_VALUES or self._characters > MAX_MANIFEST_BYTES:
             raise _UnreadableError(
                 line,
-                f"with its aliases expanded, the file is over the limit of {MAX_VALUES} values "
-                f"or {MAX_CHARACTERS} characters",
+                f"with its aliases expanded, the file is over the limit of {MAX_VALUES:,} values "
+                f"or {MAX_MANIFEST_BYTES >> 20} MiB of text",
             )
 
     def _node(self, event: Any, path: FieldPath) -> Node:

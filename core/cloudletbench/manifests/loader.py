@@ -7,22 +7,29 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from cloudletbench.edgedroid import CONFIG_NAME
 from cloudletbench.errors import InputError
 from cloudletbench.footprint.files import with_footprint_read
-from cloudletbench.manifests.documents import Document, parse_documents
-from cloudletbench.manifests.explain import closest
-from cloudletbench.manifests.mistakes import ManifestError, Mistake
-from cloudletbench.manifests.objects import kind_of, looks_like_an_object, objects_in, parse_resource
-from cloudletbench.plan.checks import Problem, Where, resource_problems, setup_problems
+from cloudletbench.manifests.documents import MAX_MANIFEST_BYTES, Document, parse_documents
+from cloudletbench.manifests.mistakes import MOST_MISTAKES, ManifestError, Mistake
+from cloudletbench.manifests.objects import (
+    kind_of,
+    looks_like_an_object,
+    objects_in,
+    parse_resource,
+    relevant_mistakes,
+)
+from cloudletbench.plan.checks import Where, resource_problems, setup_problems
 from cloudletbench.plan.setup import Setup, trace_set_names
 from cloudletbench.resources.base import FieldPath, Resource
 from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.traceset import TraceSet
+from cloudletbench.resources.wording import closest
+from cloudletbench.text.files import check_size, read_bytes
 
-MAX_FILE_BYTES = 16 * 2**20
+MAX_FILE_BYTES = MAX_MANIFEST_BYTES
 STANDARD_INPUT = Path("-")
-EDGEDROID_CONFIG = "experiment_config.toml"
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 
 _Kind = TypeVar("_Kind", bound=Resource)
@@ -47,6 +54,8 @@ class Manifests:
         self._entries: dict[tuple[type[Resource], str], _Entry] = {}
         self.secrets: dict[str, dict[str, Any]] = {}
         """Kubernetes Secrets as written, by name. Only a local run reads them."""
+        self.others: list[str] = []
+        """The kind and name of each object that is another project's, such as "ConfigMap settings"."""
         self._may_lack_resources = False
         self._given = ", ".join(map(str, paths))
         for path, is_named in self._files(paths):
@@ -99,9 +108,7 @@ class Manifests:
     def mistakes_of(self, resource: Resource, *, where: Where) -> list[Mistake]:
         """For an Experiment, also those that show only together with what it refers to."""
         setup = self.unchecked_setup(resource) if isinstance(resource, Experiment) else None
-        problems: list[Problem] = (
-            setup_problems(setup, where) if setup else resource_problems(resource, where)
-        )
+        problems = setup_problems(setup, where) if setup else resource_problems(resource, where)
         return [self.mistake(problem.resource, problem.field, problem.message) for problem in problems]
 
     def missing_references(
@@ -154,8 +161,8 @@ class Manifests:
                 if path != STANDARD_INPUT and path.is_dir():
                     entries = (e for e in path.iterdir() if not e.name.startswith(".") and not e.is_dir())
                     files = sorted(entry for entry in entries if entry.suffix.lower() in MANIFEST_SUFFIXES)
-                    if (path / EDGEDROID_CONFIG).is_file() and all(f.suffix == ".json" for f in files):
-                        files = [path / EDGEDROID_CONFIG]  # The JSON beside it is EdgeDroid's statistics.
+                    if (path / CONFIG_NAME).is_file() and all(f.suffix == ".json" for f in files):
+                        files = [path / CONFIG_NAME]  # The JSON beside it is EdgeDroid's statistics.
                     if not files:
                         self._cannot_read(path, "the folder has no .yaml, .yml or .json file")
             except OSError as error:
@@ -167,37 +174,45 @@ class Manifests:
                     yield file, file == path
 
     def _read(self, path: Path, *, is_named: bool) -> None:
-        name = "<stdin>" if path == STANDARD_INPUT else str(path)
         try:
-            if path.suffix.lower() == ".toml":
-                # Mistakes then name lines of what this command prints.
-                name, content = f"<cloudletbench edgedroid convert {path}>", self._converted(path)
-            elif path == STANDARD_INPUT:
-                content = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
-            else:
-                with path.open("rb") as file:
-                    content = file.read(MAX_FILE_BYTES + 1)
-        except OSError as error:
-            return self._cannot_read(path, error.strerror or str(error))
+            name, content = self._named_content(path)
         except InputError as error:
             for line in str(error).splitlines():
                 self._cannot_read(path, line.removeprefix(f"{path}:").strip())
-            return None
-        if len(content) > MAX_FILE_BYTES:
-            return self._cannot_read(path, f"the limit of a manifest is {MAX_FILE_BYTES // 2**20} MiB")
+            return
         found: list[Mistake] = []
-        documents = parse_documents(name, content, found)
+        documents = [item for whole in parse_documents(name, content, found) for item in objects_in(whole)]
+        self._may_lack_resources |= any(not mistake.field for mistake in found)
         # A pipe, such as <(helm template ...), lies in no folder of the user's.
         folder = path.absolute().parent if path != STANDARD_INPUT and path.is_file() else Path.cwd()
-        self._may_lack_resources |= any(not mistake.field for mistake in found)
-        self.mistakes += found
-        for document in (item for whole in documents for item in objects_in(whole)):
-            if (is_named or looks_like_an_object(document)) and (kind := kind_of(document, self.mistakes)):
-                self._add(kind, document, folder)
-            elif looks_like_an_object(document) and document.root.value.get("kind") == "Secret":
-                named = document.node_at(("metadata", "name"))
-                self.secrets[str(named and named.value)] = document.root.value
-        return None
+        used = [document for document in documents if self._take(document, folder, is_named=is_named)]
+        self.mistakes += relevant_mistakes(found, documents, used)
+
+    def _named_content(self, path: Path) -> tuple[str, bytes]:
+        if path.suffix.lower() == ".toml":
+            # Mistakes then name lines of what this command prints.
+            return f"<cloudletbench edgedroid convert {path}>", self._converted(path)
+        if path != STANDARD_INPUT:
+            return str(path), read_bytes(path, limit=MAX_MANIFEST_BYTES, noun="a manifest")
+        content = sys.stdin.buffer.read(MAX_MANIFEST_BYTES + 1) if sys.stdin else b""
+        check_size(path, len(content), limit=MAX_MANIFEST_BYTES, noun="a manifest")
+        return "<stdin>", content
+
+    def _take(self, document: Document, folder: Path, *, is_named: bool) -> bool:
+        """Whether it is of any use here."""
+        is_object = looks_like_an_object(document)
+        if len(self.mistakes) >= MOST_MISTAKES or not (is_named or is_object):
+            return False
+        if kind := kind_of(document, self.mistakes):
+            self._add(kind, document, folder)
+            return True
+        if not is_object:
+            return False
+        written, name = document.root.value, _metadata(document, "name")
+        self.others.append(f"{written.get('kind')} {name or ''}".rstrip())
+        if is_secret := written.get("kind") == "Secret":
+            self.secrets[str(name)] = written
+        return bool(is_secret)
 
     def _converted(self, path: Path) -> bytes:
         from cloudletbench.edgedroid.config import read_config
@@ -217,6 +232,8 @@ class Manifests:
             message = (
                 f"{kind.__name__} {name.value} is defined twice; it is also at {other.file}:{other.line}"
             )
+            if len({_metadata(each, "namespace") for each in (document, first.document)} - {None}) > 1:
+                message += "; give the resources of one namespace at a time"
             self.mistakes.append(document.mistake(("metadata", "name"), message))
         else:
             resource = _with_absolute_path(resource, folder) if isinstance(resource, TraceSet) else resource
@@ -227,6 +244,11 @@ class Manifests:
                 self.mistakes.append(document.mistake(("spec", "backend", "footprint", "path"), str(error)))
                 resource = None
             self._entries[kind, str(name.value)] = _Entry(resource, document, folder)
+
+
+def _metadata(document: Document, field: str) -> str | None:
+    node = document.node_at(("metadata", field))
+    return None if node is None or node.value is None else str(node.value)
 
 
 def _with_absolute_path(trace_set: TraceSet, folder: Path) -> TraceSet:

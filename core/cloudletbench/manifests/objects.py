@@ -1,16 +1,19 @@
 """Picks this project's resources out of documents that may hold other Kubernetes objects too."""
 
+import bisect
 from collections.abc import Iterator
+from itertools import islice
 
 from pydantic import ValidationError
 
 from cloudletbench.manifests.documents import Document
-from cloudletbench.manifests.explain import closest, empty_unknown_fields, explain
-from cloudletbench.manifests.mistakes import Mistake
+from cloudletbench.manifests.explain import empty_unknown_fields, explain
+from cloudletbench.manifests.mistakes import MOST_MISTAKES, Mistake
 from cloudletbench.resources.base import API_VERSION, GROUP, Resource
 from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.traceset import TraceSet
+from cloudletbench.resources.wording import closest
 
 KINDS: dict[str, type[Resource]] = {kind.__name__: kind for kind in (TraceSet, UserPopulation, Experiment)}
 _METADATA_FIELDS = (
@@ -35,12 +38,28 @@ def looks_like_an_object(document: Document) -> bool:
     return isinstance(value, dict) and not value.keys().isdisjoint(("apiVersion", "kind", "spec"))
 
 
+def relevant_mistakes(found: list[Mistake], objects: list[Document], used: list[Document]) -> list[Mistake]:
+    """Of those in one file's YAML. Another project's object may have duplicate keys or tags, as the output
+    of charts often has. A second kind is a missing --- though, which may hide one of ours."""
+    if len(found) >= MOST_MISTAKES:
+        return found  # The search stopped, so objects may be missing.
+    starts = sorted([0, *(document.root.line for document in objects)])
+    matter = {0, *(document.root.line for document in used)}
+    return [
+        mistake
+        for mistake in found
+        if mistake.field[-1:] in ((), ("kind",), ("items",))
+        or starts[bisect.bisect_right(starts, mistake.line or 0) - 1] in matter
+    ]
+
+
 def kind_of(document: Document, mistakes: list[Mistake]) -> type[Resource] | None:
     """None for another project's object, or with a mistake added."""
     value = document.root.value
     if not looks_like_an_object(document):
         message = "this is not a Kubernetes object, which is a mapping with apiVersion, kind and metadata"
-        mistakes.append(document.mistake((), message))
+        advice = "; if it is a title, put # before it" if isinstance(value, str) else ""
+        mistakes.append(document.mistake((), message + advice))
         return None
     version, kind = value.get("apiVersion"), value.get("kind")
     group = str(version).rpartition("/")[0]
@@ -63,11 +82,13 @@ def kind_of(document: Document, mistakes: list[Mistake]) -> type[Resource] | Non
 
 def parse_resource(kind: type[Resource], document: Document, mistakes: list[Mistake]) -> Resource | None:
     metadata = document.node_at(("metadata",))
-    for name in metadata.value if metadata and isinstance(metadata.value, dict) else ():
+    for name in islice(
+        metadata.value if metadata and isinstance(metadata.value, dict) else (), MOST_MISTAKES
+    ):
         if name not in _METADATA_FIELDS:
             advice = f"; did you mean {match}?" if (match := closest(name, _METADATA_FIELDS)) else ""
             mistakes.append(document.mistake(("metadata", name), f"no such field{advice}"))
-    mistakes.extend(empty_unknown_fields(kind, document))
+    mistakes.extend(islice(empty_unknown_fields(kind, document), MOST_MISTAKES))
     try:
         return kind.parse({**document.root.value, "kind": kind.__name__})
     except ValidationError as invalid:

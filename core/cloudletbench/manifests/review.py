@@ -7,7 +7,7 @@ from cloudletbench.errors import InputError
 from cloudletbench.manifests.domains_review import CheckDomains, review_domains
 from cloudletbench.manifests.loader import Manifests
 from cloudletbench.manifests.mistakes import Mistake
-from cloudletbench.plan.checks import RUN_CLUSTER, link_trace_fields, setup_problems, step_mismatches
+from cloudletbench.plan.checks import RUN_CLUSTER, link_trace_fields, step_mismatches
 from cloudletbench.plan.link_traces import link_trace_digests, pin_link_traces
 from cloudletbench.plan.model_checks import WEIGHTS_PATH, missing_weights
 from cloudletbench.plan.setup import Setup
@@ -46,9 +46,10 @@ def review_anywhere(
             review.mistakes += mistakes
             review.notes += notes
     for resource in manifests.resources:
+        here = manifests.mistakes_of(resource, where="local")
         mistakes = manifests.mistakes_of(resource, where=None)
         review.mistakes += mistakes
-        review.notes += [m for m in manifests.mistakes_of(resource, where="local") if m not in mistakes]
+        review.notes += [mistake for mistake in here if mistake not in mistakes]
         if isinstance(resource, Experiment):
             review.mistakes += manifests.missing_references(resource)
             if not mistakes and (setup := manifests.unchecked_setup(resource)):
@@ -56,7 +57,8 @@ def review_anywhere(
                 for message, in_image in missing_weights(setup, manifests.folder_of(resource)).items():
                     findings = review.notes if in_image else review.mistakes
                     findings.append(manifests.mistake(resource, ("spec", *WEIGHTS_PATH), message))
-                _refuse_if_it_runs_nowhere(manifests, setup, review)
+                if here and (on_cluster := _cluster_mistakes(manifests, resource)):
+                    review.mistakes += here + on_cluster
                 for message in step_mismatches(setup, recorded_steps):
                     review.notes.append(manifests.mistake(resource, ("spec", "backend"), message))
     return review
@@ -100,8 +102,6 @@ def _open_link_traces(manifests: Manifests, setup: Setup, review: Review) -> Non
         review.notes.append(manifests.mistake(setup.population, ("spec",), message))
 
 
-def _refuse_if_it_runs_nowhere(manifests: Manifests, setup: Setup, review: Review) -> None:
-    if local := setup_problems(setup, "local"):
-        on_cluster = [p for p in setup_problems(setup, "cluster") if RUN_CLUSTER not in p.message]
-        if on_cluster:
-            review.mistakes += [manifests.mistake(p.resource, p.field, p.message) for p in local + on_cluster]
+def _cluster_mistakes(manifests: Manifests, experiment: Experiment) -> list[Mistake]:
+    """Those that `run --cluster` does not mend."""
+    return [m for m in manifests.mistakes_of(experiment, where="cluster") if RUN_CLUSTER not in m.message]

@@ -1,18 +1,18 @@
 """What the resources' own models cannot check: how they fit together, and where they can run."""
 
-import itertools
-import math
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from cloudletbench.errors import InputError
 from cloudletbench.footprint.files import footprint_findings
 from cloudletbench.lego.graph import most_steps
 from cloudletbench.plan import on_device
+from cloudletbench.plan.bad_points import bad_points, bad_search_bounds
+from cloudletbench.plan.limits import excesses
 from cloudletbench.plan.model_checks import cluster_weights_findings
-from cloudletbench.plan.points import MAX_POINTS, point_with, sweep_points
+from cloudletbench.plan.points import PointError, each_point, format_parameters
+from cloudletbench.plan.problem import SWEEP, Problem
 from cloudletbench.plan.protocol_checks import protocol_findings
 from cloudletbench.plan.runs import Point
 from cloudletbench.plan.served import served_findings
@@ -32,21 +32,7 @@ Where = Literal["local", "cluster"] | None
 RUN_CLUSTER = "`cloudletbench run --cluster`"
 """The remedy for a path, since it uploads what the path names."""
 
-_SWEEP: FieldPath = ("spec", "sweep")
-_MOST_BAD_POINTS = 10
 _Findings = Iterator[tuple[FieldPath, str]]
-
-
-@dataclass(frozen=True)
-class Problem:
-    resource: Resource
-    field: FieldPath
-    message: str
-
-    def __str__(self) -> str:
-        return (
-            f"{type(self.resource).__name__} {self.resource.name}: {format_path(self.field)}: {self.message}"
-        )
 
 
 def check_setup(setup: Setup, *, where: Where) -> None:
@@ -59,23 +45,19 @@ def setup_problems(setup: Setup, where: Where) -> list[Problem]:
     problems = [p for resource in (*references, setup.experiment) for p in resource_problems(resource, where)]
     if where == "cluster":
         problems += _in_other_namespaces(setup.experiment, references)
+    if too_much := list(excesses(setup)):
+        return problems + too_much
     try:
-        points = sweep_points(setup)
-    except InputError as error:
-        return problems + _bad_points(setup, str(error))
-    said = {problem.message for problem in problems}
-    for point in points:
-        for field, message in _point_findings(setup, point, where):
-            if message not in said:
-                said.add(message)
-                problems.append(_problem_at(setup, point, field, message))
-    return problems + list(_capacity_problems(setup))
+        at_points = list(_point_problems(setup, where, said={problem.message for problem in problems}))
+    except PointError:
+        return problems + bad_points(setup)
+    return [*problems, *at_points, *bad_search_bounds(setup)]
 
 
 def step_mismatches(setup: Setup, steps_of: Mapping[str, int | None]) -> list[str]:
     """Warnings only, since a recording may show just the first steps of the task."""
     messages = []
-    for point in sweep_points(setup):
+    for point in each_point(setup) if any(steps_of.values()) else ():
         steps, lego = steps_of[point.trace_set], point.backend.lego
         if steps and lego and steps not in (len(lego.bitmaps), most_steps(lego.bitmaps, lego.forks)):
             messages.append(
@@ -191,73 +173,15 @@ def _domain_findings(setup: Setup, point: Point) -> _Findings:
         yield from served_findings(point, domains.task)
 
 
-def _problem_at(setup: Setup, point: Point, field: FieldPath, message: str) -> Problem:
-    if not point.parameters:
-        return Problem(setup.experiment, ("spec", *field), message)
-    settings = ", ".join(f"{path}={value}" for path, value in point.parameters.items())
-    return Problem(setup.experiment, _SWEEP, f"at {settings}: {format_path(field)}: {message}")
-
-
-def _bad_points(setup: Setup, first_error: str) -> list[Problem]:
-    """`sweep_points` stops at the first. This finds one for each distinct cause, and where it is written."""
-    by_cause: dict[str, Problem] = {}
-    for settings in _written_points(setup):
-        parameters = {path: value for path, value, _ in settings}
-        try:
-            point_with(setup, parameters, index=0)
-        except InputError as error:
-            prefix = ", ".join(f"{path}={value}" for path, value in parameters.items())
-            cause = str(error).removeprefix(f"at {prefix}: ")
-            if cause not in by_cause:
-                by_cause[cause] = _blame(setup, settings, cause, str(error))
-            if len(by_cause) == _MOST_BAD_POINTS:
-                break
-    return list(by_cause.values()) or [Problem(setup.experiment, _SWEEP, first_error)]
-
-
-_Setting = tuple[str, Any, FieldPath]
-"""A sweep path, its value, and the field that holds the value."""
-
-
-def _written_points(setup: Setup) -> Iterator[tuple[_Setting, ...]]:
-    sweep = setup.spec.sweep
-    if sweep is None:
-        yield ()
-        return
-    axes = [
-        [(axis.path, value, (*_SWEEP, "axes", a, "values", v)) for v, value in enumerate(axis.values)]
-        for a, axis in enumerate(sweep.axes or ())
-    ]
-    if math.prod(map(len, axes)) > MAX_POINTS:
-        return
-    if axes:
-        yield from itertools.product(*axes)
-    for p, point in enumerate(sweep.include or ()):
-        yield tuple((s.path, s.value, (*_SWEEP, "include", p, "set", i)) for i, s in enumerate(point.set))
-
-
-def _blame(setup: Setup, settings: tuple[_Setting, ...], cause: str, message: str) -> Problem:
-    if _cause_with(setup, {}) == cause:
-        if setup.population is None:
-            return Problem(setup.experiment, ("spec", "backend"), cause)
-        for index, group in enumerate(setup.population.spec.groups or ()):
-            if f"group {group.name} " in cause:
-                return Problem(setup.population, ("spec", "groups", index), cause)
-        return Problem(setup.experiment, ("spec", "duration" if "duration" in cause else "population"), cause)
-    culprits = (field for path, value, field in settings if _cause_with(setup, {path: value}) == cause)
-    return Problem(setup.experiment, next(culprits, _SWEEP), message)
-
-
-def _cause_with(setup: Setup, parameters: dict[str, Any]) -> str | None:
-    try:
-        point_with(setup, parameters, index=0)
-    except InputError as error:
-        return str(error).removeprefix("".join(f"at {path}={value}: " for path, value in parameters.items()))
-    return None
-
-
-def _capacity_problems(setup: Setup) -> Iterator[Problem]:
-    if setup.population and (search := setup.spec.capacity):
-        for field, users in (("minUsers", search.min_users), ("maxUsers", search.max_users)):
-            if cause := _cause_with(setup, {"population.users": users}):
-                yield Problem(setup.experiment, ("spec", "capacity", field), cause)
+def _point_problems(setup: Setup, where: Where, *, said: set[str]) -> Iterator[Problem]:
+    """Each message once, at the first point that it is true of."""
+    for point in each_point(setup):
+        for field, message in _point_findings(setup, point, where):
+            if message in said:
+                continue
+            said.add(message)
+            if point.parameters:
+                place = f"at {format_parameters(point.parameters)}: {format_path(field)}"
+                yield Problem(setup.experiment, SWEEP, f"{place}: {message}")
+            else:
+                yield Problem(setup.experiment, ("spec", *field), message)

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from cloudletbench.errors import InputError
-from cloudletbench.links.mahimahi import MAX_FILE_BYTES, DeliveryTrace, digest_of
-from cloudletbench.plan.points import sweep_points
+from cloudletbench.links.mahimahi import MAX_LINK_TRACE_BYTES, DeliveryTrace, digest_of
+from cloudletbench.plan.points import each_point
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.experiment import ExperimentSpec
 from cloudletbench.resources.population import PopulationSpec
 from cloudletbench.results import layout
+from cloudletbench.text.files import FileError, read_bytes
 
 Put = Callable[[str, bytes], None]
 
@@ -55,7 +56,7 @@ def link_trace_paths(setup: Setup) -> set[str]:
 
 
 def _traces(setup: Setup) -> set[str]:
-    groups = (group for point in sweep_points(setup) for group in point.population.resolved_groups())
+    groups = (group for point in each_point(setup) for group in point.population.resolved_groups())
     return {trace for group in groups if group.link for trace in group.link.traces()}
 
 
@@ -98,13 +99,9 @@ class _Pinner:
 
     def _hand_over(self, file: Path, expected: str | None = None) -> str:
         try:
-            with file.open("rb") as opened:
-                content = opened.read(MAX_FILE_BYTES + 1)
-        except (OSError, ValueError) as error:
-            cause = getattr(error, "strerror", error)
-            raise InputError(f"cannot read the link trace {file}: {cause}") from None
-        if len(content) > MAX_FILE_BYTES:
-            raise InputError(f"the link trace {file} is over the limit of {MAX_FILE_BYTES >> 20} MiB")
+            content = read_bytes(file, limit=MAX_LINK_TRACE_BYTES, noun="a link trace")
+        except FileError as error:
+            raise InputError(f"cannot read the link trace {error}") from None
         digest = digest_of(content)
         if expected not in (None, digest):
             raise InputError(f"the link trace {file} has changed: its digest is now {digest}")

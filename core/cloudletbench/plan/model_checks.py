@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from cloudletbench.plan.points import sweep_points
+from cloudletbench.plan.points import each_point
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.base import FieldPath
 from cloudletbench.resources.vision import Vision
@@ -19,7 +19,9 @@ def cluster_weights_findings(vision: Vision | None) -> Iterator[tuple[FieldPath,
 
 def missing_weights(setup: Setup, folder: Path) -> dict[str, bool]:
     """What to say of each file that is not here, and whether an image could hold it."""
-    chosen = (point.backend.vision and point.backend.vision.weights for point in sweep_points(setup))
+    has_domains = any(trace_set.spec.domains for trace_set in setup.trace_sets.values())
+    points = each_point(setup) if has_domains else ()
+    chosen = (point.backend.vision and point.backend.vision.weights for point in points)
     paths = [weights.path for weights in chosen if weights and weights.path]
     return {
         f"there is no file {file}": path.startswith("/")

@@ -3,8 +3,8 @@
 import copy
 import itertools
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
@@ -13,18 +13,40 @@ from cloudletbench.plan.placement import check_placement
 from cloudletbench.plan.runs import NOBODY, Point
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.backend import Backend
+from cloudletbench.resources.base import Spec
 from cloudletbench.resources.lego import DEFAULT_TASK
 from cloudletbench.resources.population import PopulationSpec
+from cloudletbench.resources.wording import describe
 
 MAX_POINTS = 10_000
+"""Of a sweep's axes."""
+
+_Section = TypeVar("_Section", bound=Spec)
+
+
+class PointError(InputError):
+    def __init__(self, parameters: Mapping[str, Any], cause: str) -> None:
+        super().__init__(parameters, cause)
+        self.parameters, self.cause = parameters, cause
+
+    def __str__(self) -> str:
+        return f"at {format_parameters(self.parameters)}: {self.cause}" if self.parameters else self.cause
+
+
+def format_parameters(parameters: Mapping[str, Any]) -> str:
+    return ", ".join(f"{path}={value}" for path, value in parameters.items())
 
 
 def sweep_points(setup: Setup) -> list[Point]:
     """Raises InputError for the first point that cannot run. Without a sweep there is one point."""
-    return [
-        point_with(setup, parameters, index=index, name=name)
-        for index, (name, parameters) in enumerate(sweep_settings(setup))
-    ]
+    return list(each_point(setup))
+
+
+def each_point(setup: Setup) -> Iterator[Point]:
+    """Likewise, but in the memory of one."""
+    written = _written(setup)
+    for index, (name, parameters) in enumerate(sweep_settings(setup)):
+        yield _point(setup, written, parameters, index, name)
 
 
 def sweep_settings(setup: Setup) -> list[tuple[str | None, dict[str, Any]]]:
@@ -44,40 +66,48 @@ def sweep_settings(setup: Setup) -> list[tuple[str | None, dict[str, Any]]]:
 
 
 def point_with(setup: Setup, parameters: Mapping[str, Any], *, index: int, name: str | None = None) -> Point:
-    written = {
+    """Raises PointError."""
+    return _point(setup, _written(setup), parameters, index, name)
+
+
+def _written(setup: Setup) -> dict[str, Any]:
+    return {
         "traceSet": setup.spec.trace_set,
         "population": setup.population.spec.written() if setup.population else None,
         "backend": setup.spec.backend.written(),
     }
+
+
+def _point(
+    setup: Setup, written: dict[str, Any], parameters: Mapping[str, Any], index: int, name: str | None
+) -> Point:
     try:
         for path, value in parameters.items():
             if setup.population is None and path.startswith("population."):
                 raise ValueError("the Experiment has no population")
-            _assign(written, path.split("."), copy.deepcopy(value))
+            written = _assigned(written, path.split("."), copy.deepcopy(value))
         return _checked_point(setup, written, parameters, index, name)
     except (ValueError, InputError) as mistake:
-        where = ", ".join(f"{path}={value}" for path, value in parameters.items())
-        raise InputError(f"at {where}: {mistake}" if where else str(mistake)) from None
+        raise PointError(parameters, str(mistake)) from None
 
 
-def _assign(parent: Any, path: list[str], value: Any) -> None:
+def _assigned(parent: Any, path: list[str], value: Any) -> Any:
+    """Copies only what lies on the path, so that all points share the rest of a large template."""
     key, *rest = path
     if isinstance(parent, list):
         slot: Any = _item_index(parent, key)
+        child = parent[slot]
     elif isinstance(parent, dict):
-        slot = key
+        slot, child = key, parent.get(key, {})
         if rest and key in ("nodeSelector", "requests", "limits", "labels", "annotations"):
             rest = [".".join(rest)]  # These maps' keys, like nvidia.com/gpu, have dots of their own.
         if rest and key in ("groups", "pools") and key not in parent:
             raise ValueError(f"there are no {key}")
-        if rest:
-            parent.setdefault(key, {})
     else:
         raise ValueError(f"{parent!r} has no field {key}")
-    if rest:
-        _assign(parent[slot], rest, value)
-    else:
-        parent[slot] = value
+    changed = parent.copy()
+    changed[slot] = _assigned(child, rest, value) if rest else value
+    return changed
 
 
 def _item_index(items: list[Any], key: str) -> int:
@@ -101,16 +131,11 @@ def _checked_point(
         task = (
             rendered.model_dump(include={"task", "states", "branches"}, exclude_none=True) if rendered else {}
         )
-        written["backend"]["lego"] = task or {"task": DEFAULT_TASK}
+        written = _assigned(written, ["backend", "lego"], task or {"task": DEFAULT_TASK})
     if setup.population and setup.trace_sets[trace_set].spec.domains:
-        written["population"].setdefault("model", {"stream": {}})
-    section = "population"
-    try:
-        population = PopulationSpec.parse(written[section]) if setup.population else NOBODY
-        section = "backend"
-        backend = Backend.parse(written[section])
-    except ValidationError as invalid:
-        raise ValueError(_describe(section, invalid)) from None
+        written = written | {"population": {"model": {"stream": {}}} | written["population"]}
+    population = _parsed(PopulationSpec, written, "population") if setup.population else NOBODY
+    backend = _parsed(Backend, written, "backend")
     duration = setup.spec.duration if setup.population else None
     if duration is not None and setup.spec.capacity is None and duration <= population.arrival_window:
         raise ValueError(
@@ -128,14 +153,11 @@ def _checked_point(
     return point
 
 
-def _describe(section: str, invalid: ValidationError) -> str:
-    return "; ".join(
-        ".".join(map(str, (section, *error["loc"])))
-        + ": "
-        + (
-            "no such field"
-            if error["type"] == "extra_forbidden"
-            else error["msg"].removeprefix("Value error, ")
+def _parsed(model: type[_Section], written: dict[str, Any], section: str) -> _Section:
+    try:
+        return model.parse(written[section])
+    except ValidationError as invalid:
+        errors = (
+            (".".join(map(str, (section, *e["loc"]))), describe(e, model)) for e in invalid.errors()[:10]
         )
-        for error in invalid.errors()
-    )
+        raise ValueError("; ".join(f"{field}: {message}" for field, message in errors)) from None

@@ -20,9 +20,9 @@ def protocol_findings(point: Point, search: CapacitySearch | None) -> Iterator[t
             yield ("backend", "protocol", "legacyGabriel"), message
     if protocol.http:
         for group in point.population.resolved_groups():
-            if group.tokens > protocol.connections:
+            if group.fewest_tokens > protocol.connections:
                 message = (
-                    f"group {group.name} asks for {group.tokens} tokens, and each takes a connection; "
+                    f"group {group.name} asks for {group.fewest_tokens} tokens, and each takes a connection; "
                     f"raise protocol.http.maxConnections from {protocol.connections}"
                 )
                 yield ("backend",), message

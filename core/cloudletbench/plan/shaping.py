@@ -1,7 +1,7 @@
 """What shapes an Experiment's links. It is decided once, so that all of its runs can be compared."""
 
 from cloudletbench.errors import RunError
-from cloudletbench.plan.points import sweep_points
+from cloudletbench.plan.points import each_point
 from cloudletbench.plan.setup import Setup
 from cloudletbench.results.attempt import Shaping
 
@@ -9,7 +9,7 @@ from cloudletbench.results.attempt import Shaping
 def needs_shaping(setup: Setup) -> bool:
     """Whether some point has a link, and the Experiment does not ask for the real network."""
     return setup.spec.shaping != "none" and any(
-        group.link for point in sweep_points(setup) for group in point.population.resolved_groups()
+        group.link for point in each_point(setup) for group in point.population.resolved_groups()
     )
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StringConstraints, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from cloudletbench.resources.base import (
     KubernetesObject,
@@ -14,6 +14,7 @@ from cloudletbench.resources.base import (
     at_most_one,
     check_unique,
     exactly_one,
+    matching,
     needs,
 )
 from cloudletbench.resources.footprint import FootprintSource
@@ -26,13 +27,16 @@ from cloudletbench.units import Duration, Percent, PositiveDuration
 
 DEFAULT_POOL = "default"
 
+_ResourceName = Annotated[
+    str,
+    matching(r"^[a-z0-9.-]+/[A-Za-z0-9._-]+$", "be a domain and a name, like nvidia.com/gpu", max_length=317),
+]
+
 
 class Gpu(Spec):
     count: int = Field(default=1, ge=1, le=64)
     """Devices, slices or MIG instances for each pod."""
-    resource: Annotated[str, StringConstraints(pattern=r"^[a-z0-9.-]+/[A-Za-z0-9._-]+$", max_length=317)] = (
-        "nvidia.com/gpu"
-    )
+    resource: _ResourceName = "nvidia.com/gpu"
     """The resource name, such as nvidia.com/gpu.shared or nvidia.com/mig-1g.5gb."""
 
 

@@ -1,5 +1,6 @@
 """What every resource shares: strict parsing, names, and rules that hold here and in the API server."""
 
+import functools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -111,6 +112,7 @@ class Spec(BaseModel):
         return self.model_dump(mode="json", exclude_none=True)
 
     @classmethod
+    @functools.cache
     def all_rules(cls) -> list[Rule]:
         """A class's rules add to those of its bases."""
         declared = (rule for base in reversed(cls.__mro__) for rule in vars(base).get("rules", ()))
@@ -122,10 +124,11 @@ class Spec(BaseModel):
 
     @model_validator(mode="after")
     def _obeys_rules(self) -> Self:
-        fields = type(self).model_fields
-        given = {fields[name].alias or name for name, value in self if value is not None}
-        if broken := self.broken_rules(given):
-            raise ValueError("; ".join(broken))
+        if self.all_rules():
+            fields = type(self).model_fields
+            given = {fields[name].alias or name for name in fields if getattr(self, name) is not None}
+            if broken := self.broken_rules(given):
+                raise ValueError("; ".join(broken))
         return self
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, model_validator
 
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.base import (
@@ -13,6 +13,7 @@ from cloudletbench.resources.base import (
     Spec,
     at_most_one,
     check_unique,
+    matching,
 )
 from cloudletbench.resources.objective import Objective
 from cloudletbench.resources.population import MAX_USERS
@@ -21,8 +22,9 @@ from cloudletbench.units import Percent, PositiveDuration
 
 MUTABLE_FIELDS = ("suspend", "cancel")
 
+_SWEEP_PATH_HINT = "be traceSet, or start with population. or backend."
 SweepPath = Annotated[
-    str, StringConstraints(pattern=r"^(traceSet|(population|backend)\..+)$", max_length=512)
+    str, matching(r"^(traceSet|(population|backend)\..+)$", _SWEEP_PATH_HINT, max_length=512)
 ]
 
 

@@ -20,6 +20,7 @@ from cloudletbench.resources.batching import Batching
 from cloudletbench.resources.method_parameters import Parameters
 from cloudletbench.resources.methods import METHODS, MethodName
 from cloudletbench.resources.models import ModelSettings
+from cloudletbench.resources.wording import closest
 from cloudletbench.units import Percent
 
 ImportPath = Annotated[
@@ -72,8 +73,6 @@ class MethodChoice(Spec):
 
 
 def _no_such_parameter(method: str, name: str, known: list[str]) -> str:
-    from cloudletbench.manifests.explain import closest  # That package imports this one.
-
     advice = f"did you mean {match}?" if (match := closest(name, known)) else f"it has {', '.join(known)}"
     return f"{method} has no parameter {name}; {advice}"
 

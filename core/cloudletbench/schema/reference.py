@@ -3,9 +3,6 @@
 import json
 from collections.abc import Iterator
 
-from cloudletbench.manifests.documents import MAX_DEPTH, MAX_VALUES
-from cloudletbench.manifests.loader import MAX_FILE_BYTES
-from cloudletbench.plan.points import MAX_POINTS
 from cloudletbench.resources.base import API_VERSION
 from cloudletbench.schema.crds import CATEGORY, KINDS, resource_schema
 from cloudletbench.schema.openapi import OPAQUE, RULES, Schema
@@ -18,29 +15,8 @@ _INTRODUCTION = f"""\
 Every field of `{API_VERSION}`. `kubectl explain experiment.spec.backend` shows the same text, and
 `kubectl get {CATEGORY}` lists all three kinds.
 
-## Writing manifests
-
-`cloudletbench validate FILE...` reports every mistake with its file, line and field, and opens local
-recordings and link traces. It adds a note for what works only on a cluster. With `--cluster` it judges the
-files as `kubectl apply` would send them, and what they refer to may be in the cluster already.
-
-- A `FILE` is YAML or JSON in UTF-8 or UTF-16, a folder of such files, or `-` for standard input.
-- `kind: List` and the output of `kubectl get -o yaml` are read. Other Kubernetes objects are passed over.
-- Unquoted values mean what they mean to kubectl: `y` and `on` are true, `0016` is 14, `1e3` and `1000.0` are
-  1000, and `2024-01-01` and `1:30` are text. A field that is empty or `null` counts as not given.
-- Unknown fields and duplicate keys are refused.
-- A file may have {MAX_FILE_BYTES // 2**20} MiB, {MAX_DEPTH} levels of nesting and, with aliases expanded,
-  {MAX_VALUES:,} values. A sweep may have {MAX_POINTS:,} points.
-
-| Type | Written as |
-|---|---|
-| duration | `500us`, `20ms`, `20 ms`, `1.5s`, `2m`, `1m30s`, `1h` |
-| rate | Bits a second, with decimal prefixes: `800kbit`, `50Mbit`, `50 Mbps`, `1Gbit/s` |
-| percentage | `0.1%`, `5 %` |
-| quantity | As in Kubernetes: `2`, `500m`, `4Gi` |
-
-A bare number is no duration, rate or percentage, and is refused. So are `MB/s` and `mbps`, which may mean
-bytes."""
+[Files](files.md) says how manifests are read and how durations, rates and percentages are written, and
+[limits](limits.md) how large things may be."""
 
 _TYPE_NAMES = {"string": "text", "boolean": "true or false"}
 

@@ -1,26 +1,24 @@
 """Reads a table of people's step times."""
 
-import csv
-import io
-import math
-import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from cloudletbench.errors import InputError
-from cloudletbench.manifests.text import UnknownEncodingError, decode
+from cloudletbench.text.tables import Table
+from cloudletbench.units import parse_seconds
 
-_MAX_BYTES = 256 << 20
 _LONGEST_SECONDS = 3600.0
-# By their letters alone. The first of each is EdgeDroid 2.0's name.
+_UNIT = "(s|secs?|seconds)?"
+# The first of each is EdgeDroid 2.0's name.
 _COLUMNS = {
     "run_id": ("runid", "participant"),
-    "exec_time": ("exectime", "workseconds"),
-    "ttf": ("ttf", "timetofeedback"),
+    "exec_time": (f"exectime{_UNIT}", "workseconds"),
+    "ttf": (f"ttf{_UNIT}", f"timetofeedback{_UNIT}"),
     "neuroticism": ("neuroticism",),
 }
-_REQUIRED = ("run_id", "exec_time", "ttf")
 
 
 @dataclass
@@ -34,70 +32,29 @@ class Participant:
 
 def read_participants(path: Path) -> list[Participant]:
     """Raises InputError."""
+    table = Table.read(path, _COLUMNS, required=("run_id", "exec_time", "ttf"))
     participants: dict[str, Participant] = {}
-    for where, row in _rows(path):
-        if not row["run_id"]:
-            raise InputError(f"{where}: run_id is empty")
-        level = _number(where, row, "neuroticism", 1, "from 0 to 1") if "neuroticism" in row else None
-        person = participants.setdefault(row["run_id"], Participant(level))
+    for row in table.rows():
+        # An accent or a space that is encoded in two ways must not make two people of one.
+        if not (name := unicodedata.normalize("NFKC", row["run_id"])):
+            raise table.error("run_id is empty")
+        level = _number(table, row, "neuroticism", float, 1, "from 0 to 1") if "neuroticism" in row else None
+        person = participants.setdefault(name, Participant(level))
         if person.neuroticism != level:
-            raise InputError(f"{where}: {row['run_id']} had a neuroticism of {person.neuroticism} before")
-        person.work.append(_number(where, row, "exec_time", _LONGEST_SECONDS, "of seconds, up to an hour"))
-        person.delays.append(_number(where, row, "ttf", _LONGEST_SECONDS, "of seconds, up to an hour"))
+            raise table.error(f"{name:.40} had a neuroticism of {person.neuroticism} before")
+        for column, times in (("exec_time", person.work), ("ttf", person.delays)):
+            times.append(
+                _number(table, row, column, parse_seconds, _LONGEST_SECONDS, "of seconds, up to an hour")
+            )
     if not participants:
         raise InputError(f"{path} has no steps below its header")
     return list(participants.values())
 
 
-def _rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
-    text = _text(path)
-    for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-        try:
-            # Titles and comments may stand above the header.
-            header = next((row for row in reader if set(_REQUIRED) <= _places(row).keys()), None)
-            if header is None:
-                continue
-            places = _places(header)
-            for row in reader:
-                if not any(map(str.strip, row)) or row[0].startswith("#") or row == header:
-                    continue
-                where = f"{path}:{reader.line_num}"
-                if len(row) <= max(places.values()) or any(map(str.strip, row[len(header) :])):
-                    raise InputError(f"{where}: there are {len(row)} values, but {len(header)} columns")
-                yield where, {name: row[place].strip() for name, place in places.items()}
-        except csv.Error as error:
-            raise InputError(f"{path}:{reader.line_num}: {error}") from None
-        return
-    raise InputError(f"{path} is not a CSV file with the columns {', '.join(_REQUIRED)}")
-
-
-def _text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            content = file.read(_MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if len(content) > _MAX_BYTES:
-        raise InputError(f"{path} is over the limit of {_MAX_BYTES >> 20} MiB")
-    try:
-        return decode(content)
-    except UnknownEncodingError:
-        return decode(content.decode("latin-1").encode())  # Only names can have such bytes.
-
-
-def _places(header: list[str]) -> dict[str, int]:
-    letters = [re.sub("[^a-z]", "", cell.lower()) for cell in header]
-    return {
-        name: letters.index(key) for name, keys in _COLUMNS.items() for key in keys[::-1] if key in letters
-    }
-
-
-def _number(where: str, row: dict[str, str], column: str, most: float, kind: str) -> float:
-    try:
-        number = float(row[column].replace(",", "."))
-    except ValueError:
-        number = math.nan
-    if not 0 <= number <= most:
-        raise InputError(f"{where}: {column} is {row[column][:40]!r}, but must be a number {kind}")
-    return number
+def _number(
+    table: Table, row: dict[str, str], column: str, parse: Callable[[str], float], most: float, kind: str
+) -> float:
+    with suppress(ValueError):
+        if 0 <= (number := parse(table.plain_number(row[column]))) <= most:
+            return number
+    raise table.error(f"{column} is {row[column][:40]!r}, but must be a number {kind}")

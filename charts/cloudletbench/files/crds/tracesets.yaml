@@ -131,7 +131,8 @@ spec:
                     maxItems: 1000
                     items:
                       type: string
-                      pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                      pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                          ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                   firstSteps:
                     description: Replay only so many of its steps.
                     type: integer
@@ -207,7 +208,8 @@ spec:
                     description: The mean length of a step.
                     type: string
                     default: 4s
-                    pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                    pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                        ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                   mistakes:
                     description: 'How many error branches to draw for each step: a wrong model, and its correction.
                       Users who make mistakes need at least one.'
@@ -963,7 +965,8 @@ spec:
                   period:
                     description: How long each domain lasts, which bounds the time to adapt. The default is no bound.
                     type: string
-                    pattern: ^([0-9]{1,4}h ?)?([0-9]{1,4}m ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(sec|min|us|µs|μs|ms|s|m|h)$
+                    pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                        ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                   samples:
                     description: How many unlabelled images each domain gives to adapt on. The default is all that
                       it has.

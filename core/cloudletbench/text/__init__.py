@@ -1,0 +1,1 @@
+"""Text files as editors, shells and spreadsheets save them."""

@@ -1,0 +1,72 @@
+"""From a path to text, within a limit of size."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from cloudletbench.errors import InputError
+
+# Not a column that is named #, nor the #N/A or #DIV/0! of a value that a spreadsheet could not compute.
+_COMMENT = re.compile(r'[ \t]*("# |#(?![,;]|N/A|[A-Z/0]+[!?]))')
+
+
+class FileError(InputError):
+    def __init__(self, file: Path | str, line: int | None, reason: str) -> None:
+        super().__init__(file, line, reason)
+        self.file, self.line, self.reason = str(file), line, reason
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.reason}" if self.line else f"{self.file}: {self.reason}"
+
+
+def read_text(path: Path, *, limit: int, noun: str, strict: bool = True) -> str:
+    return decode(read_bytes(path, limit=limit, noun=noun), path, strict=strict)
+
+
+def read_bytes(path: Path, *, limit: int, noun: str) -> bytes:
+    """`noun` says what the file should be, such as "a manifest"."""
+    try:
+        with path.open("rb") as file:
+            check_size(path, os.fstat(file.fileno()).st_size, limit=limit, noun=noun)
+            content = file.read(limit + 1)  # A pipe does not tell its size.
+    except IsADirectoryError:
+        raise FileError(path, None, f"this is a folder, but {noun} is a file") from None
+    except OSError as error:
+        raise FileError(path, None, error.strerror or str(error)) from None
+    except ValueError:
+        raise FileError(repr(str(path)), None, "no file can have this name") from None
+    check_size(path, len(content), limit=limit, noun=noun)
+    return content
+
+
+def check_size(file: Path | str, size: int, *, limit: int, noun: str) -> None:
+    if size > limit:
+        raise FileError(file, None, f"it is too large: the limit of {noun} is {limit >> 20:,} MiB")
+
+
+def decode(content: bytes, file: Path | str, *, strict: bool = True) -> str:
+    """Lines end in a line feed, and byte-order marks are gone, also those that `cat` left inside.
+
+    Unless it is strict, a byte of another encoding becomes an escape such as \\xe9. That does no harm in a
+    file of numbers, where only titles and names can have one.
+    """
+    encoding = json.detect_encoding(content)
+    try:
+        text = content.decode(encoding, "strict" if strict else "backslashreplace")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        name = error.encoding.upper()
+        raise FileError(file, line, f"this is not {name} text; save the file as UTF-8") from None
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return text.lstrip("\ufeff").replace("\n\ufeff", "\n").removesuffix("\x1a")
+
+
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Each with its line feed. Unlike `splitlines`, it makes no copy of the whole text."""
+    return enumerate((match[0] for match in re.finditer(".*\n|.+", text)), start=1)
+
+
+def is_comment(line: str) -> bool:
+    return "#" in line and _COMMENT.match(line) is not None
