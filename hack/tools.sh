@@ -5,10 +5,12 @@ KUBERNETES_VERSION=1.34.3
 HELM_VERSION=4.2.0
 COREDNS_VERSION=1.8.4
 PROMETHEUS_VERSION=2.34.0
+SEAWEEDFS_VERSION=4.18
 
 CLIENTS=$CACHE/kubectl-$KUBERNETES_VERSION-helm-$HELM_VERSION
 SERVERS=$CACHE/kubernetes-$KUBERNETES_VERSION-coredns-$COREDNS_VERSION
 PROMETHEUS=$CACHE/prometheus-$PROMETHEUS_VERSION
+SEAWEEDFS=$CACHE/seaweedfs-$SEAWEEDFS_VERSION
 UNPACKED=$CACHE/debian
 
 apt_get() { quietly env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300 "$@"; }
@@ -66,3 +68,5 @@ install_clients() {
 install_servers() {
   install_from_conda_forge "$SERVERS" "kubernetes-server=$KUBERNETES_VERSION" "coredns=$COREDNS_VERSION"
 }
+
+install_s3_server() { install_from_conda_forge "$SEAWEEDFS" "seaweedfs=$SEAWEEDFS_VERSION"; }

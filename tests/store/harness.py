@@ -115,6 +115,7 @@ class FakeApiServer:
                 ),
                 web.get("/api/v1/nodes/{name}", self._node),
                 web.get("/api/v1/pods", self._pods),
+                web.get("/api/v1/namespaces/{namespace}/pods", self._pods),
                 web.post("/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token", self._token),
             ]
         )
@@ -149,6 +150,8 @@ class FakeApiServer:
     async def _pods(self, request):
         node = request.query["fieldSelector"].split(",")[0].removeprefix("spec.nodeName=")
         address = self.exporters.get((node, request.query["labelSelector"]))
+        if request.match_info.get("namespace", "gpu-operator") != "gpu-operator":
+            address = None
         pod = {"metadata": {"creationTimestamp": "2026-01-01T00:00:00Z"}, "status": {"podIP": address}}
         return web.json_response({"items": [pod] if address else []})
 
@@ -180,14 +183,18 @@ class Store:
         await self.close()
         await self._api_server.close()
 
+    def storage(self, reserve_bytes):
+        return Volume(self.data, reserve_bytes=reserve_bytes), None
+
     async def open(self, *, analyst=None, reserve_bytes=0, max_trace_bytes=1 << 30, dcgm=None):
         self._stack = stack = AsyncExitStack()
         api = ApiServer(URL(str(self._api_server.make_url(""))), self.token_file("system", "store"))
         stack.push_async_callback(api.close)
         sources = Sources(api, kubelet_account=Account("system", "metrics"), dcgm=dcgm)
         stack.push_async_callback(sources.close)
-        volume = Volume(self.data, reserve_bytes=reserve_bytes)
-        keeper = Keeper(volume, api, analyst or Analyst(QUICK_ANALYSIS), sources, watch_interval=0.05)
+        volume, shelf = self.storage(reserve_bytes)
+        analyst = analyst or Analyst(QUICK_ANALYSIS)
+        keeper = Keeper(volume, api, analyst, sources, shelf=shelf, watch_interval=0.05)
         stack.push_async_callback(keeper.close)
         await keeper.open()
         gate = Gate(api.review_token, Account("system", "operator"))

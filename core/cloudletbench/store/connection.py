@@ -18,6 +18,8 @@ PATIENCE = 120.0
 """Seconds for which a request is retried: enough for the store's pod to be replaced."""
 SOCKET_TIMEOUT = 60.0
 BLOCK_BYTES = 1 << 20
+_SLOWEST_BYTES_PER_SECOND = 500_000
+"""The store answers an upload only once it has passed it on to its bucket."""
 
 
 class StoreConnection:
@@ -95,13 +97,17 @@ class StoreConnection:
         headers = {TOKEN_HEADER: token} if not anonymous and (token := self._token()) else {}
         with ExitStack() as stack:
             content = stack.enter_context(_open(body)) if isinstance(body, Path) else body
+            size = body.stat().st_size if isinstance(body, Path) else len(body or b"")
             if isinstance(body, Path):
-                headers["Content-Length"] = str(body.stat().st_size)
+                headers["Content-Length"] = str(size)
             connection = self._take()
             try:
                 # A refusal can come, and close the socket, before a long body has been sent.
                 with suppress(BrokenPipeError, ConnectionResetError):
                     connection.request(method, self._prefix + route, content, headers)
+                if size > BLOCK_BYTES and (socket := connection.sock):
+                    allowed = SOCKET_TIMEOUT + size / _SLOWEST_BYTES_PER_SECOND
+                    socket.settimeout(max(socket.gettimeout() or 0, allowed))
                 reply = connection.getresponse()
                 outcome = (
                     consume(reply) if reply.status < 300 else error_from_reply(reply.status, reply.read())

@@ -32,6 +32,8 @@ class AttemptState(Record):
     start: float | None = None
     progress: Progress | None = None
     """The sum over the shards that have told theirs."""
+    progress_at: float | None = None
+    """When a shard last rewrote its progress."""
     reports: list[ShardReport] = []
     """Without their clocks and probes."""
     committed: bool = False

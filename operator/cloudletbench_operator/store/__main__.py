@@ -5,12 +5,15 @@ import asyncio
 import logging
 import signal
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from aiohttp import web
 
 from cloudletbench.errors import CloudletbenchError
+from cloudletbench.resources.quantities import parse_quantity
 from cloudletbench_operator.store.access import Gate
 from cloudletbench_operator.store.analyst import Analyst
 from cloudletbench_operator.store.api_server import Account, ApiServer
@@ -19,6 +22,12 @@ from cloudletbench_operator.store.routes import build_app
 from cloudletbench_operator.store.sources import Dcgm, Sources
 from cloudletbench_operator.store.traces import Traces
 from cloudletbench_operator.store.volume import Volume
+
+if TYPE_CHECKING:
+    from cloudletbench_operator.store.shelf import Shelf
+
+_THREADS = 64
+"""Most of them only wait for the disk or the bucket."""
 
 log = logging.getLogger(__package__)
 
@@ -33,22 +42,55 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--dcgm-selector", help="a label selector for DCGM exporter pods")
     parser.add_argument("--dcgm-port", type=int, default=9400)
+    parser.add_argument("--dcgm-namespace", help="where those pods are; by default, anywhere")
+    s3 = parser.add_argument_group("an S3-compatible bucket as the durable copy")
+    s3.add_argument("--s3-bucket")
+    s3.add_argument("--s3-prefix", default="")
+    s3.add_argument("--s3-endpoint")
+    s3.add_argument("--s3-region", default="us-east-1")
+    s3.add_argument("--s3-addressing-style", choices=("auto", "path", "virtual"), default="auto")
+    s3.add_argument("--s3-secret", type=Path, help="a folder with a file for each key of the Secret")
+    s3.add_argument("--s3-ambient-credentials", action="store_true")
+    s3.add_argument("--s3-cache-size", type=parse_quantity, help="by default, what the volume has room for")
     return parser.parse_args()
+
+
+def open_storage(options: argparse.Namespace) -> "tuple[Volume, Shelf | None]":
+    if not options.s3_bucket:
+        return Volume(options.data), None
+    # Only here, since boto3 would slow every other store's start.
+    from cloudletbench_operator.store.bucket import Bucket, BucketSettings
+    from cloudletbench_operator.store.mirror import MirroredVolume
+    from cloudletbench_operator.store.shelf import Shelf
+
+    settings = BucketSettings(
+        name=options.s3_bucket,
+        prefix=options.s3_prefix,
+        endpoint=options.s3_endpoint,
+        region=options.s3_region,
+        addressing_style=options.s3_addressing_style,
+        secret=options.s3_secret,
+        ambient_credentials=options.s3_ambient_credentials,
+    )
+    volume = MirroredVolume(options.data, Bucket(settings), spare_bytes=options.s3_cache_size)
+    return volume, Shelf(volume)
 
 
 async def serve(options: argparse.Namespace) -> None:
     stopping = asyncio.Event()
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     async with AsyncExitStack() as stack:
         api = ApiServer.in_cluster()
         stack.push_async_callback(api.close)
-        dcgm = Dcgm(options.dcgm_selector, options.dcgm_port) if options.dcgm_selector else None
+        selector = options.dcgm_selector
+        dcgm = Dcgm(selector, options.dcgm_port, options.dcgm_namespace) if selector else None
         sources = Sources(api, kubelet_account=options.kubelet_account, dcgm=dcgm)
         stack.push_async_callback(sources.close)
-        volume = Volume(options.data)
+        volume, shelf = open_storage(options)
         # Analysis yields to the store itself, whose clock readings must stay prompt.
-        keeper = Keeper(volume, api, Analyst(niceness=10), sources)
+        keeper = Keeper(volume, api, Analyst(niceness=10), sources, shelf=shelf)
         stack.push_async_callback(keeper.close)
         await keeper.open()
         app = build_app(Gate(api.review_token, options.operator_account), keeper, Traces(volume))

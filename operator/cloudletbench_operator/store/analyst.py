@@ -7,12 +7,14 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from cloudletbench.errors import RunError
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.summary import Headline
 from cloudletbench_operator.store.folder import ExperimentFolder
+from cloudletbench_operator.store.patience import patiently
 
 COMMAND = (sys.executable, "-m", "cloudletbench_operator.store.analyse")
 MAX_TRIES = 3
@@ -49,7 +51,7 @@ class Analyst:
 
     async def _summarise(self, folder: ExperimentFolder) -> None:
         if cause := await self._attempt(
-            folder, [], lambda line: folder.note(headline=Headline.from_json(line))
+            folder, [], lambda line: folder.take_summary(Headline.from_json(line))
         ):
             await _note(folder, summary_error=f"the results could not be summarised: {cause}")
 
@@ -61,7 +63,8 @@ class Analyst:
         while cause and (tries := folder.notes.tries) < MAX_TRIES:
             await _note(folder, tries=tries + 1)
             try:
-                await asyncio.to_thread(accept, await self._run(str(folder.root), *arguments))
+                line = await self._run(str(folder.root), *arguments)
+                await patiently(partial(asyncio.to_thread, accept, line))
                 cause = None
             except TimeoutError:
                 cause = f"it took more than {self._timeout:g}s"
@@ -69,7 +72,8 @@ class Analyst:
             except (RunError, OSError, ValueError) as error:
                 cause = str(error)[:MAX_CAUSE_CHARACTERS]
             except asyncio.CancelledError:
-                await _note(folder, tries=tries)  # An orderly shutdown is not the job's fault.
+                with suppress(RunError, OSError):  # An orderly shutdown is not the job's fault.
+                    await asyncio.to_thread(folder.note, tries=tries)
                 raise
         await _note(folder, tries=0)
         return cause
@@ -100,6 +104,6 @@ def _last_line(output: bytes) -> bytes:
 
 async def _note(folder: ExperimentFolder, **changes: Any) -> None:
     try:
-        await asyncio.to_thread(folder.note, **changes)
+        await patiently(partial(asyncio.to_thread, folder.note, **changes))
     except (RunError, OSError) as error:
         log.warning("Cannot note the analysis of %s: %s", folder.root, error)

@@ -79,10 +79,11 @@ class ApiServer:
         port = status["daemonEndpoints"]["kubeletEndpoint"]["Port"]
         return URL.build(scheme="https", host=hosts[0], port=port) if hosts else None
 
-    async def pod_addresses(self, node: str, selector: str) -> list[str]:
+    async def pod_addresses(self, node: str, selector: str, namespace: str | None) -> list[str]:
         """Of the running pods, oldest first."""
         query = {"labelSelector": selector, "fieldSelector": f"spec.nodeName={node},status.phase=Running"}
-        pods = (await self._ask("/api/v1/pods", query=query))["items"]
+        path = f"/api/v1/namespaces/{namespace}/pods" if namespace else "/api/v1/pods"
+        pods = (await self._ask(path, query=query))["items"]
         pods.sort(key=lambda pod: pod["metadata"]["creationTimestamp"])
         return [address for pod in pods if (address := pod["status"].get("podIP"))]
 

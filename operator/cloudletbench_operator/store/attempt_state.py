@@ -20,6 +20,7 @@ def read_attempt_state(
 ) -> AttemptState:
     shards = sorted(int(path.name.removeprefix("shard-")) for path in (root / paths.folder).glob("shard-*"))
     start = read_start(root, paths)
+    progress = [file for shard in shards if (file := root / paths.progress(shard)).exists()]
     return AttemptState(
         run=paths.run,
         attempt=paths.attempt,
@@ -27,7 +28,8 @@ def read_attempt_state(
         instances=assignment.instances if assignment else [],
         ready=[shard for shard in shards if (root / paths.ready(shard)).exists()],
         start=start.at if start else None,
-        progress=_summed_progress([root / paths.progress(shard) for shard in shards]),
+        progress=_summed_progress(progress),
+        progress_at=max((file.stat().st_mtime for file in progress), default=None),
         reports=[report for shard in shards if (report := _report(root, paths, shard, now))],
         committed=(root / paths.manifest).exists(),
     )
@@ -42,7 +44,7 @@ def _summed_progress(files: Sequence[Path]) -> Progress | None:
     told = []
     for file in files:
         # Progress is not synced to disk, so a power cut can leave it empty.
-        with suppress(FileNotFoundError, ValidationError):
+        with suppress(ValidationError):
             told.append(Progress.from_json(file.read_bytes()))
     if not told:
         return None

@@ -4,7 +4,8 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -17,14 +18,16 @@ from cloudletbench.results.attempt import Assignment, AttemptManifest, Node, Pro
 from cloudletbench.results.history import read_verdicts
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.summary import Headline
-from cloudletbench.store.protocol import ExperimentKey, StoreRefusal
+from cloudletbench.store.protocol import ExperimentKey, StoreRefusal, StoreUnavailable
 from cloudletbench.store.records import Beginning, ExperimentState, StoredExperiment
 from cloudletbench_operator.store.attempt_state import read_attempt_state, read_start
 from cloudletbench_operator.store.keys import AttemptFile, attempt_file
-from cloudletbench_operator.store.volume import Volume, publish
+from cloudletbench_operator.store.volume import Volume, visible_files
 
-_RESULTS = "results"
+RESULTS = "results"
 _ANALYSIS = "analysis.json"
+_LANES = 16
+_OWN_LANE = _LANES - 1
 
 
 class AnalysisNotes(Record):
@@ -41,19 +44,19 @@ def create_folder(volume: Volume, key: ExperimentKey, beginning: Beginning) -> N
     volume.require_room(len(beginning.manifests))
     provenance = beginning.provenance.model_copy(update={"namespace": key.namespace, "uid": key.uid})
     with volume.scratch() as draft:
-        root = draft / _RESULTS
+        root = draft / RESULTS
         volume.write(root / layout.MANIFESTS, beginning.manifests.encode())
         volume.write(root / layout.PROVENANCE, provenance.to_json())
         for digest in set(beginning.link_traces):
             source = volume.link_trace(key.namespace, digest)
-            if not source.exists():
+            if not volume.fetch(source):
                 raise StoreRefusal(
                     "LinkTraceMissing",
                     f"namespace {key.namespace} has no link trace {digest}; "
                     "upload it with `cloudletbench trace push` or `cloudletbench run --cluster`",
                 )
             _link_or_copy(source, root / layout.link_trace(digest))
-        publish(draft, volume.experiment(key))
+        volume.publish(draft, volume.experiment(key))
 
 
 def _link_or_copy(source: Path, target: Path) -> None:
@@ -71,8 +74,9 @@ class ExperimentFolder:
         self.key = key
         self._volume = volume
         self._home = volume.experiment(key)
-        self.root = self._home / _RESULTS
-        self._lock = threading.RLock()
+        self.root = self._home / RESULTS
+        self._lock = threading.RLock()  # For what is remembered. It is never held while writing.
+        self._lanes = [threading.RLock() for _ in range(_LANES)]
         self._assignments: dict[AttemptPaths, Assignment] = {}
         self._settled_listing: StoredExperiment | None = None
         self.provenance = Provenance.from_json((self.root / layout.PROVENANCE).read_bytes())
@@ -85,25 +89,28 @@ class ExperimentFolder:
 
     def put(self, file: AttemptFile, content: bytes) -> None:
         rewritable = file.shard is not None and file.path == file.attempt.progress(file.shard)
-        if file.path.endswith(".parquet") and not (self.root / file.path).exists():
+        # Refusing the assignment makes an attempt wait, whose samples could not be stored.
+        needs_room = file.path.endswith(".parquet") or file.path == file.attempt.assignment
+        if needs_room and not (self.root / file.path).exists():
             self._volume.require_room(len(content))
-        self._put(file.attempt, file.path, content, rewritable=rewritable)
+        with self._writing(file.shard):
+            self._put(file.attempt, file.path, content, rewritable=rewritable)
 
     def put_shared(self, path: str, content: bytes) -> None:
-        with self._lock:
+        with self._writing(hash(path)):
             if not self._holds(path, content, rewritable=False):
                 self._require_running()
                 self._volume.require_room(len(content))
                 self._volume.write(self.root / path, content)
 
     def add_resources(self, paths: AttemptPaths, content: bytes) -> None:
-        with self._lock:
+        with self._writing(_OWN_LANE):
             self._volume.require_room(len(content))
             chunk = len(list((self.root / paths.folder).glob("resources-*.parquet")))
             self._put(paths, paths.resources(chunk), content)
 
     def start(self, paths: AttemptPaths, delay: float) -> Start:
-        with self._lock:
+        with self._writing():
             if start := read_start(self.root, paths):
                 return start
             if self.assignment(paths) is None:
@@ -113,14 +120,14 @@ class ExperimentFolder:
             return start
 
     def add_nodes(self, nodes: Sequence[Node]) -> None:
-        with self._lock:
+        with self._writing():
             known = {node.name for node in self.provenance.nodes}
             if new := {node.name: node for node in nodes if node.name not in known}:
                 self._require_running()
                 self._update_provenance(nodes=[*self.provenance.nodes, *new.values()])
 
     def end(self, ending: Ending) -> None:
-        with self._lock:
+        with self._writing():
             if self.provenance.ending is not None:
                 return
             for paths in self.uncommitted():
@@ -145,19 +152,32 @@ class ExperimentFolder:
 
     def take_verdict(self, paths: AttemptPaths) -> None:
         """Once the analysis has written it."""
+        verdict = Verdict.from_json((self.root / paths.verdict).read_bytes())
+        self._volume.save(self.root / paths.folder)
         with self._lock:
-            verdict = Verdict.from_json((self.root / paths.verdict).read_bytes())
             self._verdicts[paths] = verdict
             self._open.discard(paths)
             self._assignments.pop(paths, None)
 
+    def take_summary(self, headline: Headline) -> None:
+        """Once the analysis has written it."""
+        self._volume.save(self.root)
+        self.note(headline=headline)
+
     def note(self, **changes: Any) -> None:
-        with self._lock:
-            # First in memory, so that a failure is reported even where it cannot be written down.
-            self.notes = self.notes.model_copy(update=changes)
-            self._volume.write(self._home / _ANALYSIS, self.notes.to_json())
+        with self._writing(_OWN_LANE):
+            notes = self.notes.model_copy(update=changes)
+            try:
+                self._volume.write(self._home / _ANALYSIS, notes.to_json())
+            except StoreUnavailable:
+                notes = self.notes
+                raise
+            finally:
+                self.notes = notes  # A failure is reported even where a full disk cannot take it.
 
     def state(self, known_verdicts: int = 0) -> ExperimentState:
+        if not self.settled:
+            self._volume.require_working()  # Or the operator would wait for a verdict, and not say why.
         with self._lock:
             now = time.time()
             verdicts = sorted(self._verdicts.values(), key=lambda verdict: (verdict.run, verdict.attempt))
@@ -188,7 +208,7 @@ class ExperimentFolder:
             phase=ending.phase if ending else "Running",
             reason=ending.reason if ending else None,
             runs=sum(verdict.outcome == "completed" for verdict in read_verdicts(self.root)),
-            size_bytes=sum(file.stat().st_size for file in self.files()),
+            size_bytes=self.size(),
             headline=headline,
         )
         if settled:
@@ -196,13 +216,10 @@ class ExperimentFolder:
         return listing
 
     def files(self) -> list[Path]:
-        """A folder is listed before those inside it, so a manifest never comes without its samples."""
-        files = []
-        for folder, inner, names in os.walk(self.root):
-            # What is hidden is half-written, or the analysis's cache.
-            inner[:] = sorted(name for name in inner if not name.startswith("."))
-            files += [Path(folder, name) for name in sorted(names) if not name.startswith(".")]
-        return files
+        return visible_files(self.root)
+
+    def size(self) -> int:
+        return sum(file.stat().st_size for file in self.files())
 
     @cached_property
     def _verdicts(self) -> dict[AttemptPaths, Verdict]:
@@ -218,15 +235,24 @@ class ExperimentFolder:
         with self._lock:
             return sorted(self._open, key=lambda paths: (paths.run, paths.attempt))
 
+    @contextmanager
+    def _writing(self, lane: int | None = None) -> Iterator[None]:
+        """Shards write side by side, since a bucket is slow. What closes an attempt takes every lane."""
+        with ExitStack() as stack:
+            for lock in self._lanes if lane is None else [self._lanes[lane % _LANES]]:
+                stack.enter_context(lock)
+            yield
+
     def _put(self, attempt: AttemptPaths, path: str, content: bytes, *, rewritable: bool = False) -> None:
+        if self._holds(path, content, rewritable=rewritable):
+            return
+        self._require_running()
+        if (self.root / attempt.manifest).exists():
+            raise StoreRefusal("Conflict", f"{attempt.folder} is committed, and takes no more files")
+        self._volume.write(self.root / path, content, durable=not rewritable)
         with self._lock:
-            if self._holds(path, content, rewritable=rewritable):
-                return
-            self._require_running()
-            if (self.root / attempt.manifest).exists():
-                raise StoreRefusal("Conflict", f"{attempt.folder} is committed, and takes no more files")
-            self._volume.write(self.root / path, content, durable=not rewritable)
-            self._open.add(attempt)
+            if attempt not in self._verdicts:
+                self._open.add(attempt)
 
     def _holds(self, path: str, content: bytes, *, rewritable: bool) -> bool:
         if not (target := self.root / path).exists():

@@ -4,14 +4,15 @@ import asyncio
 import logging
 from collections.abc import Coroutine
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from cloudletbench.errors import CloudletbenchError, RunError
+from cloudletbench.errors import CloudletbenchError, InputError, RunError
 from cloudletbench.plan.runs import Ending
 from cloudletbench.results.attempt import Start
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.store.protocol import ExperimentKey, StoreRefusal
+from cloudletbench.store.protocol import ExperimentKey, StoreRefusal, StoreUnavailable
 from cloudletbench.store.records import Beginning, StoredExperiment
+from cloudletbench_operator.store import patience
 from cloudletbench_operator.store.analyst import Analyst
 from cloudletbench_operator.store.api_server import ApiServer
 from cloudletbench_operator.store.attempt_state import read_start
@@ -19,7 +20,11 @@ from cloudletbench_operator.store.folder import ExperimentFolder, create_folder
 from cloudletbench_operator.store.keys import AttemptFile
 from cloudletbench_operator.store.sampler import Sampler
 from cloudletbench_operator.store.sources import Sources
+from cloudletbench_operator.store.uploads import Uploads
 from cloudletbench_operator.store.volume import Volume
+
+if TYPE_CHECKING:
+    from cloudletbench_operator.store.shelf import Shelf
 
 WATCH_INTERVAL = 5.0
 DELETED = Ending(phase="Failed", reason="Deleted", message="The Experiment was deleted before it ended")
@@ -35,29 +40,35 @@ class Keeper:
         analyst: Analyst,
         sources: Sources,
         *,
+        shelf: "Shelf | None" = None,
         watch_interval: float = WATCH_INTERVAL,
     ) -> None:
         self._volume = volume
+        self.uploads = Uploads(volume)
         self._api = api
         self._analyst = analyst
         self._sources = sources
         self._watch_interval = watch_interval
         self._folders: dict[ExperimentKey, ExperimentFolder] = {}
         self._unreadable: set[ExperimentKey] = set()
+        self._shelf = shelf
+        self._shelved: dict[ExperimentKey, StoredExperiment] = {}
+        self._not_open_because: str | None = "it is still bringing its disk and its bucket in step"
         self._samplers: dict[tuple[ExperimentKey, AttemptPaths], Sampler] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._adding_or_removing = asyncio.Lock()
 
     async def open(self) -> None:
-        """Takes up whatever the last process left undone."""
-        for key in self._volume.experiments():
-            try:
-                self._folders[key] = ExperimentFolder(self._volume, key)
-                await self._resume(self._folders[key])
-            except (OSError, ValueError, CloudletbenchError) as error:
-                log.error("The results in %s are damaged: %s", self._volume.experiment(key), error)
-                self._folders.pop(key, None)
-                self._unreadable.add(key)
+        """Takes up whatever the last process left undone. It waits for no bucket, so callers can be told."""
+        if self._shelf:
+            self._spawn(self._open_shelf(self._shelf))
+        else:
+            await self._open_folders()
+
+    async def require_open(self) -> None:
+        if cause := self._not_open_because:
+            await asyncio.to_thread(self._volume.require_working)
+            raise StoreUnavailable(cause)
 
     async def close(self) -> None:
         for task in self._tasks:
@@ -65,22 +76,21 @@ class Keeper:
         stops = [sampler.stop() for sampler in self._samplers.values()]
         await asyncio.gather(*self._tasks, *stops, return_exceptions=True)
 
-    def folder(self, key: ExperimentKey) -> ExperimentFolder:
-        if key in self._unreadable:
-            raise StoreRefusal("Damaged", f"the results {key.uid} are damaged; the store's log says how")
-        if key not in self._folders:
-            raise StoreRefusal("NoSuchExperiment", f"namespace {key.namespace} has no results {key.uid}")
-        return self._folders[key]
+    async def folder(self, key: ExperimentKey) -> ExperimentFolder:
+        if self._shelf and key in self._shelved:
+            return await asyncio.to_thread(self._shelf.fetch, key, self._shelved[key])
+        return self._folder_at_hand(key)
 
     async def listing(self, namespace: str) -> list[StoredExperiment]:
         async with self._adding_or_removing:
             keys = [key for key in (*self._folders, *self._unreadable) if key.namespace == namespace]
             listed = await asyncio.to_thread(lambda: [self._listing_of(key) for key in keys])
+            listed += [listing for key, listing in self._shelved.items() if key.namespace == namespace]
         return sorted(listed, key=lambda experiment: (experiment.started_at, experiment.uid))
 
     async def begin(self, key: ExperimentKey, beginning: Beginning) -> None:
         async with self._adding_or_removing:
-            if key not in self._folders and key not in self._unreadable:
+            if not any(key in known for known in (self._folders, self._unreadable, self._shelved)):
                 await asyncio.to_thread(create_folder, self._volume, key, beginning)
                 self._folders[key] = await asyncio.to_thread(ExperimentFolder, self._volume, key)
                 await self._resume(self._folders[key])
@@ -93,18 +103,19 @@ class Keeper:
     async def commit(self, folder: ExperimentFolder, manifest: AttemptFile, content: bytes) -> None:
         await self._stop_sampling(folder, manifest.attempt)
         await asyncio.to_thread(folder.put, manifest, content)
-        self._spawn(self._analyst.catch_up(folder))
+        self._spawn(self._analyse(folder))
 
     async def finish(self, folder: ExperimentFolder, ending: Ending) -> None:
         for key, paths in list(self._samplers):
             if key == folder.key:
                 await self._stop_sampling(folder, paths)
         await asyncio.to_thread(folder.end, ending)
-        self._spawn(self._analyst.catch_up(folder))
+        self._spawn(self._analyse(folder))
 
     async def delete(self, key: ExperimentKey) -> None:
         async with self._adding_or_removing:
-            if key not in self._unreadable and not (folder := self.folder(key)).settled:
+            is_at_hand = key not in self._unreadable and key not in self._shelved
+            if is_at_hand and not (folder := self._folder_at_hand(key)).settled:
                 name = folder.provenance.experiment
                 raise StoreRefusal(
                     "Conflict",
@@ -112,14 +123,51 @@ class Keeper:
                     if folder.provenance.ending
                     else f"Experiment {name} is still running; cancel or delete it first",
                 )
-            await asyncio.to_thread(self._volume.remove, self._volume.experiment(key))
+            if self._shelf:
+                await asyncio.to_thread(self._shelf.remove, key)
+            else:
+                await asyncio.to_thread(self._volume.remove, self._volume.experiment(key))
             self._folders.pop(key, None)
+            self._shelved.pop(key, None)
             self._unreadable.discard(key)
+
+    async def _open_shelf(self, shelf: "Shelf") -> None:
+        while True:
+            try:
+                self._shelved = await asyncio.to_thread(shelf.open)
+                break
+            except StoreUnavailable:
+                pass  # The bucket has said why.
+            except (RunError, OSError) as error:
+                self._not_open_because = f"it cannot bring its disk and its bucket in step: {error}"
+                log.error("The store is unavailable: %s", self._not_open_because)
+            await asyncio.sleep(patience.RETRY_SECONDS)
+        await self._open_folders()
+        log.info("The bucket has all traces and results")
+
+    async def _open_folders(self) -> None:
+        for key in self._volume.experiments():
+            try:
+                if key not in self._shelved:
+                    self._folders[key] = await asyncio.to_thread(ExperimentFolder, self._volume, key)
+                    await self._resume(self._folders[key])
+            except (OSError, ValueError, CloudletbenchError) as error:
+                log.error("The results in %s are damaged: %s", self._volume.experiment(key), error)
+                self._folders.pop(key, None)
+                self._unreadable.add(key)
+        self._not_open_because = None
+
+    def _folder_at_hand(self, key: ExperimentKey) -> ExperimentFolder:
+        if key in self._unreadable:
+            raise StoreRefusal("Damaged", f"the results {key.uid} are damaged; the store's log says how")
+        if key not in self._folders:
+            raise StoreRefusal("NoSuchExperiment", f"namespace {key.namespace} has no results {key.uid}")
+        return self._folders[key]
 
     def _listing_of(self, key: ExperimentKey) -> StoredExperiment:
         """Damaged results stay listed, so that they hide no others and can be deleted."""
         try:
-            return self.folder(key).listing()
+            return self._folder_at_hand(key).listing()
         except (CloudletbenchError, OSError):
             name = self._folders[key].provenance.experiment if key in self._folders else key.uid
             return StoredExperiment(
@@ -129,8 +177,23 @@ class Keeper:
     async def _resume(self, folder: ExperimentFolder) -> None:
         if not folder.settled:
             await self._sample_started_attempts(folder)
-            self._spawn(self._analyst.catch_up(folder))
             self._spawn(self._end_when_abandoned(folder))
+        self._spawn(self._analyse(folder))
+
+    async def _analyse(self, folder: ExperimentFolder) -> None:
+        if not folder.settled:
+            await self._analyst.catch_up(folder)
+        if self._shelf and folder.settled:
+            await patience.patiently(partial(self._shelve, self._shelf, folder))
+
+    async def _shelve(self, shelf: "Shelf", folder: ExperimentFolder) -> None:
+        async with self._adding_or_removing:
+            try:
+                if folder.key in self._folders:
+                    self._shelved[folder.key] = await asyncio.to_thread(shelf.add, folder)
+                    del self._folders[folder.key]
+            except (InputError, StoreRefusal, OSError) as error:
+                log.warning("The results in %s stay on the disk: %s", folder.root, error)
 
     async def _sample_started_attempts(self, folder: ExperimentFolder) -> None:
         for paths in await asyncio.to_thread(folder.uncommitted):

@@ -17,9 +17,17 @@ _SHARED = re.compile(
 )
 
 
+def is_label(name: str) -> bool:
+    return _LABEL.fullmatch(name) is not None
+
+
+def is_path(path: str) -> bool:
+    return _PATH.fullmatch(path) is not None
+
+
 def checked_label(name: str) -> str:
     """A namespace or a UID."""
-    if not _LABEL.fullmatch(name):
+    if not is_label(name):
         raise StoreRefusal("BadRequest", f"{name[:80]!r} is not a namespace or a UID")
     return name
 
@@ -31,7 +39,7 @@ def digest_file_name(digest: str) -> str:
 
 
 def checked_path(path: str) -> str:
-    if not _PATH.fullmatch(path):
+    if not is_path(path):
         raise StoreRefusal("BadRequest", f"{path[:200]!r} is not a path in a results folder")
     return path
 

@@ -4,12 +4,16 @@ import asyncio
 import logging
 import re
 import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
 from typing import TypeVar
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import TypeAdapter, ValidationError
 
+from cloudletbench.errors import RunError
 from cloudletbench.plan.runs import Ending
 from cloudletbench.records import Record
 from cloudletbench.results.attempt import Assignment, AttemptManifest, Node
@@ -18,7 +22,6 @@ from cloudletbench.results.shard import Progress, Ready, ShardReport
 from cloudletbench.store import protocol
 from cloudletbench.store.protocol import ExperimentKey, StoreRefusal, StoreUnavailable
 from cloudletbench.store.records import Beginning, StartRequest, StoredExperiments
-from cloudletbench.traces.limits import format_size
 from cloudletbench_operator.store.access import Gate
 from cloudletbench_operator.store.archive import tar_blocks
 from cloudletbench_operator.store.folder import ExperimentFolder
@@ -31,8 +34,8 @@ from cloudletbench_operator.store.keys import (
     is_shared_file,
 )
 from cloudletbench_operator.store.traces import Traces
+from cloudletbench_operator.store.uploads import SMALL_BYTES
 
-MAX_FILE_BYTES = 128 << 20
 # Never text/html, whose links the API server's proxy rewrites.
 _OPAQUE = {"Content-Type": "application/octet-stream"}
 
@@ -45,7 +48,11 @@ def build_app(gate: Gate, keeper: Keeper, traces: Traces) -> web.Application:
     experiment = ExperimentKey("{namespace}", "{uid}").route
     trace = protocol.trace_route("{namespace}", "{digest}")
     start = experiment + "/runs/{run:[0-9]{1,9}}/attempts/{attempt:[0-9]{1,4}}/start"
-    app = web.Application(middlewares=[_errors_as_json], client_max_size=MAX_FILE_BYTES)
+    app = web.Application(
+        middlewares=[_errors_as_json],
+        client_max_size=2 * SMALL_BYTES,
+        handler_args={"auto_decompress": False},
+    )
     app.add_routes(
         [
             web.get("/healthz", _health),
@@ -88,7 +95,7 @@ class _Routes:
 
     async def begin(self, request: web.Request) -> web.Response:
         key = await self._key(request, operator_only=True)
-        await self._keeper.begin(key, await _body(request, Beginning))
+        await self._keeper.begin(key, await self._record(request, Beginning))
         return _done()
 
     async def delete(self, request: web.Request) -> web.Response:
@@ -104,55 +111,46 @@ class _Routes:
     async def archive(self, request: web.Request) -> web.StreamResponse:
         folder = await self._folder(request)
         files = await asyncio.to_thread(folder.files)
-        reply = web.StreamResponse(headers={**_OPAQUE, protocol.FILE_COUNT_HEADER: str(len(files))})
-        await reply.prepare(request)
-        blocks = tar_blocks(folder.root, files)
-        try:
-            while block := await asyncio.to_thread(next, blocks, b""):
-                await reply.write(block)
-        except OSError as error:  # The client left, or the results were deleted.
-            log.warning("The download of %s broke off: %s", folder.root, error)
-            if request.transport:
-                request.transport.abort()
-        return reply
+        headers = {protocol.FILE_COUNT_HEADER: str(len(files))}
+        return await _streamed(request, tar_blocks(folder.root, files), headers)
 
     async def get_file(self, request: web.Request) -> web.StreamResponse:
         folder = await self._folder(request)
         path = checked_path(request.match_info["path"])
-        try:
-            return web.Response(
-                body=await asyncio.to_thread((folder.root / path).read_bytes), headers=_OPAQUE
-            )
-        except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
-            raise StoreRefusal("NoSuchFile", f"the results have no {path}") from None
+        if not (folder.root / path).is_file():
+            raise StoreRefusal("NoSuchFile", f"the results have no {path}")
+        return web.FileResponse(folder.root / path, headers=_OPAQUE)
 
     async def put_file(self, request: web.Request) -> web.Response:
         folder = await self._folder(request)
         if is_shared_file(request.match_info["path"]):
-            await asyncio.to_thread(folder.put_shared, request.match_info["path"], await request.read())
+            async with self._keeper.uploads.body(request) as content:
+                await asyncio.to_thread(folder.put_shared, request.match_info["path"], content)
             return _done()
         file = attempt_file(request.match_info["path"])
         if file is None or not _can_be_put(file):
             raise StoreRefusal("Forbidden", f"{request.match_info['path']} is not a file that callers write")
         if file.shard is None:
             await self._namespace(request, operator_only=True)
-        content = await request.read()
-        _check_content(file, content)
-        if file.path == file.attempt.manifest:
-            await self._keeper.commit(folder, file, content)
-        else:
-            await asyncio.to_thread(folder.put, file, content)
+        async with self._keeper.uploads.body(request) as content:
+            _check_content(file, content)
+            if file.path == file.attempt.manifest:
+                await self._keeper.commit(folder, file, content)
+            else:
+                await asyncio.to_thread(folder.put, file, content)
         return _done()
 
     async def start(self, request: web.Request) -> web.Response:
         folder = await self._folder(request, operator_only=True)
         paths = AttemptPaths(int(request.match_info["run"]), int(request.match_info["attempt"]))
-        return _json(await self._keeper.start(folder, paths, (await _body(request, StartRequest)).delay))
+        delay = (await self._record(request, StartRequest)).delay
+        return _json(await self._keeper.start(folder, paths, delay))
 
     async def add_nodes(self, request: web.Request) -> web.Response:
         folder = await self._folder(request, operator_only=True)
         try:
-            nodes = TypeAdapter(list[Node]).validate_json(await request.read())
+            async with self._keeper.uploads.body(request) as content:
+                nodes = TypeAdapter(list[Node]).validate_json(content)
         except ValidationError as invalid:
             raise _malformed("list of nodes", invalid) from None
         await asyncio.to_thread(folder.add_nodes, nodes)
@@ -160,33 +158,47 @@ class _Routes:
 
     async def finish(self, request: web.Request) -> web.Response:
         folder = await self._folder(request, operator_only=True)
-        await self._keeper.finish(folder, await _body(request, Ending))
+        await self._keeper.finish(folder, await self._record(request, Ending))
         return _done()
 
     async def get_trace(self, request: web.Request) -> web.StreamResponse:
-        file = self._traces.file(await self._namespace(request), request.match_info["digest"])
-        return web.FileResponse(file, headers=_OPAQUE)
+        namespace, digest = await self._namespace(request), request.match_info["digest"]
+        content = await asyncio.to_thread(self._traces.content, namespace, digest)
+        if isinstance(content, Path):
+            return web.FileResponse(content, headers=_OPAQUE)
+        size, blocks = content
+        with closing(blocks):
+            return await _streamed(request, blocks, {"Content-Length": str(size)})
 
     async def trace_info(self, request: web.Request) -> web.Response:
-        return _json(self._traces.info(await self._namespace(request), request.match_info["digest"]))
+        namespace, digest = await self._namespace(request), request.match_info["digest"]
+        return _json(await asyncio.to_thread(self._traces.info, namespace, digest))
 
     async def put_trace(self, request: web.Request) -> web.Response:
         namespace = await self._namespace(request)
-        if (size := request.content_length) is None or "Content-Encoding" in request.headers:
-            raise StoreRefusal("BadRequest", "a trace needs a Content-Length, and no Content-Encoding")
+        if (size := request.content_length) is None:
+            raise StoreRefusal("BadRequest", "a trace needs a Content-Length")
         await self._traces.receive(namespace, request.match_info["digest"], size, request.content.iter_any())
         return _done()
 
     async def put_link_trace(self, request: web.Request) -> web.Response:
         namespace, digest = await self._namespace(request), request.match_info["digest"]
-        await asyncio.to_thread(self._traces.put_link_trace, namespace, digest, await request.read())
+        async with self._keeper.uploads.body(request) as content:
+            await asyncio.to_thread(self._traces.put_link_trace, namespace, digest, content)
         return _done()
+
+    async def _record(self, request: web.Request, model: type[_R]) -> _R:
+        async with self._keeper.uploads.body(request) as content:
+            return _parsed(model, content)
 
     async def _namespace(self, request: web.Request, *, operator_only: bool = False) -> str:
         """The only way to the namespace, so that no route can forget the check."""
         namespace = checked_label(request.match_info["namespace"])
         token = request.headers.get(protocol.TOKEN_HEADER)
         await self._gate.admit(token, namespace, operator_only=operator_only)
+        if "Content-Encoding" in request.headers:
+            raise StoreRefusal("BadRequest", "the store takes no Content-Encoding")
+        await self._keeper.require_open()
         return namespace
 
     async def _key(self, request: web.Request, *, operator_only: bool = False) -> ExperimentKey:
@@ -194,7 +206,7 @@ class _Routes:
         return ExperimentKey(namespace, checked_label(request.match_info["uid"]))
 
     async def _folder(self, request: web.Request, *, operator_only: bool = False) -> ExperimentFolder:
-        return self._keeper.folder(await self._key(request, operator_only=operator_only))
+        return await self._keeper.folder(await self._key(request, operator_only=operator_only))
 
 
 def _can_be_put(file: AttemptFile) -> bool:
@@ -221,8 +233,19 @@ def _check_content(file: AttemptFile, content: bytes) -> None:
         raise StoreRefusal("BadRequest", f"{file.path} describes run {run.number}, attempt {run.attempt}")
 
 
-async def _body(request: web.Request, model: type[_R]) -> _R:
-    return _parsed(model, await request.read())
+async def _streamed(
+    request: web.Request, blocks: Iterator[bytes], headers: dict[str, str]
+) -> web.StreamResponse:
+    reply = web.StreamResponse(headers={**_OPAQUE, **headers})
+    await reply.prepare(request)
+    try:
+        while request.method != "HEAD" and (block := await asyncio.to_thread(next, blocks, b"")):
+            await reply.write(block)
+    except (OSError, RunError) as error:  # The client left, the results were deleted, or the bucket failed.
+        log.warning("The download of %s broke off: %s", request.path, error)
+        if request.transport:
+            request.transport.abort()
+    return reply
 
 
 def _parsed(model: type[_R], content: bytes) -> _R:
@@ -252,8 +275,6 @@ async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamR
         return await handler(request)
     except StoreRefusal as refusal:
         reason, message = refusal.reason, str(refusal)
-    except web.HTTPRequestEntityTooLarge:
-        reason, message = "TooLarge", f"a file may have {format_size(MAX_FILE_BYTES)} at most"
     except (web.HTTPNotFound, web.HTTPMethodNotAllowed):
         reason = "NoSuchRoute"
         message = (

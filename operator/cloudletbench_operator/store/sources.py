@@ -18,6 +18,8 @@ from cloudletbench_operator.store.measures import OF_BACKEND, PodMeasures, backe
 BACKEND_INTERVAL = 1.0
 NODE_INTERVAL = 5.0
 MAX_PAGE_BYTES = 64 << 20
+MAX_BACKEND_PAGE_BYTES = 4 << 20
+"""Less, since `vision.image` makes the page a user's, and every instance is read each second."""
 _TOKEN_SECONDS = 600
 
 
@@ -32,6 +34,7 @@ class Source:
 class Dcgm:
     selector: str
     port: int
+    namespace: str | None = None
 
 
 class Sources:
@@ -63,7 +66,7 @@ class Sources:
 
     def _backend(self, instance: str, url: str, start: float) -> Source:
         async def read() -> list[Reading]:
-            page = await self._fetch(URL(url))
+            page = await self._fetch(URL(url), max_bytes=MAX_BACKEND_PAGE_BYTES)
             at = time.time() - start  # A busy backend keeps the request waiting, and then reads its counters.
             return [Reading(at, instance, *measured) for measured in backend_measures(page).items()]
 
@@ -96,7 +99,7 @@ class Sources:
 
         async def read() -> list[Reading]:
             nonlocal hosts
-            found, hosts = hosts or await self._api.pod_addresses(node, dcgm.selector), ()
+            found, hosts = hosts or await self._api.pod_addresses(node, dcgm.selector, dcgm.namespace), ()
             if not found:
                 raise RunError(f"no pod there matches {dcgm.selector}")
             page = await self._fetch(URL.build(scheme="http", host=found[0], port=dcgm.port, path="/metrics"))
@@ -116,7 +119,7 @@ class Sources:
             self._renew_token_at = time.monotonic() + _TOKEN_SECONDS / 2
         return self._kubelet_token
 
-    async def _fetch(self, url: URL, token: str | None = None) -> str:
+    async def _fetch(self, url: URL, token: str | None = None, *, max_bytes: int = MAX_PAGE_BYTES) -> str:
         headers = {"Accept": "text/plain", **({"Authorization": f"Bearer {token}"} if token else {})}
         async with self._session.get(url, headers=headers, allow_redirects=False) as reply:
             if reply.status != 200:
@@ -124,7 +127,7 @@ class Sources:
             page = bytearray()
             async for block in reply.content.iter_any():
                 page += block
-                if len(page) > MAX_PAGE_BYTES:
+                if len(page) > max_bytes:
                     raise RunError(f"{url} is too long")
         return page.decode(errors="replace")
 

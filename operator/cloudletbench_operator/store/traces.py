@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import AsyncIterable
+from collections.abc import AsyncIterable, Generator
 from pathlib import Path
 
 from cloudletbench.errors import InputError
@@ -10,7 +10,8 @@ from cloudletbench.results.attempt import TraceInfo
 from cloudletbench.store.protocol import StoreRefusal
 from cloudletbench.traces.limits import MAX_TRACE_BYTES, format_size
 from cloudletbench.traces.stored import open_trace
-from cloudletbench_operator.store.volume import Volume, publish
+from cloudletbench_operator.store.uploads import spooled
+from cloudletbench_operator.store.volume import Volume
 
 
 class Traces:
@@ -18,33 +19,24 @@ class Traces:
         self._volume = volume
         self._max_bytes = max_bytes
 
-    def file(self, namespace: str, digest: str) -> Path:
-        path = self._volume.trace(namespace, digest)
-        # The info is written last, so a trace that lacks it was never accepted.
-        if not _info_file(path).exists():
-            raise StoreRefusal(
-                "NoSuchTrace",
-                f"namespace {namespace} has no trace {digest}; upload it with `cloudletbench trace push`",
-            )
-        return path
+    def content(self, namespace: str, digest: str) -> Path | tuple[int, Generator[bytes, None, None]]:
+        """Its file, or its size and blocks as they come from the bucket."""
+        path = self._accepted(namespace, digest)
+        self._volume.spare(path, in_use=True)
+        if found := path if path.exists() else self._volume.stream(path):
+            return found
+        self._volume.remove(_info_file(path))  # Or no upload would replace what was lost.
+        raise _missing(namespace, digest)
 
     def info(self, namespace: str, digest: str) -> TraceInfo:
-        return TraceInfo.from_json(_info_file(self.file(namespace, digest)).read_bytes())
+        return TraceInfo.from_json(_info_file(self._accepted(namespace, digest)).read_bytes())
 
     async def receive(self, namespace: str, digest: str, size: int, blocks: AsyncIterable[bytes]) -> None:
         target = self._volume.trace(namespace, digest)
         if size > self._max_bytes:
             raise StoreRefusal("TooLarge", f"a trace may have {format_size(self._max_bytes)} at most")
-        self._volume.require_room(size)
-        with self._volume.scratch() as upload:
-            with upload.open("wb") as file:
-                async for block in blocks:
-                    self._volume.require_room(len(block))  # Others write meanwhile.
-                    await asyncio.to_thread(file.write, block)
-            info = await asyncio.to_thread(_verified, upload, digest)
-            if not _info_file(target).exists():
-                await asyncio.to_thread(publish, upload, target)
-                await asyncio.to_thread(self._volume.write, _info_file(target), info.to_json())
+        async with spooled(self._volume, blocks, size) as upload:
+            await asyncio.to_thread(self._accept, upload, target, digest)
 
     def put_link_trace(self, namespace: str, digest: str, content: bytes) -> None:
         target = self._volume.link_trace(namespace, digest)
@@ -52,6 +44,25 @@ class Traces:
         if not target.exists():
             self._volume.require_room(len(content))
             self._volume.write(target, content)
+
+    def _accept(self, upload: Path, target: Path, digest: str) -> None:
+        info = _verified(upload, digest)
+        if not self._volume.fetch(_info_file(target)):
+            self._volume.publish(upload, target)
+            self._volume.write(_info_file(target), info.to_json())
+            self._volume.spare(target)
+
+    def _accepted(self, namespace: str, digest: str) -> Path:
+        path = self._volume.trace(namespace, digest)
+        # The info is written last, so a trace that lacks it was never accepted.
+        if not self._volume.fetch(_info_file(path)):
+            raise _missing(namespace, digest)
+        return path
+
+
+def _missing(namespace: str, digest: str) -> StoreRefusal:
+    message = f"namespace {namespace} has no trace {digest}; upload it with `cloudletbench trace push`"
+    return StoreRefusal("NoSuchTrace", message)
 
 
 def _info_file(trace: Path) -> Path:

@@ -4,7 +4,7 @@ import errno
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,12 +12,13 @@ from cloudletbench.errors import RunError
 from cloudletbench.store.protocol import ExperimentKey, StoreRefusal
 from cloudletbench_operator.store.keys import checked_label, digest_file_name
 
+NAMESPACES = "namespaces"
 RESERVE_BYTES = 64 << 20
 """Traces and samples leave this much free, so that an Experiment can still be ended and summarised."""
 
 
 class Volume:
-    """Calls block."""
+    """Calls block. Those that do nothing here are for a `MirroredVolume`, whose disk may lack files."""
 
     def __init__(self, root: Path, *, reserve_bytes: int = RESERVE_BYTES) -> None:
         self._root = root
@@ -36,7 +37,7 @@ class Volume:
         return self._namespace(key.namespace) / "experiments" / checked_label(key.uid)
 
     def experiments(self, namespace: str | None = None) -> list[ExperimentKey]:
-        pattern = f"namespaces/{'*' if namespace is None else checked_label(namespace)}/experiments/*"
+        pattern = f"{NAMESPACES}/{'*' if namespace is None else checked_label(namespace)}/experiments/*"
         return [ExperimentKey(path.parent.parent.name, path.name) for path in self._root.glob(pattern)]
 
     def trace(self, namespace: str, digest: str) -> Path:
@@ -45,9 +46,21 @@ class Volume:
     def link_trace(self, namespace: str, digest: str) -> Path:
         return self._namespace(namespace) / "link-traces" / digest_file_name(digest)
 
+    def trace_folders(self) -> list[Path]:
+        return list(self._root.glob(f"{NAMESPACES}/*/*traces"))
+
+    def traces(self) -> list[Path]:
+        return [path for path in self._root.glob(f"{NAMESPACES}/*/traces/*") if not path.suffix]
+
+    def has_room(self, size: int) -> bool:
+        return shutil.disk_usage(self._root).free - size >= self._reserve_bytes
+
     def require_room(self, size: int) -> None:
-        if shutil.disk_usage(self._root).free - size < self._reserve_bytes:
+        if not self.has_room(size):
             raise _full()
+
+    def require_working(self) -> None:
+        """Raises StoreUnavailable while nothing can be made durable."""
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -68,24 +81,47 @@ class Volume:
     def write(self, target: Path, content: bytes, *, durable: bool = True) -> None:
         with self.scratch() as partial:
             partial.write_bytes(content)
-            publish(partial, target, durable=durable)
+            self.publish(partial, target, durable=durable)
 
-    def remove(self, folder: Path) -> None:
+    def publish(self, partial: Path, target: Path, *, durable: bool = True) -> None:
+        """What is durable survives a power cut once this returns."""
+        if durable:
+            _sync(partial)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial.replace(target)
+        if durable:
+            _sync(target.parent)
+
+    def save(self, path: Path) -> None:
+        """Makes durable what another process has written there."""
+
+    def fetch(self, file: Path) -> bool:
+        """Whether there is such a file. If so, it is on the disk."""
+        return file.exists()
+
+    def stream(self, file: Path) -> tuple[int, Generator[bytes, None, None]] | None:
+        """The size and content of a file that is not on the disk."""
+        return None
+
+    def spare(self, path: Path, *, in_use: bool = False) -> None:
+        """It will not change, so the disk need not keep it."""
+
+    def remove(self, path: Path) -> None:
         with self.scratch() as doomed:
-            folder.rename(doomed)
+            path.rename(doomed)
 
     def _namespace(self, namespace: str) -> Path:
-        return self._root / "namespaces" / checked_label(namespace)
+        return self._root / NAMESPACES / checked_label(namespace)
 
 
-def publish(partial: Path, target: Path, *, durable: bool = True) -> None:
-    """What is durable survives a power cut once this returns."""
-    if durable:
-        _sync(partial)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial.replace(target)
-    if durable:
-        _sync(target.parent)
+def visible_files(path: Path) -> list[Path]:
+    """A folder is listed before those inside it, so a manifest never comes without its samples."""
+    files = [path] if path.is_file() else []
+    for folder, inner, names in os.walk(path):
+        # What is hidden is half-written, or the analysis's cache.
+        inner[:] = sorted(name for name in inner if not name.startswith("."))
+        files += [Path(folder, name) for name in sorted(names) if not name.startswith(".")]
+    return files
 
 
 def _sync(path: Path) -> None:
