@@ -44,21 +44,60 @@ ingest:
 
 store:
   persistence:
+    # With a bucket the store needs no claim. `size` then bounds the copies that it keeps on its node's disk.
+    enabled: true
     size: 10Gi
     # The default is the cluster's default class.
     storageClass: ""
     # A claim of your own, instead of the chart's.
     existingClaim: ""
+  # An S3-compatible bucket as the durable copy of traces and results. See docs/store.md.
+  s3:
+    # It must exist. No other store may use the same bucket and prefix.
+    bucket: ""
+    prefix: ""
+    # Such as https://s3.example.com:9000. The default is Amazon's.
+    endpoint: ""
+    region: us-east-1
+    # auto, path or virtual.
+    addressingStyle: auto
+    # A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and if needed AWS_SESSION_TOKEN and ca.crt.
+    existingSecret: ""
+    # Takes the pod's or the node's cloud identity instead, which may mean asking the instance-metadata address.
+    ambientCredentials: false
+    # For the store's ServiceAccount, such as eks.amazonaws.com/role-arn.
+    serviceAccountAnnotations: {}
   dcgm:
     # A label selector for NVIDIA's DCGM exporter pods, from which GPU use is saved with the results.
     selector: app=nvidia-dcgm-exporter
     port: 9400
+    # Their namespace. Without it, any tenant's pod with those labels can pose as the exporter.
+    namespace: ""
   resources:
     requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 3Gi}
   nodeSelector: {}
   tolerations: []
   affinity: {}
+
+# See docs/security.md. The cluster's network plugin must enforce NetworkPolicies.
+networkPolicy:
+  enabled: false
+  apiServer:
+    # Its addresses, and those from which its proxy calls pods, as in [{ipBlock: {cidr: 10.0.0.0/28}}].
+    # Without any, the operator and the store may call these ports anywhere, and anyone may call the store.
+    peers: []
+    ports: [443, 6443]
+  # Who else may read metrics and open the bundled Prometheus and Grafana, such as a Prometheus of your own.
+  monitoringPeers: []
+  # The namespaces whose runs get policies too. They must exist.
+  namespaces: []
+  # What those runs may reach outside their namespace, besides DNS and the store: public addresses.
+  runEgress:
+    - to:
+        - ipBlock:
+            cidr: 0.0.0.0/0
+            except: [10.0.0.0/8, 100.64.0.0/10, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16]
 
 # See docs/monitoring.md.
 monitoring:

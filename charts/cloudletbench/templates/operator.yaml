@@ -1,12 +1,7 @@
 {{- $name := printf "%s-operator" (include "cloudletbench.fullname" .) }}
 {{- $settings := dict
   "storeUrl" (printf "http://%s-store.%s.svc:8080" (include "cloudletbench.fullname" .) .Release.Namespace)
-  "images" (dict
-    "emulator" (include "cloudletbench.image" (dict "root" . "name" "emulator"))
-    "backend" (include "cloudletbench.image" (dict "root" . "name" "backend"))
-    "vision" (.Values.image.vision | default (include "cloudletbench.image" (dict "root" . "name" "vision")))
-    "pullPolicy" .Values.image.pullPolicy
-    "pullSecrets" .Values.imagePullSecrets)
+  "images" (include "cloudletbench.runImages" . | fromJson)
   "runAsUser" .Values.runAsUser
   "maxConcurrentExperiments" .Values.operator.maxConcurrentExperiments
   "ingest" .Values.ingest

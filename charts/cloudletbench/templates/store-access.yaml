@@ -10,6 +10,7 @@ metadata:
   labels: {{- $labels | nindent 4 }}
   annotations:
     cloudletbench.dev/store-namespace: {{ .Release.Namespace | quote }}
+    cloudletbench.dev/images: {{ include "cloudletbench.runImages" . | quote }}
 rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]

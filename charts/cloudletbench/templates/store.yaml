@@ -1,5 +1,14 @@
 {{- $name := printf "%s-store" (include "cloudletbench.fullname" .) }}
 {{- $persistence := .Values.store.persistence }}
+{{- $claim := include "cloudletbench.storeClaim" . }}
+{{- $s3 := .Values.store.s3 | default dict }}
+{{- if not $s3.bucket }}
+{{- if or (not $claim) $s3.endpoint $s3.existingSecret $s3.ambientCredentials }}
+{{- fail "store.s3.bucket is needed for the other values under store.s3, and for store.persistence.enabled=false, or results would be lost." }}
+{{- end }}
+{{- else if not (or $s3.existingSecret $s3.ambientCredentials) }}
+{{- fail "store.s3.bucket needs store.s3.existingSecret, or store.s3.ambientCredentials=true." }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -44,6 +53,25 @@ spec:
             {{- if .Values.store.dcgm.selector }}
             - {{ printf "--dcgm-selector=%s" .Values.store.dcgm.selector | quote }}
             - --dcgm-port={{ .Values.store.dcgm.port }}
+            {{- with .Values.store.dcgm.namespace }}
+            - --dcgm-namespace={{ . }}
+            {{- end }}
+            {{- end }}
+            {{- if $s3.bucket }}
+            {{- range $field := list "bucket" "prefix" "endpoint" "region" "addressingStyle" }}
+            {{- with get $s3 $field }}
+            - {{ printf "--s3-%s=%s" (kebabcase $field) . | quote }}
+            {{- end }}
+            {{- end }}
+            {{- if $s3.existingSecret }}
+            - --s3-secret=/etc/s3
+            {{- end }}
+            {{- if $s3.ambientCredentials }}
+            - --s3-ambient-credentials
+            {{- end }}
+            {{- if not $claim }}
+            - --s3-cache-size={{ $persistence.size }}
+            {{- end }}
             {{- end }}
           ports:
             - name: http
@@ -70,12 +98,27 @@ spec:
               mountPath: /data
             - name: tmp
               mountPath: /tmp
+            {{- if $s3.existingSecret }}
+            - name: s3
+              mountPath: /etc/s3
+              readOnly: true
+            {{- end }}
       volumes:
         - name: data
+          {{- if $claim }}
           persistentVolumeClaim:
-            claimName: {{ $persistence.existingClaim | default $name }}
+            claimName: {{ $claim }}
+          {{- else }}
+          emptyDir: {}
+          {{- end }}
         - name: tmp
           emptyDir: {}
+        {{- with $s3.existingSecret }}
+        # Files, unlike variables, follow a change of the Secret.
+        - name: s3
+          secret:
+            secretName: {{ quote . }}
+        {{- end }}
       {{- with .Values.store.nodeSelector }}
       nodeSelector:
         {{- toYaml . | nindent 8 }}
@@ -105,7 +148,7 @@ spec:
     - name: http
       port: 8080
       targetPort: http
-{{- if not $persistence.existingClaim }}
+{{- if and $claim (not $persistence.existingClaim) }}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim

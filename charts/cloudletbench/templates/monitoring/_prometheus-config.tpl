@@ -7,6 +7,8 @@ global:
 rule_files: [alerts.yaml]
 scrape_configs:
   - job_name: cloudletbench
+    # Anyone can give a pod these labels, and must not send Prometheus elsewhere.
+    follow_redirects: false
     kubernetes_sd_configs:
       - role: pod
         selectors:
@@ -59,8 +61,13 @@ scrape_configs:
   # It adds no pod or namespace, since the exporter uses those for the pod that holds the GPU.
   - job_name: dcgm
     scrape_interval: 5s
+    follow_redirects: false
     kubernetes_sd_configs:
       - role: pod
+        {{- with $.Values.store.dcgm.namespace }}
+        namespaces:
+          names: [{{ quote . }}]
+        {{- end }}
         selectors:
           - role: pod
             label: {{ quote . }}

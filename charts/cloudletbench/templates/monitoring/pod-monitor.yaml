@@ -19,6 +19,7 @@ spec:
   podMetricsEndpoints:
     - port: metrics
       interval: {{ .Values.monitoring.scrapeInterval }}
+      followRedirects: false
       relabelings:
         {{- .Files.Get "files/monitoring/relabelings.yaml" | fromYamlArray | toYaml | nindent 8 }}
 {{- end }}
