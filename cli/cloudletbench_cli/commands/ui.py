@@ -18,8 +18,8 @@ def ui(
 ) -> None:
     """Build, run and compare experiments on a web page.
 
-    It prints an address with a token, and serves until Ctrl-C. The page works with the files below the current
-    folder. It reaches a cluster only when you ask it to.
+    It prints an address with a token, and serves until Ctrl-C. The page works with the files below the
+    current folder. It reaches a cluster only when you ask it to.
 
     \b
     Examples:

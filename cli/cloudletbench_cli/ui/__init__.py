@@ -1,0 +1,1 @@
+"""The web page of `cloudletbench ui`, and its server."""

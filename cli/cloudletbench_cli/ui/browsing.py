@@ -1,0 +1,115 @@
+"""The page's requests about results: listing, downloading, reporting and comparing them."""
+
+import secrets
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from pydantic import Field
+
+from cloudletbench.comparison.records import Comparison
+from cloudletbench.comparison.table import show_comparison
+from cloudletbench.errors import InputError
+from cloudletbench.records import Record
+from cloudletbench.resources.base import Label, ObjectName
+from cloudletbench.results import layout
+from cloudletbench.results.history import read_record
+from cloudletbench.results.summary import Summary
+from cloudletbench_cli.cluster.kubectl import Kubectl
+from cloudletbench_cli.summary_table import show_summary
+from cloudletbench_cli.ui.blocks import Block, blocks_of
+from cloudletbench_cli.ui.children import cloudletbench, output_of
+from cloudletbench_cli.ui.guard import REPORTS
+from cloudletbench_cli.ui.past import PastResult, list_past
+from cloudletbench_cli.ui.running_on_cluster import cluster_options
+from cloudletbench_cli.ui.threads import in_thread
+from cloudletbench_cli.ui.workspace import Workspace
+
+
+class Folder(Record):
+    folder: str
+
+
+class Folders(Record):
+    folders: list[str] = Field(min_length=1)
+
+
+class Pair(Record):
+    baseline: str
+    candidate: str
+    tolerance: str = "10%"
+    allow_mixed_shaping: bool = False
+
+
+class Stored(Record):
+    name: ObjectName
+    uid: Label
+
+
+class Browsing:
+    def __init__(
+        self, workspace: Workspace, choose_cluster: Callable[[str | None], Kubectl], scratch: Path
+    ) -> None:
+        self._workspace = workspace
+        self._choose_cluster = choose_cluster
+        self._scratch = scratch
+        self.reports: dict[str, Path] = {}
+        """By a secret name that opens nothing else."""
+
+    async def here(self) -> list[PastResult]:
+        return await in_thread(lambda: list_past(self._workspace))
+
+    async def cluster(self) -> dict[str, str]:
+        """Which one. It reads only the kubeconfig."""
+
+        def describe() -> dict[str, str]:
+            kubectl = self._choose_cluster(None)
+            context = kubectl.context or kubectl.run("config", "current-context").strip()
+            return {"namespace": kubectl.namespace, "context": context}
+
+        return await in_thread(describe)
+
+    async def on_cluster(self) -> bytes:
+        return await self._command("results", "list", "--json", *await self._cluster_options())
+
+    async def download(self, stored: Stored) -> Folder:
+        out = self._workspace.new_results_folder(f"{stored.name[:200]}-{stored.uid[:8]}")
+        options = (f"--uid={stored.uid}", f"--out={out}", *await self._cluster_options())
+        await self._command("results", "get", stored.name, *options)
+        return Folder(folder=self._workspace.name_of(out))
+
+    async def summary(self, asked: Folder) -> list[Block]:
+        path = self._workspace.inside(Path(asked.folder, layout.SUMMARY))
+        if (summary := await in_thread(lambda: read_record(Summary, path))) is None:
+            raise InputError(f"{asked.folder} has no {layout.SUMMARY}")
+        return blocks_of(partial(show_summary, summary))
+
+    async def report(self, asked: Folders) -> dict[str, str]:
+        folders = await self._confined(asked.folders)
+        name = secrets.token_urlsafe(24)
+        report = Path(folders[0], layout.REPORT)
+        if len(folders) > 1 or not report.is_file():
+            report = self._scratch / f"{name}.html"
+            await self._command("report", *folders, f"--out={report}")
+        self.reports[name] = report.resolve()
+        return {"url": f"{REPORTS}{name}"}
+
+    async def compare(self, pair: Pair) -> list[Block]:
+        folders = await self._confined([pair.baseline, pair.candidate])
+        options = [
+            "--json",
+            f"--tolerance={pair.tolerance}",
+            *["--allow-mixed-shaping"] * pair.allow_mixed_shaping,
+        ]
+        command = cloudletbench("compare", *folders, *options)
+        printed = await output_of(command, cwd=self._workspace.root, statuses=(0, 1, 3, 4))
+        return blocks_of(partial(show_comparison, Comparison.from_json(printed)))
+
+    async def _confined(self, folders: list[str]) -> list[str]:
+        return await in_thread(lambda: [str(self._workspace.wholly_inside(folder)) for folder in folders])
+
+    async def _cluster_options(self) -> list[str]:
+        return cluster_options(await in_thread(lambda: self._choose_cluster(None)))
+
+    async def _command(self, *arguments: str) -> bytes:
+        return await output_of(cloudletbench(*arguments), cwd=self._workspace.root)

@@ -1,0 +1,110 @@
+"""The page's requests about a draft: its forms, checks and preview, saving it and running it."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+from cloudletbench.errors import InputError
+from cloudletbench.records import Record
+from cloudletbench.schema.openapi import Schema
+from cloudletbench_cli.cluster.kubectl import Kubectl
+from cloudletbench_cli.commands.outputs import dated_folder
+from cloudletbench_cli.local.processes import python_module
+from cloudletbench_cli.ui import scenarios
+from cloudletbench_cli.ui.children import output_of
+from cloudletbench_cli.ui.draft import Checked, Draft, as_file, check, confined_manifest
+from cloudletbench_cli.ui.forms import form_schemas, method_schemas
+from cloudletbench_cli.ui.running import Running, RunState
+from cloudletbench_cli.ui.running_on_cluster import RunningOnCluster, is_there
+from cloudletbench_cli.ui.threads import in_thread
+from cloudletbench_cli.ui.workspace import Workspace
+
+
+class Opening(Record):
+    folder: str
+    schemas: dict[str, Schema]
+    method_parameters: dict[str, Schema]
+    scenarios: list[scenarios.Scenario]
+
+
+class File(Record):
+    file: str
+
+
+class Building:
+    def __init__(self, workspace: Workspace, choose_cluster: Callable[[str | None], Kubectl]) -> None:
+        self._workspace = workspace
+        self._choose_cluster = choose_cluster
+        self._opening = Opening(
+            folder=str(workspace.root),
+            schemas=form_schemas(),
+            method_parameters=method_schemas(),
+            scenarios=scenarios.ready_scenarios(),
+        )
+        self._starting = asyncio.Lock()
+        self.run: Running | None = None
+
+    async def opening(self) -> Opening:
+        return self._opening
+
+    async def contents(self) -> scenarios.Contents:
+        return await in_thread(lambda: scenarios.list_contents(self._workspace))
+
+    async def open(self, asked: File) -> Draft:
+        return await in_thread(lambda: scenarios.open_manifest(asked.file, self._workspace))
+
+    async def check(self, draft: Draft) -> Checked:
+        return await in_thread(lambda: check(draft, self._workspace))
+
+    async def preview(self, draft: Draft) -> bytes:
+        """The draft holds one TraceSet."""
+        manifest = await in_thread(lambda: confined_manifest(draft, self._workspace))
+        with as_file(manifest, self._workspace.inside(draft.folder)) as path:
+            command = python_module("cloudletbench_cli.ui.preview", [str(path)])
+            return await output_of(command, cwd=self._workspace.root)
+
+    async def save(self, draft: Draft) -> File:
+        path = self._save(draft, *await self._runnable(draft))
+        return File(file=self._workspace.name_of(path))
+
+    async def start(self, draft: Draft) -> RunState:
+        async with self._starting:
+            if self.run and not self.run.has_ended:
+                raise InputError(f"{self.run.experiment} is still running; wait for it, or cancel it")
+            name, checked = await self._runnable(draft)
+            out = self._workspace.new_results_folder(dated_folder(name).name)
+            if draft.where == "cluster":
+                kubectl = await in_thread(lambda: self._choose_cluster(checked.namespace))
+                was_there = await in_thread(lambda: is_there(kubectl, name))
+                manifest = self._save(draft, name, checked)
+                self.run = RunningOnCluster(self._workspace, name, manifest, out, kubectl, was_there)
+            else:
+                self.run = Running(self._workspace, name, self._save(draft, name, checked), out, [])
+            return self.run.state()
+
+    async def resume(self) -> RunState:
+        async with self._starting:
+            if not ((last := self.run) and last.can_resume):
+                raise InputError("there is no stopped run to resume")
+            # The files may have changed since it started.
+            await self._runnable(await self.open(File(file=str(last.manifest))))
+            await in_thread(lambda: self._workspace.wholly_inside(last.out))
+            self.run = Running(self._workspace, last.experiment, last.manifest, last.out, ["--resume"])
+            return self.run.state()
+
+    async def state(self) -> RunState | None:
+        return self.run.state() if self.run else None
+
+    async def cancel(self) -> RunState | None:
+        if self.run and not self.run.has_ended:
+            await asyncio.shield(self.run.cancel())  # A reload must not stop it halfway.
+        return await self.state()
+
+    async def _runnable(self, draft: Draft) -> tuple[str, Checked]:
+        checked = await self.check(draft)
+        if checked.experiment is None:
+            raise InputError(f"the manifest has a mistake: {checked.mistakes[0].message}")
+        return checked.experiment, checked
+
+    def _save(self, draft: Draft, name: str, checked: Checked) -> Path:
+        return self._workspace.save(self._workspace.inside(draft.folder), name[:200], checked.manifest)

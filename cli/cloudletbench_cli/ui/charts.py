@@ -1,0 +1,150 @@
+"""Charts of one attempt's samples, as their chunks arrive. They are for watching; figures come later."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from cloudletbench.adaptation.wording import metric_name
+from cloudletbench.records import Record
+from cloudletbench.results.device_run import DeviceRun
+from cloudletbench.results.samples import Feedback, FrameOutcome, category_name
+
+WINDOW_SECONDS = 300
+"""Older samples are let go, so that a long run takes no more memory than a short one."""
+_MOST_POINTS = 300
+
+Points = list[tuple[float, float]]
+
+
+class Chart(Record):
+    title: str
+    unit: str
+    series: dict[str, Points]
+    style: Literal["lines", "bars"] = "lines"
+    categories: list[str] = []
+    """Of bars, whose x is an index into these. Otherwise x is seconds from the run's start."""
+    dotted: list[str] = []
+    """Series of single events, which no line should join."""
+    run: str = ""
+
+
+class FrameCharts:
+    def __init__(self) -> None:
+        self._columns: dict[str, NDArray[Any]] = {}
+
+    def add(self, frames: pa.Table) -> None:
+        def has(column: str, member: FrameOutcome | Feedback) -> NDArray[np.bool_]:
+            return np.asarray(frames[column].cast(pa.string()).to_pylist()) == category_name(member)
+
+        sent = frames["sent"].to_numpy()
+        added = {
+            "sent": sent,
+            "rtt": np.where(
+                has("outcome", FrameOutcome.ANSWERED), frames["answered"].to_numpy() - sent, np.nan
+            ),
+            "rich": ~has("feedback", Feedback.NONE),
+        }
+        was_sent = ~has("outcome", FrameOutcome.SKIPPED) & np.isfinite(sent)
+        whole = {
+            name: np.concatenate([self._columns.get(name, column[:0]), column[was_sent]])
+            for name, column in added.items()
+        }
+        recent = whole["sent"] >= np.floor(whole["sent"].max(initial=0)) - WINDOW_SECONDS
+        self._columns = {name: column[recent] for name, column in whole.items()}
+
+    def charts(self) -> Iterator[Chart]:
+        if not len(sent := self._columns.get("sent", np.empty(0))):
+            return
+        order = np.argsort(sent)
+        sent, rtt, rich = sent[order], self._columns["rtt"][order] * 1000, self._columns["rich"][order]
+        times: dict[str, Points] = {"median": [], "p95": []}
+        counts: dict[str, Points] = {"answered": [], "lost": []}
+        # The last second is not over, so it would look like a fall.
+        for second in range(int(sent[0]), int(sent[-1])):
+            within = rtt[slice(*np.searchsorted(sent, (second, second + 1)))]
+            answered = within[np.isfinite(within)]
+            counts["answered"].append((second + 0.5, len(answered)))
+            counts["lost"].append((second + 0.5, len(within) - len(answered)))
+            if len(answered):
+                times["median"].append((second + 0.5, float(np.median(answered))))
+                times["p95"].append((second + 0.5, float(np.percentile(answered, 95))))
+        rich &= np.isfinite(rtt)
+        if rich.any():
+            times["feedback-rich"] = _thinned(list(zip(sent[rich].tolist(), rtt[rich].tolist(), strict=True)))
+        yield Chart(title="Round trip", unit="ms", series=times, dotted=["feedback-rich"])
+        yield Chart(title="Frames", unit="a second", series=counts)
+
+
+class SeriesCharts:
+    """Losses, and what backends or the device consume."""
+
+    def __init__(self) -> None:
+        self._points: dict[str, dict[str, Points]] = defaultdict(lambda: defaultdict(list))
+
+    def add_losses(self, losses: pa.Table) -> None:
+        for row in losses.to_pylist():
+            self._add("training" if row["domain"] is None else "adapting", row["name"], row)
+
+    def add_readings(self, readings: pa.Table) -> None:
+        for row in readings.to_pylist():
+            if row["measure"] in ("cpuSeconds", "memoryBytes", "gpuUtilization"):
+                self._add(row["measure"], row["instance"], row)
+
+    def _add(self, quantity: str, name: str, row: dict[str, Any]) -> None:
+        if row["value"] is not None and np.isfinite(row["value"]):
+            self._points[quantity][name].append((row["time"], row["value"]))
+
+    def charts(self) -> Iterator[Chart]:
+        for quantity, title, unit, factor in (
+            ("training", "Loss on the source", "", 1),
+            ("adapting", "Loss while adapting", "", 1),
+            ("cpuSeconds", "CPU", "cores", 1),
+            ("gpuUtilization", "GPU", "%", 100),
+            ("memoryBytes", "Memory", "MiB", 2**-20),
+        ):
+            series = {}
+            for name, points in self._points[quantity].items():
+                points[:] = [point for point in points if point[0] >= points[-1][0] - WINDOW_SECONDS]
+                shown = _rates(points) if quantity == "cpuSeconds" else points
+                series[name] = [(time, value * factor) for time, value in _thinned(shown)]
+            if any(series.values()):
+                events = list(series) if quantity == "adapting" else []
+                yield Chart(title=title, unit=unit, series=series, dotted=events)
+
+
+def score_charts(run: DeviceRun) -> Iterator[Chart]:
+    if run.method and run.domains:
+        metric = run.method.metric
+        scores = [
+            domain.metrics[metric].model_dump() if metric in domain.metrics else {} for domain in run.domains
+        ]
+        series = {
+            model: [(float(i), 100 * s[model]) for i, s in enumerate(scores) if s.get(model) is not None]
+            for model in ("source", "before", "after")
+        }
+        names = [domain.name for domain in run.domains]
+        yield Chart(
+            title=f"Each domain's {metric_name(metric)}",
+            unit="%",
+            series=series,
+            style="bars",
+            categories=names,
+        )
+
+
+def _rates(totals: Points) -> Points:
+    """Over a shorter time a counter's steps would show as spikes, and a restarted counter falls."""
+    return [
+        (later, (grown - total) / (later - time))
+        for (time, total), (later, grown) in pairwise(totals)
+        if later - time >= 0.5 and grown >= total
+    ]
+
+
+def _thinned(points: Points) -> Points:
+    return points[:: -(-len(points) // _MOST_POINTS) or 1]

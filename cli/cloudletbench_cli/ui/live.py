@@ -1,0 +1,171 @@
+"""Follows an Experiment through the files that it stores, in a folder or in a cluster's store alike."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TypeVar
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cloudletbench.plan.placement import DEVICE_SHARD
+from cloudletbench.plan.runs import Run, Verdict
+from cloudletbench.records import Record
+from cloudletbench.results.adaptation import short_settings
+from cloudletbench.results.attempt import Assignment, Start
+from cloudletbench.results.device_run import DeviceProgress, DeviceRun
+from cloudletbench.results.files import ResultFiles
+from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.shard import Progress
+from cloudletbench_cli.ui.charts import Chart, FrameCharts, SeriesCharts, score_charts
+
+LOOK_SECONDS = 1.0
+
+R = TypeVar("R", bound=Record)
+
+
+class Judged(Record):
+    run: str
+    outcome: str
+    problems: list[str]
+
+
+class Snapshot(Record):
+    run: str = ""
+    """The newest."""
+    counters: dict[str, str] = {}
+    charts: list[Chart] = []
+    """Each of the newest run that has its samples."""
+    judged: list[Judged] = []
+
+
+class Watcher:
+    """It asks for files by name, since a store lists none."""
+
+    def __init__(self, files: ResultFiles) -> None:
+        self._files = files
+        self._attempt = _Attempt(files, AttemptPaths(1, 1))
+        self._unjudged = [self._attempt]
+        self._judged: list[Judged] = []
+        self._charts: dict[str, Chart] = {}
+        self._looking = threading.Lock()
+
+    def look(self) -> Snapshot:
+        with self._looking:
+            return self._look()
+
+    def _look(self) -> Snapshot:
+        while True:
+            following = self._following()  # First, so that nothing can be added to one that is left.
+            self._charts |= {chart.title: chart for chart in self._attempt.new_charts()}
+            if following is None:
+                break
+            self._attempt = _Attempt(self._files, following)
+            self._unjudged.append(self._attempt)
+        for attempt in list(self._unjudged):
+            if judged := attempt.judged():
+                self._judged.append(judged)
+                self._unjudged.remove(attempt)
+        return Snapshot(
+            run=self._attempt.label,
+            counters=self._attempt.counters(),
+            charts=list(self._charts.values()),
+            judged=self._judged,
+        )
+
+    def _following(self) -> AttemptPaths | None:
+        now = self._attempt.paths
+        if self._files.get(now.manifest) is None:
+            return None
+        for paths in (AttemptPaths(now.run, now.attempt + 1), AttemptPaths(now.run + 1, 1)):
+            if self._files.get(paths.assignment) or self._files.get(paths.manifest):
+                return paths
+        return None
+
+
+class _Attempt:
+    def __init__(self, files: ResultFiles, paths: AttemptPaths) -> None:
+        self._files = files
+        self.paths = paths
+        self._assignment: Assignment | None = None
+        self._chunks_read: Counter[str] = Counter()
+        self._frames, self._series = FrameCharts(), SeriesCharts()
+        self._scores: list[Chart] = []
+        self._has_news = False
+
+    @property
+    def label(self) -> str:
+        return _label(self._assignment.run) if self._assignment else ""
+
+    def new_charts(self) -> list[Chart]:
+        """Empty unless samples have come since the last call."""
+        paths = self.paths
+        self._assignment = self._assignment or self._record(Assignment, paths.assignment)
+        if self._assignment is None:
+            return []
+        if self._assignment.run.point.on_device:
+            self._read(partial(paths.losses, DEVICE_SHARD), self._series.add_losses)
+            self._read(partial(paths.readings, DEVICE_SHARD), self._series.add_readings)
+            if not self._scores and (ended := self._record(DeviceRun, paths.device_run(DEVICE_SHARD))):
+                self._scores, self._has_news = list(score_charts(ended)), True
+        else:
+            for shard in self._assignment.shards:
+                self._read(partial(paths.frames, shard.index), self._frames.add)
+            self._read(paths.resources, self._series.add_readings)
+        if not self._has_news:
+            return []
+        self._has_news = False
+        charts = (*self._scores, *self._frames.charts(), *self._series.charts())
+        return [chart.model_copy(update={"run": self.label}) for chart in charts]
+
+    def counters(self) -> dict[str, str]:
+        if self._assignment is None or self._files.get(self.paths.manifest):
+            return {}
+        start = self._record(Start, self.paths.start)
+        if start is None:
+            return {"Now": "getting ready"}
+        return {
+            "Time": f"{max(0, self._files.time() - start.at):.0f} s",
+            **dict(self._progress(self._assignment)),
+        }
+
+    def _progress(self, assignment: Assignment) -> Iterator[tuple[str, str]]:
+        if assignment.run.point.on_device:
+            if device := self._record(DeviceProgress, self.paths.progress(DEVICE_SHARD)):
+                yield "Domains done", f"{device.steps_completed} of {assignment.trace.steps}"
+                yield "Now", device.activity
+            return
+        told = (self._record(Progress, self.paths.progress(shard.index)) for shard in assignment.shards)
+        if shards := [progress for progress in told if progress]:
+            running = sum(shard.users_running for shard in shards)
+            yield "Users active", f"{running:,} of {assignment.run.point.population.users:,}"
+            yield "Steps done", f"{sum(shard.steps_completed for shard in shards):,}"
+            yield "Frames sent", f"{sum(shard.frames_sent for shard in shards):,}"
+            yield "Frames lost", f"{sum(shard.frames_lost for shard in shards):,}"
+
+    def judged(self) -> Judged | None:
+        if (verdict := self._record(Verdict, self.paths.verdict)) is None:
+            return None
+        outcome: str = verdict.outcome
+        if outcome == "completed":
+            outcome = "not valid" if verdict.problems else "valid"
+        problems = [*filter(None, [verdict.message]), *(problem.message for problem in verdict.problems)]
+        return Judged(run=self.label or f"Run {verdict.run}", outcome=outcome, problems=problems)
+
+    def _read(self, path_of: Callable[[int], str], take: Callable[[pa.Table], None]) -> None:
+        table = path_of(0)
+        while chunk := self._files.get(path_of(self._chunks_read[table])):
+            take(pq.ParquetFile(pa.BufferReader(chunk)).read(use_threads=False))
+            self._chunks_read[table] += 1
+            self._has_news = True
+
+    def _record(self, kind: type[R], path: str) -> R | None:
+        stored = self._files.get(path)
+        return kind.from_json(stored) if stored else None
+
+
+def _label(run: Run) -> str:
+    title = f"Run {run.number}" + (f", attempt {run.attempt}" if run.attempt > 1 else "")
+    settings = run.point.name or short_settings(run.point.parameters)
+    return f"{title}: {settings}" if settings else title

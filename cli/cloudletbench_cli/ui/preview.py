@@ -1,0 +1,94 @@
+"""`python -m ...preview MANIFEST` prints what `trace inspect` tells of a TraceSet, with pictures."""
+
+import base64
+import io
+import sys
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from cloudletbench.errors import CloudletbenchError
+from cloudletbench.manifests import load_manifests
+from cloudletbench.records import Record
+from cloudletbench.resources.traceset import TraceSetSpec
+from cloudletbench.traces.cache import default_cache
+
+_MOST_ROWS = 60
+_PICTURES = 6
+_SIDE = 112
+_FRAME = (288, 216)
+
+
+class Picture(Record):
+    source: str
+    caption: str
+
+
+class Preview(Record):
+    description: dict[str, Any]
+    """As `trace inspect --json` prints it."""
+    rows: list[list[Picture]]
+    """For the source and the first domains, or one picture for each of the first steps."""
+    legend: dict[str, tuple[int, int, int]] = {}
+    """The colours of classes in boxes and masks."""
+
+
+def preview(spec: TraceSetSpec) -> Preview:
+    return _of_domains(spec) if spec.domains else _of_recording(spec)
+
+
+def _of_recording(spec: TraceSetSpec) -> Preview:
+    from cloudletbench.traces.contact_sheet import thumbnail
+    from cloudletbench.traces.description import describe
+    from cloudletbench.traces.naming import named_steps
+    from cloudletbench_cli.commands.trace_common import read
+
+    trace, rows = read(spec), []
+    for name, step in islice(named_steps(trace), _MOST_ROWS):
+        shown = len(step.frames) - 1 if step.key_frame is None else step.key_frame
+        rows.append([_picture(thumbnail(step.frames[shown], name, shown, _FRAME), name, "JPEG")])
+    return Preview(description=describe(trace).model_dump(mode="json"), rows=rows)
+
+
+def _of_domains(spec: TraceSetSpec) -> Preview:
+    from cloudletbench.traces.domains import open_domains
+    from cloudletbench_vision.data import contact_sheet as sheet
+    from cloudletbench_vision.data import load_scenario, materialise
+    from cloudletbench_vision.data.description import describe
+
+    path, info = materialise(spec, cache=default_cache())
+    scenario = load_scenario(path)
+    names = [*scenario.classes, *["unknown"] * any(domain.unknown for domain in scenario.domains)]
+    scale = _SIDE / max(scenario.height, scenario.width)
+    size = max(1, round(scenario.width * scale)), max(1, round(scenario.height * scale))
+    rows = []
+    for images in [scenario.train, *(domain.test for domain in scenario.domains[:_MOST_ROWS])]:
+        pictures = [
+            _picture(sheet.labelled_tile(frame, label, size), names[label] if isinstance(label, int) else "")
+            for index in sheet.varied_indexes(images, 2 if scenario.task == "action" else _PICTURES)
+            for label in [images.label(index)]
+            for frame in sheet.shown_frames(images.image(index))
+        ]
+        rows.append(pictures)
+    is_drawn_in = scenario.task in ("detection", "segmentation")
+    return Preview(
+        description=describe(open_domains(path).header, info, "").model_dump(mode="json"),
+        rows=rows,
+        legend={name: sheet.class_colour(number) for number, name in enumerate(names) if is_drawn_in},
+    )
+
+
+def _picture(image: Image.Image, caption: str, kind: str = "PNG") -> Picture:
+    encoded = io.BytesIO()
+    image.save(encoded, kind)
+    source = f"data:image/{kind.lower()};base64,{base64.b64encode(encoded.getvalue()).decode()}"
+    return Picture(source=source, caption=caption)
+
+
+if __name__ == "__main__":
+    try:
+        print(preview(load_manifests([Path(sys.argv[1])]).trace_set().spec).model_dump_json())
+    except CloudletbenchError as error:
+        sys.exit(f"error: {error}")

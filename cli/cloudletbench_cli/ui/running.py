@@ -1,0 +1,139 @@
+"""One `cloudletbench run`, from its start until its results are there."""
+
+import asyncio
+import contextlib
+from collections import deque
+from pathlib import Path
+from typing import Literal
+
+import psutil
+
+from cloudletbench.errors import CloudletbenchError
+from cloudletbench.records import Record
+from cloudletbench.results import layout
+from cloudletbench.results.files import ResultsFolder
+from cloudletbench_cli.ui.children import cloudletbench, started
+from cloudletbench_cli.ui.draft import Where
+from cloudletbench_cli.ui.live import LOOK_SECONDS, Snapshot, Watcher
+from cloudletbench_cli.ui.threads import in_thread
+from cloudletbench_cli.ui.workspace import Workspace
+
+_LOG_LINES = 400
+_CLOSING_SECONDS = 60.0
+"""For a run to summarise what it has, when the server is closed."""
+
+
+class RunState(Record):
+    experiment: str
+    where: Where
+    command: list[str]
+    stage: Literal["running", "cancelling", "ended"]
+    was_cancelled: bool
+    exit_status: int | None
+    can_resume: bool
+    results: str | None
+    """The folder, once it has a summary."""
+    log: list[str]
+    live: Snapshot
+
+
+class Running:
+    """On this machine."""
+
+    where: Where = "local"
+    farewell = "Cancelling the run, and summarising what it has measured."
+
+    def __init__(
+        self, workspace: Workspace, experiment: str, manifest: Path, out: Path, options: list[str]
+    ) -> None:
+        self.experiment, self.manifest, self.out = experiment, manifest, out
+        self._workspace = workspace
+        self._arguments = [
+            "run",
+            f"./{workspace.name_of(manifest)}",
+            "--out",
+            workspace.name_of(out),
+            *options,
+        ]
+        self._log: deque[str] = deque(maxlen=_LOG_LINES)
+        self._live = Snapshot()
+        self._watcher = Watcher(ResultsFolder(out))
+        self._keeper: asyncio.subprocess.Process | None = None
+        self._is_cancelled = self._is_interrupted = False
+        self._exit_status: int | None = None
+        self._task = asyncio.create_task(self._carry_out())
+
+    @property
+    def has_ended(self) -> bool:
+        return self._task.done()
+
+    @property
+    def can_resume(self) -> bool:
+        has_stopped = self.has_ended and self._exit_status not in (0, 2, 3, 4)
+        return self.where == "local" and has_stopped and (self.out / layout.PROVENANCE).is_file()
+
+    def state(self) -> RunState:
+        has_results = self.has_ended and (self.out / layout.SUMMARY).is_file()
+        return RunState(
+            experiment=self.experiment,
+            where=self.where,
+            command=["cloudletbench", *self._arguments],
+            stage="ended" if self.has_ended else "cancelling" if self._is_cancelled else "running",
+            was_cancelled=self._is_cancelled,
+            exit_status=self._exit_status,
+            can_resume=self.can_resume,
+            results=self._workspace.name_of(self.out) if has_results else None,
+            log=list(self._log),
+            live=self._live,
+        )
+
+    async def cancel(self) -> None:
+        await self._interrupt()
+
+    async def close(self) -> None:
+        await self._interrupt()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._task, _CLOSING_SECONDS)
+
+    async def _interrupt(self) -> None:
+        """As one Ctrl-C would. The keeper itself would give the command too little time to summarise."""
+        if self._is_interrupted:
+            return
+        self._is_cancelled = self._is_interrupted = True
+        while not (self.has_ended or self._has_signalled()):
+            await asyncio.sleep(0.05)
+
+    def _has_signalled(self) -> bool:
+        """False while the keeper has not started the command."""
+        with contextlib.suppress(psutil.Error):
+            for command in psutil.Process(self._keeper.pid).children() if self._keeper else ():
+                command.terminate()
+                return True
+        return False
+
+    async def _carry_out(self) -> None:
+        command, root = cloudletbench(*self._arguments), self._workspace.root
+        async with started(command, cwd=root, errors=asyncio.subprocess.STDOUT) as self._keeper:
+            watching = asyncio.create_task(self._watch())
+            try:
+                assert self._keeper.stdout is not None
+                async for line in self._keeper.stdout:
+                    self._hear(line.decode(errors="replace").rstrip())
+                self._exit_status = await self._keeper.wait()
+            finally:
+                watching.cancel()
+                await asyncio.wait([watching])
+        if (self.out / layout.PROVENANCE).is_file():
+            await self._look()
+
+    def _hear(self, line: str) -> None:
+        self._log.append(line)
+
+    async def _watch(self) -> None:
+        while True:
+            await self._look()
+            await asyncio.sleep(LOOK_SECONDS)
+
+    async def _look(self) -> None:
+        with contextlib.suppress(CloudletbenchError, OSError, ValueError):  # It is only for watching.
+            self._live = await in_thread(self._watcher.look)

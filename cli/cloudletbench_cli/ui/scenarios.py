@@ -1,0 +1,100 @@
+"""What a draft can start from: the examples, and the manifests in the workspace."""
+
+import contextlib
+import itertools
+from pathlib import Path
+from typing import Any
+
+from cloudletbench.errors import InputError
+from cloudletbench.manifests.documents import MAX_MANIFEST_BYTES, parse_documents
+from cloudletbench.manifests.mistakes import ManifestError, Mistake
+from cloudletbench.manifests.objects import objects_in
+from cloudletbench.records import Record
+from cloudletbench.resources.base import GROUP
+from cloudletbench.results import layout
+from cloudletbench.text.files import read_bytes
+from cloudletbench_cli.examples import example_files
+from cloudletbench_cli.ui.draft import TYPED, Draft
+from cloudletbench_cli.ui.workspace import Workspace
+
+_MOST_LISTED = 300
+_DATA_DEPTH = 3
+_LARGEST_IN_JAVASCRIPT = 2**53 - 1
+
+
+class Scenario(Record):
+    name: str
+    description: str
+    draft: Draft
+
+
+class Contents(Record):
+    manifests: list[str]
+    paths: list[str]
+    """To suggest where a field takes a trace or a data set."""
+
+
+def ready_scenarios() -> list[Scenario]:
+    return [
+        Scenario(name=name, description=_opening_comment(path), draft=Draft(documents=_documents(path)))
+        for name, path in example_files().items()
+        if not path.with_suffix(".py").exists()  # It would need that program beside it.
+    ]
+
+
+def open_manifest(name: str, workspace: Workspace) -> Draft:
+    path = workspace.inside(name)
+    if not path.is_file():
+        raise InputError(f"there is no file {name}")
+    return Draft(documents=_documents(path), folder=workspace.name_of(path.parent))
+
+
+def list_contents(workspace: Workspace) -> Contents:
+    manifests, paths = [], []
+    for folder, files in workspace.folders():
+        if layout.PROVENANCE in files:
+            continue
+        if 0 < len(folder.relative_to(workspace.root).parts) <= _DATA_DEPTH:
+            paths.append(workspace.name_of(folder))
+        for path in (folder / file for file in files if file.endswith((".yaml", ".yml", ".trace"))):
+            if path.suffix == ".trace":
+                paths.append(workspace.name_of(path))
+            elif _holds_an_experiment(path):
+                manifests.append(workspace.name_of(path))
+    return Contents(manifests=manifests[:_MOST_LISTED], paths=paths[:_MOST_LISTED])
+
+
+def _holds_an_experiment(path: Path) -> bool:
+    with contextlib.suppress(InputError):
+        if GROUP.encode() in _content(path):
+            return any(document.get("kind") == "Experiment" for document in _documents(path))
+    return False
+
+
+def _content(path: Path) -> bytes:
+    return read_bytes(path, limit=MAX_MANIFEST_BYTES, noun="a manifest")
+
+
+def _documents(path: Path) -> list[dict[str, Any]]:
+    mistakes: list[Mistake] = []
+    wholes = parse_documents(path.name, _content(path), mistakes)
+    if mistakes:
+        raise ManifestError(mistakes)
+    values = (document.root.value for whole in wholes for document in objects_in(whole))
+    return [_exact(value) for value in values if isinstance(value, dict)]
+
+
+def _exact(value: Any) -> Any:
+    """JavaScript would round a large seed."""
+    if isinstance(value, dict):
+        return {key: _exact(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_exact, value))
+    return {TYPED: str(value)} if isinstance(value, int) and abs(value) > _LARGEST_IN_JAVASCRIPT else value
+
+
+def _opening_comment(path: Path) -> str:
+    """Up to a blank line, or to an indented command."""
+    lines = path.read_text(encoding="utf-8").splitlines()
+    prose = itertools.takewhile(lambda line: line.startswith("# ") and line[2:3].strip(), lines)
+    return " ".join(line[2:] for line in prose)

@@ -1,0 +1,129 @@
+"""Serves the page on loopback, until it is told to stop."""
+
+import asyncio
+import contextlib
+import secrets
+import signal
+import socket
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+import typer
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from pydantic import ValidationError
+from pydantic_core import to_json
+
+from cloudletbench.errors import CloudletbenchError, InputError
+from cloudletbench.manifests.documents import MAX_MANIFEST_BYTES
+from cloudletbench.records import Record
+from cloudletbench_cli.cluster.kubectl import Kubectl
+from cloudletbench_cli.ui.browsing import Browsing, Folder, Folders, Pair, Stored
+from cloudletbench_cli.ui.building import Building, File
+from cloudletbench_cli.ui.draft import Draft
+from cloudletbench_cli.ui.guard import REPORTS, STATIC, add_policies, guard
+from cloudletbench_cli.ui.workspace import Workspace
+
+_STATIC_FILES = Path(__file__).with_name("static")
+
+
+def serve(root: Path, *, port: int | None, namespace: str | None, context: str | None) -> None:
+    async def until_stopped() -> None:
+        stopped = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) != signal.SIG_IGN:
+                asyncio.get_running_loop().add_signal_handler(number, stopped.set)
+        async with serving(root, port=port, namespace=namespace, context=context) as address:
+            typer.echo(f"Serving {root} until Ctrl-C. Open this address, and keep it to yourself:", err=True)
+            typer.echo(address)
+            await stopped.wait()
+
+    asyncio.run(until_stopped())
+
+
+@contextlib.asynccontextmanager
+async def serving(
+    root: Path, *, port: int | None = None, namespace: str | None = None, context: str | None = None
+) -> AsyncIterator[str]:
+    """Gives the page's address, with its token."""
+    try:
+        listener = socket.create_server(("127.0.0.1", port or 0))
+    except OSError as error:
+        raise InputError(
+            f"cannot listen on port {port}: {error.strerror}; choose another with --port"
+        ) from error
+
+    def choose_cluster(written: str | None) -> Kubectl:
+        return Kubectl.choose(namespace or written, context)
+
+    token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
+    with listener, tempfile.TemporaryDirectory(prefix="cloudletbench-") as scratch:
+        workspace = Workspace(root)
+        building = Building(workspace, choose_cluster)
+        app = web.Application(middlewares=[guard(token, port)], client_max_size=MAX_MANIFEST_BYTES)
+        app.on_response_prepare.append(add_policies)
+        app.add_routes(_routes(building, Browsing(workspace, choose_cluster, Path(scratch))))
+        # A preview that the page has given up on is ended with its request.
+        runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
+        await runner.setup()
+        try:
+            await web.SockSite(runner, listener).start()
+            yield f"http://127.0.0.1:{port}/?token={token}"
+        finally:
+            await runner.cleanup()
+            if (run := building.run) and not run.has_ended:
+                with contextlib.suppress(OSError):  # The terminal may be gone.
+                    typer.echo(run.farewell, err=True)
+                await run.close()
+
+
+def _routes(building: Building, browsing: Browsing) -> list[web.AbstractRouteDef]:
+    async def page(_: web.Request) -> web.FileResponse:
+        return web.FileResponse(_STATIC_FILES / "index.html")
+
+    async def report(request: web.Request) -> web.FileResponse:
+        if (path := browsing.reports.get(request.match_info["name"])) is None:
+            raise web.HTTPNotFound(text="There is no such report. Open it again from the page.")
+        return web.FileResponse(path, headers={"Content-Type": "text/html; charset=utf-8"})
+
+    return [
+        web.get("/", page),
+        web.static(STATIC, _STATIC_FILES),
+        web.get(REPORTS + "{name}", report),
+        web.get("/api/opening", _api(building.opening)),
+        web.get("/api/contents", _api(building.contents)),
+        web.post("/api/open", _api(building.open, File)),
+        web.post("/api/check", _api(building.check, Draft)),
+        web.post("/api/preview", _api(building.preview, Draft)),
+        web.post("/api/save", _api(building.save, Draft)),
+        web.get("/api/run", _api(building.state)),
+        web.post("/api/run", _api(building.start, Draft)),
+        web.post("/api/resume", _api(building.resume)),
+        web.post("/api/cancel", _api(building.cancel)),
+        web.get("/api/results", _api(browsing.here)),
+        web.post("/api/summary", _api(browsing.summary, Folder)),
+        web.post("/api/report", _api(browsing.report, Folders)),
+        web.post("/api/compare", _api(browsing.compare, Pair)),
+        web.get("/api/cluster", _api(browsing.cluster)),
+        web.get("/api/cluster/results", _api(browsing.on_cluster)),
+        web.post("/api/cluster/download", _api(browsing.download, Stored)),
+    ]
+
+
+def _api(answer: Callable[..., Awaitable[Any]], takes: type[Record] | None = None) -> Handler:
+    """An answer in bytes is JSON already. An error is plain text."""
+
+    async def handle(request: web.Request) -> web.Response:
+        try:
+            arguments = [takes.from_json(await request.read())] if takes else []
+        except ValidationError as invalid:
+            raise web.HTTPBadRequest(text=f"The request is malformed: {invalid.errors()[0]['msg']}") from None
+        try:
+            result = await answer(*arguments)
+        except (CloudletbenchError, OSError) as error:
+            raise web.HTTPUnprocessableEntity(text=str(error)) from None
+        return web.json_response(body=result if isinstance(result, bytes) else to_json(result))
+
+    return handle

@@ -1,0 +1,71 @@
+// The manifest being built, and what the server last said of it. A path is [document's index, ...keys].
+
+import { api, opening } from "./api.js";
+
+const KEY = `cloudletbench draft ${opening.folder}`;
+const CHECK_DELAY_MS = 250;
+
+export const draft = { documents: [], folder: ".", where: "local", origin: "", edited: false };
+Object.assign(draft, JSON.parse(sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY) ?? "{}"));
+
+/** `current` is false from a change until the server has judged it. */
+export const verdict = { current: false, manifest: "", mistakes: [], notes: [] };
+export const verdicts = new EventTarget();
+
+export function valueAt(path) {
+  return path.reduce((value, key) => value?.[key], draft.documents);
+}
+
+export function indexOfKind(kind) {
+  return draft.documents.findIndex((document) => document.kind === kind);
+}
+
+/** Undefined removes the field. */
+export function setValue(path, value) {
+  if (path.length === 3 && path[1] === "metadata" && path[2] === "name") renameReferences(path, value);
+  const parent = path.slice(0, -1).reduce((object, key) => (object[key] ??= {}), draft.documents);
+  if (value === undefined) delete parent[path.at(-1)];
+  else parent[path.at(-1)] = value;
+  change({ edited: true });
+}
+
+function renameReferences(path, name) {
+  const field = { TraceSet: "traceSet", UserPopulation: "population" }[valueAt([path[0], "kind"])];
+  for (const { kind, spec } of draft.documents) {
+    if (field && kind === "Experiment" && spec && spec[field] === valueAt(path)) spec[field] = name;
+  }
+}
+
+export function startFrom(origin, { documents, folder }) {
+  Object.assign(verdict, { manifest: "", mistakes: [], notes: [] });
+  change({ documents: structuredClone(documents), folder, origin, edited: false });
+}
+
+let timer;
+let isChecking = false;
+let version = 0;
+
+export function change(fields) {
+  Object.assign(draft, fields);
+  // Each tab keeps its own draft, and a new tab starts from the latest.
+  for (const storage of [sessionStorage, localStorage]) storage.setItem(KEY, JSON.stringify(draft));
+  version += 1;
+  verdict.current = false;
+  verdicts.dispatchEvent(new Event("stale"));
+  clearTimeout(timer);
+  timer = setTimeout(check, CHECK_DELAY_MS);
+}
+
+/** One request at a time, since a large data set takes a while. */
+export async function check() {
+  if (isChecking || !draft.documents.length) return;
+  isChecking = true;
+  const asked = version;
+  const answer = await api("check", draft).catch((error) => ({
+    mistakes: [{ document: 0, field: [], message: error.message }],
+  }));
+  isChecking = false;
+  if (asked !== version) return check();
+  Object.assign(verdict, answer, { current: true });
+  verdicts.dispatchEvent(new Event("judged"));
+}

@@ -1,0 +1,128 @@
+// What `trace inspect` tells of each TraceSet, with pictures.
+
+import { api } from "./api.js";
+import { badge, counted, h, prose, put } from "./dom.js";
+import { draft, verdict, verdicts } from "./draft.js";
+import { current, runs } from "./run-state.js";
+
+const MOST_CHIPS = 30;
+const latest = new Map();
+
+export function previews(signal) {
+  const traceSets = draft.documents.filter(({ kind }) => kind === "TraceSet");
+  return h("div.cards", {}, traceSets.map((traceSet, place) => panel(traceSet, place, signal)));
+}
+
+function panel(traceSet, place, signal) {
+  const status = h("div", { role: "status" });
+  const content = h("div.previewed");
+  let loading;
+  const wanted = () => JSON.stringify([draft.folder, traceSet.spec]);
+  const show = (message) => {
+    put(status, message);
+    content.classList.toggle("stale", Boolean(message));
+  };
+
+  async function load() {
+    loading?.request.abort();
+    const { key, request } = (loading = { key: wanted(), request: new AbortController() });
+    show(h("p.hint.busy", {}, "Reading it. The first time can take a while."));
+    try {
+      const preview = await api("preview", { ...draft, documents: [traceSet] }, AbortSignal.any([signal, request.signal]));
+      latest.set(place, { key, preview });
+      put(content, drawn(preview));
+      show();
+    } catch (error) {
+      if (!request.signal.aborted) show(h("p.mistake", {}, prose(error.message)));
+    }
+  }
+
+  function update() {
+    if (!verdict.current || loading?.key === wanted()) return;
+    loading?.request.abort();
+    loading = undefined;
+    const offer = (reason) => show(h("p.hint", {}, reason, " ", h("button.small", { type: "button", onclick: load }, "Show the preview")));
+    if (latest.get(place)?.key === wanted()) show();
+    else if (verdict.mistakes.some(({ document }) => draft.documents[document] === traceSet)) {
+      show(h("p.hint", {}, "The preview follows once its mistakes are mended."));
+    } else if (/"(url|zoo)":/.test(wanted())) offer("This may download its data.");
+    else if (current.run?.where === "local" && current.run.stage !== "ended") offer("This takes CPU from the run that is going on.");
+    else load();
+  }
+
+  if (latest.get(place)?.key === wanted()) put(content, drawn(latest.get(place).preview));
+  verdicts.addEventListener("judged", update, { signal });
+  runs.addEventListener("ended", update, { signal });
+  update();
+  return h("section.card", { "aria-label": "Preview" }, h("h2", {}, "Preview"), status, content);
+}
+
+function drawn(preview) {
+  return preview.description.domains ? domains(preview) : steps(preview);
+}
+
+function facts(description, ...texts) {
+  return h("p.facts", {}, texts.map((text) => text && badge(text)), description.synthetic && badge("synthetic", "open"));
+}
+
+function steps({ description, rows }) {
+  const { fps, width, height, frames, mistakes } = description;
+  const all = [...description.byStep, ...description.byBranch.flatMap((branch) => branch.steps)];
+  const step = ([{ source, caption }], index) =>
+    h(
+      "figure",
+      {},
+      h("img", { src: source, alt: `The end of ${caption.toLowerCase()}` }),
+      h("figcaption", {}, h("strong", {}, caption), ` ${(all[index].frames / fps).toFixed(1)} s, ${counted(all[index].frames, "frame")}`),
+    );
+  return [
+    facts(description, counted(description.byStep.length, "step"), `${(frames / fps).toFixed(1)} s`, `${fps} frames a second`,
+      `${width}×${height}`, mistakes > 0 && counted(mistakes, "mistake")),
+    h("div.steps", {}, rows.map(step)),
+    all.length > rows.length && h("p.hint", {}, `These are the first ${rows.length} of ${all.length}.`),
+  ];
+}
+
+function domains({ description, rows, legend }) {
+  const { task, shift, width, height, clipFrames, sources } = description.domains;
+  const noun = clipFrames ? "clip" : "image";
+  const chips = (role, names) =>
+    names.length > 0 && [
+      h("dt", {}, role),
+      h(
+        "dd",
+        {},
+        names.slice(0, MOST_CHIPS).map((name) => h(`span.chip.${role}`, {}, swatch(legend[role === "unknown" ? role : name]), name)),
+        names.length > MOST_CHIPS && ` and ${names.length - MOST_CHIPS} more`,
+      ),
+    ];
+  const row = (title, detail, pictures, classes) =>
+    h(
+      "article.domain",
+      { "aria-label": title },
+      h("h3", {}, title, " ", h("span.hint", {}, detail)),
+      h("div.samples", {}, pictures.map(({ source, caption }) =>
+        h("figure", {}, h("img", { src: source, alt: `A sample of ${title}` }), caption && h("figcaption", {}, caption)))),
+      h("dl", {}, classes),
+    );
+  const domain = (one, index) => {
+    const effect = one.corruption ? `${one.corruption} at severity ${one.severity}; ` : "";
+    const sizes = `${counted(one.adaptImages, noun)} to adapt on, ${one.testImages.toLocaleString("en")} to score`;
+    const classes = ["shared", "missing", "unknown"].map((role) => chips(role, one[role]));
+    return row(`${index + 1}. ${one.name}`, effect + sizes, rows[index + 1], classes);
+  };
+  const shown = description.byDomain.slice(0, rows.length - 1);
+  return [
+    facts(description, task, shift, counted(description.byDomain.length, "domain"), `${width}×${height}`),
+    row(`Source: ${sources.join(", ")}`, `${counted(description.trainImages, noun)} to train on`, rows[0], chips("classes", description.classes)),
+    shown.map(domain),
+    shown.length < description.byDomain.length && h("p.hint", {}, `These are the first ${shown.length}.`),
+  ];
+}
+
+function swatch(colour) {
+  if (!Array.isArray(colour)) return false;
+  const element = h("span.swatch");
+  element.style.background = `rgb(${colour})`;
+  return element;
+}
