@@ -41,6 +41,13 @@ class _Refused(Exception):
         self.refusal = refusal
 
 
+def _warn_if_pruned(written: Object, status: Object) -> None:
+    """The API server drops what a CRD does not describe, and still answers with success."""
+    kept = written.get("status") or {}
+    if cut := ", ".join(f"status.{field}" for field in status if kept.get(field) != status[field]):
+        logger.warning("%s %s/%s: the API server dropped %s; upgrade the CRDs", *Key.of(written), cut)
+
+
 class Passes:
     def __init__(
         self,
@@ -124,8 +131,9 @@ class Passes:
         events = [Event("Warning", Reason.POD_WARNING, warning) for warning in dict.fromkeys(warnings)]
         status = decision.status.model_dump(mode="json", exclude_none=True)
         if status != resource.get("status"):
-            if await self._kube.replace_status(resource, status) is None:
+            if (written := await self._kube.replace_status(resource, status)) is None:
                 return 0
+            _warn_if_pruned(written, status)
             events += decision.events
         for event in events:
             await self._post(owner, event)
