@@ -166,14 +166,13 @@ def _facts(attempt: StoredAttempt, scan: Scan, verdict: Verdict, failures: list[
     )
 
 
+def deviation(probe: LinkProbe) -> tuple[bool, float]:
+    """Sorts the probe that is furthest off last."""
+    return probe.as_asked is False, -1 if probe.measured is None else abs(probe.measured - (probe.asked or 0))
+
+
 def worst_probes(probes: list[LinkProbe]) -> list[LinkProbe]:
     """One for each group and quantity."""
-
-    def deviation(probe: LinkProbe) -> tuple[bool, float]:
-        return probe.as_asked is False, -1 if probe.measured is None else abs(
-            probe.measured - (probe.asked or 0)
-        )
-
     worst: dict[tuple[str, str], LinkProbe] = {}
     for probe in probes:
         key = probe.group, probe.quantity
