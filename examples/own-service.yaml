@@ -14,7 +14,6 @@ spec:
   users: 3
   arrival: {window: 1s}
   model: {stream: {}}
-  tokens: 8 # Frames in flight for each user. Each takes a connection.
   link: {preset: goodWifi}
 ---
 apiVersion: cloudletbench.dev/v1alpha1

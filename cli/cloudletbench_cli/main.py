@@ -1,12 +1,13 @@
 """The entry point: gathers the commands, and turns errors into messages and exit statuses."""
 
+import errno
 import sys
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 import cloudletbench
-from cloudletbench.errors import CloudletbenchError
+from cloudletbench.errors import CloudletbenchError, InputError, RunError
 from cloudletbench.report.markup import printable
 from cloudletbench_cli.commands.compare import compare
 from cloudletbench_cli.commands.doctor import doctor
@@ -80,5 +81,15 @@ def main() -> None:
     try:
         app(prog_name="cloudletbench")
     except CloudletbenchError as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(error.exit_status)
+        _fail(error)
+    except OSError as error:
+        # Any command may be given a path that cannot even be looked at.
+        if error.filename is None:
+            raise
+        kind = RunError if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO) else InputError
+        _fail(kind(f"{error.filename}: {error.strerror}"))
+
+
+def _fail(error: CloudletbenchError) -> NoReturn:
+    print(f"error: {printable(str(error))}", file=sys.stderr)
+    sys.exit(error.exit_status)

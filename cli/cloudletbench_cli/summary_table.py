@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from cloudletbench.report.cells import percent
 from cloudletbench.results.figures import Figures
 from cloudletbench.results.marks import describe_extrapolations
 from cloudletbench.results.summary import PointSummary, Summary, count_of, format_ms
@@ -87,9 +88,7 @@ def _share_rewound(figures: Figures) -> str:
 
 
 def _percent(share: float) -> str:
-    if 0 < share < 0.001:
-        return "<0.1%"
-    return f"{share:.1%}" if 0 < share < 1 else f"{share:.0%}"
+    return str(percent(share))
 
 
 def _verdict(met: bool | None, valid: bool) -> Text:

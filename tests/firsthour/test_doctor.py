@@ -9,6 +9,7 @@ import pytest
 
 from cloudletbench import __version__
 from cloudletbench.errors import RunError
+from cloudletbench.store.protocol import StoreUnavailable
 from cloudletbench_cli.cluster.kubectl import Kubectl
 from cloudletbench_cli.doctor import cluster, machine, trials
 
@@ -157,6 +158,12 @@ def test_each_fault_shows_where_it_lies_and_nowhere_else(ask, changes, status, e
     done = ask(changes, "--json")
 
     assert (done.status, not_yes(done)) == (status, expected)
+
+
+def test_a_store_whose_bucket_is_down(ask, monkeypatch):
+    monkeypatch.setattr(cluster, "list_results", failing_with(StoreUnavailable("no bucket")))
+
+    assert not_yes(ask({}, "--json")) == {"store": False}
 
 
 def test_ctrl_c_removes_the_trial_pod(ask):

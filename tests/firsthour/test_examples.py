@@ -12,13 +12,14 @@ from tests.support import REPOSITORY
 FILES = sorted(path for path in (REPOSITORY / "examples").rglob("*") if path.is_file())
 PROGRAMS = [path for path in FILES if path.suffix == ".py"]
 MANIFESTS = [path for path in FILES if path.suffix not in (".py", ".pyc")]
+LOCAL_ONLY = ("calibration", "own-service")
 
 
 @pytest.mark.parametrize("example", MANIFESTS, ids=lambda path: path.name)
 def test_an_example_is_valid(example, tmp_path):
     manifests = load_manifests([example])
     assert review_anywhere(manifests, cache=tmp_path).mistakes == []
-    if example.with_suffix(".py") not in PROGRAMS:
+    if example.stem not in LOCAL_ONLY:
         # That command pushes what only this machine has, such as a data set that torchvision downloads.
         assert [m for m in review_for_cluster(manifests).mistakes if RUN_CLUSTER not in m.message] == []
 

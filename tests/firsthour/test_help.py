@@ -64,6 +64,12 @@ def test_the_manuals_commands_parse():
         parse(arguments)
 
 
+def test_a_path_that_cannot_be_looked_at_gives_no_traceback(command):
+    done = command("report", "x" * 5000)
+
+    assert (done.status, "too long" in done.err) == (2, True)
+
+
 @pytest.mark.parametrize(
     ("typed", "offered"), [("do", ["doctor"]), ("init cap", ["capacity"]), ("trace im", ["import"])]
 )

@@ -57,10 +57,12 @@ def test_every_benchmark_is_listed():
     assert set(listed) == {script.stem for script in REPOSITORY.glob("benchmarks/[!_]*.py")}
 
 
-def test_the_map_of_the_source_names_every_package():
-    rows = re.findall(r"^\| `(\w+/cloudletbench\w*).*", (DOCS / "architecture.md").read_text(), re.MULTILINE)
-    source_map = (DOCS / "architecture.md").read_text().partition("## The source")[2]
-    packages = [path.parent for path in REPOSITORY.glob("*/cloudletbench*/*/__init__.py")]
+def test_the_map_of_the_source_has_every_package_and_no_other():
+    mapped, root = set(), None
+    for cell in re.findall(r"^\| (`.*?`) \|", (DOCS / "architecture.md").read_text(), re.MULTILINE):
+        parent, _, names = cell.replace("`", "").rpartition("/")
+        root = root if parent == "…" else parent
+        mapped |= {f"{root}/{name}" for name in names.split(", ") if root and name}
+    packages = REPOSITORY.glob("*/cloudletbench*/*/__init__.py")
 
-    assert set(rows) == {package.parent.relative_to(REPOSITORY).as_posix() for package in packages}
-    assert [package for package in packages if not re.search(f"[`/]{package.name}`", source_map)] == []
+    assert mapped == {path.parent.relative_to(REPOSITORY).as_posix() for path in packages}

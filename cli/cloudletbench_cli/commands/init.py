@@ -15,7 +15,7 @@ def init(
     starter: Annotated[
         str,
         typer.Argument(
-            metavar="[STARTER]",
+            metavar="STARTER",
             help="One of those that --list shows.",
             autocompletion=lambda: list(example_files()),
         ),

@@ -9,6 +9,7 @@ from dataclasses import replace
 import cloudletbench
 from cloudletbench.errors import RunError
 from cloudletbench.resources.base import GROUP
+from cloudletbench.store.protocol import StoreUnavailable
 from cloudletbench.traces.limits import format_size
 from cloudletbench_cli.cluster.kubectl import Kubectl
 from cloudletbench_cli.cluster.results import list_results
@@ -128,12 +129,15 @@ class _Cluster:
         return trials.try_operator(self.kubectl, self._home.namespace)
 
     def store(self) -> Answer:
+        remedy = trials.look_at_pod("store", self._home.namespace)
         # Asked once first, since a connection to the store waits a minute for it to come back.
         if silence := self._why_down(f"{proxy_path(self.kubectl)}/healthz"):
-            pods = f"kubectl describe pods -n {self._home.namespace} -l app.kubernetes.io/component=store"
-            return Answer(False, silence, f"Have its pod looked at: {pods}")
-        with open_store(self.kubectl) as store:
-            kept = list_results(store, self.kubectl.namespace)
+            return Answer(False, silence, remedy)
+        try:
+            with open_store(self.kubectl) as store:
+                kept = list_results(store, self.kubectl.namespace)
+        except StoreUnavailable as error:  # As when its bucket is down.
+            return Answer(False, str(error), remedy)
         size = format_size(sum(experiment.size_bytes for experiment in kept))
         return Answer(True, f"it answers, and keeps {size} of results for this namespace")
 
@@ -145,7 +149,9 @@ class _Cluster:
         ]
         names = [v["persistentVolumeClaim"]["claimName"] for v in volumes if "persistentVolumeClaim" in v]
         if not names:
-            return Answer(None, "the store mounts no claim", "See store.")
+            return Answer(
+                None, "the store has no claim, so it uses a bucket", "If store says yes, that works."
+            )
         status = (self._home.get("persistentvolumeclaim", names[0]) or {}).get("status", {})
         if status.get("phase") == "Bound":
             return Answer(True, f"the store's claim {names[0]} is bound, to {status['capacity']['storage']}")
@@ -180,9 +186,7 @@ class _Cluster:
         for service in _items(self._home, "services", "--selector", selector):
             home, name = self._home.namespace, service["metadata"]["name"]
             if silence := self._why_down(f"/api/v1/namespaces/{home}/services/{name}:http/proxy/-/ready"):
-                return Answer(
-                    False, f"{name}: {silence}", f"Run: kubectl describe pods -n {home} -l {selector}"
-                )
+                return Answer(False, silence, trials.look_at_pod("prometheus", home))
             return Answer(True, f"the chart's own is ready, as service/{name} in namespace {home}")
         if not self._serves("monitoring.coreos.com"):
             remedy = "It is only for watching runs. To have one, set monitoring.prometheus.enabled=true."

@@ -10,7 +10,7 @@ from cloudletbench.errors import RunError
 from cloudletbench.resources.base import API_VERSION, NodeChoice
 from cloudletbench_cli.cluster.kubectl import Kubectl
 from cloudletbench_cli.doctor.findings import Answer
-from cloudletbench_operator.names import Owner
+from cloudletbench_operator.names import COMPONENT, Owner
 from cloudletbench_operator.pods.emulator import SHAPER, shaping_check_pod
 from cloudletbench_operator.settings import Images, Object, Settings
 
@@ -30,8 +30,12 @@ def try_operator(kubectl: Kubectl, home: str) -> Answer:
     return Answer(
         False,
         f"it did not answer a trial UserPopulation within {OPERATOR_SECONDS:g} s",
-        f"Have its pod looked at: kubectl describe pods -n {home} -l app.kubernetes.io/component=operator",
+        look_at_pod("operator", home),
     )
+
+
+def look_at_pod(component: str, home: str) -> str:
+    return f"An administrator sees why with: kubectl describe pods -n {home} -l {COMPONENT}={component}"
 
 
 def try_admission(kubectl: Kubectl) -> Answer:
@@ -62,7 +66,9 @@ def try_netem(kubectl: Kubectl, images: Images) -> Answer:
     # The check's own refusals name the node. Any other end, such as a crash, says nothing of netem.
     if (message := ending.get("message", "").strip()).startswith(f"on node {node}, "):
         return Answer(False, message, "Links are modelled instead. docs/links.md lists what a node needs.")
-    cause = ending or _state(pod).get("waiting") or next(iter(pod["status"].get("conditions", ())), {})
+    cause: Object = (
+        ending or _state(pod).get("waiting") or next(iter(pod["status"].get("conditions", ())), {})
+    )
     why = ": ".join(cause[key].strip() for key in ("reason", "message") if cause.get(key))
     return Answer(
         None,
