@@ -1,5 +1,6 @@
 """`cloudletbench edgedroid`."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,12 +39,12 @@ def convert(
     from cloudletbench.edgedroid.config import read_config
     from cloudletbench.results.files import ResultsFolder
 
-    path = config / CONFIG_NAME if config.is_dir() else config
+    path = config / CONFIG_NAME if os.path.isdir(config) else config  # noqa: PTH112 (it never raises)
     converted = conversion.convert(read_config(path), folder=path.parent, keep_image=keep_image)
     if out is None:
         typer.echo(converted.to_yaml(), nl=False)
     else:
-        if out.exists() and out.samefile(path):
+        if os.path.realpath(out) == os.path.realpath(path):
             raise InputError(f"--out names the configuration itself; try {out.with_suffix('.yaml')}")
         check_unused_file(out, force=force)
         ResultsFolder(out.parent).put(out.name, converted.to_yaml().encode())

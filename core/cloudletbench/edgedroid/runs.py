@@ -53,7 +53,7 @@ class _Frame(_Stored):
     feedback: bool
     server_recv: float = np.nan
     server_sent: float = np.nan
-    state_index: float = Field(default=np.nan, lt=WHOLE_NUMBERS["state_index"].stop)
+    state_index: float = Field(default=np.nan, multiple_of=1, lt=WHOLE_NUMBERS["state_index"].stop)
 
 
 class _RunResults(_Stored):

@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-import yaml
 from pydantic import ValidationError
 
 from cloudletbench.errors import InputError
@@ -15,10 +14,11 @@ from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.base import FieldPath, format_path
 from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.footprint import Footprint, FootprintSource
+from cloudletbench.resources.wording import describe
+from cloudletbench.text.files import FileError, read_bytes
 
-_MAX_PACKED_BYTES = 120_000
+MAX_PACKED_BYTES = 120_000
 """Linux allows 128 KiB for one argument."""
-_MAX_FILE_BYTES = 16 * 2**20
 
 
 def footprint_json(footprint: Footprint) -> bytes:
@@ -27,33 +27,27 @@ def footprint_json(footprint: Footprint) -> bytes:
 
 def read_footprint(path: Path) -> Footprint:
     """From JSON or YAML. Raises InputError."""
+    # That package reads footprints, and a stand-in's pod has no need of it.
+    from cloudletbench.manifests.documents import MAX_MANIFEST_BYTES, parse_value
+
+    not_one = f"{path} is not a footprint, or is cut short; `cloudletbench footprint` writes one"
     try:
-        with path.open("rb") as file:
-            content = file.read(_MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read the footprint {path}: {error.strerror}") from None
-    if len(content) > _MAX_FILE_BYTES:
-        raise InputError(f"{path} is over a footprint's limit of {_MAX_FILE_BYTES >> 20} MiB")
-    written = _parsed(content)
+        written = parse_value(str(path), read_bytes(path, limit=MAX_MANIFEST_BYTES, noun="a footprint"))
+    except FileError as error:
+        raise InputError(f"cannot read the footprint {error}") from None
+    except InputError as error:
+        raise InputError(f"{not_one}\n{error}") from None
     if not isinstance(written, dict) or not {"kinds", "steps"} & written.keys():
-        raise InputError(f"{path} is not a footprint, or is cut short; `cloudletbench footprint` writes one")
+        raise InputError(not_one)
     if isinstance(version := written.get("formatVersion"), int) and version > 1:
         raise InputError(f"{path} is a footprint of format {version}: upgrade cloudletbench")
     try:
         return Footprint.parse(written)
     except ValidationError as invalid:
-        first = invalid.errors()[0]
-        detail = filter(None, (format_path(first["loc"]), first["msg"].removeprefix("Value error, ")))
+        # A misspelt field is missing too, and says more.
+        first = min(invalid.errors(), key=lambda error: error["type"] == "missing")
+        detail = filter(None, (format_path(first["loc"]), describe(first, Footprint)))
         raise InputError(f"the footprint {path} is damaged ({': '.join(detail)})") from None
-
-
-def _parsed(content: bytes) -> object:
-    for parse in (json.loads, yaml.safe_load):
-        try:
-            return parse(content)
-        except (ValueError, yaml.YAMLError, RecursionError):
-            continue
-    return None
 
 
 def with_footprint_read(experiment: Experiment, folder: Path) -> Experiment:
@@ -76,7 +70,7 @@ def footprint_findings(backend: Backend) -> Iterator[tuple[FieldPath, str]]:
     elif (
         backend.footprint
         and backend.footprint.inline
-        and len(pack(backend.footprint.inline)) > _MAX_PACKED_BYTES
+        and len(pack(backend.footprint.inline)) > MAX_PACKED_BYTES
     ):
         yield (
             ("backend", "footprint"),

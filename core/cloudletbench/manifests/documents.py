@@ -251,4 +251,5 @@ class _Builder:
 
 
 def _collection(value: Any, line: int, children: dict[str | int, Node]) -> Node:
-    return Node(value, line, children, 1 + max((child.depth for child in children.values()), default=0))
+    depth = 1 + max((child.depth for child in children.values()), default=0)
+    return Node(value, line, children or _NO_CHILDREN, depth)

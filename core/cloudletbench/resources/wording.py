@@ -69,6 +69,8 @@ def _wrong_type(expected: str, value: Any) -> str:
         return f"must be text, but YAML read it as {_show(value)}: quote it"
     message = f"must be {expected}, not {_show(value)}"
     if "number" in expected and isinstance(value, str):
+        if value.lower().lstrip("+-") in ("nan", "inf", "infinity"):
+            return f"must be a finite number, not {value}"
         if value.replace(".", "", 1).isdecimal():
             return f"{message}: leave out the quotes"
         if value.replace(",", "").isdecimal():
