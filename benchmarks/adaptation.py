@@ -6,12 +6,12 @@ DATA holds mnist, usps, bccd and camvid. Rows of a case share their source model
 """
 
 import argparse
-import os
 import statistics
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from benchmarks._data import DATA
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.resources.vision import Vision
 from cloudletbench.traces.cache import default_cache
@@ -120,8 +120,7 @@ def report(name: str, case: Case, seeds: list[int], methods: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    default = Path(os.environ.get("CLOUDLETBENCH_TEST_DATA", "../shared/data"), "vision")
-    parser.add_argument("--data", type=Path, default=default)
+    parser.add_argument("--data", type=Path, default=DATA / "vision")
     parser.add_argument("cases", nargs="*", metavar="case", help=", ".join(cases(Path())))
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     parser.add_argument("--methods", nargs="+", default=[], help="in place of each case's own")

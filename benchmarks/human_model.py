@@ -3,15 +3,14 @@
 python -m benchmarks.human_model
 """
 
-import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
+from benchmarks._data import DATA
 from cloudletbench.resources.timing import Timing
 from cloudletbench.results.samples import FrameOutcome
 from cloudletbench.users.fitting import Observations, fit_ex_gaussian, fit_timing, log_density
@@ -103,6 +102,5 @@ def policies() -> None:
 
 
 if __name__ == "__main__":
-    data = Path(os.environ.get("CLOUDLETBENCH_TEST_DATA", "../shared/data"))
-    held_out(read_participants(data / "timing" / "model_exec_times.csv"))
+    held_out(read_participants(DATA / "timing" / "model_exec_times.csv"))
     policies()

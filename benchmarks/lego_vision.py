@@ -1,7 +1,6 @@
 """How well and how fast the LEGO backend reads frames, and how fast the renderer draws them."""
 
 import argparse
-import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -13,6 +12,7 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
+from benchmarks._data import DATA
 from cloudletbench.lego.render import render_trace
 from cloudletbench.lego.scene import Studio
 from cloudletbench.lego.tasks import COLOUR_NAMES, TASKS, Bitmap
@@ -119,8 +119,7 @@ def rendered_tasks() -> Iterator[Row]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    default = os.environ.get("CLOUDLETBENCH_TEST_DATA", "../shared/data")
-    parser.add_argument("--data", type=Path, default=default, help="the folder that holds lego/")
+    parser.add_argument("--data", type=Path, default=DATA, help="the folder that holds lego/")
     parser.add_argument("--quick", action="store_true", help="only the unchanged recording")
     arguments = parser.parse_args()
     if not (arguments.data / "lego").is_dir():

@@ -8,13 +8,12 @@ torchvision.
 """
 
 import argparse
-import os
 import statistics
-from pathlib import Path
 
 import numpy as np
 import torch
 
+from benchmarks._data import DATA
 from cloudletbench.resources.domains import Domains
 from cloudletbench.resources.models import ModelSettings
 from cloudletbench_vision.data import build_scenario, synthetic_scenario
@@ -123,7 +122,7 @@ def main():
         for criterion in options.criteria
     }
     print("model | parameters | operations | size | latency, of the whole model's | training | scores")
-    data = Path(os.environ.get("CLOUDLETBENCH_TEST_DATA", "../shared/data"), "vision")
+    data = DATA / "vision"
     for case in options.cases:
         if case not in SYNTHETIC and not (case in REAL and (data / case).is_dir()):
             print(f"{case}: left out, since it is no synthetic task and no known set in {data}")

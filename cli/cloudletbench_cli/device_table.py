@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from rich import box
 from rich.table import Table
 from rich.text import Text
 
 from cloudletbench.adaptation import wording
 from cloudletbench.adaptation.wording import Measured, figure_text, format_figure, format_interval
 from cloudletbench.results.adaptation import AdaptationFigures
-from cloudletbench.results.summary import Summary, count_of
+from cloudletbench.results.summary import Summary
+from cloudletbench_cli.figure_table import figure_table
 
 _MAX_ROWS = 40
 _SCORES = {"source": "Source", "before": "Before", "after": "After", "forgetting": "Forgot"}
@@ -22,7 +22,7 @@ def device_tables(summary: Summary) -> Iterator[Table]:
         alike = [one for one in measured if one.device.metric == metric]
         yield _scores(alike, metric)
         if others := wording.other_scores(alike[0].device):
-            table = _table(
+            table = figure_table(
                 ["Point"], ["\n".join(name.rsplit(" ", 1)) for name in others.values()], "Other means (%)"
             )
             for point, device in alike:
@@ -30,7 +30,9 @@ def device_tables(summary: Summary) -> Iterator[Table]:
             yield table
         if rows := list(_differences(alike, summary))[:_MAX_ROWS]:
             title = f"Paired differences in {wording.metric_name(metric)} (points)"
-            table = _table(["Point", "Against"], ["Change", f"{summary.confidence:.0%} interval"], title)
+            table = figure_table(
+                ["Point", "Against"], ["Change", f"{summary.confidence:.0%} interval"], title
+            )
             for row in rows:
                 table.add_row(*row)
             yield table
@@ -45,28 +47,7 @@ def device_notes(summary: Summary) -> Iterator[str]:
     reasons = (device.unavailable.get("use.energyJoules") for _, device in measured)
     if reason := next(filter(None, reasons), None):
         yield f"No energy: {reason}."
-    if uncounted := summary.uncounted_attempts:
-        why = ", ".join(dict.fromkeys(attempt.reason or attempt.outcome for attempt in uncounted))
-        yield f"Not counted: {count_of(len(uncounted), 'attempt')} ({why})."
     yield from wording.remarks(summary.points)
-
-
-def _table(names: Sequence[str], numbers: Sequence[str], title: str) -> Table:
-    table = Table(
-        title=title,
-        title_justify="left",
-        title_style="dim",
-        box=box.SIMPLE_HEAD,
-        pad_edge=False,
-        collapse_padding=True,
-        header_style="dim",
-        min_width=len(title) + 2,
-    )
-    for heading in names:
-        table.add_column(heading, overflow="fold")
-    for heading in numbers:
-        table.add_column(heading, justify="right", no_wrap=True)
-    return table
 
 
 def _scores(measured: Sequence[Measured], metric: str) -> Table:
@@ -74,7 +55,7 @@ def _scores(measured: Sequence[Measured], metric: str) -> Table:
         return [figure_text(figures, f) for f in (*(f"metrics.{metric}.{name}" for name in _SCORES), *_COSTS)]
 
     title = f"Mean {wording.metric_name(metric)} (%), and the cost of adapting"
-    table = _table(["Point"], ["Runs", *_SCORES.values(), *_COSTS.values()], title)
+    table = figure_table(["Point"], ["Runs", *_SCORES.values(), *_COSTS.values()], title)
     has_room = sum(1 + len(point.domains) for point, _ in measured) <= _MAX_ROWS
     for point, device in measured:
         label = Text.assemble(point.label, ("" if point.valid else " (not valid)", "red"))

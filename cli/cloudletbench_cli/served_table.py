@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from rich import box
 from rich.table import Table
 from rich.text import Text
 
 from cloudletbench.results.served import ServedFigures
 from cloudletbench.results.summary import PointSummary, format_ms
+from cloudletbench_cli.figure_table import figure_table
 
 _MAX_DOMAINS = 20
 
@@ -17,10 +17,7 @@ def served_tables(points: Sequence[PointSummary]) -> Iterator[Table]:
     served = [(point, point.served) for point in points if point.served]
     if not served:
         return
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, header_style="dim")
-    table.add_column("Point", overflow="fold")
-    for heading in ("Accuracy", "Timely\naccuracy", "Latency ms\np50", "\np95"):
-        table.add_column(heading, justify="right", no_wrap=True)
+    table = figure_table(["Point"], ["Accuracy", "Timely\naccuracy", "Latency ms\np50", "\np95"])
     for point, figures in served:
         table.add_row(Text(point.label), *_cells(figures))
         for domain in figures.domains if len(served) == 1 and len(figures.domains) <= _MAX_DOMAINS else ():

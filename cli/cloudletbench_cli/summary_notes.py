@@ -1,0 +1,75 @@
+"""What a reader should know beside the table that ends a run."""
+
+from collections.abc import Iterator, Sequence
+
+from cloudletbench.report.cells import percent
+from cloudletbench.results.summary import PointSummary, Summary, count_of, format_ms
+from cloudletbench_cli.device_table import device_notes
+
+FEW_SAMPLES = "*"
+_MAX_NOTES_OF_A_KIND = 3
+
+
+def summary_notes(summary: Summary, shown: Sequence[PointSummary]) -> Iterator[str]:
+    yield from device_notes(summary) if summary.on_device else _about_users(summary, shown)
+    if uncounted := summary.uncounted_attempts:
+        reasons = ", ".join(dict.fromkeys(attempt.reason or attempt.outcome for attempt in uncounted))
+        yield f"Not counted: {count_of(len(uncounted), 'attempt')} ({reasons})."
+
+
+def _about_users(summary: Summary, shown: Sequence[PointSummary]) -> Iterator[str]:
+    points = summary.points
+    if len(shown) < len(points):
+        yield f"{len(points) - len(shown):,} more points are in summary.json."
+    if len(points) > 1:
+        unmet = [point for point in shown if point.valid and point.objective_met is not True]
+        if summary.capacity:
+            unmet = [point for point in unmet if point.population_users == summary.capacity.fails_at]
+        for point in unmet[:_MAX_NOTES_OF_A_KIND]:
+            yield f"At {point.label}, {point.objective_message}."
+    rows = [*shown, *shown[0].groups, *shown[0].pools] if len(shown) == 1 else shown
+    if any("feedbackRich.rttMs.p95" in row.too_few_samples for row in rows):
+        yield f"{FEW_SAMPLES} Too few samples for a p95, so this is the largest one."
+    if len(points) == 1:
+        yield from _about_one(points[0])
+    left_out = sum(point.window.left_out.sent for point in points)
+    if left_out:
+        share = percent(left_out / (left_out + sum(point.frames.sent for point in points)))
+        yield f"Left out: the {share} of frames sent while not all users ran."
+    if set_aside := sum(not run.counted for point in points for run in point.runs):
+        yield f"Set aside as not valid: {count_of(set_aside, 'run')}."
+    if summary.simulated:
+        yield "All figures are simulated. Confidence covers its randomness, not its model's error."
+    elif summary.shaping == "model" and any(point.emulator.link_lateness_ms for point in points):
+        yield "Links were modelled, not shaped by netem."
+    if summary.synthetic:
+        yield "The trace is synthetic."
+
+
+def _about_one(point: PointSummary) -> Iterator[str]:
+    users, rich = point.users, point.feedback_rich
+    yield f"{users.finished:,} of {count_of(users.started, 'user')} finished."
+    yield from _about_experience(point)
+    if rich.uplink_ms and rich.processing_ms and rich.downlink_ms:
+        parts = {"uplink": rich.uplink_ms, "processing": rich.processing_ms, "downlink": rich.downlink_ms}
+        split = ", ".join(f"{name} {format_ms(spread.mean)}" for name, spread in parts.items())
+        is_uncertain = rich.uplink_ms.uncertain or rich.downlink_ms.uncertain
+        error = f" (clocks ±{format_ms(rich.uplink_ms.error_bound)})" if is_uncertain else ""
+        yield f"Mean rich ms: {split}{error}."
+
+
+def _about_experience(point: PointSummary) -> Iterator[str]:
+    """The class of experience goes by time alone, and must not read as a second verdict."""
+    if point.objective_met is None:
+        return
+    if point.experience == "flawless" and not point.objective_met:
+        yield "Replies were quick enough, but the objective asks for more than that."
+    elif point.experience:
+        yield f"By the time that replies took, the experience is {point.experience}."
+    frames = point.frames
+    if frames.skipped and any(c.name == "rewound" and c.met is False for c in point.criteria):
+        share = percent(frames.skipped / (frames.skipped + frames.sent))
+        yield (
+            f"Users rewind when no frame of a finished step gets feedback. They skipped {share} of the "
+            "camera's frames while waiting for replies."
+        )
