@@ -4,11 +4,14 @@ import functools
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
 
 from cloudletbench_operator.settings import Settings
+from cloudletbench_operator.store.__main__ import open_storage, parse_options
+from cloudletbench_operator.store.bucket import BucketSettings
 from tests.support import REPOSITORY, unavailable
 
 CHART = REPOSITORY / "charts" / "cloudletbench"
@@ -143,9 +146,44 @@ def test_the_operator_has_only_the_rights_that_it_uses():
         ({"imagePullSecrets": ["mine"]}, "imagePullSecrets"),
         ({"store": {"persistence": {"size": "10GB"}}}, "size"),
         ({"runAsUser": 0}, "runAsUser"),
+        ({"store": {"persistence": {"enabled": False}}}, "results would be lost"),
+        ({"store": {"s3": {"bucket": "results"}}}, "needs store.s3.existingSecret"),
+        ({"store": {"s3": {"endpoint": "https://key:secret@s3.example"}}}, "endpoint"),
     ],
 )
 def test_wrong_values_are_refused(values, words):
     done = helm("template", values=values)
     assert done.returncode != 0
     assert words in done.stderr
+
+
+def store_pod(objects):
+    return of_kind(objects, "Deployment")["cloudletbench-store"]["spec"]["template"]["spec"]
+
+
+def test_the_store_opens_the_bucket_that_the_values_name(monkeypatch, tmp_path):
+    s3 = {
+        "bucket": "results",
+        "prefix": "site/a",
+        "endpoint": "http://s3.example:9000",
+        "existingSecret": "s3",
+    }
+    s3 |= {"region": "garage", "addressingStyle": "path"}
+    objects = render({"store": {"s3": s3, "persistence": {"enabled": False}, "dcgm": {"namespace": "gpu"}}})
+    [container], volumes = store_pod(objects)["containers"], store_pod(objects)["volumes"]
+    monkeypatch.setattr("sys.argv", ["store", *container["args"], f"--data={tmp_path}"])
+    monkeypatch.setattr("cloudletbench_operator.store.bucket.Bucket", (opened := []).append)
+    options = parse_options()
+    open_storage(options)
+    [mounted] = (Path(mount["mountPath"]) for mount in container["volumeMounts"] if mount["name"] == "s3")
+    assert opened == [BucketSettings("results", "site/a", s3["endpoint"], "garage", "path", mounted, False)]
+    assert (options.s3_cache_size, options.dcgm_namespace) == (10 << 30, "gpu")
+    assert {"name": "s3", "secret": {"secretName": "s3"}} in volumes
+    assert {"name": "data", "emptyDir": {}} in volumes
+    assert not of_kind(objects, "PersistentVolumeClaim")
+
+
+def test_an_upgrade_that_reuses_older_values_keeps_the_claim():
+    older = {"store": {"s3": None, "persistence": {"enabled": None}}, "networkPolicy": None}
+    assert render(older) == default()
+    assert store_pod(default())["volumes"][0]["persistentVolumeClaim"] == {"claimName": "cloudletbench-store"}

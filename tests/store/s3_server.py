@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import secrets
 import shutil
 import socket
 import subprocess
@@ -18,6 +17,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from tests.support import unavailable
 
+BUCKET = "results"
 KEYS = {"AWS_ACCESS_KEY_ID": "the-access-key", "AWS_SECRET_ACCESS_KEY": "the-secret-key"}
 READ_ONLY_KEYS = {"AWS_ACCESS_KEY_ID": "a-readers-key", "AWS_SECRET_ACCESS_KEY": "a-readers-secret"}
 _PORTS = [f"-{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
@@ -28,16 +28,15 @@ class S3Server:
     port: int
     client: object
 
-    def new_bucket(self):
-        name = f"test-{secrets.token_hex(4)}"
-        self.client.create_bucket(Bucket=name)
-        return name
+    def keys(self):
+        return [found["Key"] for found in self.client.list_objects_v2(Bucket=BUCKET).get("Contents", ())]
 
-    def objects(self, bucket):
-        return {
-            found["Key"]: self.client.get_object(Bucket=bucket, Key=found["Key"])["Body"].read()
-            for found in self.client.list_objects_v2(Bucket=bucket).get("Contents", ())
-        }
+    def objects(self):
+        return {key: self.client.get_object(Bucket=BUCKET, Key=key)["Body"].read() for key in self.keys()}
+
+    def delete(self, *keys):
+        for key in keys:
+            self.client.delete_object(Bucket=BUCKET, Key=key)
 
 
 @contextmanager
@@ -85,7 +84,10 @@ def _once_it_takes_writes(port, process, log):
     server, deadline = S3Server(port, client), time.monotonic() + 120
     while True:
         with suppress(BotoCoreError, ClientError):
-            client.put_object(Bucket=server.new_bucket(), Key="first", Body=b"write")
+            client.create_bucket(Bucket=BUCKET)
+        with suppress(BotoCoreError, ClientError):
+            client.put_object(Bucket=BUCKET, Key="first", Body=b"write")
+            server.delete("first")
             return server
         assert process.poll() is None and time.monotonic() < deadline, log.read_text()[-3000:]
         time.sleep(0.1)
@@ -120,7 +122,8 @@ class Relay:
         self._writers |= {writer, far_writer}
         if self._cut:
             self.cut()
-        await asyncio.gather(self._copy(reader, far_writer), self._copy(far_reader, writer))
+        with suppress(asyncio.CancelledError):  # Python 3.11 would log it when the loop ends.
+            await asyncio.gather(self._copy(reader, far_writer), self._copy(far_reader, writer))
 
     async def _copy(self, reader, writer):
         with suppress(OSError):

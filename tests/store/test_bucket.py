@@ -50,7 +50,7 @@ from tests.store.harness import (
     make_setup,
     manifest_of,
 )
-from tests.store.s3_server import KEYS, READ_ONLY_KEYS, Relay, s3_server
+from tests.store.s3_server import BUCKET, KEYS, READ_ONLY_KEYS, Relay, s3_server
 
 HOME = f"site/a/namespaces/lab/experiments/{KEY.uid}"
 
@@ -81,7 +81,7 @@ class BucketStore(Store):
         return StoredExperiments.from_json(await user.request("GET", experiments_route(namespace))).items
 
     async def objects(self):
-        return await asyncio.to_thread(self.server.objects, self.settings.name)
+        return await asyncio.to_thread(self.server.objects)
 
     async def downloaded(self):
         out = self.folder / "download"
@@ -148,7 +148,6 @@ def server():
         # Each new session would parse the description of S3 again.
         patch.setattr("botocore.session.create_loader", functools.cache(create_loader))
         with s3_server() as running:
-            running.bucket = running.new_bucket()
             yield running
 
 
@@ -162,10 +161,9 @@ async def network(server):
 
 @pytest.fixture
 async def store(server, network, tmp_path):
-    for key in server.objects(server.bucket):
-        server.client.delete_object(Bucket=server.bucket, Key=key)
+    server.delete(*server.keys())
     secret = write_secret(tmp_path / "secret", KEYS)
-    settings = BucketSettings(server.bucket, prefix="/site/a", endpoint=network.url, secret=secret)
+    settings = BucketSettings(BUCKET, prefix="/site/a", endpoint=network.url, secret=secret)
     async with BucketStore(tmp_path, server, settings) as running:
         await running.listed()
         yield running
@@ -270,7 +268,7 @@ async def test_an_old_disk_does_not_undo_what_the_bucket_has(store):
 async def test_nothing_is_acknowledged_in_an_outage_and_all_goes_on_after_it(store, network):
     await store.begin()
     network.cut()
-    with pytest.raises(StoreUnavailable, match=f"the bucket {store.settings.name} at .* cannot be reached"):
+    with pytest.raises(StoreUnavailable, match=f"the bucket {BUCKET} at .* cannot be reached"):
         await InThread(store.connect(patience=0)).request("PUT", f"{KEY.route}/files/models/a", b"weights")
     assert await store.shard().get("models/a") is None
     await store.fault("cannot be reached")
@@ -376,8 +374,7 @@ async def test_a_metadata_service_is_asked_only_for_ambient_credentials(store, m
 async def test_the_disk_drops_what_the_bucket_has_when_it_needs_room(store, monkeypatch):
     monkeypatch.setattr(mirror, "IN_USE_SECONDS", 0)
     files, pushed = await store.filled(), await store.push()
-    lost = f"{HOME}/results/{FIRST.frames(0, 0)}"
-    store.server.client.delete_object(Bucket=store.settings.name, Key=lost)
+    store.server.delete(f"{HOME}/results/{FIRST.frames(0, 0)}")  # The disk's copy is now the last.
 
     def has_room(volume, size):
         return sum(map(len, contents(store.data / "namespaces").values())) + size < 5 << 20
@@ -395,8 +392,9 @@ async def test_the_disk_drops_what_the_bucket_has_when_it_needs_room(store, monk
 async def test_what_the_bucket_has_lost_is_not_passed_off_as_whole(store):
     await store.filled()
     pushed = await store.push()
-    for key in (f"{HOME}/results/{FIRST.frames(0, 0)}", f"site/a/namespaces/lab/traces/{TRACE.digest[7:]}"):
-        store.server.client.delete_object(Bucket=store.settings.name, Key=key)
+    store.server.delete(
+        f"{HOME}/results/{FIRST.frames(0, 0)}", f"site/a/namespaces/lab/traces/{TRACE.digest[7:]}"
+    )
     await store.restart(empty=True)
     with pytest.raises(StoreRefusal, match="the bucket has lost files"):
         await store.downloaded()
