@@ -5,6 +5,7 @@ import sys
 import time
 from types import SimpleNamespace
 
+import matplotlib
 import pandas as pd
 import yaml
 
@@ -21,7 +22,9 @@ class Lab:
     def __init__(self, folder):
         self.folder = folder
         self.out = folder / "out"
-        self.environment = {**os.environ, "XDG_CACHE_HOME": str(folder / "cache")}
+        # Matplotlib would list the machine's fonts again for each new cache.
+        fonts = {"MPLCONFIGDIR": matplotlib.get_cachedir()}
+        self.environment = {**os.environ, "XDG_CACHE_HOME": str(folder / "cache"), **fonts}
 
     def write(self, *, trace=None, population=None, backend=(), **experiment):
         """`backend` is a Backend, or the options of tests/support_backend.py."""
@@ -48,10 +51,10 @@ class Lab:
         (self.folder / "lab.yaml").write_text(yaml.safe_dump_all(documents))
         return self
 
-    def start(self, *options, manifest="lab.yaml"):
-        command = [*COMMAND, "run", manifest, "--out", self.out, "--json", *options]
+    def start(self, *options, manifest="lab.yaml", under=()):
+        command = [*under, *COMMAND, "run", manifest, "--out", self.out, "--json", *options]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        return subprocess.Popen(command, cwd=self.folder, env=self.environment, **pipes)
+        return subprocess.Popen(command, cwd=self.folder, env=self.environment, process_group=0, **pipes)
 
     def finish(self, process):
         stdout, stderr = process.communicate(timeout=280)

@@ -1,5 +1,8 @@
 """Runs that do not go well."""
 
+import json
+import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -9,7 +12,12 @@ import time
 import psutil
 import pytest
 
+from cloudletbench.errors import InputError
+from cloudletbench_cli.local.keeper import GRACE_SECONDS
 from tests.local.lab import counting_backend
+from tests.local.processes import survivors
+from tests.support import unavailable
+from tests.support_cli import invoke
 
 
 def running(lab, **experiment):
@@ -22,42 +30,77 @@ def emulator_among(children):
     return next(c for c in children if "cloudletbench_emulator" in c.cmdline()[:4])
 
 
-def survivors(children):
-    deadline = time.monotonic() + 20
-    while time.monotonic() < deadline:
-        children = [child for child in children if is_alive(child)]
-        if not children:
-            break
-        time.sleep(0.1)
-    return children
-
-
-def is_alive(process):
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_keeps_the_samples_and_leaves_no_process(lab, number):
-    process, children = running(lab, duration="60s")
+def frames_sent(lab):
     while not (sent := lab.record("runs/0001/attempt-1/shard-0/progress.json")["framesSent"]):
         time.sleep(0.1)
-    process.send_signal(number)
-    result = lab.finish(process)
-
-    assert (result.status, result.summary["phase"]) == (1, "Failed")
-    assert lab.record("provenance.json")["ending"]["reason"] == "Interrupted"
-    assert len(lab.table("frames")) >= sent
-    assert not survivors(children)
+    return sent
 
 
-def test_a_killed_runner_leaves_no_process(lab):
+def behind(script):
+    """A backend that a shell script starts with "$@"."""
+    backend = counting_backend()
+    return backend | {"command": ["sh", "-c", script, "sh", *backend["command"]]}
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_an_interrupt_keeps_the_samples_and_leaves_no_process(lab, number):
     process, children = running(lab, duration="60s")
+    sent = frames_sent(lab)
+    if number == signal.SIGHUP:  # Nobody reads its notes any more.
+        process.stderr.close()
+    os.killpg(process.pid, number)
+    summary = json.load(process.stdout)
+
+    assert (process.wait(), summary["phase"]) == (1, "Failed")
+    assert lab.record("provenance.json")["ending"]["reason"] == "Interrupted"
+    assert len(lab.table("frames")) >= sent and (lab.out / "report.html").exists()
+    assert not survivors(children, patience=1)
+    if number != signal.SIGHUP:
+        assert process.stderr.read().endswith(
+            f"To go on: cloudletbench run lab.yaml --out {lab.out} --resume\n"
+        )
+
+
+def test_a_second_ctrl_c_does_not_wait_for_a_stubborn_backend(lab):
+    process, children = running(lab, duration="60s", backend=behind('"$@" & trap "" TERM; sleep 600'))
+    os.killpg(process.pid, signal.SIGINT)
+    next(line for line in process.stderr if "Ctrl-C again" in line)
+    os.killpg(process.pid, signal.SIGINT)
+
+    assert not survivors(children, patience=GRACE_SECONDS / 2)
+    assert lab.finish(process).summary["reason"] == "Interrupted"
+
+
+def test_a_killed_runner_leaves_no_process_and_is_resumed(lab):
+    process = lab.write(duration="1s", repetitions=2).start()
+    lab.wait_for("runs/0002/*/start.json")
+    children = psutil.Process(process.pid).children(recursive=True)
     process.kill()
     process.communicate()
+    resumed = lab.start("--resume")
     assert len(children) == 4 and not survivors(children)
+    result = lab.finish(resumed)
+
+    assert [(run["run"], run["attempt"]) for run in result.point["runs"]] == [(1, 1), (2, 2)]
+    assert lab.record("runs/0002/attempt-1/manifest.json")["reason"] == "Interrupted"
+    assert ", after 1 run." in (lab.out / "report.html").read_text()
+
+
+def test_a_disk_that_fills_ends_it_with_the_finished_runs_summarised(lab):
+    (disk := lab.folder / "disk").mkdir()
+    in_own_namespace = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    mount = "mount -t tmpfs -o size=4m none disk"
+    if not shutil.which("unshare") or subprocess.run([*in_own_namespace, mount], cwd=lab.folder).returncode:
+        unavailable("cannot mount a tmpfs in a namespace")
+    # The second run's backend floods its log, and dies of that, which must not pass for its failure.
+    backend = behind('if [ -e ran ]; then "$@" & sleep 1; exec cat /dev/zero; fi; touch ran; exec "$@"')
+    script = f'{mount}; "$@"; status=$?; rm -r disk/out/logs; cp -r disk/out out; exit $status'
+    lab.write(backend=backend, duration="1s", repetitions=3).out = disk / "out"
+    result = lab.run(under=[*in_own_namespace, script, "sh"])
+
+    assert (result.status, result.summary["reason"], len(result.point["runs"])) == (1, "DiskFull", 1)
+    assert [attempt["outcome"] for attempt in result.summary["uncountedAttempts"]] == ["cancelled"]
+    assert "--resume" in result.stderr and (lab.folder / "out" / "report.html").exists()
 
 
 def test_a_killed_emulator_is_retried_and_counted_once(lab):
@@ -118,8 +161,8 @@ def test_more_tokens_than_the_backend_grants_are_refused(lab):
     ],
 )
 def test_bad_input_writes_nothing(lab, settings, message):
-    result = lab.write(**settings).run()
-    assert result.status == 2 and message in result.stderr
+    with pytest.raises(InputError, match=message):
+        invoke("run", lab.write(**settings).folder / "lab.yaml", "--out", lab.out)
     assert not lab.out.exists()
 
 

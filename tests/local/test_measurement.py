@@ -109,13 +109,14 @@ def test_a_local_run_serves_the_metrics_of_all_its_processes(lab):
     with socket.create_server(("127.0.0.1", 0)) as unused:
         port = unused.getsockname()[1]
     trace = {"rendered": {"task": "tower", "stepDuration": "1s"}}
-    process = lab.write(trace=trace, backend={"app": "lego", "warmup": "0s"}, duration="5s").start(
+    process = lab.write(trace=trace, backend={"app": "lego", "warmup": "0s"}, duration="60s").start(
         f"--metrics-port={port}"
     )
     lab.wait_for("runs/*/*/*/progress.json")
     time.sleep(2)
     with urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics") as page:
         lines = page.read().decode().splitlines()
+    process.terminate()
     lab.finish(process)
 
     def value(*parts):

@@ -23,10 +23,11 @@ _PATIENCE_SECONDS = 0.5
 
 
 def check_unused_file(path: Path, *, force: bool, option: str = "--out") -> None:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; {option} names the file to write")
-    if path.exists() and not (force and path.is_file()):
-        raise InputError(f"{path} already exists; choose another name, or add --force")
+    with _usable(path):
+        if path.is_dir():
+            raise InputError(f"{path} is a folder; {option} names the file to write")
+        if path.exists() and not (force and path.is_file()):
+            raise InputError(f"{path} already exists; choose another name, or add --force")
 
 
 def check_unused_folder(folder: Path, *, can_resume: bool = False) -> None:
@@ -92,8 +93,8 @@ def present(summary: "Summary", folder: Path, *, json: bool) -> None:
 
 
 @contextlib.contextmanager
-def _usable(folder: Path) -> Iterator[None]:
+def _usable(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise RunError(f"cannot write {folder}: {error.strerror}") from error
+        raise RunError(f"cannot write {path}: {error.strerror}") from error

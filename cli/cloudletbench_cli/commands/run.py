@@ -126,12 +126,12 @@ def _locally(
         from cloudletbench.manifests import load_manifests
         from cloudletbench.results import layout
         from cloudletbench.results.files import ResultsFolder
-        from cloudletbench_cli.local.experiment import LocalExperiment
-        from cloudletbench_cli.local.resuming import stored_manifests
         from cloudletbench_cli.local.study import prepare
         from cloudletbench_cli.notes import notes_console
 
         if resume and len(files) == 1 and (files[0] / layout.PROVENANCE).exists():
+            from cloudletbench_cli.local.resuming import stored_manifests
+
             out, (manifests, folder) = out or files[0], stored_manifests(files[0])
         else:
             manifests, folder = load_manifests(files), None
@@ -142,6 +142,9 @@ def _locally(
             if not resume:
                 outputs.check_unused_folder(out, can_resume=(out / layout.PROVENANCE).exists())
             study = prepare(manifests, experiment, folder=folder, console=console)
+            # Only now, so that a mistake is told without the wait for pandas and Matplotlib.
+            from cloudletbench_cli.local.experiment import LocalExperiment
+
             local = LocalExperiment(study, ResultsFolder(out.resolve()), port, console, interrupts)
             try:
                 summary = local.resume(allow_mixed=allow_mixed) if resume else local.start()
@@ -159,9 +162,3 @@ def _how_to_resume(files: list[Path], out: Path, experiment: str | None) -> str:
     words = [*map(str, files), *(["--experiment", experiment] if experiment else [])]
     words += [] if files == [out] else ["--out", str(out)]
     return f"Finished runs are kept. To go on: cloudletbench run {shlex.join(words)} --resume"
-
-
-def unused_folder(asked: Path | None, experiment: str) -> Path:
-    folder = asked or outputs.dated_folder(experiment)
-    outputs.check_unused_folder(folder)
-    return folder

@@ -15,12 +15,12 @@ from cloudletbench.plan.estimate import estimate
 from cloudletbench.plan.points import sweep_settings
 from cloudletbench.plan.runs import Ending, Run
 from cloudletbench.plan.schedule import next_run
+from cloudletbench.report.html import write_report
 from cloudletbench.results import layout
 from cloudletbench.results.attempt import AttemptManifest, Provenance, timestamp
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.summary import Summary
-from cloudletbench_cli.interrupts import Interrupts, catching_interrupts  # noqa: F401
-from cloudletbench_cli.link_traces import with_link_traces  # noqa: F401
+from cloudletbench_cli.interrupts import Interrupts
 from cloudletbench_cli.local import disk
 from cloudletbench_cli.local.attempt import Attempt, Workbench
 from cloudletbench_cli.local.backends import LocalBackends
@@ -28,7 +28,13 @@ from cloudletbench_cli.local.device import DeviceAttempt
 from cloudletbench_cli.local.metrics import LocalMetrics
 from cloudletbench_cli.local.processes import LONGEST_END_SECONDS, Launcher
 from cloudletbench_cli.local.progress import ProgressDisplay
-from cloudletbench_cli.local.recovery import Standing, read_if_whole, read_standing, tidy_up
+from cloudletbench_cli.local.recovery import (
+    Standing,
+    read_if_whole,
+    read_standing,
+    remove_partial_files,
+    tidy_up,
+)
 from cloudletbench_cli.local.resuming import has_begun, local_provenance, require_same_experiment, resumed
 from cloudletbench_cli.local.study import Study
 from cloudletbench_cli.locks import locked
@@ -56,17 +62,26 @@ class LocalExperiment:
         stored = local_provenance(folder)
         require_same_experiment(folder, stored, study)
         if stored.ending and stored.ending.phase == "Complete":
-            self.console.print("The Experiment is complete, so nothing is run.")
-            self.interrupts.at_once = False
-            summary = read_if_whole(Summary, folder / layout.SUMMARY)
-            is_whole = summary and summary.phase == "Complete" and (folder / layout.REPORT).exists()
-            return summary if summary and is_whole else write_outputs(folder)
+            return self._complete()
         with self._processes_lock():
             standing = read_standing(folder, study.setup)
         runs = len(standing.verdicts)
         return self._carry_out(
             resumed(folder, stored, study.provenance, runs=runs, allow_mixed=allow_mixed), standing
         )
+
+    def _complete(self) -> Summary:
+        """Only what a kill kept from being written is written."""
+        folder = self.files.root
+        self.console.print("The Experiment is complete, so nothing is run.")
+        self.interrupts.at_once = False
+        remove_partial_files(folder)
+        summary = read_if_whole(Summary, folder / layout.SUMMARY)
+        if summary is None or summary.phase != "Complete":
+            return write_outputs(folder)
+        if not (folder / layout.REPORT).exists():
+            write_report([folder], folder / layout.REPORT)
+        return summary
 
     def _carry_out(self, provenance: Provenance, standing: Standing) -> Summary:
         files = self.files

@@ -62,10 +62,9 @@ def read_standing(folder: Path, setup: Setup) -> Standing:
 
 def tidy_up(files: ResultsFolder, standing: Standing) -> None:
     """Marks the attempts that were cut off, and removes half-written files and outdated outputs."""
-    outdated = [files.root / layout.SUMMARY, files.root / layout.REPORT]
-    for path in [*outdated, *filter(is_partial, files.root.rglob(".*"))]:
-        with contextlib.suppress(OSError):
-            path.unlink()
+    remove_partial_files(files.root)
+    for outdated in (layout.SUMMARY, layout.REPORT):
+        (files.root / outdated).unlink(missing_ok=True)
     for run in standing.cut_off:
         paths = AttemptPaths(run.number, run.attempt)
         (files.root / paths.verdict).unlink(missing_ok=True)  # That of a torn manifest.
@@ -74,6 +73,12 @@ def tidy_up(files: ResultsFolder, standing: Standing) -> None:
         files.put(paths.manifest, manifest.to_json())
     for paths in list_attempts(files.root):
         _verdict(files.root, paths)
+
+
+def remove_partial_files(folder: Path) -> None:
+    for path in filter(is_partial, list(folder.rglob(".*"))):
+        with contextlib.suppress(OSError):
+            path.unlink()
 
 
 def read_if_whole(kind: type[R], path: Path) -> R | None:

@@ -1,6 +1,9 @@
 """Stores a run's losses, readings and TensorBoard events as they come, on a thread of its own."""
 
 import contextlib
+import sys
+import threading
+import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -23,6 +26,8 @@ _CHUNKS_AT_THAT_PACE = 60
 """After each such number, chunks come less often, so that a run of days leaves few files."""
 _MAX_LOSS_EVENTS = 50
 """A second. TensorBoard's checksums are slow, and it thins long curves anyway. Parquet has them all."""
+_BUSY_STEP_SECONDS = 5
+"""Each such step is a write, and a sign of life."""
 _RATES: dict[Measure, str] = {
     "cpuSeconds": "cpuCores",
     "cpuWaitSeconds": "cpuWaitShare",
@@ -95,13 +100,18 @@ class Publisher:
         self._readings += [Reading(sample.at, "device", *reading) for reading in sample.values.items()]
         self._board.scalars(self._levels(sample), round(sample.at), self._began + sample.at)
         self._last = sample
-        if (progress := self._progress) and progress != self._told:
-            self._told = progress
-            with contextlib.suppress(RunError):  # It is only for watching.
-                self._files.put(self._paths.progress(DEVICE_SHARD), progress.to_json())
+        if self._progress:
+            self._put_if_new(self._progress)
         if sample.at >= self._chunk_due:
             self._chunk_due = sample.at + CHUNK_SECONDS * (1 + self.chunks // _CHUNKS_AT_THAT_PACE) ** 2
             self._flush()
+
+    def _put_if_new(self, progress: DeviceProgress) -> None:
+        busy = int(_evaluation_cpu_seconds() // _BUSY_STEP_SECONDS * _BUSY_STEP_SECONDS)
+        if (progress := progress.model_copy(update={"busy_seconds": busy})) != self._told:
+            with contextlib.suppress(RunError):  # It is tried again with the next sample.
+                self._files.put(self._paths.progress(DEVICE_SHARD), progress.to_json())
+                self._told = progress
 
     def _levels(self, sample: Sample) -> dict[str, float]:
         levels, last = {}, self._last
@@ -122,6 +132,13 @@ class Publisher:
             self._files.put(self._paths.readings(DEVICE_SHARD, chunk), readings_to_parquet(readings))
         if events := self._board.take_chunk():
             self._files.put(f"{self._board_folder}/events.out.tfevents.{chunk:05d}", events)
+
+
+def _evaluation_cpu_seconds() -> float:
+    """Without the monitor's thread, which works on beside an evaluation that hangs."""
+    if sys.platform != "linux":
+        return time.process_time()
+    return time.clock_gettime(time.pthread_getcpuclockid(threading.main_thread().ident or 0))
 
 
 def _label(run: Run) -> str:

@@ -1,0 +1,17 @@
+import time
+
+import psutil
+
+
+def survivors(processes, patience=20):
+    deadline = time.monotonic() + patience
+    while (processes := list(filter(_is_alive, processes))) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return processes
+
+
+def _is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
