@@ -13,6 +13,8 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from pydantic.alias_generators import to_camel
 
+from cloudletbench.results.rows import number_array, text_array
+
 
 class FrameOutcome(IntEnum):
     ANSWERED = 0
@@ -68,27 +70,12 @@ class Table:
         return bytes(sink.getvalue())
 
     def _column(self, name: str, rows: NDArray[np.void]) -> pa.Array:
-        # Built from buffers, since pa.array() imports pandas.
         values = np.ascontiguousarray(rows[name])
-        present = None
-        if values.dtype.kind == "f":
-            present = pa.py_buffer(np.packbits(~np.isnan(values), bitorder="little"))
-        column = pa.Array.from_buffers(
-            pa.from_numpy_dtype(values.dtype), len(values), [present, pa.py_buffer(values)]
-        )
+        column = number_array(values, ~np.isnan(values) if values.dtype.kind == "f" else None)
         if name in self.categories:
-            return pa.DictionaryArray.from_arrays(
-                column, _strings([category_name(m) for m in self.categories[name]])
-            )
+            names = text_array([category_name(member) for member in self.categories[name]])
+            return pa.DictionaryArray.from_arrays(column, names)
         return column
-
-
-def _strings(values: list[str]) -> pa.Array:
-    encoded = [value.encode() for value in values]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    return pa.Array.from_buffers(
-        pa.string(), len(values), [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    )
 
 
 FRAMES = Table(
