@@ -16,4 +16,5 @@ class Terminal(Console):
 
     def render(self, renderable: RenderableType, options: ConsoleOptions | None = None) -> Iterator[Segment]:
         for segment in super().render(renderable, options):
-            yield segment if segment.control else segment._replace(text=printable(segment.text))
+            # Nothing takes their place, since Rich has laid them out without width.
+            yield segment if segment.control else segment._replace(text=printable(segment.text, ""))

@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 
+import cv2
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -18,6 +19,10 @@ from cloudletbench_vision.data.readers.base import Request
 
 def flat(red, number=0, size=(8, 8)):
     return np.full((*size, 3), (red, number // 256, number % 256), np.uint8)
+
+
+WIDE = flat(0, size=(20, 40))
+HALVES = np.array([[0] * 20 + [1] * 20] * 20, np.uint8)
 
 
 def png(pixels):
@@ -91,3 +96,40 @@ def numbers(images):
 
 def labels(images):
     return [images.label(index) for index in range(len(images))]
+
+
+def voc(folder, name="a", box="<xmin>11</xmin><ymin>3</ymin><xmax>30</xmax><ymax>10</ymax>", more=""):
+    write(folder / f"JPEGImages/{name}.png", WIDE)
+    size = "<size><width>40</width><height>20</height></size>"
+    body = f"{size}<object><name>cat</name>{more}<bndbox>{box}</bndbox>"
+    return write(folder / f"Annotations/{name}.xml", f"<annotation>{body}</object></annotation>")
+
+
+def coco(folder, image=None, **annotation):
+    write(folder / "val2017/a.png", WIDE)
+    content = {
+        "images": [{"id": 9, "file_name": "a.png", "width": 40, "height": 20, **(image or {})}],
+        "annotations": [{"image_id": 9, "category_id": 17, "bbox": [10, 2, 20, 8], **annotation}],
+        "categories": [{"id": 3, "name": "car"}, {"id": 17, "name": "cat"}],
+    }
+    return write(folder / "annotations/instances_val2017.json", content)
+
+
+def yolo(folder, line="1 0.5 0.3 0.5 0.4"):
+    write(folder / "data.yaml", "names: {0: no, 1: cat}")
+    write(folder / "images/val/a.png", WIDE)
+    return write(folder / "labels/val/a.txt", line)
+
+
+def masks(folder, image="images/a.png", mask="masks/a.png", values=HALVES):
+    write(folder / image, WIDE)
+    return write(folder / mask, values)
+
+
+def video(path, frames=16):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"MJPG"), 10, (16, 16))
+    for number in range(frames):
+        writer.write(flat(number * 15, size=(16, 16))[..., ::-1].copy())
+    writer.release()
+    return path

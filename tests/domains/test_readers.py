@@ -3,7 +3,6 @@ import json
 import os
 import sys
 
-import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -11,39 +10,31 @@ from PIL import Image
 from cloudletbench.errors import InputError
 from cloudletbench_vision.data.readers import parquet_files
 from cloudletbench_vision.data.samples import Shape
-from tests.domains.sets import cells, class_folders, flat, idx, listed, parquet, png, scenario, write
+from tests.domains.sets import (
+    HALVES,
+    WIDE,
+    cells,
+    class_folders,
+    coco,
+    flat,
+    idx,
+    listed,
+    masks,
+    parquet,
+    png,
+    scenario,
+    video,
+    voc,
+    write,
+    yolo,
+)
 
 SMALL = Shape(8, 8)
-WIDE = flat(0, size=(20, 40))
 BOX = [0.25, 0.1, 0.75, 0.5]  # 10, 2 to 30, 10 in WIDE
-HALVES = np.array([[0] * 20 + [1] * 20] * 20, np.uint8)
 
 
 def table(listing):
     return sorted((s.split or "", s.domain or "", *s.classes) for s in listing.samples)
-
-
-def voc(folder, name="a", box="<xmin>11</xmin><ymin>3</ymin><xmax>30</xmax><ymax>10</ymax>", more=""):
-    write(folder / f"JPEGImages/{name}.png", WIDE)
-    size = "<size><width>40</width><height>20</height></size>"
-    body = f"{size}<object><name>cat</name>{more}<bndbox>{box}</bndbox>"
-    return write(folder / f"Annotations/{name}.xml", f"<annotation>{body}</object></annotation>")
-
-
-def coco(folder, image=None, **annotation):
-    write(folder / "val2017/a.png", WIDE)
-    content = {
-        "images": [{"id": 9, "file_name": "a.png", "width": 40, "height": 20, **(image or {})}],
-        "annotations": [{"image_id": 9, "category_id": 17, "bbox": [10, 2, 20, 8], **annotation}],
-        "categories": [{"id": 3, "name": "car"}, {"id": 17, "name": "cat"}],
-    }
-    return write(folder / "annotations/instances_val2017.json", content)
-
-
-def yolo(folder, line="1 0.5 0.3 0.5 0.4"):
-    write(folder / "data.yaml", "names: {0: no, 1: cat}")
-    write(folder / "images/val/a.png", WIDE)
-    return write(folder / "labels/val/a.txt", line)
 
 
 def hub_boxes(folder, bbox=(10.0, 2.0, 20.0, 8.0)):
@@ -99,11 +90,6 @@ def test_yolo_takes_its_splits_and_names_from_above(tmp_path, folders):
         write(tmp_path / name / "labels/a.txt", "0 .5 .5 .1 .1")
     expected = [("train", ""), ("train", "", "007"), ("validation", ""), ("validation", "", "007")]
     assert table(listed(tmp_path, "detection")) == expected
-
-
-def masks(folder, image="images/a.png", mask="masks/a.png", values=HALVES):
-    write(folder / image, WIDE)
-    return write(folder / mask, values)
 
 
 def palette(values):
@@ -227,15 +213,6 @@ def test_parquet_is_read_a_few_row_groups_at_a_time(tmp_path, monkeypatch):
     order = np.random.default_rng(1).permutation(40).tolist()
     assert [pictures[row].pixels(SMALL)[0, 0, 0] for row in order] == order
     assert len(pictures[0].table._groups._kept) == 2
-
-
-def video(path, frames=16):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"MJPG"), 10, (16, 16))
-    for number in range(frames):
-        writer.write(flat(number * 15, size=(16, 16))[..., ::-1].copy())
-    writer.release()
-    return path
 
 
 def test_a_clip_is_frames_spread_over_a_video_or_a_folder(tmp_path):

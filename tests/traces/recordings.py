@@ -3,8 +3,14 @@
 import io
 import json
 import struct
+import tarfile
+import zipfile
 
+import cv2
+import numpy as np
 from PIL import Image
+
+from cloudletbench.traces.recordings import find_recording, read_recording
 
 
 def picture(shade, format="JPEG", *, size=(32, 16), mode="RGB", **options):
@@ -50,3 +56,42 @@ def write_files(folder, files):
 
 def frames_of(trace):
     return [[bytes(frame) for frame in step] for step in trace.steps]
+
+
+def read(path, step_ends=None):
+    return read_recording(find_recording(path), step_ends)
+
+
+def wrapped(files):
+    return {f"Mes données/v2/{name}": content for name, content in files.items()} | {"README.txt": b"x"}
+
+
+def zipped(files):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return content.getvalue()
+
+
+def tarred(files, compression=""):
+    content = io.BytesIO()
+    with tarfile.open(fileobj=content, mode=f"w:{compression}") as archive:
+        for name, data in files.items():
+            entry = tarfile.TarInfo(name)
+            if isinstance(data, str):
+                entry.type, entry.linkname = tarfile.SYMTYPE, data
+                archive.addfile(entry)
+            else:
+                entry.size = len(data)
+                archive.addfile(entry, io.BytesIO(data))
+    return content.getvalue()
+
+
+def write_video(path, fps=10):
+    codec = "MJPG" if path.suffix == ".avi" else "mp4v"
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), fps, (64, 48))
+    for index in range(20):
+        writer.write(np.full((48, 64, 3), 20 + 10 * index, np.uint8))
+    writer.release()
+    return path

@@ -1,11 +1,8 @@
 import io
 import struct
-import tarfile
 import unicodedata
-import zipfile
 
 import cv2
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,48 +11,22 @@ from PIL import Image
 import cloudletbench.traces.video  # noqa: F401 (It quietens FFmpeg only if no test has used that before.)
 from cloudletbench.errors import InputError
 from cloudletbench.traces import archives
-from cloudletbench.traces.recordings import find_recording, read_recording
 from tests.traces.recordings import (
     STEPS,
     edgedroid_files,
     frames_of,
     image_files,
     picture,
+    read,
     shade_of,
+    tarred,
+    wrapped,
     write_files,
+    write_video,
+    zipped,
 )
 
 CLUTTER = {".DS_Store": b"x", "__MACOSX/step9/._8.jpg": b"x", "step9/._8.jpg": b"x", "step9/Thumbs.db": b"x"}
-
-
-def read(path, step_ends=None):
-    return read_recording(find_recording(path), step_ends)
-
-
-def wrapped(files):
-    return {f"Mes données/v2/{name}": content for name, content in files.items()} | {"README.txt": b"x"}
-
-
-def zipped(files):
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in files.items():
-            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
-    return content.getvalue()
-
-
-def tarred(files, compression=""):
-    content = io.BytesIO()
-    with tarfile.open(fileobj=content, mode=f"w:{compression}") as archive:
-        for name, data in files.items():
-            entry = tarfile.TarInfo(name)
-            if isinstance(data, str):
-                entry.type, entry.linkname = tarfile.SYMTYPE, data
-                archive.addfile(entry)
-            else:
-                entry.size = len(data)
-                archive.addfile(entry, io.BytesIO(data))
-    return content.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -186,15 +157,6 @@ def test_a_damaged_zip_index_cannot_hide_frames(tmp_path):
     (tmp_path / "a.zip").write_bytes(content)
     with pytest.raises(InputError, match="damaged"):
         read(tmp_path / "a.zip")
-
-
-def write_video(path, fps=10):
-    codec = "MJPG" if path.suffix == ".avi" else "mp4v"
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), fps, (64, 48))
-    for index in range(20):
-        writer.write(np.full((48, 64, 3), 20 + 10 * index, np.uint8))
-    writer.release()
-    return path
 
 
 @pytest.mark.parametrize("name", ["clip é.mp4", "clip.avi", "clip.mkv"])

@@ -14,8 +14,17 @@ from cloudletbench.traces import download, sources
 from cloudletbench.traces.stored import open_trace
 from cloudletbench.traces.trace import Trace
 from tests.manifests.study import STUDY
-from tests.traces.recordings import STEPS, edgedroid_files, frames_of, image_files, picture, write_files
-from tests.traces.test_recordings import wrapped, write_video, zipped
+from tests.traces.recordings import (
+    STEPS,
+    edgedroid_files,
+    frames_of,
+    image_files,
+    picture,
+    wrapped,
+    write_files,
+    write_video,
+    zipped,
+)
 
 DIGEST = Trace(STEPS).digest
 ARCHIVE = zipped(wrapped(edgedroid_files()))

@@ -52,25 +52,49 @@ def report(
 
     if figure_format and figures is None:
         raise InputError("--format needs --figures")
-    for option, folder in (("--figures", figures), ("--tables", tables)):
-        if folder and folder.exists() and not folder.is_dir():
-            raise InputError(f"{option} takes a folder, and {folder} is a file")
     sources = read_sources([results_in(folder) for folder in folders])
     target = out or (folders[0] if len(folders) == 1 else Path()) / layout.REPORT
-    if target.is_dir():
-        raise InputError(f"--out takes a file, and {target} is a folder; try {target / layout.REPORT}")
-    if target.exists() and not (target.is_file() and target.suffix.lower() in (".html", ".htm")):
-        raise InputError(
-            f"{target} exists and is not an HTML file, so it is left alone; choose another --out"
-        )
+    there = _files_at_risk(target, {"--figures": figures, "--tables": tables})
     for name, values in differences(sources).items():
         each = "; ".join(f"{source.name}: {value}" for source, value in zip(sources, values, strict=True))
-        typer.echo(printable(f"note: the experiments differ in {name} ({each})"), err=True)
+        _note(f"the experiments differ in {name} ({each})")
     write_report(sources, target)
+    if out and target in there:
+        _note(f"replaced {target}")
     typer.echo(printable(f"Report: {target}"))
     if figures:
         written = write_figures(sources, figures, "pdf" if figure_format == FigureFormat.PDF else "svg")
-        typer.echo(f"Figures in {figures}: {', '.join(written) or 'none, since nothing was measured'}")
+        _tell("Figures", figures, written, there)
     if tables:
         written = write_tables(sources, tables)
-        typer.echo(f"Tables in {tables}: {', '.join(written) or 'none, since nothing was measured'}")
+        _tell("Tables", tables, written, there)
+
+
+def _files_at_risk(target: Path, folders: dict[str, Path | None]) -> set[Path]:
+    """Those that are there now. It refuses places that are of another kind."""
+    try:
+        if target.is_dir():
+            raise InputError(f"--out takes a file, and {target} is a folder; try {target / 'report.html'}")
+        if target.exists() and not (target.is_file() and target.suffix.lower() in (".html", ".htm")):
+            raise InputError(
+                f"{target} exists and is not an HTML file, so it is left alone; choose another --out"
+            )
+        there = {target} if target.exists() else set()
+        for option, folder in folders.items():
+            if folder and folder.exists():
+                if not folder.is_dir():
+                    raise InputError(f"{option} takes a folder, and {folder} is a file")
+                there.update(folder.iterdir())
+    except OSError as error:
+        raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
+    return there
+
+
+def _tell(what: str, folder: Path, written: list[str], there: set[Path]) -> None:
+    typer.echo(printable(f"{what} in {folder}: {', '.join(written) or 'none, since nothing was measured'}"))
+    if replaced := [name for name in written if folder / name in there]:
+        _note(f"replaced {', '.join(replaced)} in {folder}")
+
+
+def _note(text: str) -> None:
+    typer.echo(f"note: {printable(text)}", err=True)

@@ -6,7 +6,7 @@ import typer
 
 from cloudletbench.lego.tasks import TASKS
 from cloudletbench_cli.commands import trace_common as common
-from cloudletbench_cli.commands.outputs import Force, check_unused_file
+from cloudletbench_cli.commands.outputs import Force
 from cloudletbench_cli.commands.trace_import import import_
 from cloudletbench_cli.commands.trace_inspect import inspect
 from cloudletbench_cli.commands.trace_push import push
@@ -44,9 +44,10 @@ def render(
     Example:
       cloudletbench trace render --task house --seed 7 --out house.trace
     """
-    check_unused_file(out, force=force)
     options = {"task": task, "seed": seed, "fps": fps, "stepDuration": step_duration, "mistakes": mistakes}
-    common.write(common.read(common.parse_spec({"rendered": common.given(options)})), out)
+    spec = common.parse_spec({"rendered": common.given(options)})
+    common.check_writable(out, force=force)
+    common.write(common.read(spec), out)
 
 
 app.command()(push)

@@ -127,14 +127,16 @@ def read(spec: "TraceSetSpec") -> "Trace":
     return replace(open_trace(path), fps=info.fps, synthetic=info.synthetic)
 
 
-def check_writable(out: Path, *, force: bool) -> None:
+def check_writable(out: Path, *, force: bool, option: str = "--out") -> None:
     """Before a person does a task for nothing."""
     import tempfile
 
-    check_unused_file(out, force=force)
     try:
+        check_unused_file(out, force=force, option=option)
         out.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out.parent).close()
+    except FileExistsError as error:
+        raise InputError(f"cannot write {out}: {error.filename} is no folder") from None
     except OSError as error:
         raise InputError(f"cannot write {out}: {error.strerror}") from None
 

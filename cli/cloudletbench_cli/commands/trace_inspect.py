@@ -9,13 +9,13 @@ import typer
 from cloudletbench.errors import InputError
 from cloudletbench.report.markup import printable
 from cloudletbench_cli.commands import trace_common as common
-from cloudletbench_cli.commands.outputs import Force, check_unused_file
-from cloudletbench_cli.commands.trace_domains import inspect_domains
+from cloudletbench_cli.commands.outputs import Force
 
 if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from cloudletbench.resources.traceset import TraceSet
     from cloudletbench.traces.description import TraceDescription
-    from cloudletbench.traces.flow import Check
-    from cloudletbench.traces.trace import Trace
     from cloudletbench_vision.data.description import DomainsDescription
 
 _SHEET_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
@@ -59,16 +59,14 @@ def inspect(
     named = common.named_in(source, trace_set)
     if backend is None:
         common.refuse_unused("needs --backend", experiment=experiment, endpoint=endpoint, real_time=real_time)
-    if named and named.spec.domains:
-        common.refuse_unused("is for a recording", fps=fps, step_ends=step_ends, backend=backend)
-        if sheet:
-            check_unused_file(sheet, force=force, option="--sheet")
-        _show(inspect_domains(named, sheet), as_json=as_json)
-        return
     if sheet:
         if sheet.suffix.lower() not in _SHEET_FORMATS:
-            raise InputError(f"--sheet names a .png or .jpg file, not {sheet}")
-        check_unused_file(sheet, force=force, option="--sheet")
+            raise InputError(f"--sheet must end in .png or .jpg, and {sheet} does not")
+        common.check_writable(sheet, force=force, option="--sheet")
+    if named and named.spec.domains:
+        common.refuse_unused("is for a recording", fps=fps, step_ends=step_ends, backend=backend)
+        _show(_inspect_domains(named, sheet or Path(f"{named.name}-contact-sheet.png")), as_json=as_json)
+        return
     spec = common.source_spec(source, named, fps=fps, step_ends=step_ends)
     check = None
     if backend is None:
@@ -85,7 +83,10 @@ def inspect(
             check = asyncio.run(Replay(started, trace, real_time).check())
     _show(describe(trace, check), as_json=as_json)
     if sheet:
-        _write_sheet(trace, check, sheet)
+        from cloudletbench.traces.contact_sheet import draw_sheet
+
+        _write_sheet(draw_sheet(trace, check), sheet)
+        common.say(f"Contact sheet: {sheet}")
     if check and not check.as_expected:
         raise typer.Exit(3)
 
@@ -98,13 +99,23 @@ def _show(description: "TraceDescription | DomainsDescription", *, as_json: bool
     )
 
 
-def _write_sheet(trace: "Trace", check: "Check | None", path: Path) -> None:
+def _inspect_domains(trace_set: "TraceSet", sheet: Path) -> "DomainsDescription":
+    from cloudletbench.traces.cache import default_cache
+    from cloudletbench.traces.domains import open_domains
+    from cloudletbench_vision.data import load_scenario, materialise
+    from cloudletbench_vision.data.contact_sheet import contact_sheet
+    from cloudletbench_vision.data.description import describe
+
+    path, info = materialise(trace_set.spec, cache=default_cache())
+    _write_sheet(contact_sheet(load_scenario(path)), sheet)
+    return describe(open_domains(path).header, info, str(sheet))
+
+
+def _write_sheet(picture: "Image", path: Path) -> None:
     import io
 
     from cloudletbench.results.files import ResultsFolder
-    from cloudletbench.traces.contact_sheet import draw_sheet
 
     encoded = io.BytesIO()
-    draw_sheet(trace, check).save(encoded, _SHEET_FORMATS[path.suffix.lower()], quality=90, compress_level=3)
+    picture.save(encoded, _SHEET_FORMATS[path.suffix.lower()], quality=90, compress_level=3)
     ResultsFolder(path.parent).put(path.name, encoded.getvalue())
-    common.say(f"Contact sheet: {path}")

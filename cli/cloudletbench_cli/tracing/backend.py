@@ -67,7 +67,7 @@ def choose_backend(
         own = {"task": named.partition(":")[2]} if ":" in named else task.written() if task else {}
         lego = {key: value for key, value in own.items() if key in LegoTask.model_fields}
         return Choice(_parsed({"app": "lego", "lego": lego}, "--backend"), named, Path())
-    if not Path(named).exists():
+    if not os.path.exists(named):  # noqa: PTH110 (Path's raises where it may not look.)
         raise InputError(
             f"--backend: {named} is no file, and no address such as ws://host:9099, and not lego"
         )

@@ -15,9 +15,9 @@ class Html(str):
 Content: TypeAlias = "str | Iterable[Content] | None"
 
 
-def printable(text: str) -> str:
+def printable(text: str, instead: str = "\N{REPLACEMENT CHARACTER}") -> str:
     """Without what XML or UTF-8 cannot hold, such as the escapes in a backend's last words."""
-    return _NOT_PRINTABLE.sub("\N{REPLACEMENT CHARACTER}", text)
+    return _NOT_PRINTABLE.sub(instead, text)
 
 
 def shortened(text: str, length: int) -> str:

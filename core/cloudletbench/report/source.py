@@ -47,7 +47,7 @@ def _format_version(path: Path) -> int:
     """Read apart from the rest, which a later format may have changed beyond recognition."""
     try:
         return int(json.loads(path.read_bytes())["formatVersion"])
-    except (OSError, ValueError, KeyError, TypeError, OverflowError):
+    except (OSError, ValueError, KeyError, TypeError, OverflowError, RecursionError):
         return 0
 
 

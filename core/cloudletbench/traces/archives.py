@@ -178,5 +178,5 @@ def _tar_entries(path: Path) -> Iterator[_Entry]:
         assert archive.fileobj is not None
         if archive.fileobj.tell() - archive.offset < tarfile.BLOCKSIZE:
             raise EOFError("it has no end marker")
-        if (rest := archive.fileobj.read(2**24)).strip(b"\0"):
+        if (rest := archive.fileobj.read(_BLOCK)).strip(b"\0"):
             raise EOFError(f"{len(rest)} bytes follow the last readable entry")

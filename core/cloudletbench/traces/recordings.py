@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from cloudletbench.errors import CloudletbenchError, InputError
+from cloudletbench.traces import domains
 from cloudletbench.traces.archives import is_archive, unpack
 from cloudletbench.traces.blocks import refuse_lfs_pointer
 from cloudletbench.traces.edgedroid import STEP_FILE
@@ -76,6 +77,8 @@ def _identify_file(path: Path) -> Found:
         raise InputError(f"{path}: the file is empty")
     if start.startswith(MAGIC):
         return Found("traceFile", path)
+    if start.startswith(domains.MAGIC):
+        raise InputError(f"{path}: it holds evolving domains, which are no recording; name their manifest")
     if STEP_FILE.fullmatch(path.name):
         raise InputError(f"{path}: this is one step of an EdgeDroid recording; name its folder")
     refuse_lfs_pointer(path, start)

@@ -33,7 +33,7 @@ class HttpReader:
         self._message = HttpMessage()
         self._parts: list[bytes] = []
         self._complete: list[HttpMessage] = []
-        self._size = self._header_count = 0
+        self._size = self._header_count = self._announced = 0
         self._has_head = False
 
     def feed(self, data: bytes) -> Iterator[HttpMessage]:
@@ -47,6 +47,8 @@ class HttpReader:
             if not self._complete:  # Or else it is only rubbish after a whole message.
                 raise Garbled(f"it is not HTTP/1.1 ({error.__context__ or error})") from None
             self._complete[-1].keeps_alive = False
+        if self._announced > MAX_MESSAGE_BYTES:
+            raise TooLarge(f"a message of {self._announced:,} bytes")
         if self._size > MAX_HEAD_BYTES and not self._has_head:
             raise TooLarge("the head of a message", MAX_HEAD_BYTES)
         complete, self._complete = self._complete, []
@@ -68,6 +70,8 @@ class HttpReader:
 
     def on_headers_complete(self) -> None:
         self._has_head = True
+        # llhttp has checked that it is a number.
+        self._announced = int(self._message.headers.get(b"content-length", b"").lstrip(b"0") or 0)
         self._message.keeps_alive = self._parser.should_keep_alive()
         if isinstance(self._parser, httptools.HttpResponseParser):
             self._message.status = self._parser.get_status_code()
@@ -78,5 +82,6 @@ class HttpReader:
     def on_message_complete(self) -> None:
         message, self._message = self._message, HttpMessage()
         message.body, message.size = b"".join(self._parts), self._size
-        self._parts, self._size, self._header_count, self._has_head = [], 0, 0, False
+        self._parts, self._has_head = [], False
+        self._size = self._header_count = self._announced = 0
         self._complete.append(message)

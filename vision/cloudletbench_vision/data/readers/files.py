@@ -59,11 +59,15 @@ class Folder:
 
     @cached_property
     def folders(self) -> list["Folder"]:
-        above = {folder.path.resolve() for folder in self.upwards()}
+        above = list(self.upwards())
         if len(above) > MAX_FOLDER_DEPTH:
             raise InputError(f"{self._top}: its folders lie over {MAX_FOLDER_DEPTH} deep")
+
+        def leads_back(path: Path) -> bool:
+            return path.is_symlink() and any(path.samefile(folder.path) for folder in above)
+
         paths = (self.path / name for name, is_folder in self._entries if is_folder)
-        return [Folder(path, self) for path in paths if not (path.is_symlink() and path.resolve() in above)]
+        return [Folder(path, self) for path in paths if not leads_back(path)]
 
     @cached_property
     def images(self) -> list[Path]:
