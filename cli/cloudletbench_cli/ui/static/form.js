@@ -186,7 +186,8 @@ function isDrawable(schema, value) {
 function initial(schema) {
   if (schema.items?.properties) return [initial(schema.items)];
   if (!schema.properties) return schema.enum?.[0] ?? "";
-  const names = [...(schema.required ?? []).filter((name) => hasFields(schema.properties[name])), schema.variants?.[0]];
+  const required = (schema.required ?? []).filter((name) => hasFields(schema.properties[name]));
+  const names = [...required, schema.variants?.[0], schema.properties.axes && "axes"];
   return Object.fromEntries(names.filter(Boolean).map((name) => [name, initial(schema.properties[name])]));
 }
 

@@ -1,0 +1,187 @@
+import pytest
+import yaml
+
+from cloudletbench.errors import InputError
+from cloudletbench.manifests import load_manifests
+from cloudletbench_cli.examples import example_files
+from cloudletbench_cli.ui.draft import Draft, check
+from cloudletbench_cli.ui.forms import form_schemas
+from cloudletbench_cli.ui.scenarios import list_contents, open_manifest, ready_scenarios
+from cloudletbench_cli.ui.workspace import Workspace
+from tests.cluster.manifests import experiment, population, trace_set
+from tests.device import studies
+from tests.support_cli import invoke
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLOUDLETBENCH_CACHE", str(tmp_path / "cache"))
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "work").mkdir()
+    return Workspace(tmp_path / "work")
+
+
+def people(trace=None, users=None, **spec):
+    return [trace_set(**trace or {}), population(**users or {}), experiment("mine", **spec)]
+
+
+def mistakes(workspace, documents, **more):
+    checked = check(Draft(documents=documents, **more), workspace)
+    assert (checked.experiment is None) == bool(checked.mistakes)
+    return {(m.document, ".".join(map(str, m.field))): m.message for m in checked.mistakes}
+
+
+def test_each_scenario_makes_the_manifest_of_its_example(workspace):
+    scenarios = ready_scenarios()
+    for scenario in scenarios:
+        checked = check(scenario.draft, workspace)
+        assert checked.mistakes == [] and scenario.description.endswith((".", "?")), scenario.name
+        saved = workspace.save(workspace.root, scenario.name, checked.manifest)
+        ours, theirs = (load_manifests([path]).resources for path in (saved, example_files()[scenario.name]))
+        assert [resource.written() for resource in ours] == [resource.written() for resource in theirs]
+    boards = {
+        documents[0]["spec"]["domains"]["task"]: documents[-1]["spec"]["backend"]["nodeSelector"]
+        for documents in (s.draft.documents for s in scenarios if s.name.startswith("board-"))
+    }
+    assert {task: selector["example.com/device"] for task, selector in boards.items()} == {
+        "classification": "raspberry-pi",
+        "detection": "jetson-tx2",
+        "segmentation": "jetson-xavier-nx",
+        "action": "jetson-agx-orin",
+    }
+
+
+def test_mistakes_are_those_of_validate_each_in_its_document(workspace):
+    documents = people({"rendered": {"fps": 500}}, {"users": 0, "link": {"delay": "5"}}, repetition=2)
+    found = mistakes(workspace, documents)
+    assert set(found) == {
+        (0, "spec.rendered.fps"),
+        (1, "spec.users"),
+        (1, "spec.link.delay"),
+        (2, "spec.repetition"),
+    }
+    (workspace.root / "same.yaml").write_text(yaml.safe_dump_all(documents))
+    with pytest.raises(InputError) as refused:
+        invoke("validate", workspace.root / "same.yaml")
+    assert all(f"{field}: {message}" in str(refused.value) for (_, field), message in found.items())
+
+
+def test_typed_text_is_read_as_a_manifest_is(workspace):
+    axis = {"path": "population.users", "values": {"$yaml": "[1, 0x10]"}}
+    documents = people(seed={"$yaml": str(2**62 + 1)}, sweep={"axes": [axis]})
+    manifest = check(Draft(documents=documents), workspace).manifest
+    spec = list(yaml.safe_load_all(manifest))[2]["spec"]
+    assert (spec["seed"], spec["sweep"]["axes"][0]["values"]) == (2**62 + 1, [1, 16])
+    workspace.save(workspace.root, "large", manifest)
+    assert open_manifest("large.yaml", workspace).documents[2]["spec"]["seed"] == {"$yaml": str(2**62 + 1)}
+
+    axis["values"] = {"$yaml": "[1, {]"}
+    assert "not valid YAML" in mistakes(workspace, documents)[2, "spec.sweep.axes.0.values"]
+
+
+def test_where_it_runs_decides_what_is_a_mistake(workspace):
+    documents = people()
+    documents[2]["spec"]["backend"] = {"command": ["python"]}
+    assert mistakes(workspace, documents) == {}
+    assert "only locally" in mistakes(workspace, documents, where="cluster")[2, "spec.backend.command"]
+
+    (workspace.root / "link.txt").write_text("1\n")  # `run --cluster` uploads it.
+    assert mistakes(workspace, people(users={"link": {"trace": {"path": "link.txt"}}}), where="cluster") == {}
+
+
+def with_data_set(**data_set):
+    return studies.documents(
+        trace_set={"domains": studies.DOMAINS | {"sources": [{"name": "s", **data_set}]}}
+    )
+
+
+def swept(path, value):
+    return people(sweep={"axes": [{"path": path, "values": [value]}]})
+
+
+NAMING = {
+    "spec.recording.path": lambda path: people({"recording": {"path": path}}),
+    "spec.domains.sources.0.path": lambda path: with_data_set(path=path),
+    "spec.domains.sources.0.zoo.root": lambda path: with_data_set(zoo={"name": "MNIST", "root": path}),
+    "spec.domains.sources.0.zoo.parameters.annFile": lambda path: with_data_set(
+        zoo={"name": "CocoDetection", "parameters": {"annFile": path}}
+    ),
+    "spec.link.uplink.trace.path": lambda path: people(users={"link": {"uplink": {"trace": {"path": path}}}}),
+    "spec.backend.vision.weights.path": lambda path: studies.documents(
+        {"vision": {"weights": {"path": path}}}
+    ),
+    "spec.backend.footprint.path": lambda path: people(
+        backend={"app": "footprint", "footprint": {"path": path}}
+    ),
+    "spec.sweep.axes.0.values.0": lambda path: swept("population.groups.claim.link.trace.path", path),
+    "spec.sweep.axes.0.values.0.trace.path": lambda path: swept("population.link", {"trace": {"path": path}}),
+    "spec.sweep.include.0.set.0.value": lambda path: people(
+        sweep={"include": [{"name": "one", "set": [{"path": "backend.footprint.path", "value": path}]}]}
+    ),
+}
+
+
+@pytest.mark.parametrize("field", NAMING)
+def test_no_path_in_a_manifest_leads_outside(workspace, field, monkeypatch):
+    outside = workspace.root.parent / "outside"
+    monkeypatch.setenv("HOME", str(outside))
+    (workspace.root / "link").symlink_to(outside)
+    (workspace.root / "set" / "class").mkdir(parents=True)
+    (workspace.root / "set" / "class" / "image.png").symlink_to(outside / "image.png")
+    (workspace.root / "chain").mkdir()
+    (workspace.root / "chain" / "inner").symlink_to("../set")
+    for path in ("../outside", str(outside), "~/file", "link/file", "set", "chain", {"$yaml": "../outside"}):
+        ((place, message),) = mistakes(workspace, NAMING[field](path)).items()
+        assert (place[1], "leads outside" in message) == (field, True), path
+    assert not any("leads outside" in m for m in mistakes(workspace, NAMING[field]("set/../absent")).values())
+
+
+def test_what_is_read_along_with_a_named_file_stays_inside(workspace):
+    (workspace.root / "coco" / "annotations").mkdir(parents=True)
+    (workspace.root / "coco" / "images").symlink_to("../../outside")
+    (message,) = mistakes(workspace, with_data_set(path="coco/annotations/train.json")).values()
+    assert message.startswith("coco/images leads outside")
+
+    (workspace.root / "link-traces").symlink_to("../outside")
+    (message,) = mistakes(
+        workspace, people(users={"link": {"trace": {"digest": "sha256:" + "0" * 64}}})
+    ).values()
+    assert message.startswith("link-traces leads outside")
+
+
+def test_a_path_of_another_machine_is_let_through(workspace):
+    http = {"endpoint": "http://127.0.0.1:9", "protocol": {"http": {"path": "/detect"}}}
+    claimed = people({"recording": {"claim": {"name": "data", "path": "/traces"}}})
+    in_image = studies.documents(
+        {"vision": {"image": "mine", "weights": {"path": "/models/mine.safetensors"}}}
+    )
+    for documents in (people(backend=http), claimed, in_image):
+        assert not any("outside" in m for m in mistakes(workspace, documents, where="cluster").values())
+
+
+def test_a_draft_is_saved_beside_its_file_and_over_nothing(workspace):
+    folder = workspace.root / "study"
+    folder.mkdir()
+    (folder / "mine.yaml").write_text(
+        "# Mine.\n" + yaml.safe_dump_all(people(users={"link": {"trace": {"path": "l"}}}))
+    )
+    (folder / "l").write_text("1\n")
+    (folder / "mine-2.yaml").symlink_to("../../outside/absent")
+    assert list_contents(workspace).manifests == ["study/mine.yaml"]
+    checked = check(open_manifest("study/mine.yaml", workspace), workspace)
+    assert checked.mistakes == []
+
+    saved = [
+        workspace.save(folder, "mine", text).name for text in (checked.manifest, checked.manifest, "other")
+    ]
+    assert saved == ["mine-3.yaml", "mine-3.yaml", "mine-4.yaml"]
+    assert (folder / "mine.yaml").read_text().startswith("# Mine.")
+    assert sorted(path.name for path in folder.iterdir()) == ["l", "mine-2.yaml", *saved[1:], "mine.yaml"]
+    assert list((workspace.root.parent / "outside").iterdir()) == []
+
+
+def test_the_forms_know_the_models_rules():
+    backend = form_schemas()["Experiment"]["properties"]["spec"]["properties"]["backend"]
+    assert backend["variants"] == ["app", "template", "command", "endpoint"]
+    assert ["port", "template"] in backend["needs"]
+    assert backend["properties"]["warmup"]["unit"] == "duration"

@@ -1,0 +1,63 @@
+import pytest
+
+from cloudletbench.results.files import ResultsFolder
+from cloudletbench.results.losses import Loss, losses_to_parquet
+from cloudletbench.results.resource_use import Reading
+from cloudletbench.results.samples import FrameOutcome
+from cloudletbench_cli.ui.charts import WINDOW_SECONDS
+from cloudletbench_cli.ui.live import Watcher
+from tests.analysis.folders import Results, lose, play
+from tests.device import studies
+
+
+def values(snapshot, title, series):
+    (chart,) = (chart for chart in snapshot.charts if chart.title == title)
+    return [value for _, value in chart.series[series]]
+
+
+def test_charts_show_what_the_shards_stored(tmp_path):
+    results = Results(tmp_path, population={"users": 2}, emulator={"usersPerShard": 1}, repetitions=2)
+    watcher = Watcher(results.files)
+    assert watcher.look().charts == []
+
+    users = [play(user, start=0.01, tasks=2, rtt=rtt) for user, rtt in enumerate((0.04, 0.06))]
+    lose(users[0][0], slice(20, 23))
+    lose(users[0][0], slice(30, 34), FrameOutcome.SKIPPED)
+    readings = [Reading(time, "lego-0", "cpuSeconds", 0.25 * time) for time in (0, 1, 1.01, 3)]
+    results.add_run(users, readings=readings, chunk_rows=25)
+    seen = watcher.look()
+    assert values(seen, "Frames", "answered") == [20, 20, 17, 16, 20]
+    assert values(seen, "Frames", "lost") == [0, 0, 3, 0, 0]
+    assert values(seen, "Round trip", "median") == pytest.approx([50, 50, 60, 60, 50])
+    assert sorted(values(seen, "Round trip", "feedback-rich")) == pytest.approx([40] * 6 + [60] * 6)
+    assert values(seen, "CPU", "lego-0") == pytest.approx([0.25, 0.25])
+    assert watcher.look() == seen
+
+    results.add_run(outcome="disturbed", reason="Evicted", message="a pod was evicted")
+    results.add_run(
+        [play(user, tasks=110, rtt=0.1) for user in range(2)], report={"slept_seconds": 9.0}, chunk_rows=999
+    )
+    seen = watcher.look()
+    assert [(j.run, j.outcome) for j in seen.judged[1:]] == [
+        ("Run 2", "disturbed"),
+        ("Run 2, attempt 2", "not valid"),
+    ]
+    assert values(seen, "Round trip", "p95") == pytest.approx([100] * WINDOW_SECONDS)
+    assert {chart.title: chart.run for chart in seen.charts}["CPU"] == "Run 1"
+
+
+def test_charts_show_what_the_device_stored(tmp_path):
+    studies.write_results(tmp_path, studies.setup_of(), lambda run: studies.made_up(run, [0.6, 0.75]))
+    losses = [
+        Loss(1, None, 0, "training", 2.0),
+        Loss(2, 0, 0, "entropy", 0.5),
+        Loss(3, 0, 1, "entropy", float("inf")),
+    ]
+    files = ResultsFolder(tmp_path)
+    files.put("runs/0001/attempt-1/shard-0/losses-00000.parquet", losses_to_parquet(losses))
+    seen = Watcher(files).look()
+    assert values(seen, "Each domain's accuracy", "after") == [60, 75]
+    assert values(seen, "Each domain's accuracy", "source") == [50, 50]
+    assert values(seen, "Loss on the source", "training") == [2]
+    assert values(seen, "Loss while adapting", "entropy") == [0.5]
+    assert [judged.outcome for judged in seen.judged] == ["valid"]

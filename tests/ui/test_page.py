@@ -1,0 +1,248 @@
+"""The flows, in Chromium."""
+
+import re
+import shutil
+
+import pytest
+import yaml
+from playwright.sync_api import expect
+
+from cloudletbench_cli.examples import example_files
+from tests.device import studies
+from tests.local.lab import Lab
+from tests.report.studies import HOSTILE, study
+from tests.report.test_browser import browser as browser
+from tests.ui.served import serve
+
+expect.set_options(timeout=120_000)
+
+UNLABELLED = """() => [...document.querySelectorAll("input, select, button, a, summary, iframe, img")]
+    .filter(e => !(e.labels?.length || e.ariaLabel || e.title || e.hasAttribute("alt")
+        || (e.tagName != "SELECT" && e.textContent.trim())))
+    .map(e => e.outerHTML)"""
+HAS_VISIBLE_FOCUS = "e => e === document.activeElement && getComputedStyle(e).outlineStyle != 'none'"
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    return tmp_path_factory.mktemp("page") / "work"
+
+
+@pytest.fixture(scope="module")
+def served(root):
+    with serve(root) as served:
+        yield served
+
+
+@pytest.fixture
+def page(browser, served):
+    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
+        page, complaints = context.new_page(), []
+        page.set_default_timeout(120_000)
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        page.on("console", lambda said: "Content Security" in said.text and complaints.append(said.text))
+        own = (f"http://127.0.0.1:{served.port}/", "data:", "blob:")
+        page.on("request", lambda request: request.url.startswith(own) or complaints.append(request.url))
+        yield page
+        assert complaints == []
+
+
+def open_with(page, served, name):
+    page.goto(served.address)
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def go(page, step):
+    assert page.evaluate(UNLABELLED) == []
+    page.get_by_role("navigation").get_by_role("link", name=step).click()
+    expect(page.locator("h1")).to_have_text(step)
+
+
+def manifest(page):
+    expect(page.get_by_text("No mistakes")).to_be_visible()
+    go(page, "Manifest")
+    return page.get_by_role("region", name="The manifest").text_content()
+
+
+def specs(text):
+    return {document["kind"]: document["spec"] for document in yaml.safe_load_all(text)}
+
+
+def test_building_domains_and_their_settings(page, served, root):
+    open_with(page, served, "vision-classification")
+    page.get_by_label("Shift", exact=True).select_option("universal")
+    page.locator("summary", has_text="day").first.click()
+    page.get_by_role("button", name="Remove noise").click()
+    page.get_by_role("button", name="Move haze up").click()
+    for name, classes in (
+        ("day", "circle, square, cross"),
+        ("haze", "circle, star"),
+        ("dusk", "square, cross, bar"),
+    ):
+        item = page.get_by_role("listitem").filter(has=page.locator("strong", has_text=name))
+        if name != "day":
+            item.locator("summary").first.click()
+        item.get_by_label("Classes", exact=True).fill(classes)
+    haze = page.get_by_role("article", name="1. haze")
+    expect(haze.locator(".unknown")).to_have_text(["star"])
+    expect(haze.locator(".shared")).to_have_text(["circle"])
+    expect(haze.locator(".missing")).to_have_text(["cross", "square"])
+    assert haze.get_by_role("img").evaluate_all("all => all.map(image => image.naturalWidth)") == [112] * 6
+
+    go(page, "Settings")
+    page.get_by_role("checkbox", name="Compression").check()
+    ratio = page.get_by_label("Ratio", exact=True)
+    ratio.fill("30")
+    expect(ratio).to_have_attribute("aria-invalid", "true")
+    expect(ratio).to_have_accessible_description(re.compile("'30' needs a unit"))
+    page.reload()
+    expect(ratio).to_have_value("30")
+    go(page, "Manifest")
+    page.get_by_role("button", name="Experiment spec.backend.vision.compression.pruning.ratio").click()
+    expect(ratio).to_be_focused()
+    ratio.fill("30%")
+    page.get_by_role("checkbox", name="Sweep").uncheck()
+    page.get_by_role("checkbox", name="Method").check()
+    page.get_by_role("group", name="Method").get_by_label("Name", exact=True).select_option("tent")
+    page.get_by_text("More: Parameters").click()
+    page.get_by_role("checkbox", name="Parameters").check()
+    page.get_by_text("Learning rate,").or_(page.get_by_text(", Learning rate")).first.click()
+    page.get_by_label("Learning rate", exact=True).fill("1e-2")
+    page.get_by_role("checkbox", name="Search").check()
+    page.get_by_role("textbox", name="Period").fill("2s")
+    page.get_by_text("The TraceSet's name").click()
+    page.locator("details").get_by_role("textbox", name="Name", exact=True).fill("shapes")
+
+    text = manifest(page)
+    domains, experiment = specs(text)["TraceSet"]["domains"], specs(text)["Experiment"]
+    assert ([target["name"] for target in domains["targets"]], domains["period"]) == (["haze", "dusk"], "2s")
+    method = {"name": "tent", "parameters": {"learningRate": 0.01}}
+    vision = {"compression": {"pruning": {"ratio": "30%"}}, "method": method, "search": {}}
+    assert experiment == {"traceSet": "shapes", "backend": {"app": "vision", "vision": vision}}
+    page.get_by_role("button", name="Copy").click()
+    expect(page.get_by_text("Copied.")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()") == text
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download").click()
+    assert download.value.path().read_text() == text
+    page.get_by_role("button", name="Save in the folder").click()
+    expect(page.get_by_text("Saved as vision-classification.yaml.")).to_be_visible()
+    assert (root / "vision-classification.yaml").read_text() == text
+
+    go(page, "Build")
+    page.get_by_role("checkbox", name="Users stream the domains").check()
+    expect(page.get_by_label("Users", exact=True)).to_be_visible()
+    for width in (768, 375):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_faulty_manifest_opens_and_can_be_mended(page, served, root):
+    documents = list(yaml.safe_load_all(example_files()["demo"].read_text()))
+    documents[0]["spec"] = {"recording": {"path": "../elsewhere"}}
+    documents[1]["spec"] |= {HOSTILE: 1, "link": "lte"}
+    (root / "faulty.yaml").write_text(yaml.safe_dump_all(documents))
+    open_with(page, served, "faulty.yaml")
+    expect(page.get_by_label("Path", exact=True)).to_have_accessible_description(
+        re.compile("../elsewhere leads outside")
+    )
+    go(page, "Settings")
+    page.get_by_role("button", name="Go to the first").click()
+    page.get_by_label("Given by").first.select_option("rendered")
+    expect(page.get_by_text("2 mistakes")).to_be_visible()
+    for wrong in page.locator("[aria-invalid]").element_handles():
+        wrong.fill("")
+    assert (
+        specs(manifest(page))["UserPopulation"]
+        == specs(example_files()["demo"].read_text())["UserPopulation"]
+    )
+
+    go(page, "Build")
+    page.on("dialog", lambda dialog: dialog.dismiss())
+    open_with(page, served, "people")
+    go(page, "Build")
+    expect(page.get_by_text("Started from faulty.yaml")).to_be_visible()
+
+
+def reach(page, target):
+    """With the Tab key alone."""
+    expect(target).to_be_visible()
+    element = target.element_handle()
+    key = (
+        "Tab"
+        if element.evaluate("e => e.compareDocumentPosition(document.activeElement) & 2")
+        else "Shift+Tab"
+    )
+    for _ in range(80):
+        if element.evaluate(HAS_VISIBLE_FOCUS):
+            return page.keyboard
+        page.keyboard.press(key)
+    raise AssertionError(f"Tab does not reach {target}")
+
+
+def test_running_watching_and_cancelling_by_keyboard(page, served, root):
+    def press(role, name):
+        reach(page, page.get_by_role(role, name=name)).press("Enter")
+
+    trace = {"rendered": {"task": "tower", "stepDuration": "1s", "fps": 5}}
+    backend = {"app": "lego", "warmup": "0s"}
+    Lab(root).write(trace=trace, backend=backend, shaping="model")
+    page.goto(served.address)
+    press("button", "lab.yaml")
+    expect(page.get_by_role("img", name="The end of step 2")).to_be_visible()
+    reach(page, page.get_by_label("Users", exact=True)).type("3")
+    reach(page, page.get_by_role("checkbox", name="Link", exact=True)).press("Space")
+    reach(page, page.get_by_label("Preset")).press("ArrowDown")
+    expect(page.get_by_label("Preset")).to_be_focused()
+    preset = page.get_by_label("Preset").input_value()
+    press("link", "Next: Settings")
+    reach(page, page.get_by_label("Duration", exact=True)).type("5m")
+    press("link", "Next: Manifest")
+    press("link", "Next: Run")
+    press("button", "Start lab")
+    expect(page.get_by_text("3 of 3")).to_be_visible()
+    population = specs((root / "lab-2.yaml").read_text())["UserPopulation"]
+    assert (population["users"], population["link"]) == (3, {"preset": preset})
+
+    page.reload()
+    expect(page.get_by_role("img", name="Round trip").locator("polyline")).to_have_count(2)
+    press("button", "Cancel the run")
+    status = page.get_by_role("region", name="This run").locator("h2 .badge")
+    expect(status).to_have_text("cancelled")
+    expect(page.get_by_role("row", name="Finished")).to_contain_text("no (Interrupted)")
+    press("button", "Open the report")
+    expect(page.frame_locator("iframe").locator("h1")).to_contain_text("nterrupted")
+    press("button", "Resume")
+    expect(status).to_have_text("running")
+    expect(page.get_by_role("log")).to_contain_text("--resume")
+    press("button", "Cancel the run")
+    expect(status).to_have_text("cancelled")
+
+
+def test_browsing_reporting_and_comparing(page, served, root):
+    for name, rtt in (("quick", 0.04), ("slow", 0.9)):
+        study(root / name, rtt, repetitions=3)
+    studies.write_results(root / "device", studies.setup_of(), lambda run: studies.made_up(run, [0.6]))
+    shutil.copytree(root / "device", root / "<img src=x>")
+    spy = "<h1>Mine</h1><script>document.querySelector('h1').textContent = top.location.search</script>"
+    (root / "<img src=x>" / "report.html").write_text(spy)
+    page.goto(f"{served.address}#results")
+
+    reach(page, page.get_by_role("button", name="Report: <img src=x>")).press("Enter")
+    expect(page.frame_locator("iframe").locator("h1")).to_have_text("Mine")
+    with page.context.expect_page() as tab:
+        page.get_by_role("link", name="Open in a new tab").click()
+    expect(tab.value.locator("h1")).to_have_text("Mine")
+    assert tab.value.evaluate("[origin, document.referrer]") == ["null", ""]
+    tab.value.close()
+
+    reach(page, page.get_by_label("Baseline")).type("quick")
+    reach(page, page.get_by_label("Candidate")).type("slow")
+    reach(page, page.get_by_role("button", name="Compare")).press("Enter")
+    comparison = page.get_by_role("region", name="Comparison")
+    expect(comparison.locator(".bad").first).to_have_text("worse")
+    expect(comparison).to_contain_text("objective met, then missed")
+    page.get_by_label("Candidate").select_option("device")
+    page.get_by_role("button", name="One report of both").click()
+    expect(page.frame_locator("iframe").locator("h1")).to_contain_text("2 experiments")
+    assert page.evaluate(UNLABELLED) == []
