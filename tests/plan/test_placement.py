@@ -1,3 +1,4 @@
+import sys
 from collections import Counter
 
 import pytest
@@ -60,3 +61,23 @@ def test_users_behind_one_bottleneck_are_never_split():
 def test_several_pools_need_each_group_to_choose():
     with pytest.raises(InputError, match="needs a pool"):
         placed({}, pools=[{"name": "near"}, {"name": "far"}])
+
+
+def test_ten_times_the_users_take_ten_times_the_steps_to_place():
+    def lines_run(users):
+        setup = make_setup(population={"users": users, "groups": [{"name": "a"}, {"name": "b"}]})
+        point = point_with(setup, {}, index=0)
+        events, before = [], sys.gettrace()
+
+        def count(_frame, event, _argument):
+            events.append(event)
+            return count
+
+        sys.settrace(count)
+        try:
+            place(point, users_per_shard=2)
+        finally:
+            sys.settrace(before)
+        return len(events)
+
+    assert lines_run(1000) <= 10.5 * lines_run(100)

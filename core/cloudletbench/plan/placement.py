@@ -99,16 +99,15 @@ def _fill_shards(groups: list[ResolvedGroup], users_per_shard: int) -> tuple[lis
     shard_of_user: list[int] = []
     for group in groups:
         limit = group.users_per_node or users_per_shard
-        for size in apportion(group.users, [1] * math.ceil(group.users / limit)):
-            index = next(
-                (
-                    i
-                    for i, (first, *_) in enumerate(members)
-                    if sizes[i] + size <= limit and _can_mix(first, group)
-                ),
-                len(members),
-            )
-            if index == len(members):
+        parts = apportion(group.users, [1] * math.ceil(group.users / limit))
+        room = limit - min(parts, default=0)
+        # The parts are as few as can be, so no two of them fit in one shard.
+        open_shards = [i for i, shard in enumerate(members) if sizes[i] <= room and _can_mix(shard[0], group)]
+        for size in parts:
+            index = next((i for i in open_shards if sizes[i] + size <= limit), len(members))
+            if index < len(members):
+                open_shards.remove(index)
+            else:
                 members.append([])
                 sizes.append(0)
             members[index].append(group)

@@ -131,7 +131,8 @@ def _resolve(written: dict[str, Any]) -> ResolvedGroup:
 
 def apportion(total: int, weights: list[float]) -> list[int]:
     """Splits by largest remainder. Ties go to the earlier weight."""
-    quotas = [total * weight / sum(weights) for weight in weights]
+    whole = sum(weights)
+    quotas = [total * weight / whole for weight in weights]
     # Rounded, or float error would decide ties.
     sizes = [int(round(quota, 9)) for quota in quotas]
     by_remainder = sorted(range(len(weights)), key=lambda i: round(sizes[i] - quotas[i], 9))
