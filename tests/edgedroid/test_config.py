@@ -87,7 +87,7 @@ def test_only_the_configured_steps_are_replayed(cli, configure):
 
 def test_a_missing_key_is_assumed_aloud(cli, configure):
     done = cli("edgedroid", "convert", configure(("rewind_seconds", "rewind_second")))
-    assert "experiment.trace.rewind_second has no counterpart" in done.err
+    assert "rewind_second has no counterpart, and is ignored; did you mean rewind_seconds?" in done.err
     assert "assumed: experiment.trace.rewind_seconds = 5" in done.err
 
 
@@ -99,15 +99,28 @@ def test_a_missing_key_is_assumed_aloud(cli, configure):
         (("fps = 12", "fps = nan"), "experiment.trace.fps"),
         (("[3, 1]", "[3, -1]"), "experiment.performance.cpu_cores[1]"),
         (("[experiment.performance]", "[performance]"), "must be written [experiment.performance]"),
-        (("fps = 12", "fps = 12,5"), "line 10"),
+        (("fps = 12", "fps = 12,5"), "line 10, column 13); write a decimal point"),
+        (("runs = 3", "rnus = 3"), "experiment.runs: it is missing; is rnus a slip for it?"),
+        (("runs = 3", "runs = 3\nruns = 4"), "duplicate key (at line 6"),
+        (("runs = 3", "runs = " + "9" * 5000), "it is not valid TOML"),
+        (("runs = 3", "runs = 0x" + "f" * 5000), "experiment.runs: Input should be less"),
+        (('"trace"', '"C:\\Users\\me"'), "put the path in single ones"),
+        (("[experiment]", "Shelf study\n[experiment]"), "if 'Shelf study' is a title"),
         (("[experiment", "[tool"), "no [experiment] table"),
         (("steps = 3", "steps = 4"), "4 steps are asked for, but the recording has 3"),
         (('"trace"', '"gone"'), "gone: there is no such file or folder"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_mistake_is_named(cli, configure, change, message):
     done = cli("validate", configure(change))
     assert (done.status, message in done.err) == (2, True), done.err
+
+
+def test_tiny_values_convert_to_what_a_manifest_takes(configure):
+    setup = load_manifests([configure(("= 4\n", "= 0.00002\n"), ("= 40", "= 0.00001"))]).setup()
+    assert setup.population.spec.model.stoic.rewind == 0.00002
+    assert setup.spec.backend.competing_load.utilization == 1e-7
 
 
 def test_nothing_is_written_over(cli, configure):

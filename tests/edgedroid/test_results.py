@@ -31,6 +31,11 @@ def remove(*patterns):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
+def edit(old, new):
+    path = OLD / "run_1/00_stats.json"
+    path.write_text(path.read_text().replace(old, new))
+
+
 @pytest.mark.parametrize("kept", ["files of each run", "early files and the table", "tables"])
 def test_the_figures_are_edgedroids_whichever_files_hold_them(kept):
     write_results(OLD, early=kept.startswith("early"))
@@ -145,6 +150,7 @@ ROW = "0,1539000000040.5,1539000000000.5,True,7,,,2\n"
     [
         "Frames\n\n" + HEADER.upper() + "\n" + ROW + ",,,,,,,\n",
         (HEADER + ROW).replace(",", ";").replace(".", ",").replace("True", "TRUE"),
+        HEADER + ROW.replace(",,,", ",NaN,#N/A,").replace("1539000000040.5", '"1,539,000,000,040.5"'),
         "\ufeff" + (HEADER + ROW).replace(",", "\t").replace("\n", "\r\n"),
     ],
 )
@@ -164,6 +170,8 @@ def test_a_table_that_a_spreadsheet_saved_is_read(text):
         (HEADER + ROW.replace("40.5", "00.0"), ":2: client_recv is before client_send"),
         (HEADER + ROW.replace(".5", ",5"), ":2: it has more cells than the header"),
         (HEADER.replace("run_id", "run") + ROW, ":1: it lacks the column run_id"),
+        (HEADER + ROW.replace(",7,", ",1e30,"), ":2: frame_id is 1e30, not a count"),
+        (HEADER + ROW.replace("1539000000040.5", "inf"), ":2: client_recv is 'inf', not a plain number"),
         (HEADER, "it has no rows"),
         ("", "it has no header"),
     ],
@@ -181,6 +189,10 @@ def test_a_damaged_table_is_refused(text, message):
         (lambda: remove("run_1/server_stats.json"), "server_stats.json: No such file"),
         (lambda: (OLD / "run_1/00_stats.json").write_text("{"), "00_stats.json is damaged"),
         (lambda: shutil.copy(OLD / "run_1/00_stats.json", OLD / "run_1/07_stats.json"), "both of client 0"),
+        (lambda: edit('"frame_id": 3,', '"frame_id": 2,'), "frame 2 is there twice"),
+        (lambda: edit('"state_index": 3', '"state_index": 1e9'), "frames[30].state_index"),
+        (lambda: edit('"init": 1539', '"init": 1639'), "end is before init"),
+        (lambda: edit('"frames": ', '"frames": ' + "[" * 100_000), "recursion limit"),
     ],
 )
 def test_a_damaged_folder_is_refused(cli, damage, message):

@@ -45,6 +45,22 @@ def changed(old, new, text=STUDY):
     return text.replace(old, new)
 
 
+# The same study, with its units spelt otherwise.
+SPELT = changed(
+    "2ms, loss: 0.1%, rate: 50Mbit",
+    "2 msec, loss: 0.1 percent, rate: 50 MBits/sec",
+    changed("1.5s", "0 min 1.5 seconds", changed("1s}", "1000000\u00b5s}")),
+)
+# The API server admits it, and Python's JSON parser needs a raised limit of recursion for it.
+DEEP = (
+    '{"apiVersion": "cloudletbench.dev/v1alpha1", "kind": "Experiment", "metadata": {"name": "deep"}, '
+    '"spec": {"traceSet": "a", "backend": {"port": 80, "template": {"spec": '
+    + "[" * 2000
+    + "]" * 2000
+    + "}}}}"
+)
+
+
 @dataclass(frozen=True)
 class Bad:
     old: str
@@ -148,7 +164,12 @@ BAD = {
     "sweep value": _sweep(
         "population.users", "[1, 0]", "spec.sweep.axes[0].values[1]: at population.users=0"
     ),
-    "sweep path": _sweep("population.usres", "[1]", "population.usres: no such field"),
+    "sweep path": _sweep("population.usres", "[1]", "population.usres: no such field; did you mean users?"),
+    "sweep section": _beside_repetitions(
+        "sweep: {axes: [{path: users, values: [1]}]}", '"users" must be traceSet, or start with population.'
+    ),
+    "not a number": Bad("weight: 3", "weight: NaN", "must be a finite number, not NaN"),
+    "unit in capitals": Bad("delay: 2ms", "delay: 2MS", "needs its unit in lower case"),
     "sweep group": _sweep("population.groups.lte.weight", "[1]", "there is no 'lte' among wifi, wired"),
     "swept task": _sweep("backend.lego.task", "[tower, boat]", "at backend.lego.task=boat: backend.lego:"),
     "swept cores": _sweep("backend.cpuSet", "['0']", "cpuSet is for local runs"),

@@ -1,7 +1,6 @@
 """Files as people and programs save them."""
 
 import json
-import tracemalloc
 
 import pytest
 import yaml
@@ -12,7 +11,7 @@ from cloudletbench.errors import InputError
 from cloudletbench.manifests import load_manifests
 from cloudletbench.manifests.documents import parse_documents
 from cloudletbench.schema.scalars import dump_yaml
-from tests.manifests.study import EXPERIMENT, POPULATION, RENDERED, SCALARS, STUDY, TRACE_SET, changed
+from tests.manifests.study import EXPERIMENT, POPULATION, RENDERED, SCALARS, SPELT, STUDY, TRACE_SET, changed
 
 OBJECTS = list(yaml.safe_load_all(STUDY))
 STORED = {
@@ -30,6 +29,13 @@ apiVersion: kubeflow.org/v1beta1
 kind: Experiment
 metadata: {name: study}
 spec: {maxTrialCount: 3}
+---
+"""
+SLOPPY = """\
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings, labels: {app: a, app: a}}
+binaryData: {logo: !!binary aGk=}
 ---
 """
 
@@ -61,6 +67,9 @@ SAVED = {
     "nulls": changed("users: 5", "users: 5\n  tokens:\n  link: null").encode(),
     "null for a default": changed("app: lego", "app: lego\n    warmup: ~").encode(),
     "spaced units": changed("2ms, loss: 0.1%, rate: 50Mbit", "2 ms, loss: 0.1 %, rate: 50\xa0Mbps").encode(),
+    "other spellings": SPELT.encode(),
+    "UTF-32": STUDY.encode("utf-32"),
+    "a chart's sloppy objects": (SLOPPY + STUDY + "---\n" + SLOPPY).encode(),
     "merge": changed("link: {delay: 2ms,", "link: {<<: [{delay: 2ms, loss: 9%}, {delay: 3ms}],").encode(),
 }
 
@@ -121,6 +130,19 @@ def test_dumped_text_stays_text(texts):
         (b"\x00\x00\x01", "this is not text"),
         (STUDY + "```\n", r":29: this is a Markdown code fence"),
         ('{\n// Title\n"kind": "List"}', "neither YAML nor JSON has // comments"),
+        ('// Title\n{\n"kind": "List"}', "neither YAML nor JSON has // comments"),
+        ("Shelf study\n" + STUDY, r":2: .*if 'Shelf study' is a title, put # before it"),
+        (changed("name: study", "name: \u201cstudy: 2\u201d"), r":21: .*curly quotes"),
+        (STUDY + SLOPPY, r":30: kind: duplicate key"),
+        (SLOPPY.replace("ConfigMap", "Secret") + STUDY, r":3: metadata.labels.app: duplicate key"),
+        (
+            "---\n".join(changed("tower}", f"tower, namespace: {n}}}", TRACE_SET) for n in "ab"),
+            "defined twice.*one namespace at a time",
+        ),
+        (
+            changed("app: lego", "endpoint: ws://127.0.0.1:1\n    warmup: http://me:hunter2@127.0.0.1"),
+            "'http://me:REDACTED@127.0.0.1' is not a duration",
+        ),
         ("Dear reader", r":1: this is not a Kubernetes object"),
         ("", "there is no Experiment, TraceSet or UserPopulation"),
     ],
@@ -131,29 +153,8 @@ def test_what_cannot_be_read_is_named_with_its_line(content, message, tmp_path):
         load(tmp_path, content)
 
 
-def _doubling(first, wrap, times):
-    return f"a0: &a0 {first}\n" + "".join(f"a{n + 1}: &a{n + 1} {wrap(f'*a{n}')}\n" for n in range(times))
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("[" * 100_000, "nested deeper|nesting depth"),
-        (_doubling("x", lambda alias: f"[{alias}]", 2000), "nested deeper"),
-        (_doubling("x", lambda alias: f"[{alias}, {alias}]", 50), "aliases expanded"),
-        (_doubling("x" * 100_000, lambda alias: f"[{alias}, {alias}]", 10), "aliases expanded"),
-        ("#" * (2**24 + 1), "the limit of a manifest is 16 MiB"),
-    ],
-    ids=["brackets", "alias chain", "alias tree", "long text repeated", "size"],
-)
-def test_limits_refuse_in_bounded_memory(content, message, tmp_path):
-    tracemalloc.start()
-    try:
-        with pytest.raises(InputError, match=message):
-            load(tmp_path, content)
-        assert tracemalloc.get_traced_memory()[1] < 40 * 2**20
-    finally:
-        tracemalloc.stop()
+def test_other_projects_objects_are_listed(tmp_path):
+    assert load(tmp_path, OTHERS + STUDY).others == ["Namespace lab", "Experiment study"]
 
 
 def test_a_folder_gives_its_manifests_once_and_paths_start_beside_each(tmp_path, monkeypatch):

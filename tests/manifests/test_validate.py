@@ -164,3 +164,9 @@ def test_a_capacity_search_is_checked_at_its_most_users(setup_of):
     check_setup(setup_of(changed("repetitions: 2", "capacity: {maxUsers: 200}", shared)), where=None)
     with pytest.raises(InputError, match=r"spec.capacity.maxUsers: the 300 users of group wifi"):
         check_setup(setup_of(changed("repetitions: 2", "capacity: {maxUsers: 400}", shared)), where=None)
+
+
+def test_only_tokens_that_were_asked_for_must_have_connections(validate):
+    text = changed("app: lego", "endpoint: http://127.0.0.1:1/detect")
+    assert validate(changed("users: 5", "users: 5\n  model: {stream: {}}", text)).status == 0
+    assert "asks for 64 tokens" in validate(changed("users: 5", "users: 5\n  tokens: 64", text)).err

@@ -79,3 +79,12 @@ def test_a_huge_sweep_is_refused_before_it_is_built():
     axes = [{"path": f"population.{name}", "values": [*range(1, 1001)]} for name in ("users", "a", "b")]
     with pytest.raises(InputError, match="the limit is"):
         sweep_points(make_setup(sweep={"axes": axes}))
+
+
+def test_a_point_does_not_inherit_what_an_earlier_one_set():
+    container = {"name": "app", "image": "one", "args": ["--slow"]}
+    backend = {"port": 80, "template": {"spec": {"containers": [container]}}}
+    change = {"path": "backend.template.spec.containers.app.args.0", "value": "--fast"}
+    sweep = {"include": [{"name": "fast", "set": [change]}, {"name": "plain", "set": []}]}
+    points = sweep_points(make_setup(backend=backend, sweep=sweep))
+    assert [p.backend.template["spec"]["containers"][0]["args"] for p in points] == [["--fast"], ["--slow"]]

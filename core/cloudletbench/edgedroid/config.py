@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from cloudletbench.errors import InputError
-from cloudletbench.manifests.documents import MAX_DEPTH
+from cloudletbench.manifests.documents import MAX_DEPTH, TOO_DEEP
 from cloudletbench.manifests.mistakes import Mistake
 from cloudletbench.resources.population import MAX_USERS
 from cloudletbench.resources.wording import closest
@@ -101,7 +101,7 @@ def read_config(path: Path) -> Config:
 
 
 def _parse(path: Path, text: str) -> dict[str, Any]:
-    too_deep = FileError(path, None, f"this is nested deeper than the limit of {MAX_DEPTH} levels")
+    too_deep = FileError(path, None, TOO_DEEP)
     if _ENDLESS_KEY.search(text):
         raise too_deep
     try:

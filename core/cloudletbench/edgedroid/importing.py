@@ -19,6 +19,7 @@ from cloudletbench.plan.placement import place
 from cloudletbench.plan.points import sweep_points
 from cloudletbench.plan.runs import Ending, Run
 from cloudletbench.plan.setup import Setup
+from cloudletbench.resources.experiment import MAX_USERS_PER_SHARD
 from cloudletbench.results import layout
 from cloudletbench.results.attempt import (
     Assignment,
@@ -35,7 +36,6 @@ from cloudletbench.schema.scalars import dump_yaml
 OLD_CONFIG_NAME = "experiment_config.json"
 
 _UNKNOWN = "unknown"
-_MOST_CLIENTS = 5000
 _NOTES = (
     "The manifests only describe EdgeDroid's settings. Its results do not say which trace, seed, machines or "
     "network were used.",
@@ -132,9 +132,9 @@ def _setup(scenarios: Sequence[_Scenario]) -> Setup:
     first = scenarios[0]
     documents = convert(first.config, folder=first.folder, keep_image=True).documents
     spec = documents[-1]["spec"]
-    spec["emulator"] = {"usersPerShard": _MOST_CLIENTS}
-    if scenarios[-1].config.clients > _MOST_CLIENTS:
-        raise InputError(f"{scenarios[-1].folder}: the limit is {_MOST_CLIENTS} clients")
+    spec["emulator"] = {"usersPerShard": MAX_USERS_PER_SHARD}
+    if scenarios[-1].config.clients > MAX_USERS_PER_SHARD:
+        raise InputError(f"{scenarios[-1].folder}: the limit is {MAX_USERS_PER_SHARD} clients")
     for fewer, more in pairwise(scenarios):
         if fewer.config.clients == more.config.clients:
             raise InputError(
@@ -148,7 +148,7 @@ def _setup(scenarios: Sequence[_Scenario]) -> Setup:
 
 
 def _put_run(files: ResultsFolder, setup: Setup, scenario: _Scenario, source: EdgeDroidRun, run: Run) -> None:
-    placement = place(run.point, users_per_shard=_MOST_CLIENTS)
+    placement = place(run.point, users_per_shard=MAX_USERS_PER_SHARD)
     instances = {seat.user: seat.instance for seat in placement.seats}
     samples = samples_of(source, instances=instances, steps=scenario.steps)
     assignment = Assignment(

@@ -18,6 +18,7 @@ from cloudletbench.text.files import FileError, decode
 from cloudletbench.text.slips import likely_slip
 
 MAX_DEPTH = 64
+TOO_DEEP = f"this is nested deeper than the limit of {MAX_DEPTH} levels"
 MAX_VALUES = 500_000
 """In one file, with its aliases expanded."""
 MAX_MANIFEST_BYTES = 16 * 2**20
@@ -133,7 +134,9 @@ def _syntax_mistake(file: str, text: str, first_line: int, error: yaml.MarkedYAM
     message = f"this is not valid YAML: {error.problem}"
     if error.context and error.context_mark and error.context_mark.line != index:
         message += f" ({error.context} from line {first_line + error.context_mark.line})"
-    if slip := likely_slip(text, index + 1):
+    if "nesting depth" in message:  # libyaml reads ahead, and can meet its own limit first.
+        message = TOO_DEEP
+    elif slip := likely_slip(text, index + 1):
         message = slip if line.startswith("```") else f"{message}; {slip}"
     elif re.match(r" *\t", line):
         message = "this line is indented with a tab, which YAML forbids; use spaces"
@@ -169,7 +172,7 @@ class _Builder:
         self._values += values
         self._characters += characters
         if depth > MAX_DEPTH:
-            raise _UnreadableError(line, f"this is nested deeper than the limit of {MAX_DEPTH} levels")
+            raise _UnreadableError(line, TOO_DEEP)
         if self._values > MAX_VALUES or self._characters > MAX_MANIFEST_BYTES:
             raise _UnreadableError(
                 line,

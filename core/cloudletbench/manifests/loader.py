@@ -28,7 +28,6 @@ from cloudletbench.resources.traceset import TraceSet
 from cloudletbench.resources.wording import closest
 from cloudletbench.text.files import check_size, read_bytes
 
-MAX_FILE_BYTES = MAX_MANIFEST_BYTES
 STANDARD_INPUT = Path("-")
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 

@@ -21,6 +21,7 @@ from cloudletbench.resources.quantities import ComputeResources
 from cloudletbench.units import Percent, PositiveDuration
 
 MUTABLE_FIELDS = ("suspend", "cancel")
+MAX_USERS_PER_SHARD = 5000
 
 _SWEEP_PATH_HINT = "be traceSet, or start with population. or backend."
 SweepPath = Annotated[
@@ -85,7 +86,7 @@ class CapacitySearch(Spec):
 
 
 class Emulator(Spec):
-    users_per_shard: int = Field(default=200, ge=1, le=5000)
+    users_per_shard: int = Field(default=200, ge=1, le=MAX_USERS_PER_SHARD)
     """The most users in one emulator pod or process. Each needs about one core."""
     resources: ComputeResources | None = None
     """Requests and limits of each emulator pod. Local runs ignore it."""

@@ -104,6 +104,8 @@ class Table:
     def plain_number(self, cell: str) -> str:
         """A number of the current row, with a decimal point and no separators of thousands. One that could
         have either, such as 1,250, is refused after the last row unless the others tell which it has."""
+        if cell.isdigit():
+            return cell
         if grouped := _WITH_THOUSANDS.fullmatch(cell):
             cell = re.sub("[^0-9]", "", grouped["whole"]) + (grouped["decimals"] or "")
         mark = "," if "," in cell else "." if "." in cell else ""
