@@ -4,6 +4,9 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.alias_generators import to_camel
+from pydantic_core import to_json
+
+from cloudletbench.redaction import redacted
 
 
 class Record(BaseModel):
@@ -23,4 +26,5 @@ class Record(BaseModel):
         return cls.model_validate_json(stored)
 
     def to_json(self) -> bytes:
-        return self.model_dump_json(indent=2).encode() + b"\n"
+        """Without the credentials that a manifest or a message may hold."""
+        return to_json(redacted(self.model_dump(mode="json")), indent=2, inf_nan_mode="null") + b"\n"

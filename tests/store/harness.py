@@ -188,7 +188,9 @@ class Store:
 
     async def open(self, *, analyst=None, reserve_bytes=0, max_trace_bytes=1 << 30, dcgm=None):
         self._stack = stack = AsyncExitStack()
-        api = ApiServer(URL(str(self._api_server.make_url(""))), self.token_file("system", "store"))
+        self.api = api = ApiServer(
+            URL(str(self._api_server.make_url(""))), self.token_file("system", "store")
+        )
         stack.push_async_callback(api.close)
         sources = Sources(api, kubelet_account=Account("system", "metrics"), dcgm=dcgm)
         stack.push_async_callback(sources.close)

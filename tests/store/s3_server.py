@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import shutil
 import socket
 import subprocess
@@ -52,12 +53,14 @@ def s3_server():
         Path(folder, "s3.json").write_text(json.dumps({"identities": identities}))
         command = [
             *("weed", f"-logdir={folder}", "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
-            *("-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=64"),
-            *("-volume.max=1000", "-volume.minFreeSpace=0", f"-filer.localSocket={folder}/filer.sock"),
+            *("-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=1024"),
+            *("-volume.max=16", "-volume.minFreeSpace=0", f"-filer.localSocket={folder}/filer.sock"),
             *("-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", f"-s3.localSocket={folder}/s3.sock"),
             *(f"{option}={port}" for option, port in ports.items()),
         ]
-        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
+        # It would make seven volumes, and wait 15 s before the second. One is enough.
+        environment = {"PATH": os.environ["PATH"], "HOME": folder, "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
+        process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
         try:
             yield _once_it_takes_writes(ports["-s3.port"], process, Path(log.name))
         finally:

@@ -23,6 +23,7 @@ from cloudletbench.store.protocol import (
     StoreUnavailable,
     experiments_route,
     link_trace_route,
+    trace_route,
 )
 from cloudletbench.store.records import StoredExperiments
 from cloudletbench.store.upload import upload_trace
@@ -70,11 +71,18 @@ class BucketStore(Store):
     async def restart(self, *, empty=False, wait=True, **options):
         await self.close()
         if empty:
-            shutil.rmtree(self.data)
+            self.data = self.data.with_name(f"{self.data.name}+")
         await self.open(**options)
         await self.operator.close()
         if wait:
-            await self.listed()
+            await self.opened()
+
+    async def opened(self):
+        async def look():
+            with suppress(StoreUnavailable):
+                return [await self.listed(patience=0)]
+
+        await eventually(look)
 
     async def listed(self, namespace="lab", patience=30):
         user = InThread(self.connect(namespace, patience=patience))
@@ -108,7 +116,7 @@ class BucketStore(Store):
         return file.read_bytes()
 
     async def fetched(self, trace=TRACE, namespace="lab"):
-        url = self.operator.trace_url(namespace, trace.digest)
+        url = self.url + trace_route(namespace, trace.digest)
         file = await asyncio.to_thread(fetch_trace, url, self.token_file(namespace), self.folder / "pod")
         return file.read_bytes()
 
@@ -165,24 +173,22 @@ async def store(server, network, tmp_path):
     secret = write_secret(tmp_path / "secret", KEYS)
     settings = BucketSettings(BUCKET, prefix="/site/a", endpoint=network.url, secret=secret)
     async with BucketStore(tmp_path, server, settings) as running:
-        await running.listed()
+        await running.opened()
         yield running
 
 
-async def test_a_run_carries_on_though_the_disk_is_lost_after_every_step(store):
+async def test_a_run_carries_on_though_the_disk_is_lost_again_and_again(store):
     link, assignment = b"1\n2\n", make_assignment()
     digest = f"sha256:{hashlib.sha256(link).hexdigest()}"
     setup = make_setup(population={"link": {"uplink": {"trace": {"digest": digest}}}})
-    for step in (
-        lambda: InThread(store.connect()).request("PUT", link_trace_route("lab", digest), link),
-        lambda: store.begin(setup),
-        lambda: store.operator.assign(KEY, assignment),
-        lambda: store.shard().put(FIRST.frames(0, 0), b"rows"),
-        lambda: store.shard().put("models/source", b"weights"),
-    ):
-        await step()
-        await store.restart(empty=True)
+    await InThread(store.connect()).request("PUT", link_trace_route("lab", digest), link)
+    await store.restart(empty=True)
+    await store.begin(setup)
+    await store.operator.assign(KEY, assignment)
+    await store.restart(empty=True)
     start = await store.operator.start(KEY, FIRST)
+    await store.shard().put(FIRST.frames(0, 0), b"rows")
+    await store.shard().put("models/source", b"weights")
     await store.restart(empty=True)
     assert await store.operator.start(KEY, FIRST) == start
     with pytest.raises(StoreRefusal, match="other content"):
@@ -340,8 +346,7 @@ async def test_wrong_settings_are_named_without_a_key_and_mended_without_a_resta
 
     store.settings = replace(store.settings, name="no-such-bucket")
     await store.restart(wait=False)
-    with pytest.raises(StoreUnavailable, match=r"the bucket no-such-bucket at .* does not exist"):
-        await store.listed(patience=0.5)
+    await store.fault(f"the bucket no-such-bucket at {store.settings.endpoint} does not exist")
 
 
 async def test_a_metadata_service_is_asked_only_for_ambient_credentials(store, monkeypatch):

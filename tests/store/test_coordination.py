@@ -217,7 +217,7 @@ async def test_a_client_gives_up_on_a_store_that_stays_away(store):
 async def test_the_clock_is_read_over_one_socket_without_a_token(store, monkeypatch):
     connects, connect = [], HTTPConnection.connect
     monkeypatch.setattr(HTTPConnection, "connect", lambda self: connects.append(connect(self)))
-    files = InThread(open_results(store.operator.results_url(KEY), store.folder / "no-such-token"))
+    files = InThread(open_results(store.url + KEY.route, store.folder / "no-such-token"))
     for _ in range(5):
         before = time.time()
         assert before <= await files.time() <= time.time()

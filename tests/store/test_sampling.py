@@ -35,11 +35,14 @@ class Node:
         self.tokens[page].add(request.headers.get("Authorization"))
         if page == "hung":
             await asyncio.sleep(600)
+        if page == "moved":
+            raise web.HTTPFound("/elsewhere")
         at = time.time() - self.kubelet_lag
         pages = {
             "backend": backend_page(cpu=self.scrapes[page]),
             "metrics/cadvisor": "".join(cadvisor_page("lab", pod, at=at, cpu=1000) for pod in "ab"),
             "metrics": dcgm_page({"gpu": 0, "pod": None, "percent": 80, "mebibytes": 1, "watts": 200}),
+            "endless": backend_page(cpu=1) + "#" * sources.MAX_BACKEND_PAGE_BYTES * (page == "endless"),
             "garbage": "process_cpu_seconds_total{ many",
         }
         return web.Response(text=pages.get(page), status=200 if page in pages else 500)
@@ -171,6 +174,20 @@ async def test_sources_that_fail_or_hang_cost_only_their_own_rows(store, node, m
     await store.operator.commit(KEY, manifest_of(assignment))
     assert {name for name, _ in readings(store)} == {"backend"}
     assert (await store.state_where(lambda state: state.verdicts)).verdicts[0].outcome == "completed"
+
+
+async def test_a_backend_can_neither_send_the_store_elsewhere_nor_fill_its_memory(store, node):
+    pages = ("moved", "endless")
+    assignment = await start(store, *(instance(p, port=node.port, page=p, node=None) for p in pages))
+    await node.scraped(*pages)
+    await store.operator.commit(KEY, manifest_of(assignment))
+    assert (readings(store), node.tokens) == ({}, {page: {None} for page in pages})
+
+
+@pytest.mark.parametrize(("namespace", "found"), [("gpu-operator", ["127.0.0.1"]), ("another", [])])
+async def test_an_exporter_is_looked_for_only_in_its_namespace(store, namespace, found):
+    store.kubernetes.exporters["node1", "app=dcgm"] = "127.0.0.1"
+    assert await store.api.pod_addresses("node1", "app=dcgm", namespace) == found
 
 
 async def test_sampling_goes_on_after_a_restart(store, node):

@@ -46,7 +46,7 @@ async def test_a_trace_is_stored_once_for_its_namespace_alone(store, trace_file,
     assert await upload(store, trace_file) is False
     assert await store.operator.trace_info("lab", TRACE.digest) == TRACE.info()
     assert await store.operator.trace_info("other", TRACE.digest) is None
-    url = store.operator.trace_url("lab", TRACE.digest)
+    url = store.url + trace_route("lab", TRACE.digest)
     fetched = await asyncio.to_thread(fetch_trace, url, store.token_file(), tmp_path / "pod")
     assert open_trace(fetched).info() == TRACE.info()
 

@@ -78,7 +78,7 @@ def _described(secret: SecretValue) -> str:
 
 def redacted_settings(run: Run) -> dict[str, str]:
     """The environment through which a shard gets what its stored assignment leaves out."""
-    point = run.point.model_dump(mode="json")
+    point = run.point.model_dump(mode="json", exclude={"parameters"})
     point["backend"] |= {"template": None, "command": None}  # Only the runner starts those.
     left_out = list(_differences(point, redacted(point), ()))
     # The kubelet would expand $(NAME).

@@ -6,6 +6,7 @@ from typing import Self
 
 import yaml
 
+from cloudletbench.redaction import redacted
 from cloudletbench.resources.base import Resource
 from cloudletbench.resources.experiment import Experiment, ExperimentSpec
 from cloudletbench.resources.population import UserPopulation
@@ -29,12 +30,14 @@ class Setup:
         return [*self.trace_sets.values(), *([self.population] if self.population else [])]
 
     def to_yaml(self) -> bytes:
-        """The resolved manifests, which can be run again."""
+        """The resolved manifests, which can be run again, given back any credentials that they held."""
         resources = [*self.references, self.experiment]
         documents = [
             {"apiVersion": r.api_version, "kind": type(r).__name__, **r.resolved()} for r in resources
         ]
-        return dump_yaml(documents).encode()
+        # The operator can get the Experiment's credentials again, but not those of an edited population.
+        stored = [d if d["kind"] == UserPopulation.__name__ else redacted(d) for d in documents]
+        return dump_yaml(stored).encode()
 
     @classmethod
     def from_yaml(cls, stored: bytes) -> Self:

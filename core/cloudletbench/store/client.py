@@ -1,6 +1,6 @@
 """How a pod reads and writes its Experiment's results, and gets its trace.
 
-A location is a local path, or a URL from `StoreApi.results_url` or `StoreApi.trace_url`. A pod that is
+A location is a local path, or the store's URL with the route of an Experiment or a trace. A pod that is
 given a URL needs a projected ServiceAccount token of its own namespace, with the audience
 `protocol.AUDIENCE`. Any account will do, and it needs no Role. Of the backends, only `app: vision` gets one.
 """

@@ -13,6 +13,10 @@ class Beginning(Record):
     link_traces: list[str] = []
     """Digests of link traces in the namespace, which become part of the results."""
 
+    def to_json(self) -> bytes:
+        """The manifests are as redacted as they may be, and their YAML must stay whole."""
+        return self.model_dump_json().encode()
+
 
 class StartRequest(Record):
     delay: float
