@@ -103,6 +103,12 @@ def test_nothing_outside_the_folder_is_read_or_written(served, root):
     assert served.ask("run") is None
 
 
+def test_a_manifest_with_a_secret_is_saved_for_its_owner_alone(served, root):
+    draft = draft_in(root)
+    draft["documents"].append({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "key"}})
+    assert (root / served.ask("save", draft)["file"]).stat().st_mode & 0o077 == 0
+
+
 def test_bad_requests_get_a_reason(served):
     assert served.request("/api/check", {"documents": "none"}).status == 400
     assert served.request("/api/cluster/download", {"name": "--help", "uid": "a"}).status == 400

@@ -107,4 +107,6 @@ class Building:
         return checked.experiment, checked
 
     def _save(self, draft: Draft, name: str, checked: Checked) -> Path:
-        return self._workspace.save(self._workspace.inside(draft.folder), name[:200], checked.manifest)
+        folder = self._workspace.inside(draft.folder)
+        has_secret = any(document.get("kind") == "Secret" for document in draft.documents)
+        return self._workspace.save(folder, name[:200], checked.manifest, private=has_secret)

@@ -76,8 +76,10 @@ class FrameCharts:
         rich &= np.isfinite(rtt)
         if rich.any():
             times["feedback-rich"] = _thinned(list(zip(sent[rich].tolist(), rtt[rich].tolist(), strict=True)))
-        yield Chart(title="Round trip", unit="ms", series=times, dotted=["feedback-rich"])
-        yield Chart(title="Frames", unit="a second", series=counts)
+        if any(times.values()):
+            yield Chart(title="Round trip", unit="ms", series=times, dotted=["feedback-rich"])
+        if any(counts.values()):
+            yield Chart(title="Frames", unit="a second", series=counts)
 
 
 class SeriesCharts:

@@ -4,6 +4,7 @@ import itertools
 import os
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from cloudletbench.errors import InputError
@@ -61,13 +62,14 @@ class Workspace:
             if not (is_deepest or layout.PROVENANCE in files or "pyvenv.cfg" in files):
                 waiting += sorted(Path(entry.path) for entry in entries if entry.is_dir())
 
-    def save(self, folder: Path, stem: str, text: str) -> Path:
+    def save(self, folder: Path, stem: str, text: str, *, private: bool = False) -> Path:
         """As STEM.yaml or, where that holds something else, as STEM-2.yaml and so on."""
         content = text.encode()
+        opener = partial(os.open, mode=0o600 if private else 0o666)
         with writing_to(folder):
             for path in _numbered(folder, stem, ".yaml"):
                 try:
-                    with path.open("xb") as file:
+                    with open(path, "xb", opener=opener) as file:
                         file.write(content)
                     break
                 except FileExistsError:

@@ -2,7 +2,7 @@
 
 import { h, svg } from "./dom.js";
 
-const [WIDTH, HEIGHT] = [420, 200];
+const [WIDTH, HEIGHT] = [600, 190];
 const PLOT = { left: 46, right: WIDTH - 14, top: 10, bottom: HEIGHT - 26 };
 const COLOURS = 6;
 const MOST_IN_LEGEND = 8;
@@ -24,30 +24,44 @@ function scale(marks, from, to) {
   return (value) => from + ((value - marks[0]) / (marks.at(-1) - marks[0])) * (to - from);
 }
 
-const span = (values, ...also) => values.reduce(([low, high], one) => [Math.min(low, one), Math.max(high, one)], also.length ? [...also, ...also] : [Infinity, -Infinity]);
+const span = (values) =>
+  values.reduce(([low, high], one) => [Math.min(low, one), Math.max(high, one)], [values[0], values[0]]);
 const label = (text, x, y, anchor) => svg("text", { x, y, "text-anchor": anchor }, text);
 const colour = (index) => `series-${index % COLOURS}`;
 
 export function chart({ title, unit, series, style, categories, dotted, run }) {
   const entries = Object.entries(series).filter(([, points]) => points.length);
   const points = entries.flatMap(([, own]) => own);
-  const levels = ticks(...span(points.map(([, y]) => y), 0));
+  const levels = ticks(...span([0, ...points.map(([, y]) => y)]));
   const y = scale(levels, PLOT.bottom, PLOT.top);
   const grid = levels.map((level) => [
     svg("line", { x1: PLOT.left, x2: PLOT.right, y1: y(level), y2: y(level) }),
     label(short(level), PLOT.left - 6, y(level) + 4, "end"),
   ]);
   const marks = style === "bars" ? bars(entries, categories, y) : lines(entries, points, dotted, y);
-  const inWords = entries.slice(0, MOST_IN_LEGEND).map(([name, own]) => `${name} ${short(own.at(-1)[1])} ${unit}`);
+  const inWords = entries
+    .slice(0, MOST_IN_LEGEND)
+    .map(([name, own]) => `${name} ${short(own.at(-1)[1])} ${unit}`);
   return h(
     "figure.card.chart",
     {},
     h("figcaption", {}, h("strong", {}, title), unit && ` (${unit})`, h("span.hint", {}, run)),
-    svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `${title}. Latest: ${inWords.join(", ")}` }, grid, marks),
+    svg(
+      "svg",
+      {
+        viewBox: `0 0 ${WIDTH} ${HEIGHT}`,
+        role: "img",
+        "aria-label": `${title}. Latest: ${inWords.join(", ")}`,
+      },
+      grid,
+      marks,
+    ),
     h(
       "p.legend",
       {},
-      entries.slice(0, MOST_IN_LEGEND).map(([name], index) => h("span", {}, h(`span.swatch.${colour(index)}`), name)),
+      entries
+        .slice(0, MOST_IN_LEGEND)
+        .map(([name], index) => h("span", {}, h(`span.swatch.${colour(index)}`), name)),
       entries.length > MOST_IN_LEGEND && `and ${entries.length - MOST_IN_LEGEND} more`,
     ),
   );
@@ -71,14 +85,25 @@ function bars(entries, categories, y) {
   const pitch = (PLOT.right - PLOT.left) / categories.length;
   const width = (0.76 * pitch) / entries.length;
   const every = Math.ceil(categories.length / MOST_CATEGORY_LABELS);
-  const bar = (name, index) => ([place, value]) =>
-    svg(
-      "rect",
-      { x: PLOT.left + (place + 0.12) * pitch + index * width, y: y(value), width: 0.92 * width, height: y(0) - y(value) },
-      svg("title", {}, `${categories[place]}, ${name}: ${short(value)}`),
-    );
+  const bar =
+    (name, index) =>
+    ([place, value]) =>
+      svg(
+        "rect",
+        {
+          x: PLOT.left + (place + 0.12) * pitch + index * width,
+          y: y(value),
+          width: 0.92 * width,
+          height: y(0) - y(value),
+        },
+        svg("title", {}, `${categories[place]}, ${name}: ${short(value)}`),
+      );
   return [
-    categories.map((name, place) => place % every === 0 && label(name.slice(0, 12), PLOT.left + (place + 0.5) * pitch, HEIGHT - 8, "middle")),
+    categories.map(
+      (name, place) =>
+        place % every === 0 &&
+        label(name.slice(0, 12), PLOT.left + (place + 0.5) * pitch, HEIGHT - 8, "middle"),
+    ),
     entries.map(([name, own], index) => svg("g", { class: colour(index) }, own.map(bar(name, index)))),
   ];
 }

@@ -47,8 +47,9 @@ let version = 0;
 
 export function change(fields) {
   Object.assign(draft, fields);
-  // Each tab keeps its own draft, and a new tab starts from the latest.
-  for (const storage of [sessionStorage, localStorage]) storage.setItem(KEY, JSON.stringify(draft));
+  // Each tab keeps its own draft, and a new tab starts from the latest, unless that would keep a Secret.
+  sessionStorage.setItem(KEY, JSON.stringify(draft));
+  if (indexOfKind("Secret") < 0) localStorage.setItem(KEY, JSON.stringify(draft));
   version += 1;
   verdict.current = false;
   verdicts.dispatchEvent(new Event("stale"));

@@ -9,8 +9,6 @@ import { Form } from "./form.js";
 import { previews } from "./preview.js";
 import { FOLDED, sections, sweepPaths } from "./sections.js";
 
-const FIRST_COLUMN = 3;
-
 export function buildStep(signal) {
   return [
     heading("Build", `What the cameras see, and who holds them. Started from ${draft.origin}.`),
@@ -32,7 +30,10 @@ function cards(step, signal) {
   const form = new Form((...ids) => {
     draw();
     showFindings();
-    ids.map((id) => document.getElementById(id)).find(Boolean)?.focus();
+    ids
+      .map((id) => document.getElementById(id))
+      .find(Boolean)
+      ?.focus();
   });
   const card = ({ title, rank, schema, path, names }, index) => {
     const id = `section-${index}`;
@@ -46,17 +47,29 @@ function cards(step, signal) {
   };
   const draw = () => {
     const all = sections().flatMap((section, index) => (section.step === step ? [card(section, index)] : []));
+    const half = Math.floor(all.filter((element) => element.matches("section")).length / 2);
     if (step === "build") put(container, all, servingSwitch(form));
-    else put(container, [all.slice(0, FIRST_COLUMN), all.slice(FIRST_COLUMN)].map((some) => h("div.cards", {}, some)));
+    else
+      put(
+        container,
+        [all.slice(0, half), all.slice(half)].map((some) => h("div.cards", {}, some)),
+      );
   };
   draw();
   verdicts.addEventListener("judged", showFindings, { signal });
-  const suggest = (id, values) => put(document.getElementById(id) ?? document.body.appendChild(h("datalist", { id })),
-    values.map((value) => h("option", { value })));
+  const suggest = (id, values) =>
+    put(
+      document.getElementById(id) ?? document.body.appendChild(h("datalist", { id })),
+      values.map((value) => h("option", { value })),
+    );
   suggest("sweep-paths", sweepPaths());
   const prefix = draft.folder === "." ? "" : `${draft.folder}/`;
   api("contents").then(
-    ({ paths }) => suggest("local-paths", paths.filter((path) => path.startsWith(prefix)).map((path) => path.slice(prefix.length))),
+    ({ paths }) =>
+      suggest(
+        "local-paths",
+        paths.filter((path) => path.startsWith(prefix)).map((path) => path.slice(prefix.length)),
+      ),
     () => {},
   );
   return container;
@@ -79,14 +92,26 @@ function servingSwitch(form) {
       documents = documents.toSpliced(experiment, 0, form.putAside.get("population") ?? fresh);
     }
     change({ documents });
-    setValue([indexOfKind("Experiment"), "spec", "population"], valueAt([indexOfKind("UserPopulation"), "metadata", "name"]));
+    setValue(
+      [indexOfKind("Experiment"), "spec", "population"],
+      valueAt([indexOfKind("UserPopulation"), "metadata", "name"]),
+    );
     form.redraw("serving");
   };
   return h(
     "div.card",
     {},
-    h("label.check", {}, h("input", { id: "serving", type: "checkbox", checked: isServed, onchange }), "Users stream the domains to a backend"),
-    h("p.hint", {}, "The model then adapts as it serves, so accuracy and latency are measured together. Otherwise it adapts on the device."),
+    h(
+      "label.check",
+      {},
+      h("input", { id: "serving", type: "checkbox", checked: isServed, onchange }),
+      "Users stream the domains to a backend",
+    ),
+    h(
+      "p.hint",
+      {},
+      "The model then adapts as it serves, so accuracy and latency are measured together. Otherwise it adapts on the device.",
+    ),
   );
 }
 
@@ -99,7 +124,10 @@ function footer(signal, next, label) {
     if (text === shown) return;
     shown = text;
     const link = h("button.link", { type: "button", onclick: goToFirstMistake }, "Go to the first");
-    put(status, verdict.current ? [badge(text, mistakes ? "bad" : "good"), " ", mistakes > 0 && link] : badge(text));
+    put(
+      status,
+      verdict.current ? [badge(text, mistakes ? "bad" : "good"), " ", mistakes > 0 && link] : badge(text),
+    );
   };
   for (const event of ["stale", "judged"]) verdicts.addEventListener(event, update, { signal });
   update();

@@ -41,7 +41,11 @@ export function labelled(label, control, description, slot) {
 }
 
 export function select(id, options, chosen, choose) {
-  const control = h("select", { id }, options.map(([text]) => h("option", {}, text)));
+  const control = h(
+    "select",
+    { id },
+    options.map(([text]) => h("option", {}, text)),
+  );
   control.selectedIndex = options.findIndex(([, value]) => value === chosen);
   control.addEventListener("change", () => choose(options[control.selectedIndex][1]));
   return control;
@@ -52,13 +56,15 @@ export function field(schema, path, { redraw, blank, label = labelOf(path.at(-1)
   const choices = schema.type === "boolean" ? [true, false] : schema.enum;
   const control = choices ? choice(schema, path, choices, redraw, blank) : textInput(schema, path, blank);
   const element = labelled(label, control, schema.description, findingSlot(path));
-  element.classList.toggle("wide", schema.type === "object" || control.hasAttribute("list"));
+  element.classList.toggle("wide", ["object", "array"].includes(schema.type) || control.hasAttribute("list"));
   return element;
 }
 
 function choice(schema, path, choices, redraw, blank) {
   const value = valueAt(path);
-  const options = [...new Set([...choices, value])].filter((one) => one !== undefined).map((one) => [String(one), one]);
+  const options = [...new Set([...choices, value])]
+    .filter((one) => one !== undefined)
+    .map((one) => [String(one), one]);
   if (blank === undefined || value === undefined) {
     const unset = "default" in schema ? `${schema.default} (default)` : "default";
     options.unshift([blank === undefined ? unset : "choose one", undefined]);

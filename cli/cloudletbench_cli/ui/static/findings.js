@@ -27,13 +27,16 @@ export function showFindings() {
   const all = sections();
   for (const slot of document.querySelectorAll(".findings")) put(slot);
   for (const control of document.querySelectorAll("[aria-invalid]")) control.removeAttribute("aria-invalid");
-  for (const [kind, findings] of [["mistake", verdict.mistakes], ["note", verdict.notes]]) {
+  for (const [kind, findings] of [
+    ["mistake", verdict.mistakes],
+    ["note", verdict.notes],
+  ]) {
     for (const finding of findings) {
       const slot = slotOf(finding, all);
       slot?.append(h(`p.${kind}`, {}, prose(finding.message)));
       if (!slot || kind === "note") continue;
       if (slot.parentElement.matches(".field")) slot.previousElementSibling.ariaInvalid = "true";
-      for (let fold = slot; (fold = fold.parentElement.closest("details")); ) fold.open = true;
+      for (let fold = slot; (fold = fold.parentElement.closest("details"));) fold.open = true;
     }
   }
 }
@@ -61,6 +64,12 @@ export function findingList(findings, kind) {
     return `${draft.documents[document]?.kind ?? ""} ${keys.slice(1)}`.trim();
   };
   const item = (finding) =>
-    h("li", {}, h("button.link", { type: "button", onclick: () => goTo(finding) }, place(finding)), " ", prose(finding.message));
+    h(
+      "li",
+      {},
+      h("button.link", { type: "button", onclick: () => goTo(finding) }, place(finding)),
+      " ",
+      prose(finding.message),
+    );
   return findings.length > 0 && h(`ul.callout.${kind}`, {}, findings.map(item));
 }

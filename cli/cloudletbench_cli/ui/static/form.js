@@ -28,7 +28,8 @@ export class Form {
     const value = valueAt(path) ?? {};
     const variants = (schema.variants ?? []).filter((name) => names.includes(name));
     const chosen = variants.find((name) => name in value);
-    const needing = (variant) => (schema.needs ?? []).filter((pair) => pair[1] === variant).map(([name]) => name);
+    const needing = (variant) =>
+      (schema.needs ?? []).filter((pair) => pair[1] === variant).map(([name]) => name);
     const unchosen = variants.filter((name) => name !== chosen).flatMap((name) => [name, ...needing(name)]);
     const others = names.filter((name) => name !== chosen && (name in value || !unchosen.includes(name)));
     const isRequired = (name) =>
@@ -53,13 +54,19 @@ export class Form {
       rest.filter((name) => !isGroup(name)).map(draw),
       rest.filter(isGroup).map(draw),
       behind.length > 0 &&
-        this.fold("details.more", `${key}-more`, `More: ${behind.map(labelOf).join(", ")}`, h("div.fields", {}, behind.map(draw))),
+        this.fold(
+          "details.more",
+          `${key}-more`,
+          `More: ${behind.map(labelOf).join(", ")}`,
+          h("div.fields", {}, behind.map(draw)),
+        ),
     );
   }
 
   #member(schema, path, isRequired) {
     const value = valueAt(path);
-    if (!isDrawable(schema, value)) return this.#plain(schema, path, isRequired && schema.enum ? "" : undefined);
+    if (!isDrawable(schema, value))
+      return this.#plain(schema, path, isRequired && schema.enum ? "" : undefined);
     const id = idOf(path);
     const label = labelOf(path.at(-1));
     const toggle = () => {
@@ -102,7 +109,12 @@ export class Form {
       }
       this.redraw(id);
     };
-    const control = select(id, variants.map((name) => [name, name]), chosen, choose);
+    const control = select(
+      id,
+      variants.map((name) => [name, name]),
+      chosen,
+      choose,
+    );
     const described = chosen && schema.properties[chosen];
     return labelled("Given by", control, described?.properties && described.description);
   }
@@ -131,8 +143,18 @@ export class Form {
       const moveTo = (other, way) => () =>
         items[other] && rewrite(items.with(index, items[other]).with(other, item), `${id}.${other}-${way}`);
       const tool = (way, sign, label, onclick, isOff) =>
-        h("button.tool", { id: `${id}.${index}-${way}`, type: "button", "aria-label": label, title: label,
-          "aria-disabled": isOff && "true", onclick }, sign);
+        h(
+          "button.tool",
+          {
+            id: `${id}.${index}-${way}`,
+            type: "button",
+            "aria-label": label,
+            title: label,
+            "aria-disabled": isOff && "true",
+            onclick,
+          },
+          sign,
+        );
       const isNamed = "name" in schema.items.properties;
       const summary = [h("strong", {}, String(name)), " ", h("span.gist", {}, gist(item))];
       const body = [findingSlot(place), this.fields(schema.items, place)];
@@ -144,14 +166,18 @@ export class Form {
           "span.tools",
           {},
           isNamed && tool("up", "↑", `Move ${name} up`, moveTo(index - 1, "up"), index === 0),
-          isNamed && tool("down", "↓", `Move ${name} down`, moveTo(index + 1, "down"), index === items.length - 1),
+          isNamed &&
+            tool("down", "↓", `Move ${name} down`, moveTo(index + 1, "down"), index === items.length - 1),
           tool("remove", "×", `Remove ${name}`, () => rewrite(items.toSpliced(index, 1))),
         ),
       );
     });
     const added = `${id}.${items.length}-item`;
     const add = () => rewrite([...items, nextItem(schema.items, items)], added, true);
-    return [h("ol.items", {}, rows), h("button.small", { id: `${id}-add`, type: "button", onclick: add }, `Add to ${noun}`)];
+    return [
+      h("ol.items", {}, rows),
+      h("button.small", { id: `${id}-add`, type: "button", onclick: add }, `Add to ${noun}`),
+    ];
   }
 
   fold(name, id, summary, content) {
@@ -179,7 +205,9 @@ function hasFields(schema) {
 
 function isDrawable(schema, value) {
   if (!hasFields(schema)) return false;
-  return value === undefined || (schema.items ? Array.isArray(value) && value.every(isMapping) : isMapping(value));
+  return (
+    value === undefined || (schema.items ? Array.isArray(value) && value.every(isMapping) : isMapping(value))
+  );
 }
 
 /** As little as gives the form its shape. */

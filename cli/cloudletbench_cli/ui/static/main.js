@@ -22,13 +22,21 @@ const STEPS = {
 
 const marks = Object.fromEntries(Object.keys(STEPS).map((name) => [name, h("span")]));
 const links = Object.entries(STEPS).map(([name, { title }], number) =>
-  h("a", { href: `#${name}` }, number > 0 && h("span.ordinal", { "aria-hidden": "true" }, number), title, marks[name]),
+  h(
+    "a",
+    { href: `#${name}` },
+    number > 0 && h("span.ordinal", { "aria-hidden": "true" }, number),
+    title,
+    marks[name],
+  ),
 );
 let leaving = new AbortController();
 
 function show() {
   let name = location.hash.slice(1);
-  const canShow = Object.hasOwn(STEPS, name) && (!STEPS[name].needsDraft || draft.documents.length || (name === "run" && isRunning()));
+  const canShow =
+    Object.hasOwn(STEPS, name) &&
+    (!STEPS[name].needsDraft || draft.documents.length || (name === "run" && isRunning()));
   if (!canShow) history.replaceState(null, "", `#${(name = "scenarios")}`);
   leaving.abort();
   leaving = new AbortController();

@@ -30,13 +30,19 @@ export function manifestStep(signal) {
   const update = () => {
     put(findings, findingList(verdict.mistakes, "bad"), findingList(verdict.notes, "open"));
     put(text, verdict.manifest.split(/(?<=\n)/).map(coloured));
-    put(commands, ["validate", "run", "run --cluster"].map((command) => `cloudletbench ${command} ${file}\n`));
+    put(
+      commands,
+      ["validate", "run", "run --cluster"].map((command) => `cloudletbench ${command} ${file}\n`),
+    );
     for (const button of [copy, download, save]) button.ariaDisabled = String(!verdict.current);
   };
   verdicts.addEventListener("judged", update, { signal });
   update();
   return [
-    heading("Manifest", "The whole experiment, for the command line or kubectl. A run from this page uses nothing else."),
+    heading(
+      "Manifest",
+      "The whole experiment, for the command line or kubectl. A run from this page uses nothing else.",
+    ),
     findings,
     h(
       "div.beside",
@@ -45,8 +51,14 @@ export function manifestStep(signal) {
       h(
         "div.cards",
         {},
-        h("section.card", {}, h("h2", {}, "Keep it"), h("p.actions", {}, copy, download, save), outcome,
-          h("p.hint", {}, "Saving replaces no file. If the name is taken, this one gets a number.")),
+        h(
+          "section.card",
+          {},
+          h("h2", {}, "Keep it"),
+          h("p.actions", {}, copy, download, save),
+          outcome,
+          h("p.hint", {}, "Saving replaces no file. If the name is taken, this one gets a number."),
+        ),
         h("section.card", {}, h("h2", {}, "The same from a terminal"), commands),
       ),
     ),

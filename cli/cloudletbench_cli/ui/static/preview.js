@@ -10,7 +10,11 @@ const latest = new Map();
 
 export function previews(signal) {
   const traceSets = draft.documents.filter(({ kind }) => kind === "TraceSet");
-  return h("div.cards", {}, traceSets.map((traceSet, place) => panel(traceSet, place, signal)));
+  return h(
+    "div.cards",
+    {},
+    traceSets.map((traceSet, place) => panel(traceSet, place, signal)),
+  );
 }
 
 function panel(traceSet, place, signal) {
@@ -28,7 +32,11 @@ function panel(traceSet, place, signal) {
     const { key, request } = (loading = { key: wanted(), request: new AbortController() });
     show(h("p.hint.busy", {}, "Reading it. The first time can take a while."));
     try {
-      const preview = await api("preview", { ...draft, documents: [traceSet] }, AbortSignal.any([signal, request.signal]));
+      const preview = await api(
+        "preview",
+        { ...draft, documents: [traceSet] },
+        AbortSignal.any([signal, request.signal]),
+      );
       latest.set(place, { key, preview });
       put(content, drawn(preview));
       show();
@@ -41,12 +49,22 @@ function panel(traceSet, place, signal) {
     if (!verdict.current || loading?.key === wanted()) return;
     loading?.request.abort();
     loading = undefined;
-    const offer = (reason) => show(h("p.hint", {}, reason, " ", h("button.small", { type: "button", onclick: load }, "Show the preview")));
+    const offer = (reason) =>
+      show(
+        h(
+          "p.hint",
+          {},
+          reason,
+          " ",
+          h("button.small", { type: "button", onclick: load }, "Show the preview"),
+        ),
+      );
     if (latest.get(place)?.key === wanted()) show();
     else if (verdict.mistakes.some(({ document }) => draft.documents[document] === traceSet)) {
       show(h("p.hint", {}, "The preview follows once its mistakes are mended."));
     } else if (/"(url|zoo)":/.test(wanted())) offer("This may download its data.");
-    else if (current.run?.where === "local" && current.run.stage !== "ended") offer("This takes CPU from the run that is going on.");
+    else if (current.run?.where === "local" && current.run.stage !== "ended")
+      offer("This takes CPU from the run that is going on.");
     else load();
   }
 
@@ -62,7 +80,12 @@ function drawn(preview) {
 }
 
 function facts(description, ...texts) {
-  return h("p.facts", {}, texts.map((text) => text && badge(text)), description.synthetic && badge("synthetic", "open"));
+  return h(
+    "p.facts",
+    {},
+    texts.map((text) => text && badge(text)),
+    description.synthetic && badge("synthetic", "open"),
+  );
 }
 
 function steps({ description, rows }) {
@@ -73,11 +96,22 @@ function steps({ description, rows }) {
       "figure",
       {},
       h("img", { src: source, alt: `The end of ${caption.toLowerCase()}` }),
-      h("figcaption", {}, h("strong", {}, caption), ` ${(all[index].frames / fps).toFixed(1)} s, ${counted(all[index].frames, "frame")}`),
+      h(
+        "figcaption",
+        {},
+        h("strong", {}, caption),
+        ` ${(all[index].frames / fps).toFixed(1)} s, ${counted(all[index].frames, "frame")}`,
+      ),
     );
   return [
-    facts(description, counted(description.byStep.length, "step"), `${(frames / fps).toFixed(1)} s`, `${fps} frames a second`,
-      `${width}×${height}`, mistakes > 0 && counted(mistakes, "mistake")),
+    facts(
+      description,
+      counted(description.byStep.length, "step"),
+      `${(frames / fps).toFixed(1)} s`,
+      `${fps} frames a second`,
+      `${width}×${height}`,
+      mistakes > 0 && counted(mistakes, "mistake"),
+    ),
     h("div.steps", {}, rows.map(step)),
     all.length > rows.length && h("p.hint", {}, `These are the first ${rows.length} of ${all.length}.`),
   ];
@@ -92,7 +126,9 @@ function domains({ description, rows, legend }) {
       h(
         "dd",
         {},
-        names.slice(0, MOST_CHIPS).map((name) => h(`span.chip.${role}`, {}, swatch(legend[role === "unknown" ? role : name]), name)),
+        names
+          .slice(0, MOST_CHIPS)
+          .map((name) => h(`span.chip.${role}`, {}, swatch(legend[role === "unknown" ? role : name]), name)),
         names.length > MOST_CHIPS && ` and ${names.length - MOST_CHIPS} more`,
       ),
     ];
@@ -101,8 +137,18 @@ function domains({ description, rows, legend }) {
       "article.domain",
       { "aria-label": title },
       h("h3", {}, title, " ", h("span.hint", {}, detail)),
-      h("div.samples", {}, pictures.map(({ source, caption }) =>
-        h("figure", {}, h("img", { src: source, alt: `A sample of ${title}` }), caption && h("figcaption", {}, caption)))),
+      h(
+        "div.samples",
+        {},
+        pictures.map(({ source, caption }) =>
+          h(
+            "figure",
+            {},
+            h("img", { src: source, alt: `A sample of ${title}` }),
+            caption && h("figcaption", {}, caption),
+          ),
+        ),
+      ),
       h("dl", {}, classes),
     );
   const domain = (one, index) => {
@@ -114,7 +160,12 @@ function domains({ description, rows, legend }) {
   const shown = description.byDomain.slice(0, rows.length - 1);
   return [
     facts(description, task, shift, counted(description.byDomain.length, "domain"), `${width}×${height}`),
-    row(`Source: ${sources.join(", ")}`, `${counted(description.trainImages, noun)} to train on`, rows[0], chips("classes", description.classes)),
+    row(
+      `Source: ${sources.join(", ")}`,
+      `${counted(description.trainImages, noun)} to train on`,
+      rows[0],
+      chips("classes", description.classes),
+    ),
     shown.map(domain),
     shown.length < description.byDomain.length && h("p.hint", {}, `These are the first ${shown.length}.`),
   ];

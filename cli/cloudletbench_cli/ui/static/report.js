@@ -14,7 +14,12 @@ export function reportButton(name, label, folders, place, outcome) {
       h(
         "section.card.report",
         {},
-        h("div.starter", {}, title, h("a", { href: url, target: "_blank", rel: "noreferrer" }, "Open in a new tab")),
+        h(
+          "div.starter",
+          {},
+          title,
+          h("a", { href: url, target: "_blank", rel: "noreferrer" }, "Open in a new tab"),
+        ),
         h("iframe", { src: url, sandbox: "", title: "Report" }),
       ),
     );

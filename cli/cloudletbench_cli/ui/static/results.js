@@ -7,7 +7,8 @@ import { labelled } from "./fields.js";
 import { reportButton } from "./report.js";
 import { runs } from "./run-state.js";
 
-const when = (time) => (time ? new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" }) : "");
+const when = (time) =>
+  time ? new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" }) : "";
 
 export function resultsStep(signal) {
   const list = h("div", {}, h("p.hint.busy", {}, "Looking…"));
@@ -19,7 +20,10 @@ export function resultsStep(signal) {
   async function refresh() {
     here = await api("results");
     const report = ({ folder }) => reportButton("button.small", "Report", () => [folder], shown, outcome);
-    put(list, here.length ? table(here, report) : h("p.hint", {}, "There are no results in this folder yet."));
+    put(
+      list,
+      here.length ? table(here, report) : h("p.hint", {}, "There are no results in this folder yet."),
+    );
     comparer.offer(here);
   }
   const refreshAside = () => refresh().catch((error) => put(list, h("p.mistake", {}, error.message)));
@@ -36,7 +40,10 @@ export function resultsStep(signal) {
   }
 
   return [
-    heading("Results", "Three separate answers: did it finish, is the measurement valid, and was the objective met?"),
+    heading(
+      "Results",
+      "Three separate answers: did it finish, is the measurement valid, and was the objective met?",
+    ),
     h(
       "div.cards",
       {},
@@ -53,26 +60,51 @@ function onCluster(copyOf, shown) {
   const outcome = outcomeLine();
   const load = actionButton("button", "List the cluster's results", outcome, async () => {
     const [{ context, namespace }, { items }] = await Promise.all([api("cluster"), api("cluster/results")]);
-    const report = (stored) => reportButton("button.small", "Download and open", async () => [await copyOf(stored)], shown, outcome);
+    const report = (stored) =>
+      reportButton("button.small", "Download and open", async () => [await copyOf(stored)], shown, outcome);
     const place = `Context ${context}, namespace ${namespace}`;
-    put(list, h("p.hint", {}, items.length ? `${place}. What you download can be compared below.` : `${place}: there are none.`),
-      items.length > 0 && table(items.toReversed(), report));
+    put(
+      list,
+      h(
+        "p.hint",
+        {},
+        items.length ? `${place}. What you download can be compared below.` : `${place}: there are none.`,
+      ),
+      items.length > 0 && table(items.toReversed(), report),
+    );
   });
-  return h("section.card", { "aria-label": "On the cluster" }, h("div.starter", {}, h("h2", {}, "On the cluster"), load), list, outcome);
+  return h(
+    "section.card",
+    { "aria-label": "On the cluster" },
+    h("div.starter", {}, h("h2", {}, "On the cluster"), load),
+    list,
+    outcome,
+  );
 }
 
 function table(results, buttonOf) {
-  const answer = (value) => (value === null ? badge("undecided", "open") : badge(value ? "yes" : "no", value ? "good" : "bad"));
+  const answer = (value) =>
+    value === null ? badge("undecided", "open") : badge(value ? "yes" : "no", value ? "good" : "bad");
   const row = (result) => {
     const { name, folder, uid, startedAt, phase, reason, headline, marks = [] } = result;
-    const ending = { Complete: answer(true), Running: badge("not yet", "open") }[phase] ?? answer(false);
+    const ending = { Complete: answer(true), Running: badge("not ended", "open") }[phase] ?? answer(false);
     const button = phase !== "Unreadable" && buttonOf(result);
     if (button) button.ariaLabel = `${button.textContent}: ${folder ?? name}`;
     return h(
       "tr",
       {},
       h("th", { scope: "row" }, name, h("small", {}, folder ?? uid), h("small", {}, when(startedAt))),
-      h("td", {}, headline?.sentence ?? reason, marks.length > 0 && h("p.facts", {}, marks.map((mark) => badge(mark, "open")))),
+      h(
+        "td",
+        {},
+        headline?.sentence ?? reason,
+        marks.length > 0 &&
+          h(
+            "p.facts",
+            {},
+            marks.map((mark) => badge(mark, "open")),
+          ),
+      ),
       h("td", {}, ending, phase === "Failed" && h("small", {}, reason)),
       h("td", {}, headline ? [answer(headline.valid), h("small", {}, headline.problem?.reason)] : "–"),
       h("td", {}, headline && headline.users !== 0 ? answer(headline.objectiveMet) : "–"),
@@ -80,8 +112,24 @@ function table(results, buttonOf) {
     );
   };
   const headings = ["Experiment", "Finding", "Finished", "Valid", "Objective met", ""];
-  return h("div.scroll", {}, h("table.results", {}, h("thead", {}, h("tr", {}, headings.map((text) => h(text ? "th" : "td", {}, text)))),
-    h("tbody", {}, results.map(row))));
+  return h(
+    "div.scroll",
+    {},
+    h(
+      "table.results",
+      {},
+      h(
+        "thead",
+        {},
+        h(
+          "tr",
+          {},
+          headings.map((text) => h(text ? "th" : "td", {}, text)),
+        ),
+      ),
+      h("tbody", {}, results.map(row)),
+    ),
+  );
 }
 
 function comparing(shown) {
@@ -92,7 +140,11 @@ function comparing(shown) {
   const compare = actionButton("button.primary", "Compare", outcome, async () => {
     const pair = { baseline: baseline.value, candidate: candidate.value };
     put(shown);
-    const found = await api("compare", { ...pair, tolerance: tolerance.value.trim(), allowMixedShaping: mixed.checked });
+    const found = await api("compare", {
+      ...pair,
+      tolerance: tolerance.value.trim(),
+      allowMixedShaping: mixed.checked,
+    });
     const title = h("h2", { tabindex: -1 }, `${pair.candidate} against ${pair.baseline}`);
     put(shown, h("section.card", { "aria-label": "Comparison" }, title, blocks(found)));
     title.focus();
@@ -101,18 +153,34 @@ function comparing(shown) {
     "section.card",
     { hidden: true },
     h("h2", {}, "Compare two"),
-    h("div.fields.pair", {}, labelled("Baseline", baseline), labelled("Candidate", candidate),
-      labelled("Tolerance", tolerance, "How much worse a figure may get.")),
-    h("p.actions", {}, compare, reportButton("button", "One report of both", () => [baseline.value, candidate.value], shown, outcome),
-      h("label.check", {}, mixed, "Allow mixed shaping")),
+    h(
+      "div.fields.pair",
+      {},
+      labelled("Baseline", baseline),
+      labelled("Candidate", candidate),
+      labelled("Tolerance", tolerance, "How much worse a figure may get."),
+    ),
+    h(
+      "p.actions",
+      {},
+      compare,
+      reportButton("button", "One report of both", () => [baseline.value, candidate.value], shown, outcome),
+      h("label.check", {}, mixed, "Allow mixed shaping"),
+    ),
     outcome,
   );
   const offer = (results) => {
     const folders = results.filter(({ phase }) => phase !== "Unreadable").map(({ folder }) => folder);
     element.hidden = folders.length < 2;
-    for (const [control, first] of [[baseline, folders[1]], [candidate, folders[0]]]) {
+    for (const [control, first] of [
+      [baseline, folders[1]],
+      [candidate, folders[0]],
+    ]) {
       const chosen = folders.includes(control.value) && element.dataset.offered ? control.value : first;
-      put(control, folders.map((value) => h("option", { value, selected: value === chosen }, value)));
+      put(
+        control,
+        folders.map((value) => h("option", { value, selected: value === chosen }, value)),
+      );
     }
     if (!element.hidden) element.dataset.offered = "yes";
   };

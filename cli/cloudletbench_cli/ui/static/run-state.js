@@ -19,7 +19,11 @@ export function hear(run) {
 async function poll() {
   const known = current.run;
   // An answer that was overtaken by a start or a cancel is out of date.
-  if (!document.hidden) await api("run").then((run) => current.run === known && hear(run), () => {});
+  if (!document.hidden)
+    await api("run").then(
+      (run) => current.run === known && hear(run),
+      () => {},
+    );
   setTimeout(poll, POLL_MS);
 }
 setTimeout(poll, POLL_MS);

@@ -29,8 +29,12 @@ function starter(signal) {
       change({ where });
       if (where === "cluster") nameCluster();
     };
-    return h("label.place", {}, h("input", { type: "radio", name: "where", checked: draft.where === where, onchange }),
-      h("span", {}, h("strong", {}, label), hint));
+    return h(
+      "label.place",
+      {},
+      h("input", { type: "radio", name: "where", checked: draft.where === where, onchange }),
+      h("span", {}, h("strong", {}, label), hint),
+    );
   };
   if (draft.where === "cluster") nameCluster();
   const start = actionButton("button.primary", "Start", outcome, async () => {
@@ -55,8 +59,12 @@ function starter(signal) {
     h(
       "div.starter",
       {},
-      h("div.actions", { role: "radiogroup", "aria-label": "Where" },
-        place("local", "This machine", h("span.hint", {}, "As processes")), place("cluster", "The cluster", cluster)),
+      h(
+        "div.actions",
+        { role: "radiogroup", "aria-label": "Where" },
+        place("local", "This machine", h("span.hint", {}, "As processes")),
+        place("cluster", "The cluster", cluster),
+      ),
       start,
     ),
     findings,
@@ -76,21 +84,39 @@ function part(name, attributes, draw) {
 
 function watching(signal) {
   const outcome = outcomeLine();
-  const cancel = actionButton("button.danger", "Cancel the run", outcome, async () => hear(await api("cancel", {})));
+  const cancel = actionButton("button.danger", "Cancel the run", outcome, async () =>
+    hear(await api("cancel", {})),
+  );
   const resume = actionButton("button", "Resume", outcome, async () => hear(await api("resume", {})));
   const title = part("h2", { role: "status", tabindex: -1 }, ([experiment, where, text, tone]) => [
-    `${experiment}, ${where === "local" ? "on this machine" : "on the cluster"} `, badge(text, tone)]);
-  const counters = part("dl.counters", {}, (entries) => entries.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))));
+    `${experiment}, ${where === "local" ? "on this machine" : "on the cluster"} `,
+    badge(text, tone),
+  ]);
+  const counters = part("dl.counters", {}, (entries) =>
+    entries.map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, value))),
+  );
   const summary = part("div", {}, (folder) => folder && findingsOf(folder));
   const charts = part("div", {}, liveCharts);
   const judged = part("div", {}, judgedRuns);
-  const log = part("pre.log", { tabindex: 0, role: "log", "aria-live": "off", "aria-label": "The command's output" }, (lines) => lines.join("\n"));
+  const log = part(
+    "pre.log",
+    { tabindex: 0, role: "log", "aria-live": "off", "aria-label": "The command's output" },
+    (lines) => lines.join("\n"),
+  );
   const output = h("details.card", { open: true }, h("summary", {}, "The command's output"), log);
   const failure = part("div", {}, (lines) => lines && h("pre.callout.bad", {}, lines));
   const whole = h(
     "div.cards",
     {},
-    h("section.card", { "aria-label": "This run" }, h("div.starter", {}, title, cancel, resume), outcome, failure, counters, summary),
+    h(
+      "section.card",
+      { "aria-label": "This run" },
+      h("div.starter", {}, title, cancel, resume),
+      outcome,
+      failure,
+      counters,
+      summary,
+    ),
     charts,
     judged,
     output,
@@ -101,12 +127,17 @@ function watching(signal) {
     whole.hidden = !run;
     if (!run) return;
     title.update([run.experiment, run.where, ...stageOf(run)]);
-    for (const [button, isOffered] of [[cancel, isRunning()], [resume, run.canResume]]) {
+    for (const [button, isOffered] of [
+      [cancel, isRunning()],
+      [resume, run.canResume],
+    ]) {
       if (!isOffered && document.activeElement === button) title.focus();
       button.hidden = !isOffered;
     }
     const { run: label, counters: told } = run.live;
-    counters.update(isRunning() ? Object.entries({ ...(label && { Run: label.replace("Run ", "") }), ...told }) : []);
+    counters.update(
+      isRunning() ? Object.entries({ ...(label && { Run: label.replace("Run ", "") }), ...told }) : [],
+    );
     summary.update(run.results);
     failure.update(!isRunning() && !run.results && run.log.join("\n").match(/^error: .*/ms)?.[0]);
     charts.update([run.live.charts, isRunning()]);
@@ -130,29 +161,55 @@ function findingsOf(folder) {
   const text = h("div");
   const outcome = outcomeLine();
   const report = h("div");
-  api("summary", { folder }).then((found) => put(text, blocks(found)), (error) => put(text, h("p.mistake", {}, error.message)));
+  api("summary", { folder }).then(
+    (found) => put(text, blocks(found)),
+    (error) => put(text, h("p.mistake", {}, error.message)),
+  );
   const open = reportButton("button.primary", "Open the report", () => [folder], report, outcome);
-  return [text, h("p.actions", {}, open, h("span.hint", {}, `The results are in ${folder}.`)), outcome, report];
-}
-
-function liveCharts([charts, isWaiting]) {
-  if (!charts.length) return isWaiting && h("p.card.hint.busy", {}, "The charts appear with the first samples, about ten seconds into a run.");
   return [
-    h("div.charts", {}, charts.map(chart)),
-    h("p.hint", {}, "These are raw samples, for watching. Take figures from the summary and the report, which check that the measurement is valid."),
+    text,
+    h("p.actions", {}, open, h("span.hint", {}, `The results are in ${folder}.`)),
+    outcome,
+    report,
   ];
 }
 
-function judgedRuns(runs) {
+function liveCharts([charts, isWaiting]) {
+  if (!charts.length)
+    return (
+      isWaiting &&
+      h("p.card.hint.busy", {}, "The charts appear with the first samples, about ten seconds into a run.")
+    );
+  return [
+    h("div.charts", {}, charts.toSorted((a, b) => (b.style === "bars") - (a.style === "bars")).map(chart)),
+    h(
+      "p.hint",
+      {},
+      "These are raw samples, for watching. Take figures from the summary and the report, which check that the measurement is valid.",
+    ),
+  ];
+}
+
+function judgedRuns(all) {
   const item = ({ run, outcome, problems }) =>
-    h("li", {}, badge(outcome, outcome === "valid" ? "good" : "bad"), ` ${run}`, problems.map((problem) => h("p.hint", {}, problem)));
-  const earlier = runs.slice(0, -MOST_JUDGED);
+    h(
+      "li",
+      {},
+      badge(outcome, outcome === "valid" ? "good" : "bad"),
+      ` ${run}`,
+      problems.map((problem) => h("p.hint", {}, problem)),
+    );
+  const earlier = all.slice(0, -MOST_JUDGED);
   const doubted = earlier.filter(({ outcome }) => outcome !== "valid").length;
-  return runs.length > 0 && h(
-    "section.card",
-    {},
-    h("h2", {}, "Runs so far"),
-    earlier.length > 0 && h("p.hint", {}, `Of ${earlier.length} earlier ones, ${doubted} gave no valid measurement.`),
-    h("ul.judged", {}, runs.slice(-MOST_JUDGED).map(item)),
+  return (
+    all.length > 0 &&
+    h(
+      "section.card",
+      {},
+      h("h2", {}, "Runs so far"),
+      earlier.length > 0 &&
+        h("p.hint", {}, `Of ${earlier.length} earlier ones, ${doubted} gave no valid measurement.`),
+      h("ul.judged", {}, all.slice(-MOST_JUDGED).map(item)),
+    )
   );
 }

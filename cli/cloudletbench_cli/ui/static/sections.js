@@ -16,8 +16,12 @@ const OF_THE_SWEEP = ["sweep", "capacity", "repetitions"];
 /** Each has a step, a title, and the schema, path and names of its fields. Together they cover every spec. */
 export function sections() {
   const byKind = { TraceSet: ofTraceSet, UserPopulation: ofPopulation, Experiment: ofExperiment };
-  const all = draft.documents.flatMap(({ kind }, index) => (Object.hasOwn(byKind, kind) ? byKind[kind](index) : []));
-  return all.filter(({ path, names }) => names.length && isMapping(valueAt(path) ?? {})).sort((a, b) => a.rank - b.rank);
+  const all = draft.documents.flatMap(({ kind }, index) =>
+    Object.hasOwn(byKind, kind) ? byKind[kind](index) : [],
+  );
+  return all
+    .filter(({ path, names }) => names.length && isMapping(valueAt(path) ?? {}))
+    .sort((a, b) => a.rank - b.rank);
 }
 
 function section(step, rank, title, path, wanted = () => true) {
@@ -25,7 +29,14 @@ function section(step, rank, title, path, wanted = () => true) {
   const schema = path.slice(1).reduce((parent, key) => parent.properties[key], top);
   const isOneOfSeveral = draft.documents.filter(({ kind }) => kind === valueAt([path[0], "kind"])).length > 1;
   const whose = isOneOfSeveral ? `: ${valueAt([path[0], "metadata", "name"])}` : "";
-  return { step, rank, title: title + whose, schema, path, names: namesIn(schema, valueAt(path)).filter(wanted) };
+  return {
+    step,
+    rank,
+    title: title + whose,
+    schema,
+    path,
+    names: namesIn(schema, valueAt(path)).filter(wanted),
+  };
 }
 
 const among = (names) => (name) => names.includes(name);
@@ -79,7 +90,13 @@ function ofExperiment(index) {
     section("settings", 4, hasUsers ? "Backend" : "Device", backend, besides(isVision ? ["vision"] : [])),
     section("settings", 5, "Objective", spec, ofSpec(among(ofObjective))),
     section("settings", 6, "Sweep and repetitions", spec, ofSpec(among(OF_THE_SWEEP))),
-    section("settings", 7, "Runs", spec, ofSpec(besides(["backend", ...settled, ...ofObjective, ...OF_THE_SWEEP]))),
+    section(
+      "settings",
+      7,
+      "Runs",
+      spec,
+      ofSpec(besides(["backend", ...settled, ...ofObjective, ...OF_THE_SWEEP])),
+    ),
     section("settings", 8, "Name", [index, "metadata"]),
   ];
 }
@@ -88,7 +105,9 @@ function ofExperiment(index) {
 export function sectionOf(path, all = sections()) {
   const nearness = (one) => {
     const shared = one.path.findIndex((key, index) => key !== path[index]);
-    return shared < 0 ? one.path.length + (one.names.includes(path[one.path.length]) ? 0.5 : 0) : shared - 0.5;
+    return shared < 0
+      ? one.path.length + (one.names.includes(path[one.path.length]) ? 0.5 : 0)
+      : shared - 0.5;
   };
   const inDocument = all.filter((one) => one.path[0] === path[0]);
   return inDocument.reduce((best, one) => (nearness(one) > nearness(best) ? one : best), inDocument[0]);
@@ -97,7 +116,9 @@ export function sectionOf(path, all = sections()) {
 /** The fields that a sweep can vary, to suggest. */
 export function sweepPaths() {
   const leaves = (schema, path) =>
-    schema.properties ? Object.entries(schema.properties).flatMap(([name, inner]) => leaves(inner, `${path}.${name}`)) : [path];
+    schema.properties
+      ? Object.entries(schema.properties).flatMap(([name, inner]) => leaves(inner, `${path}.${name}`))
+      : [path];
   const { Experiment, UserPopulation } = opening.schemas;
   return [
     ...leaves(UserPopulation.properties.spec, "population"),

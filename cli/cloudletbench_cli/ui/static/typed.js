@@ -24,7 +24,9 @@ export function toText(value, type) {
 function flow(value) {
   if (Array.isArray(value)) return `[${value.map(flow).join(", ")}]`;
   if (isMapping(value)) {
-    return `{${Object.entries(value).map(([key, item]) => `${flow(key)}: ${flow(item)}`).join(", ")}}`;
+    return `{${Object.entries(value)
+      .map(([key, item]) => `${flow(key)}: ${flow(item)}`)
+      .join(", ")}}`;
   }
   return value?.[TYPED] ?? (typeof value === "string" && PLAIN.test(value) ? value : JSON.stringify(value));
 }
