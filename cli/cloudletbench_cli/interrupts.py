@@ -17,7 +17,7 @@ class Interrupts(threading.Event):
     def __init__(self, *, at_once: bool = False) -> None:
         super().__init__()
         self.at_once = at_once
-        """While there is nothing to lose, the first signal also raises KeyboardInterrupt."""
+        """While there is nothing to lose, a signal also raises KeyboardInterrupt."""
         self._received: list[int] = []
 
     @property
@@ -27,10 +27,10 @@ class Interrupts(threading.Event):
 
     def receive(self, number: int, _frame: object) -> None:
         self._received.append(number)
-        if len(self._received) == 1:
+        if is_first := len(self._received) == 1:
             self.set()
-            if self.at_once:
-                raise KeyboardInterrupt
+        if self.at_once and (is_first or self.is_urgent):
+            raise KeyboardInterrupt
 
 
 @contextlib.contextmanager

@@ -2,6 +2,9 @@
 
 import io
 import shutil
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -72,3 +75,24 @@ def test_a_run_on_a_cluster_names_what_it_does_not_apply(here, monkeypatch):
             manifests, experiment=None, out=here, namespace="lab", context=None, console=console
         )
     assert "Not applied: ConfigMap settings, UserPopulation idle." in console.file.getvalue()
+
+
+PRESENT = """
+import pathlib, signal
+from cloudletbench_cli import summary_table
+from cloudletbench_cli.commands.outputs import present
+summary_table.show_summary = lambda *_: None
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+present(None, pathlib.Path(), json=True)
+signal.setitimer(signal.ITIMER_REAL, 0)
+"""
+
+
+def test_signals_do_not_cut_the_printed_summary_short(tmp_path):
+    (tmp_path / "summary.json").write_bytes(summary := (b"7" * 99 + b"\n") * 2000)
+    command = [sys.executable, "-u", "-c", PRESENT]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as process:
+        first = process.stdout.read(1)
+        time.sleep(0.1)  # The pipe fills.
+        assert len(first + process.stdout.read()) == len(summary)

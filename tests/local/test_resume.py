@@ -1,100 +1,18 @@
-"""`run --resume` in this process. Attempts are played back from the released folders, so none takes time."""
-
 import json
-import os
 import re
 import shutil
-import signal
 from pathlib import Path
 from unittest.mock import ANY
 
 import pytest
 
-from cloudletbench.analysis import finish
-from cloudletbench.errors import InputError, RunError
-from cloudletbench.plan import device_deadline
-from cloudletbench.results.attempt import AttemptManifest, Node, Provenance
+from cloudletbench.errors import InputError
+from cloudletbench.results.attempt import Node
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench_cli.commands.outputs import locked_folder
-from cloudletbench_cli.local import device, study
-from cloudletbench_cli.local.attempt import Attempt
-from tests.support import REPOSITORY
+from tests.local.playback import Killed
 from tests.support_cli import invoke
-
-RELEASED = REPOSITORY / "tests" / "formats" / "v1" / "results"
-
-
-class Killed(BaseException):
-    pass
-
-
-class Playback:
-    """The machine that made a released folder, making it again."""
-
-    def __init__(self, name, tmp_path, monkeypatch):
-        self.source, self.out, self.file = RELEASED / name, tmp_path / "out", tmp_path / "study.yaml"
-        shutil.copy(self.source / "manifests.yaml", self.file)
-        self.stored = stored = Provenance.from_json((self.source / "provenance.json").read_bytes())
-        self.node, self.versions = (stored.nodes or [Node(name="vm")])[0], stored.versions
-        self.obstacle, self.traces = "no module", stored.traces
-        self.played, self.faults = [], {}
-        monkeypatch.chdir(tmp_path)
-        monkeypatch.setattr(study, "describe_machine", lambda: self.node)
-        monkeypatch.setattr(study, "versions", lambda vision: self.versions)
-        monkeypatch.setattr(study, "netem_obstacle", lambda: self.obstacle)
-        monkeypatch.setattr(study, "materialise", lambda spec, cache: (cache, *self.traces.values()))
-        monkeypatch.setattr(finish, "write_report", lambda sources, target: target.write_text("report"))
-        monkeypatch.setattr(Attempt, "carry_out", lambda attempt: self._play(attempt._files, attempt._run))
-
-    def _play(self, files, run):
-        self.played.append((run.number, run.attempt, run.point.index, run.seed))
-        target = files.root / AttemptPaths(run.number, run.attempt).folder
-        own = shutil.ignore_patterns("manifest.json", "verdict.json")
-        shutil.copytree(self.source / AttemptPaths(run.number, 1).folder, target, ignore=own)
-        if (fault := self.faults.get((run.number, run.attempt), "completed")) == "killed":
-            raise Killed
-        if fault == "cancelled":
-            os.kill(os.getpid(), signal.SIGTERM)
-        return AttemptManifest(run=run, outcome=fault)
-
-    def run(self, *options):
-        try:
-            return invoke("run", self.file, "--out", self.out, *options)
-        except Killed:
-            return None
-
-    def stopped(self):
-        """During the second of two runs."""
-        self.faults = {(2, 1): "killed"}
-        self.run()
-        return self
-
-    def edit(self, old, new):
-        assert old in self.file.read_text()
-        self.file.write_text(self.file.read_text().replace(old, new))
-
-    def record(self, path):
-        return json.loads((self.out / path).read_text())
-
-    def contents(self):
-        return {path: path.read_bytes() for path in self.out.rglob("*") if path.is_file()}
-
-    def assert_counted_once(self):
-        then, now = json.loads((self.source / "summary.json").read_text()), self.record("summary.json")
-        assert (now["phase"], now.get("capacity")) == ("Complete", then.get("capacity"))
-        assert [point["frames"] for point in now["points"]] == [point["frames"] for point in then["points"]]
-        assert not [path for path in self.out.rglob(".*") if path.is_file()]
-
-
-@pytest.fixture
-def playback(tmp_path, monkeypatch):
-    return lambda name: Playback(name, tmp_path, monkeypatch)
-
-
-@pytest.fixture
-def sweep(playback):
-    return playback("replay")
 
 
 @pytest.mark.parametrize(("name", "last"), [("replay", 2), ("simulated-search", 2), ("on-device", 1)])
@@ -290,30 +208,3 @@ def test_two_commands_never_write_one_folder(unfinished):
 def test_options_that_mean_nothing_are_refused(sweep, option, message):
     with pytest.raises(InputError, match=message):
         sweep.run(option, "--cluster")
-
-
-def test_a_signal_before_the_first_run_stops_at_once_and_leaves_no_folder(sweep, monkeypatch):
-    monkeypatch.setattr(study, "materialise", lambda spec, cache: signal.raise_signal(signal.SIGHUP))
-    sweep.out = Path("new/out")
-    with pytest.raises(RunError, match="interrupted, and nothing was written"):
-        sweep.run()
-    assert not Path("new").exists()
-
-
-def test_a_signal_while_the_report_is_written_costs_nothing(sweep, monkeypatch):
-    monkeypatch.setattr(finish, "write_report", lambda *_: [signal.raise_signal(signal.SIGINT) for _ in "12"])
-    assert "Results: " in sweep.run().stderr
-    sweep.assert_counted_once()
-
-
-def test_a_silent_device_is_given_up_on(playback, monkeypatch):
-    carry_out, lab = Attempt.carry_out, playback("on-device")
-    monkeypatch.setattr(Attempt, "carry_out", carry_out)
-    lab.edit("retries: 2", "retries: 1")
-    hang = (
-        'cd "$0"/runs/0001; for a in *; do mkdir -p $a/shard-0; touch $a/shard-0/ready.json; done; sleep 600'
-    )
-    monkeypatch.setattr(device, "python_module", lambda *_: ["sh", "-c", hang, str(lab.out)])
-    monkeypatch.setattr(device_deadline, "SILENCE_SECONDS", 0.2)
-    assert lab.run().exit_code == 1
-    assert [a["reason"] for a in lab.record("summary.json")["uncountedAttempts"]] == ["DeviceHung"] * 2

@@ -46,8 +46,8 @@ def run_on_cluster(
     needed |= {(TraceSet, name) for name in trace_sets}
     used = [resource for resource in manifests.resources if (type(resource), resource.name) in needed]
     kubectl = Kubectl.choose(namespace, context, used)
-    if note := _left_out(manifests, used, kubectl):
-        console.print(note, soft_wrap=True)
+    if left_out := _left_out(manifests, used, kubectl):
+        console.print(left_out, soft_wrap=True)
     with open_store(kubectl) as store:
         key = submit(manifests, chosen, kubectl, store, console)
     try:

@@ -85,7 +85,9 @@ def present(summary: "Summary", folder: Path, *, json: bool) -> None:
     notes = notes_console()
     try:
         if json:
-            typer.echo((folder / layout.SUMMARY).read_text(encoding="utf-8"), nl=False)
+            # By lines: unbuffered, Python drops the rest of a long write to a pipe that a signal cut short.
+            for line in (folder / layout.SUMMARY).read_bytes().splitlines(keepends=True):
+                typer.echo(line, nl=False)
         show_summary(summary, notes if json else Terminal())
     except OSError as error:
         raise RunError(f"cannot print the summary: {error.strerror}. The results are in {folder}") from error

@@ -81,8 +81,9 @@ def resumed(folder: Path, stored: Provenance, now: Provenance, *, runs: int, all
     if stored.shaping != now.shaping:
         was, has = (f"{one.shaping} ({one.shaping_reason})" for one in (stored, now))
         _refuse(folder, [f"the shaping was {was}, and would be {has}"], "Their figures cannot be pooled.")
-    last = stored.resumptions[-1] if stored.resumptions else None
-    node, versions = (last.node, last.versions) if last else (stored.nodes[0], stored.versions)
+    node, versions = next(iter(stored.nodes), Node(name="unknown")), stored.versions
+    if stored.resumptions:
+        node, versions = stored.resumptions[-1].node, stored.resumptions[-1].versions
     changes = [*_machine_changes(node, now.nodes[0]), *_version_changes(versions, now.versions)]
     if not allow_mixed:
         advice = (
