@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from cloudletbench.errors import RunError
 from cloudletbench.plan.placement import Seat
+from cloudletbench.redaction import redacted_text
 from cloudletbench.results.attempt import Assignment
 from cloudletbench.results.samples import FrameOutcome
 from cloudletbench.results.shard import LinkProbe
@@ -187,5 +188,6 @@ class Preparation:
                         if isinstance(error, _Refusal)
                         else f"was not reached within {patience:g}s"
                     )
-                    raise BackendUnreachable(f"backend {seat.instance} at {url} {how}: {cause}") from error
+                    message = redacted_text(f"backend {seat.instance} at {url} {how}: {cause}")
+                    raise BackendUnreachable(message) from error
                 await asyncio.sleep(0.1)
