@@ -8,6 +8,13 @@
 #   hack/cluster.sh env             print the variables that `run` sets
 #   hack/cluster.sh down            remove it
 #
+# Faults, for tests:
+#
+#   hack/cluster.sh stop-node NODE          cut its power
+#   hack/cluster.sh start-node NODE         start it, unless it runs
+#   hack/cluster.sh kill-container NODE ID  send SIGKILL
+#   hack/cluster.sh kill-api-server         send SIGKILL; it comes back by itself
+#
 # Set CLUSTER to a name to keep a second cluster beside the first.
 set -euo pipefail
 source "$(dirname "$0")/common.sh"
@@ -15,7 +22,9 @@ source "$ROOT/hack/tools.sh"
 source "$ROOT/hack/cluster/settings.sh"
 
 case ${1:-} in
-  up | down | load | env) [ $# = 1 ] || die "$1 takes no arguments" ;;
+  up | down | load | env | kill-api-server) [ $# = 1 ] || die "$1 takes no arguments" ;;
+  stop-node | start-node) [ $# = 2 ] || die "usage: $0 $1 NODE" ;;
+  kill-container) [ $# = 3 ] || die "usage: $0 $1 NODE ID" ;;
   run) [ $# -gt 1 ] || die "usage: $0 run COMMAND..." ;;
   *) die "usage: $0 up | down | load | env | run COMMAND..." ;;
 esac
@@ -25,7 +34,7 @@ if [ -s "$STATE/provider" ]; then PROVIDER=$(cat "$STATE/provider")
 elif docker_runs; then PROVIDER=kind
 else PROVIDER=lab
 fi
-# Each defines prepare, create, destroy, load_images, enter, TOOL_PATH and PROMETHEUS_IMAGE.
+# Each defines prepare, create, destroy, load_images, enter, the faults, TOOL_PATH and PROMETHEUS_IMAGE.
 # shellcheck source=hack/cluster/lab.sh
 source "$ROOT/hack/cluster/$PROVIDER.sh"
 
@@ -79,4 +88,5 @@ case $1 in
   load) require_up; load_images ;;
   env) require_up; variables ;;
   run) require_up; shift; enter "$@" ;;
+  *) require_up; "${1//-/_}" "${@:2}" ;;
 esac

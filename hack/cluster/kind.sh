@@ -14,6 +14,8 @@ create() {
 apiVersion: kind.x-k8s.io/v1alpha4
 kind: Cluster
 nodes: [{role: control-plane}, {role: worker}]
+featureGates: {MutatingAdmissionPolicy: true}
+runtimeConfig: {admissionregistration.k8s.io/v1beta1: "true"}
 YAML
   # Tests spread pods over both nodes.
   kubectl taint node "$CLUSTER-control-plane" node-role.kubernetes.io/control-plane:NoSchedule-
@@ -26,3 +28,16 @@ destroy() { ! have kind || kind delete cluster --name "$CLUSTER" --kubeconfig "$
 load_images() { KIND_CLUSTER=$CLUSTER "$ROOT/hack/images.sh" load; }
 
 enter() { exec "$@"; }
+
+own_node() { kind get nodes --name "$CLUSTER" | grep -qxF -- "$1" || die "the cluster has no node '$1'"; }
+
+stop_node() { own_node "$1"; quietly docker kill "$1"; }
+
+start_node() { own_node "$1"; quietly docker start "$1"; }
+
+kill_container() { own_node "$1"; quietly docker exec "$1" crictl stop --timeout 0 "$2"; }
+
+kill_api_server() {
+  local node=$CLUSTER-control-plane
+  kill_container "$node" "$(docker exec "$node" crictl ps --quiet --name kube-apiserver)"
+}

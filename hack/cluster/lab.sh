@@ -8,6 +8,7 @@ source "$LAB/network.sh"
 source "$LAB/credentials.sh"
 source "$LAB/storage.sh"
 source "$LAB/images.sh"
+source "$LAB/faults.sh"
 
 TOOL_PATH=$CLIENTS/bin:$PATH
 

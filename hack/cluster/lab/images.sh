@@ -3,16 +3,16 @@
 
 PROMETHEUS_IMAGE=localhost/prometheus:test
 
-node_images() {
+node_ctr() {
   local n=$1
   shift
-  hub "$UNPACKED/containerd/usr/bin/ctr" --address "$STATE/node$n/containerd.sock" --namespace k8s.io images "$@"
+  hub "$UNPACKED/containerd/usr/bin/ctr" --address "$STATE/node$n/containerd.sock" --namespace k8s.io "$@"
 }
 
 copy_to_node() {
-  quietly node_images "$1" pull --plain-http "$2"
-  quietly node_images "$1" tag --force "$2" "$3"
-  quietly node_images "$1" remove "$2"
+  quietly node_ctr "$1" images pull --plain-http "$2"
+  quietly node_ctr "$1" images tag --force "$2" "$3"
+  quietly node_ctr "$1" images remove "$2"
 }
 
 copy_to_nodes() {
@@ -31,7 +31,7 @@ load_pause_image() {
   quietly buildah copy "$container" "$(command -v catatonit)" /pause
   quietly buildah config --user 65535:65535 --entrypoint '["/pause", "-P"]' "$container"
   quietly buildah commit --rm "$container" "docker-archive:$STATE/pause.tar:$PAUSE_IMAGE"
-  for n in "${NODES[@]}"; do eventually node_images "$n" import "$STATE/pause.tar"; done
+  for n in "${NODES[@]}"; do eventually node_ctr "$n" images import "$STATE/pause.tar"; done
 }
 
 load_images() {

@@ -3,6 +3,7 @@
 # These addresses exist only inside its network namespaces.
 
 NODES=(1 2)
+VOLUMES_PER_NODE=50
 HUB_ADDRESS=10.77.0.1
 POD_RANGE=10.78.0.0/16
 SERVICE_RANGE=10.79.0.0/20

@@ -38,7 +38,7 @@ private_cgroups() {
 # The kubelet rewrites these machine-wide settings, so it gets copies to write to.
 private_sysctls() {
   local setting copy
-  mkdir sysctl
+  mkdir -p sysctl
   for setting in vm/overcommit_memory vm/panic_on_oom kernel/panic kernel/panic_on_oops \
     kernel/keys/root_maxkeys kernel/keys/root_maxbytes; do
     [ -e /proc/sys/$setting ] || continue
@@ -48,8 +48,16 @@ private_sysctls() {
   done
 }
 
+# Each is a file system of its own, which a test can fill.
+mount_volumes() {
+  local index
+  for index in $(seq "$VOLUMES_PER_NODE"); do
+    mount --mkdir -t tmpfs -o size=2g,mode=777 tmpfs "volumes/$index"
+  done
+}
+
 write_configuration() {
-  mkdir cni
+  mkdir -p cni
   cat >cni/10-lab.conflist <<JSON
 {"cniVersion": "0.4.0", "name": "lab", "plugins": [{"type": "ptp", "ipam": {
   "type": "host-local", "subnet": "$(node_pod_range "$NUMBER")", "routes": [{"dst": "0.0.0.0/0"}]}}]}
@@ -83,6 +91,10 @@ failSwapOn: false
 volumePluginDir: /var/lib/kubelet/volume-plugins
 evictionHard: {nodefs.available: "0%", imagefs.available: "0%"}
 imageGCHighThresholdPercent: 100
+# So that tests of faults wait seconds for a heartbeat or a restart.
+nodeLeaseDurationSeconds: 8
+featureGates: {KubeletCrashLoopBackOffMax: true}
+crashLoopBackOff: {maxContainerRestartPeriod: 2s}
 YAML
 }
 
@@ -90,14 +102,15 @@ hostname "node$NUMBER"
 private_folders
 private_cgroups
 private_sysctls
+mount_volumes
 write_configuration
 
-containerd --config containerd.toml >containerd.log 2>&1 &
+containerd --config containerd.toml >>containerd.log 2>&1 &
 # A kubelet that starts before the API server backs off, and registers later than one that waited.
 eventually kubectl get --raw /readyz
 # Without --containerd, cAdvisor names no container.
 kubelet --config kubelet.yaml --kubeconfig "$KUBECONFIG" --node-ip "$(node_address "$NUMBER")" \
-  --containerd "$PWD/containerd.sock" >kubelet.log 2>&1 &
+  --containerd "$PWD/containerd.sock" >>kubelet.log 2>&1 &
 kube-proxy --kubeconfig "$KUBECONFIG" --cluster-cidr "$POD_RANGE" --conntrack-max-per-core 0 --oom-score-adj 0 \
-  >kube-proxy.log 2>&1 &
+  >>kube-proxy.log 2>&1 &
 wait

@@ -2,8 +2,6 @@
 # A default StorageClass that acts like kind's: ReadWriteOnce, tied to the first consumer's node, writable by any user.
 # The volumes are made beforehand, and each serves one claim.
 
-VOLUMES_PER_NODE=50
-
 storage_manifests() {
   local n index folder
   cat <<YAML
@@ -14,9 +12,8 @@ provisioner: kubernetes.io/no-provisioner
 volumeBindingMode: WaitForFirstConsumer
 YAML
   for n in "${NODES[@]}"; do
-    for index in $(seq $VOLUMES_PER_NODE); do
+    for index in $(seq "$VOLUMES_PER_NODE"); do
       folder=$STATE/node$n/volumes/$index
-      install -d -m 777 "$folder"
       cat <<YAML
 ---
 apiVersion: v1
