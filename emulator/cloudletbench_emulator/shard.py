@@ -9,11 +9,12 @@ from typing import Any
 from prometheus_client import CollectorRegistry
 
 from cloudletbench.errors import CloudletbenchError
+from cloudletbench.plan.secrets import read_assignment
 from cloudletbench.results.attempt import Assignment, Start
 from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.shard import BackendClock, Ready, ShardReport
-from cloudletbench.store.protocol import StoreUnavailable
+from cloudletbench.store.protocol import StoreRefusal, StoreUnavailable
 from cloudletbench.traces.trace import Trace
 from cloudletbench_emulator.chunks import SamplesNotStored
 from cloudletbench_emulator.clocks import Offset, read_store_clock
@@ -88,6 +89,8 @@ class Shard:
             return {"outcome": "completed"}
         if isinstance(error, _Disturbed):
             return {"outcome": "disturbed", "reason": error.reason, "message": str(error)}
+        if any(isinstance(e, StoreRefusal) and e.reason == "StoreFull" for e in (error, error.__cause__)):
+            return {"outcome": "disturbed", "reason": "StoreFull", "message": str(error)}
         if isinstance(error, SamplesNotStored | StoreUnavailable):
             return {"outcome": "disturbed", "reason": "StoreUnavailable", "message": str(error)}
         if isinstance(error, CloudletbenchError):
@@ -100,7 +103,7 @@ class Shard:
         if await asyncio.to_thread(self._files.get, self._paths.ready(self._index)):
             raise _Disturbed("EmulatorRestarted", f"shard {self._index} was restarted during the attempt")
         trace = await asyncio.to_thread(self._load_trace)
-        assignment = Assignment.from_json(await self._wait_for(self._paths.assignment))
+        assignment = read_assignment(await self._wait_for(self._paths.assignment))
         if trace.digest != assignment.trace.digest:
             raise CloudletbenchError(f"the trace is {trace.digest} now, but was {assignment.trace.digest}")
         await self._set_up(assignment, trace)

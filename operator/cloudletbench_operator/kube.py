@@ -60,8 +60,10 @@ class Kube:
         _, warnings = await self._call("POST", path, body=resource, query=query, tolerated=(409,))
         return warnings
 
-    async def delete(self, key: Key, *, uid: str) -> None:
-        options = {"preconditions": {"uid": uid}, "propagationPolicy": "Background"}
+    async def delete(self, key: Key, *, uid: str, at_once: bool = False) -> None:
+        options: Object = {"preconditions": {"uid": uid}, "propagationPolicy": "Background"}
+        if at_once:
+            options["gracePeriodSeconds"] = 0
         path = f"{_path(key.kind, key.namespace)}/{key.name}"
         await self._call("DELETE", path, body=options, tolerated=(404, 409))
 

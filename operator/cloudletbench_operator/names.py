@@ -22,6 +22,8 @@ SHARD = f"{GROUP}/shard"
 # Annotations.
 INSTANCE = f"{GROUP}/instance"
 SETTINGS_HASH = f"{GROUP}/settings-hash"
+PRIVATE_LOG = f"{GROUP}/private-log"
+"""Names a container whose last lines may hold secrets, and are not to be quoted."""
 MAIN_CONTAINER = "kubectl.kubernetes.io/default-container"
 
 _LONGEST = 63

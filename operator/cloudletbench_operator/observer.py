@@ -2,20 +2,24 @@
 
 import asyncio
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import yaml
 
 from cloudletbench.errors import InputError
-from cloudletbench.plan.points import sweep_points
-from cloudletbench.plan.runs import Ending, Run
+from cloudletbench.plan.points import sweep_settings
+from cloudletbench.plan.runs import Ending, Run, Verdict
 from cloudletbench.plan.schedule import next_run
+from cloudletbench.redaction import REDACTED
+from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.status import ExperimentStatus
 from cloudletbench.store.protocol import ExperimentKey, StoreRefusal, StoreUnavailable
 from cloudletbench_operator.directory import Directory, references_of
 from cloudletbench_operator.kube import Kube
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods.view import Pod
+from cloudletbench_operator.reconcile.acceptance import accept
 from cloudletbench_operator.reconcile.conditions import status_of
 from cloudletbench_operator.reconcile.experiment import has_ended, may_have_begun
 from cloudletbench_operator.reconcile.observed import Cause, ObservedExperiment, ObservedTraceSet, Stored
@@ -33,13 +37,13 @@ def store_cause(error: StoreRefusal | StoreUnavailable) -> Cause:
 
 @dataclass
 class _Memo:
-    """Spares a large sweep from being planned twice a second. Losing it changes nothing."""
+    """Spares a large sweep from being read and planned twice a second. Losing it changes nothing."""
 
     frozen: Frozen
     planned_runs: int | None
     in_place: frozenset[str]
     step: Run | Ending | None = None
-    verdicts: int = 0
+    verdicts: Sequence[Verdict] = ()
 
 
 class Observer:
@@ -54,22 +58,26 @@ class Observer:
 
     async def experiment(self, resource: Object) -> ObservedExperiment:
         owner, status = Owner.of(resource), status_of(resource, ExperimentStatus)
+        pods = await self._pods(owner)
+        names = sorted({pod.node for pod in pods if pod.node})
+        nodes = await asyncio.gather(*(self._kube.get("Node", None, name) for name in names))
         observed = ObservedExperiment(
-            resource=resource, pods=await self._pods(owner), line=self._directory.line_before(resource)
+            resource=resource,
+            pods=pods,
+            nodes=dict(zip(names, nodes, strict=True)),
+            line=self._directory.line_before(resource),
         )
         if has_ended(status):
             return observed
         try:
-            stored = await self._stored(owner) if may_have_begun(status) else None
+            stored = await self._stored(resource) if may_have_begun(status) else None
         except (StoreRefusal, StoreUnavailable) as error:
             return replace(observed, store_error=store_cause(error))
         except (InputError, ValueError, yaml.YAMLError) as error:
             # Or damaged results would hold the Experiment's turn for ever, without a word.
             unreadable = Cause(Reason.RESULTS_UNREADABLE, f"What the store has cannot be used: {error}")
             return replace(observed, store_error=unreadable)
-        names = sorted({pod.node for pod in observed.pods if pod.node})
-        nodes = await asyncio.gather(*(self._kube.get("Node", None, name) for name in names))
-        observed = replace(observed, stored=stored, nodes=dict(zip(names, nodes, strict=True)))
+        observed = replace(observed, stored=stored)
         if stored is None:
             return await self._with_references(observed)
         if any(attempt.reports for attempt in stored.state.open_attempts):
@@ -109,25 +117,30 @@ class Observer:
         renewals = ((lease or {}).get("spec", {}).get("renewTime") for lease in leases)
         return {node: to_seconds(renewal) for node, renewal in zip(nodes, renewals, strict=True) if renewal}
 
-    async def _stored(self, owner: Owner) -> Stored | None:
+    async def _stored(self, resource: Object) -> Stored | None:
+        owner = Owner.of(resource)
         key = ExperimentKey(owner.namespace, owner.uid)
-        state = await self._store.state(key)
+        memo = self._memos.get(owner.uid)
+        state = await self._store.state(key, memo.verdicts if memo else ())
         if state is None:
             return None
-        if (memo := self._memos.get(owner.uid)) is None:
-            memo = self._memos[owner.uid] = await self._memo(key)
+        if memo is None:
+            memo = self._memos[owner.uid] = await self._memo(key, resource)
         setup = memo.frozen.setup
-        if memo.step is None or memo.verdicts != len(state.verdicts):
+        if memo.step is None or len(memo.verdicts) != len(state.verdicts):
             memo.step = await asyncio.to_thread(next_run, setup, state.verdicts)
-            memo.verdicts = len(state.verdicts)
+            memo.verdicts = state.verdicts
         return Stored(setup, memo.frozen.provenance, state, memo.step, memo.planned_runs, memo.in_place)
 
-    async def _memo(self, key: ExperimentKey) -> _Memo:
+    async def _memo(self, key: ExperimentKey, resource: Object) -> _Memo:
         frozen = await self._store.frozen(key)
+        # The store keeps no credentials. The spec cannot change, so the live one has the same.
+        if REDACTED in frozen.setup.spec.model_dump_json():
+            frozen = replace(frozen, setup=replace(frozen.setup, experiment=accept(Experiment, resource)))
         setup, in_place = frozen.setup, set()
         for name, trace_set in setup.trace_sets.items():
             recording, digest = trace_set.spec.recording, frozen.provenance.traces[name].digest
             if recording and recording.claim and not await self._store.trace_info(key.namespace, digest):
                 in_place.add(name)
-        points = None if setup.spec.capacity else len(await asyncio.to_thread(sweep_points, setup))
+        points = None if setup.spec.capacity else len(sweep_settings(setup))
         return _Memo(frozen, points and points * setup.spec.repetitions, frozenset(in_place))

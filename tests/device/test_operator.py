@@ -33,7 +33,10 @@ async def test_each_run_is_one_pod_on_the_chosen_pool():
     assert (spec["nodeSelector"], spec["runtimeClassName"]) == ({"board": "orin"}, "nvidia")
     assert (main["image"], main["resources"]["limits"]) == ("vision:1", {"nvidia.com/gpu": 1})
     assert "0 of 2 domains done" in status["message"]
-    world.wait(7 * 86400)  # Training has no deadline.
+    for _ in range(6):  # Training may take days, as long as the device tells of it.
+        world.wait(86400)
+        world.results().update((1, 1), progress_at=world.now - 1700)
+        await world.settle()
     assert (await world.run_until("Complete", "Failed"))["progress"] == "2/2"
     assert world.outcomes() == [("completed", None)] * 2
 
@@ -46,6 +49,7 @@ async def test_each_run_is_one_pod_on_the_chosen_pool():
         (lambda world, pod: world.end(pod, 139), [("disturbed", "DeviceCrashed"), ("completed", None)]),
         (lambda world, pod: world.end(pod, 137, "OOMKilled"), [("failed", "OutOfMemory")]),
         (lambda world, _: world.switch(cancel=True), [("cancelled", "Cancelled")]),
+        (lambda world, _: world.wait(1810), [("disturbed", "DeviceHung"), ("completed", None)]),
         (lose_node, [("disturbed", "NodeLost")] * 3),
     ],
 )

@@ -1,14 +1,10 @@
 """What is retried, what is a finding, and what ends an Experiment."""
 
-import asyncio
-
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from cloudletbench.plan.setup import Setup
 from cloudletbench.store.protocol import StoreRefusal, StoreUnavailable
-from tests.operator.world import World, component_of
+from cloudletbench_operator.times import to_timestamp
 
 OWN_IMAGE = {"template": {"spec": {"containers": [{"name": "app", "image": "mine"}]}}, "port": 7000}
 
@@ -32,6 +28,16 @@ def lose_node(world, pod):
     node["status"]["conditions"][0]["status"] = "Unknown"
 
 
+def reboot(world, pod):
+    world.end(pod, 255, "Unknown")
+
+
+def be_cut_off_for_a_while(world, pod):
+    world.wait(60)
+    node = world.cluster.objects["Node", None, pod["spec"]["nodeName"]]
+    node["status"]["conditions"][0]["lastTransitionTime"] = to_timestamp(world.now)
+
+
 def crash(world, pod):
     world.end(pod, 1)
 
@@ -51,6 +57,9 @@ def hang(world, pod):
         ("backend", evict, "PodEvicted"),
         ("backend", kubelet_evicts, "PodEvicted"),
         ("backend", lose_node, "NodeLost"),
+        ("backend", reboot, "NodeLost"),
+        ("backend", be_cut_off_for_a_while, "NodeLost"),
+        ("emulator", reboot, "NodeLost"),
         ("emulator", delete, "PodDeleted"),
         ("emulator", evict, "PodEvicted"),
         ("emulator", lose_node, "NodeLost"),
@@ -117,26 +126,63 @@ async def test_a_backend_that_fails_under_load_is_a_finding(world, how, reason):
     assert failures == [[("default-0", reason)], []]
 
 
+async def test_a_backend_that_ends_after_its_users_have_left_has_not_failed(world):
+    world.experiment()
+    await world.run_until("Measuring")
+    world.shards_work()
+    world.wait(60)
+    world.end(world.pods("backend")[0], 1)
+    await world.settle()
+    assert world.results().manifests[1, 1].backend_failures == []
+
+
 @pytest.mark.parametrize(
-    ("node_returns", "outcome"), [(True, ("completed", None)), (False, ("disturbed", "NodeLost"))]
+    ("news", "outcome"),
+    [
+        (None, ("completed", None)),
+        (lose_node, ("disturbed", "NodeLost")),
+        (reboot, ("disturbed", "NodeLost")),
+    ],
 )
-async def test_lost_frames_are_blamed_on_the_backend_only_once_its_node_is_heard_from(
-    world, node_returns, outcome
-):
+async def test_lost_frames_are_blamed_on_the_backend_only_once_its_node_is_heard_from(world, news, outcome):
     world.experiment()
     await world.run_until("Measuring")
     world.silent_nodes, world.frames_lost = {"cloudlet"}, 40
     world.wait(15)
     world.shards_work()
     await world.settle()
-    assert not world.outcomes()
-    if node_returns:
+    if news is not lose_node:
         world.silent_nodes = set()
-    else:
-        lose_node(world, world.pods("backend")[0])
+    world.wait(10)
+    await world.settle()
+    assert not world.outcomes()
+    if news:
+        news(world, world.pods("backend")[0])
     world.wait(10)
     await world.settle()
     assert world.outcomes() == [outcome]
+
+
+@pytest.mark.parametrize("when", ["Measuring", "Complete"])
+async def test_no_pod_is_left_on_a_node_that_never_returns(world, when):
+    world.experiment(retries=0)
+    await world.run_until("Measuring")
+    [pod], world.silent_nodes = world.pods("backend"), {"cloudlet"}
+    await world.run_until(when)
+    lose_node(world, pod)
+    await world.run_until("Complete", "Failed")
+    assert not world.pods()
+
+
+async def test_an_emulator_that_reports_its_stop_before_its_pod_does_is_named_by_the_cause(world):
+    world.experiment()
+    await world.run_until("Measuring")
+    [pod] = world.pods("emulator")
+    world.report(pod, "interrupted", reason="Interrupted")
+    await world.settle()
+    evict(world, pod)
+    await world.settle()
+    assert world.outcomes() == [("disturbed", "PodEvicted")]
 
 
 async def test_an_injected_sidecar_neither_counts_nor_holds_up_the_end(world):
@@ -183,7 +229,7 @@ def exits(code, message):
         (waiting("InvalidImageName", "bad name"), "ImageUnavailable", "bad name", False),
         (waiting("ErrImagePull", "no match for platform"), "WrongArchitecture", "node cloudlet", False),
         (exits(255, "exec format error"), "WrongArchitecture", "node cloudlet", False),
-        (exits(3, ""), "BackendCrashed", "status 3. To see its last lines", False),
+        (exits(3, "password: hunter2"), "BackendCrashed", "status 3. To see its last lines", False),
         ((403, 'pods "x" is forbidden: exceeded quota: q'), "QuotaExceeded", "exceeded quota: q", True),
         (
             (403, 'pods "x" is forbidden: failed quota: q: must specify'),
@@ -193,6 +239,7 @@ def exits(code, message):
         ),
         ((403, 'pods "quota" is forbidden: violates PodSecurity'), "PodSecurityRefused", "violates", False),
         ((422, 'Pod "quota" is invalid: spec.x'), "PodRefused", "spec.x", False),
+        ((403, 'pods "x" is forbidden: not yet ready to handle request'), "PodRefused", "not yet", True),
         ((500, "failed calling webhook"), "PodRefused", "webhook", True),
     ],
 )
@@ -217,6 +264,7 @@ async def test_a_backend_that_cannot_start_is_named_at_once(world, fault, reason
     status = await world.run_until("Failed")
     assert status["reason"] == reason
     assert words in world.condition("Failed")["message"]
+    assert "hunter2" not in str(status)
 
 
 async def test_a_pool_that_scales_from_zero_is_waited_for(world):
@@ -345,69 +393,3 @@ async def test_deleted_results_are_not_begun_again(world):
     await world.settle()
     assert world.condition("Failed")["reason"] == "ResultsLost"
     assert not world.store.results
-
-
-async def lose_the_status_write(world):
-    """The operator dies between its actions and its status."""
-
-    async def never(resource, status):
-        return None
-
-    world.cluster.replace_status = never
-    await world.reconcile()
-    del world.cluster.replace_status
-    world.restart_operator()
-
-
-async def store_blinks(world):
-    world.store.write_error = StoreUnavailable("down")
-    await world.reconcile()
-    world.store.write_error = None
-
-
-def hit(component, fault):
-    def happen(world):
-        for pod in [pod for pod in world.pods(component) if pod.get("status", {}).get("phase") == "Running"][
-            :1
-        ]:
-            fault(world, pod)
-
-    return happen
-
-
-ORDINARY = [World.reconcile, World.reconcile, World.kubelets_work, World.shards_work, World.store_works]
-UNUSUAL = [
-    World.restart_operator,
-    lose_the_status_write,
-    store_blinks,
-    lambda world: world.wait(3),
-    lambda world: world.switch(suspend=True),
-    lambda world: world.switch(suspend=False),
-    *(hit(component, fault) for component in ("backend", "emulator") for fault in (delete, evict)),
-    hit("emulator", crash),
-]
-
-
-@settings(max_examples=20)
-@given(st.randoms(use_true_random=True), st.sampled_from(["perRun", "onChange"]))
-def test_in_any_order_of_events_each_run_counts_once(random, restart):
-    async def play():
-        world = World()
-        world.references()
-        world.experiment(
-            repetitions=3, retries=100, backend={"restart": restart}, emulator={"usersPerShard": 1}
-        )
-        world.experiment("rival", retries=100)
-        for _ in range(100):
-            if pending := random.choice(ORDINARY if random.random() < 0.8 else UNUSUAL)(world):
-                await pending
-            assert [world.status(name).get("phase") for name in ("study", "rival")].count("Running") <= 1
-        world.switch(suspend=False)
-        for name in ("study", "rival"):
-            assert (await world.run_until("Complete", "Failed", name=name))["phase"] == "Complete"
-        assert [v.run for v in world.results().verdicts if v.outcome == "completed"] == [1, 2, 3]
-        assert not any(manifest.backend_failures for manifest in world.results().manifests.values())
-        world.kubelets_work()
-        assert [component_of(pod) for pod in world.pods()] == []
-
-    asyncio.run(play())

@@ -66,9 +66,11 @@ class Cluster:
             self.add(resource)
         return []
 
-    async def delete(self, key, *, uid):
+    async def delete(self, key, *, uid, at_once=False):
         self.writes += 1
-        if key.kind == "Pod":
+        if key not in self.objects:
+            return
+        if key.kind == "Pod" and not at_once:
             self.objects[key]["metadata"]["deletionTimestamp"] = to_timestamp(self.world.now + 5)
         else:
             del self.objects[key]
@@ -76,7 +78,7 @@ class Cluster:
     async def replace_status(self, resource, status):
         self.writes += 1
         self.objects[Key.of(resource)]["status"] = status
-        return resource
+        return {**resource, "status": status}
 
 
 class Results:
@@ -123,7 +125,7 @@ class Store:
     async def frozen(self, key):
         return self.results[key.uid].frozen
 
-    async def state(self, key):
+    async def state(self, key, known=()):
         if self.error:
             raise self.error
         results = self.results.get(key.uid)
@@ -276,6 +278,8 @@ class World:
 
     def kubelets_work(self):
         for pod in self.pods():
+            if node_for(pod) in self.silent_nodes:
+                continue
             if "deletionTimestamp" in pod["metadata"]:
                 self.remove(pod)
             elif "status" not in pod:
@@ -284,7 +288,7 @@ class World:
                     self.end(pod, 0)
 
     def start(self, pod):
-        pod["spec"]["nodeName"] = "cloudlet" if component_of(pod) in ("backend", "load") else "client"
+        pod["spec"]["nodeName"] = node_for(pod)
 
         def running(containers):
             common = {"ready": True, "state": {"running": {}}}
@@ -292,6 +296,7 @@ class World:
 
         pod["status"] = {
             "phase": "Running",
+            "startTime": to_timestamp(self.now),
             "podIP": f"10.0.0.{pod['metadata']['uid'].removeprefix('uid-')}",
             "containerStatuses": running(pod["spec"]["containers"]),
             "initContainerStatuses": running(pod["spec"].get("initContainers", ())),
@@ -363,3 +368,7 @@ class World:
 
 def component_of(pod):
     return pod["metadata"]["labels"][names.COMPONENT]
+
+
+def node_for(pod):
+    return "cloudlet" if component_of(pod) in ("backend", "load") else "client"

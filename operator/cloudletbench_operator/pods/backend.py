@@ -45,6 +45,10 @@ def backend_pod(
         add_tap(spec, backend, settings)
     labels, annotations = part_of(metadata, "labels", {}), part_of(metadata, "annotations", {})
     ours = {names.INSTANCE: instance.name, names.SETTINGS_HASH: names.short_hash(spec, labels, annotations)}
+    if not main.get("terminationMessagePolicy"):
+        # Nothing but its log says that an image is for another processor.
+        main["terminationMessagePolicy"] = "FallbackToLogsOnError"
+        ours[names.PRIVATE_LOG] = main["name"]
     labels = {**labels, **owner.labels("backend"), **common.run_labels(run), names.POOL: pool.name}
     role = f"{common.run_prefix(run)}-backend-{instance.name}"
     return common.owned_pod(owner, role, common.pod_template(spec, labels, {**annotations, **ours}))

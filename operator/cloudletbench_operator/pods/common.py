@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cloudletbench.plan.runs import Run
+from cloudletbench.plan.secrets import redacted_settings
 from cloudletbench.resources.base import NodeChoice
 from cloudletbench.store.protocol import AUDIENCE
 from cloudletbench_operator import names
@@ -85,6 +86,11 @@ def pod_spec(main: Object, settings: Settings, volumes: list[Volume]) -> Object:
 
 def node_choice(choice: NodeChoice) -> Object:
     return choice.model_dump(include=set(NodeChoice.model_fields), exclude_none=True)
+
+
+def run_environment(run: Run) -> list[Object]:
+    """The credentials that a shard's stored assignment leaves out."""
+    return [{"name": name, "value": value} for name, value in redacted_settings(run).items()]
 
 
 def run_labels(run: Run) -> dict[str, str]:

@@ -29,6 +29,7 @@ def device_pod(
         trace=trace,
         settings=settings,
     )
+    spec["containers"][0]["env"] += common.run_environment(run)
     spec["terminationGracePeriodSeconds"] = FLUSH_SECONDS
     spec["imagePullSecrets"] += [
         s for s in backend.image_pull_secrets or () if s not in spec["imagePullSecrets"]

@@ -57,6 +57,7 @@ def emulator_pod(owner: Owner, replay: Replay, shard: Shard, users: int, setting
     image = run.point.population.emulator_image or settings.images.emulator
     main = common.container("emulator", image, arguments, settings, volumes)
     equip_emulator(main, run.point.backend)
+    main["env"] += common.run_environment(run)
     main["ports"] = [{"name": "metrics", "containerPort": common.METRICS_PORT}]
     main["resources"] = replay.resources.written() if replay.resources else _default_resources(users)
 

@@ -9,6 +9,9 @@ from cloudletbench_operator.pods.common import run_labels
 from cloudletbench_operator.settings import Object
 from cloudletbench_operator.times import to_seconds
 
+FOREIGN_PROGRAM = "exec format error"
+"""The kernel's words for a program that is built for another processor."""
+
 
 @dataclass(frozen=True)
 class Exit:
@@ -55,6 +58,12 @@ class Pod:
         return to_seconds(self.raw["metadata"]["creationTimestamp"])
 
     @property
+    def started_at(self) -> float | None:
+        """When its node took it on."""
+        timestamp = self.status.get("startTime")
+        return to_seconds(timestamp) if timestamp else None
+
+    @property
     def gone_by(self) -> float | None:
         """For a pod that is being deleted, the end of its grace period."""
         timestamp = self.raw["metadata"].get("deletionTimestamp")
@@ -96,6 +105,12 @@ class Pod:
         return bool(is_ready and self.host and self.gone_by is None and self.exit is None)
 
     @property
+    def is_kept_running(self) -> bool:
+        """By a container that was injected beside the named one. The kubelet stops only native sidecars."""
+        others = (c for c in self.status.get("containerStatuses", ()) if c["name"] != self.main["name"])
+        return any("running" in container.get("state", {}) for container in others)
+
+    @property
     def exit(self) -> Exit | None:
         """How the named container ended, or the init container that kept it from starting."""
         if own := self.exit_of(self.main["name"]):
@@ -113,7 +128,10 @@ class Pod:
         if ended is None:
             return None
         at = to_seconds(ended["finishedAt"]) if ended.get("finishedAt") else None
-        return Exit(ended["exitCode"], ended.get("reason", ""), ended.get("message", "").strip(), at)
+        message = ended.get("message", "").strip()
+        if container == self.annotation(names.PRIVATE_LOG):
+            message = FOREIGN_PROGRAM if FOREIGN_PROGRAM in message.lower() else ""
+        return Exit(ended["exitCode"], ended.get("reason", ""), message, at)
 
     @property
     def images(self) -> dict[str, str]:

@@ -28,4 +28,5 @@ def accept(kind: type[R], resource: Object) -> R:
     ):
         return parsed
     prefix = f"{kind.__name__} {metadata['name']}"
-    raise InputError("\n".join(f"{prefix}: {format_path(field)}: {message}" for field, message in found))
+    lines = (": ".join(filter(None, (prefix, format_path(field), message))) for field, message in found)
+    raise InputError("\n".join(lines))

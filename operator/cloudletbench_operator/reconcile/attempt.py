@@ -56,6 +56,10 @@ class Attempt:
     def shard_pods(self) -> list[Pod]:
         return self.pods_of(DEVICE if self.on_device else "emulator")
 
+    @property
+    def lost_nothing(self) -> bool:
+        return self.state.progress is not None and self.state.progress.frames_lost == 0
+
     def shard_name(self, shard: int) -> str:
         return "the device" if self.on_device else f"emulator {shard}"
 

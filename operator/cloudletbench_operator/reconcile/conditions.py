@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, TypeVar
 
+from cloudletbench.redaction import redacted_text
 from cloudletbench.resources.status import Condition, Status
 from cloudletbench_operator.reconcile.observed import Cause
 from cloudletbench_operator.settings import Object
@@ -28,6 +29,8 @@ def changed(status: S, **fields: Any) -> S:
 
 
 def shortened(message: str) -> str:
+    """Also without credentials, since messages quote backends and the API server."""
+    message = redacted_text(message)
     return message if len(message) <= MAX_MESSAGE else message[: MAX_MESSAGE - 3] + "..."
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 from cloudletbench.resources.status import ExperimentPhase, ExperimentStatus
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods.view import Pod
-from cloudletbench_operator.reconcile import reasons
+from cloudletbench_operator.reconcile import diagnosis, reasons
 from cloudletbench_operator.reconcile.conditions import changed, shortened, with_condition
 from cloudletbench_operator.reconcile.decision import Action, Decision, Delete
 from cloudletbench_operator.reconcile.observed import Cause, ObservedExperiment
@@ -49,6 +49,17 @@ class Context:
     def with_condition(self, type: str, holds: bool | None, cause: Cause) -> Self:
         return replace(self, status=with_condition(self.status, type, holds, cause, self.now))
 
+    def removal(self, pods: Iterable[Pod]) -> list[Action]:
+        """A lost node would never confirm that its pods have stopped. Should it return, it stops them."""
+        actions: list[Action] = []
+        for pod in pods:
+            at_once = diagnosis.is_stranded(pod, self.observed.nodes)
+            if pod.gone_by is None or (
+                at_once and pod.raw["metadata"].get("deletionGracePeriodSeconds") != 0
+            ):
+                actions.append(Delete("Pod", pod.name, pod.uid, at_once))
+        return actions
+
     def moving(self, cause: Cause, actions: Sequence[Action] = (), *, again_in: float) -> Decision:
         return self._decide("Running", True, cause, actions, again_in)
 
@@ -59,7 +70,7 @@ class Context:
     def resting(self, phase: ExperimentPhase, cause: Cause) -> Decision:
         """In every phase but Running, an Experiment has no pods."""
         idle = self.with_status(current=None)
-        return idle._decide(phase, False, cause, removal(self.observed.pods), None)
+        return idle._decide(phase, False, cause, self.removal(self.observed.pods), None)
 
     def _decide(
         self,
@@ -72,7 +83,3 @@ class Context:
         described = self.with_status(phase=phase, reason=str(cause.reason), message=shortened(cause.message))
         status = described.with_condition(reasons.PROGRESSING, progressing, cause).status
         return Decision(status, list(actions), again_in=again_in)
-
-
-def removal(pods: Iterable[Pod]) -> list[Action]:
-    return [Delete("Pod", pod.name, pod.uid) for pod in pods if pod.gone_by is None]

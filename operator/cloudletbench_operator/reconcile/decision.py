@@ -22,6 +22,8 @@ class Delete:
     kind: str
     name: str
     uid: str
+    at_once: bool = False
+    """Without waiting for its node to confirm that it has stopped."""
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from cloudletbench_operator.pods.view import Pod
+from cloudletbench_operator import names
+from cloudletbench_operator.pods.view import FOREIGN_PROGRAM, Pod
 from cloudletbench_operator.reconcile.observed import Cause, Refusal
 from cloudletbench_operator.reconcile.reasons import Reason
 from cloudletbench_operator.settings import Object
+from cloudletbench_operator.times import to_seconds
 
 _WAITING = {
     "ErrImagePull": Reason.IMAGE_UNAVAILABLE,
@@ -19,8 +21,18 @@ _WAITING = {
     "CreateContainerError": Reason.CONTAINER_CONFIG_ERROR,
 }
 _HOPELESS = ("InvalidImageName", "ErrImageNeverPull")
-# A new namespace lacks its ServiceAccount and its quota's usage for a moment.
-_PASSING_REFUSALS = ("exceeded quota", "status unknown for quota", "error looking up service account")
+_PASSING_REFUSALS = (
+    "exceeded quota",
+    # A new namespace lacks its quota's usage and its ServiceAccount for a moment.
+    "status unknown for quota",
+    "error looking up service account",
+    # The API server has just started.
+    "not yet ready to handle request",
+    # A namespace that is being deleted loses its pods first, and then the Experiment.
+    "because it is being terminated",
+)
+_UNSEEN_ENDS = ("Unknown", "ContainerStatusUnknown")
+"""What a node that has started again says of the containers that it ran before."""
 
 
 @dataclass(frozen=True)
@@ -55,13 +67,21 @@ def start_obstacle(pod: Pod) -> Obstacle | None:
                 return Obstacle(_wrong_architecture(pod, why), lasting=True)
             message = f"Pod {pod.name} cannot start {container.get('image')} on node {pod.node}: {why}"
             return Obstacle(Cause(reason, message), lasting=waiting["reason"] in _HOPELESS)
+        # Only sidecars restart. The state of one that keeps crashing is CrashLoopBackOff only now and then.
+        is_looping = container.get("restartCount", 0) >= 2 and not container.get("ready")
+        if is_looping and (exit := pod.exit_of(container["name"])):
+            message = f"Container {container['name']} of pod {pod.name} keeps restarting. It {exit}"
+            return Obstacle(Cause(Reason.SIDECAR_CRASHED, message), lasting=False)
     return None
 
 
 def disturbance(pod: Pod, nodes: Mapping[str, Object | None]) -> Cause | None:
     """What was done to the pod from outside."""
-    if pod.node and pod.node in nodes and not _is_ready(nodes[pod.node]):
-        return Cause(Reason.NODE_LOST, f"Node {pod.node}, which ran pod {pod.name}, is not ready")
+    if is_stranded(pod, nodes):
+        return _node_lost(pod, "is not ready")
+    ready_since = _readiness(nodes.get(pod.node or "")).get("lastTransitionTime")
+    if ready_since and pod.started_at and to_seconds(ready_since) > pod.started_at:
+        return _node_lost(pod, f"was not ready until {ready_since}")
     disruption = pod.condition("DisruptionTarget")
     if disruption.get("status") == "True":
         why = disruption.get("message") or disruption.get("reason")
@@ -73,7 +93,13 @@ def disturbance(pod: Pod, nodes: Mapping[str, Object | None]) -> Cause | None:
     if pod.status.get("phase") == "Failed" and (reason or pod.exit is None):
         why = pod.status.get("message") or reason
         return Cause(Reason.POD_EVICTED, f"Node {pod.node} ended pod {pod.name}: {why}")
+    if pod.exit and pod.exit.reason in _UNSEEN_ENDS:
+        return _node_lost(pod, "was restarted")
     return None
+
+
+def is_stranded(pod: Pod, nodes: Mapping[str, Object | None]) -> bool:
+    return pod.node in nodes and _readiness(nodes[pod.node]).get("status") != "True"
 
 
 def deleted(pod_name: str) -> Cause:
@@ -85,11 +111,11 @@ def crash(pod: Pod, reason: Reason) -> Cause | None:
     exit = pod.exit
     if exit is None:
         return None
-    if "exec format error" in exit.message:
+    if FOREIGN_PROGRAM in exit.message.lower():
         return _wrong_architecture(pod, exit.message)
     message = f"Pod {pod.name} on node {pod.node} {exit}"
-    if not exit.message and pod.main.get("terminationMessagePolicy") != "FallbackToLogsOnError":
-        # Its log may hold secrets, so it is shown only on request.
+    is_quoted = pod.main.get("terminationMessagePolicy") == "FallbackToLogsOnError"
+    if not exit.message and (pod.annotation(names.PRIVATE_LOG) or not is_quoted):
         message += ". To see its last lines here, set terminationMessagePolicy: FallbackToLogsOnError"
     return Cause(Reason.OUT_OF_MEMORY if exit.reason == "OOMKilled" else reason, message)
 
@@ -99,6 +125,10 @@ def _wrong_architecture(pod: Pod, why: str) -> Cause:
     return Cause(Reason.WRONG_ARCHITECTURE, message)
 
 
-def _is_ready(node: Object | None) -> bool:
+def _node_lost(pod: Pod, how: str) -> Cause:
+    return Cause(Reason.NODE_LOST, f"Node {pod.node}, which ran pod {pod.name}, {how}")
+
+
+def _readiness(node: Object | None) -> Object:
     conditions = (node or {}).get("status", {}).get("conditions", ())
-    return any(c["type"] == "Ready" and c["status"] == "True" for c in conditions)
+    return next((condition for condition in conditions if condition["type"] == "Ready"), {})

@@ -6,7 +6,7 @@ from cloudletbench.results.summary import Headline
 from cloudletbench.store.records import ExperimentState
 from cloudletbench_operator.reconcile import reasons
 from cloudletbench_operator.reconcile.conditions import shortened
-from cloudletbench_operator.reconcile.context import POLL, Context, removal
+from cloudletbench_operator.reconcile.context import POLL, Context
 from cloudletbench_operator.reconcile.decision import Action, Decision, Finish
 from cloudletbench_operator.reconcile.observed import Cause
 from cloudletbench_operator.reconcile.reasons import Reason
@@ -44,7 +44,7 @@ def conclude(context: Context, state: ExperimentState, ending: Ending) -> Decisi
         )
     actions: list[Action] = [] if state.ending else [Finish(ending)]
     context = context.with_status(current=None).with_condition(reasons.COMPLETE, False, _SUMMARISING)
-    return context.moving(_SUMMARISING, actions + removal(context.observed.pods), again_in=POLL)
+    return context.moving(_SUMMARISING, actions + context.removal(context.observed.pods), again_in=POLL)
 
 
 def _end(context: Context, ending: Ending, headline: Headline | None) -> Decision:

@@ -1,5 +1,6 @@
 """Tells what spoils an attempt from outside, which is retried, from what the attempt found or got wrong."""
 
+import math
 from typing import Literal, NamedTuple
 
 from cloudletbench.results.attempt import BackendFailure
@@ -34,33 +35,39 @@ def find_mishap(attempt: Attempt) -> Mishap | None:
 
 
 def backend_failures(attempt: Attempt) -> list[BackendFailure]:
-    """Under load these are findings."""
-    pods = (
-        p for p in attempt.pods_of("backend") if not diagnosis.disturbance(p, attempt.context.observed.nodes)
-    )
+    """Under load these are findings. An end after its users had all their answers, and left, is none."""
+    ends = _shards_ends(attempt)
+    idle_from = max(ends.values()) if ends and attempt.lost_nothing else math.inf
     return [
         BackendFailure(
             instance=pod.annotation(names.INSTANCE) or pod.name,
             reason=str(cause.reason),
             message=cause.message,
         )
-        for pod in pods
+        for pod in attempt.pods_of("backend")
+        if pod.exit and (pod.exit.at or 0) <= idle_from
+        if not diagnosis.disturbance(pod, attempt.context.observed.nodes)
         if (cause := diagnosis.crash(pod, Reason.BACKEND_CRASHED))
     ]
 
 
-def silent_nodes(attempt: Attempt) -> list[str]:
-    """The backends' nodes that have given no sign of life since the shards ended.
+def doubtful_nodes(attempt: Attempt) -> dict[str, bool]:
+    """The nodes whose backends only seem to run, and whether each was heard from since the shards ended.
 
     A lost node looks like a hung backend until Kubernetes notices it, which takes most of a minute. So a
     backend is blamed only once its node has been heard from.
     """
-    ends = {pod.node: exit.at for pod in attempt.shard_pods if (exit := pod.exit) and exit.at}
+    ends = _shards_ends(attempt)
     if not ends or attempt.context.now - (ended := max(ends.values())) > _NODE_GRACE_SECONDS:
-        return []
-    heartbeats = attempt.context.observed.heartbeats
-    nodes = {pod.node for pod in attempt.pods_of("backend") if pod.node and ends.get(pod.node) != ended}
-    return sorted(node for node in nodes if node in heartbeats and heartbeats[node] < ended)
+        return {}
+    nodes = {pod.node for pod in attempt.pods_of("backend") if not pod.exit and ends.get(pod.node) != ended}
+    return {node: at >= ended for node, at in attempt.context.observed.heartbeats.items() if node in nodes}
+
+
+def _shards_ends(attempt: Attempt) -> dict[str | None, float]:
+    """The last on each node."""
+    ends = [(pod.node, exit.at) for pod in attempt.shard_pods if (exit := pod.exit) and exit.at]
+    return dict(sorted(ends, key=lambda end: end[1]))
 
 
 def _shard_of(pod: Pod) -> int | None:
@@ -99,10 +106,11 @@ def _shard_mishap(attempt: Attempt) -> Mishap | None:
         shard_name = attempt.shard_name(report.shard).capitalize()
         message = f"{shard_name} on node {report.node}: {report.message or report.outcome}"
         cause = Cause(report.reason or crashed, message)
-        if report.outcome in ("disturbed", "interrupted"):
+        # The pods were listed before the report was read, so one that still runs may not show the cause yet.
+        has_ended = (pod := emulators.get(report.shard)) is None or pod.exit
+        if report.outcome == "disturbed" or (report.outcome == "interrupted" and has_ended):
             return Mishap("disturbed", cause)
-        pod = emulators.get(report.shard)
-        if report.outcome == "failed" and (pod is None or pod.exit) and not silent_nodes(attempt):
+        if report.outcome == "failed" and has_ended and all(doubtful_nodes(attempt).values()):
             return Mishap("failed", cause)
     reported = {report.shard for report in attempt.state.reports}
     for shard, pod in emulators.items():

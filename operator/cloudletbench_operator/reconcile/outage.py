@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from cloudletbench_operator.reconcile import ending, reasons
 from cloudletbench_operator.reconcile.conditions import without_condition
-from cloudletbench_operator.reconcile.context import Context, removal
+from cloudletbench_operator.reconcile.context import PATIENT_POLL, Context
 from cloudletbench_operator.reconcile.decision import Decision, Finish
 from cloudletbench_operator.reconcile.observed import Cause
 from cloudletbench_operator.reconcile.reasons import Reason
@@ -29,9 +29,9 @@ def endure(context: Context, error: Cause) -> Decision:
 def after_the_end(context: Context) -> Decision:
     """An end that came during an outage is told to the store once it is back."""
     status, error = context.status, context.observed.store_error
-    actions = removal(context.observed.pods)
+    actions = context.removal(context.observed.pods)
     if status.condition(reasons.STORE_AVAILABLE) is None or (error and error.reason != "NoSuchExperiment"):
-        return Decision(status, actions)
+        return Decision(status, actions, again_in=PATIENT_POLL if context.observed.pods else None)
     if error is None:
         cause = Cause(status.reason or Reason.STORE_UNAVAILABLE, status.message or "")
         actions.append(Finish(ending.failure(cause)))

@@ -39,6 +39,7 @@ class Reason(StrEnum):
     POD_WARNING = "PodWarning"
     STARTUP_TIMEOUT = "StartupTimeout"
     BACKEND_CRASHED = "BackendCrashed"
+    SIDECAR_CRASHED = "SidecarCrashed"
     OUT_OF_MEMORY = "OutOfMemory"
 
     # An attempt is disturbed.
@@ -47,6 +48,7 @@ class Reason(StrEnum):
     NODE_LOST = "NodeLost"
     EMULATOR_FAILED = "EmulatorFailed"
     DEVICE_CRASHED = "DeviceCrashed"
+    DEVICE_HUNG = "DeviceHung"
     SHAPER_FAILED = "ShaperFailed"
     LOAD_FAILED = "LoadFailed"
     TAP_FAILED = "TapFailed"

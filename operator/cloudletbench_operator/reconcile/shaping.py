@@ -1,13 +1,13 @@
 """Finds out whether netem works where the emulators will run, by trying it in a pod."""
 
-from cloudletbench.plan.points import sweep_points
+from cloudletbench.plan.points import each_point
 from cloudletbench.plan.setup import Setup
 from cloudletbench.plan.shaping import needs_shaping
 from cloudletbench_operator.pods.common import node_choice
 from cloudletbench_operator.pods.emulator import shaping_check_pod
 from cloudletbench_operator.pods.view import Pod
 from cloudletbench_operator.reconcile import diagnosis, ending, reasons
-from cloudletbench_operator.reconcile.context import PATIENT_POLL, Context, removal
+from cloudletbench_operator.reconcile.context import PATIENT_POLL, Context
 from cloudletbench_operator.reconcile.decision import Action, Create, Decision
 from cloudletbench_operator.reconcile.observed import Cause
 from cloudletbench_operator.reconcile.reasons import Reason
@@ -45,7 +45,7 @@ def find_obstacle(context: Context, setup: Setup) -> Decision | str | None:
     existing = {pod.name for pod in pods}
     actions: list[Action] = [Create(pod) for name, pod in wanted.items() if name not in existing]
     if actions or disturbed or not all(map(_has_passed, pods)):
-        return context.moving(_CHECKING, actions + removal(disturbed), again_in=PATIENT_POLL)
+        return context.moving(_CHECKING, actions + context.removal(disturbed), again_in=PATIENT_POLL)
     return None
 
 
@@ -55,7 +55,7 @@ def _has_passed(pod: Pod) -> bool:
 
 def _check_pods(context: Context, setup: Setup) -> dict[str, Object]:
     """One for each kind of node that a group asks for."""
-    groups = (group for point in sweep_points(setup) for group in point.population.resolved_groups())
+    groups = (group for point in each_point(setup) for group in point.population.resolved_groups())
     kinds = {repr(node_choice(group)): group for group in groups}
     pods = (shaping_check_pod(context.owner, group, context.settings) for group in kinds.values())
     return {pod["metadata"]["name"]: pod for pod in pods}

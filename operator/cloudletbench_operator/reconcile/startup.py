@@ -8,7 +8,7 @@ from cloudletbench_operator import names
 from cloudletbench_operator.pods.view import Pod
 from cloudletbench_operator.reconcile import diagnosis, lineup, stopping
 from cloudletbench_operator.reconcile.attempt import Attempt
-from cloudletbench_operator.reconcile.context import PATIENT_POLL, POLL, Context, removal
+from cloudletbench_operator.reconcile.context import PATIENT_POLL, POLL, Context
 from cloudletbench_operator.reconcile.decision import Action, Assign, Create, Decision, RecordNodes, Release
 from cloudletbench_operator.reconcile.diagnosis import Obstacle
 from cloudletbench_operator.reconcile.nodes import describe_node
@@ -17,6 +17,8 @@ from cloudletbench_operator.reconcile.reasons import Reason
 
 _LINGER_SECONDS = 10.0
 """A pod that outstays its grace period by more is on a node that no longer answers."""
+_LAST_WORD_SECONDS = 90.0
+"""An emulator waits startupTimeout for a backend too, and then says more about it than the operator can."""
 
 
 def start_pods(attempt: Attempt) -> Decision:
@@ -42,7 +44,7 @@ def start_pods(attempt: Attempt) -> Decision:
     old = [pod for pod in context.observed.pods if pod.name not in kept or pod.gone_by is not None]
     if any(pod.gone_by is None or context.now < pod.gone_by + _LINGER_SECONDS for pod in old):
         cause = attempt.says("StartingBackends", "waiting for earlier pods to go")
-        return context.moving(cause, removal(old), again_in=PATIENT_POLL)
+        return context.moving(cause, context.removal(old), again_in=PATIENT_POLL)
 
     starting = attempt.says(
         "StartingBackends", f"starting the {'device' if attempt.on_device else 'backends'}"
@@ -82,7 +84,10 @@ def release_users(attempt: Attempt) -> Decision:
         ]
         return context.moving(waiting, actions, again_in=0)
     waited = attempt.stored.state.now - (state.assigned_at or 0.0)
-    overdue = waited > attempt.backend.startup_timeout + attempt.backend.warmup
+    patience = attempt.backend.startup_timeout + attempt.backend.warmup
+    if not any(map(diagnosis.start_obstacle, attempt.pods)):
+        patience += _LAST_WORD_SECONDS
+    overdue = waited > patience
     blocked = _blocked(attempt, context, attempt.pods, overdue, f"Not ready: {', '.join(unready[:10])}")
     return blocked or context.moving(waiting, again_in=POLL)
 

@@ -1,9 +1,9 @@
 """Ends an attempt, early or in due course, and commits it."""
 
-import math
 from typing import Literal
 
 from cloudletbench.plan.commands import run_deadline
+from cloudletbench.plan.device_deadline import device_overdue
 from cloudletbench.resources.status import Interruption
 from cloudletbench.results.attempt import AttemptManifest
 from cloudletbench.results.summary import count_of
@@ -12,10 +12,13 @@ from cloudletbench_operator.pods.view import Pod
 from cloudletbench_operator.reconcile import ending, mishaps
 from cloudletbench_operator.reconcile.attempt import Attempt
 from cloudletbench_operator.reconcile.conditions import shortened
-from cloudletbench_operator.reconcile.context import PATIENT_POLL, POLL, removal
+from cloudletbench_operator.reconcile.context import PATIENT_POLL, POLL
 from cloudletbench_operator.reconcile.decision import Commit, Decision
 from cloudletbench_operator.reconcile.observed import Cause
 from cloudletbench_operator.reconcile.reasons import Reason
+
+_POD_NEWS_SECONDS = 10.0
+"""A node that has restarted is heard from some seconds before it says that its pods have ended."""
 
 
 def interrupt(
@@ -32,7 +35,7 @@ def wind_down(attempt: Attempt, interruption: Interruption) -> Decision:
     cause = attempt.says(interruption.reason, interruption.message)
     running = [pod for pod in attempt.shard_pods if pod.exit is None]
     if attempt.state.start is not None and running and attempt.seconds_in("Stopping") <= FLUSH_SECONDS:
-        return context.moving(cause, removal(running), again_in=1.0)
+        return context.moving(cause, context.removal(running), again_in=1.0)
     return context.moving(cause, [Commit(_manifest(attempt, interruption))], again_in=0)
 
 
@@ -41,24 +44,22 @@ def measure(attempt: Attempt, start: float) -> Decision:
     if attempt.on_device:
         done = state.progress.steps_completed if state.progress else 0
         activity = f"adapting on the device; {done} of {count_of(attempt.trace.steps, 'domain')} done"
-        deadline = math.inf  # Nothing bounds how long training and a search may take.
     else:
         activity = f"measuring {count_of(attempt.run.point.population.users, 'user')}"
-        deadline = run_deadline(attempt.run, attempt.trace)
-    measuring = attempt.says("Measuring", activity)
-    overdue = attempt.stored.state.now > start + deadline
+    measuring, overdue = attempt.says("Measuring", activity), _overdue(attempt, start)
     completed = {report.shard for report in state.reports if report.outcome == "completed"}
-    if late := [shard.index for shard in attempt.placement.shards if shard.index not in completed]:
+    if any(shard.index not in completed for shard in attempt.placement.shards):
         if overdue:
-            message = f"Emulator {late[0]} had not finished {deadline:.0f}s after the start"
-            return interrupt(attempt, "disturbed", Cause(Reason.RUN_TIMEOUT, message))
+            return interrupt(attempt, "disturbed", overdue)
         return context.moving(measuring, again_in=PATIENT_POLL)
     # Pods that were listed after the shards' end also show all that happened to the backends until then.
     if not overdue and not all(map(_has_wound_up, attempt.shard_pods)):
         return context.moving(measuring, again_in=1.0)
-    lost_nothing = state.progress is not None and state.progress.frames_lost == 0
-    if not lost_nothing and mishaps.silent_nodes(attempt):
-        return context.moving(measuring, again_in=1.0)
+    if not attempt.lost_nothing and (heard_from := mishaps.doubtful_nodes(attempt)):
+        if not all(heard_from.values()):
+            return context.moving(measuring, again_in=1.0)
+        if attempt.seconds_in("Stopping") < _POD_NEWS_SECONDS:
+            return attempt.at("Stopping").moving(measuring, again_in=1.0)
     return context.moving(measuring, [Commit(_manifest(attempt, None))], again_in=0)
 
 
@@ -69,7 +70,19 @@ def await_verdict(attempt: Attempt) -> Decision:
         return ending.conclude(context, attempt.stored.state, ending.failure(cause))
     keeps_backends = attempt.backend.restart == "onChange"
     spent = [pod for pod in context.observed.pods if not (keeps_backends and pod.component == "backend")]
-    return context.moving(attempt.says("Analysing", "the store is judging it"), removal(spent), again_in=POLL)
+    return context.moving(
+        attempt.says("Analysing", "the store is judging it"), context.removal(spent), again_in=POLL
+    )
+
+
+def _overdue(attempt: Attempt, start: float) -> Cause | None:
+    now = attempt.stored.state.now
+    if attempt.on_device:
+        why = device_overdue(running=now - start, silent=now - (attempt.state.progress_at or start))
+        return Cause(Reason.DEVICE_HUNG, why.capitalize()) if why else None
+    deadline = run_deadline(attempt.run, attempt.trace)
+    message = f"An emulator had not finished {deadline:.0f}s after the start"
+    return Cause(Reason.RUN_TIMEOUT, message) if now > start + deadline else None
 
 
 def _has_wound_up(emulator: Pod) -> bool:

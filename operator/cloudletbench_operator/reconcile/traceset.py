@@ -136,6 +136,9 @@ def _ingest(observed: ObservedTraceSet, spec: TraceSetSpec, settings: Settings) 
         # A Job tells only its events why its pod is refused.
         trial = owned_pod(owner, "ingest", wanted["spec"]["template"])
         return replace(waiting, actions=[Create(trial, dry_run=True)])
+    if pods[0].exit and pods[0].is_kept_running:
+        # The Job would not notice until its deadline.
+        return _Finding(_failure(name, {}, pods), job=name)
     obstacle = diagnosis.start_obstacle(pods[0])
     return replace(waiting, trace=obstacle.cause) if obstacle else waiting
 

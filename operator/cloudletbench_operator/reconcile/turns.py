@@ -51,6 +51,8 @@ def wait_for_turn(context: Context) -> Decision | None:
     if context.status.phase != "Queued" or line.running + line.ahead >= limit:
         # The others may belong to other tenants, so they are only counted.
         message = f"Experiments running: {line.running} of at most {limit}; ahead in the queue: {line.ahead}"
+        if line.ahead >= (front := context.settings.queue_front):
+            message = f"Experiments ahead in the queue: {front} or more"
         return context.resting("Queued", Cause(Reason.QUEUED, message))
     admitted = context.with_status(start_time=context.status.start_time or to_timestamp(context.now))
     return admitted.moving(Cause(Reason.STARTED, context.status.estimate or "Started"), again_in=0)
