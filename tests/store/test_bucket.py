@@ -261,7 +261,8 @@ async def test_what_a_volume_holds_moves_to_the_bucket(store):
 
 async def test_an_old_disk_does_not_undo_what_the_bucket_has(store):
     await store.begin()
-    shutil.copytree(store.data, store.folder / "old")
+    for name in ("old", "also-old"):
+        shutil.copytree(store.data, store.folder / name)
     await store.restart(analyst=Analyst(["sh", "-c", "exec sleep 600"]))
     await store.shard().put(FIRST.frames(0, 0), b"rows")
     await store.operator.finish(KEY, DONE)
@@ -269,6 +270,11 @@ async def test_an_old_disk_does_not_undo_what_the_bucket_has(store):
     await store.restart()
     assert (await store.operator.state(KEY)).ending == DONE
     assert await store.shard().get(FIRST.frames(0, 0)) == b"rows"
+
+    await store.shelved()
+    files, store.data, store.spare_bytes = contents(store.results()), store.folder / "also-old", 0
+    await store.restart()
+    assert await store.downloaded() == files
 
 
 async def test_nothing_is_acknowledged_in_an_outage_and_all_goes_on_after_it(store, network):
@@ -378,6 +384,7 @@ async def test_a_metadata_service_is_asked_only_for_ambient_credentials(store, m
 
 async def test_the_disk_drops_what_the_bucket_has_when_it_needs_room(store, monkeypatch):
     monkeypatch.setattr(mirror, "IN_USE_SECONDS", 0)
+    monkeypatch.setattr(mirror, "HEADROOM_BYTES", 0)
     files, pushed = await store.filled(), await store.push()
     store.server.delete(f"{HOME}/results/{FIRST.frames(0, 0)}")  # The disk's copy is now the last.
 

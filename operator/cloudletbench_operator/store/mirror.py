@@ -1,4 +1,7 @@
-"""A volume whose durable copy is a bucket. That has the same tree, and gets each file before the disk."""
+"""A volume whose durable copy is a bucket. That has the same tree, and gets each file before the disk.
+
+Where the two differ in a file, the longer is the later, since the few files that change only grow.
+"""
 
 import itertools
 import threading
@@ -15,6 +18,8 @@ from cloudletbench_operator.store.keys import is_label, is_path
 from cloudletbench_operator.store.volume import NAMESPACES, RESERVE_BYTES, Volume, visible_files
 
 LISTING = "listing.json"
+HEADROOM_BYTES = 512 << 20
+"""Copies give way until this is free, since the analysis writes without asking for room."""
 IN_USE_SECONDS = 30.0
 """A copy that was asked for this recently stays, since its reader may not have opened it yet."""
 
@@ -22,7 +27,8 @@ _VOUCHERS = ("manifest.json", "verdict.json", "provenance.json", "analysis.json"
 """Each says that those before it, and all other files, are there."""
 _TRANSFERS = 8
 
-_Item, _Outcome = TypeVar("_Item"), TypeVar("_Outcome")
+_Item = TypeVar("_Item")
+_Outcome = TypeVar("_Outcome")
 
 
 @dataclass(frozen=True)
@@ -52,8 +58,8 @@ class MirroredVolume(Volume):
         self._bucket.require_working()
 
     def require_room(self, size: int) -> None:
-        if not self.has_room(size):
-            self._drop_spares(until=lambda: self.has_room(size))
+        if not self.has_room(wanted := size + HEADROOM_BYTES):
+            self._drop_spares(until=lambda: self.has_room(wanted))
         super().require_room(size)
 
     def publish(self, partial: Path, target: Path, *, durable: bool = True) -> None:
@@ -63,13 +69,13 @@ class MirroredVolume(Volume):
 
     def save(self, path: Path) -> None:
         held = self._sizes_in_bucket(path)
-        self._upload({file: file for file in visible_files(path) if held.get(file) != file.stat().st_size})
+        self._upload({file: file for file in visible_files(path) if held.get(file, -1) < file.stat().st_size})
 
     def fetch(self, file: Path) -> bool:
         return file.exists() or self._download(file)
 
     def restore(self, folder: Path) -> None:
-        """Gets what the disk lacks. The few files that change only grow, so the longer is the later."""
+        """Gets what the disk lacks."""
         held = self._sizes_in_bucket(folder)
         lacking = [file for file, size in held.items() if not file.exists() or file.stat().st_size < size]
         if lacking:
