@@ -1,14 +1,14 @@
 """Changes to the manifests, given on the command line."""
 
+import os
 import typing
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import yaml
-
 from cloudletbench.errors import InputError
 from cloudletbench.links.presets import PresetName
+from cloudletbench.manifests.documents import parse_value
 from cloudletbench.plan.checks import check_setup
 from cloudletbench.plan.points import point_with, sweep_settings
 from cloudletbench.plan.setup import Setup
@@ -33,10 +33,7 @@ class WhatIf:
                     f"--set {assignment}: write it like population.users=100, with a path under "
                     "population. or backend."
                 )
-            try:
-                settings[path] = yaml.safe_load(value)
-            except (yaml.YAMLError, ValueError):
-                raise InputError(f"--set {assignment}: the value is not YAML") from None
+            settings[path] = parse_value(f"--set {path}", os.fsencode(value))
         return settings
 
     def _shorthands(self, setup: Setup) -> Iterator[tuple[str, Any]]:
