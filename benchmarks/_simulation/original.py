@@ -1,13 +1,13 @@
 """The footprint of the original LEGO application, from its verdict and CPU time on each recorded frame."""
 
 import argparse
-import os
 import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks._data import DATA
 from cloudletbench.footprint.fitting import fit_footprint
 from cloudletbench.resources.footprint import NEGATIVE, NOTHING, POSITIVE, Calibration, Footprint
 from cloudletbench.resources.traceset import TraceSetSpec
@@ -21,8 +21,7 @@ _POOR_REPLY_BYTES, _RICH_REPLY_BYTES = 150, 52_000
 
 
 def add_data_option(parser: argparse.ArgumentParser) -> None:
-    default = os.environ.get("CLOUDLETBENCH_TEST_DATA", "../shared/data")
-    parser.add_argument("--data", type=Path, default=default, help="the folder that holds lego/")
+    parser.add_argument("--data", type=Path, default=DATA, help="the folder that holds lego/")
 
 
 def recording(data: Path) -> Path:

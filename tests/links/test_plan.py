@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.links.mahimahi import DeliveryTrace, digest_of
-from cloudletbench.plan.link_traces import link_trace_digests, link_trace_paths, pin_link_traces
+from cloudletbench.plan.link_traces import link_trace_digests, pin_link_traces
 from cloudletbench.plan.points import sweep_points
 from cloudletbench.plan.setup import Setup
 from cloudletbench.plan.shaping import choose_shaping
@@ -125,8 +125,6 @@ def test_pins_traces_wherever_they_stand_and_the_results_run_again(tmp_path):
 
     assert sorted(stored) == sorted((digest_of(content), content) for content in contents.values())
     assert link_trace_digests(pinned) == dict(stored).keys()
-    assert link_trace_paths(setup)
-    assert not link_trace_paths(pinned)
     played = [point.population.groups[0].link.up.own.trace for point in sweep_points(pinned)]
     assert played == [digest_of(content) for content in (b"3\n", b"1\n", b"4\n")]
     assert pinned.population.spec.groups[0].node_selector == {"trace.path": "a"}
