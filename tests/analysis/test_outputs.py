@@ -110,6 +110,7 @@ def test_attempts_are_in_the_order_of_their_numbers(tmp_path):
         ("provenance.json", "{", "damaged"),
         ("manifests.yaml", None, "cannot read"),
         ("manifests.yaml", "a: [", "damaged"),
+        pytest.param("manifests.yaml", "[" * 600, "damaged", id="too deep"),
         ("manifests.yaml", "1\n---\n2", "damaged"),
         ("runs/0001/attempt-1/manifest.json", "{}", "damaged"),
         ("runs/0001/attempt-1/assignment.json", None, "missing"),

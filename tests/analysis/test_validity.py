@@ -1,4 +1,8 @@
+import os
+import sys
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from cloudletbench.links.records import QdiscReport
@@ -152,3 +156,16 @@ def test_a_file_that_goes_missing_later_is_noticed(tmp_path, name, is_cut):
     path = tmp_path / results.paths.shard_folder(0) / name
     path.write_bytes(path.read_bytes()[:100]) if is_cut else path.unlink()
     assert [problem.reason for problem in results.point().problems] == ["SamplesMissing"]
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("int64", []), (str, ["SamplesMissing"])])
+def test_a_chunk_that_another_program_saved_again(tmp_path, kind, expected):
+    results = Results(tmp_path).add_run(judge=False)
+    path = tmp_path / results.paths.frames(0, 1)
+    pd.read_parquet(path).astype({"user": kind}).to_parquet(path)
+    assert [problem.reason for problem in results.point().problems] == expected
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_folder_whose_name_is_not_utf_8(tmp_path):
+    assert reasons(Results(tmp_path / os.fsdecode(b"caf\xe9")).add_run()) == []

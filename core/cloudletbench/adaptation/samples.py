@@ -3,11 +3,10 @@
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from cloudletbench.errors import InputError
 from cloudletbench.plan.placement import DEVICE_SHARD
+from cloudletbench.results.chunks import join_chunks, read_chunk
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.losses import Loss
 from cloudletbench.results.resource_use import Reading
@@ -25,9 +24,7 @@ def _read(folder: Path, paths: AttemptPaths, table: str, columns: tuple[str, ...
     """Raises InputError for a damaged chunk."""
     chunks = []
     for path in sorted((folder / paths.shard_folder(DEVICE_SHARD)).glob(f"{table}-*.parquet")):
-        try:
-            with pq.ParquetFile(str(path)) as file:
-                chunks.append(file.read(use_threads=False).select(columns))
-        except (OSError, KeyError, pa.ArrowException):
-            raise InputError(f"{path} is damaged") from None
-    return pd.DataFrame(pa.concat_tables(chunks).to_pandas()) if chunks else pd.DataFrame(columns=columns)
+        if (chunk := read_chunk(path, columns, text=("name", "instance", "measure"))) is None:
+            raise InputError(f"{path} is damaged")
+        chunks.append(chunk)
+    return pd.DataFrame(join_chunks(chunks).to_pandas()) if chunks else pd.DataFrame(columns=columns)

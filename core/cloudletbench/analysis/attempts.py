@@ -1,6 +1,6 @@
 """One stored attempt: its records, its window, and its samples with the clocks corrected."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +9,6 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from cloudletbench.errors import InputError
@@ -17,6 +16,7 @@ from cloudletbench.plan.commands import stop_time
 from cloudletbench.plan.criteria import exceeds
 from cloudletbench.resources.population import ResolvedGroup
 from cloudletbench.results.attempt import Assignment, AttemptManifest
+from cloudletbench.results.chunks import join_chunks, read_chunk
 from cloudletbench.results.history import list_attempts, read_record
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.samples import FRAMES, STEPS, TASKS, Table, category_name
@@ -173,8 +173,9 @@ class StoredAttempt:
         """The backends' readings in order of time: time, instance, measure, value and pool."""
         columns = ["time", "instance", "measure", "value"]
         paths = sorted((self.folder / self.paths.folder).glob("resources-*.parquet"))
-        tables = [table for path in paths if (table := self._read(path, columns)) is not None]
-        readings = pa.concat_tables(tables).to_pandas() if tables else pd.DataFrame(columns=columns)
+        chunks = (self._read(path, columns, text=("instance", "measure")) for path in paths)
+        tables = [chunk for chunk in chunks if chunk is not None]
+        readings = join_chunks(tables).to_pandas() if tables else pd.DataFrame(columns=columns)
         readings["pool"] = readings["instance"].map({i.name: i.pool for i in self.assignment.instances})
         return pd.DataFrame(readings).sort_values("time", kind="stable", ignore_index=True)
 
@@ -191,21 +192,17 @@ class StoredAttempt:
 
     def _chunks(self, shard: int, name: str, table: Table) -> Iterator[pa.Table]:
         for path in sorted((self.folder / self.paths.shard_folder(shard)).glob(f"{name}-*.parquet")):
-            if (chunk := self._read(path, list(table.row.names or ()))) is not None:
+            if (chunk := self._read(path, list(table.row.names or ()), text=table.categories)) is not None:
                 yield chunk
 
-    def _read(self, path: Path, columns: list[str]) -> pa.Table | None:
-        try:
-            # By path: after reading from a Python file object, pyarrow can abort at exit.
-            with pq.ParquetFile(str(path)) as file:
-                return file.read(use_threads=False).select(columns)
-        except (OSError, KeyError, pa.ArrowException):
+    def _read(self, path: Path, columns: list[str], *, text: Collection[str]) -> pa.Table | None:
+        if (chunk := read_chunk(path, columns, text=text)) is None:
             self.unreadable.add(path.relative_to(self.folder).as_posix())
-            return None
+        return chunk
 
     def _seated(self, chunks: list[pa.Table], table: Table) -> pd.DataFrame:
         if chunks:
-            rows: pd.DataFrame = pa.concat_tables(chunks).to_pandas(use_threads=False)
+            rows: pd.DataFrame = join_chunks(chunks).to_pandas(use_threads=False)
         else:
             rows = pd.DataFrame(np.empty(0, table.row))
         for column, kind in table.categories.items():

@@ -57,7 +57,7 @@ def read_setup(folder: Path) -> Setup:
         return Setup.from_yaml(path.read_bytes())
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except (ValueError, yaml.YAMLError) as error:
+    except (ValueError, RecursionError, yaml.YAMLError) as error:
         raise InputError(f"{path} is damaged, or is from a later release of cloudletbench") from error
 
 
