@@ -47,6 +47,8 @@ def main() -> None:
     if settings.log_level != "debug":
         for chatty in ("kopf.objects", "kopf.activities", "aiohttp.access"):
             logging.getLogger(chatty).setLevel(logging.WARNING)
+    # The API server admits objects 10,000 levels deep. To be refused, they must be read and written back.
+    sys.setrecursionlimit(25_000)
     asyncio.run(operate(settings))
 
 
