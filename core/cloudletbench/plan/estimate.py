@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from cloudletbench.plan.commands import stop_time
 from cloudletbench.plan.placement import place
-from cloudletbench.plan.points import sweep_points
+from cloudletbench.plan.points import each_point
 from cloudletbench.plan.runs import Point, Run
 from cloudletbench.plan.schedule import search_point
 from cloudletbench.plan.setup import Setup
@@ -69,11 +69,10 @@ def estimate(setup: Setup, traces: Mapping[str, TraceInfo]) -> Estimate | Device
     """It assumes that no step is rewound and no run is tried again."""
     spec, search = setup.spec, setup.spec.capacity
     if setup.population is None:
-        points = sweep_points(setup)
-        arrivals = sum(traces[point.trace_set].steps for point in points) * spec.repetitions
-        return DeviceEstimate(runs=len(points) * spec.repetitions, domains=arrivals)
+        arrivals = [traces[point.trace_set].steps for point in each_point(setup)]
+        return DeviceEstimate(runs=len(arrivals) * spec.repetitions, domains=sum(arrivals) * spec.repetitions)
     if search is None:
-        costs = [_cost(setup, point, traces) for point in sweep_points(setup)]
+        costs = [_cost(setup, point, traces) for point in each_point(setup)]
         least = most = [(cost, spec.repetitions) for cost in costs]
     else:
         lightest, heaviest = search_point(setup, search.min_users), search_point(setup, search.max_users)
