@@ -25,7 +25,7 @@ LIMITS = {
     "A manifest or a footprint, also with its aliases expanded": "manifests.documents.MAX_MANIFEST_BYTES",
     "Keys and values in one, with its aliases expanded": "manifests.documents.MAX_VALUES",
     "Levels of nesting in one, or in TOML": "manifests.documents.MAX_DEPTH",
-    "Mistakes that are looked for": "manifests.mistakes.MOST_MISTAKES",
+    "Mistakes that are looked for": "manifests.mistakes.MAX_MISTAKES",
     "A footprint, compressed for its stand-in": "footprint.files.MAX_PACKED_BYTES",
     "EdgeDroid's TOML": "edgedroid.config.MAX_CONFIG_BYTES",
     "A JSON file of EdgeDroid's results": "edgedroid.runs.MAX_STATS_BYTES",

@@ -9,7 +9,7 @@ import yaml
 
 from cloudletbench.errors import InputError
 from cloudletbench.manifests import documents
-from cloudletbench.manifests.mistakes import MOST_MISTAKES
+from cloudletbench.manifests.mistakes import MAX_MISTAKES
 from cloudletbench.plan.checks import check_setup
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.experiment import Experiment
@@ -106,7 +106,7 @@ def doubling(first, wrap, times):
         (doubling("x", lambda alias: f"[{alias}]", 2000), "nested deeper"),
         (doubling("x", lambda alias: f"[{alias}, {alias}]", 50), "aliases expanded"),
         (doubling("x" * 100_000, lambda alias: f"[{alias}, {alias}]", 10), "aliases expanded"),
-        ("---\n]\n" * 1_000_000, f"{MOST_MISTAKES} mistakes"),
+        ("---\n]\n" * 1_000_000, f"{MAX_MISTAKES} mistakes"),
     ],
     ids=["brackets", "template", "wide JSON", "alias chain", "alias tree", "long text repeated", "mistakes"],
 )

@@ -170,3 +170,10 @@ def test_only_tokens_that_were_asked_for_must_have_connections(validate):
     text = changed("app: lego", "endpoint: http://127.0.0.1:1/detect")
     assert validate(changed("users: 5", "users: 5\n  model: {stream: {}}", text)).status == 0
     assert "asks for 64 tokens" in validate(changed("users: 5", "users: 5\n  tokens: 64", text)).err
+
+
+@pytest.mark.parametrize("pattern", ["a{99999999999}", "(" * 2000 + ")" * 2000], ids=["count", "depth"])
+def test_a_regular_expression_that_is_too_much_for_python_is_refused(pattern, validate):
+    protocol = f"protocol: {{feedback: {{positive: [{{matches: '{pattern}'}}]}}}}"
+    text = changed("app: lego", f"endpoint: ws://127.0.0.1:1\n    {protocol}")
+    assert "positive[0].matches: not a regular expression" in validate(text).err

@@ -24,6 +24,7 @@ SAVED = {
     "titles and empty rows": 'Study 2, "pilot\n# by Bo\n,,\n' + CLEAN.replace("Bo,", "\n,,\n# later\nBo,"),
     "numpy's header": "# " + CLEAN,
     "a comment that names the columns": "# run_id,ttf,exec_time\n" + EUROPEAN,
+    "and one below the header": CLEAN.replace(HEADER, HEADER + "# run_id,exec_time,ttf\n"),
     "a column named #": "#;" + EUROPEAN.rstrip().replace("\n", "\n1;"),
     "names as words": CLEAN.replace(HEADER, "Participant, Time to feedback (s), Exec time [s]\n"),
     "a note of two lines": CLEAN.replace("time\n", "time,note\n").replace("3\n", '3,"slow,\nthen quick"\n'),

@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from cloudletbench.manifests.mistakes import MOST_MISTAKES, ManifestError, Mistake
+from cloudletbench.manifests.mistakes import MAX_MISTAKES, ManifestError, Mistake
 from cloudletbench.redaction import redacted_text
 from cloudletbench.resources.base import FieldPath
 from cloudletbench.schema.scalars import read_scalar
@@ -81,7 +81,7 @@ def parse_documents(file: str, content: bytes, mistakes: list[Mistake]) -> list[
     documents = []
     first_line = 1
     for part in _split_json(text) or _split_yaml(text):
-        if len(mistakes) >= MOST_MISTAKES:
+        if len(mistakes) >= MAX_MISTAKES:
             break
         try:
             documents += [Document(file, root) for root in builder.roots(part, first_line)]
@@ -165,7 +165,7 @@ class _Builder:
                     yield root
 
     def _note(self, line: int, path: FieldPath, message: str) -> None:
-        if len(self._mistakes) < MOST_MISTAKES:
+        if len(self._mistakes) < MAX_MISTAKES:
             self._mistakes.append(Mistake(self._file, line, path, message))
 
     def _count(self, line: int, values: int, characters: int, depth: int) -> None:

@@ -6,13 +6,13 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from cloudletbench.manifests.documents import Document
-from cloudletbench.manifests.mistakes import MOST_MISTAKES, Mistake
+from cloudletbench.manifests.mistakes import MAX_MISTAKES, Mistake
 from cloudletbench.resources.base import FieldPath, Spec
 from cloudletbench.resources.wording import closest, describe, fields_at, model_at, unknown_field
 
 
 def explain(invalid: ValidationError, model: type[Spec], document: Document) -> Iterator[Mistake]:
-    errors = invalid.errors(include_url=False)[:MOST_MISTAKES]
+    errors = invalid.errors(include_url=False)[:MAX_MISTAKES]
     unknown = [error["loc"] for error in errors if error["type"] == "extra_forbidden"]
     meant = {(*path[:-1], closest(str(path[-1]), fields_at(model, path[:-1]))) for path in unknown}
     for error in errors:

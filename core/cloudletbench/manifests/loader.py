@@ -1,17 +1,19 @@
 """Gathers the resources of several files."""
 
 import os
-import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from cloudletbench.edgedroid import CONFIG_NAME
 from cloudletbench.errors import InputError
 from cloudletbench.footprint.files import with_footprint_read
-from cloudletbench.manifests.documents import MAX_MANIFEST_BYTES, Document, parse_documents
-from cloudletbench.manifests.mistakes import MOST_MISTAKES, ManifestError, Mistake
+from cloudletbench.manifests.documents import Document, parse_documents
+from cloudletbench.manifests.files import MANIFEST_SUFFIXES as MANIFEST_SUFFIXES
+from cloudletbench.manifests.files import STANDARD_INPUT as STANDARD_INPUT
+from cloudletbench.manifests.files import ManifestFile, files_at, read_manifest
+from cloudletbench.manifests.mistakes import MAX_MISTAKES, ManifestError, Mistake
 from cloudletbench.manifests.objects import (
     kind_of,
     looks_like_an_object,
@@ -26,10 +28,6 @@ from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.traceset import TraceSet
 from cloudletbench.resources.wording import closest
-from cloudletbench.text.files import check_size, read_bytes
-
-STANDARD_INPUT = Path("-")
-MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 
 _Kind = TypeVar("_Kind", bound=Resource)
 
@@ -57,8 +55,7 @@ class Manifests:
         """The kind and name of each object that is another project's, such as "ConfigMap settings"."""
         self._may_lack_resources = False
         self._given = ", ".join(map(str, paths))
-        for path, is_named in self._files(paths):
-            self._read(path, is_named=is_named)
+        self._read_all(paths)
         if not (self._entries or self.mistakes):
             self.mistakes.append(
                 Mistake(self._given, None, (), "there is no Experiment, TraceSet or UserPopulation in it")
@@ -147,60 +144,40 @@ class Manifests:
         entry = self._entries.get((kind, name))
         return entry.resource if entry and isinstance(entry.resource, kind) else None
 
-    def _cannot_read(self, path: Path, message: str) -> None:
-        self.mistakes.append(Mistake(str(path), None, (), message))
-        self._may_lack_resources = True
-
-    def _files(self, paths: Sequence[Path]) -> Iterator[tuple[Path, bool]]:
-        """Each file once, and whether it was named rather than found in a folder."""
+    def _read_all(self, paths: Sequence[Path]) -> None:
         seen = set()
         for path in paths:
-            try:
-                files = [path]
-                if path != STANDARD_INPUT and path.is_dir():
-                    entries = (e for e in path.iterdir() if not e.name.startswith(".") and not e.is_dir())
-                    files = sorted(entry for entry in entries if entry.suffix.lower() in MANIFEST_SUFFIXES)
-                    if (path / CONFIG_NAME).is_file() and all(f.suffix == ".json" for f in files):
-                        files = [path / CONFIG_NAME]  # The JSON beside it is EdgeDroid's statistics.
-                    if not files:
-                        self._cannot_read(path, "the folder has no .yaml, .yml or .json file")
-            except OSError as error:
-                self._cannot_read(path, error.strerror or str(error))
-                continue
-            for file in files:
-                if (real := os.path.realpath(file)) not in seen:
-                    seen.add(real)
-                    yield file, file == path
+            with self._noting_errors(path):
+                for file in files_at(path):
+                    if (real := os.path.realpath(file)) not in seen:
+                        seen.add(real)
+                        with self._noting_errors(file):
+                            self._read(read_manifest(file), is_named=file == path)
 
-    def _read(self, path: Path, *, is_named: bool) -> None:
+    @contextmanager
+    def _noting_errors(self, path: Path) -> Iterator[None]:
         try:
-            name, content = self._named_content(path)
+            yield
         except InputError as error:
-            for line in str(error).splitlines():
-                self._cannot_read(path, line.removeprefix(f"{path}:").strip())
-            return
-        found: list[Mistake] = []
-        documents = [item for whole in parse_documents(name, content, found) for item in objects_in(whole)]
-        self._may_lack_resources |= any(not mistake.field for mistake in found)
-        # A pipe, such as <(helm template ...), lies in no folder of the user's.
-        folder = path.absolute().parent if path != STANDARD_INPUT and path.is_file() else Path.cwd()
-        used = [document for document in documents if self._take(document, folder, is_named=is_named)]
-        self.mistakes += relevant_mistakes(found, documents, used)
+            reasons = (line.removeprefix(f"{path}:").strip() for line in str(error).splitlines())
+            self.mistakes += (Mistake(str(path), None, (), reason) for reason in reasons)
+            self._may_lack_resources = True
 
-    def _named_content(self, path: Path) -> tuple[str, bytes]:
-        if path.suffix.lower() == ".toml":
-            # Mistakes then name lines of what this command prints.
-            return f"<cloudletbench edgedroid convert {path}>", self._converted(path)
-        if path != STANDARD_INPUT:
-            return str(path), read_bytes(path, limit=MAX_MANIFEST_BYTES, noun="a manifest")
-        content = sys.stdin.buffer.read(MAX_MANIFEST_BYTES + 1) if sys.stdin else b""
-        check_size(path, len(content), limit=MAX_MANIFEST_BYTES, noun="a manifest")
-        return "<stdin>", content
+    def _read(self, file: ManifestFile, *, is_named: bool) -> None:
+        """In a file that was only found in a folder, what is no Kubernetes object is no mistake."""
+        self.notes += file.notes
+        found: list[Mistake] = []
+        objects = [
+            item for whole in parse_documents(file.name, file.content, found) for item in objects_in(whole)
+        ]
+        self._may_lack_resources |= any(not mistake.field for mistake in found)
+        used = [document for document in objects if self._take(document, file.folder, is_named=is_named)]
+        self.mistakes += relevant_mistakes(found, objects, used)
 
     def _take(self, document: Document, folder: Path, *, is_named: bool) -> bool:
         """Whether it is of any use here."""
         is_object = looks_like_an_object(document)
-        if len(self.mistakes) >= MOST_MISTAKES or not (is_named or is_object):
+        if len(self.mistakes) >= MAX_MISTAKES or not (is_named or is_object):
             return False
         if kind := kind_of(document, self.mistakes):
             self._add(kind, document, folder)
@@ -212,14 +189,6 @@ class Manifests:
         if is_secret := written.get("kind") == "Secret":
             self.secrets[str(name)] = written
         return bool(is_secret)
-
-    def _converted(self, path: Path) -> bytes:
-        from cloudletbench.edgedroid.config import read_config
-        from cloudletbench.edgedroid.conversion import convert
-
-        conversion = convert(read_config(path), folder=path.parent)
-        self.notes += conversion.notes
-        return conversion.to_yaml().encode()
 
     def _add(self, kind: type[Resource], document: Document, folder: Path) -> None:
         resource = parse_resource(kind, document, self.mistakes)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from cloudletbench.errors import InputError
 from cloudletbench.resources.base import FieldPath, format_path
 
-MOST_MISTAKES = 1000
+MAX_MISTAKES = 1000
 """Beyond these, a file is not searched for more."""
 
 _MOST_SHOWN = 100

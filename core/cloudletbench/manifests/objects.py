@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from cloudletbench.manifests.documents import Document
 from cloudletbench.manifests.explain import empty_unknown_fields, explain
-from cloudletbench.manifests.mistakes import MOST_MISTAKES, Mistake
+from cloudletbench.manifests.mistakes import MAX_MISTAKES, Mistake
 from cloudletbench.resources.base import API_VERSION, GROUP, Resource
 from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.population import UserPopulation
@@ -41,7 +41,7 @@ def looks_like_an_object(document: Document) -> bool:
 def relevant_mistakes(found: list[Mistake], objects: list[Document], used: list[Document]) -> list[Mistake]:
     """Of those in one file's YAML. Another project's object may have duplicate keys or tags, as the output
     of charts often has. A second kind is a missing --- though, which may hide one of ours."""
-    if len(found) >= MOST_MISTAKES:
+    if len(found) >= MAX_MISTAKES:
         return found  # The search stopped, so objects may be missing.
     starts = sorted([0, *(document.root.line for document in objects)])
     matter = {0, *(document.root.line for document in used)}
@@ -82,13 +82,11 @@ def kind_of(document: Document, mistakes: list[Mistake]) -> type[Resource] | Non
 
 def parse_resource(kind: type[Resource], document: Document, mistakes: list[Mistake]) -> Resource | None:
     metadata = document.node_at(("metadata",))
-    for name in islice(
-        metadata.value if metadata and isinstance(metadata.value, dict) else (), MOST_MISTAKES
-    ):
+    for name in islice(metadata.value if metadata and isinstance(metadata.value, dict) else (), MAX_MISTAKES):
         if name not in _METADATA_FIELDS:
             advice = f"; did you mean {match}?" if (match := closest(name, _METADATA_FIELDS)) else ""
             mistakes.append(document.mistake(("metadata", name), f"no such field{advice}"))
-    mistakes.extend(islice(empty_unknown_fields(kind, document), MOST_MISTAKES))
+    mistakes.extend(islice(empty_unknown_fields(kind, document), MAX_MISTAKES))
     try:
         return kind.parse({**document.root.value, "kind": kind.__name__})
     except ValidationError as invalid:

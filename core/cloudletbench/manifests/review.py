@@ -7,10 +7,11 @@ from cloudletbench.errors import InputError
 from cloudletbench.manifests.domains_review import CheckDomains, review_domains
 from cloudletbench.manifests.loader import Manifests
 from cloudletbench.manifests.mistakes import Mistake
-from cloudletbench.plan.checks import RUN_CLUSTER, link_trace_fields, step_mismatches
-from cloudletbench.plan.link_traces import link_trace_digests, pin_link_traces
-from cloudletbench.plan.model_checks import WEIGHTS_PATH, missing_weights
+from cloudletbench.plan.checks import RUN_CLUSTER, step_mismatches
+from cloudletbench.plan.link_traces import link_trace_digests, link_trace_fields, pin_link_traces
 from cloudletbench.plan.setup import Setup
+from cloudletbench.plan.weight_checks import WEIGHTS_PATH, missing_weights
+from cloudletbench.resources.base import Resource
 from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.traceset import TraceSet
 from cloudletbench.traces.sources import materialise
@@ -46,22 +47,30 @@ def review_anywhere(
             review.mistakes += mistakes
             review.notes += notes
     for resource in manifests.resources:
-        here = manifests.mistakes_of(resource, where="local")
-        mistakes = manifests.mistakes_of(resource, where=None)
-        review.mistakes += mistakes
-        review.notes += [mistake for mistake in here if mistake not in mistakes]
-        if isinstance(resource, Experiment):
-            review.mistakes += manifests.missing_references(resource)
-            if not mistakes and (setup := manifests.unchecked_setup(resource)):
-                _open_link_traces(manifests, setup, review)
-                for message, in_image in missing_weights(setup, manifests.folder_of(resource)).items():
-                    findings = review.notes if in_image else review.mistakes
-                    findings.append(manifests.mistake(resource, ("spec", *WEIGHTS_PATH), message))
-                if here and (on_cluster := _cluster_mistakes(manifests, resource)):
-                    review.mistakes += here + on_cluster
-                for message in step_mismatches(setup, recorded_steps):
-                    review.notes.append(manifests.mistake(resource, ("spec", "backend"), message))
+        _review_resource(manifests, resource, recorded_steps, review)
     return review
+
+
+def _review_resource(
+    manifests: Manifests, resource: Resource, recorded_steps: dict[str, int | None], review: Review
+) -> None:
+    anywhere = manifests.mistakes_of(resource, where=None)
+    here = manifests.mistakes_of(resource, where="local")
+    review.mistakes += anywhere
+    review.notes += [mistake for mistake in here if mistake not in anywhere]
+    if not isinstance(resource, Experiment):
+        return
+    review.mistakes += manifests.missing_references(resource)
+    if anywhere or not (setup := manifests.unchecked_setup(resource)):
+        return
+    _open_link_traces(manifests, setup, review)
+    for message, in_image in missing_weights(setup, manifests.folder_of(resource)).items():
+        findings = review.notes if in_image else review.mistakes
+        findings.append(manifests.mistake(resource, ("spec", *WEIGHTS_PATH), message))
+    if here and (on_cluster := _cluster_mistakes(manifests, resource)):
+        review.mistakes += here + on_cluster
+    for message in step_mismatches(setup, recorded_steps):
+        review.notes.append(manifests.mistake(resource, ("spec", "backend"), message))
 
 
 def _count_steps(manifests: Manifests, trace_set: TraceSet, cache: Path, review: Review) -> int | None:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from typing import Literal
 
 from cloudletbench.errors import InputError
 from cloudletbench.footprint.files import footprint_findings
@@ -10,7 +10,7 @@ from cloudletbench.lego.graph import most_steps
 from cloudletbench.plan import on_device
 from cloudletbench.plan.bad_points import bad_points, bad_search_bounds
 from cloudletbench.plan.limits import excesses
-from cloudletbench.plan.model_checks import cluster_weights_findings
+from cloudletbench.plan.link_traces import link_trace_fields
 from cloudletbench.plan.points import PointError, each_point, format_parameters
 from cloudletbench.plan.problem import SWEEP, Problem
 from cloudletbench.plan.protocol_checks import protocol_findings
@@ -18,6 +18,7 @@ from cloudletbench.plan.runs import Point
 from cloudletbench.plan.served import served_findings
 from cloudletbench.plan.setup import Setup
 from cloudletbench.plan.vision_checks import vision_findings
+from cloudletbench.plan.weight_checks import cluster_weights_findings
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.base import FieldPath, Resource, format_path
 from cloudletbench.resources.experiment import Experiment
@@ -92,15 +93,6 @@ def _population_findings(population: PopulationSpec, where: Where) -> _Findings:
     if where == "cluster":
         for field, _ in link_trace_fields(population.written()):
             yield field, f"a cluster cannot read a link trace's path; use {RUN_CLUSTER}"
-
-
-def link_trace_fields(written: Any, field: FieldPath = ()) -> Iterator[tuple[FieldPath, str]]:
-    """The fields of a population that name a link's trace file, each with its value."""
-    if "link" in field and "trace" in field and field[-1] == "path":
-        yield field, written
-    elif isinstance(written, dict | list):
-        for key, value in written.items() if isinstance(written, dict) else enumerate(written):
-            yield from link_trace_fields(value, (*field, key))
 
 
 def _experiment_findings(experiment: Experiment, where: Where) -> _Findings:

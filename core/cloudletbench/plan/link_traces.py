@@ -1,7 +1,7 @@
 """Ties link traces to their content, so that results say which were played and can be run again."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from cloudletbench.errors import InputError
 from cloudletbench.links.mahimahi import MAX_LINK_TRACE_BYTES, DeliveryTrace, digest_of
 from cloudletbench.plan.points import each_point
 from cloudletbench.plan.setup import Setup
+from cloudletbench.resources.base import FieldPath
 from cloudletbench.resources.experiment import ExperimentSpec
 from cloudletbench.resources.population import PopulationSpec
 from cloudletbench.results import layout
@@ -45,19 +46,20 @@ def pin_link_traces(setup: Setup, *, population_folder: Path, experiment_folder:
     )
 
 
+def link_trace_fields(written: Any, field: FieldPath = ()) -> Iterator[tuple[FieldPath, str]]:
+    """The fields of a population that name a link's trace file, each with its value."""
+    if "link" in field and "trace" in field and field[-1] == "path":
+        yield field, written
+    elif isinstance(written, dict | list):
+        for key, value in written.items() if isinstance(written, dict) else enumerate(written):
+            yield from link_trace_fields(value, (*field, key))
+
+
 def link_trace_digests(setup: Setup) -> set[str]:
     """Those that some point plays. A trace that still has a path is not among them."""
-    return {trace for trace in _traces(setup) if trace.startswith("sha256:")}
-
-
-def link_trace_paths(setup: Setup) -> set[str]:
-    """Those that are not pinned yet."""
-    return {trace for trace in _traces(setup) if not trace.startswith("sha256:")}
-
-
-def _traces(setup: Setup) -> set[str]:
     groups = (group for point in each_point(setup) for group in point.population.resolved_groups())
-    return {trace for group in groups if group.link for trace in group.link.traces()}
+    traces = {trace for group in groups if group.link for trace in group.link.traces()}
+    return {trace for trace in traces if trace.startswith("sha256:")}
 
 
 def _is_trace_field(path: str, field: str) -> bool:

@@ -30,6 +30,18 @@ ObjectName = Annotated[
 ]
 Digest = Annotated[str, matching("^sha256:[0-9a-f]{64}$", "be sha256: and 64 lower-case hex digits")]
 Text = Annotated[str, matching(r"^[^\x00]+$", "not be empty or hold a NUL", max_length=4096)]
+Url = Annotated[
+    str, matching(r"^https?://[^\s]+$", "start with http:// or https://, and have no spaces", max_length=4096)
+]
+Sha256 = Annotated[str, matching("^[0-9a-fA-F]{64}$", "be 64 hex digits")]
+ImportPath = Annotated[
+    str,
+    matching(
+        r"^[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)*:[A-Za-z_][A-Za-z0-9_]*$",
+        "be written like package.module:Name",
+        max_length=512,
+    ),
+]
 
 FieldPath = tuple[str | int, ...]
 

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from cloudletbench.resources.base import Digest, FieldPath, Rule, Spec, check_unique, exactly_one, needs
 from cloudletbench.resources.data_sets import DataSet, Target
 from cloudletbench.resources.located import Claim
+from cloudletbench.traces.limits import MAX_FPS
 from cloudletbench.units import PositiveDuration
 
 Task = Literal["classification", "detection", "segmentation", "action"]
@@ -83,7 +84,7 @@ class Domains(Spec):
     """For action: how many frames are taken, evenly, from each video. The default is 8."""
     seed: int | None = Field(default=None, ge=0, lt=2**63)
     """Chooses the pairs, splits, samples, order and noise. The default is 1."""
-    fps: float | None = Field(default=None, gt=0, le=1000)
+    fps: float | None = Field(default=None, gt=0, le=MAX_FPS)
     """When served: the images that each user sends in a second. The default is 15."""
 
     @model_validator(mode="after")

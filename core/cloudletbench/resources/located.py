@@ -2,13 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, ClassVar, Self
+from typing import ClassVar, Self
 
 from pydantic import field_validator
 
-from cloudletbench.resources.base import ObjectName, Rule, Spec, Text, matching, needs
-
-_URL = matching(r"^https?://[^\s]+$", "start with http:// or https://, and have no spaces", max_length=4096)
+from cloudletbench.resources.base import ObjectName, Rule, Sha256, Spec, Text, Url, needs
 
 
 class Claim(Spec):
@@ -30,9 +28,9 @@ class Located(Spec):
 
     path: Text | None = None
     """A file or folder, relative to the manifest. A cluster refuses it: use `cloudletbench trace push`."""
-    url: Annotated[str, _URL] | None = None
+    url: Url | None = None
     """A file, or a zip or tar archive, to download."""
-    sha256: Annotated[str, matching("^[0-9a-fA-F]{64}$", "be 64 hex digits")] | None = None
+    sha256: Sha256 | None = None
     """The checksum of the download."""
     claim: Claim | None = None
     """A volume claim that holds the data. Only on a cluster."""

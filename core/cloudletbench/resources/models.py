@@ -7,8 +7,10 @@ from pydantic import Field, model_validator
 from cloudletbench.resources.base import (
     KubernetesObject,
     Rule,
+    Sha256,
     Spec,
     Text,
+    Url,
     at_most_one,
     exactly_one,
     matching,
@@ -29,7 +31,6 @@ _MODEL = matching(
     max_length=256,
 )
 _REPOSITORY = matching(r"^[A-Za-z0-9_.-]+/[A-Za-z0-9_.-]+$", "be OWNER/NAME", max_length=256)
-_URL = matching(r"^https?://[^\s]+$", "start with http:// or https://, and have no spaces", max_length=4096)
 
 
 class HubFile(Spec):
@@ -56,9 +57,9 @@ class Weights(Spec):
     path: Text | None = None
     """A safetensors file, or a state dict saved by torch.save, relative to the manifest. On a cluster it is
     an absolute path in the image."""
-    url: Annotated[str, _URL] | None = None
+    url: Url | None = None
     """Such a file, to download."""
-    sha256: Annotated[str, matching("^[0-9a-fA-F]{64}$", "be 64 hex digits")] | None = None
+    sha256: Sha256 | None = None
     """The checksum of the download."""
     hub: HubFile | None = None
     """Such a file on the Hugging Face hub."""

@@ -11,6 +11,7 @@ from cloudletbench.resources.domains import Domains
 from cloudletbench.resources.lego import LegoTask
 from cloudletbench.resources.located import Claim as Claim
 from cloudletbench.resources.located import Located
+from cloudletbench.traces.limits import MAX_FPS, MAX_STEPS
 from cloudletbench.units import PositiveDuration
 
 DEFAULT_FPS = 15.0
@@ -26,12 +27,12 @@ class Recording(Located):
 
     digest: Digest | None = None
     """What `cloudletbench trace push` printed."""
-    fps: float | None = Field(default=None, gt=0, le=1000)
+    fps: float | None = Field(default=None, gt=0, le=MAX_FPS)
     """The rate of replay, in frames a second. No frame is dropped or repeated to reach it. The default is
     the recording's own rate, or 15 where it has none."""
-    step_ends: list[PositiveDuration] | None = Field(default=None, min_length=1, max_length=1000)
+    step_ends: list[PositiveDuration] | None = Field(default=None, min_length=1, max_length=MAX_STEPS)
     """For a video: the time at which each step ends. What follows the last is left out."""
-    first_steps: int | None = Field(default=None, ge=1, le=1000)
+    first_steps: int | None = Field(default=None, ge=1, le=MAX_STEPS)
     """Replay only so many of its steps."""
 
     @field_validator("step_ends")

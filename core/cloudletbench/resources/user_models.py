@@ -2,9 +2,8 @@
 
 from pydantic import Field
 
-from cloudletbench.resources.base import KubernetesObject, Spec, Text, exactly_one
+from cloudletbench.resources.base import ImportPath, KubernetesObject, Spec, Text, exactly_one
 from cloudletbench.resources.timing import Timing
-from cloudletbench.resources.vision import ImportPath
 from cloudletbench.units import Percent, PositiveDuration
 
 

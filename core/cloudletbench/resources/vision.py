@@ -7,6 +7,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from cloudletbench.resources.base import (
     AnyValue,
+    ImportPath,
     KubernetesObject,
     Spec,
     Text,
@@ -23,14 +24,6 @@ from cloudletbench.resources.models import ModelSettings
 from cloudletbench.resources.wording import closest
 from cloudletbench.units import Percent
 
-ImportPath = Annotated[
-    str,
-    matching(
-        r"^[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)*:[A-Za-z_][A-Za-z0-9_]*$",
-        "be written like package.module:Name",
-        max_length=512,
-    ),
-]
 EvaluationProtocol = Literal["heldOut", "online"]
 
 _BATCH_SIZES = {"classification": 64, "action": 16, "detection": 8, "segmentation": 8}

@@ -65,7 +65,8 @@ class Table:
         best: _Header | None = None
         for number, line in lines:
             header = _as_header(number, line, columns)
-            if is_comment(line) and len(header.places) < 2:  # numpy writes its header as a comment.
+            # numpy writes its header as a comment. Another may just mention a column.
+            if is_comment(line) and len(header.places) <= (len(best.places) if best else 1):
                 continue
             if 2 * len(header.places.keys() & required) < len(required):
                 if best and any(header.cells) and best.places.keys() >= set(required):

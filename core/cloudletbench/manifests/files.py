@@ -1,0 +1,61 @@
+"""The files that a command's arguments name, and what they hold."""
+
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cloudletbench.edgedroid import CONFIG_NAME
+from cloudletbench.manifests.documents import MAX_MANIFEST_BYTES
+from cloudletbench.text.files import FileError, check_size, read_bytes
+
+STANDARD_INPUT = Path("-")
+MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+@dataclass(frozen=True)
+class ManifestFile:
+    name: str
+    """As mistakes give it."""
+    content: bytes
+    folder: Path
+    """Where its relative paths start."""
+    notes: list[str] = field(default_factory=list)
+
+
+def files_at(path: Path) -> list[Path]:
+    """A folder's manifests, or else the path itself. Raises InputError."""
+    try:
+        if path == STANDARD_INPUT or not path.is_dir():
+            return [path]
+        entries = (entry for entry in path.iterdir() if not entry.name.startswith(".") and not entry.is_dir())
+        files = sorted(entry for entry in entries if entry.suffix.lower() in MANIFEST_SUFFIXES)
+        if (path / CONFIG_NAME).is_file() and all(file.suffix == ".json" for file in files):
+            return [path / CONFIG_NAME]  # The JSON beside it is EdgeDroid's statistics.
+    except OSError as error:
+        raise FileError(path, None, error.strerror or str(error)) from None
+    if not files:
+        raise FileError(path, None, "the folder has no .yaml, .yml or .json file")
+    return files
+
+
+def read_manifest(path: Path) -> ManifestFile:
+    """Raises InputError."""
+    if path == STANDARD_INPUT:
+        content = sys.stdin.buffer.read(MAX_MANIFEST_BYTES + 1) if sys.stdin else b""
+        check_size(path, len(content), limit=MAX_MANIFEST_BYTES, noun="a manifest")
+        return ManifestFile("<stdin>", content, Path.cwd())
+    if path.suffix.lower() == ".toml":
+        return _converted(path)
+    content = read_bytes(path, limit=MAX_MANIFEST_BYTES, noun="a manifest")
+    # A pipe, such as <(helm template ...), lies in no folder of the user's.
+    return ManifestFile(str(path), content, path.absolute().parent if path.is_file() else Path.cwd())
+
+
+def _converted(path: Path) -> ManifestFile:
+    from cloudletbench.edgedroid.config import read_config
+    from cloudletbench.edgedroid.conversion import convert
+
+    conversion = convert(read_config(path), folder=path.parent)
+    # Mistakes then name lines of what this command prints.
+    name = f"<cloudletbench edgedroid convert {path}>"
+    return ManifestFile(name, conversion.to_yaml().encode(), path.absolute().parent, conversion.notes)
