@@ -104,9 +104,10 @@ class Relay:
         self._writers = set()
         self._cut = False
 
-    async def listen(self, host="127.0.0.1"):
-        self._server = await asyncio.start_server(self._connect, host, 0)
-        self.url = f"http://{host}:{self._server.sockets[0].getsockname()[1]}"
+    async def listen(self, host="127.0.0.1", tls=None):
+        self._server = await asyncio.start_server(self._connect, host, 0, ssl=tls)
+        port = self._server.sockets[0].getsockname()[1]
+        self.url = f"https://localhost:{port}" if tls else f"http://{host}:{port}"
 
     def cut(self):
         self._cut = True

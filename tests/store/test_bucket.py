@@ -6,7 +6,8 @@ import hashlib
 import logging
 import os
 import shutil
-from contextlib import suppress
+import ssl
+from contextlib import closing, suppress
 from dataclasses import replace
 
 import pytest
@@ -52,6 +53,7 @@ from tests.store.harness import (
     manifest_of,
 )
 from tests.store.s3_server import BUCKET, KEYS, READ_ONLY_KEYS, Relay, s3_server
+from tests.transports.rig import make_certificate
 
 HOME = f"site/a/namespaces/lab/experiments/{KEY.uid}"
 
@@ -353,6 +355,19 @@ async def test_wrong_settings_are_named_without_a_key_and_mended_without_a_resta
     store.settings = replace(store.settings, name="no-such-bucket")
     await store.restart(wait=False)
     await store.fault(f"the bucket no-such-bucket at {store.settings.endpoint} does not exist")
+
+
+async def test_a_private_authority_is_trusted_once_the_secret_has_it(store, server, tmp_path):
+    certificate, key = make_certificate(tmp_path)
+    tls, secure = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), Relay(server.port)
+    tls.load_cert_chain(certificate, key)
+    await secure.listen(tls=tls)
+    with closing(secure):
+        store.settings = replace(store.settings, endpoint=secure.url)
+        await store.restart(wait=False)
+        await store.fault("failed the TLS handshake")
+        shutil.copy(certificate, store.settings.secret / "ca.crt")
+        await store.opened()
 
 
 async def test_a_metadata_service_is_asked_only_for_ambient_credentials(store, monkeypatch):

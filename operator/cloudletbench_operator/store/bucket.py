@@ -171,7 +171,7 @@ class Bucket:
     def _naming_faults(self) -> Iterator[None]:
         try:
             yield
-        except (BotoCoreError, ClientError) as error:
+        except (BotoCoreError, ClientError, ValueError) as error:  # The last is for an unusable endpoint.
             raise self._failed(_described(error)) from None
 
     def _failed(self, how: str) -> StoreUnavailable:
