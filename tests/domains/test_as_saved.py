@@ -190,6 +190,10 @@ def test_labels_that_go_unread_are_mentioned(tmp_path):
     assert listed(tmp_path / "ham").notes == ["Labels are not read from a table such as metadata.csv."]
     shutil.copy(yolo(tmp_path / "yolo"), tmp_path / "yolo/labels/val/a.png.txt")
     assert listed(tmp_path / "yolo", "detection").notes == ["left out 1 label file without an image."]
+    write(coco(tmp_path / "coco").with_name("instances_train.json"), "")
+    assert listed(tmp_path / "coco", "detection").notes == [
+        "left out 1 file without COCO's annotations: instances_train.json."
+    ]
 
 
 def tiff(pixels):

@@ -9,6 +9,8 @@ from cv2.typing import MatLike
 from cloudletbench.errors import InputError
 from cloudletbench.lego.graph import Fork
 from cloudletbench.lego.tasks import check_states
+from cloudletbench.traces.jpeg import JPEG_START, jpeg_size
+from cloudletbench.traces.limits import check_pixels
 from cloudletbench.traces.pictures import opened
 from cloudletbench_backends.application import BadFrame, Outcome
 from cloudletbench_backends.lego.bitmap import Unsure, read_frame
@@ -39,11 +41,21 @@ class LegoSession:
 
 def decode(jpeg: bytes) -> MatLike:
     try:
-        # Its header is judged first, since a few bytes can ask OpenCV for gigabytes.
-        with opened(jpeg, "the frame"):
-            frame = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
+        _check_size(jpeg)
+        frame = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
     except InputError as error:
         raise BadFrame(str(error)) from None
+    except cv2.error:
+        frame = None
     if frame is None:
         raise BadFrame(f"the frame's {len(jpeg)} bytes are not an image that can be decoded")
     return frame
+
+
+def _check_size(image: bytes) -> None:
+    """A few bytes can ask OpenCV for gigabytes. Pillow's look at a header would show in processing times."""
+    if image.startswith(JPEG_START) and (size := jpeg_size(image)):
+        check_pixels("the frame", *size)
+    else:
+        with opened(image, "the frame"):
+            pass

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cloudletbench.errors import InputError
+from cloudletbench.errors import InputError, RunError
 from cloudletbench.report.markup import printable
 
 
@@ -86,7 +86,7 @@ def _files_at_risk(target: Path, folders: dict[str, Path | None]) -> set[Path]:
                     raise InputError(f"{option} takes a folder, and {folder} is a file")
                 there.update(folder.iterdir())
     except OSError as error:
-        raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
+        raise RunError(f"cannot write {error.filename}: {error.strerror}") from None
     return there
 
 

@@ -14,7 +14,7 @@ from cloudletbench_cli.commands.outputs import Force
 if TYPE_CHECKING:
     from cloudletbench.resources.traceset import Recording, TraceSetSpec
     from cloudletbench.traces.trace import Trace
-    from cloudletbench_cli.tracing.backend import Choice
+    from cloudletbench_cli.tracing.choice import Choice
 
 
 def import_(
@@ -67,7 +67,7 @@ def import_(
     spec = common.source_spec(source or Path("camera"), named, fps=fps, step_ends=step_ends)
     choice = None
     if backend is not None:
-        from cloudletbench_cli.tracing.backend import choose_backend
+        from cloudletbench_cli.tracing.choice import choose_backend
 
         choice = choose_backend(backend, experiment=experiment, endpoint=endpoint, task=spec.rendered)
     common.check_writable(out, force=force)

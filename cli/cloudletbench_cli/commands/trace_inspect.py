@@ -74,7 +74,8 @@ def inspect(
     else:
         import asyncio
 
-        from cloudletbench_cli.tracing.backend import choose_backend, running
+        from cloudletbench_cli.tracing.backend import running
+        from cloudletbench_cli.tracing.choice import choose_backend
         from cloudletbench_cli.tracing.replay import Replay
 
         choice = choose_backend(backend, experiment=experiment, endpoint=endpoint, task=spec.rendered)

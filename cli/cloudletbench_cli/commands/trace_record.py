@@ -41,7 +41,8 @@ def record(
     import asyncio
 
     from cloudletbench_cli.tracing import recording
-    from cloudletbench_cli.tracing.backend import choose_backend, running
+    from cloudletbench_cli.tracing.backend import running
+    from cloudletbench_cli.tracing.choice import choose_backend
     from cloudletbench_cli.tracing.take import Take
 
     common.source_spec(Path("client"), fps=fps)

@@ -1,5 +1,6 @@
 """How numbers and verdicts are written. What was not measured is a dash, never a zero."""
 
+from cloudletbench.report.entries import Entry
 from cloudletbench.report.markup import Content, Html, tag
 from cloudletbench.results.figures import Figures, FrameKind, Interval
 from cloudletbench.results.summary import format_ms
@@ -12,6 +13,10 @@ LEGEND = (
 
 def frames_of(figures: Figures, kind: str) -> FrameKind:
     return figures.feedback_rich if kind == "feedbackRich" else figures.feedback_poor
+
+
+def point_name(entry: Entry) -> Content:
+    return [entry.label, None if entry.point.valid else tag("small", "not valid")]
 
 
 def missing(reason: str = "") -> Html:

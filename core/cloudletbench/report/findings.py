@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from cloudletbench.plan.capacity import describe
 from cloudletbench.report import cells
-from cloudletbench.report.cells import KINDS, milliseconds, missing, percent, share_of, verdict
+from cloudletbench.report.cells import KINDS, milliseconds, missing, percent, point_name, share_of, verdict
 from cloudletbench.report.charts.catalogue import MAX_EXPERIMENTS_IN_DETAIL, list_charts, own_name
 from cloudletbench.report.entries import (
     Entry,
@@ -71,7 +71,9 @@ class Findings:
             mark = "≈" if getattr(spread, "uncertain", False) else ""
             return [mark, milliseconds(spread.mean if spread else None, reason)]
 
-        rows = ([_named(e), *(mean(e, kind, part) for kind in KINDS for part in parts)] for e in self._shown)
+        rows = (
+            [point_name(e), *(mean(e, kind, part) for kind in KINDS for part in parts)] for e in self._shown
+        )
         yield folded("The means, in ms", table(["Point", *headings], rows))
 
     def transitions(self) -> Iterator[Content]:
@@ -159,10 +161,6 @@ class Findings:
         return tag("figure", drawing, tag("figcaption", lead, chart.caption), id=f"figure-{name}")
 
 
-def _named(entry: Entry) -> Content:
-    return [entry.label, None if entry.point.valid else tag("small", "not valid")]
-
-
 def _with_runs(entry: Entry) -> Content:
     runs = count_of(sum(run.counted for run in entry.point.runs), "run")
     settings = entry.settings.values() if entry.point.name else ()
@@ -172,7 +170,7 @@ def _with_runs(entry: Entry) -> Content:
 def _step_row(entry: Entry, step: StepFigures) -> list[Content]:
     spread, reason = step.transition_ms, step.unavailable.get("transitionMs", "")
     return [
-        _named(entry),
+        point_name(entry),
         str(step.step),
         f"{spread.count if spread else 0:,}",
         milliseconds(spread.p50 if spread else None, reason),
@@ -185,7 +183,7 @@ def _step_row(entry: Entry, step: StepFigures) -> list[Content]:
 def _tail_row(entry: Entry) -> list[Content]:
     point, shares = entry.point, entry.point.experience_shares or {}
     return [
-        _named(entry),
+        point_name(entry),
         cells.round_trip(point, "feedbackRich", "p99"),
         *map(percent, (shares.get("flawless"), shares.get("impaired"), shares.get("unusable"))),
         cells.round_trip(point, "feedbackPoor", "p99"),
@@ -205,7 +203,7 @@ def _resource_row(entry: Entry, pool: PoolFigures) -> list[Content]:
     used = pool.resources
     place = " on ".join(filter(None, (count_of(pool.instances, "instance"), ", ".join(pool.nodes))))
     return [
-        _named(entry),
+        point_name(entry),
         [pool.name, tag("small", shortened(place, 80))],
         level(used.cpu_cores, 1, 2),
         percent(used.cpu_share),

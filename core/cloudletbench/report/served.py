@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from cloudletbench.report.cells import milliseconds, percent
+from cloudletbench.report.cells import milliseconds, percent, point_name
 from cloudletbench.report.charts.catalogue import own_name
 from cloudletbench.report.entries import Entry, telling
 from cloudletbench.report.markup import Content, folded, note, table, tag
@@ -25,7 +25,7 @@ def _tables(entries: Sequence[Entry]) -> Iterator[Content]:
     served = [(entry, entry.point.served) for entry in entries if entry.point.served]
     if not served:
         return
-    rows = ([_named(e), _model(figures.instances), *_cells(figures)] for e, figures in served)
+    rows = ([point_name(e), _model(figures.instances), *_cells(figures)] for e, figures in served)
     yield table(["Point", "Model", *_HEADINGS], rows)
     scores = "; ".join(dict.fromkeys(figures.score for _, figures in served))
     yield note(
@@ -33,13 +33,13 @@ def _tables(entries: Sequence[Entry]) -> Iterator[Content]:
         "Small figures are confidence intervals, which take two runs."
     )
     domains = [
-        [_named(entry), f"{domain.index}. {domain.name}", *_cells(domain)]
+        [point_name(entry), f"{domain.index}. {domain.name}", *_cells(domain)]
         for entry, figures in served
         for domain in figures.domains
     ]
     yield _folded_rows("By domain", "Domain", domains)
     groups = [
-        [_named(entry), group.name, *_cells(group)]
+        [point_name(entry), group.name, *_cells(group)]
         for entry, figures in served
         for group in figures.groups
         if len(figures.groups) > 1
@@ -51,10 +51,6 @@ def _tables(entries: Sequence[Entry]) -> Iterator[Content]:
 def _folded_rows(title: str, heading: str, rows: list[list[Content]]) -> Content:
     rest = f"The first {_MAX_ROWS} of {len(rows):,} rows." if len(rows) > _MAX_ROWS else None
     return folded(title, table(["Point", heading, *_HEADINGS], rows[:_MAX_ROWS]), rest and note(rest))
-
-
-def _named(entry: Entry) -> Content:
-    return [entry.label, None if entry.point.valid else tag("small", "not valid")]
 
 
 def _model(instances: Sequence[ServingModel]) -> Content:

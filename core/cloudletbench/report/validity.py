@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from cloudletbench.analysis.digest import deviation
 from cloudletbench.plan.runs import Problem
 from cloudletbench.report.cells import KINDS, badge, frames_of, milliseconds, missing, percent
 from cloudletbench.report.entries import Entry, left_out, telling, with_users
@@ -145,7 +146,7 @@ def _probes(entries: Sequence[Entry]) -> Content:
     for entry in entries:
         for probe in entry.point.probes:
             links[entry.prefix, probe.group, probe.quantity, probe.asked].append((entry, probe))
-    worst = [max(cases, key=lambda case: _deviation(case[1])) for cases in links.values()]
+    worst = [max(cases, key=lambda case: deviation(case[1])) for cases in links.values()]
     worst.sort(key=lambda case: case[1].as_asked is not False)
     headings = ["Group", "Quantity", "#Asked", "#Measured", "Check", "At"]
     return titled(
@@ -156,10 +157,6 @@ def _probes(entries: Sequence[Entry]) -> Content:
             left_out(_MAX_ROWS, len(worst), "probes"),
         ),
     )
-
-
-def _deviation(probe: LinkProbe) -> tuple[bool, float]:
-    return probe.as_asked is False, -1 if probe.measured is None else abs(probe.measured - (probe.asked or 0))
 
 
 def _probe_row(entry: Entry, probe: LinkProbe) -> list[Content]:

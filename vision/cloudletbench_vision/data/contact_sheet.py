@@ -52,7 +52,7 @@ def contact_sheet(scenario: Scenario) -> Pillow.Image:
             for place, frame in enumerate(shown_frames(images.image(index))):
                 sheet.paste(labelled_tile(frame, label, size), (left + place * _SIDE, upper + _LINE))
             if isinstance(label, int):
-                caption = textwrap.wrap(names[label], 18)[0]
+                caption = "".join(textwrap.wrap(names[label], 18)[:1])
                 draw.text((left, upper + _LINE + size[1]), caption, "dimgray", font)
     return sheet
 

@@ -6,8 +6,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cloudletbench.errors import InputError
-
 
 class NormalisedLinear(nn.Linear):
     """Weight normalisation (Salimans and Kingma, 2016): a class's direction and length are learnt apart."""
@@ -52,18 +50,3 @@ def keep_inputs(layer: nn.Linear, inputs: Tensor) -> None:
     if isinstance(layer, NormalisedLinear):
         layer.gain.data *= (kept.norm(dim=1) / layer.weight.detach().norm(dim=1))[:, None]
     layer.weight, layer.in_features = nn.Parameter(kept), len(inputs)
-
-
-def add_output(head: nn.Module) -> None:
-    """A last output for a method that learns the unknown class. It starts as the mean of the others."""
-    if not isinstance(head, nn.Linear):
-        raise InputError("the method adds a class to the model's last layer, which must be a torch.nn.Linear")
-    for name, parameter in list(head.named_parameters()):
-        rows = torch.cat([parameter.detach(), parameter.detach().mean(0, keepdim=True)])
-        if name == "weight" and isinstance(head, NormalisedLinear):
-            # The directions nearly cancel, and normalising their mean would magnify what is left.
-            rows[-1] = torch.randn_like(rows[-1]) * parameter.detach().std()
-        elif name == "gain":
-            rows[-1] *= 0.1
-        setattr(head, name, nn.Parameter(rows, parameter.requires_grad))
-    head.out_features += 1

@@ -9,9 +9,10 @@ from cloudletbench.resources.data_sets import Format
 from cloudletbench_vision.data.readers.base import Request
 from cloudletbench_vision.data.readers.class_folders import read_image_folders, read_video_folders
 from cloudletbench_vision.data.readers.coco import read_coco
-from cloudletbench_vision.data.readers.files import Folder, split_in, unread_tables
+from cloudletbench_vision.data.readers.files import Folder, unread_tables
 from cloudletbench_vision.data.readers.idx import read_idx
 from cloudletbench_vision.data.readers.masks import read_masks
+from cloudletbench_vision.data.readers.named_splits import split_in
 from cloudletbench_vision.data.readers.turns import with_upright_labels
 from cloudletbench_vision.data.readers.voc import read_voc
 from cloudletbench_vision.data.readers.yolo import read_yolo

@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from cloudletbench.errors import InputError
 from cloudletbench.traces.limits import check_pixels
 from cloudletbench_vision.data.pictures import ImageFile
-from cloudletbench_vision.data.readers.base import BoxMaker, Request, fitted, painted
-from cloudletbench_vision.data.readers.files import Folder, left_out, read_text, split_in
+from cloudletbench_vision.data.readers.base import BoxMaker, Request
+from cloudletbench_vision.data.readers.files import Folder, left_out, read_text
+from cloudletbench_vision.data.readers.named_splits import split_in
+from cloudletbench_vision.data.readers.regions import fitted, painted
 from cloudletbench_vision.data.samples import BACKGROUND, Listing, Regions, Sample, Shape
 
 _OTHER_KINDS = ("captions", "person_keypoints", "image_info", "panoptic", "stuff")
@@ -59,7 +61,10 @@ def read_coco(folder: Folder, request: Request) -> Listing | None:
     )
     listing, maker, is_coco = Listing("coco", []), BoxMaker(), False
     for path in found:
-        if path.name.startswith(_OTHER_KINDS) or (content := _decode(path)) is None:
+        if path.name.startswith(_OTHER_KINDS):
+            continue
+        if (content := _decode(path)) is None:  # An empty one may be a split that was lost.
+            listing.notes += left_out(1, "file", f"without COCO's annotations: {path.name}")
             continue
         is_coco = True
         if (images := _image_folder(whole, path, content)) is None:

@@ -6,8 +6,11 @@ from functools import partial
 from cloudletbench.errors import InputError
 from cloudletbench.traces.pictures import read_file
 from cloudletbench_vision.data.pictures import ImageFile
-from cloudletbench_vision.data.readers.base import MaskMaker, Request, listed_class_names
-from cloudletbench_vision.data.readers.files import Folder, left_out, split_in, with_listed_splits
+from cloudletbench_vision.data.readers.base import Request
+from cloudletbench_vision.data.readers.class_lists import listed_class_names
+from cloudletbench_vision.data.readers.files import Folder, left_out
+from cloudletbench_vision.data.readers.named_splits import split_in, with_listed_splits
+from cloudletbench_vision.data.readers.regions import MaskMaker
 from cloudletbench_vision.data.samples import BACKGROUND, Listing, Sample
 
 _IMAGES = ("images", "image", "imgs", "img", "img_dir", "JPEGImages", "leftImg8bit")

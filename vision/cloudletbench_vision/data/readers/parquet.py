@@ -6,9 +6,12 @@ from typing import Any
 import pyarrow as pa
 
 from cloudletbench.errors import InputError
-from cloudletbench_vision.data.readers.base import BoxMaker, MaskMaker, Request, listed_class_names
-from cloudletbench_vision.data.readers.files import Folder, left_out, split_in
+from cloudletbench_vision.data.readers.base import BoxMaker, Request
+from cloudletbench_vision.data.readers.class_lists import listed_class_names
+from cloudletbench_vision.data.readers.files import Folder, left_out
+from cloudletbench_vision.data.readers.named_splits import split_in
 from cloudletbench_vision.data.readers.parquet_files import Cell, RowGroups, Table
+from cloudletbench_vision.data.readers.regions import MaskMaker
 from cloudletbench_vision.data.samples import Annotation, Listing, Sample
 
 _IMAGES = ("image", "img", "pixel_values")

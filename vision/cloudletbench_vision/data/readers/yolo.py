@@ -10,21 +10,11 @@ from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import Split
 from cloudletbench.traces.folders import plain_name
 from cloudletbench_vision.data.pictures import ImageFile
-from cloudletbench_vision.data.readers.base import (
-    BoxMaker,
-    Request,
-    listed_class_names,
-    number_in,
-    painted,
-    yolo_description,
-)
-from cloudletbench_vision.data.readers.files import (
-    Folder,
-    left_out,
-    read_lines,
-    split_in,
-    with_listed_splits,
-)
+from cloudletbench_vision.data.readers.base import BoxMaker, Request, number_in
+from cloudletbench_vision.data.readers.class_lists import listed_class_names, yolo_description
+from cloudletbench_vision.data.readers.files import Folder, left_out, read_lines
+from cloudletbench_vision.data.readers.named_splits import split_in, with_listed_splits
+from cloudletbench_vision.data.readers.regions import painted
 from cloudletbench_vision.data.samples import BACKGROUND, Annotation, Listing, Regions, Sample, Shape
 
 _Outline = tuple[NDArray[np.float64], int]
@@ -85,7 +75,7 @@ def _outlines(path: Path, names: dict[int, str] | None, request: Request) -> lis
         where = f"{path}:{number}"
         kind, *values = (number_in(word, where) for word in line.split())
         if not kind.is_integer() or not 0 <= kind < 2**16 - 1 or (names is not None and kind not in names):
-            known = f"; the data set names {len(names)}, from 0" if names else ""
+            known = f"; the data set names {len(names)}, from 0" if names is not None else ""
             raise InputError(f"{where}: there is no class {kind:g}{known}")
         if len(values) < 4 or len(values) % 2:
             raise InputError(f"{where}: after the class come x, y, width and height, or an outline's points")
