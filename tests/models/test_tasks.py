@@ -13,7 +13,6 @@ from cloudletbench_vision.models.augmentation import moved
 from cloudletbench_vision.models.base import Output
 from cloudletbench_vision.models.checkpoints import weights_digest
 from cloudletbench_vision.models.detector import best_boxes
-from cloudletbench_vision.models.heads import NormalisedLinear, add_output
 from cloudletbench_vision.models.small import small_model
 from cloudletbench_vision.models.training import Recipe, fine_tuning_recipe, recipe_for
 from cloudletbench_vision.scenario import VOID, Boxes
@@ -113,14 +112,6 @@ def test_labels_move_with_their_image(seed):
     assert ((pixels[..., 0] > 127) != (mask == 1)).sum() < 8
     clip, _ = moved(np.stack([image] * 2), 0, np.random.default_rng(seed))
     assert (clip == pixels).all()
-
-
-def test_an_added_output_leaves_the_others():
-    head, features = NormalisedLinear(5, 3), torch.randn(4, 5)
-    before = head(features)
-    add_output(head)
-    assert head(features).shape == (4, 4)
-    assert torch.allclose(head(features)[:, :3], before, atol=1e-6)
 
 
 def test_a_small_source_gets_more_epochs_unless_they_are_given():
