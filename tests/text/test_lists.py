@@ -28,6 +28,7 @@ each_reader = pytest.mark.parametrize("read", [step_ends, link_times])
         b"Take 2\n\n5\n40\n1250\n",
         b"Take 2\ntime\n5 # at last\n\n40\n1250",
         b'sep=;\n"Take";;\n"5";;\n"40";;\n;;\n"1250";;\n',
+        b"#NOTE!\n#,,\n5\n40\n1250",
         b"5,\r40,\r1250,\r",
         b"5.000000000000000000e+00\n4.000000000000000000e+01\n1.250000000000000000e+03\n",
         "5\r\n40\r\n1250\r\n".encode("utf-16-be"),
@@ -74,6 +75,7 @@ def test_a_title_that_names_another_quantity_is_refused(read, title, tmp_path):
     ("read", "content", "expected"),
     [
         (link_times, b"5,0\n40,00\n1250 ms\n", [5, 40, 1250]),
+        (step_ends, b"#;end\n1;12,5\n#;\n2;31\n", [12.5, 31]),
         (step_ends, b"End\n12,5\n31 s\n", [12.5, 31]),
         (step_ends, b"Step ends\nstep;end\n1;12,5 s\n2;1.265,25\n", [12.5, 1265.25]),
     ],

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from cloudletbench.errors import InputError
 
-# Not a column that is named #, nor the #N/A or #DIV/0! of a value that a spreadsheet could not compute.
-_COMMENT = re.compile(r'[ \t]*("# |#(?![,;]|N/A|[A-Z/0]+[!?]))')
+# Not what a spreadsheet writes for a value that it could not compute.
+_COMMENT = re.compile(r'[ \t]*("# |#(?!N/A|DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!))')
 
 
 class FileError(InputError):

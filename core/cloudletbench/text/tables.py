@@ -66,7 +66,8 @@ class Table:
         for number, line in lines:
             header = _as_header(number, line, columns)
             # numpy writes its header as a comment. Another may just mention a column.
-            if is_comment(line) and len(header.places) <= (len(best.places) if best else 1):
+            is_remark = is_comment(line) and header.cells[:1] != ["#"]
+            if is_remark and len(header.places) <= (len(best.places) if best else 1):
                 continue
             if 2 * len(header.places.keys() & required) < len(required):
                 if best and any(header.cells) and best.places.keys() >= set(required):
