@@ -9,8 +9,8 @@ from cloudletbench.plan.commands import shard_arguments
 from cloudletbench.plan.placement import Shard
 from cloudletbench.plan.runs import Run
 from cloudletbench.resources.base import NodeChoice
+from cloudletbench.resources.located import Claim
 from cloudletbench.resources.quantities import ComputeResources
-from cloudletbench.resources.traceset import Claim
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.store.protocol import ExperimentKey, trace_route
 from cloudletbench_operator import names

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from cloudletbench.plan.placement import Placement, place
 from cloudletbench.plan.runs import Run
+from cloudletbench.redaction import redacted
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.status import CurrentRun, Interruption, Stage
 from cloudletbench.results.attempt import TraceInfo
@@ -76,7 +77,8 @@ class Attempt:
 
     def at(self, stage: Stage, interruption: Interruption | None = None) -> Context:
         point, before = self.run.point, self.current
-        settings = ", ".join(f"{path}={value}" for path, value in point.parameters.items())
+        parameters = redacted(point.parameters, free_form=True)
+        settings = ", ".join(f"{path}={value}" for path, value in parameters.items())
         current = CurrentRun(
             run=self.run.number,
             attempt=self.run.attempt,

@@ -99,7 +99,7 @@ def disturbance(pod: Pod, nodes: Mapping[str, Object | None]) -> Cause | None:
 
 
 def is_stranded(pod: Pod, nodes: Mapping[str, Object | None]) -> bool:
-    return pod.node in nodes and _readiness(nodes[pod.node]).get("status") != "True"
+    return pod.node is not None and pod.node in nodes and _readiness(nodes[pod.node]).get("status") != "True"
 
 
 def deleted(pod_name: str) -> Cause:
