@@ -81,7 +81,7 @@ def seconds_of(duration: str | None) -> float | None:
 def named_in(source: Path, trace_set: str | None) -> "TraceSet | None":
     """The TraceSet, or None where the source is no manifest."""
     from cloudletbench.manifests import load_manifests
-    from cloudletbench.manifests.loader import MANIFEST_SUFFIXES, STANDARD_INPUT
+    from cloudletbench.manifests.files import MANIFEST_SUFFIXES, STANDARD_INPUT
 
     if source == STANDARD_INPUT or source.suffix.lower() in (*MANIFEST_SUFFIXES, ".toml"):
         return load_manifests([source]).trace_set(trace_set)

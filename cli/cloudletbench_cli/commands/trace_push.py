@@ -50,7 +50,7 @@ def push(
       cloudletbench trace push study.yaml -n lab
     """
     from cloudletbench.manifests import load_manifests
-    from cloudletbench.manifests.loader import MANIFEST_SUFFIXES, STANDARD_INPUT
+    from cloudletbench.manifests.files import MANIFEST_SUFFIXES, STANDARD_INPUT
     from cloudletbench.schema.scalars import dump_yaml
     from cloudletbench_cli.cluster.documents import document_of
     from cloudletbench_cli.cluster.kubectl import Kubectl

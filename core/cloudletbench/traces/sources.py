@@ -7,7 +7,8 @@ from importlib import metadata
 from pathlib import Path
 
 from cloudletbench.errors import InputError
-from cloudletbench.resources.traceset import Claim, Recording, Rendered, TraceSetSpec
+from cloudletbench.resources.located import Claim
+from cloudletbench.resources.traceset import Recording, Rendered, TraceSetSpec
 from cloudletbench.results.attempt import TraceInfo
 from cloudletbench.traces.asked import as_asked
 from cloudletbench.traces.cache import cached, default_cache, find_in_cache, keep_in_cache
