@@ -85,12 +85,8 @@ class LocalExperiment:
 
     def _carry_out(self, provenance: Provenance, standing: Standing) -> Summary:
         files = self.files
-        self.console.print(estimate(self.study.setup, provenance.traces).describe())
-        if self.study.setup.population:
-            self.console.print(f"Shaping: {provenance.shaping} ({provenance.shaping_reason}).")
-        for note in provenance.notes:
-            self.console.print(note)
         with self._begun(provenance) as bench:
+            self._announce(provenance)
             with disk.reserving(files.root):
                 try:
                     tidy_up(files, standing)
@@ -104,6 +100,13 @@ class LocalExperiment:
             ended = provenance.model_copy(update={"ending": ending, "ended_at": timestamp()})
             files.put(layout.PROVENANCE, ended.to_json())
             return write_outputs(files.root)
+
+    def _announce(self, provenance: Provenance) -> None:
+        self.console.print(estimate(self.study.setup, provenance.traces).describe())
+        if self.study.setup.population:
+            self.console.print(f"Shaping: {provenance.shaping} ({provenance.shaping_reason}).")
+        for note in provenance.notes:
+            self.console.print(note)
 
     @contextlib.contextmanager
     def _begun(self, provenance: Provenance) -> Iterator[Workbench]:

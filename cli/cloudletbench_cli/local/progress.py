@@ -10,6 +10,7 @@ from rich.progress import Progress as Bar
 
 from cloudletbench.plan.commands import stop_time
 from cloudletbench.plan.runs import Run, Verdict
+from cloudletbench.redaction import redacted
 from cloudletbench.results.attempt import TraceInfo
 from cloudletbench.results.device_run import DeviceProgress
 from cloudletbench.results.shard import Progress
@@ -42,7 +43,8 @@ class ProgressDisplay:
         title = f"Run {run.number}" + (f" of {self._total_runs}" if self._total_runs else "")
         if run.attempt > 1:
             title += f", attempt {run.attempt}"
-        settings = ", ".join(f"{path}={value}" for path, value in run.point.parameters.items())
+        swept = redacted(run.point.parameters, free_form=True)
+        settings = ", ".join(f"{path}={value}" for path, value in swept.items())
         self._console.print(f"{title}: {settings}" if settings else title, soft_wrap=True)
         first = "loading the domains" if run.point.on_device else "starting and warming the backends"
         self._bar.update(self._line, completed=0, description=first)
