@@ -10,8 +10,6 @@ from typing import Any, TypeVar
 from cloudletbench.errors import InputError
 from cloudletbench.footprint.files import with_footprint_read
 from cloudletbench.manifests.documents import Document, parse_documents
-from cloudletbench.manifests.files import MANIFEST_SUFFIXES as MANIFEST_SUFFIXES
-from cloudletbench.manifests.files import STANDARD_INPUT as STANDARD_INPUT
 from cloudletbench.manifests.files import ManifestFile, files_at, read_manifest
 from cloudletbench.manifests.mistakes import MAX_MISTAKES, ManifestError, Mistake
 from cloudletbench.manifests.objects import (
