@@ -83,6 +83,13 @@ def test_a_foreign_file_is_named(kept, name, content):
         read_source(kept)
 
 
+def test_a_summary_of_another_experiment_is_refused(kept):
+    shutil.copy(SERVED.with_name("on-device") / "summary.json", kept)
+    shutil.copy(SERVED.with_name("replay") / "provenance.json", kept)
+    with pytest.raises(InputError, match="are of different experiments"):
+        read_source(kept)
+
+
 def test_what_a_report_replaces_is_said(command, tmp_path, kept, monkeypatch):
     monkeypatch.setattr("cloudletbench.report.html._page", lambda sources: "")
     arguments = ("report", kept, "--out", tmp_path / "a.html", "--tables", tmp_path / "tables")

@@ -58,6 +58,10 @@ def read_source(folder: Path) -> Source:
     if summary is None:
         findings = summarise(folder)
         summary, provenance = findings.summary, findings.provenance
+    elif any(point.device and point.trace_set not in provenance.traces for point in summary.points):
+        raise InputError(
+            f"{folder}: its {layout.SUMMARY} and {layout.PROVENANCE} are of different experiments"
+        )
     return Source(folder, summary, provenance)
 
 
