@@ -32,7 +32,7 @@ def cost_of(*arguments: str | Path) -> Cost:
             for member in (process, *process.children(recursive=True)):
                 with suppress(OSError, IndexError):  # It has just ended.
                     peaks[member.pid] = peak_megabytes(member.pid)
-            time.sleep(0.1)
+            time.sleep(0.2)
         # A run that missed its objective, or is not valid on a busy machine, has still done its work.
         if process.returncode not in (0, 3, 4):
             errors.seek(0)

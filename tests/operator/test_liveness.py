@@ -83,7 +83,8 @@ async def watching(monkeypatch):
             yield SimpleNamespace(api=api, task=task, controller=stub, health=health)
         finally:
             api.fail.set()
-            await asyncio.gather(*started, return_exceptions=True)  # kopf heeds only the first error.
+            # kopf heeds only the first error, and asyncio would complain of the others.
+            await asyncio.wait_for(asyncio.gather(*started, return_exceptions=True), 30)
 
 
 async def test_kopf_writes_nothing_heeds_no_peer_and_ends_with_a_watch_that_fails(monkeypatch):
