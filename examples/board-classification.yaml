@@ -2,8 +2,9 @@
 #
 #   cloudletbench run examples/board-classification.yaml
 #
-# That runs on this machine's CPU, and downloads nothing. On a cluster, label the board first. For a Jetson Nano,
-# write jetson-nano in both places.
+# Under this shift, Tent raises accuracy but rejects far fewer unknown shapes, so the H-score falls.
+# The command runs on this machine's CPU, and downloads nothing. On a cluster, label the board first. For a
+# Jetson Nano, write jetson-nano in both places.
 #
 #   kubectl label node NODE example.com/device=raspberry-pi
 apiVersion: cloudletbench.dev/v1alpha1

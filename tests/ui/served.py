@@ -8,6 +8,8 @@ from http.client import HTTPConnection
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
+import psutil
+
 from tests.local.lab import COMMAND, Lab
 
 
@@ -45,6 +47,19 @@ class Served:
             assert run["stage"] != "ended" and time.monotonic() < deadline, "\n".join(run["log"])
             time.sleep(0.1)
         return run
+
+    def end(self, signal):
+        """Returns the processes that it had started."""
+        family = psutil.Process(self.process.pid).children(recursive=True)
+        self.process.send_signal(signal)
+        self.process.wait(100)
+        return family
+
+
+def is_alive(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 @contextlib.contextmanager

@@ -1,8 +1,11 @@
+import math
+
 import pytest
 
 from cloudletbench.results.files import ResultsFolder
+from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.losses import Loss, losses_to_parquet
-from cloudletbench.results.resource_use import Reading
+from cloudletbench.results.resource_use import Reading, readings_to_parquet
 from cloudletbench.results.samples import FrameOutcome
 from cloudletbench_cli.ui.charts import WINDOW_SECONDS
 from cloudletbench_cli.ui.live import Watcher
@@ -48,16 +51,19 @@ def test_charts_show_what_the_shards_stored(tmp_path):
 
 def test_charts_show_what_the_device_stored(tmp_path):
     studies.write_results(tmp_path, studies.setup_of(), lambda run: studies.made_up(run, [0.6, 0.75]))
-    losses = [
-        Loss(1, None, 0, "training", 2.0),
-        Loss(2, 0, 0, "entropy", 0.5),
-        Loss(3, 0, 1, "entropy", float("inf")),
-    ]
-    files = ResultsFolder(tmp_path)
-    files.put("runs/0001/attempt-1/shard-0/losses-00000.parquet", losses_to_parquet(losses))
+    files, paths = ResultsFolder(tmp_path), AttemptPaths(1, 1)
+    training, adapting = Loss(1, None, 0, "training", 2.0), Loss(31, 0, 0, "entropy", 0.5)
+    # As the device does, it leaves out a chunk without rows.
+    for chunk, losses in {0: [training], 1: [], 3: [adapting, adapting._replace(value=math.inf)]}.items():
+        if losses:
+            files.put(paths.losses(0, chunk), losses_to_parquet(losses))
+        files.put(
+            paths.readings(0, chunk), readings_to_parquet([Reading(chunk, "device", "memoryBytes", 2**20)])
+        )
     seen = Watcher(files).look()
     assert values(seen, "Each domain's accuracy", "after") == [60, 75]
     assert values(seen, "Each domain's accuracy", "source") == [50, 50]
     assert values(seen, "Loss on the source", "training") == [2]
     assert values(seen, "Loss while adapting", "entropy") == [0.5]
     assert [judged.outcome for judged in seen.judged] == ["valid"]
+    assert values(seen, "Memory", "device") == [1, 1, 1]

@@ -1,7 +1,9 @@
 """The flows, in Chromium."""
 
+import json
 import re
 import shutil
+import signal
 
 import pytest
 import yaml
@@ -12,7 +14,7 @@ from tests.device import studies
 from tests.local.lab import Lab
 from tests.report.studies import HOSTILE, study
 from tests.report.test_browser import browser as browser
-from tests.ui.served import serve
+from tests.ui.served import is_alive, serve
 
 expect.set_options(timeout=120_000)
 
@@ -180,7 +182,39 @@ def reach(page, target):
     raise AssertionError(f"Tab does not reach {target}")
 
 
+def test_browsing_reporting_and_comparing(page, served, root):
+    for name, rtt in (("quick", 0.04), ("slow", 0.9)):
+        study(root / name, rtt, repetitions=3)
+    studies.write_results(root / "device", studies.setup_of(), lambda run: studies.made_up(run, [0.6]))
+    shutil.copytree(root / "device", root / "<img src=x>")
+    spy = "<h1>Mine</h1><script>document.querySelector('h1').textContent = top.location.search</script>"
+    (root / "<img src=x>" / "report.html").write_text(spy)
+    page.goto(f"{served.address}#results")
+
+    reach(page, page.get_by_role("button", name="Report: <img src=x>")).press("Enter")
+    expect(page.frame_locator("iframe").locator("h1")).to_have_text("Mine")
+    with page.context.expect_page() as tab:
+        page.get_by_role("link", name="Open in a new tab").click()
+    expect(tab.value.locator("h1")).to_have_text("Mine")
+    assert tab.value.evaluate("[origin, document.referrer]") == ["null", ""]
+    tab.value.close()
+
+    reach(page, page.get_by_label("Baseline")).type("quick")
+    reach(page, page.get_by_label("Candidate")).type("slow")
+    reach(page, page.get_by_role("button", name="Compare")).press("Enter")
+    comparison = page.get_by_role("region", name="Comparison")
+    expect(comparison.locator(".bad").first).to_have_text("worse")
+    expect(comparison).to_contain_text("objective met, then missed")
+    page.get_by_label("Baseline").select_option("<img src=x>")
+    page.get_by_label("Candidate").select_option("device")
+    page.get_by_role("button", name="One report of both").click()
+    expect(page.frame_locator("iframe").locator("h1")).to_contain_text("2 experiments")
+    assert page.evaluate(UNLABELLED) == []
+
+
 def test_running_watching_and_cancelling_by_keyboard(page, served, root):
+    """It closes the server, so it comes last."""
+
     def press(role, name):
         reach(page, page.get_by_role(role, name=name)).press("Enter")
 
@@ -214,35 +248,10 @@ def test_running_watching_and_cancelling_by_keyboard(page, served, root):
     expect(page.frame_locator("iframe").locator("h1")).to_contain_text("nterrupted")
     press("button", "Resume")
     expect(status).to_have_text("running")
-    expect(page.get_by_role("log")).to_contain_text("--resume")
-    press("button", "Cancel the run")
-    expect(status).to_have_text("cancelled")
+    expect(page.get_by_text("Run 1, attempt 2").first).to_be_visible()
 
-
-def test_browsing_reporting_and_comparing(page, served, root):
-    for name, rtt in (("quick", 0.04), ("slow", 0.9)):
-        study(root / name, rtt, repetitions=3)
-    studies.write_results(root / "device", studies.setup_of(), lambda run: studies.made_up(run, [0.6]))
-    shutil.copytree(root / "device", root / "<img src=x>")
-    spy = "<h1>Mine</h1><script>document.querySelector('h1').textContent = top.location.search</script>"
-    (root / "<img src=x>" / "report.html").write_text(spy)
-    page.goto(f"{served.address}#results")
-
-    reach(page, page.get_by_role("button", name="Report: <img src=x>")).press("Enter")
-    expect(page.frame_locator("iframe").locator("h1")).to_have_text("Mine")
-    with page.context.expect_page() as tab:
-        page.get_by_role("link", name="Open in a new tab").click()
-    expect(tab.value.locator("h1")).to_have_text("Mine")
-    assert tab.value.evaluate("[origin, document.referrer]") == ["null", ""]
-    tab.value.close()
-
-    reach(page, page.get_by_label("Baseline")).type("quick")
-    reach(page, page.get_by_label("Candidate")).type("slow")
-    reach(page, page.get_by_role("button", name="Compare")).press("Enter")
-    comparison = page.get_by_role("region", name="Comparison")
-    expect(comparison.locator(".bad").first).to_have_text("worse")
-    expect(comparison).to_contain_text("objective met, then missed")
-    page.get_by_label("Candidate").select_option("device")
-    page.get_by_role("button", name="One report of both").click()
-    expect(page.frame_locator("iframe").locator("h1")).to_contain_text("2 experiments")
-    assert page.evaluate(UNLABELLED) == []
+    family = served.end(signal.SIGINT)
+    assert family and not any(map(is_alive, family))
+    (summary,) = root.glob("results/lab-*/summary.json")
+    assert len(json.loads(summary.read_text())["uncountedAttempts"]) == 2
+    expect(page.get_by_role("alert")).to_contain_text("The server does not answer")

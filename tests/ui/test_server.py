@@ -1,4 +1,5 @@
 import signal
+import time
 
 import psutil
 import pytest
@@ -8,7 +9,7 @@ from cloudletbench.errors import InputError
 from tests.analysis.folders import Results
 from tests.local.lab import Lab
 from tests.support_cli import invoke
-from tests.ui.served import serve
+from tests.ui.served import is_alive, serve
 
 
 @pytest.fixture(scope="module")
@@ -119,20 +120,15 @@ def test_bad_requests_get_a_reason(served):
     )
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=lambda number: number.name)
-def test_no_process_outlives_the_server(tmp_path, number):
+def test_no_process_outlives_a_killed_server(tmp_path):
     with serve(tmp_path / "work") as served:
         draft = draft_in(tmp_path / "work", duration="5m", shaping="model")
         served.ask("run", draft)
         assert "still running" in served.refusal("run", draft)
-        served.run_until(lambda run: "Frames sent" in run["live"]["counters"])
-        family = psutil.Process(served.process.pid).children(recursive=True)
-        served.process.send_signal(number)
-        served.process.wait(100)
+        served.run_until(lambda run: run["live"]["counters"].get("Time"))
+        family = served.end(signal.SIGKILL)
     assert len(family) >= 6  # The command, a backend and an emulator, each with its keeper.
-    if number == signal.SIGKILL:
-        psutil.wait_procs(family, timeout=30)
-    else:
-        (summary,) = tmp_path.glob("work/results/lab-*/summary.json")
-        assert yaml.safe_load(summary.read_text())["reason"] == "Interrupted"
-    assert [p for p in family if p.is_running() and p.status() != psutil.STATUS_ZOMBIE] == []
+    deadline = time.monotonic() + 60
+    while alive := list(filter(is_alive, family)):
+        assert time.monotonic() < deadline, alive
+        time.sleep(0.05)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cloudletbench.adaptation.wording import metric_name
@@ -39,7 +40,7 @@ class FrameCharts:
 
     def add(self, frames: pa.Table) -> None:
         def has(column: str, member: FrameOutcome | Feedback) -> NDArray[np.bool_]:
-            return np.asarray(frames[column].cast(pa.string()).to_pylist()) == category_name(member)
+            return np.asarray(pc.equal(frames[column].cast(pa.string()), category_name(member)), bool)
 
         sent = frames["sent"].to_numpy()
         added = {

@@ -89,7 +89,7 @@ class _Attempt:
         self._files = files
         self.paths = paths
         self._assignment: Assignment | None = None
-        self._chunks_read: Counter[str] = Counter()
+        self._next_chunk: Counter[str] = Counter()
         self._frames, self._series = FrameCharts(), SeriesCharts()
         self._scores: list[Chart] = []
         self._has_news = False
@@ -105,14 +105,19 @@ class _Attempt:
         if self._assignment is None:
             return []
         if self._assignment.run.point.on_device:
-            self._read(partial(paths.losses, DEVICE_SHARD), self._series.add_losses)
-            self._read(partial(paths.readings, DEVICE_SHARD), self._series.add_readings)
+            # The device numbers both tables together, stores losses first, and leaves out an empty chunk.
+            for number, readings in self._new_chunks(partial(paths.readings, DEVICE_SHARD), gap=1):
+                self._series.add_readings(readings)
+                if losses := self._files.get(paths.losses(DEVICE_SHARD, number)):
+                    self._series.add_losses(_table(losses))
             if not self._scores and (ended := self._record(DeviceRun, paths.device_run(DEVICE_SHARD))):
                 self._scores, self._has_news = list(score_charts(ended)), True
         else:
             for shard in self._assignment.shards:
-                self._read(partial(paths.frames, shard.index), self._frames.add)
-            self._read(paths.resources, self._series.add_readings)
+                for _, frames in self._new_chunks(partial(paths.frames, shard.index)):
+                    self._frames.add(frames)
+            for _, readings in self._new_chunks(paths.resources):
+                self._series.add_readings(readings)
         if not self._has_news:
             return []
         self._has_news = False
@@ -153,16 +158,23 @@ class _Attempt:
         problems = [*filter(None, [verdict.message]), *(problem.message for problem in verdict.problems)]
         return Judged(run=self.label or f"Run {verdict.run}", outcome=outcome, problems=problems)
 
-    def _read(self, path_of: Callable[[int], str], take: Callable[[pa.Table], None]) -> None:
+    def _new_chunks(self, path_of: Callable[[int], str], *, gap: int = 0) -> Iterator[tuple[int, pa.Table]]:
+        """Each with its number. As many as `gap` numbers in a row may have no file."""
         table = path_of(0)
-        while chunk := self._files.get(path_of(self._chunks_read[table])):
-            take(pq.ParquetFile(pa.BufferReader(chunk)).read(use_threads=False))
-            self._chunks_read[table] += 1
-            self._has_news = True
+        number = self._next_chunk[table]
+        while number <= self._next_chunk[table] + gap:
+            if chunk := self._files.get(path_of(number)):
+                self._next_chunk[table], self._has_news = number + 1, True
+                yield number, _table(chunk)
+            number += 1
 
     def _record(self, kind: type[R], path: str) -> R | None:
         stored = self._files.get(path)
         return kind.from_json(stored) if stored else None
+
+
+def _table(chunk: bytes) -> pa.Table:
+    return pq.ParquetFile(pa.BufferReader(chunk)).read(use_threads=False)
 
 
 def _label(run: Run) -> str:

@@ -84,6 +84,7 @@ function lines(entries, points, dotted, y) {
 function bars(entries, categories, y) {
   const pitch = (PLOT.right - PLOT.left) / categories.length;
   const width = (0.76 * pitch) / entries.length;
+  const height = (value) => Math.max(1.5, y(0) - y(value)); // So that zero differs from no figure.
   const every = Math.ceil(categories.length / MOST_CATEGORY_LABELS);
   const bar =
     (name, index) =>
@@ -92,9 +93,9 @@ function bars(entries, categories, y) {
         "rect",
         {
           x: PLOT.left + (place + 0.12) * pitch + index * width,
-          y: y(value),
+          y: y(0) - height(value),
           width: 0.92 * width,
-          height: y(0) - y(value),
+          height: height(value),
         },
         svg("title", {}, `${categories[place]}, ${name}: ${short(value)}`),
       );

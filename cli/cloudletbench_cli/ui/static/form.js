@@ -1,7 +1,7 @@
 // Draws the form for a part of the draft from its schema.
 
 import { opening } from "./api.js";
-import { h, prose } from "./dom.js";
+import { h, prose, put } from "./dom.js";
 import { setValue, valueAt } from "./draft.js";
 import { field, findingSlot, idOf, labelOf, labelled, select } from "./fields.js";
 import { isMapping, toText } from "./typed.js";
@@ -156,11 +156,14 @@ export class Form {
           sign,
         );
       const isNamed = "name" in schema.items.properties;
-      const summary = [h("strong", {}, String(name)), " ", h("span.gist", {}, gist(item))];
+      const summary = h("span");
+      const summarise = () =>
+        put(summary, h("strong", {}, String(item.name ?? name)), " ", h("span.gist", {}, gist(item)));
+      summarise();
       const body = [findingSlot(place), this.fields(schema.items, place)];
       return h(
         "li",
-        {},
+        { oninput: summarise },
         isNamed ? this.fold("details", `${idOf(place)}-item`, summary, body) : body,
         h(
           "span.tools",

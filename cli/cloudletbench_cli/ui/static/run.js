@@ -77,7 +77,9 @@ function part(name, attributes, draw) {
   const element = h(name, attributes);
   let shown;
   element.update = (data) => {
-    if (shown !== (shown = JSON.stringify(data))) put(element, draw(data));
+    const hasChanged = shown !== (shown = JSON.stringify(data));
+    if (hasChanged) put(element, draw(data));
+    return hasChanged;
   };
   return element;
 }
@@ -138,7 +140,7 @@ function watching(signal) {
     counters.update(
       isRunning() ? Object.entries({ ...(label && { Run: label.replace("Run ", "") }), ...told }) : [],
     );
-    summary.update(run.results);
+    if (summary.update(run.results)) output.open = !run.results;
     failure.update(!isRunning() && !run.results && run.log.join("\n").match(/^error: .*/ms)?.[0]);
     charts.update([run.live.charts, isRunning()]);
     judged.update(run.live.judged);
