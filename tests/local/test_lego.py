@@ -5,7 +5,7 @@ import json
 
 def test_three_users_finish_the_papers_trace(lab, real_data):
     # The papers played it at 15 frames a second, which takes 67 s.
-    trace = {"recording": {"path": str(real_data / "lego" / "HeadTrace2"), "fps": 24}}
+    trace = {"recording": {"path": str(real_data / "lego" / "HeadTrace2"), "fps": 20}}
     population = {"users": 3, "arrival": {"window": "2s"}}
     result = lab.write(trace=trace, population=population, backend={"app": "lego"}).run()
 
