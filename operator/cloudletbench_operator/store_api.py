@@ -5,8 +5,8 @@
 `http://<fullname>-store.<release namespace>.svc:8080`.
 
 **Emulator, shaper and ingest containers** need a projected token with the same audience, of any account in
-their namespace (`default` will do; no Role is needed). Backend and load pods get none. Emulators take
-`results_url` and `trace_url`. For ingest Jobs see `cloudletbench_operator.ingest`.
+their namespace (`default` will do; no Role is needed). Backend and load pods get none.
+For ingest Jobs see `cloudletbench_operator.ingest`.
 
 **One Experiment**, with every step safe to repeat after a restart:
 
@@ -75,12 +75,6 @@ class StoreApi:
         if self._session is not None:
             await self._session.close()
             self._session = None
-
-    def results_url(self, key: ExperimentKey) -> str:
-        return self.url + key.route
-
-    def trace_url(self, namespace: str, digest: str) -> str:
-        return self.url + trace_route(namespace, digest)
 
     async def trace_info(self, namespace: str, digest: str) -> TraceInfo | None:
         """None where the namespace has no such trace, as for one that is read in place from a claim.
