@@ -138,7 +138,8 @@ def follow_sweep(lab: Lab, runs: int) -> list[float]:
     def reading() -> tuple[int, float]:
         return completed(), lab.cpu_seconds("operator") + lab.cpu_seconds("store")
 
-    print("| Runs | CPU a run, operator and store | Operator's peak MB |\n|--:|--:|--:|")
+    print("| Runs | CPU a run, operator and store | Operator's peak MB | Largest status |")
+    print("|--:|--:|--:|--:|", flush=True)
     lab.cluster.wait_for(completed, "the first run")
     costs, (done, cpu) = [], reading()
     for tenth in range(1, 11):
@@ -147,7 +148,9 @@ def follow_sweep(lab: Lab, runs: int) -> list[float]:
         (done_before, cpu_before), (done, cpu) = (done, cpu), reading()
         costs.append((cpu - cpu_before) / (done - done_before))
         megabytes = peak_megabytes(lab.cluster.processes["operator"].pid)
-        print(f"| {done:,} | {costs[-1] * 1000:.0f} ms | {megabytes:.0f} |", flush=True)
+        print(
+            f"| {done:,} | {costs[-1] * 1000:.0f} ms | {megabytes:.0f} | {lab.largest_status:,} |", flush=True
+        )
     return costs
 
 
@@ -167,7 +170,9 @@ def measure(lab: Lab, *, waiting: int, runs: int) -> bool:
     print(f"At its start the operator has {peak_megabytes(operator.pid):.0f} MB.", flush=True)
     fill_queue(lab, waiting=waiting, runs=runs)
     idle_writes, idle_share = idle(lab)
-    print(f"Idle, with {waiting} waiting, it uses {idle_share:.1%} of a core.\n", flush=True)
+    print(
+        f"Idle, with {waiting} waiting, it makes {idle_writes} writes and uses {idle_share:.1%} of a core.\n"
+    )
 
     before = lab.cluster.operator_writes()
     lab.cluster.call("PATCH", f"{RESOURCES}/experiments/endless", {"spec": {"cancel": True}})
