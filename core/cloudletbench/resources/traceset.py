@@ -9,8 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from cloudletbench.resources.base import Digest, FieldPath, Resource, Spec, at_most_one, exactly_one
 from cloudletbench.resources.domains import Domains
 from cloudletbench.resources.lego import LegoTask
-from cloudletbench.resources.located import Claim as Claim
-from cloudletbench.resources.located import Located
+from cloudletbench.resources.located import Claim, Located
 from cloudletbench.traces.limits import MAX_FPS, MAX_STEPS
 from cloudletbench.units import PositiveDuration
 
