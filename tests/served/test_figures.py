@@ -68,5 +68,24 @@ def test_a_backend_that_gives_no_scores_has_no_accuracy_rather_than_zero(tmp_pat
     assert served.latency_ms.count == 27
 
 
+def test_scores_in_percent_give_no_accuracy(tmp_path):
+    served = results_in(tmp_path).add_run([user_who_gets([0] * 10 + [87] * 20)]).point().served
+    assert {(part.accuracy, part.timely_accuracy) for part in (served, *served.domains)} == {(None, None)}
+    assert served.unavailable["accuracy"] == "the backend's scores do not lie between 0 and 1"
+
+
+@pytest.mark.parametrize(
+    ("factor", "frames_off", "processing"), [(1000, 20, None), (-1, 30, None), (1000, 1, 28)]
+)
+def test_timestamps_that_cannot_be_seconds_split_no_round_trip(tmp_path, factor, frames_off, processing):
+    frames, tasks = user_who_gets(1)
+    for column in ("backendReceived", "backendSent"):
+        frames[column][:frames_off] *= factor
+    point = results_in(tmp_path).add_run([(frames, tasks)]).point()
+    times = point.feedback_poor.processing_ms
+    assert (times and round(times.mean)) == processing
+    assert processing or "fit the round trip as seconds" in point.unavailable["feedbackPoor.processingMs"]
+
+
 def test_a_trace_that_is_not_of_domains_has_no_served_figures(tmp_path):
     assert Results(tmp_path).add_run().point().served is None

@@ -29,6 +29,9 @@ GAVE_UP = ("gaveUp", "disconnected", "abandoned")
 _BATCH_ROWS = 250_000
 # Ordinary quartz clocks stay within this of each other. It bounds a drift that could not be measured.
 _UNMEASURED_DRIFT = 100e-6
+_TIMESTAMP_SLACK = 0.02
+"""Seconds. Some clocks tick only every 16 ms."""
+_LEAST_POSSIBLE = 0.9
 
 
 @dataclass(frozen=True)
@@ -218,7 +221,8 @@ class StoredAttempt:
         sent, received, replied = (frames[c].to_numpy() for c in ("sent", "backendReceived", "backendSent"))
         is_answered = (frames["outcome"] == "answered").to_numpy()
         answered = np.where(is_answered, frames["answered"].to_numpy(), np.nan)
-        received, replied = np.where(is_answered, received, np.nan), np.where(is_answered, replied, np.nan)
+        is_timed = _is_possible(replied - received, answered - sent)
+        received, replied = np.where(is_timed, received, np.nan), np.where(is_timed, replied, np.nan)
         offset, error = np.full(len(frames), np.nan), np.full(len(frames), np.nan)
         clocks = {clock.instance: clock for clock in report.clocks} if report else {}
         for instance, rows in frames.groupby("instance", observed=True).indices.items():
@@ -229,6 +233,8 @@ class StoredAttempt:
         time = np.where(np.isnan(sent), frames["captured"].to_numpy(), sent)
         window = self.window
         return frames.assign(
+            backendReceived=received,
+            backendSent=replied,
             time=time,
             inWindow=(time >= window.start) & (time <= window.end) if window else False,
             rich=is_answered & (frames["feedback"] != "none").to_numpy(),
@@ -241,6 +247,13 @@ class StoredAttempt:
             latencyMs=(answered - frames["captured"].to_numpy()) * 1000,
             latenessMs=(sent - frames["planned"].to_numpy()) * 1000,
         )
+
+
+def _is_possible(processing: NDArray[np.float64], rtt: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Processing lies within the round trip. Where it often does not, the unit is wrong for the rest too."""
+    slack = _TIMESTAMP_SLACK + 0.01 * rtt
+    fits: NDArray[np.bool_] = (processing >= -slack) & (processing <= rtt + slack)
+    return fits & (fits.sum() >= _LEAST_POSSIBLE * np.count_nonzero(~np.isnan(processing + rtt)))
 
 
 def clock_offset(

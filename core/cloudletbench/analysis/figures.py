@@ -21,7 +21,7 @@ from cloudletbench.results.figures import (
     Users,
 )
 
-_NO_TIMESTAMPS = "the backend puts no timestamps in its replies"
+_NO_TIMESTAMPS = "the backend puts no timestamps in its replies, or none that fit the round trip as seconds"
 _NO_CLOCK = "the backend's clock could not be read"
 _NONE_PLANNED = "no frame was planned while all users ran"
 

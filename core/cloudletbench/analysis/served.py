@@ -4,7 +4,7 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -36,6 +36,8 @@ _WHOLE: _Scope = ("point", None)
 class _ScoreSum(Sum):
     planned: int = 0
     scored: int = 0
+    out_of_range: int = 0
+    """Scores beyond 0 to 1, such as percentages. Those that happen to lie within mean nothing either."""
     score: float = 0.0
     timely_score: float = 0.0
     latency: Distribution = field(default_factory=Distribution)
@@ -47,6 +49,7 @@ class _ScoreSum(Sum):
         return cls(
             planned=len(frames),
             scored=int(np.isfinite(scores).sum()),
+            out_of_range=int((np.abs(scores - 0.5) > 0.5 + 1e-6).sum()),
             score=float(np.nansum(scores)),
             timely_score=float(
                 np.nansum(scores[latency.round(6) <= frames["deadlineMs"].to_numpy().round(6)])
@@ -56,13 +59,13 @@ class _ScoreSum(Sum):
 
     @property
     def accuracy(self) -> float | None:
-        return tidy(self.score / self.scored) if self.scored else None
+        return tidy(self.score / self.scored) if self.scored and not self.out_of_range else None
 
     @property
     def timely_accuracy(self) -> float | None:
         """An answer that has no score, as for a mask that is all void, is neither right nor wrong."""
         unscored = self.latency.count - self.scored
-        if not self.planned or (unscored and not self.scored):
+        if not self.planned or self.out_of_range or (unscored and not self.scored):
             return None
         return tidy(self.timely_score / (self.planned - unscored))
 
@@ -80,6 +83,8 @@ def summarise_served(attempts: Iterator[StoredAttempt], confidence: float) -> Se
     pooled: dict[_Scope, _ScoreSum] = {}
     for sums in runs:
         pooled = merged(pooled, sums)
+    if out_of_range := sum(total.out_of_range for total in pooled.values()):
+        pooled = {scope: replace(total, out_of_range=out_of_range) for scope, total in pooled.items()}
 
     def figures(scope: _Scope) -> dict[str, Any]:
         return _figures(pooled.get(scope, _ScoreSum()), [r[scope] for r in runs if scope in r], confidence)
@@ -138,6 +143,8 @@ def _sums(attempt: StoredAttempt, clock: DomainClock, cuts: int) -> dict[_Scope,
 def _figures(total: _ScoreSum, runs: Sequence[_ScoreSum], confidence: float) -> dict[str, Any]:
     if not total.planned:
         reason = "no frame was planned while all users ran"
+    elif total.out_of_range and total.latency.count:
+        reason = "the backend's scores do not lie between 0 and 1"
     else:
         reason = "the backend's replies have no score" if total.latency.count else "no frame was answered"
     values = {
@@ -149,7 +156,8 @@ def _figures(total: _ScoreSum, runs: Sequence[_ScoreSum], confidence: float) -> 
     of_runs = {"accuracy": [r.accuracy for r in runs], "timelyAccuracy": [r.timely_accuracy for r in runs]}
     intervals: dict[str, Interval] = {}
     for name, scores in of_runs.items():
-        if interval := mean_interval([score for score in scores if score is not None], confidence):
+        known = [score for score in scores if score is not None and values[name] is not None]
+        if interval := mean_interval(known, confidence):
             intervals[name] = max(0.0, interval[0]), min(1.0, interval[1])
     return {
         **values,
