@@ -61,8 +61,8 @@ HEALTHY = {
     "get podmonitors": items(),
     "get nodes": items(*[{"status": {"allocatable": {"cpu": "4", "nvidia.com/gpu": "2"}}}] * 2),
     "SelfSubjectAccessReview create": {"status": {"allowed": True}},
-    "UserPopulation get": {"status": {"conditions": []}},
-    "Pod get": pod(terminated={"exitCode": 0}),
+    "get userpopulations": {"status": {"conditions": []}},
+    "get pods": pod(terminated={"exitCode": 0}),
     "Pod create": "",
     "create": "",
     "delete": "",
@@ -90,7 +90,7 @@ def ask(command, monkeypatch):
             if arguments[:2] == ("create", "--filename=-") and "metadata" in sent:
                 left.add(sent["metadata"]["name"])
             if arguments[0] == "delete":
-                left.remove(sent["metadata"]["name"])
+                left.remove(arguments[2])
             return reply if isinstance(reply, str) else json.dumps(reply)
 
         monkeypatch.setattr(Kubectl, "run", run)
@@ -121,7 +121,7 @@ def test_a_healthy_cluster(ask):
 UNINSTALLED = dict.fromkeys(("version", "operator", "store", "netem", "prometheus"))
 NO_SERVER = {"get services --selector": items()}
 STACK = NO_SERVER | {"--raw=/apis": groups("cloudletbench.dev", "monitoring.coreos.com")}
-NO_ACCESS = {"access": False} | dict.fromkeys(("operator", "podSecurity", "netem"))
+NO_ACCESS = {"access": False} | dict.fromkeys(("operator", "store", "podSecurity", "netem"))
 
 
 @pytest.mark.parametrize(
@@ -134,17 +134,17 @@ NO_ACCESS = {"access": False} | dict.fromkeys(("operator", "podSecurity", "netem
         ({"get clusterrole": locator("0.0.1")}, 0, {"version": False}),
         ({"SelfSubjectAccessReview create": {"status": {"allowed": False}}}, 1, NO_ACCESS),
         ({"get namespace": ""}, 1, NO_ACCESS),
-        ({"UserPopulation get": {}}, 1, {"operator": False}),
-        ({"UserPopulation get": RunError("timeout")}, 1, {"operator": None}),
+        ({"get userpopulations": {}}, 1, {"operator": False}),
+        ({"get userpopulations": RunError("timeout")}, 1, {"operator": None}),
         ({"/healthz": DOWN}, 1, {"store": False}),
         ({"get persistentvolumeclaim": {"status": {"phase": "Pending"}}}, 0, {"storage": False}),
         ({"get deployments": forbidden("deployments")}, 0, {"storage": None}),
         ({"Pod create": REFUSED}, 0, {"podSecurity": False, "netem": False}),
         ({"Pod create": RunError("exceeded quota")}, 0, {"podSecurity": None, "netem": None}),
-        ({"Pod get": pod(terminated={"exitCode": 1, "message": "on node n, no ifb"})}, 0, {"netem": False}),
-        ({"Pod get": pod(terminated={"exitCode": 137, "reason": "OOMKilled"})}, 0, {"netem": None}),
-        ({"Pod get": pod(waiting={"reason": "ErrImagePull"})}, 0, {"netem": None}),
-        ({"Pod get": {"spec": {}, "status": {}}}, 0, {"netem": None}),
+        ({"get pods": pod(terminated={"exitCode": 1, "message": "on node n, no ifb"})}, 0, {"netem": False}),
+        ({"get pods": pod(terminated={"exitCode": 137, "reason": "OOMKilled"})}, 0, {"netem": None}),
+        ({"get pods": pod(waiting={"reason": "ErrImagePull"})}, 0, {"netem": None}),
+        ({"get pods": {"spec": {}, "status": {}}}, 0, {"netem": None}),
         ({"get nodes": forbidden("nodes")}, 0, {"gpu": None}),
         ({"get nodes": items({"status": {"allocatable": {"nvidia.com/gpu": "0"}}})}, 0, {"gpu": False}),
         ({"/-/ready": DOWN}, 0, {"prometheus": False}),
@@ -167,11 +167,11 @@ def test_a_store_whose_bucket_is_down(ask, monkeypatch):
 
 
 def test_ctrl_c_removes_the_trial_pod(ask):
-    assert ask({"Pod get": KeyboardInterrupt()}).status == 130
+    assert ask({"get pods": KeyboardInterrupt()}).status == 130
 
 
 def test_the_table_never_shows_doubt_as_an_answer(ask):
-    text = " ".join(ask({"get nodes": forbidden("nodes"), "UserPopulation get": RunError("?")}).out.split())
+    text = " ".join(ask({"get nodes": forbidden("nodes"), "get userpopulations": RunError("?")}).out.split())
 
     assert "gpu could not tell you may not list nodes" in text
     assert text.endswith("Could not tell whether Experiments can run: see operator.")

@@ -50,7 +50,7 @@ def examine_cluster(namespace: str | None, context: str | None) -> list[Finding]
         _examine("version", after(chart, cluster.version)),
         access,
         _examine("operator", after(chart, after(access, cluster.operator)), required=True),
-        _examine("store", after(chart, cluster.store), required=True),
+        _examine("store", after(chart, after(access, cluster.store)), required=True),
         _examine("storage", after(chart, cluster.volume) if not chart.blocks else cluster.default_class),
         admission,
         _examine("netem", _netem_refused if admission.answer.ok is False else netem),

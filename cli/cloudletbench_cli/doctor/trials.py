@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from cloudletbench.errors import RunError
-from cloudletbench.resources.base import API_VERSION, NodeChoice
+from cloudletbench.resources.base import API_VERSION, GROUP, NodeChoice
 from cloudletbench_cli.cluster.kubectl import Kubectl
 from cloudletbench_cli.doctor.findings import Answer
 from cloudletbench_operator.names import COMPONENT, Owner
@@ -24,7 +24,7 @@ _UNKNOWN_IMAGES = Images(emulator="cloudletbench-emulator", backend="", vision="
 def try_operator(kubectl: Kubectl, home: str) -> Answer:
     """A UserPopulation starts nothing, and the operator gives it a status."""
     population = {"apiVersion": API_VERSION, "kind": "UserPopulation", "spec": {"users": 1}}
-    with _created(kubectl, population) as read:
+    with _created(kubectl, f"userpopulations.{GROUP}", population) as read:
         if _watch(read, lambda seen: "status" in seen, OPERATOR_SECONDS).get("status"):
             return Answer(True, "it answered a trial UserPopulation")
     return Answer(
@@ -58,7 +58,7 @@ def try_admission(kubectl: Kubectl) -> Answer:
 
 def try_netem(kubectl: Kubectl, images: Images) -> Answer:
     """With the pod that the operator would use, on one node."""
-    with _created(kubectl, _shaper_pod(kubectl, images)) as read:
+    with _created(kubectl, "pods", _shaper_pod(kubectl, images)) as read:
         pod = _watch(read, lambda seen: "terminated" in _state(seen) or _lacks_image(seen), POD_SECONDS)
     node, ending = pod["spec"].get("nodeName"), _state(pod).get("terminated", {})
     if ending.get("exitCode") == 0:
@@ -100,16 +100,17 @@ def _named(resource: Object) -> Object:
 
 
 @contextmanager
-def _created(kubectl: Kubectl, resource: Object) -> Iterator[Callable[[], Object]]:
+def _created(kubectl: Kubectl, kind: str, resource: Object) -> Iterator[Callable[[], Object]]:
     """Gives a function that reads it."""
-    text = json.dumps(_named(resource))
+    named = _named(resource)
+    name, text = named["metadata"]["name"], json.dumps(named)
     # Asked first, so that a refusal is not followed by a refused deletion that would hide it.
     kubectl.run("create", "--dry-run=server", "--filename=-", stdin=text)
     try:
         kubectl.run("create", "--filename=-", stdin=text)
-        yield lambda: json.loads(kubectl.run("get", "--filename=-", "--output=json", stdin=text))
+        yield lambda: json.loads(kubectl.run("get", kind, name, "--output=json"))
     finally:
-        kubectl.run("delete", "--filename=-", "--ignore-not-found", "--wait=false", stdin=text)
+        kubectl.run("delete", kind, name, "--ignore-not-found", "--wait=false")
 
 
 def _watch(read: Callable[[], Object], is_settled: Callable[[Object], bool], seconds: float) -> Object:
