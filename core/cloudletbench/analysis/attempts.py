@@ -253,7 +253,8 @@ def _is_possible(processing: NDArray[np.float64], rtt: NDArray[np.float64]) -> N
     """Processing lies within the round trip. Where it often does not, the unit is wrong for the rest too."""
     slack = _TIMESTAMP_SLACK + 0.01 * rtt
     fits: NDArray[np.bool_] = (processing >= -slack) & (processing <= rtt + slack)
-    return fits & (fits.sum() >= _LEAST_POSSIBLE * np.count_nonzero(~np.isnan(processing + rtt)))
+    timed = np.count_nonzero(~np.isnan(processing + rtt))
+    return fits if fits.sum() >= _LEAST_POSSIBLE * timed else np.zeros_like(fits)
 
 
 def clock_offset(
