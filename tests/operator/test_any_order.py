@@ -85,17 +85,20 @@ class Chaos(World):
         self.switch(suspend=not self.resource()["spec"].get("suspend"))
 
     def strike(self):
-        if pods := [pod for pod in self._running() if pod["spec"]["nodeName"] not in self.silent_nodes]:
-            pod, fault = self.random.choice(pods), self.random.choice([delete, evict, reboot, crash])
-            if fault is crash and component_of(pod) == "backend":
-                # Before the start, it would end the Experiment.
-                if attempts := self._using(pod):
-                    self.crashed |= attempts
-                    self.frames_lost = 40
-                    crash(self, pod)
-            else:
-                self._note_harm(pod)
-                fault(self, pod)
+        if pods := self._within_reach():
+            pod = self.random.choice(pods)
+            faults = [delete, evict, reboot, *([crash] if component_of(pod) == "emulator" else [])]
+            self._note_harm(pod)
+            self.random.choice(faults)(self, pod)
+
+    def shards_work(self):
+        """Now and then a backend gives way under their load."""
+        for pod in self._within_reach():
+            if component_of(pod) == "backend" and self._using(pod) and self.random.random() < 0.2:
+                self.crashed |= self._using(pod)
+                self.frames_lost = 40
+                crash(self, pod)
+        super().shards_work()
 
     def toggle_power(self):
         there = [pod for pod in self._running() if component_of(pod) == "backend"]
@@ -117,6 +120,9 @@ class Chaos(World):
     def _running(self):
         pods = [pod for pod in self.pods() if "deletionTimestamp" not in pod["metadata"]]
         return [pod for pod in pods if pod.get("status", {}).get("phase") == "Running"]
+
+    def _within_reach(self):
+        return [pod for pod in self._running() if pod["spec"]["nodeName"] not in self.silent_nodes]
 
     def _note_harm(self, pod):
         self.touched.add(pod["metadata"]["labels"][names.OWNER_UID])
@@ -198,7 +204,7 @@ async def play(random):
     assert not world.pods()
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(24))
 def test_in_any_order_of_events_each_run_counts_once(seed, monkeypatch):
     monkeypatch.setattr(passes, "reconcile_experiment", checked)
     asyncio.run(play(Random(seed)))

@@ -54,9 +54,8 @@ class Context:
         actions: list[Action] = []
         for pod in pods:
             at_once = diagnosis.is_stranded(pod, self.observed.nodes)
-            if pod.gone_by is None or (
-                at_once and pod.raw["metadata"].get("deletionGracePeriodSeconds") != 0
-            ):
+            has_grace = pod.raw["metadata"].get("deletionGracePeriodSeconds") != 0
+            if pod.gone_by is None or (at_once and has_grace):
                 actions.append(Delete("Pod", pod.name, pod.uid, at_once))
         return actions
 

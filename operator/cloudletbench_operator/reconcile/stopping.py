@@ -70,9 +70,8 @@ def await_verdict(attempt: Attempt) -> Decision:
         return ending.conclude(context, attempt.stored.state, ending.failure(cause))
     keeps_backends = attempt.backend.restart == "onChange"
     spent = [pod for pod in context.observed.pods if not (keeps_backends and pod.component == "backend")]
-    return context.moving(
-        attempt.says("Analysing", "the store is judging it"), context.removal(spent), again_in=POLL
-    )
+    judging = attempt.says("Analysing", "the store is judging it")
+    return context.moving(judging, context.removal(spent), again_in=POLL)
 
 
 def _overdue(attempt: Attempt, start: float) -> Cause | None:
