@@ -1,15 +1,12 @@
 import os
-import secrets
+from contextlib import ExitStack
 
 import pytest
 
-from tests.cluster.support import SYSTEM_NAMESPACE, Kubectl, helm_install
+from tests.cluster.support import SYSTEM_NAMESPACE, Kubectl, helm_install, own_namespace
 from tests.support import unavailable
 
-
-def _namespace(name, level):
-    labels = {"pod-security.kubernetes.io/enforce": level}
-    return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}}
+pytest.register_assert_rewrite("tests.cluster.sweeps")
 
 
 @pytest.fixture(scope="session")
@@ -22,29 +19,16 @@ def cluster():
 
 @pytest.fixture(scope="session")
 def release(cluster):
-    """The chart with its default values, under the restricted level. It is kubectl in its namespace."""
-    cluster.apply(_namespace(SYSTEM_NAMESPACE, "restricted"))
+    """The chart, under the restricted level. It is kubectl in its namespace."""
+    Kubectl(SYSTEM_NAMESPACE).create_namespace()
     helm_install()
     return Kubectl(SYSTEM_NAMESPACE)
 
 
 @pytest.fixture
 def make_namespace(cluster, release):
-    made = []
-
-    def make(level="restricted"):
-        made.append(f"test-{secrets.token_hex(4)}")
-        cluster.apply(_namespace(made[-1], level))
-        return made[-1]
-
-    yield make
-    for name in made:
-        # Pytest shows this only for a test that failed.
-        print(Kubectl(name)("get", "experiments,tracesets,pods", "--output=wide", check=False).stdout)
-        print(Kubectl(name)("events", check=False).stdout)
-        # At once, since a namespace takes a while to go, and its Experiments would hold up the queue.
-        Kubectl(name)("delete", "experiments", "--all", check=False)
-        cluster("delete", "namespace", name, "--wait=false", "--ignore-not-found")
+    with ExitStack() as made:
+        yield lambda level="restricted": made.enter_context(own_namespace(level))
 
 
 @pytest.fixture

@@ -66,7 +66,7 @@ class Results:
     """A folder from `cloudletbench results get`."""
 
     def __init__(self, namespace, name, tmp_path):
-        self.folder = tmp_path / name
+        self.folder = tmp_path / name[:63]
         cloudletbench("results", "get", name, "--namespace", namespace, "--out", self.folder)
         self.summary = self.read("summary.json")
         self.provenance = self.read("provenance.json")

@@ -2,9 +2,11 @@
 
 import json
 import os
+import secrets
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import yaml
@@ -14,6 +16,7 @@ from tests.support import REPOSITORY
 RELEASE = "cloudletbench"
 SYSTEM_NAMESPACE = "cloudletbench-system"
 CHART = REPOSITORY / "charts" / "cloudletbench"
+HOSTNAME = "kubernetes.io/hostname"
 
 
 def image(name):
@@ -35,11 +38,17 @@ def cloudletbench(*arguments, **options):
 
 
 def helm_install(*options, chart=CHART):
-    """Installs or upgrades the release. Values from earlier calls are dropped."""
+    """Installs or upgrades the release. Values from earlier calls are dropped.
+
+    Experiments run side by side, and the release keeps off the second node, which tests take away.
+    """
+    home = json.dumps({HOSTNAME: Kubectl().nodes()[0]})
     execute(
         *("helm", "upgrade", "--install", RELEASE, chart, "--namespace", SYSTEM_NAMESPACE),
         *("--set", f"image.registry={os.environ['CLOUDLETBENCH_TEST_REGISTRY']}"),
         *("--set-string", f"image.tag={os.environ['CLOUDLETBENCH_TEST_TAG']}"),
+        *("--set", "operator.maxConcurrentExperiments=16"),
+        *("--set-json", f"operator.nodeSelector={home},store.nodeSelector={home}"),
         *("--reset-values", "--wait", "--timeout", "180s", *options),
     )
 
@@ -62,10 +71,15 @@ class Kubectl:
         scope = ("--namespace", self.namespace) if self.namespace else ()
         return execute("kubectl", *scope, *arguments, **options)
 
-    def apply(self, *manifests, **options):
+    def apply(self, *manifests, output="name", **options):
         """Takes YAML text and dicts."""
         documents = [m if isinstance(m, str) else yaml.safe_dump(m) for m in manifests]
-        return self("apply", "--filename", "-", stdin="\n---\n".join(documents), **options)
+        return self("apply", "--filename=-", f"--output={output}", stdin="\n---\n".join(documents), **options)
+
+    def create_namespace(self, level="restricted"):
+        metadata = {"name": self.namespace, "labels": {"pod-security.kubernetes.io/enforce": level}}
+        self.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+        self("wait", "--for=create", "serviceaccount/default", "--timeout=60s")
 
     def get(self, *arguments):
         return json.loads(self("get", *arguments, "--output", "json").stdout)
@@ -75,6 +89,24 @@ class Kubectl:
 
     def pods(self, selector="app.kubernetes.io/name=cloudletbench"):
         return self.get("pods", "--selector", selector)["items"]
+
+    def nodes(self):
+        return [node["metadata"]["name"] for node in self.get("nodes")["items"]]
+
+    def statuses(self, resource, *, timeout, what):
+        """The status now, and each one after it. Raises once the time is up."""
+        command = ["kubectl", "--namespace", self.namespace, "get", resource, "--watch"]
+        command += ['--output=jsonpath={.status}{"\\n"}']
+        deadline, status = time.monotonic() + timeout, None
+        while (left := deadline - time.monotonic()) > 0:
+            with subprocess.Popen([*command, f"--request-timeout={left}s"], stdout=subprocess.PIPE) as watch:
+                try:
+                    for line in watch.stdout:
+                        yield (status := json.loads(line.strip() or "{}"))
+                finally:
+                    watch.kill()
+            time.sleep(0.5)  # The API server may be restarting.
+        raise AssertionError(f"{what} did not happen to {resource} within {timeout} s: {status}")
 
     def status(self, resource):
         return self.get(resource).get("status", {})
@@ -87,11 +119,23 @@ class Kubectl:
 
     def finish(self, experiment, *, phase="Complete", timeout=180):
         """Waits for the Experiment's end, and returns its status."""
-
-        def ended():
-            status = self.status(f"experiment/{experiment}")
-            return status.get("phase") in ("Complete", "Failed") and status
-
-        status = eventually(ended, timeout=timeout, what=f"the end of {experiment}")
+        statuses = self.statuses(f"experiment/{experiment}", timeout=timeout, what="the end")
+        status = next(status for status in statuses if status.get("phase") in ("Complete", "Failed"))
         assert status["phase"] == phase, status
         return status
+
+
+@contextmanager
+def own_namespace(level="restricted"):
+    """The name of a new namespace that enforces the Pod Security level."""
+    kubectl = Kubectl(f"test-{secrets.token_hex(4)}")
+    kubectl.create_namespace(level)
+    try:
+        yield kubectl.namespace
+    finally:
+        # Pytest shows this only for a test that failed.
+        print(kubectl("get", "experiments,tracesets,pods", "--output=wide", check=False).stdout)
+        print(kubectl("events", check=False).stdout)
+        # At once, since a namespace takes a while to go, and its Experiments would run on meanwhile.
+        kubectl("delete", "experiments", "--all", check=False)
+        kubectl("delete", "namespace", kubectl.namespace, "--wait=false", "--ignore-not-found")

@@ -7,7 +7,7 @@ import pytest
 from cloudletbench.manifests import load_manifests
 from cloudletbench.schema.crds import KINDS
 from tests.cluster.support import cloudletbench, eventually
-from tests.manifests.study import BAD, EXPERIMENT, SCALARS, STUDY, TEMPLATE, changed
+from tests.manifests.study import BAD, DEEP, EXPERIMENT, SCALARS, SPELT, STUDY, TEMPLATE, changed
 
 pytestmark = pytest.mark.cluster
 
@@ -38,6 +38,7 @@ spec:
 
 def test_what_the_schema_can_see_is_refused_at_admission(kubectl):
     kubectl(*DRY_RUN, stdin=STUDY)
+    kubectl(*DRY_RUN, stdin=SPELT)
     admitted = {
         name for name, bad in BAD.items() if not kubectl(*DRY_RUN, stdin=bad.text, check=False).returncode
     }
@@ -66,6 +67,18 @@ def test_the_rest_ends_with_accepted_false(kubectl):
         eventually(all_refused, timeout=90)
     finally:
         print("not refused:", list(waiting.values()))
+
+
+def test_a_template_of_any_depth_is_refused_and_stops_no_operator(kubectl, release):
+    def restarts():
+        [pod] = release.pods("app.kubernetes.io/component=operator")
+        return pod["metadata"]["uid"], pod["status"]["containerStatuses"][0]["restartCount"]
+
+    before = restarts()
+    kubectl("create", "--filename=-", stdin=DEEP)
+    kubectl.wait("experiment/deep", "Accepted=False")
+    assert "nested deeper" in kubectl("get", "experiment/deep", "--output=jsonpath={.status.message}").stdout
+    assert restarts() == before
 
 
 def test_scalars_parse_as_kubectl_parses_them(kubectl):

@@ -34,7 +34,6 @@ def fill_a_claim(kubectl):
         "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}],
         "restartPolicy": "Never",
     }
-    eventually(lambda: kubectl("get", "serviceaccount/default", check=False).returncode == 0)
     kubectl.apply(
         {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"}, "spec": claim},
         {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "writer"}, "spec": pod},

@@ -15,7 +15,7 @@ import pytest
 import yaml
 
 from tests.cluster.manifests import Results, container, experiment, population, trace_set
-from tests.cluster.support import CHART, RELEASE, SYSTEM_NAMESPACE, Kubectl, eventually, execute, helm_install
+from tests.cluster.support import CHART, RELEASE, SYSTEM_NAMESPACE, Kubectl, execute, helm_install
 from tests.monitoring.grafana import DASHBOARDS, Prometheus, on_opening, panel_named, query_variables
 from tests.support import REPOSITORY
 
@@ -242,7 +242,6 @@ def test_the_api_server_admits_grafana_under_the_restricted_level(kubectl, names
     # The level is enforced on pods, not on Deployments.
     [template] = (o["spec"]["template"] for o in objects if o["kind"] == "Deployment")
     pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "trial"}, "spec": template["spec"]}
-    eventually(lambda: kubectl.get("serviceaccounts")["items"], what="the default account")
 
     done = kubectl("apply", "--dry-run=server", "--filename=-", stdin=yaml.safe_dump_all([*objects, pod]))
 

@@ -1,27 +1,24 @@
-"""Where pods go, and what is said when they cannot."""
+"""Where pods go."""
 
 import pytest
 
 from tests.cluster.manifests import (
     Results,
-    container,
     experiment,
     lego_server,
     own_backend,
     population,
     trace_set,
 )
-from tests.cluster.support import eventually
+from tests.cluster.support import HOSTNAME, eventually
 
 pytestmark = pytest.mark.cluster
-
-HOSTNAME = "kubernetes.io/hostname"
 
 
 @pytest.fixture
 def nodes(cluster):
     """A plain node, and a tainted one that advertises two GPUs."""
-    plain, gpu = (node["metadata"]["name"] for node in cluster.get("nodes")["items"])
+    plain, gpu = cluster.nodes()
 
     def advertise(count):
         devices = {"nvidia.com/gpu": count}
@@ -37,16 +34,6 @@ def nodes(cluster):
         cluster("taint", "node", gpu, "nvidia.com/gpu-", check=False)
         cluster("label", "node", gpu, "nvidia.com/gpu.product-")
         advertise(None)
-
-
-def held_up(kubectl, name, reason):
-    """The message of the Progressing condition, which has to name the cause within a minute."""
-
-    def look():
-        progressing = kubectl.condition(f"experiment/{name}", "Progressing")
-        return progressing.get("reason") == reason and progressing["status"] == "False" and progressing
-
-    return eventually(look, timeout=60, what=f"{reason} for {name}")["message"]
 
 
 def test_two_pools_of_a_users_own_image(kubectl, namespace, nodes, tmp_path):
@@ -72,15 +59,6 @@ def test_two_pools_of_a_users_own_image(kubectl, namespace, nodes, tmp_path):
     labels = {node["name"]: node["gpu"] for node in results.provenance["nodes"]}
     assert labels == {plain: {}, gpu: {"nvidia.com/gpu.product": "Test-GPU"}}
 
-    kubectl.apply(
-        experiment("greedy", {"pools": [near, {**far, "gpu": {"count": 3}}], "startupTimeout": "8s"})
-    )
-    assert "Insufficient nvidia.com/gpu" in held_up(kubectl, "greedy", "Unschedulable")
-    status = kubectl.finish("greedy", phase="Failed")
-    assert status["reason"] == "Unschedulable"
-    assert "startupTimeout" in status["message"]
-    eventually(lambda: not kubectl.pods(), what="the pods' removal")
-
 
 def test_a_node_for_each_user_of_a_backend_that_already_runs(kubectl, namespace, tmp_path):
     kubectl.apply(trace_set(), population(users=2, usersPerNode=1))
@@ -98,25 +76,3 @@ def test_a_node_for_each_user_of_a_backend_that_already_runs(kubectl, namespace,
 
     [point] = Results(namespace, "devices", tmp_path).summary["points"]
     assert [node["users"]["started"] for node in point["nodes"]] == [1, 1]
-
-
-def test_a_backend_that_cannot_start_says_why(kubectl):
-    kubectl.apply(trace_set(), population())
-    kubectl.wait("traceset/short", "Ready")
-
-    kubectl.apply(experiment("root", own_backend(container("-V", securityContext={"privileged": True}))))
-    assert 'violates PodSecurity "restricted' in held_up(kubectl, "root", "PodSecurityRefused")
-
-    crashing = container("-c", "exit('no model file')", terminationMessagePolicy="FallbackToLogsOnError")
-    kubectl.apply(experiment("crash", own_backend({**crashing, "resourses": {}})))
-    assert "status 1: no model file" in held_up(kubectl, "crash", "BackendCrashed")
-    assert "resourses" in kubectl("get", "events", "--field-selector=reason=PodWarning").stdout
-
-    absent = container("-V", image="localhost/absent:1", imagePullPolicy="Never")
-    kubectl.apply(experiment("image", own_backend(absent)))
-    assert "localhost/absent:1" in held_up(kubectl, "image", "ImageUnavailable")
-
-    kubectl("create", "quota", "none", "--hard=pods=0")
-    kubectl.apply(experiment("quota"))
-    assert "quota: none" in held_up(kubectl, "quota", "QuotaExceeded")
-    assert kubectl.status("experiment/quota")["phase"] == "Running"

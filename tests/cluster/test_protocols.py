@@ -3,6 +3,7 @@
 import io
 import subprocess
 import tarfile
+from functools import partial
 
 import pytest
 
@@ -45,37 +46,27 @@ def packed_peer():
 
 
 def test_the_real_gabriel_server_on_each_transport(kubectl, namespace, tmp_path):
-    def running_backend():
-        pods = kubectl.pods("app.kubernetes.io/component=backend")
-        names = [pod["metadata"]["name"] for pod in pods if pod["status"]["phase"] == "Running"]
-        return next((name for name in names if name.startswith(transport)), None)
+    def running_backend(transport):
+        selector = f"app.kubernetes.io/component=backend,cloudletbench.dev/experiment={transport}"
+        return next(
+            (p["metadata"]["name"] for p in kubectl.pods(selector) if p["status"]["phase"] == "Running"), None
+        )
 
     push_task(kubectl, namespace, tmp_path)
     peer = packed_peer()
-    for transport in rig.GABRIEL:
-        # Its WebSocket server listens only on localhost.
-        tap = transport == "websocket"
+    # Its WebSocket server listens only on localhost.
+    taps = {transport: transport == "websocket" for transport in rig.GABRIEL}
+    for transport, tap in taps.items():
         protocol = {"gabriel": {"transport": transport}, "feedback": rig.STEP_RULE}
         server = container("-c", AWAIT_PEER, f"{transport}=7000")
         kubectl.apply(experiment(transport, own_backend(server, protocol=protocol, tap=tap), shaping="model"))
-        pod = eventually(running_backend, what="the backend's start")
-        copy = [
-            "kubectl",
-            "--namespace",
-            namespace,
-            "exec",
-            "-i",
-            pod,
-            "-c",
-            "app",
-            "--",
-            "python",
-            "-c",
-            RECEIVE,
-        ]
-        subprocess.run(copy, input=peer, check=True, timeout=60)
-        kubectl.finish(transport)
+    for transport in taps:
+        pod = eventually(partial(running_backend, transport), what="the backend's start")
+        copy = ["kubectl", f"--namespace={namespace}", "exec", "-i", pod, "--container=app", "--", "python"]
+        subprocess.run([*copy, "-c", RECEIVE], input=peer, check=True, timeout=60)
 
+    for transport, tap in taps.items():
+        kubectl.finish(transport)
         [point] = Results(namespace, transport, tmp_path).summary["points"]
         rich = point["feedbackRich"]
         assert (point["users"]["finished"], point["frames"]["lost"], rich["count"]) == (1, 0, 2)

@@ -54,7 +54,6 @@ def not_ready(kubectl, name, reason):
 
 
 def test_every_source_gives_the_same_trace_or_says_why_not(kubectl):
-    eventually(lambda: kubectl("get", "serviceaccount/default", check=False).returncode == 0)
     kubectl.apply(trace_set("rendered"))
     url, checksum = serve_a_trace(kubectl)
     kubectl.apply(
