@@ -8,7 +8,6 @@ from pathlib import Path
 from pydantic import Field
 
 from cloudletbench.comparison.records import Comparison
-from cloudletbench.comparison.table import show_comparison
 from cloudletbench.errors import InputError
 from cloudletbench.records import Record
 from cloudletbench.resources.base import Label, ObjectName
@@ -95,6 +94,8 @@ class Browsing:
         return {"url": f"{REPORTS}{name}"}
 
     async def compare(self, pair: Pair) -> list[Block]:
+        from cloudletbench.comparison.table import show_comparison  # With pandas, like a report.
+
         folders = await self._confined([pair.baseline, pair.candidate])
         options = [
             "--json",

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from cloudletbench.errors import InputError
 from cloudletbench.records import Record
-from cloudletbench.report.source import check_folder
 from cloudletbench.results import layout
 from cloudletbench.results.history import read_record
 from cloudletbench.results.summary import Headline, Summary
@@ -41,6 +40,8 @@ def _stamp(folder: Path) -> int:
 
 @functools.lru_cache(maxsize=2000)
 def _described(folder: Path, name: str, _stamp: int, has_summary: bool) -> PastResult:
+    from cloudletbench.report.source import check_folder  # With pandas, which the server starts without.
+
     try:
         if (folder / layout.SUMMARY).is_symlink():
             raise InputError(f"its {layout.SUMMARY} is a symbolic link")
