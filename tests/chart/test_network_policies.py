@@ -6,6 +6,7 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 import pytest
+import yaml
 
 from cloudletbench.plan.placement import place
 from cloudletbench.plan.schedule import next_run
@@ -145,3 +146,9 @@ def test_the_switch_alone_cuts_off_neither_the_api_server_nor_a_run():
     ):
         assert passes(*flow, objects=objects), flow
     assert not passes("operator", LINK_LOCAL, 80, objects=objects)
+
+
+def test_no_pod_can_send_prometheus_elsewhere():
+    files = of_kind(rendered(), "ConfigMap")["cloudletbench-prometheus"]["data"]
+    jobs = yaml.safe_load(files["prometheus.yaml"])["scrape_configs"]
+    assert [job["follow_redirects"] for job in jobs] == [False] * 3

@@ -12,8 +12,9 @@ from cloudletbench.store.protocol import StoreRefusal, experiments_route
 from cloudletbench.traces.stored import write_trace
 from cloudletbench_cli.cluster import tunnel
 from cloudletbench_cli.cluster.kubectl import Kubectl as UsersKubectl
+from tests.chart.test_network_policies import VALUES
 from tests.cluster.manifests import Results, experiment, population, trace_set
-from tests.cluster.support import RELEASE, SYSTEM_NAMESPACE, cloudletbench, eventually
+from tests.cluster.support import CHART, RELEASE, SYSTEM_NAMESPACE, cloudletbench, eventually, execute
 from tests.store.harness import TRACE
 
 pytestmark = pytest.mark.cluster
@@ -76,3 +77,13 @@ def test_an_experiment_that_is_deleted_mid_run_keeps_its_finished_runs(kubectl, 
     cpu = readings[readings["measure"] == "cpuSeconds"]
     assert cpu["time"].min() < 1 and cpu["time"].max() >= 3
     assert cpu["value"].is_monotonic_increasing and cpu["value"].nunique() > 1
+
+
+def test_the_api_server_admits_the_network_policies_and_a_store_on_a_bucket(cluster, namespace):
+    values = {**VALUES, "networkPolicy": {**VALUES["networkPolicy"], "namespaces": [namespace]}}
+    command = ("helm", "template", "other", CHART, "--namespace", namespace, "--values=-")
+    rendered = yaml.safe_load_all(execute(*command, stdin=json.dumps(values)).stdout)
+    objects = [o for o in rendered if o and o["kind"] in ("NetworkPolicy", "Deployment")]
+    options = ("--dry-run=server", "--validate=strict", "--warnings-as-errors", "--output=name")
+    admitted = cluster("create", "--filename=-", *options, stdin=yaml.safe_dump_all(objects)).stdout
+    assert admitted.count("networkpolicy") == 7

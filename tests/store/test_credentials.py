@@ -149,3 +149,13 @@ async def test_the_store_is_given_no_address_of_a_users_to_read(backend):
     world.experiment(backend=backend)
     await world.run_until("Measuring")
     assert [instance.metrics_url for instance in world.results().assignments[1, 1].instances] == [None]
+
+
+async def test_a_swept_one_stays_out_of_the_status():
+    world = World()
+    world.references()
+    world.experiment(
+        backend=BACKENDS[0], sweep={"axes": [{"path": "backend.template", "values": [TEMPLATE]}]}
+    )
+    point = (await world.run_until("Measuring"))["current"]["point"]
+    assert "HF_TOKEN" in point and SECRET not in point
