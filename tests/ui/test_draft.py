@@ -1,3 +1,5 @@
+import json
+
 import pytest
 import yaml
 
@@ -178,6 +180,15 @@ def test_a_draft_is_saved_beside_its_file_and_over_nothing(workspace):
     assert (folder / "mine.yaml").read_text().startswith("# Mine.")
     assert sorted(path.name for path in folder.iterdir()) == ["l", "mine-2.yaml", *saved[1:], "mine.yaml"]
     assert list((workspace.root.parent / "outside").iterdir()) == []
+
+
+def test_odd_files_do_not_break_the_listing(workspace):
+    (workspace.root / "broken.yaml").write_text("apiVersion: cloudletbench.dev/v1alpha1\nkind: [")
+    (workspace.root / "data.yaml").write_text("names: [")
+    (workspace.root / "caf\udce9").mkdir()
+    assert json.loads(list_contents(workspace).to_json()) == {"manifests": ["broken.yaml"], "paths": []}
+    with pytest.raises(InputError, match=r"broken\.yaml:2: this is not valid YAML"):
+        open_manifest("broken.yaml", workspace)
 
 
 def test_the_forms_know_the_models_rules():

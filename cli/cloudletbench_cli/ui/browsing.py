@@ -1,4 +1,7 @@
-"""The page's requests about results: listing, downloading, reporting and comparing them."""
+"""The page's requests about results: listing, downloading, reporting and comparing them.
+
+What needs pandas is imported on first use, so that the server starts sooner.
+"""
 
 import secrets
 from collections.abc import Callable
@@ -15,7 +18,6 @@ from cloudletbench.results import layout
 from cloudletbench.results.history import read_record
 from cloudletbench.results.summary import Summary
 from cloudletbench_cli.cluster.kubectl import Kubectl
-from cloudletbench_cli.summary_table import show_summary
 from cloudletbench_cli.ui.blocks import Block, blocks_of
 from cloudletbench_cli.ui.children import cloudletbench, output_of
 from cloudletbench_cli.ui.guard import REPORTS
@@ -78,6 +80,8 @@ class Browsing:
         return Folder(folder=self._workspace.name_of(out))
 
     async def summary(self, asked: Folder) -> list[Block]:
+        from cloudletbench_cli.summary_table import show_summary
+
         path = self._workspace.inside(Path(asked.folder, layout.SUMMARY))
         if (summary := await in_thread(lambda: read_record(Summary, path))) is None:
             raise InputError(f"{asked.folder} has no {layout.SUMMARY}")
@@ -94,7 +98,7 @@ class Browsing:
         return {"url": f"{REPORTS}{name}"}
 
     async def compare(self, pair: Pair) -> list[Block]:
-        from cloudletbench.comparison.table import show_comparison  # With pandas, like a report.
+        from cloudletbench.comparison.table import show_comparison
 
         folders = await self._confined([pair.baseline, pair.candidate])
         options = [

@@ -1,6 +1,5 @@
 """What a draft can start from: the examples, and the manifests in the workspace."""
 
-import contextlib
 import itertools
 from pathlib import Path
 from typing import Any
@@ -65,10 +64,12 @@ def list_contents(workspace: Workspace) -> Contents:
 
 
 def _holds_an_experiment(path: Path) -> bool:
-    with contextlib.suppress(InputError):
-        if GROUP.encode() in _content(path):
-            return any(document.get("kind") == "Experiment" for document in _documents(path))
-    return False
+    try:
+        return GROUP.encode() in _content(path) and any(
+            d.get("kind") == "Experiment" for d in _documents(path)
+        )
+    except InputError as error:
+        return isinstance(error, ManifestError)  # Opening it then shows what is wrong.
 
 
 def _content(path: Path) -> bytes:

@@ -55,7 +55,7 @@ class Workspace:
             if not waiting:
                 return
             folder = waiting.popleft()
-            entries = [e for e in _entries(folder) if not (e.is_symlink() or e.name.startswith("."))]
+            entries = list(filter(_is_listed, _entries(folder)))
             files = sorted(entry.name for entry in entries if entry.is_file())
             yield folder, files
             is_deepest = len(folder.relative_to(self.root).parts) == _DEEPEST
@@ -84,6 +84,11 @@ class Workspace:
 def _numbered(folder: Path, stem: str, suffix: str = "") -> Iterator[Path]:
     yield folder / f"{stem}{suffix}"
     yield from (folder / f"{stem}-{number}{suffix}" for number in itertools.count(2))
+
+
+def _is_listed(entry: os.DirEntry[str]) -> bool:
+    """A name that is not UTF-8 could not be sent to the page."""
+    return entry.name.isprintable() and not (entry.is_symlink() or entry.name.startswith("."))
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:

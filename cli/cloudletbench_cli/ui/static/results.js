@@ -107,7 +107,7 @@ function table(results, buttonOf) {
       ),
       h("td", {}, ending, phase === "Failed" && h("small", {}, reason)),
       h("td", {}, headline ? [answer(headline.valid), h("small", {}, headline.problem?.reason)] : "–"),
-      h("td", {}, headline && headline.users !== 0 ? answer(headline.objectiveMet) : "–"),
+      h("td", {}, headline?.points && headline.users !== 0 ? answer(headline.objectiveMet) : "–"),
       h("td.number", {}, button),
     );
   };

@@ -155,7 +155,7 @@ function watching(signal) {
 
 function stageOf({ stage, exitStatus, wasCancelled }) {
   if (stage !== "ended") return [stage, "busy"];
-  const byStatus = { 0: ["finished", "good"], 3: ["objective missed", "bad"], 4: ["not valid", "bad"] };
+  const byStatus = { 0: ["finished", "plain"], 3: ["objective missed", "bad"], 4: ["not valid", "bad"] };
   return byStatus[exitStatus] ?? (wasCancelled ? ["cancelled", "open"] : ["failed", "bad"]);
 }
 
