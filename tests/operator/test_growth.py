@@ -5,11 +5,12 @@ from unittest.mock import Mock
 
 import pytest
 
-from cloudletbench.plan import points, schedule
+from cloudletbench.plan import schedule
 from cloudletbench.plan.runs import Verdict
 from cloudletbench_operator import directory
 from cloudletbench_operator.controller import WORKERS, Controller
 from cloudletbench_operator.kube import Key
+from cloudletbench_operator.reconcile import references
 from tests.plan.setups import make_setup
 
 FRONT = 10
@@ -39,14 +40,19 @@ async def test_a_waiting_sweep_is_checked_again_only_when_something_has_changed(
     world.experiment("queued", sweep=sweep)
     world.experiment("suspended", sweep=sweep, suspend=True)
     await world.settle()
-    built, parsed, writes = spy(points, "point_with"), spy(directory, "references_of"), world.cluster.writes
+    checked, parsed, writes = (
+        spy(references, "check_setup"),
+        spy(directory, "references_of"),
+        world.cluster.writes,
+    )
     world.wait(30)
     await world.reconcile()
-    assert (built.call_count, parsed.call_count, world.cluster.writes) == (0, 0, writes)
+    assert (checked.call_count, parsed.call_count, world.cluster.writes) == (0, 0, writes)
 
     world.apply("UserPopulation", "users", {"users": 2, "groups": [{"name": "far", "pool": "absent"}]})
     await world.reconcile()
     assert [world.status(name)["reason"] for name in ("queued", "suspended")] == ["InvalidSpec"] * 2
+    assert checked.call_count == 2
 
 
 async def test_a_turn_wakes_checks_and_rewrites_only_the_front_of_the_queue(world, spy):
@@ -58,11 +64,11 @@ async def test_a_turn_wakes_checks_and_rewrites_only_the_front_of_the_queue(worl
     controller.experiment_changed(ended, deleted=True)
     assert world.metrics.registry.get_sample_value("cloudletbench_operator_work_queue_depth") == 1 + FRONT
 
-    written, built = spy(world.cluster, "replace_status"), spy(points, "point_with")
+    written, checked = spy(world.cluster, "replace_status"), spy(references, "check_setup")
     await world.settle()
     assert world.status(queued[0])["phase"] == "Running"
     assert {call.args[0]["metadata"]["name"] for call in written.mock_calls} == set(queued[: FRONT + 1])
-    assert {call.args[0].experiment.name for call in built.mock_calls} == set(queued[: FRONT + 1])
+    assert {call.args[0].experiment.name for call in checked.mock_calls} == set(queued[: FRONT + 1])
 
 
 async def test_a_running_experiment_does_not_wait_for_the_passes_of_others(world):
