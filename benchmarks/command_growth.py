@@ -35,7 +35,7 @@ RENDERED = {"rendered": {"task": "turtle"}}
 
 
 def photos(frames: int) -> list[list[bytes]]:
-    """By step: JPEGs of about 30 KB, each of which differs from the others in its comment."""
+    """By step: JPEGs of about 40 KB, each of which differs from the others in its comment."""
     noise = np.random.default_rng(1).integers(256, size=(45, 80, 3), dtype=np.uint8)
     image, encoded = Image.fromarray(noise).resize((640, 360)), io.BytesIO()
     image.save(encoded, "JPEG", quality=60, comment="?" * 8)
@@ -109,7 +109,8 @@ CASES = [
     Case("trace inspect", "frames", STEPS, 2000, inspect_trace),
     Case("validate", "users", 1, 10_000, by("users", validate)),
     Case("validate", "points", 10, 1000, validate_sweep),
-    Case("run", "frames of trace", 50, 2000, by("frames", run)),
+    # A shorter trace would stay below the runner's later peak, which it reaches in drawing the report.
+    Case("run", "frames of trace", 50, 8000, by("frames", run)),
     Case("run", "users", 1, 6, by("users", run, seconds=60)),
     Case("run", "seconds", 2, 18, by("seconds", run, users=20)),
     Case("report", "users", 4, 100, by("users", report, tasks=4)),
