@@ -33,16 +33,15 @@ class Sweep:
         self.kubectl, self.name, self.resource = kubectl, name, f"experiment/{name}"
         self._retries = spec.get("retries", 2)
         applied = kubectl.apply(experiment(name, backend or pliable_backend(), **spec), output="json")
-        self._owned = f"cloudletbench.dev/owner-uid={json.loads(applied.stdout)['metadata']['uid']}"
+        self._uid = json.loads(applied.stdout)["metadata"]["uid"]
 
     @property
     def status(self):
         return self.kubectl.status(self.resource)
 
     def pods(self, component=None):
-        return self.kubectl.pods(
-            self._owned + (f",app.kubernetes.io/component={component}" if component else "")
-        )
+        kind = f",app.kubernetes.io/component={component}" if component else ""
+        return self.kubectl.pods(f"cloudletbench.dev/owner-uid={self._uid}{kind}")
 
     def pod(self, component):
         [pod] = (pod for pod in self.pods(component) if "deletionTimestamp" not in pod["metadata"])
@@ -63,6 +62,11 @@ class Sweep:
         [progressing] = (c for c in status["conditions"] if c["type"] == "Progressing")
         assert progressing["reason"] == reason
         return progressing["message"]
+
+    def warns_of(self, reason):
+        """The message, within a minute. An event stays, where the status may already have moved on."""
+        selector = f"--field-selector=involvedObject.uid={self._uid},type=Warning,reason={reason}"
+        return eventually(lambda: self.kubectl.get("events", selector)["items"], what=reason)[0]["message"]
 
     def plays(self, run, attempt=1):
         """Returns once the users of that attempt are sending frames."""

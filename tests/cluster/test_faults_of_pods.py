@@ -31,7 +31,7 @@ def emulators_are_taken_away_among_sidecars_and_long_names(_, tmp_path):
         sweep.plays(run=1, attempt=2)
         kubectl("delete", f"traceset/{name}", f"userpopulation/{name}")
         with faults.evicted(kubectl, sweep.pod("emulator")):
-            sweep.reaches("PodEvicted")
+            sweep.warns_of("PodEvicted")
 
         sweep.completes(run=1, attempt=3)
         results = sweep.check(tmp_path, "disturbed PodDeleted", "disturbed PodEvicted", "completed")
@@ -52,7 +52,7 @@ def backends_are_taken_away_until_the_budget_is_spent(kubectl, tmp_path):
     sweep.completes(run=1)
     sweep.plays(run=2)
     with faults.evicted(kubectl, sweep.pod("backend")):
-        sweep.reaches("PodEvicted")
+        sweep.warns_of("PodEvicted")
     sweep.plays(run=2, attempt=2)
     kubectl("delete", "pod", sweep.pod("backend"), "--wait=false")
     sweep.check(tmp_path, "completed", "disturbed PodEvicted", "disturbed PodDeleted", ends="PodDeleted")
@@ -113,9 +113,11 @@ def cannot_start(kubectl, tmp_path, reason, backend):
     """Returns the message."""
     kubectl.wait("traceset/short", "Ready")
     sweep = Sweep(kubectl, reason.lower(), backend)
-    message = sweep.is_held_up_by(reason)
+    sweep.warns_of(reason)
     sweep.check(tmp_path, f"failed {reason}", ends=reason)
-    return message + sweep.status["message"]
+    progressing = kubectl.condition(sweep.resource, "Progressing")
+    assert (progressing["status"], progressing["reason"]) == ("False", reason)
+    return progressing["message"]
 
 
 def no_node_fits(kubectl, tmp_path):
