@@ -167,3 +167,10 @@ def test_the_table_of_a_failure(tmp_path):
         Results(tmp_path).add_run([], outcome="failed", reason="Unschedulable", message="No GPU").summary()
     )
     assert "No GPU" in text and "Finished no (Unschedulable)" in text
+
+
+def test_an_attempt_that_does_not_count_is_judged_without_pandas(tmp_path):
+    Results(tmp_path).add_run(outcome="disturbed", judge=False)
+    script = "import sys; sys.modules['pandas'] = None; from cloudletbench_operator.store.analyse import main"
+    subprocess.run([sys.executable, "-c", f"{script}; main(*sys.argv[1:])", tmp_path, "1", "1"], check=True)
+    assert [verdict.outcome for verdict in read_verdicts(tmp_path)] == ["disturbed"]

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from cloudletbench.adaptation.points import judge_run
-from cloudletbench.analysis.digest import digest_of
 from cloudletbench.errors import InputError
 from cloudletbench.plan.runs import Verdict
 from cloudletbench.results.attempt import AttemptManifest
@@ -17,9 +15,14 @@ def judge_attempt(folder: Path, paths: AttemptPaths) -> Verdict:
     manifest = read_record(AttemptManifest, folder / paths.manifest)
     if manifest is None:
         raise InputError(f"{folder / paths.folder} has no manifest, so it cannot be judged yet")
+    # Imported late: the store starts a process for each verdict, and a retry should not wait for pandas.
     if manifest.outcome == "completed" and manifest.run.point.on_device:
+        from cloudletbench.adaptation.points import judge_run
+
         verdict = judge_run(folder, manifest.run)
     elif manifest.outcome == "completed":
+        from cloudletbench.analysis.digest import digest_of
+
         verdict = digest_of(folder, paths).facts.verdict
     else:
         verdict = Verdict(
