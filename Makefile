@@ -21,7 +21,7 @@ demo: $(VENV)/.installed ## Install into .venv and run examples/demo.yaml
 install: $(VENV)/.installed-dev $(VENV)/peers/.installed ## Install into .venv with the development tools
 
 test: lint ## Run the static checks and every test that needs no cluster
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST_ARGS)
+	$(if $(PYTEST_ARGS),$(BIN)/pytest --numprocesses 2 --dist loadfile $(PYTEST_ARGS),hack/test.sh $(BIN)/pytest)
 
 lint: install ## Run the static checks: ruff, mypy and import-linter
 	$(BIN)/ruff check .
