@@ -52,6 +52,13 @@ def test_what_is_there_stays(here, command):
     assert list(precious.parent.iterdir()) == [precious] and precious.read_text() == "precious"
 
 
+def test_a_footprint_replaces_an_empty_file_or_an_earlier_one(here):
+    (here / "app.json").touch()
+    for _ in range(2):
+        assert "app.json (replaced)" in invoke("footprint", "results", "--out", "app.json").output
+        assert '"kinds"' in (here / "app.json").read_text()
+
+
 def test_a_folder_that_cannot_be_made_is_named(here):
     with pytest.raises(RunError, match=r"cannot write task\.trace/out: Not a directory"):
         invoke("run", "results/manifests.yaml", "--out", "task.trace/out")

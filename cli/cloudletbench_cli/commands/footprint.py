@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from cloudletbench.errors import InputError
 from cloudletbench_cli.commands.outputs import Force, check_unused_file
 
 
@@ -40,8 +41,9 @@ def footprint(
     from cloudletbench_cli.terminal import Terminal
 
     check_folder(folder)
+    replaces = out is not None and out.is_file()
     if out is not None:
-        check_unused_file(out, force=force)
+        check_unused_file(out, force=force or (replaces and _is_expendable(out)))
     derived = derive_footprint(folder, point=point)
     if out is None:
         typer.echo(footprint_json(derived).decode(), nl=False)
@@ -63,4 +65,15 @@ def footprint(
     for doubt in derived.calibration.doubts:
         console.print(doubt)
     if out is not None:
-        console.print(f"Footprint: {out}", soft_wrap=True)
+        console.print(f"Footprint: {out}{' (replaced)' if replaces else ''}", soft_wrap=True)
+
+
+def _is_expendable(file: Path) -> bool:
+    """An earlier footprint, or an empty file."""
+    from cloudletbench.footprint.files import read_footprint
+
+    try:
+        read_footprint(file)
+    except InputError:
+        return file.stat().st_size == 0
+    return True
