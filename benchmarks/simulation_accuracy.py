@@ -1,6 +1,6 @@
 """Predicts the real lego backend at three loads, and its capacity, from runs with one user.
 
-The backend has one core, and the emulator another. It needs Linux, two idle cores and 12 minutes.
+The backend has one core, and the emulator another. It needs Linux, two idle cores and 15 minutes.
 A virtual core's speed drifts from minute to minute, so the one-user runs are shuffled among the loaded ones.
 The footprint reads the one-user runs alone: at the loads' frame rate, and at one that keeps the core busy.
 The loads follow from a pilot run by a fixed rule. A prediction without the second pace is shown, not judged.
@@ -36,6 +36,12 @@ def manifests(folder: Path, name: str, **experiment: object) -> Path:
         objective={"flawless": "150ms", "percentile": 95},
         **experiment,
     )
+
+
+def capacity_search(folder: Path, name: str, knee: float, *, repetitions: int) -> Path:
+    """One short run a number leaves the answer to chance. Simulated runs are cheap, so they get more."""
+    search = {"minUsers": math.ceil(knee), "maxUsers": math.ceil(4 * knee), "maxRuns": 7 * repetitions}
+    return manifests(folder, name, duration="10s", capacity=search, repetitions=repetitions)
 
 
 def checked_footprint(folder: Path) -> Footprint:
@@ -135,10 +141,9 @@ def main() -> None:
         print(f"\nFrom one user at {FPS} and {HURRIED_FPS} fps:")
         holds = judge_loads(predict(loads, calibration), measured)
         if not options.quick:
-            search = {"minUsers": math.ceil(knee), "maxUsers": math.ceil(4 * knee), "maxRuns": 7}
-            capacity = manifests(folder, "capacity", duration="10s", capacity=search)
-            predicted = predict(capacity, calibration)
-            holds &= judge_capacity(predicted, summary_of("run", capacity, out=folder / "capacity"))
+            predicted = predict(capacity_search(folder, "long-capacity", knee, repetitions=10), calibration)
+            search = capacity_search(folder, "capacity", knee, repetitions=2)
+            holds &= judge_capacity(predicted, summary_of("run", search, out=folder / "capacity"))
     sys.exit(not holds)
 
 
