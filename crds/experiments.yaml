@@ -818,6 +818,26 @@ spec:
                                   maximum: 1000
                                   exclusiveMinimum: true
                                   minimum: 0
+                          drift:
+                            description: The machine's slow and fast spells, where one user played the trace more
+                              than once.
+                            type: object
+                            required:
+                            - deviation
+                            - seconds
+                            properties:
+                              deviation:
+                                description: The standard deviation of the log of a spell's factor on service times.
+                                  0.1 is about 10%.
+                                type: number
+                                maximum: 10
+                                exclusiveMinimum: true
+                                minimum: 0
+                              seconds:
+                                description: How long a spell lasts.
+                                type: number
+                                maximum: 1000000
+                                minimum: 0.01
                           kinds:
                             description: The kinds of frames.
                             type: array

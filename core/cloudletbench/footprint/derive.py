@@ -14,6 +14,7 @@ from cloudletbench.analysis.attempts import StoredAttempt, completed_attempts
 from cloudletbench.analysis.cache import cached, fingerprint
 from cloudletbench.analysis.summarise import read_provenance, read_setup
 from cloudletbench.errors import InputError
+from cloudletbench.footprint.drift import drift_of
 from cloudletbench.footprint.files import read_footprint
 from cloudletbench.footprint.fitting import fit_footprint
 from cloudletbench.footprint.identity import application_of, batching_of, links_of
@@ -137,7 +138,9 @@ def _footprint(
     extra_cost = round(float(np.mean(extra_costs)), 4) if extra_costs else None
     # Fuller batches, not the machine, would make a faster pace cheaper.
     paces = None if batching_of(point.backend) else paces_of(runs, others, on_gpu=on_gpu)
-    return footprint.model_copy(update={"batch_extra_cost": extra_cost, "paces": paces})
+    # Other users' bursts would pass for slow spells.
+    drift = drift_of([run.rows for run in runs]) if point.population.users == 1 else None
+    return footprint.model_copy(update={"batch_extra_cost": extra_cost, "paces": paces, "drift": drift})
 
 
 def _off_the_cpu(rows: pd.DataFrame) -> Iterator[str]:

@@ -125,6 +125,7 @@ def _rows(attempt: StoredAttempt, frames: pd.DataFrame, *, has_stamps: bool) -> 
         {
             "step": frames["step"] - 1,
             "frame": frames["traceFrame"] - 1,
+            "sent": frames["sent"],
             "effect": effect,
             "awaited": given == is_positive,
             "visit": f"{attempt.paths.run}/" + frames["user"].astype(str) + "/" + frames["task"].astype(str),

@@ -24,7 +24,12 @@ def describe_origin(footprint: Footprint) -> str:
     users = count_of(known.users, "user")
     origin = f"{known.application}, as measured in {known.experiment} with {users}{where}{processor}."
     paces = [f"{pace.cost_factor:.0%} when {pace.utilization:.0%} busy" for pace in footprint.paces or ()]
-    return f"{origin} {memory}" + (f" Frames cost {', and '.join(paces)}." if paces else "")
+    sentences = [origin, memory]
+    if paces:
+        sentences.append(f"Frames cost {', and '.join(paces)}.")
+    if drift := footprint.drift:
+        sentences.append(f"Speed drifts by about {drift.deviation:.0%}, in spells of {drift.seconds:g} s.")
+    return " ".join(sentences)
 
 
 def describe_fit(footprint: Footprint) -> str:

@@ -113,6 +113,13 @@ class Pace(Spec):
     """Multiplies a frame's time on them."""
 
 
+class Drift(Spec):
+    deviation: float = Field(gt=0, le=10)
+    """The standard deviation of the log of a spell's factor on service times. 0.1 is about 10%."""
+    seconds: float = Field(ge=0.01, le=1_000_000)
+    """How long a spell lasts."""
+
+
 class Footprint(Spec):
     format_version: Literal[1] = 1
     """Of this format."""
@@ -126,6 +133,8 @@ class Footprint(Spec):
     """The share of a frame's time that it adds to a batch, where batches of several sizes were measured."""
     paces: list[Pace] | None = Field(default=None, min_length=2, max_length=16)
     """How cost changes with load, where the same users were measured at several frame rates."""
+    drift: Drift | None = None
+    """The machine's slow and fast spells, where one user played the trace more than once."""
     kinds: list[Kind] = Field(min_length=1, max_length=4)
     """The kinds of frames."""
     steps: list[FootprintStep] = Field(min_length=1, max_length=MAX_STEPS)

@@ -19,6 +19,7 @@ from cloudletbench_emulator.channel import Channel
 from cloudletbench_emulator.links.groups import LinkedUsers, linked_users, load_traces
 from cloudletbench_emulator.links.model.links import ModelledLinks
 from cloudletbench_emulator.recorder import Recorder
+from cloudletbench_emulator.simulation.drift import Spells, within_a_spell
 from cloudletbench_emulator.simulation.hardware import Machine
 from cloudletbench_emulator.simulation.headroom import Counted, roomy_machines
 from cloudletbench_emulator.simulation.islands import islands_of
@@ -56,7 +57,7 @@ class SimulatedAttempt:
         self._roomy = roomy_machines(assignment, machines, footprint) if hopeful else {}
         self._islands = islands_of(assignment, (m for m in machines if m not in self._roomy))
         self._footprint = footprint
-        self._demands = demands(footprint)
+        self._demands = demands(within_a_spell(footprint))
         self._cues: dict[int, Cue] = {}
         self._cued_traces: list[Trace] = []
         self._cast = Cast(assignment.run, assignment.trace, trace, finish=self._with_cues)
@@ -163,8 +164,14 @@ class SimulatedAttempt:
                 cues=self._cues,
                 coverage=self.coverage,
                 recent_load=loads[machine],
+                spells=self._spells(machine),
             )
         return servers
+
+    def _spells(self, machine: Machine) -> Spells | None:
+        if (drift := self._footprint.drift) is None:
+            return None
+        return Spells(drift, derive_seed(self._assignment.run.seed, "drift", machine.name))
 
     def _processor(self, machine: Machine, timers: Timers, goes_on: Callable[[], bool]) -> Processor:
         if machine in self._roomy:

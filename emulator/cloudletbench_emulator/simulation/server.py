@@ -10,6 +10,7 @@ from cloudletbench.footprint.costs import FEEDBACK, Demand
 from cloudletbench.footprint.cues import Cue, Progress
 from cloudletbench.resources.footprint import NEGATIVE, NOTHING, POSITIVE
 from cloudletbench.results.samples import Feedback, FrameOutcome
+from cloudletbench_emulator.simulation.drift import Spells
 from cloudletbench_emulator.simulation.hardware import Machine
 from cloudletbench_emulator.simulation.pace import RecentLoad
 from cloudletbench_emulator.simulation.queues import BatchQueue, Queue
@@ -43,6 +44,7 @@ class Server:
         cues: dict[int, Cue],
         coverage: Coverage,
         recent_load: RecentLoad | None,
+        spells: Spells | None,
     ) -> None:
         """`cues` has one for each frame that can be sent, by its `id`."""
         self.machine = machine
@@ -51,6 +53,7 @@ class Server:
         self.cues = cues
         self.coverage = coverage
         self.recent_load = recent_load
+        self.spells = spells
         self.busy_seconds = 0.0
 
 
@@ -61,7 +64,10 @@ class _Request:
         server = connection.server
         machine = server.machine
         service, cpu, spread, self.size, network = demand
+        self.received = connection.timers.now()
         factor = spread[int(connection.random() * len(spread))]
+        if server.spells:
+            factor *= server.spells.cost_factor(self.received)
         work = service if machine.on_gpu else cpu
         rest = service - work / machine.width
         self.work = work * factor / machine.speed
@@ -70,7 +76,6 @@ class _Request:
         self.network = max(0.0, network + min(rest, 0.0)) if connection.is_unshaped else 0.0
         self.connection, self.frame_id, self.effect = connection, frame_id, effect
         self.steps = connection.progress.steps
-        self.received = connection.timers.now()
         if server.recent_load:
             self.work *= server.recent_load.cost_factor(self.received)
 
