@@ -33,9 +33,8 @@ test-cluster: install ## Build the images and run the end-to-end tests on a thro
 	hack/test-cluster.sh $(BIN)/pytest -m cluster tests/cluster $(PYTEST_ARGS)
 
 BENCHMARKS := $(basename $(notdir $(sort $(wildcard benchmarks/[!_]*.py))))
-BENCH_EXTRA := $(shell grep -q '^bench = ' pyproject.toml && echo $(VENV)/.installed-bench)
 
-bench: install $(BENCH_EXTRA) ## Run the benchmarks; BENCHMARKS=NAME picks one
+bench: install ## Run the benchmarks; BENCHMARKS=NAME picks one
 	@status=0; for name in $(BENCHMARKS); do \
 		echo "==> $$name"; $(BIN)/python -m benchmarks.$$name || status=1; \
 	done; exit $$status
@@ -63,8 +62,8 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --prefer-binary --editable .
 	@touch $@
 
-$(VENV)/.installed-%: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[$*]'
+$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@touch $@ $(VENV)/.installed
 
 # The real Gabriel server and client, apart, since the client's OpenCV clashes with ours.

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchmarks._data import DATA
+from benchmarks._data import CAMVID, DATA
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.resources.vision import Vision
 from cloudletbench.traces.cache import default_cache
@@ -21,13 +21,6 @@ from cloudletbench_vision.scores import headline
 
 ONLINE = ("bnStatistics", "tent", "eata", "sar", "cotta", "periodicReset")
 DIGITS = {"task": "classification", "imageSize": {"width": 28, "height": 28}}
-CAMVID = {
-    "classNames": [
-        *("sky", "building", "pole", "road", "pavement", "tree"),
-        *("sign", "fence", "car", "pedestrian", "bicyclist"),
-    ],
-    "void": [11],
-}
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from benchmarks._growth.costs import Cost, cost_of
-from benchmarks._simulation.commands import write_manifests
+from benchmarks._commands import write_manifests
+from benchmarks._costs import Cost, cost_of
 from benchmarks.summary_scale import write_folder
 from cloudletbench.traces.stored import write_trace
 from cloudletbench.traces.trace import Trace

@@ -9,8 +9,8 @@ import numpy as np
 import psutil
 import pyarrow.parquet as pq
 
-from benchmarks.emulator_rig import peers
-from benchmarks.emulator_rig.rig import HERE, Rig
+from benchmarks._emulator import peers
+from benchmarks._emulator.rig import HERE, Rig
 
 HTTP, GABRIEL = "HTTP POST", "Gabriel over WebSocket"
 SATURATING_USERS = 64

@@ -7,8 +7,8 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks._simulation.commands import summary_of, write_manifests
-from benchmarks._simulation.original import (
+from benchmarks._commands import summary_of, write_manifests
+from benchmarks._original_lego import (
     add_data_option,
     load_trace,
     original_footprint,

@@ -18,7 +18,7 @@ import psutil
 
 from benchmarks._cluster.control_plane import STORE_URL, ControlPlane, Json, isolate
 from benchmarks._cluster.node import Node
-from benchmarks._growth.costs import peak_megabytes
+from benchmarks._costs import peak_megabytes
 from cloudletbench.resources.base import API_VERSION
 from cloudletbench.results import layout
 from cloudletbench.store.connection import StoreConnection

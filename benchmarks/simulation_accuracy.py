@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks._simulation.commands import Json, summary_of, write_manifests
+from benchmarks._commands import Json, summary_of, write_manifests
 from cloudletbench.footprint.derive import derive_footprint
 from cloudletbench.footprint.files import footprint_json
 from cloudletbench.footprint.wording import KIND_HEADINGS, describe_origin, kind_rows

@@ -9,7 +9,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks._simulation.original import add_data_option, load_trace, original_footprint
+from benchmarks._original_lego import add_data_option, load_trace, original_footprint
 from cloudletbench.resources.footprint import Footprint
 from cloudletbench.traces.trace import Trace
 from tests.simulation.support import simulate

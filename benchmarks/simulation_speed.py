@@ -10,7 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks._simulation.commands import summary_of, write_manifests
+from benchmarks._commands import summary_of, write_manifests
+from benchmarks._costs import cpu_of_children
 from cloudletbench.footprint.files import footprint_json
 from cloudletbench.traces.stored import write_trace
 from tests.simulation.support import blank_trace, footprint_of
@@ -18,11 +19,6 @@ from tests.simulation.support import blank_trace, footprint_of
 FPS, STEPS, TASK_SECONDS = 15, 8, 120
 MOST_TIMES_THE_COST = 12
 _CORES_A_USER = 0.32
-
-
-def cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def measure(folder: Path, users: int, users_a_machine: int) -> float:
@@ -37,9 +33,9 @@ def measure(folder: Path, users: int, users_a_machine: int) -> float:
             "simulation": {"cores": round(_CORES_A_USER * users / replicas)},
         },
     )
-    before = cpu_seconds()
+    before = cpu_of_children()
     summary = summary_of("simulate", manifests, "--from", folder / "footprint.json", out=folder / str(users))
-    seconds, (point,) = cpu_seconds() - before, summary["points"]
+    seconds, (point,) = cpu_of_children() - before, summary["points"]
     frames = point["frames"]["sent"] + point["window"]["leftOut"]["sent"]
     if point["users"]["finished"] != users or not (summary["valid"] and summary["objectiveMet"]):
         sys.exit(f"this was not the run that was meant: {summary['answer']}")

@@ -13,7 +13,7 @@ import statistics
 import numpy as np
 import torch
 
-from benchmarks._data import DATA
+from benchmarks._data import CAMVID, DATA
 from cloudletbench.resources.domains import Domains
 from cloudletbench.resources.models import ModelSettings
 from cloudletbench_vision.data import build_scenario, synthetic_scenario
@@ -21,15 +21,11 @@ from cloudletbench_vision.models.source import source_model
 from cloudletbench_vision.scenario import VOID
 from cloudletbench_vision.scores import headline, scorer_for
 
-CAMVID = [
-    *("sky", "building", "pole", "road", "pavement", "tree"),
-    *("sign", "fence", "car", "pedestrian", "bicyclist"),
-]
 BY_DAY = ["0006R0*", "0016E5*", "Seq05VD*"]
 REAL = {
     "mnist": ("classification", (28, 28), {}),
     "bccd": ("detection", (320, 240), {}),
-    "camvid": ("segmentation", (160, 120), {"classNames": CAMVID, "void": [11], "include": BY_DAY}),
+    "camvid": ("segmentation", (160, 120), {**CAMVID, "include": BY_DAY}),
 }
 SYNTHETIC = ("classification", "detection", "segmentation", "action")
 

@@ -5,15 +5,16 @@ Each figure comes from a fresh process, and includes its imports.
 
 import argparse
 import multiprocessing
-import resource
+import os
 import shutil
-import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+
+from benchmarks._costs import peak_megabytes
 
 USERS, STEPS, STEP_FRAMES, TASKS = 100, 7, 100, 4
 
@@ -57,13 +58,7 @@ def summarise_here(folder: Path) -> tuple[float, float, float, int]:
     seconds = time.perf_counter() - began
     assert summary.valid
     frames = sum(point.frames.sent + point.window.left_out.sent for point in summary.points)
-    return seconds, time.process_time(), peak_megabytes(), frames
-
-
-def peak_megabytes() -> float:
-    if sys.platform == "linux":  # There, getrusage remembers the parent's peak.
-        return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    return seconds, time.process_time(), peak_megabytes(os.getpid()), frames
 
 
 def measure(case: str, folder: Path, *, cache: bool = False) -> None:

@@ -26,7 +26,7 @@ case ${1:-} in
   stop-node | start-node) [ $# = 2 ] || die "usage: $0 $1 NODE" ;;
   kill-container) [ $# = 3 ] || die "usage: $0 $1 NODE ID" ;;
   run) [ $# -gt 1 ] || die "usage: $0 run COMMAND..." ;;
-  *) die "usage: $0 up | down | load | env | run COMMAND..." ;;
+  *) die "usage: $0 up | down | load | env | run COMMAND...; the top of that file lists the faults" ;;
 esac
 
 # A cluster stays with the provider that made it, even if Docker starts or stops meanwhile.

@@ -3,18 +3,14 @@
 import contextlib
 import re
 import shutil
-import socket
 import subprocess
 import time
+
+from aiohttp.test_utils import unused_port
 
 from tests.local.lab import Lab
 from tests.monitoring.grafana import DASHBOARDS, Prometheus, on_opening, panel_named, panels
 from tests.support import REPOSITORY, unavailable
-
-
-def unused_port():
-    with socket.create_server(("127.0.0.1", 0)) as unused:
-        return unused.getsockname()[1]
 
 
 @contextlib.contextmanager

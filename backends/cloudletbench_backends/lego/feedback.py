@@ -8,7 +8,7 @@ import numpy as np
 from cv2.typing import MatLike
 
 from cloudletbench.lego.desk import BRICK_COLOURS
-from cloudletbench.lego.slips import Cells, align
+from cloudletbench.lego.tasks import Cells, align
 from cloudletbench.lego.tasks import COLOUR_NAMES, Bitmap, bricks
 
 _PANEL = (400, 450)

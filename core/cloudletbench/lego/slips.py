@@ -1,27 +1,11 @@
 """The wrong models that a person may build in place of the right one."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 import numpy as np
 
-from cloudletbench.lego.tasks import COLOUR_NAMES, EMPTY, Bitmap, bricks, check_states
-
-Cells = dict[tuple[int, int], str]
-
-
-def align(model: Bitmap, goal: Bitmap) -> tuple[int, int]:
-    """How far down and right to slide the model over the goal, so that the most bricks can stay."""
-    shifts = Counter(
-        (to_row - row, to_column - column)
-        for (row, column), colour in bricks(model).items()
-        for (to_row, to_column), wanted in bricks(goal).items()
-        if colour == wanted
-    )
-    # Among equals, keep the bottom rows together: models are built upward.
-    level = len(goal) - len(model)
-    return max(shifts, key=lambda shift: (shifts[shift], shift[0] == level), default=(0, 0))
+from cloudletbench.lego.tasks import COLOUR_NAMES, EMPTY, Bitmap, Cells, align, bricks, check_states
 
 
 def choose_slips(

@@ -1,10 +1,13 @@
 """Assembly tasks as data. Pure Python, so that validating a manifest loads no image library."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
 Bitmap = tuple[str, ...]
 """A flat model seen from the side: rows from top to bottom, one digit for each stud of width."""
+Cells = dict[tuple[int, int], str]
+"""The colour of each occupied cell, by row and column."""
 
 EMPTY = "0"
 COLOUR_NAMES: Mapping[str, str] = MappingProxyType(
@@ -94,8 +97,7 @@ def _check_state(rows: Sequence[str]) -> Bitmap:
     return bitmap
 
 
-def bricks(rows: Sequence[str]) -> dict[tuple[int, int], str]:
-    """The colour of each occupied cell, by row and column."""
+def bricks(rows: Sequence[str]) -> Cells:
     return {
         (row, column): digit
         for row, digits in enumerate(rows)
@@ -112,6 +114,19 @@ def trim(rows: Sequence[str]) -> Bitmap:
     used_rows, used_columns = zip(*cells, strict=True)
     left, right = min(used_columns), max(used_columns) + 1
     return tuple(row[left:right] for row in rows[min(used_rows) : max(used_rows) + 1])
+
+
+def align(model: Bitmap, goal: Bitmap) -> tuple[int, int]:
+    """How far down and right to slide the model over the goal, so that the most bricks can stay."""
+    shifts = Counter(
+        (to_row - row, to_column - column)
+        for (row, column), colour in bricks(model).items()
+        for (to_row, to_column), wanted in bricks(goal).items()
+        if colour == wanted
+    )
+    # Among equals, keep the bottom rows together: models are built upward.
+    level = len(goal) - len(model)
+    return max(shifts, key=lambda shift: (shifts[shift], shift[0] == level), default=(0, 0))
 
 
 def is_connected(bitmap: Bitmap) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 LOCUST_VERSION = "2.48.0"
 K6_VERSION = "1.2.3"
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cloudletbench-bench"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "cloudletbench"
 
 
 def locust():
@@ -25,6 +25,6 @@ def k6():
     if not (folder / "bin/k6").exists():
         if not shutil.which("micromamba"):
             sys.exit("micromamba is needed to install k6 from conda-forge")
-        install = ["create", "--yes", "--quiet", "--prefix", folder, "-c", "conda-forge", f"k6={K6_VERSION}"]
-        subprocess.run(["micromamba", *install], check=True, stdout=sys.stderr)
+        install = ["micromamba", "create", "--yes", "--quiet", "--prefix", folder, f"k6={K6_VERSION}"]
+        subprocess.run([*install, "--override-channels", "-c", "conda-forge"], check=True, stdout=sys.stderr)
     return folder / "bin/k6"

@@ -5,7 +5,6 @@ import itertools
 import json
 import os
 import random
-import socket
 import statistics
 import struct
 import subprocess
@@ -16,11 +15,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
-import yaml
 from gabriel_protocol.v1 import gabriel_pb2 as gabriel
 
+from benchmarks._commands import COMMAND, write_manifests
 from cloudletbench.traces.stored import write_trace
 from cloudletbench.traces.trace import Trace
+from tests.transports.rig import free_ports
 
 HERE = Path(__file__).parent
 FRAME_BYTES = 30_000
@@ -98,23 +98,16 @@ class Rig:
         self.runs += 1
         self.out = self.folder / f"results-{self.runs}"
         patient = {"stoic": {"rewind": "1h", "maxReplays": 1000}}
-        specs = {
-            "TraceSet": {"recording": {"path": "frames.trace", "fps": fps}},
-            "UserPopulation": {"users": users, "arrival": {"window": "1s"}, "model": patient, "link": link},
-            "Experiment": {
-                "traceSet": "speed",
-                "population": "speed",
-                "backend": {"endpoint": self.websocket_url, "warmup": "0s"},
-                "shaping": "model",
-                "duration": f"{seconds}s",
-                "emulator": {"usersPerShard": users},
-            },
-        }
-        head = {"apiVersion": "cloudletbench.dev/v1alpha1", "metadata": {"name": "speed"}}
-        manifest = self.folder / "speed.yaml"
-        manifest.write_text(yaml.safe_dump_all({**head, "kind": kind, "spec": specs[kind]} for kind in specs))
-        command = [sys.executable, "-m", "cloudletbench_cli", "run", manifest, "--out", self.out]
-        command += ["--metrics-port", str(_free_port())]
+        manifests = write_manifests(
+            self.folder / "speed.yaml",
+            trace={"recording": {"path": "frames.trace", "fps": fps}},
+            population={"users": users, "arrival": {"window": "1s"}, "model": patient, "link": link},
+            backend={"endpoint": self.websocket_url, "warmup": "0s"},
+            shaping="model",
+            duration=f"{seconds}s",
+            emulator={"usersPerShard": users},
+        )
+        command = [*COMMAND, "run", manifests, "--out", self.out, "--metrics-port", str(*free_ports(1))]
         environment = {**os.environ, "XDG_CACHE_HOME": str(self.folder)}
         with self.process(command, core=SERVER_CORE, stderr=subprocess.DEVNULL, env=environment) as runner:
             shard = _shard_of(runner)
@@ -134,8 +127,3 @@ def _shard_of(runner):
                     return child
         time.sleep(0.02)
     sys.exit("cloudletbench run started no emulator")
-
-
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as unused:
-        return unused.getsockname()[1]

@@ -12,6 +12,10 @@ from cloudletbench.resources.base import API_VERSION
 
 Json = dict[str, Any]
 
+COMMAND = (sys.executable, "-m", "cloudletbench_cli")
+FINISHED = (0, 3, 4)
+"""Exit statuses. A run that missed its objective, or is not valid, has still done its work."""
+
 
 def write_manifests(
     path: Path, *, trace: Json, population: Json, other_traces: Json | None = None, **experiment: Any
@@ -32,9 +36,9 @@ def write_manifests(
 
 
 def summary_of(*arguments: str | Path, out: Path) -> Json:
-    command = [sys.executable, "-m", "cloudletbench_cli", *arguments, "--out", out, "--json"]
+    command = [*COMMAND, *arguments, "--out", out, "--json"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode not in (0, 3, 4):
+    if done.returncode not in FINISHED:
         sys.exit(done.stderr)
     summary: Json = json.loads(done.stdout)
     return summary

@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 import psutil
 
+from benchmarks._commands import COMMAND, FINISHED
+
 
 class Cost(NamedTuple):
     cpu_seconds: float
@@ -24,22 +26,20 @@ def peak_megabytes(pid: int) -> float:
 
 def cost_of(*arguments: str | Path) -> Cost:
     """Of a command of cloudletbench and all that it starts. The peaks of its processes are added up."""
-    before, peaks = _cpu_of_children(), {}
+    before, peaks = cpu_of_children(), {}
     with tempfile.TemporaryFile("w+") as errors:
-        command = [sys.executable, "-m", "cloudletbench_cli", *arguments]
-        process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
+        process = psutil.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL, stderr=errors)
         while process.poll() is None:
             for member in (process, *process.children(recursive=True)):
                 with suppress(OSError, IndexError):  # It has just ended.
                     peaks[member.pid] = peak_megabytes(member.pid)
             time.sleep(0.2)
-        # A run that missed its objective, or is not valid on a busy machine, has still done its work.
-        if process.returncode not in (0, 3, 4):
+        if process.returncode not in FINISHED:
             errors.seek(0)
             sys.exit(errors.read())
-    return Cost(_cpu_of_children() - before, sum(peaks.values()))
+    return Cost(cpu_of_children() - before, sum(peaks.values()))
 
 
-def _cpu_of_children() -> float:
+def cpu_of_children() -> float:
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
     return used.ru_utime + used.ru_stime

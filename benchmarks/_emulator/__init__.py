@@ -1,0 +1,1 @@
+"""A no-op server, and the clients whose cost is measured against it."""
