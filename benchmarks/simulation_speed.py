@@ -1,7 +1,8 @@
 """The CPU time of `cloudletbench simulate`, from its start to its report, on one core.
 
 Users do a two-minute task at 15 fps over the goodWifi link, which has jitter and a rate but loses nothing.
-The backend is one machine, with enough cores to be about 70% busy.
+The backend is one machine, with enough cores to be about 70% busy. Its footprint has paces and drift,
+as a good calibration's does.
 """
 
 import argparse
@@ -13,12 +14,20 @@ from pathlib import Path
 from benchmarks._commands import summary_of, write_manifests
 from benchmarks._costs import cpu_of_children
 from cloudletbench.footprint.files import footprint_json
+from cloudletbench.resources.footprint import Footprint
 from cloudletbench.traces.stored import write_trace
 from tests.simulation.support import blank_trace, footprint_of
 
 FPS, STEPS, TASK_SECONDS = 15, 8, 120
 MOST_TIMES_THE_COST = 12
 _CORES_A_USER = 0.32
+_AS_CALIBRATED = {
+    "paces": [
+        {"utilization": 0.2, "costFactor": 1},
+        {"utilization": 0.97, "costFactor": 0.89, "driftFactor": 0.5},
+    ],
+    "drift": {"deviation": 0.11, "seconds": 2},
+}
 
 
 def measure(folder: Path, users: int, users_a_machine: int) -> float:
@@ -65,7 +74,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         write_trace(trace, folder / "task.trace")
-        (folder / "footprint.json").write_bytes(footprint_json(footprint))
+        (folder / "footprint.json").write_bytes(
+            footprint_json(Footprint.parse(footprint.resolved() | _AS_CALIBRATED))
+        )
         few = measure(folder, options.users, options.users_a_machine)
         print(
             f"{TASK_SECONDS / few:.2f} times as fast as the task's real time; the target is above 1.",

@@ -52,6 +52,11 @@ def footprint_of(
     )
 
 
+def spells(random, times, *, deviation, seconds):
+    spell = (times / seconds + random.random()).astype(int)
+    return random.lognormal(0, deviation, spell.max() + 1)[spell]
+
+
 def simulate(folder, footprint, trace, *, backend=None, **experiment):
     """Returns the summary."""
     setup = make_setup(backend={"app": "lego", **(backend or {})}, **experiment)

@@ -8,15 +8,11 @@ from cloudletbench.footprint.derive import derive_footprint
 from cloudletbench.footprint.drift import drift_of
 from cloudletbench.footprint.wording import describe_origin
 from cloudletbench.resources.footprint import Footprint
+from cloudletbench_emulator.simulation import headroom
 from tests.analysis.folders import Results, play, set_rtt
-from tests.simulation.support import blank_trace, footprint_of, frames_in, simulate
+from tests.simulation.support import blank_trace, footprint_of, frames_in, simulate, spells
 
 TRACE = blank_trace()
-
-
-def spells(random, times, *, deviation, seconds):
-    spell = (times / seconds + random.random()).astype(int)
-    return random.lognormal(0, deviation, spell.max() + 1)[spell]
 
 
 def measured_run(random, *, deviation, seconds=2.0, frames=3000, pictures=300, noise=0.2):
@@ -90,11 +86,30 @@ def deviation_in(folder):
     return drift_of([rows]).deviation
 
 
-@pytest.mark.parametrize(("machines", "factors"), [(1, 1), (3, 3)])
-def test_a_machine_s_users_share_its_spells_even_when_played_apart(tmp_path, machines, factors):
-    backend = {"replicas": 3, "simulation": {"cores": 100, "machines": machines}}
+@pytest.mark.parametrize(("machines", "cores"), [(1, 1), (3, 1), (1, 4)])
+def test_each_core_has_spells_of_its_own(tmp_path, machines, cores):
+    backend = {"replicas": 3, "simulation": {"cores": cores, "machines": machines, "speed": 10}}
     simulate(tmp_path, drifting(0.2, spread=[1]), TRACE, population={"users": 60}, backend=backend)
     frames = frames_in(tmp_path)
-    at_once = frames.groupby(frames["sent"] // 0.05)["backendCpu"].agg(lambda cpu: cpu.round(7).nunique())
-    assert at_once.mode()[0] == factors
-    assert frames["backendCpu"].round(7).nunique() > 5 * factors
+    at_once = frames.groupby(frames["sent"] // 0.05)["backendCpu"].agg(lambda cpu: cpu.round(8).nunique())
+    assert at_once.mode()[0] == machines * cores
+    assert frames["backendCpu"].round(8).nunique() > 5 * machines * cores
+
+
+def test_users_who_are_played_apart_meet_the_same_spells(tmp_path, monkeypatch):
+    tables, settings = [], {"population": {"users": 60}, "backend": {"simulation": {"cores": 100}}}
+    for fewest in (60, 61):
+        monkeypatch.setattr(headroom, "_FEWEST_USERS", fewest)
+        simulate(tmp_path / str(fewest), drifting(0.2, spread=[1]), TRACE, **settings)
+        tables.append(frames_in(tmp_path / str(fewest)).sort_values(["user", "captured"], ignore_index=True))
+    pd.testing.assert_frame_equal(*tables)
+
+
+@pytest.mark.parametrize(("users", "deviation"), [(1, 0.2), (12, 0.05)])
+def test_drift_follows_how_busy_the_machine_is(tmp_path, users, deviation):
+    paces = [{"utilization": u, "costFactor": 1, "driftFactor": f} for u, f in ((0.3, 1), (0.8, 0.25))]
+    footprint = Footprint.parse(drifting(0.2, spread=[1]).resolved() | {"paces": paces})
+    simulate(tmp_path, footprint, TRACE, population={"users": users}, duration="100s")
+    cpu = frames_in(tmp_path).query("sent > 20")["backendCpu"]
+    assert cpu.mean() == pytest.approx(0.01, rel=0.04)
+    assert np.log(cpu).std() == pytest.approx(deviation, rel=0.15)

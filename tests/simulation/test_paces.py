@@ -2,16 +2,20 @@
 
 import dataclasses
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from cloudletbench.footprint.derive import derive_footprint
+from cloudletbench.footprint.wording import describe_origin
 from cloudletbench.resources.footprint import Footprint
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.results import layout
 from cloudletbench.results.attempt import RunningInstance
+from cloudletbench_emulator.simulation import attempt, headroom
 from tests.analysis import folders
 from tests.analysis.folders import Results, play, set_rtt
-from tests.simulation.support import blank_trace, footprint_of, frames_in, simulate
+from tests.simulation.support import blank_trace, footprint_of, frames_in, simulate, spells
 
 TRACE = blank_trace()
 HURRIED = {"task": "turtle", "fps": 120}
@@ -22,19 +26,19 @@ def one_core(monkeypatch):
     monkeypatch.setattr(folders, "RunningInstance", lambda **fields: RunningInstance(**fields | {"cores": 1}))
 
 
-def user_with(*, service, interval, sent=None):
+def user_with(*, service, interval, sent=None, drift=0.0, tasks=10):
     """The second half of each step costs twice `service`. `sent` picks among a step's frames."""
-    frames, tasks = play(0, tasks=10)
+    frames, tasks = play(0, tasks=tasks)
     if sent:
         frames = frames[[number in sent for number in frames["traceFrame"]]]
     frames["sent"] = frames["planned"] = frames["captured"] = [interval * n for n in range(len(frames))]
     late = frames["traceFrame"] > 6
-    set_rtt(frames, ~late, service / 0.7)
-    set_rtt(frames, late, 2 * service / 0.7)
+    slowness = spells(np.random.default_rng(1), frames["sent"], deviation=drift, seconds=0.5)
+    set_rtt(frames, slice(None), np.where(late, 2, 1) * slowness * service / 0.7)
     return frames, tasks
 
 
-def measured(folder, second_user, *, trace=HURRIED, users=1):
+def measured(folder, second_user, *, trace=HURRIED, users=1, **first):
     changes = [{"path": "traceSet", "value": "other"}, {"path": "population.users", "value": users}]
     sweep = {
         "axes": [{"path": "population.users", "values": [1]}],
@@ -52,7 +56,9 @@ def measured(folder, second_user, *, trace=HURRIED, users=1):
     (folder / layout.MANIFESTS).write_bytes(results.setup.to_yaml())
     for _ in range(2):
         is_first = results.next.point.index == 0
-        results.add_run([user_with(service=0.01, interval=0.1) if is_first else second_user], judge=False)
+        results.add_run(
+            [user_with(service=0.01, interval=0.1, **first) if is_first else second_user], judge=False
+        )
     return folder
 
 
@@ -64,6 +70,14 @@ def test_a_faster_pace_gives_the_cost_on_a_busy_core(tmp_path):
     assert (calm.utilization, calm.cost_factor) == pytest.approx((0.14, 1), rel=0.01)
     assert (busy.utilization, busy.cost_factor) == pytest.approx((0.008 * 12 / 9 / 0.024, 0.8), rel=0.01)
     assert derive_footprint(tmp_path, point=0) == footprint.model_copy(update={"paces": None})
+
+
+@pytest.mark.parametrize(("drift", "factor"), [(0.1, 0.5), (0, 1)], ids=["steadier", "none found"])
+def test_a_faster_pace_gives_the_drift_of_a_busy_core(tmp_path, drift, factor):
+    hurried = user_with(service=0.008, interval=0.02, drift=drift, tasks=100)
+    footprint = derive_footprint(measured(tmp_path, hurried, drift=0.2, tasks=100))
+    assert [pace.drift_factor for pace in footprint.paces] == pytest.approx([1, factor], rel=0.15)
+    assert ("It drifts by" in describe_origin(footprint)) == bool(drift)
 
 
 @pytest.mark.parametrize(
@@ -98,6 +112,27 @@ def test_cost_follows_how_busy_the_machine_is(tmp_path, users, cores, cpu_ms):
     assert 1000 * frames.loc[frames["sent"].between(6, 9), "backendCpu"].mean() == pytest.approx(
         cpu_ms, rel=0.02
     )
+
+
+def apart_and_together(folder, monkeypatch, *, rehearsing):
+    monkeypatch.setattr(attempt, "_REHEARSING_USERS", rehearsing)
+    population = {"users": 300, "arrival": {"window": "3s"}}
+    settings = {"population": population, "backend": {"simulation": {"cores": 60}}}
+    for fewest in (300, 301):
+        monkeypatch.setattr(headroom, "_FEWEST_USERS_WITH_PACES", fewest)
+        simulate(folder / str(fewest), paced((0.1, 1), (0.8, 0.7)), TRACE, **settings)
+        yield frames_in(folder / str(fewest)).sort_values(["user", "captured"], ignore_index=True)
+
+
+def test_a_rehearsal_foresees_what_frames_cost(tmp_path, monkeypatch):
+    apart, together = apart_and_together(tmp_path, monkeypatch, rehearsing=100)
+    assert apart[["user", "captured"]].equals(together[["user", "captured"]])
+    assert together["backendCpu"].min() < 0.9 * together["backendCpu"].max()
+    assert 0 < (apart["backendCpu"] / together["backendCpu"] - 1).abs().mean() < 0.01
+
+
+def test_a_rehearsal_that_misleads_changes_no_sample(tmp_path, monkeypatch):
+    pd.testing.assert_frame_equal(*apart_and_together(tmp_path, monkeypatch, rehearsing=1))
 
 
 def test_paces_must_ascend():

@@ -8,8 +8,7 @@ import numpy as np
 from cv2.typing import MatLike
 
 from cloudletbench.lego.desk import BRICK_COLOURS
-from cloudletbench.lego.tasks import Cells, align
-from cloudletbench.lego.tasks import COLOUR_NAMES, Bitmap, bricks
+from cloudletbench.lego.tasks import COLOUR_NAMES, Bitmap, Cells, align, bricks
 
 _PANEL = (400, 450)
 _PAPER, _INK, _MARK = (226, 222, 218), (60, 50, 45), (200, 0, 230)

@@ -48,7 +48,7 @@ from cloudletbench_cli.trace_sets import materialise
 from cloudletbench_emulator.simulation.attempt import SimulatedAttempt, Watch
 from cloudletbench_emulator.simulation.extrapolation import extrapolations
 from cloudletbench_emulator.simulation.hardware import Machine, machines_of
-from cloudletbench_emulator.simulation.headroom import Crowded
+from cloudletbench_emulator.simulation.headroom import WrongGuess
 from cloudletbench_emulator.simulation.server import Coverage
 
 _PROGRESS_SECONDS = 15.0
@@ -162,7 +162,7 @@ class Simulator:
         try:
             try:
                 coverage = self._play(assignment, machines, hopeful=True)
-            except Crowded:
+            except WrongGuess:
                 shutil.rmtree(self.files.root / assignment.paths.folder)
                 coverage = self._play(assignment, machines, hopeful=False)
         except _Interrupted:
@@ -175,8 +175,7 @@ class Simulator:
         self.files.put(assignment.paths.assignment, assignment.to_json())
         trace, _ = self.traces[assignment.run.point.trace_set]
         attempt = SimulatedAttempt(self.files, assignment, machines, trace, self.footprint, hopeful=hopeful)
-        attempt.play(self._watch(len(assignment.seats)))
-        return attempt.coverage
+        return attempt.play(self._watch(len(assignment.seats)))
 
     def _watch(self, users: int) -> Watch:
         due = time.monotonic() + _PROGRESS_SECONDS

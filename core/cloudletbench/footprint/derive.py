@@ -136,10 +136,10 @@ def _footprint(
         server_cpu_ms=float(np.mean([run.server_cpu_ms for run in runs])),
     )
     extra_cost = round(float(np.mean(extra_costs)), 4) if extra_costs else None
-    # Fuller batches, not the machine, would make a faster pace cheaper.
-    paces = None if batching_of(point.backend) else paces_of(runs, others, on_gpu=on_gpu)
     # Other users' bursts would pass for slow spells.
     drift = drift_of([run.rows for run in runs]) if point.population.users == 1 else None
+    # Fuller batches, not the machine, would make a faster pace cheaper.
+    paces = None if batching_of(point.backend) else paces_of(runs, others, drift, on_gpu=on_gpu)
     return footprint.model_copy(update={"batch_extra_cost": extra_cost, "paces": paces, "drift": drift})
 
 

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from cloudletbench.footprint.drift import drift_of
 from cloudletbench.footprint.measured import MeasuredRun
 from cloudletbench.plan.runs import Point
 from cloudletbench.plan.setup import Setup
-from cloudletbench.resources.footprint import NOTHING, Pace
+from cloudletbench.resources.footprint import NOTHING, Drift, Pace
 
 _LEAST_APART = 0.25
 """Paces that are closer in utilisation would differ by noise alone."""
@@ -25,7 +26,11 @@ def is_other_pace(point: Point, other: Point, setup: Setup) -> bool:
 
 
 def paces_of(
-    calibrated: Sequence[MeasuredRun], others: Sequence[Sequence[MeasuredRun]], *, on_gpu: bool
+    calibrated: Sequence[MeasuredRun],
+    others: Sequence[Sequence[MeasuredRun]],
+    drift: Drift | None,
+    *,
+    on_gpu: bool,
 ) -> list[Pace] | None:
     """None unless another pace keeps the machine clearly more or less busy."""
     if not calibrated[0].instance.cores and not on_gpu:
@@ -40,7 +45,9 @@ def paces_of(
         is_apart = all(abs(utilization - pace.utilization) >= _LEAST_APART for pace in paces)
         if is_apart and min(ours["count"].sum(), theirs["count"].sum()) >= _FEWEST_FRAMES:
             factor = (ours["count"] * theirs["mean"]).sum() / (ours["count"] * ours["mean"]).sum()
-            paces.append(Pace(utilization=utilization, cost_factor=round(factor, 4)))
+            own = drift and drift_of([run.rows for run in runs])
+            ratio = round(own.deviation / drift.deviation, 4) if drift and own else 1
+            paces.append(Pace(utilization=utilization, cost_factor=round(factor, 4), drift_factor=ratio))
     return sorted(paces, key=lambda pace: pace.utilization) if len(paces) > 1 else None
 
 

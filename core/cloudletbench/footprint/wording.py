@@ -29,6 +29,11 @@ def describe_origin(footprint: Footprint) -> str:
         sentences.append(f"Frames cost {', and '.join(paces)}.")
     if drift := footprint.drift:
         sentences.append(f"Speed drifts by about {drift.deviation:.0%}, in spells of {drift.seconds:g} s.")
+        sentences += [
+            f"It drifts by {drift.deviation * pace.drift_factor:.0%} when {pace.utilization:.0%} busy."
+            for pace in footprint.paces or ()
+            if pace.drift_factor != 1
+        ]
     return " ".join(sentences)
 
 

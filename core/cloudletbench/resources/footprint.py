@@ -111,6 +111,8 @@ class Pace(Spec):
     """How busy the cores or the GPU were, from 0 to 1."""
     cost_factor: float = Field(gt=0, le=1000)
     """Multiplies a frame's time on them."""
+    drift_factor: float = Field(default=1, ge=0, le=1000)
+    """Multiplies the `drift`'s deviation."""
 
 
 class Drift(Spec):

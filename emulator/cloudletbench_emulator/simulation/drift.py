@@ -8,22 +8,27 @@ import numpy as np
 from cloudletbench.plan.seeds import derive_seed
 from cloudletbench.resources.footprint import Drift, Footprint, Kind
 
+_MOST_CORES = 256
+"""The spells of more would even out no further."""
+
 
 class Spells:
-    """Depend on the time and the seed alone, so users who are played apart meet the same ones."""
+    """Each core has its own, set by the time and the seed alone, so users played apart meet the same."""
 
-    def __init__(self, drift: Drift, seed: int) -> None:
-        self._drift, self._seed = drift, seed
+    def __init__(self, drift: Drift, seed: int, cores: int) -> None:
+        self._drift, self._seed, self._cores = drift, seed, min(cores, _MOST_CORES)
         self._head_start = Random(seed).random()
-        self._spell, self._factor = -1, 1.0
+        self._spell = -1
+        self._scores: list[float] = []
 
-    def cost_factor(self, at: float) -> float:
-        """Its mean is 1."""
+    def cost_factor(self, at: float, choice: float, drift_factor: float) -> float:
+        """Its mean is 1. `choice`, from 0 to below 1, picks the core."""
         spell = int(at / self._drift.seconds + self._head_start)
         if spell != self._spell:
-            deviation, random = self._drift.deviation, Random(derive_seed(self._seed, spell))
-            self._spell, self._factor = spell, random.lognormvariate(-(deviation**2) / 2, deviation)
-        return self._factor
+            random = np.random.default_rng(derive_seed(self._seed, spell))
+            self._spell, self._scores = spell, random.standard_normal(self._cores).tolist()
+        deviation = self._drift.deviation * drift_factor
+        return math.exp(deviation * (self._scores[int(choice * self._cores)] - deviation / 2))
 
 
 def within_a_spell(footprint: Footprint) -> Footprint:

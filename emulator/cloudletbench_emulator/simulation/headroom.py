@@ -20,13 +20,15 @@ from cloudletbench_emulator.timers import Callback, Timers
 
 _FEWEST_USERS = 50
 """With fewer, playing them apart saves little."""
+_FEWEST_USERS_WITH_PACES = 300
+"""Their load must then be rehearsed first."""
 _SIGMAS = 4
 _SLOTS_A_FRAME = 30
 _MOST_SLOTS = 2_000_000
 
 
-class Crowded(Exception):
-    """Some frame may have had to wait, so the run must be played again with its users together."""
+class WrongGuess(Exception):
+    """Users may have affected each other after all, so the run must be played again with them together."""
 
 
 class Headroom:
@@ -40,7 +42,7 @@ class Headroom:
         """A beginning, then its end."""
 
     def check(self) -> None:
-        """Raises Crowded."""
+        """Raises WrongGuess."""
         if not self.stays:
             return
         slots = (np.array(self.stays) / self._slot_seconds).astype(np.int64)
@@ -49,7 +51,7 @@ class Headroom:
         np.add.at(self._changes, slots[::2], 1)
         np.add.at(self._changes, slots[1::2] + 1, -1)
         if self._changes.cumsum().max() > self._room:
-            raise Crowded
+            raise WrongGuess
 
 
 class Counted(Uncontended):
@@ -67,10 +69,10 @@ class Counted(Uncontended):
 def roomy_machines(
     assignment: Assignment, machines: Sequence[Machine], footprint: Footprint
 ) -> dict[Machine, Headroom]:
-    if footprint.paces:  # A frame's cost then depends on the other users, even where it never waits.
-        return {}
+    fewest = _FEWEST_USERS_WITH_PACES if footprint.paces else _FEWEST_USERS
     steps = zip(footprint.steps, demands(footprint), strict=True)
     mean = float(np.mean([known[letter].service for step, known in steps for letter in step.frames.lower()]))
+    mean *= min(pace.cost_factor for pace in footprint.paces) if footprint.paces else 1
     length = stop_time(assignment.run, assignment.trace) or assignment.trace.seconds
     users_of = Counter(seat.instance for seat in assignment.seats)
     roomy = {}
@@ -79,6 +81,6 @@ def roomy_machines(
         room = min(machine.workers, math.floor(machine.limit / machine.width))
         busy = users * min(1, assignment.trace.fps * seconds)
         is_plain = machine.batching is None and machine.load is None
-        if is_plain and users >= _FEWEST_USERS and room >= min(users, busy + _SIGMAS * math.sqrt(busy)):
+        if is_plain and users >= fewest and room >= min(users, busy + _SIGMAS * math.sqrt(busy)):
             roomy[machine] = Headroom(room, max(seconds / _SLOTS_A_FRAME, length / _MOST_SLOTS))
     return roomy

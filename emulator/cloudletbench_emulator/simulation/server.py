@@ -12,7 +12,7 @@ from cloudletbench.resources.footprint import NEGATIVE, NOTHING, POSITIVE
 from cloudletbench.results.samples import Feedback, FrameOutcome
 from cloudletbench_emulator.simulation.drift import Spells
 from cloudletbench_emulator.simulation.hardware import Machine
-from cloudletbench_emulator.simulation.pace import RecentLoad
+from cloudletbench_emulator.simulation.pace import UNPACED, Load
 from cloudletbench_emulator.simulation.queues import BatchQueue, Queue
 from cloudletbench_emulator.timers import Timers
 from cloudletbench_emulator.transports.base import Listener, Message, Reply
@@ -43,7 +43,7 @@ class Server:
         demands: list[dict[str, Demand]],
         cues: dict[int, Cue],
         coverage: Coverage,
-        recent_load: RecentLoad | None,
+        load: Load | None,
         spells: Spells | None,
     ) -> None:
         """`cues` has one for each frame that can be sent, by its `id`."""
@@ -52,7 +52,7 @@ class Server:
         self.demands = demands
         self.cues = cues
         self.coverage = coverage
-        self.recent_load = recent_load
+        self.load = load
         self.spells = spells
         self.busy_seconds = 0.0
 
@@ -66,25 +66,24 @@ class _Request:
         service, cpu, spread, self.size, network = demand
         self.received = connection.timers.now()
         factor = spread[int(connection.random() * len(spread))]
+        pace = server.load.factors(self.received) if server.load else UNPACED
         if server.spells:
-            factor *= server.spells.cost_factor(self.received)
+            factor *= server.spells.cost_factor(self.received, connection.random(), pace.drift)
         work = service if machine.on_gpu else cpu
         rest = service - work / machine.width
-        self.work = work * factor / machine.speed
+        self.work = work * factor * pace.cost / machine.speed
         self.wait = rest * factor if rest > 0 else 0.0
         # CPU time outside the backend's timestamps was measured as part of the way there and back.
         self.network = max(0.0, network + min(rest, 0.0)) if connection.is_unshaped else 0.0
         self.connection, self.frame_id, self.effect = connection, frame_id, effect
         self.steps = connection.progress.steps
-        if server.recent_load:
-            self.work *= server.recent_load.cost_factor(self.received)
 
     def finish(self, at: float, work: float) -> None:
         connection, half = self.connection, self.network / 2
         server = connection.server
         server.busy_seconds += work
-        if server.recent_load:
-            server.recent_load.add(work, at)
+        if server.load:
+            server.load.add(work, at)
         cpu = math.nan if server.machine.on_gpu else work
         reply = Reply(
             self.frame_id, _ANSWERED, self.size, _FEEDBACK[self.effect], self.steps,

@@ -818,6 +818,12 @@ spec:
                                   maximum: 1000
                                   exclusiveMinimum: true
                                   minimum: 0
+                                driftFactor:
+                                  description: Multiplies the `drift`'s deviation.
+                                  type: number
+                                  default: 1.0
+                                  maximum: 1000
+                                  minimum: 0
                           drift:
                             description: The machine's slow and fast spells, where one user played the trace more
                               than once.
