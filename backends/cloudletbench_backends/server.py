@@ -91,6 +91,12 @@ class _Client(picows.WSListener):
         for work in self._work:
             work.cancel()
 
+    def pause_writing(self) -> None:
+        """Tokens bound what waits to be sent. Without these two, picows warns of every large message."""
+
+    def resume_writing(self) -> None:
+        pass
+
     def on_ws_frame(self, transport: picows.WSTransport, frame: picows.WSFrame) -> None:
         received_at = self._server.clock()
         if (message := self._messages.feed(transport, frame)) is None:

@@ -27,7 +27,10 @@ def show_summary(summary: Summary, console: Console) -> None:
     if summary.on_device:
         console.print(*device_tables(summary))
     elif shown:
-        console.print(_points_table(shown), *served_tables(shown))
+        table = _points_table(shown)
+        if console.measure(table).maximum >= console.width:  # Names need the room more than the gaps do.
+            table.padding = 0
+        console.print(table, *served_tables(shown))
     lines = Table.grid(padding=(0, 2))
     lines.add_column(style="bold", no_wrap=True)
     lines.add_column(overflow="fold")

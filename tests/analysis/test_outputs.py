@@ -146,6 +146,14 @@ def shown(summary):
     return " ".join(text.split())
 
 
+def test_a_short_name_stays_whole_beside_every_column(tmp_path):
+    sweep = {"include": [{"name": "weak-link", "set": [{"path": "population.users", "value": 2}]}]}
+    summary = Results(tmp_path, sweep=sweep).add_run([play(0, rtt=0.3), play(1, rtt=0.3)]).summary()
+    (point,) = summary.points
+    rewound = point.model_copy(update={"step_counts": point.step_counts.model_copy(update={"rewound": 1})})
+    assert " weak-link 1 " in shown(summary.model_copy(update={"points": [rewound]}))
+
+
 def test_the_table_gives_three_answers_and_says_when_samples_are_few(tmp_path):
     text = shown(Results(tmp_path).add_run([play(0, tasks=2), play(1, start=1.0, tasks=2)]).summary())
     assert "Finished yes (1 run) Valid yes Objective met undecided" in text

@@ -1,6 +1,7 @@
 """The server loop, driven by another WebSocket library."""
 
 import base64
+import contextlib
 import json
 import threading
 import time
@@ -13,6 +14,7 @@ from prometheus_client import CollectorRegistry
 from cloudletbench_backends.application import BadFrame, Outcome
 from cloudletbench_backends.metrics import BackendMetrics
 from cloudletbench_backends.server import GabrielServer
+from tests.transports import rig
 
 
 class Counter:
@@ -131,6 +133,17 @@ async def test_frames_beyond_the_tokens_are_refused_and_probes_skip_the_queue(ht
     assert (refused.frame_id, refused.status.code) == (3, gabriel.NO_TOKENS)
     assert (probe.frame_id, len(json.loads(probe.string_result)["padding"])) == (4, 5000)
     assert [(await client.result()).frame_id for _ in range(2)] == [1, 2]
+
+
+async def test_a_frame_and_a_reply_that_fill_the_buffers_bring_no_warning(gate, caplog):
+    metrics = BackendMetrics(CollectorRegistry())
+    server = GabrielServer(lambda: Counter(gate), engine="counter", workers=1, tokens=1, metrics=metrics)
+    with contextlib.closing(await server.listen("127.0.0.1", 0)) as listener:
+        async with rig.connected(
+            rig.backend("websocket"), [listener.sockets[0].getsockname()[1]]
+        ) as exchange:
+            assert (await exchange.show(rig.jpeg(bytes(8_000_000)), timeout=30)).reply.size > 8_000_000
+    assert caplog.messages == []
 
 
 async def test_garbage_closes_only_its_own_connection(http):

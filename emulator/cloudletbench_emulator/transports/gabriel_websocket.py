@@ -54,6 +54,12 @@ class GabrielWebSocket(Gabriel5, picows.WSListener):
     def on_ws_disconnected(self, transport: picows.WSTransport) -> None:
         self.hang_up("closed before registering; is it Gabriel 5?")
 
+    def pause_writing(self) -> None:
+        """Tokens bound what waits to be sent. Without these two, picows warns of every large message."""
+
+    def resume_writing(self) -> None:
+        pass
+
     def on_ws_frame(self, transport: picows.WSTransport, frame: picows.WSFrame) -> None:
         self._arrived = self._now()
         if (message := self._messages.feed(transport, frame)) is not None:
