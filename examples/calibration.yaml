@@ -1,5 +1,5 @@
 # Measures one user, for `cloudletbench simulate --from`. The second frame rate keeps the backend's core busy,
-# which shows what a frame costs under load. It takes about five minutes, and needs Linux for cpuSet.
+# which shows what a frame costs under load. It takes about four minutes, and needs Linux for cpuSet.
 apiVersion: cloudletbench.dev/v1alpha1
 kind: TraceSet
 metadata: {name: turtle-paced}

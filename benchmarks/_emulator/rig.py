@@ -41,7 +41,10 @@ class Rig:
     def __init__(self, stack):
         self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         draw = random.Random(1)
-        frames = [b"\xff\xd8\xff" + draw.randbytes(FRAME_BYTES - 3) for _ in range(150)]
+        # With no further marker, no noise can pass for an image's size.
+        frames = [
+            b"\xff\xd8\xff\0" + draw.randbytes(FRAME_BYTES - 4).replace(b"\xff", b"\0") for _ in range(150)
+        ]
         write_trace(Trace([frames], 15.0), self.folder / "frames.trace")
         (self.folder / "frame.bin").write_bytes(frames[0])
         given = {"frame_id": 1, "input_frame": {"payload_type": gabriel.IMAGE, "byte_payload": frames[0]}}
@@ -109,8 +112,14 @@ class Rig:
         )
         command = [*COMMAND, "run", manifests, "--out", self.out, "--metrics-port", str(*free_ports(1))]
         environment = {**os.environ, "XDG_CACHE_HOME": str(self.folder)}
-        with self.process(command, core=SERVER_CORE, stderr=subprocess.DEVNULL, env=environment) as runner:
-            shard = _shard_of(runner)
+        log = self.folder / "runner.log"
+        with (
+            log.open("w") as errors,
+            self.process(command, core=SERVER_CORE, stderr=errors, env=environment) as runner,
+        ):
+            shard = _shard_of(runner) or sys.exit(
+                f"cloudletbench run started no emulator:\n{log.read_text()}"
+            )
             for thread in shard.threads():
                 os.sched_setaffinity(thread.id, {CLIENT_CORE})
             self.wait_for_traffic(runner)
@@ -126,4 +135,4 @@ def _shard_of(runner):
                 if "cloudletbench_emulator" in child.cmdline()[:4]:
                     return child
         time.sleep(0.02)
-    sys.exit("cloudletbench run started no emulator")
+    return None
