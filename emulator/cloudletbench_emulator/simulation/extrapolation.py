@@ -116,7 +116,8 @@ def _hardware_differences(machine: Machine, known: Calibration) -> Iterator[str]
         yield f"{machine.units} GPUs in a machine"
     elif not machine.on_gpu and machine.limit != known.cores:
         measured = f"{known.cores:g}" if known.cores else "an unknown number"
-        yield f"{machine.limit:g} {'core' if machine.limit == 1 else 'cores'} where the calibration had {measured}"
+        cores = "core" if machine.limit == 1 else "cores"
+        yield f"{machine.limit:g} {cores} where the calibration had {measured}"
     if not machine.on_gpu and machine.pool.gpu and known.device == "cpu":
         yield "GPUs, which are left idle unless simulation.device is gpu"
     if machine.speed != 1:
