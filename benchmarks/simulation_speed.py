@@ -1,8 +1,8 @@
 """The CPU time of `cloudletbench simulate`, from its start to its report, on one core.
 
 Users do a two-minute task at 15 fps over the goodWifi link, which has jitter and a rate but loses nothing.
-The backend is one machine, with enough cores to be about 70% busy. Its footprint has paces and drift,
-as a good calibration's does.
+The backend is one machine, with enough cores to be about two-thirds busy. Its footprint has paces and
+drift, as a good calibration's does.
 """
 
 import argparse
