@@ -7,8 +7,9 @@ from hypothesis import settings
 
 from tests.support import REPOSITORY, unavailable
 
-# A background job starts with SIGINT ignored, and the commands under test would inherit that.
+# A background job ignores SIGINT and nohup ignores SIGHUP. The commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 # Test workers fill the cores, and PyTorch's threads then spin while they wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")

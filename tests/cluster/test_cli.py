@@ -32,16 +32,9 @@ def as_editor(kubectl, namespace, tmp_path, monkeypatch):
     def start(*arguments):
         command = ["env", f"KUBECONFIG={tmp_path / 'kubeconfig'}", sys.executable, "-m", "cloudletbench_cli"]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen(
-            [*command, *map(str, arguments), "--context=lab"], text=True, preexec_fn=hear_ctrl_c, **pipes
-        )
+        return subprocess.Popen([*command, *map(str, arguments), "--context=lab"], text=True, **pipes)
 
     return start
-
-
-def hear_ctrl_c():
-    """A shell starts background jobs with SIGINT ignored, and children inherit that."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def ended(process, *statuses):

@@ -61,6 +61,14 @@ def test_an_interrupt_keeps_the_samples_and_leaves_no_process(lab, number):
         )
 
 
+def test_under_nohup_a_run_outlives_its_terminal(lab):
+    process = lab.write(duration="2s").start(under=["nohup"])
+    lab.wait_for("runs/*/*/*/progress.json")
+    os.killpg(process.pid, signal.SIGHUP)
+
+    assert lab.finish(process).summary["phase"] == "Complete"
+
+
 def test_a_second_ctrl_c_does_not_wait_for_a_stubborn_backend(lab):
     process, children = running(lab, duration="60s", backend=behind('"$@" & trap "" TERM; sleep 600'))
     os.killpg(process.pid, signal.SIGINT)
