@@ -71,6 +71,20 @@ def test_a_title_that_names_another_quantity_is_refused(read, title, tmp_path):
         read(tmp_path, f"{title}\n5\n40\n1250\n".encode())
 
 
+@each_reader
+@pytest.mark.parametrize("content", [b"step\n1\n2\n3\n", b"Step no.\n\n1\n2\n", b"index\n0\n1\n2\n"])
+def test_a_column_that_numbers_the_rows_is_not_taken_for_times(read, content, tmp_path):
+    with pytest.raises(InputError, match=r"list.txt(:|, line )1: "):
+        read(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"), [(b"Steps\n1\n5\n", [1, 5]), (b"Steps\n1\n", [1]), (b"time\n1\n2\n", [1, 2])]
+)
+def test_a_title_or_a_count_alone_raises_no_doubt(content, expected, tmp_path):
+    assert step_ends(tmp_path, content) == expected
+
+
 @pytest.mark.parametrize(
     ("read", "content", "expected"),
     [
