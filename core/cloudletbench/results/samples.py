@@ -24,6 +24,8 @@ class FrameOutcome(IntEnum):
     ERROR = 3
     DROPPED = 4
     DISCONNECTED = 5
+    UNREADABLE = 6
+    """A reply came that could not be read as what it claimed to be."""
 
 
 class Feedback(IntEnum):
