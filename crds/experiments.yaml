@@ -107,6 +107,9 @@ spec:
                 oldSelf.objective)
               message: 'cannot change: only suspend and cancel may; create another Experiment'
               fieldPath: .objective
+            - rule: has(self.accuracy) == has(oldSelf.accuracy) && (!has(self.accuracy) || self.accuracy == oldSelf.accuracy)
+              message: 'cannot change: only suspend and cancel may; create another Experiment'
+              fieldPath: .accuracy
             - rule: has(self.sweep) == has(oldSelf.sweep) && (!has(self.sweep) || self.sweep == oldSelf.sweep)
               message: 'cannot change: only suspend and cancel may; create another Experiment'
               fieldPath: .sweep
@@ -1627,6 +1630,25 @@ spec:
                     type: string
                     default: 0%
                     pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
+              accuracy:
+                description: 'How the answers of your own backend to domains are scored. app: vision needs none.'
+                type: object
+                x-kubernetes-validations:
+                - rule: '(has(self.reported) ? 1 : 0) == 1'
+                  message: give exactly one of reported
+                properties:
+                  reported:
+                    description: The backend knows the labels, and scores its own answers. A model's confidence
+                      is no such score.
+                    type: object
+                    required:
+                    - field
+                    properties:
+                      field:
+                        description: 'Where a reply says how right it is: a number from 0 to 1, or true or false.'
+                        type: string
+                        maxLength: 1024
+                        pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
               sweep:
                 description: Settings to vary.
                 type: object

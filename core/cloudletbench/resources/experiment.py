@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from cloudletbench.resources.accuracy import Accuracy
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.base import (
     AnyValue,
@@ -116,6 +117,8 @@ class ExperimentSpec(Spec):
     objective: Objective | None = None
     """What counts as good enough. Without it, results are judged by the defaults, and a miss does not
     change the exit status."""
+    accuracy: Accuracy | None = None
+    """How the answers of your own backend to domains are scored. app: vision needs none."""
     sweep: Sweep | None = None
     """Settings to vary."""
     capacity: CapacitySearch | None = None

@@ -6,6 +6,7 @@ from typing import Literal
 from cloudletbench.plan.placement import Instance, Seat, Shard
 from cloudletbench.plan.runs import AttemptOutcome, Ending, Run
 from cloudletbench.records import Record
+from cloudletbench.resources.accuracy import Accuracy
 from cloudletbench.resources.objective import Objective
 from cloudletbench.results.construction import DomainsInfo
 from cloudletbench.results.layout import FORMAT_VERSION, AttemptPaths
@@ -53,6 +54,7 @@ class Assignment(Record):
     experiment: str
     run: Run
     objective: Objective
+    accuracy: Accuracy | None = None
     shaping: Shaping
     trace: TraceInfo
     """Its `fps` is the rate of replay, whatever the trace file says."""

@@ -52,6 +52,16 @@ class LinkProbe(Record):
     note: str | None = None
 
 
+class TapUse(Record):
+    """How the tap beside an instance fared, between a reading before the run and one after it."""
+
+    instance: str
+    stalled_seconds: float
+    """Time for which it relayed nothing, in pauses of over 0.1 s. One that still stands counts too."""
+    busy_share: float | None = None
+    """Of the CPU time that it can use. Null if it did not answer after the run."""
+
+
 class Interface(Record):
     """The network interface that led to the backends, over the run."""
 
@@ -89,5 +99,6 @@ class ShardReport(Record):
     """Time for which the machine was suspended or the process frozen."""
     clocks: list[BackendClock] = []
     probes: list[LinkProbe] = []
+    taps: list[TapUse] = []
     interface: Interface | None = None
     congestion_control: str | None = None
