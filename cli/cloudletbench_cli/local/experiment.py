@@ -2,7 +2,7 @@
 
 import contextlib
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +13,9 @@ from cloudletbench.analysis.verdict import judge_attempt
 from cloudletbench.errors import RunError
 from cloudletbench.plan.estimate import estimate
 from cloudletbench.plan.points import sweep_settings
-from cloudletbench.plan.runs import Ending, Run
+from cloudletbench.plan.runs import Ending, Run, Verdict
 from cloudletbench.plan.schedule import next_run
+from cloudletbench.plan.setup import Setup
 from cloudletbench.report.html import write_report
 from cloudletbench.results import layout
 from cloudletbench.results.attempt import AttemptManifest, Provenance, timestamp
@@ -40,6 +41,8 @@ from cloudletbench_cli.local.study import Study
 from cloudletbench_cli.locks import locked
 from cloudletbench_emulator.links.namespace import NetworkNamespace
 
+Plan = Callable[[Setup, Sequence[Verdict]], Run | Ending]
+
 
 @dataclass(frozen=True)
 class LocalExperiment:
@@ -49,6 +52,8 @@ class LocalExperiment:
     metrics_port: int | None
     console: Console
     interrupts: Interrupts
+    plan: Plan = next_run
+    """A calibration chooses its runs as it goes."""
 
     def start(self) -> Summary:
         return self._carry_out(self.study.provenance, Standing())
@@ -90,7 +95,7 @@ class LocalExperiment:
             with disk.reserving(files.root):
                 try:
                     tidy_up(files, standing)
-                    ending = _follow_plan(bench, standing)
+                    ending = _follow_plan(self.plan, bench, standing)
                 except RunError as error:
                     failure = Ending(phase="Failed", reason="RunFailed", message=str(error))
                     ending = disk.write_fault(files.root, disk.CHUNK_BYTES) or failure
@@ -102,7 +107,8 @@ class LocalExperiment:
             return write_outputs(files.root)
 
     def _announce(self, provenance: Provenance) -> None:
-        self.console.print(estimate(self.study.setup, provenance.traces).describe())
+        if self.plan is next_run:
+            self.console.print(estimate(self.study.setup, provenance.traces).describe())
         if self.study.setup.population:
             self.console.print(f"Shaping: {provenance.shaping} ({provenance.shaping_reason}).")
         for note in provenance.notes:
@@ -136,7 +142,8 @@ class LocalExperiment:
                 lock=stack.enter_context(self._processes_lock()),
                 is_urgent=lambda: self.interrupts.is_urgent,
             )
-            runs = None if spec.capacity else len(sweep_settings(study.setup)) * spec.repetitions
+            is_open_ended = spec.capacity or self.plan is not next_run
+            runs = None if is_open_ended else len(sweep_settings(study.setup)) * spec.repetitions
             display = ProgressDisplay(self.console, total_runs=runs)
             stack.enter_context(display.shown())
             backends = LocalBackends(launcher, metrics, folder=study.folder)
@@ -148,10 +155,10 @@ class LocalExperiment:
         return locked(self.files.root / layout.MANIFESTS, patience=LONGEST_END_SECONDS, refusal=refusal)
 
 
-def _follow_plan(bench: Workbench, standing: Standing) -> Ending:
+def _follow_plan(plan: Plan, bench: Workbench, standing: Standing) -> Ending:
     """The plan is told only of this command's failed attempts, so earlier ones use up no retry."""
     verdicts, earlier = list(standing.verdicts), {len(standing.verdicts) + 1: standing.attempts}
-    while not isinstance(planned := next_run(bench.study.setup, verdicts), Ending):
+    while not isinstance(planned := plan(bench.study.setup, verdicts), Ending):
         if bench.interrupts.is_set():
             message = f"interrupted before run {planned.number}"
             return Ending(phase="Failed", reason="Interrupted", message=message)

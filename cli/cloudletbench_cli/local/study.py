@@ -36,7 +36,13 @@ class Study:
 
 def prepare(manifests: Manifests, experiment: str | None, *, folder: Path | None, console: Console) -> Study:
     """`folder` is by default that of the Experiment's manifest."""
-    setup = manifests.setup(experiment, where="local")
+    return prepare_setup(
+        manifests.setup(experiment, where="local"), manifests, folder=folder, console=console
+    )
+
+
+def prepare_setup(setup: Setup, manifests: Manifests, *, folder: Path | None, console: Console) -> Study:
+    """For a setup that has been checked."""
     folder = folder or manifests.folder_of(setup.experiment)
     setup, link_traces = with_link_traces(setup, manifests)
     points = sweep_points(setup)
