@@ -958,7 +958,8 @@ spec:
                     - listed
                     - random
                   count:
-                    description: How many times a target arrives, in all. The default is once for each.
+                    description: 'How many times a target arrives, in all: at least once for each, which is the
+                      default.'
                     type: integer
                     maximum: 1000
                     minimum: 1

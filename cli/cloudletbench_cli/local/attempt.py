@@ -96,6 +96,7 @@ class Attempt:
             experiment=bench.study.setup.experiment.name,
             run=run,
             objective=spec.effective_objective,
+            accuracy=spec.accuracy,
             shaping=bench.study.provenance.shaping,
             trace=self._trace,
             instances=bench.backends.instances,

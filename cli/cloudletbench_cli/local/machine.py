@@ -12,13 +12,12 @@ import psutil
 
 from cloudletbench.cgroup import usable_cores
 from cloudletbench.errors import InputError
+from cloudletbench.plan.overrides import ONLY_ON_A_CLUSTER
 from cloudletbench.plan.runs import Point
 from cloudletbench.processor import cpu_model
 from cloudletbench.results.attempt import Node
 from cloudletbench_cli.local.backends import cores_of
 from cloudletbench_cli.local.vision import require_vision_extra
-
-_ONLY_ON_A_CLUSTER = ("gpu", "nodeSelector", "tolerations", "affinity", "runtimeClassName")
 
 
 def describe_machine() -> Node:
@@ -51,7 +50,7 @@ def ignored_settings(points: Sequence[Point]) -> list[str]:
     ignored: set[str] = set()
     for point in points:
         for part in (*point.backend.resolved_pools(), *point.population.resolved_groups()):
-            ignored.update(name for name in part.resolved() if name in _ONLY_ON_A_CLUSTER)
+            ignored.update(name for name in part.resolved() if name in ONLY_ON_A_CLUSTER)
         if point.backend.vision and point.backend.vision.image:
             ignored.add("vision.image")
         for pool in point.backend.resolved_pools():

@@ -9,6 +9,7 @@ from cloudletbench.manifests.loader import Manifests
 from cloudletbench.manifests.mistakes import Mistake
 from cloudletbench.plan.checks import RUN_CLUSTER, step_mismatches
 from cloudletbench.plan.link_traces import link_trace_digests, link_trace_fields, pin_link_traces
+from cloudletbench.plan.overrides import USE_SIMULATE
 from cloudletbench.plan.setup import Setup
 from cloudletbench.plan.weight_checks import WEIGHTS_PATH, missing_weights
 from cloudletbench.resources.base import Resource
@@ -112,5 +113,6 @@ def _open_link_traces(manifests: Manifests, setup: Setup, review: Review) -> Non
 
 
 def _cluster_mistakes(manifests: Manifests, experiment: Experiment) -> list[Mistake]:
-    """Those that `run --cluster` does not mend."""
-    return [m for m in manifests.mistakes_of(experiment, where="cluster") if RUN_CLUSTER not in m.message]
+    """Those that neither `run --cluster` nor `simulate` mends."""
+    mistakes = manifests.mistakes_of(experiment, where="cluster")
+    return [m for m in mistakes if RUN_CLUSTER not in m.message and USE_SIMULATE not in m.message]

@@ -14,6 +14,7 @@ from cloudletbench.plan.link_traces import link_trace_fields
 from cloudletbench.plan.points import PointError, each_point, format_parameters
 from cloudletbench.plan.problem import SWEEP, Problem
 from cloudletbench.plan.protocol_checks import protocol_findings
+from cloudletbench.plan.reach import Reach
 from cloudletbench.plan.runs import Point
 from cloudletbench.plan.served import served_findings
 from cloudletbench.plan.setup import Setup
@@ -21,6 +22,7 @@ from cloudletbench.plan.vision_checks import vision_findings
 from cloudletbench.plan.weight_checks import cluster_weights_findings
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.base import FieldPath, Resource, format_path
+from cloudletbench.resources.domains import too_few_arrivals
 from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.population import PopulationSpec, UserPopulation
 from cloudletbench.resources.traceset import TraceSet
@@ -87,6 +89,10 @@ def _trace_set_findings(trace_set: TraceSet, where: Where) -> _Findings:
         yield field, f"a cluster cannot read a {field[-1]} on your machine; {advice}"
     for field in spec.claim_fields if where == "local" else ():
         yield field, "a volume claim can be read only on a cluster; give a path or a url"
+    if (domains := spec.domains) and domains.count:
+        targets = domains.pairs.count if domains.pairs else len(domains.targets or ())
+        if domains.count < targets:
+            yield ("domains", "count"), too_few_arrivals(domains.count, targets)
 
 
 def _population_findings(population: PopulationSpec, where: Where) -> _Findings:
@@ -167,7 +173,9 @@ def _domain_findings(setup: Setup, point: Point) -> _Findings:
 
 def _point_problems(setup: Setup, where: Where, *, said: set[str]) -> Iterator[Problem]:
     """Each message once, at the first point that it is true of."""
+    reach = Reach(setup, is_live=where is not None, is_local=where == "local")
     for point in each_point(setup):
+        reach.note(point)
         for field, message in _point_findings(setup, point, where):
             if message in said:
                 continue
@@ -177,3 +185,4 @@ def _point_problems(setup: Setup, where: Where, *, said: set[str]) -> Iterator[P
                 yield Problem(setup.experiment, SWEEP, f"{place}: {message}")
             else:
                 yield Problem(setup.experiment, ("spec", *field), message)
+    yield from reach.problems()

@@ -27,6 +27,14 @@ _DIGEST_STANDS_ALONE = Rule(
 )
 
 
+def too_few_arrivals(count: int, targets: int) -> str:
+    """No rule of the model, since stored results may have such a count."""
+    return (
+        f"count is {count}, so {targets - count} of the {targets} targets would never arrive; "
+        f"raise it to {targets}, or leave targets out"
+    )
+
+
 class ImageSize(Spec):
     width: int = Field(ge=8, le=4096)
     """In pixels."""
@@ -68,7 +76,7 @@ class Domains(Spec):
     order: Literal["listed", "random"] | None = None
     """How the targets arrive. `random` shuffles each round of them. The default is `listed`."""
     count: int | None = Field(default=None, ge=1, le=MAX_DOMAINS)
-    """How many times a target arrives, in all. The default is once for each."""
+    """How many times a target arrives, in all: at least once for each, which is the default."""
     period: PositiveDuration | None = None
     """How long each domain lasts, which bounds the time to adapt. The default is no bound."""
     samples: int | None = Field(default=None, ge=1)

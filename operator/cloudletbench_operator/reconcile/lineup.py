@@ -121,6 +121,7 @@ def assignment(attempt: Attempt, serving: Mapping[str, Pod]) -> Assignment:
         experiment=attempt.context.owner.name,
         run=attempt.run,
         objective=attempt.stored.setup.spec.effective_objective,
+        accuracy=attempt.stored.setup.spec.accuracy,
         shaping=attempt.stored.provenance.shaping,
         trace=attempt.trace,
         instances=[_running(attempt, instance, serving) for instance in placement.instances],

@@ -7,7 +7,7 @@ from itertools import chain
 from cloudletbench.errors import InputError
 from cloudletbench.plan.seeds import derive_seed
 from cloudletbench.resources.data_sets import DataSet
-from cloudletbench.resources.domains import MAX_DOMAINS, Domains
+from cloudletbench.resources.domains import MAX_DOMAINS, Domains, too_few_arrivals
 from cloudletbench.traces.folders import natural_key
 from cloudletbench_vision.data.arrivals import arrival_order, draw_pairs
 from cloudletbench_vision.data.choosing import at_most, shuffled, streamed
@@ -95,6 +95,8 @@ class _Builder:
 
     def build(self) -> Construction:
         spec = self._spec
+        if spec.count and spec.count < len(self._targets):  # One data set can hold several.
+            raise InputError(too_few_arrivals(spec.count, len(self._targets)))
         train, validation = self._source_view("train"), self._source_view("validation")
         order = arrival_order(
             len(self._targets),
