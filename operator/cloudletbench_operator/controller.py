@@ -62,9 +62,8 @@ class Controller:
         for woken in [key, *(self._directory.queue_front() if has_moved else ())]:
             self._queue.add(woken)
 
-    def reference_changed(self, reference: Object) -> None:
-        key = Key.of(reference)
-        for woken in [key, *self._directory.waiting_for(key)]:
+    def reference_changed(self, reference: Object, *, deleted: bool = False) -> None:
+        for woken in [Key.of(reference), *self._directory.note_reference(reference, deleted=deleted)]:
             self._queue.add(woken)
 
     def child_changed(self, child: Object) -> None:
@@ -107,5 +106,6 @@ class Controller:
         self._passes.take_stock(experiments)
         self._metrics.count_experiments(self._directory.phases())
         references = [*await self._kube.find("TraceSet"), *await self._kube.find("UserPopulation")]
+        self._directory.replace_references(references)
         for resource in (*experiments, *references):
             self._queue.add(Key.of(resource))

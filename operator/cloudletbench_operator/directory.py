@@ -11,6 +11,7 @@ from cloudletbench.plan.setup import trace_set_names
 from cloudletbench.resources.experiment import ExperimentSpec
 from cloudletbench_operator.kube import Key
 from cloudletbench_operator.reconcile.observed import Line
+from cloudletbench_operator.reconcile.revision import digest_of
 from cloudletbench_operator.reconcile.turns import Ticket, line_before
 from cloudletbench_operator.settings import Object
 
@@ -26,11 +27,17 @@ def references_of(experiment: Object) -> list[Key]:
     return [*population, *trace_sets]
 
 
+def _accepted_references(experiment: Object) -> list[Key]:
+    namespace, status = experiment["metadata"]["namespace"], experiment.get("status") or {}
+    return [Key(each["kind"], namespace, each["name"]) for each in status.get("references", ())]
+
+
 class _Entry(NamedTuple):
     ticket: Ticket
     uid: str
     references: list[Key] | None
     """Only while it waits."""
+    accepted_with: list[Key]
 
 
 class Directory:
@@ -38,6 +45,7 @@ class Directory:
         self._queue_front = queue_front
         self._entries: dict[Key, _Entry] = {}
         self._by_phase: defaultdict[str | None, list[Ticket]] = defaultdict(list)
+        self._digests: dict[Key, str] = {}
 
     def replace(self, experiments: Sequence[Object]) -> None:
         """A watch that was cut off misses deletions."""
@@ -55,7 +63,7 @@ class Directory:
             known = before.references if before and before.uid == uid else None
             references = references_of(experiment) if known is None else known
         self.forget(key)
-        self._entries[key] = _Entry(ticket, uid, references)
+        self._entries[key] = _Entry(ticket, uid, references, _accepted_references(experiment))
         bisect.insort(self._by_phase[ticket.phase], ticket)
         return before is not None and before.ticket != ticket and before.ticket.phase in ("Running", "Queued")
 
@@ -75,10 +83,27 @@ class Directory:
     def queue_front(self) -> list[Key]:
         return [Key("Experiment", ticket.namespace, ticket.name) for ticket in self._front()]
 
-    def waiting_for(self, reference: Key) -> list[Key]:
-        """Oldest first."""
-        waiting = [key for key, entry in self._entries.items() if reference in (entry.references or ())]
-        return sorted(waiting, key=lambda key: self._entries[key].ticket)
+    def replace_references(self, references: Sequence[Object]) -> None:
+        """Given all TraceSets and UserPopulations, so that a finished Experiment's pass need read none."""
+        self._digests = {Key.of(reference): digest_of(reference) for reference in references}
+
+    def note_reference(self, reference: Object, *, deleted: bool) -> list[Key]:
+        """Returns the Experiments that it concerns, oldest first."""
+        key = Key.of(reference)
+        before = self._digests.pop(key, None)
+        if not deleted:
+            self._digests[key] = digest_of(reference)
+        has_changed = before != self._digests.get(key)
+        concerned = [
+            experiment
+            for experiment, entry in self._entries.items()
+            if key in (entry.references or ()) or (has_changed and key in entry.accepted_with)
+        ]
+        return sorted(concerned, key=lambda experiment: self._entries[experiment].ticket)
+
+    def digests_for(self, experiment: Object) -> dict[tuple[str, str], str]:
+        known = (key for key in _accepted_references(experiment) if key in self._digests)
+        return {(key.kind, key.name): self._digests[key] for key in known}
 
     def phases(self) -> Counter[str]:
         counts: Counter[str] = Counter()

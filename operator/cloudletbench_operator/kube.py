@@ -13,6 +13,7 @@ _COLLECTIONS = {
     "Node": ("api/v1", "nodes"),
     "Event": ("api/v1", "events"),
     "Job": ("apis/batch/v1", "jobs"),
+    "ControllerRevision": ("apis/apps/v1", "controllerrevisions"),
     "Lease": ("apis/coordination.k8s.io/v1", "leases"),
     "Experiment": (f"apis/{API_VERSION}", "experiments"),
     "TraceSet": (f"apis/{API_VERSION}", "tracesets"),

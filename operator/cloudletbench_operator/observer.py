@@ -19,6 +19,7 @@ from cloudletbench_operator.directory import Directory, references_of
 from cloudletbench_operator.kube import Kube
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods.view import Pod
+from cloudletbench_operator.reconcile import revision
 from cloudletbench_operator.reconcile.acceptance import accept
 from cloudletbench_operator.reconcile.conditions import status_of
 from cloudletbench_operator.reconcile.experiment import has_ended, may_have_begun
@@ -66,6 +67,7 @@ class Observer:
             pods=pods,
             nodes=dict(zip(names, nodes, strict=True)),
             line=self._directory.line_before(resource),
+            digests=self._directory.digests_for(resource),
         )
         if has_ended(status):
             return observed
@@ -79,7 +81,7 @@ class Observer:
             return replace(observed, store_error=unreadable)
         observed = replace(observed, stored=stored)
         if stored is None:
-            return await self._with_references(observed)
+            return await self._with_references(observed, status.revision)
         if any(attempt.reports for attempt in stored.state.open_attempts):
             return replace(observed, heartbeats=await self._heartbeats(names))
         return observed
@@ -102,12 +104,15 @@ class Observer:
     async def _pods(self, owner: Owner) -> list[Pod]:
         return [Pod(pod) for pod in await self._kube.find("Pod", owner.namespace, selector=owner.selector)]
 
-    async def _with_references(self, observed: ObservedExperiment) -> ObservedExperiment:
+    async def _with_references(self, observed: ObservedExperiment, copies: str | None) -> ObservedExperiment:
         # A sweep's values are any text, and must not become another path of the API.
         keys = [key for key in references_of(observed.resource) if _NAME.fullmatch(key.name)]
         found = {key: resource for key in keys if (resource := await self._kube.get(*key))}
+        namespace = Owner.of(observed.resource).namespace
         return replace(
             observed,
+            revision=await self._kube.get(revision.KIND, namespace, copies) if copies else None,
+            digests={(key.kind, key.name): revision.digest_of(each) for key, each in found.items()},
             population=next((found[key] for key in found if key.kind == "UserPopulation"), None),
             trace_sets={key.name: found[key] for key in found if key.kind == "TraceSet"},
         )

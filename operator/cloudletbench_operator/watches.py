@@ -61,7 +61,7 @@ def _registry(controller: Controller) -> kopf.OperatorRegistry:
     @kopf.on.event(GROUP, VERSION, "tracesets", registry=registry)
     @kopf.on.event(GROUP, VERSION, "userpopulations", registry=registry)
     async def reference_changed(event: kopf.RawEvent, **_: Any) -> None:
-        controller.reference_changed(dict(event["object"]))
+        controller.reference_changed(dict(event["object"]), deleted=event["type"] == "DELETED")
 
     async def child_changed(event: kopf.RawEvent, **_: Any) -> None:
         controller.child_changed(dict(event["object"]))

@@ -133,6 +133,7 @@ def test_the_operator_has_only_the_rights_that_it_uses():
         **{kind: {"get", "list", "watch"} for kind in kinds},
         **{f"{kind}/status": {"update"} for kind in kinds},
         **{child: {"list", "watch", "create", "delete"} for child in ("pods", "jobs")},
+        "controllerrevisions": {"get", "create"},
         "nodes": {"get"},
         "events": {"create"},
     }

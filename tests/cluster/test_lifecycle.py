@@ -57,13 +57,16 @@ def test_queue_suspend_and_cancel_with_the_operator_killed_in_every_phase(earlie
             first.plays(run=1)
             second.reaches("Queued")
             assert not second.pods()
+            # Both keep the population that they were accepted with.
+            kubectl.patch(f"userpopulation/{POPULATION['metadata']['name']}", {"spec": {"users": 7}})
+            kubectl.wait(second.resource, "ReferencesChanged")
 
             first.switch(suspend=True)
             first.let_users_finish()
             assert first.reaches("Suspended")["progress"] == "1/3"
             assert kubectl.condition(first.resource, "Suspended")["status"] == "True"
 
-            second.reaches("Measuring")
+            assert second.reaches("Measuring")["current"]["users"] == 2
             first.switch(suspend=False)
             first.reaches("Queued")
             second.switch(cancel=True)

@@ -51,7 +51,7 @@ async def test_a_waiting_sweep_is_checked_again_only_when_something_has_changed(
 
     world.apply("UserPopulation", "users", {"users": 2, "groups": [{"name": "far", "pool": "absent"}]})
     await world.reconcile()
-    assert [world.status(name)["reason"] for name in ("queued", "suspended")] == ["InvalidSpec"] * 2
+    assert [world.status(name)["reason"] for name in ("queued", "suspended")] == ["Queued", "Suspended"]
     assert checked.call_count == 2
 
 

@@ -35,7 +35,7 @@ class Cluster:
         self.objects = {}
         self.events = []
         self.writes = 0
-        self.refusal = lambda pod: None
+        self.refusal, self.refused_kind = lambda pod: None, "Pod"
         self._serial = itertools.count(1)
 
     def add(self, resource):
@@ -57,7 +57,7 @@ class Cluster:
         return copy.deepcopy(found)
 
     async def create(self, resource, *, dry_run=False):
-        if resource["kind"] == "Pod" and (refusal := self.refusal(resource)):
+        if resource["kind"] == self.refused_kind and (refusal := self.refusal(resource)):
             raise ApiError(*refusal)
         self.writes += not dry_run
         if resource["kind"] == "Event":
@@ -240,6 +240,8 @@ class World:
         for kind in ("TraceSet", "UserPopulation", "Experiment"):
             for resource in self.cluster.all(kind):
                 self.passes.directory.replace(self.cluster.all("Experiment"))
+                references = [*self.cluster.all("TraceSet"), *self.cluster.all("UserPopulation")]
+                self.passes.directory.replace_references(references)
                 await self.passes.run(Key.of(resource))
 
     async def settle(self):

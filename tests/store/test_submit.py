@@ -142,6 +142,19 @@ async def test_a_waiting_experiment_gets_its_mended_references(send, cluster):
     assert cluster.applied == ["TraceSet", "UserPopulation"]
 
 
+async def test_a_queued_experiment_is_rejoined_only_with_what_it_was_accepted_with(send, cluster):
+    await send(experiment("mine"), population(), LOCAL)
+    accepted = [
+        {"kind": type(each).__name__, "name": each.name, "digest": each.spec_digest()}
+        for each in cluster.setup().references
+    ]
+    cluster.objects["Experiment", "mine"]["status"] = {"phase": "Queued", "references": accepted}
+    assert await send(experiment("mine"), population(), LOCAL) == KEY
+    with pytest.raises(InputError, match="accepted with another UserPopulation few"):
+        await send(experiment("mine"), population(users=9), LOCAL)
+    assert cluster.applied == []
+
+
 def test_the_option_and_the_manifests_must_agree_on_the_namespace(monkeypatch):
     monkeypatch.setattr("shutil.which", lambda name: name)
     placed = UserPopulation.parse({**population(), "metadata": {"name": "few", "namespace": "lab"}})

@@ -26,6 +26,10 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [list, watch, create, delete]
+  # For the copies of the resources that an Experiment was accepted with.
+  - apiGroups: [apps]
+    resources: [controllerrevisions]
+    verbs: [get, create]
   # For provenance, and to tell a lost node from a failed backend.
   - apiGroups: [""]
     resources: [nodes]

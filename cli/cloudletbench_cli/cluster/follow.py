@@ -45,6 +45,8 @@ def follow(
             else:
                 if failure:
                     raise RunError(f"{failure}\nExperiment {name} waits for it; mend it, and run this again.")
+                if status.reason == "ReferenceChanged":
+                    raise RunError(f"Experiment {name} cannot start: {status.message}.")
                 if status.phase in ("Complete", "Failed"):
                     return status
                 if status.estimate:

@@ -14,6 +14,7 @@ from cloudletbench.plan.setup import Setup, trace_set_names
 from cloudletbench.resources.base import GROUP, Resource
 from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.population import UserPopulation
+from cloudletbench.resources.status import ExperimentStatus, Reference
 from cloudletbench.resources.traceset import TraceSet
 from cloudletbench.results import layout
 from cloudletbench.store.client import StoredResults
@@ -41,7 +42,9 @@ def submit(
     _check(setup, manifests)
     if existing:
         theirs: list[Resource] = _resources_of(frozen) if frozen else [_parse(Experiment, existing)]
-        _require_same(given, theirs, experiment.name, kubectl)
+        accepted = [] if frozen else ExperimentStatus.model_validate(existing.get("status", {})).references
+        found = [*differences(theirs, given), *_accepted_otherwise(given, accepted or [])]
+        _require_same(found, experiment.name, kubectl)
         has_ended = existing.get("status", {}).get("phase") in ("Complete", "Failed")
         console.print(f"Reattached to Experiment {experiment.name}", soft_wrap=True)
         if has_ended:
@@ -111,9 +114,18 @@ def _check(setup: Setup, manifests: Manifests) -> None:
         raise ManifestError(manifests.mistake(p.resource, p.field, p.message) for p in problems)
 
 
-def _require_same(ours: list[Resource], theirs: list[Resource], name: str, kubectl: Kubectl) -> None:
+def _accepted_otherwise(ours: list[Resource], accepted: list[Reference]) -> list[str]:
+    digests = {(type(resource).__name__, resource.name): resource.spec_digest() for resource in ours}
+    return [
+        f"it was accepted with another {each.kind} {each.name}"
+        for each in accepted
+        if digests.get((each.kind, each.name), each.digest) != each.digest
+    ]
+
+
+def _require_same(found: list[str], name: str, kubectl: Kubectl) -> None:
     """Or the user would take another experiment's numbers for those of their files."""
-    if found := list(differences(theirs, ours)):
+    if found:
         raise InputError(
             f"Experiment {name} exists in namespace {kubectl.namespace}, and differs from the files. "
             f"{'; '.join(found)}\nRename yours, or delete that one, whose results are kept: "

@@ -1,6 +1,8 @@
 """What every resource shares: strict parsing, names, and rules that hold here and in the API server."""
 
 import functools
+import hashlib
+import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -170,6 +172,11 @@ class Resource(Spec):
     @property
     def name(self) -> str:
         return self.metadata.name
+
+    def spec_digest(self) -> str:
+        """The same however the spec is spelt, and whether or not it states its defaults."""
+        spec = self.model_dump(mode="json", include={"spec"}, exclude_defaults=True)
+        return hashlib.sha256(json.dumps(spec, sort_keys=True).encode()).hexdigest()[:16]
 
 
 class NodeChoice(Spec):

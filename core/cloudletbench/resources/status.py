@@ -127,6 +127,15 @@ class Outcome(Record):
     """Over all points."""
 
 
+class Reference(Record):
+    kind: str
+    """TraceSet or UserPopulation."""
+    name: str
+    """Its name."""
+    digest: str
+    """Of its spec, when the Experiment was accepted."""
+
+
 class ExperimentStatus(Status):
     phase: ExperimentPhase | None = None
     """The conditions in a word. Complete and Failed are final."""
@@ -134,6 +143,10 @@ class ExperimentStatus(Status):
     """What the Experiment is doing or waiting for, or why it ended."""
     message: str | None = None
     """The same, for people."""
+    references: list[Reference] | None = None
+    """What it was accepted with, and runs."""
+    revision: str | None = None
+    """The ControllerRevision that holds copies of them."""
     start_time: Timestamp | None = None
     """When the Experiment first left the queue."""
     completion_time: Timestamp | None = None
@@ -178,6 +191,7 @@ PRINTER_COLUMNS: dict[str, list[dict[str, Any]]] = {
         _column("Runs", "string", ".status.progress"),
         _column("Valid", "string", _condition("Valid")),
         _column("Met", "string", _condition("ObjectiveMet")),
+        _column("Changed", "string", _condition("ReferencesChanged")),
         _column("P95-ms", "number", ".status.result.rttP95Ms"),
         _column("Capacity", "integer", ".status.result.capacity"),
         _AGE,

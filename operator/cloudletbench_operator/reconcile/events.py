@@ -18,7 +18,7 @@ def experiment_events(old: ExperimentStatus, new: ExperimentStatus) -> list[Even
     if has_changed and new.reason and new.reason not in _ROUTINE:
         is_trouble = (
             new.phase == "Failed"
-            or new.reason == Reason.INVALID_SPEC
+            or new.reason in (Reason.INVALID_SPEC, Reason.REFERENCE_CHANGED, Reason.REVISION_REFUSED)
             or (new.phase == "Running" and not new.holds(reasons.PROGRESSING))
             or (new.current is not None and new.current.interruption is not None)
         )

@@ -14,12 +14,13 @@ from cloudletbench_operator.reconcile.events import experiment_events
 from cloudletbench_operator.reconcile.mishaps import find_mishap
 from cloudletbench_operator.reconcile.observed import Cause, ObservedExperiment, Stored
 from cloudletbench_operator.reconcile.reasons import Reason
+from cloudletbench_operator.reconcile.revision import with_changes_marked
 from cloudletbench_operator.settings import Settings
 
 
 def reconcile_experiment(observed: ObservedExperiment, settings: Settings, now: float) -> Decision:
     before = status_of(observed.resource, ExperimentStatus)
-    decision = _decide(Context(observed, before, settings, now))
+    decision = _decide(with_changes_marked(Context(observed, before, settings, now)))
     assert isinstance(decision.status, ExperimentStatus)
     return replace(decision, events=experiment_events(before, decision.status))
 

@@ -63,6 +63,10 @@ class ObservedExperiment(Observed):
     population: Object | None = None
     trace_sets: dict[str, Object] = field(default_factory=dict)
     """Like the population, only until the Experiment has begun."""
+    revision: Object | None = None
+    """The copies of those that it was accepted with."""
+    digests: dict[tuple[str, str], str] = field(default_factory=dict)
+    """Of the specs that its references have today, by kind and name. A deleted one is missing."""
     line: Line = Line()
     nodes: dict[str, Object | None] = field(default_factory=dict)
     """Those of the pods. None for one that no longer exists."""

@@ -10,6 +10,7 @@ COMPLETE = "Complete"
 FAILED = "Failed"
 VALID = "Valid"
 OBJECTIVE_MET = "ObjectiveMet"
+REFERENCES_CHANGED = "ReferencesChanged"
 READY = "Ready"
 
 
@@ -20,6 +21,8 @@ class Reason(StrEnum):
     POPULATION_NOT_FOUND = "PopulationNotFound"
     TRACE_SET_NOT_FOUND = "TraceSetNotFound"
     TRACE_SET_NOT_READY = "TraceSetNotReady"
+    REFERENCE_CHANGED = "ReferenceChanged"
+    REVISION_REFUSED = "RevisionRefused"
     QUEUED = "Queued"
     SUSPENDED = "Suspended"
     RESUMED = "Resumed"

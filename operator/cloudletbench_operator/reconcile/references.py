@@ -14,6 +14,12 @@ from cloudletbench_operator.reconcile.acceptance import accept
 from cloudletbench_operator.reconcile.observed import Cause, ObservedExperiment
 from cloudletbench_operator.reconcile.reasons import Reason
 from cloudletbench_operator.reconcile.traceset import trace_in
+from cloudletbench_operator.settings import Object
+
+_LASTING = (
+    *(Reason.INGEST_FAILED, Reason.OUT_OF_MEMORY, Reason.INVALID_SPEC),
+    *(Reason.TRACE_NOT_IN_STORE, Reason.UNSCHEDULABLE),
+)
 
 
 @dataclass(frozen=True)
@@ -42,13 +48,21 @@ def resolve_setup(experiment: Experiment, observed: ObservedExperiment) -> Setup
 def resolve_traces(setup: Setup, observed: ObservedExperiment) -> Resolved | Cause:
     traces = {}
     for name in setup.trace_sets:
-        resource = observed.trace_sets[name]
-        status = TraceSetStatus.model_validate(resource.get("status") or {})
-        is_current = status.observed_generation == resource["metadata"]["generation"]
-        if is_current and (trace := trace_in(status)):
+        status = _current_status(observed.trace_sets[name])
+        if trace := trace_in(status):
             traces[name] = trace
             continue
-        ready = status.condition(reasons.READY)
-        why = f": {ready.message}" if ready and is_current else ""
+        why = f": {ready.message}" if (ready := status.condition(reasons.READY)) else ""
         return Cause(Reason.TRACE_SET_NOT_READY, f"Waiting for TraceSet {name}{why}")
     return Resolved(setup, traces)
+
+
+def needs_mending(observed: ObservedExperiment) -> bool:
+    """Whether a TraceSet will not become ready as it is, so that an edit is what the Experiment waits for."""
+    conditions = (_current_status(each).condition(reasons.READY) for each in observed.trace_sets.values())
+    return any(ready and ready.reason in _LASTING for ready in conditions)
+
+
+def _current_status(trace_set: Object) -> TraceSetStatus:
+    status = TraceSetStatus.model_validate(trace_set.get("status") or {})
+    return status if status.observed_generation == trace_set["metadata"]["generation"] else TraceSetStatus()

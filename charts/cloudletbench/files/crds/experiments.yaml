@@ -37,6 +37,9 @@ spec:
     - name: Met
       type: string
       jsonPath: .status.conditions[?(@.type=="ObjectiveMet")].status
+    - name: Changed
+      type: string
+      jsonPath: .status.conditions[?(@.type=="ReferencesChanged")].status
     - name: P95-ms
       type: number
       jsonPath: .status.result.rttP95Ms
@@ -1839,6 +1842,31 @@ spec:
                 type: string
               message:
                 description: The same, for people.
+                type: string
+              references:
+                description: What it was accepted with, and runs.
+                type: array
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+                items:
+                  type: object
+                  required:
+                  - kind
+                  - name
+                  - digest
+                  properties:
+                    kind:
+                      description: TraceSet or UserPopulation.
+                      type: string
+                    name:
+                      description: Its name.
+                      type: string
+                    digest:
+                      description: Of its spec, when the Experiment was accepted.
+                      type: string
+              revision:
+                description: The ControllerRevision that holds copies of them.
                 type: string
               startTime:
                 description: When the Experiment first left the queue.
