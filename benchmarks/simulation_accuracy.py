@@ -1,9 +1,10 @@
-"""Predicts the real lego backend at three loads, and its capacity, from runs with one user.
+"""Predicts real backends under load, then measures them: the errors, and how often the ranges hold.
 
-The backend has one core, and the emulator another. It needs Linux, two idle cores and 15 minutes.
-A virtual core's speed drifts from minute to minute, so the one-user runs are shuffled among the loaded ones.
-The footprint reads the one-user runs alone: at the loads' frame rate, and at one that keeps the core busy.
-The loads follow from a pilot run by a fixed rule. A prediction without the second pace is shown, not judged.
+For each site, `simulate` calibrates itself. The loads follow from that by a fixed rule: shares of the knee,
+where the users' frames just keep the workers busy. They are predicted twice, from the whole calibration and
+from its one-user run alone, and only then measured.
+
+`--sites lego` needs Linux and two idle cores, and takes ten minutes. `--sites services` needs little CPU.
 """
 
 import argparse
@@ -11,140 +12,185 @@ import math
 import os
 import sys
 import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks._commands import Json, summary_of, write_manifests
+from benchmarks._data import DATA
+from benchmarks._simulation import service
+from cloudletbench.footprint.costs import mean_service_ms
 from cloudletbench.footprint.derive import derive_footprint
 from cloudletbench.footprint.files import footprint_json
-from cloudletbench.footprint.wording import KIND_HEADINGS, describe_origin, kind_rows
+from cloudletbench.footprint.wording import describe_origin
 from cloudletbench.resources.footprint import Footprint
+from cloudletbench.traces.stored import write_trace
+from cloudletbench.traces.trace import Step, Trace
 
-TOLERANCE, CAPACITY_TOLERANCE = 0.15, 0.1
+TOLERANCE, SHARE_HELD = 0.15, 0.9
 LOADS = (0.5, 0.8, 2.0)
-"""As shares of the knee: the number of users whose frames just fill the core."""
-FPS, HURRIED_FPS = 15, 120
-TASK = {"task": "turtle", "stepDuration": "1.5s"}
+"""As shares of the knee."""
+USERS_WITHOUT_A_KNEE = (4, 16, 48)
+SOURCES = ("self-calibrated", "one user")
 
 
-def manifests(folder: Path, name: str, **experiment: object) -> Path:
-    core = str(max(os.sched_getaffinity(0)))
-    return write_manifests(
-        folder / f"{name}.yaml",
-        trace={"rendered": {**TASK, "fps": FPS}},
-        population={"users": 1, "arrival": {"window": "3s"}},
-        backend={"app": "lego", "cpuSet": core, "warmup": "1s", "restart": "onChange"},
-        objective={"flawless": "150ms", "percentile": 95},
-        **experiment,
-    )
+@dataclass(frozen=True)
+class Site:
+    name: str
+    trace: Json
+    fps: float
+    backend: Json
+    bound: str
+    seconds: int = 15
+    repetitions: int = 2
+    streams: bool = False
+
+    def write(self, path: Path, **experiment: object) -> Path:
+        model = {"model": {"stream": {}}} if self.streams else {}
+        return write_manifests(
+            path,
+            trace=self.trace,
+            population={"users": 1, "arrival": {"window": "3s"}, **model},
+            backend={**self.backend, "warmup": "1s"},
+            objective={"flawless": self.bound},
+            duration=f"{self.seconds}s",
+            **experiment,
+        )
 
 
-def capacity_search(folder: Path, name: str, knee: float, *, repetitions: int) -> Path:
-    """One short run a number leaves the answer to chance. Simulated runs are cheap, so they get more."""
-    search = {"minUsers": math.ceil(knee), "maxUsers": math.ceil(4 * knee), "maxRuns": 7 * repetitions}
-    return manifests(folder, name, duration="10s", capacity=search, repetitions=repetitions)
+@dataclass(frozen=True)
+class Outcome:
+    source: str
+    error: float
+    is_held: bool
+    width: float
+    """The range's high end over its low one."""
 
 
-def checked_footprint(folder: Path) -> Footprint:
-    footprint = derive_footprint(folder)
-    if footprint.calibration.users != 1:
-        sys.exit("The one-user runs gave no footprint.")
-    for row in (("Kind", *KIND_HEADINGS), *kind_rows(footprint)):
-        print("".join(f"{cell:>14}" for cell in row))
-    print(describe_origin(footprint), *footprint.calibration.doubts, sep="\n")
-    if any("off the CPU" in doubt for doubt in footprint.calibration.doubts):
-        sys.exit("Other work disturbed the backend's core, so nothing can be told. Use an idle machine.")
-    return footprint
+def lego_sites() -> list[Site]:
+    if sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2:
+        sys.exit("the lego sites need Linux and two cores")
+    rendered = {"rendered": {"task": "turtle", "stepDuration": "1.5s", "fps": 15}}
+    papers = {"recording": {"path": str(DATA.resolve() / "lego" / "HeadTrace2")}}
+    one_core = {"app": "lego", "cpuSet": str(max(os.sched_getaffinity(0)))}
+    return [
+        Site("lego-one-core", rendered, 15, one_core, "150ms"),
+        Site("lego-papers", papers, 15, {"app": "lego"}, "150ms", seconds=70, repetitions=1),
+    ]
 
 
-def knee_of(footprint: Footprint) -> float:
-    costs = [cost for step in footprint.steps for cost in step.costs]
-    mean_ms = sum(cost.service_ms * cost.samples for cost in costs) / sum(cost.samples for cost in costs)
-    return 1000 / FPS / mean_ms
+def service_sites(folder: Path) -> list[Site]:
+    """Each step has cheap frames of work, and then costly ones that show it finished."""
+
+    def frame(cost: float, finished: int) -> bytes:
+        return b"\xff\xd8" + service.comment(cost, finished) + bytes(20_000) + b"\xff\xd9"
+
+    steps = [Step([frame(0.7, 0)] * 6 + [frame(1.4, 0)] * 3 + [frame(1.6, n)] * 15, 9) for n in (1, 2, 3, 4)]
+    write_trace(Trace.of(steps, fps=10), folder / "task.trace")
+
+    def site(name: str, *options: str, streams: bool = False) -> Site:
+        backend = {"command": [sys.executable, service.__file__, *options], "protocol": {"http": {}}}
+        trace = {"recording": {"path": str(folder / "task.trace")}}
+        return Site(name, trace, 10, backend, "150ms", streams=streams)
+
+    return [
+        site("2-workers", "--workers=2", "--deviation=0.2"),
+        site("1-worker", "--workers=1", "--ms=20"),
+        site("4-workers", "--workers=4", "--ms=50", "--deviation=0.1"),
+        site("unlimited", "--deviation=0.2"),
+        site("1-worker-streams", "--workers=1", "--ms=10", "--deviation=0.1", streams=True),
+        site("4-workers-streams", "--workers=4", "--ms=30", "--deviation=0.2", streams=True),
+    ]
 
 
-def predict(file: Path, calibration: Path) -> Json:
-    out = file.with_name(f"{file.stem}-from-{calibration.stem}")
-    return summary_of("simulate", file, "--from", calibration, out=out)
+def loads_of(site: Site, footprint: Footprint) -> list[int]:
+    if not (footprint.saturation and footprint.paces):
+        return list(USERS_WITHOUT_A_KNEE)
+    seconds = mean_service_ms(footprint) / 1000 * footprint.paces[-1].cost_factor
+    knee = footprint.saturation.workers / site.fps / seconds
+    return sorted({max(least, round(share * knee)) for least, share in enumerate(LOADS, 2)})
 
 
-def judge_loads(predicted: Json, measured: Json) -> bool:
-    print("users       rich frames  measured ms         interval  predicted   error")
-    all_hold = True
-    pairs = zip(predicted["points"], measured["points"], strict=True)
-    for ours, real in (pair for pair in pairs if pair[1]["populationUsers"] > 1):
-        for figure in ("p50", "p95"):
-            guess, truth = (point["feedbackRich"]["rttMs"][figure] for point in (ours, real))
-            low, high = real["intervals"].get(f"feedbackRich.rttMs.{figure}") or (None, None)
-            # An interval that is open on a side would let anything pass.
-            is_inside = low is not None and high is not None and low <= guess <= high
-            error = guess / truth - 1
-            verdict = (
-                "within 15%" if abs(error) <= TOLERANCE else "in the interval" if is_inside else "MISSED"
-            )
-            all_hold &= verdict != "MISSED" and real["valid"]
-            verdict += "" if real["valid"] else " (not valid)"
-            interval = " to ".join("?" if side is None else f"{side:.1f}" for side in (low, high))
-            print(
-                f"{real['populationUsers']:>5}{figure:>5}{real['feedbackRich']['count']:>13}{truth:>13.1f}"
-                f"{interval:>17}{guess:>11.1f}{error:>+8.0%}  {verdict}",
-                flush=True,
-            )
-    return all_hold
+def try_site(site: Site, folder: Path, *, quick: bool) -> tuple[list[Outcome], int]:
+    """Also returns how many verdicts the measurements contradicted."""
+    folder.mkdir()
+    summary_of("simulate", site.write(folder / "alone.yaml"), out=folder / "alone")
+    calibration, one_user = folder / "alone" / "calibration", folder / "one-user.json"
+    footprint = derive_footprint(calibration)
+    one_user.write_bytes(footprint_json(derive_footprint(calibration, point=0)))
+    print(f"\n{site.name}: {describe_origin(footprint)}", *footprint.calibration.doubts, sep="\n  ")
+    sweep = {"axes": [{"path": "population.users", "values": loads_of(site, footprint)}]}
+    loads = site.write(folder / "loads.yaml", sweep=sweep, repetitions=1 if quick else site.repetitions)
+    predictions = {
+        name: summary_of("simulate", loads, "--from", source, out=folder / name)["points"]
+        for name, source in zip(SOURCES, (calibration, one_user), strict=True)
+    }
+    measured = summary_of("run", loads, out=folder / "measured")["points"]
+    print(f"  users      measured{''.join(f'{name:>40}' for name in SOURCES)}")
+    outcomes, contradicted = [], 0
+    for index, real in enumerate(measured):
+        predicted = {name: points[index] for name, points in predictions.items()}
+        outcomes += compared(site, real, predicted)
+        verdicts = [real["objectiveMet"], *(point["objectiveMet"] for point in predicted.values())]
+        contradicted += sum({verdicts[0], verdict} == {True, False} for verdict in verdicts[1:])
+        problems = ", ".join(problem["reason"] for problem in real["problems"])
+        print(
+            f"{'met':>11}{verdicts[0]!s:>10}{''.join(f'{v!s:>40}' for v in verdicts[1:])}  {problems}",
+            flush=True,
+        )
+    return outcomes, contradicted
 
 
-def judge_capacity(predicted: Json, measured: Json) -> bool:
-    guess, truth = predicted["capacity"], measured["capacity"]
-    print(f"Measured: {measured['answer']}\n{predicted['answer']}")
-    if not (guess["users"] and truth["users"] and guess["failsAt"] and truth["failsAt"]):
-        print("MISSED: a search found no bracket.")
-        return False
-    holds = abs(guess["users"] - truth["users"]) <= max(1, CAPACITY_TOLERANCE * truth["users"])
-    print(
-        f"Capacity: {truth['users']} measured, {guess['users']} predicted: {'holds' if holds else 'MISSED'}."
-    )
-    return bool(holds)
+def compared(site: Site, real: Json, predicted: dict[str, Json]) -> Iterator[Outcome]:
+    kind, times = ("stream", "latencyMs") if site.streams else ("feedbackRich", "rttMs")
+    for figure in ("p50", "p95"):
+        truth = real[kind][times][figure]
+        line = f"{real['populationUsers']:>7} {figure}{truth:>10.1f}"
+        for source, point in predicted.items():
+            guess = (point[kind][times] or {}).get(figure, math.inf)
+            low, high = point["intervals"].get(f"{kind}.{times}.{figure}", (None, None))
+            # A range that is open on a side would let anything pass.
+            is_held = low is not None and high is not None and low <= truth <= high
+            reach = " to ".join("?" if side is None else f"{side:.1f}" for side in (low, high))
+            line += f"{guess:>11.1f}{guess / truth - 1:>+7.0%}{reach:>20}{' ' if is_held else '!':>2}"
+            yield Outcome(source, guess / truth - 1, is_held, high / low if low and high else math.inf)
+        print(line)
+
+
+def judge(outcomes: Sequence[Outcome], contradicted: int) -> bool:
+    print("\nA ! marks a range that does not hold the measured value.")
+    holds = not contradicted
+    for source in SOURCES:
+        own = [outcome for outcome in outcomes if outcome.source == source]
+        close, held = sum(abs(o.error) <= TOLERANCE for o in own), sum(o.is_held for o in own)
+        print(
+            f"{source}: {close} of {len(own)} within {TOLERANCE:.0%}, the worst "
+            f"{max((o.error for o in own), key=abs):+.0%}; {held} of {len(own)} ranges hold, and their "
+            f"median width is a factor of {sorted(o.width for o in own)[len(own) // 2]:.1f}."
+        )
+        holds &= held >= SHARE_HELD * len(own) and (close == len(own) or source != SOURCES[0])
+    print(f"Verdicts contradicted: {contradicted}. Targets: {'met' if holds else 'MISSED'}.")
+    return holds
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="fewer runs, and no capacity search")
+    parser.add_argument("--sites", choices=("all", "lego", "services"), default="all")
+    parser.add_argument(
+        "--quick", action="store_true", help="the first site of each kind, and one run a load"
+    )
     parser.add_argument("--out", type=Path, help="a new folder in which to keep all results")
     options = parser.parse_args()
-    if sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2:
-        sys.exit("this needs Linux and two cores")
     with tempfile.TemporaryDirectory() as scratch:
-        folder = options.out or Path(scratch)
+        folder = (options.out or Path(scratch)).resolve()
         folder.mkdir(parents=True, exist_ok=True)
-        summary_of("run", manifests(folder, "pilot", duration="15s"), out=folder / "pilot")
-        knee = knee_of(checked_footprint(folder / "pilot"))
-        users = [max(least, round(share * knee)) for least, share in enumerate(LOADS, 2)]
-        print(f"The knee is at {knee:.1f} users.\n", flush=True)
-        sweep = {
-            "axes": [{"path": "population.users", "values": [1, *users]}],
-            "include": [{"name": "hurried", "set": [{"path": "traceSet", "value": "hurried"}]}],
-        }
-        loads = manifests(
-            folder,
-            "loads",
-            other_traces={"hurried": {"rendered": {**TASK, "fps": HURRIED_FPS}}},
-            duration="15s",
-            sweep=sweep,
-            repetitions=2 if options.quick else 5,
-        )
-        calibration = folder / "loads"
-        measured = summary_of("run", loads, out=calibration)
-        checked_footprint(calibration)
-        one_pace = folder / "one-pace.json"
-        one_pace.write_bytes(footprint_json(derive_footprint(calibration, point=0)))
-        print(f"\nFrom one user at {FPS} fps alone:")
-        judge_loads(predict(loads, one_pace), measured)
-        print(f"\nFrom one user at {FPS} and {HURRIED_FPS} fps:")
-        holds = judge_loads(predict(loads, calibration), measured)
-        if not options.quick:
-            predicted = predict(capacity_search(folder, "long-capacity", knee, repetitions=10), calibration)
-            search = capacity_search(folder, "capacity", knee, repetitions=2)
-            holds &= judge_capacity(predicted, summary_of("run", search, out=folder / "capacity"))
-    sys.exit(not holds)
+        kinds = {"lego": lego_sites, "services": lambda: service_sites(folder)}
+        outcomes, contradicted = [], 0
+        for sites in (make() for kind, make in kinds.items() if options.sites in ("all", kind)):
+            for site in sites[:1] if options.quick else sites:
+                found, wrong = try_site(site, folder / site.name, quick=options.quick)
+                outcomes, contradicted = outcomes + found, contradicted + wrong
+    sys.exit(not judge(outcomes, contradicted))
 
 
 if __name__ == "__main__":

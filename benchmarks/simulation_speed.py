@@ -32,6 +32,7 @@ _AS_CALIBRATED = {
 
 def measure(folder: Path, users: int, users_a_machine: int) -> float:
     replicas = max(1, users // users_a_machine)
+    cores = round(_CORES_A_USER * users / replicas)
     manifests = write_manifests(
         folder / "speed.yaml",
         trace={"recording": {"path": "task.trace"}},
@@ -39,7 +40,7 @@ def measure(folder: Path, users: int, users_a_machine: int) -> float:
         backend={
             "app": "lego",
             "replicas": replicas,
-            "simulation": {"cores": round(_CORES_A_USER * users / replicas)},
+            "simulation": {"cores": cores, "workers": cores},
         },
     )
     before = cpu_of_children()

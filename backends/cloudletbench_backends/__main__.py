@@ -49,20 +49,26 @@ def _lego_sessions(options: argparse.Namespace) -> Callable[[], Session]:
     return lambda: LegoSession(states, forks)
 
 
-def _stand_in_sessions(options: argparse.Namespace, workers: int) -> Callable[[], Session]:
+def _sessions_and_workers(options: argparse.Namespace) -> tuple[Callable[[], Session], int]:
+    cores = options.workers or math.ceil(usable_cores())
+    if options.program == "lego":
+        return _lego_sessions(options), cores
     from cloudletbench.footprint.files import unpack
+    from cloudletbench.footprint.workers import workers_on
     from cloudletbench_backends.footprint import StandIn
 
-    return StandIn(unpack(options.packed), workers=workers).new_session
+    footprint = unpack(options.packed)
+    workers = workers_on(footprint, cores, one_a_core=True).expected
+    return StandIn(footprint, workers=workers).new_session, workers
 
 
 async def _serve(options: argparse.Namespace) -> None:
     from cloudletbench_backends.metrics import BackendMetrics
     from cloudletbench_backends.server import GabrielServer
 
-    workers = options.workers or math.ceil(usable_cores())
+    sessions, workers = _sessions_and_workers(options)
     server = GabrielServer(
-        _lego_sessions(options) if options.program == "lego" else _stand_in_sessions(options, workers),
+        sessions,
         engine=options.program,
         workers=workers,
         tokens=options.tokens,

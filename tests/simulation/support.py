@@ -1,5 +1,6 @@
 """Footprints whose right answers are known, and simulations without the command line."""
 
+import json
 import threading
 
 import pandas as pd
@@ -9,7 +10,8 @@ from cloudletbench.analysis.summarise import summarise
 from cloudletbench.resources.footprint import Footprint
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.traces.trace import Trace
-from cloudletbench_cli.simulation.experiment import Simulator
+from cloudletbench_cli.simulation.simulator import Simulator
+from cloudletbench_emulator.simulation.variants import variants_for
 from tests.plan.setups import make_setup
 
 JPEG = b"\xff\xd8\xff" + bytes(20_000) + b"\xff\xd9"
@@ -57,14 +59,28 @@ def spells(random, times, *, deviation, seconds):
     return random.lognormal(0, deviation, spell.max() + 1)[spell]
 
 
-def simulate(folder, footprint, trace, *, backend=None, **experiment):
-    """Returns the summary."""
-    setup = make_setup(backend={"app": "lego", **(backend or {})}, **experiment)
-    traces = {"turtle": (trace, trace.info())}
-    Simulator(setup, footprint, traces, ResultsFolder(folder), lambda _: None, threading.Event()).carry_out(
-        {}
-    )
+def simulate(folder, footprint, trace, *, backend=None, ranged=False, **experiment):
+    """Returns the summary. `backend` changes app: lego, unless it names another."""
+    backend = backend if {"command", "endpoint"} & set(backend or ()) else {"app": "lego", **(backend or {})}
+    setup = make_setup(backend=backend, **experiment)
+    traces, files = {"turtle": (trace, trace.info())}, ResultsFolder(folder)
+    variants = variants_for(setup.spec.backend, footprint) if ranged else ()
+    Simulator(setup, footprint, traces, files, lambda _: None, threading.Event(), variants).carry_out({})
     return summarise(folder).summary
+
+
+def as_measured(folder):
+    """Passes a simulation's results off as a live run's."""
+    provenance = json.loads((folder / "provenance.json").read_text()) | {
+        "simulation": None,
+        "runner": "local",
+    }
+    (folder / "provenance.json").write_text(json.dumps(provenance))
+    return folder
+
+
+def changed(footprint, **fields):
+    return Footprint.parse(footprint.resolved() | fields)
 
 
 def frames_in(folder):

@@ -68,6 +68,7 @@ def test_from_a_stand_in_to_a_footprint_to_a_prediction(tmp_path):
     assert provenance["simulation"] == {
         "calibratedOn": "lab",
         "whatIf": {"population.link": {"preset": "5g"}},
+        "variants": ["faster", "slower"],
     }
     assert "predictions, not measurements" in (predicted / "report.html").read_text()
 

@@ -1,7 +1,5 @@
 """Footprints derived from results whose true costs are known."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,7 +17,7 @@ from cloudletbench.results.samples import Feedback
 from cloudletbench_emulator.simulation.processors import Uncontended
 from cloudletbench_emulator.simulation.queues import BatchQueue
 from tests.analysis.folders import Results, play, set_rtt
-from tests.simulation.support import JPEG, blank_trace, footprint_of, simulate
+from tests.simulation.support import JPEG, as_measured, blank_trace, footprint_of, simulate
 from tests.simulation.test_theory import stays
 
 TRACE = blank_trace()
@@ -131,12 +129,7 @@ def test_waiting_for_other_frames_is_taken_out(tmp_path, backend):
         tmp_path, truth, TRACE, population={"users": 7}, backend=backend, duration="30s"
     ).points
     assert point.feedback_poor.processing_ms.mean > 100
-    provenance = json.loads((tmp_path / "provenance.json").read_text()) | {
-        "simulation": None,
-        "runner": "local",
-    }
-    (tmp_path / "provenance.json").write_text(json.dumps(provenance))
-    footprint = derive_footprint(tmp_path)
+    footprint = derive_footprint(as_measured(tmp_path))
     assert costs(footprint, "service_ms") == pytest.approx(
         {"light": 30, "heavy": 90, "feedback": 120}, rel=0.02
     )
@@ -156,7 +149,8 @@ def test_what_a_batch_saves_is_measured():
 def test_the_least_loaded_point_is_read_unless_another_is_named(tmp_path):
     results = Results(tmp_path, sweep={"axes": [{"path": "population.users", "values": [2, 1]}]})
     results.add_run().add_run()
-    assert derive_footprint(tmp_path).calibration.users == 1
+    assert derive_footprint(tmp_path).steps == derive_footprint(tmp_path, point=1).steps
+    assert derive_footprint(tmp_path).steps != derive_footprint(tmp_path, point=0).steps
     assert derive_footprint(tmp_path, point=0).calibration.users == 2
     with pytest.raises(InputError, match="no point 5, only 0, 1"):
         derive_footprint(tmp_path, point=5)

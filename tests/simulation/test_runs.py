@@ -106,8 +106,9 @@ def test_a_sweep_shows_what_each_change_would_bring(tmp_path):
     flagged = {name: {flag.reason for flag in p.extrapolations} - {"MoreUsers"} for name, p in points.items()}
     assert flagged == {
         **{name: set() for name in ("base", "replicas", "same-core")},
-        **{name: {"OtherHardware"} for name in ("faster", "cores", "gpus")},
-        "far": {"OtherHardware", "OtherLink"},
+        **{name: {"OtherHardware"} for name in ("faster", "gpus")},
+        "cores": {"OtherHardware", "ConcurrencyAssumed"},
+        "far": {"OtherHardware", "ConcurrencyAssumed", "OtherLink"},
         "batches": {"BatchingAssumed"},
     }
 

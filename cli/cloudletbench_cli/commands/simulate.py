@@ -11,8 +11,13 @@ from cloudletbench_cli.commands.outputs import claimed_folder, dated_folder, pre
 def simulate(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Manifests, or folders of them.")],
     source: Annotated[
-        Path, typer.Option("--from", metavar="DIR", help="Measured results, or a footprint's file.")
-    ],
+        Path | None,
+        typer.Option(
+            "--from",
+            metavar="DIR",
+            help="Measured results, or a footprint's file. Default: calibrate now, with a few short runs.",
+        ),
+    ] = None,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -41,12 +46,14 @@ def simulate(
         typer.Option("--set", metavar="PATH=VALUE", help="Change any field that a sweep can. Repeatable."),
     ] = None,
 ) -> None:
-    """Predict an Experiment's results from a measured run, in virtual time.
+    """Predict an Experiment's results in virtual time, each with a range.
 
-    The exit status is that of run.
+    Without --from it first runs the backend here: with one user, and then with enough to saturate it.
+    The exit status is that of run. An objective that the range leaves open is neither met nor missed.
 
     \b
     Examples:
+      cloudletbench simulate capacity.yaml
       cloudletbench simulate study.yaml --from results/one-user
       cloudletbench simulate capacity.yaml --from results/one-user --cores 16 --link 5g
       cloudletbench simulate demo.yaml --from lego.json --replicas 50 --set population.users=1000

@@ -14,6 +14,13 @@ from cloudletbench.analysis.attempts import StoredAttempt
 from cloudletbench.analysis.cache import cached, fingerprint
 from cloudletbench.analysis.point import PointResult, summarise_point
 from cloudletbench.analysis.pooling import pool_runs
+from cloudletbench.analysis.ranges import (
+    Variants,
+    describe_open_capacity,
+    is_met_by_any,
+    ranged_capacity,
+    ranged_point,
+)
 from cloudletbench.analysis.served import describe_served, summarise_served
 from cloudletbench.analysis.wording import describe_points
 from cloudletbench.edgedroid.unheld import as_imported
@@ -27,7 +34,8 @@ from cloudletbench.results import layout
 from cloudletbench.results.attempt import AttemptManifest, Provenance
 from cloudletbench.results.history import list_attempts, read_record
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.marks import marked
+from cloudletbench.results.marks import marked, with_extrapolations
+from cloudletbench.results.prediction import variant_folder
 from cloudletbench.results.summary import Bounds, PointSummary, Summary, UncountedAttempt
 
 DEFAULT_CONFIDENCE = 0.95
@@ -84,7 +92,8 @@ def summarise(folder: Path) -> Findings:
     else:
         results = [_point_result(folder, setup.spec, points[i], completed[i]) for i in sorted(points)]
     algorithms = {name for result in results for name in result.congestion_control}
-    summary = marked(_summary(setup, provenance, results, uncounted), provenance, manifests)
+    summary = _summary(setup, provenance, results, manifests, _variants(folder, provenance))
+    summary = marked(summary.model_copy(update={"uncounted_attempts": uncounted}), provenance, manifests)
     return Findings(
         as_imported(summary) if provenance.runner == "edgedroid" else summary,
         provenance.model_copy(
@@ -94,6 +103,12 @@ def summarise(folder: Path) -> Findings:
             }
         ),
     )
+
+
+def _variants(folder: Path, provenance: Provenance) -> Variants:
+    names = provenance.simulation.variants if provenance.simulation else []
+    folders = {name: folder / variant_folder(name) for name in names}
+    return {name: summarise(own).summary if own.is_dir() else None for name, own in folders.items()}
 
 
 def _confidence(spec: ExperimentSpec) -> float:
@@ -116,13 +131,31 @@ def _point_result(folder: Path, spec: ExperimentSpec, point: Point, runs: list[A
 
 
 def _summary(
-    setup: Setup, provenance: Provenance, results: Sequence[PointResult], uncounted: list[UncountedAttempt]
+    setup: Setup,
+    provenance: Provenance,
+    results: Sequence[PointResult],
+    manifests: Sequence[AttemptManifest],
+    variants: Variants,
 ) -> Summary:
     spec, ending = setup.spec, provenance.ending
-    points = [result.summary for result in results]
+    points = with_extrapolations((result.summary for result in results), manifests)
     search = search_so_far(setup, [verdict for result in results for verdict in result.verdicts])
     capacity = search.capacity() if search else None
     objective = spec.effective_objective
+    bounds = Bounds(
+        stated=spec.objective is not None,
+        flawless_ms=round(objective.flawless_bound * 1000, 6),
+        unusable_ms=round(objective.unusable_bound * 1000, 6),
+        percentile=objective.percentile,
+        max_lost=objective.max_lost,
+        max_rewound=objective.max_rewound,
+        max_gave_up=objective.max_gave_up,
+        has_tasks=not points or any(c.name == "slow" for point in points for c in point.criteria),
+        deadlines_ms=sorted({g.stream.deadline_ms for point in points for g in point.groups if g.stream}),
+    )
+    if variants:
+        points = [ranged_point(point, variants, bounds) for point in points]
+        capacity = capacity and ranged_capacity(capacity, points, variants)
     return Summary(
         experiment=provenance.experiment,
         phase=ending.phase if ending else "Running",
@@ -132,23 +165,13 @@ def _summary(
         valid=capacity.valid if capacity else bool(points) and all(point.valid for point in points),
         objective_met=_objective_met(points, capacity, ending),
         on_device=setup.population is None,
-        objective=Bounds(
-            stated=spec.objective is not None,
-            flawless_ms=round(objective.flawless_bound * 1000, 6),
-            unusable_ms=round(objective.unusable_bound * 1000, 6),
-            percentile=objective.percentile,
-            max_lost=objective.max_lost,
-            max_rewound=objective.max_rewound,
-            max_gave_up=objective.max_gave_up,
-            has_tasks=not points or any(c.name == "slow" for point in points for c in point.criteria),
-            deadlines_ms=sorted({g.stream.deadline_ms for point in points for g in point.groups if g.stream}),
-        ),
+        objective=bounds,
         capacity=capacity,
         confidence=_confidence(spec),
         shaping=provenance.shaping,
         synthetic=any(trace.synthetic for trace in provenance.traces.values()),
+        ranged=bool(variants),
         points=points,
-        uncounted_attempts=uncounted,
     )
 
 
@@ -156,7 +179,7 @@ def _objective_met(
     points: Sequence[PointSummary], capacity: Capacity | None, ending: Ending | None
 ) -> bool | None:
     if capacity:
-        return None if capacity.users is None else capacity.users > 0
+        return is_met_by_any(capacity)
     verdicts = {point.objective_met for point in points}
     if False in verdicts:
         return False
@@ -168,7 +191,11 @@ def _answer(points: Sequence[PointSummary], capacity: Capacity | None, ending: E
     if any(point.population_users == 0 for point in points):
         finding = describe_adaptation(points)
     else:
-        finding = describe(capacity) if capacity and points else describe_points(points)
+        finding = (
+            describe_open_capacity(capacity, describe(capacity))
+            if capacity and points
+            else describe_points(points)
+        )
         finding += "" if capacity else describe_served(points)
     if ending and ending.phase == "Complete":
         return finding

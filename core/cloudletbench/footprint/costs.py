@@ -38,10 +38,23 @@ def demands(footprint: Footprint) -> list[dict[str, Demand]]:
     ]
 
 
-def cores_at_once(footprint: Footprint) -> float:
-    """How many cores one frame keeps busy: 1, unless the application has several threads work on it."""
+def mean_service_ms(footprint: Footprint) -> float:
+    """Over the frames that were measured."""
+    costs = [cost for step in footprint.steps for cost in step.costs]
+    weights = [max(cost.samples, 1) for cost in costs]
+    return sum(cost.service_ms * weight for cost, weight in zip(costs, weights, strict=True)) / sum(weights)
+
+
+def cpu_share(footprint: Footprint) -> float | None:
+    """A frame's own CPU time over its service time. None where CPU time was not measured."""
     costs = [cost for step in footprint.steps for cost in step.costs]
     service = sum(cost.service_ms * max(cost.samples, 1) for cost in costs)
     cpu = sum(((cost.cpu_ms or 0) - footprint.server_cpu_ms) * max(cost.samples, 1) for cost in costs)
+    return cpu / service if service and any(cost.cpu_ms is not None for cost in costs) else None
+
+
+def cores_at_once(footprint: Footprint) -> float:
+    """How many cores one frame keeps busy: 1, unless the application has several threads work on it."""
+    share = cpu_share(footprint) or 0
     # Some CPU time always lies outside the backend's timestamps.
-    return cpu / service if service and cpu > 1.25 * service else 1.0
+    return share if share > 1.25 else 1.0

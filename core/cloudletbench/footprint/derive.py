@@ -14,6 +14,7 @@ from cloudletbench.analysis.attempts import StoredAttempt, completed_attempts
 from cloudletbench.analysis.cache import cached, fingerprint
 from cloudletbench.analysis.summarise import read_provenance, read_setup
 from cloudletbench.errors import InputError
+from cloudletbench.footprint.concurrency import lost_share, with_concurrency
 from cloudletbench.footprint.drift import drift_of
 from cloudletbench.footprint.files import read_footprint
 from cloudletbench.footprint.fitting import fit_footprint
@@ -29,6 +30,8 @@ from cloudletbench.results.prediction import FOOTPRINT
 
 _FOOTPRINT: TypeAdapter[Footprint | None] = TypeAdapter(Footprint | None)
 _ENOUGH_FRAMES = 100_000
+_ENOUGH_LOADED_FRAMES = 20_000
+_MOST_LOADS = 6
 _FEW_RICH_FRAMES = 20
 _OFTEN = 0.05
 _MUCH_IDLING = 0.15
@@ -36,7 +39,10 @@ _Attempts = Sequence[StoredAttempt]
 
 
 def derive_footprint(folder: Path, *, point: int | None = None) -> Footprint:
-    """From `point` alone, or else the least loaded that answered, with its other paces. Raises InputError."""
+    """From `point` alone, or else the least loaded that answered, with its other paces and loads.
+
+    Raises InputError.
+    """
     provenance = read_provenance(folder)
     if provenance.simulation:
         return read_footprint(folder / FOOTPRINT)
@@ -50,8 +56,9 @@ def derive_footprint(folder: Path, *, point: int | None = None) -> Footprint:
     for attempts in sorted(candidates, key=lambda attempts: _disturbance(_point_of(attempts))):
         attempts = _valid(attempts) or attempts
         others = _other_paces(folder, _point_of(attempts), candidates)
-        read = [(fingerprint(folder, a.paths), _problems(a)) for a in chain(attempts, *others)]
-        derive = partial(_derive, attempts, others, provenance)
+        loaded = _with_more_users(_point_of(attempts), candidates)
+        read = [(fingerprint(folder, a.paths), _problems(a)) for a in chain(attempts, *others, loaded)]
+        derive = partial(_derive, attempts, others, loaded, provenance)
         if footprint := cached(folder, "footprint", repr((provenance.nodes, read)), _FOOTPRINT, derive):
             return footprint
     raise InputError(f"{folder} has no completed run in which a backend answered users, so no footprint")
@@ -73,10 +80,33 @@ def _other_paces(folder: Path, point: Point, candidates: Sequence[_Attempts]) ->
     return [_valid(attempts) for attempts in others if is_other_pace(point, _point_of(attempts), setup)]
 
 
-def _derive(attempts: _Attempts, others: Sequence[_Attempts], provenance: Provenance) -> Footprint | None:
-    runs, other_runs = _measure(attempts), list(filter(None, map(_measure, others)))
+def _with_more_users(point: Point, candidates: Sequence[_Attempts]) -> list[StoredAttempt]:
+    """A run each of a few points that differ in nothing else, from the lightest load to the heaviest."""
+
+    def rest(point: Point) -> object:
+        return point.trace_set, point.backend, point.population.model_copy(update={"users": 1})
+
+    users = point.population.users
+    found = [(_valid(a) or a)[0] for a in candidates if rest(_point_of(a)) == rest(point)]
+    found = sorted(
+        (a for a in found if len(a.assignment.seats) > users), key=lambda a: len(a.assignment.seats)
+    )
+    places = np.linspace(0, len(found) - 1, min(len(found), _MOST_LOADS)).round().astype(int)
+    return [] if _has_competition(point) else [found[place] for place in places]
+
+
+def _derive(
+    attempts: _Attempts, others: Sequence[_Attempts], loaded: _Attempts, provenance: Provenance
+) -> Footprint | None:
+    if not (runs := _measure(attempts)):
+        return None
+    other_runs = list(filter(None, map(_measure, others)))
+    loaded_runs = [
+        run for attempt in loaded if (run := measure_run(attempt, most_frames=_ENOUGH_LOADED_FRAMES))
+    ]
     try:
-        return _footprint(runs, other_runs, provenance) if runs else None
+        footprint = _footprint(runs, other_runs, provenance)
+        return _under_load(footprint, runs, loaded_runs) if loaded_runs else footprint
     except ValidationError as invalid:
         first = invalid.errors()[0]
         cause = f"{format_path(first['loc'])}: {first['msg']}"
@@ -127,6 +157,8 @@ def _footprint(
         processor=(gpu if on_gpu else node and node.cpu_model) or None,
         links=links_of(point) if assignment.shaping != "none" else [],
         doubts=list(dict.fromkeys([*_doubts(runs, rows, point), *([] if on_gpu else _off_the_cpu(rows))])),
+        disturbed=_has_competition(point) or any(_problems(run.attempt) for run in runs) or None,
+        service_factors=_service_factors(runs),
     )
     extra_costs = [run.batch_extra_cost for run in runs if run.batch_extra_cost is not None]
     footprint = fit_footprint(
@@ -140,7 +172,38 @@ def _footprint(
     drift = drift_of([run.rows for run in runs]) if point.population.users == 1 else None
     # Fuller batches, not the machine, would make a faster pace cheaper.
     paces = None if batching_of(point.backend) else paces_of(runs, others, drift, on_gpu=on_gpu)
-    return footprint.model_copy(update={"batch_extra_cost": extra_cost, "paces": paces, "drift": drift})
+    found = {"batch_extra_cost": extra_cost, "paces": paces, "drift": drift}
+    return footprint.model_copy(update={**found, "error_rate": round(lost_share(runs), 4) or None})
+
+
+def _service_factors(runs: Sequence[MeasuredRun]) -> list[float] | None:
+    least, most = np.mean([run.service_factors for run in runs], axis=0).tolist()
+    return [max(round(least, 3), 0.001), round(most, 3)] if most > (1 + _OFTEN) * least else None
+
+
+def _under_load(
+    footprint: Footprint, runs: Sequence[MeasuredRun], loaded: Sequence[MeasuredRun]
+) -> Footprint:
+    known, backend = footprint.calibration, runs[0].attempt.assignment.run.point.backend
+    if (batching := batching_of(backend)) and batching.max_size > 1:
+        costs = (run.batch_extra_cost for run in (*reversed(loaded), *runs))
+        extra_cost = next((round(cost, 4) for cost in costs if cost is not None), None)
+        footprint = footprint.model_copy(update={"batch_extra_cost": extra_cost})
+    elif backend.instances == "perUser":
+        # An instance has one user however many there are, so load shows only in the CPU time.
+        paces = paces_of(runs, [[run] for run in reversed(loaded)], None, on_gpu=known.device == "gpu")
+        footprint = footprint.model_copy(update={"paces": footprint.paces or paces})
+    elif known.service_factors:
+        return footprint  # What a frame costs alone is not known, so neither is how many fit.
+    else:
+        footprint = with_concurrency(footprint, runs[0], loaded)
+    changes: dict[str, object] = {"users": max(len(run.attempt.assignment.seats) for run in loaded)}
+    doubts = list(known.doubts)
+    if problems := sorted({reason for run in loaded for reason in _problems(run.attempt)}):
+        doubts.append(f"The runs under load were not valid ({', '.join(problems)}).")
+        changes["disturbed"] = True
+    calibration = footprint.calibration.model_copy(update={**changes, "doubts": doubts})
+    return footprint.model_copy(update={"calibration": calibration})
 
 
 def _off_the_cpu(rows: pd.DataFrame) -> Iterator[str]:

@@ -70,6 +70,21 @@ def fit_footprint(
     return footprint.model_copy(update={"calibration": calibration.model_copy(update={"doubts": doubts})})
 
 
+def expected_ms(footprint: Footprint, rows: pd.DataFrame) -> "pd.Series[float]":
+    """For how long a simulated worker would hold each row's frame, on average. NaN where nothing says."""
+    width = cores_at_once(footprint)
+    means = {
+        (number, cost.kind): max(cost.service_ms, (cost.cpu_ms or 0) / width)
+        for number, step in enumerate(footprint.steps)
+        for cost in step.costs
+    }
+    rows = rows[rows["step"] < len(footprint.steps)]
+    kinds = _kinds_of(rows, [step.frames for step in footprint.steps])
+    return pd.Series(
+        [means.get(key, np.nan) for key in zip(rows["step"], kinds, strict=True)], rows.index, float
+    )
+
+
 def _poor_fits(fits: dict[KindName, Fit]) -> list[str]:
     # The KS test's bound at 1%, for two halves of that size.
     poor = [

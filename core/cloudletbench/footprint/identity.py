@@ -28,6 +28,11 @@ def batching_of(backend: Backend) -> Batching | None:
     return (backend.vision.batching or Batching()) if backend.vision else None
 
 
+def has_a_worker_a_core(backend: Backend) -> bool:
+    """Known only of the applications that are ours."""
+    return backend.app in ("lego", "footprint")
+
+
 def keeps_order(backend: Backend) -> bool:
     """Whether a user's frames are worked on one after another. HTTP sends each on a connection of its own."""
     return backend.effective_protocol.http is None

@@ -9,8 +9,9 @@ import pandas as pd
 from cloudletbench.analysis.attempts import StoredAttempt
 from cloudletbench.footprint.batches import unbatched
 from cloudletbench.footprint.identity import batching_of, keeps_order
-from cloudletbench.footprint.waiting import Floats, served_by_sharing, served_from_queue
+from cloudletbench.footprint.waiting import Floats, busy_seconds, served_by_sharing, served_from_queue
 from cloudletbench.links.conditions import Conditions
+from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.footprint import MAX_STEPS, NEGATIVE, NOTHING, POSITIVE
 from cloudletbench.results.attempt import RunningInstance
 
@@ -20,6 +21,7 @@ _MOST_SERVER_CPU_MS = 1.0
 _MUCH_WAITING = 0.1
 # CPU time is counted in ticks of 10 ms.
 _LEAST_CPU_SECONDS = 0.05
+_LONG_SERVICE_MS = 500
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,13 @@ class MeasuredRun:
     """One of the pool that was read."""
     rows: pd.DataFrame
     """As `fit_footprint` takes them."""
+    stays: pd.DataFrame
+    """Of all frames that were sent, indexed like `rows` where they are among them: `instance`, `user`,
+    `outcome`, `latenessMs`, and when each `arrived` and `left` by the user's clock, less its link's delay."""
     instance_seconds: float
-    """From each instance's first frame to its last, added up."""
+    """From each instance's first frame to its last, added up. Instances that share cores count once."""
+    service_factors: tuple[float, float]
+    """The least and the most that the true service times can be, over those of `rows`."""
     memory_bytes: int | None
     server_cpu_ms: float
     batch_extra_cost: float | None
@@ -41,12 +48,12 @@ def measure_run(attempt: StoredAttempt, *, most_frames: int) -> MeasuredRun | No
     """Of the first user's pool, since pools may differ in hardware. None if it answered nothing."""
     assignment, doubts = attempt.assignment, []
     instance = next(i for i in assignment.instances if i.name == assignment.seats[0].instance)
-    frames = _answered(attempt, instance.pool, most_frames)
-    if frames.empty:
+    sent = _sent(attempt, instance.pool, most_frames)
+    if sent.empty or (frames := sent[sent["outcome"] == "answered"].copy()).empty:
         return None
     has_stamps = frames["processingMs"].notna()
     if has_stamps.any():
-        frames = frames[has_stamps].reset_index(drop=True)
+        frames = frames[has_stamps].copy()
         arrived, left = frames["backendReceived"].to_numpy(), frames["backendSent"].to_numpy()
         if not arrived.any():  # The backend gave durations only.
             arrived = (frames["sent"] + frames["answered"]).to_numpy() / 2 - left / 2
@@ -64,6 +71,7 @@ def measure_run(attempt: StoredAttempt, *, most_frames: int) -> MeasuredRun | No
         frames["backendCpu"] = np.nan  # It is the batch's.
     else:
         service = _service(attempt, frames, instance, arrived, left) if instance.cores else left - arrived
+    factors = _service_factors(assignment.run.point.backend, frames, arrived, left, service)
     service = 1000 * service
     if not instance.cores and len(assignment.seats) > 1:
         doubts.append(
@@ -89,20 +97,26 @@ def measure_run(attempt: StoredAttempt, *, most_frames: int) -> MeasuredRun | No
     rows = rows[(frames["clip"] == frames["step"]) & (frames["step"] <= MAX_STEPS)]
     memory = readings.loc[readings["measure"] == "memoryBytes", "value"].max()
     memory_bytes = None if pd.isna(memory) else int(memory)
-    by_instance = frames.groupby("instance", observed=True)
-    seconds = float((by_instance["answered"].max() - by_instance["sent"].min()).sum())
-    return (
-        MeasuredRun(attempt, instance, rows, seconds, memory_bytes, server_cpu, extra_cost, doubts)
-        if len(rows)
-        else None
+    if rows.empty:
+        return None
+    stays = sent[["instance", "user", "outcome", "latenessMs"]].assign(
+        arrived=sent["sent"] + _on_links(attempt, sent), left=sent["answered"]
+    )
+    is_per_user = assignment.run.point.backend.instances == "perUser"
+    by_cores = frames.groupby(
+        _machines(attempt, frames, instance) if is_per_user else "instance", observed=True
+    )
+    seconds = float((by_cores["answered"].max() - by_cores["sent"].min()).sum())
+    return MeasuredRun(
+        attempt, instance, rows, stays, seconds, factors, memory_bytes, server_cpu, extra_cost, doubts
     )
 
 
-def _answered(attempt: StoredAttempt, pool: str, most: int) -> pd.DataFrame:
+def _sent(attempt: StoredAttempt, pool: str, most: int) -> pd.DataFrame:
     """The earliest ones, but those of all users, or the others' frames would seem not to have been there."""
     frames = pd.DataFrame()
     for batch in attempt.frame_batches():
-        own = batch[(batch["outcome"] == "answered") & (batch["pool"] == pool)]
+        own = batch[(batch["outcome"] != "skipped") & (batch["pool"] == pool)]
         frames = pd.concat([frames, own], ignore_index=True).sort_values("sent", kind="stable").head(most)
     return frames.reset_index(drop=True)
 
@@ -157,7 +171,6 @@ def _service(
     attempt: StoredAttempt, frames: pd.DataFrame, instance: RunningInstance, arrived: Floats, left: Floats
 ) -> Floats:
     backend, cores = attempt.assignment.run.point.backend, instance.cores or 1
-    pool = next(pool for pool in backend.resolved_pools() if pool.name == instance.pool)
     # Small numbers, since Unix time leaves few digits for the sums.
     arrived, left = arrived - arrived.min(), left - arrived.min()
     began = arrived.copy()
@@ -165,13 +178,33 @@ def _service(
     for rows in frames.groupby("instance", observed=True).indices.values():
         began[rows] = left[rows] - served_from_queue(arrived[rows], left[rows], users[rows], math.ceil(cores))
     service: Floats = left - began
-    if not (pool.resources and pool.resources.cpu_limit):
-        nodes = (
-            frames["instance"].astype(str).map({i.name: i.node or "" for i in attempt.assignment.instances})
-        )
-        for rows in frames.groupby(nodes).indices.values():
+    if not _has_cpu_limit(attempt, instance):
+        for rows in frames.groupby(_machines(attempt, frames, instance)).indices.values():
             service[rows] = served_by_sharing(began[rows], left[rows], cores)
     return service
+
+
+def _has_cpu_limit(attempt: StoredAttempt, instance: RunningInstance) -> bool:
+    pools = attempt.assignment.run.point.backend.resolved_pools()
+    return any(pool.name == instance.pool and pool.resources and pool.resources.cpu_limit for pool in pools)
+
+
+def _machines(attempt: StoredAttempt, frames: pd.DataFrame, instance: RunningInstance) -> "pd.Series[str]":
+    """For each frame, a name for the cores that it may have had to share."""
+    names = frames["instance"].astype(str)
+    if _has_cpu_limit(attempt, instance):
+        return names
+    return names.map({i.name: i.node or "" for i in attempt.assignment.instances})
+
+
+def _service_factors(
+    backend: Backend, frames: pd.DataFrame, arrived: Floats, left: Floats, service: Floats
+) -> tuple[float, float]:
+    if backend.app or not (total := service.sum()):
+        return 1.0, 1.0
+    instances = frames.groupby("instance", observed=True).indices.values()
+    least = sum(busy_seconds(arrived[rows], left[rows], 1) for rows in instances)
+    return min(1.0, float(least / total)), max(1.0, float((left - arrived).sum() / total))
 
 
 def _cpu(frames: pd.DataFrame, service: Floats, readings: pd.DataFrame) -> tuple[Floats, float]:
@@ -188,7 +221,11 @@ def _cpu(frames: pd.DataFrame, service: Floats, readings: pd.DataFrame) -> tuple
             ends = frames["sent"][inside].min(), frames["answered"][inside].max()
             used += 1000 * float(np.diff(np.interp(ends, times, values))[0])
             covered |= inside
-    if used < 1000 * _LEAST_CPU_SECONDS or not basis[covered].sum():
+    # Next to no CPU time in a long service time is a finding: the backend waits.
+    is_told = used >= 1000 * _LEAST_CPU_SECONDS or (
+        not is_own_known and basis[covered].sum() >= _LONG_SERVICE_MS
+    )
+    if not (is_told and basis[covered].sum()):
         return own if is_own_known else np.full(len(frames), np.nan), 0.0
     if not is_own_known:
         return service * used / service[covered].sum(), 0.0

@@ -11,7 +11,7 @@ from cloudletbench.plan.runs import Point
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.footprint import NOTHING, Drift, Pace
 
-_LEAST_APART = 0.25
+LEAST_APART = 0.25
 """Paces that are closer in utilisation would differ by noise alone."""
 _PARTS_OF_A_STEP = 5
 _FEWEST_FRAMES = 100
@@ -42,7 +42,7 @@ def paces_of(
     for runs in others:
         utilization = _utilization(runs, work, on_gpu=on_gpu)
         ours, theirs = known.align(_by_place(runs, work), join="inner", axis=0)
-        is_apart = all(abs(utilization - pace.utilization) >= _LEAST_APART for pace in paces)
+        is_apart = all(abs(utilization - pace.utilization) >= LEAST_APART for pace in paces)
         if is_apart and min(ours["count"].sum(), theirs["count"].sum()) >= _FEWEST_FRAMES:
             factor = (ours["count"] * theirs["mean"]).sum() / (ours["count"] * ours["mean"]).sum()
             own = drift and drift_of([run.rows for run in runs])

@@ -34,3 +34,11 @@ def served_by_sharing(arrived: Floats, left: Floats, cores: float) -> Floats:
     progress = np.empty(len(times))
     progress[order] = np.concatenate([[0], np.cumsum(np.diff(times[order]) * speed)])
     return progress[len(arrived) :] - progress[: len(arrived)]
+
+
+def busy_seconds(arrived: Floats, left: Floats, workers: int) -> float:
+    """What so many workers spent on the frames, in whatever order they took them."""
+    times = np.concatenate([arrived, left])
+    order = np.argsort(times, kind="stable")
+    present = np.cumsum(np.where(order < len(arrived), 1, -1))[:-1]
+    return float(np.diff(times[order]) @ np.minimum(present, workers))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from cloudletbench.resources.footprint import Cost, Footprint
+from cloudletbench.resources.footprint import Concurrency, Cost, Footprint
 from cloudletbench.results.summary import count_of, format_ms
 
 COST_HEADINGS = ("Frames", "Service ms", "CPU ms", "Request bytes", "Reply bytes")
@@ -21,10 +21,14 @@ def describe_origin(footprint: Footprint) -> str:
     memory = "The memory of an instance was not measured."
     if footprint.memory_bytes is not None:
         memory = f"An instance held up to {footprint.memory_bytes / 2**20:,.0f} MiB."
-    users = count_of(known.users, "user")
+    users = ("up to " if footprint.concurrency else "") + count_of(known.users, "user")
     origin = f"{known.application}, as measured in {known.experiment} with {users}{where}{processor}."
     paces = [f"{pace.cost_factor:.0%} when {pace.utilization:.0%} busy" for pace in footprint.paces or ()]
     sentences = [origin, memory]
+    if footprint.concurrency:
+        sentences.append(_describe_concurrency(footprint.concurrency))
+    if footprint.error_rate:
+        sentences.append(f"It failed to answer {footprint.error_rate:.1%} of the frames.")
     if paces:
         sentences.append(f"Frames cost {', and '.join(paces)}.")
     if drift := footprint.drift:
@@ -35,6 +39,16 @@ def describe_origin(footprint: Footprint) -> str:
             if pace.drift_factor != 1
         ]
     return " ".join(sentences)
+
+
+def _describe_concurrency(concurrency: Concurrency) -> str:
+    frames = count_of(concurrency.workers, "frame")
+    if not concurrency.saturated:
+        return f"It works on at least {frames} at once; no load saturated it."
+    further = "slow all of them down" if concurrency.scheduling == "sharing" else "wait"
+    if concurrency.max_queue is not None:
+        further = f"{further}, up to {concurrency.max_queue:,}" if concurrency.max_queue else "get an error"
+    return f"It works on {frames} at once, and further ones {further}."
 
 
 def describe_fit(footprint: Footprint) -> str:

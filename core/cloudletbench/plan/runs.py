@@ -166,6 +166,8 @@ class Capacity(Record):
     supported: bool
     """Whether the runs rule out every other answer, at the search's confidence."""
     limited_by: Limit | None
+    interval: tuple[int, int | None] | None = None
+    """Of a prediction: the fewest and the most that `users` may be. The most is null where none missed."""
     lower_bound: bool = False
     """The next number of users was not seen to miss the objective, so the capacity may be higher."""
     valid: bool = True

@@ -38,6 +38,15 @@ class Calibration(Spec):
     """A fingerprint of each shaped link."""
     doubts: list[Text] = Field(default=[], max_length=64)
     """Why the figures may be off. Every prediction repeats them."""
+    disturbed: bool | None = None
+    """A run was not valid, or had competing load. It widens the predictions' ranges."""
+    service_factors: list[Annotated[float, Field(gt=0, le=1_000_000)]] | None = Field(
+        default=None, min_length=2, max_length=2
+    )
+    """Where frames overlapped in a backend whose workers were not known: the true service times over those
+    given here, with one worker and with one for every frame."""
+    failed_beyond: int | None = Field(default=None, ge=0)
+    """With more users than this on an instance, one crashed or answered with errors."""
 
 
 class Fit(Spec):
@@ -108,7 +117,7 @@ class Explained(Spec):
 
 class Pace(Spec):
     utilization: float = Field(ge=0, le=1)
-    """How busy the cores or the GPU were, from 0 to 1."""
+    """How busy the cores or the GPU were, from 0 to 1. With a saturated `concurrency`, the workers."""
     cost_factor: float = Field(gt=0, le=1000)
     """Multiplies a frame's time on them."""
     drift_factor: float = Field(default=1, ge=0, le=1000)
@@ -120,6 +129,17 @@ class Drift(Spec):
     """The standard deviation of the log of a spell's factor on service times. 0.1 is about 10%."""
     seconds: float = Field(ge=0.01, le=1_000_000)
     """How long a spell lasts."""
+
+
+class Concurrency(Spec):
+    workers: int = Field(ge=1, le=100_000)
+    """How many frames an instance worked on at once, each at about the speed of a lone one."""
+    saturated: bool = True
+    """False where no load made frames wait, so that there may be more workers."""
+    scheduling: Literal["queue", "sharing"] = "queue"
+    """Whether further frames waited in turn, or slowed down all the others."""
+    max_queue: int | None = Field(default=None, ge=0, le=1_000_000)
+    """How many frames could wait, where the instance answered further ones with an error."""
 
 
 class Footprint(Spec):
@@ -134,7 +154,11 @@ class Footprint(Spec):
     batch_extra_cost: float | None = Field(default=None, ge=0, le=1)
     """The share of a frame's time that it adds to a batch, where batches of several sizes were measured."""
     paces: list[Pace] | None = Field(default=None, min_length=2, max_length=16)
-    """How cost changes with load, where the same users were measured at several frame rates."""
+    """How cost changes with load, where several frame rates or numbers of users were measured."""
+    concurrency: Concurrency | None = None
+    """What runs with more users showed."""
+    error_rate: float | None = Field(default=None, ge=0, le=1)
+    """The share of frames that the backend failed to answer, without load."""
     drift: Drift | None = None
     """The machine's slow and fast spells, where one user played the trace more than once."""
     kinds: list[Kind] = Field(min_length=1, max_length=4)
@@ -143,6 +167,11 @@ class Footprint(Spec):
     """The steps of the task, as far as users came."""
     explained: Explained | None = None
     """Goodness of fit over all kinds."""
+
+    @property
+    def saturation(self) -> Concurrency | None:
+        """The concurrency, if a saturated run showed it."""
+        return self.concurrency if self.concurrency and self.concurrency.saturated else None
 
     @model_validator(mode="after")
     def _names_its_kinds(self) -> Self:

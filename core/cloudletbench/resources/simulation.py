@@ -26,9 +26,10 @@ class Simulation(Spec):
     device: Literal["cpu", "gpu"] | None = None
     """What does the work. A machine has gpu.count GPUs, or one. The default is as calibrated."""
     scheduling: Literal["queue", "sharing"] | None = None
-    """Whether frames wait in turn for a worker, or all share the machine at once. The default is queue,
-    and sharing with instances: perUser."""
+    """Whether frames wait in turn for a worker, or all share the machine at once. The default is as
+    calibrated, or else queue, and sharing with instances: perUser."""
     workers: int | None = Field(default=None, ge=1, le=100_000)
-    """How many frames or batches leave a queue at once. The default is one for each core or GPU."""
+    """How many frames or batches leave a queue at once. The default is as calibrated, or else
+    one for each core or GPU."""
     batching: SimulatedBatching | None = None
     """Lets a worker take several frames of a queue."""

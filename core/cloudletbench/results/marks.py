@@ -1,11 +1,24 @@
 """Marks the figures that did not come from the application itself, or not from one machine."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from cloudletbench.results.attempt import AttemptManifest, Provenance
 from cloudletbench.results.prediction import Extrapolation
-from cloudletbench.results.summary import Summary
+from cloudletbench.results.summary import PointSummary, Summary, format_ms
+
+
+def with_extrapolations(
+    points: Iterable[PointSummary], manifests: Sequence[AttemptManifest]
+) -> list[PointSummary]:
+    """The first of each reason, from any of a point's runs."""
+    outside: defaultdict[int, dict[str, Extrapolation]] = defaultdict(dict)
+    for manifest in manifests:
+        for flag in manifest.extrapolations:
+            outside[manifest.run.point.index].setdefault(flag.reason, flag)
+    return [
+        point.model_copy(update={"extrapolations": list(outside[point.index].values())}) for point in points
+    ]
 
 
 def marked(summary: Summary, provenance: Provenance, manifests: Sequence[AttemptManifest]) -> Summary:
@@ -15,18 +28,8 @@ def marked(summary: Summary, provenance: Provenance, manifests: Sequence[Attempt
     stand_ins = {m.run.point.index for m in manifests if m.run.point.backend.app == "footprint"}
     if not (simulated or stand_ins):
         return summary
-    outside: defaultdict[int, dict[str, Extrapolation]] = defaultdict(dict)
-    for manifest in manifests:
-        for flag in manifest.extrapolations:
-            outside[manifest.run.point.index].setdefault(flag.reason, flag)
     points = [
-        point.model_copy(
-            update={
-                "simulated": simulated,
-                "stand_in": point.index in stand_ins,
-                "extrapolations": list(outside[point.index].values()),
-            }
-        )
+        point.model_copy(update={"simulated": simulated, "stand_in": point.index in stand_ins})
         for point in summary.points
     ]
     stand_in = "a stand-in backend" + ("" if all(point.stand_in for point in points) else " at some points")
@@ -54,6 +57,17 @@ def _with_changes_told(summary: Summary, provenance: Provenance) -> Summary:
 def origin_of(summary: Summary) -> str:
     """In a word or two. Empty for a measurement of the application."""
     return ", ".join(["simulated"] * summary.simulated + ["stand-in backend"] * summary.stand_in)
+
+
+def describe_prediction(summary: Summary) -> Iterator[str]:
+    """What a simulation's intervals and verdicts stand for."""
+    if not summary.ranged:
+        yield "All figures are simulated. Intervals cover its randomness, not its model's error."
+        return
+    yield "All figures are simulated. Intervals are ranges, which cover what the footprint leaves unknown."
+    if len(summary.points) == 1 and (reach := summary.points[0].intervals.get("objectiveRttMs")):
+        low, high = ("?" if side is None else format_ms(side) for side in reach)
+        yield f"The objective's p{summary.objective.percentile:g} has a range of {low} to {high} ms."
 
 
 def describe_extrapolations(summary: Summary) -> Iterator[str]:

@@ -202,6 +202,8 @@ class Summary(Record):
     """Some trace was drawn rather than recorded."""
     simulated: bool = False
     """The figures are predictions."""
+    ranged: bool = False
+    """Their `intervals` cover what the footprint leaves unknown, and not only chance."""
     stand_in: bool = False
     """At some point, a footprint stood in for the application."""
     imported: bool = False

@@ -1,14 +1,16 @@
 """Where a simulated run lies outside what its footprint was calibrated on."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from cloudletbench.footprint.identity import application_of, links_of
+from cloudletbench.footprint.workers import UNLIMITED, Workers
 from cloudletbench.resources.footprint import POSITIVE, Calibration, Footprint
 from cloudletbench.resources.quantities import parse_quantity
 from cloudletbench.results.attempt import Assignment
-from cloudletbench.results.prediction import Extrapolation
+from cloudletbench.results.prediction import FAILED_UNDER_LOAD, Extrapolation
 from cloudletbench.results.summary import count_of
-from cloudletbench_emulator.simulation.hardware import Machine
+from cloudletbench_emulator.simulation.hardware import Machine, states_cores
 from cloudletbench_emulator.simulation.server import Coverage
 
 _FEW = 0.05
@@ -48,6 +50,12 @@ def _of_users(assignment: Assignment, footprint: Footprint, coverage: Coverage) 
             "MoreUsers",
             f"Calibrated on {count_of(known.users, 'user')}. A frame is taken to cost {assumption}",
         )
+    crowd = max(Counter(seat.instance for seat in assignment.seats).values())
+    if known.failed_beyond is not None and crowd > known.failed_beyond:
+        yield FAILED_UNDER_LOAD, (
+            f"With more than {count_of(known.failed_beyond, 'user')} on an instance, the calibrated backend "
+            "crashed or answered with errors. That is not simulated, so the objective cannot be called met."
+        )  # fmt: skip
     if assignment.trace.digest != known.trace_digest:
         yield (
             "OtherTrace",
@@ -90,6 +98,8 @@ def _of_machine(machine: Machine, footprint: Footprint) -> _Found:
         yield "OtherHardware", (
             f"Pool {machine.pool.name} has {' and '.join(differences)}. Work is taken to scale in proportion."
         )  # fmt: skip
+    if (workers := machine.possible_workers) and workers.fewest < workers.most:
+        yield "ConcurrencyAssumed", _assumed(workers, footprint)
     if machine.batching and machine.batching.extra_cost != footprint.batch_extra_cost:
         yield "BatchingAssumed", (
             f"Each further frame of a batch is taken to cost {machine.batching.extra_cost:.0%} of its own "
@@ -109,12 +119,24 @@ def _of_machine(machine: Machine, footprint: Footprint) -> _Found:
         )  # fmt: skip
 
 
+def _assumed(workers: Workers, footprint: Footprint) -> str:
+    def written(count: int) -> str:
+        return "any number" if count >= UNLIMITED else f"{count:,}"
+
+    remedy = "If you know it, set" if footprint.concurrency else "Leave out --from to measure it, or set"
+    return (
+        f"How many frames an instance works on at once is taken to be {written(workers.expected)}. That was "
+        f"not measured for such a machine and load, so the ranges cover {workers.fewest:,} to "
+        f"{written(workers.most)}. {remedy} backend.simulation.workers."
+    )
+
+
 def _hardware_differences(machine: Machine, known: Calibration) -> Iterator[str]:
     if machine.on_gpu != (known.device == "gpu"):
         yield "GPUs where cores were calibrated" if machine.on_gpu else "cores where a GPU was calibrated"
     elif machine.on_gpu and machine.units > 1:
         yield f"{machine.units} GPUs in a machine"
-    elif not machine.on_gpu and machine.limit != known.cores:
+    elif not machine.on_gpu and machine.limit != known.cores and (known.cores or states_cores(machine.pool)):
         measured = f"{known.cores:g}" if known.cores else "an unknown number"
         cores = "core" if machine.limit == 1 else "cores"
         yield f"{machine.limit:g} {cores} where the calibration had {measured}"

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cloudletbench.footprint.costs import cores_at_once
-from cloudletbench.footprint.identity import batching_of, keeps_order
+from cloudletbench.footprint.identity import batching_of, has_a_worker_a_core, keeps_order
+from cloudletbench.footprint.workers import Workers, workers_on
 from cloudletbench.plan.placement import Instance
 from cloudletbench.resources.backend import Backend, CompetingLoad, Pool
 from cloudletbench.resources.footprint import Footprint
 from cloudletbench.resources.quantities import parse_cpu_set
 from cloudletbench.resources.simulation import SimulatedBatching, Simulation
+from cloudletbench.results.prediction import Variant
+from cloudletbench_emulator.simulation.scheduling import Scheduling, scheduling_of
 
 _NO_SAVING = 1.0
 
@@ -28,8 +31,9 @@ class Machine:
     width: float
     """How many of them one frame can use."""
     speed: float
-    workers: float
-    """For each queue. Infinite where frames share the machine instead."""
+    scheduling: Scheduling
+    possible_workers: Workers | None
+    """What the footprint allows. None where the manifests settle it."""
     queue_is_common: bool
     """One queue for the machine, rather than one for each instance."""
     keeps_order: bool
@@ -43,22 +47,33 @@ class Machine:
         return None if self.on_gpu else min(self.limit, _cpu_limit(self.pool) or math.inf)
 
     @property
+    def parallel(self) -> float:
+        """How much work it can do at once."""
+        return self.scheduling.parallel or self.limit
+
+    @property
     def is_contended(self) -> bool:
         """Whether work can ever go at less than full speed."""
-        at_once = self.workers * (1 if self.queue_is_common else len(self.instances))
-        return at_once * self.width > self.limit or self.load is not None
+        at_once = self.scheduling.workers * (1 if self.queue_is_common else len(self.instances))
+        return at_once * self.width > self.parallel or self.load is not None
 
 
-def machines_of(backend: Backend, instances: Sequence[Instance], footprint: Footprint) -> list[Machine]:
+def machines_of(
+    backend: Backend, instances: Sequence[Instance], footprint: Footprint, variant: Variant | None = None
+) -> list[Machine]:
     machines = []
     for pool in backend.resolved_pools():
         names = [instance.name for instance in instances if instance.pool == pool.name]
         count = min(_machine_count(backend, pool, len(names)), len(names))
         machines += [
-            _machine(f"{pool.name}-machine-{n}", backend, pool, names[n::count], footprint)
+            _machine(f"{pool.name}-machine-{n}", backend, pool, names[n::count], footprint, variant)
             for n in range(count)
         ]
     return machines
+
+
+def states_cores(pool: Pool) -> bool:
+    return bool((pool.simulation and pool.simulation.cores) or pool.cpu_set or _cpu_limit(pool))
 
 
 def _cpu_limit(pool: Pool) -> float | None:
@@ -75,19 +90,36 @@ def _machine_count(backend: Backend, pool: Pool, instances: int) -> int:
     return 1 if pool.cpu_set and not settings.cores else instances
 
 
-def _machine(name: str, backend: Backend, pool: Pool, instances: list[str], footprint: Footprint) -> Machine:
+def _machine(
+    name: str,
+    backend: Backend,
+    pool: Pool,
+    instances: list[str],
+    footprint: Footprint,
+    variant: Variant | None,
+) -> Machine:
     settings = pool.simulation or Simulation()
     on_gpu = (settings.device or footprint.calibration.device) == "gpu"
     limit = float(pool.gpu.count if pool.gpu else 1) if on_gpu else _cores(pool, len(instances), footprint)
     in_set = len(parse_cpu_set(pool.cpu_set)) if pool.cpu_set and not (on_gpu or settings.cores) else 0
     per_user = backend.instances == "perUser"
     batching = _batching(backend, settings, footprint)
-    queues = (settings.scheduling or ("sharing" if per_user and not batching else "queue")) == "queue"
     own_limit = limit if on_gpu or per_user else min(limit, _cpu_limit(pool) or limit)
+    possible = _possible_workers(backend, pool, footprint, own_limit, on_gpu=on_gpu)
     # The vision application works on one batch at a time.
-    workers = settings.workers or (1 if batching_of(backend) else math.ceil(own_limit))
+    settled = settings.workers or (1 if batching_of(backend) else math.ceil(own_limit))
+    scheduling = scheduling_of(
+        settings,
+        footprint,
+        possible or settled,
+        variant=variant,
+        queues=len(instances),
+        limit=limit,
+        on_gpu=on_gpu,
+        default="queue" if batching else "sharing" if per_user else None,
+    )
     load = pool.competing_load
-    batching = batching if queues and batching and batching.max_size > 1 else None
+    batching = batching if scheduling.workers < math.inf and batching and batching.max_size > 1 else None
     return Machine(
         name=name,
         pool=pool,
@@ -95,14 +127,27 @@ def _machine(name: str, backend: Backend, pool: Pool, instances: list[str], foot
         on_gpu=on_gpu,
         units=in_set or math.ceil(limit),
         limit=limit,
-        width=1.0 if on_gpu else cores_at_once(footprint),
+        width=1.0 if on_gpu or scheduling.shares_workers else cores_at_once(footprint),
         speed=settings.speed,
-        workers=workers if queues else math.inf,
+        scheduling=scheduling,
+        possible_workers=possible,
         queue_is_common=per_user,
-        keeps_order=keeps_order(backend) and batching is None,
+        # An instance may work on one frame at a time, which for its one user is the same as keeping order.
+        keeps_order=(keeps_order(backend) or (per_user and variant == "slower")) and batching is None,
         batching=batching,
         load=load if load and load.workers and load.utilization and not on_gpu else None,
     )
+
+
+def _possible_workers(
+    backend: Backend, pool: Pool, footprint: Footprint, units: float, *, on_gpu: bool
+) -> Workers | None:
+    settings, known = pool.simulation or Simulation(), footprint.calibration
+    is_settled = settings.workers or settings.scheduling == "sharing" or batching_of(backend)
+    if is_settled or backend.instances == "perUser" or on_gpu != (known.device == "gpu"):
+        return None
+    is_told = on_gpu or states_cores(pool) or known.cores
+    return workers_on(footprint, units if is_told else None, one_a_core=has_a_worker_a_core(backend))
 
 
 def _cores(pool: Pool, instances: int, footprint: Footprint) -> float:

@@ -78,7 +78,7 @@ def roomy_machines(
     roomy = {}
     for machine in machines:
         users, seconds = sum(users_of[name] for name in machine.instances), mean / machine.speed
-        room = min(machine.workers, math.floor(machine.limit / machine.width))
+        room = min(machine.scheduling.workers, math.floor(machine.parallel / machine.width))
         busy = users * min(1, assignment.trace.fps * seconds)
         is_plain = machine.batching is None and machine.load is None
         if is_plain and users >= fewest and room >= min(users, busy + _SIGMAS * math.sqrt(busy)):

@@ -32,7 +32,7 @@ class RecentLoad:
         self._utilizations = np.array([pace.utilization for pace in paces])
         self._costs = np.array([pace.cost_factor for pace in paces])
         self._drifts = np.array([pace.drift_factor for pace in paces])
-        self._units = machine.units
+        self._units = machine.scheduling.paced_workers or machine.units
         self._rivals = machine.load.workers * machine.load.utilization if machine.load else 0.0
         self._busy = self._at = 0.0
 

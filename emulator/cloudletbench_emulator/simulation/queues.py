@@ -23,10 +23,14 @@ class Job(Protocol):
 class Queue:
     """First come, first served."""
 
-    def __init__(self, processor: Processor, workers: float) -> None:
+    def __init__(self, processor: Processor, workers: float, max_queue: float = math.inf) -> None:
         self._run = processor.run
         self._free = workers
+        self._max_queue = max_queue
         self._waiting: deque[Job] = deque()
+
+    def is_full(self) -> bool:
+        return not self._free and len(self._waiting) >= self._max_queue
 
     def submit(self, job: Job, at: float) -> None:
         if self._free:
@@ -54,6 +58,9 @@ class BatchQueue:
         self._timers = timers
         self._waiting: deque[tuple[float, Job]] = deque()
         self._wake_at = math.nan
+
+    def is_full(self) -> bool:
+        return False
 
     def submit(self, job: Job, at: float) -> None:
         self._waiting.append((at + self._batching.max_wait, job))

@@ -20,6 +20,7 @@ from cloudletbench_emulator.transports.base import Listener, Message, Reply
 _HEAD_BYTES = 32
 """About what Gabriel puts before an image."""
 _FEEDBACK = {NOTHING: Feedback.NONE, POSITIVE: Feedback.POSITIVE, NEGATIVE: Feedback.NEGATIVE}
+_REFUSAL_SECONDS = 0.001
 _ANSWERED = FrameOutcome.ANSWERED
 
 
@@ -45,10 +46,18 @@ class Server:
         coverage: Coverage,
         load: Load | None,
         spells: Spells | None,
+        error_rate: float,
     ) -> None:
         """`cues` has one for each frame that can be sent, by its `id`."""
         self.machine = machine
         self.submit = queue.submit
+        self.is_full = queue.is_full
+        self.error_rate = error_rate
+        self.may_refuse = (
+            bool(error_rate) or machine.scheduling.workers + machine.scheduling.max_queue < math.inf
+        )
+        self.works_throughout = machine.on_gpu or machine.scheduling.shares_workers
+        self.paces_workers = machine.scheduling.paced_workers is not None
         self.demands = demands
         self.cues = cues
         self.coverage = coverage
@@ -69,10 +78,10 @@ class _Request:
         pace = server.load.factors(self.received) if server.load else UNPACED
         if server.spells:
             factor *= server.spells.cost_factor(self.received, connection.random(), pace.drift)
-        work = service if machine.on_gpu else cpu
+        work = service if server.works_throughout else cpu
         rest = service - work / machine.width
         self.work = work * factor * pace.cost / machine.speed
-        self.wait = rest * factor if rest > 0 else 0.0
+        self.wait = rest * factor * (pace.cost if server.paces_workers else 1) if rest > 0 else 0.0
         # CPU time outside the backend's timestamps was measured as part of the way there and back.
         self.network = max(0.0, network + min(rest, 0.0)) if connection.is_unshaped else 0.0
         self.connection, self.frame_id, self.effect = connection, frame_id, effect
@@ -83,7 +92,7 @@ class _Request:
         server = connection.server
         server.busy_seconds += work
         if server.load:
-            server.load.add(work, at)
+            server.load.add(work / server.machine.width + self.wait if server.paces_workers else work, at)
         cpu = math.nan if server.machine.on_gpu else work
         reply = Reply(
             self.frame_id, _ANSWERED, self.size, _FEEDBACK[self.effect], self.steps,
@@ -131,6 +140,14 @@ class SimulatedConnection:
     def send(self, message: Message) -> None:
         server = self.server
         cue, coverage = server.cues[id(message[1])], server.coverage
+        if server.may_refuse and (
+            self.random() < server.error_rate or (not self._is_busy and server.is_full())
+        ):
+            refusal = Reply(
+                int.from_bytes(message[0]), FrameOutcome.ERROR, 1, Feedback.NONE, None, math.nan, math.nan
+            )
+            self.timers.call_at(self.timers.now() + _REFUSAL_SECONDS, partial(self.deliver, refusal))
+            return
         effect = self.progress.observe(cue)
         coverage.frames += 1
         coverage.unmeasured_frames += not cue.is_measured

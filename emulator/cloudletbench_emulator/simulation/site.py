@@ -1,5 +1,6 @@
 """The simulated machines, put together from their processors, queues and instances."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from random import Random
 
@@ -30,7 +31,7 @@ class Site:
     ) -> None:
         """`headrooms` has the machines on which no frame should wait, and `loads` those that have paces."""
         self._machine_of = {name: machine for machine in machines for name in machine.instances}
-        self._drift = footprint.drift
+        self._drift, self._error_rate = footprint.drift, footprint.error_rate or 0.0
         self._demands = demands(within_a_spell(footprint))
         self._seed, self._cues, self._headrooms, self._loads = seed, cues, headrooms, loads
         self.coverage = Coverage()
@@ -45,9 +46,9 @@ class Site:
                 processors[machine] = self._processor(machine, timers, goes_on)
             if (owner := machine if machine.queue_is_common else name) not in queues:
                 queues[owner] = (
-                    BatchQueue(processors[machine], machine.workers, machine.batching, timers)
+                    BatchQueue(processors[machine], machine.scheduling.workers, machine.batching, timers)
                     if machine.batching
-                    else Queue(processors[machine], machine.workers)
+                    else Queue(processors[machine], machine.scheduling.workers, machine.scheduling.max_queue)
                 )
             servers[name] = Server(
                 machine,
@@ -57,20 +58,29 @@ class Site:
                 coverage=self.coverage,
                 load=self._loads.get(machine),
                 spells=self._spells(machine),
+                error_rate=self._error_rate,
             )
         return servers
 
     def _spells(self, machine: Machine) -> Spells | None:
         if self._drift is None:
             return None
-        return Spells(self._drift, derive_seed(self._seed, "drift", machine.name), machine.units)
+        return Spells(
+            self._drift,
+            derive_seed(self._seed, "drift", machine.name),
+            _units(machine),
+        )
 
     def _processor(self, machine: Machine, timers: Timers, goes_on: Callable[[], bool]) -> Processor:
         if machine in self._headrooms:
             return Counted(timers, machine.width, self._headrooms[machine])
         if not machine.is_contended:
             return Uncontended(timers, machine.width)
-        processor = Shared(timers, units=machine.units, limit=machine.limit, width=machine.width)
+        processor = Shared(timers, units=_units(machine), limit=machine.parallel, width=machine.width)
         if machine.load:
             processor.compete(machine.load, Random(derive_seed(self._seed, "load", machine.name)), goes_on)
         return processor
+
+
+def _units(machine: Machine) -> int:
+    return math.ceil(machine.scheduling.parallel or machine.units)

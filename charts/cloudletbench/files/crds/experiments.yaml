@@ -266,14 +266,14 @@ spec:
                         - gpu
                       scheduling:
                         description: 'Whether frames wait in turn for a worker, or all share the machine at once.
-                          The default is queue, and sharing with instances: perUser.'
+                          The default is as calibrated, or else queue, and sharing with instances: perUser.'
                         type: string
                         enum:
                         - queue
                         - sharing
                       workers:
-                        description: How many frames or batches leave a queue at once. The default is one for each
-                          core or GPU.
+                        description: How many frames or batches leave a queue at once. The default is as calibrated,
+                          or else one for each core or GPU.
                         type: integer
                         maximum: 100000
                         minimum: 1
@@ -783,6 +783,27 @@ spec:
                                   type: string
                                   maxLength: 4096
                                   pattern: ^[^\x00]+$
+                              disturbed:
+                                description: A run was not valid, or had competing load. It widens the predictions'
+                                  ranges.
+                                type: boolean
+                              serviceFactors:
+                                description: 'Where frames overlapped in a backend whose workers were not known:
+                                  the true service times over those given here, with one worker and with one for
+                                  every frame.'
+                                type: array
+                                minItems: 2
+                                maxItems: 2
+                                items:
+                                  type: number
+                                  maximum: 1000000
+                                  exclusiveMinimum: true
+                                  minimum: 0
+                              failedBeyond:
+                                description: With more users than this on an instance, one crashed or answered with
+                                  errors.
+                                type: integer
+                                minimum: 0
                           memoryBytes:
                             description: The most that an instance held.
                             type: integer
@@ -802,8 +823,8 @@ spec:
                             maximum: 1
                             minimum: 0
                           paces:
-                            description: How cost changes with load, where the same users were measured at several
-                              frame rates.
+                            description: How cost changes with load, where several frame rates or numbers of users
+                              were measured.
                             type: array
                             minItems: 2
                             maxItems: 16
@@ -814,7 +835,8 @@ spec:
                               - costFactor
                               properties:
                                 utilization:
-                                  description: How busy the cores or the GPU were, from 0 to 1.
+                                  description: How busy the cores or the GPU were, from 0 to 1. With a saturated
+                                    `concurrency`, the workers.
                                   type: number
                                   maximum: 1
                                   minimum: 0
@@ -830,6 +852,40 @@ spec:
                                   default: 1.0
                                   maximum: 1000
                                   minimum: 0
+                          concurrency:
+                            description: What runs with more users showed.
+                            type: object
+                            required:
+                            - workers
+                            properties:
+                              workers:
+                                description: How many frames an instance worked on at once, each at about the speed
+                                  of a lone one.
+                                type: integer
+                                maximum: 100000
+                                minimum: 1
+                              saturated:
+                                description: False where no load made frames wait, so that there may be more workers.
+                                type: boolean
+                                default: true
+                              scheduling:
+                                description: Whether further frames waited in turn, or slowed down all the others.
+                                type: string
+                                default: queue
+                                enum:
+                                - queue
+                                - sharing
+                              maxQueue:
+                                description: How many frames could wait, where the instance answered further ones
+                                  with an error.
+                                type: integer
+                                maximum: 1000000
+                                minimum: 0
+                          errorRate:
+                            description: The share of frames that the backend failed to answer, without load.
+                            type: number
+                            maximum: 1
+                            minimum: 0
                           drift:
                             description: The machine's slow and fast spells, where one user played the trace more
                               than once.
@@ -1478,14 +1534,14 @@ spec:
                               - gpu
                             scheduling:
                               description: 'Whether frames wait in turn for a worker, or all share the machine at
-                                once. The default is queue, and sharing with instances: perUser.'
+                                once. The default is as calibrated, or else queue, and sharing with instances: perUser.'
                               type: string
                               enum:
                               - queue
                               - sharing
                             workers:
-                              description: How many frames or batches leave a queue at once. The default is one
-                                for each core or GPU.
+                              description: How many frames or batches leave a queue at once. The default is as calibrated,
+                                or else one for each core or GPU.
                               type: integer
                               maximum: 100000
                               minimum: 1

@@ -1,0 +1,234 @@
+"""Plays an Experiment by the same plan and into the same files as a live one, and then its variants."""
+
+import shutil
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from cloudletbench.analysis.verdict import judge_attempt
+from cloudletbench.errors import RunError
+from cloudletbench.footprint.files import footprint_json
+from cloudletbench.plan.placement import Placement, place
+from cloudletbench.plan.runs import Ending, Point, Run, Verdict
+from cloudletbench.plan.schedule import next_run, search_so_far
+from cloudletbench.plan.setup import Setup
+from cloudletbench.plan.shaping import needs_shaping
+from cloudletbench.resources.footprint import Footprint
+from cloudletbench.results import layout
+from cloudletbench.results.attempt import (
+    Assignment,
+    AttemptManifest,
+    Provenance,
+    RunningInstance,
+    TraceInfo,
+    timestamp,
+)
+from cloudletbench.results.files import ResultsFolder
+from cloudletbench.results.prediction import FOOTPRINT, SimulationFacts, Variant, variant_folder
+from cloudletbench.results.summary import count_of
+from cloudletbench.results.versions import versions
+from cloudletbench.traces.trace import Trace
+from cloudletbench_emulator.simulation.attempt import SimulatedAttempt, Watch
+from cloudletbench_emulator.simulation.extrapolation import extrapolations
+from cloudletbench_emulator.simulation.hardware import Machine, machines_of
+from cloudletbench_emulator.simulation.headroom import WrongGuess
+from cloudletbench_emulator.simulation.scaling import scaled_down
+from cloudletbench_emulator.simulation.server import Coverage
+from cloudletbench_emulator.simulation.variants import varied
+
+_PROGRESS_SECONDS = 15.0
+_MOST_RUNS = 10_000
+_INTERRUPTED = "Interrupted"
+
+
+class _Interrupted(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Simulator:
+    setup: Setup
+    footprint: Footprint
+    traces: dict[str, tuple[Trace, TraceInfo]]
+    files: ResultsFolder
+    say: Callable[[str], None]
+    interrupted: threading.Event
+    variants: Sequence[Variant] = ()
+    link_traces: Mapping[str, bytes] = field(default_factory=dict)
+
+    def carry_out(self, what_if: dict[str, Any]) -> None:
+        """Stores everything but the summary and the report."""
+        facts = SimulationFacts(calibrated_on=self.footprint.calibration.experiment, what_if=what_if)
+        expected = _Folder(
+            self, self.setup, self.files, facts.model_copy(update={"variants": list(self.variants)})
+        )
+        self.files.put(FOOTPRINT, footprint_json(self.footprint))
+        others = [
+            _Folder(
+                self,
+                _with_more_runs(self.setup),
+                ResultsFolder(self.files.root / variant_folder(name)),
+                facts,
+                name,
+            )
+            for name in self.variants
+        ]
+        try:
+            ending = self._follow_plan(expected, others)
+        except _Interrupted:
+            ending = Ending(
+                phase="Failed", reason=_INTERRUPTED, message="interrupted while ranges were found"
+            )
+        except RunError as error:
+            ending = Ending(phase="Failed", reason="RunFailed", message=str(error))
+        for other in others:
+            other.end(ending.model_copy(update={"capacity": None}))
+        expected.end(ending)
+
+    def _follow_plan(self, expected: "_Folder", others: Sequence["_Folder"]) -> Ending:
+        outside: list[str] = []
+        while not isinstance(step := next_run(self.setup, expected.verdicts), Ending):
+            settings = ", ".join(f"{path}={value}" for path, value in step.point.parameters.items())
+            self.say(
+                f"Simulating run {step.number}: {settings or count_of(step.point.population.users, 'user')}"
+            )
+            manifest = expected.play(step, outside)
+            if manifest.outcome == "completed":
+                outside = [flag.reason for flag in manifest.extrapolations]
+                for other in others:
+                    other.play(step, outside)
+        for other in others if step.phase == "Complete" else ():
+            while run := other.next_of_search():
+                self.say(
+                    f"Simulating a {other.variant} backend: {count_of(run.point.population.users, 'user')}"
+                )
+                other.play(run, outside)
+        return step
+
+
+def _with_more_runs(setup: Setup) -> Setup:
+    """A variant plays the prediction's runs, and then searches on for its own capacity."""
+    if (search := setup.spec.capacity) is None:
+        return setup
+    search = search.model_copy(update={"max_runs": min(2 * search.max_runs, _MOST_RUNS)})
+    spec = setup.spec.model_copy(update={"capacity": search})
+    return replace(setup, experiment=setup.experiment.model_copy(update={"spec": spec}))
+
+
+class _Folder:
+    """The results of the prediction, or of one variant."""
+
+    def __init__(
+        self,
+        simulator: Simulator,
+        setup: Setup,
+        files: ResultsFolder,
+        facts: SimulationFacts,
+        variant: Variant | None = None,
+    ) -> None:
+        self._simulator, self._setup, self._files, self.variant = simulator, setup, files, variant
+        self.verdicts: list[Verdict] = []
+        is_shaped = needs_shaping(setup)
+        self._provenance = Provenance(
+            experiment=setup.experiment.name,
+            runner="simulation",
+            simulation=facts,
+            started_at=timestamp(),
+            seed=setup.spec.seed,
+            shaping="model" if is_shaped else "none",
+            shaping_reason="a simulation models every link" if is_shaped else "no link is shaped",
+            versions=versions(),
+            traces={name: info for name, (_, info) in simulator.traces.items()},
+        )
+        for digest, content in simulator.link_traces.items():
+            files.put(layout.link_trace(digest), content)
+        files.put(layout.MANIFESTS, setup.to_yaml())
+        files.put(layout.PROVENANCE, self._provenance.to_json())
+
+    def play(self, run: Run, outside: Sequence[str]) -> AttemptManifest:
+        """`outside` has the reasons of the prediction's extrapolations, which move a variant further."""
+        footprint, paths = self._simulator.footprint, layout.AttemptPaths(run.number, run.attempt)
+        if self.variant:
+            footprint = varied(footprint, self.variant, outside)
+        try:
+            manifest = self._attempt(run, footprint)
+        except _Interrupted:
+            if self.variant:
+                raise
+            message = f"interrupted during run {run.number}"
+            manifest = AttemptManifest(run=run, outcome="cancelled", reason=_INTERRUPTED, message=message)
+        self._files.put(paths.manifest, manifest.to_json())
+        self.verdicts.append(judge_attempt(self._files.root, paths))
+        return manifest
+
+    def next_of_search(self) -> Run | None:
+        """None once the capacity is bracketed, since a range needs no support of its own."""
+        if (search := search_so_far(self._setup, self.verdicts)) is None:
+            return None
+        found = search.capacity()
+        if found.users is not None and (not found.lower_bound or found.limited_by == "maxUsers"):
+            return None
+        step = next_run(self._setup, self.verdicts)
+        return None if isinstance(step, Ending) else step
+
+    def end(self, ending: Ending) -> None:
+        ended = self._provenance.model_copy(update={"ending": ending, "ended_at": timestamp()})
+        self._files.put(layout.PROVENANCE, ended.to_json())
+
+    def _attempt(self, run: Run, footprint: Footprint) -> AttemptManifest:
+        spec = self._setup.spec
+        trace, info = self._simulator.traces[run.point.trace_set]
+        placement, machines = self._site(run.point, footprint)
+        if self.variant and (smaller := scaled_down(run.point, machines)).point != run.point:
+            run = run.model_copy(update={"point": smaller.point})
+            placement, machines = self._site(run.point, footprint)
+            machines = list(map(smaller.machine, machines))
+        machine_of = {name: machine for machine in machines for name in machine.instances}
+        assignment = Assignment(
+            experiment=self._provenance.experiment,
+            run=run,
+            objective=spec.effective_objective,
+            shaping=self._provenance.shaping,
+            trace=info,
+            instances=[
+                RunningInstance(
+                    name=i.name, pool=i.pool, url="simulated:", node=m.name, cores=m.cores_of_instance
+                )
+                for i in placement.instances
+                for m in [machine_of[i.name]]
+            ],
+            shards=placement.shards,
+            seats=placement.seats,
+        )
+
+        def play(*, hopeful: bool) -> Coverage:
+            self._files.put(assignment.paths.assignment, assignment.to_json())
+            attempt = SimulatedAttempt(self._files, assignment, machines, trace, footprint, hopeful=hopeful)
+            return attempt.play(self._watch(len(assignment.seats)))
+
+        try:
+            coverage = play(hopeful=True)
+        except WrongGuess:
+            shutil.rmtree(self._files.root / assignment.paths.folder)
+            coverage = play(hopeful=False)
+        outside = extrapolations(assignment, machines, footprint, coverage)
+        return AttemptManifest(run=run, outcome="completed", extrapolations=outside)
+
+    def _site(self, point: Point, footprint: Footprint) -> tuple[Placement, list[Machine]]:
+        placement = place(point, users_per_shard=self._setup.spec.emulator.users_per_shard)
+        return placement, machines_of(point.backend, placement.instances, footprint, self.variant)
+
+    def _watch(self, users: int) -> Watch:
+        due = time.monotonic() + _PROGRESS_SECONDS
+
+        def watch(users_done: int, frames: int) -> None:
+            nonlocal due
+            if self._simulator.interrupted.is_set():
+                raise _Interrupted
+            if time.monotonic() > due:
+                due = time.monotonic() + _PROGRESS_SECONDS
+                self._simulator.say(f"  {users_done:,}/{users:,} users done, {frames:,} frames")
+
+        return watch

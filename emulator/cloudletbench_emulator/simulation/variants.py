@@ -1,0 +1,97 @@
+"""Other backends that the same calibration could have come from. Their results bound a prediction.
+
+A margin is the factor by which a frame's true cost may lie above or below the footprint's.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Collection
+
+import numpy as np
+
+from cloudletbench.footprint.costs import cpu_share
+from cloudletbench.resources.backend import Backend
+from cloudletbench.resources.footprint import Calibration, Cost, Footprint, Pace
+from cloudletbench.results.prediction import Variant
+
+_COMPUTING, _WAITING = 1.2, 1.04
+"""A shared core's speed differs from one minute to the next. A timer's hardly does."""
+_OVERHEAD_MS = 1.5
+"""Without timestamps, so much of a service time may really be the way there and back."""
+_ON_BUSY_CORES = {"faster": 1 / 1.25, "slower": 1.4}
+"""More, unless it was saturated: a busy core is quicker, but threads get in each other's way."""
+_IDLE, _BUSY = 0.25, 0.9
+_DISTURBED = 1.4
+_OUTSIDE = {"OtherTrace": 1.3, "OtherFrameSize": 1.5, "UnmeasuredFrames": 1.1}
+"""By the reason of an extrapolation."""
+_OTHER_HARDWARE = 1.2
+_STANDARD_ERRORS = 2
+_MOST_DEVIATION = 0.5
+
+
+def variants_for(backend: Backend, footprint: Footprint) -> list[Variant]:
+    """Frames that share the cores take time in proportion to their cost, which is worse for costly ones."""
+    is_known = backend.app or footprint.saturation
+    may_share = not is_known and backend.instances == "shared" and (cpu_share(footprint) or 1) > 0.5
+    return ["faster", "slower", "sharing"] if may_share else ["faster", "slower"]
+
+
+def varied(footprint: Footprint, variant: Variant, outside: Collection[str]) -> Footprint:
+    """`outside` has the reasons of the prediction's extrapolations."""
+    if variant == "sharing":
+        return footprint
+    known, sign = footprint.calibration, 1 if variant == "slower" else -1
+    deviation = min(max(_log_deviation(kind.spread) for kind in footprint.kinds), _MOST_DEVIATION)
+    common = [math.log(margin) for reason, margin in _OUTSIDE.items() if reason in outside]
+    computing = _computing_margins(known, outside)
+    # Beside much computing, time off the CPU is mostly a wait for it.
+    waiting = computing if (cpu_share(footprint) or 1) > 0.5 else [math.log(_WAITING)]
+    has_overhead = all(kind.network_ms is None for kind in footprint.kinds) and not footprint.saturation
+    inferred = known.service_factors[sign > 0] if known.service_factors else 1
+    samples: Counter[str] = Counter()
+    for step in footprint.steps:
+        samples.update({cost.kind: cost.samples for cost in step.costs})
+
+    def cost_of(cost: Cost) -> Cost:
+        own = [*common, _STANDARD_ERRORS * deviation / math.sqrt(max(samples[cost.kind], 1))]
+        own += [math.log1p(_OVERHEAD_MS / cost.service_ms)] if has_overhead and cost.service_ms else []
+        # The causes are independent, so they will not all be at their worst.
+        on_cpu, off_cpu = (math.exp(sign * math.hypot(*own, *more)) for more in (computing, waiting))
+        work = min(cost.service_ms if cost.cpu_ms is None else cost.cpu_ms, cost.service_ms)
+        service = (work * on_cpu + (cost.service_ms - work) * off_cpu) * inferred
+        cpu = None if cost.cpu_ms is None else cost.cpu_ms * on_cpu
+        # CPU time that was measured is spent whatever the workers.
+        return cost.model_copy(
+            update={"service_ms": max(service, work * on_cpu) if cpu else service, "cpu_ms": cpu}
+        )
+
+    steps = [step.model_copy(update={"costs": list(map(cost_of, step.costs))}) for step in footprint.steps]
+    changes: dict[str, object] = {"steps": steps, "paces": _paces(footprint, variant)}
+    if footprint.batch_extra_cost is None and variant == "faster":
+        changes["batch_extra_cost"] = 0.0
+    return footprint.model_copy(update=changes)
+
+
+def _computing_margins(known: Calibration, outside: Collection[str]) -> list[float]:
+    margins = {_DISTURBED: known.disturbed, _OTHER_HARDWARE: "OtherHardware" in outside}
+    return [math.log(_COMPUTING), *(math.log(margin) for margin, applies in margins.items() if applies)]
+
+
+def _log_deviation(spread: list[float]) -> float:
+    return float(np.log([factor for factor in spread if factor > 0] or [1]).std())
+
+
+def _paces(footprint: Footprint, variant: Variant) -> list[Pace] | None:
+    paces = footprint.paces
+    if footprint.saturation:
+        return paces
+    busy = _ON_BUSY_CORES[variant]
+    if paces is None:
+        return [Pace(utilization=_IDLE, cost_factor=1), Pace(utilization=_BUSY, cost_factor=busy)]
+    if variant == "faster":
+        return paces  # They have shown what a busy core gains.
+    # One user's frames do not get in each other's way, at any pace.
+    factors = np.interp([pace.utilization for pace in paces], (_IDLE, _BUSY), (1, busy)).tolist()
+    return [
+        p.model_copy(update={"cost_factor": p.cost_factor * f}) for p, f in zip(paces, factors, strict=True)
+    ]
