@@ -12,13 +12,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import signal, special
 
+from cloudletbench.analysis.chance import beyond_chance
+from cloudletbench.analysis.scan import BLOCKS
 from cloudletbench.plan.capacity import Search
+from cloudletbench.plan.criteria import limits
 from cloudletbench.plan.runs import Capacity, Tally, Verdict
 from cloudletbench.resources.experiment import CapacitySearch
 from cloudletbench.resources.objective import Objective
 
 RICH_FRAMES_A_USER = 7
-FRAMES_A_USER = 400
+FRAMES_A_USER, FPS = 400, 10
 SETTINGS = CapacitySearch(max_users=200)
 
 
@@ -41,12 +44,18 @@ class Site:
             "slow": RICH_FRAMES_A_USER * users,
             "rewound": RICH_FRAMES_A_USER * users,
             "lost": FRAMES_A_USER * users,
-            "gave_up": users,
+            "gaveUp": users,
         }
         hidden = hidden_series(totals[self.criterion], self.correlation, self.run_share, random)
         excess = hidden + special.ndtri(self.shares(users - self.capacity))
         tallies = {name: Tally(total=total) for name, total in totals.items()}
-        tallies[self.criterion] = Tally(bad=int((excess > 0).sum()), total=len(excess))
+        bad = (excess > 0).reshape(-1, users)  # A row for each moment, and a column for each user.
+        end = bad.ravel()[-bad.size // BLOCKS :]
+        tallies[self.criterion] = Tally(bad=int(bad.sum()), total=bad.size)
+        bad_seconds = bad.reshape(-1, FPS if self.criterion == "lost" else 1, users).any(axis=1).sum(axis=0)
+        limit = limits(Objective())[self.criterion]
+        unserved = beyond_chance(bad.sum(axis=0), np.full(users, len(bad)), bad_seconds, limit)
+        tallies["unserved"] = Tally(bad=int(unserved.sum()), total=users)
         rtt_ms = 600 * np.exp(0.5 * excess) if self.criterion == "slow" else np.array([40.0])
         median, p95 = np.percentile(rtt_ms, [50, 95], method="inverted_cdf")
         return Verdict(
@@ -56,7 +65,8 @@ class Site:
             outcome="completed",
             rich_median_ms=median,
             rich_percentile_ms=p95,
-            **tallies,
+            tallies=tallies,
+            end={self.criterion: Tally(bad=int(end.sum()), total=len(end))},
         )
 
 

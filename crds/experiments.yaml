@@ -1669,7 +1669,8 @@ spec:
                     pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
                         ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                   percentile:
-                    description: The percentile of round trips that must keep the flawless bound.
+                    description: The percentile of round trips and of waits that must keep the flawless bound. Users
+                      weigh the same.
                     type: number
                     default: 95.0
                     maximum: 99.99
@@ -1689,6 +1690,23 @@ spec:
                     type: string
                     default: 0%
                     pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
+                  maxUnserved:
+                    description: The share of users whose own service may be bad beyond chance, or who may wait
+                      in vain.
+                    type: string
+                    default: 0%
+                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
+                  maxWrong:
+                    description: The share of steps that may get positive feedback before they are finished.
+                    type: string
+                    default: 5%
+                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
+                  keyFrameTolerance:
+                    description: How far before its key frame, in the trace's time, a step may count as finished.
+                      The default is 500ms, or half of the step's work if that is less.
+                    type: string
+                    pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                        ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
               accuracy:
                 description: 'How the answers of your own backend to domains are scored. app: vision needs none.'
                 type: object

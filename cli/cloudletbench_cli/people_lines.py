@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from cloudletbench.analysis.wording import describe_user
+from cloudletbench.plan.criteria import CRITERIA
+from cloudletbench.report.cells import percent
 from cloudletbench.results.summary import PointSummary, count_of, format_ms
 
 
@@ -15,6 +18,21 @@ def people_lines(points: Sequence[PointSummary]) -> Iterator[tuple[str, str]]:
     yield from (("" if number else "Streams", line) for number, line in enumerate(streams))
     if len(points) == 1 and (line := _of_tasks(points[0])):
         yield "Tasks", line
+    if len(points) == 1 and (line := _of_the_worst(points[0])):
+        yield "Worst off", line
+
+
+def _of_the_worst(point: PointSummary) -> str | None:
+    """None unless somebody broke a limit by themselves, and users did not all fare alike."""
+    user = next(iter(point.over_users.worst), None) if point.over_users else None
+    if user is None or user.criterion is None or user.times_limit <= 1 or _all_alike(point):
+        return None
+    return f"U{describe_user(user, point)[1:]}: {percent(user.share)} {CRITERIA[user.criterion].title}."
+
+
+def _all_alike(point: PointSummary) -> bool:
+    worst = point.over_users.worst if point.over_users else []
+    return len(worst) == point.users.started and len({user.times_limit for user in worst}) == 1
 
 
 def _of_streams(point: PointSummary) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from cloudletbench.analysis.wording import describe_losses
 from cloudletbench.report.cells import percent
 from cloudletbench.results.summary import PointSummary, Summary, count_of, format_ms
 from cloudletbench_cli.device_table import device_notes
@@ -27,6 +28,9 @@ def _about_users(summary: Summary, shown: Sequence[PointSummary]) -> Iterator[st
             unmet = [point for point in unmet if point.population_users == summary.capacity.fails_at]
         for point in unmet[:_MAX_NOTES_OF_A_KIND]:
             yield f"At {point.label}, {point.objective_message}."
+        for clauses in ([point.unsteadiness for point in shown], map(describe_losses, shown)):
+            remarks = [f"At {p.label}, {clause}." for p, clause in zip(shown, clauses, strict=True) if clause]
+            yield from remarks[:_MAX_NOTES_OF_A_KIND]
     rows = [*shown, *shown[0].groups, *shown[0].pools] if len(shown) == 1 else shown
     if any("feedbackRich.rttMs.p95" in row.too_few_samples for row in rows):
         yield f"{FEW_SAMPLES} Too few samples for a p95, so this is the largest one."
@@ -49,6 +53,8 @@ def _about_users(summary: Summary, shown: Sequence[PointSummary]) -> Iterator[st
 def _about_one(point: PointSummary) -> Iterator[str]:
     users, rich = point.users, point.feedback_rich
     yield f"{users.finished:,} of {count_of(users.started, 'user')} finished."
+    if losses := describe_losses(point):
+        yield f"{losses.capitalize()}."
     yield from _about_experience(point)
     if rich.uplink_ms and rich.processing_ms and rich.downlink_ms:
         parts = {"uplink": rich.uplink_ms, "processing": rich.processing_ms, "downlink": rich.downlink_ms}

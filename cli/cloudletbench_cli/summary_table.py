@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from cloudletbench.report.cells import percent
-from cloudletbench.results.figures import Figures
+from cloudletbench.results.figures import Figures, PartFigures
 from cloudletbench.results.marks import describe_extrapolations
 from cloudletbench.results.summary import PointSummary, Summary, count_of, format_ms
 from cloudletbench_cli.device_table import device_tables
@@ -17,6 +17,7 @@ from cloudletbench_cli.served_table import served_tables
 from cloudletbench_cli.summary_notes import FEW_SAMPLES, summary_notes
 
 _MAX_ROWS = 30
+_MAX_INSTANCES = 5
 _ANSWERS = {True: ("yes", "green"), False: ("no", "red"), None: ("undecided", "yellow")}
 
 
@@ -65,10 +66,18 @@ def _points_table(points: Sequence[PointSummary]) -> Table:
         runs = str(sum(run.counted for run in point.runs))
         add_row(point.label, runs, point, _verdict(point.objective_met, point.valid))
         if len(points) == 1:
-            for parts in (point.groups, point.pools):
-                for part in parts if len(parts) > 1 else ():
-                    add_row(f"  {part.name}", "", part, _verdict(part.objective_met, point.valid))
+            for part in _telling_parts(point):
+                add_row(f"  {part.name}", "", part, _verdict(part.objective_met, point.valid))
     return table
+
+
+def _telling_parts(point: PointSummary) -> list[PartFigures]:
+    """Groups and pools where there are several, and the instances that missed where the others did not."""
+    missed = [instance for instance in point.instances if instance.objective_met is False]
+    return [
+        *(part for parts in (point.groups, point.pools) if len(parts) > 1 for part in parts),
+        *(missed[:_MAX_INSTANCES] if len(missed) < len(point.instances) else ()),
+    ]
 
 
 def _cells(figures: Figures) -> list[str]:

@@ -58,12 +58,13 @@ class Recorder:
         feedback: int,
         backend_cpu: float = math.nan,
         score: float = math.nan,
+        last_reply: float = math.nan,
     ) -> None:
         step, frame, replay, clip = view
         self._frames += _pack_frame(
             user, task, step + 1, clip + 1, frame + 1, replay, captured, planned, sent, answered,
             backend_received, backend_sent, link_lateness, request_bytes, reply_bytes, outcome, feedback,
-            backend_cpu, score,
+            backend_cpu, score, last_reply,
         )  # fmt: skip
 
     def task(
@@ -84,10 +85,13 @@ class Recorder:
         ended: float,
         replays: int,
         feedback: Feedback,
+        key_frame: float,
+        frames_early: float,
     ) -> None:
         self._steps += _pack_step(
-            user, task, step + 1, clip + 1, kind, started, finished, ended, replays, feedback
-        )
+            user, task, step + 1, clip + 1, kind, started, finished, ended, replays, feedback,
+            key_frame + 1, frames_early,
+        )  # fmt: skip
 
     def take(self, zero: float) -> Batch:
         """What came since the last call, with times counted from `zero`."""
@@ -96,7 +100,7 @@ class Recorder:
         running = [user for user, is_running in self.running.items() if is_running]
         batch = Batch(frames, tasks, steps, running, self.steps_completed)
         self._frames, self._tasks, self.steps_completed = bytearray(), bytearray(), Counter()
-        for column in ("captured", "planned", "sent", "answered"):
+        for column in ("captured", "planned", "sent", "answered", "lastReply"):
             frames[column] -= zero
         for column in ("started", "ended"):
             tasks[column] -= zero

@@ -30,7 +30,7 @@ def play(user, *, start=0.0, tasks=10, rtt=0.04, steps=STEPS, step_frames=STEP_F
     index = np.arange(tasks * steps * step_frames)
     frames = np.zeros(len(index), FRAMES.row)
     frames["user"] = user
-    frames["score"] = frames["backendCpu"] = np.nan
+    frames["score"] = frames["backendCpu"] = frames["lastReply"] = np.nan
     frames["task"] = index // (steps * step_frames) + 1
     frames["step"] = frames["clip"] = index // step_frames % steps + 1
     frames["traceFrame"] = index % step_frames + 1

@@ -110,7 +110,7 @@ def test_a_hang_misses_although_few_frames_are_lost(tmp_path):
     lose(frames, slice(592, None), FrameOutcome.SKIPPED)
     tasks["outcome"][-1], tasks["stepsCompleted"][-1] = TaskOutcome.STOPPED, 2
     point = Results(tmp_path, population={"users": 1}).add_run([(frames, tasks)]).point()
-    assert all(criterion.met for criterion in point.criteria)
+    assert [criterion.name for criterion in point.criteria if not criterion.met] == ["waited", "unserved"]
     assert (point.valid, point.objective_met, point.groups[0].objective_met) == (True, False, False)
     assert [failure.reason for failure in point.backend_failures] == ["StoppedAnswering"]
 

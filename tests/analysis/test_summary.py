@@ -132,14 +132,14 @@ def test_lost_frames_count_against_the_objective_and_stay_out_of_percentiles(tmp
     point = Results(tmp_path, population={"users": 1}).add_run([(frames, tasks)]).point()
     assert dict(point.frames) == {
         "sent": 299,
-        "answered": 295,
-        "lost": 4,
+        "answered": 294,
+        "lost": 5,
         "skipped": 1,
-        "lost_by": {"timeout": 1, "error": 1, "dropped": 1, "disconnected": 1},
+        "lost_by": {"timeout": 1, "error": 1, "dropped": 1, "disconnected": 1, "unreadable": 1},
     }
     assert point.feedback_poor.rtt_ms.max == 40
     assert point.objective_met is False
-    assert "4 of 299 frames were lost, over 1%" in point.objective_message
+    assert "5 of 299 frames were lost, over 1%" in point.objective_message
 
 
 def test_negative_feedback_is_rich_but_no_transition(tmp_path):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.capacity_trials import Site, barely_meeting, barely_missing, cliff, run_trials, search
-from cloudletbench.plan.criteria import Counts
+from cloudletbench.plan.counts import Counts
 from cloudletbench.plan.evidence import BURSTINESS, RUN_VARIATION, is_supported, weigh
 from cloudletbench.plan.runs import Ending, Problem, Tally, Verdict
 from cloudletbench.plan.schedule import next_run
@@ -15,7 +15,7 @@ from tests.plan.setups import make_setup
 
 
 def verdict(users, number=1, **changes):
-    totals = {"slow": 14 * users, "lost": 800 * users, "rewound": 14 * users, "gave_up": users}
+    totals = {"slow": 14 * users, "lost": 800 * users, "rewound": 14 * users, "gaveUp": users}
     tallies = {name: Tally(bad=round(changes.pop(name, 0) * n), total=n) for name, n in totals.items()}
     return Verdict(run=number, attempt=1, point=users, outcome="completed", **tallies, **changes)
 
@@ -57,9 +57,7 @@ def test_any_clear_capacity_is_found(capacity, min_users, repetitions):
     assert min(map(tried.count, tried)) >= repetitions
 
 
-@pytest.mark.parametrize(
-    "miss", [{"lost": 0.1}, {"rewound": 0.5}, {"gave_up": 0.2}, {"backend_failed": True}]
-)
+@pytest.mark.parametrize("miss", [{"lost": 0.1}, {"rewound": 0.5}, {"gaveUp": 0.2}, {"backend_failed": True}])
 def test_every_criterion_can_set_the_capacity(miss):
     assert bracket(drive(beyond(9, **miss))[0]) == (9, 10, True)
 
@@ -118,7 +116,7 @@ def test_the_bets_are_fair_against_the_worst_runs_that_are_assumed(users):
     objective = Objective.parse({"maxLost": "100%", "maxRewound": "100%", "maxGaveUp": "100%"})
     variance = RUN_VARIATION + BURSTINESS * 0.95 / (0.05 * 14 * users)
     bad = verdict(users, slow=0.05 * (1 + variance))
-    chance_of_bad = 0.05 / bad.slow.share
+    chance_of_bad = 0.05 / bad.tallies["slow"].share
     mean_met = mean_missed = 0
     for history in range(2**6):
         is_bad = [history >> run & 1 for run in range(6)]

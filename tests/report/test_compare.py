@@ -95,7 +95,7 @@ def crash(run, users):
 )
 def test_losses_are_a_regression_though_the_rest_is_faster(compare, baseline, tmp_path, alter, figure):
     done = compare(baseline, study(tmp_path, 0.02, alter=alter, repetitions=3))
-    assert (done.status, done.worse) == (3, {figure})
+    assert (done.status, done.worse - {"unserved"}) == (3, {figure, "objectiveMet"})
     assert done.figures["feedbackRich.rttMs.p50"]["verdict"] == "better"
 
 

@@ -70,7 +70,7 @@ def test_compare_prints_names_as_text(command, kept, tmp_path):
 
 
 def test_no_cell_is_a_formula_where_semicolons_part_cells(source):
-    changed = with_points(source, [{"name": 'a;=1+1; "@b;c'}])
+    changed = with_points(source, [{"name": 'a;=1+1; "@b;c', "objective_message": "met"}])
     rows = csv.reader(io.StringIO(to_csv(table_rows("points", [changed])).decode()), delimiter=";")
     assert [cell[:2] for cell in list(rows)[1][1:]] == ["'=", "' ", 'c"']
 

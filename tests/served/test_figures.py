@@ -64,7 +64,7 @@ def test_a_backend_that_gives_no_scores_has_no_accuracy_rather_than_zero(tmp_pat
     lose(frames, slice(0, 3))
     served = results_in(tmp_path).add_run([(frames, tasks)]).point().served
     assert served.accuracy is served.timely_accuracy is None
-    assert served.unavailable["timelyAccuracy"] == "the backend's replies have no score"
+    assert served.unavailable["timelyAccuracy"].startswith("no reply had a score")
     assert served.latency_ms.count == 27
 
 

@@ -26,4 +26,8 @@ def test_compare_sees_deadlines_that_are_newly_missed(tmp_path):
     result = CliRunner().invoke(app, ["compare", str(tmp_path / "before"), str(tmp_path / "after"), "--json"])
     differences = json.loads(result.stdout)["points"][0]["differences"]
     assert result.exit_code == 3
-    assert [each["figure"] for each in differences if each["verdict"] == "worse"] == ["missed"]
+    assert [each["figure"] for each in differences if each["verdict"] == "worse"] == [
+        "missed",
+        "unserved",
+        "objectiveMet",
+    ]

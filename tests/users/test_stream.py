@@ -70,7 +70,9 @@ def test_the_deadline_and_a_stated_bound_both_hold(tmp_path, deadline, objective
         0 if met else 3,
     )
     assert (point.stream.answered_fps, point.stream.delivered_fps) == (10, 10 * met)
-    assert [criterion.name for criterion in point.criteria] == ["lost", "gaveUp", "missed"]
+    assert [criterion.name for criterion in point.criteria] == ["lost", "gaveUp", "missed"] + ["unserved"] * (
+        not met
+    )
 
 
 @pytest.mark.parametrize("slow_user", [0, 1])
@@ -79,7 +81,7 @@ def test_neither_kind_of_user_hides_the_others_misses(tmp_path, slow_user):
     site = Site(lambda user, now: 0.7 if user == slow_user and now < 15 else 0.05)
     point = study(tmp_path, {"groups": groups}, site, duration="100s").point()
     broken = [criterion.name for criterion in point.criteria if not criterion.met]
-    assert broken == [["slow"], ["missed"]][slow_user]
+    assert broken == [["slow", "waited"], ["missed", "unserved"]][slow_user]
     assert [group.objective_met for group in point.groups] == [slow_user != 0, slow_user != 1]
     assert (point.objective_met, point.experience) == (False, "impaired")
     assert point.tasks.seconds.max < 10 and point.groups[0].stream is None

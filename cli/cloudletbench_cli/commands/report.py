@@ -45,9 +45,10 @@ def report(
       cloudletbench report results/study --figures paper/figures --format pdf --tables paper/tables
     """
     from cloudletbench.edgedroid.opening import results_in
+    from cloudletbench.report.conditions import differences
     from cloudletbench.report.export import write_figures, write_tables
     from cloudletbench.report.html import write_report
-    from cloudletbench.report.source import differences, read_sources
+    from cloudletbench.report.source import read_sources
     from cloudletbench.results import layout
 
     if figure_format and figures is None:

@@ -5,12 +5,14 @@ import statistics
 
 from cloudletbench.adaptation.statistics import mean_interval, unpaired_interval
 from cloudletbench.adaptation.wording import metric_name
-from cloudletbench.comparison.judging import judge_change
-from cloudletbench.comparison.records import Change, Difference
+from cloudletbench.comparison.intervals import score_events, share_interval
+from cloudletbench.comparison.judging import judge_change, judge_score
+from cloudletbench.comparison.records import Difference
 from cloudletbench.results.adaptation import DeviceFigures
 from cloudletbench.results.figures import Interval
 from cloudletbench.results.summary import PointSummary
 
+_ENOUGH_RUNS = 4
 _COSTS = {
     "adaptation.seconds": "adaptation time",
     "use.peakMemoryBytes": "peak memory",
@@ -32,11 +34,9 @@ def device_differences(
     if old is None or new is None:
         return []
     figures = [f"metrics.{old.metric}.after", *_COSTS]
-    found = (_difference(figure, old, new, tolerance, confidence) for figure in figures)
-    measured = [d for d in found if d.baseline or d.candidate or d.scale == "absolute"]
-    if before.valid and after.valid:
-        return measured
-    return [d.model_copy(update={"verdict": "inconclusive", "reason": "not valid"}) for d in measured]
+    samples = [sum(domain.test_samples for domain in point.domains) for point in (before, after)]
+    found = (_difference(figure, old, new, samples, tolerance, confidence) for figure in figures)
+    return [d for d in found if d.baseline or d.candidate or d.scale == "absolute"]
 
 
 def _by_seed(side: DeviceFigures, figure: str) -> dict[int, float]:
@@ -46,7 +46,12 @@ def _by_seed(side: DeviceFigures, figure: str) -> dict[int, float]:
 
 
 def _difference(
-    figure: str, old: DeviceFigures, new: DeviceFigures, tolerance: float, confidence: float
+    figure: str,
+    old: DeviceFigures,
+    new: DeviceFigures,
+    samples: list[int],
+    tolerance: float,
+    confidence: float,
 ) -> Difference:
     is_score = figure.startswith("metrics.")
     ours, theirs = _by_seed(old, figure), _by_seed(new, figure)
@@ -57,7 +62,7 @@ def _difference(
     if before is None or after is None or not (is_score or min(*ours.values(), *theirs.values()) > 0):
         reason = "it was not measured on both sides"
     elif is_score:
-        change, interval = after - before, _interval(ours, theirs, confidence) or interval
+        change, interval = after - before, _score_interval(ours, theirs, samples, confidence) or interval
     else:
         # Costs vary in proportion, so their logarithms are compared.
         logs = [{seed: math.log(value) for seed, value in side.items()} for side in (ours, theirs)]
@@ -72,7 +77,7 @@ def _difference(
         change=change,
         interval=interval,
         tolerated=tolerated,
-        verdict=_verdict(change, interval, tolerated, is_score=is_score),
+        verdict=(judge_score if is_score else judge_change)(change, interval, tolerated),
         reason=reason,
     )
 
@@ -83,9 +88,14 @@ def _interval(old: dict[int, float], new: dict[int, float], confidence: float) -
     return unpaired_interval(list(old.values()), list(new.values()), confidence)
 
 
-def _verdict(change: float | None, interval: Interval, tolerated: float, *, is_score: bool) -> Change:
-    """A score gets worse by falling."""
-    if is_score and change is not None:
-        high, low = (None if side is None else -side for side in interval)
-        return judge_change(-change, (low, high), tolerated)
-    return judge_change(change, interval, tolerated)
+def _score_interval(
+    old: dict[int, float], new: dict[int, float], samples: list[int], confidence: float
+) -> tuple[float, float] | None:
+    """So few runs give no interval, or one that hides a collapse. The test samples then give one."""
+    found = [interval] if (interval := _interval(old, new, confidence)) else []
+    if all(samples) and (not found or min(len(old), len(new)) < _ENOUGH_RUNS):
+        sides = [
+            score_events((s, n) for s in side.values()) for side, n in zip((old, new), samples, strict=True)
+        ]
+        found.append(share_interval(sides[0], sides[1], confidence))
+    return min(found, key=lambda each: each[1] - each[0], default=None)

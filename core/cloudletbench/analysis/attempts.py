@@ -80,7 +80,8 @@ class StoredAttempt:
 
     @cached_property
     def seats(self) -> pd.DataFrame:
-        """Indexed by user: group, instance, pool, shard, node and, for stream users, deadlineMs."""
+        """Indexed by user: group, instance, pool, shard, node, tokens, frameTimeout and, for stream users,
+        deadlineMs."""
         pools = {instance.name: instance.pool for instance in self.assignment.instances}
         nodes = {shard: report.node for shard, report in self.reports.items()}
         rows = [
@@ -93,9 +94,24 @@ class StoredAttempt:
             name: 1000 * (group.deadline(objective) or np.nan) for name, group in self.groups.items()
         }
         seats["deadlineMs"] = seats["group"].map(deadlines).astype(float)
+        for column, setting in (("tokens", "tokens"), ("frameTimeout", "frame_timeout")):
+            settings = {name: getattr(group, setting) for name, group in self.groups.items()}
+            seats[column] = seats["group"].map(settings).astype(float)
         return seats.set_index("user").astype(
             dict.fromkeys(("group", "instance", "pool", "node"), "category")
         )
+
+    def seat_of(self, rows: pd.DataFrame) -> NDArray[np.intp]:
+        """For each row, the place of its user in `seats`."""
+        return self.seats.index.get_indexer(pd.Index(rows["user"]))
+
+    @cached_property
+    def stays(self) -> pd.DataFrame:
+        """Indexed as `seats`: when each user `came` and `left`, and their `secondsInWindow`."""
+        stays = self.tasks.groupby("user").agg(came=("started", "min"), left=("ended", "max"))
+        start, end = (self.window.start, self.window.end) if self.window else (0, 0)
+        stays["secondsInWindow"] = stays["left"].clip(start, end) - stays["came"].clip(start, end)
+        return stays.reindex(self.seats.index)
 
     @cached_property
     def tasks(self) -> pd.DataFrame:
@@ -134,7 +150,7 @@ class StoredAttempt:
     def broke_down(self) -> bool:
         """Whether a crash, or users giving up, has already missed the objective."""
         gave_up = self.tasks.loc[self.tasks["outcome"].isin(GAVE_UP), "user"].nunique()
-        too_many = exceeds(gave_up, len(self.assignment.seats), self.assignment.objective.max_gave_up)
+        too_many = exceeds(gave_up / max(1, len(self.seats)), self.assignment.objective.max_gave_up)
         return too_many or bool(self.manifest.backend_failures)
 
     @cached_property
@@ -176,7 +192,7 @@ class StoredAttempt:
         """The backends' readings in order of time: time, instance, measure, value and pool."""
         columns = ["time", "instance", "measure", "value"]
         paths = sorted((self.folder / self.paths.folder).glob("resources-*.parquet"))
-        chunks = (self._read(path, columns, text=("instance", "measure")) for path in paths)
+        chunks = (self._read(path, columns, ("instance", "measure")) for path in paths)
         tables = [chunk for chunk in chunks if chunk is not None]
         readings = join_chunks(tables).to_pandas() if tables else pd.DataFrame(columns=columns)
         readings["pool"] = readings["instance"].map({i.name: i.pool for i in self.assignment.instances})
@@ -195,11 +211,15 @@ class StoredAttempt:
 
     def _chunks(self, shard: int, name: str, table: Table) -> Iterator[pa.Table]:
         for path in sorted((self.folder / self.paths.shard_folder(shard)).glob(f"{name}-*.parquet")):
-            if (chunk := self._read(path, list(table.row.names or ()), text=table.categories)) is not None:
+            if (
+                chunk := self._read(path, list(table.row.names or ()), table.categories, table.optional)
+            ) is not None:
                 yield chunk
 
-    def _read(self, path: Path, columns: list[str], *, text: Collection[str]) -> pa.Table | None:
-        if (chunk := read_chunk(path, columns, text=text)) is None:
+    def _read(
+        self, path: Path, columns: list[str], text: Collection[str], optional: Collection[str] = ()
+    ) -> pa.Table | None:
+        if (chunk := read_chunk(path, columns, text=text, optional=optional)) is None:
             self.unreadable.add(path.relative_to(self.folder).as_posix())
         return chunk
 
@@ -211,7 +231,7 @@ class StoredAttempt:
         for column, kind in table.categories.items():
             names = [category_name(member) for member in kind]
             rows[column] = rows[column].astype("category").cat.set_categories(names)
-        places = self.seats.index.get_indexer(pd.Index(rows["user"]))
+        places = self.seat_of(rows)
         if (places < 0).any():
             raise InputError(f"{self.folder / self.paths.folder} has samples of users that it did not assign")
         return pd.concat([rows, self.seats.take(places).reset_index(drop=True)], axis="columns")

@@ -7,12 +7,15 @@ from pydantic import TypeAdapter
 
 from cloudletbench.analysis.attempts import Span, StoredAttempt
 from cloudletbench.analysis.cache import cached, fingerprint
+from cloudletbench.analysis.judging import Judged
+from cloudletbench.analysis.over_users import OverUsersSum, over_users
 from cloudletbench.analysis.resource_use import LevelSum, pool_use
-from cloudletbench.analysis.scan import WHOLE, Scan
+from cloudletbench.analysis.scan import PARTS, WHOLE, Scan
 from cloudletbench.analysis.strain import strains
 from cloudletbench.analysis.sums import BlockSum, OutcomeSum, ScopeSum, ShardSum, Sum
 from cloudletbench.analysis.validity import find_problems, shard_load, start_skew
-from cloudletbench.plan.runs import Tally, Verdict
+from cloudletbench.plan.criteria import samples_needed
+from cloudletbench.plan.runs import Verdict
 from cloudletbench.results.attempt import BackendFailure
 from cloudletbench.results.figures import Cluster
 from cloudletbench.results.layout import AttemptPaths
@@ -26,6 +29,7 @@ class RunSum(Sum):
     shards: ShardSum = field(default_factory=ShardSum)
     resources: dict[str, dict[str, LevelSum]] = field(default_factory=dict)
     """By pool."""
+    over_users: OverUsersSum = field(default_factory=OverUsersSum)
     window_seconds: float = 0.0
     run_seconds: float = 0.0
     user_seconds: float = 0.0
@@ -38,6 +42,7 @@ class RunFacts:
 
     verdict: Verdict
     repetition: int
+    objective_ms: float | None
     window: Span | None
     backend_failures: list[BackendFailure]
     failed_scopes: list[str]
@@ -52,6 +57,8 @@ class RunFacts:
     instances: dict[str, int]
     """Like the next, by pool."""
     backend_nodes: dict[str, list[str]]
+    pools: dict[str, str]
+    """By instance."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +85,7 @@ def cluster_of(run: int, block: int | None, sums: BlockSum) -> Cluster:
         block=block,
         feedback_rich=sums.rich.spread(),
         feedback_poor=sums.poor.spread(),
+        stream_latency=sums.latency.spread(),
         sent=frames.sent,
         lost=frames.lost,
     )
@@ -88,30 +96,29 @@ def _digest(attempt: StoredAttempt) -> Digest:
     run, tasks = attempt.manifest.run, attempt.tasks
     crashed = {failure.instance for failure in attempt.manifest.backend_failures}
     failures = attempt.manifest.backend_failures + [
-        failure for failure in scan.silent_backends() if failure.instance not in crashed
+        failure for failure in scan.silence.hung_instances() if failure.instance not in crashed
     ]
-    whole, percentile = scan.scopes[WHOLE], attempt.assignment.objective.percentile
-    tallies = whole.counts(backend_failed=bool(failures)).tallies
-    rich, permille = whole.guiding, whole.stream.permille_of_deadline
-    median, tail = (
-        (p / 1000 for p in permille.percentiles(50, percentile)) if permille.count else (None, None)
-    )
+    objective, drift = attempt.assignment.objective, scan.drift()
+    drifted = drift is not None and drift.kind == "rising"
+    judged = Judged(scan.scopes[WHOLE], objective, scan.parts("group"), bool(failures), drifted)
+    has_tasks = judged.scope.has_tasks
+    median, tail = _shares_of_deadline(scan, objective.percentile)
     verdict = Verdict(
         run=attempt.paths.run,
         attempt=attempt.paths.attempt,
         point=run.point.index,
         outcome="completed",
         problems=find_problems(attempt, scan, backend_failed=bool(failures)),
-        slow=tallies.get("slow", Tally()),
-        lost=tallies["lost"],
-        rewound=tallies.get("rewound", Tally()),
-        gave_up=tallies["gaveUp"],
-        missed=tallies.get("missed"),
-        has_tasks=whole.has_tasks,
+        tallies={name: t for name, t in judged.scope.tallies.items() if name != "missed"}
+        | judged.counts.tallies,
+        groups=judged.counts.groups,
+        end=judged.counts.end,
+        drift=drift,
+        has_tasks=has_tasks,
         deadline_median=median,
         deadline_percentile=tail,
-        rich_median_ms=rich.percentile(50),
-        rich_percentile_ms=rich.percentile(percentile),
+        rich_median_ms=judged.time_ms(50) if has_tasks else None,
+        rich_percentile_ms=judged.time_ms() if has_tasks else None,
         backend_failed=bool(failures),
         strains=strains(attempt, scan.scopes, use),
     )
@@ -120,7 +127,8 @@ def _digest(attempt: StoredAttempt) -> Digest:
         left_out=scan.left_out,
         shards=sum(scan.shards.values(), ShardSum()),
         resources={pool: used.levels for pool, used in use.items()},
-        user_seconds=_user_seconds(attempt),
+        over_users=over_users(attempt, scan.counts),
+        user_seconds=float(attempt.stays["secondsInWindow"].sum()),
         window_seconds=attempt.window.seconds if attempt.window else 0.0,
         run_seconds=float(tasks["ended"].to_numpy().max(initial=0)),
     )
@@ -128,18 +136,25 @@ def _digest(attempt: StoredAttempt) -> Digest:
         scope: [cluster_of(verdict.run, number, block) for number, block in enumerate(of_scope, 1)]
         for scope, of_scope in scan.blocks.items()
     }
-    return Digest(_facts(attempt, scan, verdict, failures), sums, blocks)
+    return Digest(_facts(attempt, scan, verdict, failures, judged.time_ms()), sums, blocks)
 
 
-def _user_seconds(attempt: StoredAttempt) -> float:
-    if (window := attempt.window) is None:
-        return 0.0
-    by_user = attempt.tasks.groupby("user")
-    came, left = by_user["started"].min(), by_user["ended"].max()
-    return float((left.clip(window.start, window.end) - came.clip(window.start, window.end)).sum())
+def _shares_of_deadline(scan: Scan, percentile: float) -> tuple[float | None, float | None]:
+    """The median and the percentile of the answered frames of streams, for the group that fared worst."""
+    streams = [group.stream for group in scan.parts("group").values() if group.stream.latency.count]
+    telling = [stream for stream in streams if stream.latency.count >= samples_needed(percentile)] or streams
+    shares = ([time / s.deadline_ms for time in s.latency.percentiles(50, percentile)] for s in telling)
+    worst = max(shares, key=lambda pair: pair[1], default=None)
+    return (worst[0], worst[1]) if worst else (None, None)
 
 
-def _facts(attempt: StoredAttempt, scan: Scan, verdict: Verdict, failures: list[BackendFailure]) -> RunFacts:
+def _facts(
+    attempt: StoredAttempt,
+    scan: Scan,
+    verdict: Verdict,
+    failures: list[BackendFailure],
+    objective_ms: float | None,
+) -> RunFacts:
     reports = list(attempt.reports.values())
     seconds = attempt.window.seconds if attempt.window else 0.0
     loads = [shard_load(report, scan.shards[report.shard], seconds) for report in reports]
@@ -149,9 +164,10 @@ def _facts(attempt: StoredAttempt, scan: Scan, verdict: Verdict, failures: list[
     return RunFacts(
         verdict=verdict,
         repetition=attempt.manifest.run.repetition,
+        objective_ms=objective_ms,
         window=attempt.window,
         backend_failures=failures,
-        failed_scopes=sorted({f"{c}/{name}" for c in ("group", "pool", "node") for name in let_down[c]}),
+        failed_scopes=sorted({f"{c}/{name}" for c in PARTS for name in let_down[c]}),
         synthetic=attempt.assignment.trace.synthetic,
         cpu_share=max((load.cpu_share for load in loads if load.cpu_share is not None), default=None),
         throttled_share=max(
@@ -163,6 +179,7 @@ def _facts(attempt: StoredAttempt, scan: Scan, verdict: Verdict, failures: list[
         probes=worst_probes([probe for report in reports for probe in report.probes]),
         instances={pool: len(members) for pool, members in pools.items()},
         backend_nodes={pool: sorted({i.node for i in members if i.node}) for pool, members in pools.items()},
+        pools={instance.name: instance.pool for instance in instances},
     )
 
 

@@ -35,17 +35,23 @@ class Distribution:
     largest: float = 0.0
 
     @classmethod
-    def of(cls, samples: NDArray[np.float64]) -> Self:
-        """Leaves out NaN."""
-        samples = samples[np.isfinite(samples)]
-        if not len(samples):
+    def of(cls, samples: NDArray[np.float64], repeats: NDArray[np.int64] | None = None) -> Self:
+        """Leaves out NaN. With `repeats`, each sample counts that many times."""
+        known = np.isfinite(samples)
+        if not len(samples := samples[known]):
             return cls()
         size = np.abs(samples)
         decade = np.log10(np.maximum(size, 1)).astype(np.intp)
-        keys = np.copysign(decade * _PER_DECADE + np.rint(size * _SCALES[decade]), samples)
-        distinct, counts = np.unique(keys.astype(np.int32), return_counts=True)
-        figures = float(samples.sum()), float(samples.min()), float(samples.max())
-        return cls(distinct.astype(np.int64), counts, len(samples), *figures)
+        keys = np.copysign(decade * _PER_DECADE + np.rint(size * _SCALES[decade]), samples).astype(np.int32)
+        if repeats is None:
+            (distinct, counts), total = np.unique(keys, return_counts=True), samples.sum()
+        else:
+            least = keys.min()
+            sums = np.bincount(keys - least, repeats[known])
+            distinct, counts = np.flatnonzero(sums) + least, sums[sums > 0].astype(np.int64)
+            total = samples @ repeats[known]
+        figures = float(total), float(samples.min()), float(samples.max())
+        return cls(distinct.astype(np.int64), counts, int(counts.sum()), *figures)
 
     def __add__(self, other: "Distribution") -> "Distribution":
         if not (self.count and other.count):

@@ -1,17 +1,15 @@
 """Turns a scope's sums into the figures that are published."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, get_args
 
 from cloudletbench.analysis.distribution import tidy
 from cloudletbench.analysis.intervals import rtt_intervals
+from cloudletbench.analysis.judging import Judged
 from cloudletbench.analysis.sums import KindSum, OneWaySum, ScopeSum, StreamSum
-from cloudletbench.plan.criteria import exceeds, limits, samples_needed
-from cloudletbench.resources.objective import Objective
+from cloudletbench.plan.criteria import samples_needed
 from cloudletbench.results.figures import (
     PERCENTILES,
     Cluster,
-    Experience,
     Figures,
     FrameKind,
     Interval,
@@ -26,9 +24,8 @@ _NO_CLOCK = "the backend's clock could not be read"
 _NONE_PLANNED = "no frame was planned while all users ran"
 
 
-def scope_figures(
-    scope: ScopeSum, clusters: Sequence[Cluster], objective: Objective, confidence: float
-) -> Figures:
+def scope_figures(judged: Judged, clusters: Sequence[Cluster], confidence: float) -> Figures:
+    scope = judged.scope
     intervals: dict[str, Interval] = {}
     too_few: dict[str, int] = {}
     unavailable: dict[str, str] = {}
@@ -42,13 +39,15 @@ def scope_figures(
             if 0 < kind.rtt.count < (needed := samples_needed(percentile)):
                 too_few[f"{name}.rttMs.{figure}"] = needed
         unavailable |= {f"{name}.{field}": reason for field, reason in _gaps(name, kind).items()}
-    classes = _classes(scope, objective)
-    if classes is None:
+    if judged.worst is None:
         reason = none_answered("feedbackRich") if scope.has_tasks else _NONE_PLANNED
         unavailable |= dict.fromkeys(("experience", "experienceShares"), reason)
-    elif classes.total < (needed := samples_needed(objective.percentile)):
+    elif judged.worst.count < (needed := samples_needed(judged.objective.percentile)):
         too_few["experience"] = needed
     unavailable |= _gaps_of_people(scope)
+    wrong = checked.bad if (checked := scope.tallies.get("wrong")) and checked.total else None
+    if scope.tallies and wrong is None:
+        unavailable["stepCounts.wrong"] = "no step was recorded with both a key frame and positive feedback"
     return Figures(
         users=Users(
             started=scope.users_started,
@@ -60,12 +59,12 @@ def scope_figures(
         frames=scope.outcomes.frames(),
         feedback_rich=_frame_kind(scope.rich),
         feedback_poor=_frame_kind(scope.poor),
-        step_counts=StepCounts(tried=scope.steps_tried, rewound=scope.steps_rewound),
+        step_counts=StepCounts(tried=scope.steps_tried, rewound=scope.steps_rewound, wrong=wrong),
         time_to_feedback_ms=scope.time_to_feedback.spread(),
         work_seconds=scope.work_seconds.spread(),
         stream=_stream(scope.stream) if scope.stream.users else None,
-        experience=classes.experience(objective) if classes else None,
-        experience_shares=classes.shares() if classes else None,
+        experience=judged.experience,
+        experience_shares=judged.experience_shares(),
         intervals=intervals,
         too_few_samples=too_few,
         unavailable=unavailable,
@@ -145,38 +144,3 @@ def _gaps_of_people(scope: ScopeSum) -> dict[str, str]:
     if not stream.planned:
         gaps |= {f"stream.{rate}Fps": _NONE_PLANNED for rate in ("planned", "answered", "delivered")}
     return gaps
-
-
-class _Classes(NamedTuple):
-    """Frames that the objective judges. The unusable ones are among the slow."""
-
-    total: int
-    slow: int
-    unusable: int
-
-    def experience(self, objective: Objective) -> Experience:
-        limit = limits(objective)["slow"]
-        if exceeds(self.unusable, self.total, limit):
-            return "unusable"
-        return "impaired" if exceeds(self.slow, self.total, limit) else "flawless"
-
-    def shares(self) -> dict[Experience, float]:
-        return {
-            "flawless": (self.total - self.slow) / self.total,
-            "impaired": (self.slow - self.unusable) / self.total,
-            "unusable": self.unusable / self.total,
-        }
-
-
-def _classes(scope: ScopeSum, objective: Objective) -> _Classes | None:
-    """Of the users with a task or of those who stream, whoever fared worse."""
-    stream = scope.stream
-    kinds = (
-        _Classes(scope.guiding.count, scope.slow, scope.unusable),
-        _Classes(stream.planned, stream.planned - stream.on_time, stream.planned - stream.usable),
-    )
-    return max(
-        (kind for kind in kinds if kind.total),
-        key=lambda kind: (get_args(Experience).index(kind.experience(objective)), kind.slow / kind.total),
-        default=None,
-    )

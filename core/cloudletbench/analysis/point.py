@@ -7,19 +7,20 @@ from typing import Any
 
 from cloudletbench.analysis.digest import RunFacts, worst_probes
 from cloudletbench.analysis.distribution import Distribution, tidy
+from cloudletbench.analysis.explanation import explain_objective, explain_unsteadiness
 from cloudletbench.analysis.figures import none_answered, scope_figures
+from cloudletbench.analysis.judging import Judged
 from cloudletbench.analysis.pooling import PointRuns, Pooled
 from cloudletbench.analysis.resource_use import resource_figures
-from cloudletbench.analysis.scan import WHOLE
+from cloudletbench.analysis.scan import WHOLE, parts_of
 from cloudletbench.analysis.sums import ScopeSum
 from cloudletbench.analysis.tasks import task_figures
-from cloudletbench.analysis.wording import explain_objective
-from cloudletbench.plan.criteria import Counts, limits
+from cloudletbench.plan.counts import Counts
 from cloudletbench.plan.evidence import is_supported
 from cloudletbench.plan.runs import Point, Problem, Verdict
 from cloudletbench.resources.objective import Objective
-from cloudletbench.results.figures import Curve, PartFigures, PoolFigures, StepFigures
-from cloudletbench.results.summary import Criterion, EmulatorHealth, PointRun, PointSummary, Window
+from cloudletbench.results.figures import Curve, InstanceFigures, PartFigures, PoolFigures, StepFigures
+from cloudletbench.results.summary import EmulatorHealth, PointRun, PointSummary, Window
 
 _CURVE = [0.0, 1, 2, *range(5, 91, 5), 92, 94, 95, 96, 97, 98, 99, 99.5, 99.8, 99.9, 100]
 
@@ -45,27 +46,24 @@ class _Writer:
         self._point, self._pooled, self._objective, self._confidence = point, pooled, objective, confidence
         self._problems = _problems(pooled.runs)
         self._failed_scopes = {scope for run in pooled.runs for scope in run.failed_scopes}
+        counts, scopes = Counts.pooled(Counts.of(run.verdict) for run in pooled.runs), pooled.sums.scopes
+        groups = parts_of(scopes, "group")
+        self._whole = Judged(scopes[WHOLE], objective, groups, counts.backend_failed, counts.drifted)
 
     def summary(self, all_runs: list[RunFacts]) -> PointSummary:
         point, pooled, objective, sums = self._point, self._pooled, self._objective, self._pooled.sums
         whole = sums.scopes[WHOLE]
         failures = list(dict.fromkeys(failure for run in pooled.runs for failure in run.backend_failures))
-        counts = whole.counts(backend_failed=bool(failures))
-        met = None if self._problems else counts.meets(objective)
         verdicts = [run.verdict for run in pooled.runs]
-        criteria = self._criteria(counts)
-        rtt = whole.objective_ms(objective.percentile)
-        message = explain_objective(criteria, failures, objective, rtt, valid=not self._problems)
+        judged = self._whole
+        met, rtt = None if self._problems else judged.met, judged.time_ms()
+        message = explain_objective(judged, sums.scopes, failures, len(verdicts), valid=not self._problems)
+        unsteadiness = explain_unsteadiness(judged, verdicts)
         tasks, gaps_of_tasks = task_figures(whole)
         emulator, counted = self._emulator(), {run.verdict.run for run in pooled.runs}
         gaps = {
             "objectiveMet": (met, message),
-            "objectiveRttMs": (
-                rtt,
-                none_answered("feedbackRich")
-                if whole.has_tasks
-                else "too many planned frames were never answered",
-            ),
+            "objectiveRttMs": _objective_time(judged),
             **gaps_of_tasks,
             "window.meanUsers": (sums.window_seconds or None, "there was no window"),
             "emulator.latenessMs": (emulator.lateness_ms, "no frame was sent while all users ran"),
@@ -78,7 +76,7 @@ class _Writer:
             "emulator.startSkewMs": (emulator.start_skew_ms, "the shards did not report their starts"),
         }
         return PointSummary(
-            **self._figures(WHOLE, gaps),
+            **self._figures(WHOLE, judged, gaps),
             index=point.index,
             name=point.name,
             parameters=point.parameters,
@@ -90,8 +88,12 @@ class _Writer:
             objective_met=met,
             objective_supported=met is not None and is_supported(verdicts, objective, self._confidence),
             objective_message=message,
-            criteria=criteria,
+            criteria=judged.criteria(valid=not self._problems),
             objective_rtt_ms=rtt,
+            unserved_users=whole.tallies["unserved"].bad,
+            steady=not unsteadiness,
+            unsteadiness=unsteadiness,
+            over_users=sums.over_users.figures(),
             backend_failures=failures,
             tasks=tasks,
             window=self._window(whole),
@@ -99,6 +101,11 @@ class _Writer:
             groups=[PartFigures(**self._part("group", name)) for name in self._groups()],
             pools=[
                 self._backend_pool(name) for name in pooled.runs[0].instances if name in pooled.names("pool")
+            ],
+            instances=[
+                InstanceFigures(**self._part("instance", name), pool=pool)
+                for name, pool in pooled.runs[0].pools.items()
+                if f"instance/{name}" in sums.scopes
             ],
             nodes=[PartFigures(**self._part("node", name)) for name in sorted(pooled.names("node"))],
             emulator=emulator,
@@ -113,10 +120,10 @@ class _Writer:
             },
         )
 
-    def _figures(self, scope: str, gaps: Mapping[str, tuple[object, str]]) -> dict[str, Any]:
+    def _figures(self, scope: str, judged: Judged, gaps: Mapping[str, tuple[object, str]]) -> dict[str, Any]:
         """`gaps` has further fields of the scope: each one's value, and the reason if that is null."""
         clusters = self._pooled.clusters(scope)
-        figures = scope_figures(self._pooled.sums.scopes[scope], clusters, self._objective, self._confidence)
+        figures = scope_figures(judged, clusters, self._confidence)
         reasons = {field: reason for field, (value, reason) in gaps.items() if value is None}
         return {**dict(figures), "unavailable": figures.unavailable | reasons}
 
@@ -125,21 +132,31 @@ class _Writer:
         return [group.name for group in self._point.population.resolved_groups() if group.name in names]
 
     def _step(self, step: int) -> StepFigures:
-        transition = self._pooled.sums.scopes[f"step/{step}"].transition.spread()
+        scope = f"step/{step}"
+        judged = Judged(self._pooled.sums.scopes[scope], self._objective)
+        transition = judged.scope.transition.spread()
         gaps = {"transitionMs": (transition, "the step was not completed while all users ran")}
-        return StepFigures(**self._figures(f"step/{step}", gaps), step=step, transition_ms=transition)
+        return StepFigures(**self._figures(scope, judged, gaps), step=step, transition_ms=transition)
 
     def _part(self, kind: str, name: str, **gaps: tuple[object, str]) -> dict[str, Any]:
-        scope = f"{kind}/{name}"
-        counts = self._pooled.sums.scopes[scope].counts(backend_failed=scope in self._failed_scopes)
-        met = None if self._problems else counts.meets(self._objective)
+        scope, scopes = f"{kind}/{name}", self._pooled.sums.scopes
+        judged = Judged(
+            scopes[scope], self._objective, backend_failed=scope in self._failed_scopes, is_part=True
+        )
+        if scopes[scope].users_started == scopes[WHOLE].users_started:
+            judged = self._whole
+        met = None if self._problems else judged.met
         gaps["objectiveMet"] = met, "the measurement is not valid" if self._problems else "too few samples"
-        tasks, gaps_of_tasks = task_figures(self._pooled.sums.scopes[scope])
+        gaps["objectiveRttMs"] = _objective_time(judged)
+        tasks, gaps_of_tasks = task_figures(scopes[scope])
         return {
-            **self._figures(scope, gaps | gaps_of_tasks),
+            **self._figures(scope, judged, gaps | gaps_of_tasks),
             "name": name,
             "tasks": tasks,
             "objective_met": met,
+            "objective_rtt_ms": judged.time_ms(),
+            "unserved_users": scopes[scope].tallies["unserved"].bad,
+            "criteria": judged.criteria(valid=not self._problems),
         }
 
     def _backend_pool(self, name: str) -> PoolFigures:
@@ -153,20 +170,6 @@ class _Writer:
             nodes=sorted({node for run in runs for node in run.backend_nodes.get(name, ())}),
             resources=resources,
         )
-
-    def _criteria(self, counts: Counts) -> list[Criterion]:
-        return [
-            Criterion(
-                name=name,
-                bad=counts.tallies[name].bad,
-                total=counts.tallies[name].total,
-                share=counts.tallies[name].share,
-                limit=limit,
-                met=None if self._problems else counts.keeps(name, self._objective),
-            )
-            for name, limit in limits(self._objective).items()
-            if name in counts.tallies
-        ]
 
     def _window(self, whole: ScopeSum) -> Window:
         sums = self._pooled.sums
@@ -195,6 +198,11 @@ class _Writer:
         )
 
 
+def _objective_time(judged: Judged) -> tuple[float | None, str]:
+    never = "too many planned frames were never answered"
+    return judged.time_ms(), none_answered("feedbackRich") if judged.scope.has_tasks else never
+
+
 def _problems(runs: list[RunFacts]) -> list[Problem]:
     """The first of each reason, saying which runs had it."""
     by_reason = defaultdict(list)
@@ -217,6 +225,9 @@ def _point_run(run: RunFacts, *, counted: bool) -> PointRun:
         counted=counted,
         problems=[problem.reason for problem in run.verdict.problems],
         window=(run.window.start, run.window.end) if run.window else None,
+        drift=run.verdict.drift,
+        objective_rtt_ms=run.objective_ms,
+        tallies={name: tally for name, tally in run.verdict.tallies.items() if tally.total},
     )
 
 

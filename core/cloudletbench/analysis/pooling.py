@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 
 from cloudletbench.analysis.cache import recall, remember
 from cloudletbench.analysis.digest import Digest, RunFacts, RunSum, cluster_of, digest_of
+from cloudletbench.analysis.scan import parts_of
 from cloudletbench.analysis.sums import BlockSum
 from cloudletbench.plan.capacity import is_unmeasurable
 from cloudletbench.results.figures import Cluster
@@ -31,14 +32,14 @@ class Pooled:
         self.runs.append(digest.facts)
         self.blocks = digest.blocks
         for name, scope in digest.sums.scopes.items():
-            rtts = BlockSum(scope.outcomes, scope.rich.rtt, scope.poor.rtt)
+            rtts = BlockSum(scope.outcomes, scope.rich.rtt, scope.poor.rtt, scope.stream.latency)
             self.run_clusters.setdefault(name, []).append(cluster_of(digest.facts.verdict.run, None, rtts))
 
     def clusters(self, scope: str) -> list[Cluster]:
         return (self.run_clusters if len(self.runs) > 1 else self.blocks).get(scope, [])
 
     def names(self, kind: str) -> list[str]:
-        return [scope.partition("/")[2] for scope in self.sums.scopes if scope.startswith(f"{kind}/")]
+        return list(parts_of(self.sums.scopes, kind))
 
     def worst(self, figure: Callable[[RunFacts], float | None]) -> float | None:
         known = [value for run in self.runs if (value := figure(run)) is not None]

@@ -1,7 +1,7 @@
 """One pass over an attempt's samples, a batch at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,18 +10,22 @@ from numpy.typing import NDArray
 
 from cloudletbench.analysis.attempts import GAVE_UP, StoredAttempt
 from cloudletbench.analysis.distribution import Distribution
+from cloudletbench.analysis.drift import find_drift, opening_end
+from cloudletbench.analysis.rows import frame_rows, step_rows, user_rows, vain_wait_rows, visit_rows
+from cloudletbench.analysis.silence import Silence
 from cloudletbench.analysis.sums import BlockSum, Columns, OutcomeSum, ScopeSum, ShardSum, StreamSum
 from cloudletbench.analysis.tasks import task_columns, task_effort, task_sum, with_effort
-from cloudletbench.results.attempt import BackendFailure
+from cloudletbench.analysis.user_counts import UserCounts
+from cloudletbench.analysis.waits import Waits
+from cloudletbench.plan.runs import Drift
 
 WHOLE = "point"
 """The scope of all frames. The others are named like step/3 and group/wifi."""
 BLOCKS = 6
-STOPPED_ANSWERING = "StoppedAnswering"
+PARTS = ("group", "pool", "instance", "node")
 
-_SHORTEST_HANG = 2.0
-"""Seconds. A lossy link alone can be silent for less."""
-_PARTS = ("group", "pool", "node")
+_LONGEST_STUCK = 5.0
+"""Seconds. One unlucky frame may take half of a short window."""
 _LATENESS = ("latenessMs", "linkLateness")
 _VISIT = ["user", "task", "step"]
 _PLAIN_COLUMNS = (
@@ -39,37 +43,67 @@ class Scan:
         self.left_out = OutcomeSum()
         self._visits: list[pd.DataFrame] = []
         self._efforts: list[pd.DataFrame] = []
-        self._last_sent: dict[str, dict[str, float]] = {"answered": {}, "timeout": {}}
+        self._opening = Distribution()
+        self._waits, self.silence = Waits(attempt), Silence(attempt)
+        window = attempt.window
+        self.counts = UserCounts(attempt, end_from=window.end - window.seconds / BLOCKS if window else 0)
         self._add_users()
         for frames in attempt.frame_batches():
             self._add_frames(frames)
             self._note_visits(frames)
-            self._note_silence(frames)
             self._efforts.append(task_effort(frames))
+            rows = frame_rows(attempt, frames)
+            self.counts.add("frames", rows)
+            self._waits.add(rows)
+            self.silence.add(rows)
         self._add_visits()
         self._add_tasks()
         self._add_steps()
+        self._add_counts(self._find_unserved())
 
-    def silent_backends(self) -> list[BackendFailure]:
-        """The instances that hung and never came back.
+    def parts(self, kind: str) -> dict[str, ScopeSum]:
+        return parts_of(self.scopes, kind)
 
-        Users who wait for a time-out send so few frames that the share of lost ones would hardly show it.
-        """
-        assignment = self._attempt.assignment
-        timeout = min(group.frame_timeout for group in assignment.run.point.population.resolved_groups())
-        failures = []
-        for instance, unanswered in self._last_sent["timeout"].items():
-            answered = self._last_sent["answered"].get(instance, 0.0)
-            silence = unanswered + timeout - answered
-            if unanswered > answered and silence > max(assignment.objective.unusable_bound, _SHORTEST_HANG):
-                message = f"no answer came from {instance} to any frame sent after {answered:.1f} s"
-                failures.append(BackendFailure(instance=instance, reason=STOPPED_ANSWERING, message=message))
-        return failures
+    def drift(self) -> Drift | None:
+        """Pools and nodes are only sums of instances and groups."""
+        names = [f"{kind}/{name}" for kind in ("instance", "group") for name in self.parts(kind)]
+        bound = self._attempt.seats["deadlineMs"].fillna(
+            1000 * self._attempt.assignment.objective.flawless_bound
+        )
+        scopes = {scope: self.blocks[scope] for scope in (WHOLE, *names) if scope in self.blocks}
+        return find_drift(self._opening, scopes, float(bound.min()))
+
+    def _find_unserved(self) -> NDArray[np.bool_]:
+        attempt, in_vain = self._attempt, self.silence.waits_in_vain()
+        # Such a wait may show in no step, as when the trace marks no key frames.
+        unseen = (in_vain > 0) & (self.counts.events["waited"].sums[1] == 0)
+        self.counts.add("steps", vain_wait_rows(attempt, np.where(unseen, in_vain, 0)), only="waited")
+        # So few frames get through to a user who is stuck most of the time that no count is beyond chance.
+        most = max(0.5, self.counts.events["stalled"].limit) * attempt.stays["secondsInWindow"].to_numpy()
+        is_stuck = self._waits.stuck_seconds().round(6) > np.maximum(most, _LONGEST_STUCK).round(6)
+        unserved: NDArray[np.bool_] = (in_vain > 0) | is_stuck | self.counts.beyond_chance()
+        return unserved
+
+    def _add_counts(self, unserved: NDArray[np.bool_]) -> None:
+        counts, seats = self.counts, self._attempt.seats
+        counts.add("users", user_rows(self._attempt, unserved))
+        self.scopes[WHOLE] += ScopeSum(tallies_at_end=counts.tallies_at_end())
+        is_over = {name: events.is_over for name, events in counts.events.items()}
+        for scope, own in _scopes(seats):
+            affected = {name: int(over[own].sum()) for name, over in is_over.items()}
+            self.scopes[scope] += ScopeSum(tallies=counts.tallies(own), affected=affected)
+        for name, rows in counts.timed():
+            whole = _timed(counts, name, rows, unserved)
+            for scope, own in _scopes(seats[list(PARTS)].take(rows["seat"]).assign(step=rows["step"])):
+                if scope in self.scopes:  # A wait in vain belongs to no step.
+                    self.scopes[scope] += (
+                        whole if len(own) == len(rows) else _timed(counts, name, rows[own], unserved)
+                    )
 
     def _add_frames(self, frames: pd.DataFrame) -> None:
         outcomes, in_window = frames["outcome"].cat.codes.to_numpy(), frames["inWindow"].to_numpy()
         self.left_out += OutcomeSum.of(outcomes[~in_window])
-        inside = frames.loc[in_window, [*_PLAIN_COLUMNS, *_PARTS, "step", "feedback", *_LATENESS]]
+        inside = frames.loc[in_window, [*_PLAIN_COLUMNS, *PARTS, "step", "feedback", *_LATENESS]]
         link_lateness = inside.loc[inside["rttMs"].notna(), "linkLateness"].to_numpy(np.float64) * 1000
         self.shards[int(frames["shard"].iloc[0])] += ShardSum(
             rows=len(frames),
@@ -86,6 +120,7 @@ class Scan:
         columns["plannedPeriod"] = self._planned_periods(inside["group"])
         edges = np.linspace(window.start, window.end, BLOCKS + 1)[1:-1]
         columns["block"] = np.searchsorted(edges, columns["time"])
+        self._opening += Distribution.of(columns["rttMs"][columns["time"] <= opening_end(window, BLOCKS)])
         whole = self._sums(columns)
         for scope, rows in _scopes(inside):
             is_all = len(rows) == len(inside)
@@ -102,18 +137,12 @@ class Scan:
 
     def _sums(self, columns: Columns) -> tuple[ScopeSum, list[BlockSum]]:
         blocks = [BlockSum.of(columns, columns["block"] == block) for block in range(BLOCKS)]
-        return ScopeSum.of(columns, self._attempt.assignment.objective), blocks
+        return ScopeSum.of(columns), blocks
 
     def _note_visits(self, frames: pd.DataFrame) -> None:
         first_pass = frames["time"].where(frames["replay"] == 0)
         passes = frames[[*_VISIT, "replay", "time"]].assign(firstPassEnd=first_pass)
         self._visits.append(passes.groupby(_VISIT, as_index=False, sort=False).max())
-
-    def _note_silence(self, frames: pd.DataFrame) -> None:
-        for outcome, latest in self._last_sent.items():
-            times = frames["time"].where(frames["outcome"] == outcome)
-            for instance, time in times.groupby(frames["instance"], observed=True).max().dropna().items():
-                latest[str(instance)] = max(time, latest.get(str(instance), time))
 
     def _add_visits(self) -> None:
         window = self._attempt.window
@@ -124,13 +153,15 @@ class Scan:
         # A step belongs to the moment at which it was recognised or rewound. Going by its start or its
         # end would favour the quick ones at the window's edges.
         # A sparse sampling may have sent nothing in the first pass.
-        visits = visits[visits["firstPassEnd"].fillna(visits["time"]).between(window.start, window.end)]
+        visits["time"] = visits["firstPassEnd"].fillna(visits["time"])
+        visits = visits[visits["time"].between(window.start, window.end)]
         tasks = self._attempt.tasks
         visits = visits.merge(tasks[tasks["deadlineMs"].isna()], on=["user", "task"])
         completed = visits["step"] <= visits["stepsCompleted"]
         given_up = (visits["step"] == visits["stepsCompleted"] + 1) & (visits["outcome"] == "gaveUp")
         rewound = ((visits["replay"] > 0) | given_up).to_numpy()
         tried = completed.to_numpy() | rewound
+        self.counts.add("visits", visit_rows(self._attempt, visits.assign(tried=tried, rewound=rewound)))
         for scope, rows in _scopes(visits):
             self.scopes[scope] += ScopeSum(
                 steps_tried=int(tried[rows].sum()), steps_rewound=int(rewound[rows].sum())
@@ -143,6 +174,7 @@ class Scan:
             self.scopes[scope] += ScopeSum(tasks=task_sum({name: c[rows] for name, c in columns.items()}))
 
     def _add_steps(self) -> None:
+        self.counts.add("steps", step_rows(self._attempt, self._waits.columns()))
         steps = self._attempt.steps
         steps = steps[steps["inWindow"]]
         waits, work = steps["timeToFeedbackMs"].to_numpy(), steps["workSeconds"].to_numpy()
@@ -174,6 +206,19 @@ class Scan:
             )
 
 
+def _timed(counts: UserCounts, name: str, rows: NDArray[np.void], unserved: NDArray[np.bool_]) -> ScopeSum:
+    theirs = rows[unserved[rows["seat"]]]
+    return ScopeSum(
+        timed={name: counts.timed_sum(rows)},
+        timed_of_unserved={name: counts.timed_sum(theirs)} if len(theirs) else {},
+    )
+
+
+def parts_of(scopes: Mapping[str, ScopeSum], kind: str) -> dict[str, ScopeSum]:
+    """By name."""
+    return {scope.partition("/")[2]: sums for scope, sums in scopes.items() if scope.startswith(f"{kind}/")}
+
+
 def _count_users(tasks: Columns) -> ScopeSum:
     users, streams = tasks["user"], ~np.isnan(tasks["deadlineMs"])
     return ScopeSum(
@@ -191,7 +236,7 @@ def _count_users(tasks: Columns) -> ScopeSum:
 def _scopes(rows: pd.DataFrame) -> Iterator[tuple[str, NDArray[np.intp]]]:
     """Each scope that the rows reach, with the positions of its own."""
     yield WHOLE, np.arange(len(rows))
-    for column in (*_PARTS, "step"):
+    for column in (*PARTS, "step"):
         if column in rows and len(rows):
             codes, names = pd.factorize(rows[column], sort=True)
             # Narrow codes get a radix sort.

@@ -17,7 +17,7 @@ from cloudletbench.analysis.sums import Sum, merged
 from cloudletbench.plan.domain_clock import DomainClock
 from cloudletbench.results.figures import Interval
 from cloudletbench.results.history import read_record
-from cloudletbench.results.served import Moment, Served, ServedDomain, ServedGroup, ServingModel
+from cloudletbench.results.served import Moment, Served, ServedDomain, ServedGroup, ServedRun, ServingModel
 from cloudletbench.results.summary import PointSummary
 
 _SCORES = {
@@ -26,6 +26,7 @@ _SCORES = {
     "detection": "F1 at IoU 0.5",
     "segmentation": "mean IoU over the label's classes",
 }
+_NO_SCORE = "no reply had a score; for a backend of your own that scores itself, set accuracy.reported.field"
 _MOMENTS = 120
 _SHORTEST_MOMENT = 0.5
 _Scope = tuple[str, Any]
@@ -79,7 +80,8 @@ def summarise_served(attempts: Iterator[StoredAttempt], confidence: float) -> Se
     clock = DomainClock.of(first.run, first.trace)
     periods = clock.periods_before(float(sample.tasks["ended"].to_numpy().max(initial=0))) + 1
     cuts = max(1, min(math.floor(clock.period / _SHORTEST_MOMENT), _MOMENTS // periods))
-    runs = [_sums(attempt, clock, cuts) for attempt in itertools.chain([sample], attempts)]
+    by_run = {a.paths.run: _sums(a, clock, cuts) for a in itertools.chain([sample], attempts)}
+    runs = list(by_run.values())
     pooled: dict[_Scope, _ScoreSum] = {}
     for sums in runs:
         pooled = merged(pooled, sums)
@@ -101,6 +103,18 @@ def summarise_served(attempts: Iterator[StoredAttempt], confidence: float) -> Se
             ServedGroup(**figures(("group", name)), name=name)
             for name, group in sample.groups.items()
             if group.users
+        ],
+        runs=[
+            ServedRun(
+                run=run,
+                planned=s.planned,
+                scored=s.scored,
+                accuracy=s.accuracy,
+                timely_accuracy=s.timely_accuracy,
+            )
+            for run, s in (
+                (run, sums[_WHOLE]) for run, sums in by_run.items() if _WHOLE in sums and not out_of_range
+            )
         ],
         timeline=[
             _moment(number, pooled["moment", number], clock, cuts)
@@ -146,7 +160,7 @@ def _figures(total: _ScoreSum, runs: Sequence[_ScoreSum], confidence: float) -> 
     elif total.out_of_range and total.latency.count:
         reason = "the backend's scores do not lie between 0 and 1"
     else:
-        reason = "the backend's replies have no score" if total.latency.count else "no frame was answered"
+        reason = _NO_SCORE if total.latency.count else "no frame was answered"
     values = {
         "accuracy": total.accuracy,
         "timelyAccuracy": total.timely_accuracy,

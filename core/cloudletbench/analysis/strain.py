@@ -3,6 +3,7 @@
 from typing import Literal
 
 from cloudletbench.analysis.attempts import StoredAttempt
+from cloudletbench.analysis.judging import Judged
 from cloudletbench.analysis.resource_use import PoolUse
 from cloudletbench.analysis.sums import ScopeSum
 from cloudletbench.links.conditions import Conditions
@@ -23,7 +24,9 @@ def strains(attempt: StoredAttempt, scopes: dict[str, ScopeSum], use: dict[str, 
 
 
 def _strain(attempt: StoredAttempt, group: ResolvedGroup, scope: ScopeSum, use: PoolUse) -> Strain:
-    objective, counts = attempt.assignment.objective, scope.counts(backend_failed=False)
+    objective = attempt.assignment.objective
+    judged = Judged(scope, objective)
+    counts = judged.counts
     answered, frames = scope.rich + scope.poor, scope.outcomes.frames()
     link_ms = uplink_share = downlink_share = None
     if group.link and attempt.assignment.shaping != "none":
@@ -40,9 +43,9 @@ def _strain(attempt: StoredAttempt, group: ResolvedGroup, scope: ScopeSum, use: 
         ),
         link=_kind_of_link(attempt, group),
         loses_frames=counts.keeps("lost", objective) is False,
-        rich_percentile_ms=(scope.guiding if scope.has_tasks else scope.stream.latency).percentile(
-            objective.percentile
-        ),
+        rich_percentile_ms=judged.time_ms()
+        if scope.has_tasks
+        else scope.stream.latency.percentile(objective.percentile),
         deadline_ms=scope.stream.deadline_ms or None,
         rtt_ms=answered.rtt.mean,
         uplink_ms=answered.uplink.times.mean,

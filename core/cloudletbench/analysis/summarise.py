@@ -150,6 +150,8 @@ def _summary(
         max_lost=objective.max_lost,
         max_rewound=objective.max_rewound,
         max_gave_up=objective.max_gave_up,
+        max_unserved=objective.max_unserved,
+        max_wrong=objective.max_wrong,
         has_tasks=not points or any(c.name == "slow" for point in points for c in point.criteria),
         deadlines_ms=sorted({g.stream.deadline_ms for point in points for g in point.groups if g.stream}),
     )

@@ -1,5 +1,6 @@
 """What frames add up to. Every sum here can be added to another, so runs are pooled from their samples."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
@@ -7,15 +8,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cloudletbench.analysis.distribution import Distribution, rank_of
-from cloudletbench.plan.criteria import Counts
+from cloudletbench.analysis.distribution import Distribution
 from cloudletbench.plan.runs import Tally
-from cloudletbench.resources.objective import Objective
 from cloudletbench.results.figures import Frames
 from cloudletbench.results.samples import FrameOutcome, category_name
 
 Columns = Mapping[str, NDArray[Any]]
 """Columns of `StoredAttempt.frame_batches`, with `outcome` as its code and `positive` for that feedback."""
+
+
+_WHOLE_WEIGHT = 2**36
+"""A distribution counts in integers. This is fine enough for a million events a user."""
+_ROUNDING = 1e-7
 
 
 def merged(one: Any, other: Any) -> Any:
@@ -92,24 +96,19 @@ class StreamSum(Sum):
     deadline_ms: float = field(default=0.0, metadata={"largest": True})
     outcomes: OutcomeSum = field(default_factory=OutcomeSum)
     latency: Distribution = field(default_factory=Distribution)
-    permille_of_deadline: Distribution = field(default_factory=Distribution)
     on_time: int = 0
-    usable: int = 0
-    """Answered within the deadline or the unusable bound."""
     user_seconds: float = 0.0
     """The time for which the frames were planned."""
 
     @classmethod
-    def of(cls, frames: Columns, chosen: NDArray[np.bool_], objective: Objective) -> Self:
+    def of(cls, frames: Columns, chosen: NDArray[np.bool_]) -> Self:
         if not chosen.any():
             return cls()
         latency, deadline = (frames[name][chosen].round(6) for name in ("latencyMs", "deadlineMs"))
         return cls(
             outcomes=OutcomeSum.of(frames["outcome"][chosen]),
             latency=Distribution.of(latency),
-            permille_of_deadline=Distribution.of(1000 * latency / deadline),
             on_time=int((latency <= deadline).sum()),
-            usable=int((latency <= np.maximum(deadline, round(1000 * objective.unusable_bound, 6))).sum()),
             user_seconds=float(frames["plannedPeriod"][chosen].sum()),
         )
 
@@ -117,10 +116,34 @@ class StreamSum(Sum):
     def planned(self) -> int:
         return sum(self.outcomes.counts.values())
 
-    def latency_at(self, percentile: float) -> float | None:
-        """Of the planned frames. None where the frame at that rank was never answered."""
-        rank = rank_of(percentile, self.planned)
-        return self.latency.at_ranks(rank)[0] if rank <= self.latency.count else None
+
+@dataclass(frozen=True)
+class TimedSum(Sum):
+    """The events of a criterion that bounds a time, each weighted so that users weigh the same."""
+
+    times: Distribution = field(default_factory=Distribution)
+    count: int = 0
+    weight: float = 0.0
+    bad_weight: float = 0.0
+    unusable_weight: float = 0.0
+    """These are among the bad."""
+
+    @classmethod
+    def of(
+        cls,
+        times: NDArray[np.float64],
+        bad: NDArray[Any],
+        unusable: NDArray[Any],
+        weights: NDArray[np.float64],
+    ) -> Self:
+        repeats = np.ceil(weights * _WHOLE_WEIGHT).astype(np.int64)
+        sums = (float(part.sum()) for part in (weights, weights[bad], weights[unusable]))
+        return cls(Distribution.of(times, repeats), len(times), *sums)
+
+    def percentile(self, percentile: float) -> float | None:
+        """None where the event at that rank was never answered."""
+        rank = math.ceil(percentile / 100 * self.weight * _WHOLE_WEIGHT * (1 - _ROUNDING))
+        return self.times.at_ranks(rank)[0] if rank <= self.times.count else None
 
 
 @dataclass(frozen=True)
@@ -144,21 +167,23 @@ class TaskSum(Sum):
 
 @dataclass(frozen=True)
 class ScopeSum(Sum):
-    """A point, or one of its steps, groups, pools or nodes."""
+    """A point, or one of its steps, groups, pools, instances or nodes."""
 
     outcomes: OutcomeSum = field(default_factory=OutcomeSum)
     rich: KindSum = field(default_factory=KindSum)
     poor: KindSum = field(default_factory=KindSum)
     transition: Distribution = field(default_factory=Distribution)
-    guiding: Distribution = field(default_factory=Distribution)
-    """The round trips of the rich frames of users who have a task."""
     stream: StreamSum = field(default_factory=StreamSum)
     tasks: TaskSum = field(default_factory=TaskSum)
     time_to_feedback: Distribution = field(default_factory=Distribution)
     work_seconds: Distribution = field(default_factory=Distribution)
-    slow: int = 0
-    """Guiding frames over the flawless bound. Like the next, counted before any rounding."""
-    unusable: int = 0
+    tallies: dict[str, Tally] = field(default_factory=dict)
+    """Like the next four, by criterion."""
+    tallies_at_end: dict[str, Tally] = field(default_factory=dict)
+    affected: dict[str, int] = field(default_factory=dict)
+    """How many users broke its limit by themselves."""
+    timed: dict[str, TimedSum] = field(default_factory=dict)
+    timed_of_unserved: dict[str, TimedSum] = field(default_factory=dict)
     request_bytes: int = 0
     reply_bytes: int = 0
     steps_tried: int = 0
@@ -169,21 +194,15 @@ class ScopeSum(Sum):
     users_abandoned: int = 0
 
     @classmethod
-    def of(cls, frames: Columns, objective: Objective) -> Self:
+    def of(cls, frames: Columns) -> Self:
         answered, rich = frames["outcome"] == FrameOutcome.ANSWERED, frames["rich"]
         streamed = ~np.isnan(frames["deadlineMs"])
-        guiding = frames["rttMs"][rich & ~streamed]
-        # To the nanosecond, so that the subtraction's float error cannot break a bound that is just kept.
-        rich_seconds = np.round(guiding / 1000, 9)
         return cls(
             outcomes=OutcomeSum.of(frames["outcome"]),
             rich=KindSum.of(frames, rich),
             poor=KindSum.of(frames, answered & ~rich),
             transition=Distribution.of(frames["rttMs"][frames["positive"] & ~streamed]),
-            guiding=Distribution.of(guiding),
-            stream=StreamSum.of(frames, streamed, objective),
-            slow=int((rich_seconds > objective.flawless_bound).sum()),
-            unusable=int((rich_seconds > objective.unusable_bound).sum()),
+            stream=StreamSum.of(frames, streamed),
             request_bytes=int(np.nansum(frames["requestBytes"][frames["outcome"] != FrameOutcome.SKIPPED])),
             reply_bytes=int(np.nansum(frames["replyBytes"][answered])),
         )
@@ -191,23 +210,6 @@ class ScopeSum(Sum):
     @property
     def has_tasks(self) -> bool:
         return not 0 < self.users_started == self.stream.users
-
-    def objective_ms(self, percentile: float) -> float | None:
-        return self.guiding.percentile(percentile) if self.has_tasks else self.stream.latency_at(percentile)
-
-    def counts(self, *, backend_failed: bool) -> Counts:
-        frames, stream = self.outcomes.frames(), self.stream
-        return Counts.applicable(
-            {
-                "slow": Tally(bad=self.slow, total=self.guiding.count),
-                "lost": Tally(bad=frames.lost, total=frames.sent),
-                "rewound": Tally(bad=self.steps_rewound, total=self.steps_tried),
-                "gaveUp": Tally(bad=self.users_gave_up, total=self.users_started),
-            },
-            missed=Tally(bad=stream.planned - stream.on_time, total=stream.planned) if stream.users else None,
-            has_tasks=self.has_tasks,
-            backend_failed=backend_failed,
-        )
 
 
 @dataclass(frozen=True)
@@ -217,12 +219,15 @@ class BlockSum(Sum):
     outcomes: OutcomeSum = field(default_factory=OutcomeSum)
     rich: Distribution = field(default_factory=Distribution)
     poor: Distribution = field(default_factory=Distribution)
+    latency: Distribution = field(default_factory=Distribution)
+    """Of streams."""
 
     @classmethod
     def of(cls, frames: Columns, chosen: NDArray[np.bool_]) -> Self:
         rtt, rich = frames["rttMs"][chosen], frames["rich"][chosen]
+        latency = frames["latencyMs"][chosen & ~np.isnan(frames["deadlineMs"])]
         outcomes = OutcomeSum.of(frames["outcome"][chosen])
-        return cls(outcomes, Distribution.of(rtt[rich]), Distribution.of(rtt[~rich]))
+        return cls(outcomes, *map(Distribution.of, (rtt[rich], rtt[~rich], latency)))
 
 
 @dataclass(frozen=True)

@@ -1,67 +1,17 @@
-"""Findings as sentences."""
+"""Points and their figures, in words."""
 
 from collections.abc import Sequence
 
-from cloudletbench.analysis.scan import STOPPED_ANSWERING
-from cloudletbench.plan.criteria import samples_needed
-from cloudletbench.resources.objective import Objective
-from cloudletbench.results.attempt import BackendFailure
-from cloudletbench.results.summary import Criterion, PointSummary, count_of, format_ms
+from cloudletbench.results.figures import WorstUser
+from cloudletbench.results.summary import PointSummary, count_of
 
-_EVENTS = {
-    "lost": "frames were lost",
-    "rewound": "steps were rewound",
-    "gaveUp": "users gave up",
-    "missed": "planned frames missed their deadline",
+_LOSSES = {
+    "timeout": "time-outs",
+    "error": "errors",
+    "dropped": "drops by the backend",
+    "disconnected": "closed connections",
+    "unreadable": "replies that could not be read",
 }
-
-
-def explain_objective(
-    criteria: Sequence[Criterion],
-    failures: Sequence[BackendFailure],
-    objective: Objective,
-    rtt_ms: float | None,
-    *,
-    valid: bool,
-) -> str:
-    """Why the objective is met, missed or undecided, as a clause."""
-    if not valid:
-        return "the measurement is not valid"
-    named = {criterion.name: criterion for criterion in criteria}
-    slow, missed = named.get("slow"), named.get("missed")
-    percentile, bound = f"p{objective.percentile:g}", f"{objective.flawless_bound * 1000:,g} ms"
-    round_trip = f"the feedback-rich {percentile} is {format_ms(rtt_ms or 0)} ms"
-    misses = [_describe_failure(failure) for failure in failures[:1]]
-    misses += [f"{round_trip}, over {bound}"] if slow and slow.met is False else []
-    misses += [
-        f"{_counted(c)}, over {c.limit * 100:g}%" for c in criteria if c is not slow and c.met is False
-    ]
-    got_nowhere = any(named[name].met is False for name in ("rewound", "gaveUp") if name in named)
-    if got_nowhere and not failures and named["lost"].met and slow and not slow.total:
-        misses.append("no reply brought feedback, so check that the backend guides this trace's task")
-    if misses:
-        return "; ".join(misses)
-    for criterion, frames in ((slow, "feedback-rich"), (missed, "planned")):
-        if criterion and criterion.met is None:
-            return (
-                f"{percentile} needs {samples_needed(objective.percentile):,} {frames} frames and has "
-                f"{criterion.total:,}; add repetitions or a duration"
-            )
-    if any(criterion.met is None for criterion in criteria):
-        return "no step ended while all users ran; add a duration"
-    kept = [f"{round_trip}, within {bound}"] if slow else []
-    kept += [f"{_counted(missed)}, within {missed.limit * 100:g}%"] if missed else []
-    return "; ".join(kept)
-
-
-def _counted(criterion: Criterion) -> str:
-    return f"{criterion.bad:,} of {criterion.total:,} {_EVENTS[criterion.name]}"
-
-
-def _describe_failure(failure: BackendFailure) -> str:
-    message = failure.message.rstrip(".")
-    # Silence may be the link's doing.
-    return message if failure.reason == STOPPED_ANSWERING else f"the backend failed ({message})"
 
 
 def describe_points(points: Sequence[PointSummary]) -> str:
@@ -77,6 +27,8 @@ def describe_points(points: Sequence[PointSummary]) -> str:
         "not validly measured at": [point for point in points if not point.valid],
     }
     clauses = [f"{kind} {_listed(chosen)}" for kind, chosen in kinds.items() if chosen]
+    if unsteady := [point for point in points if point.valid and not point.steady]:
+        clauses.append(f"the runs were not steady at {_listed(unsteady)}")
     return f"The objective is {'; '.join(clauses)}."
 
 
@@ -85,7 +37,25 @@ def _describe_point(point: PointSummary) -> str:
     if not point.valid:
         return f"The measurement of {users} is not valid. {point.problems[0].message}"
     verdict = {True: "met", False: "missed", None: "undecided"}[point.objective_met]
-    return f"With {users} the objective is {verdict}: {point.objective_message}."
+    reasons = "; ".join(filter(None, (point.objective_message, point.unsteadiness)))
+    return f"With {users} the objective is {verdict}: {reasons}."
+
+
+def describe_losses(point: PointSummary) -> str | None:
+    """As a clause."""
+    causes = [f"{count:,} to {_LOSSES[outcome]}" for outcome, count in point.frames.lost_by.items()]
+    return f"frames were lost: {', '.join(causes)}" if causes else None
+
+
+def describe_user(user: WorstUser, point: PointSummary) -> str:
+    """With only the places that tell them from the others."""
+    places = {
+        f"of run {user.run}": len(point.runs),
+        f"in group {user.group}": len(point.groups),
+        f"on instance {user.instance}": len(point.instances),
+        f"played on {user.node}": len(point.nodes),
+    }
+    return " ".join([f"user {user.user}", *(place for place, alike in places.items() if alike > 1)])
 
 
 def _listed(points: Sequence[PointSummary]) -> str:

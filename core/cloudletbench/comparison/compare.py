@@ -6,18 +6,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cloudletbench.adaptation.comparison import device_differences
-from cloudletbench.comparison.intervals import Events, Times
+from cloudletbench.comparison.figures import runs_of, times_of, undecided, user_differences
+from cloudletbench.comparison.intervals import Times
 from cloudletbench.comparison.judging import CONFIDENCE, Judge
 from cloudletbench.comparison.records import Comparison, Difference, PointComparison, Side
 from cloudletbench.comparison.wording import describe_comparison, describe_origins
 from cloudletbench.errors import InputError
-from cloudletbench.plan.runs import Tally, Verdict
-from cloudletbench.report.cells import frames_of
-from cloudletbench.report.entries import Entry, list_entries, tail_figure
-from cloudletbench.report.source import Source, differences, read_source
-from cloudletbench.results.history import read_verdicts
+from cloudletbench.report.conditions import differences
+from cloudletbench.report.entries import Entry, list_entries
+from cloudletbench.report.source import Source, read_source
 from cloudletbench.results.marks import describe_extrapolations
-from cloudletbench.results.summary import Bounds, PointSummary, count_of
+from cloudletbench.results.summary import count_of
 
 Pair = tuple[Entry, Entry]
 
@@ -42,16 +41,17 @@ def compare_folders(baseline: Path, candidate: Path, *, tolerance: float, mixed_
         )
     gated = [_is_gated(pair, are_searches=are_searches) for pair in pairs]
     judge = Judge(tolerance, sum(gated))
-    verdicts = [{(v.run, v.attempt): v for v in read_verdicts(source.folder)} for source in (old, new)]
     points = [
         PointComparison(
-            label=after.label,
+            label=after.label if after.label == before.label else f"{before.label}, then {after.label}",
+            baseline_label=before.label,
+            candidate_label=after.label,
             parameters=after.point.parameters,
             valid=before.point.valid and after.point.valid,
             gated=is_gated,
             baseline_objective_met=before.point.objective_met,
             candidate_objective_met=after.point.objective_met,
-            differences=_differences(judge, (before, after), verdicts),
+            differences=_differences(judge, before, after),
         )
         for (before, after), is_gated in zip(pairs, gated, strict=True)
     ]
@@ -125,78 +125,23 @@ def _is_gated(pair: Pair, *, are_searches: bool) -> bool:
     return is_served and all(entry.point.valid for entry in pair)
 
 
-def _differences(
-    judge: Judge, pair: Pair, verdicts: Sequence[dict[tuple[int, int], Verdict]]
-) -> list[Difference]:
-    before, after = (entry.point for entry in pair)
-    if pair[0].source.summary.on_device:
-        return device_differences(before, after, tolerance=judge.tolerance, confidence=judge.confidence)
-    found = []
-    tail = tail_figure([pair[0].source])
-    for kind, figure in (("feedbackRich", "p50"), ("feedbackRich", tail), ("feedbackPoor", "p50")):
-        path = f"{kind}.rttMs.{figure}"
-        too_few = path in before.too_few_samples or path in after.too_few_samples
-        found.append(judge.times(path, _times(before, kind), _times(after, kind), too_few=too_few))
-    old, new = _events(before, verdicts[0]), _events(after, verdicts[1])
-    bounds = pair[0].source.summary.objective
-    limits = _limits(bounds)
-    if before.stream or after.stream:
-        limits["missed"] = round(1 - bounds.percentile / 100, 12)
-    found += [judge.events(name, old[name], new[name], limit=limit) for name, limit in limits.items()]
-    if unknown := next(
-        filter(None, (p.unavailable.get("stepCounts.rewound") for p in (before, after))), None
-    ):
-        found = [d.model_copy(update={"reason": unknown}) if d.figure == "rewound" else d for d in found]
-    if before.backend_failures or after.backend_failures:
-        found.append(judge.failures(len(before.backend_failures), len(after.backend_failures)))
-    if before.valid and after.valid:
-        return found
-    return [d.model_copy(update={"verdict": "inconclusive", "reason": "not valid"}) for d in found]
-
-
-def _limits(bounds: Bounds) -> dict[str, float]:
-    return {"lost": bounds.max_lost, "rewound": bounds.max_rewound, "gaveUp": bounds.max_gave_up}
-
-
-def _runs(point: PointSummary) -> int:
-    return sum(run.counted for run in point.runs)
-
-
-def _times(point: PointSummary, kind: str) -> Times | None:
-    pooled = frames_of(point, kind).rtt_ms
-    spreads = (c.feedback_rich if kind == "feedbackRich" else c.feedback_poor for c in point.clusters)
-    return Times(pooled, [spread for spread in spreads if spread], _runs(point)) if pooled else None
-
-
-def _events(point: PointSummary, verdicts: dict[tuple[int, int], Verdict]) -> dict[str, Events]:
-    keys = [(run.run, run.attempt) for run in point.runs if run.counted]
-    own = [verdicts[key] for key in keys] if all(key in verdicts for key in keys) else []
-    tallies = {
-        "lost": (
-            point.frames.lost,
-            point.frames.sent,
-            [Tally(bad=c.lost, total=c.sent) for c in point.clusters],
-        ),
-        "rewound": (point.step_counts.rewound or 0, point.step_counts.tried or 0, [v.rewound for v in own]),
-        "gaveUp": (point.users.gave_up, point.users.started, [v.gave_up for v in own]),
-        "missed": (
-            point.stream.missed if point.stream else 0,
-            point.stream.planned if point.stream else 0,
-            [v.missed for v in own if v.missed],
-        ),
-    }
-    return {
-        name: Events(Tally(bad=bad, total=total), clusters, len(keys))
-        for name, (bad, total, clusters) in tallies.items()
-    }
+def _differences(judge: Judge, old: Entry, new: Entry) -> list[Difference]:
+    if old.source.summary.on_device:
+        found = device_differences(
+            old.point, new.point, tolerance=judge.tolerance, confidence=judge.confidence
+        )
+    else:
+        found = list(user_differences(judge, old, new))
+    return found if old.point.valid and new.point.valid else [undecided(d, "not valid") for d in found]
 
 
 def _overall(judge: Judge, pairs: Sequence[Pair], points: Sequence[PointComparison]) -> Iterator[Difference]:
     by_figure: defaultdict[str, list[tuple[Times, Times]]] = defaultdict(list)
     for pair, point in zip(pairs, points, strict=True):
         for difference in point.differences:
-            if point.gated and ".rttMs." in difference.figure and difference.reason is None:
-                before, after = (_times(entry.point, difference.figure.partition(".")[0]) for entry in pair)
+            is_time = difference.scale == "relative" and not pair[0].source.summary.on_device
+            if point.gated and is_time and difference.reason is None:
+                before, after = (times_of(entry.point, difference.figure) for entry in pair)
                 by_figure[difference.figure] += [(before, after)] if before and after else []
     return (judge.overall(figure, times) for figure, times in by_figure.items() if len(times) > 1)
 
@@ -223,7 +168,7 @@ def _notes(old: Source, new: Source, pairs: Sequence[Pair]) -> Iterator[str]:
             yield f"The users differ: {users[0]:,} in the baseline and {users[1]:,} in the candidate."
     if (old.summary.capacity is None) != (new.summary.capacity is None):
         yield "Only one side is a capacity search, so capacities are not compared."
-    if single := sum(_runs(before) == _runs(after) == 1 for before, after in points):
+    if single := sum(runs_of(before) == runs_of(after) == 1 for before, after in points):
         yield (
             f"At {count_of(single, 'point')} each side has one run, so the intervals leave out how runs "
             "differ. Use three or more repetitions."

@@ -1,7 +1,7 @@
 """Intervals of differences. Frames of one run are correlated, so the errors come from how runs differ."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -38,6 +38,22 @@ class Events:
     pooled: Tally
     clusters: Sequence[Tally]
     runs: int
+
+
+def score_events(runs: Iterable[tuple[float | None, int]]) -> Events:
+    """Of each run's mean score and number of samples. A score from 0 to 1 varies at most as a share does."""
+    tallies = [
+        Tally(
+            bad=round(score * count),
+            total=count,
+            weight=count,
+            bad_weight=score * count,
+            squared_weights=count,
+        )
+        for score, count in runs
+        if score is not None and count
+    ]
+    return Events(sum(tallies, Tally()), tallies, len(tallies))
 
 
 @dataclass(frozen=True)
@@ -111,24 +127,29 @@ def share_interval(baseline: Events, candidate: Events, confidence: float) -> tu
 
 
 def _assumed_variance(side: Events) -> float:
-    share = side.pooled.bad / side.pooled.total
-    return share * (1 - share) * (_RUN_CORRELATION / side.runs + 1 / side.pooled.total)
+    share = side.pooled.share or 0
+    return share * (1 - share) * (_RUN_CORRELATION / side.runs + 1 / side.pooled.effective_total)
 
 
 def _wilson(tally: Tally, z: float, bunching: float) -> tuple[float, float, float]:
     """The share, and how far its interval reaches below and above it."""
-    share, pull = tally.bad / tally.total, z**2 * bunching / tally.total
+    share, pull = min(1, tally.share or 0), z**2 * bunching / tally.effective_total
     centre = (share + pull / 2) / (1 + pull)
     reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
     return share, share - (centre - reach), centre + reach - share
 
 
 def _share_error(side: Events) -> _Error:
-    clusters, total = [tally for tally in side.clusters if tally.total], side.pooled.total
+    clusters, total = (
+        [tally for tally in side.clusters if tally.total],
+        sum(tally.weight for tally in side.clusters),
+    )
     if len(clusters) < 2:
         return _Error(None, len(clusters), side.runs)
-    share = side.pooled.bad / total
-    variance = sum(((c.bad - share * c.total) / total) ** 2 / (1 - c.total / total) for c in clusters)
+    share = sum(cluster.bad_weight for cluster in clusters) / total
+    variance = sum(
+        ((c.bad_weight - share * c.weight) / total) ** 2 / (1 - c.weight / total) for c in clusters
+    )
     return _Error(variance, len(clusters), side.runs)
 
 

@@ -11,7 +11,10 @@ from cloudletbench.plan.runs import Capacity
 from cloudletbench.results.figures import Interval
 
 CONFIDENCE = 0.95
-TESTS_OF_A_POINT, OVERALL_TESTS = 6, 3
+_OUTAGES = ("lost", "gaveUp", "missed", "unserved")
+"""Criteria whose bad events a sound system does not have now and then."""
+TESTS_OF_A_POINT, OVERALL_TESTS = 12, 4
+"""As for users with a task: four times, and eight shares."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Judge:
     def times(
         self, path: str, baseline: Times | None, candidate: Times | None, *, too_few: bool
     ) -> Difference:
-        figure = path.rpartition(".")[2]
+        figure = _figure_of(path)
         before, after = (getattr(side.pooled, figure) if side else None for side in (baseline, candidate))
         change = after / before - 1 if before and after is not None else None
         interval: Interval = (None, None)
@@ -54,7 +57,7 @@ class Judge:
 
     def overall(self, path: str, pairs: Sequence[tuple[Times, Times]]) -> Difference:
         """A slowdown of all points can be plain though no single one shows it. Each needs an interval."""
-        figure = path.rpartition(".")[2]
+        figure = _figure_of(path)
         before, after = (
             geometric_mean(getattr(pair[side].pooled, figure) for pair in pairs) for side in (0, 1)
         )
@@ -83,8 +86,8 @@ class Judge:
             change, interval = after - before, share_interval(baseline, candidate, self.confidence)
             verdict = judge_change(change, interval, tolerated)
             # One outage, or one user of a few, is never significant, yet no gate should let it pass.
-            is_new = before <= limit / 10 and exceeds(candidate.pooled.bad, candidate.pooled.total, limit)
-            if name != "rewound" and is_new and verdict == "inconclusive":
+            is_new = before <= limit / 10 and exceeds(after, limit)
+            if name in _OUTAGES and is_new and verdict == "inconclusive":
                 verdict, reason = "worse", "the baseline had next to none, and this misses the objective"
         return Difference(
             figure=name,
@@ -96,6 +99,36 @@ class Judge:
             tolerated=tolerated,
             verdict=verdict,
             reason=reason,
+        )
+
+    def scores(self, path: str, baseline: Events, candidate: Events) -> Difference:
+        before, after = baseline.pooled.share, candidate.pooled.share
+        change, tolerated = None, self.tolerance * (before or 0)
+        interval: Interval = (None, None)
+        if before is not None and after is not None:
+            change, interval = after - before, share_interval(baseline, candidate, self.confidence)
+        return Difference(
+            figure=path,
+            baseline=before,
+            candidate=after,
+            scale="absolute",
+            change=change,
+            interval=interval,
+            tolerated=tolerated,
+            verdict=judge_score(change, interval, tolerated),
+            reason="it was not measured on both sides" if change is None else None,
+        )
+
+    def newly_missed(self, path: str) -> Difference:
+        return Difference(
+            figure=path,
+            baseline=1,
+            candidate=0,
+            scale="absolute",
+            change=-1,
+            tolerated=0,
+            verdict="worse",
+            reason="met to missed is a regression, whatever the tolerance",
         )
 
     def failures(self, baseline: int, candidate: int) -> Difference:
@@ -140,6 +173,17 @@ def judge_change(change: float | None, interval: Interval, tolerated: float) -> 
     if high is not None and high < -tolerated:
         return "better"
     return "withinTolerance" if change is not None and round(abs(change), 9) <= tolerated else "inconclusive"
+
+
+def judge_score(change: float | None, interval: Interval, tolerated: float) -> Change:
+    """A score gets worse by falling."""
+    high, low = (None if side is None else -side for side in interval)
+    return judge_change(None if change is None else -change, (low, high), tolerated)
+
+
+def _figure_of(path: str) -> str:
+    """Which of a spread's. A path without one names a lone time, which `Times` holds as all of them."""
+    return path.rpartition(".")[2] if "." in path else "p50"
 
 
 def _bracket(capacity: Capacity) -> tuple[int, int | None]:

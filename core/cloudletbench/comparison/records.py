@@ -13,7 +13,7 @@ Change = Literal["worse", "better", "withinTolerance", "inconclusive"]
 
 class Difference(Record):
     figure: str
-    """A round trip by its path in summary.json, or lost, rewound, gaveUp, missed or backendFailures."""
+    """Its path in summary.json, or the name of a criterion."""
     baseline: float | None
     candidate: float | None
     scale: Literal["relative", "absolute"]
@@ -28,6 +28,9 @@ class Difference(Record):
 
 class PointComparison(Record):
     label: str
+    """Of both sides, where theirs differ."""
+    baseline_label: str
+    candidate_label: str
     parameters: dict[str, Any]
     valid: bool
     """On both sides."""

@@ -8,7 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from cloudletbench.comparison.records import CapacityComparison, Comparison, Difference, PointComparison
-from cloudletbench.comparison.wording import capacity_value, figure_name, figure_value
+from cloudletbench.comparison.wording import capacity_value, figure_name, figure_value, is_verdict
+from cloudletbench.plan.criteria import CRITERIA
 from cloudletbench.report.markup import printable
 
 _MAX_POINTS = 12
@@ -66,12 +67,14 @@ def _table(differences: Sequence[Difference]) -> Table:
         table.add_column(heading, justify="right", min_width=width)
     table.add_column("Verdict")
     for d in differences:
+        if d.figure in CRITERIA and d.baseline == d.candidate == 0:
+            continue
         low, high = d.interval
         table.add_row(
-            figure_name(d.figure),
+            Text(printable(figure_name(d.figure))),
             figure_value(d, d.baseline),
             figure_value(d, d.candidate),
-            "-" if d.change is None else _change(d, d.change) + _unit(d),
+            "-" if d.change is None or is_verdict(d) else _change(d, d.change) + _unit(d),
             "-" if low is None or high is None else f"{_change(d, low)} to {_change(d, high)}{_unit(d)}",
             Text(*_VERDICTS[d.verdict]),
         )

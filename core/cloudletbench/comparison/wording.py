@@ -5,29 +5,40 @@ from collections.abc import Sequence
 from cloudletbench.adaptation.comparison import device_figure_name
 from cloudletbench.adaptation.wording import format_figure
 from cloudletbench.comparison.records import CapacityComparison, Difference, PointComparison, Side
+from cloudletbench.plan.criteria import CRITERIA
 from cloudletbench.plan.runs import Capacity
 from cloudletbench.results.summary import count_of, format_ms
 
 _NAMES = {
-    "lost": "lost frames",
-    "rewound": "rewound steps",
-    "gaveUp": "users giving up",
-    "missed": "missed deadlines",
+    **{name: criterion.title for name, criterion in CRITERIA.items()},
     "backendFailures": "backend failures",
+    "objectiveRttMs": "objective's time",
+    "objectiveMet": "the objective",
+    "served.accuracy": "accuracy",
+    "served.timelyAccuracy": "timely accuracy",
 }
 
 
 def figure_name(figure: str) -> str:
-    return (
-        _NAMES.get(figure)
-        or device_figure_name(figure)
-        or figure.removeprefix("feedback").replace(".rttMs.", " ").lower()
-    )
+    if figure.startswith("groups."):
+        return f"group {figure.split('.')[1]}"
+    times = figure.removeprefix("feedback").replace(".rttMs.", " ").replace(".latencyMs.", " ")
+    return _NAMES.get(figure) or device_figure_name(figure) or times.lower()
+
+
+def is_verdict(difference: Difference) -> bool:
+    return difference.figure.endswith("objectiveMet")
+
+
+def _is_score(difference: Difference) -> bool:
+    return difference.figure.startswith(("metrics.", "served."))
 
 
 def figure_value(difference: Difference, value: float | None) -> str:
     if value is None:
         return "-"
+    if is_verdict(difference):
+        return "met" if value else "missed"
     if difference.figure == "backendFailures":
         return f"{value:,.0f}"
     if difference.scale == "relative" and device_figure_name(difference.figure):
@@ -36,7 +47,11 @@ def figure_value(difference: Difference, value: float | None) -> str:
 
 
 def _worsening(difference: Difference) -> float:
-    return (difference.change or 0) * (-1 if difference.figure.startswith("metrics.") else 1)
+    return (difference.change or 0) * (-1 if _is_score(difference) else 1)
+
+
+def _verb(difference: Difference) -> str:
+    return "went" if is_verdict(difference) else "fell" if (difference.change or 0) < 0 else "rose"
 
 
 def capacity_value(capacity: Capacity) -> str:
@@ -74,9 +89,9 @@ def describe_comparison(
     gated = [("over all points", difference) for difference in overall]
     gated += [(f"at {point.label}", d) for point in points if point.gated for d in point.differences]
     worse = [
-        f"{where}, {figure_name(d.figure)} {'fell' if (d.change or 0) < 0 else 'rose'} from "
+        f"{where}, {figure_name(d.figure)} {_verb(d)} from "
         f"{figure_value(d, d.baseline)} to {figure_value(d, d.candidate)}"
-        for where, d in sorted(gated, key=lambda pair: pair[1].scale == "relative")
+        for where, d in sorted(gated, key=lambda pair: (is_verdict(pair[1]), pair[1].scale == "relative"))
         if d.verdict == "worse"
     ]
     if capacity and capacity.verdict == "worse":

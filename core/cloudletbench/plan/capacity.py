@@ -12,11 +12,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cloudletbench.plan.capacity_limit import find_limit
-from cloudletbench.plan.criteria import Counts
-from cloudletbench.plan.evidence import Evidence, is_clear_of_bound, threshold, weigh
+from cloudletbench.plan.counts import Counts
+from cloudletbench.plan.evidence import Evidence, is_clear_of_bound, is_steady, nears_bound, threshold, weigh
 from cloudletbench.plan.runs import EMULATOR_PROBLEMS, Capacity, Ending, Limit, Verdict
 from cloudletbench.resources.experiment import CapacitySearch
 from cloudletbench.resources.objective import Objective
+
+_FEWEST_TO_SHOW_DRIFT = 3
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,11 @@ class _Tried:
     @property
     def met(self) -> bool | None:
         return None if self.unmeasurable else self.pooled.meets(self.objective)
+
+    @property
+    def drifts(self) -> bool:
+        """So regularly that more runs of this length would support nothing."""
+        return len(self.valid) >= _FEWEST_TO_SHOW_DRIFT and nears_bound(self.valid)
 
 
 def is_unmeasurable(*, valid: int, runs: int) -> bool:
@@ -83,13 +90,15 @@ class Search:
         met = [n for n, tried in self._tried.items() if tried.met and (fails_at is None or n < fails_at)]
         users = max(met, default=0 if fails_at == 1 else None)
         blocked = self._blocked
+        steady = not (users and nears_bound(self._tried[users].valid))
         return Capacity(
             users=users,
             fails_at=fails_at,
-            supported=users is not None and users == self._low and self._wanted() is None,
+            supported=steady and users is not None and users == self._low and self._wanted() is None,
             limited_by=self._limit(fails_at),
             lower_bound=users is not None and fails_at != users + 1,
             valid=blocked is None and any(tried.valid for tried in self._tried.values()),
+            steady=steady,
         )
 
     def ending(self) -> Ending:
@@ -116,7 +125,7 @@ class Search:
             return min(max(2 * low, self._settings.min_users), self._settings.max_users)
         if high is not None and high - low > 1:
             return (low + high) // 2
-        doubtful = [low] if low and not self._surely_meets(low) else []
+        doubtful = [low] if low and not (self._tried[low].drifts or self._surely_meets(low)) else []
         doubtful += [high] if high and not self._blocked and not self._surely_misses(high) else []
         return min(doubtful, key=self.runs_of, default=None)
 
@@ -125,6 +134,7 @@ class Search:
         return (
             tried.met is True
             and self._rules_out(range(users))
+            and is_steady(tried.valid, self._objective)
             and is_clear_of_bound(tried.valid, self._objective, self._settings.confidence)
         )
 
@@ -181,7 +191,9 @@ def describe(capacity: Capacity) -> str:
         found = f"{'At least ' if capacity.lower_bound else ''}{users:,} "
         found += "user meets the objective" if users == 1 else "users meet the objective"
         found += f" and {fails_at:,} do not" if fails_at else ""
-    if users is not None and not capacity.supported:
+    if not capacity.steady:
+        found += ", but their round trips kept rising, so a longer duration may find fewer"
+    elif users is not None and not capacity.supported:
         found += ", but the runs are too few to be sure"
     if capacity.limited_by:
         return f"{found}; {_LIMITS[capacity.limited_by]}."

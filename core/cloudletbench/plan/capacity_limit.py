@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from cloudletbench.plan.criteria import Counts
+from cloudletbench.plan.counts import Counts
 from cloudletbench.plan.runs import Limit, Strain, Verdict
 from cloudletbench.resources.objective import Objective
 

@@ -7,10 +7,11 @@ the unit: nothing assumes that its frames are independent.
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from cloudletbench.plan.criteria import Counts, CriterionName, limits
+from cloudletbench.plan.counts import END, Counts
+from cloudletbench.plan.criteria import CRITERIA, limits
 from cloudletbench.plan.runs import Tally, Verdict
 from cloudletbench.resources.objective import Objective
 
@@ -21,6 +22,11 @@ BURSTINESS = 1.5
 # No number of runs shows that something never happens. Against a limit of 0, a run without the event bets
 # that most runs are without it.
 _NEVER_PAYOFF = 2.0
+# Being unserved is itself the finding of a test, whose assumptions may not hold. So against a limit of 0 it
+# settles nothing at once, but bets that a sound site has it in at most this share of its runs.
+_FALSELY_UNSERVED = 0.2
+_ENOUGH_TO_BET = 2.5
+"""Bad events that the limit allows. With fewer, a clean run could not raise a bet much."""
 _STAKES = (0.0, 0.25, 0.5, 0.75, 0.9)
 
 
@@ -38,28 +44,50 @@ def threshold(confidence: float) -> float:
 
 def weigh(runs: Sequence[Counts], objective: Objective, *, scouted: bool) -> Evidence:
     """`runs` are of one setting, in order. If `scouted`, the first only chooses what the others bet on."""
-    allowed = {name: limit for name, limit in limits(objective).items() if runs and name in runs[0].tallies}
+    allowed = limits(objective)
     on_meeting = _Bet()
-    on_missing = {name: _Bet() for name in allowed if allowed[name] > 0}
+    on_missing = {key: _Bet() for run in runs for key, _ in _tallies(run)}
     met = missed = 0.0
     for index, run in enumerate(runs):
+        tallies = dict(_tallies(run))
         # The objective is missed if any criterion is, so a bet on meeting it is paid by the weakest.
-        meeting = min(_payoff_of_keeping(run.tallies[name], allowed[name]) for name in allowed)
-        if run.backend_failed or any(run.tallies[name].bad for name in allowed if allowed[name] == 0):
+        meeting = min(
+            _payoff_of_keeping(tally, allowed[name])
+            for (part, name), tally in tallies.items()
+            if _has_a_say(part, name, tally, objective)
+        )
+        never = (t.bad for (_, name), t in tallies.items() if allowed[name] == 0 and name != "unserved")
+        if run.backend_failed or any(never):
             # What may never happen has happened, which leaves nothing to chance.
             meeting, missed = 0.0, math.inf
-        missing = {name: _payoff_of_breaking(run.tallies[name], allowed[name]) for name in on_missing}
+        missing = dict.fromkeys(on_missing, 0.0)
+        missing |= {key: _payoff_of_breaking(tally, allowed[key[1]]) for key, tally in tallies.items()}
         if index > 0:
-            likeliest: CriterionName = max(on_missing, key=lambda name: on_missing[name].hindsight)
+            likeliest = max(on_missing, key=lambda key: on_missing[key].hindsight)
             met += _gain(on_meeting.stake, meeting)
             missed += _gain(on_missing[likeliest].stake, missing[likeliest])
         elif not scouted:
             met += _gain(_STAKES[-1], meeting)
             missed += _gain(_STAKES[-1], sum(missing.values()) / len(missing))
         on_meeting.learn(meeting)
-        for name, bet in on_missing.items():
-            bet.learn(missing[name])
+        for key, bet in on_missing.items():
+            bet.learn(missing[key])
     return Evidence(met, missed)
+
+
+def _tallies(run: Counts) -> Iterator[tuple[tuple[str, str], Tally]]:
+    """By part and criterion. The whole is the part without a name."""
+    for part, counts in {"": run, **run.parts()}.items():
+        yield from (((part, name), tally) for name, tally in counts.tallies.items())
+
+
+def _has_a_say(part: str, name: str, tally: Tally, objective: Objective) -> bool:
+    """What need not be there to meet the objective, and has few samples and no fault, holds no bet back."""
+    if part == END:
+        return False  # `is_steady` looks at it.
+    if not part and CRITERIA[name].required:
+        return True
+    return tally.bad > 0 or tally.total * CRITERIA[name].limit(objective) >= _ENOUGH_TO_BET
 
 
 def is_supported(runs: Sequence[Verdict], objective: Objective, confidence: float) -> bool:
@@ -68,8 +96,22 @@ def is_supported(runs: Sequence[Verdict], objective: Objective, confidence: floa
     verdict = Counts.pooled(counts).meets(objective)
     evidence = weigh(counts, objective, scouted=False)
     if verdict:
-        return evidence.met >= threshold(confidence) and is_clear_of_bound(runs, objective, confidence)
+        return (
+            evidence.met >= threshold(confidence)
+            and is_steady(runs, objective)
+            and is_clear_of_bound(runs, objective, confidence)
+        )
     return verdict is False and evidence.missed >= threshold(confidence)
+
+
+def is_steady(runs: Sequence[Verdict], objective: Objective) -> bool:
+    """Whether meeting the objective in these windows says that it would go on being met."""
+    return not nears_bound(runs) and not Counts.pooled(map(Counts.of, runs)).end_misses(objective)
+
+
+def nears_bound(runs: Sequence[Verdict]) -> bool:
+    """One run that drifts may be the machine's doing, so it takes half of them."""
+    return 0 < len(runs) <= 2 * sum(bool(run.drift and run.drift.nears_bound) for run in runs)
 
 
 def is_clear_of_bound(runs: Sequence[Verdict], objective: Objective, confidence: float) -> bool:
@@ -133,15 +175,17 @@ def _payoff_of_keeping(tally: Tally, limit: float) -> float:
     """The function behind Cantelli's inequality, which needs the variance and no more."""
     if limit >= 1:
         return math.inf
-    if tally.total == 0:
+    if tally.share is None:
         return 1.0
     if limit == 0:
-        return _NEVER_PAYOFF
-    variance = RUN_VARIATION + BURSTINESS * (1 - limit) / (limit * tally.total)
-    shortfall = max(0.0, 1 + variance - tally.bad / tally.total / limit)
+        return 0.0 if tally.bad else _NEVER_PAYOFF
+    variance = RUN_VARIATION + BURSTINESS * (1 - limit) / (limit * tally.effective_total)
+    shortfall = max(0.0, 1 + variance - tally.share / limit)
     return shortfall**2 / (variance * (1 + variance))
 
 
 def _payoff_of_breaking(tally: Tally, limit: float) -> float:
     """Markov's inequality, which assumes nothing."""
-    return tally.bad / tally.total / limit if tally.total else 1.0
+    if limit == 0:
+        return bool(tally.bad) / _FALSELY_UNSERVED
+    return 1.0 if tally.share is None else tally.share / limit

@@ -2,8 +2,15 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import WrapSerializer, WrapValidator
+from pydantic import (
+    SerializerFunctionWrapHandler,
+    WrapSerializer,
+    WrapValidator,
+    model_serializer,
+    model_validator,
+)
 
+from cloudletbench.plan.criteria import CRITERIA
 from cloudletbench.records import Record
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.population import PopulationSpec, ResolvedGroup
@@ -71,17 +78,46 @@ class Problem(Record):
 
 
 class Tally(Record):
-    """How many of some events broke a bound."""
+    """How many of some events broke a bound, and their share where each user weighs the same."""
 
     bad: int = 0
     total: int = 0
+    weight: float = 0.0
+    """Of all the events: the number of users who had any. Without it, each event weighs 1."""
+    bad_weight: float = 0.0
+    squared_weights: float = 0.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _equal_weights(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "weight" not in given:
+            bad, total = given.get("bad", 0), given.get("total", 0)
+            return {**given, "weight": total, "bad_weight": bad, "squared_weights": total}
+        return given
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(bad=self.bad + other.bad, total=self.total + other.total)
+        return Tally(**{name: value + getattr(other, name) for name, value in self})
 
     @property
     def share(self) -> float | None:
-        return self.bad / self.total if self.total else None
+        return self.bad_weight / self.weight if self.weight else None
+
+    @property
+    def effective_total(self) -> float:
+        """How many events of equal weight would give as precise a share (Kish)."""
+        return self.weight**2 / self.squared_weights if self.weight else 0.0
+
+
+class Drift(Record):
+    """How a run was not steady. Times are median round trips."""
+
+    kind: Literal["rising", "coldStart"]
+    where: str | None = None
+    """Such as "instance default-3". Null for all users together."""
+    start_ms: float
+    end_ms: float
+    nears_bound: bool = False
+    """Rising on like that, it would break the bound within as long again."""
 
 
 class Strain(Record):
@@ -123,25 +159,41 @@ class Verdict(Record):
     reason: str | None = None
     message: str | None = None
     problems: list[Problem] = []
-    slow: Tally = Tally()
-    """Feedback-rich frames over the flawless bound."""
-    lost: Tally = Tally()
-    rewound: Tally = Tally()
-    gave_up: Tally = Tally()
-    missed: Tally | None = None
-    """Planned frames that were not answered by their deadline. Null without stream users."""
+    tallies: dict[str, Tally] = {}
+    """By criterion. Each is stored as a key of its own. Without stream users there is no `missed`."""
+    groups: dict[str, dict[str, Tally]] = {}
+    """The same for each group, where there are several."""
+    end: dict[str, Tally] = {}
+    """The same for the last block of the window."""
+    drift: Drift | None = None
     has_tasks: bool = True
-    """False where all users stream, so that `slow` and `rewound` do not apply."""
+    """False where all users stream, so that the criteria of steps do not apply."""
     deadline_median: float | None = None
     """The time from capture to answer, as a share of the deadline."""
     deadline_percentile: float | None = None
     """The same at the objective's percentile."""
     rich_median_ms: float | None = None
     rich_percentile_ms: float | None = None
-    """The feedback-rich round trip at the objective's percentile."""
+    """The time for feedback at the objective's percentile, of whoever fared worst."""
     backend_failed: bool = False
     """An instance crashed or stopped answering, which misses any objective."""
     strains: list[Strain] = []
+
+    def tally(self, criterion: str) -> Tally:
+        return self.tallies.get(criterion, Tally())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_tallies(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "tallies" not in given:
+            return {**given, "tallies": {name: given[name] for name in CRITERIA if given.get(name)}}
+        return given
+
+    @model_serializer(mode="wrap")
+    def _spread_tallies(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        stored = serialize(self)
+        tallies = stored.pop("tallies")
+        return {**stored, **dict.fromkeys(CRITERIA), **tallies}
 
 
 EMULATOR_PROBLEMS = (
@@ -172,6 +224,8 @@ class Capacity(Record):
     """The next number of users was not seen to miss the objective, so the capacity may be higher."""
     valid: bool = True
     """False where runs that were not valid kept the search from going on."""
+    steady: bool = True
+    """False where the runs of `users` drifted towards the bound, so that they support nothing."""
 
 
 class Ending(Record):

@@ -13,8 +13,9 @@ from cloudletbench.results.marks import origin_of
 from cloudletbench.results.summary import PointSummary, count_of
 
 USERS = "population.users"
-PartKind = Literal["groups", "pools", "nodes"]
+PartKind = Literal["groups", "pools", "instances", "nodes"]
 PART_KINDS: tuple[PartKind, ...] = ("groups", "pools", "nodes")
+"""Those that are drawn."""
 _MAX_GROUPS_BESIDE_A_POINT = 5
 
 
@@ -145,7 +146,7 @@ def list_parts(entries: Sequence[Entry], kind: PartKind, limit: int) -> list[Par
 
 
 def _slowness(part: PartFigures) -> tuple[bool, float]:
-    return part.objective_met is False, part.feedback_rich.rtt_ms.p95 if part.feedback_rich.rtt_ms else 0
+    return part.objective_met is False, part.objective_rtt_ms or 0
 
 
 def count_parts(entries: Sequence[Entry], kind: PartKind) -> int:

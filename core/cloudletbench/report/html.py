@@ -15,6 +15,7 @@ from cloudletbench.report.people import people, streams
 from cloudletbench.report.provenance import provenance
 from cloudletbench.report.served import serving
 from cloudletbench.report.source import Source, read_sources
+from cloudletbench.report.users import users
 from cloudletbench.report.validity import validity
 from cloudletbench.results.files import ResultsFolder
 
@@ -37,6 +38,7 @@ def _page(sources: Sequence[Source]) -> str:
     contents = {
         **DeviceFindings(entries, findings.figure).sections(),
         "Serving": serving(sources, entries, findings.figure),
+        "Users": users(entries),
         "Streams": streams(entries),
         "Round trips": findings.round_trips(),
         "Components": findings.components(),

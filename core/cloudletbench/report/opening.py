@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from cloudletbench.report.cells import badge
+from cloudletbench.report.conditions import differences
 from cloudletbench.report.markup import Content, Html, facts, joined, note, shortened, tag
-from cloudletbench.report.source import Source, describe_objective, differences
+from cloudletbench.report.source import Source, describe_objective
 from cloudletbench.results.marks import describe_extrapolations
 from cloudletbench.results.summary import Summary, count_of
 

@@ -1,7 +1,7 @@
 """The experiments that a report or a comparison is about."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -87,37 +87,13 @@ def describe_objective(bounds: Bounds) -> str:
     times, shares = [], [f"at most {bounds.max_lost * 100:g}% of frames lost"]
     if bounds.has_tasks:
         times.append(
-            f"{percentile} of feedback-rich round trips within {bounds.flawless_ms:,g} ms "
+            f"{percentile} of feedback-rich round trips and of waits within {bounds.flawless_ms:,g} ms "
             f"(unusable beyond {bounds.unusable_ms:,g} ms)"
         )
-        shares.append(f"{bounds.max_rewound * 100:g}% of steps rewound")
+        shares.append(f"{bounds.max_rewound * 100:g}% of steps rewound, {bounds.max_wrong * 100:g}% wrong")
     if deadlines := " or ".join(f"{deadline:,g}" for deadline in bounds.deadlines_ms):
         times.append(
             f"{percentile} of the planned frames of streams answered within {deadlines} ms of capture"
         )
-    return f"{', '.join([*times, *shares])} and {bounds.max_gave_up * 100:g}% of users giving up"
-
-
-def _describe_traces(source: Source) -> str:
-    traces = source.provenance.traces.values()
-    return ", ".join(sorted({f"{trace.digest[:19]} at {trace.fps:g} fps" for trace in traces})) or "none"
-
-
-def _devices(source: Source) -> list[str]:
-    runs = (run for point in source.summary.points if point.device for run in point.device.runs)
-    return sorted({run.device.description for run in runs})
-
-
-_CONDITIONS: dict[str, Callable[[Source], str]] = {
-    "shaping": lambda source: source.summary.shaping,
-    "trace": _describe_traces,
-    "objective": lambda source: describe_objective(source.summary.objective),
-    "device": lambda source: "; ".join(_devices(source)) or "none",
-    "runner": lambda source: source.provenance.runner,
-}
-
-
-def differences(sources: Sequence[Source]) -> dict[str, list[str]]:
-    """The conditions in which they differ, with each one's value."""
-    described = {name: list(map(describe, sources)) for name, describe in _CONDITIONS.items()}
-    return {name: values for name, values in described.items() if len(set(values)) > 1}
+    shares.append(f"{bounds.max_gave_up * 100:g}% of users giving up")
+    return f"{', '.join([*times, *shares])} and {bounds.max_unserved * 100:g}% unserved"

@@ -28,6 +28,9 @@ _ROWS_OF_A_POINT: dict[str, Callable[[PointSummary], Iterable[Row]]] = {
     "steps": lambda point: map(_flat, point.steps),
     "groups": lambda point: (_part_row("group", part) for part in point.groups),
     "pools": lambda point: (_part_row("pool", p) | {"nodes": " ".join(p.nodes)} for p in point.pools),
+    "instances": lambda point: (_part_row("instance", part) for part in point.instances),
+    "worst-users": lambda point: map(_flat, point.over_users.worst if point.over_users else ()),
+    "criteria": lambda point: (_part_row("criterion", criterion) for criterion in point.criteria),
     "nodes": lambda point: (_part_row("node", part) for part in point.nodes),
     "runs": lambda point: _run_rows(point),
     "distributions": lambda point: (

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from cloudletbench.resources.base import Spec, at_most_one, needs
-from cloudletbench.units import Percent, PositiveDuration
+from cloudletbench.units import Duration, Percent, PositiveDuration
 
 # Seconds. Chen et al., SEC 2017, as tabled in Junjue Wang's thesis.
 PROFILES = {
@@ -27,13 +27,20 @@ class Objective(Spec):
     unusable: PositiveDuration | None = None
     """Beyond this the experience is unusable rather than impaired. The default is the flawless bound."""
     percentile: float = Field(default=95, ge=1, le=99.99)
-    """The percentile of round trips that must keep the flawless bound."""
+    """The percentile of round trips and of waits that must keep the flawless bound. Users weigh the same."""
     max_lost: Percent = 0.01
     """The share of sent frames that may be lost."""
     max_rewound: Percent = 0.05
     """The share of steps that may need a rewind."""
     max_gave_up: Percent = 0.0
     """The share of users who may give up."""
+    max_unserved: Percent = 0.0
+    """The share of users whose own service may be bad beyond chance, or who may wait in vain."""
+    max_wrong: Percent = 0.05
+    """The share of steps that may get positive feedback before they are finished."""
+    key_frame_tolerance: Duration | None = None
+    """How far before its key frame, in the trace's time, a step may count as finished. The default is 500ms,
+    or half of the step's work if that is less."""
 
     @model_validator(mode="after")
     def _bounds_ascend(self) -> Self:

@@ -8,12 +8,20 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 
-def read_chunk(path: Path, columns: Sequence[str], *, text: Collection[str]) -> pa.Table | None:
-    """None unless it has all the columns: those in `text` of text, and the others of numbers."""
+def read_chunk(
+    path: Path, columns: Sequence[str], *, text: Collection[str], optional: Collection[str] = ()
+) -> pa.Table | None:
+    """None unless it has all the columns: those in `text` of text, and the others of numbers.
+
+    An `optional` one that it lacks is null.
+    """
     try:
         # Not from a Python file object, after which pyarrow can abort at exit.
         with pa.OSFile(os.fsencode(path)) as source:
-            chunk = pq.ParquetFile(source).read(use_threads=False).select(columns)
+            chunk = pq.ParquetFile(source).read(use_threads=False)
+        for name in set(optional).difference(chunk.column_names):
+            chunk = chunk.append_column(name, pa.nulls(chunk.num_rows, pa.float32()))
+        chunk = chunk.select(columns)
     except (OSError, KeyError, pa.ArrowException):
         return None
     fits = ((_is_text if column.name in text else _is_number)(column.type) for column in chunk.schema)

@@ -1,4 +1,4 @@
-"""The figures of summary.json that a point shares with its steps, groups, pools and nodes."""
+"""The figures of summary.json that a point shares with its steps, groups, pools, instances and nodes."""
 
 from typing import Literal
 
@@ -115,6 +115,8 @@ class StepCounts(Record):
     """Steps whose first pass ended in the window."""
     rewound: int | None = 0
     """Those of them that were not recognised in that pass."""
+    wrong: int | None = None
+    """Steps that got positive feedback before they were finished. Null for a step, or without key frames."""
 
 
 class Figures(Record):
@@ -129,9 +131,9 @@ class Figures(Record):
     """From the instruction until then."""
     stream: StreamFigures | None = None
     experience: Experience | None
-    """The class at the objective's percentile: of feedback-rich round trips or, if worse, of streams."""
+    """The class at the objective's percentile, of whoever fared worst: see `analysis.judging`."""
     experience_shares: dict[Experience, float] | None
-    """The share of those frames in each class."""
+    """The share of all users' feedback in each class."""
     intervals: dict[str, Interval]
     """By field, such as feedbackRich.rttMs.p95."""
     too_few_samples: dict[str, int]
@@ -149,12 +151,60 @@ class StepFigures(Figures):
     """The round trip of the frames whose positive feedback ended the step."""
 
 
+class CriterionFigures(Record):
+    """One part of the objective: at most a share `limit` of some events may be bad."""
+
+    name: str
+    bad: int
+    total: int
+    share: float | None
+    """Each user weighs the same in it, so it need not be bad / total."""
+    limit: float
+    met: bool | None
+
+
 class PartFigures(Figures):
-    """A group, or the users of one pool or one emulator node."""
+    """A group, or the users of one pool, one instance or one emulator node."""
 
     name: str
     tasks: Tasks = Tasks()
     objective_met: bool | None
+    objective_rtt_ms: float | None = None
+    unserved_users: int = 0
+    criteria: list[CriterionFigures] = []
+
+
+class InstanceFigures(PartFigures):
+    pool: str
+
+
+class WorstUser(Record):
+    run: int
+    user: int
+    group: str
+    instance: str
+    node: str
+    unserved: bool
+    time_ms: float | None
+    """As in OverUsers. Null without one."""
+    criterion: str | None
+    """The one that they fared worst by. Null if they had no bad event."""
+    share: float
+    """Their own, of that criterion."""
+    times_limit: float
+    """That share over its limit, which is taken as at least 0.01%."""
+
+
+class OverUsers(Record):
+    """A sample for each user of each run."""
+
+    time_ms: Spread | None
+    """Each user's own time for feedback, or from capture, at the objective's percentile."""
+    unanswered: int
+    """The stream users whose frame at that percentile was never answered, and who have no such time."""
+    late_percent: Spread | None
+    """How much of each user's feedback, or of their planned frames, broke the bound."""
+    worst: list[WorstUser]
 
 
 class Level(Record):
@@ -192,6 +242,7 @@ class Cluster(Record):
     block: int | None = None
     feedback_rich: Spread | None
     feedback_poor: Spread | None
+    stream_latency: Spread | None = None
     sent: int
     lost: int
 

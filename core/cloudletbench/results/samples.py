@@ -60,6 +60,8 @@ def category_name(member: IntEnum) -> str:
 class Table:
     row: np.dtype[np.void]
     categories: dict[str, type[IntEnum]] = field(default_factory=dict)
+    optional: tuple[str, ...] = ()
+    """Columns that earlier releases did not write. Their chunks read them as null."""
 
     def to_parquet(self, rows: NDArray[np.void]) -> bytes:
         names = list(self.row.names or ())
@@ -102,9 +104,11 @@ FRAMES = Table(
             ("feedback", "i1"),
             ("backendCpu", "<f4"),  # Seconds of CPU that the frame took, where the backend says.
             ("score", "<f4"),  # How right the answer was, from 0 to 1, where the backend says.
+            ("lastReply", "<f8"),  # Of a lost frame: when its user had last had an error or a late reply.
         ]
     ),
     {"outcome": FrameOutcome, "feedback": Feedback},
+    optional=("lastReply",),
 )
 
 TASKS = Table(
@@ -135,7 +139,10 @@ STEPS = Table(
             ("ended", "<f8"),  # When the feedback came, or the user stopped waiting for it.
             ("replays", "<i4"),
             ("feedback", "i1"),
+            ("keyFrame", "<f4"),  # From 1, within the clip.
+            ("framesEarly", "<f4"),  # The trace's frames of work that were left when positive feedback came.
         ]
     ),
     {"kind": ClipKind, "feedback": Feedback},
+    optional=("keyFrame", "framesEarly"),
 )

@@ -39,6 +39,14 @@ class ServedGroup(ServedFigures):
     name: str
 
 
+class ServedRun(Record):
+    run: int
+    planned: int
+    scored: int
+    accuracy: float | None
+    timely_accuracy: float | None
+
+
 class Moment(Record):
     """A stretch of the runs' time, by when frames were captured. It never spans a change of domain."""
 
@@ -57,6 +65,7 @@ class Served(ServedFigures):
     """What a frame's score means in this task."""
     domains: list[ServedDomain]
     groups: list[ServedGroup]
+    runs: list[ServedRun] = []
     timeline: list[Moment]
     """Of whole runs, while the other figures cover the window."""
     instances: list[ServingModel]

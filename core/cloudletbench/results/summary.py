@@ -4,17 +4,19 @@ from typing import Any, Literal
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
-from cloudletbench.plan.criteria import CriterionName
-from cloudletbench.plan.runs import AttemptOutcome, Capacity, Phase, Problem
+from cloudletbench.plan.runs import AttemptOutcome, Capacity, Drift, Phase, Problem, Tally
 from cloudletbench.records import Record
 from cloudletbench.results.adaptation import DeviceFigures, DomainSummary, short_settings
 from cloudletbench.results.attempt import BackendFailure, Shaping
 from cloudletbench.results.figures import (
     Cluster,
+    CriterionFigures,
     Curve,
     Experience,
     Figures,
     Frames,
+    InstanceFigures,
+    OverUsers,
     PartFigures,
     PoolFigures,
     Spread,
@@ -25,17 +27,6 @@ from cloudletbench.results.layout import FORMAT_VERSION
 from cloudletbench.results.prediction import Extrapolation
 from cloudletbench.results.served import Served
 from cloudletbench.results.shard import LinkProbe
-
-
-class Criterion(Record):
-    """One part of the objective: at most a share `limit` of `total` may be bad."""
-
-    name: CriterionName
-    bad: int
-    total: int
-    share: float | None
-    limit: float
-    met: bool | None
 
 
 class Window(Record):
@@ -76,6 +67,10 @@ class PointRun(Record):
     """Their reasons."""
     window: tuple[float, float] | None
     """Seconds from the run's start."""
+    drift: Drift | None = None
+    objective_rtt_ms: float | None = None
+    tallies: dict[str, Tally] = {}
+    """By criterion."""
 
 
 class PointSummary(Figures):
@@ -96,16 +91,24 @@ class PointSummary(Figures):
     objective_supported: bool
     """Whether chance is ruled out as the cause of `objectiveMet`."""
     objective_message: str
-    criteria: list[Criterion]
+    criteria: list[CriterionFigures]
     objective_rtt_ms: float | None
-    """The feedback-rich round trip at the objective's percentile. Where all users stream, the time from
-    capture to answer at that percentile of the planned frames."""
+    """The time for feedback at the objective's percentile, of whoever fared worst. Where all users stream,
+    the time from capture to answer at that percentile of the planned frames."""
+    steady: bool = True
+    """False if a run drifted or started cold, or the objective was met but not in the windows' ends."""
+    unsteadiness: str = ""
+    """Why it is not steady, as a clause."""
+    unserved_users: int | None = None
+    """Null in a summary that was stored without it."""
+    over_users: OverUsers | None = None
     backend_failures: list[BackendFailure]
     tasks: Tasks
     window: Window
     steps: list[StepFigures]
     groups: list[PartFigures]
     pools: list[PoolFigures]
+    instances: list[InstanceFigures] = []
     nodes: list[PartFigures]
     """By the node that the users' emulator ran on."""
     emulator: EmulatorHealth
@@ -146,6 +149,8 @@ class Bounds(Record):
     max_lost: float
     max_rewound: float
     max_gave_up: float
+    max_unserved: float = 0.0
+    max_wrong: float = 0.05
     has_tasks: bool = True
     """False where all users stream."""
     deadlines_ms: list[float] = []

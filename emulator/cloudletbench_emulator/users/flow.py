@@ -52,6 +52,8 @@ class Flow(ABC):
         self._in_flight: dict[int, _InFlight] = {}
         self._last_frame_id = 0
         self._steps_done = 0
+        self._last_reply = _NAN
+        """When one last came that answered no frame. It shows that the backend is alive."""
         self._started: float | None = None
         self._outcome: TaskOutcome | None = None
         self._watches_timeout = False
@@ -94,13 +96,13 @@ class Flow(ABC):
         assert self._channel is not None
         link_lateness = self._channel.link_lateness.pop(frame_id, 0.0)
         if frame is None:
-            captured = at - self._timeout  # Or earlier.
+            view, captured = None, at - self._timeout  # Or earlier.
+            self._last_reply = at
         else:
             view, captured, planned, sent, request_bytes = frame
-            if at - sent > self._timeout:
-                self._lose(frame_id, FrameOutcome.TIMEOUT)
-            elif outcome is not _ANSWERED:
-                self._lose(frame_id, outcome)
+            if (is_late := at - sent > self._timeout) or outcome is not _ANSWERED:
+                self._last_reply = at
+                self._lose(frame_id, FrameOutcome.TIMEOUT if is_late else outcome)
             else:
                 del self._in_flight[frame_id]
                 self._recorder.frame(
@@ -112,7 +114,7 @@ class Flow(ABC):
                     self._sampler.observe(at - sent - (0.0 if math.isnan(processing) else processing))
         # Also after a time-out: the backend has moved on, and says so only once.
         if feedback and self._outcome is None and self._started is not None:
-            self._hear(frame_id, feedback, step, captured, at)
+            self._hear(frame_id, feedback, step, view, captured, at)
         if self._waiting is not None or self._outcome is not None:
             self._use_token(at)
 
@@ -121,8 +123,16 @@ class Flow(ABC):
         """Takes one frame, and sets the timer for the next."""
 
     @abstractmethod
-    def _hear(self, frame_id: int, feedback: Feedback, step: int | None, captured: float, at: float) -> None:
-        """Takes feedback on the frame that was captured then."""
+    def _hear(
+        self,
+        frame_id: int,
+        feedback: Feedback,
+        step: int | None,
+        view: View | None,
+        captured: float,
+        at: float,
+    ) -> None:
+        """Takes feedback on the frame that was captured then. One that had timed out has no `view`."""
 
     def _offer(self, view: View, image: Frame, at: float) -> None:
         if self._waiting is not None:
@@ -178,7 +188,7 @@ class Flow(ABC):
     ) -> None:
         self._recorder.frame(
             self._user, self._number, view, captured, planned, sent,
-            _NAN, _NAN, _NAN, _NAN, size, 0, outcome, 0,
+            _NAN, _NAN, _NAN, _NAN, size, 0, outcome, 0, _NAN, _NAN, self._last_reply if size else _NAN,
         )  # fmt: skip
 
     def _conclude(self, outcome: TaskOutcome, at: float) -> None:

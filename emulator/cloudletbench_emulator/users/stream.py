@@ -99,7 +99,15 @@ class Stream(Flow):
             self._recorder.steps_completed[self._user] += steps - self._steps_done
             self._steps_done = steps
 
-    def _hear(self, frame_id: int, feedback: Feedback, step: int | None, captured: float, at: float) -> None:
+    def _hear(
+        self,
+        frame_id: int,
+        feedback: Feedback,
+        step: int | None,
+        view: View | None,
+        captured: float,
+        at: float,
+    ) -> None:
         """Feedback changes nothing."""
 
     def _record_end(self, outcome: TaskOutcome, started: float, ended: float) -> None:

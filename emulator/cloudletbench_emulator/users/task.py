@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from cloudletbench.results.samples import ClipKind, Feedback, TaskOutcome
 from cloudletbench.traces.trace import Clip, Frame, Trace
 from cloudletbench.users.model import UserModel, finishing_frame
+from cloudletbench_emulator.recorder import View
 from cloudletbench_emulator.users.flow import Device, Flow
 from cloudletbench_emulator.users.sampling import SLACK
 
@@ -113,22 +114,42 @@ class Task(Flow):
         if self._due == _NEVER:
             self._due = at
 
-    def _hear(self, frame_id: int, feedback: Feedback, step: int | None, captured: float, at: float) -> None:
+    def _hear(
+        self,
+        frame_id: int,
+        feedback: Feedback,
+        step: int | None,
+        view: View | None,
+        captured: float,
+        at: float,
+    ) -> None:
         if feedback == Feedback.POSITIVE:
             if step is None:
                 step = self._steps_done + (frame_id > self._last_id_of_previous_step)
             if (step := min(step, len(self._route))) > self._steps_done:
-                self._advance(step, captured, at)
+                self._advance(step, self._frames_early(frame_id, view, captured, step), captured, at)
         elif self._clip is not None and frame_id > self._last_id_of_previous_clip:
             self._be_corrected(captured, at)
         if self._model.has_had_enough and self._outcome is None:
             self._conclude(TaskOutcome.ABANDONED, at)
 
-    def _advance(self, steps_done: int, captured: float, at: float) -> None:
+    def _frames_early(self, frame_id: int, view: View | None, captured: float, steps_done: int) -> float:
+        """How much work the user had left to do, if this frame is said to show that many steps done."""
+        if self._clip is None or self._clip.key_frame is None or view is None:
+            return math.nan
+        passed_over = sum(
+            finishing_frame(step) + 1 for step in self._route[self._steps_done + 1 : steps_done]
+        )
+        if captured >= self._finished:
+            return passed_over
+        shown = view[1] if frame_id > self._last_id_of_previous_clip else 0
+        return passed_over + max(0, self._clip.key_frame - shown)
+
+    def _advance(self, steps_done: int, frames_early: float, captured: float, at: float) -> None:
         # The backend may see that the work is done a little before the key frame.
         self._finished = min(self._finished, captured)
         self._model.on_feedback(positive=True, time_to_feedback=at - self._finished, now=at)
-        self._close_clip(Feedback.POSITIVE, at)
+        self._close_clip(Feedback.POSITIVE, at, frames_early)
         self._recorder.steps_completed[self._user] += steps_done - self._steps_done
         self._steps_done, self._last_id_of_previous_step = steps_done, self._last_frame_id
         self._skip_waiting()
@@ -149,7 +170,7 @@ class Task(Flow):
         assert self._clip is not None
         return self._footage.kinds.get(self._clip, ClipKind.STEP)
 
-    def _close_clip(self, feedback: Feedback, at: float) -> None:
+    def _close_clip(self, feedback: Feedback, at: float, frames_early: float = math.nan) -> None:
         if self._is_clip_open and self._clip is not None:
             is_known = self._clip.key_frame is not None and self._finished != _NEVER
             self._recorder.step(
@@ -163,6 +184,8 @@ class Task(Flow):
                 ended=at,
                 replays=self._replay,
                 feedback=feedback,
+                key_frame=math.nan if self._clip.key_frame is None else self._clip.key_frame,
+                frames_early=frames_early,
             )
         self._is_clip_open, self._instructed = False, at
 

@@ -67,7 +67,7 @@ def serving_pods(attempt: Attempt, wanted: Mapping[str, Object]) -> dict[str, Po
     """By instance: the pod that was started for it, or one that `restart: onChange` keeps."""
     verdicts = attempt.stored.state.verdicts
     # A backend that lost frames may hang, or still be working off the last run.
-    went_well = bool(verdicts) and verdicts[-1].outcome == "completed" and not verdicts[-1].lost.bad
+    went_well = bool(verdicts) and verdicts[-1].outcome == "completed" and not verdicts[-1].tally("lost").bad
     may_keep = attempt.backend.restart == "onChange" and went_well
     serving: dict[str, Pod] = {}
     for pod in attempt.context.observed.pods:

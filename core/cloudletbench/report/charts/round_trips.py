@@ -38,7 +38,7 @@ def round_trips(sources: Sequence[Source], entries: Sequence[Entry]) -> Chart:
     if asked := {f"p{source.summary.objective.percentile:g}" for source in sources} - {tail, "p50"}:
         caption.append(f"The objective bounds the {' and '.join(sorted(asked))}, which is not drawn.")
     if any(entry.point.objective_met is False for entry in entries):
-        caption.append("Lost frames, rewound steps and users who gave up also miss the objective.")
+        caption.append("Long waits, lost frames, rewound or wrong steps and unserved users also miss it.")
     title = "Round trips" if arrangement.slots else "Round trips against users"
     return Chart("round-trips", title, " ".join(caption), lambda: _draw(sources, arrangement, tail))
 

@@ -1,0 +1,61 @@
+"""Frames that timed out with nothing after them: users who waited in vain, and instances that hung."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cloudletbench.analysis.attempts import StoredAttempt
+from cloudletbench.analysis.sums import Columns
+from cloudletbench.results.attempt import BackendFailure
+from cloudletbench.results.samples import FrameOutcome
+
+STOPPED_ANSWERING = "StoppedAnswering"
+
+_SHORTEST = 2.0
+"""Seconds. A lossy link alone can be silent for less."""
+
+
+class Silence:
+    """Users who wait for a time-out send so few frames that the share of lost ones would hardly show it."""
+
+    def __init__(self, attempt: StoredAttempt) -> None:
+        self._attempt = attempt
+        self._longest = max(attempt.assignment.objective.unusable_bound, _SHORTEST)
+        seats = len(attempt.seats)
+        self._last_reply = np.zeros(seats)
+        """Like the next, by seat. An error or a late reply is a sign of life too."""
+        self._last_served = np.full(seats, -np.inf)
+        """When the last frame that was answered had been sent."""
+        self._timed_out = [pd.DataFrame({"seat": np.empty(0, np.intp), "sent": [], "ended": []})]
+
+    def add(self, frames: Columns) -> None:
+        seats, answered = frames["seat"], frames["outcome"] == FrameOutcome.ANSWERED
+        np.fmax.at(self._last_reply, seats, np.where(answered, frames["ended"], frames["lastReply"]))
+        np.fmax.at(self._last_served, seats[answered], frames["sent"][answered])
+        if (timed_out := frames["outcome"] == FrameOutcome.TIMEOUT).any():
+            self._timed_out.append(pd.DataFrame({n: frames[n][timed_out] for n in ("seat", "sent", "ended")}))
+
+    def waits_in_vain(self) -> NDArray[np.float64]:
+        """For each seat: the seconds that its user went on without another answer. 0 unless too many."""
+        seats, frames = self._attempt.seats, pd.concat(self._timed_out)
+        frames = frames[frames["sent"].to_numpy() > self._last_served[frames["seat"].to_numpy()]]
+        spans = frames.groupby("seat").agg({"sent": "min", "ended": "max"}).reindex(range(len(seats)))
+        # A stream waits for no reply, so only the time for which it went on sending counts.
+        ended = np.where(seats["deadlineMs"].isna(), spans["ended"], self._attempt.stays["left"])
+        seconds = ended - spans["sent"].to_numpy()
+        return np.where(seconds > self._longest, seconds, 0.0)
+
+    def hung_instances(self) -> list[BackendFailure]:
+        """Those from which nothing at all came while a frame timed out. An overloaded one replies late."""
+        instances, frames = self._attempt.seats["instance"].to_numpy(), pd.concat(self._timed_out)
+        heard = pd.Series(self._last_reply).groupby(instances).max()
+        last = frames[["sent", "ended"]].groupby(instances[frames["seat"].to_numpy()]).max()
+        return [
+            BackendFailure(
+                instance=name,
+                reason=STOPPED_ANSWERING,
+                message=f"no reply came from {name} after {heard[name]:.1f} s",
+            )
+            for name, sent, ended in last.itertuples()
+            if sent >= heard[name] and ended - heard[name] > self._longest
+        ]

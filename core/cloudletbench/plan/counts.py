@@ -1,0 +1,115 @@
+"""Whether counts of bad events keep an objective."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
+from cloudletbench.plan.criteria import CRITERIA, exceeds
+from cloudletbench.plan.runs import Tally, Verdict
+from cloudletbench.resources.objective import Objective
+
+Tallies = dict[str, Tally]
+"""By criterion."""
+
+END = "end"
+"""The part of `Counts` that is the end of a drifting window. The others are named like group/wifi."""
+
+_SUSPECT = 0.5
+"""Where this share is bad, samples that are too few to miss the objective still keep it from being met."""
+
+
+def applicable(tallies: Tallies, *, has_tasks: bool, has_streams: bool) -> Tallies:
+    """Without the criteria of users who are not there, in the order of their declaration."""
+    present = {"all": True, "task": has_tasks, "stream": has_streams}
+    return {name: tallies.get(name, Tally()) for name, c in CRITERIA.items() if present[c.users]}
+
+
+@dataclass(frozen=True)
+class Counts:
+    """All that the objective asks about, for one run or several."""
+
+    tallies: Tallies = field(default_factory=dict)
+    backend_failed: bool = False
+    groups: dict[str, Tallies] = field(default_factory=dict)
+    """Where there are several."""
+    end: Tallies = field(default_factory=dict)
+    """Of the window's last block."""
+    drifted: bool = False
+    is_part: bool = False
+    """Of only some of the users or of the time, where one bad event among few must not decide."""
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> Self:
+        tallies = applicable(
+            verdict.tallies, has_tasks=verdict.has_tasks, has_streams="missed" in verdict.tallies
+        )
+        drifted = verdict.drift is not None and verdict.drift.kind == "rising"
+        return cls(tallies, verdict.backend_failed, verdict.groups, verdict.end, drifted)
+
+    @classmethod
+    def pooled(cls, runs: Iterable["Counts"]) -> Self:
+        runs = list(runs)
+        names = dict.fromkeys(name for run in runs for name in run.groups)
+        return cls(
+            _added(run.tallies for run in runs),
+            any(run.backend_failed for run in runs),
+            {name: _added(run.groups.get(name, {}) for run in runs) for name in names},
+            _added(run.end for run in runs),
+            any(run.drifted for run in runs),
+        )
+
+    def parts(self) -> dict[str, "Counts"]:
+        """What must meet the objective too."""
+        parts = {f"group/{name}": tallies for name, tallies in self.groups.items()}
+        parts |= {END: self.end} if self.drifted else {}
+        return {name: Counts(tallies, is_part=True) for name, tallies in parts.items()}
+
+    def keeps(self, name: str, objective: Objective) -> bool | None:
+        criterion, tally = CRITERIA[name], self.tallies[name]
+        limit, needed = criterion.limit(objective), criterion.samples_needed(objective)
+        decisive = needed
+        if self.is_part and limit and criterion.rows != "users":
+            decisive = max(needed, math.ceil(round(1 / limit, 6)))
+        # Too few samples still miss if the missing ones could not save them.
+        if exceeds((tally.share or 0) * min(1, tally.total / decisive), limit):
+            return False
+        if not criterion.required:
+            return None if self._is_suspect(name, objective) else True
+        return True if tally.total >= needed and not exceeds(tally.share, limit) else None
+
+    def meets(self, objective: Objective) -> bool | None:
+        kept = {self.keeps(name, objective) for name in self.tallies} or {None}
+        kept |= {part.as_part(objective) for part in self.parts().values()}
+        if self.backend_failed or False in kept:
+            return False
+        return None if None in kept else True
+
+    def as_part(self, objective: Objective) -> bool | None:
+        """A part with too few samples to tell, and nothing against it, does not stand in the way."""
+        if any(self.keeps(name, objective) is False for name in self.tallies):
+            return False
+        return None if any(self._is_suspect(name, objective) for name in self.tallies) else True
+
+    def end_misses(self, objective: Objective) -> bool:
+        return Counts(self.end, is_part=True).as_part(objective) is not True
+
+    def looks_met(self, objective: Objective) -> bool:
+        """The best guess, however few the samples."""
+        return (
+            not self.backend_failed
+            and not any(exceeds(t.share, CRITERIA[n].limit(objective)) for n, t in self.tallies.items())
+            and all(part.as_part(objective) for part in self.parts().values())
+        )
+
+    def _is_suspect(self, name: str, objective: Objective) -> bool:
+        share = self.tallies[name].share or 0
+        return share >= _SUSPECT and exceeds(share, CRITERIA[name].limit(objective))
+
+
+def _added(several: Iterable[Tallies]) -> Tallies:
+    sums: Tallies = {}
+    for tallies in several:
+        for name, tally in tallies.items():
+            sums[name] = sums.get(name, Tally()) + tally
+    return sums
