@@ -21,6 +21,7 @@ from cloudletbench.results.figures import (
 
 _NO_TIMESTAMPS = "the backend puts no timestamps in its replies, or none that fit the round trip as seconds"
 _NO_CLOCK = "the backend's clock could not be read"
+_NONE_CHECKED = "no step was recorded with both a key frame and positive feedback"
 _NONE_PLANNED = "no frame was planned while all users ran"
 
 
@@ -46,8 +47,8 @@ def scope_figures(judged: Judged, clusters: Sequence[Cluster], confidence: float
         too_few["experience"] = needed
     unavailable |= _gaps_of_people(scope)
     wrong = checked.bad if (checked := scope.tallies.get("wrong")) and checked.total else None
-    if scope.tallies and wrong is None:
-        unavailable["stepCounts.wrong"] = "no step was recorded with both a key frame and positive feedback"
+    if wrong is None:
+        unavailable["stepCounts.wrong"] = _NONE_CHECKED if scope.tallies else "it is not counted by step"
     return Figures(
         users=Users(
             started=scope.users_started,
