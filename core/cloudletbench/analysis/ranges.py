@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 from cloudletbench.analysis.distribution import tidy
 from cloudletbench.plan.runs import Capacity
-from cloudletbench.results.figures import PERCENTILES, Figures, Interval, Spread
+from cloudletbench.results.figures import PERCENTILES, CriterionFigures, Figures, Interval, Spread
 from cloudletbench.results.prediction import FAILED_UNDER_LOAD, FASTER
-from cloudletbench.results.summary import Bounds, Criterion, PointSummary, Summary, count_of, format_ms
+from cloudletbench.results.summary import Bounds, PointSummary, Summary, count_of, format_ms
 
 _Part = TypeVar("_Part", bound=Figures)
 Variants = Mapping[str, Summary | None]
@@ -113,12 +113,14 @@ def _same_parts(part: Any, field: str, others: Mapping[str, PointSummary | None]
     return {name: _same(part, getattr(other, field)) if other else None for name, other in others.items()}
 
 
-def _met(part: Figures | Criterion | None) -> bool | None:
-    met: bool | None = part.met if isinstance(part, Criterion) else getattr(part, "objective_met", None)
+def _met(part: Figures | CriterionFigures | None) -> bool | None:
+    met: bool | None = (
+        part.met if isinstance(part, CriterionFigures) else getattr(part, "objective_met", None)
+    )
     return met
 
 
-def _agreed(met: bool | None, others: Mapping[str, Figures | Criterion | None]) -> bool | None:
+def _agreed(met: bool | None, others: Mapping[str, Figures | CriterionFigures | None]) -> bool | None:
     """A slower variant may answer too few frames to be judged, which says nothing against a miss."""
     verdicts = {name: _met(other) for name, other in others.items()}
     if met:
@@ -226,13 +228,13 @@ def _ranges_of_the_objective(
             yield f"criteria.{criterion.name}.share", (min(known), None if None in shares else max(known))
 
 
-def _named(criterion: Criterion, point: PointSummary | None) -> Criterion | None:
+def _named(criterion: CriterionFigures, point: PointSummary | None) -> CriterionFigures | None:
     return next((other for other in point.criteria if other.name == criterion.name), None) if point else None
 
 
 def _criterion(
-    criterion: Criterion, others: Mapping[str, PointSummary | None], *, is_on_edge: bool
-) -> Criterion:
+    criterion: CriterionFigures, others: Mapping[str, PointSummary | None], *, is_on_edge: bool
+) -> CriterionFigures:
     met = _agreed(criterion.met, {name: _named(criterion, other) for name, other in others.items()})
     return criterion.model_copy(update={"met": None if is_on_edge and criterion.name in _OF_TIME else met})
 
