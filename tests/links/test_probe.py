@@ -151,6 +151,16 @@ async def test_catches_a_link_that_is_absent_doubled_or_halved(asked, actual, wr
         assert wrong <= {name for name, found in probes.items() if found.as_asked is False}, (seed, probes)
 
 
+@pytest.mark.parametrize(
+    ("asked", "rate", "work"),
+    [({"preset": "goodWifi"}, "67.5Mbit", 0), ({"preset": "lte"}, "8.1Mbit", 0), (PLAIN, "13.5Mbit", 0.04)],
+)
+async def test_catches_a_rate_that_jitter_or_the_backends_work_could_hide(asked, rate, work):
+    """Each is 1.48 times too slow."""
+    probes = await probe(asked, Network({**asked, "uplink": {"rate": rate}}, busy=0.2, work=work))
+    assert verdicts(probes) == [True, False, True]
+
+
 @pytest.mark.parametrize("link", [PLAIN, {**PLAIN, "loss": "3%"}])
 async def test_blames_a_real_network_that_is_slower(link):
     real = {"delay": "200us", "uplink": {"rate": "8Mbit"}, "downlink": {"rate": "1Gbit"}}
