@@ -1,6 +1,7 @@
 """How emulators and backends hand out their metrics: on a port in a pod, in a file in a local run."""
 
 import argparse
+import atexit
 import contextlib
 import threading
 import time
@@ -37,16 +38,32 @@ def expose_metrics(options: argparse.Namespace) -> CollectorRegistry:
         except OSError:  # No IPv6 here.
             prometheus_client.start_http_server(options.metrics_port, "0.0.0.0", registry)
     if options.metrics_file is not None:
-        threading.Thread(target=_keep_writing, args=(options.metrics_file, registry), daemon=True).start()
+        _keep_writing(options.metrics_file, registry)
     return registry
 
 
 def _keep_writing(path: Path, registry: CollectorRegistry) -> None:
-    give_way()
-    while True:
+    """Each second, and at exit, when the counts are complete and the users have left."""
+    is_exiting = threading.Event()
+
+    def write() -> None:
         with contextlib.suppress(OSError):  # Watching must not end a measurement.
             prometheus_client.write_to_textfile(str(path), registry)
-        time.sleep(1)
+
+    def write_until_exit() -> None:
+        give_way()
+        write()
+        while not is_exiting.wait(1):
+            write()
+
+    def write_last() -> None:
+        is_exiting.set()
+        writer.join(1)
+        write()
+
+    writer = threading.Thread(target=write_until_exit, daemon=True)
+    writer.start()
+    atexit.register(write_last)
 
 
 class _ProcessUse(Collector):

@@ -1,12 +1,30 @@
 import math
+import os
+import subprocess
+import sys
 
 from prometheus_client import CollectorRegistry
 
 from cloudletbench.plan.placement import Seat
 from cloudletbench.resources.objective import Objective
 from cloudletbench.results.samples import Feedback, FrameOutcome, TaskOutcome
+from cloudletbench_cli.local.metrics import LocalMetrics
 from cloudletbench_emulator.metrics import ShardMetrics
 from cloudletbench_emulator.recorder import Recorder
+
+USERS_COME_AND_GO = """
+import argparse, os, sys, time
+from prometheus_client import Counter, Gauge
+from cloudletbench.exposition import expose_metrics
+
+registry = expose_metrics(argparse.Namespace(metrics_port=None, metrics_file=sys.argv[1]))
+users = Gauge("users", "", registry=registry)
+users.set(2)
+while not os.path.exists(sys.argv[1]):
+    time.sleep(0.01)
+Counter("frames", "", registry=registry).inc()
+users.set(0)
+"""
 
 
 def test_metrics_follow_the_rows():
@@ -46,9 +64,25 @@ def test_metrics_follow_the_rows():
     assert value("frame_latency_seconds_count", group="lte", kind="poor", component="roundTrip") == 2
     assert value("frame_latency_seconds_count", group="lte", kind="poor", component="uplink") == 0
     assert value("frames_total", group="lte", outcome="timeout") == 1
+    assert value("frames_total", group="lte", outcome="unreadable") == 0
     downlink = {"group": "wifi", "kind": "poor", "component": "downlink"}
     assert value("frame_latency_seconds_bucket", **downlink, le="0.0") == 1
     assert value("frame_latency_seconds_sum", **downlink) == 0
     assert value("rewinds_total", group="lte") == 2
     assert value("tasks_total", group="lte", outcome="gaveUp") == 1
     assert (value("users", group="wifi"), value("users", group="lte")) == (1, 0)
+
+
+def test_a_process_leaves_its_last_values_and_the_gauges_of_a_silent_one_are_dropped(tmp_path):
+    local = LocalMetrics(tmp_path, experiment="e")
+    with local.served(0):
+        _, path = local.options_for("emulator-0", role="emulator")
+    subprocess.run([sys.executable, "-c", USERS_COME_AND_GO, path], check=True)
+
+    def served():
+        samples = (sample for family in local.collect() for sample in family.samples)
+        return {sample.name: sample.value for sample in samples if not sample.name.startswith("process")}
+
+    assert served() == {"users": 0, "frames_total": 1}
+    os.utime(path, (0, 0))
+    assert served() == {"frames_total": 1}

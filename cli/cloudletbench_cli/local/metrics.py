@@ -4,6 +4,7 @@ They hand over files rather than listen, since under netem they are in a network
 """
 
 import contextlib
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.registry import Collector, CollectorRegistry
 
 from cloudletbench.errors import InputError
+
+_STALE_SECONDS = 5.0
+"""A process writes its file each second. The gauges of one that has ended or was killed no longer hold."""
 
 
 class LocalMetrics(Collector):
@@ -52,7 +56,10 @@ class LocalMetrics(Collector):
         merged: dict[str, Metric] = {}
         for path, labels in list(self._sources.items()):
             with contextlib.suppress(FileNotFoundError):
+                is_stale = time.time() - path.stat().st_mtime > _STALE_SECONDS
                 for family in text_string_to_metric_families(path.read_text()):
+                    if is_stale and family.type == "gauge":
+                        continue
                     whole = merged.setdefault(
                         family.name, Metric(family.name, family.documentation, family.type)
                     )
