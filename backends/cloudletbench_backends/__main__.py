@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import json
-import logging
 import math
 import os
 import signal
@@ -13,7 +12,9 @@ from collections.abc import Callable
 
 from cloudletbench.cgroup import usable_cores
 from cloudletbench.exposition import add_metrics_options, expose_metrics
+from cloudletbench.open_files import raise_open_files_limit
 from cloudletbench_backends.application import Session
+from cloudletbench_backends.logs import set_up_logging
 
 
 def _parse_options() -> argparse.Namespace:
@@ -85,7 +86,8 @@ async def _serve(options: argparse.Namespace) -> None:
 
 def main() -> None:
     options = _parse_options()
-    logging.basicConfig(level=logging.WARNING)
+    set_up_logging()
+    raise_open_files_limit()
     if options.program == "load":
         from cloudletbench_backends.load import keep_busy
 

@@ -12,12 +12,14 @@ from typing import NamedTuple, cast
 
 import msgspec
 import picows
+import psutil
 from gabriel_protocol.v1 import gabriel_pb2 as gabriel
 from google.protobuf.message import DecodeError
 
+from cloudletbench.open_files import RESERVED_FILES, TooManyOpenFiles, open_files_limit
 from cloudletbench.wire.limits import MAX_MESSAGE_BYTES, MAX_PADDING_BYTES
-from cloudletbench.wire.result import PROBE_PRODUCER, Result
-from cloudletbench.wire.websocket import Reassembler
+from cloudletbench.wire.result import OWN_SCORER, PROBE_PRODUCER, Result
+from cloudletbench.wire.websocket import FILE_LIMIT_HEADER, Reassembler
 from cloudletbench_backends.application import BadFrame, BatchingSession, Outcome, Session
 from cloudletbench_backends.clock import steady_unix_time
 from cloudletbench_backends.metrics import BackendMetrics
@@ -42,8 +44,10 @@ class GabrielServer:
         self.metrics = metrics
         self.clock = clock
         self.workers = ThreadPoolExecutor(workers, thread_name_prefix="worker")
+        self.clients = 0
 
     async def listen(self, host: str, port: int) -> asyncio.Server:
+        self._most_clients = open_files_limit() - psutil.Process().num_fds() - RESERVED_FILES
         return await picows.ws_create_server(
             self._accept,
             host or None,
@@ -58,6 +62,13 @@ class GabrielServer:
     ) -> picows.WSListener | picows.WSUpgradeResponseWithListener:
         if request.path == b"/healthz":
             response = picows.WSUpgradeResponse.create_ok_response(b"ok\n")
+            return picows.WSUpgradeResponseWithListener(response, None)
+        if self.clients >= self._most_clients:
+            limit = open_files_limit()
+            log.error("%s", error := TooManyOpenFiles("the backend", limit))
+            response = picows.WSUpgradeResponse.create_error_response(
+                503, str(error).encode(), {FILE_LIMIT_HEADER: str(limit)}
+            )
             return picows.WSUpgradeResponseWithListener(response, None)
         return _Client(self)
 
@@ -83,9 +94,11 @@ class _Client(picows.WSListener):
 
     def on_ws_connected(self, transport: picows.WSTransport) -> None:
         self._transport = transport
+        self._server.clients += 1
         self._server.metrics.connections.inc()
 
     def on_ws_disconnected(self, transport: picows.WSTransport) -> None:
+        self._server.clients -= 1
         self._server.metrics.connections.dec()
         self._waiting.clear()
         for work in self._work:
@@ -168,7 +181,8 @@ class _Client(picows.WSListener):
             log.exception("the application failed on frame %d", frame.frame_id)
             self._refuse(frame, gabriel.ENGINE_ERROR, repr(error))
         else:
-            self._answer(frame, Result(**vars(outcome)))
+            scorer = None if outcome.score is None else OWN_SCORER
+            self._answer(frame, Result(**vars(outcome), scored_by=scorer))
             self._server.metrics.frames.labels("success").inc()
         if self._waiting:
             self._work_on_next()

@@ -8,6 +8,7 @@ import typer
 
 import cloudletbench
 from cloudletbench.errors import CloudletbenchError, InputError, RunError
+from cloudletbench.open_files import raise_open_files_limit
 from cloudletbench.report.markup import printable
 from cloudletbench_cli.commands.compare import compare
 from cloudletbench_cli.commands.doctor import doctor
@@ -78,6 +79,7 @@ def _options(
 
 
 def main() -> None:
+    raise_open_files_limit()
     try:
         app(prog_name="cloudletbench")
     except CloudletbenchError as error:

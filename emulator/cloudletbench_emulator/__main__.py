@@ -2,10 +2,8 @@
 
 import argparse
 import asyncio
-import contextlib
 import logging
 import os
-import resource
 import signal
 import socket
 import sys
@@ -16,6 +14,7 @@ import uvloop
 
 from cloudletbench.errors import CloudletbenchError
 from cloudletbench.exposition import add_metrics_options, expose_metrics
+from cloudletbench.open_files import raise_open_files_limit
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.shard import ShardReport
 from cloudletbench.store.client import fetch_trace, open_results
@@ -33,15 +32,6 @@ def _parse_options() -> argparse.Namespace:
     parser.add_argument("--token-file", type=Path, help="holds the token for the store")
     add_metrics_options(parser)
     return parser.parse_args()
-
-
-def _allow_a_socket_for_each_user() -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = 10_240  # The most that macOS grants, and twice the users that a shard may have.
-    if soft != resource.RLIM_INFINITY and soft < wanted:
-        with contextlib.suppress(ValueError, OSError):
-            limit = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
-            resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
 
 
 async def _play(options: argparse.Namespace, scratch: Path) -> ShardReport:
@@ -63,7 +53,7 @@ async def _play(options: argparse.Namespace, scratch: Path) -> ShardReport:
 def main() -> None:
     options = _parse_options()
     logging.basicConfig(level=logging.WARNING)
-    _allow_a_socket_for_each_user()
+    raise_open_files_limit()
     # Or the thread that stores samples could hold users up for 5 ms at a time.
     sys.setswitchinterval(0.0002)
     try:

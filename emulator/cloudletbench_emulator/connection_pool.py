@@ -54,8 +54,12 @@ class _Lane:
         self._channel: Channel | None = None
         self._opening: asyncio.Task[None] | None = None
         self._frame: tuple[int, Message] | None = None
-        self._has_answered = False
         self._is_closed = False
+
+    @property
+    def _transport(self) -> Transport:
+        assert self._channel is not None and isinstance(self._channel.connection, Transport)
+        return self._channel.connection
 
     async def open(self) -> None:
         self._channel = await self._pool._open_channel(self)
@@ -94,9 +98,8 @@ class _Lane:
             self._opening.cancel()
 
     def on_reply(self, reply: Reply, at: float) -> None:
-        frame, self._frame, self._has_answered = self._frame, None, True
-        assert self._channel is not None and isinstance(self._channel.connection, Transport)
-        if frame is not None and self._channel.connection.is_reusable:
+        frame, self._frame = self._frame, None
+        if frame is not None and self._transport.is_reusable:
             del self._pool._busy[self]
             self._pool._idle.append(self)
         else:
@@ -111,7 +114,7 @@ class _Lane:
         if self._frame is None:
             return
         now = self._pool._timers.now()
-        if self._has_answered:  # The server ended an idle connection just as the frame set out.
+        if self._channel is not None and self._transport.was_closed_idle:  # Just as the frame set out.
             _Lane(self._pool).carry(*self._frame, now)
         else:
             why = "the connection was closed without a reply"

@@ -9,17 +9,22 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from cloudletbench.errors import RunError
+from cloudletbench.open_files import OUT_OF_SOCKETS, check_descriptor, open_files_limit
+from cloudletbench.resources.accuracy import Accuracy
 from cloudletbench.resources.backend import Backend
 from cloudletbench.wire.address import Address
-from cloudletbench.wire.feedback import feedback_reader
+from cloudletbench.wire.feedback import ReplyReader
+from cloudletbench.wire.tap import RELAY_GREETING
 from cloudletbench_emulator.channel import Channel
 from cloudletbench_emulator.connection_pool import ConnectionPool
 from cloudletbench_emulator.links.base import Links, ModelledConnection
+from cloudletbench_emulator.mismatch import Mismatch, find_mismatch, tls_mismatch
 from cloudletbench_emulator.timers import Timers
 from cloudletbench_emulator.transports import Route, Transport
 from cloudletbench_emulator.transports.base import Listener
 from cloudletbench_emulator.transports.blank import blank_jpeg
 from cloudletbench_emulator.transports.choose import secrets_of, tls_context, transport_class
+from cloudletbench_emulator.transports.keep_alive import IdleTimeout
 from cloudletbench_emulator.transports.transport import reset_on_close
 from cloudletbench_emulator.vitals import congestion_control
 
@@ -28,17 +33,26 @@ _TCP_HANDSHAKE = (1, 1)
 _TLS_HANDSHAKE = (500, 3000)
 """Bytes up and down, in the one round trip of TLS 1.3."""
 _PORT_IS_TAKEN = (errno.EADDRNOTAVAIL, errno.EADDRINUSE)
-_OUT_OF_SOCKETS = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS)
 _MOST_PORTS_TRIED = 128
+_MISMATCH_SECONDS = 3.0
 
 
 class Dialer:
-    def __init__(self, *, urls: Mapping[int, str], backend: Backend, links: Links, timers: Timers) -> None:
+    def __init__(
+        self,
+        *,
+        urls: Mapping[int, str],
+        backend: Backend,
+        links: Links,
+        timers: Timers,
+        accuracy: Accuracy | None = None,
+    ) -> None:
         """`urls` has each user's backend. Raises RunError."""
         self._protocol = protocol = backend.effective_protocol
         addresses = {url: Address.of(url, protocol) for url in set(urls.values())}
         self._address_for = {user: addresses[url] for user, url in urls.items()}
-        self._backend = backend
+        self._idle_timeouts = {address: IdleTimeout() for address in addresses.values()}
+        self._backend, self._accuracy = backend, accuracy
         self._transport = transport_class(protocol)
         self._secrets, self._tls = secrets_of(protocol), tls_context(protocol)
         self._links = links
@@ -86,6 +100,20 @@ class Dialer:
                 await self._modelled_round_trip(model, *_TCP_HANDSHAKE)
         (await self._connect(user, links, self._address_for[user].ports[0], gently=True)).close()
 
+    async def find_mismatch(self, user: int, error: OSError) -> Mismatch | None:
+        """For a backend that accepts connections, and fails on them."""
+        if self._tls:
+            return tls_mismatch(error)
+        address = self._address_for[user]
+        try:
+            async with asyncio.timeout(_MISMATCH_SECONDS):
+                with await self._connect(user, _UNSHAPED, address.ports[0], gently=True) as sock:
+                    if self._backend.tap:
+                        sock.send(RELAY_GREETING)
+                    return await find_mismatch(sock, self._protocol, address)
+        except OSError:
+            return None
+
     def _route(self, user: int, links: Links, kind: type[Transport]) -> Route:
         address, tls = self._address_for[user], self._protocol.tls
         return Route(
@@ -100,7 +128,8 @@ class Dialer:
             secrets=self._secrets,
             is_tapped=bool(self._backend.tap),
             probe_image=self.probe_image,
-            read=feedback_reader(self._protocol),
+            reader=ReplyReader(self._protocol, self._accuracy),
+            idle_timeout=self._idle_timeouts[address],
             timers=self._timers,
         )
 
@@ -132,8 +161,9 @@ class Dialer:
             try:
                 sock = await _connected(partial(links.open_socket, user, family), (host, port), gently)
             except OSError as error:
-                if error.errno in _OUT_OF_SOCKETS:  # No fault of the backend's.
-                    raise RunError(f"the emulator cannot open a socket: {error.strerror}") from error
+                if error.errno in OUT_OF_SOCKETS:  # No fault of the backend's.
+                    cause = f"{error.strerror}; its limit is {open_files_limit()} open files"
+                    raise RunError(f"the emulator cannot open a socket: {cause}") from error
                 failure = error
             else:
                 self._hosts[name] = family, host
@@ -158,6 +188,7 @@ async def _connected(
         sock = new_socket()
         has_link_port = sock.getsockname()[1] != 0
         try:
+            check_descriptor(sock.fileno(), "the emulator")
             sock.setblocking(False)
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if has_link_port or not gently:

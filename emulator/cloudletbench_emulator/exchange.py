@@ -90,6 +90,10 @@ class Exchange:
         return None if answer is None else RoundTrip(sent, answer[1], size, answer[0])
 
     @property
+    def is_pooled(self) -> bool:
+        return isinstance(self._channel, ConnectionPool)
+
+    @property
     def is_connected(self) -> bool:
         """While no frame is in flight."""
         return (

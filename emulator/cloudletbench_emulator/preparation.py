@@ -4,11 +4,13 @@ import asyncio
 import contextlib
 import itertools
 import math
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from functools import partial
 from typing import TypeVar
 
 from cloudletbench.errors import RunError
+from cloudletbench.open_files import RESERVED_FILES, TooManyOpenFiles, open_files_limit
 from cloudletbench.plan.placement import Seat
 from cloudletbench.redaction import redacted_text
 from cloudletbench.results.attempt import Assignment
@@ -18,10 +20,13 @@ from cloudletbench_emulator.clocks import Offset, read_backend_clock
 from cloudletbench_emulator.dialer import Dialer
 from cloudletbench_emulator.exchange import Exchange, Handshakes, Prober
 from cloudletbench_emulator.links.probe import probe_link
+from cloudletbench_emulator.mismatch import Mismatch, may_be_mismatch
+from cloudletbench_emulator.taps import TapReading, read_tap
 from cloudletbench_emulator.timers import Timers
-from cloudletbench_emulator.transports.base import Reply
+from cloudletbench_emulator.transports.base import Refusal, Reply
 from cloudletbench_emulator.transports.blank import blank_like
 from cloudletbench_emulator.transports.tap_probe import TapProbe
+from cloudletbench_emulator.transports.transport import ERROR_REPLY
 from cloudletbench_emulator.users.live import LiveVisit
 from cloudletbench_emulator.users.task import Steps
 
@@ -34,16 +39,14 @@ _AFTER_RUN_SECONDS = 3.0
 # Until its engine is up, a legacy server drops frames without a word.
 _LEGACY_RETRY_SECONDS = 3.0
 _PAUSE_SECONDS = 0.4
+_IDLE_SECONDS = 0.05
+_DIAGNOSIS_SECONDS = 5.0
 _NEVER_MENDS = ("HTTP 401", "HTTP 403")
 _STILL_STARTING = ("HTTP 502", "HTTP 504")
 
 
 class BackendUnreachable(RunError):
     pass
-
-
-class _Refusal(ConnectionError):
-    """The backend is up, and finds fault with the frame."""
 
 
 async def _some_at_a_time(work: Iterable[Callable[[], Awaitable[T]]], limit: int) -> list[T]:
@@ -75,11 +78,19 @@ class Preparation:
 
     async def warm_backends(self, steps: Steps) -> None:
         """Waits for all of this shard's instances, and warms those whose first user it has."""
+        self._check_open_files()
         first_seat = {seat.instance: seat for seat in reversed(self._assignment.seats)}
         work = [
             partial(self._warm, seat, steps, seat == first_seat[name]) for name, seat in self._seat_at.items()
         ]
         await _some_at_a_time(work, len(work))
+
+    def _check_open_files(self) -> None:
+        """A command has this process's limits, and would seem to fail under load once it ran out."""
+        if self._backend.command and not self._assignment.run.point.population.arrival.poisson:
+            instance, users = Counter(seat.instance for seat in self._assignment.seats).most_common(1)[0]
+            if users > (limit := open_files_limit()) - RESERVED_FILES:
+                raise TooManyOpenFiles(f"backend {instance}, for {users} users,", limit)
 
     async def _warm(self, seat: Seat, steps: Steps, is_ours: bool) -> None:
         frames: Iterator[bytes | memoryview]
@@ -96,9 +107,18 @@ class Preparation:
             self._backend.warmup if is_ours and self._backend.app != "vision" else 0
         )
         with contextlib.closing(exchange):
+            await self._learn_idle_timeout(exchange, steps[0][0])
             while (began := self._timers.now()) < until and not exchange.is_closed:
                 await exchange.show(next(frames), timeout=self._backend.warmup + self._frame_timeout)
                 await asyncio.sleep(max(0, began + 1 / self._assignment.trace.fps - self._timers.now()))
+
+    async def _learn_idle_timeout(self, exchange: Exchange, frame: bytes | memoryview) -> None:
+        """A server may close each connection after its reply, unannounced. Users' frames would race that."""
+        if exchange.is_pooled:
+            await asyncio.sleep(_IDLE_SECONDS)
+            if not exchange.is_connected:
+                await exchange.show(frame, timeout=self._frame_timeout)
+                await asyncio.sleep(_IDLE_SECONDS)
 
     async def _open_when_ready(self, user: int, frame: bytes | memoryview, timeout: float) -> Exchange:
         """Gabriel 5 names its engines once they are up. Other backends have to answer a frame."""
@@ -120,6 +140,8 @@ class Preparation:
         """Pauses too, so that the next try is not sent at once."""
         said = str(reply.content)
         cause = f"the trace's first frame failed: {said}"
+        if said.startswith(ERROR_REPLY):
+            cause += "; if such a reply is an answer, see protocol.errorWhen"
         if said.startswith(_NEVER_MENDS):
             return BackendUnreachable(f"{cause}; see protocol.http.headers")
         # A forwarded port, such as Docker's, accepts and hangs up unasked until the service listens.
@@ -129,7 +151,7 @@ class Preparation:
             is_forwarded = reply.outcome is FrameOutcome.DISCONNECTED and not silent.is_connected
         if is_forwarded or reply.outcome is FrameOutcome.DROPPED or said.startswith(_STILL_STARTING):
             return ConnectionError(cause)
-        return _Refusal(cause)
+        return Refusal(cause)
 
     async def read_clocks(self, *, after_run: bool) -> dict[str, Offset | None]:
         timeout = min(self._frame_timeout, _AFTER_RUN_SECONDS) if after_run else self._frame_timeout
@@ -144,6 +166,12 @@ class Preparation:
             return None
         with contextlib.closing(exchange):
             return await read_backend_clock(exchange, timeout=timeout)
+
+    async def read_taps(self) -> dict[str, TapReading]:
+        seats = self._seat_at if self._backend.tap else {}
+        work = [partial(read_tap, self._dialer, self._timers, seat.user) for seat in seats.values()]
+        readings = zip(seats, await _some_at_a_time(work, 64), strict=True)
+        return {instance: reading for instance, reading in readings if reading}
 
     async def probe_links(self) -> list[LinkProbe]:
         probes = []
@@ -174,20 +202,29 @@ class Preparation:
         if self._backend.endpoint:
             patience = min(patience, _ENDPOINT_PATIENCE_SECONDS)
         deadline, refused_since = self._timers.now() + patience, math.inf
+        mismatch: Mismatch | None = None
+        diagnosis_due = 0.0
         while True:
             try:
                 return await connect(min(patience, _CONNECT_SECONDS))
             except OSError as error:
-                now = self._timers.now()
-                refused_since = min(refused_since, now) if isinstance(error, _Refusal) else math.inf
-                if now >= min(deadline, refused_since + _ENDPOINT_PATIENCE_SECONDS):
+                if self._timers.now() >= diagnosis_due and may_be_mismatch(error):
+                    mismatch = await self._dialer.find_mismatch(seat.user, error)
+                    diagnosis_due = self._timers.now() + _DIAGNOSIS_SECONDS
+                now, remedy = self._timers.now(), mismatch and mismatch.remedy
+                is_refused = isinstance(error, Refusal) or mismatch is not None
+                refused_since = min(refused_since, now) if is_refused else math.inf
+                is_certain = mismatch and mismatch.is_certain
+                if is_certain or now >= min(deadline, refused_since + _ENDPOINT_PATIENCE_SECONDS):
                     url = next(i.url for i in self._assignment.instances if i.name == seat.instance)
-                    cause = error.strerror or str(error) or "no answer"
-                    how = (
-                        "is not usable"
-                        if isinstance(error, _Refusal)
-                        else f"was not reached within {patience:g}s"
+                    cause = (
+                        error.strerror
+                        or str(error)
+                        or f"no answer in {self._backend.effective_protocol.wire}"
                     )
-                    message = redacted_text(f"backend {seat.instance} at {url} {how}: {cause}")
-                    raise BackendUnreachable(message) from error
+                    how = "is not usable" if is_refused else f"was not reached within {patience:g}s"
+                    message = f"backend {seat.instance} at {url} {how}: {cause}"
+                    raise BackendUnreachable(
+                        redacted_text(f"{message}; {remedy}" if remedy else message)
+                    ) from error
                 await asyncio.sleep(0.1)

@@ -25,6 +25,7 @@ from cloudletbench_emulator.preparation import BackendUnreachable, Preparation
 from cloudletbench_emulator.publisher import Publisher
 from cloudletbench_emulator.real_timers import RealTimers
 from cloudletbench_emulator.recorder import Recorder
+from cloudletbench_emulator.taps import tap_use
 from cloudletbench_emulator.users.cast import Cast
 from cloudletbench_emulator.users.live import LiveVisit
 from cloudletbench_emulator.vitals import Vitals, interface_towards
@@ -111,6 +112,7 @@ class Shard:
         self._findings["probes"] = await self._preparation.probe_links()
         before = await self._preparation.read_clocks(after_run=False)
         await self._preparation.connect_users(self._visits)
+        taps_before = await self._preparation.read_taps()
         # Whatever is alive now stays for the run. A full collection over it would stall all users.
         gc.collect()
         gc.freeze()
@@ -120,6 +122,11 @@ class Shard:
         zero = await self._wait_for_start()
         self._note_clocks(zero, before, {})
         await self._play(zero)
+        self._findings["taps"] = [
+            tap_use(instance, taps_before[instance], after, self._findings["seconds"])
+            for instance, after in (await self._preparation.read_taps()).items()
+            if instance in taps_before
+        ]
         self._note_clocks(zero, before, await self._preparation.read_clocks(after_run=True))
 
     async def _set_up(self, assignment: Assignment, trace: Trace) -> None:
@@ -130,7 +137,9 @@ class Shard:
         )
         url_of = {instance.name: instance.url for instance in assignment.instances}
         urls = {seat.user: url_of[seat.instance] for seat in self._seats}
-        self._dialer = Dialer(urls=urls, backend=point.backend, links=self._links, timers=timers)
+        self._dialer = Dialer(
+            urls=urls, backend=point.backend, links=self._links, timers=timers, accuracy=assignment.accuracy
+        )
         self._preparation = Preparation(assignment, self._seats, self._dialer, timers)
         self._recorder = Recorder()
         self._metrics = None

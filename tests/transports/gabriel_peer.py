@@ -2,6 +2,7 @@
 
 gabriel_peer.py serve TRANSPORT=PORT...
 gabriel_peer.py idle TRANSPORT=PORT...                    answers at once, with no engine
+gabriel_peer.py aging TRANSPORT=PORT...                   likewise, and gRPC soon drains a connection
 gabriel_peer.py send TRANSPORT ADDRESS ENGINE FILE...     prints a line of JSON for each result
 """
 
@@ -40,6 +41,7 @@ async def serve(ports):
             shown = re.search(rb"shows:(\d+)", image)
             said = {"crc": zlib.crc32(image), "task": {"built": int(shown[1]) if shown else None}}
             said["picture"] = "x" * (200_000 if b"illustrate" in image else 0)
+            said["error"] = "overloaded" if image == b"busy" else None
             return cognitive_engine.Result(gabriel.Status(code=gabriel.SUCCESS), json.dumps(said))
 
     running = [
@@ -77,6 +79,14 @@ async def idle(ports):
     await asyncio.gather(*(launch(transport, port) for transport, port in ports.items()))
 
 
+async def aging(ports):
+    import grpc
+
+    server = grpc.aio.server
+    grpc.aio.server = lambda options: server(options=[*options, ("grpc.max_connection_age_ms", 300)])
+    await idle({"grpc": ports["grpc"]})
+
+
 async def send(transport, address, engine, *files):
     from gabriel_client.gabriel_client import InputProducer
 
@@ -104,4 +114,4 @@ if __name__ == "__main__":
         asyncio.run(send(*sys.argv[2:]))
     else:
         ports = {name: int(port) for name, port in (each.split("=") for each in sys.argv[2:])}
-        asyncio.run({"serve": serve, "idle": idle}[sys.argv[1]](ports))
+        asyncio.run({"serve": serve, "idle": idle, "aging": aging}[sys.argv[1]](ports))

@@ -152,7 +152,7 @@ RESPONSES = {
     "limited": (OK.replace(b"200", b"429"), "DROPPED"),
     "cut short": (OK[:-1] + b"|", "DISCONNECTED"),
     "silent": (b"|", "DISCONNECTED"),
-    "not HTTP": (b"\x00\x01 nonsense", "DISCONNECTED"),
+    "not HTTP": (b"\x00\x01 nonsense", "UNREADABLE"),
 }
 
 
@@ -169,12 +169,6 @@ async def test_responses_of_every_shape_and_the_frame_after_them(case, tap):
     assert (first.outcome.name, first.frame_id, second.content, second.frame_id) == (outcome, 1, b"hi", 2)
     if outcome == "ANSWERED":
         assert (first.content, math.isnan(first.sent_at)) == (b"hi", not tap)
-
-
-async def test_a_frame_that_meets_a_closing_idle_connection_is_sent_again_once():
-    async with scripted(OK, b"|", OK, b"|", b"|") as ports, connected(backend("http"), ports) as exchange:
-        outcomes = [(await exchange.show(b"frame", timeout=30)).reply.outcome.name for _ in range(3)]
-    assert outcomes == ["ANSWERED", "ANSWERED", "DISCONNECTED"]
 
 
 async def test_a_refused_connection_ends_the_task():

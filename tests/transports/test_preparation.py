@@ -1,15 +1,19 @@
 """Readiness and warm-up of a service that is not ours."""
 
+import asyncio
 import contextlib
 from types import SimpleNamespace
 
 import pytest
 from aiohttp import web
 
+from cloudletbench.open_files import TooManyOpenFiles
 from cloudletbench.resources.population import PopulationSpec
-from cloudletbench_emulator import preparation
+from cloudletbench_emulator import mismatch, preparation
 from cloudletbench_emulator.preparation import BackendUnreachable, Preparation
 from tests.transports import rig
+from tests.transports.test_http import OK, scripted
+from tests.transports.test_replies import response
 
 STEPS = [[b"first", b"done 1"], [b"later", b"done 2"]]
 SECRET = {"name": "Authorization", "valueFrom": {"secretKeyRef": {"name": "api", "key": "token"}}}
@@ -25,18 +29,24 @@ async def preparing(statuses, http=None, server=rig.http_server, **settings):
         status = statuses[min(len(frames), len(statuses)) - 1]
         return web.Response(status=status, text=f"No such model for {request.headers.get('Authorization')}")
 
-    backend = rig.backend({"http": http or {}}, **settings)
-    population = PopulationSpec.parse({"users": 1})
-    seats = [SimpleNamespace(user=0, group=population.resolved_groups()[0].name, instance="one")]
+    async with server(answer) as ports:
+        with prepared_for(rig.backend({"http": http or {}}, **settings), ports) as prepared:
+            yield prepared, frames
+
+
+@contextlib.contextmanager
+def prepared_for(backend, ports, users=1):
+    population = PopulationSpec.parse({"users": users})
+    group = population.resolved_groups()[0].name
+    seats = [SimpleNamespace(user=user, group=group, instance="one") for user in range(users)]
     assignment = SimpleNamespace(
         run=SimpleNamespace(point=SimpleNamespace(backend=backend, population=population)),
         trace=SimpleNamespace(fps=100),
         instances=[SimpleNamespace(name="one", url="its address")],
         seats=seats,
     )
-    async with server(answer) as ports:
-        with rig.dialing(backend, ports) as (dialer, timers):
-            yield Preparation(assignment, seats, dialer, timers), frames
+    with rig.dialing(backend, ports) as (dialer, timers):
+        yield Preparation(assignment, seats, dialer, timers)
 
 
 async def test_a_service_that_is_loading_is_waited_for_and_warmed_without_moving_its_task_on(monkeypatch):
@@ -77,3 +87,103 @@ async def test_a_forwarded_port_is_waited_for_but_not_a_handler_that_crashes(
     async with preparing([], server=lambda _: rig.tcp_server(hang_up), startupTimeout="1s") as (prepared, _):
         with pytest.raises(BackendUnreachable, match=verdict):
             await prepared.warm_backends(STEPS)
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(preparation, "_ENDPOINT_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(preparation, "_PAUSE_SECONDS", 0)
+
+
+async def complaint_of(backend, ports):
+    with prepared_for(backend, ports) as prepared, pytest.raises(BackendUnreachable) as refusal:
+        await prepared.warm_backends([[b"frame"]])
+    return str(refusal.value)
+
+
+def answering(sent):
+    async def talk(reader, writer):
+        while await reader.read(2**16):
+            writer.write(sent)
+
+    return rig.tcp_server(talk)
+
+
+@pytest.mark.parametrize(
+    ("said", "message"),
+    [
+        (
+            b'{"error": "no model"}',
+            "is an error: no model; if such a reply is an answer, see protocol.errorWhen",
+        ),
+        (b'{"label": ', "its reply cannot be read: it is not valid JSON"),
+    ],
+)
+async def test_a_first_reply_that_is_no_answer_is_named(said, message, impatient):
+    async with answering(response(said)) as ports:
+        assert message in await complaint_of(rig.backend("http"), ports)
+
+
+@pytest.mark.parametrize("wire", ["http", "websocket"])
+@pytest.mark.parametrize(
+    ("headers", "message"),
+    [
+        (
+            ["Location: https://me:hunter2@a.example/see/?key=hunter2"],
+            "redirects to https://a.example/see/, and",
+        ),
+        ([], "is a redirect that does not say where to"),
+    ],
+)
+async def test_a_redirect_says_where_it_leads(wire, headers, message, impatient):
+    async with answering(response(b"", *headers, status="307 Temporary Redirect")) as ports:
+        complaint = await complaint_of(rig.backend(wire), ports)
+    assert f"HTTP 307 {message}" in complaint
+    assert "hunter2" not in complaint
+
+
+@pytest.mark.parametrize("spoken", [*rig.GABRIEL, "http"])
+async def test_a_server_of_another_protocol_is_named_for_what_it_speaks(
+    spoken, gabriel_ports, impatient, monkeypatch
+):
+    monkeypatch.setattr(preparation, "_CONNECT_SECONDS", 0.2)
+    remedy = "{http: {}}" if spoken == "http" else f"{{transport: {spoken}}}"
+
+    async def complaint(wire, tap):
+        async with rig.proxied(wire, own, stamps=True) as tapped:
+            return await complaint_of(rig.backend(wire, tap=tap), tapped if tap else own)
+
+    async with rig.server_for(spoken, gabriel_ports) as own:
+        others = [(wire, tap) for wire in (*rig.GABRIEL, "http") for tap in (False, True) if wire != spoken]
+        for said in await asyncio.gather(*(complaint(*other) for other in others)):
+            assert "is not usable" in said
+            assert remedy in said
+
+
+async def test_a_websocket_that_is_closed_before_its_handshake_is_waited_for(monkeypatch):
+    monkeypatch.setattr(mismatch, "_GREETING_SECONDS", 0.01)
+    async with rig.tcp_server(lambda reader, _: reader.read(1)) as ports:
+        complaint = await complaint_of(rig.backend("websocket", startupTimeout="200ms"), ports)
+    assert complaint.endswith("within 0.2s: it closed the connection before the WebSocket handshake")
+
+
+async def test_tls_to_a_plain_server_is_named(impatient):
+    async with answering(OK) as ports:
+        assert "does not speak TLS" in await complaint_of(rig.backend({"http": {}, "tls": {}}), ports)
+
+
+async def test_a_server_that_closes_after_each_reply_is_known_for_it_before_users_start():
+    async with scripted(*[OK + b"|"] * 2) as ports:
+        with prepared_for(rig.backend("http", warmup="0s"), ports) as prepared:
+            await prepared.warm_backends([[b"frame"]])
+            (timeout,) = prepared._dialer._idle_timeouts.values()
+    assert len(timeout._lifetimes) == 2
+
+
+async def test_a_command_that_could_not_hold_its_users_is_not_tried(monkeypatch):
+    monkeypatch.setattr(preparation, "open_files_limit", lambda: 256)
+    with (
+        prepared_for(rig.backend("http"), rig.free_ports(1), users=300) as prepared,
+        pytest.raises(TooManyOpenFiles, match="for 300 users, needs more than its limit of 256 open files"),
+    ):
+        await prepared.warm_backends(STEPS)

@@ -2,13 +2,16 @@
 
 import argparse
 import asyncio
-import logging
 import signal
 import sys
+from typing import Any
 
 import uvloop
 
+from cloudletbench.errors import RunError
+from cloudletbench.open_files import raise_open_files_limit
 from cloudletbench.wire.address import Address
+from cloudletbench_backends.logs import set_up_logging
 from cloudletbench_backends.tap.decoders import DECODERS
 from cloudletbench_backends.tap.proxy import Proxy
 
@@ -44,18 +47,27 @@ async def _serve(options: argparse.Namespace) -> None:
     # Only then does the tap listen, so that an open port still means an application that is up.
     host = await _host_of(options.to[0])
     proxy = Proxy(options.wire, Address(host, tuple(options.to)), stamps=True)
+
+    def on_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        """The loop would only log it, and drop the connection as a backend that fails does."""
+        loop.default_exception_handler(context)
+        if not isinstance(error := context.get("exception"), OSError | None):
+            proxy.fail(RunError(f"the tap failed: {error!r}"))
+
+    asyncio.get_running_loop().set_exception_handler(on_error)
     await proxy.listen(options.host, options.ports)
-    await asyncio.Future()
+    raise await proxy.failure
 
 
 def main() -> None:
     options = _parse_options()
-    logging.basicConfig(level=logging.WARNING, format="%(message)s")
+    set_up_logging()
+    raise_open_files_limit()
     # The first process of a container ignores a signal that it has no handler for.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     try:
         uvloop.run(_serve(options))
-    except OSError as error:
+    except (OSError, RunError) as error:
         sys.exit(f"error: {error}")
 
 

@@ -12,6 +12,7 @@ from gabriel_protocol.v1 import gabriel_pb2 as gabriel
 from google.protobuf.message import DecodeError
 
 from cloudletbench.wire import framing
+from cloudletbench.wire.content import Unreadable
 from cloudletbench.wire.framing import Garbled, Piece, Splitter, TooLarge
 from cloudletbench.wire.gabriel import content_of
 from cloudletbench.wire.http import HttpMessage, HttpReader
@@ -24,8 +25,16 @@ Key = tuple[str, int]
 
 class Answer(NamedTuple):
     key: Key
-    content: bytes | str | None
+    said: HttpMessage | bytes | str | None
     """None for an error or a dropped frame."""
+
+    @property
+    def content(self) -> bytes | str | None:
+        """None too if it cannot be unpacked."""
+        try:
+            return self.said.content() if isinstance(self.said, HttpMessage) else self.said
+        except Unreadable:
+            return None
 
 
 Passage = tuple[bytes, Answer | None]
@@ -45,6 +54,10 @@ class Decoder:
 
     def last_replies(self) -> Iterator[Passage]:
         return iter(())
+
+    def unreadable_reply(self) -> bytes:
+        """What it holds back of a garbled reply, where the client can tell which frame that was for."""
+        return b""
 
     def with_note(self, raw: bytes, note: bytes) -> bytes:
         raise NotImplementedError
@@ -173,26 +186,12 @@ class ZeroMqDecoder(Decoder):
         return framing.zmtp_header(len(note)) + note + raw
 
 
-class _Http2Splitter(Splitter):
-    """A piece's kind is its frame's type, or -1 for a client's preface."""
-
-    _PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+class _GrpcFrames(framing.Http2Splitter):
     _DATA, _PADDED = 0, 0x08
 
     def __init__(self, *, of_client: bool) -> None:
-        super().__init__()
-        self._awaits_preface = of_client
+        super().__init__(of_client=of_client)
         self._streams: defaultdict[bytes, Splitter] = defaultdict(framing.GrpcSplitter)
-
-    def _header(self, buffer: bytearray) -> tuple[int, int, int] | None:
-        if self._awaits_preface:
-            if not self._PREFACE.startswith(buffer[: len(self._PREFACE)]):
-                raise Garbled("it does not begin as HTTP/2 does")
-            return 0, len(self._PREFACE), -1
-        return (9, int.from_bytes(buffer[:3]), buffer[3]) if len(buffer) >= 9 else None
-
-    def _took(self, kind: int) -> None:
-        self._awaits_preface = False
 
     def messages_ending_in(self, piece: Piece) -> Iterator[bytes]:
         if piece.kind != self._DATA or not (data := piece.payload):
@@ -207,7 +206,7 @@ class _Http2Splitter(Splitter):
 
 class GrpcDecoder(Decoder):
     def __init__(self) -> None:
-        self._up, self._down = _Http2Splitter(of_client=True), _Http2Splitter(of_client=False)
+        self._up, self._down = _GrpcFrames(of_client=True), _GrpcFrames(of_client=False)
 
     def frames(self, data: bytes) -> Iterator[tuple[Key, bytes]]:
         for piece in self._up.feed(data):
@@ -276,14 +275,17 @@ class HttpDecoder(Decoder):
         if response := self._down.end():
             yield self._passage(response)
 
+    def unreadable_reply(self) -> bytes:
+        return bytes(self._held)
+
     def _passage(self, response: HttpMessage) -> Passage:
         raw, self._held = bytes(self._held), bytearray()
         if not self._unanswered:
             return raw, None
-        return raw, Answer(self._unanswered.popleft(), response.content if response.status < 300 else None)
+        return raw, Answer(self._unanswered.popleft(), response if response.status < 300 else None)
 
     def with_note(self, raw: bytes, note: bytes) -> bytes:
-        return raw.replace(b"\r\n", b"\r\n%b: %b\r\n" % (NOTE_HEADER, note.hex().encode()), 1)
+        return raw.replace(b"\n", b"\n%b: %b\r\n" % (NOTE_HEADER, note.hex().encode()), 1)
 
     def image_in(self, carrier: bytes) -> bytes | None:
         """A raw body, a form and a binary tensor hold the JPEG as it is, and JSON holds it in Base64."""

@@ -1,6 +1,7 @@
 """Relays TCP connections to a backend, and follows the frames and replies in them."""
 
 import asyncio
+import errno
 import itertools
 import logging
 import ssl
@@ -8,12 +9,15 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Protocol, cast
 
+from cloudletbench.errors import RunError
+from cloudletbench.open_files import OUT_OF_SOCKETS, TooManyOpenFiles, check_descriptor, open_files_limit
 from cloudletbench.wire import tap
 from cloudletbench.wire.address import Address
 from cloudletbench.wire.framing import Garbled
 from cloudletbench.wire.limits import MAX_PADDING_BYTES
 from cloudletbench_backends.clock import steady_unix_time
 from cloudletbench_backends.tap.decoders import DECODERS, Key, Passage
+from cloudletbench_backends.tap.load import TapLoad
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +51,9 @@ class Proxy:
         self.legacy_unanswered: _Unanswered = {}
         """Its frames and results travel apart, and it has one client."""
         self.relays: set[_Relay] = set()
+        self.load = TapLoad()
+        self.failure: asyncio.Future[RunError] = asyncio.Future()
+        """Set once the proxy itself cannot serve a connection. To go on would blame the backend."""
         self._servers: list[asyncio.Server] = []
 
     async def listen(self, host: str | None, ports: Sequence[int]) -> list[int]:
@@ -58,7 +65,21 @@ class Proxy:
             )
         return [server.sockets[0].getsockname()[1] for server in self._servers]
 
+    def fail(self, error: RunError) -> None:
+        if not self.failure.done():
+            self.failure.set_result(error)
+
+    def has_room_after(self, transport: asyncio.BaseTransport) -> bool:
+        """Checked ahead, since libuv drops without a word the connections that it has no file for."""
+        try:
+            if sock := transport.get_extra_info("socket"):
+                check_descriptor(sock.fileno(), "the tap" if self.stamps else "the recorder")
+        except TooManyOpenFiles as error:
+            self.fail(error)
+        return not self.failure.done()
+
     def close(self) -> None:
+        self.load.close()
         for server in self._servers:
             server.close()
         for relay in list(self.relays):
@@ -75,7 +96,7 @@ class _Relay(asyncio.Protocol):
         self._backend: asyncio.Transport | None = None
         self._connecting: asyncio.Task[None] | None = None
         self._early = bytearray()
-        self._is_followed = True
+        self._is_followed, self._stamps = True, proxy.stamps
         self._has_ended = False
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -83,8 +104,10 @@ class _Relay(asyncio.Protocol):
         self._proxy.relays.add(self)
         host, port, *_ = transport.get_extra_info("peername") or ("", 0)
         self._name = host if self._proxy.wire in ("http", "legacyGabriel") else f"{host}:{port}"
+        if not self._proxy.has_room_after(transport):
+            self.client.abort()
         # Where a probe may come, the first bytes decide.
-        if not self._proxy.stamps or self._port != self._proxy.upstream.ports[0]:
+        elif not self._stamps or self._port != self._proxy.upstream.ports[0]:
             self._connecting = asyncio.create_task(self._connect())
 
     async def _connect(self) -> None:
@@ -94,9 +117,13 @@ class _Relay(asyncio.Protocol):
                 lambda: _BackendSide(self), proxy.upstream.host, self._port, ssl=proxy.tls
             )
         except OSError as error:
+            if error.errno in OUT_OF_SOCKETS or error.errno == errno.EADDRNOTAVAIL:
+                limit = f"its limit is {open_files_limit()} open files"
+                proxy.fail(RunError(f"the tap cannot open a socket: {error.strerror}; {limit}"))
             log.warning("cannot reach %s:%d: %s", proxy.upstream.host, self._port, error)
             self.client.abort()
         else:
+            proxy.has_room_after(self._backend)
             self._backend.write(bytes(self._early))
             self._early.clear()
             if self._has_ended:
@@ -107,9 +134,11 @@ class _Relay(asyncio.Protocol):
         if self._connecting is None:
             if data[0] == tap.PROBE_GREETING[0]:
                 self._proxy.relays.discard(self)
-                self.client.set_protocol(probes := _Probes(self.client))
+                self.client.set_protocol(probes := _Probes(self.client, self._proxy.load))
                 probes.data_received(data)
                 return
+            if data.startswith(tap.RELAY_GREETING):
+                data, self._is_followed, self._stamps = data[1:], False, False
             self._connecting = asyncio.create_task(self._connect())
         if self._backend is None:
             self._early += data
@@ -131,7 +160,7 @@ class _Relay(asyncio.Protocol):
 
     def from_backend(self, data: bytes) -> None:
         at = steady_unix_time()
-        if not self._proxy.stamps:
+        if not self._stamps:
             self._write(data)
         try:
             if self._is_followed:
@@ -164,7 +193,8 @@ class _Relay(asyncio.Protocol):
     def _give_up(self, error: Garbled) -> None:
         log.warning("the connection of %s does not carry %s: %s", self._name, self._proxy.wire, error)
         self._is_followed = False
-        if self._proxy.stamps:  # It holds back bytes that will never make a whole.
+        if self._stamps:  # It holds back bytes that will never make a whole.
+            self._write(self._decoder.unreadable_reply())
             self.close()
 
     def eof_received(self) -> bool:
@@ -213,8 +243,8 @@ class _BackendSide(asyncio.Protocol):
 
 
 class _Probes(asyncio.Protocol):
-    def __init__(self, client: asyncio.Transport) -> None:
-        self._client = client
+    def __init__(self, client: asyncio.Transport, load: TapLoad) -> None:
+        self._client, self._load = client, load
         self._buffer = bytearray()
         self._to_skip = len(tap.PROBE_GREETING)
 
@@ -230,4 +260,6 @@ class _Probes(asyncio.Protocol):
                 return
             del buffer[: header_end + padding]
             self._to_skip = 0
-            self._client.write(tap.PROBE_REPLY.pack(frame_id, wanted, at, steady_unix_time()) + bytes(wanted))
+            load = tap.TAP_LOAD.pack(self._load.stalled_seconds, self._load.busy_seconds)
+            reply = tap.PROBE_REPLY.pack(frame_id, wanted, at, steady_unix_time())
+            self._client.write(reply + load + bytes(wanted))

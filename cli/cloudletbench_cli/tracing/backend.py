@@ -31,7 +31,9 @@ from cloudletbench_cli.tracing.choice import Choice
 from cloudletbench_emulator.dialer import Dialer
 from cloudletbench_emulator.exchange import Exchange, RoundTrip
 from cloudletbench_emulator.links.base import Links
+from cloudletbench_emulator.mismatch import may_be_mismatch
 from cloudletbench_emulator.real_timers import RealTimers
+from cloudletbench_emulator.transports.base import Refusal
 
 _KINDS: dict[Feedback, Kind] = {Feedback.POSITIVE: "positive", Feedback.NEGATIVE: "negative"}
 _FRAME_TIMEOUT_SECONDS = 30.0
@@ -102,10 +104,16 @@ class RunningBackend:
     async def conversation(self) -> AsyncIterator[Conversation]:
         with contextlib.closing(RealTimers(_raise)) as timers:
             dialer = Dialer(urls={0: self.url}, backend=self.choice.backend, links=Links(), timers=timers)
-            exchange = await self._patiently(
-                lambda: Exchange.open(dialer, timers, 0, shaped=False, timeout=_CONNECT_SECONDS)
-            )
-            with contextlib.closing(exchange):
+
+            async def connect() -> Exchange:
+                try:
+                    return await Exchange.open(dialer, timers, 0, shaped=False, timeout=_CONNECT_SECONDS)
+                except OSError as error:
+                    if may_be_mismatch(error) and (mismatch := await dialer.find_mismatch(0, error)):
+                        raise self.failure(f"is not usable: {_cause(error)}; {mismatch.remedy}") from error
+                    raise
+
+            with contextlib.closing(await self._patiently(connect)) as exchange:
                 yield Conversation(self, exchange)
 
     async def wait_until_listening(self, address: Address) -> None:
@@ -125,7 +133,7 @@ class RunningBackend:
                 return await connect()
             except OSError as error:
                 is_starting = self.child and not self.child.has_ended and time.monotonic() < deadline
-                if self.interrupted.is_set() or not is_starting:
+                if self.interrupted.is_set() or isinstance(error, Refusal) or not is_starting:
                     raise self.failure(f"cannot be reached: {_cause(error)}") from error
                 await asyncio.sleep(0.1)
 

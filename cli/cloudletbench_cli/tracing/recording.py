@@ -8,7 +8,8 @@ from cloudletbench.errors import InputError
 from cloudletbench.resources.protocol import Protocol
 from cloudletbench.traces.jpeg import JPEG_START
 from cloudletbench.wire.address import Address
-from cloudletbench.wire.feedback import feedback_reader
+from cloudletbench.wire.content import Unreadable
+from cloudletbench.wire.feedback import ErrorReply, ReplyReader
 from cloudletbench_backends.tap.proxy import Proxy
 from cloudletbench_cli.tracing.backend import RunningBackend
 from cloudletbench_cli.tracing.take import Take
@@ -46,7 +47,12 @@ async def record(backend: RunningBackend, take: Take, host: str, ports: list[int
         url = protocol.model_copy(update={"tls": None}).url(f"[{host}]" if ":" in host else host, ports[0])
         results = f", with results on port {ports[1]}" if len(ports) > 1 else ""
         take.say(f"Point the client at {url}{results}. Ctrl-C ends the recording and keeps it.")
-        await take.wait(backend.interrupted, lambda: bool(backend.child and backend.child.has_ended))
+        await take.wait(
+            backend.interrupted,
+            lambda: proxy.failure.done() or bool(backend.child and backend.child.has_ended),
+        )
+    if proxy.failure.done():
+        take.failure = proxy.failure.result()
     if backend.child and backend.child.has_ended:
         take.failure = backend.failure("ended")
 
@@ -56,7 +62,7 @@ class _Follower:
 
     def __init__(self, take: Take, protocol: Protocol) -> None:
         self._take, self._protocol = take, protocol
-        self._read = feedback_reader(protocol)
+        self._reader = ReplyReader(protocol)
         self._client: str | None = None
         self._last_seen = 0.0
         self._indexes: dict[int, int] = {}
@@ -69,7 +75,7 @@ class _Follower:
             not self._take.cutter.steps_done and now - self._last_seen > _SILENT_SECONDS
         )
         if client != self._client and is_free:
-            self._client, self._read = client, feedback_reader(self._protocol)
+            self._client, self._reader = client, ReplyReader(self._protocol)
             self._take.say(f"Recording {client}.")
         if client != self._client:
             return self._say_once(f"{client} is served, but not recorded: a trace is one client's.")
@@ -82,8 +88,15 @@ class _Follower:
 
     def on_reply(self, client: str, frame: int, content: bytes | str | None) -> None:
         index = self._indexes.pop(frame, None)
-        if index is not None and content is not None and client == self._client:
-            facts = self._read(content)
+        if index is None or content is None or client != self._client:
+            return
+        try:
+            facts = self._reader.read(content)
+        except ErrorReply:
+            self._say_once("A reply is an error, and so no feedback; see backend.protocol.errorWhen.")
+        except Unreadable:
+            self._say_once("A reply is not valid JSON, and so no feedback.")
+        else:
             self._take.hear(index, facts.feedback, facts.step, content)
 
     def _say_once(self, message: str) -> None:

@@ -90,3 +90,9 @@ class FeedbackRules(Spec):
         if not (self.positive or self.step):
             raise ValueError("give positive or step, or no reply could complete a step")
         return self
+
+    @property
+    def fields(self) -> list[str | None]:
+        """Those that the rules look at. None is the whole reply."""
+        rules = (*(self.positive or ()), *(self.negative or ()), self.step)
+        return [rule.field for rule in rules if rule]

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from cloudletbench.resources.base import AnyValue, Spec, Text, at_most_one, matching
-from cloudletbench.resources.feedback import FeedbackRules
+from cloudletbench.resources.feedback import Condition, FeedbackRules
 from cloudletbench.resources.http import Http, SecretValue
 
 Wire = Literal["websocket", "zeromq", "grpc", "legacyGabriel", "http", "custom"]
@@ -88,6 +88,9 @@ class Protocol(Spec):
     """Turns TLS on. An endpoint with a secure scheme, such as https, has it anyway."""
     feedback: FeedbackRules | None = None
     """What in a reply is feedback, and where the step is. The default is the keys feedback and step."""
+    error_when: list[Condition] | None = Field(default=None, max_length=16)
+    """Conditions that all hold in a reply that is an error, so that its frame is lost. The default is a
+    non-empty `error` at the top of the reply's JSON. With an empty list, only the status decides."""
 
     @model_validator(mode="after")
     def _can_have_tls(self) -> Self:

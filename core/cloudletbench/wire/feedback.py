@@ -1,172 +1,166 @@
-"""Reads feedback, the step and timestamps out of what a backend says."""
+"""Reads what a backend says: whether it is an answer, and its feedback, step, timestamps and score."""
 
-import math
-import re
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
-from cloudletbench.resources.feedback import Condition, FeedbackRules, StepRule
+from cloudletbench.resources.accuracy import Accuracy
+from cloudletbench.resources.feedback import StepRule
 from cloudletbench.resources.protocol import Protocol
-from cloudletbench.wire.result import ResultFacts
+from cloudletbench.wire.conditions import Path, all_of, as_number, as_text, found_at, is_same, parse_path
+from cloudletbench.wire.content import NOT_JSON, Content, Unreadable, parse_content, text_of
+from cloudletbench.wire.result import OWN_SCORER, ResultFacts
 
-Reader = Callable[[bytes | str], ResultFacts]
-_Path = list[str | int | None]
-"""None stands for any item."""
+T = TypeVar("T")
 
-_NO_FACTS = ResultFacts()
-_UNREADABLE = (msgspec.DecodeError, UnicodeError, RecursionError)
-_decode_facts = msgspec.json.Decoder(ResultFacts).decode
-_PATH_PART = re.compile(r"\[(-?\d+|\*)\]|([^.\[\]]+)")
-_MOST_STEPS = 2**31 - 1
+_MOST = 2**31 - 1
+"""Of a step, a score and CPU seconds, which are stored in four bytes."""
+_Small = msgspec.Meta(gt=-_MOST, lt=_MOST)
 
 
-def feedback_reader(protocol: Protocol) -> Reader:
+class ErrorReply(Exception):
+    """The reply says that the frame failed, whatever status carried it. The message is what it says."""
+
+
+class _OwnKeys(ResultFacts):
+    step: Annotated[int, _Small] | None = None
+    score: Annotated[float, _Small] | None = None
+    cpu_seconds: Annotated[float, _Small] | None = None
+    scored_by: Any = None
+    error: Any = None
+
+
+_decode_own_keys = msgspec.json.Decoder(_OwnKeys).decode
+
+
+class ReplyReader:
     """For one user's task: it may remember earlier replies."""
-    read_usual = _read_legacy_keys if protocol.legacy_gabriel else _read_own_keys
-    if protocol.feedback is None:
-        return read_usual
-    return _RuleReader(protocol.feedback, _read_legacy_keys if protocol.legacy_gabriel else _read_measures)
 
-
-def _read_own_keys(content: bytes | str) -> ResultFacts:
-    try:
-        return _decode_facts(content)
-    except _UNREADABLE:  # An answer all the same, of which nothing is known.
-        return _NO_FACTS
-
-
-class _Measures(msgspec.Struct, rename="camel"):
-    """Under rules, `step`, `feedback` and `score` may mean anything, and have any type."""
-
-    received_at: float | None = None
-    sent_at: float | None = None
-
-
-def _read_measures(content: bytes | str) -> ResultFacts:
-    try:
-        measures = msgspec.json.decode(content, type=_Measures)
-    except _UNREADABLE:
-        return _NO_FACTS
-    return ResultFacts(received_at=measures.received_at, sent_at=measures.sent_at)
-
-
-def _read_legacy_keys(content: bytes | str) -> ResultFacts:
-    """`state_index`, `ti` and `tf` are what EdgeDroid's LEGO backend adds to a result."""
-    reply = _parsed(content)
-    if not isinstance(reply, dict):
-        return _NO_FACTS
-    result = _parsed(reply.get("result"))
-    result = result if isinstance(result, dict) else {}
-    facts = ResultFacts(received_at=_number(result.get("ti")), sent_at=_number(result.get("tf")))
-    state = _count(result.get("state_index"))
-    # It greets the first frame with state 0, without having looked at it.
-    if reply.get("status") == "success" and state != 0:
-        facts.feedback, facts.step = ("negative", None) if (state or 0) < 0 else ("positive", state)
-    return facts
-
-
-class _RuleReader:
-    def __init__(self, rules: FeedbackRules, read_times: Reader) -> None:
-        self._positive = [_test_of(condition) for condition in rules.positive or ()]
-        self._negative = [_test_of(condition) for condition in rules.negative or ()]
-        self._step_rule = rules.step
-        self._step_path = _path(rules.step.field if rules.step else None)
-        self._read_times = read_times
+    def __init__(self, protocol: Protocol, accuracy: Accuracy | None = None) -> None:
+        self._rules = rules = protocol.feedback
+        self._is_legacy = protocol.legacy_gabriel is not None
+        self._positive = all_of(rules.positive if rules else None)
+        self._negative = all_of(rules.negative if rules else None)
+        self._step_path = parse_path(rules.step.field if rules and rules.step else None)
         self._highest_step = 0
+        self._has_error_rule = protocol.error_when is not None
+        self._is_error = all_of(protocol.error_when)
+        self._score_path = parse_path(accuracy.reported.field) if accuracy and accuracy.reported else None
+        fields = rules.fields if rules else []
+        self._reads_text = None in (*fields, *(condition.field for condition in protocol.error_when or ()))
+        self._needs_no_json = set(fields) == {None}
+        self._takes_own_keys = not (rules or self._is_legacy or self._is_error or self._score_path)
 
-    def __call__(self, content: bytes | str) -> ResultFacts:
-        reply = _parsed(content)
-        if isinstance(reply, bytes):
-            reply = reply.decode(errors="replace")
-        if isinstance(reply, str):
-            reply = reply.strip()
-        step = _step(self._step_rule, _found(reply, self._step_path)) if self._step_rule else None
-        feedback: Literal["positive", "negative"] | None = None
-        if self._negative and all(test(reply) for test in self._negative):
-            feedback = "negative"
-        elif self._positive:
-            feedback = "positive" if all(test(reply) for test in self._positive) else None
-        elif step is not None and step > self._highest_step:
-            feedback, self._highest_step = "positive", step
-        times = self._read_times(content)
-        return ResultFacts(step, feedback, times.received_at, times.sent_at)
+    def read(self, content: bytes | str, is_json: bool = False) -> ResultFacts:
+        """`is_json` is whether it was declared so. Raises ErrorReply and Unreadable."""
+        if self._takes_own_keys:  # One call for the usual reply, whose other keys are never built.
+            try:
+                facts = _decode_own_keys(content)
+            except NOT_JSON:
+                pass
+            else:
+                if not facts.error:
+                    if facts.scored_by != OWN_SCORER:
+                        facts.score = None
+                    return facts
+        return self._read_any(content, is_json)
 
-
-def _parsed(value: Any) -> Any:
-    """JSON that is written as text, or else the value itself."""
-    try:
-        return msgspec.json.decode(value) if isinstance(value, str | bytes) else value
-    except _UNREADABLE:
-        return value
-
-
-def _path(field: str | None) -> _Path:
-    return [key or (None if index == "*" else int(index)) for index, key in _PATH_PART.findall(field or "")]
-
-
-def _found(reply: Any, path: _Path) -> list[Any]:
-    values = [reply]
-    for part in path:
-        parents, values = map(_parsed, values), []
-        for parent in parents:
-            if isinstance(part, str):
-                if isinstance(parent, dict) and part in parent:
-                    values.append(parent[part])
-            elif isinstance(parent, list):
-                values += parent if part is None else parent[part:][:1] if part >= -len(parent) else []
-    return values
-
-
-def _test_of(condition: Condition) -> Callable[[Any], bool]:
-    path = _path(condition.field)
-    if (wanted := condition.present) is not None:
-        return lambda reply: any(value not in (None, "", [], {}) for value in _found(reply, path)) == wanted
-    holds = _comparison(condition)
-    return lambda reply: any(map(holds, _found(reply, path)))
-
-
-def _comparison(condition: Condition) -> Callable[[Any], bool]:
-    if condition.equals is not None:
-        return lambda value: _is_same(value, condition.equals)
-    if condition.matches is not None:
-        search = re.compile(condition.matches).search
-        return lambda value: bool(
-            search(value if isinstance(value, str) else msgspec.json.encode(value).decode())
+    def _read_any(self, content: bytes | str, is_json: bool) -> ResultFacts:
+        parsed = self._parsed(content, is_json)
+        values = [value.strip() if isinstance(value, str) else value for value in parsed.values]
+        # The legacy protocol wraps what the application says.
+        said = self._legacy_results(values) if self._is_legacy else values
+        if not self._has_error_rule:
+            errors = found_at([*values, *said] if self._is_legacy else values, ["error"])
+            if error := next(filter(None, errors), None):
+                raise ErrorReply(as_text(error))
+        if self._reads_text and not parsed.is_one_value:
+            values = [text_of(content).strip(), *values]
+        if self._is_error and self._is_error(values):
+            raise ErrorReply(text_of(content))
+        received, sent = ("ti", "tf") if self._is_legacy else ("receivedAt", "sentAt")
+        facts = ResultFacts(
+            received_at=_last(said, [received], as_number),
+            sent_at=_last(said, [sent], as_number),
+            score=self._score(values),
         )
-    low = -math.inf if condition.at_least is None else condition.at_least
-    high = math.inf if condition.at_most is None else condition.at_most
-    return lambda value: (number := _number(value)) is not None and low <= number <= high
+        if self._rules:
+            self._follow_rules(facts, values, self._rules.step)
+        elif self._is_legacy:
+            _follow_legacy_keys(facts, values, said)
+        else:
+            facts.feedback = _last(values, ["feedback"], _feedback)
+            facts.step = _last(values, ["step"], _count)
+            facts.cpu_seconds = _last(values, ["cpuSeconds"], _small)
+        return facts
+
+    def _parsed(self, content: bytes | str, is_json: bool) -> Content:
+        try:
+            return parse_content(content, is_json=is_json)
+        except Unreadable:
+            if self._needs_no_json:
+                return Content([])
+            raise
+
+    def _legacy_results(self, values: list[Any]) -> list[Any]:
+        results = []
+        for result in found_at(values, ["result"]):
+            results += self._parsed(result, False).values if isinstance(result, str) else [result]
+        return results
+
+    def _score(self, values: list[Any]) -> float | None:
+        if OWN_SCORER in found_at(values, ["scoredBy"]):
+            return _last(values, ["score"], _score)
+        return _last(values, self._score_path, _score) if self._score_path else None
+
+    def _follow_rules(self, facts: ResultFacts, values: list[Any], step: StepRule | None) -> None:
+        if step:
+            facts.step = _last(values, self._step_path, lambda value: _step(step, value))
+        if self._negative and self._negative(values):
+            facts.feedback = "negative"
+        elif self._positive:
+            facts.feedback = "positive" if self._positive(values) else None
+        elif facts.step is not None and facts.step > self._highest_step:
+            facts.feedback, self._highest_step = "positive", facts.step
 
 
-def _is_same(value: Any, wanted: Any) -> bool:
-    """A number equals the same number in quotes, since some servers send every tensor as text."""
-    if isinstance(value, bool) or isinstance(wanted, bool):
-        return value is wanted
-    if isinstance(value, str) and isinstance(wanted, str):
-        return value == wanted
-    return (number := _number(value)) is not None and number == _number(wanted)
+def _follow_legacy_keys(facts: ResultFacts, values: list[Any], results: list[Any]) -> None:
+    """`state_index` is what EdgeDroid's LEGO backend adds to a result."""
+    state = _last(results, ["state_index"], _count)
+    # It greets the first frame with state 0, without having looked at it.
+    if "success" in found_at(values, ["status"]) and state != 0:
+        facts.feedback, facts.step = ("negative", None) if (state or 0) < 0 else ("positive", state)
 
 
-def _number(value: Any) -> float | None:
-    if isinstance(value, bool) or not isinstance(value, int | float | str):
-        return None
-    try:
-        return number if math.isfinite(number := float(value)) else None
-    except (ValueError, OverflowError):
-        return None
+def _last(values: list[Any], path: Path, convert: Callable[[Any], T | None]) -> T | None:
+    """In a stream, a later event's word stands."""
+    for value in reversed(found_at(values, path)):
+        if (converted := convert(value)) is not None:
+            return converted
+    return None
+
+
+def _feedback(value: Any) -> Literal["positive", "negative"] | None:
+    return "positive" if value == "positive" else "negative" if value == "negative" else None
+
+
+def _small(value: Any) -> float | None:
+    number = as_number(value)
+    return number if number is not None and abs(number) < _MOST else None
+
+
+def _score(value: Any) -> float | None:
+    return float(value) if isinstance(value, bool) else _small(value)
 
 
 def _count(value: Any) -> int | None:
-    number = _number(value)
-    return int(number) if number is not None and number.is_integer() and abs(number) < _MOST_STEPS else None
+    number = _small(value)
+    return int(number) if number is not None and number.is_integer() else None
 
 
-def _step(rule: StepRule, found: list[Any]) -> int | None:
-    if not found:
-        return None
+def _step(rule: StepRule, value: Any) -> int | None:
     if rule.values:
-        return next((n for n, value in enumerate(rule.values, 1) if _is_same(found[0], value)), None)
-    count = _count(found[0])
+        return next((n for n, named in enumerate(rule.values, 1) if is_same(value, named)), None)
+    count = _count(value)
     return None if count is None or count + rule.add < 0 else count + rule.add

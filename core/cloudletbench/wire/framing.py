@@ -1,11 +1,11 @@
 """Cuts the byte streams of ZeroMQ, gRPC and the legacy Gabriel protocol into messages."""
 
+import json
 import struct
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import msgspec
-
+from cloudletbench.wire.content import nested, text_of
 from cloudletbench.wire.limits import MAX_MESSAGE_BYTES
 
 U32 = struct.Struct("!I")
@@ -85,6 +85,26 @@ def zmtp_header(size: int, flags: int = 0) -> bytes:
     return bytes((flags, size)) if size < 256 else struct.pack("!BQ", flags | _ZMTP_LONG, size)
 
 
+class Http2Splitter(Splitter):
+    """A piece's kind is its frame's type, or -1 for a client's preface."""
+
+    _PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+
+    def __init__(self, *, of_client: bool) -> None:
+        super().__init__()
+        self._awaits_preface = of_client
+
+    def _header(self, buffer: bytearray) -> tuple[int, int, int] | None:
+        if self._awaits_preface:
+            if not self._PREFACE.startswith(buffer[: len(self._PREFACE)]):
+                raise Garbled("it does not begin as HTTP/2 does")
+            return 0, len(self._PREFACE), -1
+        return (9, int.from_bytes(buffer[:3]), buffer[3]) if len(buffer) >= 9 else None
+
+    def _took(self, kind: int) -> None:
+        self._awaits_preface = False
+
+
 class GrpcSplitter(Splitter):
     """For one stream's data. A piece's kind is 1 if it is compressed."""
 
@@ -95,10 +115,9 @@ class GrpcSplitter(Splitter):
 def legacy_header(piece: Piece | bytearray) -> dict[str, Any]:
     """The JSON with which a frame or a result begins."""
     raw = piece.raw if isinstance(piece, Piece) else piece
-    try:
-        return msgspec.json.decode(raw[4 : 4 + U32.unpack_from(raw)[0]], type=dict)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        raise Garbled("a message does not begin with a JSON object") from None
+    if not isinstance(header := nested(bytes(raw[4 : 4 + U32.unpack_from(raw)[0]])), dict):
+        raise Garbled("a message does not begin with a JSON object")
+    return header
 
 
 def legacy_frame_id(header: dict[str, Any]) -> int | None:
@@ -142,4 +161,4 @@ def legacy_result(piece: Piece) -> tuple[dict[str, Any], bytes]:
     header = legacy_header(piece)
     if not (data := piece.payload):
         return header, piece.raw[4:]
-    return header, msgspec.json.encode({**header, "result": data.decode(errors="replace")})
+    return header, json.dumps({**header, "result": text_of(data)}, separators=(",", ":")).encode()

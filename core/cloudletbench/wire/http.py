@@ -1,12 +1,17 @@
 """HTTP/1.1 messages out of a byte stream, parsed by llhttp."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import httptools
 
+from cloudletbench.wire.encodings import decoded, decompressed, parse_content_type
 from cloudletbench.wire.framing import Garbled, TooLarge
 from cloudletbench.wire.limits import MAX_HEAD_BYTES, MAX_HEADERS, MAX_MESSAGE_BYTES
+
+_LENGTH = re.compile(rb"^content-length:([^\n]*)\n?", re.IGNORECASE | re.MULTILINE)
+_HEAD_END = re.compile(rb"^\r?\n", re.MULTILINE)
 
 
 @dataclass(slots=True)
@@ -21,38 +26,98 @@ class HttpMessage:
     """What arrived since the message before."""
 
     @property
-    def content(self) -> bytes:
-        """The body, without any binary tensors that follow its JSON."""
-        length = self.headers.get(b"inference-header-content-length", b"")
-        return self.body[: int(length)] if length.isdigit() and len(length) < 12 else self.body
+    def is_json(self) -> bool:
+        """Whether it says so."""
+        return parse_content_type(self.headers.get(b"content-type", b"")).is_json
+
+    def content(self) -> bytes | str:
+        """The body, unpacked, and without any binary tensors that follow its JSON. Raises Unreadable."""
+        headers, body = self.headers, self.body
+        if body and (codings := headers.get(b"content-encoding")):
+            body = decompressed(body, codings)
+        if (length := headers.get(b"inference-header-content-length", b"")).isdigit() and len(length) < 12:
+            body = body[: int(length)]
+        charset = parse_content_type(headers.get(b"content-type", b"")).charset
+        return decoded(body, charset) if charset else body
 
 
 class HttpReader:
     def __init__(self, *, of_responses: bool) -> None:
-        self._parser = (httptools.HttpResponseParser if of_responses else httptools.HttpRequestParser)(self)
+        self._of_responses = of_responses
+        self._complete: list[HttpMessage] = []
+        self._size = 0
+        self._head: list[bytes] = []
+        """What came of a head that is not yet whole."""
+        self._start_parser()
+
+    def _start_parser(self) -> None:
+        kind = httptools.HttpResponseParser if self._of_responses else httptools.HttpRequestParser
+        self._parser = kind(self)
+        if self._of_responses:  # What is strict in llhttp guards servers. Common clients let these pass.
+            self._parser.set_dangerous_leniencies(
+                lenient_headers=True,
+                lenient_chunked_length=True,
+                lenient_optional_cr_before_lf=True,
+                lenient_spaces_after_chunk_size=True,
+            )
         self._message = HttpMessage()
         self._parts: list[bytes] = []
-        self._complete: list[HttpMessage] = []
-        self._size = self._header_count = self._announced = 0
+        self._header_count = self._announced = 0
         self._has_head = False
+        self._fault: Garbled | None = None
 
     def feed(self, data: bytes) -> Iterator[HttpMessage]:
         """Raises Garbled."""
         self._size += len(data)
         if self._size > MAX_MESSAGE_BYTES:
             raise TooLarge
-        try:
-            self._parser.feed_data(data)
-        except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
-            if not self._complete:  # Or else it is only rubbish after a whole message.
-                raise Garbled(f"it is not HTTP/1.1 ({error.__context__ or error})") from None
-            self._complete[-1].keeps_alive = False
+        if not self._has_head:
+            self._head.append(data)
+        if self._fault is None:
+            self._parse(data)
+        if self._fault is not None:
+            self._mend(self._fault)
+        if self._has_head or not self._size:
+            self._head.clear()
         if self._announced > MAX_MESSAGE_BYTES:
             raise TooLarge(f"a message of {self._announced:,} bytes")
         if self._size > MAX_HEAD_BYTES and not self._has_head:
             raise TooLarge("the head of a message", MAX_HEAD_BYTES)
         complete, self._complete = self._complete, []
         return iter(complete)
+
+    def _parse(self, data: bytes) -> None:
+        try:
+            self._parser.feed_data(data)
+        except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
+            if self._complete and not 100 <= self._complete[-1].status < 200:
+                self._complete[-1].keeps_alive = False  # It is only rubbish after a whole message.
+            else:
+                self._fault = Garbled(f"it is not HTTP/1.1 ({error.__context__ or error})")
+
+    def _mend(self, fault: Garbled) -> None:
+        """RFC 9110 lets a client take a Content-Length that is repeated, which llhttp refuses."""
+        response = b"".join(self._head)
+        if not (
+            self._of_responses and "Content-Length" in str(fault) and (first := _LENGTH.search(response))
+        ):
+            raise fault
+        if not (head_end := _HEAD_END.search(response, first.start())):
+            self._head = [response]
+            return
+        before, lines, after = (
+            response[: first.start()],
+            response[first.start() : head_end.start()],
+            response[head_end.start() :],
+        )
+        lengths = {part.strip() for line in _LENGTH.findall(lines) for part in line.split(b",")}
+        if len(lengths) > 1:
+            raise Garbled("it states several lengths")
+        self._start_parser()
+        self._size = len(response)
+        self._parse(b"%bContent-Length: %b\r\n%b%b" % (before, lengths.pop(), _LENGTH.sub(b"", lines), after))
+        if self._fault is not None:
+            raise self._fault
 
     def end(self) -> HttpMessage | None:
         """The response that the stream's orderly end completes, because it states no length."""

@@ -6,6 +6,8 @@ import msgspec
 
 PROBE_PRODUCER = "cloudletbench-probe/"
 """A producer id that starts so marks a probe. The number of bytes wanted in the reply follows."""
+OWN_SCORER = "cloudletbench"
+"""Under `scoredBy`, it marks a `score` that was checked against a label. Any other may be a confidence."""
 
 
 class ResultFacts(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):
@@ -24,6 +26,7 @@ class ResultFacts(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):
 
 
 class Result(ResultFacts):
+    scored_by: str | None = None
     text: str | None = None
     image: bytes | None = None
     """Base64 in the JSON."""

@@ -19,7 +19,12 @@ PROBE_GREETING = b"\x7fcloudletbench-probe\n"
 PROBE = struct.Struct("!qII")
 """A frame id, the bytes of padding that follow, and those wanted in the reply."""
 PROBE_REPLY = struct.Struct("!qIdd")
-"""The frame id, the bytes of padding that follow, and the two times."""
+"""The frame id, the bytes of padding that follow TAP_LOAD, and the two times."""
+TAP_LOAD = struct.Struct("!dd")
+"""The seconds for which the tap has so far stood still, and been busy."""
+
+RELAY_GREETING = b"\x7e"
+"""After this byte, the tap relays a connection as it is, whatever it carries."""
 
 
 def note_from_hex(text: str) -> bytes | None:

@@ -4,6 +4,9 @@ from picows import WSCloseCode, WSFrame, WSMsgType, WSTransport
 
 from cloudletbench.wire.limits import MAX_MESSAGE_BYTES
 
+FILE_LIMIT_HEADER = "Cloudletbench-Open-Files-Limit"
+"""With it, a built-in backend refuses a handshake for want of open files, which is no miss of its own."""
+
 _BINARY = WSMsgType.BINARY
 _DATA = (_BINARY, WSMsgType.TEXT, WSMsgType.CONTINUATION)
 

@@ -9,6 +9,10 @@ Message = tuple[bytes, bytes | memoryview]
 """A head and the image that follows it, apart, so that the image is copied only as it is sent."""
 
 
+class Refusal(ConnectionError):
+    """The backend is up, and finds fault with what it was sent. Waiting for long will not mend that."""
+
+
 class Reply(NamedTuple):
     frame_id: int
     outcome: FrameOutcome

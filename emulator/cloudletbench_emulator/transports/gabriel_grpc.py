@@ -12,42 +12,42 @@ import h2.events
 import h2.exceptions
 from h2.settings import SettingCodes
 
-from cloudletbench.wire.framing import U32, Garbled, GrpcSplitter
+from cloudletbench.wire.framing import U32, Garbled, GrpcSplitter, Http2Splitter, Piece
 from cloudletbench.wire.gabriel import GRPC_METHOD
 from cloudletbench.wire.tap import NOTE_FRAME_TYPE
 from cloudletbench_emulator.transports.base import Message
 from cloudletbench_emulator.transports.gabriel import Gabriel5
+from cloudletbench_emulator.transports.redirects import describe_redirect
 
 # So wide that only the link holds replies back.
 _WINDOW = 2**30
 _LARGEST_FRAME = 2**24 - 1
+_GOAWAY, _NO_ERROR = 7, bytes(4)
 
 
 class GabrielGrpc(Gabriel5):
     async def start(self) -> None:
         self._http = h2.connection.H2Connection(h2.config.H2Configuration(header_encoding="latin-1"))
-        self._replies = GrpcSplitter()
+        self._frames, self._replies = Http2Splitter(of_client=False), GrpcSplitter()
         self._unsent: deque[memoryview] = deque()
         self._http.initiate_connection()
         self._http.update_settings(
             {SettingCodes.INITIAL_WINDOW_SIZE: _WINDOW, SettingCodes.MAX_FRAME_SIZE: _LARGEST_FRAME}
         )
         self._http.increment_flow_control_window(_WINDOW)
-        self._call("control")
+        # Both at once, since a server that has begun to drain the connection takes no further call.
+        self._sending_on, self._producer = self._call("control"), self._call("producer")
         await self.open_stream(self._on_data)
         await self._register()
-        self._call("producer")
-        self._flush()
+        self._sending_on = self._producer
 
     def send(self, message: Message) -> None:
         head, image = message
         self._unsent.append(memoryview(b"".join((b"\0", U32.pack(len(head) + len(image)), head, image))))
         self._flush()
 
-    def _call(self, role: str) -> None:
-        """Messages go to the newest call."""
-        route = self.route
-        self._sending_on = self._http.get_next_available_stream_id()
+    def _call(self, role: str) -> int:
+        route, stream = self.route, self._http.get_next_available_stream_id()
         headers = {
             ":method": "POST",
             ":scheme": "https" if route.tls else "http",
@@ -58,7 +58,8 @@ class GabrielGrpc(Gabriel5):
             "session-id": route.session,
             "stream-role": role,
         }
-        self._http.send_headers(self._sending_on, list(headers.items()))
+        self._http.send_headers(stream, list(headers.items()))
+        return stream
 
     def _flush(self) -> None:
         if not self._streams or self._streams[0].is_closing():
@@ -72,7 +73,15 @@ class GabrielGrpc(Gabriel5):
         if outgoing := http.data_to_send():
             self._streams[0].write(outgoing)
 
+    def _is_graceful(self, frame: Piece) -> bool:
+        """A GOAWAY names the last stream that the server will serve, and an error (RFC 9113, section 6.8)."""
+        if frame.kind != _GOAWAY or (said := frame.payload)[4:8] != _NO_ERROR:
+            return False
+        return int.from_bytes(said[:4]) & 0x7FFFFFFF >= self._producer
+
     def _on_data(self, data: bytes) -> None:
+        # h2 takes any GOAWAY for the connection's end, so it is not shown one that lets our calls go on.
+        data = b"".join(frame.raw for frame in self._frames.feed(data) if not self._is_graceful(frame))
         try:
             events = self._http.receive_data(data)
         except h2.exceptions.ProtocolError as error:
@@ -103,7 +112,13 @@ def _ending(event: h2.events.Event) -> str | None:
         if status := headers.get("grpc-status"):
             return f"the call ended with gRPC's status {status}: {unquote(headers.get('grpc-message', ''))}"
         if headers.get(":status", "200") != "200":
-            return f"the call was answered with HTTP {headers[':status']}"
+            status = headers[":status"]
+            redirect = (
+                describe_redirect(int(status), headers.get("location"))
+                if status.isdecimal() and len(status) == 3
+                else None
+            )
+            return redirect or f"the call was answered with HTTP {status}"
     if isinstance(event, h2.events.StreamEnded | h2.events.StreamReset | h2.events.ConnectionTerminated):
         return "it ended the call"
     return None

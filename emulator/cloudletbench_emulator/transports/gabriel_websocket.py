@@ -1,12 +1,18 @@
 """Gabriel 5 over WebSocket."""
 
+import asyncio
+import contextlib
+import socket
+
 import picows
 
+from cloudletbench.open_files import TooManyOpenFiles
 from cloudletbench.wire.limits import MAX_MESSAGE_BYTES
-from cloudletbench.wire.websocket import Reassembler
-from cloudletbench_emulator.transports.base import Message
+from cloudletbench.wire.websocket import FILE_LIMIT_HEADER, Reassembler
+from cloudletbench_emulator.transports.base import Message, Refusal
 from cloudletbench_emulator.transports.gabriel import Gabriel5
 from cloudletbench_emulator.transports.masking import FrameBuffer
+from cloudletbench_emulator.transports.redirects import describe_redirect
 
 _masked_frame = FrameBuffer().frame
 
@@ -34,7 +40,13 @@ class GabrielWebSocket(Gabriel5, picows.WSListener):
                     use_aiofastnet=True,  # Its write() copies what it cannot send yet, as FrameBuffer needs.
                 )
         except picows.WSError as error:
-            raise ConnectionError(f"no WebSocket handshake: {error}") from error
+            raise _handshake_failure(error) from error
+        except asyncio.CancelledError:
+            with contextlib.suppress(OSError):  # picows would go on waiting, and keep the socket.
+                sock.shutdown(socket.SHUT_RDWR)
+            raise
+        if self._transport is None:  # picows takes a close for the handshake's end.
+            raise ConnectionError("it closed the connection before the WebSocket handshake")
         await self._register()
 
     def send(self, message: Message) -> None:
@@ -67,3 +79,15 @@ class GabrielWebSocket(Gabriel5, picows.WSListener):
                 self._take(message)
             except Exception as error:
                 self.route.crash(error)
+
+
+def _handshake_failure(error: picows.WSError) -> Exception:
+    response = error.response if isinstance(error, picows.WSHandshakeError) else None
+    # Of a response that is malformed, picows fills in only what it got to.
+    if status := getattr(response, "status", None):
+        headers = getattr(response, "headers", {})
+        if (limit := headers.get(FILE_LIMIT_HEADER, "")).isdecimal():
+            return TooManyOpenFiles("the backend", limit)
+        if redirect := describe_redirect(int(status), headers.get("Location")):
+            return Refusal(redirect)
+    return ConnectionError(f"no WebSocket handshake: {error}")

@@ -5,14 +5,18 @@ import re
 from functools import cached_property
 
 from cloudletbench.resources.http import Http
+from cloudletbench.wire.content import Unreadable, text_of
 from cloudletbench.wire.http import HttpMessage, HttpReader
 from cloudletbench.wire.tap import NOTE_HEADER, note_from_hex
 from cloudletbench_emulator.transports.base import Message
 from cloudletbench_emulator.transports.http_request import Requests
+from cloudletbench_emulator.transports.redirects import describe_redirect
 from cloudletbench_emulator.transports.route import Route
 from cloudletbench_emulator.transports.transport import Transport, reset_on_close
 
 _NO_ROOM = (429, 503)
+_TIMED_OUT = 408
+_COMPLAINT_BYTES = 1000
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"?')
 _DURATION = re.compile(r';\s*dur\s*=\s*"?([^\s;"]+)', re.IGNORECASE)
 
@@ -50,20 +54,39 @@ class HttpTransport(Transport):
             self._keep_note(note_from_hex(note.decode("latin-1")))
         if status < 200:
             return
+        assert self._keep_alive is not None
+        # Some servers say 408 as they close an idle connection.
+        is_farewell = status == _TIMED_OUT or not self._keep_alive.awaits_reply
+        if is_farewell and self._keep_alive.was_idle(is_announced=True):
+            self.was_closed_idle = True
+            self.hang_up("it closed the idle connection")
+            return
         if not response.keeps_alive:
             self.is_reusable = False
             # Or a connection for each frame would soon leave every port waiting.
             if sock := self._streams[0].get_extra_info("socket"):
                 reset_on_close(sock)
-        if status < 300:
-            timing = headers.get(b"server-timing")
-            seconds = server_seconds(timing.decode("latin-1"), self._http.server_timing) if timing else None
-            self.answer(0, response.content, response.size, seconds=seconds)
+        if status >= 300:
+            self.lose(0, self._complaint(response), response.size, dropped=status in _NO_ROOM)
+            return
+        timing = headers.get(b"server-timing")
+        seconds = server_seconds(timing.decode("latin-1"), self._http.server_timing) if timing else None
+        try:
+            content = response.content()
+        except Unreadable as error:
+            self._lose_unreadable(0, error, response.size)
         else:
-            # A complaint may repeat the credentials.
-            has_secrets = any(header.value_from for header in self._http.headers or ())
-            said = "" if has_secrets else " ".join(response.body[:300].decode(errors="replace").split())
-            self.lose(0, f"HTTP {status} {said}".strip(), response.size, dropped=status in _NO_ROOM)
+            self.answer(0, content, response.size, seconds=seconds, is_json=response.is_json)
+
+    def _complaint(self, response: HttpMessage) -> str:
+        location = response.headers.get(b"location", b"").decode("latin-1")
+        if redirect := describe_redirect(response.status, location):
+            return redirect
+        try:
+            said = text_of(response.content()[:_COMPLAINT_BYTES])
+        except Unreadable:
+            said = ""
+        return f"HTTP {response.status}{self._quoted(said, ' ')}"
 
 
 def server_seconds(server_timing: str, metric: str | None) -> float | None:

@@ -8,8 +8,9 @@ from typing import Any
 
 from cloudletbench.resources.protocol import Protocol
 from cloudletbench.wire.address import Address
-from cloudletbench.wire.feedback import Reader
+from cloudletbench.wire.feedback import ReplyReader
 from cloudletbench_emulator.timers import Timers
+from cloudletbench_emulator.transports.keep_alive import IdleTimeout
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class Route:
     """By their variables' names."""
     is_tapped: bool
     probe_image: bytes
-    read: Reader
+    reader: ReplyReader
+    idle_timeout: IdleTimeout
     timers: Timers
 
     @property

@@ -1,9 +1,10 @@
 """Probes that the tap answers itself."""
 
+from cloudletbench.results.samples import Feedback, FrameOutcome
 from cloudletbench.wire.framing import TooLarge
 from cloudletbench.wire.limits import MAX_PADDING_BYTES
-from cloudletbench.wire.tap import NOTE, NOTE_MARK, PROBE, PROBE_GREETING, PROBE_REPLY
-from cloudletbench_emulator.transports.base import Message
+from cloudletbench.wire.tap import PROBE, PROBE_GREETING, PROBE_REPLY, TAP_LOAD
+from cloudletbench_emulator.transports.base import Message, Reply
 from cloudletbench_emulator.transports.transport import Transport
 
 
@@ -25,8 +26,12 @@ class TapProbe(Transport):
             frame_id, padding, received_at, sent_at = PROBE_REPLY.unpack_from(buffer)
             if padding > MAX_PADDING_BYTES:
                 raise TooLarge("the reply to a probe", MAX_PADDING_BYTES)
-            if len(buffer) < (size := PROBE_REPLY.size + padding):
+            if len(buffer) < (size := PROBE_REPLY.size + TAP_LOAD.size + padding):
                 return
+            load = bytes(buffer[PROBE_REPLY.size : size - padding])
             del buffer[:size]
-            self._keep_note(NOTE.pack(NOTE_MARK, frame_id, received_at, sent_at))
-            self.answer(frame_id, b"", size)
+            if self._listener is not None:
+                reply = Reply(
+                    frame_id, FrameOutcome.ANSWERED, size, Feedback.NONE, None, received_at, sent_at
+                )
+                self._listener.on_reply(reply._replace(content=load), self._arrived)

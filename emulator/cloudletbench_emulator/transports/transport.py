@@ -12,14 +12,19 @@ from typing import Any, ClassVar
 
 from cloudletbench.errors import RunError
 from cloudletbench.results.samples import Feedback, FrameOutcome
+from cloudletbench.wire.content import Unreadable
+from cloudletbench.wire.feedback import ErrorReply
 from cloudletbench.wire.framing import Garbled
 from cloudletbench.wire.tap import NOTE
 from cloudletbench_emulator.transports.base import Listener, Message, Reply
+from cloudletbench_emulator.transports.keep_alive import KeepAlive
 from cloudletbench_emulator.transports.route import Route
 
 # Looked up once: these serve every frame.
 _FEEDBACK = {None: Feedback.NONE, "positive": Feedback.POSITIVE, "negative": Feedback.NEGATIVE}
 _ANSWERED, _NAN, _new_tuple = FrameOutcome.ANSWERED, math.nan, tuple.__new__
+_QUOTED_CHARACTERS = 300
+ERROR_REPLY = "its reply is an error"
 
 
 def reset_on_close(sock: socket.socket) -> None:
@@ -37,15 +42,19 @@ class Transport(ABC):
     """Set it where a connection carries one frame at a time. A user then opens more as needed."""
     is_reusable = True
     """Where frames go one at a time: clear it before the last reply that the connection will carry."""
+    was_closed_idle = False
+    """Where frames go one at a time: the backend closed the connection, and had no frame of it in work."""
 
     def __init__(self, route: Route) -> None:
         super().__init__()
         self.route = route
         self._listener: Listener | None = None
-        self._now, self._read, self._is_tapped = route.timers.now, route.read, route.is_tapped
+        self._now, self._read, self._is_tapped = route.timers.now, route.reader.read, route.is_tapped
         self._arrived = math.nan
         self._streams: list[asyncio.Transport] = []
         self._tap_times: dict[int, tuple[float, float]] = {}
+        self._keep_alive: KeepAlive | None = None
+        self._duplicate: socket.socket | None = None
         self._ended: asyncio.Future[str] = asyncio.Future()
 
     @abstractmethod
@@ -59,14 +68,21 @@ class Transport(ABC):
     def send(self, message: Message) -> None:
         """Writes to the first stream."""
         if not (stream := self._streams[0]).is_closing():
+            if self._keep_alive is not None:
+                self._keep_alive.on_sent(len(message[0]) + len(message[1]))
             stream.writelines(message)
 
     async def open_stream(
         self, on_data: Callable[[bytes], None], port: int | None = None
     ) -> asyncio.Transport:
         """Connects through the user's link, with TLS if the manifest asks for it."""
-        route = self.route
+        route, began = self.route, self._now()
         sock = await route.connect(port or route.address.ports[0])
+        if self.one_at_a_time and self._keep_alive is None:
+            # TLS reports the end of a connection only once it has closed the socket.
+            self._duplicate = sock.dup() if route.tls else None
+            watched, round_trip = self._duplicate or sock, self._now() - began
+            self._keep_alive = KeepAlive(watched, route.idle_timeout, self._now, round_trip)
         with self._checking_certificate():
             stream, _ = await asyncio.get_running_loop().create_connection(
                 lambda: _Receiver(self, on_data),
@@ -77,9 +93,26 @@ class Transport(ABC):
         self._streams.append(stream)
         return stream
 
-    def answer(self, frame_id: int, content: bytes | str, size: int, *, seconds: float | None = None) -> None:
-        """A reply of `size` bytes is in. The feedback rules read `content`. `seconds` is processing time."""
-        facts = self._read(content)
+    def answer(
+        self,
+        frame_id: int,
+        content: bytes | str,
+        size: int,
+        *,
+        seconds: float | None = None,
+        is_json: bool = False,
+    ) -> None:
+        """A reply of `size` bytes is in, whose `content` the rules read. `seconds` is processing time."""
+        try:
+            facts = self._read(content, is_json)
+        except ErrorReply as error:
+            self.lose(frame_id, ERROR_REPLY + self._quoted(str(error), ": "), size)
+            return
+        except Unreadable as error:
+            self._lose_unreadable(frame_id, error, size)
+            return
+        if self._keep_alive is not None:
+            self._keep_alive.on_reply(self._arrived)
         received_at, sent_at = facts.received_at, facts.sent_at
         if self._is_tapped:  # The clock that was read is the tap's.
             received_at, sent_at = self._tap_times.pop(frame_id, (_NAN, _NAN))
@@ -95,11 +128,7 @@ class Transport(ABC):
 
     def lose(self, frame_id: int, why: str, size: int, *, dropped: bool = False) -> None:
         """The reply is an error or, with `dropped`, says that the backend had no room for the frame."""
-        self._tap_times.pop(frame_id, None)
-        outcome = FrameOutcome.DROPPED if dropped else FrameOutcome.ERROR
-        if self._listener is not None:
-            reply = Reply(frame_id, outcome, size, Feedback.NONE, None, _NAN, _NAN, content=why)
-            self._listener.on_reply(reply, self._arrived)
+        self._lose(frame_id, FrameOutcome.DROPPED if dropped else FrameOutcome.ERROR, why, size)
 
     def hang_up(self, why: str) -> None:
         """Ends a connection that cannot go on. Frames in flight are lost."""
@@ -117,6 +146,8 @@ class Transport(ABC):
             self._ended.set_result("closed")
         for stream in self._streams:
             stream.abort()
+        if self._duplicate is not None:
+            self._duplicate.close()
 
     def encode_probe(self, frame_id: int, *, request_bytes: int, reply_bytes: int) -> Message:
         # Decoders ignore what follows a JPEG's end.
@@ -143,8 +174,39 @@ class Transport(ABC):
             _, frame_id, received_at, sent_at = NOTE.unpack(note)
             self._tap_times[0 if self.one_at_a_time else frame_id] = received_at, sent_at
 
+    def _lose(self, frame_id: int, outcome: FrameOutcome, why: str, size: int) -> None:
+        self._tap_times.pop(frame_id, None)
+        if self._keep_alive is not None:
+            self._keep_alive.on_reply(self._arrived)
+        if self._listener is not None:
+            reply = Reply(frame_id, outcome, size, Feedback.NONE, None, _NAN, _NAN, content=why)
+            self._listener.on_reply(reply, self._arrived)
+
+    def _lose_unreadable(self, frame_id: int, error: ValueError, size: int) -> None:
+        self._lose(frame_id, FrameOutcome.UNREADABLE, f"its reply cannot be read: {error}", size)
+
+    def _quoted(self, said: str, lead: str) -> str:
+        """The backend's words, on one line. Nothing where they could repeat the credentials."""
+        http = self.route.protocol.http
+        if http and any(header.value_from for header in http.headers or ()):
+            return ""
+        words = "".join(c if c.isprintable() else " " for c in said[:_QUOTED_CHARACTERS]).split()
+        return lead + " ".join(words) if words else ""
+
+    def _on_garbled(self, error: Garbled) -> None:
+        if self._keep_alive is not None and self._keep_alive.awaits_reply:
+            self.is_reusable = False
+            self._lose_unreadable(0, error, 1)
+        self._on_closed_by_backend(f"it does not speak {self.route.protocol.wire}: {error}", is_reset=False)
+
     def _on_end_of_stream(self) -> None:
-        self.hang_up("it closed the connection")
+        self._on_closed_by_backend("it closed the connection", is_reset=False)
+
+    def _on_closed_by_backend(self, why: str, *, is_reset: bool) -> None:
+        if self._keep_alive is not None and self._streams and self.is_reusable and not self._ended.done():
+            unwritten = 0 if self.route.tls else self._streams[0].get_write_buffer_size()
+            self.was_closed_idle = self._keep_alive.was_idle(is_reset=is_reset, unwritten=unwritten)
+        self.hang_up(why)
 
     @contextlib.contextmanager
     def _checking_certificate(self) -> Iterator[None]:
@@ -165,10 +227,12 @@ class _Receiver(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         owner = self._owner
         owner._arrived = owner._now()
+        if owner._keep_alive is not None:
+            owner._keep_alive.on_data()
         try:
             self._on_data(data)
         except Garbled as error:
-            owner.hang_up(f"it does not speak {owner.route.protocol.wire}: {error}")
+            owner._on_garbled(error)
         except Exception as error:
             owner.route.crash(error)
 
@@ -180,4 +244,4 @@ class _Receiver(asyncio.Protocol):
         if error is None:  # TLS reports an end without its closing alert only here.
             self.eof_received()
         else:
-            self._owner.hang_up(getattr(error, "strerror", None) or repr(error))
+            self._owner._on_closed_by_backend(getattr(error, "strerror", None) or repr(error), is_reset=True)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from aiohttp import web
 
 from cloudletbench.errors import CloudletbenchError
+from cloudletbench.open_files import raise_open_files_limit
 from cloudletbench.resources.quantities import parse_quantity
 from cloudletbench_operator.store.access import Gate
 from cloudletbench_operator.store.analyst import Analyst
@@ -104,6 +105,7 @@ async def serve(options: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    raise_open_files_limit()
     try:
         asyncio.run(serve(parse_options()))
     except CloudletbenchError as error:

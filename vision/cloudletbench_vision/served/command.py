@@ -13,6 +13,7 @@ from prometheus_client import CollectorRegistry
 
 from cloudletbench.errors import RunError
 from cloudletbench.exposition import add_metrics_options, expose_metrics
+from cloudletbench.open_files import raise_open_files_limit
 from cloudletbench.resources.batching import Batching
 from cloudletbench.resources.vision import Vision
 from cloudletbench.results.layout import AttemptPaths
@@ -20,6 +21,7 @@ from cloudletbench.results.models import ModelRecord
 from cloudletbench.results.served import ServingModel
 from cloudletbench.store.client import open_results
 from cloudletbench_backends.batcher import Batcher
+from cloudletbench_backends.logs import set_up_logging
 from cloudletbench_backends.metrics import BackendMetrics
 from cloudletbench_backends.server import GabrielServer
 from cloudletbench_vision.inputs import add_input_options, open_model_cache, open_scenario, set_up_process
@@ -45,6 +47,8 @@ def main(options: argparse.Namespace) -> None:
     import uvloop
 
     set_up_process(options)
+    set_up_logging()
+    raise_open_files_limit()
     vision, registry = Vision.parse(options.config), expose_metrics(options)
     batching, metrics = vision.batching or Batching(), BackendMetrics(registry)
     with tempfile.TemporaryDirectory() as scratch:

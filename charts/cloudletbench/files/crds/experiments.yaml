@@ -1397,6 +1397,38 @@ spec:
                                 items:
                                   x-kubernetes-preserve-unknown-fields: true
                                   nullable: true
+                      errorWhen:
+                        description: Conditions that all hold in a reply that is an error, so that its frame is
+                          lost. The default is a non-empty `error` at the top of the reply's JSON. With an empty
+                          list, only the status decides.
+                        type: array
+                        maxItems: 16
+                        items:
+                          type: object
+                          properties:
+                            field:
+                              description: A path into the reply's JSON, where [*] is any item. The default is the
+                                whole reply.
+                              type: string
+                              maxLength: 1024
+                              pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                            equals:
+                              description: The field has this text, number or truth value.
+                              x-kubernetes-preserve-unknown-fields: true
+                            matches:
+                              description: This regular expression is found in the field.
+                              type: string
+                              maxLength: 4096
+                              pattern: ^[^\x00]+$
+                            atLeast:
+                              description: The field is a number, and no smaller.
+                              type: number
+                            atMost:
+                              description: The field is a number, and no larger.
+                              type: number
+                            present:
+                              description: Whether the field is there, and neither null nor empty.
+                              type: boolean
                   tap:
                     description: Puts a proxy beside a template or a command. It timestamps frames, and reaches
                       an application that listens only on localhost.

@@ -1,0 +1,30 @@
+"""Logging that a fault which recurs on every frame or connection cannot flood."""
+
+import logging
+from collections import Counter
+
+_MOST_ALIKE = 20
+
+
+class RepeatFilter(logging.Filter):
+    """Of the records from one line of code, it passes the first few, then the 100th, 1,000th and so on."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._counts: Counter[tuple[str, int]] = Counter()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        place = record.pathname, record.lineno
+        self._counts[place] = count = self._counts[place] + 1
+        if count <= _MOST_ALIKE:
+            return True
+        if str(count).rstrip("0") != "1":
+            return False
+        record.msg = f"(the {count:,}th of its kind; most are left out) {record.msg}"
+        return True
+
+
+def set_up_logging() -> None:
+    logging.basicConfig(level=logging.WARNING)
+    for handler in logging.getLogger().handlers:
+        handler.addFilter(RepeatFilter())
