@@ -12,7 +12,7 @@ from cloudletbench.background import give_way
 from cloudletbench.errors import RunError
 from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.samples import FRAMES, STEPS, TASKS, FrameOutcome
+from cloudletbench.results.samples import FRAMES, STEPS, TASKS, FrameOutcome, TaskOutcome
 from cloudletbench.results.shard import Progress
 from cloudletbench_emulator.chunks import ChunkWriter
 from cloudletbench_emulator.metrics import ShardMetrics
@@ -35,7 +35,7 @@ class Publisher:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="publisher", initializer=give_way)
         self._work: list[Future[None]] = []
         self._outcomes = np.zeros(len(FrameOutcome), np.int64)
-        self._steps = 0
+        self._steps = self._disconnected = 0
         self._progress_due = 0.0
 
     def publish(self, batch: Batch, *, users_done: int) -> None:
@@ -56,6 +56,7 @@ class Publisher:
         self.steps.add(batch.steps)
         self._outcomes += np.bincount(batch.frames["outcome"], minlength=len(FrameOutcome))
         self._steps += sum(batch.steps_completed.values())
+        self._disconnected += int(np.count_nonzero(batch.tasks["outcome"] == TaskOutcome.DISCONNECTED))
         if time.monotonic() >= self._progress_due or users_done == self._users:
             self._progress_due = time.monotonic() + _PROGRESS_SECONDS
             self._put_progress(len(batch.running), users_done)
@@ -69,6 +70,7 @@ class Publisher:
             steps_completed=self._steps,
             frames_sent=sent,
             frames_lost=sent - int(self._outcomes[FrameOutcome.ANSWERED]),
+            tasks_disconnected=self._disconnected,
         )
         with contextlib.suppress(RunError):  # It is only for watching.
             self._files.put(self._progress_path, progress.to_json())

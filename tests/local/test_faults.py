@@ -10,6 +10,8 @@ from cloudletbench.errors import RunError
 from cloudletbench.plan import device_deadline
 from cloudletbench_cli.local import attempt, backends, device, study
 from cloudletbench_cli.local.attempt import Attempt
+from tests.support import REPOSITORY
+from tests.support_cli import invoke
 
 CARRY_OUT = Attempt.carry_out
 
@@ -57,3 +59,26 @@ def test_a_process_that_leaves_without_a_word_is_noticed(sweep, monkeypatch, lea
     monkeypatch.setattr(backends, "python_module", stand_in)
     sweep.edit("app: lego", "app: lego\n    competingLoad: {workers: 1}")
     assert uncounted_reasons(sweep, monkeypatch) == [reason] * 2
+
+
+def test_stored_manifests_run_where_the_first_ones_did(sweep, monkeypatch, tmp_path):
+    sweep.run()
+    Path("serve").touch(0o755)
+    stored = sweep.out / "manifests.yaml"
+    stored.write_text(stored.read_text().replace("app: lego", "command: [./serve]"))
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    for out in ("second", "third"):
+        sweep.file, sweep.out = sweep.out / "manifests.yaml", tmp_path / out
+        sweep.run()
+        assert sweep.record("provenance.json")["manifestFolder"] == str(tmp_path)
+
+
+def test_a_cache_that_cannot_be_written_is_named_with_its_remedy(tmp_path, monkeypatch):
+    (tmp_path / "home").touch()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for variable in ("CLOUDLETBENCH_CACHE", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(variable, raising=False)
+    with pytest.raises(RunError, match=r"the cache .*home/\.cache/cloudletbench: .*set CLOUDLETBENCH_CACHE"):
+        invoke("run", REPOSITORY / "examples" / "demo.yaml", "--out", tmp_path / "out")
+    assert not (tmp_path / "out").exists()

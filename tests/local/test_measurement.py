@@ -5,6 +5,7 @@ import sys
 import time
 import urllib.request
 
+import pandas as pd
 import pytest
 
 from tests.local.lab import counting_backend
@@ -53,6 +54,15 @@ def test_a_backend_that_fails_under_load_is_a_valid_miss(lab, fault, outcome):
     assert ["status 7" in f["message"] and "out of bricks" in f["message"] for f in failures] == (
         [True] if outcome == "disconnected" else []
     )
+
+
+def test_a_backend_that_hung_is_not_kept_for_the_next_run(lab):
+    population = {"users": 1, "frameTimeout": "300ms", "model": {"stream": {}}}
+    backend = counting_backend("--hang-after=12", restart="onChange")
+    lab.write(population=population, backend=backend, duration="600ms", repetitions=2).run()
+    for run in (1, 2):
+        frames = pd.read_parquet(lab.out / f"runs/000{run}/attempt-1/shard-0/frames-00000.parquet")
+        assert {"answered", "timeout"} <= set(frames.outcome)
 
 
 def test_a_backend_that_never_gives_feedback_is_pointed_out(lab):

@@ -1,6 +1,8 @@
 """Whatever a child does, and whatever is done to its keeper, ending it is quick and leaves nothing."""
 
+import contextlib
 import signal
+import socket
 import sys
 import time
 
@@ -53,3 +55,46 @@ def test_only_its_own_words_are_quoted(tmp_path):
         "child", ["sh", "-c", "echo now; exit 3"]
     )
     assert child.describe_end() == "child exited with status 3:\nnow"
+
+
+def server(tmp_path, host, then, **options):
+    """Listens at a port of its own."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    script = f"""
+import os, socket, time
+listener = socket.create_server(({host!r}, {port}), family=socket.AF_INET{"6" * (":" in host)})
+print(flush=True)
+{then}
+"""
+    launcher = Launcher(logs=tmp_path, scratch=tmp_path, wrap=list)
+    return launcher, launcher.start("child", [sys.executable, "-c", script], port=port, **options)
+
+
+@pytest.mark.parametrize(
+    ("then", "has_ended"),
+    [
+        ("print('now', flush=True); os._exit(7)", True),
+        ("listener.close(); print('now', flush=True); time.sleep(0.5); os._exit(7)", True),
+        ("print('now', flush=True); time.sleep(600)", False),
+    ],
+)
+def test_a_crash_is_known_as_soon_as_users_could_know_it(tmp_path, then, has_ended):
+    launcher, child = server(tmp_path, "127.0.0.1", then)
+    while "now" not in child.log.read_text():
+        time.sleep(0.001)
+    launcher.notice_ends([child])
+    assert child.has_ended == has_ended
+    launcher.end([child])
+
+
+def has_ipv6():
+    with contextlib.suppress(OSError), socket.create_server(("::1", 0), family=socket.AF_INET6):
+        return True
+    return False
+
+
+def test_a_child_that_listens_where_users_do_not_look_is_told_so(tmp_path):
+    host = "::1" if has_ipv6() else "127.0.0.2"
+    _, child = server(tmp_path, host, "time.sleep(600)")
+    assert f"only on {host}, but users connect to 127.0.0.1" in child.describe_end()

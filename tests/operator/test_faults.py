@@ -126,6 +126,51 @@ async def test_a_backend_that_fails_under_load_is_a_finding(world, how, reason):
     assert failures == [[("default-0", reason)], []]
 
 
+async def test_a_crash_that_the_node_reports_after_the_users_have_ended_is_recorded(world):
+    world.experiment()
+    await world.run_until("Measuring")
+    [backend], world.frames_lost = world.pods("backend"), 2
+    backend["spec"]["nodeName"] = "client"  # No heartbeat is waited for.
+    world.shards_work()
+    await world.settle()
+    world.wait(3)
+    crash(world, backend)
+    await world.settle()
+    assert [failure.reason for failure in world.results().manifests[1, 1].backend_failures] == [
+        "BackendCrashed"
+    ]
+
+
+async def test_a_backend_that_lost_frames_outside_the_window_is_not_kept(world):
+    world.experiment(backend={"restart": "onChange"}, repetitions=2)
+    world.frames_lost = 2
+    await world.run_until("Analysing")
+    world.frames_lost = 0  # For the verdict.
+    await world.run_until("Complete")
+    assert len({a.instances[0].pod for a in world.results().assignments.values()}) == 2
+
+
+@pytest.mark.parametrize(
+    ("code", "ago", "state", "is_noticed"),
+    [
+        (1, 0, "running", True),
+        (0, 0, "running", True),
+        (1, 60, "waiting", True),
+        (1, 60, "running", False),
+    ],
+)
+async def test_a_tap_that_was_down_during_the_run_disturbs_it(world, code, ago, state, is_noticed):
+    template = {"spec": {"containers": [{"name": "app", "image": "mine"}]}}
+    world.experiment(backend={"template": template, "port": 8000, "tap": True, "protocol": {"http": {}}})
+    await world.run_until("Measuring")
+    world.wait(5)
+    [tap] = world.pods("backend")[0]["status"]["initContainerStatuses"]
+    ended = {"exitCode": code, "finishedAt": to_timestamp(world.now - ago)}
+    tap |= {"state": {state: {}}, "lastState": {"terminated": ended}}
+    await world.run_until("Complete")
+    assert world.outcomes()[:-1] == [("disturbed", "TapFailed")] * is_noticed
+
+
 async def test_a_backend_that_ends_after_its_users_have_left_has_not_failed(world):
     world.experiment()
     await world.run_until("Measuring")

@@ -69,10 +69,19 @@ class Attempt:
         self._shaper: Child | None = None
 
     def carry_out(self) -> AttemptManifest:
+        manifest = self._outcome()
+        # A backend that lost frames may hang, or still be working on them.
+        if manifest.outcome != "completed" or not all(each.lost_nothing for each in self._progress()):
+            self._bench.backends.retire()
+        return manifest
+
+    def _outcome(self) -> AttemptManifest:
         try:
             self._launch()
             self._wait_until_ready()
             self._watch()
+            self._bench.launcher.notice_ends(self._bench.backends.processes)
+            self._check_processes()
         except Ended as end:
             return AttemptManifest(run=self._run, outcome=end.outcome, reason=end.reason, message=end.message)
         except RunError as error:
@@ -161,14 +170,17 @@ class Attempt:
         try:
             for _ in self._polls(lambda: all(c.has_ended for c in self._shards.values()), patience, "finish"):
                 watch.sample_if_due()
-                stored = [self._files.get(self._paths.progress(index)) for index in self._shards]
-                progress = [Progress.from_json(content) for content in stored if content]
+                progress = self._progress()
                 self._bench.display.running(self._run, self._trace, self._files.time() - start.at, progress)
         finally:
             watch.finish()
         counters_by = time.monotonic() + _SHAPER_REPORT_SECONDS
         while self._shaper and not self._all_wrote(self._paths.qdiscs)() and time.monotonic() < counters_by:
             time.sleep(_POLL_SECONDS)
+
+    def _progress(self) -> list[Progress]:
+        stored = (self._files.get(self._paths.progress(index)) for index in self._shards)
+        return [Progress.from_json(content) for content in stored if content]
 
     def _all_wrote(self, path_of: Callable[[int], str]) -> Callable[[], bool]:
         return lambda: all((self._files.root / path_of(index)).exists() for index in self._shards)

@@ -18,9 +18,8 @@ from cloudletbench.resources.backend import Pool
 from cloudletbench.resources.quantities import parse_cpu_set
 from cloudletbench.results.attempt import RunningInstance
 from cloudletbench_cli.local.metrics import LocalMetrics
+from cloudletbench_cli.local.ports import LOOPBACK
 from cloudletbench_cli.local.processes import Child, Launcher, python_module
-
-_LOOPBACK = "127.0.0.1"
 
 VisionCommand = Callable[[Instance, Pool, str, int], list[str]]
 """Starts an instance of the vision application at a host and port."""
@@ -39,7 +38,7 @@ def cores_left_by(point: Point) -> set[int]:
 def _free_ports(count: int) -> list[int]:
     with contextlib.ExitStack() as held:
         return [
-            held.enter_context(socket.create_server((_LOOPBACK, 0))).getsockname()[1] for _ in range(count)
+            held.enter_context(socket.create_server((LOOPBACK, 0))).getsockname()[1] for _ in range(count)
         ]
 
 
@@ -58,7 +57,7 @@ class LocalBackends:
     def provide(self, point: Point, instances: list[Instance], vision: VisionCommand | None = None) -> None:
         """Starts them, unless those that run may be kept."""
         wanted = point.backend, instances
-        all_alive = not any(child.has_ended for child in self._all())
+        all_alive = not any(child.has_ended for child in self.processes)
         if point.backend.restart == "onChange" and self._started_for == wanted and all_alive:
             return
         self.stop()
@@ -72,10 +71,11 @@ class LocalBackends:
             reached = own = list(itertools.islice(free, streams))
             if point.backend.tap:
                 reached = list(itertools.islice(free, streams))
-                module, *arguments = tap_arguments(point.backend, host=_LOOPBACK, ports=reached, to=own)
+                module, *arguments = tap_arguments(point.backend, host=LOOPBACK, ports=reached, to=own)
                 name, command = f"tap-{instance.name}", python_module(module, arguments)
-                self.taps.append(self._launcher.start(name, command, cores=cores_left_by(point)))
-            url = point.backend.effective_protocol.url(_LOOPBACK, *reached)
+                tap = self._launcher.start(name, command, cores=cores_left_by(point), port=reached[0])
+                self.taps.append(tap)
+            url = point.backend.effective_protocol.url(LOOPBACK, *reached)
             self._start(point, instance, pools[instance.pool], own, url, vision)
         for pool in pools.values():
             if pool.competing_load and pool.competing_load.workers:
@@ -83,13 +83,18 @@ class LocalBackends:
                 self.loads.append(self._launcher.start(f"load-{pool.name}", command, cores=cores_of(pool)))
         self._started_for = wanted
 
+    def retire(self) -> None:
+        """The next run gets new ones, whatever `restart` says."""
+        self._started_for = None
+
     def stop(self) -> None:
-        self._launcher.end(self._all())
+        self._launcher.end(self.processes)
         self._metrics.forget("backend")
         self.children, self.loads, self.instances, self._started_for = {}, [], [], None
         self.taps = []
 
-    def _all(self) -> list[Child]:
+    @property
+    def processes(self) -> list[Child]:
         return [*self.children.values(), *self.taps, *self.loads]
 
     def _start(
@@ -110,10 +115,10 @@ class LocalBackends:
             for variable, value in environment.items():
                 command = [argument.replace(f"$({variable})", value) for argument in command]
         elif vision and point.backend.app == "vision":
-            command = vision(instance, pool, _LOOPBACK, port)
+            command = vision(instance, pool, LOOPBACK, port)
             command += self._metrics.options_for(name, role="backend", pool=pool.name)
         else:
-            arguments = backend_arguments(point, port=port, metrics_port=None, host=_LOOPBACK)
+            arguments = backend_arguments(point, port=port, metrics_port=None, host=LOOPBACK)
             # A pod would find its limit in its cgroup.
             arguments += ["--workers", str(math.ceil(cores))]
             arguments += self._metrics.options_for(name, role="backend", pool=pool.name)
@@ -125,6 +130,8 @@ class LocalBackends:
             environment=environment,
             cores=cores_of(pool),
             cpu_limit=limit,
+            port=port,
+            any_loopback=bool(point.backend.tap),
         )
         self.instances.append(
             RunningInstance(

@@ -2,11 +2,15 @@
 
 It ends the child and all of its descendants when standard input closes, so that even a killed runner
 leaves nothing behind. It also applies a core set and a CPU limit, and exits with the child's status.
+
+A byte on standard input asks whether the child still runs. The keeper then either exits, or makes the file
+that `--alive-file` names.
 """
 
 import argparse
 import contextlib
 import ctypes
+import math
 import os
 import select
 import signal
@@ -17,7 +21,13 @@ from pathlib import Path
 
 import psutil
 
+from cloudletbench_cli.local.ports import LOOPBACK, is_reached, listening_addresses
+
 GRACE_SECONDS = 10.0
+EXIT_SECONDS = 5.0
+"""How long a child that has closed its port may take to exit."""
+_BIND_SECONDS = 2.0
+"""A server binds its addresses one after the other."""
 _TICK_SECONDS = 0.01
 _LIMIT_PERIOD_SECONDS = 0.1
 """Linux's default: a limited process may spend one period's quota at full speed."""
@@ -95,6 +105,59 @@ class _CpuLimit:
                 partial.replace(self._throttled_file)
 
 
+class _AddressCheck:
+    """Users would wait the whole start-up timeout for a child that listens only where they do not look."""
+
+    def __init__(self, port: int) -> None:
+        self._port = port
+        self._began = self._due = time.monotonic()
+        self._is_suspect = False
+
+    def complaint(self) -> str | None:
+        if (now := time.monotonic()) < self._due:
+            return None
+        addresses = listening_addresses(descendants(os.getpid()), self._port)
+        if not addresses:
+            self._due, self._is_suspect = now + max(0.5, (now - self._began) / 4), False
+        elif is_reached(addresses, self._port):
+            self._due = math.inf
+        elif not self._is_suspect:
+            self._due, self._is_suspect = now + _BIND_SECONDS, True
+        else:
+            own = " and ".join(sorted(addresses))
+            return (
+                f"it listens at port {self._port} only on {own}, but users connect to {LOOPBACK}; "
+                "have it listen there, since the name localhost may stand for ::1 alone"
+            )
+        return None
+
+
+def _is_exiting(port: int | None) -> bool:
+    if port is None:
+        return False
+    return not (listening_addresses(descendants(os.getpid()), port) or is_reached(set(), port))
+
+
+def _watch(child: subprocess.Popen[bytes], options: argparse.Namespace) -> str | None:
+    """Until the child ends, or is to be ended. Returns what is wrong with it, if that is why."""
+    limit = _CpuLimit(child, options.cpu_limit, options.throttled_file) if options.cpu_limit else None
+    check = _AddressCheck(options.port) if options.port and not options.any_loopback else None
+    answer_at = math.inf
+    while not _has_ended(child):
+        if time.monotonic() >= answer_at:
+            options.alive_file.touch()
+            answer_at = math.inf
+        if select.select([0], [], [], _TICK_SECONDS if limit or answer_at < math.inf else 0.1)[0]:
+            if not os.read(0, 1):
+                return None
+            answer_at = time.monotonic() + EXIT_SECONDS * _is_exiting(options.port)
+        if limit:
+            limit.enforce()
+        if check and (complaint := check.complaint()):
+            return complaint
+    return None
+
+
 def _end(child: subprocess.Popen[bytes]) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     family = descendants(os.getpid())
@@ -113,6 +176,9 @@ def main() -> int:
     parser.add_argument("--core", type=int, action="append", dest="cores")
     parser.add_argument("--cpu-limit", type=float)
     parser.add_argument("--throttled-file", type=Path)
+    parser.add_argument("--alive-file", type=Path)
+    parser.add_argument("--port", type=int)
+    parser.add_argument("--any-loopback", action="store_true")
     parser.add_argument("command", nargs="+")
     options = parser.parse_args()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
@@ -130,12 +196,12 @@ def main() -> int:
         print(f"cannot start {options.command[0]}: {error.strerror}", file=sys.stderr)
         return 127
     try:
-        limit = _CpuLimit(child, options.cpu_limit, options.throttled_file) if options.cpu_limit else None
-        while not (_has_ended(child) or select.select([0], [], [], _TICK_SECONDS if limit else 0.1)[0]):
-            if limit:
-                limit.enforce()
+        complaint = _watch(child, options)
     finally:
         _end(child)
+    if complaint:
+        print(complaint, file=sys.stderr)
+        return 1
     status = child.wait()
     return status if status >= 0 else 128 - status
 

@@ -36,6 +36,9 @@ class Child:
     log_start: int
     """What comes before is from earlier processes of that name."""
     throttled_file: Path
+    alive_file: Path
+    cores: frozenset[int]
+    """Empty for no restriction."""
 
     @property
     def has_ended(self) -> bool:
@@ -101,9 +104,15 @@ class Launcher:
         environment: Mapping[str, str] | None = None,
         cores: Collection[int] = (),
         cpu_limit: float | None = None,
+        port: int | None = None,
+        any_loopback: bool = False,
     ) -> Child:
+        """The child is to listen at `port`: on 127.0.0.1, or with `any_loopback` also on ::1."""
         log, throttled_file = self.logs / f"{name}.log", self.scratch / f"{name}.throttled"
-        options = [f"--core={core}" for core in cores]
+        alive_file = self.scratch / f"{name}.alive"
+        options = [f"--alive-file={alive_file}", *(f"--core={core}" for core in cores)]
+        if port is not None:
+            options += [f"--port={port}", *["--any-loopback"] * any_loopback]
         if cpu_limit is not None:
             options += [f"--cpu-limit={cpu_limit}", f"--throttled-file={throttled_file}"]
         try:
@@ -123,7 +132,23 @@ class Launcher:
                 )
         except OSError as error:
             raise RunError(f"cannot start {name}: {error}") from error
-        return Child(name, process, log, log_start, throttled_file)
+        return Child(name, process, log, log_start, throttled_file, alive_file, frozenset(cores))
+
+    def notice_ends(self, children: Iterable[Child]) -> None:
+        """Afterwards `has_ended` holds of each child that had ended, or had begun to. Users notice a crash
+        at once, and can be done before its keeper has noticed too."""
+        children = [child for child in children if not child.has_ended]
+        for child in children:
+            assert child.process.stdin is not None
+            child.alive_file.unlink(missing_ok=True)
+            with contextlib.suppress(BrokenPipeError):
+                os.write(child.process.stdin.fileno(), b"?")
+        deadline = time.monotonic() + LONGEST_END_SECONDS
+        for child in children:
+            while not (child.alive_file.exists() or child.has_ended or self.is_urgent()):
+                if time.monotonic() > deadline:
+                    return
+                time.sleep(_POLL_SECONDS)
 
     def end(self, children: Iterable[Child]) -> None:
         children = list(children)

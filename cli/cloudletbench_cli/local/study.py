@@ -43,7 +43,7 @@ def prepare(manifests: Manifests, experiment: str | None, *, folder: Path | None
 
 def prepare_setup(setup: Setup, manifests: Manifests, *, folder: Path | None, console: Console) -> Study:
     """For a setup that has been checked."""
-    folder = folder or manifests.folder_of(setup.experiment)
+    folder = folder or manifests.working_folder(setup.experiment)
     setup, link_traces = with_link_traces(setup, manifests)
     points = sweep_points(setup)
     check_machine(points, folder=folder)

@@ -61,7 +61,7 @@ def choose_backend(
             f"app: {backend.app} does not guide a task by what frames show, so it finds no steps"
         )
     name = endpoint or f"the backend of {chosen.name}"
-    return Choice(_parsed(written, "--endpoint"), name, manifests.folder_of(chosen), manifests)
+    return Choice(_parsed(written, "--endpoint"), name, manifests.working_folder(chosen), manifests)
 
 
 def _parsed(written: dict[str, object], option: str) -> Backend:

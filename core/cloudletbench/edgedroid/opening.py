@@ -11,7 +11,7 @@ import cloudletbench
 from cloudletbench.edgedroid.tables import FRAME_STATS
 from cloudletbench.errors import RunError
 from cloudletbench.results import layout
-from cloudletbench.traces.cache import default_cache
+from cloudletbench.traces.cache import default_cache, require_writable
 
 _READ = ("experiment_config.*", "total_*_stats.csv", "run_*/*_stats.json")
 
@@ -34,6 +34,7 @@ def results_in(folder: Path) -> Path:
     kept = default_cache() / "edgedroid" / _fingerprint(place)
     inner = Path(place.parent.name, place.name)
     if not (kept / inner / layout.PROVENANCE).exists():
+        require_writable(default_cache())
         try:
             kept.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=kept.parent, ignore_cleanup_errors=True) as scratch:

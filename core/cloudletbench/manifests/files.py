@@ -1,11 +1,16 @@
 """The files that a command's arguments name, and what they hold."""
 
+import os
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from cloudletbench.edgedroid import CONFIG_NAME
+from cloudletbench.errors import InputError
 from cloudletbench.manifests.documents import MAX_MANIFEST_BYTES
+from cloudletbench.results import layout
+from cloudletbench.results.attempt import Provenance
+from cloudletbench.results.history import read_record
 from cloudletbench.text.files import FileError, check_size, read_bytes
 
 STANDARD_INPUT = Path("-")
@@ -20,6 +25,8 @@ class ManifestFile:
     folder: Path
     """Where its relative paths start."""
     notes: list[str] = field(default_factory=list)
+    origin: Path | None = None
+    """For a results folder's manifests: the folder of those that were run."""
 
 
 def files_at(path: Path) -> list[Path]:
@@ -47,8 +54,21 @@ def read_manifest(path: Path) -> ManifestFile:
     if path.suffix.lower() == ".toml":
         return _converted(path)
     content = read_bytes(path, limit=MAX_MANIFEST_BYTES, noun="a manifest")
+    if path.name == layout.MANIFESTS and (origin := _origin(path.parent)):
+        if os.path.isdir(origin):  # noqa: PTH112 (it never raises)
+            return ManifestFile(str(path), content, path.absolute().parent, origin=origin)
+        gone = f"{path} was first run in {origin}, which is not here. Put any code of your own beside it."
+        return ManifestFile(str(path), content, path.absolute().parent, [gone])
     # A pipe, such as <(helm template ...), lies in no folder of the user's.
     return ManifestFile(str(path), content, path.absolute().parent if path.is_file() else Path.cwd())
+
+
+def _origin(results: Path) -> Path | None:
+    try:
+        provenance = read_record(Provenance, results / layout.PROVENANCE)
+    except InputError:
+        return None
+    return Path(provenance.manifest_folder) if provenance and provenance.manifest_folder else None
 
 
 def _converted(path: Path) -> ManifestFile:

@@ -36,6 +36,7 @@ class _Entry:
     """None if it has mistakes. It keeps its name, so that references to it are not reported too."""
     document: Document
     folder: Path
+    working_folder: Path
 
 
 class Manifests:
@@ -67,6 +68,10 @@ class Manifests:
     def folder_of(self, resource: Resource) -> Path:
         """Where the resource's relative paths start."""
         return self._entries[type(resource), resource.name].folder
+
+    def working_folder(self, experiment: Experiment) -> Path:
+        """Where its command starts, and the user's own modules and weights are."""
+        return self._entries[Experiment, experiment.name].working_folder
 
     def mistake(self, resource: Resource, field: FieldPath, message: str) -> Mistake:
         return self._entries[type(resource), resource.name].document.mistake(field, message)
@@ -169,16 +174,16 @@ class Manifests:
             item for whole in parse_documents(file.name, file.content, found) for item in objects_in(whole)
         ]
         self._may_lack_resources |= any(not mistake.field for mistake in found)
-        used = [document for document in objects if self._take(document, file.folder, is_named=is_named)]
+        used = [document for document in objects if self._take(document, file, is_named=is_named)]
         self.mistakes += relevant_mistakes(found, objects, used)
 
-    def _take(self, document: Document, folder: Path, *, is_named: bool) -> bool:
+    def _take(self, document: Document, file: ManifestFile, *, is_named: bool) -> bool:
         """Whether it is of any use here."""
         is_object = looks_like_an_object(document)
         if len(self.mistakes) >= MAX_MISTAKES or not (is_named or is_object):
             return False
         if kind := kind_of(document, self.mistakes):
-            self._add(kind, document, folder)
+            self._add(kind, document, file)
             return True
         if not is_object:
             return False
@@ -188,8 +193,8 @@ class Manifests:
             self.secrets[str(name)] = written
         return bool(is_secret)
 
-    def _add(self, kind: type[Resource], document: Document, folder: Path) -> None:
-        resource = parse_resource(kind, document, self.mistakes)
+    def _add(self, kind: type[Resource], document: Document, file: ManifestFile) -> None:
+        resource, folder = parse_resource(kind, document, self.mistakes), file.folder
         name = document.node_at(("metadata", "name"))
         if name is None:
             self._may_lack_resources = True
@@ -209,7 +214,7 @@ class Manifests:
             except InputError as error:
                 self.mistakes.append(document.mistake(("spec", "backend", "footprint", "path"), str(error)))
                 resource = None
-            self._entries[kind, str(name.value)] = _Entry(resource, document, folder)
+            self._entries[kind, str(name.value)] = _Entry(resource, document, folder, file.origin or folder)
 
 
 def _metadata(document: Document, field: str) -> str | None:

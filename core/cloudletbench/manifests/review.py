@@ -65,7 +65,7 @@ def _review_resource(
     if anywhere or not (setup := manifests.unchecked_setup(resource)):
         return
     _open_link_traces(manifests, setup, review)
-    for message, in_image in missing_weights(setup, manifests.folder_of(resource)).items():
+    for message, in_image in missing_weights(setup, manifests.working_folder(resource)).items():
         findings = review.notes if in_image else review.mistakes
         findings.append(manifests.mistake(resource, ("spec", *WEIGHTS_PATH), message))
     if here and (on_cluster := _cluster_mistakes(manifests, resource)):

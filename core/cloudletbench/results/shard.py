@@ -12,7 +12,7 @@ class Ready(Record):
 
 
 class Progress(Record):
-    """For watching only."""
+    """For watching, and for what the runner decides before there is a verdict."""
 
     users: int
     users_running: int
@@ -20,6 +20,11 @@ class Progress(Record):
     steps_completed: int
     frames_sent: int
     frames_lost: int
+    tasks_disconnected: int = 0
+
+    @property
+    def lost_nothing(self) -> bool:
+        return not (self.frames_lost or self.tasks_disconnected)
 
 
 class ClockReading(Record):

@@ -3,12 +3,13 @@
 import hashlib
 import json
 import os
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from cloudletbench.errors import InputError
+from cloudletbench.errors import InputError, RunError
 from cloudletbench.results.attempt import TraceInfo
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.traces.stored import open_trace, write_trace
@@ -19,6 +20,18 @@ def default_cache() -> Path:
     if chosen := os.environ.get("CLOUDLETBENCH_CACHE"):
         return Path(chosen).absolute()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "cloudletbench"
+
+
+def require_writable(cache: Path) -> None:
+    """Or the error would name a file that the user has never heard of, and only once the work is done."""
+    try:
+        cache.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=cache).close()
+    except OSError as error:
+        raise RunError(
+            f"cannot write to the cache {cache}: {error.strerror}; "
+            "set CLOUDLETBENCH_CACHE to a folder that you can write to"
+        ) from error
 
 
 def find_in_cache(digest: str, cache: Path) -> tuple[Path, TraceInfo] | None:
@@ -33,6 +46,7 @@ def find_in_cache(digest: str, cache: Path) -> tuple[Path, TraceInfo] | None:
 
 def keep_in_cache(trace: Trace, cache: Path) -> Path:
     """After this, a manifest that names the trace's digest runs locally too."""
+    require_writable(cache)
     path = path_in_cache(trace.digest, cache)
     write_trace(trace, path)
     return path
@@ -61,6 +75,7 @@ def remembered(
             return found[0], info
     except (ValidationError, OSError):
         pass
+    require_writable(cache)
     path, info = keep()
     notes.put(name, info.to_json())
     return path, info

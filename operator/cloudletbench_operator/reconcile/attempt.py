@@ -59,7 +59,7 @@ class Attempt:
 
     @property
     def lost_nothing(self) -> bool:
-        return self.state.progress is not None and self.state.progress.frames_lost == 0
+        return self.state.progress is not None and self.state.progress.lost_nothing
 
     def shard_name(self, shard: int) -> str:
         return "the device" if self.on_device else f"emulator {shard}"

@@ -131,6 +131,11 @@ def _helper_mishap(attempt: Attempt) -> Mishap | None:
     # Users whose tap ends would blame the application.
     for pod in attempt.pods_of("backend"):
         start, exit = attempt.state.start, pod.exit_of(TAP)
-        if start and exit and exit.code and (exit.at or 0) >= start - 1 and not (pod.exit or pod.gone_by):
+        if start is None or exit is None or pod.gone_by:
+            continue
+        is_down = "running" not in pod.container_status(TAP).get("state", {})
+        # The kubelet ends the tap once the application has ended.
+        came_first = pod.exit is None or (exit.at or math.inf) < (pod.exit.at or 0)
+        if came_first and (is_down or (exit.at or 0) >= start - 1):
             return Mishap("disturbed", Cause(Reason.TAP_FAILED, f"The tap in pod {pod.name} {exit}"))
     return None

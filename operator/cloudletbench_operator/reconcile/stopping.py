@@ -18,7 +18,8 @@ from cloudletbench_operator.reconcile.observed import Cause
 from cloudletbench_operator.reconcile.reasons import Reason
 
 _POD_NEWS_SECONDS = 10.0
-"""A node that has restarted is heard from some seconds before it says that its pods have ended."""
+"""Users notice that a backend or a tap has ended some seconds before its node says so. A node that has
+restarted is also heard from sooner."""
 
 
 def interrupt(
@@ -52,15 +53,17 @@ def measure(attempt: Attempt, start: float) -> Decision:
         if overdue:
             return interrupt(attempt, "disturbed", overdue)
         return context.moving(measuring, again_in=PATIENT_POLL)
-    # Pods that were listed after the shards' end also show all that happened to the backends until then.
     if not overdue and not all(map(_has_wound_up, attempt.shard_pods)):
         return context.moving(measuring, again_in=1.0)
-    if not attempt.lost_nothing and (heard_from := mishaps.doubtful_nodes(attempt)):
-        if not all(heard_from.values()):
+    backends = attempt.pods_of("backend")
+    if not attempt.lost_nothing and not all(pod.exit for pod in backends):
+        if not all(mishaps.doubtful_nodes(attempt).values()):
             return context.moving(measuring, again_in=1.0)
         if attempt.seconds_in("Stopping") < _POD_NEWS_SECONDS:
             return attempt.at("Stopping").moving(measuring, again_in=1.0)
-    return context.moving(measuring, [Commit(_manifest(attempt, None))], again_in=0)
+    # No later run gets a backend that lost frames. The verdict shows only those lost within the window.
+    spent = [] if attempt.lost_nothing else context.removal(backends)
+    return context.moving(measuring, [Commit(_manifest(attempt, None)), *spent], again_in=0)
 
 
 def await_verdict(attempt: Attempt) -> Decision:

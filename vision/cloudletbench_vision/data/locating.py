@@ -11,7 +11,7 @@ from cloudletbench.errors import InputError, RunError
 from cloudletbench.resources.data_sets import DataSet
 from cloudletbench.resources.domains import Domains
 from cloudletbench.traces.archives import is_archive, unpack
-from cloudletbench.traces.cache import default_cache
+from cloudletbench.traces.cache import default_cache, require_writable
 from cloudletbench.traces.download import download, public_name
 from cloudletbench.traces.recordings import known_as
 from cloudletbench.traces.sources import in_claim
@@ -100,6 +100,7 @@ class Locator:
         folder = self._cache / "datasets" / name
         try:
             if not folder.is_dir():
+                require_writable(self._cache)
                 folder.parent.mkdir(parents=True, exist_ok=True)
                 with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".partial-") as scratch:
                     fill(Path(scratch) / "data")
