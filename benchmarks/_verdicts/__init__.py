@@ -1,0 +1,1 @@
+"""Sites whose faults are known, played in virtual time."""
