@@ -8,7 +8,7 @@ source "$(dirname "$0")/common.sh"
 cd "$ROOT"
 
 [ $# = 1 ] || die "usage: $0 PYTEST"
-computing=(tests/{chart,domains,edgedroid,formats,lego,manifests,methods,models,operator,plan,report,resources,text,users})
+computing=(tests/{chart,domains,edgedroid,formats,lego,manifests,methods,models,operator,plan,report,resources,text,users,verdicts})
 
 log=$(mktemp)
 nice -n 10 "$1" -p no:cacheprovider "${computing[@]}" >"$log" 2>&1 &

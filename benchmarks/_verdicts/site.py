@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -35,6 +36,8 @@ class Request:
     user: int
     instance: int
     at: float
+    frames_left: int
+    """Until its step's key frame."""
     random: Random
     seconds: float
     """Until the reply. Infinite for none."""
@@ -127,9 +130,10 @@ class Site:
         links.start(0.0)
         frames, undeserved = defaultdict(list), defaultdict(list)
 
-        def serve(user: int) -> Request:
+        def serve(user: int, frames_left: int) -> Request:
+            instance = numbers[placement.seats[user].instance]
             seconds = self.seconds * math.exp(random.gauss(0, self.spread))
-            request = Request(user, numbers[placement.seats[user].instance], timers.now(), random, seconds)
+            request = Request(user, instance, timers.now(), frames_left, random, seconds)
             for fault in self.faults:
                 fault(request)
             return request
@@ -138,7 +142,7 @@ class Site:
             witness = _Witness(listener, frames[user])
             channel = Channel(witness, links.model_connection(user), timers)
             channel.connection = _Backend(
-                lambda: serve(user), channel.inlet, witness, timers, undeserved[user]
+                partial(serve, user), channel.inlet, witness, timers, undeserved[user]
             )
             then(channel)
 
@@ -174,7 +178,7 @@ class _Backend:
 
     def __init__(
         self,
-        serve: Callable[[], Request],
+        serve: Callable[[int], Request],
         inlet: Listener,
         witness: _Witness,
         timers: VirtualTimers,
@@ -189,7 +193,8 @@ class _Backend:
         return frame_id.to_bytes(4), jpeg
 
     def send(self, message: Message) -> None:
-        request, (step, frames_left) = self._serve(), message[1][:2]
+        step, frames_left = message[1][:2]
+        request = self._serve(frames_left)
         if request.seconds == math.inf:
             return
 

@@ -104,8 +104,9 @@ def _steps(
         # Not even the user's sampling and two round trips within the bound explain a longer wait.
         longest = sampling + 2 * BOUND
         waiting += max(0.0, min(ended, end) - max(finished + longest, start))
-        if start <= finished <= end and (step["feedback"] or ended - finished > longest):
-            during = [f for f in played.frames[user] if f.at <= ended and f.at + _took(f) > finished]
+        during = [f for f in played.frames[user] if f.at <= ended and f.at + _took(f) > finished]
+        is_over = step["feedback"] or ended - finished > longest or any(_took(f) > BOUND for f in during)
+        if start <= finished <= end and is_over:
             is_wrong = any(0 <= ended - at < 2 * BOUND + sampling for at in played.undeserved[user])
             is_fine = all(_took(frame) <= BOUND for frame in during) and ended - finished <= longest
             is_bad = ended - finished > longest or any(f.back == ended and _took(f) > BOUND for f in during)

@@ -179,3 +179,20 @@ def test_compare_finds_a_score_that_fell_or_a_cost_that_rose(tmp_path, change, s
 
     assert comparison.exit_status == status and says in comparison.answer
     assert "peak memory" in shown(show_comparison, comparison)
+
+
+@pytest.mark.parametrize("runs", [1, 2])
+@pytest.mark.parametrize(("after", "status"), [(0.05, 3), (0.93, 0)])
+def test_compare_needs_no_third_run_to_see_accuracy_collapse(tmp_path, runs, after, status):
+    def side(name, score, method):
+        setup = setup_of({"vision": {"method": {"name": method}}}, repetitions=runs)
+        return write_results(
+            tmp_path / name, setup, lambda run: made_up(run, [score + 0.01 * run.repetition] * 2)
+        )
+
+    old, new = side("old", 0.95, "tent"), side("new", after, "bnStatistics")
+    comparison = compare_folders(old, new, tolerance=0.1, mixed_shaping=False)
+    assert comparison.exit_status == status
+    assert any(
+        note.startswith("The method differs. Baseline: vision.method.name=tent") for note in comparison.notes
+    )

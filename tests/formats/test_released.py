@@ -10,6 +10,7 @@ import pytest
 import cloudletbench
 from cloudletbench.analysis.summarise import summarise
 from cloudletbench.footprint.files import read_footprint
+from cloudletbench.plan.runs import Verdict
 from cloudletbench.traces.stored import open_trace
 from tests.support_cli import invoke
 
@@ -90,3 +91,8 @@ def test_a_changed_or_missing_figure_is_noticed():
     then = {"points": [{"p95": 1.0, "count": 2}], "answer": "old"}
     now = {"points": [{"p95": 1.1, "added": 0}], "answer": "new"}
     assert list(differences(then, now)) == [".points[0].p95 was 1.0, and is 1.1", ".points[0].count is gone"]
+
+
+@each("v*/results/*/runs/*/*/verdict.json")
+def test_a_verdict_reads_the_same(stored):
+    assert changes(stored, Verdict.from_json(stored.read_bytes())) == []

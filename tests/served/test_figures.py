@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from cloudletbench.comparison.compare import compare_folders
 from cloudletbench.results.construction import DomainsInfo
 from cloudletbench.results.samples import FrameOutcome
 from tests.analysis.folders import TRACE, Results, lose, play, set_rtt
@@ -89,3 +90,18 @@ def test_timestamps_that_cannot_be_seconds_split_no_round_trip(tmp_path, factor,
 
 def test_a_trace_that_is_not_of_domains_has_no_served_figures(tmp_path):
     assert Results(tmp_path).add_run().point().served is None
+
+
+@pytest.mark.parametrize("runs", [1, 3])
+@pytest.mark.parametrize(
+    ("after", "worse"), [(0.05, ["served.accuracy", "served.timelyAccuracy"]), (0.9, [])]
+)
+def test_compare_gates_accuracy(tmp_path, runs, after, worse):
+    for name, score in (("old", 0.95), ("new", after)):
+        results = results_in(tmp_path / name, repetitions=runs)
+        for _ in range(runs):
+            results.add_run([user_who_gets(score)])
+        results.summary()
+    comparison = compare_folders(tmp_path / "old", tmp_path / "new", tolerance=0.1, mixed_shaping=False)
+    assert [d.figure for d in comparison.points[0].differences if d.verdict == "worse"] == worse
+    assert comparison.exit_status == (3 if worse else 0)

@@ -51,7 +51,7 @@ def _misses(judged: Judged, scopes: Mapping[str, ScopeSum], runs: int) -> Iterat
     if not reasons and (end := counts.parts().get(END)):
         reasons = [
             (name, f"at the window's end, {_counted(name, end.tallies[name], objective, 'over')}")
-            for name in _broken_names(end, objective)
+            for name in _broken_names(end, objective)[:1]
         ]
     yield from (reason for _, reason in reasons[:_MOST_REASONS])
     if counts.tallies["unserved"].bad:

@@ -38,7 +38,8 @@ class Events:
 
     @property
     def is_over(self) -> NDArray[np.bool_]:
-        return np.round(self.shares - self.limit, 9) > 0
+        """Whether each seat breaks the limit by itself or, where the events are users, is a bad one."""
+        return np.round(self.shares - (0 if self.criterion.rows == "users" else self.limit), 9) > 0
 
     def timed_rows(self) -> NDArray[np.void]:
         self.timed = (

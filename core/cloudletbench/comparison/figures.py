@@ -32,6 +32,7 @@ _OTHER_BOUNDS = "the objectives' bounds differ"
 def user_differences(judge: Judge, old: Entry, new: Entry) -> Iterator[Difference]:
     before, after = old.point, new.point
     bounds, other = (entry.source.summary.objective for entry in (old, new))
+    is_same = bounds.model_copy(update={"stated": other.stated}) == other
     tail = tail_figure([old.source])
     paths = ["feedbackRich.rttMs.p50", f"feedbackRich.rttMs.{tail}", "feedbackPoor.rttMs.p50"]
     paths += ["stream.latencyMs.p50", f"stream.latencyMs.{tail}"]
@@ -47,7 +48,8 @@ def user_differences(judge: Judge, old: Entry, new: Entry) -> Iterator[Differenc
     limits = {criterion.name: criterion.limit for point in (after, before) for criterion in point.criteria}
     for name in (name for name in CRITERIA if name in limits):
         difference = judge.events(name, _events(before, name), _events(after, name), limit=limits[name])
-        if CRITERIA[name].is_percentile and _time_bounds(bounds) != _time_bounds(other):
+        is_timed = CRITERIA[name].is_percentile and _time_bounds(bounds) != _time_bounds(other)
+        if is_timed or (name == "unserved" and not is_same):
             difference = undecided(difference, _OTHER_BOUNDS)
         unknown = (p.unavailable.get(f"stepCounts.{name}") for p in (before, after))
         yield undecided(difference, reason) if (reason := next(filter(None, unknown), None)) else difference
@@ -63,7 +65,6 @@ def user_differences(judge: Judge, old: Entry, new: Entry) -> Iterator[Differenc
         verdicts += [
             (f"groups.{g.name}.objectiveMet", g.objective_met, groups.get(g.name)) for g in before.groups
         ]
-    is_same = bounds.model_copy(update={"stated": other.stated}) == other
     for path, was, now in verdicts:
         if was is True and now is False:
             yield judge.newly_missed(path) if is_same else undecided(judge.newly_missed(path), _OTHER_BOUNDS)
