@@ -3,17 +3,14 @@
 The two look alike when the close crosses the frame on its way, and only the first allows sending it again.
 """
 
-import contextlib
-import fcntl
 import socket
 import struct
 import sys
-import termios
 from collections import deque
 from collections.abc import Callable
 
-_SO_NWRITE = 0x1024
-"""macOS's count of the bytes that are not yet acknowledged."""
+_BYTES_ACKED = struct.Struct("120xQ")
+"""tcpi_bytes_acked in Linux's struct tcp_info."""
 _EARLY, _LATE = 0.003, 0.03
 """How far from its usual time a server's timer may be seen to end a connection, in seconds."""
 _REMEMBERED = 7
@@ -44,6 +41,7 @@ class KeepAlive:
         self._idle_since: float | None = None
         self._sent_at = self._sent_bytes = 0.0
         self._has_heard = False
+        self._acknowledged: int | None = None
 
     @property
     def awaits_reply(self) -> bool:
@@ -51,6 +49,7 @@ class KeepAlive:
 
     def on_sent(self, size: int) -> None:
         self._sent_at, self._sent_bytes, self._has_heard = self._now(), size, False
+        self._acknowledged = _bytes_acknowledged(self._socket)
 
     def on_reply(self, at: float) -> None:
         self._idle_since, self._sent_bytes = at, 0
@@ -58,32 +57,36 @@ class KeepAlive:
     def on_data(self) -> None:
         self._has_heard = True
 
-    def was_idle(self, *, is_reset: bool = False, unwritten: int = 0, is_announced: bool = False) -> bool:
-        """Call it as the backend ends the connection. `unwritten` is what the stream still holds.
+    def was_idle(self, *, is_reset: bool = False, is_announced: bool = False) -> bool:
+        """Call it as the backend ends the connection.
 
         `is_announced` is whether what came since the frame only says that the connection has timed out.
         """
         if self._idle_since is None or (self.awaits_reply and self._has_heard and not is_announced):
             return False
         now = self._now()
-        if not self.awaits_reply or self._has_missed_frame(is_reset, unwritten):
+        if not self.awaits_reply or self._has_missed_frame(is_reset):
             self._timeout.observe(now - self._idle_since)
             return True
         # The frame reached the backend's kernel, or a proxy, in the instant in which the timer ran out.
         is_prompt = now - self._sent_at <= self._round_trip + _LATE
         return is_prompt and self._timeout.explains(now - self._idle_since)
 
-    def _has_missed_frame(self, is_reset: bool, unwritten: int) -> bool:
+    def _has_missed_frame(self, is_reset: bool) -> bool:
         """TCP's FIN acknowledges all that came before it. A reset does not, but two full segments are."""
-        with contextlib.suppress(OSError, ValueError):
-            segment = self._socket.getsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG)
-            if not is_reset or self._sent_bytes > 2 * segment:
-                return _unacknowledged(self._socket) + unwritten >= self._sent_bytes
-        return False
+        if not self._acknowledged or _bytes_acknowledged(self._socket) != self._acknowledged:
+            return False
+        return not is_reset or self._sent_bytes > 2 * self._socket.getsockopt(
+            socket.IPPROTO_TCP, socket.TCP_MAXSEG
+        )
 
 
-def _unacknowledged(sock: socket.socket) -> int:
-    if sys.platform == "darwin":
-        return sock.getsockopt(socket.SOL_SOCKET, _SO_NWRITE)
-    count: int = struct.unpack("i", fcntl.ioctl(sock, termios.TIOCOUTQ, bytes(4)))[0]
-    return count
+def _bytes_acknowledged(sock: socket.socket) -> int | None:
+    """By the peer, in the connection's life. None where the system does not say."""
+    if sys.platform != "linux":
+        return None
+    try:
+        info = sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _BYTES_ACKED.size)
+        return int(_BYTES_ACKED.unpack(info)[0])
+    except (OSError, struct.error):
+        return None

@@ -203,9 +203,8 @@ class Transport(ABC):
         self._on_closed_by_backend("it closed the connection", is_reset=False)
 
     def _on_closed_by_backend(self, why: str, *, is_reset: bool) -> None:
-        if self._keep_alive is not None and self._streams and self.is_reusable and not self._ended.done():
-            unwritten = 0 if self.route.tls else self._streams[0].get_write_buffer_size()
-            self.was_closed_idle = self._keep_alive.was_idle(is_reset=is_reset, unwritten=unwritten)
+        if self._keep_alive is not None and self.is_reusable and not self._ended.done():
+            self.was_closed_idle = self._keep_alive.was_idle(is_reset=is_reset)
         self.hang_up(why)
 
     @contextlib.contextmanager
