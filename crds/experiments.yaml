@@ -881,6 +881,12 @@ spec:
                                 type: integer
                                 maximum: 1000000
                                 minimum: 0
+                              overtakeRate:
+                                description: The share of frames that jumped the queue, as an unfair lock lets them.
+                                  The first in it goes last.
+                                type: number
+                                maximum: 1
+                                minimum: 0
                           errorRate:
                             description: The share of frames that the backend failed to answer, without load.
                             type: number

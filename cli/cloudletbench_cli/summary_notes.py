@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from cloudletbench.analysis.wording import describe_losses
 from cloudletbench.report.cells import percent
+from cloudletbench.results.marks import describe_prediction
 from cloudletbench.results.summary import PointSummary, Summary, count_of, format_ms
 from cloudletbench_cli.device_table import device_notes
 
@@ -43,7 +44,7 @@ def _about_users(summary: Summary, shown: Sequence[PointSummary]) -> Iterator[st
     if set_aside := sum(not run.counted for point in points for run in point.runs):
         yield f"Set aside as not valid: {count_of(set_aside, 'run')}."
     if summary.simulated:
-        yield "All figures are simulated. Confidence covers its randomness, not its model's error."
+        yield " ".join(["All figures are simulated.", *describe_prediction(summary)])
     elif summary.shaping == "model" and any(point.emulator.link_lateness_ms for point in points):
         yield "Links were modelled, not shaped by netem."
     if summary.synthetic:

@@ -39,6 +39,13 @@ def test_a_saturated_run_gives_the_workers_back(tmp_path, costs, concurrency, us
     assert footprint.calibration.failed_beyond is None
 
 
+def test_frames_that_jump_the_queue_are_measured_and_lengthen_the_tail(tmp_path):
+    truth = changed(SLEEPING, concurrency={"workers": 2, "overtakeRate": 0.1})
+    (_, point) = run(tmp_path, truth, [1, 12]).points
+    assert point.feedback_poor.rtt_ms.p95 == pytest.approx(550, rel=0.1)  # In turn, it would be 300 ms.
+    assert derive_footprint(as_measured(tmp_path)).concurrency.overtake_rate == pytest.approx(0.1, abs=0.04)
+
+
 def test_what_workers_cost_each_other_is_kept(tmp_path):
     paces = [{"utilization": 0.3, "costFactor": 1}, {"utilization": 0.8, "costFactor": 1.3}]
     truth = changed(SLEEPING, concurrency={"workers": 2}, paces=paces)

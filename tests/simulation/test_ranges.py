@@ -31,7 +31,8 @@ def predict(folder, footprint, *, users=12, bound="400ms", population=(), **sett
 def test_workers_that_were_not_measured_leave_the_verdict_open(tmp_path):
     summary = predict(tmp_path, ONE_USER)
     (point,) = summary.points
-    # Twelve users take 600 ms with one worker, 300 with two, and 50 with one each.
+    # Twelve users take 600 ms with one worker, 300 with two, and 50 with one each. An unfair queue
+    # makes some wait twice.
     assert point.feedback_rich.rtt_ms.p95 == pytest.approx(300, rel=0.03)
     for low, high in (
         point.intervals[P95],
@@ -39,7 +40,7 @@ def test_workers_that_were_not_measured_leave_the_verdict_open(tmp_path):
         point.groups[0].intervals[P95],
     ):
         assert 40 < low < 50.2
-        assert 602 < high < 720
+        assert 602 < high < 2000
     verdicts = [summary, point, *point.groups, *point.pools]
     assert {part.objective_met for part in verdicts} == {None}
     assert (point.objective_supported, point.experience, summary.exit_status) == (False, None, 0)
@@ -71,11 +72,11 @@ def test_one_group_on_the_edge_leaves_the_point_open(tmp_path):
 def test_a_capacity_has_a_range_that_holds_every_possible_backend(tmp_path):
     search = {"capacity": {"minUsers": 4, "maxUsers": 10, "maxRuns": 5}, "duration": "12s"}
     summary = predict(tmp_path, ONE_USER, bound="180ms", **search)
-    # One worker serves 3 users within 180 ms, and two serve 6.
+    # Within 180 ms two workers serve 6 users, and one serves 3, or 2 if its queue is unfair.
     capacity = summary.capacity
-    assert (capacity.users, capacity.interval, capacity.supported) == (6, (3, None), False)
+    assert (capacity.users, capacity.interval, capacity.supported) == (6, (2, None), False)
     assert summary.objective_met is True
-    assert "about 6 users, and the range is 3 to more than" in summary.answer
+    assert "about 6 users, and the range is 2 to more than" in summary.answer
 
 
 def test_a_load_that_the_backend_failed_under_is_never_met(tmp_path):

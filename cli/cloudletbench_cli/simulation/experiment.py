@@ -56,7 +56,7 @@ def simulate_manifests(
     check_users(
         sweep_points(setup),
         {name: info for name, (_, info) in traces.items()},
-        manifests.folder_of(setup.experiment),
+        manifests.working_folder(setup.experiment),
     )
     files = ResultsFolder(out.resolve())
     if footprint is None:

@@ -9,75 +9,49 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from cloudletbench.analysis.distribution import tidy
+from cloudletbench.plan.criteria import CRITERIA
 from cloudletbench.plan.runs import Capacity
-from cloudletbench.results.figures import PERCENTILES, CriterionFigures, Figures, Interval, Spread
+from cloudletbench.results.figures import (
+    PERCENTILES,
+    CriterionFigures,
+    Figures,
+    Interval,
+    PartFigures,
+    Spread,
+)
 from cloudletbench.results.prediction import FAILED_UNDER_LOAD, FASTER
 from cloudletbench.results.summary import Bounds, PointSummary, Summary, count_of, format_ms
 
 _Part = TypeVar("_Part", bound=Figures)
+_Judged = TypeVar("_Judged", PointSummary, PartFigures)
 Variants = Mapping[str, Summary | None]
 """By name. One whose folder is missing bounds nothing."""
 
 _NOISE_MS, _NOISE = 2.0, 0.03
 """What a live run's scheduler, timers and links add to any time, which no variant plays."""
-_OPEN: Interval = (None, None)
 _LEFT_OPEN = "the prediction's range leaves it open"
 _OBJECTIVE_RTT = "objectiveRttMs"
 _RICH, _STREAM = "feedbackRich.rttMs", "stream.latencyMs"
-_OF_TIME = ("slow", "missed", "waited")
-"""The criteria that `objectiveRttMs` stands for."""
+_PARTS = ("groups", "pools", "instances", "nodes")
 
 
-def ranged_point(point: PointSummary, variants: Variants, bounds: Bounds) -> PointSummary:
-    others = {name: _same(point, summary.points if summary else ()) for name, summary in variants.items()}
-    has_failed = any(flag.reason == FAILED_UNDER_LOAD for flag in point.extrapolations)
-    ranged = _ranged(point, others, bounds, has_failed=has_failed)
-    intervals = ranged.intervals | dict(_ranges_of_the_objective(ranged, list(others.values()), bounds))
-    is_on_edge = _straddles(intervals.get(_OBJECTIVE_RTT), _bound_ms(point, bounds))
-    criteria = [_criterion(criterion, others, is_on_edge=is_on_edge) for criterion in point.criteria]
-    parts = {
-        field: [
-            _ranged(part, _same_parts(part, field, others), bounds, has_failed=has_failed) for part in value
-        ]
-        for field, value in point
-        if isinstance(value, list) and value and isinstance(value[0], Figures)
-    }
-    groups = parts.get("groups", []) if len(point.groups) > 1 else []
-    met = ranged.objective_met
-    if met and any(
-        was.objective_met != now.objective_met for was, now in zip(point.groups, groups, strict=False)
-    ):
-        met = None
-    misses_otherwise = any(c.met is False for c in criteria) or any(_met(group) is False for group in groups)
-    if is_on_edge and not misses_otherwise:
-        met = None
-    for field, (first, *more) in parts.items():
-        if not more and met is None:  # It is the whole point.
-            parts[field] = [_left_open(first)]
-    ranged = ranged.model_copy(update={**parts, "intervals": intervals, "criteria": criteria})
-    if met is None and point.objective_met is not None:
-        message = _explain(ranged, bounds, was_met=point.objective_met, has_failed=has_failed)
-        return _left_open(ranged).model_copy(
-            update={"objective_supported": False, "objective_message": message}
-        )
-    # The variant that came nearest to the other verdict must be beyond chance too.
-    nearest = others.values() if met else [others.get(FASTER)]
-    supported = point.objective_supported and all(other and other.objective_supported for other in nearest)
-    return ranged.model_copy(update={"objective_supported": supported})
+def ranged_points(points: Sequence[PointSummary], variants: Variants, bounds: Bounds) -> list[PointSummary]:
+    theirs = {name: summary.points if summary else [] for name, summary in variants.items()}
+    return [_ranged_point(point, others, bounds) for point, others in _matched(points, theirs, "index")]
 
 
 def ranged_capacity(capacity: Capacity, points: Sequence[PointSummary], variants: Variants) -> Capacity:
     """`points` have their ranges."""
     found = [capacity, *(summary.capacity if summary else None for summary in variants.values())]
     fewest = min((other.users or 0) if other else 0 for other in found)
-    unsound = [
-        p.population_users for p in points if any(f.reason == FAILED_UNDER_LOAD for f in p.extrapolations)
-    ]
-    if unsound:
+    if unsound := [point.population_users for point in points if _has_failed(point)]:
         sound = (p.population_users for p in points if p.population_users < min(unsound))
         fewest = min(fewest, max(sound, default=0))
     failing = [other.fails_at if other else None for other in found]
     most = None if None in failing else max(filter(None, failing)) - 1
+    # A point's range also has chance and a live run's noise in it.
+    for users in (p.population_users for p in points if p.unavailable.get("objectiveMet") == _LEFT_OPEN):
+        fewest, most = min(fewest, users - 1), None if most is None else max(most, users)
     is_settled = fewest == capacity.users and (most == fewest or capacity.limited_by == "maxUsers")
     supported = is_settled and all(other and other.supported for other in found)
     return capacity.model_copy(update={"interval": (fewest, most), "supported": supported})
@@ -102,33 +76,134 @@ def describe_open_capacity(capacity: Capacity, sentence: str) -> str:
     return f"The best estimate is {about}, and the range is {reach}{semicolon}{limit if semicolon else '.'}"
 
 
-def _same(part: _Part, among: Sequence[_Part]) -> _Part | None:
-    def identity(one: _Part) -> object:
-        return next(getattr(one, field) for field in ("index", "step", "name") if hasattr(one, field))
+def _ranged_point(
+    point: PointSummary, others: Mapping[str, PointSummary | None], bounds: Bounds
+) -> PointSummary:
+    has_failed = _has_failed(point)
 
-    return next((other for other in among if identity(other) == identity(part)), None)
+    def parts_of(field: str, key: str) -> Iterator[tuple[Any, dict[str, Any]]]:
+        theirs: dict[str, list[Any]] = {
+            name: getattr(other, field) if other else [] for name, other in others.items()
+        }
+        # A site that was scaled down lacks some instances, but they are all alike.
+        return _matched(getattr(point, field), theirs, key, or_last=field == "instances")
+
+    parts = {
+        field: [_judged(part, same, bounds, has_failed=has_failed) for part, same in parts_of(field, "name")]
+        for field in _PARTS
+    }
+    groups = parts["groups"] if len(point.groups) > 1 else []
+    ranged = _judged(point, others, bounds, has_failed=has_failed, groups=groups)
+    changes: dict[str, Any] = {**parts, "steps": [_ranged(*pair) for pair in parts_of("steps", "step")]}
+    if ranged.objective_met is None and point.objective_met is not None:
+        message = _explain(ranged, bounds, was_met=point.objective_met)
+        return ranged.model_copy(
+            update={**changes, "objective_supported": False, "objective_message": message}
+        )
+    # The variant that came nearest to the other verdict must be beyond chance too.
+    nearest = others.values() if point.objective_met else [others.get(FASTER)]
+    supported = point.objective_supported and all(other and other.objective_supported for other in nearest)
+    return ranged.model_copy(update={**changes, "objective_supported": supported})
 
 
-def _same_parts(part: Any, field: str, others: Mapping[str, PointSummary | None]) -> dict[str, Any]:
-    return {name: _same(part, getattr(other, field)) if other else None for name, other in others.items()}
+def _matched(
+    parts: Sequence[_Part], theirs: Mapping[str, Sequence[_Part]], key: str, *, or_last: bool = False
+) -> Iterator[tuple[_Part, dict[str, _Part | None]]]:
+    known = {name: {getattr(other, key): other for other in others} for name, others in theirs.items()}
+    last = {name: others[-1] if or_last and others else None for name, others in theirs.items()}
+    for part in parts:
+        yield part, {name: known[name].get(getattr(part, key), last[name]) for name in theirs}
 
 
-def _met(part: Figures | CriterionFigures | None) -> bool | None:
-    met: bool | None = (
-        part.met if isinstance(part, CriterionFigures) else getattr(part, "objective_met", None)
+def _has_failed(point: PointSummary) -> bool:
+    return any(flag.reason == FAILED_UNDER_LOAD for flag in point.extrapolations)
+
+
+def _judged(
+    part: _Judged,
+    others: Mapping[str, _Judged | None],
+    bounds: Bounds,
+    *,
+    has_failed: bool,
+    groups: Sequence[PartFigures] = (),
+) -> _Judged:
+    """`groups` have their ranges."""
+    everyone = [part, *others.values()]
+    ranged = _ranged(part, others)
+    intervals = ranged.intervals | dict(_ranges_of_shares(everyone))
+    if any(one and one.objective_rtt_ms is not None for one in everyone):
+        intervals[_OBJECTIVE_RTT] = _hull([_reach_of_the_objective(one, bounds) for one in everyone])
+    ranged = ranged.model_copy(update={"intervals": intervals})
+    is_on_edge = _is_on_edge(ranged, bounds)
+
+    def judged(criterion: CriterionFigures) -> CriterionFigures:
+        met = _agreed(criterion.met, {name: _keeps(other, criterion.name) for name, other in others.items()})
+        decides_the_time = CRITERIA[criterion.name].time and _has_tasks(part) == (
+            CRITERIA[criterion.name].users == "task"
+        )
+        return criterion.model_copy(update={"met": None if is_on_edge and decides_the_time else met})
+
+    criteria = list(map(judged, part.criteria))
+    met = _agreed(
+        part.objective_met, {name: other.objective_met if other else None for name, other in others.items()}
     )
-    return met
+    if met:
+        is_open = has_failed or any(_may_miss(one, bounds) for one in (ranged, *groups))
+    else:
+        misses = [*(criterion.met for criterion in criteria), *(group.objective_met for group in groups)]
+        is_open = met is None or (is_on_edge and False not in misses)
+    changes: dict[str, Any] = {"criteria": criteria}
+    if is_open and part.objective_met is not None:
+        changes |= {"objective_met": None, "unavailable": ranged.unavailable | {"objectiveMet": _LEFT_OPEN}}
+    return ranged.model_copy(update=changes)
 
 
-def _agreed(met: bool | None, others: Mapping[str, Figures | CriterionFigures | None]) -> bool | None:
+def _agreed(met: bool | None, verdicts: Mapping[str, bool | None]) -> bool | None:
     """A slower variant may answer too few frames to be judged, which says nothing against a miss."""
-    verdicts = {name: _met(other) for name, other in others.items()}
     if met:
         return True if all(verdicts.values()) else None
     return False if met is False and verdicts.get(FASTER) is False and not any(verdicts.values()) else None
 
 
-def _ranged(part: _Part, others: Mapping[str, _Part | None], bounds: Bounds, *, has_failed: bool) -> _Part:
+def _keeps(part: PointSummary | PartFigures | None, name: str) -> bool | None:
+    """A criterion that is not listed had no bad event."""
+    return (
+        next((criterion.met for criterion in part.criteria if criterion.name == name), True) if part else None
+    )
+
+
+def _has_tasks(part: PointSummary | PartFigures) -> bool:
+    return any(CRITERIA[criterion.name].users == "task" for criterion in part.criteria)
+
+
+def _bound_ms(part: PointSummary | PartFigures, bounds: Bounds) -> float:
+    return part.stream.deadline_ms if part.stream and not _has_tasks(part) else bounds.flawless_ms
+
+
+def _is_on_edge(part: PointSummary | PartFigures, bounds: Bounds) -> bool:
+    return _straddles(part.intervals.get(_OBJECTIVE_RTT), _bound_ms(part, bounds))
+
+
+def _may_miss(part: PointSummary | PartFigures, bounds: Bounds) -> bool:
+    """Every variant may keep a bound that chance or a live run's noise would break."""
+    limits = {_RICH: bounds.flawless_ms} if _has_tasks(part) else {}
+    limits |= {_STREAM: part.stream.deadline_ms} if part.stream else {}
+    tails = (
+        _straddles(part.intervals.get(f"{name}.p{bounds.percentile:g}"), ms) for name, ms in limits.items()
+    )
+    # Where samples are too few to judge by, a percentile is just the largest of them.
+    return (
+        part.objective_met is not False
+        and "experience" not in part.too_few_samples
+        and (_is_on_edge(part, bounds) or any(tails))
+    )
+
+
+def _straddles(reach: Interval | None, bound: float) -> bool:
+    return reach is not None and (reach[0] or 0) <= bound < (reach[1] or math.inf)
+
+
+def _ranged(part: _Part, others: Mapping[str, _Part | None]) -> _Part:
     everyone = [part, *others.values()]
     intervals = part.intervals | {
         f"{name}.{figure}": _hull([_reach(one, name, figure) for one in everyone])
@@ -140,30 +215,7 @@ def _ranged(part: _Part, others: Mapping[str, _Part | None], bounds: Bounds, *, 
         other is None or other.experience != part.experience for other in others.values()
     ):
         changes |= {"experience": None, "unavailable": part.unavailable | {"experience": _LEFT_OPEN}}
-    ranged, met = part.model_copy(update=changes), _met(part)
-    may_miss = has_failed or _has_tail_on_edge(ranged, bounds)
-    return _left_open(ranged) if _agreed(met, others) is None or (met and may_miss) else ranged
-
-
-def _straddles(reach: Interval | None, bound: float) -> bool:
-    return reach is not None and (reach[0] or 0) <= bound < (reach[1] or math.inf)
-
-
-def _has_tail_on_edge(part: Figures, bounds: Bounds) -> bool:
-    """Every variant may keep a bound that chance or a live run's noise would break."""
-    limits = {_STREAM: part.stream.deadline_ms} if part.stream else {}
-    if part.step_counts.tried:
-        limits[_RICH] = bounds.flawless_ms
-    return any(
-        _straddles(part.intervals.get(f"{name}.p{bounds.percentile:g}"), ms) for name, ms in limits.items()
-    )
-
-
-def _left_open(part: _Part) -> _Part:
-    if _met(part) is None:
-        return part
-    unavailable = part.unavailable | {"objectiveMet": _LEFT_OPEN}
-    return part.model_copy(update={"objective_met": None, "unavailable": unavailable})
+    return part.model_copy(update=changes)
 
 
 def _spreads(part: Figures | None) -> dict[str, Spread]:
@@ -195,6 +247,18 @@ def _reach(part: Figures | None, name: str, figure: str) -> Interval:
     return max(low or 0, least), min(high or math.inf, most)
 
 
+def _reach_of_the_objective(part: PointSummary | PartFigures | None, bounds: Bounds) -> Interval:
+    """Chance moves its time as it moves the nearest percentile."""
+    if part is None or (value := part.objective_rtt_ms) is None:
+        return math.inf, None
+    name = _RICH if _has_tasks(part) else _STREAM
+    figure = min(PERCENTILES, key=lambda figure: abs(PERCENTILES[figure] - bounds.percentile))
+    if not (centre := getattr(_spreads(part).get(name), figure, 0)):
+        return value, value
+    low, high = _reach(part, name, figure)
+    return value * (low or 0) / centre, high and max(value, high * min(1, value / centre))
+
+
 def _hull(reaches: Sequence[Interval]) -> Interval:
     low = min(side or 0 for side, _ in reaches)
     high = max(math.inf if side is None else side for _, side in reaches)
@@ -204,51 +268,23 @@ def _hull(reaches: Sequence[Interval]) -> Interval:
     )
 
 
-def _ranges_of_the_objective(
-    point: PointSummary, others: Sequence[PointSummary | None], bounds: Bounds
+def _ranges_of_shares(
+    everyone: Sequence[PointSummary | PartFigures | None],
 ) -> Iterator[tuple[str, Interval]]:
-    everyone = [point, *others]
-    figure = min(PERCENTILES, key=lambda name: abs(PERCENTILES[name] - bounds.percentile))
-
-    def reach(one: PointSummary | None) -> Interval:
-        if one is None or (value := one.objective_rtt_ms) is None:
-            return math.inf, None
-        # Chance moves it as it moves the nearest percentile.
-        spread = one.feedback_rich.rtt_ms if bounds.has_tasks else None
-        if one is point or spread is None or not (centre := getattr(spread, figure)):
-            return value, value
-        low, high = _reach(one, _RICH, figure)
-        return value * (low or 0) / centre, high and value * high / centre
-
-    if any(one and one.objective_rtt_ms is not None for one in everyone):
-        yield _OBJECTIVE_RTT, _hull(list(map(reach, everyone)))
-    for criterion in point.criteria:
-        shares = [same.share if (same := _named(criterion, one)) else None for one in everyone]
-        if known := [tidy(share) for share in shares if share is not None]:
-            yield f"criteria.{criterion.name}.share", (min(known), None if None in shares else max(known))
+    listed = [one and {criterion.name: criterion.share for criterion in one.criteria} for one in everyone]
+    for name in CRITERIA:
+        shares = [own.get(name, 0.0) if own else None for own in listed]
+        known = [tidy(share) for share in shares if share is not None]
+        if known and any(own and name in own for own in listed):
+            yield f"criteria.{name}.share", (min(known), None if None in shares else max(known))
 
 
-def _named(criterion: CriterionFigures, point: PointSummary | None) -> CriterionFigures | None:
-    return next((other for other in point.criteria if other.name == criterion.name), None) if point else None
-
-
-def _criterion(
-    criterion: CriterionFigures, others: Mapping[str, PointSummary | None], *, is_on_edge: bool
-) -> CriterionFigures:
-    met = _agreed(criterion.met, {name: _named(criterion, other) for name, other in others.items()})
-    return criterion.model_copy(update={"met": None if is_on_edge and criterion.name in _OF_TIME else met})
-
-
-def _bound_ms(point: PointSummary, bounds: Bounds) -> float:
-    return point.stream.deadline_ms if point.stream and not bounds.has_tasks else bounds.flawless_ms
-
-
-def _explain(point: PointSummary, bounds: Bounds, *, was_met: bool, has_failed: bool) -> str:
-    if has_failed and was_met:
+def _explain(point: PointSummary, bounds: Bounds, *, was_met: bool) -> str:
+    if was_met and _has_failed(point):
         return "the backend failed under such a load in the calibration, which is not simulated"
-    (low, high), bound = point.intervals.get(_OBJECTIVE_RTT, _OPEN), _bound_ms(point, bounds)
-    if low is not None and _straddles((low, high), bound):
+    low, high = point.intervals.get(_OBJECTIVE_RTT, (None, None))
+    if low is not None and _is_on_edge(point, bounds):
         reach = f"{format_ms(low)} to {format_ms(high)} ms" if high else f"{format_ms(low)} ms or more"
-        return f"p{bounds.percentile:g} may be {reach}, and the bound is {bound:,g} ms"
-    other = "miss" if was_met else "meet"
-    return f"as predicted, {point.objective_message}, but within the prediction's range it may {other} it"
+        return f"p{bounds.percentile:g} may be {reach}, and the bound is {_bound_ms(point, bounds):,g} ms"
+    other = "missed" if was_met else "met"
+    return f"as predicted, {point.objective_message}, but within the prediction's range it may be {other}"

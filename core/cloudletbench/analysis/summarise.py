@@ -19,7 +19,7 @@ from cloudletbench.analysis.ranges import (
     describe_open_capacity,
     is_met_by_any,
     ranged_capacity,
-    ranged_point,
+    ranged_points,
 )
 from cloudletbench.analysis.served import describe_served, summarise_served
 from cloudletbench.analysis.wording import describe_points
@@ -156,7 +156,7 @@ def _summary(
         deadlines_ms=sorted({g.stream.deadline_ms for point in points for g in point.groups if g.stream}),
     )
     if variants:
-        points = [ranged_point(point, variants, bounds) for point in points]
+        points = ranged_points(points, variants, bounds)
         capacity = capacity and ranged_capacity(capacity, points, variants)
     return Summary(
         experiment=provenance.experiment,

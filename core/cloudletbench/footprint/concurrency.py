@@ -27,6 +27,7 @@ _SATURATED = 1.7
 _MANY_LOST = 0.02
 _NOISE = 0.05
 _FEWEST_FRAMES = 10
+_FEWEST_JUMPS = 3
 _CLEARLY_BETTER = 0.7
 _NEAR = 0.12
 """In utilization. Nearer paces would differ by noise alone."""
@@ -134,6 +135,15 @@ class LoadedRun:
         errors = [np.abs(service - cost).mean() for service in (shared, self.from_queue(workers))]
         return bool(errors[0] < _CLEARLY_BETTER * errors[1])
 
+    def overtake_rate(self, workers: int) -> float | None:
+        """In turn, a frame leaves only after as many others as it found waiting, whatever they cost."""
+        waiting, passed = self._present_at(self.frames) - workers, np.empty(len(self.frames))
+        for arrived, left, rows in self._instances():
+            passed[rows] = np.searchsorted(np.sort(left), left) - np.searchsorted(np.sort(left), arrived)
+        # Behind a shorter queue, that could not be told from the order in which workers end.
+        jumped = (passed < waiting - 1)[waiting > workers]
+        return round(float(jumped.mean()), 4) if jumped.sum() >= _FEWEST_JUMPS else None
+
     def _busy(self, workers: int) -> float:
         return sum(busy_seconds(arrived, left, workers) for arrived, left, _ in self._instances())
 
@@ -168,10 +178,11 @@ def with_concurrency(footprint: Footprint, alone: MeasuredRun, runs: Sequence[Me
     app = alone.attempt.assignment.run.point.backend.app
     ours = {"lego": alone.instance.cores and math.ceil(alone.instance.cores), "vision": 1}.get(app or "")
     workers = int(ours or _workers(full))
-    may_share = not app and (cpu_share(footprint) or 1) > 0.5
+    shares = not app and (cpu_share(footprint) or 1) > 0.5 and full.shares(workers)
     concurrency = Concurrency(
         workers=workers,
-        scheduling="sharing" if may_share and full.shares(workers) else "queue",
+        scheduling="sharing" if shares else "queue",
+        overtake_rate=None if app or shares else full.overtake_rate(workers),
         max_queue=full.room and max(0, full.room - workers),
     )
     lighter = [run for run in readable if run.users < full.users]

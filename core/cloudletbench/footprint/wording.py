@@ -48,7 +48,10 @@ def _describe_concurrency(concurrency: Concurrency) -> str:
     further = "slow all of them down" if concurrency.scheduling == "sharing" else "wait"
     if concurrency.max_queue is not None:
         further = f"{further}, up to {concurrency.max_queue:,}" if concurrency.max_queue else "get an error"
-    return f"It works on {frames} at once, and further ones {further}."
+    unfair = (
+        f" Of those, {concurrency.overtake_rate:.0%} jump the queue." if concurrency.overtake_rate else ""
+    )
+    return f"It works on {frames} at once, and further ones {further}.{unfair}"
 
 
 def describe_fit(footprint: Footprint) -> str:

@@ -6,7 +6,7 @@ from cloudletbench.report.cells import badge
 from cloudletbench.report.conditions import differences
 from cloudletbench.report.markup import Content, Html, facts, joined, note, shortened, tag
 from cloudletbench.report.source import Source, describe_objective
-from cloudletbench.results.marks import describe_extrapolations
+from cloudletbench.results.marks import describe_extrapolations, describe_prediction
 from cloudletbench.results.summary import Summary, count_of
 
 _SHAPING = {"netem": "links shaped by netem", "model": "modelled links", "none": "the real network, unshaped"}
@@ -69,8 +69,8 @@ def _not_the_application(source: Source) -> Iterator[Html]:
         yield tag(
             "div",
             tag("strong", "Simulated: these figures are predictions, not measurements. "),
-            f"They rest on the footprint of {simulation.calibrated_on}. Intervals cover the simulation's own "
-            "randomness, not the error of its model.",
+            f"They rest on the footprint of {simulation.calibrated_on}. ",
+            " ".join(describe_prediction(source.summary)),
             [tag("p", "Outside the calibration:"), tag("ul", outside)] if outside else None,
             class_="callout",
         )

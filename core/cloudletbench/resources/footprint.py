@@ -140,6 +140,8 @@ class Concurrency(Spec):
     """Whether further frames waited in turn, or slowed down all the others."""
     max_queue: int | None = Field(default=None, ge=0, le=1_000_000)
     """How many frames could wait, where the instance answered further ones with an error."""
+    overtake_rate: float | None = Field(default=None, ge=0, le=1)
+    """The share of frames that jumped the queue, as an unfair lock lets them. The first in it goes last."""
 
 
 class Footprint(Spec):

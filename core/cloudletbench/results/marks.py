@@ -62,9 +62,9 @@ def origin_of(summary: Summary) -> str:
 def describe_prediction(summary: Summary) -> Iterator[str]:
     """What a simulation's intervals and verdicts stand for."""
     if not summary.ranged:
-        yield "All figures are simulated. Intervals cover its randomness, not its model's error."
+        yield "Intervals cover the simulation's own randomness, not the error of its model."
         return
-    yield "All figures are simulated. Intervals are ranges, which cover what the footprint leaves unknown."
+    yield "Each prediction's interval is its range, which covers what the footprint leaves unknown."
     if len(summary.points) == 1 and (reach := summary.points[0].intervals.get("objectiveRttMs")):
         low, high = ("?" if side is None else format_ms(side) for side in reach)
         yield f"The objective's p{summary.objective.percentile:g} has a range of {low} to {high} ms."

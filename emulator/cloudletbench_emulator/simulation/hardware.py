@@ -116,6 +116,7 @@ def _machine(
         queues=len(instances),
         limit=limit,
         on_gpu=on_gpu,
+        is_ours=backend.app is not None,
         default="queue" if batching else "sharing" if per_user else None,
     )
     load = pool.competing_load

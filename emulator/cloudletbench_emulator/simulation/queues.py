@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from functools import partial
+from random import Random
 from typing import Protocol
 
 from cloudletbench.resources.simulation import SimulatedBatching
@@ -44,6 +45,21 @@ class Queue:
         if self._waiting:
             self.submit(self._waiting.popleft(), at)
         job.finish(at, job.work)
+
+
+class UnfairQueue(Queue):
+    """Now and then a newcomer takes the first one's turn, who starts again at the end."""
+
+    def __init__(
+        self, processor: Processor, workers: float, max_queue: float, rate: float, random: Random
+    ) -> None:
+        super().__init__(processor, workers, max_queue)
+        self._rate, self._random = rate, random.random
+
+    def submit(self, job: Job, at: float) -> None:
+        if not self._free and self._waiting and self._random() < self._rate:
+            job, self._waiting[0] = self._waiting[0], job
+        super().submit(job, at)
 
 
 class BatchQueue:

@@ -13,7 +13,7 @@ from cloudletbench_emulator.simulation.hardware import Machine
 from cloudletbench_emulator.simulation.headroom import Counted, Headroom
 from cloudletbench_emulator.simulation.pace import Load
 from cloudletbench_emulator.simulation.processors import Processor, Shared, Uncontended
-from cloudletbench_emulator.simulation.queues import BatchQueue, Queue
+from cloudletbench_emulator.simulation.queues import BatchQueue, Queue, UnfairQueue
 from cloudletbench_emulator.simulation.server import Coverage, Server
 from cloudletbench_emulator.timers import Timers
 
@@ -45,11 +45,7 @@ class Site:
             if machine not in processors:
                 processors[machine] = self._processor(machine, timers, goes_on)
             if (owner := machine if machine.queue_is_common else name) not in queues:
-                queues[owner] = (
-                    BatchQueue(processors[machine], machine.scheduling.workers, machine.batching, timers)
-                    if machine.batching
-                    else Queue(processors[machine], machine.scheduling.workers, machine.scheduling.max_queue)
-                )
+                queues[owner] = self._queue(machine, name, processors[machine], timers)
             servers[name] = Server(
                 machine,
                 queues[owner],
@@ -61,6 +57,15 @@ class Site:
                 error_rate=self._error_rate,
             )
         return servers
+
+    def _queue(self, machine: Machine, name: str, processor: Processor, timers: Timers) -> Queue | BatchQueue:
+        turns = machine.scheduling
+        if machine.batching:
+            return BatchQueue(processor, turns.workers, machine.batching, timers)
+        if turns.overtake_rate:
+            random = Random(derive_seed(self._seed, "turns", name))
+            return UnfairQueue(processor, turns.workers, turns.max_queue, turns.overtake_rate, random)
+        return Queue(processor, turns.workers, turns.max_queue)
 
     def _spells(self, machine: Machine) -> Spells | None:
         if self._drift is None:

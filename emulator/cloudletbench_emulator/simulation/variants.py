@@ -43,6 +43,10 @@ def varied(footprint: Footprint, variant: Variant, outside: Collection[str]) -> 
     known, sign = footprint.calibration, 1 if variant == "slower" else -1
     deviation = min(max(_log_deviation(kind.spread) for kind in footprint.kinds), _MOST_DEVIATION)
     common = [math.log(margin) for reason, margin in _OUTSIDE.items() if reason in outside]
+    times = [cost.service_ms for step in footprint.steps for cost in step.costs]
+    if "OtherFrameSize" not in outside and min(times):
+        # It matters little which frames are sent, if all cost the same.
+        common = [min(margin, math.log(max(times) / min(times))) for margin in common]
     computing = _computing_margins(known, outside)
     # Beside much computing, time off the CPU is mostly a wait for it.
     waiting = computing if (cpu_share(footprint) or 1) > 0.5 else [math.log(_WAITING)]

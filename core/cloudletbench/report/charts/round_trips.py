@@ -52,6 +52,11 @@ def describe_intervals(sources: Sequence[Source], entries: Sequence[Entry]) -> s
     if len(bases) > 1:
         basis += ", or from blocks of time where there is one run"
     whiskers = f"Whiskers are {levels} intervals, {basis}."
+    if ranged := [source for source in sources if source.summary.ranged]:
+        is_all = len(ranged) == len(sources)
+        whiskers = (
+            "Whiskers are the predictions' ranges." if is_all else f"{whiskers} A prediction's are its range."
+        )
     whiskers += f" An arrow stands for a side that is open, or beyond a factor of {REACH}."
     if any(entry.point.interval_basis == "runs" and len(entry.point.clusters) == 2 for entry in entries):
         return f"{whiskers} Two runs bound little; a third narrows an interval greatly."
