@@ -15,6 +15,7 @@ from cloudletbench.results.summary import count_of, format_ms
 
 _MOST_REASONS = 3
 _MOST_PLACES = 3
+_NOTICEABLE, _WEIGHED = 0.1, " with users weighed equally"
 _PLACES = {"instance": "on", "group": "in", "pool": "in", "node": "played on"}
 
 
@@ -73,8 +74,10 @@ def _misses(judged: Judged, scopes: Mapping[str, ScopeSum], runs: int) -> Iterat
 
 
 def _broken_names(counts: Counts, objective: Objective) -> list[str]:
-    """Without the unserved, who are told of apart."""
-    return [name for name in counts.tallies if name != "unserved" and counts.keeps(name, objective) is False]
+    """Without the unserved, who are told of apart, and with only the first of those that bound waiting."""
+    names = [name for name in counts.tallies if name != "unserved" and counts.keeps(name, objective) is False]
+    waits = [name for name in names if CRITERIA[name].is_percentile and CRITERIA[name].users == "task"]
+    return [name for name in names if name not in waits[1:]]
 
 
 def _broken(judged: Judged, name: str) -> str:
@@ -92,9 +95,14 @@ def _kept(judged: Judged) -> Iterator[str]:
 
 def _round_trip(judged: Judged, relation: str) -> str:
     objective = judged.objective
-    time = format_ms(judged.scope.timed["slow"].percentile(objective.percentile) or 0)
+    time = judged.scope.timed["slow"].percentile(objective.percentile) or 0
+    pooled = judged.scope.rich.rtt.percentile(objective.percentile) or 0
+    # The tables have the percentile of all frames.
+    weighed = _WEIGHED if abs(time - pooled) > _NOTICEABLE * time and not judged.scope.stream.users else ""
     bound = f"{objective.flawless_bound * 1000:,g}"
-    return f"the feedback-rich p{objective.percentile:g} is {time} ms, {relation} {bound} ms"
+    return (
+        f"the feedback-rich p{objective.percentile:g} is {format_ms(time)} ms{weighed}, {relation} {bound} ms"
+    )
 
 
 def _counted(name: str, tally: Tally, objective: Objective, relation: str) -> str:
@@ -103,10 +111,10 @@ def _counted(name: str, tally: Tally, objective: Objective, relation: str) -> st
     if criterion.share:
         return f"{share * 100:.3g}% of {criterion.events} {criterion.fault}, {limit}"
     counted = f"{tally.bad:,} of {tally.total:,} {criterion.events} {criterion.fault}"
-    if abs(share - tally.bad / tally.total) > 0.1 * share or _reads_otherwise(
+    if abs(share - tally.bad / tally.total) > _NOTICEABLE * share or _reads_otherwise(
         tally, criterion.limit(objective)
     ):
-        counted += f", or {share * 100:.3g}% with users weighed equally"
+        counted += f", or {share * 100:.3g}%{_WEIGHED}"
     return f"{counted}, {limit}"
 
 
