@@ -27,7 +27,7 @@ from cloudletbench.resources.footprint import Footprint
 from cloudletbench.traces.stored import write_trace
 from cloudletbench.traces.trace import Step, Trace
 
-TOLERANCE, SHARE_HELD = 0.15, 0.9
+TOLERANCE, CAPACITY_TOLERANCE, SHARE_HELD = 0.15, 0.1, 0.9
 LOADS = (0.5, 0.8, 2.0)
 """As shares of the knee."""
 USERS_WITHOUT_A_KNEE = (4, 16, 48)
@@ -119,6 +119,8 @@ def try_site(site: Site, folder: Path, *, quick: bool) -> tuple[list[Outcome], i
     footprint = derive_footprint(calibration)
     one_user.write_bytes(footprint_json(derive_footprint(calibration, point=0)))
     print(f"\n{site.name}: {describe_origin(footprint)}", *footprint.calibration.doubts, sep="\n  ")
+    if footprint.calibration.disturbed and "app" in site.backend:
+        print("  OTHER WORK DISTURBED THE CALIBRATION. These figures say little; use an idle machine.")
     sweep = {"axes": [{"path": "population.users", "values": loads_of(site, footprint)}]}
     loads = site.write(folder / "loads.yaml", sweep=sweep, repetitions=1 if quick else site.repetitions)
     predictions = {
@@ -139,6 +141,22 @@ def try_site(site: Site, folder: Path, *, quick: bool) -> tuple[list[Outcome], i
             flush=True,
         )
     return outcomes, contradicted
+
+
+def try_capacity(site: Site, folder: Path) -> bool:
+    """After `try_site`. One short run a number leaves the answer to chance, so each gets several."""
+    calibration = folder / "alone" / "calibration"
+    loads = loads_of(site, derive_footprint(calibration))
+    search = {"minUsers": loads[1], "maxUsers": 2 * loads[-1], "maxRuns": 14}
+    file = site.write(folder / "capacity.yaml", capacity=search, repetitions=2)
+    predicted = summary_of("simulate", file, "--from", calibration, out=folder / "capacity-predicted")
+    measured = summary_of("run", file, out=folder / "capacity-measured")
+    guess, truth = predicted["capacity"]["users"], measured["capacity"]["users"]
+    holds = bool(guess and truth and abs(guess - truth) <= max(1, CAPACITY_TOLERANCE * truth))
+    print(
+        f"  {predicted['answer']}\n  Measured: {measured['answer']}\n  The capacity {'holds' if holds else 'MISSED'}."
+    )
+    return holds
 
 
 def compared(site: Site, real: Json, predicted: dict[str, Json]) -> Iterator[Outcome]:
@@ -179,18 +197,21 @@ def main() -> None:
     parser.add_argument(
         "--quick", action="store_true", help="the first site of each kind, and one run a load"
     )
+    parser.add_argument("--capacity", action="store_true", help="also search the first site of each kind")
     parser.add_argument("--out", type=Path, help="a new folder in which to keep all results")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.out or Path(scratch)).resolve()
         folder.mkdir(parents=True, exist_ok=True)
         kinds = {"lego": lego_sites, "services": lambda: service_sites(folder)}
-        outcomes, contradicted = [], 0
+        outcomes, contradicted, capacities_hold = [], 0, True
         for sites in (make() for kind, make in kinds.items() if options.sites in ("all", kind)):
             for site in sites[:1] if options.quick else sites:
                 found, wrong = try_site(site, folder / site.name, quick=options.quick)
                 outcomes, contradicted = outcomes + found, contradicted + wrong
-    sys.exit(not judge(outcomes, contradicted))
+            if options.capacity:
+                capacities_hold &= try_capacity(sites[0], folder / sites[0].name)
+    sys.exit(not (judge(outcomes, contradicted) and capacities_hold))
 
 
 if __name__ == "__main__":

@@ -70,7 +70,7 @@ def test_one_plain_instance_is_measured_with_the_users_camera():
     )
     (point,) = sweep_points(calibration.calibration_setup(setup, sweep_points(setup)))
     (pool,), (group,) = point.backend.resolved_pools(), point.population.resolved_groups()
-    assert pool.resolved() == {"name": "default", "cpuSet": "0"}
+    assert pool.resolved() == {"name": "default", "cpuSet": "0", "resources": {"limits": {"cpu": "1"}}}
     assert (group.users, group.link, bool(group.model.stoic), group.camera.jpeg_quality) == (
         1,
         None,

@@ -1,5 +1,7 @@
 """A backend's workers, measured from runs of a simulated one whose truth is known."""
 
+import json
+
 import pytest
 
 from cloudletbench.footprint.derive import derive_footprint
@@ -98,3 +100,21 @@ def test_errors_without_load_are_measured_and_played(tmp_path):
 def test_workers_grow_with_the_cores_only_if_they_filled_them(costs, concurrency, cores, ours, expected):
     footprint = changed(costs, concurrency=concurrency)
     assert workers_on(footprint, cores, one_a_core=ours) == pytest.approx(expected, rel=0.01)
+
+
+def test_a_full_link_is_not_taken_for_busy_workers(tmp_path):
+    population = {"link": {"bottleneck": {"rate": "4Mbit"}}}
+    summary = run(tmp_path, changed(SLEEPING, concurrency={"workers": 500}), [1, 8], population=population)
+    alone, loaded = (point.feedback_poor.rtt_ms.p50 for point in summary.points)
+    assert loaded > 2 * alone
+    assert derive_footprint(as_measured(tmp_path)).concurrency is None
+
+
+def test_a_crash_under_load_is_recorded(tmp_path):
+    run(tmp_path, changed(SLEEPING, concurrency={"workers": 2}), [1, 3, 10])
+    for path in tmp_path.rglob("manifest.json"):
+        if (manifest := json.loads(path.read_text()))["run"]["point"]["population"]["users"] == 10:
+            failure = {"instance": "default-0", "reason": "Crashed", "message": "out of memory"}
+            path.write_text(json.dumps(manifest | {"backendFailures": [failure]}))
+    footprint = derive_footprint(as_measured(tmp_path))
+    assert (footprint.calibration.failed_beyond, footprint.saturation) == (3, None)

@@ -107,3 +107,16 @@ def test_a_large_site_scaled_down_has_the_same_range(tmp_path, monkeypatch, hard
         played.append(summarise(folder / "variants" / "slower").summary.points[0].population_users)
     assert played == [6, 24]
     assert ranges[0] == pytest.approx(ranges[1], rel=0.05)
+
+
+def test_a_disturbed_calibration_cannot_show_a_miss_that_the_disturbance_may_have_caused(tmp_path):
+    """Half of each frame's 40 ms was off the CPU, so eight users on one core take 320 ms, or else 160."""
+    footprint = footprint_of(TRACE, light=20, heavy=20, rich=20, wait=20, shown=20)
+    verdicts = []
+    for disturbed in (False, True):
+        calibration = footprint.calibration.resolved() | {"disturbed": disturbed}
+        known = changed(footprint, calibration=calibration, concurrency={"workers": 1})
+        verdicts.append(
+            predict(tmp_path / str(disturbed), known, users=8, bound="180ms", backend={}).objective_met
+        )
+    assert verdicts == [False, None]

@@ -42,8 +42,8 @@ _MOST_USERS = 200
 _MOST_INSTANCES_A_CORE = 4
 _NEGLIGIBLE = 0.1
 _ELSEWHERE = (
-    "Measure it where it can run, with a sweep of population.users over 1 and enough users to saturate one "
-    "instance, and give those results as --from."
+    "Measure one instance where it can run, without links, in a sweep of population.users over 1 and enough "
+    "users to saturate it. Then give those results as --from."
 )
 
 
@@ -111,7 +111,7 @@ def _one_instance(point: Point, name: str | None) -> dict[str, Any]:
     # The simulator adds each of these itself, as it does the pauses of a limit below one core.
     left_out = {"name", "pools", "replicas", "competingLoad", "simulation"}
     if pool.resources and (pool.resources.cpu_limit or 1) < 1:
-        left_out.add("resources")
+        backend["resources"] = {"limits": {"cpu": "1"}}
     return {field: value for field, value in backend.items() if field not in left_out}
 
 

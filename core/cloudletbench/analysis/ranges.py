@@ -143,12 +143,12 @@ def _judged(
         )
         return criterion.model_copy(update={"met": None if is_on_edge and decides_the_time else met})
 
-    criteria = list(map(judged, part.criteria))
+    criteria: list[CriterionFigures] = list(map(judged, part.criteria))
     met = _agreed(
         part.objective_met, {name: other.objective_met if other else None for name, other in others.items()}
     )
     if met:
-        is_open = has_failed or any(_may_miss(one, bounds) for one in (ranged, *groups))
+        is_open = has_failed or _may_miss(ranged, bounds) or any(_may_miss(group, bounds) for group in groups)
     else:
         misses = [*(criterion.met for criterion in criteria), *(group.objective_met for group in groups)]
         is_open = met is None or (is_on_edge and False not in misses)

@@ -24,6 +24,7 @@ from cloudletbench.resources.footprint import Concurrency, Footprint, Pace
 
 _SATURATED = 1.7
 """Frames stay this many times as long as alone. A core's moods and its neighbours explain less."""
+_OFTEN_WAITING = 1.4
 _MANY_LOST = 0.02
 _NOISE = 0.05
 _FEWEST_FRAMES = 10
@@ -98,10 +99,14 @@ class LoadedRun:
     @property
     def is_saturated(self) -> bool:
         frames = self.frames
-        stay, alone = (frames["left"] - frames["arrived"]).mean(), frames["alone"].mean()
         # An emulator that runs late also reads its replies late.
-        doubt = 2 * frames["latenessMs"].mean() / 1000
-        return bool(self.room or stay - doubt >= _SATURATED * alone)
+        stay = frames["left"] - frames["arrived"] - 2 * frames["latenessMs"].mean() / 1000
+        # A stall lengthens the mean alone.
+        waits = (
+            stay.mean() >= _SATURATED * frames["alone"].mean()
+            and (stay / frames["alone"]).median() >= _OFTEN_WAITING
+        )
+        return bool(self.room or waits)
 
     def cost_factor(self, workers: int) -> float:
         """What frames cost under this load if there are so many workers, over what they cost alone."""

@@ -92,7 +92,16 @@ def _with_more_users(point: Point, candidates: Sequence[_Attempts]) -> list[Stor
         (a for a in found if len(a.assignment.seats) > users), key=lambda a: len(a.assignment.seats)
     )
     places = np.linspace(0, len(found) - 1, min(len(found), _MOST_LOADS)).round().astype(int)
-    return [] if _has_competition(point) else [found[place] for place in places]
+    return [found[place] for place in places if _shows_the_backend_alone(found[place])]
+
+
+def _shows_the_backend_alone(attempt: StoredAttempt) -> bool:
+    """Waiting for a link, or for another instance's work, would pass for waiting for a worker."""
+    assignment = attempt.assignment
+    point = assignment.run.point
+    is_linked = assignment.shaping != "none" and links_of(point)
+    has_neighbours = point.backend.instances == "shared" and len(assignment.instances) > 1
+    return not (is_linked or has_neighbours or _has_competition(point))
 
 
 def _derive(
@@ -146,6 +155,9 @@ def _footprint(
     gpu = node and next((value for label, value in node.gpu.items() if label.endswith("product")), None)
     pool = next(pool for pool in point.backend.resolved_pools() if pool.name == instance.pool)
     on_gpu = pool.gpu is not None and provenance.runner == "cluster"
+    off_the_cpu = [] if on_gpu else list(_off_the_cpu(rows))
+    # Our own application never waits for anything but a core.
+    was_held_up = bool(off_the_cpu) and point.backend.app == "lego"
     calibration = Calibration(
         experiment=provenance.experiment,
         application=application_of(point.backend),
@@ -156,8 +168,11 @@ def _footprint(
         device="gpu" if on_gpu else "cpu",
         processor=(gpu if on_gpu else node and node.cpu_model) or None,
         links=links_of(point) if assignment.shaping != "none" else [],
-        doubts=list(dict.fromkeys([*_doubts(runs, rows, point), *([] if on_gpu else _off_the_cpu(rows))])),
-        disturbed=_has_competition(point) or any(_problems(run.attempt) for run in runs) or None,
+        doubts=list(dict.fromkeys([*_doubts(runs, rows, point), *off_the_cpu])),
+        disturbed=was_held_up
+        or _has_competition(point)
+        or any(_problems(run.attempt) for run in runs)
+        or None,
         service_factors=_service_factors(runs),
     )
     extra_costs = [run.batch_extra_cost for run in runs if run.batch_extra_cost is not None]

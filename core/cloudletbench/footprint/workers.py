@@ -9,16 +9,14 @@ from cloudletbench.resources.footprint import Footprint
 UNLIMITED = 100_000
 _FULL = 0.7
 """Of the cores. The emulator and the kernel take some of them too."""
+_NOTICEABLE = 0.25
+"""Cores. A backend that uses more can be held back by other work on the machine."""
 
 
 class Workers(NamedTuple):
     fewest: int
     expected: int
     most: int
-
-    @classmethod
-    def exactly(cls, workers: int) -> "Workers":
-        return cls(workers, workers, workers)
 
 
 def workers_on(footprint: Footprint, units: float | None, *, one_a_core: bool) -> Workers:
@@ -28,13 +26,14 @@ def workers_on(footprint: Footprint, units: float | None, *, one_a_core: bool) -
     share = None if on_gpu else cpu_share(footprint)
     each = math.ceil(units or 1)
     if known and known.saturated:
-        if units in (None, calibrated) or (
-            share and calibrated and known.workers * share < _FULL * calibrated
-        ):
-            return Workers.exactly(known.workers)
-        # They filled the cores, so either may have been the limit.
+        used = known.workers * share if share else None
+        has_cores_to_spare = used and calibrated and used < _FULL * calibrated
+        # Where they filled the cores, either may have been the limit.
         scaled = max(1, round(known.workers * each / math.ceil(calibrated))) if calibrated else each
-        return Workers(min(known.workers, scaled), scaled, max(known.workers, scaled))
+        expected = known.workers if units in (None, calibrated) or has_cores_to_spare else scaled
+        may_be_starved = footprint.calibration.disturbed and not one_a_core and used and used > _NOTICEABLE
+        most = _filling(units, share) if may_be_starved else known.workers
+        return Workers(min(known.workers, expected), expected, max(known.workers, expected, most))
     seen, filling = known.workers if known else 1, _filling(units, share)
     if seen > math.ceil(calibrated or 1):
         return Workers(seen, max(seen, filling), max(seen, filling))

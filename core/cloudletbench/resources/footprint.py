@@ -39,7 +39,7 @@ class Calibration(Spec):
     doubts: list[Text] = Field(default=[], max_length=64)
     """Why the figures may be off. Every prediction repeats them."""
     disturbed: bool | None = None
-    """A run was not valid, or had competing load. It widens the predictions' ranges."""
+    """A run was not valid, or other work held the backend up. It widens the predictions' ranges."""
     service_factors: list[Annotated[float, Field(gt=0, le=1_000_000)]] | None = Field(
         default=None, min_length=2, max_length=2
     )

@@ -7,6 +7,8 @@ from cloudletbench.results.attempt import AttemptManifest, Provenance
 from cloudletbench.results.prediction import Extrapolation
 from cloudletbench.results.summary import PointSummary, Summary, format_ms
 
+_MOST_RANGES = 5
+
 
 def with_extrapolations(
     points: Iterable[PointSummary], manifests: Sequence[AttemptManifest]
@@ -65,9 +67,13 @@ def describe_prediction(summary: Summary) -> Iterator[str]:
         yield "Intervals cover the simulation's own randomness, not the error of its model."
         return
     yield "Each prediction's interval is its range, which covers what the footprint leaves unknown."
-    if len(summary.points) == 1 and (reach := summary.points[0].intervals.get("objectiveRttMs")):
-        low, high = ("?" if side is None else format_ms(side) for side in reach)
-        yield f"The objective's p{summary.objective.percentile:g} has a range of {low} to {high} ms."
+    ranges = [
+        f"{' to '.join('?' if side is None else format_ms(side) for side in reach)} ms at {point.label}"
+        for point in summary.points
+        if (reach := point.intervals.get("objectiveRttMs"))
+    ]
+    if 0 < len(ranges) <= _MOST_RANGES and not summary.capacity:
+        yield f"The objective's p{summary.objective.percentile:g} is {'; '.join(ranges)}."
 
 
 def describe_extrapolations(summary: Summary) -> Iterator[str]:

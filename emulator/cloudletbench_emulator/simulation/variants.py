@@ -22,6 +22,8 @@ _ON_BUSY_CORES = {"faster": 1 / 1.25, "slower": 1.4}
 """More, unless it was saturated: a busy core is quicker, but threads get in each other's way."""
 _IDLE, _BUSY = 0.25, 0.9
 _DISTURBED = 1.4
+_MUCH_COMPUTING = 0.3
+"""Of a frame's service time."""
 _OUTSIDE = {"OtherTrace": 1.3, "OtherFrameSize": 1.5, "UnmeasuredFrames": 1.1}
 """By the reason of an extrapolation."""
 _OTHER_HARDWARE = 1.2
@@ -32,7 +34,9 @@ _MOST_DEVIATION = 0.5
 def variants_for(backend: Backend, footprint: Footprint) -> list[Variant]:
     """Frames that share the cores take time in proportion to their cost, which is worse for costly ones."""
     is_known = backend.app or footprint.saturation
-    may_share = not is_known and backend.instances == "shared" and (cpu_share(footprint) or 1) > 0.5
+    may_share = (
+        not is_known and backend.instances == "shared" and (cpu_share(footprint) or 1) > _MUCH_COMPUTING
+    )
     return ["faster", "slower", "sharing"] if may_share else ["faster", "slower"]
 
 
@@ -49,8 +53,10 @@ def varied(footprint: Footprint, variant: Variant, outside: Collection[str]) -> 
         common = [min(margin, math.log(max(times) / min(times))) for margin in common]
     computing = _computing_margins(known, outside)
     # Beside much computing, time off the CPU is mostly a wait for it.
-    waiting = computing if (cpu_share(footprint) or 1) > 0.5 else [math.log(_WAITING)]
+    waiting = computing if (cpu_share(footprint) or 1) > _MUCH_COMPUTING else [math.log(_WAITING)]
     has_overhead = all(kind.network_ms is None for kind in footprint.kinds) and not footprint.saturation
+    # A disturbed backend that computes may have spent all its other time waiting for a core.
+    was_starved = variant == "faster" and known.disturbed and (cpu_share(footprint) or 0) > _MUCH_COMPUTING
     inferred = known.service_factors[sign > 0] if known.service_factors else 1
     samples: Counter[str] = Counter()
     for step in footprint.steps:
@@ -62,7 +68,7 @@ def varied(footprint: Footprint, variant: Variant, outside: Collection[str]) -> 
         # The causes are independent, so they will not all be at their worst.
         on_cpu, off_cpu = (math.exp(sign * math.hypot(*own, *more)) for more in (computing, waiting))
         work = min(cost.service_ms if cost.cpu_ms is None else cost.cpu_ms, cost.service_ms)
-        service = (work * on_cpu + (cost.service_ms - work) * off_cpu) * inferred
+        service = (work * on_cpu + (0 if was_starved else cost.service_ms - work) * off_cpu) * inferred
         cpu = None if cost.cpu_ms is None else cost.cpu_ms * on_cpu
         # CPU time that was measured is spent whatever the workers.
         return cost.model_copy(
@@ -70,10 +76,22 @@ def varied(footprint: Footprint, variant: Variant, outside: Collection[str]) -> 
         )
 
     steps = [step.model_copy(update={"costs": list(map(cost_of, step.costs))}) for step in footprint.steps]
-    changes: dict[str, object] = {"steps": steps, "paces": _paces(footprint, variant)}
+    paces = _paces(footprint, variant)
+    if paces and was_starved:
+        paces = [pace.model_copy(update={"cost_factor": min(pace.cost_factor, 1)}) for pace in paces]
+    error_rate = _error_rate(footprint, sign, frames=samples.total())
+    changes: dict[str, object] = {"steps": steps, "paces": paces, "error_rate": error_rate}
     if footprint.batch_extra_cost is None and variant == "faster":
         changes["batch_extra_cost"] = 0.0
     return footprint.model_copy(update=changes)
+
+
+def _error_rate(footprint: Footprint, sign: int, *, frames: int) -> float | None:
+    if not (rate := footprint.error_rate):
+        return None
+    if sign < 0 and footprint.calibration.users > 1 and footprint.concurrency is None:
+        return None  # The errors may have come from the calibration's own load.
+    return min(1.0, max(0.0, rate + sign * _STANDARD_ERRORS * math.sqrt(rate / max(frames, 1))))
 
 
 def _computing_margins(known: Calibration, outside: Collection[str]) -> list[float]:
