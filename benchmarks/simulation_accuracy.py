@@ -153,9 +153,8 @@ def try_capacity(site: Site, folder: Path) -> bool:
     measured = summary_of("run", file, out=folder / "capacity-measured")
     guess, truth = predicted["capacity"]["users"], measured["capacity"]["users"]
     holds = bool(guess and truth and abs(guess - truth) <= max(1, CAPACITY_TOLERANCE * truth))
-    print(
-        f"  {predicted['answer']}\n  Measured: {measured['answer']}\n  The capacity {'holds' if holds else 'MISSED'}."
-    )
+    print(f"  {predicted['answer']}\n  Measured: {measured['answer']}")
+    print(f"  The capacity {'holds' if holds else 'MISSED'}.")
     return holds
 
 

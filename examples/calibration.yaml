@@ -1,32 +1,30 @@
-# Measures one user, for `cloudletbench simulate --from`. The second frame rate keeps the backend's core busy,
-# which shows what a frame costs under load. It takes about four minutes, and needs Linux for cpuSet.
+# Measures one user, and then enough to saturate the backend, for `cloudletbench simulate --from`.
+# `simulate` makes such runs by itself. Use this file to make longer ones, or to make them on a cluster.
+# It takes about five minutes.
 apiVersion: cloudletbench.dev/v1alpha1
 kind: TraceSet
-metadata: {name: turtle-paced}
+metadata: {name: calibration}
 spec:
-  rendered: {task: turtle, fps: 15}
----
-apiVersion: cloudletbench.dev/v1alpha1
-kind: TraceSet
-metadata: {name: turtle-hurried}
-spec:
-  rendered: {task: turtle, fps: 120}
+  rendered: {task: turtle}
 ---
 apiVersion: cloudletbench.dev/v1alpha1
 kind: UserPopulation
-metadata: {name: one-user}
+metadata: {name: calibration}
 spec:
-  users: 1
+  users: 1 # The sweep replaces it.
   arrival: {window: 1s}
 ---
 apiVersion: cloudletbench.dev/v1alpha1
 kind: Experiment
 metadata: {name: calibration}
 spec:
-  traceSet: turtle-paced
-  population: one-user
-  backend: {app: lego, cpuSet: "0", warmup: 1s, restart: onChange}
+  traceSet: calibration
+  population: calibration
+  backend:
+    app: lego
+    resources:
+      limits: {cpu: "1"}
   duration: 30s
   repetitions: 3
   sweep:
-    axes: [{path: traceSet, values: [turtle-paced, turtle-hurried]}]
+    axes: [{path: population.users, values: [1, 3, 14]}]

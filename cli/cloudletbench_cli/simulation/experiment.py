@@ -53,10 +53,11 @@ def simulate_manifests(
     with console.status("Preparing the trace"):
         stored = {name: materialise(t.spec, cache=default_cache()) for name, t in setup.trace_sets.items()}
     traces = {name: (open_trace(path), info) for name, (path, info) in stored.items()}
+    folder = manifests.working_folder(setup.experiment)
     check_users(
         sweep_points(setup),
         {name: info for name, (_, info) in traces.items()},
-        manifests.working_folder(setup.experiment),
+        folder,
     )
     files = ResultsFolder(out.resolve())
     if footprint is None:
@@ -66,7 +67,8 @@ def simulate_manifests(
         footprint = calibrate(setup, manifests, out / CALIBRATION, console)
     variants = variants_for(setup.spec.backend, footprint)
     with catching_interrupts() as interrupted:
-        Simulator(
-            setup, footprint, traces, files, console.print, interrupted, variants, link_traces
-        ).carry_out(settings)
+        simulator = Simulator(
+            setup, footprint, traces, files, console.print, interrupted, variants, link_traces, str(folder)
+        )
+        simulator.carry_out(settings)
         return write_outputs(files.root)

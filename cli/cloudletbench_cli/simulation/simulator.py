@@ -57,6 +57,8 @@ class Simulator:
     interrupted: threading.Event
     variants: Sequence[Variant] = ()
     link_traces: Mapping[str, bytes] = field(default_factory=dict)
+    working_folder: str | None = None
+    """Where the backend's command would start, so that the stored manifests can be run."""
 
     def carry_out(self, what_if: dict[str, Any]) -> None:
         """Stores everything but the summary and the report."""
@@ -135,6 +137,7 @@ class _Folder:
             experiment=setup.experiment.name,
             runner="simulation",
             simulation=facts,
+            manifest_folder=simulator.working_folder,
             started_at=timestamp(),
             seed=setup.spec.seed,
             shaping="model" if is_shaped else "none",

@@ -784,8 +784,8 @@ spec:
                                   maxLength: 4096
                                   pattern: ^[^\x00]+$
                               disturbed:
-                                description: A run was not valid, or had competing load. It widens the predictions'
-                                  ranges.
+                                description: A run was not valid, or other work held the backend up. It widens the
+                                  predictions' ranges.
                                 type: boolean
                               serviceFactors:
                                 description: 'Where frames overlapped in a backend whose workers were not known:
