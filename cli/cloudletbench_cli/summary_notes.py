@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from cloudletbench.analysis.wording import describe_losses
+from cloudletbench.analysis.wording import describe_losses, describe_machines
 from cloudletbench.report.cells import percent
 from cloudletbench.results.marks import describe_prediction
 from cloudletbench.results.summary import PointSummary, Summary, count_of, format_ms
@@ -47,6 +47,7 @@ def _about_users(summary: Summary, shown: Sequence[PointSummary]) -> Iterator[st
         yield " ".join(["All figures are simulated.", *describe_prediction(summary)])
     elif summary.shaping == "model" and any(point.emulator.link_lateness_ms for point in points):
         yield "Links were modelled, not shaped by netem."
+    yield from describe_machines(points)
     if summary.synthetic:
         yield "The trace is synthetic."
 

@@ -34,6 +34,17 @@ def throttled_seconds(root: Path = _ROOT) -> float | None:
     return None
 
 
+def used_seconds(root: Path = _ROOT) -> float | None:
+    """The CPU time of all that runs under the limit."""
+    if cpu_limit(root) is None:
+        return None
+    for line in (_read(root / "cpu.stat") or "").splitlines():
+        name, _, value = line.partition(" ")
+        if name == "usage_usec":
+            return int(value) / 1e6
+    return int(version_1) / 1e9 if (version_1 := _read(root / "cpuacct/cpuacct.usage")) else None
+
+
 def usable_cores() -> float:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores, cpu_limit() or cores)

@@ -206,10 +206,7 @@ class Shard:
             await asyncio.gather(everyone, *playing, return_exceptions=True)
             findings.update(
                 seconds=max(0.0, timers.now() - zero),
-                cpu_seconds=vitals.cpu_seconds(),
-                throttled_seconds=vitals.throttled_seconds(),
-                slept_seconds=vitals.slept_seconds(),
-                interface=vitals.interface(),
+                **vitals.findings(),
                 congestion_control=self._dialer.congestion_control,
             )
             publisher.publish(self._recorder.take(zero), users_done=len(playing))

@@ -5,6 +5,7 @@ import socket
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -22,21 +23,23 @@ def _time_with_suspends() -> float:
 
 
 class SleepWatch:
-    """Counts suspends, and long gaps in which this process did not run."""
+    """Counts suspends and, apart from those, long gaps in which this process did not run."""
 
     def __init__(self, timers: Timers) -> None:
         self._timers = timers
-        self._last = _time_with_suspends(), time.process_time()
-        self.slept_seconds = 0.0
+        self._last = _time_with_suspends(), time.monotonic(), time.process_time()
+        self.slept_seconds = self.stalled_seconds = 0.0
         self._beat(0.0)
 
     def look(self) -> None:
-        now = _time_with_suspends(), time.process_time()
-        gap, cpu = now[0] - self._last[0], now[1] - self._last[1]
+        now = _time_with_suspends(), time.monotonic(), time.process_time()
+        passed, gap, cpu = (one - other for one, other in zip(now, self._last, strict=True))
         self._last = now
+        if passed - gap > _FROZEN_SECONDS:
+            self.slept_seconds += passed - gap
         # A gap spent computing is overload, which lateness shows.
         if gap - _BEAT_SECONDS > _FROZEN_SECONDS and cpu < max(_BEAT_SECONDS * 1.5, gap / 10):
-            self.slept_seconds += gap - _BEAT_SECONDS
+            self.stalled_seconds += gap - _BEAT_SECONDS
 
     def _beat(self, _: float) -> None:
         self.look()
@@ -50,21 +53,33 @@ class Vitals:
         self._interface = interface
         self._traffic = psutil.net_io_counters(pernic=True)
         self._cpu = time.process_time()
+        self._machine = psutil.cpu_times()
         self._throttled = cgroup.throttled_seconds()
         self._sleep = SleepWatch(timers)
 
-    def cpu_seconds(self) -> float:
-        return time.process_time() - self._cpu
+    def findings(self) -> dict[str, Any]:
+        """Fields of the shard's report."""
+        self._sleep.look()
+        return {
+            "cpu_seconds": time.process_time() - self._cpu,
+            "throttled_seconds": self._throttled_seconds(),
+            "slept_seconds": self._sleep.slept_seconds,
+            "stalled_seconds": self._sleep.stalled_seconds,
+            "steal_share": self._steal_share(),
+            "interface": self._interface_use(),
+        }
 
-    def throttled_seconds(self) -> float | None:
+    def _throttled_seconds(self) -> float | None:
         now = cgroup.throttled_seconds()
         return None if now is None or self._throttled is None else now - self._throttled
 
-    def slept_seconds(self) -> float:
-        self._sleep.look()
-        return self._sleep.slept_seconds
+    def _steal_share(self) -> float | None:
+        now = psutil.cpu_times()._asdict()
+        spent = {name: now[name] - before for name, before in self._machine._asdict().items()}
+        wanted = sum(spent.get(name, 0) for name in ("user", "nice", "system", "irq", "softirq", "steal"))
+        return float(max(0, spent["steal"]) / wanted) if "steal" in spent and wanted > 0 else None
 
-    def interface(self) -> Interface | None:
+    def _interface_use(self) -> Interface | None:
         name = self._interface or ""
         before, after = self._traffic.get(name), psutil.net_io_counters(pernic=True).get(name)
         if before is None or after is None:

@@ -27,6 +27,7 @@ PRIVATE_LOG = f"{GROUP}/private-log"
 MAIN_CONTAINER = "kubectl.kubernetes.io/default-container"
 
 _LONGEST = 63
+_ALWAYS_KEPT = 16
 
 
 def short_hash(*parts: object) -> str:
@@ -36,6 +37,11 @@ def short_hash(*parts: object) -> str:
 def label_value(name: str) -> str:
     """The name itself, wherever a label can hold it."""
     return name if len(name) <= _LONGEST else f"{name[: _LONGEST - 9].rstrip('-.')}-{short_hash(name)}"
+
+
+def pod_name_prefix(owner: str) -> str:
+    """What the names of all its pods begin with."""
+    return owner[:_ALWAYS_KEPT].rstrip("-.").replace(".", "-") + "-" * (len(owner) <= _ALWAYS_KEPT)
 
 
 @dataclass(frozen=True)
@@ -57,7 +63,7 @@ class Owner:
     def child_name(self, role: str, *, distinct: object = None) -> str:
         """The hash keeps apart what cutting makes alike, and the children of an earlier namesake."""
         room = _LONGEST - 9
-        readable = f"{self.name[: max(16, room - len(role) - 1)].rstrip('-.')}-{role}"[:room]
+        readable = f"{self.name[: max(_ALWAYS_KEPT, room - len(role) - 1)].rstrip('-.')}-{role}"[:room]
         return f"{re.sub('[.]', '-', readable).rstrip('-')}-{short_hash(self.uid, role, distinct)}"
 
     def labels(self, component: str) -> dict[str, str]:

@@ -10,7 +10,7 @@ from cloudletbench.plan.runs import EMULATOR_PROBLEMS
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.shard import Interface, LinkProbe
-from tests.analysis.folders import Results, play
+from tests.analysis.folders import TRACE, Results, play
 
 
 def reasons(results):
@@ -42,6 +42,7 @@ def probe(as_asked):
     [
         ({"cpu_seconds": 24.0}, {"cpu_seconds": 29.0}, "EmulatorCpuSaturated"),
         ({"throttled_seconds": 0.5}, {"throttled_seconds": 3.0}, "EmulatorThrottled"),
+        ({"stalled_seconds": 2.0}, {"stalled_seconds": 4.0}, "EmulatorStalled"),
         ({"slept_seconds": 0.3}, {"slept_seconds": 2.0}, "MachineSlept"),
         (
             interface(megabytes=200, speed=1e8),
@@ -93,31 +94,32 @@ def every(nth, seconds):
     [
         (np.random.default_rng(1).exponential(0.004, 300), 0.01, True),  # A busy laptop.
         (every(50, 0.2), 0.01, True),
-        (0.012, 0.04, False),
-        (0.012, 0.4, True),  # The same lateness, but 3% of the figures.
-        (every(10, 0.09), 0.04, False),
-        (every(300, 3.0), 0.04, False),
+        (0.012, 0.04, True),  # It met the objective in spite of that.
+        (0.08, 0.04, False),  # So late that users send fewer frames, which flatters the backend.
+        (every(10, 0.15), 0.04, False),
+        (every(300, 7.0), 0.04, False),
+        (0.012, 0.61, True),  # A miss, but the lateness is 2% of the figures.
+        (every(10, 0.09), 0.65, False),
+        (every(10, 0.09), 0.85, True),  # It would have missed anyway.
     ],
 )
-@pytest.mark.parametrize(
-    ("column", "reason"), [("planned", "EmulatorLate"), ("linkLateness", "LinkModelLate")]
-)
-def test_lateness_is_judged_against_the_figures(tmp_path, lateness, rtt, is_valid, column, reason):
-    results = Results(tmp_path).add_run(late(lateness, rtt=rtt, column=column))
-    assert reasons(results) == ([] if is_valid else [reason])
+def test_lateness_is_judged_against_the_verdict(tmp_path, lateness, rtt, is_valid):
+    results = Results(tmp_path).add_run(late(lateness, rtt=rtt))
+    assert reasons(results) == ([] if is_valid else ["EmulatorLate"])
 
 
-def test_a_tight_bound_allows_less_lateness(tmp_path):
-    users = late(every(10, 0.04))
-    assert reasons(Results(tmp_path / "loose").add_run(users)) == []
-    assert reasons(Results(tmp_path / "tight", objective={"profile": "pool"}).add_run(users)) == [
-        "EmulatorLate"
-    ]
+@pytest.mark.parametrize(("rtt", "expected"), [(0.09, []), (0.1, ["LinkModelLate"]), (0.115, [])])
+def test_a_late_link_model_spoils_only_a_miss_that_it_explains(tmp_path, rtt, expected):
+    users = late(0.012, rtt=rtt, column="linkLateness")
+    for frames, _ in users:
+        frames["captured"] = frames["planned"] = frames["sent"]
+    results = Results(tmp_path, trace=TRACE.model_copy(update={"fps": 5}), objective={"profile": "pool"})
+    assert reasons(results.add_run(users)) == expected
 
 
 def test_one_late_shard_does_not_hide_among_the_others(tmp_path):
     users = [play(user) for user in range(3)]
-    users[2][0]["planned"] -= 0.015
+    users[2][0]["planned"] -= 0.08
     results = Results(tmp_path, population={"users": 3}, emulator={"usersPerShard": 1}).add_run(users)
     assert reasons(results) == ["EmulatorLate"]
     assert "shard 2" in results.verdicts[0].problems[0].message

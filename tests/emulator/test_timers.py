@@ -1,6 +1,7 @@
 import asyncio
 import random
 import sys
+from types import SimpleNamespace
 
 import pytest
 import uvloop
@@ -32,12 +33,18 @@ def test_timers_fire_in_order_and_never_early(platform, monkeypatch):
     assert [type(error) for error in errors] == [ZeroDivisionError]
 
 
-@pytest.mark.parametrize(("gap", "cpu", "slept"), [(0.9, 0, 0), (60.25, 0.1, 60), (5, 4.9, 0)])
-def test_a_long_gap_counts_as_sleep_unless_it_was_spent_computing(gap, cpu, slept, monkeypatch):
-    clocks = {"wall": 0, "cpu": 0}
+@pytest.mark.parametrize(
+    ("passed", "awake", "cpu", "slept", "stalled"),
+    [(0.9, 0.9, 0, 0, 0), (60.25, 0.25, 0.1, 60, 0), (3.25, 3.25, 0.1, 0, 3), (5, 5, 4.9, 0, 0)],
+)
+def test_a_long_gap_is_sleep_only_if_the_machine_was_suspended(
+    passed, awake, cpu, slept, stalled, monkeypatch
+):
+    clocks = {"wall": 0, "awake": 0, "cpu": 0}
     monkeypatch.setattr(vitals, "_time_with_suspends", lambda: clocks["wall"])
-    monkeypatch.setattr(vitals.time, "process_time", lambda: clocks["cpu"])
+    fake = SimpleNamespace(monotonic=lambda: clocks["awake"], process_time=lambda: clocks["cpu"])
+    monkeypatch.setattr(vitals, "time", fake)
     watch = vitals.SleepWatch(VirtualTimers())
-    clocks.update(wall=gap, cpu=cpu)
+    clocks.update(wall=passed, awake=awake, cpu=cpu)
     watch.look()
-    assert watch.slept_seconds == slept
+    assert (watch.slept_seconds, watch.stalled_seconds) == (slept, stalled)

@@ -130,7 +130,8 @@ def test_a_frozen_emulator_makes_the_run_not_valid(lab):
     result = lab.finish(process)
 
     assert (result.status, result.point["valid"], result.point["objectiveMet"]) == (4, False, None)
-    assert 1.5 < lab.record("runs/0001/attempt-1/shard-0/report.json")["sleptSeconds"] < 4
+    assert 1.5 < lab.record("runs/0001/attempt-1/shard-0/report.json")["stalledSeconds"] < 4
+    assert result.point["problems"][0]["reason"] == "EmulatorStalled"
 
 
 def test_a_backend_that_cannot_start_is_quoted(lab):

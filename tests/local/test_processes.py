@@ -1,6 +1,7 @@
 """Whatever a child does, and whatever is done to its keeper, ending it is quick and leaves nothing."""
 
 import contextlib
+import os
 import signal
 import socket
 import sys
@@ -10,6 +11,7 @@ import psutil
 import pytest
 
 from cloudletbench_cli.local import processes
+from cloudletbench_cli.local.contention import Contention
 from cloudletbench_cli.local.processes import Launcher
 from tests.local.processes import survivors
 
@@ -98,3 +100,23 @@ def test_a_child_that_listens_where_users_do_not_look_is_told_so(tmp_path):
     host = "::1" if has_ipv6() else "127.0.0.2"
     _, child = server(tmp_path, host, "time.sleep(600)")
     assert f"only on {host}, but users connect to 127.0.0.1" in child.describe_end()
+
+
+def test_only_what_is_not_the_backends_own_counts_as_foreign(tmp_path):
+    """Three loops share one core, so the counts hold however busy the machine is otherwise."""
+    launcher, core = Launcher(logs=tmp_path, scratch=tmp_path, wrap=list), {max(os.sched_getaffinity(0))}
+    loop = "(echo; while :; do :; done)"
+    own = launcher.start("own", ["sh", "-c", f"{loop} & {loop}"], cores=core)
+    other = launcher.start("other", ["sh", "-c", loop], cores=core)
+    try:
+        while len(own.log.read_text() + other.log.read_text()) < 3:
+            time.sleep(0.01)
+        contention, began, before = Contention({"a": own}, []), time.monotonic(), own.resource_use()
+        contention.look()
+        time.sleep(1)
+        counts, used = contention.look()["a"], own.resource_use()["cpuSeconds"] - before["cpuSeconds"]
+        seconds = time.monotonic() - began
+    finally:
+        launcher.end([own, other])
+    assert 0.1 < counts["foreignCpuSeconds"] < seconds - used + 0.1
+    assert counts["cpuWaitSeconds"] > 0.8 and counts["idleCpuSeconds"] < 0.1

@@ -1,6 +1,8 @@
 import pytest
 
+from cloudletbench_operator.names import Owner, pod_name_prefix
 from cloudletbench_operator.store.measures import PodMeasures, backend_measures, gpu_measures
+from cloudletbench_operator.store.node_load import NodeLoad
 from tests.store.pages import backend_page, cadvisor_page, dcgm_page
 
 MIB = 2**20
@@ -41,8 +43,32 @@ def test_throttling_does_not_fall_when_a_sidecar_ends():
     assert (1012, "a", "throttledSeconds", 3) in measures.read(page)
 
 
-def use(utilization, mebibytes, watts):
-    return {"gpuUtilization": utilization, "gpuMemoryBytes": mebibytes * MIB, "gpuPowerWatts": watts}
+def node_page(at, busy, **pods):
+    """Each pod has its time and its CPU seconds."""
+    page = 'machine_cpu_cores{boot_id="1"} 4\n'
+    page += f'container_cpu_usage_seconds_total{{id="/"}} {busy} {at * 1000}\n'
+    return page + "".join(cadvisor_page("lab", f"{name}-0", at=t, cpu=cpu) for name, (t, cpu) in pods.items())
+
+
+@pytest.mark.parametrize(("own", "other"), [(3.5, 0.0), (1.0, 2.5)])
+def test_foreign_load_is_the_nodes_less_the_experiments_though_each_is_read_at_its_own_time(own, other):
+    load, counts = NodeLoad("lab", pod_name_prefix("study")), {}
+    for at, pod_at in ((1000, 991), (1012, 1005), (1024, 1021), (1036, 1033)):
+        pods = {"study": (pod_at, own * pod_at), "studying": (at, other * at)}
+        for when, measure, value in load.read(node_page(at, 3.5 * at, **pods)):
+            counts[when, measure] = value
+    assert max(counts) == (1024, "idleCpuSeconds")
+    assert (counts[1024, "foreignCpuSeconds"], counts[1024, "idleCpuSeconds"]) == (24 * other, 12)
+
+
+@pytest.mark.parametrize("name", ["a", "a.b", "sixteen-letters.x", "x" * 16, "x" * 200])
+def test_an_experiments_pods_are_known_by_their_names(name):
+    for role in ("b", "r" * 60):
+        assert Owner("Experiment", "lab", name, "uid").child_name(role).startswith(pod_name_prefix(name))
+
+
+def use(utilization, mebibytes, watts, busy="gpuUtilization"):
+    return {busy: utilization, "gpuMemoryBytes": mebibytes * MIB, "gpuPowerWatts": watts}
 
 
 @pytest.mark.parametrize("hostname", ["Hostname", "hostname"])
@@ -76,4 +102,7 @@ def test_mig_instances_have_their_own_activity_and_share_the_cards_power():
         {"gpu": 0, "instance": 1, "pod": "a", "active": 0.25, "mebibytes": 10, "watts": 200},
         {"gpu": 0, "instance": 2, "pod": "b", "active": 0.75, "mebibytes": 30, "watts": 200},
     )
-    assert gpu_measures(page, "lab", {"a", "b"}) == {"a": use(0.25, 10, 100), "b": use(0.75, 30, 100)}
+    assert gpu_measures(page, "lab", {"a", "b"}) == {
+        "a": use(0.25, 10, 100, "gpuEngineActive"),
+        "b": use(0.75, 30, 100, "gpuEngineActive"),
+    }

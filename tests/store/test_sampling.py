@@ -82,6 +82,7 @@ def self_signed(tmp_path_factory):
 async def node(store, self_signed, monkeypatch):
     monkeypatch.setattr(sources, "BACKEND_INTERVAL", 0.02)
     monkeypatch.setattr(sources, "NODE_INTERVAL", 0.02)
+    monkeypatch.setattr(sources, "GPU_INTERVAL", 0.02)
     node = Node()
     plain, kubelet = TestServer(node.app()), TestServer(node.app())
     await plain.start_server()

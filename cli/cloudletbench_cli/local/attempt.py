@@ -16,8 +16,10 @@ from cloudletbench.results.attempt import Assignment, AttemptManifest, BackendFa
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.shard import Progress, ShardReport
+from cloudletbench.wire.address import Address
 from cloudletbench_cli.interrupts import Interrupts
 from cloudletbench_cli.local.backends import LocalBackends, cores_left_by
+from cloudletbench_cli.local.contention import Contention
 from cloudletbench_cli.local.disk import write_fault
 from cloudletbench_cli.local.metrics import LocalMetrics
 from cloudletbench_cli.local.processes import Child, Launcher, python_module
@@ -163,8 +165,9 @@ class Attempt:
 
     def _watch(self) -> None:
         lead = min(_LEAD_SECONDS * self._run.attempt, _LONGEST_LEAD_SECONDS)
+        contention = self._contention()
         start = Start(at=self._files.time() + lead)
-        watch = ResourceWatch(self._files, self._paths, self._bench.backends.children, start.at)
+        watch = ResourceWatch(self._files, self._paths, self._bench.backends.children, contention, start.at)
         self._files.put(self._paths.start, start.to_json())
         patience = lead + run_deadline(self._run, self._trace)
         try:
@@ -177,6 +180,14 @@ class Attempt:
         counters_by = time.monotonic() + _SHAPER_REPORT_SECONDS
         while self._shaper and not self._all_wrote(self._paths.qdiscs)() and time.monotonic() < counters_by:
             time.sleep(_POLL_SECONDS)
+
+    def _contention(self) -> Contention:
+        backends, backend = self._bench.backends, self._run.point.backend
+        helpers = [*self._shards.values(), *backends.taps, *backends.loads, *filter(None, [self._shaper])]
+        contention = Contention(backends.children, helpers)
+        for instance in backends.instances if backend.endpoint else ():
+            contention.add_endpoint(instance.name, Address.of(instance.url, backend.effective_protocol))
+        return contention
 
     def _progress(self) -> list[Progress]:
         stored = (self._files.get(self._paths.progress(index)) for index in self._shards)

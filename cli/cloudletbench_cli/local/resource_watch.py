@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.resource_use import Reading, readings_to_parquet
+from cloudletbench_cli.local.contention import Contention
 from cloudletbench_cli.local.processes import Child
 
 _INTERVAL_SECONDS = 0.5
@@ -13,11 +14,17 @@ _CHUNK_SECONDS = 60.0
 
 class ResourceWatch:
     def __init__(
-        self, files: ResultFiles, paths: AttemptPaths, backends: Mapping[str, Child], start: float
+        self,
+        files: ResultFiles,
+        paths: AttemptPaths,
+        backends: Mapping[str, Child],
+        contention: Contention,
+        start: float,
     ) -> None:
         self._files = files
         self._paths = paths
         self._backends = backends
+        self._contention = contention
         self._start = start
         self._due = 0.0
         self._readings: list[Reading] = []
@@ -41,6 +48,10 @@ class ResourceWatch:
             use = child.resource_use()
             now = self._files.time() - self._start
             self._readings += [Reading(now, instance, measure, value) for measure, value in use.items()]
+        counts, now = self._contention.look(), self._files.time() - self._start
+        self._readings += [
+            Reading(now, name, *count) for name, own in counts.items() for count in own.items()
+        ]
 
     def _flush(self) -> None:
         if self._readings:

@@ -129,7 +129,7 @@ def _without_users(
         tasks=Tasks(),
         window=Window(seconds=0, run_seconds=0, overlapped=False, left_out=Frames(), left_out_share=None),
         emulator=EmulatorHealth.model_validate(
-            dict.fromkeys(EmulatorHealth.model_fields) | {"interfaces": []}
+            dict.fromkeys(EmulatorHealth.model_fields) | {"interfaces": [], "shared_nodes": []}
         ),
         experience=None,
         experience_shares=None,

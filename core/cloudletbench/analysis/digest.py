@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 
 from cloudletbench.analysis.attempts import Span, StoredAttempt
 from cloudletbench.analysis.cache import cached, fingerprint
+from cloudletbench.analysis.foreign_load import ForeignLoad
 from cloudletbench.analysis.judging import Judged
 from cloudletbench.analysis.over_users import OverUsersSum, over_users
 from cloudletbench.analysis.resource_use import LevelSum, pool_use
@@ -51,6 +52,9 @@ class RunFacts:
     cpu_share: float | None
     throttled_share: float | None
     start_skew: float | None
+    foreign_cores: float | None
+    steal_share: float | None
+    shared_nodes: list[str]
     interfaces: list[str]
     congestion_control: list[str]
     probes: list[LinkProbe]
@@ -92,7 +96,7 @@ def cluster_of(run: int, block: int | None, sums: BlockSum) -> Cluster:
 
 
 def _digest(attempt: StoredAttempt) -> Digest:
-    scan, use = Scan(attempt), pool_use(attempt)
+    scan, use, foreign = Scan(attempt), pool_use(attempt), ForeignLoad(attempt)
     run, tasks = attempt.manifest.run, attempt.tasks
     crashed = {failure.instance for failure in attempt.manifest.backend_failures}
     failures = attempt.manifest.backend_failures + [
@@ -108,7 +112,9 @@ def _digest(attempt: StoredAttempt) -> Digest:
         attempt=attempt.paths.attempt,
         point=run.point.index,
         outcome="completed",
-        problems=find_problems(attempt, scan, backend_failed=bool(failures)),
+        problems=find_problems(
+            attempt, scan, foreign, backend_failed=bool(failures), missed=judged.met is False
+        ),
         tallies={name: t for name, t in judged.scope.tallies.items() if name != "missed"}
         | judged.counts.tallies,
         groups=judged.counts.groups,
@@ -136,7 +142,7 @@ def _digest(attempt: StoredAttempt) -> Digest:
         scope: [cluster_of(verdict.run, number, block) for number, block in enumerate(of_scope, 1)]
         for scope, of_scope in scan.blocks.items()
     }
-    return Digest(_facts(attempt, scan, verdict, failures, judged.time_ms()), sums, blocks)
+    return Digest(_facts(attempt, scan, foreign, verdict, failures, judged.time_ms()), sums, blocks)
 
 
 def _shares_of_deadline(scan: Scan, percentile: float) -> tuple[float | None, float | None]:
@@ -151,6 +157,7 @@ def _shares_of_deadline(scan: Scan, percentile: float) -> tuple[float | None, fl
 def _facts(
     attempt: StoredAttempt,
     scan: Scan,
+    foreign: ForeignLoad,
     verdict: Verdict,
     failures: list[BackendFailure],
     objective_ms: float | None,
@@ -174,6 +181,9 @@ def _facts(
             (x.throttled_share for x in loads if x.throttled_share is not None), default=None
         ),
         start_skew=start_skew(attempt),
+        foreign_cores=foreign.cores,
+        steal_share=foreign.steal_share,
+        shared_nodes=foreign.shared_nodes,
         interfaces=sorted({report.interface.name for report in reports if report.interface}),
         congestion_control=sorted({r.congestion_control for r in reports if r.congestion_control}),
         probes=worst_probes([probe for report in reports for probe in report.probes]),

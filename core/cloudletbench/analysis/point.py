@@ -11,7 +11,7 @@ from cloudletbench.analysis.explanation import explain_objective, explain_unstea
 from cloudletbench.analysis.figures import none_answered, scope_figures
 from cloudletbench.analysis.judging import Judged
 from cloudletbench.analysis.pooling import PointRuns, Pooled
-from cloudletbench.analysis.resource_use import resource_figures
+from cloudletbench.analysis.resource_use import resource_figures, why_unmeasured
 from cloudletbench.analysis.scan import WHOLE, parts_of
 from cloudletbench.analysis.sums import ScopeSum
 from cloudletbench.analysis.tasks import task_figures
@@ -73,6 +73,8 @@ class _Writer:
                 emulator.throttled_share,
                 "no CPU limit was found, or the window was too short to tell",
             ),
+            "emulator.foreignCpuCores": (emulator.foreign_cpu_cores, "the backend's machine was not read"),
+            "emulator.stealShare": (emulator.steal_share, "no emulator's machine reported it"),
             "emulator.startSkewMs": (emulator.start_skew_ms, "the shards did not report their starts"),
         }
         return PointSummary(
@@ -162,8 +164,11 @@ class _Writer:
     def _backend_pool(self, name: str) -> PoolFigures:
         runs = self._pooled.runs
         resources = resource_figures(self._pooled.sums.resources.get(name, {}))
-        reason = "it was not read for every instance while all users ran"
-        gaps = {f"resources.{field}": (value, reason) for field, value in resources.model_dump().items()}
+        has_gpu = name in self._point.backend.pools_with_gpus()
+        gaps = {
+            f"resources.{field}": (value, why_unmeasured(field, has_gpu=has_gpu))
+            for field, value in resources.model_dump().items()
+        }
         return PoolFigures(
             **self._part("pool", name, **gaps),
             instances=runs[0].instances[name],
@@ -195,6 +200,9 @@ class _Writer:
             throttled_share=pooled.worst(lambda run: run.throttled_share),
             start_skew_ms=None if skew is None else tidy(skew * 1000),
             interfaces=sorted({name for run in pooled.runs for name in run.interfaces}),
+            foreign_cpu_cores=pooled.worst(lambda run: run.foreign_cores),
+            steal_share=pooled.worst(lambda run: run.steal_share),
+            shared_nodes=sorted({name for run in pooled.runs for name in run.shared_nodes}),
         )
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cloudletbench.analysis.attempts import Span, StoredAttempt
+from cloudletbench.analysis.gpu_readings import without_stale_gpu_readings
 from cloudletbench.analysis.sums import Sum
 from cloudletbench.resources.backend import Pool
 from cloudletbench.results.attempt import RunningInstance
@@ -53,6 +54,7 @@ def pool_use(attempt: StoredAttempt) -> dict[str, PoolUse]:
     window, readings = attempt.window, attempt.resources()
     if window is None or window.seconds <= 0:
         return {}
+    readings = without_stale_gpu_readings(attempt, readings, window.start, window.end)
     grid = np.linspace(window.start, window.end, min(math.ceil(window.seconds), _MAX_GRID) + 1)
     return {
         pool.name: _use_of(
@@ -64,6 +66,29 @@ def pool_use(attempt: StoredAttempt) -> dict[str, PoolUse]:
         )
         for pool in attempt.assignment.run.point.backend.resolved_pools()
     }
+
+
+def counter_rates(
+    readings: pd.DataFrame, grid: NDArray[np.float64]
+) -> dict[str, dict[str, NDArray[np.float64]]]:
+    """By instance and measure, for those in seconds. A cell that readings do not cover gets the mean."""
+    rates: defaultdict[str, dict[str, NDArray[np.float64]]] = defaultdict(dict)
+    for (instance, measure), series in readings.dropna().groupby(["instance", "measure"]):
+        times, values = series["time"].to_numpy(float), series["value"].to_numpy(float)
+        if str(measure).endswith("Seconds") and (followed := _follow_counter(times, values, grid)):
+            is_covered = (grid[:-1] >= times[0]) & (grid[1:] <= times[-1])
+            rates[str(instance)][str(measure)] = np.where(is_covered, followed[1], followed[0])
+    return dict(rates)
+
+
+def why_unmeasured(field: str, *, has_gpu: bool) -> str:
+    """For a field of ResourceUse."""
+    if has_gpu and field.startswith("gpu"):
+        return (
+            "no GPU reading of every instance is known to have been made while all users ran; by default the "
+            "DCGM exporter makes one every 30 s"
+        )
+    return "it was not read for every instance while all users ran"
 
 
 def resource_figures(levels: dict[str, LevelSum]) -> ResourceUse:
@@ -83,7 +108,8 @@ def _use_of(
 ) -> PoolUse:
     means: defaultdict[str, dict[str, float]] = defaultdict(dict)
     totals: defaultdict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(len(grid) - 1))
-    for (measure, instance), series in readings.dropna().groupby(["measure", "instance"]):
+    used = readings[readings["measure"].isin([*_COUNTERS, *_LEVELS])]
+    for (measure, instance), series in used.dropna().groupby(["measure", "instance"]):
         follow = _follow_counter if measure in _COUNTERS else _follow_gauge
         if followed := follow(series["time"].to_numpy(float), series["value"].to_numpy(float), grid):
             means[str(measure)][str(instance)] = followed[0]

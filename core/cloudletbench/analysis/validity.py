@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from cloudletbench.analysis.attempts import StoredAttempt
-from cloudletbench.analysis.distribution import Distribution
+from cloudletbench.analysis.foreign_load import ForeignLoad
+from cloudletbench.analysis.lateness import FULL_CORE, emulator_problems, stall_seconds, tap_problems
 from cloudletbench.analysis.scan import WHOLE, Scan
 from cloudletbench.analysis.sums import ShardSum
 from cloudletbench.links.records import QdiscReport
@@ -13,18 +14,11 @@ from cloudletbench.results.history import read_record
 from cloudletbench.results.shard import LinkProbe, ShardReport
 from cloudletbench.units import format_rate
 
-# The instrument may add a tenth to a figure. A busy scheduler's ordinary noise, in ms, is always let pass.
-_DISTORTION = 0.1
-_TYPICAL_NOISE, _TAIL_NOISE = 5.0, 20.0
-_FEWEST_FOR_A_TAIL = 40
-_FULL_CORE = 0.9
 _FULL_INTERFACE = 0.8
 _THROTTLED = 0.05
 _DROPPED, _PACKET_BYTES = 0.01, 1500
 # Over a shorter window, in seconds, starting up and closing down dominate a shard's totals.
 _SHORTEST_FOR_RATES = 2.0
-
-_MORE_SHARDS = "Lower emulator.usersPerShard, or give the emulators cores that nothing else uses."
 
 
 @dataclass(frozen=True)
@@ -57,18 +51,26 @@ def start_skew(attempt: StoredAttempt) -> float | None:
     return max(late + error for late, error in known) - min(late - error for late, error in known)
 
 
-def find_problems(attempt: StoredAttempt, scan: Scan, *, backend_failed: bool) -> list[Problem]:
-    """The first of each reason."""
+def find_problems(
+    attempt: StoredAttempt, scan: Scan, foreign: ForeignLoad, *, backend_failed: bool, missed: bool
+) -> list[Problem]:
+    """The first of each reason. What only adds delay is a problem only where it may have caused a miss."""
     found = [*_missing_samples(attempt, scan)]
     if not (found or backend_failed or attempt.broke_down):
         found += _empty_window(attempt, scan)
     found += _skewed_start(attempt)
+    # No delay makes a backend crash.
+    is_in_doubt = missed and not attempt.manifest.backend_failures
+    if is_in_doubt and not backend_failed:
+        found += foreign.problems()
+    if is_in_doubt:
+        found += tap_problems(attempt)
     for shard, report in attempt.reports.items():
         found += [_link_off(probe) for probe in report.probes if probe.as_asked is False]
         found += _link_changed_late(attempt, shard)
         found += _slept(attempt, report)
-        found += _late(attempt, scan, shard)
         found += _saturated(attempt, report, scan.shards[shard])
+    found += emulator_problems(attempt, scan, is_in_doubt=is_in_doubt)
     firsts: dict[str, Problem] = {}
     for problem in found:
         firsts.setdefault(problem.reason, problem)
@@ -156,16 +158,9 @@ def _link_off(probe: LinkProbe) -> Problem:
     )
 
 
-def _stall_seconds(attempt: StoredAttempt) -> float:
-    """A pause that could by itself make frames miss the bound, or users miss a step."""
-    return max(
-        1 / attempt.assignment.trace.fps, min(max(attempt.assignment.objective.flawless_bound, 0.5), 1)
-    )
-
-
 def _link_changed_late(attempt: StoredAttempt, shard: int) -> Iterator[Problem]:
     netem = read_record(QdiscReport, attempt.folder / attempt.paths.qdiscs(shard))
-    if netem and (lateness := netem.worst_change_lateness or 0) > _stall_seconds(attempt):
+    if netem and (lateness := netem.worst_change_lateness or 0) > stall_seconds(attempt):
         yield Problem(
             reason="LinkChangedLate",
             message=f"netem followed a link's schedule or trace up to {lateness:.1f} s late.",
@@ -174,7 +169,7 @@ def _link_changed_late(attempt: StoredAttempt, shard: int) -> Iterator[Problem]:
 
 
 def _slept(attempt: StoredAttempt, report: ShardReport) -> Iterator[Problem]:
-    if report.slept_seconds > _stall_seconds(attempt):
+    if report.slept_seconds > stall_seconds(attempt):
         yield Problem(
             reason="MachineSlept",
             message=f"The emulator on {report.node} stood still for {report.slept_seconds:.1f} s.",
@@ -182,41 +177,10 @@ def _slept(attempt: StoredAttempt, report: ShardReport) -> Iterator[Problem]:
         )
 
 
-def _late(attempt: StoredAttempt, scan: Scan, shard: int) -> Iterator[Problem]:
-    whole = scan.scopes[WHOLE]
-    rtt = whole.rich.rtt + whole.poor.rtt
-    period, bound = 1000 / attempt.assignment.trace.fps, 1000 * attempt.assignment.objective.flawless_bound
-    bound = float(attempt.seats["deadlineMs"].fillna(bound).min())
-    # A frame that is a period late is the next frame, and a tenth of the bound can turn the verdict.
-    typical = max(_TYPICAL_NOISE, _DISTORTION * (rtt.percentile(50) or 0))
-    tail = max(_TAIL_NOISE, _DISTORTION * (rtt.percentile(95) or 0), min(period, _DISTORTION * bound))
-    frames = scan.shards[shard]
-    # A machine that slept is named as such.
-    stall = 1000 * (2 * _stall_seconds(attempt) + attempt.reports[shard].slept_seconds)
-    for reason, what, lateness in (
-        ("EmulatorLate", "sent frames", frames.lateness),
-        ("LinkModelLate", "ran its modelled link", frames.link_lateness),
-    ):
-        if excess := _excess(lateness, typical=typical, tail=tail, stall=stall):
-            message = f"Emulator shard {shard} {what} late: {excess}."
-            yield Problem(reason=reason, message=message, remedy=_MORE_SHARDS)
-
-
-def _excess(lateness: Distribution, *, typical: float, tail: float, stall: float) -> str | None:
-    if lateness.count < 3:
-        return None
-    median, p95 = lateness.percentiles(50, 95)
-    if median > typical:
-        return f"by {median:.1f} ms at the median, where {typical:.1f} ms is allowed"
-    if p95 > tail and lateness.count >= _FEWEST_FOR_A_TAIL:
-        return f"by {p95:.1f} ms at p95, where {tail:.1f} ms is allowed"
-    return f"by {lateness.largest:,.0f} ms at worst" if lateness.largest > stall else None
-
-
 def _saturated(attempt: StoredAttempt, report: ShardReport, frames: ShardSum) -> Iterator[Problem]:
     load = shard_load(report, frames, attempt.window.seconds if attempt.window else 0)
     who = f"Emulator shard {report.shard}"
-    if load.cpu_share and load.cpu_share > _FULL_CORE:
+    if load.cpu_share and load.cpu_share > FULL_CORE:
         yield Problem(
             reason="EmulatorCpuSaturated",
             message=f"{who} used {load.cpu_share:.0%} of the one core that it can use.",

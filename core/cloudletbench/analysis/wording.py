@@ -1,6 +1,6 @@
 """Points and their figures, in words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from cloudletbench.results.figures import WorstUser
 from cloudletbench.results.summary import PointSummary, count_of
@@ -62,3 +62,14 @@ def _listed(points: Sequence[PointSummary]) -> str:
     labels = ", ".join(point.label for point in points)
     is_ambiguous = any(", " in point.label for point in points)
     return count_of(len(points), "point") if is_ambiguous or len(labels) > 60 else labels
+
+
+def describe_machines(points: Sequence[PointSummary]) -> Iterator[str]:
+    """What besides the backend used its machine."""
+    if nodes := sorted({node for point in points for node in point.emulator.shared_nodes}):
+        where = nodes[0] if len(nodes) == 1 else f"{len(nodes)} nodes"
+        yield f"Emulators and the backend shared {where}, and so its cores."
+    if (cores := max((point.emulator.foreign_cpu_cores or 0 for point in points), default=0)) >= 0.5:
+        yield f"Other programs used up to {cores:.1f} of the backend's cores."
+    if (steal := max((point.emulator.steal_share or 0 for point in points), default=0)) >= 0.05:
+        yield f"The hypervisor took up to {steal:.0%} of the CPU time."

@@ -8,6 +8,7 @@ from cloudletbench.errors import InputError
 from cloudletbench.footprint.files import footprint_findings
 from cloudletbench.lego.graph import most_steps
 from cloudletbench.plan import on_device
+from cloudletbench.plan.accuracy_checks import accuracy_problems
 from cloudletbench.plan.bad_points import bad_points, bad_search_bounds
 from cloudletbench.plan.limits import excesses
 from cloudletbench.plan.link_traces import link_trace_fields
@@ -52,6 +53,7 @@ def setup_problems(setup: Setup, where: Where) -> list[Problem]:
         return problems + too_much
     try:
         at_points = list(_point_problems(setup, where, said={problem.message for problem in problems}))
+        at_points += accuracy_problems(setup)
     except PointError:
         return problems + bad_points(setup)
     return [*problems, *at_points, *bad_search_bounds(setup)]

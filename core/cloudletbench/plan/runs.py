@@ -198,6 +198,7 @@ class Verdict(Record):
 
 EMULATOR_PROBLEMS = (
     "EmulatorLate",
+    "EmulatorStalled",
     "EmulatorCpuSaturated",
     "EmulatorThrottled",
     "EmulatorNetworkSaturated",

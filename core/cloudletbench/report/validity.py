@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from cloudletbench.analysis.digest import deviation
+from cloudletbench.analysis.wording import describe_machines
 from cloudletbench.plan.runs import Problem
 from cloudletbench.report.cells import KINDS, badge, frames_of, milliseconds, missing, percent
 from cloudletbench.report.entries import Entry, left_out, telling, with_users
@@ -98,6 +99,7 @@ def _too_few(entries: Sequence[Entry]) -> Content:
 def _instrument(entries: Sequence[Entry]) -> Content:
     headings = ["Point", "#Counted (s)", "#Frames left out", "#Clock error (ms)", "#Lateness p99 (ms)"]
     headings += ["#Link model p99 (ms)", "#Emulator CPU", "#Throttled", "#Start skew (ms)"]
+    headings += ["#Other programs (cores)", "#Steal"]
     return titled(
         "The instrument",
         table(headings, map(_instrument_row, telling(entries, _MAX_ROWS))),
@@ -105,6 +107,7 @@ def _instrument(entries: Sequence[Entry]) -> Content:
             "Only frames sent while all users ran are counted. The clock error bounds uplink and downlink "
             "times; round trips use one clock and are free of it. Lateness is how long the emulator took to "
             "send a frame that was due, and the link model's is what its timers added to a round trip. ",
+            *(f"{remark} " for remark in describe_machines([entry.point for entry in entries])),
             left_out(_MAX_ROWS, len(entries)),
         ),
     )
@@ -126,6 +129,7 @@ def _instrument_row(entry: Entry) -> list[Content]:
     late, link_late = (
         spread.p99 if spread else None for spread in (health.lateness_ms, health.link_lateness_ms)
     )
+    foreign = health.foreign_cpu_cores
     overlap = "" if point.window.overlapped else ", not all at once"
     return [
         entry.label,
@@ -137,6 +141,8 @@ def _instrument_row(entry: Entry) -> list[Content]:
         percent(health.cpu_share, why("cpuShare")),
         percent(health.throttled_share, why("throttledShare")),
         milliseconds(health.start_skew_ms, why("startSkewMs")),
+        missing(why("foreignCpuCores")) if foreign is None else f"{foreign:.2f}",
+        percent(health.steal_share, why("stealShare")),
     ]
 
 

@@ -182,3 +182,9 @@ class Backend(PoolSettings):
         inherited = self.model_dump(mode="json", exclude_none=True, include=set(PoolSettings.model_fields))
         pools = self.pools or [Pool(name=DEFAULT_POOL)]
         return [Pool.parse({**inherited, **pool.resolved()}) for pool in pools]
+
+    def pools_with_gpus(self) -> set[str]:
+        containers = self.template["spec"]["containers"] if self.template else []
+        limits = [name for c in containers for name in (c.get("resources") or {}).get("limits") or ()]
+        in_template = any(name.startswith("nvidia.com/") for name in limits)
+        return {pool.name for pool in self.resolved_pools() if pool.gpu or in_template}

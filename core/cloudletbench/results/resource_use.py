@@ -16,6 +16,10 @@ Measure = Literal[
     "gpuUtilization",
     "gpuMemoryBytes",
     "gpuPowerWatts",
+    "gpuEngineActive",
+    "listenerCpuSeconds",
+    "foreignCpuSeconds",
+    "idleCpuSeconds",
     "cpuWaitSeconds",
     "readBytes",
     "writtenBytes",
@@ -23,7 +27,11 @@ Measure = Literal[
     "gpuJoules",
     "boardJoules",
 ]
-"""The first four and the last six only ever grow. `gpuUtilization` is a share from 0 to 1.
+"""Seconds, joules and the bytes that were moved only ever grow. `gpuUtilization` is a share from 0 to 1.
+
+`gpuEngineActive` stands in for it on a MIG instance, and is a mean since the exporter's previous refresh.
+`listenerCpuSeconds` is of what listens at an endpoint on the runner's machine, which may be just a proxy.
+`foreignCpuSeconds` and `idleCpuSeconds` are of the cores that the instance may use.
 
 What cannot be read has no rows.
 """

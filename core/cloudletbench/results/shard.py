@@ -101,7 +101,11 @@ class ShardReport(Record):
     throttled_seconds: float | None = None
     """Null without a CPU limit that it can read."""
     slept_seconds: float = 0.0
-    """Time for which the machine was suspended or the process frozen."""
+    """Time for which the machine was suspended. In older results, also that for which the shard stalled."""
+    stalled_seconds: float = 0.0
+    """Time for which the shard did not run on a machine that was awake, in pauses of over a second."""
+    steal_share: float | None = None
+    """Of the time for which its machine's cores had work, the share that a hypervisor gave to others."""
     clocks: list[BackendClock] = []
     probes: list[LinkProbe] = []
     taps: list[TapUse] = []

@@ -54,6 +54,12 @@ class EmulatorHealth(Record):
     start_skew_ms: float | None
     interfaces: list[str]
     """The network interfaces that led to the backends."""
+    foreign_cpu_cores: float | None = None
+    """What programs outside the Experiment used of a backend's cores. Like the next, of the worst run."""
+    steal_share: float | None = None
+    """Of the time for which an emulator's machine had work, the share that a hypervisor gave to others."""
+    shared_nodes: list[str] = []
+    """Those that had both an emulator and a backend instance."""
 
 
 class PointRun(Record):

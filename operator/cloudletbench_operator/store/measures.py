@@ -18,6 +18,7 @@ OF_BACKEND: dict[str, Measure] = {
 OF_CADVISOR: dict[str, Measure] = {
     "container_cpu_usage_seconds_total": "cpuSeconds",
     "container_cpu_cfs_throttled_seconds_total": "throttledSeconds",
+    "container_pressure_cpu_waiting_seconds_total": "cpuWaitSeconds",
     "container_memory_working_set_bytes": "memoryBytes",
     "container_network_receive_bytes_total": "receivedBytes",
     "container_network_transmit_bytes_total": "sentBytes",
@@ -29,7 +30,7 @@ _POWER = "DCGM_FI_DEV_POWER_USAGE"
 
 
 def backend_measures(exposition: str) -> dict[Measure, float]:
-    return {OF_BACKEND[sample.name]: sample.value for sample in _samples(exposition, OF_BACKEND)}
+    return {OF_BACKEND[sample.name]: sample.value for sample in samples_in(exposition, OF_BACKEND)}
 
 
 class PodMeasures:
@@ -45,7 +46,7 @@ class PodMeasures:
     def read(self, exposition: str) -> list[tuple[float, str, Measure, float]]:
         """Unix time, pod, measure and value of what is new. cAdvisor refreshes only every 10 to 15 s."""
         times: dict[tuple[str, Measure], float] = {}
-        for sample in _samples(exposition, OF_CADVISOR, containing=f'namespace="{self._namespace}"'):
+        for sample in samples_in(exposition, OF_CADVISOR, containing=f'namespace="{self._namespace}"'):
             labels, measure = sample.labels, OF_CADVISOR[sample.name]
             ours = labels.get("namespace") == self._namespace and labels.get("pod") in self._pods
             if ours and sample.timestamp is not None and (part := _part(measure, labels)) is not None:
@@ -63,8 +64,12 @@ def _part(measure: Measure, labels: dict[str, str]) -> str | None:
         return None if labels.get("interface") == "lo" else labels.get("interface")
     if measure == "throttledSeconds":  # Limits bite on containers, and the pod's cgroup does not add them up.
         return labels.get("id") if labels.get("container") not in (None, "", "POD") else None
-    whole_pod = not (labels.get("container") or labels.get("image") or labels.get("name"))
-    return "pod" if whole_pod and labels.get("cpu", "total") == "total" else None
+    return "pod" if is_whole_pod(labels) else None
+
+
+def is_whole_pod(labels: dict[str, str]) -> bool:
+    is_container = labels.get("container") or labels.get("image") or labels.get("name")
+    return not is_container and labels.get("cpu", "total") == "total"
 
 
 def gpu_measures(exposition: str, namespace: str, pods: Collection[str]) -> dict[str, dict[Measure, float]]:
@@ -74,7 +79,7 @@ def gpu_measures(exposition: str, namespace: str, pods: Collection[str]) -> dict
     known to be theirs. Otherwise an unlabelled pod gets no figures, rather than a neighbour's. Pods on one
     device split its memory and power equally, so that their sum is the device's.
     """
-    samples = list(_samples(exposition, (_UTILIZATION, _ENGINE_ACTIVE, _MEMORY, _POWER)))
+    samples = list(samples_in(exposition, (_UTILIZATION, _ENGINE_ACTIVE, _MEMORY, _POWER)))
     only_one_device = len({_device(sample) for sample in samples}) == 1
     unlabelled = [sample for sample in samples if not sample.labels.get("pod")]
     found = {}
@@ -93,9 +98,10 @@ def _of_devices(samples: Sequence[Sample], sharers: Counter[tuple[object, ...]])
         return sum(value / sharers[part] for part, value in parts(name).items())
 
     measures: dict[Measure, float] = {}
-    # MIG instances have only the second.
-    if busy := [p / 100 for p in parts(_UTILIZATION).values()] or list(parts(_ENGINE_ACTIVE).values()):
-        measures["gpuUtilization"] = fmean(busy)
+    if percents := parts(_UTILIZATION):
+        measures["gpuUtilization"] = fmean(percents.values()) / 100
+    elif active := parts(_ENGINE_ACTIVE):  # MIG instances have only this.
+        measures["gpuEngineActive"] = fmean(active.values())
     if parts(_MEMORY):
         measures["gpuMemoryBytes"] = share_of(_MEMORY) * 2**20
     if parts(_POWER):
@@ -113,7 +119,7 @@ def _device(sample: Sample) -> tuple[str | None, str | None]:
     return sample.labels.get("UUID") or sample.labels.get("gpu"), sample.labels.get("GPU_I_ID") or None
 
 
-def _samples(exposition: str, names: Collection[str], *, containing: str = "") -> Iterator[Sample]:
+def samples_in(exposition: str, names: Collection[str], *, containing: str = "") -> Iterator[Sample]:
     """The parser is slow and a kubelet's page is long, so lines are chosen first."""
     prefixes = tuple(names)
     lines = [line for line in exposition.splitlines() if line.startswith(prefixes) and containing in line]

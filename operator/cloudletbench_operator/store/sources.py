@@ -9,14 +9,17 @@ import aiohttp
 from yarl import URL
 
 from cloudletbench.errors import RunError
-from cloudletbench.resources.backend import Backend
 from cloudletbench.results.attempt import Assignment, RunningInstance
 from cloudletbench.results.resource_use import Reading
+from cloudletbench_operator.names import pod_name_prefix
 from cloudletbench_operator.store.api_server import Account, ApiServer
 from cloudletbench_operator.store.measures import OF_BACKEND, PodMeasures, backend_measures, gpu_measures
+from cloudletbench_operator.store.node_load import NodeLoad
 
 BACKEND_INTERVAL = 1.0
 NODE_INTERVAL = 5.0
+GPU_INTERVAL = 1.0
+"""The exporter gives no timestamps, so only a change between two reads shows when it refreshed."""
 MAX_PAGE_BYTES = 64 << 20
 MAX_BACKEND_PAGE_BYTES = 4 << 20
 """Less, since `vision.image` makes the page a user's, and every instance is read each second."""
@@ -56,10 +59,11 @@ class Sources:
         for instance in assignment.instances:
             if instance.node and instance.pod:
                 by_node[instance.node][instance.pod] = instance
-        gpu_pools = _pools_with_gpus(assignment.run.point.backend)
+        gpu_pools = assignment.run.point.backend.pools_with_gpus()
         for node, pods in by_node.items():
             if self._kubelet_account:
-                sources.append(self._kubelet(self._kubelet_account, node, namespace, pods, start))
+                load = NodeLoad(namespace, pod_name_prefix(assignment.experiment))
+                sources.append(self._kubelet(self._kubelet_account, node, namespace, pods, load, start))
             if self._dcgm and (on_gpus := {pod: i for pod, i in pods.items() if i.pool in gpu_pools}):
                 sources.append(self._exporter(self._dcgm, node, namespace, on_gpus, start))
         return sources
@@ -73,7 +77,13 @@ class Sources:
         return Source(f"backend {instance}", BACKEND_INTERVAL, read)
 
     def _kubelet(
-        self, account: Account, node: str, namespace: str, pods: dict[str, RunningInstance], start: float
+        self,
+        account: Account,
+        node: str,
+        namespace: str,
+        pods: dict[str, RunningInstance],
+        load: NodeLoad,
+        start: float,
     ) -> Source:
         measures = PodMeasures(namespace, pods)
         address: URL | None = None
@@ -83,9 +93,10 @@ class Sources:
             if not (address := address or await self._api.kubelet(node)):
                 raise RunError("the node has no InternalIP")
             page = await self._fetch(address / "metrics" / "cadvisor", await self._token_of(account))
+            of_node = [(at, pod, measure, value) for at, measure, value in load.read(page) for pod in pods]
             return [
                 Reading(at - start, pods[pod].name, measure, value)
-                for at, pod, measure, value in measures.read(page)
+                for at, pod, measure, value in (*measures.read(page), *of_node)
                 # Readings are so far apart that an earlier one would mix the backend's start-up into the run.
                 if at >= start and not (pods[pod].metrics_url and measure in OF_BACKEND.values())
             ]
@@ -111,7 +122,7 @@ class Sources:
                 for measured in measures.items()
             ]
 
-        return Source(f"the DCGM exporter of {node}", NODE_INTERVAL, read)
+        return Source(f"the DCGM exporter of {node}", GPU_INTERVAL, read)
 
     async def _token_of(self, account: Account) -> str:
         if time.monotonic() >= self._renew_token_at:
@@ -130,10 +141,3 @@ class Sources:
                 if len(page) > max_bytes:
                     raise RunError(f"{url} is too long")
         return page.decode(errors="replace")
-
-
-def _pools_with_gpus(backend: Backend) -> set[str]:
-    containers = backend.template["spec"]["containers"] if backend.template else []
-    limits = [name for c in containers for name in (c.get("resources") or {}).get("limits") or ()]
-    in_template = any(name.startswith("nvidia.com/") for name in limits)
-    return {pool.name for pool in backend.resolved_pools() if pool.gpu or in_template}
