@@ -94,11 +94,14 @@ def test_errors_without_load_are_measured_and_played(tmp_path):
         (COMPUTING, {"workers": 2}, 16, False, (2, 16, 16)),
         (COMPUTING, {"workers": 1}, 16, False, (1, 1, 1)),
         (SLEEPING, {"workers": 4}, 16, False, (4, 4, 4)),
+        (SLEEPING, {"workers": 2}, 16, False, (2, 2, 16)),
+        (SLEEPING, {"workers": 2}, 16, True, (2, 16, 16)),
         (SLEEPING, {"workers": 40, "saturated": False}, 2, False, (40, 502, 502)),
     ],
 )
 def test_workers_grow_with_the_cores_only_if_they_filled_them(costs, concurrency, cores, ours, expected):
-    footprint = changed(costs, concurrency=concurrency)
+    calibration = costs.calibration.resolved() | {"application": "lego" if ours else "service"}
+    footprint = changed(costs, concurrency=concurrency, calibration=calibration)
     assert workers_on(footprint, cores, one_a_core=ours) == pytest.approx(expected, rel=0.01)
 
 

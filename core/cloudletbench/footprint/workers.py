@@ -26,14 +26,20 @@ def workers_on(footprint: Footprint, units: float | None, *, one_a_core: bool) -
     share = None if on_gpu else cpu_share(footprint)
     each = math.ceil(units or 1)
     if known and known.saturated:
-        used = known.workers * share if share else None
-        has_cores_to_spare = used and calibrated and used < _FULL * calibrated
+        used, cores = known.workers * share if share else None, calibrated and math.ceil(calibrated)
         # Where they filled the cores, either may have been the limit.
-        scaled = max(1, round(known.workers * each / math.ceil(calibrated))) if calibrated else each
-        expected = known.workers if units in (None, calibrated) or has_cores_to_spare else scaled
-        may_be_starved = footprint.calibration.disturbed and not one_a_core and used and used > _NOTICEABLE
-        most = _filling(units, share) if may_be_starved else known.workers
-        return Workers(min(known.workers, expected), expected, max(known.workers, expected, most))
+        grows = (
+            not (used and calibrated and used < _FULL * calibrated)
+            or footprint.calibration.application == "lego"
+        )
+        scaled = (
+            known.workers if units is None else max(1, round(known.workers * each / cores)) if cores else each
+        )
+        # Many servers start a worker for each core, whatever the work.
+        possible = [known.workers, scaled] if grows or known.workers == cores else [known.workers]
+        if footprint.calibration.disturbed and not one_a_core and used and used > _NOTICEABLE:
+            possible.append(max(known.workers, _filling(units, share)))
+        return Workers(min(possible), scaled if grows else known.workers, max(possible))
     seen, filling = known.workers if known else 1, _filling(units, share)
     if seen > math.ceil(calibrated or 1):
         return Workers(seen, max(seen, filling), max(seen, filling))
