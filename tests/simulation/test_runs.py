@@ -187,3 +187,13 @@ def test_users_who_arrive_late_are_all_recorded(tmp_path):
     population = {"users": 30, "arrival": {"poisson": {"interval": "2s"}}}
     (point,) = simulate(tmp_path, FOOTPRINT, TRACE, population=population, backend={"replicas": 30}).points
     assert (point.valid, point.users.finished, len(frames_in(tmp_path))) == (True, 30, 30 * 48)
+
+
+def test_an_http_user_has_no_more_frames_in_flight_than_connections(tmp_path):
+    backend = {"command": ["service"], "protocol": {"http": {"maxConnections": 4}}}
+    footprint, population = (
+        footprint_of(TRACE, light=300, heavy=300, rich=300),
+        ONE | {"model": {"stream": {}}},
+    )
+    simulate(tmp_path, footprint, TRACE, population=population, backend=backend)
+    assert frames_in(tmp_path)["rttMs"].max() == pytest.approx(4 * 300)

@@ -140,7 +140,9 @@ class SimulatedAttempt:
         linked = [LinkedUsers(link, sorted(users & places.keys())) for link, users in self._linked]
         links = ModelledLinks(linked, self._link_traces, timers=timers, seed=seed)
         links.start(0.0)
-        has_begun = False
+        protocol, has_begun = self._assignment.run.point.backend.effective_protocol, False
+        # There a frame in flight takes a connection.
+        tokens = protocol.connections if protocol.http or protocol.custom else None
 
         def dial(user: int, listener: Listener, then: Callable[[Channel | None], None]) -> None:
             nonlocal has_begun
@@ -152,6 +154,7 @@ class SimulatedAttempt:
             channel.connection = SimulatedConnection(
                 *places[user], channel.inlet, timers, is_unshaped=model is None
             )
+            channel.connection.tokens = tokens
             then(channel)
 
         def tick(at: float) -> None:
