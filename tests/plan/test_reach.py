@@ -95,6 +95,7 @@ ACCEPTED = {
     "filled by a search": case(
         groups=[PLAIN | {"weight": 24}, OWN], experiment={"capacity": {"maxUsers": 25}}
     ),
+    "other groups": case(("population.groups", [[PLAIN]]), groups=[PLAIN, OWN]),
     "switched off": case(groups=[PLAIN, OWN | {"weight": 0}]),
     "each pool in turn": case(("population.pool", ["a", "b"]), backend=POOLS | {"replicas": 4}),
     "one way": case(DELAYS, link={"uplink": NEAR}),

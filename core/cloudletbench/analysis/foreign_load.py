@@ -65,18 +65,23 @@ class ForeignLoad:
             nodes &= {instance.node for instance in self._attempt.assignment.instances}
         return sorted(nodes)
 
+    @property
+    def lost_share(self) -> float:
+        """Of the CPU time that it wanted, for the instance that lost most."""
+        shares = (_share(each.lost.mean(), each.used.mean()) for each in self._held_back.values())
+        return max(map(float, shares), default=0.0)
+
     def problems(self) -> Iterator[Problem]:
         """For a run that missed the objective."""
         if not (self._held_back and may_explain(self._attempt, self._delays)):
             return
-        lost = max(float(_share(each.lost.mean(), each.used.mean())) for each in self._held_back.values())
         cores, steal = self.cores or 0, self.steal_share or 0
         causes = [f"other programs used {cores:.1f} of its cores"] if cores >= 0.05 or steal < 0.01 else []
         causes += [f"the hypervisor took {steal:.0%} of the machine's CPU time"] if steal >= 0.01 else []
         yield Problem(
             reason="ForeignLoad",
-            message=f"The backend lost {lost:.0%} of the CPU time that it wanted, which may have caused the "
-            f"miss: {' and '.join(causes)}.",
+            message=f"The backend lost {self.lost_share:.0%} of the CPU time that it wanted, which may have "
+            f"caused the miss: {' and '.join(causes)}.",
             remedy="Stop the other work, or use a quieter machine, and run again. On a cluster, request the "
             "backend's CPU in backend.resources.",
         )

@@ -127,7 +127,8 @@ class Overrides:
     def _empty_group(self, path: Path) -> str | None:
         if path[:2] != ("population", "groups") or len(path) < 3 or path[3:] in (("weight",), ("name",)):
             return None
-        if any(group.name == path[2] for group in self._peopled_groups):
+        is_swept_away = value_at(self._written, path[:3]) is None
+        if is_swept_away or any(group.name == path[2] for group in self._peopled_groups):
             return None
         bound = "capacity.maxUsers" if self._spec.capacity else "users"
         return (
