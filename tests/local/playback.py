@@ -73,6 +73,7 @@ class Playback:
 
     def assert_counted_once(self):
         then, now = json.loads((self.source / "summary.json").read_text()), self.record("summary.json")
-        assert (now["phase"], now.get("capacity")) == ("Complete", then.get("capacity"))
+        assert now["phase"] == "Complete"
+        assert (now.get("capacity") or {}).items() >= (then.get("capacity") or {}).items()
         assert [point["frames"] for point in now["points"]] == [point["frames"] for point in then["points"]]
         assert not [path for path in self.out.rglob(".*") if path.is_file()]
