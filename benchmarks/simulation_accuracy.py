@@ -4,7 +4,7 @@ For each site, `simulate` calibrates itself. The loads follow from that by a fix
 where the users' frames just keep the workers busy. They are predicted twice, from the whole calibration and
 from its one-user run alone, and only then measured.
 
-`--sites lego` needs Linux and two idle cores, and takes ten minutes. `--sites services` needs little CPU.
+The sites `lego` (ten minutes) and `computing` (four) need two idle cores. `sleeping` takes twenty minutes.
 """
 
 import argparse
@@ -12,8 +12,9 @@ import math
 import os
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from benchmarks._commands import Json, summary_of, write_manifests
@@ -79,7 +80,7 @@ def lego_sites() -> list[Site]:
     ]
 
 
-def service_sites(folder: Path) -> list[Site]:
+def service_sites(folder: Path, *, computing: bool) -> list[Site]:
     """Each step has cheap frames of work, and then costly ones that show it finished."""
 
     def frame(cost: float, finished: int) -> bytes:
@@ -93,6 +94,8 @@ def service_sites(folder: Path) -> list[Site]:
         trace = {"recording": {"path": str(folder / "task.trace")}}
         return Site(name, trace, 10, backend, "150ms", streams=streams)
 
+    if computing:
+        return [site("python-threads", "--compute", "--ms=20")]
     return [
         site("2-workers", "--workers=2", "--deviation=0.2"),
         site("1-worker", "--workers=1", "--ms=20"),
@@ -192,7 +195,7 @@ def judge(outcomes: Sequence[Outcome], contradicted: int) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sites", choices=("all", "lego", "services"), default="all")
+    parser.add_argument("--sites", choices=("all", "lego", "computing", "sleeping"), default="all")
     parser.add_argument(
         "--quick", action="store_true", help="the first site of each kind, and one run a load"
     )
@@ -202,7 +205,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.out or Path(scratch)).resolve()
         folder.mkdir(parents=True, exist_ok=True)
-        kinds = {"lego": lego_sites, "services": lambda: service_sites(folder)}
+        kinds: dict[str, Callable[[], list[Site]]] = {
+            "lego": lego_sites,
+            "computing": partial(service_sites, folder, computing=True),
+            "sleeping": partial(service_sites, folder, computing=False),
+        }
         outcomes, contradicted, capacities_hold = [], 0, True
         for sites in (make() for kind, make in kinds.items() if options.sites in ("all", kind)):
             for site in sites[:1] if options.quick else sites:

@@ -1,11 +1,14 @@
 """A backend's workers, measured from runs of a simulated one whose truth is known."""
 
 import json
+from argparse import Namespace
 
 import pytest
 
 from cloudletbench.footprint.derive import derive_footprint
+from cloudletbench.footprint.files import pack
 from cloudletbench.footprint.workers import UNLIMITED, workers_on
+from cloudletbench_backends.__main__ import _sessions_and_workers
 from tests.simulation.support import as_measured, blank_trace, changed, footprint_of, simulate
 
 TRACE = blank_trace(frames=30)
@@ -121,3 +124,10 @@ def test_a_crash_under_load_is_recorded(tmp_path):
             path.write_text(json.dumps(manifest | {"backendFailures": [failure]}))
     footprint = derive_footprint(as_measured(tmp_path))
     assert (footprint.calibration.failed_beyond, footprint.saturation) == (3, None)
+
+
+@pytest.mark.parametrize(("concurrency", "workers"), [(None, 2), ({"workers": 7}, 7)])
+def test_a_stand_in_has_the_measured_workers(concurrency, workers):
+    calibration = SLEEPING.calibration.resolved() | {"application": "service"}
+    packed = pack(changed(SLEEPING, concurrency=concurrency, calibration=calibration))
+    assert _sessions_and_workers(Namespace(program="footprint", packed=packed, workers=2))[1] == workers

@@ -50,6 +50,11 @@ _ELSEWHERE = (
 def calibrate(setup: Setup, manifests: Manifests, folder: Path, console: Console) -> Footprint:
     """`folder` becomes an ordinary results folder, from which `--from` derives the same footprint."""
     points = sweep_points(setup)
+    if (applications := len({application_of(point.backend) for point in points})) > 1:
+        raise InputError(
+            f"cannot calibrate a sweep over {applications} applications, since a footprint is of one. "
+            "Simulate each in its own Experiment or, if they cost the same, give one's results as --from."
+        )
     try:
         study = prepare_setup(calibration_setup(setup, points), manifests, folder=None, console=console)
     except InputError as error:
@@ -84,10 +89,6 @@ def calibration_setup(setup: Setup, points: Sequence[Point]) -> Setup:
     point = points[0]
     if point.backend.template:
         raise InputError("a template runs only on a cluster, with `cloudletbench run --cluster`")
-    if len(applications := {application_of(other.backend) for other in points}) > 1:
-        raise InputError(
-            f"the sweep has {len(applications)} applications, and a footprint is of one; simulate each apart"
-        )
     assert setup.population is not None
     groups = [group for other in points for group in other.population.resolved_groups() if group.users]
     spec = {

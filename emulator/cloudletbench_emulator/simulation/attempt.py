@@ -141,8 +141,8 @@ class SimulatedAttempt:
         links = ModelledLinks(linked, self._link_traces, timers=timers, seed=seed)
         links.start(0.0)
         protocol, has_begun = self._assignment.run.point.backend.effective_protocol, False
-        # There a frame in flight takes a connection.
-        tokens = protocol.connections if protocol.http or protocol.custom else None
+        # Over HTTP, each frame in flight takes a connection.
+        tokens = protocol.connections if protocol.http else None
 
         def dial(user: int, listener: Listener, then: Callable[[Channel | None], None]) -> None:
             nonlocal has_begun
