@@ -77,6 +77,7 @@ def test_a_capacity_has_a_range_that_holds_every_possible_backend(tmp_path):
     assert (capacity.users, capacity.interval, capacity.supported) == (6, (2, None), False)
     assert summary.objective_met is True
     assert "about 6 users, and the range is 2 to more than" in summary.answer
+    assert summary.message.startswith("The best estimate")
 
 
 def test_a_load_that_the_backend_failed_under_is_never_met(tmp_path):

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from cloudletbench.analysis.distribution import tidy
+from cloudletbench.plan.capacity import describe
 from cloudletbench.plan.criteria import CRITERIA
 from cloudletbench.plan.runs import Capacity
 from cloudletbench.results.figures import (
@@ -63,14 +64,18 @@ def is_met_by_any(capacity: Capacity) -> bool | None:
     return True if fewest else False if most == 0 else None
 
 
-def describe_open_capacity(capacity: Capacity, sentence: str) -> str:
-    """`sentence` is what a search without a range would say."""
-    if capacity.interval is None or capacity.users is None:
+def describe_capacity(capacity: Capacity) -> str:
+    """One sentence, which gives a prediction's range unless that leaves no doubt."""
+    sentence = describe(capacity)
+    if capacity.interval is None or (capacity.users is None and capacity.fails_at is None):
         return sentence
     fewest, most = capacity.interval
     if fewest == capacity.users and most == (capacity.fails_at and capacity.fails_at - 1):
         return sentence
-    about = f"{'at least' if capacity.fails_at is None else 'about'} {count_of(capacity.users, 'user')}"
+    nearness = "below" if capacity.users is None else "at least" if capacity.fails_at is None else "about"
+    about = (
+        f"{nearness} {count_of(capacity.fails_at or 0 if capacity.users is None else capacity.users, 'user')}"
+    )
     reach = f"{fewest:,} to {most:,}" if most is not None else f"{fewest:,} to more than were tried"
     _, semicolon, limit = sentence.rpartition(";")
     return f"The best estimate is {about}, and the range is {reach}{semicolon}{limit if semicolon else '.'}"

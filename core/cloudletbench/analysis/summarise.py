@@ -16,7 +16,7 @@ from cloudletbench.analysis.point import PointResult, summarise_point
 from cloudletbench.analysis.pooling import pool_runs
 from cloudletbench.analysis.ranges import (
     Variants,
-    describe_open_capacity,
+    describe_capacity,
     is_met_by_any,
     ranged_capacity,
     ranged_points,
@@ -25,7 +25,6 @@ from cloudletbench.analysis.served import describe_served, summarise_served
 from cloudletbench.analysis.wording import describe_points
 from cloudletbench.edgedroid.unheld import as_imported
 from cloudletbench.errors import InputError
-from cloudletbench.plan.capacity import describe
 from cloudletbench.plan.runs import Capacity, Ending, Point
 from cloudletbench.plan.schedule import search_so_far
 from cloudletbench.plan.setup import Setup
@@ -158,6 +157,8 @@ def _summary(
     if variants:
         points = ranged_points(points, variants, bounds)
         capacity = capacity and ranged_capacity(capacity, points, variants)
+        if capacity and ending and ending.phase == "Complete":
+            ending = ending.model_copy(update={"message": describe_capacity(capacity)})
     return Summary(
         experiment=provenance.experiment,
         phase=ending.phase if ending else "Running",
@@ -193,11 +194,7 @@ def _answer(points: Sequence[PointSummary], capacity: Capacity | None, ending: E
     if any(point.population_users == 0 for point in points):
         finding = describe_adaptation(points)
     else:
-        finding = (
-            describe_open_capacity(capacity, describe(capacity))
-            if capacity and points
-            else describe_points(points)
-        )
+        finding = describe_capacity(capacity) if capacity and points else describe_points(points)
         finding += "" if capacity else describe_served(points)
     if ending and ending.phase == "Complete":
         return finding
