@@ -65,6 +65,15 @@ def test_cost_follows_the_frame_and_not_the_feedback(tmp_path):
     assert "off the CPU for 50%" in doubt
 
 
+@pytest.mark.parametrize(("foreign_cores", "disturbed"), [(0, None), (2, True)])
+def test_a_valid_run_on_a_starved_machine_is_a_disturbed_calibration(tmp_path, foreign_cores, disturbed):
+    rates = {"foreignCpuSeconds": foreign_cores, "cpuWaitSeconds": 0.2}
+    others = [Reading(t, "default-0", name, rate * t) for name, rate in rates.items() for t in range(32)]
+    footprint = derived(tmp_path, with_model_in_view(), readings=[*readings(0.322), *others])
+    assert not any("not valid" in doubt for doubt in footprint.calibration.doubts)
+    assert footprint.calibration.disturbed is disturbed
+
+
 def test_the_fit_shows_a_machine_that_changed(tmp_path):
     frames, tasks = with_model_in_view()
     slowed = frames["task"] % 2 == 0

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from cloudletbench.analysis.attempts import StoredAttempt, completed_attempts
 from cloudletbench.analysis.cache import cached, fingerprint
+from cloudletbench.analysis.foreign_load import ForeignLoad
 from cloudletbench.analysis.summarise import read_provenance, read_setup
 from cloudletbench.errors import InputError
 from cloudletbench.footprint.concurrency import lost_share, with_concurrency
@@ -135,6 +136,11 @@ def _problems(attempt: StoredAttempt) -> list[str]:
     return [problem.reason for problem in verdict.problems] if verdict else []
 
 
+def _was_disturbed(run: MeasuredRun) -> bool:
+    """A run that met its objective is valid in spite of other work, but its costs are still too high."""
+    return bool(_problems(run.attempt)) or ForeignLoad(run.attempt).lost_share > _MUCH_IDLING
+
+
 def _measure(attempts: _Attempts) -> list[MeasuredRun]:
     runs: list[MeasuredRun] = []
     for attempt in attempts:
@@ -169,10 +175,7 @@ def _footprint(
         processor=(gpu if on_gpu else node and node.cpu_model) or None,
         links=links_of(point) if assignment.shaping != "none" else [],
         doubts=list(dict.fromkeys([*_doubts(runs, rows, point), *off_the_cpu])),
-        disturbed=was_held_up
-        or _has_competition(point)
-        or any(_problems(run.attempt) for run in runs)
-        or None,
+        disturbed=was_held_up or _has_competition(point) or any(map(_was_disturbed, runs)) or None,
         service_factors=_service_factors(runs),
     )
     extra_costs = [run.batch_extra_cost for run in runs if run.batch_extra_cost is not None]
@@ -216,6 +219,7 @@ def _under_load(
     doubts = list(known.doubts)
     if problems := sorted({reason for run in loaded for reason in _problems(run.attempt)}):
         doubts.append(f"The runs under load were not valid ({', '.join(problems)}).")
+    if any(map(_was_disturbed, loaded)):
         changes["disturbed"] = True
     calibration = footprint.calibration.model_copy(update={**changes, "doubts": doubts})
     return footprint.model_copy(update={"calibration": calibration})

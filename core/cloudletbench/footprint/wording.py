@@ -27,6 +27,8 @@ def describe_origin(footprint: Footprint) -> str:
     sentences = [origin, memory]
     if footprint.concurrency:
         sentences.append(_describe_concurrency(footprint.concurrency))
+    if known.disturbed:
+        sentences.append("The runs were disturbed, so predictions have wider ranges.")
     if footprint.error_rate:
         sentences.append(f"It failed to answer {footprint.error_rate:.1%} of the frames.")
     if paces:
