@@ -184,8 +184,8 @@ class CalibrationPlan:
     def _next_users(self, footprint: Footprint, last: Verdict) -> int | None:
         """None when enough is known."""
         known, backend, tried = footprint.concurrency, self._setup.spec.backend, self._users
-        # The share of a worker that one user keeps busy.
-        demand = min(1.0, max(self._trace.fps * mean_service_ms(footprint) / 1000, 1e-6))
+        seconds = max(mean_service_ms(footprint) / 1000, 1e-6)
+        demand = min(1.0, self._trace.fps * seconds)  # The share of a worker that one user keeps busy.
         if known and known.saturated:
             cost = footprint.paces[-1].cost_factor if footprint.paces else 1
             is_plain = abs(cost - 1) < _NEGLIGIBLE and (cpu_share(footprint) or 1) < 0.5
@@ -195,7 +195,9 @@ class CalibrationPlan:
         cores = footprint.calibration.cores or 1
         if len(tried) == 1:
             most = _MOST_INSTANCES_A_CORE * math.ceil(cores) if backend.instances == "perUser" else math.inf
-            users = int(min(math.ceil(_OVERLOAD * cores / demand), most, self.most_users))
+            # Even a single worker should answer them all well before they time out.
+            answerable = max(_GROWTH, _LOADED_SECONDS / 2 / seconds)
+            users = int(min(math.ceil(_OVERLOAD * cores / demand), answerable, most, self.most_users))
             return users if users > 1 else None
         has_no_workers = backend.instances == "perUser" or (
             (batching := batching_of(backend)) and batching.max_size > 1
