@@ -6,15 +6,15 @@ from statistics import geometric_mean
 
 from cloudletbench.comparison.intervals import Events, Times, relative_interval, share_interval
 from cloudletbench.comparison.records import CapacityComparison, Change, Difference
-from cloudletbench.plan.criteria import exceeds
+from cloudletbench.plan.criteria import CRITERIA, exceeds
 from cloudletbench.plan.runs import Capacity
 from cloudletbench.results.figures import Interval
 
 CONFIDENCE = 0.95
 _OUTAGES = ("lost", "gaveUp", "missed", "unserved")
 """Criteria whose bad events a sound system does not have now and then."""
-TESTS_OF_A_POINT, OVERALL_TESTS = 12, 4
-"""As for users with a task: four times, and eight shares."""
+TESTS_OF_A_POINT, OVERALL_TESTS = 7, 4
+"""Six times or scores, and one for all the criteria together."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,8 @@ class Judge:
         if before is None or after is None:
             reason = f"the {'baseline' if before is None else 'candidate'} has nothing to count"
         else:
-            change, interval = after - before, share_interval(baseline, candidate, self.confidence)
+            confidence = 1 - (1 - self.confidence) / len(CRITERIA)
+            change, interval = after - before, share_interval(baseline, candidate, confidence)
             verdict = judge_change(change, interval, tolerated)
             # One outage, or one user of a few, is never significant, yet no gate should let it pass.
             is_new = before <= limit / 10 and exceeds(after, limit)
