@@ -34,8 +34,10 @@ def test_the_tail_of_streams_is_gated_within_a_lax_deadline(compare, tmp_path, r
 
 def test_hidden_waits_are_gated(compare):
     stalls = [faults.stalls(10, 3, first=7)]
-    found = compare(*(Site({"users": 6}, given, working=20) for given in ([], stalls)))
-    assert {"waited", "objectiveMet"} <= set(found["worse"])
+    found = compare(
+        *(Site({"users": 6}, given, working=20, experiment={"repetitions": 3}) for given in ([], stalls))
+    )
+    assert {"objectiveRttMs", "waited", "objectiveMet"} <= set(found["worse"])
 
 
 def test_a_few_slow_frames_that_turn_the_verdict_are_a_regression(compare):
