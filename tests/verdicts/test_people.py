@@ -168,6 +168,15 @@ def test_an_overloaded_backend_has_not_stopped_answering(point, seconds, failure
     assert (found.objective_met, [failure.reason for failure in found.backend_failures]) == (False, failures)
 
 
+@pytest.mark.parametrize("longest", [10, 18])
+def test_a_queue_that_outgrows_the_time_out_is_no_hang_though_late_replies_go_unheard(point, longest):
+    def queue(request):
+        request.seconds = request.at if request.at < longest else math.inf
+
+    found = point(2, queue, population=STREAM, duration=60)
+    assert (found.objective_met, found.backend_failures) == (False, [])
+
+
 def test_a_backend_that_refuses_frames_has_not_stopped_answering(point):
     def refuses_or_drops(request):
         if request.at > 5:
