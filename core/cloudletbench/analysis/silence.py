@@ -24,12 +24,9 @@ class Silence:
         self._longest = max(attempt.assignment.objective.unusable_bound, _SHORTEST)
         seats, self._timeouts = len(attempt.seats), attempt.seats["frameTimeout"].to_numpy()
         self._last_reply = np.zeros(seats)
-        """Like the others, by seat. An error or a late reply is a sign of life too."""
+        """Like the next two, by seat. An error or a late reply is a sign of life too."""
         self._last_near_timeout = np.full(seats, -np.inf)
         """When an answer last came that had taken most of its time-out."""
-        self._last_refused = np.zeros(seats)
-        """When an error last came. A later sign of life that is no answer is a late reply."""
-        self._last_late = np.zeros(seats)
         self._last_served = np.full(seats, -np.inf)
         """When the last frame that was answered had been sent."""
         self._timed_out = [pd.DataFrame({"seat": np.empty(0, np.intp), "sent": [], "ended": []})]
@@ -40,10 +37,7 @@ class Silence:
         np.fmax.at(self._last_served, seats[answered], frames["sent"][answered])
         near_timeout = answered & (frames["ended"] - frames["sent"] >= _NEAR_TIMEOUT * self._timeouts[seats])
         np.fmax.at(self._last_near_timeout, seats[near_timeout], frames["ended"][near_timeout])
-        refused = frames["lost"] & (frames["outcome"] != FrameOutcome.TIMEOUT)
-        np.fmax.at(self._last_refused, seats[refused], frames["lastReply"][refused])
         if (timed_out := frames["outcome"] == FrameOutcome.TIMEOUT).any():
-            np.fmax.at(self._last_late, seats[timed_out], frames["lastReply"][timed_out])
             self._timed_out.append(pd.DataFrame({n: frames[n][timed_out] for n in ("seat", "sent", "ended")}))
 
     def waits_in_vain(self) -> NDArray[np.float64]:
@@ -59,16 +53,20 @@ class Silence:
     def hung_instances(self) -> list[BackendFailure]:
         """Those from which nothing at all came while a frame timed out.
 
-        An overloaded one replies late. Where nobody listens for that any more, its last replies show it: they
-        were late or nearly so, whereas a hang comes without warning.
+        An overloaded one replies late. Where nobody listens for that any more, the time before the silence
+        shows it: frames were timing out already, or nearly, whereas a hang comes without warning.
         """
         instances, frames = self._attempt.seats["instance"].to_numpy(), pd.concat(self._timed_out)
         heard = pd.Series(self._last_reply).groupby(instances).max()
-        late = np.where(self._last_late > self._last_refused, self._last_late, -np.inf)
-        overloaded = (
-            pd.Series(np.maximum(self._last_near_timeout, late)).groupby(instances).max() >= heard - _SHORTEST
+        seats, ended_at, heard_at = (
+            frames["seat"].to_numpy(),
+            frames["ended"].to_numpy(),
+            heard[instances].to_numpy(),
         )
-        last = frames[["sent", "ended"]].groupby(instances[frames["seat"].to_numpy()]).max()
+        warned, is_earlier = self._last_near_timeout.copy(), ended_at <= heard_at[seats]
+        np.fmax.at(warned, seats[is_earlier], ended_at[is_earlier])
+        overloaded = set(instances[warned >= heard_at - np.maximum(self._timeouts, _SHORTEST)])
+        last = frames[["sent", "ended"]].groupby(instances[seats]).max()
         return [
             BackendFailure(
                 instance=name,
@@ -76,5 +74,5 @@ class Silence:
                 message=f"no reply came from {name} after {heard[name]:.1f} s",
             )
             for name, sent, ended in last.itertuples()
-            if sent >= heard[name] and ended - heard[name] > self._longest and not overloaded[name]
+            if sent >= heard[name] and ended - heard[name] > self._longest and name not in overloaded
         ]
