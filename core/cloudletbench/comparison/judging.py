@@ -148,7 +148,11 @@ class Judge:
         )
 
     def capacities(self, baseline: Capacity, candidate: Capacity) -> CapacityComparison:
-        (least_before, most_before), (least_after, most_after) = _bracket(baseline), _bracket(candidate)
+        # Two predictions share their unknowns, so a range counts only against a measurement.
+        are_alike = (baseline.interval is None) == (candidate.interval is None)
+        (least_before, most_before), (least_after, most_after) = (
+            _bracket(side) if are_alike else side.interval or _bracket(side) for side in (baseline, candidate)
+        )
         change = (
             None if baseline.users is None or candidate.users is None else candidate.users - baseline.users
         )

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from cloudletbench.plan.capacity import describe
+from cloudletbench.analysis.ranges import describe_capacity
 from cloudletbench.report import cells
 from cloudletbench.report.cells import KINDS, milliseconds, missing, percent, point_name, share_of, verdict
 from cloudletbench.report.charts.catalogue import MAX_EXPERIMENTS_IN_DETAIL, list_charts, own_name
@@ -139,7 +139,7 @@ class Findings:
                 continue
             if len(self._sources) > 1:
                 yield tag("h3", source.name)
-            yield tag("p", describe(capacity))
+            yield tag("p", describe_capacity(capacity))
             yield self.figure(own_name("capacity", source, self._sources))
             users = "not known" if capacity.users is None else count_of(capacity.users, "user")
             confidence = f"{source.summary.confidence * 100:g}% confidence"
@@ -147,6 +147,7 @@ class Findings:
                 [
                     ("Capacity", f"at least {users}" if capacity.lower_bound else users),
                     ("Fails at", count_of(capacity.fails_at, "user") if capacity.fails_at else "not found"),
+                    ("Range", _range(*capacity.interval) if capacity.interval else None),
                     ("Supported", f"yes, at {confidence}" if capacity.supported else f"not at {confidence}"),
                     ("Limited by", capacity.limited_by),
                     ("Runs", f"{sum(len(point.runs) for point in points):,}"),
@@ -159,6 +160,10 @@ class Findings:
         lead = tag("strong", f"Figure {next(self._numbers)}. {chart.title}. ")
         drawing = tag("div", chart.inline(), class_="scroll")
         return tag("figure", drawing, tag("figcaption", lead, chart.caption), id=f"figure-{name}")
+
+
+def _range(fewest: int, most: int | None) -> str:
+    return f"{fewest:,} or more users" if most is None else f"{fewest:,} to {count_of(most, 'user')}"
 
 
 def _with_runs(entry: Entry) -> Content:

@@ -135,8 +135,8 @@ def _objective_met(summary: Summary) -> tuple[str, bool | None, str]:
     detail = "As observed; more runs could rule out chance."
     if supported:
         detail = f"Supported at {summary.confidence * 100:g}% confidence."
-    if capacity and capacity.users:
-        detail = f"With up to {count_of(capacity.users, 'user')}. {detail}"
+    if capacity and (users := capacity.interval[0] if capacity.interval else capacity.users):
+        detail = f"With up to {count_of(users, 'user')}. {detail}"
     elif not met and len(summary.points) > 1:
         if any(deciding) and not all(deciding):
             detail = f"{detail[:-1]} at {sum(deciding):,} of them."
