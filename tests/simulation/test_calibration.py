@@ -94,6 +94,7 @@ def test_one_plain_instance_is_measured_with_the_users_camera():
         "more workers than cores",
         "never",
         "an endpoint",
+        "slow",
         "cores are measured near the knee too",
     ],
 )
