@@ -96,6 +96,7 @@ ACCEPTED = {
         groups=[PLAIN | {"weight": 24}, OWN], experiment={"capacity": {"maxUsers": 25}}
     ),
     "other groups": case(("population.groups", [[PLAIN]]), groups=[PLAIN, OWN]),
+    "fewer users than groups": case(users=1, groups=[PLAIN, OWN]),
     "switched off": case(groups=[PLAIN, OWN | {"weight": 0}]),
     "each pool in turn": case(("population.pool", ["a", "b"]), backend=POOLS | {"replicas": 4}),
     "one way": case(DELAYS, link={"uplink": NEAR}),

@@ -105,7 +105,7 @@ def test_building_domains_and_their_settings(page, served, root):
     ratio.fill("30%")
     page.get_by_role("checkbox", name="Sweep").uncheck()
     page.get_by_role("checkbox", name="Method").check()
-    page.get_by_role("group", name="Method").get_by_label("Name", exact=True).select_option("tent")
+    page.get_by_role("group", name="Method").get_by_label("Name", exact=True).select_option("eata")
     page.get_by_text("More: Parameters").click()
     page.get_by_role("checkbox", name="Parameters").check()
     page.get_by_text("Learning rate,").or_(page.get_by_text(", Learning rate")).first.click()
@@ -118,7 +118,7 @@ def test_building_domains_and_their_settings(page, served, root):
     text = manifest(page)
     domains, experiment = specs(text)["TraceSet"]["domains"], specs(text)["Experiment"]
     assert ([target["name"] for target in domains["targets"]], domains["period"]) == (["haze", "dusk"], "2s")
-    method = {"name": "tent", "parameters": {"learningRate": 0.01}}
+    method = {"name": "eata", "parameters": {"learningRate": 0.01}}
     vision = {"compression": {"pruning": {"ratio": "30%"}}, "method": method, "search": {}}
     assert experiment == {"traceSet": "shapes", "backend": {"app": "vision", "vision": vision}}
     page.get_by_role("button", name="Copy").click()

@@ -65,7 +65,7 @@ class Overrides:
         path = self.named(path)
         return (
             self._own_values(path)
-            or self._empty_group(path)
+            or (self._empty_group(path) if self._could_fill_groups else None)
             or self._both_ways(path)
             or self._nothing_to_search(path)
         )
@@ -74,7 +74,8 @@ class Overrides:
         """A manifest may hold settings that apply only elsewhere. But points that differ in nothing else
         would show the same site under different labels."""
         path = self.named(path)
-        return self.of_written(path) or self._idle_pool(path) or self._searched(path) or self._ignored(path)
+        hiders = (self.of_written, self._empty_group, self._idle_pool, self._searched, self._ignored)
+        return next(filter(None, (hider(path) for hider in hiders)), None)
 
     @cached_property
     def _written(self) -> dict[str, Any]:
@@ -85,6 +86,11 @@ class Overrides:
     @cached_property
     def _users(self) -> int:
         return self._spec.capacity.max_users if self._spec.capacity else self._point.population.users
+
+    @cached_property
+    def _could_fill_groups(self) -> bool:
+        """Fewer users than groups, as for a quick try with one, plainly ask for only some of the groups."""
+        return self._users >= sum(group.weight > 0 for group in self._point.population.groups or ())
 
     @cached_property
     def _peopled_groups(self) -> list[Group]:
