@@ -72,6 +72,16 @@ def test_foreign_load(tmp_path, name):
     assert verdict(Results(tmp_path).add_run(played, readings=readings(cores))) == expected
 
 
+@pytest.mark.parametrize("timeout", ["500ms", "10s"])
+def test_a_backend_that_does_nothing_loses_nothing_to_foreign_load(tmp_path, timeout):
+    played = users()
+    for frames, _ in played:
+        lose(frames, slice(20, -20))
+    idle = readings({"cpuSeconds": 0, "cpuWaitSeconds": 0.002, **FULL})
+    results = Results(tmp_path, population={"frameTimeout": timeout})
+    assert verdict(results.add_run(played, readings=idle)) is False
+
+
 @pytest.mark.parametrize(("delay", "expected"), [("10ms", "ForeignLoad"), ("400ms", False)])
 def test_foreign_load_does_not_excuse_a_link_that_is_too_long(tmp_path, delay, expected):
     results = Results(tmp_path, population={"link": {"delay": delay}})

@@ -44,14 +44,13 @@ class ResourceWatch:
         self._flush()
 
     def _sample(self) -> None:
-        for instance, child in self._backends.items():
-            use = child.resource_use()
-            now = self._files.time() - self._start
-            self._readings += [Reading(now, instance, measure, value) for measure, value in use.items()]
         counts, now = self._contention.look(), self._files.time() - self._start
-        self._readings += [
-            Reading(now, name, *count) for name, own in counts.items() for count in own.items()
-        ]
+        for instance in dict.fromkeys([*self._backends, *counts]):
+            use = dict(counts.get(instance, {}))
+            if instance in self._backends:
+                use |= self._backends[instance].resource_use()
+                now = self._files.time() - self._start
+            self._readings += [Reading(now, instance, measure, value) for measure, value in use.items()]
 
     def _flush(self) -> None:
         if self._readings:

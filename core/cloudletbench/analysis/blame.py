@@ -16,6 +16,8 @@ Delay = Callable[[pd.DataFrame, NDArray[np.float64]], NDArray[np.float64]]
 A frame that was refused or skipped took an infinite time, which only an infinite delay accounts for.
 """
 
+_NOTICEABLE = 0.1
+
 
 def bounds_of(attempt: StoredAttempt, frames: pd.DataFrame) -> NDArray[np.float64]:
     """The seconds that each frame may take."""
@@ -39,7 +41,9 @@ def may_explain(attempt: StoredAttempt, delay: Delay) -> bool | None:
         was_waited_for = frames["outcome"].isin(("timeout", "disconnected")).to_numpy()
         took = np.where(is_lost, np.where(was_waited_for, timeouts[seat], np.inf), took)
         is_bad, added = is_lost | (took > bound), delay(frames, took)
-        is_explained = is_bad & (added > 0) & (took <= bound + added)
+        # A frame that was never answered took longer than anybody waited, so no trifle accounts for it.
+        least = np.where(was_waited_for, _NOTICEABLE * timeouts[seat], 0)
+        is_explained = is_bad & (added > least) & (took <= bound + added)
         kinds: list[Any] = [None, is_explained, is_bad & ~is_explained]
         counts += [np.bincount(seat, kind, len(attempt.seats)) for kind in kinds]
     sending = counts[:, counts[0] > 0]

@@ -169,7 +169,8 @@ def _delay(rates: _Values, cores: float, spent: _Values, allowed: _Values) -> _V
     used, lost, done, offered = rates
     share, wanted, done = _share(lost, used), used + lost, np.maximum(done, 1e-9)
     # A backend that sleeps is hardly ever ready to run, so its frames wait little however full the machine.
-    waits = _TAIL * lost / done / np.maximum(1 - wanted, 1e-9)
+    # Where hardly any frame was done, as in a hang, none can have lost more than its whole slice did.
+    waits = _TAIL * lost / np.maximum(done, 1 / _SLICE_SECONDS) / np.maximum(1 - wanted, 1e-9)
     slowed = np.minimum(np.where(np.isfinite(spent), spent, 0) * share, waits)
     # With what it lost, it would have kept up. Then all of its queue, and all that it shed, are explained.
     would_keep_up = (wanted >= _SATURATED) & (used * offered / done <= wanted)
