@@ -1960,6 +1960,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
+                - kind
                 - name
                 items:
                   type: object

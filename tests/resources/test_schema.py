@@ -90,3 +90,10 @@ def test_rules_are_inherited_and_reserved_words_escaped():
 def test_rules_hold_for_the_right_fields(rule, holds_for):
     choices = ("".join(pair) for pair in itertools.product(("", "a"), ("", "b")))
     assert {given for given in choices if rule.holds(set(given))} == holds_for
+
+
+def test_a_trace_set_and_a_population_may_share_a_name_in_a_status():
+    """The API server refuses a list in which two items have the same keys."""
+    (experiment,) = (kind for kind in KINDS if kind.name == "Experiment")
+    references = dict(nodes(resource_schema(experiment)))[".status.references"]
+    assert references["x-kubernetes-list-map-keys"] == ["kind", "name"]

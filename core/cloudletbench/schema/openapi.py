@@ -103,7 +103,9 @@ def _flatten(source: Schema, definitions: dict[str, Schema], defaults: bool) -> 
         schema["properties"] = {name: _flatten(field, definitions, defaults) for name, field in fields}
     items = schema.get("items", {})
     if "name" in items.get("required", ()):
-        schema |= {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]}
+        # Resources of different kinds often share a name.
+        keys = [key for key in ("kind", "name") if key in items["required"]]
+        schema |= {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": keys}
     if items == {OPAQUE: True}:
         items["nullable"] = True  # In a sweep, null unsets a field.
     order = [*_FIRST_KEYS, *(key for key in schema if key not in _LAST_KEYS), *_LAST_KEYS]
