@@ -34,6 +34,8 @@ _FEWEST_SECONDS, _MOST_SECONDS = 15.0, 180.0
 _STEPS, _SECONDS_FOR_STEPS = 30, 30.0
 """Each step gives one feedback-rich frame, so a short trace is repeated for up to so long."""
 _LOADED_SECONDS = 10.0
+_COMPUTING_SECONDS = 30.0
+"""A virtual core has slow and fast spells of several seconds, which a shorter run takes for its cost."""
 _FRAMES_A_WORKER = 20
 """A loaded run is long enough for so many."""
 _OVERLOAD, _GROWTH, _NEAR_THE_KNEE = 2.5, 3, 0.65
@@ -163,7 +165,8 @@ class CalibrationPlan:
                     phase="Complete", reason="AllRunsFinished", message=f"Runs finished: {len(self._users)}"
                 )
             users = following
-            seconds = math.ceil(max(_LOADED_SECONDS, _FRAMES_A_WORKER * mean_service_ms(footprint) / 1000))
+            least = _COMPUTING_SECONDS if (cpu_share(footprint) or 0) > 0.5 else _LOADED_SECONDS
+            seconds = math.ceil(max(least, _FRAMES_A_WORKER * mean_service_ms(footprint) / 1000))
         self._users.append(users)
         sweep = {"axes": [{"path": "population.users", "values": self._users}]}
         spec = ExperimentSpec.parse(
