@@ -22,8 +22,13 @@ WORKLOADS = {
     "lossy": setting(20, 20, 2, 15, frames=100, users=8, spread=1),
     "largeReplies": replace(setting(30, 5, 0, 1, frames=40), reply_bytes=50_000),
     "lumps": Workload({"downlink": {"loss": "2%"}}, reply_bytes=100_000, **SMALL),
+    # The interval keeps users from spending their frames before the trace's first rate is in place.
     "sharedTrace": Workload(
-        {"bottleneck": {"uplink": {"trace": {"digest": DIGEST}}}}, traces={DIGEST: TRACE}, users=2, frames=30
+        {"bottleneck": {"uplink": {"trace": {"digest": DIGEST}}}},
+        traces={DIGEST: TRACE},
+        users=2,
+        frames=30,
+        interval=0.04,
     ),
     "bottleneck": Workload({"delay": "5ms", "bottleneck": {"rate": "3Mbit"}}, users=3, frames=30),
     "jitter": Workload({"delay": "40ms", "jitter": "30ms"}, frames=40),
