@@ -13,6 +13,11 @@ def _read(path: Path) -> str | None:
         return None
 
 
+def _counters(path: Path) -> dict[str, str]:
+    lines = (line.partition(" ") for line in (_read(path) or "").splitlines())
+    return {name: value for name, _, value in lines}
+
+
 def cpu_limit(root: Path = _ROOT) -> float | None:
     """In cores."""
     version_1 = (_read(root / "cpu/cpu.cfs_quota_us"), _read(root / "cpu/cpu.cfs_period_us"))
@@ -25,23 +30,18 @@ def cpu_limit(root: Path = _ROOT) -> float | None:
 def throttled_seconds(root: Path = _ROOT) -> float | None:
     if cpu_limit(root) is None:
         return None
-    for line in (_read(root / "cpu.stat") or _read(root / "cpu/cpu.stat") or "").splitlines():
-        name, _, value = line.partition(" ")
-        if name == "throttled_usec":
-            return int(value) / 1e6
-        if name == "throttled_time":
-            return int(value) / 1e9
-    return None
+    counters = _counters(root / "cpu.stat") or _counters(root / "cpu/cpu.stat")
+    if version_2 := counters.get("throttled_usec"):
+        return int(version_2) / 1e6
+    return int(version_1) / 1e9 if (version_1 := counters.get("throttled_time")) else None
 
 
 def used_seconds(root: Path = _ROOT) -> float | None:
     """The CPU time of all that runs under the limit."""
     if cpu_limit(root) is None:
         return None
-    for line in (_read(root / "cpu.stat") or "").splitlines():
-        name, _, value = line.partition(" ")
-        if name == "usage_usec":
-            return int(value) / 1e6
+    if version_2 := _counters(root / "cpu.stat").get("usage_usec"):
+        return int(version_2) / 1e6
     return int(version_1) / 1e9 if (version_1 := _read(root / "cpuacct/cpuacct.usage")) else None
 
 
