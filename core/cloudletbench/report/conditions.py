@@ -1,12 +1,11 @@
 """The conditions in which experiments differ, so that their figures are not like for like."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from cloudletbench.analysis.summarise import read_setup
 from cloudletbench.plan.setup import Setup
-from cloudletbench.report.markup import shortened
+from cloudletbench.report.entries import shown_value
 from cloudletbench.report.source import Source, describe_objective
 from cloudletbench.results import layout
 
@@ -52,6 +51,8 @@ _SETTINGS: dict[str, Callable[[Setup], Mapping[str, Any]]] = {
 
 def differences(sources: Sequence[Source]) -> dict[str, list[str]]:
     """The conditions in which they differ, with each one's value."""
+    if len(sources) == 1:
+        return {}
     described = {name: list(map(describe, sources)) for name, describe in _CONDITIONS.items()}
     found = {name: values for name, values in described.items() if len(set(values)) > 1}
     # A baseline may be kept without its manifests, and those of an import say little.
@@ -75,10 +76,6 @@ def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 def _describe_settings(settings: Mapping[str, Any], paths: Sequence[str]) -> str:
     given = [path for path in paths if path in settings]
-    shown = [
-        f"{path}={shortened(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), 200)}"
-        for path in given[:_MOST_SETTINGS]
-        for value in [settings[path]]
-    ]
+    shown = [f"{path}={shown_value(settings[path], 200)}" for path in given[:_MOST_SETTINGS]]
     more = len(given) - len(shown)
     return ", ".join(shown) + (f" and {more:,} more" if more else "") if shown else "not set"

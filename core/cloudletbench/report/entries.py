@@ -110,8 +110,8 @@ def short_paths(paths: Collection[str]) -> dict[str, str]:
     return {path: shortest(path) for path in paths}
 
 
-def shown_value(value: Any) -> str:
-    return shortened(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), 80)
+def shown_value(value: Any, length: int = 80) -> str:
+    return shortened(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), length)
 
 
 def telling(entries: Sequence[Entry], limit: int) -> list[Entry]:
