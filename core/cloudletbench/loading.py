@@ -155,7 +155,7 @@ def _readings(attempt: StoredAttempt) -> pd.DataFrame:
     if (point := attempt.manifest.run.point).on_device:
         pool = point.backend.resolved_pools()[0].name
         return read_readings(attempt.folder, attempt.paths).assign(pool=pool, inWindow=True)
-    readings, window = attempt.resources().astype({"time": float, "value": float}), attempt.window
+    readings, window = attempt.resources.astype({"time": float, "value": float}), attempt.window
     return readings.assign(inWindow=readings["time"].between(window.start, window.end) if window else False)
 
 

@@ -188,6 +188,12 @@ class StoredAttempt:
             if rows:
                 yield self._derived(pending, self.reports.get(shard.index))
 
+    @cached_property
+    def tightest_bound_ms(self) -> float:
+        """Among the users: a stream's deadline, or else the flawless bound."""
+        return float(self.seats["deadlineMs"].fillna(1000 * self.assignment.objective.flawless_bound).min())
+
+    @cached_property
     def resources(self) -> pd.DataFrame:
         """The backends' readings in order of time: time, instance, measure, value and pool."""
         columns = ["time", "instance", "measure", "value"]

@@ -44,7 +44,7 @@ class ForeignLoad:
         start, end = (window.start, window.end) if window and window.seconds > 0 else (0.0, 0.0)
         slices = min(math.ceil((end - start) / _SLICE_SECONDS), _MOST_SLICES)
         self._edges = np.linspace(start, end, slices + 1)
-        self._rates = counter_rates(attempt.resources(), self._edges) if slices else {}
+        self._rates = counter_rates(attempt.resources, self._edges) if slices else {}
 
     @property
     def cores(self) -> float | None:

@@ -92,8 +92,7 @@ def _delays(attempt: StoredAttempt, scan: Scan, shard: int, only_if_load_fell: b
     """An emulator that is so late that it sends fewer frames spoils any verdict."""
     whole, report, frames = scan.scopes[WHOLE], attempt.reports[shard], scan.shards[shard]
     rtt, window = whole.rich.rtt + whole.poor.rtt, attempt.window.seconds if attempt.window else 0.0
-    period, bound = 1000 / attempt.assignment.trace.fps, 1000 * attempt.assignment.objective.flawless_bound
-    bound = float(attempt.seats["deadlineMs"].fillna(bound).min())
+    period, bound = 1000 / attempt.assignment.trace.fps, attempt.tightest_bound_ms
     # A frame that is a period late is the next frame, and a tenth of the bound can turn the verdict.
     typical = max(_TYPICAL_NOISE, _DISTORTION * (rtt.percentile(50) or 0))
     tail = max(_TAIL_NOISE, _DISTORTION * (rtt.percentile(95) or 0), min(period, _DISTORTION * bound))

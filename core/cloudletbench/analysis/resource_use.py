@@ -51,7 +51,7 @@ class PoolUse:
 
 
 def pool_use(attempt: StoredAttempt) -> dict[str, PoolUse]:
-    window, readings = attempt.window, attempt.resources()
+    window, readings = attempt.window, attempt.resources
     if window is None or window.seconds <= 0:
         return {}
     readings = without_stale_gpu_readings(attempt, readings, window.start, window.end)

@@ -67,11 +67,8 @@ class Scan:
     def drift(self) -> Drift | None:
         """Pools and nodes are only sums of instances and groups."""
         names = [f"{kind}/{name}" for kind in ("instance", "group") for name in self.parts(kind)]
-        bound = self._attempt.seats["deadlineMs"].fillna(
-            1000 * self._attempt.assignment.objective.flawless_bound
-        )
         scopes = {scope: self.blocks[scope] for scope in (WHOLE, *names) if scope in self.blocks}
-        return find_drift(self._opening, scopes, float(bound.min()))
+        return find_drift(self._opening, scopes, self._attempt.tightest_bound_ms)
 
     def _find_unserved(self) -> NDArray[np.bool_]:
         attempt, in_vain = self._attempt, self.silence.waits_in_vain()

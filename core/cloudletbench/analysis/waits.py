@@ -80,8 +80,9 @@ class Waits:
     def stuck_seconds(self) -> Times:
         """For each seat: how much of the window its frames spent stuck."""
         seconds, window = np.zeros(len(self._attempt.seats)), self._attempt.window
-        for seats, sent, ended in self._stuck if window else ():
-            assert window is not None
+        if window is None:
+            return seconds
+        for seats, sent, ended in self._stuck:
             inside = np.clip(ended, window.start, window.end) - np.clip(sent, window.start, window.end)
             seconds += np.bincount(seats, inside, len(seconds))
         return seconds / self._attempt.seats["tokens"].to_numpy()

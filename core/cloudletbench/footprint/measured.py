@@ -84,7 +84,7 @@ def measure_run(attempt: StoredAttempt, *, most_frames: int) -> MeasuredRun | No
         doubts.append(
             "Frames waited for each other, so service times are inferred. One user gives surer ones."
         )
-    readings = attempt.resources()
+    readings = attempt.resources
     readings = readings[readings["pool"] == instance.pool]
     cpu, server_cpu = _cpu(frames, service * share, readings)
     cpu = cpu / share

@@ -69,7 +69,7 @@ def _thinned(samples: Values, seconds: float) -> Values:
 
 
 def _resources(attempt: StoredAttempt, seconds: float) -> dict[str, dict[str, tuple[Values, Values]]]:
-    readings = without_stale_gpu_readings(attempt, attempt.resources().dropna(), 0, seconds)
+    readings = without_stale_gpu_readings(attempt, attempt.resources.dropna(), 0, seconds)
     edges = np.linspace(0, seconds, int(np.clip(seconds, 2, _MAX_READINGS)) + 1)
     found: defaultdict[str, dict[str, tuple[Values, Values]]] = defaultdict(dict)
     for (measure, pool), rows in readings[readings["measure"].isin(MEASURES)].groupby(["measure", "pool"]):
