@@ -15,8 +15,9 @@ from cloudletbench.analysis.verdict import judge_attempt
 from cloudletbench.errors import InputError
 from cloudletbench.results.history import list_attempts, read_verdicts
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.samples import FrameOutcome
 from cloudletbench_cli.summary_table import show_summary
-from tests.analysis.folders import Results, play
+from tests.analysis.folders import Results, lose, play
 
 SWEEP = {"axes": [{"path": "population.users", "values": [1, 2]}]}
 
@@ -144,6 +145,14 @@ def shown(summary):
     assert "…" not in text
     assert max(map(len, text.splitlines())) <= 80
     return " ".join(text.split())
+
+
+def test_unreadable_replies_are_shown_in_the_terminal_and_the_report(tmp_path):
+    frames, tasks = play(0)
+    lose(frames, slice(0, 2), FrameOutcome.UNREADABLE)
+    summary = Results(tmp_path, population={"users": 1}).add_run([(frames, tasks)]).finish()
+    for text in (shown(summary), (tmp_path / "report.html").read_text()):
+        assert "were lost: 2 to replies that could not be read" in text
 
 
 def test_a_short_name_stays_whole_beside_every_column(tmp_path):
