@@ -27,6 +27,11 @@ _SMALLEST_SIDE = 24
 _DISC_SAMPLES = 8
 
 
+def definition(height: int, width: int) -> str:
+    """The benchmark whose constants an image of this size is corrupted with."""
+    return "CIFAR-10-C" if min(height, width) <= 64 else "ImageNet-C"
+
+
 def corrupt(image: Image, name: CorruptionName, severity: int, seed: int) -> Image:
     """In a clip, noise changes from frame to frame, and weather and lens stay."""
     if not 1 <= severity <= 5:
