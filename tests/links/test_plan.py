@@ -81,7 +81,7 @@ def test_reads_a_trace_as_people_save_it(content):
         (b"-1\n", "line 1"),
         (b"time,mbps\n0,12\n", "line 1"),
         (b"1700000000000\n", "counted from the trace's start"),
-        (gzip.compress(b"1\n2\n", mtime=0), "line 1"),
+        (gzip.compress(b"1\n2\n", mtime=0), "this is not text"),
     ],
 )
 def test_refuses_what_is_no_trace(content, message):

@@ -180,7 +180,7 @@ _File = TypeVar("_File", bound=_Stored)
 
 
 def read_json_text(path: Path) -> str:
-    return read_text(path, limit=MAX_STATS_BYTES, noun="EdgeDroid's JSON", strict=False)
+    return read_text(path, limit=MAX_STATS_BYTES, noun="EdgeDroid's JSON")
 
 
 def _read_json(path: Path, kind: type[_File]) -> _File:

@@ -49,7 +49,7 @@ class DeliveryTrace:
 
 def _parse(content: bytes, name: str) -> "array[int]":
     times = array("q")
-    for line, cell in listed_values(decode(content, name, strict=False), foreign_words=_OTHER_UNITS):
+    for line, cell in listed_values(decode(content, name), foreign_words=_OTHER_UNITS):
         time = float(match[1].replace(",", ".")) if (match := _TIME.fullmatch(cell)) else math.nan
         if not (time.is_integer() and time < _LONGEST_MILLISECONDS):
             raise InputError(

@@ -1,13 +1,21 @@
 """From a path to text, within a limit of size."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import chardet
+
 from cloudletbench.errors import InputError
 
+# One code page only: a list of class names is too short to tell several apart.
+_ENCODINGS = (
+    "utf-8",
+    "utf-8-sig",
+    "cp1252",
+    *(f"utf-{n}{end}" for n in (16, 32) for end in ("", "-le", "-be")),
+)
 # Not what a spreadsheet writes for a value that it could not compute.
 _COMMENT = re.compile(r'[ \t]*("# |#(?!N/A|DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!))')
 
@@ -21,8 +29,8 @@ class FileError(InputError):
         return f"{self.file}:{self.line}: {self.reason}" if self.line else f"{self.file}: {self.reason}"
 
 
-def read_text(path: Path, *, limit: int, noun: str, strict: bool = True) -> str:
-    return decode(read_bytes(path, limit=limit, noun=noun), path, strict=strict)
+def read_text(path: Path, *, limit: int, noun: str) -> str:
+    return decode(read_bytes(path, limit=limit, noun=noun), path)
 
 
 def read_bytes(path: Path, *, limit: int, noun: str) -> bytes:
@@ -46,18 +54,17 @@ def check_size(file: Path | str, size: int, *, limit: int, noun: str) -> None:
         raise FileError(file, None, f"it is too large: the limit of {noun} is {limit >> 20:,} MiB")
 
 
-def decode(content: bytes, file: Path | str, *, strict: bool = True) -> str:
-    """Lines end in a line feed, and byte-order marks are gone, also those that `cat` left inside.
-
-    Unless it is strict, a byte of another encoding becomes an escape such as \\xe9. That does no harm in a
-    file of numbers, where only titles and names can have one.
-    """
-    encoding = json.detect_encoding(content)
+def decode(content: bytes, file: Path | str) -> str:
+    """Lines end in a line feed, and byte-order marks are gone, also those that `cat` left inside."""
+    written = content.removesuffix(b"\x1a")  # DOS's end of file
+    encoding = chardet.detect(written, max_bytes=len(written) + 1, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise FileError(file, None, "this is not text; if it is a workbook, save it as CSV")
     try:
-        text = content.decode(encoding, "strict" if strict else "backslashreplace")
+        text = content.decode(encoding)
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        name = error.encoding.upper()
+        line = error.object.count(b"\n", 0, error.start) + 1
+        name = encoding.upper().removesuffix("-SIG")
         raise FileError(file, line, f"this is not {name} text; save the file as UTF-8") from None
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return text.lstrip("\ufeff").replace("\n\ufeff", "\n").removesuffix("\x1a")

@@ -50,10 +50,9 @@ class Table:
 
     @classmethod
     def read(cls, path: Path, columns: Columns, *, required: Sequence[str]) -> Self:
-        text = read_text(path, limit=MAX_TABLE_BYTES, noun="a table", strict=False)
+        text = read_text(path, limit=MAX_TABLE_BYTES, noun="a table")
         if (table := cls.find(path, text, columns, required=required)) is None:
-            advice = "; if it is a workbook, save it as CSV" if "\0" in text else ""
-            raise FileError(path, None, f"it has no header with the columns {', '.join(required)}{advice}")
+            raise FileError(path, None, f"it has no header with the columns {', '.join(required)}")
         if missing := [name for name in required if name not in table.columns]:
             raise table.error(f"it lacks the column {', '.join(missing)}")
         return table

@@ -57,7 +57,7 @@ def _in_file(path: Path) -> list[float]:
 
 
 def _cells(path: Path) -> Iterator[tuple[int, str]]:
-    text = read_text(path, limit=MAX_STEP_LIST_BYTES, noun="a list of step ends", strict=False)
+    text = read_text(path, limit=MAX_STEP_LIST_BYTES, noun="a list of step ends")
     if table := Table.find(path, text, _COLUMNS, required=["end"]):
         return ((table.line, table.plain_number(row["end"])) for row in table.rows())
     return listed_values(text, foreign_words=_NO_ENDS_IN_SECONDS)

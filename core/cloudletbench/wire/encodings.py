@@ -1,10 +1,11 @@
 """Undoes what HTTP's Content-Encoding and charset say was done to a body."""
 
-import codecs
 import email.message
 import functools
 import zlib
 from typing import NamedTuple
+
+import webencodings
 
 from cloudletbench.wire.content import Unreadable
 from cloudletbench.wire.framing import TooLarge
@@ -12,30 +13,26 @@ from cloudletbench.wire.limits import MAX_MESSAGE_BYTES
 
 _ARROW_CODECS = {b"gzip": "gzip", b"x-gzip": "gzip", b"br": "brotli", b"zstd": "zstd"}
 _MOST_CODINGS = 5
-_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 class ContentType(NamedTuple):
     is_json: bool
-    charset: str | None
-    """None for UTF-8."""
+    charset: webencodings.Encoding | None
+    """None for UTF-8, and for one that browsers do not know."""
 
 
 @functools.lru_cache(maxsize=64)
 def parse_content_type(header: bytes) -> ContentType:
     message = email.message.Message()
     message["Content-Type"] = header.decode("ascii", "replace")
-    charset = message.get_content_charset()
+    charset = webencodings.lookup(message.get_content_charset(""))
     is_json = message.get_content_type().endswith(("/json", "+json"))
-    return ContentType(is_json, None if charset == "utf-8" else charset)
+    return ContentType(is_json, None if charset is webencodings.UTF8 else charset)
 
 
-def decoded(body: bytes, charset: str) -> bytes | str:
-    """As in a browser, a byte order mark outranks the charset, and an unknown charset is passed over."""
-    try:
-        return body if body.startswith(_BYTE_ORDER_MARKS) else body.decode(charset, "replace")
-    except (LookupError, ValueError):
-        return body
+def decoded(body: bytes, charset: webencodings.Encoding) -> str:
+    """As in a browser, where a byte order mark outranks the charset."""
+    return webencodings.decode(body, charset)[0]
 
 
 def decompressed(body: bytes, content_encoding: bytes) -> bytes:

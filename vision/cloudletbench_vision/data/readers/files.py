@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from cloudletbench.errors import InputError
-from cloudletbench.text.files import FileError, decode
+from cloudletbench.text.files import decode
 from cloudletbench.traces.folders import IMAGE_SUFFIXES, is_clutter, natural_key, plain_name
 from cloudletbench.traces.limits import MAX_FOLDER_DEPTH, MAX_LABEL_FILE_BYTES
 from cloudletbench.traces.pictures import read_file
@@ -106,13 +106,7 @@ class Folder:
 
 
 def read_text(path: Path) -> str:
-    content = read_file(path, MAX_LABEL_FILE_BYTES)
-    try:
-        return decode(content, path)
-    except FileError:
-        if b"\0" in content:  # UTF-16 that is cut short, or no text at all.
-            raise
-        return content.decode("cp1252", errors="replace")  # As older tools on Windows write.
+    return decode(read_file(path, MAX_LABEL_FILE_BYTES), path)
 
 
 def read_lines(path: Path) -> list[tuple[int, str]]:
