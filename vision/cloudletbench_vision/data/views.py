@@ -8,7 +8,7 @@ import numpy as np
 
 from cloudletbench.plan.seeds import derive_seed
 from cloudletbench.resources.data_sets import CorruptionName
-from cloudletbench_vision.data.corruptions import corrupt
+from cloudletbench_vision.data.corruptions import corrupt, moved
 from cloudletbench_vision.data.samples import Objects, Regions, Sample, Shape
 from cloudletbench_vision.scenario import VOID, Boxes, Image, Images, Label
 
@@ -65,16 +65,22 @@ class View:
         image = sample.picture.pixels(self.shape)
         if self.corruption is None:
             return image
-        return corrupt(image, *self.corruption, derive_seed(self.seed, *self.corruption, sample.name))
+        return corrupt(image, *self.corruption, self._seed_of(sample))
 
     def label(self, index: int) -> Label:
         sample, numbering = self.items[index]
-        return numbering.label(sample, self.shape)
+        label = numbering.label(sample, self.shape)
+        if self.corruption is None:
+            return label
+        return moved(label, self.shape.height, self.shape.width, *self.corruption, self._seed_of(sample))
 
     def stored_order(self) -> list[int]:
         """Reading in it takes each block of a Parquet file once."""
         names = [item.sample.name for item in self.items]
         return sorted(range(len(names)), key=names.__getitem__)
+
+    def _seed_of(self, sample: Sample) -> int:
+        return derive_seed(self.seed, *(self.corruption or ()), sample.name)
 
 
 class Unlabelled:
