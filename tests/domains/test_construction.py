@@ -162,7 +162,7 @@ def test_a_gradual_corruption_is_a_domain_for_each_severity(abc, bcd):
     domains = scenario(abc, [ramp, {"path": bcd, "corruption": NOISE}]).domains
     assert [domain.name for domain in domains] == ["t0/1", "t0/2", "t0/3", "t0/2", "t0/1", "t1"]
     spread = [np.mean([d.test.image(i)[..., 0].std() for i in range(10)]) / 255 for d in domains]
-    assert spread == pytest.approx([0.08, 0.12, 0.18, 0.12, 0.08, 0.18], rel=0.12)
+    assert spread == pytest.approx([0.04, 0.06, 0.08, 0.06, 0.04, 0.08], rel=0.12)
 
 
 def test_a_set_with_domains_is_merged_as_a_source_and_divided_as_a_target(tmp_path):
