@@ -181,6 +181,20 @@ def test_negative_times_are_kept_and_marked(tmp_path):
     assert poor.uplink_ms.error_bound == pytest.approx(11 + 3, abs=0.05)  # With the drift that 30 s allow.
 
 
+@pytest.mark.parametrize(("stepped_from", "known"), [(295, 295 - 29), (150, None)])
+def test_a_clock_that_is_stepped_in_a_run_does_not_move_the_one_way_times(tmp_path, stepped_from, known):
+    frames, tasks = play(0)
+    for column in ("backendReceived", "backendSent"):
+        frames[column][stepped_from:] += 1.3
+    point = Results(tmp_path, population={"users": 1}).add_run([(frames, tasks)]).point()
+    poor = point.feedback_poor
+    assert (poor.rtt_ms.mean, poor.processing_ms.mean) == (40, 28)
+    if known:
+        assert (poor.uplink_ms.count, poor.uplink_ms.mean, poor.downlink_ms.mean) == (known, 8, 4)
+    else:
+        assert (poor.uplink_ms, "was off" in point.unavailable["feedbackPoor.uplinkMs"]) == (None, True)
+
+
 def test_processing_needs_no_clock_reading(tmp_path):
     point = Results(tmp_path).add_run(report={"clocks": []}).point()
     assert (point.feedback_rich.processing_ms.p50, point.feedback_rich.uplink_ms) == (28, None)

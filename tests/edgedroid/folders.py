@@ -29,6 +29,16 @@ CONFIG = """\
     results = 8988
     control = 33333
 """
+JSON_CONFIG = {
+    "experiment_id": "LEGO Head_2",
+    "clients": 2,
+    "runs": 3,
+    "steps": 3,
+    "trace_dir": "trace",
+    "ntp_server": "ntp.example",
+    "num_cpus": 4,
+    "ports": [{"video": 8999, "result": 8988, "control": 33333}],
+}
 EPOCH, SERVER_OFFSET = 1_539_000_000_000.25, 750.5
 STEPS, STEP_FRAMES = 3, 10
 UPLINK, RICH, POOR, DOWNLINK = 4.0, 300.0, 30.0, 8.0

@@ -1,3 +1,6 @@
+import json
+import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -5,7 +8,7 @@ import yaml
 
 from cloudletbench.manifests import load_manifests
 from cloudletbench.traces.sources import materialise
-from tests.edgedroid.folders import CONFIG
+from tests.edgedroid.folders import CONFIG, JSON_CONFIG
 from tests.traces.recordings import STEPS, edgedroid_files, write_files
 
 TOML = Path("study/experiment_config.toml")
@@ -126,3 +129,83 @@ def test_tiny_values_convert_to_what_a_manifest_takes(configure):
 def test_nothing_is_written_over(cli, configure):
     assert cli("edgedroid", "convert", configure(), "--out", TOML, "--force").status == 2
     assert TOML.read_text() == CONFIG
+
+
+def test_the_first_toml_counts_its_cores_and_runs_the_image_of_its_time(cli, configure):
+    early = configure(("cpu_cores = [3, 1]", "cpus = 3"), ('docker_img = "molguin/gabriel-lego"', ""))
+    done = cli("edgedroid", "convert", early)
+    backend = specs(done)[2]["backend"]
+    assert (backend["cpuSet"], backend["competingLoad"]["workers"]) == ("0,1,2", 3)
+    assert "assumed: experiment.docker_img = jamesjue/gabriel-lego" in done.err
+
+
+def write_json(name="experiment_config.json", /, **changes):
+    written = {key: value for key, value in (JSON_CONFIG | changes).items() if value is not None}
+    (path := TOML.with_name(name)).write_text(json.dumps(written, indent=2))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [
+        ("experiment_config.json", {}),
+        ("lab.json", {}),
+        ("first.json", {"experiment_id": None, "name": "LEGO Head_2", "clients": None, "num_clients": 2}),
+    ],
+)
+def test_the_json_of_early_releases_is_a_configuration(configure, name, changes):
+    manifests = load_manifests([write_json(name, **changes)])
+    setup = manifests.setup()
+    assert (setup.experiment.name, setup.population.spec.users, setup.spec.repetitions) == (
+        "lego-head-2",
+        2,
+        3,
+    )
+    assert (setup.spec.backend.app, setup.spec.backend.cpu_set) == ("lego", "0,1,2,3")
+    recording = manifests.trace_set().spec.recording
+    assert (recording.path, recording.fps) == (str(Path("study/trace").absolute()), 15)
+    assert not [note for note in manifests.notes if "ignored" in note]
+
+
+def test_a_folder_is_read_by_its_newest_form(cli, configure):
+    path = write_json(runs=7)
+    path.write_text(path.read_text().replace('"ports": [', '"ports": [\n  // one for each client'))
+    assert load_manifests([path.parent]).experiment().spec.repetitions == 7
+    assert specs(cli("edgedroid", "convert", path.parent))[2]["repetitions"] == 7
+    assert load_manifests([configure().parent]).experiment().spec.repetitions == 3
+    assert cli("edgedroid", "convert", write_json(runs=5), "--out", "study/study.yaml").status == 0
+    assert load_manifests([path.parent]).experiment().spec.repetitions == 5
+
+
+def test_steps_that_the_phones_downloaded_are_taken_from_beside_the_file(cli, configure):
+    path = write_json(trace_dir=None, trace_root_url="https://traces.example/lego/")
+    shutil.rmtree("study/trace")
+    done = cli("validate", path)
+    assert done.status == 2
+    assert "Download step_1.trace to step_3.trace from https://traces.example/lego/ into" in done.err
+    write_files(path.parent, edgedroid_files())
+    done = cli("edgedroid", "convert", path)
+    assert specs(done)[0] == {"recording": {"path": str(path.parent.absolute()), "fps": 15}}
+    assert "Download" not in done.err
+
+
+def test_a_share_of_the_cores_becomes_a_limit(configure, monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 8)
+    backend = load_manifests([write_json(num_cpus=None, max_cpu=0.3)]).setup().spec.backend
+    assert (backend.written()["resources"], backend.cpu_set) == ({"limits": {"cpu": "2400m"}}, None)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (('"runs"', '"rnus"'), "runs: it is missing; is rnus a slip for it?"),
+        (('"runs": 3', '"runs": 3, "runs": 4'), "duplicate key 'runs'"),
+        (('"runs": 3', '"runs": "3"'), "runs: Input should be a valid integer"),
+        (('"runs": 3,', '"runs": 3'), "it is not valid JSON: Expecting ',' delimiter: line 5"),
+    ],
+)
+def test_a_mistake_in_the_json_is_named(cli, configure, change, message):
+    path = write_json()
+    path.write_text(path.read_text().replace(*change))
+    done = cli("edgedroid", "convert", path)
+    assert (done.status, message in done.err) == (2, True), done.err

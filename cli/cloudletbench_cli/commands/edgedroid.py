@@ -20,7 +20,9 @@ _OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="A new or empty fo
 
 @app.command()
 def convert(
-    config: Annotated[Path, typer.Argument(metavar="CONFIG", help="experiment_config.toml, or its folder.")],
+    config: Annotated[
+        Path, typer.Argument(metavar="CONFIG", help="experiment_config.toml or .json, or its folder.")
+    ],
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The manifests to write. Default: standard output.")
     ] = None,
@@ -35,11 +37,12 @@ def convert(
     Example:
       cloudletbench edgedroid convert experiment_config.toml --out study.yaml
     """
-    from cloudletbench.edgedroid import CONFIG_NAME, conversion
+    from cloudletbench.edgedroid import CONFIG_NAMES, config_in, conversion
     from cloudletbench.edgedroid.config import read_config
     from cloudletbench.results.files import ResultsFolder
 
-    path = config / CONFIG_NAME if os.path.isdir(config) else config  # noqa: PTH112 (it never raises)
+    is_folder = os.path.isdir(config)  # noqa: PTH112 (it never raises)
+    path = (config_in(config) or config / CONFIG_NAMES[0]) if is_folder else config
     converted = conversion.convert(read_config(path), folder=path.parent, keep_image=keep_image)
     if out is None:
         typer.echo(converted.to_yaml(), nl=False)

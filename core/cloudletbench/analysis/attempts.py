@@ -29,7 +29,7 @@ GAVE_UP = ("gaveUp", "disconnected", "abandoned")
 _BATCH_ROWS = 250_000
 # Ordinary quartz clocks stay within this of each other. It bounds a drift that could not be measured.
 _UNMEASURED_DRIFT = 100e-6
-_TIMESTAMP_SLACK = 0.02
+TIMESTAMP_SLACK = 0.02
 """Seconds. Some clocks tick only every 16 ms."""
 _LEAST_POSSIBLE = 0.9
 
@@ -253,8 +253,12 @@ class StoredAttempt:
         clocks = {clock.instance: clock for clock in report.clocks} if report else {}
         for instance, rows in frames.groupby("instance", observed=True).indices.items():
             if clock := clocks.get(str(instance)):
-                offset[rows], error[rows] = clock_offset(clock, (sent[rows] + answered[rows]) / 2)
-        offset[received == 0] = np.nan  # A duration, from Server-Timing, says nothing of either way.
+                own, error[rows] = clock_offset(clock, (sent[rows] + answered[rows]) / 2)
+                own[received[rows] == 0] = (
+                    np.nan
+                )  # A duration, from Server-Timing, says nothing of either way.
+                up, down = received[rows] - own - sent[rows], answered[rows] - (replied[rows] - own)
+                offset[rows] = np.where(_is_synchronised(up, down), own, np.nan)
         # Chosen by when they were sent, or the slowest frames at the window's end would fall out of it.
         time = np.where(np.isnan(sent), frames["captured"].to_numpy(), sent)
         window = self.window
@@ -275,11 +279,26 @@ class StoredAttempt:
         )
 
 
-def _is_possible(processing: NDArray[np.float64], rtt: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Processing lies within the round trip. Where it often does not, the unit is wrong for the rest too."""
-    slack = _TIMESTAMP_SLACK + 0.01 * rtt
+def fits_round_trip(processing: NDArray[np.float64], rtt: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Both are seconds."""
+    slack = TIMESTAMP_SLACK + 0.01 * rtt
     fits: NDArray[np.bool_] = (processing >= -slack) & (processing <= rtt + slack)
-    timed = np.count_nonzero(~np.isnan(processing + rtt))
+    return fits
+
+
+def _is_possible(processing: NDArray[np.float64], rtt: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return _unless_often_wrong(fits_round_trip(processing, rtt), processing + rtt)
+
+
+def _is_synchronised(up: NDArray[np.float64], down: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """A reading errs by at most half of its time on the way. A time that is more negative than that shows a
+    clock which is off."""
+    return _unless_often_wrong(np.minimum(up, down) >= -np.abs(up + down) / 2 - TIMESTAMP_SLACK, up + down)
+
+
+def _unless_often_wrong(fits: NDArray[np.bool_], times: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Where many do not fit, the unit or the clock is wrong for the rest too."""
+    timed = np.count_nonzero(~np.isnan(times))
     return fits if fits.sum() >= _LEAST_POSSIBLE * timed else np.zeros_like(fits)
 
 

@@ -19,8 +19,8 @@ from cloudletbench.results.figures import (
     Users,
 )
 
-_NO_TIMESTAMPS = "the backend puts no timestamps in its replies, or none that fit the round trip as seconds"
-_NO_CLOCK = "the backend's clock could not be read"
+NO_TIMESTAMPS = "the backend puts no timestamps in its replies, or none that fit the round trip as seconds"
+NO_CLOCK = "the backend's clock could not be read, or was off"
 _NONE_CHECKED = "no step was recorded with both a key frame and positive feedback"
 _NONE_PLANNED = "no frame was planned while all users ran"
 
@@ -58,8 +58,8 @@ def scope_figures(judged: Judged, clusters: Sequence[Cluster], confidence: float
             stopped=scope.users_started - scope.users_finished - scope.users_gave_up,
         ),
         frames=scope.outcomes.frames(),
-        feedback_rich=_frame_kind(scope.rich),
-        feedback_poor=_frame_kind(scope.poor),
+        feedback_rich=_frame_kind(scope.rich.representative()),
+        feedback_poor=_frame_kind(scope.poor.representative()),
         step_counts=StepCounts(tried=scope.steps_tried, rewound=scope.steps_rewound, wrong=wrong),
         time_to_feedback_ms=scope.time_to_feedback.spread(),
         work_seconds=scope.work_seconds.spread(),
@@ -79,13 +79,22 @@ def none_answered(kind: str) -> str:
 def _gaps(name: str, kind: KindSum) -> dict[str, str]:
     if not kind.rtt.count:
         return dict.fromkeys(("rttMs", "uplinkMs", "processingMs", "downlinkMs"), none_answered(name))
+    reason = NO_CLOCK if kind.processing.count else NO_TIMESTAMPS
+    published = _counts(kind.representative())
+    return {
+        field: f"it is known for only {count:,} of the {kind.rtt.count:,} frames" if count else reason
+        for field, count in _counts(kind).items()
+        if not published[field]
+    }
+
+
+def _counts(kind: KindSum) -> dict[str, int]:
     parts = {
         "uplinkMs": kind.uplink.times,
         "processingMs": kind.processing,
         "downlinkMs": kind.downlink.times,
     }
-    reason = _NO_CLOCK if kind.processing.count else _NO_TIMESTAMPS
-    return {field: reason for field, times in parts.items() if not times.count}
+    return {field: times.count for field, times in parts.items()}
 
 
 def _frame_kind(kind: KindSum) -> FrameKind:

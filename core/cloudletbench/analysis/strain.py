@@ -27,7 +27,7 @@ def _strain(attempt: StoredAttempt, group: ResolvedGroup, scope: ScopeSum, use: 
     objective = attempt.assignment.objective
     judged = Judged(scope, objective)
     counts = judged.counts
-    answered, frames = scope.rich + scope.poor, scope.outcomes.frames()
+    answered, frames = (scope.rich + scope.poor).representative(), scope.outcomes.frames()
     link_ms = uplink_share = downlink_share = None
     if group.link and attempt.assignment.shaping != "none":
         up, down = group.link.up, group.link.down

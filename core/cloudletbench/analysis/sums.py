@@ -20,6 +20,7 @@ Columns = Mapping[str, NDArray[Any]]
 _WHOLE_WEIGHT = 2**36
 """A distribution counts in integers. This is fine enough for a million events a user."""
 _ROUNDING = 1e-7
+_LEAST_TIMED = 0.5
 
 
 def merged(one: Any, other: Any) -> Any:
@@ -70,6 +71,13 @@ class KindSum(Sum):
             Distribution.of(frames["processingMs"][chosen]),
             OneWaySum.of(frames["downlinkMs"][chosen], errors),
         )
+
+    def representative(self) -> Self:
+        """Without a part that too few of the frames have for it to stand for them all."""
+        least = _LEAST_TIMED * self.rtt.count
+        up, down = (way if way.times.count >= least else OneWaySum() for way in (self.uplink, self.downlink))
+        processing = self.processing if self.processing.count >= least else Distribution()
+        return type(self)(self.rtt, up, processing, down)
 
 
 @dataclass(frozen=True)

@@ -94,6 +94,13 @@ def _missing_samples(attempt: StoredAttempt, scan: Scan) -> Iterator[Problem]:
     started, users = scan.scopes[WHOLE].users_started, len(attempt.assignment.seats)
     if 0 < started < users:
         gaps.append(f"only {started} of {users} users left a record")
+    lacking = [clause for report in attempt.reports.values() for clause in report.missing]
+    if lacking:
+        yield Problem(
+            reason="SamplesMissing",
+            message=f"Samples are missing: {lacking[0]}.",
+            remedy="Import the run's own files, if there are fuller ones. Otherwise import without that run.",
+        )
     if gaps:
         yield Problem(
             reason="SamplesMissing",

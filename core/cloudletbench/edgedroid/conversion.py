@@ -1,5 +1,6 @@
 """Turns an EdgeDroid configuration into manifests, and says what did not carry over."""
 
+import math
 import os
 import re
 import textwrap
@@ -49,15 +50,7 @@ def convert(config: Config, *, folder: Path, keep_image: bool = False) -> Conver
         {"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}, "spec": spec}
         for kind, spec in specs.items()
     )
-    if config.ntp is not None:
-        notes.append("experiment.ntp has no counterpart: each emulator measures its backends' clocks itself.")
-    if config.ports is not None:
-        notes.append("experiment.ports has no counterpart: each instance is given ports that are free.")
-    for key, meant in config.unknown_keys():
-        notes.append(
-            f"{key} has no counterpart, and is ignored" + (f"; did you mean {meant}?" if meant else ".")
-        )
-    notes += [f"A key is missing, so this is assumed: {value}." for value in config.assumed_values()]
+    notes += config.notes
     notes.append(
         "EdgeDroid's phones and their Wi-Fi have no counterpart in the file. Users here reach the backend "
         "unshaped; to emulate a network, give the population a link and remove shaping: none."
@@ -85,7 +78,12 @@ def _recording(config: Config, folder: Path, notes: list[str]) -> dict[str, Any]
         found = sum(bool(STEP_FILE.fullmatch(entry.name)) for entry in path.iterdir())
     except OSError as error:
         found = None
-        notes.append(f"experiment.trace.dir cannot be read ({path}: {error.strerror}); correct the path.")
+        notes.append(f"{config.keys.trace_dir} cannot be read ({path}: {error.strerror}); correct the path.")
+    if config.trace_url and (found or 0) < trace.steps:
+        notes.append(
+            f"trace_root_url is not fetched. Download step_1.trace to step_{trace.steps}.trace from "
+            f"{config.trace_url} into {recording['path']}."
+        )
     return recording if found == trace.steps else recording | {"firstSteps": trace.steps}
 
 
@@ -100,7 +98,7 @@ def _population(config: Config) -> dict[str, Any]:
 
 
 def _backend(config: Config, keep_image: bool, notes: list[str]) -> dict[str, Any]:
-    image, performance = config.docker_img, config.performance
+    image, performance = config.image, config.performance
     backend: dict[str, Any]
     is_built_in = not keep_image and re.split("[:@]", image.removeprefix("docker.io/"))[0] in LEGO_IMAGES
     if is_built_in:
@@ -118,15 +116,21 @@ def _backend(config: Config, keep_image: bool, notes: list[str]) -> dict[str, An
         }
         notes.append(f"{image} runs as pods, so this needs `run --cluster`.")
     backend["instances"] = "perUser"
-    cores = sorted(set(performance.cpu_cores))
+    cores = performance.cores
     if cores and is_built_in:
         backend["cpuSet"] = ",".join(map(str, cores))
-        notes.append("experiment.performance.cpu_cores became cpuSet, which is for local runs on Linux.")
+        notes.append(f"{config.keys.cores} became cpuSet, which is for local runs on Linux.")
     elif cores:
         notes.append(
-            "experiment.performance.cpu_cores has no counterpart on a cluster: pods share no set of cores. "
+            f"{config.keys.cores} has no counterpart on a cluster: pods share no set of cores. "
             "Limit each with resources, or choose a node of that size with nodeSelector."
         )
+    if config.cpu_share:
+        all_cores = os.cpu_count() or 1
+        backend["resources"] = {
+            "limits": {"cpu": f"{math.ceil(round(1000 * config.cpu_share * all_cores, 6))}m"}
+        }
+        notes.append(f"max_cpu is a share of all cores for each instance, and this machine has {all_cores}.")
     if performance.artificial_load:
         workers = min(len(cores) or os.cpu_count() or 1, 256)
         utilization = format_percent(performance.artificial_load_percent / 100)

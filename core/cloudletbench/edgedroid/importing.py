@@ -1,18 +1,18 @@
 """Writes EdgeDroid's results as a results folder, so that the ordinary analysis reads them."""
 
-import json
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
 
 from cloudletbench.analysis.verdict import judge_attempt
-from cloudletbench.edgedroid import CONFIG_NAME
-from cloudletbench.edgedroid.config import Config, read_config
+from cloudletbench.edgedroid import config_in
+from cloudletbench.edgedroid.clocks import ClientClock, synchronised
+from cloudletbench.edgedroid.config import Config, TraceTable, read_config
 from cloudletbench.edgedroid.conversion import convert
-from cloudletbench.edgedroid.runs import EdgeDroidRun, read_json_text, read_runs
+from cloudletbench.edgedroid.missing import missing_frames
+from cloudletbench.edgedroid.runs import EdgeDroidRun, read_runs
 from cloudletbench.edgedroid.samples import samples_of
 from cloudletbench.errors import InputError
 from cloudletbench.plan.placement import place
@@ -33,8 +33,6 @@ from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.shard import ShardReport
 from cloudletbench.schema.scalars import dump_yaml
 
-OLD_CONFIG_NAME = "experiment_config.json"
-
 _UNKNOWN = "unknown"
 _NOTES = (
     "The manifests only describe EdgeDroid's settings. Its results do not say which trace, seed, machines or "
@@ -43,6 +41,8 @@ _NOTES = (
 )
 # Unix milliseconds of the years 2001 and 2286.
 _EARLIEST, _LATEST = 1e12, 1e13
+# Our users' default time-out, and what EdgeDroid's tables cut from the end of a run.
+_LONGEST_SILENCE_MS = 10_000
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,10 @@ class _Scenario:
     folder: Path
     config: Config
     runs: list[EdgeDroidRun]
+    clocks: dict[int, dict[int, ClientClock]]
+    """By run and client."""
     steps: int | None
+    """None without a configuration."""
 
 
 def import_results(folders: Sequence[Path], out: Path) -> None:
@@ -91,15 +94,18 @@ def _read_scenario(folder: Path) -> _Scenario:
         raise InputError(
             f"{folder} holds no results of EdgeDroid: no run_1/00_stats.json or total_frame_stats.csv"
         )
-    for run in runs:
+    clocks = {}
+    for index, run in enumerate(runs):
         _check_times(folder, run)
+        run, clocks[run.number] = synchronised(run)
+        runs[index] = _without_hung_time(run)
     # The files say what was run. The configuration may have been edited since, but knows of absent clients.
     clients = 1 + max(int(run.clients["client_id"].max()) for run in runs)
     config = _config_in(folder)
     steps = config.trace.steps if config else None
     name = runs[0].experiment_id or folder.resolve().name
-    config = config or Config.model_validate(_least(name, clients=clients, runs=len(runs), steps=1))
-    return _Scenario(folder, config.model_copy(update={"clients": max(clients, config.clients)}), runs, steps)
+    config = config or Config(name, clients, len(runs), TraceTable(steps=1, dir=_UNKNOWN))
+    return _Scenario(folder, replace(config, clients=max(clients, config.clients)), runs, clocks, steps)
 
 
 def _check_times(folder: Path, run: EdgeDroidRun) -> None:
@@ -114,18 +120,23 @@ def _check_times(folder: Path, run: EdgeDroidRun) -> None:
             )
 
 
-def _least(name: object, *, clients: object, runs: object, steps: object) -> dict[str, object]:
-    return {"name": name, "clients": clients, "runs": runs, "trace": {"steps": steps, "dir": _UNKNOWN}}
+def _without_hung_time(run: EdgeDroidRun) -> EdgeDroidRun:
+    """A client that fails can hang for long. The lighter load of that time must stay out of the window."""
+    clients = run.clients
+    last_reply = clients["client_id"].map(run.frames.groupby("client_id")["client_recv"].max())
+    gave_up_at = (last_reply + _LONGEST_SILENCE_MS).where(~clients["success"])
+    return replace(run, clients=clients.assign(end=clients["end"].clip(upper=gave_up_at)))
 
 
 def _config_in(folder: Path) -> Config | None:
-    if (folder / CONFIG_NAME).exists():
-        return read_config(folder / CONFIG_NAME)
-    with suppress(InputError, ValueError, KeyError, TypeError, RecursionError):  # Results can do without it.
-        old = json.loads(read_json_text(folder / OLD_CONFIG_NAME))
-        counts = {key: old[key] for key in ("clients", "runs", "steps")}
-        return Config.model_validate(_least(old["experiment_id"], **counts))
-    return None
+    if (path := config_in(folder)) is None:
+        return None
+    try:
+        return read_config(path)
+    except InputError:
+        if path.suffix == ".json":  # Results can do without it, and a note says so.
+            return None
+        raise
 
 
 def _setup(scenarios: Sequence[_Scenario]) -> Setup:
@@ -150,7 +161,7 @@ def _setup(scenarios: Sequence[_Scenario]) -> Setup:
 def _put_run(files: ResultsFolder, setup: Setup, scenario: _Scenario, source: EdgeDroidRun, run: Run) -> None:
     placement = place(run.point, users_per_shard=MAX_USERS_PER_SHARD)
     instances = {seat.user: seat.instance for seat in placement.seats}
-    samples = samples_of(source, instances=instances, steps=scenario.steps)
+    samples = samples_of(source, scenario.clocks[source.number], instances=instances, steps=scenario.steps)
     assignment = Assignment(
         experiment=setup.experiment.name,
         run=run,
@@ -171,6 +182,7 @@ def _put_run(files: ResultsFolder, setup: Setup, scenario: _Scenario, source: Ed
         task_rows=len(source.clients),
         seconds=float(source.clients["end"].max()) / 1000 - samples.origin,
         clocks=samples.clocks,
+        missing=list(missing_frames(source)),
     )
     paths = assignment.paths
     files.put(paths.assignment, assignment.to_json())
@@ -186,8 +198,20 @@ def _notes(scenario: _Scenario) -> Iterator[str]:
     found, planned = len(scenario.runs), scenario.config.runs
     shortfall = f", which holds {found} of its {planned} runs" if found < planned else ""
     yield f"Imported from EdgeDroid's results in {scenario.folder.resolve()}{shortfall}."
-    if not (scenario.folder / CONFIG_NAME).exists():
-        yield f"It has no {CONFIG_NAME}, so apart from users and runs, the manifests hold mere defaults."
+    if scenario.steps is None:
+        yield "It has no readable configuration, so apart from users and runs, the manifests hold defaults."
+    clocks = [(run, *pair) for run, of_run in scenario.clocks.items() for pair in of_run.items()]
+    if off := [(abs(clock.behind_ms), run, client) for run, client, clock in clocks if clock.behind_ms]:
+        most, run, client = max(off)
+        yield (
+            f"Clocks that were off and are corrected: {len(off)} of {len(clocks)}. The furthest, by "
+            f"{most:,.0f} ms, is that of client {client} in run {run}."
+        )
+    if unfit := [(run, client) for run, client, clock in clocks if clock.error_ms is None]:
+        yield (
+            f"Clocks that changed during a run, whose one-way times are left out: {len(unfit)} of "
+            f"{len(clocks)}. The first is that of client {unfit[0][1]} in run {unfit[0][0]}."
+        )
 
 
 def _timestamp(milliseconds: float) -> str:

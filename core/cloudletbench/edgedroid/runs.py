@@ -156,9 +156,9 @@ def _from_files(number: int, paths: list[Path], aggregated: pd.DataFrame | None)
         frames[_SERVER_TIMES] = stamped * 1000 + _read_json(server, _ServerFile).server_offset
     elif aggregated is not None:  # Early runs took them from tcpdump afterwards.
         keys = ["client_id", "frame_id"]
-        frames = frames.drop(columns=_SERVER_TIMES).merge(
-            aggregated[keys + _SERVER_TIMES], on=keys, how="left"
-        )
+        rows = frames[keys].merge(aggregated, on=keys, how="left")
+        # A table that was left over from an earlier experiment has the same numbers, but other times.
+        frames[_SERVER_TIMES] = rows[_SERVER_TIMES][(rows["client_send"] - frames["client_send"]).abs() <= 1]
     else:
         frames[_SERVER_TIMES] = np.nan
     return EdgeDroidRun(number, clients, frames, files[0].experiment_id)
@@ -179,13 +179,9 @@ def _check_order(path: Path, results: _RunResults) -> None:
 _File = TypeVar("_File", bound=_Stored)
 
 
-def read_json_text(path: Path) -> str:
-    return read_text(path, limit=MAX_STATS_BYTES, noun="EdgeDroid's JSON")
-
-
 def _read_json(path: Path, kind: type[_File]) -> _File:
     try:
-        return kind.model_validate_json(read_json_text(path))
+        return kind.model_validate_json(read_text(path, limit=MAX_STATS_BYTES, noun="EdgeDroid's JSON"))
     except ValidationError as invalid:
         first = invalid.errors()[0]
         detail = ": ".join(filter(None, (format_path(first["loc"]), first["msg"])))

@@ -4,17 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import ArrayLike
 
+from cloudletbench.edgedroid.clocks import ClientClock
 from cloudletbench.edgedroid.runs import EdgeDroidRun
 from cloudletbench.results.samples import FRAMES, TASKS, Feedback, FrameOutcome, Table, TaskOutcome
 from cloudletbench.results.shard import BackendClock, ClockReading
 
 NO_STEP = 0
-_CLIENT_RESOLUTION_MS = 1.0
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,9 @@ class Samples:
     """The most that a client is known to have completed."""
 
 
-def samples_of(run: EdgeDroidRun, *, instances: Mapping[int, str], steps: int | None) -> Samples:
+def samples_of(
+    run: EdgeDroidRun, clocks: Mapping[int, ClientClock], *, instances: Mapping[int, str], steps: int | None
+) -> Samples:
     """`instances` has each client's backend, and `steps` the task's length, if it is known."""
     origin = float(run.clients["start"].min())
     frames = run.frames.sort_values(["client_id", "frame_id"], ignore_index=True)
@@ -65,23 +66,21 @@ def samples_of(run: EdgeDroidRun, *, instances: Mapping[int, str], steps: int | 
         seen = clients["client_id"].map(reached.groupby(frames["client_id"]).max()).fillna(0)
         task_columns["stepsCompleted"] = np.where(clients["success"], last_step, seen)
     seconds = (float(clients["end"].max()) - origin) / 1000
-    clocks = [
-        _clock(instances[int(own["client_id"].iloc[0])], own, origin / 1000, seconds)
-        for _, own in frames.dropna(subset=["server_recv", "server_send"]).groupby("client_id")
+    readings = [
+        _reading(instances[client], origin / 1000, seconds, clock.error_ms / 1000)
+        for client, clock in clocks.items()
+        if clock.error_ms is not None
     ]
     return Samples(
         origin / 1000,
         _parquet(FRAMES, len(frames), frame_columns),
         _parquet(TASKS, len(clients), task_columns),
-        clocks,
+        readings,
         last_step,
     )
 
 
-def _clock(instance: str, frames: pd.DataFrame, origin: float, seconds: float) -> BackendClock:
-    """NTP stated no bound. No trip takes less than no time, so the quickest each way give one."""
-    up, down = frames["server_recv"] - frames["client_send"], frames["client_recv"] - frames["server_send"]
-    error = (max(abs(up.min()), abs(down.min())) + _CLIENT_RESOLUTION_MS) / 1000
+def _reading(instance: str, origin: float, seconds: float, error: float) -> BackendClock:
     before, after = (ClockReading(at=at, offset=origin, error=error) for at in (0, seconds))
     return BackendClock(instance=instance, before=before, after=after)
 

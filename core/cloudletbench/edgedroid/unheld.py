@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic.alias_generators import to_snake
 
+from cloudletbench.analysis.figures import NO_CLOCK, NO_TIMESTAMPS
 from cloudletbench.analysis.wording import describe_points
 from cloudletbench.records import Record
 from cloudletbench.results.figures import Figures
@@ -24,14 +25,16 @@ _UNHELD_OF_TASKS = {
         "EdgeDroid's results may leave out the frames at both ends of a run",
     ),
 }
-_NO_SERVER_TIMES = "these results of EdgeDroid hold no server times"
+_OF_THE_SPLIT = {
+    NO_TIMESTAMPS: "these results of EdgeDroid hold no server times",
+    NO_CLOCK: "the clocks of EdgeDroid's clients and server disagree",
+}
 _BETTER_REASONS = {
     "timeToFeedbackMs": "EdgeDroid does not record when a user had finished a step",
     "workSeconds": "EdgeDroid does not record when a user had finished a step",
     "emulator": "EdgeDroid does not watch its clients",
     "resources": "EdgeDroid records the load of the whole host, not of the backend",
 }
-_SPLIT = ("uplinkMs", "processingMs", "downlinkMs")
 
 _Record = TypeVar("_Record", bound=Record)
 _Figures = TypeVar("_Figures", bound=Figures)
@@ -71,8 +74,8 @@ def _all(parts: Sequence[_Figures]) -> list[_Figures]:
 def _blanked(figures: _Figures) -> _Figures:
     reasons = dict(figures.unavailable)
     for field, reason in figures.unavailable.items():
-        if field.endswith(_SPLIT) and f"{field.partition('.')[0]}.rttMs" not in reasons:
-            reasons[field] = _NO_SERVER_TIMES
+        if reason in _OF_THE_SPLIT:
+            reasons[field] = _OF_THE_SPLIT[reason]
         elif field == "objectiveMet" and not isinstance(figures, PointSummary) and "valid" not in reason:
             reasons[field] = _NO_REWINDS
         else:

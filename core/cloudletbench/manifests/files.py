@@ -1,20 +1,23 @@
 """The files that a command's arguments name, and what they hold."""
 
 import os
+import re
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cloudletbench.edgedroid import CONFIG_NAME
+from cloudletbench.edgedroid import CONFIG_NAMES, config_in
 from cloudletbench.errors import InputError
 from cloudletbench.manifests.documents import MAX_MANIFEST_BYTES
 from cloudletbench.results import layout
 from cloudletbench.results.attempt import Provenance
 from cloudletbench.results.history import read_record
-from cloudletbench.text.files import FileError, check_size, read_bytes
+from cloudletbench.text.files import FileError, check_size, decode, read_bytes
 
 STANDARD_INPUT = Path("-")
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
+
+_EDGEDROID_KEY = re.compile(r'"(experiment_id|num_clients|trace_root_url)"\s*:')
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,9 @@ def files_at(path: Path) -> list[Path]:
             return [path]
         entries = (entry for entry in path.iterdir() if not entry.name.startswith(".") and not entry.is_dir())
         files = sorted(entry for entry in entries if entry.suffix.lower() in MANIFEST_SUFFIXES)
-        if (path / CONFIG_NAME).is_file() and all(file.suffix == ".json" for file in files):
-            return [path / CONFIG_NAME]  # The JSON beside it is EdgeDroid's statistics.
+        if (config := config_in(path)) and all(file.suffix == ".json" for file in files):
+            return [config]  # The JSON beside it is EdgeDroid's statistics.
+        files = [file for file in files if file.name not in CONFIG_NAMES]
     except OSError as error:
         raise FileError(path, None, error.strerror or str(error)) from None
     if not files:
@@ -45,15 +49,19 @@ def files_at(path: Path) -> list[Path]:
     return files
 
 
-def read_manifest(path: Path) -> ManifestFile:
-    """Raises InputError."""
+def read_manifest(path: Path, *, is_named: bool) -> ManifestFile:
+    """Raises InputError. A file that is not named was only found in a folder."""
     if path == STANDARD_INPUT:
         content = sys.stdin.buffer.read(MAX_MANIFEST_BYTES + 1) if sys.stdin else b""
         check_size(path, len(content), limit=MAX_MANIFEST_BYTES, noun="a manifest")
         return ManifestFile("<stdin>", content, Path.cwd())
-    if path.suffix.lower() == ".toml":
+    if path.suffix.lower() == ".toml" or path.name in CONFIG_NAMES:
         return _converted(path)
     content = read_bytes(path, limit=MAX_MANIFEST_BYTES, noun="a manifest")
+    if is_named and path.suffix.lower() == ".json":
+        text = decode(content, path)
+        if _EDGEDROID_KEY.search(text) and '"kind"' not in text:
+            return _converted(path)
     if path.name == layout.MANIFESTS and (origin := _origin(path.parent)):
         if os.path.isdir(origin):  # noqa: PTH112 (it never raises)
             return ManifestFile(str(path), content, path.absolute().parent, origin=origin)

@@ -162,7 +162,8 @@ class Manifests:
                     if (real := os.path.realpath(file)) not in seen:
                         seen.add(real)
                         with self._noting_errors(file):
-                            self._read(read_manifest(file), is_named=file == path)
+                            is_named = file == path
+                            self._read(read_manifest(file, is_named=is_named), is_named=is_named)
 
     @contextmanager
     def _noting_errors(self, path: Path) -> Iterator[None]:

@@ -91,6 +91,8 @@ class ShardReport(Record):
     task_rows: int = 0
     step_rows: int = 0
     """How many rows were stored, so that a missing chunk shows."""
+    missing: list[str] = []
+    """For imported results: what their files lacked, each as a clause."""
     seconds: float = 0.0
     """From the start until the last user ended."""
     start_lateness: float | None = None
