@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+from pathlib import PurePosixPath
 
 import cv2
 import numpy as np
@@ -65,8 +66,21 @@ def cells(images):
     return [{"bytes": png(image), "path": None} for image in images]
 
 
-def listed(path, task="classification", void=(), chosen=None):
-    return read_data_set(path, Request(task, void), chosen)
+def listed(path, task="classification", chosen=None, **settings):
+    return read_data_set(path, Request(task, **settings), chosen)
+
+
+def files(folder, contents):
+    for name, content in contents.items():
+        write(folder / name, content)
+    return folder
+
+
+def by_name(listing):
+    """Each image's split and classes, by the stem of its file."""
+    found = {PurePosixPath(s.name).stem: (s.split, *s.classes) for s in listing.samples}
+    assert len(found) == len(listing.samples)
+    return found
 
 
 def named(prefix, sets):

@@ -111,10 +111,10 @@ def palette(values):
         (lambda f: masks(f, "images/training/a.png", "annotations/training/a.png"), "train", ("0", "1")),
         (
             lambda f: masks(
-                f, "leftImg8bit/val/ulm/a_leftImg8bit.png", "gtFine/val/ulm/a_gtFine_labelIds.png"
+                f, "leftImg8bit/val/ulm/a_leftImg8bit.png", "gtFine/val/ulm/a_gtFine_labelIds.png", HALVES + 7
             ),
             "validation",
-            ("0", "1"),
+            ("road", "sidewalk"),
         ),
         (
             lambda f: masks(f / "VOC2012", "JPEGImages/a.png", "SegmentationClass/a.png", palette(HALVES)),

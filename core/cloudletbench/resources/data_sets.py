@@ -9,7 +9,19 @@ from cloudletbench.errors import InputError
 from cloudletbench.resources.base import AnyValue, Label, Spec, Text, at_most_one, exactly_one, matching
 from cloudletbench.resources.located import Located, absolute
 
-Format = Literal["imageFolder", "idx", "parquet", "coco", "voc", "yolo", "masks", "videoFolder"]
+Format = Literal[
+    "imageFolder",
+    "imageList",
+    "idx",
+    "npy",
+    "parquet",
+    "metadata",
+    "coco",
+    "voc",
+    "yolo",
+    "masks",
+    "videoFolder",
+]
 Split = Literal["train", "validation", "test"]
 Look = Literal["day", "dusk", "night", "haze", "sketch", "clutter"]
 CorruptionName = Literal[
@@ -92,7 +104,11 @@ class DataSet(Located):
     class_names: list[Name] | None = Field(default=None, min_length=1, max_length=MAX_CLASSES)
     """For a set that only numbers its classes: their names, from class 0 on."""
     void: list[Annotated[int, Field(ge=0, le=65535)]] | None = Field(default=None, max_length=256)
-    """Values in masks that are neither learnt from nor scored, besides 255."""
+    """Values in masks that are neither learnt from nor scored, besides 255. The default is none, except in
+    CamVid and Cityscapes, whose own are known."""
+    mask_threshold: int | None = Field(default=None, ge=1, le=65535)
+    """Makes two classes of masks with shades of grey: 1 from this value on, and 0 below it. Black and white
+    masks whose only greys are at their edges need none."""
     aliases: dict[str, Name] | None = Field(default=None, max_length=MAX_CLASSES)
     """Renames classes, from this set's name to that of the others: `{automobile: car}`. Classes that get the
     same name are merged."""

@@ -80,9 +80,9 @@ class Domains(Spec):
     period: PositiveDuration | None = None
     """How long each domain lasts, which bounds the time to adapt. The default is no bound."""
     samples: int | None = Field(default=None, ge=1)
-    """How many unlabelled images each domain gives to adapt on. The default is all that it has."""
+    """How many unlabelled images each domain gives to adapt on, online too. The default is all of them."""
     test_samples: int | None = Field(default=None, ge=1)
-    """The most images that a domain is scored on. The default is all of its test images."""
+    """The most images that a domain is scored on, online too. The default is no bound."""
     source_samples: int | None = Field(default=None, ge=2)
     """The most images of the merged source to train on. It also bounds those to validate on."""
     image_size: ImageSize | None = None
@@ -106,6 +106,8 @@ class Domains(Spec):
         for data_set in self.data_sets.values():
             if data_set.void and self.task != "segmentation":
                 raise ValueError(f"{data_set.name}: void is for the task segmentation")
+            if data_set.mask_threshold and self.task != "segmentation":
+                raise ValueError(f"{data_set.name}: maskThreshold is for the task segmentation")
             by_class = isinstance(data_set, Target) and data_set.stream == "byClass"
             if by_class and self.task in ("detection", "segmentation"):
                 raise ValueError(f"{data_set.name}: stream: byClass needs a task with one class an image")

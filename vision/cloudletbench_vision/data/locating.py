@@ -19,7 +19,8 @@ from cloudletbench_vision.data.digests import digest_of
 from cloudletbench_vision.data.members import about
 from cloudletbench_vision.data.readers import read_data_set
 from cloudletbench_vision.data.readers.base import Request
-from cloudletbench_vision.data.readers.files import Folder, stamp_of
+from cloudletbench_vision.data.readers.files import Folder
+from cloudletbench_vision.data.readers.stamps import stamp_of
 from cloudletbench_vision.data.readers.zoo import list_zoo
 from cloudletbench_vision.data.samples import Listing
 from cloudletbench_vision.data.synthetic import list_synthetic
@@ -40,9 +41,13 @@ class Locator:
         if data_set.synthetic:
             return list_synthetic(data_set, self._task)
         place = data_set.zoo or self._unpacked(data_set)
-        key = repr((place, data_set.format, data_set.void))
+        within = (
+            place if isinstance(place, Path) and not self.is_in_place(data_set) else self._claim(data_set)
+        )
+        names = data_set.class_names if self._task == "segmentation" else None
+        request = Request(self._task, data_set.void, names, data_set.mask_threshold, within)
+        key = repr((place, data_set.format, request))
         if key not in self._listings:
-            request = Request(self._task, data_set.void or ())
             if not isinstance(place, Path):
                 self._listings[key] = list_zoo(place, self._zoo_root(data_set), request)
             elif self.is_in_place(data_set):
@@ -66,12 +71,15 @@ class Locator:
             return None
         path = self._zoo_root(data_set) if data_set.zoo else self._path(data_set)
         if path not in self._stamps or data_set.zoo:  # torchvision may have downloaded meanwhile.
-            self._stamps[path] = stamp_of(path)
+            self._stamps[path] = stamp_of(path, self._claim(data_set))
         return self._stamps[path]
 
     def is_in_place(self, data_set: DataSet) -> bool:
         """Whether its files can be read where they are, with no download or unpacking."""
         return not (data_set.url or ((data_set.path or data_set.claim) and _is_packed(self._path(data_set))))
+
+    def _claim(self, data_set: DataSet) -> Path | None:
+        return self._claim_root.resolve() if data_set.claim and self._claim_root else None
 
     def _zoo_root(self, data_set: DataSet) -> Path:
         assert data_set.zoo is not None
@@ -80,11 +88,10 @@ class Locator:
     def _path(self, data_set: DataSet) -> Path:
         path = in_claim(data_set.claim, self._claim_root) if data_set.claim else Path(data_set.path or "")
         try:
-            path = path.resolve(strict=True)
+            return path.resolve(strict=True)
         except (OSError, RuntimeError) as error:
             reason = "there is no such file or folder" if isinstance(error, FileNotFoundError) else error
             raise InputError(f"{path}: {reason}") from None
-        return path.parent if path.suffix.lower() in (".yaml", ".yml") else path  # YOLO's data.yaml
 
     def _unpacked(self, data_set: DataSet) -> Path:
         if (url := data_set.url) and (sha256 := data_set.sha256):

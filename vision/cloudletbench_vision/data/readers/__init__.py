@@ -1,5 +1,6 @@
 """Finds out which format a folder has, and which of its sub-folders are splits or domains."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -9,22 +10,27 @@ from cloudletbench.resources.data_sets import Format
 from cloudletbench_vision.data.readers.base import Request
 from cloudletbench_vision.data.readers.class_folders import read_image_folders, read_video_folders
 from cloudletbench_vision.data.readers.coco import read_coco
-from cloudletbench_vision.data.readers.files import Folder, unread_tables
+from cloudletbench_vision.data.readers.files import Folder, left_out, unread_tables
 from cloudletbench_vision.data.readers.idx import read_idx
+from cloudletbench_vision.data.readers.image_lists import read_image_lists
 from cloudletbench_vision.data.readers.masks import read_masks
+from cloudletbench_vision.data.readers.metadata import read_metadata
 from cloudletbench_vision.data.readers.named_splits import split_in
+from cloudletbench_vision.data.readers.npy import read_npy
 from cloudletbench_vision.data.readers.turns import with_upright_labels
 from cloudletbench_vision.data.readers.voc import read_voc
-from cloudletbench_vision.data.readers.yolo import read_yolo
-from cloudletbench_vision.data.samples import Listing
+from cloudletbench_vision.data.readers.yolo import read_configured, read_yolo
+from cloudletbench_vision.data.readers.yolo_config import CONFIG_SUFFIXES
+from cloudletbench_vision.data.samples import Listing, Regions, Sample
 from cloudletbench_vision.data.wording import some_of
 from cloudletbench_vision.scenario import Task
 
 _DEEPEST = 6
+_ROBOFLOW_COPY = re.compile(r"(.+)\.rf\.[0-9A-Za-z]{20,32}\.\w+")
 
 
 def _read_parquet(folder: Folder, request: Request) -> Listing | None:
-    if not folder.ending({".parquet"}):
+    if all(path.name.lower() == "metadata.parquet" for path in folder.ending({".parquet"})):
         return None
     from cloudletbench_vision.data.readers.parquet import read_tables  # pyarrow is slow to import.
 
@@ -33,18 +39,21 @@ def _read_parquet(folder: Folder, request: Request) -> Listing | None:
 
 _READERS: dict[Format, tuple[Callable[[Folder, Request], Listing | None], str]] = {
     "idx": (read_idx, "*-images-idx3-ubyte with *-labels-idx1-ubyte"),
+    "npy": (read_npy, "*.npy with labels.npy"),
+    "metadata": (read_metadata, "images with metadata.jsonl"),
     "parquet": (_read_parquet, "*.parquet"),
     "coco": (read_coco, "annotations/*.json"),
     "voc": (read_voc, "JPEGImages/ with Annotations/ or SegmentationClass/"),
     "masks": (read_masks, "images/ with masks/"),
     "yolo": (read_yolo, "images/ with labels/*.txt"),
+    "imageList": (read_image_lists, "a text file of paths and labels"),
     "imageFolder": (read_image_folders, "a folder of images for each class"),
     "videoFolder": (read_video_folders, "a folder of videos for each class"),
 }
 FORMATS: dict[Task, tuple[Format, ...]] = {
-    "classification": ("idx", "parquet", "imageFolder"),
-    "detection": ("parquet", "coco", "voc", "yolo"),
-    "segmentation": ("parquet", "masks", "voc", "coco", "yolo"),
+    "classification": ("idx", "npy", "metadata", "parquet", "imageList", "imageFolder"),
+    "detection": ("metadata", "parquet", "coco", "voc", "yolo"),
+    "segmentation": ("metadata", "parquet", "masks", "voc", "coco", "yolo"),
     "action": ("videoFolder",),
 }
 """In the order in which they are tried."""
@@ -54,7 +63,7 @@ def read_data_set(path: Path, request: Request, chosen: Format | None = None) ->
     if chosen and chosen not in FORMATS[request.task]:
         raise InputError(f"{request.task} reads {', '.join(FORMATS[request.task])}, not the format {chosen}")
     formats = (chosen,) if chosen else FORMATS[request.task]
-    top = Folder(path) if path.is_dir() else Folder(path.parent, only=path.name)
+    top = top_folder(path)
     listing = _read(top, request, formats, _DEEPEST)
     if listing is None:
         expected = "; ".join(f"{name} ({_READERS[name][1]})" for name in formats)
@@ -65,13 +74,41 @@ def read_data_set(path: Path, request: Request, chosen: Format | None = None) ->
         )
     if not any(sample.classes for sample in listing.samples):
         raise InputError(f"{path}: none of its images has a label")
+    listing = _without_unlabelled_splits(listing)
+    listing.samples = list(map(_with_its_copies, listing.samples))
     loose = [sample.name for sample in listing.samples if sample.domain is None]
     if 0 < len(loose) < len(listing.samples):
         raise InputError(f"{path}: it is divided into domains, but {loose[0]} belongs to none")
     return with_upright_labels(listing)
 
 
+def top_folder(path: Path) -> Folder:
+    if path.is_dir():
+        return Folder(path)
+    if path.suffix.lower() in CONFIG_SUFFIXES:
+        return Folder(path.parent, config=path.name)
+    return Folder(path.parent, only=path.name)
+
+
+def _without_unlabelled_splits(listing: Listing) -> Listing:
+    """Cityscapes withholds its test labels by giving masks that are all void."""
+    labelled = {s.split for s in listing.samples if s.classes or not isinstance(s.annotation, Regions)}
+    samples = [sample for sample in listing.samples if sample.split in labelled]
+    notes = left_out(len(listing.samples) - len(samples), "image", "of a split whose masks are all void")
+    return replace(listing, samples=samples, notes=listing.notes + notes)
+
+
+def _with_its_copies(sample: Sample) -> Sample:
+    """Roboflow adds altered copies of each training image. They must all have the same role."""
+    copy = (
+        _ROBOFLOW_COPY.fullmatch(sample.name) if sample.split == "train" and ".rf." in sample.name else None
+    )
+    return replace(sample, group=copy[1]) if copy else sample
+
+
 def _read(folder: Folder, request: Request, formats: tuple[Format, ...], depth: int) -> Listing | None:
+    if "yolo" in formats and (listing := read_configured(folder, request)):
+        return listing
     for kind in formats:
         if kind == "imageFolder":
             _refuse_other_task(folder)
@@ -89,7 +126,7 @@ def _merged(folder: Folder, parts: dict[str, Listing]) -> Listing:
     """Sub-folders are splits by their names. Others are domains, unless one only wraps the data."""
     merged = Listing(" and ".join(dict.fromkeys(part.format for part in parts.values())), [])
     own = [{sample.split for sample in part.samples} for part in parts.values()]
-    # As where a data.yaml has named each folder's split.
+    # As where the files in each folder name one split.
     are_splits = all(len(splits) == 1 for splits in own) and len(set().union(*own) - {None}) == len(own)
     are_domains = not are_splits and sum(split_in(name) is None for name in parts) > 1
     for name, part in parts.items():

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -15,7 +16,11 @@ from cloudletbench_vision.scenario import Task
 @dataclass(frozen=True)
 class Request:
     task: Task
-    void: Collection[int] = ()
+    void: Collection[int] | None = None
+    class_names: Sequence[str] | None = None
+    mask_threshold: int | None = None
+    within: Path | None = None
+    """The archive or claim, which the paths in a set's own files may not leave."""
 
 
 @dataclass

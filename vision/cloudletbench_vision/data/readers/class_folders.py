@@ -9,6 +9,7 @@ from cloudletbench_vision.data.clips import FrameFiles, VideoFile
 from cloudletbench_vision.data.pictures import ImageFile
 from cloudletbench_vision.data.readers.base import Request
 from cloudletbench_vision.data.readers.files import Folder, left_out, unread_tables
+from cloudletbench_vision.data.readers.masks import without_masks
 from cloudletbench_vision.data.readers.named_splits import split_in, with_listed_splits
 from cloudletbench_vision.data.samples import Listing, Sample
 
@@ -28,9 +29,11 @@ def read_image_folders(folder: Folder, request: Request) -> Listing | None:
         Sample(folder.name_of(path), ImageFile(path), entry.name)
         for entry in classes
         for inner in entry.walk()
-        for path in inner.images
+        for path in without_masks(inner.images)
     ]
+    masks = sum(len(inner.images) for entry in classes for inner in entry.walk()) - len(samples)
     notes = left_out(len(folder.images), "image", "outside any class's folder") + unread_tables(folder)
+    notes += left_out(masks, "mask", "beside their images")
     listing = with_listed_splits(Listing("imageFolder", samples, notes), folder)
     return with_listed_splits(listing, folder.parent, prefix=f"{folder.name}_")  # As DomainNet has them.
 
@@ -60,6 +63,8 @@ def _class_folders(folder: Folder, holding: list[Folder]) -> list[Folder] | None
     others = [entry for entry in folder.folders if entry not in holding and entry.folders]
     if not holding or all(split_in(entry.name) for entry in holding):
         return None
+    if len(holding) == 1 and folder.parent and holding[0].name.lower() == "images":
+        return None  # As in a test split without labels.
     if len(holding) == 1 and others:
         return None  # Such as figures/ beside the data.
     if len(holding) == 1 and folder.parent is None:

@@ -1,6 +1,5 @@
 """Folders and text files, as data sets have them."""
 
-import hashlib
 import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -24,6 +23,8 @@ class Folder:
     """None at the top of the data set."""
     only: str | None = None
     """Where the manifest names one file."""
+    config: str | None = None
+    """Where it names the file that describes the others, such as a data.yaml."""
 
     @property
     def name(self) -> str:
@@ -47,7 +48,7 @@ class Folder:
     def folders(self) -> list["Folder"]:
         above = list(self.upwards())
         if len(above) > MAX_FOLDER_DEPTH:
-            raise InputError(f"{self._top}: its folders lie over {MAX_FOLDER_DEPTH} deep")
+            raise InputError(f"{self.top}: its folders lie over {MAX_FOLDER_DEPTH} deep")
 
         def leads_back(path: Path) -> bool:
             return path.is_symlink() and any(path.samefile(folder.path) for folder in above)
@@ -93,8 +94,8 @@ class Folder:
             yield from self.parent.upwards()
 
     @cached_property
-    def _top(self) -> str:
-        return str(self.parent._top if self.parent else self.path)
+    def top(self) -> Path:
+        return self.parent.top if self.parent else self.path
 
     def key_of(self, path: Path) -> str:
         """What an image and its label file share, from their own folders."""
@@ -102,7 +103,7 @@ class Folder:
 
     def name_of(self, path: Path) -> str:
         """From the top of the data set."""
-        return plain_name(str(path).removeprefix(self._top).lstrip("/"))
+        return plain_name(str(path).removeprefix(str(self.top)).lstrip("/"))
 
 
 def read_text(path: Path) -> str:
@@ -127,18 +128,3 @@ def unread_tables(folder: Folder) -> list[str]:
     """Or folders such as part_1 and part_2 would pass for classes, beside a table of the real ones."""
     names = [folder.name_of(path) for path in folder.ending({".csv", ".tsv", ".xlsx"})]
     return [f"Labels are not read from a table such as {name}." for name in names[:1]]
-
-
-def stamp_of(path: Path) -> str:
-    """Changes when a file beneath it does. It reads none of them."""
-    stamp = hashlib.sha256()
-    if path.suffix.lower() == ".json" and path.is_file():  # COCO's images lie around it.
-        path = path.parent.parent if path.parent.name == "annotations" else path.parent
-    top = Folder(path if path.is_dir() else path.parent)
-    for folder in (top.walk() if path.is_dir() else [top]) if path.exists() else ():
-        for file in folder.files:
-            # An IDX file's labels lie beside it.
-            if (path.is_dir() or file == path or "ubyte" in file.name) and file.exists():
-                status = file.stat()
-                stamp.update(repr((top.name_of(file), status.st_size, status.st_mtime_ns)).encode())
-    return stamp.hexdigest()

@@ -1,6 +1,5 @@
 """Pascal VOC's boxes: an XML file for each image. Its masks are read as index masks."""
 
-import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -58,10 +57,9 @@ def _sample(folder: Folder, path: Path, images: dict[str, Path], maker: BoxMaker
 
 
 def _parse(path: Path) -> ElementTree.Element:
-    # The declared encoding is often not the one that an editor saved it in.
-    text = re.sub(r"^\s*<\?xml[^>]*\?>", "", read_text(path))
     try:
-        root = ElementTree.fromstring(text)
+        # As text, since the declared encoding is often not the one that an editor saved it in.
+        root = ElementTree.fromstring(read_text(path).lstrip())
     except ElementTree.ParseError as error:
         raise InputError(f"{path}: it is not well-formed XML: {error}") from None
     for element in root.iter():

@@ -1,46 +1,126 @@
-"""YOLO's text files: a line for each object, with its class and a box or an outline in fractions."""
+"""YOLO sets: the images that a data.yaml lists, or else those that have label files."""
 
-from functools import partial
-from pathlib import Path
-
-import numpy as np
-from numpy.typing import NDArray
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path, PurePosixPath
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import Split
 from cloudletbench.traces.folders import plain_name
 from cloudletbench_vision.data.pictures import ImageFile
 from cloudletbench_vision.data.readers.base import BoxMaker, Request, number_in
-from cloudletbench_vision.data.readers.class_lists import listed_class_names, yolo_description
+from cloudletbench_vision.data.readers.class_lists import listed_class_names
 from cloudletbench_vision.data.readers.files import Folder, left_out, read_lines
+from cloudletbench_vision.data.readers.index_masks import MaskMaker
+from cloudletbench_vision.data.readers.masks import without_masks
 from cloudletbench_vision.data.readers.named_splits import split_in, with_listed_splits
-from cloudletbench_vision.data.readers.regions import painted
-from cloudletbench_vision.data.samples import BACKGROUND, Annotation, Listing, Regions, Sample, Shape
+from cloudletbench_vision.data.readers.yolo_config import YoloConfig, config_in
+from cloudletbench_vision.data.readers.yolo_labels import YoloLabels
+from cloudletbench_vision.data.samples import BACKGROUND, Listing, Sample
 
-_Outline = tuple[NDArray[np.float64], int]
-"""Points, and a class. A box is two points."""
-_LARGEST_FRACTION = 1.5
-_DRAWING_SIDE = 1024
+
+def read_configured(folder: Folder, request: Request) -> Listing | None:
+    """None where the folder has no file with splits, or its labels are in another format."""
+    config = config_in(folder, request.within)
+    if config is None or not config.entries:
+        return None
+    has_masks = request.task == "segmentation" and config.masks_folder
+    labels = {image: (config.mask_of if has_masks else config.label_of)(image) for image in config.images}
+    labelled = {config.images[image] for image, label in labels.items() if label}
+    if not labelled and folder.config and config.root != folder.path:
+        raise config.error(f"none of its images has a {'mask' if has_masks else 'label file'}")
+    if not labelled:
+        return None
+    # Or a test split whose labels are withheld would count as showing nothing.
+    unlabelled = [split for split in dict.fromkeys(config.images.values()) if split not in labelled]
+    labels = {image: label for image, label in labels.items() if config.images[image] in labelled}
+    top = folder.top if config.root.is_relative_to(folder.top) else config.root
+    images = {image: (plain_name(os.path.relpath(image, top)), config.images[image]) for image in labels}
+    names = config.names or listed_class_names(folder)
+    if has_masks:
+        listing = _with_masks(images, labels, config, names, request)
+    else:
+        if names is None and config.class_count:
+            names = {number: str(number) for number in range(config.class_count)}
+        reader = YoloLabels(request.task, names, config.keypoint_values)
+        samples = [
+            Sample(name, ImageFile(image), reader.annotation(labels[image]), split)
+            for image, (name, split) in images.items()
+        ]
+        listing = Listing("yolo", samples, reader.notes + _strays(labels))
+    listing.notes += config.notes + [
+        f"left out the {split} split, which has no labels." for split in unlabelled
+    ]
+    return listing
+
+
+def _strays(labels: Mapping[Path, Path | None]) -> list[str]:
+    """Where an image has no label file, one that has no image may be its own, misnamed."""
+    used = set(filter(None, labels.values()))
+    places = {label.parent for label in used} if None in labels.values() else ()
+    texts = (path for place in places for path in Folder(place).ending({".txt"}) if path not in used)
+    return left_out(sum(path.name != "classes.txt" for path in texts), "label file", "without a listed image")
+
+
+def _with_masks(
+    images: Mapping[Path, tuple[str, Split]],
+    masks: Mapping[Path, Path | None],
+    config: YoloConfig,
+    names: Mapping[int, str] | None,
+    request: Request,
+) -> Listing:
+    if names and len(names) == 1:
+        names = {0: BACKGROUND, 1: next(iter(names.values()))}
+    if mapping := config.label_mapping:
+        numbered = names or {new: str(new) for new in mapping.values() if new is not None}
+        names = {
+            **numbered,
+            **{
+                old: "void" if new in (None, 255) else numbered.get(new or 0, "")
+                for old, new in mapping.items()
+            },
+        }
+        names = {value: name for value, name in names.items() if name}
+    maker = MaskMaker(request, names)
+    samples = [
+        Sample(name, *maker.labelled(image, mask), split)
+        for image, (name, split) in images.items()
+        if (mask := masks[image])
+    ]
+    return Listing(
+        "yolo", samples, maker.finish() + left_out(len(images) - len(samples), "image", "without a mask")
+    )
 
 
 def read_yolo(folder: Folder, request: Request) -> Listing | None:
-    images, labels = folder.folder("images"), folder.folder("labels")
+    if request.task == "detection" and (file := folder.file("_annotations.txt")):
+        return _read_keras(folder, file)
+    images, labels = folder.folder("images", "JPEGImages"), folder.folder("labels")
     places = list(images.walk()) if images and labels else [folder]
     label_places = list(labels.walk()) if images and labels else [folder]
     texts = {label_places[0].key_of(path): path for place in label_places for path in place.ending({".txt"})}
-    paired = [[(path, texts.get(places[0].key_of(path))) for path in place.images] for place in places]
+    paired = [
+        [(path, texts.get(places[0].key_of(path))) for path in without_masks(place.images)]
+        for place in places
+    ]
     labelled = [pair for pairs in paired if any(text for _, text in pairs) for pair in pairs]
     if not labelled:
         return None
-    names, maker, samples = listed_class_names(folder), BoxMaker(), []
-    declared = _declared_splits(folder)
-    for image, text in labelled:
-        outlines = _outlines(text, names, request) if text else []
-        split = next(filter(None, (declared.get(plain_name(str(above))) for above in image.parents)), None)
-        split = split or split_in(*image.relative_to(folder.path).parts[1:-1][:1])
-        annotation = _annotation(outlines, names, request, maker)
-        samples.append(Sample(folder.name_of(image), ImageFile(image), annotation, split))
-    notes = maker.notes + left_out(
+    # LabelImg keeps classes.txt among the labels.
+    names = next(filter(None, map(listed_class_names, (folder, *label_places))), None)
+    config = next(filter(None, map(config_in, folder.upwards())), None)
+    reader = YoloLabels(request.task, names, config.keypoint_values if config else None)
+    samples = [
+        Sample(
+            folder.name_of(image),
+            ImageFile(image),
+            reader.annotation(text),
+            split_in(*image.relative_to(folder.path).parts[1:-1][:1]),
+        )
+        for image, text in labelled
+    ]
+    notes = reader.notes + left_out(
         sum(map(len, paired)) - len(labelled), "image", "in folders without labels"
     )
     if images and labels:
@@ -48,64 +128,22 @@ def read_yolo(folder: Folder, request: Request) -> Listing | None:
         notes += left_out(
             sum(path.name != "classes.txt" for path in unused), "label file", "without an image"
         )
-    if bare := sum(text is None for _, text in labelled):
-        notes.append(f"images without a label file ({bare}) count as showing no object.")
     return with_listed_splits(Listing("yolo", samples, notes), folder)
 
 
-def _declared_splits(folder: Folder) -> dict[str, Split | None]:
-    """The folders that data.yaml names. Roboflow starts them with a ../ that leads nowhere."""
-    described = next(filter(None, map(yolo_description, folder.upwards())), None)
-    if described is None:
-        return {}
-    path, written = described
-    declared = {}
-    for key in ("test", "val", "train"):
-        value = written.get(key) or []
-        for place in value if isinstance(value, list) else [value]:
-            if isinstance(place, str):
-                relative = place.replace("\\", "/").removeprefix("../")
-                declared[plain_name(str(path.parent / relative))] = split_in(key)
-    return declared
-
-
-def _outlines(path: Path, names: dict[int, str] | None, request: Request) -> list[_Outline]:
-    outlines = []
+def _read_keras(folder: Folder, path: Path) -> Listing:
+    """Roboflow's export for YOLO v3 and v4: a line for each image, with corners in pixels."""
+    names, maker, samples = listed_class_names(folder), BoxMaker(), []
     for number, line in read_lines(path):
-        where = f"{path}:{number}"
-        kind, *values = (number_in(word, where) for word in line.split())
-        if not kind.is_integer() or not 0 <= kind < 2**16 - 1 or (names is not None and kind not in names):
-            known = f"; the data set names {len(names)}, from 0" if names is not None else ""
-            raise InputError(f"{where}: there is no class {kind:g}{known}")
-        if len(values) < 4 or len(values) % 2:
-            raise InputError(f"{where}: after the class come x, y, width and height, or an outline's points")
-        if abs(largest := max(values, key=abs)) > _LARGEST_FRACTION:
-            raise InputError(f"{where}: {largest:g} is no fraction of the image; divide pixels by its size")
-        points = np.array(values).reshape(-1, 2)
-        if len(points) == 2:
-            if request.task == "segmentation":
-                raise InputError(f"{where}: this is a box, and segmentation needs outlines")
-            points = np.array([points[0] - points[1] / 2, points[0] + points[1] / 2])
-        else:
-            points = points if request.task == "segmentation" else np.array([points.min(0), points.max(0)])
-        outlines.append((points, int(kind)))
-    return outlines
-
-
-def _annotation(
-    outlines: list[_Outline], names: dict[int, str] | None, request: Request, maker: BoxMaker
-) -> Annotation:
-    named = {kind: names[kind] if names else str(kind) for _, kind in outlines}
-    if request.task == "segmentation":
-        return Regions(partial(_mask, outlines), {0: BACKGROUND} | {k + 1: name for k, name in named.items()})
-    return maker.objects(((points.ravel().tolist(), named[kind], False) for points, kind in outlines), (1, 1))
-
-
-def _mask(outlines: list[_Outline], shape: Shape) -> NDArray[np.uint16]:
-    """Drawn large, since OpenCV fills every pixel that an edge touches."""
-    scale = _DRAWING_SIDE // max(shape[:2]) | 1
-    size = (shape.width * scale, shape.height * scale)
-    canvas = painted(
-        ((points * size, kind + 1) for points, kind in outlines), np.zeros(size[::-1], np.uint16)
-    )
-    return canvas[scale // 2 :: scale, scale // 2 :: scale]
+        where, words, boxes = f"{path}:{number}", line.split(" "), []
+        while len(words) > 1 and re.fullmatch(r"([^,]+,){4}[0-9]+|", words[-1]):
+            if word := words.pop():
+                *corners, kind = (number_in(value, where) for value in word.split(","))
+                if names is not None and kind not in names:
+                    raise InputError(f"{where}: there is no class {kind:g}; the data set names {len(names)}")
+                boxes.append((corners, names[int(kind)] if names else str(int(kind)), False))
+        if (image := folder.find(PurePosixPath(PurePosixPath(" ".join(words)).name))) is None:
+            raise InputError(f"{where}: a line is an image of this folder, then left,top,right,bottom,class")
+        picture = ImageFile(image)
+        samples.append(Sample(folder.name_of(image), picture, maker.objects(boxes[::-1], picture.size())))
+    return Listing("yolo", samples, maker.notes)
