@@ -97,7 +97,8 @@ def report(name: str, case: Case, seeds: list[int], methods: list[str]) -> None:
     scenario = load_scenario(materialise(spec, cache=default_cache())[0])
     metric = headline(scenario.task, scenario.shift)
     sizes = ", ".join(f"{each.name} {len(each.adapt)} + {len(each.test)}" for each in scenario.domains)
-    print(f"{name}: {len(scenario.train)} source images; to adapt on + to score: {sizes}")
+    streams = ", ".join(str(len(each.stream)) for each in scenario.domains)
+    print(f"{name}: {len(scenario.train)} source images; to adapt on + to score: {sizes}; online: {streams}")
     for method in methods or case.methods:
         vision = Vision.parse({**case.vision, "method": {"name": method}})
         for runs in zip(*(evaluate(scenario, vision, seed) for seed in seeds), strict=True):

@@ -47,10 +47,17 @@ def content(scenario):
     def pixels(images):
         return [(image.shape, image.tobytes()) for image in map(images.image, range(len(images)))]
 
-    labelled = [scenario.train, scenario.validation, *(domain.test for domain in scenario.domains)]
+    labelled = [
+        scenario.train,
+        scenario.validation,
+        *(part for d in scenario.domains for part in (d.test, d.stream)),
+    ]
     return (
         (scenario.task, scenario.shift, scenario.classes, scenario.period, scenario.synthetic),
-        [(d.index, d.name, d.shared, d.missing, d.unknown, pixels(d.adapt)) for d in scenario.domains],
+        [
+            (d.index, d.name, d.shared, d.missing, d.unknown, pixels(d.adapt), d.stream.drawn(1))
+            for d in scenario.domains
+        ],
         [(pixels(images), list(map(label_bytes, labels(images)))) for images in labelled],
     )
 
@@ -64,10 +71,10 @@ def test_the_file_holds_the_scenario_and_opens_as_a_trace(ingest, task):
     assert (info.domains.arrivals, info.fps, info.seconds) == (["dusk", "night", "dusk"], 5, 6)
     assert loaded.digest == trace.digest == info.digest and info.synthetic
     for domain, frames in zip(loaded.domains, trace.steps, strict=True):
-        assert len(frames) == len(domain.test)
+        assert len(frames) == len(domain.stream) == len(domain.test) + len(domain.adapt)
         for index, frame in enumerate(frames):
-            jpeg, expected = Image.open(io.BytesIO(frame)), domain.test.image(index)
-            assert jpeg.info["comment"] == f"{domain.index}:{index}".encode()
+            jpeg, expected = Image.open(io.BytesIO(frame)), domain.stream.image(index)
+            assert jpeg.info["comment"] == f"{domain.index}:{domain.stream.places[index]}".encode()
             assert abs(np.asarray(jpeg).reshape(expected.shape) - expected.astype(int)).mean() < 6
 
 

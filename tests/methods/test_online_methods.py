@@ -8,9 +8,10 @@ import torch
 from torch import nn
 
 from cloudletbench.errors import InputError
+from cloudletbench.resources.method_parameters import by_class_count
 from cloudletbench_vision.methods import batch_statistics
 from cloudletbench_vision.methods.cotta import augmented
-from cloudletbench_vision.methods.learning import by_class_count, entropy
+from cloudletbench_vision.methods.learning import entropy
 from cloudletbench_vision.models.tasks import Classifier
 from tests.methods import toy
 
@@ -86,7 +87,7 @@ def test_eata_skips_what_is_like_the_recent_predictions():
 
 def test_eata_holds_weights_back_by_their_fisher_information():
     def drift(weight):
-        learner = toy.learner("eata", fisherWeight=weight, learningRate=0.01, redundancy=1)
+        learner = toy.learner("eata", fisherWeight=weight, optimiser="adam", learningRate=0.01, redundancy=1)
         toy.step(learner, BLURRED, times=20)
         return (toy.weights(learner.method.model) - toy.weights(toy.model())).norm()
 

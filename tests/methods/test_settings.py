@@ -15,6 +15,8 @@ from tests.methods import toy
 from tests.support import REPOSITORY
 
 MANUAL = REPOSITORY / "docs" / "methods.md"
+USUAL = {("epochs", 1), ("optimiser", "sgd"), ("momentum", 0.9), ("weightDecay", 0)}
+"""The manual gives these once, for all methods."""
 
 
 def tent(**parameters):
@@ -38,7 +40,9 @@ def test_the_table_the_names_and_the_classes_agree():
     [
         (tent(learningrate=1), "tent has no parameter learningrate; did you mean learningRate?"),
         (tent(learning_rate=1), "did you mean learningRate?"),
-        (tent(radius=1), "tent has no parameter radius; it has epochs, learningRate"),
+        (tent(radius=1), "tent has no parameter radius; it has epochs, optimiser, learningRate"),
+        (tent(optimizer="sgd"), "did you mean optimiser?"),
+        (tent(optimiser="lion"), "optimiser must be 'adam' or 'sgd', not 'lion'"),
         (tent(learningRate=0), "learningRate must be greater than 0, not 0"),
         (tent(epochs="2"), "epochs must be a valid integer, not '2'"),
         ({"method": {"name": "tent", "import": "a:B"}}, "give exactly one of name, import"),
@@ -91,8 +95,10 @@ def test_the_manual_gives_every_default(name):
     for field in METHODS[name].parameters.model_fields.values():
         if field.alias not in defaults:
             assert f"`{field.alias}` by class count" in rows
-        elif (field.alias, defaults[field.alias]) != ("epochs", 1):
-            assert f"`{field.alias}` {defaults[field.alias]:g}" in rows
+        elif (field.alias, value := defaults[field.alias]) not in USUAL:
+            assert (
+                f"`{field.alias}` {f'{value:g}' if isinstance(value, float) else str(value).lower()}" in rows
+            )
 
 
 def test_the_manuals_own_method_adapts(evaluate, own_code):

@@ -8,13 +8,14 @@ import numpy as np
 import torch
 from torch import nn
 
+from cloudletbench.resources.method_parameters import Workload
 from cloudletbench.resources.vision import MethodChoice, Vision
 from cloudletbench_vision.evaluation.learner import Learner
 from cloudletbench_vision.methods import Setting
 from cloudletbench_vision.methods.catalogue import BUILT_IN
 from cloudletbench_vision.models.tasks import Classifier
 from cloudletbench_vision.models.training import Recipe, seeded, train
-from cloudletbench_vision.scenario import Domain, Scenario
+from cloudletbench_vision.scenario import Domain, Scenario, Stream
 
 CLASSES, SIDE = 4, 9
 PATTERNS = np.random.default_rng(0).uniform(40, 215, (8, SIDE, SIDE, 3))
@@ -48,7 +49,7 @@ def pictures(count, seed, classes=KNOWN, *, dim=False, noise=20):
 
 def domain(index, name="dim", classes=KNOWN, *, count=64):
     adapt, test = (pictures(count, 10 + 2 * index + part, classes, dim=name == "dim") for part in (0, 1))
-    return Domain(index, name, adapt, test, [], [], [])
+    return Domain(index, name, adapt, test, Stream([test, adapt], range(2 * count)), [], [], [])
 
 
 def scenario(*domains, shift="closeSet", period=None):
@@ -82,7 +83,8 @@ def model():
 
 
 def learner(name, shift="closeSet", source=None, **parameters):
-    resolved = MethodChoice(name=name, parameters=parameters).resolved_parameters()
+    workload = Workload("classification", CLASSES, SIDE, 32)
+    resolved = MethodChoice(name=name, parameters=parameters).resolved_parameters(workload=workload)
     setting = Setting("classification", shift, CLASSES, resolved, 32, 0.0, pictures(128, 1), augment=False)
     return Learner(name, BUILT_IN[name], source or model(), setting, 1)
 

@@ -16,7 +16,7 @@ class Scripted:
     def __init__(self, *predictions):
         self.predictions, self.seen, self.learnt = list(predictions), [], []
 
-    def predict(self, images):
+    def predict(self, images, will_learn=False):
         self.seen += images
         return self.predictions[: len(images)]
 
@@ -80,3 +80,12 @@ def test_warming_up_teaches_the_model_nothing():
     application.warm_up(0.2, max_batch=4)
     application.learn()
     assert model.seen and not model.learnt
+
+
+def test_every_frame_of_the_stream_is_scored_against_its_own_label():
+    scenario = synthetic_scenario("classification", images=40, target_images=30)
+    stream = scenario.domains[0].stream
+    model = Scripted(*map(stream.label, range(30)))
+    frames = [frame_of(stream.image(index), f"0:{place}") for index, place in enumerate(stream.places)]
+    replies = VisionApplication(scenario, model, CollectorRegistry()).answer(frames)
+    assert [reply.score for reply in replies] == [1] * 30

@@ -29,3 +29,16 @@ def test_users_show_every_image_once_before_any_comes_twice():
 def test_the_seed_chooses_the_images():
     assert playlist(seed=1)(0, 0) == playlist(seed=1)(0, 0)
     assert len({playlist(seed=seed)(0, 0) for seed in range(10)}) > 3
+
+
+def test_each_seed_shuffles_a_shuffled_stream_anew_and_keeps_any_other():
+    def shown(order, seed):
+        shows = [
+            EvolvingPlaylist(TRACE, CLOCK, user=user, users=3, seed=seed, looped=False, orders=[order] * 2)
+            for user in range(3)
+        ]
+        images = [show(taken, 0)[1] for show in shows for taken in range(4)]
+        return images[images.index(0) :] + images[: images.index(0)]
+
+    assert shown("shuffled", 1) == shown("shuffled", 1) != shown("shuffled", 2)
+    assert sorted(shown("shuffled", 1)) == shown("stored", 1) == shown("byClass", 2) == list(range(12))

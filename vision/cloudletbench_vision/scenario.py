@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cloudletbench.resources.domains import Shift as Shift
 from cloudletbench.resources.domains import Task as Task
+from cloudletbench.results.construction import AppliedCorruption, StreamOrder
 
 Image = NDArray[np.uint8]
 """Height, width and RGB. A clip has its frames in front of those."""
@@ -44,19 +45,64 @@ class LabelledImages(Images, Protocol):
 
 
 @dataclass(frozen=True)
+class Stream:
+    """The images that arrive online, each to be predicted and then learnt from."""
+
+    parts: Sequence[LabelledImages]
+    """The test images and then, if it has any of them, those to adapt on."""
+    places: Sequence[int]
+    """Of each image, counted through the parts."""
+    order: StreamOrder = "shuffled"
+    groups: Sequence[int] | None = None
+    """Under `byClass`, each image's own class. Its label would not tell the unknown classes apart."""
+    whole: bool = True
+    """False for a file of version 0.1, which has labels for the test images only."""
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def image(self, index: int) -> Image:
+        part, index = self.find(self.places[index])
+        return part.image(index)
+
+    def label(self, index: int) -> Label:
+        part, index = self.find(self.places[index])
+        return part.label(index)
+
+    def find(self, place: int) -> tuple[LabelledImages, int]:
+        for part in self.parts:
+            if place < len(part):
+                return part, place
+            place -= len(part)
+        raise IndexError(place)
+
+    def drawn(self, seed: int) -> list[int]:
+        """Its indices, in an order of their own for each seed unless that is `stored`."""
+        if self.order == "stored":
+            return list(range(len(self)))
+        random = np.random.default_rng(seed)
+        indices: list[int] = random.permutation(len(self)).tolist()
+        if groups := self.groups:
+            turns = random.permutation(max(groups) + 1).tolist()
+            indices.sort(key=lambda index: turns[groups[index]])
+        return indices
+
+
+@dataclass(frozen=True)
 class Domain:
     index: int
     """Its place in the order of arrival, from 0. A target may arrive more than once."""
     name: str
     adapt: Images
-    """What a method may learn from. It has no labels, and no image in common with `test`."""
+    """What a method learns from while `test` is held out. It has no labels, and no image of `test`."""
     test: LabelledImages
-    """In the order of the stream."""
+    stream: Stream
     shared: Sequence[str]
     missing: Sequence[str]
     """Classes that the source has, and this domain lacks."""
     unknown: Sequence[str]
     """Classes that only this domain has. They all bear `Scenario.unknown_class`."""
+    corruption: AppliedCorruption | None = None
 
 
 @dataclass(frozen=True)

@@ -73,7 +73,8 @@ def _domains(runs: Sequence[MeasuredRun], confidence: float) -> list[DomainSumma
     """The TraceSet decides the domains and their order, so all repetitions have the same."""
     return [
         DomainSummary.model_validate(
-            pool(values, confidence) | result.model_dump(include={"index", "name", "test_samples"})
+            pool(values, confidence)
+            | result.model_dump(include={"index", "name", "test_samples", "corruption", "stream"})
         )
         for result, *values in zip(runs[0].results, *(run.domains for run in runs), strict=False)
     ]

@@ -29,7 +29,8 @@ def _leaves(prefix: str, dumped: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 def domain_rows(point: PointSummary) -> Iterator[Row]:
     for domain in point.domains:
         lead = {"domain": domain.index, "domainName": domain.name, "testSamples": domain.test_samples}
-        yield lead | flat_figures(domain)
+        applied = domain.corruption
+        yield lead | flat_figures(domain) | {"corruptionDefinition": applied and applied.definition}
 
 
 def difference_rows(point: PointSummary) -> Iterator[Row]:

@@ -120,6 +120,13 @@ def remarks(points: Sequence[PointSummary]) -> Iterator[str]:
         yield "The images are synthetic."
     if any(device.method.protocol == "online" for _, device in measured):
         yield "Under the online protocol, each image is scored before the model updates on it."
+    domains = [domain for point in points for domain in point.domains]
+    if definitions := sorted({domain.corruption.definition for domain in domains if domain.corruption}):
+        yield f"The corruptions are those of {' and '.join(definitions)}."
+    if any(d.method.protocol == "online" and not _streamed_whole(p) for p, d in measured):
+        yield "Only the test images were streamed, in one order, since version 0.1 built the domains."
+    elif any(domain.stream and domain.stream.order == "stored" for domain in domains):
+        yield "A stored stream has the same order in every repetition."
     if any(len(device.runs) == 1 for _, device in measured):
         yield "One repetition gives no interval. Use three or more."
     for what, labels in (
@@ -134,6 +141,10 @@ def remarks(points: Sequence[PointSummary]) -> Iterator[str]:
         if labels:
             more = f" and {len(labels) - 4:,} more" if len(labels) > 4 else ""
             yield f"{what}: {'; '.join(labels[:4])}{more}."
+
+
+def _streamed_whole(point: PointSummary) -> bool:
+    return all(domain.stream and domain.stream.images == "whole" for domain in point.domains)
 
 
 def _hurt(domain: AdaptationFigures, device: DeviceFigures) -> bool:

@@ -13,6 +13,7 @@ from cloudletbench.comparison.records import Comparison, Difference, PointCompar
 from cloudletbench.comparison.wording import describe_comparison, describe_origins
 from cloudletbench.errors import InputError
 from cloudletbench.report.conditions import differences
+from cloudletbench.report.domains import obstacles
 from cloudletbench.report.entries import Entry, list_entries
 from cloudletbench.report.source import Source, read_source
 from cloudletbench.results.marks import describe_extrapolations
@@ -32,6 +33,7 @@ def compare_folders(baseline: Path, candidate: Path, *, tolerance: float, mixed_
             "which alone can move round trips; run both in one mode, or give --allow-mixed-shaping"
         )
     pairs, only_old, only_new = _match(list_entries([old]), list_entries([new]))
+    _check_same_domains(pairs)
     sides = _side(old, only_old), _side(new, only_new)
     are_searches = old.summary.capacity is not None and new.summary.capacity is not None
     if only_old and only_new and not pairs and not are_searches and all(s.phase == "Complete" for s in sides):
@@ -74,6 +76,16 @@ def compare_folders(baseline: Path, candidate: Path, *, tolerance: float, mixed_
         points=points,
         notes=list(_notes(old, new, pairs)),
     )
+
+
+def _check_same_domains(pairs: Sequence[Pair]) -> None:
+    """Or a change in the images would pass for one in the model or the device."""
+    for before, after in pairs:
+        if found := list(obstacles((before.source, before.point), (after.source, after.point))):
+            raise InputError(
+                f"{'; '.join(found)}, so their figures cannot be compared; run the older one again, or "
+                "see both with `cloudletbench report`"
+            )
 
 
 def _match(

@@ -5,6 +5,7 @@ from typing import Any
 
 from cloudletbench.analysis.summarise import read_setup
 from cloudletbench.plan.setup import Setup
+from cloudletbench.report.domains import corruption_definitions, online_streams
 from cloudletbench.report.entries import shown_value
 from cloudletbench.report.source import Source, describe_objective
 from cloudletbench.results import layout
@@ -37,6 +38,8 @@ def _backend(setup: Setup, *, method: bool) -> dict[str, Any]:
 _CONDITIONS: dict[str, Callable[[Source], str]] = {
     "shaping": lambda source: source.summary.shaping,
     "trace": _describe_traces,
+    "definition of the corruptions": lambda source: corruption_definitions(source) or "none",
+    "online stream": lambda source: online_streams(source) or "none",
     "objective": lambda source: describe_objective(source.summary.objective),
     "device": lambda source: "; ".join(_devices(source)) or "none",
     "runner": lambda source: source.provenance.runner,

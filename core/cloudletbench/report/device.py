@@ -10,7 +10,7 @@ from cloudletbench.report.charts.adaptation import scores_name
 from cloudletbench.report.device_entries import DeviceEntry, by_domains, device_entries
 from cloudletbench.report.entries import Entry, left_out
 from cloudletbench.report.markup import Content, facts, folded, note, shortened, table, tag, titled
-from cloudletbench.results.adaptation import AdaptationFigures, Contrast, figure_at
+from cloudletbench.results.adaptation import AdaptationFigures, Contrast, DomainSummary, figure_at
 from cloudletbench.results.summary import count_of
 
 _MAX_POINTS, _MAX_ROWS = 60, 400
@@ -164,16 +164,19 @@ def _table(
     rows: list[tuple[Content, AdaptationFigures]] = []
     for one in points:
         if by_domain:
-            rows += [
-                ([one.label, tag("small", f"{d.index}: {d.name}, {d.test_samples:,} scored")], d)
-                for d in one.point.domains
-            ]
+            rows += [([one.label, tag("small", _describe_domain(d))], d) for d in one.point.domains]
         else:
             state = count_of(len(one.device.runs), "run") + ("" if one.point.valid else ", not valid")
             rows.append(([one.label, tag("small", state)], one.device))
     body = ([name, *(_cell(figures, field) for field in columns)] for name, figures in rows[:_MAX_ROWS])
     cut = left_out(_MAX_ROWS, len(rows), "rows")
     return [table([first, *(f"#{heading}" for heading in columns.values())], body), cut and note(cut)]
+
+
+def _describe_domain(domain: DomainSummary) -> str:
+    applied = domain.corruption
+    effect = f" ({applied.name} {applied.severity}, as in {applied.definition})" if applied else ""
+    return f"{domain.index}: {domain.name}{effect}, {domain.test_samples:,} scored"
 
 
 def _contrast_row(one: DeviceEntry, contrast: Contrast) -> list[Content]:
@@ -206,7 +209,8 @@ def _method_row(one: DeviceEntry) -> list[Content]:
         method.name,
         [protocol, tag("small", f"{method.state}, batches of {method.batch_size}")],
         shortened(parameters, 400),
-        f"{search.sampler}, {count_of(len(search.trials), 'trial')} on corrupted source images"
+        f"{search.sampler}, {count_of(len(search.trials), 'trial')} on corrupted source images, as in "
+        f"{search.corruption_definition}"
         if search
         else "none",
     ]

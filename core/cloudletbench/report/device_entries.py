@@ -31,7 +31,10 @@ def device_entries(entries: Sequence[Entry]) -> list[DeviceEntry]:
 
 def by_domains(measured: Sequence[DeviceEntry]) -> list[list[DeviceEntry]]:
     """Together where they met the same images, so that their scores can share an axis."""
-    groups: dict[str, list[DeviceEntry]] = {}
+    groups: dict[object, list[DeviceEntry]] = {}
     for one in measured:
-        groups.setdefault(one.entry.source.provenance.traces[one.point.trace_set].digest, []).append(one)
+        trace = one.entry.source.provenance.traces[one.point.trace_set]
+        # Images that are read in place are corrupted by the version that runs.
+        applied = [d.corruption for d in one.point.domains if trace.domains and trace.domains.in_place]
+        groups.setdefault((trace.digest, *applied), []).append(one)
     return list(groups.values())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from cloudletbench.report.domains import corruption_definitions, online_streams
 from cloudletbench.report.entries import shown_value
 from cloudletbench.report.markup import Content, Html, facts, folded, shortened, tag
 from cloudletbench.report.source import Source
@@ -38,6 +39,8 @@ def _facts(source: Source) -> Iterator[tuple[str, Content]]:
     interfaces = {name for point in source.summary.points for name in point.emulator.interfaces}
     yield "Interfaces", ", ".join(sorted(interfaces))
     yield "Traces", _lines(_trace(name, trace) for name, trace in stored.traces.items())
+    yield "Corruptions as in", corruption_definitions(source)
+    yield "Online stream", online_streams(source)
     yield "Nodes", _lines(map(_node, stored.nodes))
     yield "Images", _lines([f"{image} ", tag("code", digest)] for image, digest in stored.images.items())
     yield "Versions", ", ".join(f"{name} {version}" for name, version in stored.versions.items())

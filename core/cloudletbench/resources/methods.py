@@ -49,7 +49,7 @@ class MethodFacts:
 METHODS: Mapping[str, MethodFacts] = {
     "sourceOnly": MethodFacts(parameters.Parameters),
     "bnStatistics": MethodFacts(parameters.Parameters),
-    "tent": MethodFacts(parameters.EntropyParameters, {"learningRate": _SLOW_RATES}),
+    "tent": MethodFacts(parameters.TentParameters, {"learningRate": _SLOW_RATES}),
     "eata": MethodFacts(parameters.EataParameters, _FILTERED),
     "sar": MethodFacts(parameters.SarParameters, _FILTERED),
     "cotta": MethodFacts(

@@ -18,7 +18,7 @@ from cloudletbench.resources.base import (
     needs,
 )
 from cloudletbench.resources.batching import Batching
-from cloudletbench.resources.method_parameters import Parameters
+from cloudletbench.resources.method_parameters import Parameters, Workload
 from cloudletbench.resources.methods import METHODS, MethodName
 from cloudletbench.resources.models import ModelSettings
 from cloudletbench.resources.wording import closest
@@ -37,7 +37,7 @@ class MethodChoice(Spec):
     import_: ImportPath | None = Field(default=None, alias="import")
     """Your own subclass of cloudletbench_vision.methods.Method, as package.module:Class."""
     parameters: KubernetesObject | None = None
-    """The method's settings, such as learningRate and epochs."""
+    """The method's settings, such as optimiser, learningRate and epochs."""
 
     @model_validator(mode="after")
     def _takes_its_parameters(self) -> Self:
@@ -48,7 +48,9 @@ class MethodChoice(Spec):
     def label(self) -> str:
         return self.name or str(self.import_)
 
-    def resolved_parameters(self, chosen: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    def resolved_parameters(
+        self, chosen: Mapping[str, Any] | None = None, workload: Workload | None = None
+    ) -> dict[str, Any]:
         """With a search's choice and the defaults filled in. Raises ValueError for a wrong one."""
         given = {name: value for name, value in (self.parameters or {}).items() if value is not None}
         given |= chosen or {}
@@ -58,11 +60,13 @@ class MethodChoice(Spec):
         if others and self.name:
             raise ValueError(_no_such_parameter(self.name, next(iter(others)), known))
         try:
-            return others | schema.parse({name: given[name] for name in known if name in given}).resolved()
+            parsed = schema.parse({name: given[name] for name in known if name in given})
         except ValidationError as invalid:
             error = invalid.errors()[0]
             demand = error["msg"].replace("Input should", "must")
             raise ValueError(f"{error['loc'][0]} {demand}, not {error['input']!r}") from None
+        defaults = parsed.defaults_for(workload) if workload else {}
+        return others | parsed.resolved() | {name: defaults[name] for name in defaults if name not in given}
 
 
 def _no_such_parameter(method: str, name: str, known: list[str]) -> str:
@@ -111,7 +115,8 @@ class Search(Spec):
     trials: int = Field(default=10, ge=1, le=10_000)
     """The most settings that are tried. The first is the method's own."""
     samples: int = Field(default=500, ge=4, le=1_000_000)
-    """The most corrupted source images to adapt on in each of a trial's domains. As many are scored."""
+    """The most corrupted source images to adapt on in each of a trial's domains. As many are scored:
+    others or, online, the same."""
     space: list[Dimension] | None = Field(default=None, min_length=1, max_length=32)
     """What to vary. Each built-in method has a default."""
 

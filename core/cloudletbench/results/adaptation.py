@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from cloudletbench.records import Record
-from cloudletbench.results.domains import MethodInfo, MetricScores
+from cloudletbench.results.construction import AppliedCorruption
+from cloudletbench.results.domains import MethodInfo, MetricScores, StreamInfo
 from cloudletbench.results.figures import Interval
 from cloudletbench.results.models import ModelRecord
 from cloudletbench.results.use import Device, Use
@@ -42,6 +43,8 @@ class DomainSummary(AdaptationFigures):
     index: int
     name: str
     test_samples: int
+    corruption: AppliedCorruption | None = None
+    stream: StreamInfo | None = None
 
 
 class Size(Record):

@@ -3,10 +3,11 @@
 from typing import Any, Literal
 
 from cloudletbench.records import Record
+from cloudletbench.results.construction import LEGACY_CORRUPTIONS, AppliedCorruption, StreamOrder
 
 
 class MetricScores(Record):
-    """One metric, such as accuracy, on a domain's test images."""
+    """One metric, such as accuracy, on a domain's test images or, online, on its stream."""
 
     source: float | None
     """The source model's."""
@@ -15,7 +16,7 @@ class MetricScores(Record):
     after: float | None
     """Held out: once it had adapted. Online: of what it predicted before each update."""
     forgetting: float | None = None
-    """How far the score on the source's validation data is now below the source model's."""
+    """How far the score on the source's validation data is now below what it was before any adapting."""
     forgetting_earlier: float | None = None
     """The mean over earlier domains of how far the score is now below what it was when they left."""
 
@@ -32,10 +33,21 @@ class Adaptation(Record):
     """The mean of each over the updates that gave it."""
 
 
+class StreamInfo(Record):
+    images: Literal["whole", "test"]
+    """The whole domain, within `samples` and `testSamples`; or what a file of version 0.1 has labels for."""
+    order: StreamOrder
+    """Each repetition draws its own, unless it is `stored`."""
+
+
 class DomainResult(Record):
     index: int
     name: str
     test_samples: int
+    """The images that were scored."""
+    corruption: AppliedCorruption | None = None
+    stream: StreamInfo | None = None
+    """Online. Version 0.1 recorded neither this nor the corruption."""
     metrics: dict[str, MetricScores]
     adaptation: Adaptation
     unavailable: dict[str, str] = {}
@@ -55,6 +67,7 @@ class SearchResult(Record):
     metric: str
     domains: list[str]
     """The corruptions of the source that each trial went through."""
+    corruption_definition: str = LEGACY_CORRUPTIONS
     trials: list[Trial]
     chosen: int
     """An index into `trials`."""

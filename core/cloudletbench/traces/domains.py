@@ -12,7 +12,7 @@ from cloudletbench.records import Record
 from cloudletbench.resources.base import Digest
 from cloudletbench.resources.domains import MAX_DOMAINS, Domains
 from cloudletbench.results.attempt import TraceInfo
-from cloudletbench.results.construction import DomainsInfo
+from cloudletbench.results.construction import LEGACY_CORRUPTIONS, AppliedCorruption, DomainsInfo
 from cloudletbench.traces.blocks import BlockReader
 from cloudletbench.traces.jpeg import JPEG_START
 from cloudletbench.traces.trace import Trace
@@ -22,10 +22,12 @@ FORMAT_VERSION = 1
 BODY_START = len(MAGIC) + 4 + 32
 SPAN = struct.Struct(">QI")
 """A block's offset in the file, and its size."""
+STREAM_ROW = struct.Struct(">II")
+"""An image's place among the test images followed by those to adapt on, and the group that it stays with."""
 
 
 class Spans(Record):
-    """A table of blocks."""
+    """A table of blocks, or of a stream's rows."""
 
     offset: int = Field(ge=0)
     count: int = Field(ge=0)
@@ -43,13 +45,23 @@ class StoredDomain(Record):
     format: str
     corruption: str | None = None
     severity: int | None = None
+    corruption_definition: str | None = None
     shared: list[str]
     missing: list[str]
     unknown: list[str]
     adapt: Part
     test: Part
+    stream: Spans | None = None
+    """What is met online, in order. Without it, that is the test images."""
     frames: Spans
-    """The test images as JPEG."""
+    """The stream's images as JPEG."""
+
+    @property
+    def applied_corruption(self) -> AppliedCorruption | None:
+        if self.corruption is None or self.severity is None:
+            return None
+        definition = self.corruption_definition or LEGACY_CORRUPTIONS
+        return AppliedCorruption(name=self.corruption, severity=self.severity, definition=definition)
 
 
 class InPlace(Record):
@@ -88,7 +100,10 @@ class DomainsTrace(Trace):
         return self.file_digest
 
     def info(self) -> TraceInfo:
-        return super().info().model_copy(update={"domains": self.header.info})
+        applied = (domain.applied_corruption for domain in self.header.domains)
+        definitions = sorted({each.definition for each in applied if each})
+        domains = self.header.info.model_copy(update={"corruption_definitions": definitions})
+        return super().info().model_copy(update={"domains": domains})
 
 
 def open_domains(path: Path) -> DomainsTrace:

@@ -74,8 +74,9 @@ class Cast:
         if self._info.domains is None:
             return self._in_order[looped]
         clock, users = DomainClock.of(run, self._info), run.point.population.users
+        orders = self._info.domains.stream_orders
         return EvolvingPlaylist(
-            self._trace, clock, user=user.number, users=users, seed=run.seed, looped=looped
+            self._trace, clock, user=user.number, users=users, seed=run.seed, looped=looped, orders=orders
         )
 
     def _footage_of(self, group: ResolvedGroup) -> Footage:

@@ -31,7 +31,17 @@ def scenario_of(construction: Construction, source_digest: str, digest: str) -> 
         train=construction.train,
         validation=construction.validation,
         domains=[
-            Domain(index, a.name, Unlabelled(a.adapt), a.test, a.shared, a.missing, a.unknown)
+            Domain(
+                index,
+                a.name,
+                Unlabelled(a.adapt),
+                a.test,
+                a.stream,
+                a.shared,
+                a.missing,
+                a.unknown,
+                a.corruption,
+            )
             for index, a in enumerate(construction.arrivals)
         ],
         period=construction.spec.period,

@@ -8,9 +8,11 @@ from cloudletbench.errors import InputError
 from cloudletbench.plan.seeds import derive_seed
 from cloudletbench.resources.data_sets import DataSet
 from cloudletbench.resources.domains import MAX_DOMAINS, Domains, too_few_arrivals
+from cloudletbench.results.construction import AppliedCorruption
 from cloudletbench.traces.folders import natural_key
 from cloudletbench_vision.data.arrivals import arrival_order, draw_pairs
-from cloudletbench_vision.data.choosing import at_most, shuffled, streamed
+from cloudletbench_vision.data.choosing import at_most, shuffled, stream_of, streamed
+from cloudletbench_vision.data.corruptions import definition
 from cloudletbench_vision.data.labels import class_key
 from cloudletbench_vision.data.members import Member, Reader, about, members_of
 from cloudletbench_vision.data.pictures import identities
@@ -19,7 +21,7 @@ from cloudletbench_vision.data.shifts import TargetClasses, plan_classes
 from cloudletbench_vision.data.splits import Role, Roles, offered_by_source
 from cloudletbench_vision.data.views import Item, Numbering, View
 from cloudletbench_vision.data.wording import some_of
-from cloudletbench_vision.scenario import VOID, Task
+from cloudletbench_vision.scenario import VOID, Stream, Task
 
 DEFAULT_SEED = 1
 DEFAULT_CLIP_FRAMES = 8
@@ -34,9 +36,18 @@ class Arrival:
     target: Member
     adapt: View
     test: View
+    stream: Stream
     shared: list[str]
     missing: list[str]
     unknown: list[str]
+
+    @property
+    def corruption(self) -> AppliedCorruption | None:
+        if self.test.corruption is None:
+            return None
+        (name, severity), shape = self.test.corruption, self.test.shape
+        defined = definition(shape.height, shape.width)
+        return AppliedCorruption(name=name, severity=severity, definition=defined)
 
 
 @dataclass(frozen=True)
@@ -175,7 +186,7 @@ class _Builder:
         planned = self._plan.targets[target.name]
         numbering = self._numbering(target, planned.unknown)
         pool, test = (self._target_items(target, role, numbering) for role in ("adapt", "test"))
-        test = at_most(self._spec.test_samples, test)
+        splits, test = {item.sample.split for item in test}, at_most(self._spec.test_samples, test)
         if (wanted := self._spec.samples or len(pool)) > len(pool):
             raise InputError(f"samples asks for {wanted}, but {target.name} has only {len(pool)} to adapt on")
         self._check_test(target, planned, test)
@@ -185,14 +196,23 @@ class _Builder:
             seed = derive_seed(self._seed, target.name, visit, step)
             effect = (corruption.name, severity) if corruption else None
             adapt = shuffled(pool, derive_seed(seed, "draw"))[:wanted]
-            views = [
+            adapt_view, test_view = (
                 View(streamed(items, seed, target), self._shape, effect, self._seed)
                 for items in (adapt, test)
-            ]
+            )
+            # As in the papers, a set that has a test split streams that, and any other streams whole.
+            others = [item for item in shuffled(adapt, self._seed, "adapt") if item.sample.split in splits]
+            online = self._bounded([*test, *others], seed)
+            stream = stream_of(streamed(online, seed, target), test_view, adapt_view, target)
             name = target.name if len(severities) == 1 else f"{target.name}/{severity}"
             classes = map(_ordered, (planned.shared, planned.missing, planned.unknown))
-            arrivals.append(Arrival(name, target, views[0], views[1], *classes))
+            arrivals.append(Arrival(name, target, adapt_view, test_view, stream, *classes))
         return arrivals
+
+    def _bounded(self, online: list[Item], seed: int) -> list[Item]:
+        """An image of a stream is both scored and adapted on, so both bounds hold for it."""
+        online = at_most(self._spec.test_samples, online)
+        return at_most(self._spec.samples, shuffled(online, derive_seed(seed, "online")))
 
     def _target_items(self, target: Member, role: Role, numbering: Numbering) -> list[Item]:
         samples = list(filter(numbering.keeps, self._roles.having(role, target.samples)))

@@ -1,7 +1,7 @@
 """What `trace inspect` tells of evolving domains."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from cloudletbench.records import Record
 from cloudletbench.results.attempt import TraceInfo
@@ -18,8 +18,10 @@ class DomainDescription(Record):
     format: str
     corruption: str | None
     severity: int | None
+    corruption_definition: str | None
     adapt_images: int
     test_images: int
+    stream_images: int
     served_images: int
     shared: list[str]
     missing: list[str]
@@ -52,11 +54,13 @@ class DomainsDescription(TraceInfo):
         ]
         for domain in self.by_domain:
             effect = f", {domain.corruption} at severity {domain.severity}" if domain.corruption else ""
-            served = f" ({domain.served_images} when served)" * (domain.served_images < domain.test_images)
+            effect += f", as in {domain.corruption_definition}" if domain.corruption else ""
+            served = f" ({domain.served_images} when served)" * (domain.served_images < domain.stream_images)
             lines += [
                 "",
                 f"Domain {domain.index}: {domain.name} ({domain.format}{effect})",
-                f"  {counted(domain.adapt_images, noun)} to adapt on, {domain.test_images} to score{served}",
+                f"  {counted(domain.adapt_images, noun)} to adapt on, {domain.test_images} to score",
+                f"  online, a stream of {domain.stream_images}{served}",
                 _names("  shared   ", domain.shared),
                 _names("  missing  ", domain.missing),
                 _names("  unknown  ", domain.unknown),
@@ -73,17 +77,31 @@ def describe(header: Header, info: TraceInfo, contact_sheet: str) -> DomainsDesc
         train_images=header.train.count,
         validation_images=header.validation.count,
         by_domain=[_described(index, domain) for index, domain in enumerate(header.domains)],
-        notes=header.notes,
+        notes=[*header.notes, *_legacy_notes(header)],
         contact_sheet=contact_sheet,
     )
 
 
+def _legacy_notes(header: Header) -> Iterator[str]:
+    if header.info.stream_orders is not None:
+        return
+    faults = "the streams have only the test images, in one order"
+    if any(domain.corruption for domain in header.domains):
+        faults += ", and the corruptions are not ImageNet-C's or CIFAR-10-C's"
+    # On the device, such a scenario is put together and corrupted anew.
+    when = " for served users" if header.in_place else ""
+    yield f"Version 0.1 built this file, so{when} {faults}. Build it again from its data sets."
+
+
 def _described(index: int, domain: StoredDomain) -> DomainDescription:
+    applied = domain.applied_corruption
     return DomainDescription(
-        **domain.model_dump(exclude={"adapt", "test", "frames"}),
+        **domain.model_dump(exclude={"adapt", "test", "stream", "frames", "corruption_definition"}),
+        corruption_definition=applied.definition if applied else None,
         index=index,
         adapt_images=domain.adapt.count,
         test_images=domain.test.count,
+        stream_images=(domain.stream or domain.test).count,
         served_images=domain.frames.count,
     )
 

@@ -52,7 +52,7 @@ def content_digests(construction: Construction) -> tuple[str, str]:
 
     spec, views = construction.spec, list(map(view_digest, construction.views))
     source = digest_of([code_digest(), spec.task, construction.classes, *views[:2]])
-    arrivals = [(arrival.name, arrival.shared, arrival.unknown) for arrival in construction.arrivals]
+    arrivals = [(a.name, a.shared, a.unknown, a.stream.order, a.stream.places) for a in construction.arrivals]
     return source, digest_of([source, spec.shift, spec.period, arrivals, *views[2:]])
 
 

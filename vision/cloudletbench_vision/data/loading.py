@@ -8,13 +8,13 @@ import numpy as np
 
 from cloudletbench.errors import InputError
 from cloudletbench.results.construction import DomainsInfo
-from cloudletbench.traces.domains import SPAN, InPlace, Part, Spans, open_domains
+from cloudletbench.traces.domains import SPAN, STREAM_ROW, InPlace, Part, Spans, StoredDomain, open_domains
 from cloudletbench_vision.data.building import scenario_of
 from cloudletbench_vision.data.construction import Construction, construct
 from cloudletbench_vision.data.digests import selection_digest
 from cloudletbench_vision.data.locating import Locator
 from cloudletbench_vision.data.views import Unlabelled
-from cloudletbench_vision.scenario import Boxes, Domain, Image, Label, Scenario
+from cloudletbench_vision.scenario import Boxes, Domain, Image, Label, Scenario, Stream
 
 
 def load_scenario(path: Path, claim_root: Path | None = None, *, cache: Path | None = None) -> Scenario:
@@ -33,18 +33,7 @@ def load_scenario(path: Path, claim_root: Path | None = None, *, cache: Path | N
         width=info.width,
         train=_Packed(file, header.train),
         validation=_Packed(file, header.validation),
-        domains=[
-            Domain(
-                i,
-                d.name,
-                Unlabelled(_Packed(file, d.adapt)),
-                _Packed(file, d.test),
-                d.shared,
-                d.missing,
-                d.unknown,
-            )
-            for i, d in enumerate(header.domains)
-        ],
+        domains=[_domain(file, index, stored) for index, stored in enumerate(header.domains)],
         period=info.period,
         source_digest=header.source_digest,
         digest=trace.digest,
@@ -80,6 +69,11 @@ class _File:
         offset, size = SPAN.unpack(os.pread(self._descriptor, SPAN.size, table.offset + row * SPAN.size))
         return os.pread(self._descriptor, size, offset)
 
+    def stream_rows(self, table: Spans) -> list[list[int]]:
+        """The places, and the groups."""
+        content = os.pread(self._descriptor, table.count * STREAM_ROW.size, table.offset)
+        return list(np.frombuffer(content, ">u4").reshape(-1, 2).T.tolist())
+
 
 class _Packed:
     def __init__(self, file: _File, part: Part) -> None:
@@ -102,3 +96,16 @@ class _Packed:
             rows = np.frombuffer(content, ">f4").reshape(-1, 6)
             return Boxes(rows[:, :4].astype(np.float32), rows[:, 4].astype(np.int64), crowd=rows[:, 5] > 0)
         return int.from_bytes(content)
+
+
+def _domain(file: _File, index: int, stored: StoredDomain) -> Domain:
+    adapt, test, orders = _Packed(file, stored.adapt), _Packed(file, stored.test), file.info.stream_orders
+    if stored.stream is None or orders is None:
+        # Such a file does not say whether its order was asked for, so the order stays.
+        stream = Stream([test], range(len(test)), "stored", whole=False)
+    else:
+        places, groups = file.stream_rows(stored.stream)
+        parts = [test, adapt] if stored.adapt.labels else [test]
+        stream = Stream(parts, places, orders[index], groups if orders[index] == "byClass" else None)
+    classes = stored.shared, stored.missing, stored.unknown
+    return Domain(index, stored.name, Unlabelled(adapt), test, stream, *classes, stored.applied_corruption)

@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -17,14 +18,18 @@ from cloudletbench_vision.data.construction import Arrival, Construction
 from cloudletbench_vision.data.corruptions import is_grey
 from cloudletbench_vision.data.digests import digest_of, label_bytes
 from cloudletbench_vision.data.views import View
-from cloudletbench_vision.scenario import Image
+from cloudletbench_vision.scenario import Image, Stream
 
 JPEG_QUALITY = 95
 SERVED_BYTES = 2**30
-"""Of a scenario that is read in place, only this many bytes of test images become frames."""
+"""Of a scenario that is read in place, only this many bytes of the streams' images become frames."""
 
-_Frames = tuple[int, list[bytes]]
-"""A domain's index, and a place for the span of each of its frames."""
+
+@dataclass
+class _Frames:
+    domain: int
+    spans: dict[int, bytes]
+    """By the place of each image that is served, in the stream's order. They are filled in as they come."""
 
 
 def pack(construction: Construction, path: Path, in_place: stored.InPlace | None = None) -> str:
@@ -70,16 +75,21 @@ def _info_of(construction: Construction, *, in_place: bool) -> DomainsInfo:
         sources=[member.name for member in construction.sources],
         arrivals=[arrival.name for arrival in construction.arrivals],
         in_place=in_place,
+        stream_orders=[arrival.stream.order for arrival in construction.arrivals],
     )
 
 
-def frame_of(image: Image, domain: int, index: int) -> bytes:
+def frame_of(image: Image, domain: int, place: int) -> bytes:
     """A clip's frames are stacked, from the top."""
     encoded = io.BytesIO()
     Pillow.fromarray(image.reshape(-1, *image.shape[-2:])).save(
-        encoded, "JPEG", quality=JPEG_QUALITY, subsampling=0, comment=f"{domain}:{index}"
+        encoded, "JPEG", quality=JPEG_QUALITY, subsampling=0, comment=f"{domain}:{place}"
     )
     return encoded.getvalue()
+
+
+def _rows_of(stream: Stream) -> list[bytes]:
+    return list(map(stored.STREAM_ROW.pack, stream.places, stream.groups or [0] * len(stream)))
 
 
 class _Writer:
@@ -94,15 +104,18 @@ class _Writer:
         """Of all that is written so far."""
         return self._checksum.digest()
 
-    def part(self, view: View, *, labelled: bool = True, frames: _Frames | None = None) -> stored.Part:
+    def part(
+        self, view: View, *, labelled: bool = True, frames: _Frames | None = None, first_place: int = 0
+    ) -> stored.Part:
         images, labels = [b""] * len(view), [b""] * len(view)
-        served = len(frames[1]) if frames else 0
+        served = frames.spans if frames else {}
         for index in view.stored_order() if self.embeds or served else ():
-            if not (self.embeds or index < served):
+            place = first_place + index
+            if not (self.embeds or place in served):
                 continue
             image = view.image(index)
-            if frames and index < served:
-                frames[1][index] = self._block(frame_of(image, frames[0], index))
+            if frames and place in served:
+                served[place] = self._block(frame_of(image, frames.domain, place))
             if self.embeds:
                 images[index] = self._block((image[..., 0] if is_grey(image) else image).tobytes())
                 labels[index] = self._block(label_bytes(view.label(index))) if labelled else b""
@@ -113,19 +126,26 @@ class _Writer:
         )
 
     def domain(self, arrival: Arrival, index: int, served: int) -> stored.StoredDomain:
-        frames = [b""] * min(served, len(arrival.test))
-        corruption, severity = arrival.test.corruption or (None, None)
+        stream, applied = arrival.stream, arrival.corruption
+        frames, is_streamed = (
+            _Frames(index, dict.fromkeys(stream.places[:served], b"")),
+            len(stream.parts) > 1,
+        )
         return stored.StoredDomain(
             name=arrival.name,
             format=arrival.target.format,
-            corruption=corruption,
-            severity=severity,
+            corruption=applied.name if applied else None,
+            severity=applied.severity if applied else None,
+            corruption_definition=applied.definition if applied else None,
             shared=arrival.shared,
             missing=arrival.missing,
             unknown=arrival.unknown,
-            adapt=self.part(arrival.adapt, labelled=False),
-            test=self.part(arrival.test, frames=(index, frames)),
-            frames=self._table(frames),
+            adapt=self.part(
+                arrival.adapt, labelled=is_streamed, frames=frames, first_place=len(arrival.test)
+            ),
+            test=self.part(arrival.test, frames=frames),
+            stream=self._table(_rows_of(stream)),
+            frames=self._table(list(frames.spans.values())),
         )
 
     def finish(self, header: stored.Header) -> str:

@@ -2,6 +2,7 @@
 
 import statistics
 
+from cloudletbench_vision.evaluation.journey import Journey
 from cloudletbench_vision.evaluation.learner import Learner
 from cloudletbench_vision.evaluation.scoring import Subset, score
 from cloudletbench_vision.scenario import Domain, Scenario
@@ -12,15 +13,25 @@ SOURCE_IMAGES, EARLIER_IMAGES = 2000, 500
 
 
 class Forgetting:
-    def __init__(self, scenario: Scenario, source: Learner, *, reset: bool) -> None:
+    """Each score is taken as the protocol predicts: online, with each batch's own statistics.
+
+    The stored ones are then those of the latest domain, which a returning one would never meet.
+    """
+
+    def __init__(self, scenario: Scenario, journey: Journey, source: Learner, *, reset: bool) -> None:
         self._validation = Subset.of(scenario.validation, SOURCE_IMAGES)
-        self._source, self._reset, self._last = source, reset, len(scenario.domains) - 1
+        self._journey, self._reset, self._last = journey, reset, len(scenario.domains) - 1
+        self._unadapted = journey.learner if journey.online else source
         self._at_first: Scores | None = None
         self._earlier: dict[str, tuple[Subset, Scores]] = {}
 
+    def arrive(self) -> None:
+        """Call it before each domain is adapted to."""
+        self._at_first = self._at_first or self._score(self._validation, self._unadapted)
+
     def of_source(self, learner: Learner, metrics: list[str]) -> Scores:
-        self._at_first = self._at_first or score(self._validation, self._source)[0]
-        now = score(self._validation, learner)[0] if learner.learns else self._at_first
+        assert self._at_first is not None
+        now = self._score(self._validation, learner) if learner.learns else self._at_first
         drops = _mean_drops([(self._at_first, now)], metrics, "")
         reasons = {name: f"on the source, {now.unavailable.get(name)}" for name in drops.unavailable}
         return Scores(drops.values, reasons)
@@ -30,16 +41,19 @@ class Forgetting:
         if self._reset:
             return _mean_drops([], metrics, "each domain starts from the source model")
         pairs = [
-            (then, score(images, learner)[0] if learner.learns else then)
+            (then, self._score(images, learner) if learner.learns else then)
             for name, (images, then) in self._earlier.items()
             if name != domain.name
         ]
         if domain.index < self._last:
-            images = Subset.of(domain.test, EARLIER_IMAGES)
-            self._earlier[domain.name] = images, score(images, learner)[0]
+            images = Subset.of(self._journey.scored(domain), EARLIER_IMAGES)
+            self._earlier[domain.name] = images, self._score(images, learner)
         return _mean_drops(
             pairs, metrics, "no earlier domain has it" if pairs else "no other domain came before"
         )
+
+    def _score(self, images: Subset, learner: Learner) -> Scores:
+        return score(images, learner, own_statistics=float(self._journey.online))[0]
 
 
 def _mean_drops(pairs: list[tuple[Scores, Scores]], metrics: list[str], otherwise: str) -> Scores:

@@ -1,6 +1,7 @@
 """The one place that calls a method: it sets the modes and seeds, and checks what comes back."""
 
 import copy
+import dataclasses
 import math
 import traceback
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from cloudletbench.errors import CloudletbenchError, InputError, RunError
+from cloudletbench.plan.seeds import derive_seed
 from cloudletbench_vision.methods.base import Batch, Method, Setting
 from cloudletbench_vision.methods.baselines import SourceOnly
 from cloudletbench_vision.methods.normalisation import (
@@ -19,7 +21,7 @@ from cloudletbench_vision.methods.normalisation import (
     blended_statistics,
     dropout,
 )
-from cloudletbench_vision.models.base import Model
+from cloudletbench_vision.models.base import Model, Output
 from cloudletbench_vision.models.training import seeded
 from cloudletbench_vision.scenario import Image, Label
 
@@ -33,6 +35,7 @@ class Learner:
         self.name, self.setting, self.device = name, setting, source.device
         self.learns = kind is not SourceOnly
         self.surveys = kind.survey is not Method.survey
+        self.has_forward_pass = kind.forward_pass is not Method.forward_pass
         with self._blamed(), seeded(seed):
             self.method = kind(copy.deepcopy(source).eval(), setting)
 
@@ -49,7 +52,22 @@ class Learner:
         with self._blamed(), seeded(seed):
             self.method.survey(batches)
 
+    def forward_pass(self, batch: Batch, momentum: float, seed: int) -> Batch:
+        """The first half of an update, for a method that has one. `update` must follow."""
+        with self._blamed(), seeded(derive_seed(seed, "pass")), torch.enable_grad(), self._learning(momentum):
+            output = self.method.forward_pass(batch.inputs)
+        if not isinstance(output, Output) or output.images != len(batch.inputs):
+            raise RunError(f"the forward_pass of {self.name} must return a model's output for its inputs")
+        return dataclasses.replace(batch, _output=output)
+
+    def predictions(self, output: Output) -> list[Label]:
+        self._check_logits(self.method.model.head, (), output.logits)
+        with self._blamed(), torch.no_grad():
+            return self.method.model.predictions(output, self.setting.threshold)
+
     def update(self, batch: Batch, momentum: float, seed: int) -> dict[str, float]:
+        if self.has_forward_pass and not hasattr(batch, "output"):
+            batch = self.forward_pass(batch, momentum, seed)
         with self._blamed(), seeded(seed), torch.enable_grad(), self._learning(momentum):
             given = self.method.update(batch) or {}
             losses = {str(name): float(torch.as_tensor(loss).detach()) for name, loss in given.items()}

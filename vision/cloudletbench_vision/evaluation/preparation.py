@@ -10,8 +10,10 @@ from typing import Any
 from cloudletbench.errors import InputError
 from cloudletbench.plan.seeds import derive_seed
 from cloudletbench.plan.vision_checks import vision_findings
+from cloudletbench.resources.method_parameters import Workload
 from cloudletbench.resources.vision import Vision
 from cloudletbench.results.domains import MethodInfo, SearchResult
+from cloudletbench_vision.data.corruptions import definition
 from cloudletbench_vision.evaluation.journey import Journey
 from cloudletbench_vision.evaluation.learner import DivergedError, Learner
 from cloudletbench_vision.evaluation.rehearsal import Rehearsal, rehearsals
@@ -47,13 +49,19 @@ class _Workshop:
     online: bool
     seed: int
 
+    @property
+    def workload(self) -> Workload:
+        scenario = self.scenario
+        side, batch_size = min(scenario.height, scenario.width), self.vision.batch_size_for(scenario.task)
+        return Workload(scenario.task, len(scenario.classes), side, batch_size)
+
     def journey(self, chosen: Mapping[str, Any]) -> Journey:
         scenario, vision = self.scenario, self.vision
         setting = Setting(
             task=scenario.task,
             shift=scenario.shift,
             classes=len(scenario.classes),
-            parameters=vision.method.resolved_parameters(chosen),
+            parameters=vision.method.resolved_parameters(chosen, self.workload),
             batch_size=vision.batch_size_for(scenario.task),
             threshold=self.threshold,
             source=scenario.train,
@@ -74,7 +82,7 @@ class _Workshop:
         domains = rehearsals(
             scenario.validation, scenario.task, scenario.shift, len(scenario.classes), search.samples, seed
         )
-        space, own = self.vision.search_space(), method.resolved_parameters()
+        space, own = self.vision.search_space(), method.resolved_parameters(workload=self.workload)
         has_own = method.name is not None or all(dimension.name in own for dimension in space)
         trials = run_trials(
             search,
@@ -89,6 +97,7 @@ class _Workshop:
             budget=search.trials,
             metric=metric,
             domains=[domain.name for domain in domains],
+            corruption_definition=definition(scenario.height, scenario.width),
             trials=trials,
             chosen=best(trials),
         )
@@ -98,8 +107,8 @@ class _Workshop:
         try:
             for index, domain in enumerate(domains):
                 journey.arrive()
-                scores = journey.adapt(index, domain.adapt, domain.test)[1]
-                scores = scores or score(domain.test, journey.learner)[0]
+                tally = journey.adapt(index, domain)[1]
+                scores = tally.result() if tally else score(domain.test, journey.learner)[0]
                 if metric not in scores.values:
                     reason = scores.unavailable[metric]
                     raise InputError(f"a search cannot judge {metric} on the source's images: {reason}")

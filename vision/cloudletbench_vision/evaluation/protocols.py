@@ -1,5 +1,6 @@
 """The two ways through a domain. Batches and their order follow from the seed, never from the method."""
 
+import dataclasses
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,7 +13,8 @@ from cloudletbench.results.domains import Adaptation
 from cloudletbench_vision.evaluation.budget import Budget
 from cloudletbench_vision.evaluation.learner import Learner
 from cloudletbench_vision.methods.base import Batch
-from cloudletbench_vision.scenario import Image, Images, Label
+from cloudletbench_vision.models.base import Output
+from cloudletbench_vision.scenario import Image, Images, Label, Stream
 
 OnLosses = Callable[[int, Mapping[str, float]], None]
 _LEAST_MOMENTUM = 0.1
@@ -34,6 +36,7 @@ class Visit:
         self._budget = Budget(learner, period)
         self._planned = self._updates = 0
         self._seen: set[int] = set()
+        self._aliases: list[int] = []
         self._losses: dict[str, list[float]] = defaultdict(list)
 
     def held_out(self, images: Images) -> None:
@@ -43,6 +46,7 @@ class Visit:
         epochs = learner.setting.parameters["epochs"]
         self._planned = epochs * len(even_batches(range(len(images)), size))
         random = np.random.default_rng(self._seed)
+        self._draw_aliases(len(images))
         for _ in range(epochs):
             batches = even_batches(random.permutation(len(images)).tolist(), size)
             if learner.surveys:
@@ -50,22 +54,24 @@ class Visit:
             for indices in batches:
                 if self._budget.stopped:
                     return
-                # A plain mean of the batches' statistics at first, so that nothing of the last domain stays.
-                momentum = max(1 / (self._updates + 1), _LEAST_MOMENTUM)
-                self._update(partial(self._read, images, indices), indices, momentum)
+                self._update(partial(self._read, images, indices), indices)
 
-    def online(self, images: Images, on_prediction: Callable[[int, Label], None]) -> None:
+    def online(self, stream: Stream, on_prediction: Callable[[int, Label], None]) -> None:
         learner = self._learner
-        batches = even_batches(range(len(images)), learner.setting.batch_size)
-        learns = learner.learns
-        self._planned = len(batches) if learns else 0
+        batches = even_batches(stream.drawn(self._seed), learner.setting.batch_size)
+        self._planned = len(batches) if learner.learns else 0
+        self._draw_aliases(len(stream))
         for indices in batches:
-            pixels: list[Image] = [images.image(index) for index in indices]
-            own_statistics = float(learns and not self._budget.stopped)
-            for index, prediction in zip(indices, learner.predict(pixels, own_statistics), strict=True):
+            pixels = [stream.image(index) for index in indices]
+            if self._budget.stopped or not learner.learns:
+                predictions = learner.predict(pixels)
+            elif learner.has_forward_pass:
+                predictions = self._update_and_predict(pixels, indices)
+            else:
+                predictions = learner.predict(pixels, own_statistics=1.0)
+                self._update(partial(self._batch, pixels, indices), indices)
+            for index, prediction in zip(indices, predictions, strict=True):
                 on_prediction(index, prediction)
-            if learns:
-                self._update(partial(learner.batch, pixels, indices), indices, momentum=1.0)
 
     def record(self) -> Adaptation:
         return Adaptation(
@@ -77,9 +83,28 @@ class Visit:
             losses={name: sum(values) / len(values) for name, values in self._losses.items()},
         )
 
+    def _update_and_predict(self, pixels: list[Image], indices: list[int]) -> list[Label]:
+        """From the update's own pass, which precedes its step. They stand even if the period undoes it."""
+        outputs: list[Output] = []
+
+        def read() -> Batch:
+            batch = self._learner.forward_pass(self._batch(pixels, indices), *self._next_update())
+            # A copy, since the update may work on the logits in place.
+            outputs.append(dataclasses.replace(batch.output, logits=batch.output.logits.detach().clone()))
+            return batch
+
+        self._update(read, indices)
+        return self._learner.predictions(outputs.pop())
+
     def _read(self, images: Images, indices: list[int]) -> Batch:
-        pixels = [images.image(index) for index in indices]
-        return self._learner.batch(pixels, indices, self._updates / self._planned)
+        return self._batch([images.image(index) for index in indices], indices, self._updates / self._planned)
+
+    def _batch(self, pixels: list[Image], indices: list[int], progress: float = 0.0) -> Batch:
+        return self._learner.batch(pixels, (self._aliases[index] for index in indices), progress)
+
+    def _draw_aliases(self, count: int) -> None:
+        """What a method gets as indices. The true ones follow the classes where a set is sorted."""
+        self._aliases = np.random.default_rng(derive_seed(self._seed, "indices")).permutation(count).tolist()
 
     def _survey(self, images: Images, batches: list[list[int]]) -> None:
         def read() -> Iterator[Batch]:
@@ -89,9 +114,14 @@ class Visit:
 
         self._learner.survey(read(), derive_seed(self._seed, "survey", self._updates))
 
-    def _update(self, read: Callable[[], Batch], indices: list[int], momentum: float) -> None:
-        seed = derive_seed(self._seed, "update", self._updates)
-        losses = self._budget.run("update", lambda: self._learner.update(read(), momentum, seed))
+    def _next_update(self) -> tuple[float, int]:
+        """Its momentum for stored statistics, and its seed."""
+        # A plain mean of the batches' statistics at first, so that nothing of the last domain stays.
+        momentum = max(1 / (self._updates + 1), _LEAST_MOMENTUM)
+        return momentum, derive_seed(self._seed, "update", self._updates)
+
+    def _update(self, read: Callable[[], Batch], indices: list[int]) -> None:
+        losses = self._budget.run("update", lambda: self._learner.update(read(), *self._next_update()))
         if losses is None:
             return
         for name, loss in losses.items():

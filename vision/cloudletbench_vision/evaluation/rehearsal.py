@@ -10,7 +10,7 @@ from cloudletbench.resources.data_sets import CorruptionName
 from cloudletbench.resources.methods import SHIFTS_WITH_MISSING, SHIFTS_WITH_UNKNOWNS
 from cloudletbench_vision.data import SEARCH_CORRUPTIONS, corrupt
 from cloudletbench_vision.evaluation.scoring import Subset
-from cloudletbench_vision.scenario import Image, Label, LabelledImages, Shift, Task
+from cloudletbench_vision.scenario import Image, Label, LabelledImages, Shift, Stream, Task
 
 _LEAST_IMAGES = 6
 _UNKNOWN_EVERY = 3
@@ -22,6 +22,7 @@ class Rehearsal:
     name: str
     adapt: LabelledImages
     test: LabelledImages
+    stream: Stream
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,8 @@ def rehearsals(
             _Disguised(Subset(validation, part), corruption, severity, unknown, int(random.integers(2**48)))
             for part in (indices[:half], indices[half : 2 * half])
         )
-        found.append(Rehearsal(f"{corruption}-{severity}", adapt, test))
+        stream = Stream([test, adapt], range(min(2 * half, samples)))
+        found.append(Rehearsal(f"{corruption}-{severity}", adapt, test, stream))
     return found
 
 

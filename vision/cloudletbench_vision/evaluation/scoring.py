@@ -57,16 +57,18 @@ class Tally:
         return self._scorer.result()
 
 
-def score(images: LabelledImages, *learners: Learner) -> list[Scores]:
+def score(images: LabelledImages, *learners: Learner, own_statistics: float = 0.0) -> list[Scores]:
     """One for each learner, from one reading of the images."""
+    # In a set that is sorted by class, an image's neighbours would tell a method its label.
+    order = np.random.default_rng(0).permutation(len(images)).tolist()
     tallies = [Tally(learner, images) for learner in learners]
     with ExitStack() as guards:
         for learner in learners:
             guards.enter_context(learner.unchanged())
-        for indices in even_batches(range(len(images)), learners[0].setting.batch_size):
+        for indices in even_batches(order, learners[0].setting.batch_size):
             pixels = [images.image(index) for index in indices]
             for learner, tally in zip(learners, tallies, strict=True):
-                for index, prediction in zip(indices, learner.predict(pixels), strict=True):
+                for index, prediction in zip(indices, learner.predict(pixels, own_statistics), strict=True):
                     tally.add(index, prediction)
     return [tally.result() for tally in tallies]
 

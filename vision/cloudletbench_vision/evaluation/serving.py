@@ -8,6 +8,7 @@ from cloudletbench.resources.vision import Vision
 from cloudletbench.results.domains import MethodInfo
 from cloudletbench_vision.evaluation.learner import Learner
 from cloudletbench_vision.evaluation.preparation import prepared
+from cloudletbench_vision.methods.base import Batch
 from cloudletbench_vision.models.checkpoints import Cache
 from cloudletbench_vision.observer import Observer
 from cloudletbench_vision.scenario import Image, Label, Scenario
@@ -19,11 +20,20 @@ class Adapter:
     def __init__(self, learner: Learner, info: MethodInfo, seed: int) -> None:
         self._learner, self.info, self._seed = learner, info, seed
         self._waiting: list[Image] = []
+        self._begun: Batch | None = None
         self.updates = 0
 
-    def predict(self, images: Sequence[Image]) -> list[Label]:
-        """It changes nothing. The fewer the images, the less their own statistics count."""
-        return self._learner.predict(images, min(len(images) / self.info.batch_size, 1.0))
+    def predict(self, images: Sequence[Image], *, will_learn: bool = False) -> list[Label]:
+        """The fewer the images, the less their own statistics count.
+
+        It changes nothing unless `will_learn` promises that `update` follows with the same images. If they
+        are just that update's batch, one pass serves both.
+        """
+        learner, size = self._learner, self.info.batch_size
+        if will_learn and learner.has_forward_pass and len(images) == size and not self._waiting:
+            self._begun = learner.forward_pass(self._batch(images), 1.0, self._next_seed())
+            return learner.predictions(self._begun.output)
+        return learner.predict(images, min(len(images) / size, 1.0))
 
     def update(self, images: Sequence[Image]) -> dict[str, float] | None:
         """Learns once for each `batchSize` images, whatever the load. Gives the last losses, if it learnt."""
@@ -33,10 +43,17 @@ class Adapter:
         size, losses = self.info.batch_size, None
         while len(self._waiting) >= size:
             pixels, self._waiting = self._waiting[:size], self._waiting[size:]
-            batch = self._learner.batch(pixels, range(self.updates * size, (self.updates + 1) * size))
-            losses = self._learner.update(batch, 1.0, derive_seed(self._seed, "update", self.updates))
+            batch, self._begun = self._begun or self._batch(pixels), None
+            losses = self._learner.update(batch, 1.0, self._next_seed())
             self.updates += 1
         return losses
+
+    def _batch(self, images: Sequence[Image]) -> Batch:
+        first = self.updates * len(images)
+        return self._learner.batch(images, range(first, first + len(images)))
+
+    def _next_seed(self) -> int:
+        return derive_seed(self._seed, "update", self.updates)
 
 
 def prepare(

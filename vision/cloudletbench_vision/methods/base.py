@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from cloudletbench_vision.models.augmentation import moved
-from cloudletbench_vision.models.base import Model
+from cloudletbench_vision.models.base import Model, Output
 from cloudletbench_vision.scenario import Label, LabelledImages, Shift, Task
 
 Losses = Mapping[str, float | Tensor]
@@ -22,9 +22,18 @@ class Batch:
 
     inputs: Tensor
     indices: Tensor
-    """Which of the domain's images they are. An image keeps its index in every epoch."""
+    """Which of the domain's images they are. An image keeps its index in every epoch. Indices are given out
+    at random, since the place in a sorted set would tell the class."""
     progress: float
     """The share of the domain's planned updates that are done. Online it is 0."""
+    _output: Output | None = None
+
+    @property
+    def output(self) -> Output:
+        """What the method's `forward_pass` made of the inputs."""
+        if self._output is None:
+            raise AttributeError("only update gets an output, and only if the method has a forward_pass")
+        return self._output
 
 
 @dataclass(frozen=True)
@@ -71,6 +80,13 @@ class Method(ABC):
 
     def survey(self, batches: Iterable[Batch]) -> None:  # noqa: B027
         """Before each epoch: a look at the whole domain. It is never called online."""
+
+    def forward_pass(self, inputs: Tensor) -> Output | None:
+        """The pass with which each update starts, if it has one. `update` gets it as `batch.output`.
+
+        Online it also gives the batch's predictions, which otherwise take a pass through `predict`.
+        """
+        return None
 
     @abstractmethod
     def update(self, batch: Batch) -> Losses:

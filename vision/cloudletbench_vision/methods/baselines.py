@@ -1,10 +1,11 @@
 """The two methods without gradients, which every other has to beat."""
 
 import torch
+from torch import Tensor
 
 from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
 from cloudletbench_vision.methods.normalisation import UnfitModelError, batch_norms
-from cloudletbench_vision.models.base import Model
+from cloudletbench_vision.models.base import Model, Output
 
 
 class SourceOnly(Method):
@@ -22,7 +23,9 @@ class BnStatistics(Method):
             raise UnfitModelError("it has no BatchNorm layers")
         super().__init__(model, setting)
 
-    def update(self, batch: Batch) -> Losses:
+    def forward_pass(self, inputs: Tensor) -> Output:
         with torch.no_grad():
-            self.model(batch.inputs)
+            return self.model(inputs)
+
+    def update(self, batch: Batch) -> Losses:
         return {}

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-_ROUNDS, _RESTARTS = 25, 5
+_ROUNDS, _RESTARTS = 100, 5
 _MAPPED_POINTS, _NEIGHBOURS, _MAP_STEPS = 800, 60, 250
 
 

@@ -1,16 +1,16 @@
 """CoTTA (Wang et al., 2022): a student learns from a slow average of itself, and forgets at random."""
 
 import copy
+import dataclasses
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
-from cloudletbench_vision.methods.learning import descend
+from cloudletbench_vision.methods.learning import descend, optimiser_of
 from cloudletbench_vision.methods.normalisation import batch_statistics
-from cloudletbench_vision.models.base import Model
+from cloudletbench_vision.models.base import Model, Output
 
 
 class Cotta(Method):
@@ -19,14 +19,28 @@ class Cotta(Method):
     def __init__(self, model: Model, setting: Setting) -> None:
         super().__init__(model.requires_grad_(False), setting)
         self.source, self.student = copy.deepcopy(model), copy.deepcopy(model).requires_grad_()
-        self.optimiser = torch.optim.Adam(self.student.parameters(), setting.parameters["learningRate"])
-        published = np.interp(np.log10(setting.classes), (1, 2, 3), (0.92, 0.72, 0.1))
-        self.confidence = setting.parameters.get("confidence", float(published))
+        self.optimiser = optimiser_of(setting, self.student.parameters(), nesterov=True)
+
+    def forward_pass(self, inputs: Tensor) -> Output:
+        """The teacher's, which is averaged over augmentations where the source model is unsure."""
+        output, given = self.model(inputs), self.setting.parameters
+        if not (count := given["augmentations"]):
+            return output
+        with batch_statistics(self.source), batch_statistics(self.model):
+            anchor = self.source(inputs)
+            if not self.source.confidence(anchor)[self.source.salient(anchor)].mean() < given["confidence"]:
+                return output
+            may_move = output.grid == (1, 1)
+            views = (self.model(augmented(inputs, may_move=may_move)).logits for _ in range(count))
+            return dataclasses.replace(output, logits=sum(views, torch.zeros_like(output.logits)) / count)
 
     def update(self, batch: Batch) -> Losses:
-        given = self.setting.parameters
+        given, taught = self.setting.parameters, batch.output.logits
         with batch_statistics(self.student):
-            loss = functional.cross_entropy(self.student(batch.inputs).logits, self._taught(batch.inputs))
+            logits = self.student(batch.inputs).logits
+        loss = functional.cross_entropy(logits, taught.softmax(1))
+        if given["symmetric"]:
+            loss = (loss + functional.cross_entropy(taught, logits.softmax(1))) / 2
         descend(self.optimiser, loss)
         models = (self.model, self.student, self.source)
         with torch.no_grad():
@@ -34,16 +48,6 @@ class Cotta(Method):
                 teacher.lerp_(student, 1 - given["teacherMomentum"])
                 student.copy_(source.where(torch.rand_like(student) < given["restoreProbability"], student))
         return {"consistency": loss}
-
-    def _taught(self, inputs: Tensor) -> Tensor:
-        logits, count = self.model(inputs).logits, self.setting.parameters["augmentations"]
-        with batch_statistics(self.source), batch_statistics(self.model):
-            output = self.source(inputs)
-            if count and self.source.confidence(output)[self.source.salient(output)].mean() < self.confidence:
-                may_move = output.grid == (1, 1)
-                views = (self.model(augmented(inputs, may_move=may_move)).logits for _ in range(count))
-                logits = sum(views, torch.zeros_like(logits)) / count
-        return logits.softmax(1)
 
 
 def augmented(inputs: Tensor, *, may_move: bool) -> Tensor:
@@ -59,7 +63,7 @@ def augmented(inputs: Tensor, *, may_move: bool) -> Tensor:
     if may_move:
         angle, scale = about(0, 0.26), about(1, 0.1)
         cosine, sine = scale * angle.cos(), scale * angle.sin()
-        matrices = torch.stack([cosine, -sine, about(0, 1 / 8), sine, cosine, about(0, 1 / 8)], 1)
+        matrices = torch.stack([cosine, -sine, about(0, 1 / 4), sine, cosine, about(0, 1 / 4)], 1)
         grid = functional.affine_grid(matrices.view(-1, 2, 3), list(planes.shape), align_corners=False)
         planes = functional.grid_sample(planes, grid, padding_mode="border", align_corners=False)
     return (planes + 0.005 * torch.randn_like(planes)).clamp(0, 1).reshape(inputs.shape)

@@ -8,7 +8,7 @@ from torch import nn
 from torch.nn import functional
 
 from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
-from cloudletbench_vision.methods.learning import AnnealedSgd, feature_width, reverse_gradient
+from cloudletbench_vision.methods.learning import Annealed, feature_width, reverse_gradient
 from cloudletbench_vision.models.base import Model
 
 _HIDDEN = 256
@@ -25,7 +25,8 @@ class Dann(Method):
             *(nn.Linear(feature_width(model, setting), _HIDDEN), nn.ReLU()),
             *(nn.Linear(_HIDDEN, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, 1)),
         ).to(model.device)
-        self.optimiser = AnnealedSgd(
+        self.optimiser = Annealed(
+            setting,
             (model.parameters(), setting.parameters["learningRate"]),
             (self.discriminator.parameters(), setting.parameters["discriminatorRate"]),
         )

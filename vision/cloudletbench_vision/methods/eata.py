@@ -7,9 +7,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
-from cloudletbench_vision.methods.learning import by_class_count, descend, entropy, restore
+from cloudletbench_vision.methods.learning import descend, entropy, optimiser_of, restore
 from cloudletbench_vision.methods.normalisation import batch_statistics, train_only_norms
-from cloudletbench_vision.models.base import Model
+from cloudletbench_vision.models.base import Model, Output
 
 
 class FilteredEntropy(Method):
@@ -19,18 +19,19 @@ class FilteredEntropy(Method):
         super().__init__(model, setting)
         self.learnt = train_only_norms(model)
         self.initial = [parameter.detach().clone() for parameter in self.learnt]
-        self.optimiser = torch.optim.Adam(self.learnt, setting.parameters["learningRate"])
+        self.optimiser = optimiser_of(setting, self.learnt)
         self.recent: Tensor | None = None
 
+    def forward_pass(self, inputs: Tensor) -> Output:
+        return self.model(inputs)
+
     def update(self, batch: Batch) -> Losses:
-        output = self.model(batch.inputs)
-        logits, given = output.logits[self.model.salient(output)], self.setting.parameters
+        logits, given = batch.output.logits[self.model.salient(batch.output)], self.setting.parameters
         margin = given["entropyMargin"] * math.log(logits.shape[1])
         entropies, chances = entropy(logits), logits.detach().softmax(1)
         kept = entropies < margin
         if self.recent is not None:
-            alike = given.get("redundancy", by_class_count(logits.shape[1], at_10=0.4, at_1000=0.05))
-            kept &= functional.cosine_similarity(chances, self.recent[None]) < alike
+            kept &= functional.cosine_similarity(chances, self.recent[None]) < given["redundancy"]
         if not kept.any():
             return {"kept": 0.0}
         mean = chances[kept].mean(0)
@@ -49,8 +50,6 @@ class Eata(FilteredEntropy):
 
     def __init__(self, model: Model, setting: Setting) -> None:
         super().__init__(model, setting)
-        default = by_class_count(setting.classes, at_10=1, at_1000=2000)
-        self.weight = setting.parameters.get("fisherWeight", default)
         self.fisher = [torch.zeros_like(parameter) for parameter in self.learnt]
         batches = math.ceil(
             min(setting.parameters["fisherSamples"], len(setting.source)) / setting.batch_size
@@ -67,15 +66,15 @@ class Eata(FilteredEntropy):
     def penalties(self) -> dict[str, Tensor]:
         parts = zip(self.fisher, self.learnt, self.initial, strict=True)
         drifts = [(fisher * (now - initial).square()).sum() for fisher, now, initial in parts]
-        return {"fisher": self.weight * torch.stack(drifts).sum()}
+        return {"fisher": self.setting.parameters["fisherWeight"] * torch.stack(drifts).sum()}
 
 
 class PeriodicReset(FilteredEntropy):
     updates = 0
 
-    def update(self, batch: Batch) -> Losses:
+    def forward_pass(self, inputs: Tensor) -> Output:
         if self.updates == self.setting.parameters["resetEvery"]:
             restore(self.learnt, self.initial, self.optimiser)
             self.recent, self.updates = None, 0
         self.updates += 1
-        return super().update(batch)
+        return super().forward_pass(inputs)

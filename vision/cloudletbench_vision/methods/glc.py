@@ -1,15 +1,18 @@
 """GLC (Qu et al., 2023): clusters say what is of no known class, and the model learns to be unsure of it."""
 
+import math
 from collections.abc import Iterable
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from cloudletbench.resources.methods import SHIFTS_WITH_UNKNOWNS
 from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
 from cloudletbench_vision.methods.clustering import k_means, likeliest_count
-from cloudletbench_vision.methods.learning import AnnealedSgd, surveyed, train_only_features
+from cloudletbench_vision.methods.learning import Annealed, entropy, surveyed, train_only_features
 from cloudletbench_vision.models.base import Model
+from cloudletbench_vision.scenario import Label
 
 
 class Glc(Method):
@@ -17,7 +20,7 @@ class Glc(Method):
 
     def __init__(self, model: Model, setting: Setting) -> None:
         super().__init__(model, setting)
-        self.optimiser = AnnealedSgd((train_only_features(model), setting.parameters["learningRate"]))
+        self.optimiser = Annealed(setting, *train_only_features(model, setting))
         self.features = self.chances = self.pseudo_labels = torch.empty(0)
         self.clusters = 0
 
@@ -25,7 +28,7 @@ class Glc(Method):
         features, logits, progress = surveyed(self.model, batches)
         self.features, self.chances = functional.normalize(features, dim=1), logits.softmax(1)
         if progress == 0:
-            counts = {max(int(self.setting.classes * share), 2) for share in (1 / 3, 1 / 2, 1, 2, 3)}
+            counts = {max(int(self.setting.classes * share), 2) for share in (1 / 4, 1 / 2, 1, 2, 3)}
             self.clusters = likeliest_count(self.features, sorted(counts))
         least = self.setting.parameters["suppression"]
         self.pseudo_labels = one_against_all(self.features, self.chances, self.clusters, least)
@@ -43,6 +46,13 @@ class Glc(Method):
         )
         self.optimiser.descend(given["pseudoLabelWeight"] * clustered + local, batch.progress)
         return {"global": clustered, "local": local}
+
+    def predict(self, inputs: Tensor) -> list[Label]:
+        if not self.clusters or self.setting.shift not in SHIFTS_WITH_UNKNOWNS:
+            return super().predict(inputs)
+        logits, classes = self.model(inputs).logits, self.setting.classes
+        unknown = entropy(logits) > self.setting.parameters["unknownEntropy"] * math.log(classes)
+        return list(logits.argmax(1).masked_fill(unknown, classes).tolist())
 
 
 def one_against_all(features: Tensor, chances: Tensor, clusters: int, suppression: float) -> Tensor:

@@ -20,14 +20,18 @@ def batch_norms(model: nn.Module) -> list[_BatchNorm]:
     return [each for each in model.modules() if isinstance(each, _BatchNorm) and each.track_running_stats]
 
 
-def train_only_norms(model: nn.Module, *, leave_last: float = 0.0) -> list[nn.Parameter]:
-    """Freezes all but the scales and shifts of normalisation, and that share of the last such layers too."""
-    layers = [each for each in model.modules() if isinstance(each, _NORMS) and each.weight is not None]
-    if not layers:
+def norms(model: nn.Module) -> dict[str, nn.Module]:
+    """By name: the layers of normalisation that have a scale."""
+    layers = model.named_modules()
+    return {name: each for name, each in layers if isinstance(each, _NORMS) and each.weight is not None}
+
+
+def train_only_norms(model: nn.Module, *, first: int | None = None) -> list[nn.Parameter]:
+    """Freezes all but the scales and shifts of normalisation, or of that many of its first layers."""
+    if not (layers := list(norms(model).values())):
         raise UnfitModelError("it has no BatchNorm, GroupNorm or LayerNorm with a scale to learn")
     model.requires_grad_(False)
-    chosen = layers[: len(layers) - int(len(layers) * leave_last)]
-    return [each for layer in chosen for each in layer.requires_grad_().parameters()]
+    return [each for layer in layers[:first] for each in layer.requires_grad_().parameters()]
 
 
 @contextmanager

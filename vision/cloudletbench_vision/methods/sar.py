@@ -1,26 +1,30 @@
 """SAR (Niu et al., 2023): reliable entropy is made low in a whole neighbourhood of the weights."""
 
 import math
+import re
 
 import torch
+from torch import Tensor
 
 from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
-from cloudletbench_vision.methods.learning import assign, entropy, restore
-from cloudletbench_vision.methods.normalisation import batch_statistics, train_only_norms
-from cloudletbench_vision.models.base import Model
+from cloudletbench_vision.methods.learning import assign, entropy, optimiser_of, restore
+from cloudletbench_vision.methods.normalisation import batch_statistics, norms, train_only_norms
+from cloudletbench_vision.models.base import Model, Output
 
 
 class Sar(Method):
     def __init__(self, model: Model, setting: Setting) -> None:
         super().__init__(model, setting)
-        # The paper freezes the last of a ResNet's four stages.
-        self.learnt = train_only_norms(model, leave_last=0.25)
+        self.learnt = train_only_norms(model, first=before_last_stage(list(norms(model))))
         self.initial = [parameter.detach().clone() for parameter in self.learnt]
-        self.optimiser = torch.optim.SGD(self.learnt, setting.parameters["learningRate"], momentum=0.9)
+        self.optimiser = optimiser_of(setting, self.learnt)
         self.mean_entropy: float | None = None
 
+    def forward_pass(self, inputs: Tensor) -> Output:
+        return self.model(inputs)
+
     def update(self, batch: Batch) -> Losses:
-        output, given = self.model(batch.inputs), self.setting.parameters
+        output, given = batch.output, self.setting.parameters
         most = math.log(output.logits.shape[1])
         entropies, margin = entropy(output.logits), given["entropyMargin"] * most
         kept = self.model.salient(output) & (entropies < margin)
@@ -49,3 +53,12 @@ class Sar(Method):
             "kept": len(worst) / int(self.model.salient(output).sum()),
             "reset": collapsed,
         }
+
+
+def before_last_stage(names: list[str]) -> int:
+    """How many layers learn. The authors freeze a ResNet's layer4, and the last 3 of a ViT's 12 blocks."""
+    blocks = [int(found[1]) for name in names if (found := re.search(r"\bblocks\.(\d+)\.", name))]
+    count = max(blocks, default=0) + 1
+    stage = re.compile(rf"\b(layer4|blocks\.{count - count // 4})\.")
+    frozen = (place for place, name in enumerate(names) if place and stage.search(name))
+    return next(frozen, len(names) - len(names) // 4)

@@ -8,8 +8,7 @@ from torch.nn import functional
 
 from cloudletbench.resources.methods import SHIFTS_WITH_MISSING, SHIFTS_WITH_UNKNOWNS
 from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
-from cloudletbench_vision.methods.learning import AnnealedSgd, entropy, surveyed, train_only_features
-from cloudletbench_vision.methods.normalisation import batch_statistics
+from cloudletbench_vision.methods.learning import Annealed, entropy, surveyed, train_only_features
 from cloudletbench_vision.models.base import Model
 from cloudletbench_vision.scenario import Label
 
@@ -19,13 +18,12 @@ class Shot(Method):
 
     def __init__(self, model: Model, setting: Setting) -> None:
         super().__init__(model, setting)
-        self.optimiser = AnnealedSgd((train_only_features(model), setting.parameters["learningRate"]))
+        self.optimiser = Annealed(setting, *train_only_features(model, setting))
         self.pseudo_labels = torch.empty(0, dtype=torch.int64)
         self.unknown_entropy: float | None = None
 
     def survey(self, batches: Iterable[Batch]) -> None:
-        with batch_statistics(self.model):
-            features, logits, _ = surveyed(self.model, batches)
+        features, logits, _ = surveyed(self.model, batches)
         if self.setting.shift in SHIFTS_WITH_UNKNOWNS:
             self.unknown_entropy = between_two_means(entropy(logits))
         known = ~self._unknown(logits)
@@ -64,10 +62,10 @@ class Shot(Method):
 def nearest_centroids(features: Tensor, logits: Tensor, smallest: int) -> Tensor:
     """By cosine: to centroids weighted by the predictions, then to the centroids of that result."""
     features = functional.normalize(functional.pad(features, (0, 1), value=1.0), dim=1)
-    counts = torch.bincount(logits.argmax(1), minlength=logits.shape[1])
-    dropped = counts <= (smallest if counts.max() > smallest else 0)
-    membership = logits.softmax(1)
+    labels, membership = logits.argmax(1), logits.softmax(1)
     for _ in range(2):
+        counts = torch.bincount(labels, minlength=logits.shape[1])
+        dropped = counts <= (smallest if counts.max() > smallest else 0)
         centroids = functional.normalize(membership.T @ features, dim=1)
         labels = (features @ centroids.T).masked_fill(dropped, -torch.inf).argmax(1)
         membership = functional.one_hot(labels, logits.shape[1]).to(features.dtype)

@@ -14,7 +14,7 @@ from cloudletbench_vision.served.frames import Decoded, decode, reply_for
 
 
 class Model(Protocol):
-    def predict(self, images: Sequence[Image]) -> list[Label]: ...
+    def predict(self, images: Sequence[Image], *, will_learn: bool = False) -> list[Label]: ...
 
     def update(self, images: Sequence[Image]) -> dict[str, float] | None:
         """None unless it learnt."""
@@ -53,7 +53,7 @@ class VisionApplication:
     def answer(self, jpegs: Sequence[bytes]) -> list[Outcome | BadFrame]:
         frames = [self._decoded(jpeg) for jpeg in jpegs]
         self._answered = [frame.image for frame in frames if isinstance(frame, Decoded)]
-        predictions = iter(self._model.predict(self._answered) if self._answered else ())
+        predictions = iter(self._model.predict(self._answered, will_learn=True) if self._answered else ())
         self._batch_sizes.observe(len(jpegs))
         return [
             self._reply(frame, next(predictions)) if isinstance(frame, Decoded) else frame for frame in frames
@@ -77,7 +77,9 @@ class VisionApplication:
             self._scores.observe(score)
         return reply_for(prediction, self._scenario, score)
 
-    def _label_of(self, domain: int, index: int) -> Label | None:
-        domains = self._scenario.domains
-        is_known = domain < len(domains) and index < len(domains[domain].test)
-        return domains[domain].test.label(index) if is_known else None
+    def _label_of(self, domain: int, place: int) -> Label | None:
+        try:
+            part, index = self._scenario.domains[domain].stream.find(place)
+        except IndexError:
+            return None
+        return part.label(index)

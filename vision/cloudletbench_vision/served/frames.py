@@ -19,7 +19,7 @@ _ORIGIN = re.compile(rb"(\d{1,9}):(\d{1,12})")
 class Decoded(NamedTuple):
     image: Image
     origin: tuple[int, int] | None
-    """The domain, and the place among its test images. A real camera's frames have none."""
+    """The domain, and the place among its test images and then those to adapt on. A camera's have none."""
 
 
 def decode(jpeg: bytes, shape: tuple[int, ...]) -> Decoded:

@@ -1,0 +1,86 @@
+"""Results say whose corruptions and which stream they had, and unlike ones are not compared."""
+
+import json
+
+import pytest
+
+from cloudletbench.analysis.summarise import summarise
+from cloudletbench.comparison.compare import compare_folders
+from cloudletbench.errors import InputError
+from cloudletbench.report.conditions import differences
+from cloudletbench.report.domains import corruption_definitions
+from cloudletbench.report.provenance import provenance
+from cloudletbench.report.source import read_source
+from cloudletbench.results.device_run import DeviceRun
+from cloudletbench_cli.device_table import device_notes
+from tests.device.studies import DOMAINS, made_up, setup_of, write_results
+
+FOG = {"name": "fog", "severity": 3}
+FOGGY = DOMAINS | {"targets": [DOMAINS["targets"][0] | {"corruption": FOG}]}
+BY_DIGEST = {"task": "classification", "digest": "sha256:" + "b" * 64}
+INFO = {"task": "classification", "shift": "closeSet", "classes": 6, "width": 16, "height": 16}
+WHOLE = {"images": "whole", "order": "shuffled"}
+
+
+def results(folder, domains=FOGGY, *, definition=None, protocol="heldOut", stream=None):
+    """Without a definition or a stream, they are as version 0.1 wrote them."""
+
+    def measure(run):
+        record = made_up(run, [0.8]).model_dump()
+        record["method"]["protocol"] = protocol
+        record["domains"][0] |= {
+            "corruption": definition and FOG | {"definition": definition},
+            "stream": stream,
+        }
+        return DeviceRun.model_validate(record)
+
+    write_results(folder, setup_of(trace_set={"domains": domains}), measure)
+    stored = json.loads((folder / "provenance.json").read_text())
+    stored["traces"]["study"]["domains"] = INFO | {"sources": ["day"], "arrivals": ["dusk"]}
+    (folder / "provenance.json").write_text(json.dumps(stored))
+    return folder
+
+
+def compare(old, new):
+    return compare_folders(old, new, tolerance=0.1, mixed_shaping=False)
+
+
+def test_the_summary_the_terminal_and_the_report_name_the_definition(tmp_path):
+    folder = results(tmp_path, definition="CIFAR-10-C", protocol="online", stream=WHOLE)
+    summary = summarise(folder).summary
+    (domain,) = json.loads(summary.to_json())["points"][0]["domains"]
+    assert (domain["corruption"], domain["stream"]) == (FOG | {"definition": "CIFAR-10-C"}, WHOLE)
+    assert "The corruptions are those of CIFAR-10-C." in device_notes(summary)
+    page = str(next(provenance([read_source(folder)])))
+    assert "<dd>CIFAR-10-C</dd>" in page and "<dd>the whole domain</dd>" in page
+
+
+@pytest.mark.parametrize(
+    ("domains", "shown"),
+    [(FOGGY, "cloudletbench 0.1"), (BY_DIGEST, "cloudletbench 0.1, if any"), (DOMAINS, "")],
+)
+def test_earlier_results_are_shown_with_the_earlier_definition(tmp_path, domains, shown):
+    assert corruption_definitions(read_source(results(tmp_path, domains))) == shown
+
+
+def test_compare_refuses_other_corruptions_and_a_report_marks_them(tmp_path):
+    old, new = results(tmp_path / "old"), results(tmp_path / "new", definition="ImageNet-C")
+    with pytest.raises(
+        InputError, match=r"those of cloudletbench 0\.1, and the candidate's those of ImageNet-C"
+    ):
+        compare(old, new)
+    found = differences([read_source(old), read_source(new)])
+    assert found["definition of the corruptions"] == ["cloudletbench 0.1", "ImageNet-C"]
+    assert compare(old, results(tmp_path / "old file", definition="cloudletbench 0.1")).exit_status == 0
+
+
+def test_compare_refuses_another_stream(tmp_path):
+    old = results(tmp_path / "old", DOMAINS, protocol="online")
+    new = results(tmp_path / "new", DOMAINS, protocol="online", stream=WHOLE)
+    with pytest.raises(
+        InputError, match=r"streamed the test images, as in version 0\.1, and the candidate the whole"
+    ):
+        compare(old, new)
+    assert any(note.startswith("Only the test images") for note in device_notes(summarise(old).summary))
+    notes = compare(results(tmp_path / "held out", DOMAINS), new).notes
+    assert "The online stream differs. Baseline: none. Candidate: the whole domain." in notes
