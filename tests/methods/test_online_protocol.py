@@ -184,6 +184,20 @@ def test_your_own_method_saves_the_pass_once_it_has_a_forward_pass(evaluate, own
     assert (more - fewer, same) == (8, expected)
 
 
+def test_a_predict_of_your_own_holds_beside_a_forward_pass(evaluate, prepare, own_code):
+    own_code("""
+from cloudletbench_vision.methods.tent import Tent
+class Stubborn(Method):
+    forward_pass = Tent.forward_pass
+    def update(self, batch): return {"logit": batch.output.logits.mean()}
+    def predict(self, inputs): return [0] * len(inputs)
+""")
+    (result,) = evaluate(toy.scenario(), toy.vision("mine:Stubborn", protocol="online"), 1)
+    assert (result.metrics["accuracy"].after, result.adaptation.updates) == (0.25, 8)
+    adapter = prepare(toy.scenario(), toy.vision("mine:Stubborn"), 1)
+    assert adapter.predict(list(BLURRED.pixels[:16]), will_learn=True) == [0] * 16
+
+
 @pytest.mark.parametrize(
     ("code", "message"),
     [

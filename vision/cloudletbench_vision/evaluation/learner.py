@@ -35,7 +35,9 @@ class Learner:
         self.name, self.setting, self.device = name, setting, source.device
         self.learns = kind is not SourceOnly
         self.surveys = kind.survey is not Method.survey
-        self.has_forward_pass = kind.forward_pass is not Method.forward_pass
+        self._has_forward_pass = kind.forward_pass is not Method.forward_pass
+        # A method's own way to predict must hold online too, though it costs a pass.
+        self.shares_pass = self._has_forward_pass and kind.predict is Method.predict
         with self._blamed(), seeded(seed):
             self.method = kind(copy.deepcopy(source).eval(), setting)
 
@@ -66,7 +68,7 @@ class Learner:
             return self.method.model.predictions(output, self.setting.threshold)
 
     def update(self, batch: Batch, momentum: float, seed: int) -> dict[str, float]:
-        if self.has_forward_pass and not hasattr(batch, "output"):
+        if self._has_forward_pass and not hasattr(batch, "output"):
             batch = self.forward_pass(batch, momentum, seed)
         with self._blamed(), seeded(seed), torch.enable_grad(), self._learning(momentum):
             given = self.method.update(batch) or {}

@@ -65,7 +65,7 @@ class Visit:
             pixels = [stream.image(index) for index in indices]
             if self._budget.stopped or not learner.learns:
                 predictions = learner.predict(pixels)
-            elif learner.has_forward_pass:
+            elif learner.shares_pass:
                 predictions = self._update_and_predict(pixels, indices)
             else:
                 predictions = learner.predict(pixels, own_statistics=1.0)

@@ -30,7 +30,7 @@ class Adapter:
         are just that update's batch, one pass serves both.
         """
         learner, size = self._learner, self.info.batch_size
-        if will_learn and learner.has_forward_pass and len(images) == size and not self._waiting:
+        if will_learn and learner.shares_pass and len(images) == size and not self._waiting:
             self._begun = learner.forward_pass(self._batch(images), 1.0, self._next_seed())
             return learner.predictions(self._begun.output)
         return learner.predict(images, min(len(images) / size, 1.0))

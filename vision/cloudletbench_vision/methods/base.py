@@ -84,7 +84,7 @@ class Method(ABC):
     def forward_pass(self, inputs: Tensor) -> Output | None:
         """The pass with which each update starts, if it has one. `update` gets it as `batch.output`.
 
-        Online it also gives the batch's predictions, which otherwise take a pass through `predict`.
+        Online it also gives the batch's predictions, unless the method has a `predict` of its own.
         """
         return None
 
