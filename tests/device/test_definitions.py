@@ -13,7 +13,7 @@ from cloudletbench.report.provenance import provenance
 from cloudletbench.report.source import read_source
 from cloudletbench.results.device_run import DeviceRun
 from cloudletbench_cli.device_table import device_notes
-from tests.device.studies import DOMAINS, made_up, setup_of, write_results
+from tests.device.studies import DOMAINS, made_up, setup_of, sweep_of, write_results
 
 FOG = {"name": "fog", "severity": 3}
 FOGGY = DOMAINS | {"targets": [DOMAINS["targets"][0] | {"corruption": FOG}]}
@@ -22,19 +22,18 @@ INFO = {"task": "classification", "shift": "closeSet", "classes": 6, "width": 16
 WHOLE = {"images": "whole", "order": "shuffled"}
 
 
-def results(folder, domains=FOGGY, *, definition=None, protocol="heldOut", stream=None):
-    """Without a definition or a stream, they are as version 0.1 wrote them."""
+def results(folder, domains=FOGGY, *, definition=None, protocol="heldOut", stream=None, since=1, **spec):
+    """Without a definition or a stream, and before the run `since`, they are as version 0.1 wrote them."""
 
     def measure(run):
         record = made_up(run, [0.8]).model_dump()
         record["method"]["protocol"] = protocol
-        record["domains"][0] |= {
-            "corruption": definition and FOG | {"definition": definition},
-            "stream": stream,
-        }
+        if run.number >= since:
+            applied = definition and FOG | {"definition": definition}
+            record["domains"][0] |= {"corruption": applied, "stream": stream}
         return DeviceRun.model_validate(record)
 
-    write_results(folder, setup_of(trace_set={"domains": domains}), measure)
+    write_results(folder, setup_of(trace_set={"domains": domains}, **spec), measure)
     stored = json.loads((folder / "provenance.json").read_text())
     stored["traces"]["study"]["domains"] = INFO | {"sources": ["day"], "arrivals": ["dusk"]}
     (folder / "provenance.json").write_text(json.dumps(stored))
@@ -84,3 +83,17 @@ def test_compare_refuses_another_stream(tmp_path):
     assert any(note.startswith("Only the test images") for note in device_notes(summarise(old).summary))
     notes = compare(results(tmp_path / "held out", DOMAINS), new).notes
     assert "The online stream differs. Baseline: none. Candidate: the whole domain." in notes
+
+
+@pytest.mark.parametrize("spec", [{"repetitions": 2}, {"sweep": sweep_of("bnStatistics", "tent")}])
+@pytest.mark.parametrize(
+    ("upgraded", "reasons"),
+    [
+        ({"definition": "ImageNet-C"}, ["DomainsDiffer"]),
+        ({"protocol": "online", "stream": WHOLE}, ["DomainsDiffer"]),
+        ({"definition": "cloudletbench 0.1"}, []),
+    ],
+)
+def test_runs_from_both_sides_of_an_upgrade_are_not_pooled_as_valid(tmp_path, spec, upgraded, reasons):
+    points = summarise(results(tmp_path, since=2, **upgraded, **spec)).summary.points
+    assert [problem.reason for point in points for problem in point.problems] == reasons

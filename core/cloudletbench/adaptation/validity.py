@@ -8,6 +8,7 @@ from cloudletbench.errors import InputError
 from cloudletbench.plan.runs import Problem
 from cloudletbench.resources.models import ModelSettings
 from cloudletbench.resources.vision import Vision
+from cloudletbench.results.construction import LEGACY_CORRUPTIONS
 
 _SLEEP_SECONDS = 2.0
 
@@ -38,6 +39,16 @@ def point_problems(
             message=f"The repetitions ran on different devices, whose costs are mixed: {'; '.join(devices)}.",
             remedy="Choose one kind of node with backend.nodeSelector.",
         )
+    together = [
+        *runs,
+        *(other[0] for other in earlier if _domains_asked(other[0]) == _domains_asked(runs[0])),
+    ]
+    if len(set(map(_domains_met, together))) > 1:
+        yield Problem(
+            reason="DomainsDiffer",
+            message="Runs of one TraceSet met other corruptions or streams, as after an upgrade half-way.",
+            remedy="Run the Experiment again from its start.",
+        )
     alike = [other for other in earlier if _model_settings(other[0]) == _model_settings(runs[0])]
     for theirs, ours in pairs_of(alike[0], runs) if alike else ():
         if theirs.model.digest != ours.model.digest:
@@ -48,6 +59,16 @@ def point_problems(
                 remedy="The device's log says why the model was not kept. Is the cache full or read-only?",
             )
             return
+
+
+def _domains_asked(measured: MeasuredRun) -> object:
+    return measured.run.point.trace_set, measured.method.protocol
+
+
+def _domains_met(measured: MeasuredRun) -> object:
+    """A run of version 0.1 recorded no definition, and had its own."""
+    applied = {result.corruption.definition for result in measured.results if result.corruption}
+    return frozenset(applied - {LEGACY_CORRUPTIONS}), any(result.stream for result in measured.results)
 
 
 def _model_settings(measured: MeasuredRun) -> object:
