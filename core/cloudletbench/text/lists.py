@@ -29,13 +29,18 @@ def listed_values(text: str, *, foreign_words: str) -> Iterator[tuple[int, str]]
         doubtful = [
             (line, title)
             for line, title in titles
-            if foreign.search(title) or (line == number - 1 and _ENDS_IN_A_NUMBER.search(title[-40:]))
+            if foreign.search(title) or (line == number - 1 and may_be_mistyped_value(title))
         ]
         first_two = [(number, cell), *itertools.islice(filled, 1)]
         if [value for _, value in first_two] in (["0", "1"], ["1", "2"]):
             doubtful += [(line, title) for line, title in titles[-1:] if _ROW_NUMBERS.fullmatch(title)]
         return itertools.chain(doubtful, first_two, filled)
     return iter(titles)
+
+
+def may_be_mistyped_value(title: str) -> bool:
+    """Of the line right above the values."""
+    return not _TITLE.match(title) or _ENDS_IN_A_NUMBER.search(title[-40:]) is not None
 
 
 def _cell(line: str) -> str:

@@ -28,7 +28,7 @@ _WITH_THOUSANDS = re.compile(
 
 
 @dataclass(frozen=True)
-class _Header:
+class Header:
     line: int
     separator: str
     cells: list[str]
@@ -39,11 +39,12 @@ class _Header:
 class Table:
     """Its rows are read one at a time, so a large one costs no more than its text."""
 
-    def __init__(self, path: Path, text: str, header: _Header) -> None:
+    def __init__(self, path: Path, text: str, header: Header) -> None:
         self._path, self._text, self._header = path, text, header
         self.line = header.line
         """Of the row that was read last."""
         self._decimal_marks: set[str] = set()
+        self._thousands_marks: set[str] = set()
         self._doubtful_marks: dict[str, tuple[int, str]] = {}
         if twice := next((name for name, places in header.places.items() if len(places) > 1), None):
             raise self.error(f"several columns are named {twice}")
@@ -61,7 +62,7 @@ class Table:
     def find(cls, path: Path, text: str, columns: Columns, *, required: Sequence[str]) -> Self | None:
         """The header is the line that has the most of the columns. None if no line has half of `required`."""
         lines = itertools.islice(numbered_lines(text[:_HEADER_WITHIN_CHARACTERS]), _HEADER_WITHIN_LINES)
-        best: _Header | None = None
+        best: Header | None = None
         for number, line in lines:
             header = _as_header(number, line, columns)
             # numpy writes its header as a comment. Another may just mention a column.
@@ -108,6 +109,7 @@ class Table:
         if cell.isdigit():
             return cell
         if grouped := _WITH_THOUSANDS.fullmatch(cell):
+            self._thousands_marks.add(grouped["gap"])
             cell = re.sub("[^0-9]", "", grouped["whole"]) + (grouped["decimals"] or "")
         mark = "," if "," in cell else "." if "." in cell else ""
         if mark and _MAY_BE_THOUSANDS.match(cell):
@@ -119,7 +121,8 @@ class Table:
     def _check_decimal_marks(self) -> None:
         is_mixed = len({*self._decimal_marks, *self._doubtful_marks}) > 1
         for mark, (line, number) in self._doubtful_marks.items():
-            if mark not in self._decimal_marks and (is_mixed or mark == self._header.separator):
+            is_unsettled = mark not in self._decimal_marks and (is_mixed or mark == self._header.separator)
+            if is_unsettled or mark in self._thousands_marks:
                 reason = f"{number!r:.40} may have decimals or thousands; write numbers like 1234.5"
                 raise FileError(self._path, line, reason)
 
@@ -148,7 +151,7 @@ class Table:
             ) from None
 
 
-def _as_header(number: int, line: str, columns: Columns) -> _Header:
+def _as_header(number: int, line: str, columns: Columns) -> Header:
     headers = []
     for separator in _SEPARATORS:
         try:
@@ -157,7 +160,7 @@ def _as_header(number: int, line: str, columns: Columns) -> _Header:
             ]
         except csv.Error:
             cells = []
-        headers.append(_Header(number, separator, cells, _places(cells, columns)))
+        headers.append(Header(number, separator, cells, _places(cells, columns)))
     return max(headers, key=lambda header: (len(header.places), len(header.cells)))
 
 
