@@ -169,7 +169,9 @@ def test_the_json_of_early_releases_is_a_configuration(configure, name, changes)
 
 def test_a_folder_is_read_by_its_newest_form(cli, configure):
     path = write_json(runs=7)
-    path.write_text(path.read_text().replace('"ports": [', '"ports": [\n  // one for each client'))
+    path.write_text(
+        "// Mine\n" + path.read_text().replace('"ports": [', '"ports": [\n  // one for each client')
+    )
     assert load_manifests([path.parent]).experiment().spec.repetitions == 7
     assert specs(cli("edgedroid", "convert", path.parent))[2]["repetitions"] == 7
     assert load_manifests([configure().parent]).experiment().spec.repetitions == 3

@@ -189,8 +189,8 @@ def _without_counterpart(written: TomlConfig | JsonConfig, prefix: str, *, ntp: 
 def read_config(path: Path) -> Config:
     """Raises InputError with every mistake."""
     text = read_text(path, limit=MAX_CONFIG_BYTES, noun="an EdgeDroid configuration")
-    if text.lstrip().startswith("{"):
-        written = _parse(path, _JSON_COMMENT.sub("", text), "JSON", _load_json)
+    if (as_json := _JSON_COMMENT.sub("", text)).lstrip().startswith("{"):
+        written = _parse(path, as_json, "JSON", _load_json)
         return _validated(path, JsonConfig, written, ()).config()
     if _ENDLESS_KEY.search(text):
         raise FileError(path, None, TOO_DEEP)
