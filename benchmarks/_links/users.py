@@ -108,7 +108,7 @@ def measure(batch: list[Workload]) -> dict[str, Any]:
     new_kernel_warnings()
     numbers = itertools.count()
     groups = [LinkedUsers(Link.parse(w.link), [next(numbers) for _ in range(w.users)]) for w in batch]
-    traces = {digest: trace for workload in batch for digest, trace in workload.parsed_traces().items()}
+    traces = {source: trace for workload in batch for source, trace in workload.parsed_traces().items()}
     netem = Netem(groups, traces, [(BACKEND_ADDRESS, BACKEND_PORT)])
     netem.install()
     links = NetemLinks(netem.plan.source_ports)

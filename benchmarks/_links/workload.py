@@ -4,7 +4,8 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
-from cloudletbench.links.mahimahi import DeliveryTrace
+from cloudletbench.links.conditions import Traces
+from cloudletbench.links.trace_files import TraceFile
 from cloudletbench.resources.link import Link
 from cloudletbench_emulator.links.base import ModelledConnection
 from cloudletbench_emulator.links.groups import LinkedUsers
@@ -33,8 +34,9 @@ class Workload:
     def begin_of(self, user: int) -> float:
         return self.spread * user / self.users
 
-    def parsed_traces(self) -> dict[str, DeliveryTrace]:
-        return {digest: DeliveryTrace(text.encode(), digest) for digest, text in self.traces.items()}
+    def parsed_traces(self) -> Traces:
+        sources = Link.parse(self.link).traces()
+        return {each: TraceFile(self.traces[each.file].encode(), each.file).read(each) for each in sources}
 
 
 Exchanges = list[list[tuple[float, float]]]

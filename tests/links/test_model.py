@@ -30,7 +30,7 @@ class CountingTimers(VirtualTimers):
 
 def modelled(link, users=1, seed=1, start=0.0):
     timers = CountingTimers()
-    traces = {DIGEST: DeliveryTrace(TRACE.encode(), "trace")}
+    traces = dict.fromkeys(Link.parse(link).traces(), DeliveryTrace(TRACE.encode(), "trace"))
     links = ModelledLinks([LinkedUsers(Link.parse(link), range(users))], traces, timers=timers, seed=seed)
     if start is not None:
         links.start(start)

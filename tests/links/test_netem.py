@@ -14,6 +14,8 @@ from cloudletbench.links.mahimahi import digest_of
 # 6 Mbit/s for four seconds, then nothing for two.
 TRACE = "\n".join(map(str, [*range(2, 4001, 2), 6000]))
 DIGEST = digest_of(TRACE.encode())
+# The same as a log, with uneven times.
+LOG = "time_s,uplink_mbps\n0,6.056\n0.5,6.056\n4,0\n6,6.056\n"
 SMALL = {"frame_bytes": 100, "interval": 0.1, "frames": 100}
 
 WORKLOADS = {
@@ -42,6 +44,7 @@ WORKLOADS = {
     "trace": Workload(
         {"uplink": {"trace": {"digest": DIGEST}}}, traces={DIGEST: TRACE}, frames=120, in_flight=2
     ),
+    "log": Workload({"uplink": {"trace": {"path": "log"}}}, traces={"log": LOG}, frames=120, in_flight=2),
 }
 
 # More users than one device holds. Neighbours differ in their frames, so a packet gone astray would show.
@@ -120,8 +123,9 @@ def test_a_schedule_changes_the_link_on_time(netem):
     assert [usual(2, 2.9), usual(3.1, 4), usual(6.1, 7)] == pytest.approx(expected, abs=0.005)
 
 
-def test_a_trace_sets_the_rate_and_its_outage_ends_on_time(netem):
-    (exchanges,) = netem.trace.exchanges
+@pytest.mark.parametrize("name", ["trace", "log"])
+def test_a_trace_sets_the_rate_and_its_outage_ends_on_time(netem, name):
+    (exchanges,) = getattr(netem, name).exchanges
     two_frames = 2 * (30_000 + 21 * 66) * 8 / (1514 * 8 / 0.002)
     assert statistics.median(took for _, took in exchanges) == pytest.approx(two_frames, rel=0.15)
     assert statistics.median(round_trips(netem.sharedTrace.exchanges)) == pytest.approx(two_frames, rel=0.15)
@@ -131,7 +135,7 @@ def test_a_trace_sets_the_rate_and_its_outage_ends_on_time(netem):
 
 def test_a_trace_limits_the_very_first_frame(netem):
     one_frame = (30_000 + 21 * 66) * 8 / (1514 * 8 / 0.002)
-    for link in (netem.trace, netem.sharedTrace):
+    for link in (netem.trace, netem.log, netem.sharedTrace):
         assert min(round_trips(link.exchanges)) > 0.8 * one_frame
 
 

@@ -125,7 +125,7 @@ def test_pins_traces_wherever_they_stand_and_the_results_run_again(tmp_path):
 
     assert sorted(stored) == sorted((digest_of(content), content) for content in contents.values())
     assert link_trace_digests(pinned) == dict(stored).keys()
-    played = [point.population.groups[0].link.up.own.trace for point in sweep_points(pinned)]
+    played = [point.population.groups[0].link.up.own.trace.file for point in sweep_points(pinned)]
     assert played == [digest_of(content) for content in (b"3\n", b"1\n", b"4\n")]
     assert pinned.population.spec.groups[0].node_selector == {"trace.path": "a"}
 
@@ -141,7 +141,7 @@ def test_a_missing_changed_or_malformed_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"cannot read the link trace .*gone"):
         pin(setup_with({"link": {"trace": {"path": "gone"}}}), tmp_path)
     (tmp_path / "words").write_text("fast\n")
-    with pytest.raises(InputError, match="words, line 1"):
+    with pytest.raises(InputError, match="words:1: it has no rows of numbers"):
         pin(setup_with({"link": {"trace": {"path": "words"}}}), tmp_path)
     for path in ("~nobody-of-this-name/a", "a\0b"):
         sweep = {"axes": [{"path": "population.link.trace.path", "values": [path]}]}

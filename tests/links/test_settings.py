@@ -1,6 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
+from cloudletbench.links.conditions import TraceSource
 from cloudletbench.links.presets import PRESETS
 from cloudletbench.resources.link import Link
 
@@ -22,8 +23,8 @@ def test_a_preset_survives_being_stored(name):
 
 def test_a_rate_and_a_trace_replace_each_other():
     link = Link.parse({"preset": "lte", "trace": {"digest": DIGEST}, "downlink": {"rate": "1Mbit"}})
-    assert (link.up.own, link.down.own) == ((None, DIGEST), (1e6, None))
-    assert link.traces() == {DIGEST}
+    assert (link.up.own, link.down.own) == ((None, TraceSource(DIGEST, "uplink")), (1e6, None))
+    assert link.traces() == {TraceSource(DIGEST, "uplink")}
 
 
 def test_a_change_keeps_what_it_leaves_out_unless_it_names_a_preset():

@@ -6,7 +6,7 @@ import pytest
 from cloudletbench.errors import InputError
 from cloudletbench.manifests import load_manifests
 from cloudletbench.plan.checks import check_setup
-from tests.manifests.study import BAD, EXPERIMENT, RENDERED, STUDY, TEMPLATE, changed
+from tests.manifests.study import BAD, EXPERIMENT, POPULATION, RENDERED, STUDY, TEMPLATE, changed
 from tests.traces.recordings import edgedroid_files, write_files
 
 CLAIM = changed(RENDERED, "recording: {claim: {name: data}}")
@@ -177,3 +177,34 @@ def test_a_regular_expression_that_is_too_much_for_python_is_refused(pattern, va
     protocol = f"protocol: {{feedback: {{positive: [{{matches: '{pattern}'}}]}}}}"
     text = changed("app: lego", f"endpoint: ws://127.0.0.1:1\n    {protocol}")
     assert "positive[0].matches: not a regular expression" in validate(text).err
+
+
+@pytest.mark.parametrize(
+    ("content", "says"),
+    [
+        (None, "No such file"),
+        ("6\n12\nconnection lost\n18\n", "line 3: 'connection lost'"),
+        ("2.02\n1.98\n", "set trace.unit"),
+    ],
+)
+def test_a_lone_populations_link_traces_are_read(validate, content, says):
+    text = changed("rate: 50Mbit", "uplink: {trace: {path: drive.up}}", POPULATION)
+    (trace := Path("drive.up")).write_text("6\n12\n18\n")
+    assert validate(text).status == 0
+    trace.unlink()
+    if content:
+        trace.write_text(content)
+    done = validate(text)
+    assert done.status == 2
+    assert done.err.startswith("error: study.yaml:10: spec.groups[0].link.uplink.trace.path: ")
+    assert "drive.up" in done.err and says in done.err
+
+
+def test_a_swept_log_is_read_with_the_populations_unit(validate):
+    Path("a.txt").write_text("2.5\n")
+    Path("b.txt").write_text("1.5\n")
+    sweep = "  sweep: {axes: [{path: population.groups.wifi.link.trace.path, values: [a.txt, b.txt]}]}\n"
+    text = changed("rate: 50Mbit", "trace: {path: a.txt, unit: Mbit}") + sweep
+    assert validate(text).status == 0
+    Path("b.txt").write_text("1.5\n-1\n")
+    assert "spec.sweep: " in (said := validate(text).err) and "b.txt:2: '-1' is no rate" in said

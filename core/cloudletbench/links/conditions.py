@@ -3,12 +3,9 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from cloudletbench.units import format_duration, format_percent, format_rate
-
-if TYPE_CHECKING:
-    from cloudletbench.links.mahimahi import DeliveryTrace
 
 Way = Literal["uplink", "downlink"]
 WAYS: tuple[Way, Way] = ("uplink", "downlink")
@@ -18,6 +15,9 @@ SEGMENT_BYTES = 1448
 HEADER_BYTES = 66
 """Ethernet, IPv4 and TCP with timestamps. Rates count them, as netem does."""
 PACKET_BYTES = SEGMENT_BYTES + HEADER_BYTES
+
+# Beyond these, the kernel would quietly do something else than was asked.
+MIN_RATE, MAX_RATE = 1e3, 100e9
 
 BURST_SECONDS = 0.001
 """How much unused time a bottleneck may make up for, so that a late timer does not slow it."""
@@ -36,11 +36,39 @@ class Bursts(NamedTuple):
     loss: float
 
 
+class TraceSource(NamedTuple):
+    """A file, and how it is read for one direction."""
+
+    file: str
+    """Its digest, or its path until it is pinned."""
+    way: Way
+    unit: str | None = None
+    column: str | None = None
+    interval: float | None = None
+    time_unit: str | None = None
+    stamped_at: str | None = None
+
+
+class Trace(Protocol):
+    """What a link can carry over time. Times are seconds from the run's start, and bytes count headers."""
+
+    @property
+    def mean_rate(self) -> float: ...
+
+    def bytes_before(self, at: float) -> float: ...
+
+    def time_to_carry(self, size: float) -> float:
+        """When a link that is busy from the start has carried so many bytes, which must be more than 0."""
+
+
+Traces = Mapping[TraceSource, Trace]
+
+
 class Speed(NamedTuple):
-    """A rate in bits a second, a trace (its digest, or its path until it is pinned), or no limit."""
+    """A rate in bits a second, a trace, or no limit."""
 
     rate: float | None = None
-    trace: str | None = None
+    trace: TraceSource | None = None
 
     @property
     def is_limited(self) -> bool:
@@ -90,17 +118,17 @@ class Conditions:
         in_burst = self.bursts.start / (self.bursts.start + self.bursts.end)
         return in_burst * self.bursts.loss + (1 - in_burst) * self.loss
 
-    def packet_limit(self, traces: Mapping[str, "DeliveryTrace"]) -> int:
+    def packet_limit(self, traces: Traces) -> int:
         """The most packets inside one user's link.
 
         netem counts those that the delay holds too, so a fixed limit would throttle a long, fast link.
         """
         return self._in_flight(traces) + self.waiting_limit(traces)
 
-    def waiting_limit(self, traces: Mapping[str, "DeliveryTrace"]) -> int:
+    def waiting_limit(self, traces: Traces) -> int:
         return self.queue_limit or max(_DEFAULT_QUEUE_PACKETS, self._in_flight(traces))
 
-    def _in_flight(self, traces: Mapping[str, "DeliveryTrace"]) -> int:
+    def _in_flight(self, traces: Traces) -> int:
         held_for = self.delay + self.jitter + self.slot_gaps[1]
         rate = min(
             traces[speed.trace].mean_rate if speed.trace else speed.rate or _RATE_WITHOUT_LIMIT

@@ -1,7 +1,9 @@
 """Mahimahi's traces: one time in milliseconds a line, each a chance to deliver one packet. They loop."""
 
 import bisect
+import functools
 import hashlib
+import itertools
 import math
 import re
 from array import array
@@ -24,27 +26,38 @@ def digest_of(content: bytes) -> str:
 
 
 class DeliveryTrace:
-    """Chances are numbered from 0 through all repeats, and times are seconds from the first repeat."""
+    """A `Trace`. Its chances are numbered from 0 through all repeats."""
 
     def __init__(self, content: bytes, name: str) -> None:
-        self._milliseconds = _parse(content, name)
-        self._period = self._milliseconds[-1]
+        self._times = _parse(content, name)
+        self.chances, self.milliseconds = len(self._times), self._times[-1]
+        """Of one repeat."""
+
+    @functools.cached_property
+    def distinct_times(self) -> int:
+        return sum(1 for _ in itertools.groupby(self._times))
 
     @property
     def mean_rate(self) -> float:
-        return len(self._milliseconds) * PACKET_BYTES * 8e3 / self._period
+        return self.chances * PACKET_BYTES * 8e3 / self.milliseconds
+
+    def bytes_before(self, at: float) -> float:
+        return self.first_chance(at) * PACKET_BYTES
+
+    def time_to_carry(self, size: float) -> float:
+        return self.time_of(int(size - 1) // PACKET_BYTES)
 
     def time_of(self, chance: int) -> float:
-        repeat, index = divmod(chance, len(self._milliseconds))
-        return (repeat * self._period + self._milliseconds[index]) / 1e3
+        repeat, index = divmod(chance, self.chances)
+        return (repeat * self.milliseconds + self._times[index]) / 1e3
 
     def first_chance(self, at: float) -> int:
         """The first at or after a time, which is also how many came before it."""
         millisecond = math.ceil(at * 1e3 - 1e-6)
         # A repeat's last line falls on the same instant as a 0 in the next one.
-        repeat = max(0, millisecond - 1) // self._period
-        index = bisect.bisect_left(self._milliseconds, millisecond - repeat * self._period)
-        return repeat * len(self._milliseconds) + index
+        repeat = max(0, millisecond - 1) // self.milliseconds
+        index = bisect.bisect_left(self._times, millisecond - repeat * self.milliseconds)
+        return repeat * self.chances + index
 
 
 def _parse(content: bytes, name: str) -> "array[int]":

@@ -8,14 +8,17 @@ from cloudletbench.manifests.domains_review import CheckDomains, review_domains
 from cloudletbench.manifests.loader import Manifests
 from cloudletbench.manifests.mistakes import Mistake
 from cloudletbench.plan.checks import RUN_CLUSTER, step_mismatches
-from cloudletbench.plan.link_traces import link_trace_digests, link_trace_fields, pin_link_traces
+from cloudletbench.plan.link_traces import check_link_traces, link_trace_digests, pin_link_traces
 from cloudletbench.plan.overrides import USE_SIMULATE
 from cloudletbench.plan.setup import Setup
 from cloudletbench.plan.weight_checks import WEIGHTS_PATH, missing_weights
 from cloudletbench.resources.base import Resource
 from cloudletbench.resources.experiment import Experiment
+from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.traceset import TraceSet
 from cloudletbench.traces.sources import materialise
+
+_ELSEWHERE = "is not beside the manifest, so only a cluster that has it can run this"
 
 
 @dataclass
@@ -23,6 +26,8 @@ class Review:
     mistakes: list[Mistake] = field(default_factory=list)
     notes: list[Mistake] = field(default_factory=list)
     """What is right in some places only, or could not be checked."""
+    opened_populations: set[str] = field(default_factory=set)
+    """Those whose link traces were read as an Experiment plays them."""
 
 
 def review_for_cluster(manifests: Manifests) -> Review:
@@ -49,6 +54,11 @@ def review_anywhere(
             review.notes += notes
     for resource in manifests.resources:
         _review_resource(manifests, resource, recorded_steps, review)
+    for resource in manifests.resources:
+        if isinstance(resource, UserPopulation) and resource.name not in review.opened_populations:
+            own = _review_link_traces(manifests, resource)
+            review.mistakes += own.mistakes
+            review.notes += own.notes
     return review
 
 
@@ -89,27 +99,34 @@ def _count_steps(manifests: Manifests, trace_set: TraceSet, cache: Path, review:
 def _open_link_traces(manifests: Manifests, setup: Setup, review: Review) -> None:
     if setup.population is None:
         return
+    review.opened_populations.add(setup.population.name)
     found: set[str] = set()
-    population_folder = manifests.folder_of(setup.population)
     try:
         pinned = pin_link_traces(
             setup,
-            population_folder=population_folder,
+            population_folder=manifests.folder_of(setup.population),
             experiment_folder=manifests.folder_of(setup.experiment),
             put=lambda digest, _: found.add(digest),
         )
     except InputError as error:
-        for where, path in link_trace_fields(setup.population.spec.written()):
-            if Path(path).name in str(error):
-                review.mistakes.append(manifests.mistake(setup.population, ("spec", *where), str(error)))
-                return
-        review.mistakes.append(manifests.mistake(setup.experiment, ("spec", "sweep"), str(error)))
+        own = _review_link_traces(manifests, setup.population).mistakes
+        if setup.spec.sweep and not any(mistake.message == str(error) for mistake in own):
+            own.append(manifests.mistake(setup.experiment, ("spec", "sweep"), str(error)))
+        own = own or [manifests.mistake(setup.population, ("spec",), str(error))]
+        review.mistakes += [mistake for mistake in own if mistake not in review.mistakes]
         return
     for digest in sorted(link_trace_digests(pinned) - found):
-        message = (
-            f"the link trace {digest} is not beside the manifest, so only a cluster that has it can run this"
+        review.notes.append(
+            manifests.mistake(setup.population, ("spec",), f"the link trace {digest} {_ELSEWHERE}")
         )
-        review.notes.append(manifests.mistake(setup.population, ("spec",), message))
+
+
+def _review_link_traces(manifests: Manifests, population: UserPopulation) -> Review:
+    review = Review()
+    for where, error in check_link_traces(population.spec, manifests.folder_of(population)):
+        findings, message = (review.mistakes, str(error)) if error else (review.notes, f"it {_ELSEWHERE}")
+        findings.append(manifests.mistake(population, ("spec", *where), message))
+    return review
 
 
 def _cluster_mistakes(manifests: Manifests, experiment: Experiment) -> list[Mistake]:

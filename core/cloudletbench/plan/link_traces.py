@@ -1,22 +1,27 @@
 """Ties link traces to their content, so that results say which were played and can be run again."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from cloudletbench.errors import InputError
-from cloudletbench.links.mahimahi import MAX_LINK_TRACE_BYTES, DeliveryTrace, digest_of
+from cloudletbench.links.conditions import WAYS, TraceSource
+from cloudletbench.links.mahimahi import MAX_LINK_TRACE_BYTES, digest_of
+from cloudletbench.links.trace_files import TraceFile
 from cloudletbench.plan.points import each_point
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.base import FieldPath
 from cloudletbench.resources.experiment import ExperimentSpec
+from cloudletbench.resources.link import LinkTrace
 from cloudletbench.resources.population import PopulationSpec
 from cloudletbench.results import layout
 from cloudletbench.text.files import FileError, read_bytes
 
 Put = Callable[[str, bytes], None]
+
+_LEADING_TO_TRACES = ("groups", "link", "schedule", "bottleneck", *WAYS, "trace")
 
 
 def pin_link_traces(setup: Setup, *, population_folder: Path, experiment_folder: Path, put: Put) -> Setup:
@@ -27,7 +32,7 @@ def pin_link_traces(setup: Setup, *, population_folder: Path, experiment_folder:
     """
     if setup.population is None:
         return setup
-    pinner = _Pinner(put, [population_folder, experiment_folder])
+    pinner = _Pinner([population_folder, experiment_folder])
     population = pinner.pin(setup.population.spec.written(), "population", population_folder)
     experiment = setup.spec.written()
     sweep = experiment.get("sweep", {})
@@ -37,29 +42,61 @@ def pin_link_traces(setup: Setup, *, population_folder: Path, experiment_folder:
     for setting in (setting for point in sweep.get("include", ()) for setting in point["set"]):
         setting["value"] = pinner.pin(setting.get("value"), setting["path"], experiment_folder)
         setting["path"] = _pinned_path(setting["path"])
-    if not pinner.has_read:
+    if not pinner.contents:
         return setup
-    return replace(
+    pinned = replace(
         setup,
         population=setup.population.model_copy(update={"spec": PopulationSpec.parse(population)}),
         experiment=setup.experiment.model_copy(update={"spec": ExperimentSpec.parse(experiment)}),
     )
+    # Only now, since a sweep may give a file and leave its unit as the population has it.
+    pinner.check(_played(pinned))
+    for digest, content in pinner.contents.items():
+        put(digest, content)
+    return pinned
 
 
-def link_trace_fields(written: Any, field: FieldPath = ()) -> Iterator[tuple[FieldPath, str]]:
+def check_link_traces(
+    population: PopulationSpec, folder: Path
+) -> Iterator[tuple[FieldPath, InputError | None]]:
+    """The field of each trace that is wrong, with why, or with None if its digest is not in the folder."""
+    links = (holder.link for holder in (population, *(population.groups or ())))
+    played = {source for link in links if link for source in link.traces()}
+    pinner = _Pinner([folder])
+    for field, written in _traces_in(population.written(), ()):
+        trace = LinkTrace.parse(written)
+        try:
+            pinned = LinkTrace.parse(pinner.pin(written, "population.link.trace", folder))
+            pinner.check(pinned.source(way) for way in WAYS if trace.source(way) in played)
+        except InputError as error:
+            yield (*field, "path" if trace.path else "digest"), error
+        else:
+            if pinned.digest not in pinner.contents:
+                yield (*field, "digest"), None
+
+
+def link_trace_fields(written: Any) -> Iterator[tuple[FieldPath, str]]:
     """The fields of a population that name a link's trace file, each with its value."""
-    if "link" in field and "trace" in field and field[-1] == "path":
+    return (((*field, "path"), trace["path"]) for field, trace in _traces_in(written, ()) if "path" in trace)
+
+
+def _traces_in(written: Any, field: FieldPath) -> Iterator[tuple[FieldPath, dict[str, Any]]]:
+    if field[-1:] == ("trace",):
         yield field, written
     elif isinstance(written, dict | list):
         for key, value in written.items() if isinstance(written, dict) else enumerate(written):
-            yield from link_trace_fields(value, (*field, key))
+            if isinstance(key, int) or key in _LEADING_TO_TRACES:
+                yield from _traces_in(value, (*field, key))
 
 
 def link_trace_digests(setup: Setup) -> set[str]:
     """Those that some point plays. A trace that still has a path is not among them."""
+    return {source.file for source in _played(setup) if source.file.startswith("sha256:")}
+
+
+def _played(setup: Setup) -> set[TraceSource]:
     groups = (group for point in each_point(setup) for group in point.population.resolved_groups())
-    traces = {trace for group in groups if group.link for trace in group.link.traces()}
-    return {trace for trace in traces if trace.startswith("sha256:")}
+    return {source for group in groups if group.link for source in group.link.traces()}
 
 
 def _is_trace_field(path: str, field: str) -> bool:
@@ -71,14 +108,16 @@ def _pinned_path(path: str) -> str:
 
 
 class _Pinner:
-    def __init__(self, put: Put, folders: list[Path]) -> None:
-        self._put = put
+    def __init__(self, folders: list[Path]) -> None:
         self._folders = folders
-        self._handed_over: set[str] = set()
+        self.contents: dict[str, bytes] = {}
+        """Like the next, by digest."""
+        self._readers: dict[str, Callable[[TraceSource], object]] = {}
 
-    @property
-    def has_read(self) -> bool:
-        return bool(self._handed_over)
+    def check(self, sources: Iterable[TraceSource]) -> None:
+        for source in sorted(sources, key=str):
+            if read := self._readers.get(source.file):
+                read(source)
 
     def pin(self, written: Any, path: str, folder: Path) -> Any:
         """`written` is what a manifest or a sweep has at the dotted `path`."""
@@ -92,14 +131,14 @@ class _Pinner:
                 for key, value in written.items()
             }
         if isinstance(written, str) and _is_trace_field(path, "path"):
-            return self._hand_over(folder / os.path.expanduser(written))  # noqa: PTH111 (it never raises)
+            return self._read(folder / os.path.expanduser(written))  # noqa: PTH111 (it never raises)
         if isinstance(written, str) and _is_trace_field(path, "digest"):
             copies = (beside / layout.link_trace(written) for beside in self._folders)
             if copy := next(filter(os.path.isfile, copies), None):
-                self._hand_over(copy, expected=written)
+                self._read(copy, expected=written)
         return written
 
-    def _hand_over(self, file: Path, expected: str | None = None) -> str:
+    def _read(self, file: Path, expected: str | None = None) -> str:
         try:
             content = read_bytes(file, limit=MAX_LINK_TRACE_BYTES, noun="a link trace")
         except FileError as error:
@@ -107,8 +146,8 @@ class _Pinner:
         digest = digest_of(content)
         if expected not in (None, digest):
             raise InputError(f"the link trace {file} has changed: its digest is now {digest}")
-        if digest not in self._handed_over:
-            DeliveryTrace(content, str(file))
-            self._put(digest, content)
-            self._handed_over.add(digest)
+        if digest not in self.contents:
+            trace_file = TraceFile(content, str(file))
+            self.contents[digest] = content
+            self._readers[digest] = trace_file.read if expected else trace_file.check
         return digest

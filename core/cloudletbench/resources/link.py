@@ -2,29 +2,60 @@
 
 import itertools
 from dataclasses import replace
-from typing import Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from cloudletbench.links.conditions import UNLIMITED, WAYS, Bursts, Conditions, Speed, Way
+from cloudletbench.links.conditions import (
+    MAX_RATE,
+    MIN_RATE,
+    UNLIMITED,
+    WAYS,
+    Bursts,
+    Conditions,
+    Speed,
+    TraceSource,
+    Way,
+)
 from cloudletbench.links.presets import PRESETS, PresetName
-from cloudletbench.resources.base import Digest, Spec, Text, at_most_one, exactly_one
+from cloudletbench.resources.base import Digest, Spec, Text, at_most_one, exactly_one, matching
 from cloudletbench.units import Duration, Percent, PositiveDuration, Rate, format_duration, format_rate
 
 # Beyond these, the kernel would quietly do something else than was asked.
 MAX_DELAY = 30.0
 MAX_JITTER = 2.0
-MIN_RATE, MAX_RATE = 1e3, 100e9
+
+_Unit = Annotated[
+    str,
+    matching(
+        "^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$",
+        "be a unit of rate, such as kbit, Mbit or kB/s, or else ms",
+    ),
+]
 
 
 class LinkTrace(Spec):
     rules = (exactly_one("path", "digest"),)
 
     path: Text | None = None
-    """A Mahimahi file, relative to this manifest: one time in milliseconds a line, each a chance to
-    deliver 1500 bytes."""
+    """A throughput log, iperf's output or a Mahimahi file, relative to this manifest."""
     digest: Digest | None = None
     """A file that was stored before, or that lies in link-traces/ beside this manifest."""
+    unit: _Unit | None = None
+    """Of rates for which the file gives none, such as Mbit. ms marks a Mahimahi file."""
+    column: Text | None = None
+    """The name of the column of rates. The default is the one for this direction."""
+    interval: PositiveDuration | None = None
+    """How long each row lasts, whatever its time. For rows without times the default is 1s."""
+    time_unit: Literal["s", "ms", "us"] | None = None
+    """Of times for which the file gives none."""
+    stamped_at: Literal["start", "end"] | None = None
+    """Whether a row's time is when its rate starts, which is the default below a header, or when it ends."""
+
+    def source(self, way: Way) -> TraceSource:
+        file = self.digest or self.path
+        assert file
+        return TraceSource(file, way, self.unit, self.column, self.interval, self.time_unit, self.stamped_at)
 
 
 class BurstLoss(Spec):
@@ -70,9 +101,9 @@ class Throughput(Spec):
             raise ValueError(f"rate must be from {format_rate(MIN_RATE)} to {format_rate(MAX_RATE)}")
         return self
 
-    def _speed_over(self, earlier: Speed) -> Speed:
+    def _speed_over(self, earlier: Speed, way: Way) -> Speed:
         if self.trace:
-            return Speed(trace=self.trace.digest or self.trace.path)
+            return Speed(trace=self.trace.source(way))
         return Speed(self.rate) if self.rate else earlier
 
 
@@ -90,8 +121,8 @@ class Bottleneck(Throughput):
 
     def _shared_over(self, earlier: Speed, way: Way) -> Speed:
         override = self.uplink if way == "uplink" else self.downlink
-        both_ways = self._speed_over(earlier)
-        return override._speed_over(both_ways) if override else both_ways
+        both_ways = self._speed_over(earlier, way)
+        return override._speed_over(both_ways, way) if override else both_ways
 
 
 class Direction(Throughput):
@@ -117,14 +148,14 @@ class Direction(Throughput):
         _check_at_most("jitter", self.jitter, MAX_JITTER)
         return self
 
-    def _over(self, earlier: Conditions) -> Conditions:
+    def _over(self, earlier: Conditions, way: Way) -> Conditions:
         plain = ("delay", "jitter", "reorder", "loss", "queue_limit")
         given: dict[str, Any] = {name: value for name in plain if (value := getattr(self, name)) is not None}
         if bursts := self.burst_loss:
             given["bursts"] = Bursts(bursts.start, bursts.end, bursts.loss) if bursts.start else None
         if self.slots:
             given["slot_gaps"] = (self.slots.min_gap, self.slots.max_gap)
-        return replace(earlier, own=self._speed_over(earlier.own), **given)
+        return replace(earlier, own=self._speed_over(earlier.own, way), **given)
 
 
 class LinkSettings(Direction):
@@ -139,9 +170,9 @@ class LinkSettings(Direction):
     They must fit in one emulator."""
 
     def _way_over(self, earlier: Conditions, way: Way) -> Conditions:
-        conditions = self._over(PRESETS[self.preset][way] if self.preset else earlier)
+        conditions = self._over(PRESETS[self.preset][way] if self.preset else earlier, way)
         if override := self.uplink if way == "uplink" else self.downlink:
-            conditions = override._over(conditions)
+            conditions = override._over(conditions, way)
         shared = self.bottleneck._shared_over(earlier.shared, way) if self.bottleneck else earlier.shared
         return replace(conditions, shared=shared)
 
@@ -187,8 +218,8 @@ class Link(LinkSettings):
             states.append((change.at, change._way_over(states[-1][1], way)))
         return states
 
-    def traces(self) -> set[str]:
-        """The digests, or before pinning the paths, of the traces that ever play."""
+    def traces(self) -> set[TraceSource]:
+        """Those that ever play."""
         states = [conditions for way in WAYS for _, conditions in self.timeline(way)]
         return {speed.trace for state in states for speed in (state.own, state.shared) if speed.trace}
 

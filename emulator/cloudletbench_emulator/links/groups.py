@@ -1,10 +1,12 @@
 """Who sits behind which link."""
 
+import functools
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from cloudletbench.errors import RunError
-from cloudletbench.links.mahimahi import DeliveryTrace
+from cloudletbench.links.conditions import Traces
+from cloudletbench.links.trace_files import TraceFile
 from cloudletbench.resources.link import Link
 from cloudletbench.results import layout
 from cloudletbench.results.attempt import Assignment
@@ -27,11 +29,13 @@ def linked_users(assignment: Assignment, shards: Collection[int]) -> list[Linked
     ]
 
 
-def load_traces(groups: Iterable[LinkedUsers], files: ResultFiles) -> dict[str, DeliveryTrace]:
-    traces = {}
-    for digest in {digest for group in groups for digest in group.link.traces()}:
+def load_traces(groups: Iterable[LinkedUsers], files: ResultFiles) -> Traces:
+    @functools.cache
+    def stored(digest: str) -> TraceFile:
         content = files.get(layout.link_trace(digest)) if digest.startswith("sha256:") else None
         if content is None:
             raise RunError(f"the link trace {digest} is not among the results; give its file's path")
-        traces[digest] = DeliveryTrace(content, digest)
-    return traces
+        return TraceFile(content, f"the link trace {digest}")
+
+    sources = {source for group in groups for source in group.link.traces()}
+    return {source: stored(source.file).read(source) for source in sources}

@@ -1,9 +1,8 @@
 """The modelled links of some users."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
-from cloudletbench.links.conditions import WAYS
-from cloudletbench.links.mahimahi import DeliveryTrace
+from cloudletbench.links.conditions import WAYS, Traces
 from cloudletbench.plan.seeds import derive_seed
 from cloudletbench_emulator.links.base import Links
 from cloudletbench_emulator.links.groups import LinkedUsers
@@ -14,9 +13,7 @@ from cloudletbench_emulator.timers import Timers
 
 
 class ModelledLinks(Links):
-    def __init__(
-        self, groups: Iterable[LinkedUsers], traces: Mapping[str, DeliveryTrace], *, timers: Timers, seed: int
-    ) -> None:
+    def __init__(self, groups: Iterable[LinkedUsers], traces: Traces, *, timers: Timers, seed: int) -> None:
         self._seed = seed
         self._courses: list[Course] = []
         self._bottlenecks: list[Bottleneck] = []

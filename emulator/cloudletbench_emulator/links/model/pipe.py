@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from random import Random
 from typing import Any
@@ -16,8 +16,9 @@ from cloudletbench.links.conditions import (
     UNLIMITED,
     Conditions,
     Speed,
+    Traces,
+    TraceSource,
 )
-from cloudletbench.links.mahimahi import DeliveryTrace
 from cloudletbench_emulator.links.model.events import Events
 from cloudletbench_emulator.links.model.loss import Loss
 
@@ -30,7 +31,7 @@ class Course:
     """How one direction of a group's links goes through a run."""
 
     timeline: list[tuple[float, Conditions]]
-    traces: Mapping[str, DeliveryTrace]
+    traces: Traces
     start: float = math.inf
     least_delay: float = field(init=False)
     may_reorder: bool = field(init=False)
@@ -53,26 +54,26 @@ class Course:
 
 
 class Gate:
-    """Lets packets through in order, at a rate as htb does, or at a trace's chances."""
+    """Lets packets through in order, at a rate as htb does, or as a trace allows."""
 
     def __init__(self, course: Course) -> None:
         self._course = course
-        self._trace_name: str | None = None
-        self._trace_bytes = 0
+        self._source: TraceSource | None = None
+        self._trace_bytes = 0.0
         self.free_at = -math.inf
 
     def release(self, at: float, size: int, speed: Speed) -> float:
         start = self._course.start
         if speed.trace and at >= start:
             trace = self._course.traces[speed.trace]
-            if speed.trace != self._trace_name:
-                self._trace_name, self._trace_bytes = speed.trace, 0
+            if speed.trace != self._source:
+                self._source, self._trace_bytes = speed.trace, 0.0
             if at > self.free_at or not self._trace_bytes:
-                self._trace_bytes = trace.first_chance(max(at, self.free_at) - start) * PACKET_BYTES
+                self._trace_bytes = trace.bytes_before(max(at, self.free_at) - start)
             self._trace_bytes += size
-            self.free_at = max(at, start + trace.time_of((self._trace_bytes - 1) // PACKET_BYTES))
+            self.free_at = max(at, start + trace.time_to_carry(self._trace_bytes))
             return self.free_at
-        self._trace_name = None
+        self._source = None
         released = max(at, self.free_at)
         self.free_at = max(self.free_at, at - BURST_SECONDS) + (size * 8 / speed.rate if speed.rate else 0)
         return released

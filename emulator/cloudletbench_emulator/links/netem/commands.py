@@ -23,8 +23,15 @@ import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from cloudletbench.errors import RunError
-from cloudletbench.links.conditions import BURST_SECONDS, PACKET_BYTES, WAYS, Conditions, Speed, Way
-from cloudletbench.links.mahimahi import DeliveryTrace
+from cloudletbench.links.conditions import (
+    BURST_SECONDS,
+    PACKET_BYTES,
+    WAYS,
+    Conditions,
+    Speed,
+    Traces,
+    Way,
+)
 from cloudletbench.resources.link import Link
 from cloudletbench_emulator.links.groups import LinkedUsers
 from cloudletbench_emulator.links.netem.devices import FAMILIES, SOURCE_PORTS, htb_device, netem_device
@@ -46,7 +53,7 @@ class NetemPlan:
     def __init__(
         self,
         groups: Sequence[LinkedUsers],
-        traces: Mapping[str, DeliveryTrace],
+        traces: Traces,
         taken_ports: Collection[int],
         connections: int = 1,
     ) -> None:
@@ -128,11 +135,11 @@ class NetemPlan:
         if speed.trace is None:
             return speed.rate
         trace = self._traces[speed.trace]
-        first = trace.first_chance(at)
-        if chances := trace.first_chance(at + TRACE_TICK) - first:
-            return chances * PACKET_BYTES * 8 / TRACE_TICK
+        before = trace.bytes_before(at)
+        if (carried := trace.bytes_before(at + TRACE_TICK) - before) >= PACKET_BYTES:
+            return round(carried * 8 / TRACE_TICK)  # Or float error would pass for a change.
         # htb cannot stop. At this rate, the one packet that slips through is paid for as the outage ends.
-        return PACKET_BYTES * 8 / (trace.time_of(first) - at)
+        return round(PACKET_BYTES * 8 / (trace.time_to_carry(before + PACKET_BYTES) - at)) or 1
 
     def _bottleneck(self, verb: str, index: int, way: Way, rate: float | None) -> list[str]:
         if not self._groups[index].link.is_shared:

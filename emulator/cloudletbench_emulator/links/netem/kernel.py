@@ -4,11 +4,10 @@ import contextlib
 import json
 import socket
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 from cloudletbench.errors import RunError
-from cloudletbench.links.conditions import WAYS
-from cloudletbench.links.mahimahi import DeliveryTrace
+from cloudletbench.links.conditions import WAYS, Traces
 from cloudletbench.links.records import QueueCounters
 from cloudletbench_emulator.links.groups import LinkedUsers
 from cloudletbench_emulator.links.netem.commands import NetemPlan
@@ -21,7 +20,7 @@ class Netem:
     def __init__(
         self,
         groups: Sequence[LinkedUsers],
-        traces: Mapping[str, DeliveryTrace],
+        traces: Traces,
         backends: Collection[tuple[str, int]],
         connections: int = 1,
     ) -> None:
