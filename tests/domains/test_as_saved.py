@@ -187,7 +187,9 @@ def test_a_mistake_in_an_archive_names_the_archive(tmp_path):
 def test_labels_that_go_unread_are_mentioned(tmp_path):
     class_folders(tmp_path / "ham", ["part 1", "part 2"], each=1)
     write(tmp_path / "ham/metadata.csv", "image,class\n")
-    assert listed(tmp_path / "ham").notes == ["Labels are not read from a table such as metadata.csv."]
+    assert listed(tmp_path / "ham").notes == [
+        "To read labels from metadata.csv, name it in path; it needs the columns filename and label."
+    ]
     shutil.copy(yolo(tmp_path / "yolo"), tmp_path / "yolo/labels/val/a.png.txt")
     assert listed(tmp_path / "yolo", "detection").notes == ["left out 1 label file without an image."]
     write(coco(tmp_path / "coco").with_name("instances_train.json"), "")
@@ -207,7 +209,7 @@ def tiff(pixels):
         (
             "classification",
             lambda f: (write(f / "img/a.png", PHOTO), write(f / "y.csv", "")),
-            "such as y.csv",
+            "from y.csv, name it in path",
         ),
         (
             "classification",

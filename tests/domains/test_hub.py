@@ -59,6 +59,16 @@ def test_classes_and_masks(tmp_path):
     assert by_name(listed(tmp_path, "segmentation")) == {"a": ("train", "0", "1"), "b": ("test", "0", "1")}
 
 
+def test_a_table_may_write_class_numbers_with_a_point(tmp_path):
+    files(tmp_path, dict.fromkeys(("a.png", "b.png", "c.png"), WIDE))
+    table = "file_name,label\na.png,1.0\nb.png,1.5\nc.png,-1.0\n"
+    write(tmp_path / "metadata.csv", table)
+    assert by_name(listed(tmp_path)) == {"a": (None, "1"), "b": (None, "1.5")}
+    write(tmp_path / "metadata.csv", table + ",2\n")
+    with pytest.raises(InputError, match=r"metadata\.csv:5: there is no image named in this row"):
+        listed(tmp_path)
+
+
 def test_captions_leave_the_classes_to_the_folders(tmp_path):
     class_folders(tmp_path, ["bus", "car"], each=1)
     write(tmp_path / "metadata.jsonl", lines({"file_name": "bus/0.png", "text": "A bus"}))
@@ -78,6 +88,10 @@ def test_captions_leave_the_classes_to_the_folders(tmp_path):
         ),
         (
             lines({"file_name": "b.png", "objects": {"bbox": BOX, "category": 1}}),
+            "needs a bbox of four numbers",
+        ),
+        (
+            lines({"file_name": "b.png", "objects": {"bbox": [[float("nan"), 1, 2, 2]], "category": [1]}}),
             "needs a bbox of four numbers",
         ),
         (lines({"file_name": "c.png", "objects": []}), "there is no image c.png"),

@@ -39,6 +39,18 @@ def test_every_form_of_list_gives_the_same_classes(tmp_path, text):
     assert by_name(listed(tmp_path)) == by_name(listed(tmp_path / "image_list.txt")) == RIGHT
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "label,note,filename\n0,x,trunk00/a.png\n1.0,,trunk00/b c.png\n0E+00,,trunk01/d.png\n,,\n",
+        "Study 1\nImage Path;Class\ntrunk00/a.png;0,0\ntrunk00/b c.png;1\ntrunk01/d.png;0\n",
+        LIST.replace("g ", "g,").replace(",1", ",1.000e+00") + ",\n",
+    ],
+)
+def test_a_named_table_is_read_by_its_header_if_it_has_one(tmp_path, text):
+    assert by_name(listed(files(tmp_path, IMAGES | {"labels.csv": text}) / "labels.csv")) == RIGHT
+
+
 def test_a_named_list_may_lie_apart_and_a_change_to_its_images_is_noticed(tmp_path):
     named = files(tmp_path, IMAGES | {"txt/mine.txt": LIST}) / "txt/mine.txt"
     assert by_name(listed(named)) == RIGHT

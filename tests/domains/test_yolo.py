@@ -259,6 +259,7 @@ def test_the_smaller_of_two_outlines_shows(tmp_path):
         ),
         ({"data.yaml": f"train: [images/march, ../more/images/march]\n{NAMES}"}, "no images at ../more/"),
         ({"data.yaml": f"{KEYS}nc: 3\n{NAMES}"}, "it counts 3 classes, but names 2"),
+        ({"data.yaml": f"{KEYS}names:\n  0: helmet\n  1:\n"}, "the class 1 has an empty name"),
         ({"data.yaml": f"{KEYS}nc: 1"}, "b.txt:1: there is no class 1"),
         ({"data.yaml": f"{KEYS}nc: two"}, "nc holds 'two', which is no whole number"),
         ({"data.yaml": f"train: {{a: b}}\n{NAMES}"}, "train must be a folder"),

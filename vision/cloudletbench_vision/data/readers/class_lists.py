@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from cloudletbench.text.tables import Table
+from cloudletbench_vision.data.readers.base import plain_class
 from cloudletbench_vision.data.readers.files import Folder, read_lines, read_text
 from cloudletbench_vision.data.readers.yolo_config import config_in
 
@@ -34,7 +35,9 @@ def _pixel_values(path: Path) -> dict[int, str]:
     names = {}
     for row in table.rows() if table and len(table.columns) == 2 else ():
         assert table is not None
-        if not row["Pixel Value"].isdecimal():
-            raise table.error(f"{row['Pixel Value']!r:.40} is no pixel value")
-        names[int(row["Pixel Value"])] = row["Class"]
+        if not (value := plain_class(row["Pixel Value"])).isdecimal():
+            raise table.error(f"{value!r:.40} is no pixel value")
+        if not row["Class"]:
+            raise table.error(f"the value {value} has no class")
+        names[int(value)] = row["Class"]
     return names

@@ -127,4 +127,7 @@ def left_out(count: int, noun: str, reason: str) -> list[str]:
 def unread_tables(folder: Folder) -> list[str]:
     """Or folders such as part_1 and part_2 would pass for classes, beside a table of the real ones."""
     names = [folder.name_of(path) for path in folder.ending({".csv", ".tsv", ".xlsx"})]
-    return [f"Labels are not read from a table such as {name}." for name in names[:1]]
+    return [
+        f"To read labels from {name}, name it in path; it needs the columns filename and label."
+        for name in names[:1]
+    ]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cloudletbench.errors import InputError
-from cloudletbench_vision.data.readers.base import BoxMaker
+from cloudletbench_vision.data.readers.base import BoxMaker, plain_class
 from cloudletbench_vision.data.samples import Objects
 
 LABELS = ("label", "labels", "fine_label", "class", "category", "categories", "category_id", "target")
@@ -25,13 +25,15 @@ def class_in(value: Any, feature: Any, where: object) -> str | None:
     """The hub writes -1 where a label is withheld."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
+    elif isinstance(value, str):
+        value = plain_class(value.strip())
     if value in (None, -1, "-1", ""):
         return None
     if not isinstance(value, int | str):
         raise InputError(f"{where}: a class is a number or a name, not {value!r:.40}")
     names = _inner(feature).get("names")
     if isinstance(value, str) or not names:
-        return str(value).strip()
+        return str(value)
     if not 0 <= value < len(names):
         raise InputError(f"{where}: there is no class {value}; it names {len(names)}, from 0")
     return str(names[value])
@@ -71,7 +73,7 @@ def _boxes(row: Row) -> list[_Box]:
         if not (
             label
             and isinstance(numbers, list)
-            and [isinstance(n, int | float) for n in numbers] == [True] * 4
+            and [isinstance(n, int | float) and abs(n) < 1e9 for n in numbers] == [True] * 4
         ):
             raise InputError(f"{row.where}: each of its objects needs a bbox of four numbers, and a category")
         name = class_in(fields[label], _inner(row.feature).get(label), row.where)

@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import Split
+from cloudletbench.text.tables import Table
 from cloudletbench.traces.folders import IMAGE_SUFFIXES, plain_name
 from cloudletbench_vision.data.labels import class_key
 from cloudletbench_vision.data.pictures import ImageFile
-from cloudletbench_vision.data.readers.base import Request
-from cloudletbench_vision.data.readers.files import Folder, left_out, read_lines
+from cloudletbench_vision.data.readers.base import Request, plain_class
+from cloudletbench_vision.data.readers.files import Folder, left_out, read_lines, read_text
+from cloudletbench_vision.data.readers.hub_columns import LABELS
 from cloudletbench_vision.data.readers.named_splits import split_in
 from cloudletbench_vision.data.readers.paths import Paths
 from cloudletbench_vision.data.samples import Listing, Sample
@@ -25,9 +27,13 @@ _IMAGE = rf"\.({'|'.join(sorted(suffix[1:] for suffix in IMAGE_SUFFIXES))})\b"
 _LINE = re.compile(
     rf"""["']?(?P<path>.+{_IMAGE})["']?[\s,;]+["']?"""
     # A number, or a name. Tiny ImageNet adds a box to that.
-    r"""((?P<number>-?[0-9]+)(\.0+)?|(?P<name>[^\W\d][^,;\t"]*?)((\s+[0-9]+){4})?)["']?[\s,;]*""",
+    r"""((?P<number>-?[0-9]+(\.0+)?|-?[0-9](\.[0-9]+)?e\+0[0-9])|(?P<name>[^\W\d][^,;\t"]*?)((\s+[0-9]+){4})?)["']?[\s,;]*""",
     re.IGNORECASE,
 )
+_COLUMNS = {
+    "path": ["(image|img|file)(file)?(path|name)|path", "file|image|img", "imageid|name"],
+    "label": [name.replace("_", "") for name in LABELS],
+}
 _LONGEST_LINE = 1024
 _TITLE_LINES = 10
 _LIST_FOLDERS = ("meta", "image_list", "lists")
@@ -80,15 +86,30 @@ class ImageList:
 
 def image_list(path: Path) -> ImageList | None:
     """None for another kind of text."""
+    if path.suffix.lower() in (".csv", ".tsv") and (rows := _rows(path)):
+        return ImageList(path, rows, None)
     lines, stray = [], None
     for place, (number, text) in enumerate(read_lines(path)):
         if len(text) <= _LONGEST_LINE and (match := _LINE.fullmatch(text)):
-            lines.append(_Line(number, match["path"], match["name"] or str(int(match["number"][:18]))))
-        elif lines or re.search(_IMAGE, text[:_LONGEST_LINE], re.IGNORECASE):
+            lines.append(_Line(number, match["path"], match["name"] or plain_class(match["number"])))
+        elif (lines and text.strip(",; \t")) or re.search(_IMAGE, text[:_LONGEST_LINE], re.IGNORECASE):
             stray = stray or (number, text)
         if not lines and place >= _TITLE_LINES:
             break
     return ImageList(path, lines, stray) if lines else None
+
+
+def _rows(path: Path) -> list[_Line]:
+    """Of a table whose header says which columns are meant."""
+    table = Table.find(path, read_text(path), _COLUMNS, required=list(_COLUMNS))
+    if table is None or len(table.columns) < len(_COLUMNS):
+        return []
+    lines = []
+    for row in table.rows():
+        if not all(row.values()):
+            raise table.error("a row needs an image's path and its class")
+        lines.append(_Line(table.line, row["path"], plain_class(row["label"])))
+    return lines
 
 
 def read_image_lists(folder: Folder, request: Request) -> Listing | None:

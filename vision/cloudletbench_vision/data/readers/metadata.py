@@ -31,11 +31,12 @@ class _Entry(NamedTuple):
     split: Any
 
     def file(self, written: Any, paths: Paths) -> Path | None:
-        return paths.find(self.folder / written.replace("\\", "/")) if isinstance(written, str) else None
+        path = paths.find(self.folder / written.replace("\\", "/")) if isinstance(written, str) else None
+        return path if path and path.is_file() else None
 
     def required(self, written: Any, paths: Paths) -> Path:
         if (path := self.file(written, paths)) is None:
-            raise InputError(f"{self.where}: there is no image {written}")
+            raise InputError(f"{self.where}: there is no image {written or 'named in this row'}")
         return path
 
 

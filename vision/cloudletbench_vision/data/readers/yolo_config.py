@@ -78,6 +78,8 @@ class YoloConfig:
             names = {int(number): name.strip() for number, name in pairs}
         except (ValueError, AttributeError):
             raise self.error("names must be a list of names, or map numbers to them") from None
+        if unnamed := [number for number, name in names.items() if not name]:
+            raise self.error(f"the class {unnamed[0]} has an empty name")
         if self.class_count not in (None, len(names)):
             raise self.error(f"it counts {self.class_count} classes, but names {len(names)}")
         return names
