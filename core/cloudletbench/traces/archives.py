@@ -12,6 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
+import chardet
+
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.traces.folders import is_clutter
 from cloudletbench.traces.limits import (
@@ -127,9 +129,9 @@ def open_zip(path: Path) -> zipfile.ZipFile:
 
 
 def _zip_entries(path: Path) -> Iterator[_Entry]:
-    with open_zip(path) as archive:
+    with zipfile.ZipFile(path, metadata_encoding=_encoding_of_names(path)) as archive:
         for entry in archive.infolist():
-            name = _zip_name(entry)
+            name = entry.filename
             if entry.flag_bits & 0x1:
                 raise ValueError("it needs a password")
             if stat.S_ISLNK(entry.external_attr >> 16):
@@ -144,12 +146,14 @@ def _zip_blocks(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[by
         yield from iter(partial(content.read1, size), b"")
 
 
-def _zip_name(entry: zipfile.ZipInfo) -> str:
-    """macOS writes UTF-8 names without saying so, and zipfile then reads them as code page 437."""
-    try:
-        return entry.filename if entry.flag_bits & 0x800 else entry.filename.encode("cp437").decode()
-    except UnicodeError:
-        return entry.filename
+def _encoding_of_names(path: Path) -> str | None:
+    """Of those not marked as UTF-8. The format says code page 437, but macOS and Linux write UTF-8."""
+    with open_zip(path) as archive:
+        names = "\n".join(entry.orig_filename for entry in archive.infolist() if not entry.flag_bits & 0x800)
+    written = names.encode("cp437")
+    return chardet.detect(
+        written, max_bytes=len(written) + 1, include_encodings=("utf-8", "cp437"), no_match_encoding=None
+    )["encoding"]
 
 
 class _TarEntry(tarfile.TarInfo):
