@@ -91,6 +91,8 @@ def test_step_ends_are_read_from_a_file(content, tmp_path):
         ("step,end\n1,12,5\n", ":2: it has more cells"),
         ("step,end\n1,\n", ":2: '' is no time"),
         ("step,end\na,10\nb,20\nTotal,30\n", ":4: a row of totals"),
+        ("step,end_frame\na,360\n", ":1: .* as stepEndFrames"),
+        ("00:00:12:15\n", ":1: '00:00:12:15' is no time"),
         ("20\n10\n", ":2: each step must end later"),
         ("\n", "it lists no step"),
     ],

@@ -1,14 +1,11 @@
 import io
-import struct
 import unicodedata
 
-import cv2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-import cloudletbench.traces.video  # noqa: F401 (It quietens FFmpeg only if no test has used that before.)
 from cloudletbench.errors import InputError
 from cloudletbench.traces import archives
 from tests.traces.recordings import (
@@ -22,7 +19,6 @@ from tests.traces.recordings import (
     tarred,
     wrapped,
     write_files,
-    write_video,
     zipped,
 )
 
@@ -87,7 +83,7 @@ def test_a_turned_photo_is_put_upright(tmp_path):
     ("extra", "message"),
     [
         ({"step9/7.jpg": picture(1, size=(640, 360))[:-900]}, "7.jpg: the image cannot be read"),
-        ({"step9/7.HEIC": b"ftypheic"}, "7.HEIC: it is no image of a known format"),
+        ({"step9/7.HEIC": b"ftypheic"}, "7.HEIC: it is no image of a known format.*export it as JPEG"),
         ({"step9/8.png": picture(1, "PNG")}, "8.jpg and 8.png look like one frame twice"),
         ({"step12/notes.txt": b""}, "step12: .* holds no images"),
         ({"cover.jpg": picture(1)}, "cover.jpg: it belongs to no step"),
@@ -159,69 +155,9 @@ def test_a_damaged_zip_index_cannot_hide_frames(tmp_path):
         read(tmp_path / "a.zip")
 
 
-@pytest.mark.parametrize("name", ["clip é.mp4", "clip.avi", "clip.mkv"])
-def test_a_video_is_cut_at_its_step_ends(name, tmp_path):
-    trace = read(write_video(tmp_path / name), [0.3, 1.05, 1.8])
-    assert ([len(step) for step in trace.steps], trace.fps) == ([3, 8, 7], 10)
-    shades = [shade_of(frame) for step in trace.steps for frame in step]
-    assert shades == pytest.approx(list(range(20, 200, 10)), abs=4)
-
-
-def test_a_video_from_a_turned_phone_is_put_upright(tmp_path):
-    content = bytearray(write_video(tmp_path / "a.mp4").read_bytes())
-    matrix = content.index(b"tkhd") + 44
-    struct.pack_into(">5i", content, matrix, 0, 2**16, 0, -(2**16), 0)
-    (tmp_path / "a.mp4").write_bytes(content)
-    assert Image.open(io.BytesIO(read(tmp_path / "a.mp4", [1]).steps[0][0])).size == (48, 64)
-
-
-def test_frames_are_timed_from_the_first_by_their_own_stamps(tmp_path, monkeypatch):
-    # As a phone in dim light and a decoder that holds frames back give them: late, uneven, the last without.
-    stamps = iter([*range(200, 700, 50), *range(700, 1600, 100), 0])
-    open_video = cv2.VideoCapture
-
-    class Restamped:
-        def __init__(self, *arguments):
-            self._capture = open_video(*arguments)
-
-        def __getattr__(self, name):
-            return getattr(self._capture, name)
-
-        def get(self, what):
-            return next(stamps) if what == cv2.CAP_PROP_POS_MSEC else self._capture.get(what)
-
-    monkeypatch.setattr(cv2, "VideoCapture", Restamped)
-    assert [len(step) for step in read(write_video(tmp_path / "a.mp4"), [0.5, 1, 1.5]).steps] == [10, 5, 5]
-
-
-def test_a_video_may_end_where_a_player_says(tmp_path):
-    assert [len(step) for step in read(write_video(tmp_path / "a.mp4", 29.97), [0.5, 1]).steps] == [15, 5]
-
-
-@pytest.mark.parametrize(
-    ("step_ends", "message"),
-    [
-        (None, "needs the time at which each step ends"),
-        ([1, 9], r"ends after frame 20, at 2\.00s, but the last step ends at 9s"),
-        ([2, 2.1], "ends after frame 20"),
-        ([1.01, 1.02, 2], "step 2 is so short that it has no frame"),
-        ([1.01, 1.02], "step 2 is so short that it has no frame"),
-    ],
-)
-def test_step_ends_must_fit_the_video(step_ends, message, tmp_path):
-    with pytest.raises(InputError, match=message):
-        read(write_video(tmp_path / "a.mp4"), step_ends)
-
-
-def test_only_a_video_takes_step_ends(tmp_path):
-    with pytest.raises(InputError, match="step ends are for a video"):
-        read(write_files(tmp_path, image_files()), [1])
-
-
-def test_a_playlist_or_a_cut_video_is_refused_quietly(tmp_path, capfd):
-    content = write_video(tmp_path / "a.mp4").read_bytes()
-    write_files(tmp_path, {"cut.mp4": content[:-900], "list.mp4": b"ffconcat version 1.0\nfile a.mp4\n"})
-    for name in ("cut.mp4", "list.mp4"):
-        with pytest.raises(InputError, match="no trace file, archive or readable video"):
-            read(tmp_path / name, [1])
-    assert capfd.readouterr().err == ""
+@pytest.mark.parametrize("encoding", ["utf-8", "cp437"])
+def test_a_zip_need_not_say_how_its_names_are_written(encoding, tmp_path):
+    name = "Mülleimer/Étape 1.txt".encode(encoding)
+    (tmp_path / "a.zip").write_bytes(zipped({"x" * len(name): b"1"}).replace(b"x" * len(name), name))
+    archives.unpack(tmp_path / "a.zip", tmp_path / "out")
+    assert (tmp_path / "out/Mülleimer/Étape 1.txt").read_bytes() == b"1"

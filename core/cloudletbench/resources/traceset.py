@@ -1,8 +1,9 @@
 """TraceSet: what the users' cameras see."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -10,11 +11,20 @@ from cloudletbench.resources.base import Digest, FieldPath, Resource, Spec, at_m
 from cloudletbench.resources.domains import Domains
 from cloudletbench.resources.lego import LegoTask
 from cloudletbench.resources.located import Claim, Located
-from cloudletbench.traces.limits import MAX_FPS, MAX_STEPS
+from cloudletbench.traces.limits import MAX_FPS, MAX_FRAMES, MAX_STEPS
 from cloudletbench.units import PositiveDuration
 
 DEFAULT_FPS = 15.0
 MAX_RENDERED_FRAMES = 100_000
+
+
+class EndFrames(NamedTuple):
+    numbers: Sequence[int]
+    """Of each step's last frame, from 1."""
+
+
+StepEnds = Sequence[float] | EndFrames
+_FrameNumber = Annotated[int, Field(ge=1, le=MAX_FRAMES)]
 
 
 class Recording(Located):
@@ -22,6 +32,8 @@ class Recording(Located):
         exactly_one("path", "url", "claim", "digest"),
         at_most_one("digest", "stepEnds"),
         at_most_one("digest", "firstSteps"),
+        at_most_one("digest", "stepEndFrames"),
+        at_most_one("stepEnds", "stepEndFrames"),
     )
 
     digest: Digest | None = None
@@ -31,15 +43,21 @@ class Recording(Located):
     the recording's own rate, or 15 where it has none."""
     step_ends: list[PositiveDuration] | None = Field(default=None, min_length=1, max_length=MAX_STEPS)
     """For a video: the time at which each step ends. What follows the last is left out."""
+    step_end_frames: list[_FrameNumber] | None = Field(default=None, min_length=1, max_length=MAX_STEPS)
+    """In place of stepEnds: the number of each step's last frame. The video's first frame is 1."""
     first_steps: int | None = Field(default=None, ge=1, le=MAX_STEPS)
     """Replay only so many of its steps."""
 
-    @field_validator("step_ends")
+    @field_validator("step_ends", "step_end_frames")
     @classmethod
     def _ascend(cls, ends: list[float] | None) -> list[float] | None:
         if any(later <= earlier for earlier, later in pairwise(ends or ())):
             raise ValueError("each step must end later than the one before")
         return ends
+
+    @property
+    def ends(self) -> StepEnds | None:
+        return EndFrames(self.step_end_frames) if self.step_end_frames else self.step_ends
 
 
 class Rendered(LegoTask):
@@ -65,7 +83,8 @@ class TraceSetSpec(Spec):
     rules = (exactly_one("recording", "rendered", "domains"),)
 
     recording: Recording | None = None
-    """A recording: EdgeDroid's step files, a folder of images for each step, a video, or a trace file."""
+    """A recording: EdgeDroid's step files, a folder of images for each step, a video, or a trace file. For
+    stream users, also one folder of images."""
     rendered: Rendered | None = None
     """A synthetic LEGO task, drawn from a seed. It needs no download."""
     domains: Domains | None = None

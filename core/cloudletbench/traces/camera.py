@@ -4,13 +4,17 @@ import threading
 import time
 from collections.abc import Callable
 
+import cv2
+
 from cloudletbench.errors import InputError
-from cloudletbench.traces.video import quiet_capture, video_jpeg
+from cloudletbench.traces.video import video_jpeg
 
 
 class Camera:
     def __init__(self, number: int) -> None:
-        self._capture = quiet_capture(number)
+        log_level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        self._capture = cv2.VideoCapture(number)
+        cv2.utils.logging.setLogLevel(log_level)
         if not self._capture.isOpened():
             raise InputError(
                 f"camera {number} cannot be opened; see that it is there, that no other program uses it, "

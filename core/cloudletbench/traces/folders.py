@@ -8,12 +8,14 @@ from pathlib import Path
 
 from cloudletbench.errors import InputError
 
-# The last three cannot be read. They are listed so that they are refused rather than passed over.
+# The last four cannot be read. They are listed so that they are refused rather than passed over.
 IMAGE_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"),
-    *(".heic", ".avif", ".gif"),
+    *(".heic", ".heif", ".avif", ".gif"),
 }
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mts", ".wmv", ".3gp"}
+RECORDING_SUFFIXES = {".trace", ".npz", *VIDEO_SUFFIXES}
+"""Of the files that are a recording by themselves."""
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "lost+found", "$recycle.bin"}
 
 

@@ -1,4 +1,4 @@
-"""A folder with a sub-folder of images for each step."""
+"""A folder of images: a sub-folder for each step, or all side by side."""
 
 import re
 from itertools import islice
@@ -7,7 +7,13 @@ from pathlib import Path
 from PIL import Image
 
 from cloudletbench.errors import InputError
-from cloudletbench.traces.folders import IMAGE_SUFFIXES, natural_key, visible_entries
+from cloudletbench.traces.folders import (
+    IMAGE_SUFFIXES,
+    RECORDING_SUFFIXES,
+    entries_below,
+    natural_key,
+    visible_entries,
+)
 from cloudletbench.traces.limits import MAX_STEPS
 from cloudletbench.traces.pictures import (
     UPRIGHT,
@@ -28,6 +34,8 @@ _KEY_MARK = re.compile(r"\.key$", re.IGNORECASE)
 
 
 def read_images(folder: Path) -> Trace:
+    if _is_flat(folder):
+        return Trace([read_loose_images(folder)], uncut=True)
     clips = _Clips()
     sides = {entry: match for entry in _folders(folder) if (match := _branch_name(entry))}
     main = [clips.step(entry) for entry in _folders(folder) if entry not in sides]
@@ -46,11 +54,28 @@ def read_images(folder: Path) -> Trace:
     return Trace.of(main, branches=branches)
 
 
-def read_loose_images(folder: Path) -> list[memoryview] | None:
+def read_loose_images(folder: Path) -> list[memoryview]:
     """The images that lie in the folder itself, if any."""
     if not any(map(_is_image, visible_entries(folder))):
-        return None
+        return []
     return spool(folder, ((0, _as_jpeg(path)) for path in _images_of(folder)))[0]
+
+
+def _is_flat(folder: Path) -> bool:
+    """Refuses a folder whose images may only be the covers of other recordings."""
+    entries = list(entries_below(folder))
+    images = list(filter(_is_image, entries))
+    if not images or any(image.parent != folder for image in images):
+        return False
+    # An iPhone's Live Photo is an image and a short video of the same name.
+    live = {f"{image.stem}.mov".casefold() for image in images} if len(images) > 1 else set()
+    others = [e for e in entries if e.suffix.lower() in RECORDING_SUFFIXES and e.name.casefold() not in live]
+    if len(others) >= len(images):
+        raise InputError(
+            f"{folder}: it holds both {images[0].name} and {others[0].relative_to(folder)}; "
+            "name the file that is the recording, or give the images a folder of their own"
+        )
+    return True
 
 
 class _Clips:
@@ -95,8 +120,8 @@ def _folders(route: Path) -> list[Path]:
     entries = visible_entries(route)
     if loose := next(filter(_is_image, entries), None):
         raise InputError(
-            f"{loose}: it belongs to no step; put each step's images in a sub-folder of their own, "
-            "or let `trace import --backend` find the steps"
+            f"{loose}: it belongs to no step; put each step's images in a sub-folder of their own, or, "
+            "for stream users, all images in one folder without sub-folders of images"
         )
     return [entry for entry in entries if entry.is_dir()]
 
@@ -120,8 +145,8 @@ def _images_of(step: Path) -> list[Path]:
             raise InputError(f"{step}: {first.name} and {path.name} look like one frame twice; remove one")
     if not by_stem:
         raise InputError(f"{step}: each sub-folder is a step, but this one holds no images")
-    # Marking an image must not move it.
-    return sorted(by_stem.values(), key=lambda path: natural_key(_KEY_MARK.sub("", path.stem) + path.suffix))
+    # By stem, so that "photo" comes before "photo (2)", and marking an image does not move it.
+    return [by_stem[stem] for stem in sorted(by_stem, key=natural_key)]
 
 
 def _as_jpeg(path: Path) -> bytes:

@@ -59,7 +59,8 @@ def opened(content: bytes | Path, name: object, formats: tuple[str, ...] = FORMA
         raise
     except UnidentifiedImageError:
         problem = f"it is no image of a known format ({', '.join(formats)})" if content else "it is empty"
-        raise InputError(f"{name}: {problem}") from None
+        is_heif = str(name).lower().endswith((".heic", ".heif"))
+        raise InputError(f"{name}: {problem}{'; export it as JPEG' if is_heif else ''}") from None
     except Exception as error:  # Pillow's decoders raise many kinds.
         raise InputError(f"{name}: the image cannot be read: {error}") from None
 

@@ -2,18 +2,19 @@
 
 import math
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from cloudletbench.errors import CloudletbenchError, InputError
+from cloudletbench.resources.traceset import StepEnds
 from cloudletbench.traces import domains
 from cloudletbench.traces.archives import is_archive, unpack
 from cloudletbench.traces.blocks import refuse_lfs_pointer
 from cloudletbench.traces.edgedroid import STEP_FILE
-from cloudletbench.traces.folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, visible_entries
+from cloudletbench.traces.folders import IMAGE_SUFFIXES, RECORDING_SUFFIXES, visible_entries
 from cloudletbench.traces.stored import MAGIC, open_trace
 from cloudletbench.traces.trace import Trace
 
@@ -44,9 +45,7 @@ def find_recording(path: Path) -> Found:
                 entries = [entry for entry in entries if entry.is_dir()]
             elif _has_images(inner) or any(entry.is_dir() and _has_images(entry) for entry in entries):
                 return Found("images", inner)
-            candidates = [
-                e for e in entries if e.is_dir() or e.suffix.lower() in {".trace", ".npz", *VIDEO_SUFFIXES}
-            ]
+            candidates = [e for e in entries if e.is_dir() or e.suffix.lower() in RECORDING_SUFFIXES]
             if len(candidates) > 1:
                 names = ", ".join(entry.name for entry in candidates[:5])
                 raise InputError(f"{inner}: it is not one recording; name one of its entries ({names})")
@@ -55,7 +54,7 @@ def find_recording(path: Path) -> Found:
             inner = candidates[0]
     except OSError as error:
         raise InputError(f"{error.filename or path}: {error.strerror}") from None
-    raise InputError(f"{path}: it holds no step_N.trace files, sub-folders of images, video or trace file")
+    raise InputError(f"{path}: it holds no step_N.trace files, images, video or trace file")
 
 
 def _has_step_files(folder: Path) -> bool:
@@ -89,7 +88,7 @@ def _identify_file(path: Path) -> Found:
     return Found("archive" if is_archive(start) else "video", path)
 
 
-def read_recording(found: Found, step_ends: Sequence[float] | None = None) -> Trace:
+def read_recording(found: Found, step_ends: StepEnds | None = None) -> Trace:
     if found.kind == "archive":
         with _unpacked(found) as inner:
             return read_recording(inner, step_ends)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.located import Claim
-from cloudletbench.resources.traceset import Recording, Rendered, TraceSetSpec
+from cloudletbench.resources.traceset import Recording, Rendered, StepEnds, TraceSetSpec
 from cloudletbench.results.attempt import TraceInfo
 from cloudletbench.traces.asked import as_asked
 from cloudletbench.traces.cache import cached, default_cache, find_in_cache, keep_in_cache
@@ -66,7 +66,7 @@ def _render(rendered: Rendered) -> Trace:
 def _materialise_recording(
     recording: Recording, cache: Path, claim_root: Path | None
 ) -> tuple[Path, TraceInfo]:
-    ends = recording.step_ends
+    ends = recording.ends
     if (url := recording.url) and (sha256 := recording.sha256):
         return cached([_code_of("traces"), sha256.lower(), ends], lambda: _download(url, sha256, ends), cache)
     path = in_claim(recording.claim, claim_root) if recording.claim else Path(recording.path or "")
@@ -76,7 +76,7 @@ def _materialise_recording(
     return cached([_code_of("traces"), _file_stamps(found), ends], lambda: read_recording(found, ends), cache)
 
 
-def _download(url: str, sha256: str, step_ends: list[float] | None) -> Trace:
+def _download(url: str, sha256: str, step_ends: StepEnds | None) -> Trace:
     with scratch_path(public_name(url)) as file:
         download(url, sha256, file)
         return read_recording(find_recording(file), step_ends)
@@ -112,7 +112,7 @@ def _code_of(package: str) -> list[str]:
     for path in sorted((Path(__file__).parent.parent / package).glob("*.py")):
         code.update(path.read_bytes())
     versions = []
-    for library in ("numpy", "opencv-python-headless", "pillow"):
+    for library in ("av", "numpy", "opencv-python-headless", "pillow"):
         with suppress(metadata.PackageNotFoundError):
             versions.append(metadata.version(library))
     return [code.hexdigest(), *versions]

@@ -27,7 +27,7 @@ class Spool:
     def add(self, frame: bytes, name: str | None = None) -> None:
         end = self._ends[-1] + len(frame)
         if len(self) >= MAX_FRAMES or end > MAX_TRACE_BYTES:
-            raise _too_long(self._source)
+            raise too_long(self._source)
         name = f"{self._source}: {name or f'frame {len(self) + 1}'}"
         if len(frame) > MAX_FRAME_BYTES:
             raise InputError(f"{name} is over the limit of {format_size(MAX_FRAME_BYTES)}")
@@ -59,7 +59,7 @@ class Spool:
             ) from error
 
 
-def _too_long(source: Path | str) -> InputError:
+def too_long(source: Path | str) -> InputError:
     return InputError(
         f"{source}: the limit is {MAX_STEPS} steps, {MAX_FRAMES} frames and {format_size(MAX_TRACE_BYTES)}"
     )
@@ -71,7 +71,7 @@ def spool(source: Path, frames: Iterable[tuple[int, bytes]]) -> list[list[memory
     with closing(Spool(source)) as kept:
         for step, frame in frames:
             if step >= MAX_STEPS:
-                raise _too_long(source)
+                raise too_long(source)
             if step == len(starts):
                 starts.append(len(kept))
             kept.add(frame, f"frame {len(kept) - starts[step] + 1} of step {step + 1}")

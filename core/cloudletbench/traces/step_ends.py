@@ -43,6 +43,8 @@ def _in_file(path: Path) -> list[float]:
             end = parse_seconds(cell)
         except ValueError:
             advice = "give one a line, or a table with a column named end"
+            if "frame" in cell.casefold():
+                advice = "give the numbers of frames in a manifest, as stepEndFrames: [360, 945]"
             raise FileError(
                 path, line, f"{cell!r:.60} is no time such as 12.5, 31s or 1:05; {advice}"
             ) from None

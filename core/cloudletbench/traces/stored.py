@@ -48,6 +48,7 @@ class _Header(Record):
     digest: Digest
     fps: float = Field(gt=0, le=MAX_FPS)
     synthetic: bool = False
+    uncut: bool | None = None
     steps: list[_Step] = Field(min_length=1, max_length=MAX_STEPS)
     branches: list[_Branch] | None = Field(default=None, max_length=MAX_STEPS)
 
@@ -116,6 +117,7 @@ def _read_frames(reader: BlockReader, header: _Header) -> Trace:
         ],
         fps=header.fps,
         synthetic=header.synthetic,
+        uncut=bool(header.uncut),
     )
 
 
@@ -134,6 +136,7 @@ def _header_of(trace: Trace) -> _Header:
         digest=trace.digest,
         fps=trace.fps,
         synthetic=trace.synthetic,
+        uncut=trace.uncut or None,
         steps=list(map(step, trace.main_route)),
         branches=branches or None,
     )

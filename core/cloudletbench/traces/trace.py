@@ -70,6 +70,8 @@ class Trace:
     mistakes: Sequence[Sequence[Mistake]] = ()
     """For each step, its error branches. Empty where no step has any."""
     branches: Sequence[Branch] = ()
+    uncut: bool = False
+    """Nothing says where its steps end, so its frames are held as one step. Only stream users can play it."""
 
     @classmethod
     def of(
@@ -79,9 +81,10 @@ class Trace:
         branches: Sequence[Branch] = (),
         fps: float = DEFAULT_FPS,
         synthetic: bool = False,
+        uncut: bool = False,
     ) -> "Trace":
         frames, key_frames = [step.frames for step in steps], [step.key_frame for step in steps]
-        return cls(frames, fps, key_frames, synthetic, [step.mistakes for step in steps], branches)
+        return cls(frames, fps, key_frames, synthetic, [step.mistakes for step in steps], branches, uncut)
 
     @cached_property
     def main_route(self) -> Sequence[Step]:
@@ -128,12 +131,14 @@ class Trace:
             branches=[replace(b, steps=[step.converted(once) for step in b.steps]) for b in self.branches],
             fps=self.fps,
             synthetic=self.synthetic,
+            uncut=self.uncut,
         )
 
     def first_steps(self, count: int) -> "Trace":
         """Of the main route. Branches that reach beyond them are left out."""
         branches = [branch for branch in self.branches if branch.rejoins <= count]
-        return Trace.of(self.main_route[:count], branches=branches, fps=self.fps, synthetic=self.synthetic)
+        steps = self.main_route[:count]
+        return Trace.of(steps, branches=branches, fps=self.fps, synthetic=self.synthetic, uncut=self.uncut)
 
     @cached_property
     def digest(self) -> str:
@@ -147,6 +152,7 @@ class Trace:
         marks = [0 if clip.key_frame is None else clip.key_frame + 1 for clip in self.clips()]
         marks += [len(step.mistakes) for step in self.all_steps()]
         marks += [number for b in self.branches for number in (b.after, b.rejoins, len(b.steps))]
+        marks += [1] if self.uncut else []
         if any(marks):  # The 0 parts them from the clips, none of which is empty.
             content.update(b"".join(mark.to_bytes(4) for mark in (0, *marks)))
         return f"sha256:{content.hexdigest()}"

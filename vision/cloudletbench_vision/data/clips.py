@@ -4,13 +4,12 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from cloudletbench.errors import InputError
 from cloudletbench.traces.limits import MAX_TRACE_BYTES
 from cloudletbench.traces.pictures import read_file
-from cloudletbench.traces.video import announced_frames, check_whole, opened_video
+from cloudletbench.traces.video_files import Video, opened_video
 from cloudletbench_vision.data.pictures import ImageFile, InFile, resized
 from cloudletbench_vision.data.samples import Shape
 from cloudletbench_vision.scenario import Image
@@ -22,32 +21,33 @@ def spread(available: int, shape: Shape) -> list[int]:
     return [(2 * part + 1) * available // (2 * wanted) for part in range(wanted)]
 
 
+def _decode(video: Video, wanted: list[int], shape: Shape) -> dict[int, Image]:
+    """From the start, since seeking is not exact in every container."""
+    numbered = enumerate(video.frames())
+    return {
+        index: resized(video.pixels(frame, "rgb24"), shape) for index, frame in numbered if index in wanted
+    }
+
+
 @dataclass(frozen=True, slots=True)
 class VideoFile(InFile):
     def size(self) -> tuple[int, int]:
-        with opened_video(self.path) as capture:
-            if not (read := capture.read())[0]:
-                raise InputError(f"{self.path}: the video has no frames")
-            return read[1].shape[0], read[1].shape[1]
+        with opened_video(self.path) as video:
+            for frame in video.frames():
+                height, width, _ = video.pixels(frame, "rgb24").shape
+                return height, width
+        raise InputError(f"{self.path}: the video has no frames")
 
     def pixels(self, shape: Shape) -> Image:
-        with opened_video(self.path) as capture:
-            announced = announced_frames(capture)
-        frames, count = self._decode(announced, shape)
-        check_whole(self.path, count, announced)
-        if count != announced:
-            frames, _ = self._decode(count, shape)
-        return np.stack([frames[index] for index in spread(count, shape)])
-
-    def _decode(self, length: int, shape: Shape) -> tuple[dict[int, Image], int]:
-        """From the start, since seeking is not exact in every container."""
-        wanted, frames, count = set(spread(length, shape)), {}, 0
-        with opened_video(self.path) as capture:
-            while capture.grab():
-                if count in wanted:
-                    frames[count] = resized(cv2.cvtColor(capture.retrieve()[1], cv2.COLOR_BGR2RGB), shape)
-                count += 1
-        return frames, count
+        """Evenly in time. Only a video whose rate varies, or that misstates its length, is decoded twice."""
+        with opened_video(self.path) as video:
+            frames = _decode(video, spread(video.announced_frames, shape), shape)
+            shown = video.timeline(whole=True).shown()
+        wanted = [shown[tick] for tick in spread(len(shown), shape)]
+        if not frames.keys() >= set(wanted):
+            with opened_video(self.path) as video:
+                frames = _decode(video, wanted, shape)
+        return np.stack([frames[index] for index in wanted])
 
     def content(self) -> bytes:
         return read_file(self.path, MAX_TRACE_BYTES)

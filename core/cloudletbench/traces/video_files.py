@@ -1,0 +1,225 @@
+"""Decodes a video file, and tells when each of its frames is in view."""
+
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
+
+from cloudletbench.errors import InputError
+from cloudletbench.traces import video_timing as timing
+from cloudletbench.traces.blocks import refuse_lfs_pointer
+from cloudletbench.traces.limits import MAX_FRAMES, check_pixels
+
+# Playlists, which make FFmpeg open other files, are not among them.
+_FORMATS = "mov,matroska,avi,mpeg,mpegts,asf,flv,ogg"
+_LEAST_READ = 0.9
+"""Of the length that a container announces. Many announce a little too much."""
+_LONGEST_MPEG_GAP = 10.0
+"""Seconds. An MPEG stream's clock jumps where recordings were joined; FFmpeg draws the line here too."""
+_LONGEST_CODEC_DELAY = 0.1
+"""Seconds. Where the picture starts no later than this after the sound, the two were recorded together."""
+# By their numbers in ITU-T H.273: PQ and HLG; BT.2020, XYZ and the two P3s; BT.709.
+_HDR_TRANSFERS, _WIDE_PRIMARIES, _BT_709 = (16, 18), (9, 10, 11, 12), 1
+
+
+class Video:
+    def __init__(self, path: Path, container: InputContainer, stream: av.VideoStream, damaged: bool) -> None:
+        self._path, self._container, self._stream, self._is_damaged = path, container, stream, damaged
+        self._mean_fps = timing.plausible_rate(stream.average_rate, stream.guessed_rate)
+        self._stamps: list[timing.Stamp] = []
+        self._read_to = 0.0
+        """The end of the latest picture or sound, on the container's clock."""
+        self._reformatter = VideoReformatter()  # One for all frames: its tables for HDR take seconds.
+        self._matrix: NDArray[np.int32] | None = None
+
+    @property
+    def announced_frames(self) -> int:
+        return self._stream.frames or max(round(self._announced_seconds * self._mean_fps), 0)
+
+    @property
+    def _announced_seconds(self) -> float:
+        if self._container.format.name == "avi":  # FFmpeg shortens its duration to fit a file that is cut.
+            return self._stream.frames / self._mean_fps
+        duration = (self._container.duration or 0) / av.time_base
+        counts_from_zero = self._container.format.name.startswith(("matroska", "flv", "asf"))
+        return duration - self._start if counts_from_zero else duration
+
+    @property
+    def _start(self) -> float:
+        """Of the first picture or sound, on the container's clock."""
+        return (self._container.start_time or 0) / av.time_base
+
+    def frames(self, *, until: float = math.inf, count: float = math.inf) -> Iterator[av.VideoFrame]:
+        """As far as they can be decoded, or a little beyond `until` seconds or `count`. Call it once."""
+        beyond = 0
+        for packet in self._packets():
+            try:
+                frames = packet.decode()
+            except av.FFmpegError:
+                if not self._stamps:  # A stream may begin between two key frames.
+                    continue
+                self._is_damaged = True
+                return
+            for frame in frames:
+                if not self._stamps:
+                    self._matrix = _display_matrix(frame)
+                self._stamps.append(self._stamp(frame))
+                check_pixels(self._path, frame.width, frame.height)
+                yield frame
+                first, last = self._stamps[0].presentation, self._stamps[-1].presentation
+                is_late = first is not None and last is not None and last - first > until
+                beyond += is_late or len(self._stamps) > count
+                if beyond > 32:  # Stamps may be out of order by as many frames as a decoder holds.
+                    return
+
+    def pixels(self, frame: av.VideoFrame, layout: str) -> NDArray[Any]:
+        """Upright, and in the colours of an ordinary screen. `layout` is rgb24 or bgr24."""
+        is_wide = frame.color_trc in _HDR_TRANSFERS or frame.color_primaries in _WIDE_PRIMARIES
+        colours = _BT_709 if is_wide else None
+        try:
+            converted = self._reformatter.reformat(
+                frame,
+                format=layout,
+                interpolation="BICUBIC",
+                dst_color_trc=colours,
+                dst_color_primaries=colours,
+            )
+        except av.FFmpegError as error:
+            raise InputError(f"{self._path}: its colours cannot be converted: {error.strerror}") from None
+        pixels: NDArray[Any] = converted.to_ndarray()
+        if self._matrix is not None:
+            (across, down), (side_across, side_down) = self._matrix[[0, 4]], self._matrix[[3, 1]]
+            if abs(side_down) > abs(across):
+                pixels, across, down = pixels.swapaxes(0, 1), side_across, side_down
+            pixels = pixels[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]
+        return np.ascontiguousarray(pixels)
+
+    def timeline(self, *, whole: bool) -> timing.Timeline:
+        """Of what `frames` gave. `whole` demands that this was all of the video."""
+        stated = timing.plausible_rate(self._stream.guessed_rate, self._stream.average_rate)
+        may_jump = self._container.format.name in ("mpeg", "mpegts")
+        period = 1 / self._mean_fps
+        times = timing.frame_times(self._stamps, period, _LONGEST_MPEG_GAP if may_jump else math.inf)
+        if not times:
+            raise InputError(f"{self._path}: it has no frame that can be decoded")
+        last = self._stamps[len(times) - 1]
+        length = times[-1] + (last.duration or period)
+        start = self._stamps[0].presentation or 0
+        read_to = self._read_to if len(times) == len(self._stamps) else start + length
+        least = _LEAST_READ * self._announced_seconds - 2 * period
+        if whole and max(read_to - self._start, length) < least:
+            raise InputError(
+                f"{self._path}: only {len(times)} of its {self.announced_frames} frames can be read; "
+                "is it cut short or damaged?"
+            )
+        is_even = timing.is_even(times, length, self._mean_fps)
+        if is_even:
+            fps, length = self._mean_fps, times[-1] + period
+        else:
+            fps = timing.full_rate(times, stated)
+            if not self._is_damaged and not may_jump:
+                # A screen recorder writes nothing while the screen is still, though its sound goes on.
+                length = max(length, read_to - start)
+        if length * fps > MAX_FRAMES:
+            raise InputError(f"{self._path}: it lasts {length:.0f}s, and the limit is {MAX_FRAMES} frames")
+        delay = self._delay(start)
+        return timing.Timeline([delay + time for time in times], delay + length, fps, is_even)
+
+    def _delay(self, first_stamp: float) -> float:
+        """How long a player runs before the first picture. AVI's stamps are made up, so they tell nothing."""
+        if self._container.start_time is None or self._container.format.name == "avi":
+            return 0
+        delay = first_stamp - self._start
+        return delay if delay > _LONGEST_CODEC_DELAY else 0
+
+    def _packets(self) -> Iterator["av.Packet[av.VideoStream]"]:
+        packets = self._container.demux(self._stream, *self._container.streams.audio)  # type: ignore[call-overload]
+        # AVI counts its frames to time them, so one that is lost leaves no gap; only the index shows it.
+        index = self._stream.index_entries if self._container.format.name == "avi" else ()
+        count = 0
+        while True:
+            with _errors() as errors:
+                try:
+                    packet = next(packets, None)
+                except (av.FFmpegError, IndexError):  # The latter is PyAV's for a stream that begins midway.
+                    self._is_damaged = True
+                    return
+            self._is_damaged |= _blames(self._container, errors)
+            if packet is None:
+                return
+            self._is_damaged |= packet.is_corrupt
+            if packet.pts is not None and not packet.is_discard:  # An edit list leaves those out.
+                end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
+                self._read_to = max(self._read_to, end)
+            if packet.stream is not self._stream:
+                continue
+            count += 1
+            if count < len(index) and index[count - 1].pos < index[count].pos <= (packet.pos or 0):
+                self._is_damaged = True
+                return
+            yield packet
+
+    def _stamp(self, frame: av.VideoFrame) -> timing.Stamp:
+        unit = float(self._stream.time_base or 0)
+        readings = (
+            None if value is None else value * unit for value in (frame.pts, frame.dts, frame.duration)
+        )
+        presentation, decoding, duration = readings
+        return timing.Stamp(presentation, decoding, duration, self._is_damaged)
+
+
+@contextmanager
+def opened_video(path: Path, expected: str = "readable video") -> Iterator[Video]:
+    with ExitStack() as stack:
+        try:
+            file = stack.enter_context(path.open("rb"))
+            refuse_lfs_pointer(path, file.read(64))
+            file.seek(0)
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from None
+        try:
+            with _errors() as errors:
+                # By its descriptor, since FFmpeg takes some names for addresses or patterns.
+                source, options = f"/dev/fd/{file.fileno()}", {"format_whitelist": _FORMATS}
+                container = stack.enter_context(
+                    av.open(source, "r", container_options=options, metadata_errors="replace")
+                )
+        except av.FFmpegError:
+            raise InputError(f"{path}: it is no {expected}; is it cut short?") from None
+        streams = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+        if not streams or not streams[0].codec_context:
+            raise InputError(f"{path}: it holds no video that can be decoded")
+        check_pixels(path, streams[0].width, streams[0].height)
+        yield Video(path, container, streams[0], _blames(container, errors))
+
+
+@contextmanager
+def _errors() -> Iterator[list[tuple[int, str, str]]]:
+    """FFmpeg skips the damaged part of a Matroska file, and says so only in its log."""
+    level = av.logging.get_level()
+    av.logging.set_skip_repeated(False)
+    with av.logging.Capture() as errors:
+        av.logging.set_level(av.logging.ERROR)
+        try:
+            yield errors
+        finally:
+            av.logging.set_level(level)
+
+
+def _blames(container: InputContainer, errors: list[tuple[int, str, str]]) -> bool:
+    name = container.format.name
+    return name.startswith("matroska") and any(source == name for _, source, _ in errors)
+
+
+def _display_matrix(frame: av.VideoFrame) -> NDArray[np.int32] | None:
+    """Three rows of three. It says how the picture is turned or mirrored for showing."""
+    data = frame.side_data.get("DISPLAYMATRIX")
+    return None if data is None else np.frombuffer(bytes(data), np.int32)
