@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -141,7 +141,7 @@ class Video:
         return delay if delay > _LONGEST_CODEC_DELAY else 0
 
     def _packets(self) -> Iterator["av.Packet[av.VideoStream]"]:
-        packets = self._container.demux(self._stream, *self._container.streams.audio)  # type: ignore[call-overload]
+        packets = self._container.demux(self._stream, *self._container.streams.audio)
         # AVI counts its frames to time them, so one that is lost leaves no gap; only the index shows it.
         index = self._stream.index_entries if self._container.format.name == "avi" else ()
         count = 0
@@ -165,7 +165,7 @@ class Video:
             if count < len(index) and index[count - 1].pos < index[count].pos <= (packet.pos or 0):
                 self._is_damaged = True
                 return
-            yield packet
+            yield cast("av.Packet[av.VideoStream]", packet)
 
     def _stamp(self, frame: av.VideoFrame) -> timing.Stamp:
         unit = float(self._stream.time_base or 0)
