@@ -15,7 +15,7 @@ from cloudletbench.links.mahimahi import digest_of
 TRACE = "\n".join(map(str, [*range(2, 4001, 2), 6000]))
 DIGEST = digest_of(TRACE.encode())
 # The same as a log, with uneven times.
-LOG = "time_s,uplink_mbps\n0,6.056\n0.5,6.056\n4,0\n6,6.056\n"
+LOG = "time_s,mbps\n0,6.056\n0.5,6.056\n4,0\n6,6.056\n"
 SMALL = {"frame_bytes": 100, "interval": 0.1, "frames": 100}
 
 WORKLOADS = {
@@ -45,6 +45,7 @@ WORKLOADS = {
         {"uplink": {"trace": {"digest": DIGEST}}}, traces={DIGEST: TRACE}, frames=120, in_flight=2
     ),
     "log": Workload({"uplink": {"trace": {"path": "log"}}}, traces={"log": LOG}, frames=120, in_flight=2),
+    "logDown": Workload({"downlink": {"trace": {"path": "log"}}}, traces={"log": LOG}, **SMALL),
 }
 
 # More users than one device holds. Neighbours differ in their frames, so a packet gone astray would show.
@@ -129,6 +130,12 @@ def test_a_trace_sets_the_rate_and_its_outage_ends_on_time(netem, name):
     two_frames = 2 * (30_000 + 21 * 66) * 8 / (1514 * 8 / 0.002)
     assert statistics.median(took for _, took in exchanges) == pytest.approx(two_frames, rel=0.15)
     assert statistics.median(round_trips(netem.sharedTrace.exchanges)) == pytest.approx(two_frames, rel=0.15)
+    sent, took = max(exchanges, key=lambda exchange: exchange[1])
+    assert (sent, sent + took) == pytest.approx((4, 6), abs=0.4)
+
+
+def test_an_outage_stops_small_replies_too(netem):
+    (exchanges,) = netem.logDown.exchanges
     sent, took = max(exchanges, key=lambda exchange: exchange[1])
     assert (sent, sent + took) == pytest.approx((4, 6), abs=0.4)
 

@@ -15,12 +15,16 @@ are a bottleneck, and the rate of a link that reorders. Its device has:
 
 A queueLimit counts the packets in the whole link, which only one queue can do. Such a user's netem takes
 the place of the pfifo.
+
+htb cannot stop, and lets small packets such as replies through an outage. So during one, netem delays
+what enters until the outage is nearly over.
 """
 
 import heapq
 import itertools
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from cloudletbench.errors import RunError
 from cloudletbench.links.conditions import (
@@ -32,7 +36,7 @@ from cloudletbench.links.conditions import (
     Traces,
     Way,
 )
-from cloudletbench.resources.link import Link
+from cloudletbench.resources.link import MAX_DELAY, Link
 from cloudletbench_emulator.links.groups import LinkedUsers
 from cloudletbench_emulator.links.netem.devices import FAMILIES, SOURCE_PORTS, htb_device, netem_device
 
@@ -47,6 +51,8 @@ _BANDS = 16
 _PRIO = f"prio bands {_BANDS} priomap" + f" {_BANDS - 1}" * 16
 """What no filter matches goes to the last band."""
 _NO_LIMIT = 1e12
+_MOST_HELD_AT_A_BOTTLENECK = 32
+"""Holding takes a command for each user and tick. Among more, the few packets that slip help nobody."""
 
 
 class NetemPlan:
@@ -111,11 +117,13 @@ class NetemPlan:
 
     def _changes_of(self, index: int, way: Way) -> Iterator[tuple[float, list[str]]]:
         timeline = self._groups[index].link.timeline(way)
-        previous = timeline[0][1]
+        previous, held_for = timeline[0][1], 0.0
         rates = previous.shared.rate, _class_speed(previous).rate
         ends = [at for at, _ in timeline[1:]] + [math.inf]
         for (begin, conditions), end in zip(timeline, ends, strict=True):
-            lines = self._queues("change", index, way, conditions) if conditions != previous else []
+            lines = []
+            if conditions != previous:
+                lines, held_for = self._queues("change", index, way, conditions), 0.0
             previous = conditions
             for tick in itertools.count() if conditions.own.trace or conditions.shared.trace else [0]:
                 if (at := round(begin + tick * TRACE_TICK, 6)) >= end:
@@ -125,11 +133,22 @@ class NetemPlan:
                     lines += self._bottleneck("change", index, way, shared)
                 if own != rates[1]:
                     lines += self._classes("change", index, way, own)
+                if (hold := self._hold(index, conditions, at, end)) != held_for:
+                    lines += self._queues("change", index, way, conditions, hold=hold)
                 if lines:
                     yield at, lines
                 elif tick:
                     yield at, []  # So that a steady trace does not keep the caller waiting for ever.
-                rates, lines = (shared, own), []
+                rates, held_for, lines = (shared, own), hold, []
+
+    def _hold(self, index: int, conditions: Conditions, at: float, end: float) -> float:
+        """How long netem is to keep what enters in this tick. htb sees to an outage's last two ticks."""
+        is_few = len(self._groups[index].users) <= _MOST_HELD_AT_A_BOTTLENECK
+        sources = (conditions.own.trace, conditions.shared.trace if is_few else None)
+        traces = (self._traces[source] for source in sources if source)
+        resumes = max((trace.time_to_carry(trace.bytes_before(at) + 1) for trace in traces), default=at)
+        left = min(resumes, end) - at
+        return min(left - TRACE_TICK, MAX_DELAY) if left > 2 * TRACE_TICK else 0.0
 
     def _rate(self, speed: Speed, at: float) -> float | None:
         if speed.trace is None:
@@ -138,7 +157,7 @@ class NetemPlan:
         before = trace.bytes_before(at)
         if (carried := trace.bytes_before(at + TRACE_TICK) - before) >= PACKET_BYTES:
             return round(carried * 8 / TRACE_TICK)  # Or float error would pass for a change.
-        # htb cannot stop. At this rate, the one packet that slips through is paid for as the outage ends.
+        # At this rate, a packet that slips through is paid for as the outage ends.
         return round(PACKET_BYTES * 8 / (trace.time_to_carry(before + PACKET_BYTES) - at)) or 1
 
     def _bottleneck(self, verb: str, index: int, way: Way, rate: float | None) -> list[str]:
@@ -159,9 +178,10 @@ class NetemPlan:
             for user in group.users
         ]
 
-    def _queues(self, verb: str, index: int, way: Way, conditions: Conditions) -> list[str]:
+    def _queues(self, verb: str, index: int, way: Way, conditions: Conditions, hold: float = 0) -> list[str]:
         group = self._groups[index]
-        netem = netem_settings(conditions, conditions.packet_limit(self._traces))
+        held = replace(conditions, delay=max(conditions.delay, hold))
+        netem = netem_settings(held, conditions.packet_limit(self._traces))
         pfifo = f"pfifo limit {conditions.waiting_limit(self._traces)}"
         needs_htb, is_one_queue = _needs_htb(group.link, way), _has_netem_below_htb(group.link, way)
         lines = []
@@ -170,7 +190,7 @@ class NetemPlan:
             if not is_one_queue:
                 device = netem_device(way, self._block(user))
                 lines.append(f"qdisc {verb} dev {device} parent {self._band(user)} handle {handle}: {netem}")
-            if needs_htb:
+            if is_one_queue or (needs_htb and not hold):
                 leaf = netem if is_one_queue else pfifo
                 lines.append(f"qdisc {verb} dev {htb_device(way)} parent 2:{handle} handle {handle}: {leaf}")
         return lines
