@@ -105,10 +105,11 @@ def _is_json(text: str) -> bool:
 
 def _in_json(text: str, name: str, way: Way) -> Iterator[_Interval]:
     for document in _documents(text, name):
-        is_event = isinstance(document, dict) and "event" in document
-        if is_event:
-            written = [document.get("data")] if document["event"] == "interval" else []
-        elif not isinstance(document, dict) or not isinstance(written := document.get("intervals"), list):
+        fields = document if isinstance(document, dict) else {}
+        written = fields.get("intervals")
+        if "event" in fields:
+            written = [fields.get("data")] if fields["event"] == "interval" else []
+        if not isinstance(written, list):
             raise FileError(name, None, "of JSON, only iperf3's is read, and this has no intervals")
         for each in written:
             try:
