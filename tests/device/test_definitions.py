@@ -77,10 +77,12 @@ def test_compare_refuses_another_stream(tmp_path):
     old = results(tmp_path / "old", DOMAINS, protocol="online")
     new = results(tmp_path / "new", DOMAINS, protocol="online", stream=WHOLE)
     with pytest.raises(
-        InputError, match=r"streamed the test images, as in version 0\.1, and the candidate the whole"
+        InputError, match=r"streamed the test images, with .* of version 0\.1, and the candidate the whole"
     ):
         compare(old, new)
-    assert any(note.startswith("Only the test images") for note in device_notes(summarise(old).summary))
+    then, now = (" ".join(device_notes(summarise(folder).summary)) for folder in (old, new))
+    assert "Only the test images" in then and "the last batch's statistics" in then
+    assert "0.1" not in now
     notes = compare(results(tmp_path / "held out", DOMAINS), new).notes
     assert "The online stream differs. Baseline: none. Candidate: the whole domain." in notes
 

@@ -127,6 +127,11 @@ def remarks(points: Sequence[PointSummary]) -> Iterator[str]:
         yield "Only the test images were streamed, in one order, since version 0.1 built the domains."
     elif any(domain.stream and domain.stream.order == "stored" for domain in domains):
         yield "A stored stream has the same order in every repetition."
+    if any(d.method.protocol == "online" and not p.domains[0].stream for p, d in measured):
+        yield (
+            "Version 0.1 ran this: its time and energy include a second forward pass, and its forgetting "
+            "shows the last batch's statistics."
+        )
     if any(len(device.runs) == 1 for _, device in measured):
         yield "One repetition gives no interval. Use three or more."
     for what, labels in (

@@ -10,7 +10,7 @@ from cloudletbench.results.construction import LEGACY_CORRUPTIONS
 from cloudletbench.results.summary import PointSummary
 
 _PERHAPS_LEGACY = f"{LEGACY_CORRUPTIONS}, if any"
-_LEGACY_STREAM = "the test images, as in version 0.1"
+_LEGACY_STREAM = "the test images, with the second forward pass of version 0.1"
 _STREAMS = {"whole": "the whole domain", "test": "the test images"}
 
 
