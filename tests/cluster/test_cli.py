@@ -48,12 +48,17 @@ def test_an_editor_runs_detaches_reattaches_downloads_and_deletes(as_editor, kub
     render = ("--task", SHORT_TASK["task"], "--step-duration", SHORT_TASK["stepDuration"])
     cloudletbench("trace", "render", *render, "--out", tmp_path / "short.trace")
     (tmp_path / "link.txt").write_text("1\n" * 8)
+    (tmp_path / "drive.csv").write_text("time,throughput\n0,40\n2,20\n")
+    link = {
+        "uplink": {"trace": {"path": "link.txt"}},
+        "downlink": {"trace": {"path": "drive.csv", "unit": "Mbit"}},
+    }
     study = tmp_path / "study.yaml"
 
     def write_study(users):
         documents = [
             trace_set(recording={"path": "short.trace"}),
-            population(users=users, link={"uplink": {"trace": {"path": "link.txt"}}}),
+            population(users=users, link=link),
             # Long enough for the kubelet to refresh its counters.
             experiment("mine", own_backend(lego_server(7000)), duration="30s", shaping="model"),
         ]
@@ -81,7 +86,8 @@ def test_an_editor_runs_detaches_reattaches_downloads_and_deletes(as_editor, kub
     assert (summary["phase"], "Reattached" in notes) == ("Complete", True)
     assert summary["points"][0]["feedbackRich"]["count"] > 0
     assert json.loads((out / "provenance.json").read_text())["uid"] == uid
-    assert [file.read_text() for file in out.glob("link-traces/*")] == ["1\n" * 8]
+    kept = sorted(file.read_text() for file in out.glob("link-traces/*"))
+    assert kept == [(tmp_path / name).read_text() for name in ("link.txt", "drive.csv")]
     readings = pd.concat(map(pd.read_parquet, out.glob("runs/*/*/resources-*.parquet")))
     peaks = readings.groupby("measure")["value"].max()
     assert all(peaks[measure] > 0 for measure in ("cpuSeconds", "receivedBytes", "sentBytes"))
