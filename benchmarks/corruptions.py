@@ -27,9 +27,6 @@ PEER = "imagecorruptions-imaug==1.1.5"
 PEER_NEEDS = ["scikit-image==0.26.0", "lazy-loader==0.6", "numba==0.68.1", "llvmlite==0.50.0"]
 THEIR_NAMES = {"elastic": "elastic_transform", "jpeg": "jpeg_compression"}
 MOST_POINTS = 3
-HEADER = """\
-| Corruption | Accuracy, ours less theirs | Equal images | Mean difference | CPU ms, ours | Theirs |
-|---|---|---|---|---|---|"""
 
 
 def reference():
@@ -76,15 +73,11 @@ def classifier(repository, known):
     return classify
 
 
-def cases(name, severity, images):
-    return ((image, name, severity, severity * 1_000_000 + index) for index, image in enumerate(images))
-
-
 def compare(name, severity, samples, their_corrupt, classify):
     """Equal images get equal answers, so only the others are classified."""
     equal, gained, difference, seconds = 0, 0, 0.0, np.zeros(2)
-    images, labels = zip(*samples, strict=True)
-    for arguments, label in zip(cases(name, severity, images), labels, strict=True):
+    for index, (image, label) in enumerate(samples):
+        arguments = (image, name, severity, severity * 1_000_000 + index)
         start, ours, middle = time.process_time(), corrupt(*arguments), time.process_time()
         theirs = their_corrupt(*arguments)
         seconds += (middle - start, time.process_time() - middle)
@@ -96,29 +89,11 @@ def compare(name, severity, samples, their_corrupt, classify):
     return np.array([100 * gained, 100 * equal, difference, *(1000 * seconds)]) / len(samples)
 
 
-def accuracy(images, labels, classify):
-    return np.mean([classify(image) == label for image, label in zip(images, labels, strict=True)])
-
-
-def print_accuracies(names, severity, samples, their_corrupt, classify):
-    images, labels = zip(*samples, strict=True)
-    print(f"clean: {accuracy(images, labels, classify):.1%}")
-    for name in names:
-        ours, theirs = (
-            accuracy((each(*arguments) for arguments in cases(name, severity, images)), labels, classify)
-            for each in (corrupt, their_corrupt)
-        )
-        print(f"{name} {severity}: {ours:.1%}, and theirs {theirs:.1%}", flush=True)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=get_args(CorruptionName), help="by default, all")
     parser.add_argument("--images", type=int, default=500, help="beyond 500 they repeat, with other seeds")
     parser.add_argument("--model", default="timm/resnet18.tv_in1k", help="a ResNet-18 on the hub")
-    parser.add_argument(
-        "--at", type=int, choices=range(1, 6), help="only print the accuracy at this severity"
-    )
     arguments = parser.parse_args()
     if not (folder := DATA / "vision/imagenet500").is_dir():
         parser.error(f"{folder} is missing: set CLOUDLETBENCH_TEST_DATA")
@@ -126,12 +101,12 @@ def main():
     cv2.setNumThreads(1)
     found, their_corrupt, worst = list(photographs(folder)), reference(), 0
     samples = [found[index % len(found)] for index in range(arguments.images)]
+    print(
+        "| Corruption | Accuracy, ours less theirs | Equal images | Mean difference | CPU ms, ours | Theirs |"
+    )
+    print("|---|---|---|---|---|---|")
     with shelve.open(CACHE / "corruption-answers") as known:
         classify = classifier(arguments.model, known)
-        if arguments.at:
-            print_accuracies(arguments.names, arguments.at, samples, their_corrupt, classify)
-            return
-        print(HEADER)
         for name in arguments.names:
             rows = np.array([compare(name, level, samples, their_corrupt, classify) for level in range(1, 6)])
             points = ", ".join(f"{gap:+.1f}" for gap in rows[:, 0])
