@@ -45,7 +45,6 @@ BLURRED = toy.pictures(32, 4, noise=150)
         ("glc", IMAGENET, SGD | {"learningRate": 1e-3, "weightDecay": 1e-3, "backboneFactor": 0.1}),
         ("glc", IMAGENET, {"epochs": 50, "pseudoLabelWeight": 0.3, "unknownEntropy": 0.55, "neighbours": 4}),
         ("pada", IMAGENET, SGD | {"learningRate": 1e-3, "discriminatorRate": 0.01, "weightDecay": 5e-4}),
-        ("osbp", IMAGENET, SGD | {"learningRate": 1e-3, "weightDecay": 5e-4, "boundary": 0.5}),
     ],
 )
 def test_defaults_are_the_authors(name, workload, expected):

@@ -162,8 +162,6 @@ class PadaParameters(DannParameters):
 
 
 class OsbpParameters(AlignmentParameters):
-    learning_rate: float = Field(default=1e-3, gt=0)
-    weight_decay: float = Field(default=5e-4, ge=0)
     boundary: float = Field(default=0.5, gt=0, lt=1)
     """The probability of unknown to which the classifier is drawn on the target."""
 

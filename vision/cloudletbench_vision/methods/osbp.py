@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
-from cloudletbench_vision.methods.learning import descend, feature_width, optimiser_of, reverse_gradient
+from cloudletbench_vision.methods.learning import Annealed, feature_width, reverse_gradient
 from cloudletbench_vision.methods.normalisation import batch_statistics
 from cloudletbench_vision.models.base import Model
 from cloudletbench_vision.scenario import Label
@@ -18,7 +18,7 @@ class Osbp(Method):
         super().__init__(model.requires_grad_(), setting)
         self.unknown = nn.Linear(feature_width(model, setting), 1).to(model.device)
         learnt = [*model.parameters(), *self.unknown.parameters()]
-        self.optimiser = optimiser_of(setting, learnt, nesterov=True)
+        self.optimiser = Annealed(setting, (learnt, setting.parameters["learningRate"]))
         self.has_learnt = False
 
     def update(self, batch: Batch) -> Losses:
@@ -31,7 +31,7 @@ class Osbp(Method):
         odds = logits[:, -1] - logits[:, :-1].logsumexp(1)
         wanted = torch.full_like(odds, self.setting.parameters["boundary"])
         boundary = functional.binary_cross_entropy_with_logits(odds, wanted)
-        descend(self.optimiser, classes + boundary)
+        self.optimiser.descend(classes + boundary, batch.progress)
         self.has_learnt = True
         return {"source": classes, "boundary": boundary}
 
