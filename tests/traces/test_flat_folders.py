@@ -1,6 +1,7 @@
 """Photos side by side in one folder, which stream users play."""
 
 import io
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -9,6 +10,7 @@ from cloudletbench.errors import InputError
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.traces.sources import materialise
 from cloudletbench.traces.stored import open_trace
+from tests.manifests.study import RENDERED, STUDY
 from tests.traces.recordings import frames_of, image_files, picture, read, write_files, zipped
 from tests.users.stage import play
 
@@ -30,6 +32,19 @@ def test_stream_users_send_each_photo_once(tmp_path):
     assert (info.frames, info.fps, open_trace(path).uncut) == (10, 10, True)
     sent = play({"model": {"stream": {}}}, trace=open_trace(path)).frames["requestBytes"]
     assert (sent - sent[0]).tolist() == [len(photo) - len(PHOTOS[0]) for photo in PHOTOS]
+
+
+def test_users_who_follow_steps_are_refused_before_anything_runs(cli):
+    write_files(Path("photos"), named("1.jpg", "2.jpg"))
+    study = STUDY.replace(RENDERED, "recording: {path: photos}")
+    Path("steps.yaml").write_text(study)
+    Path("stream.yaml").write_text(study.replace("users: 5", "users: 5\n  model: {stream: {}}"))
+    assert cli("validate", "stream.yaml").status == 0
+    for command in ("validate", "run"):
+        done = cli(command, "steps.yaml")
+        assert done.status == 2 and "a flat folder of images has none" in " ".join(done.err.split())
+    with pytest.raises(InputError, match="a flat folder of images has none"):
+        play({}, trace=read(Path("photos")))
 
 
 @pytest.mark.parametrize(

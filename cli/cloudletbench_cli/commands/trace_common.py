@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from cloudletbench.traces.trace import Trace
 
 SOURCE_HELP = (
-    "An EdgeDroid folder or .npz file, a folder of images for each step, a video, an archive of one of "
-    "these, a trace file, or a manifest with a TraceSet."
+    "An EdgeDroid folder or .npz file, a folder of images or of one for each step, a video, an archive of "
+    "one of these, a trace file, or a manifest with a TraceSet."
 )
 BACKEND_HELP = "An address such as ws://host:9099, a manifest with an Experiment, lego, or lego:TASK."
 

@@ -83,7 +83,7 @@ def _uncut(spec: "TraceSetSpec") -> "Trace":
     from cloudletbench.traces.recordings import find_recording, read_uncut
 
     recording = spec.recording
-    if not (recording and recording.path) or recording.step_ends or recording.first_steps:
+    if not (recording and recording.path) or recording.ends or recording.first_steps:
         return common.read(spec)
     trace = read_uncut(find_recording(Path(recording.path)))
     return replace(trace, fps=recording.fps or trace.fps)

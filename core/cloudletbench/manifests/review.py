@@ -10,13 +10,16 @@ from cloudletbench.manifests.mistakes import Mistake
 from cloudletbench.plan.checks import RUN_CLUSTER, step_mismatches
 from cloudletbench.plan.link_traces import check_link_traces, link_trace_digests, pin_link_traces
 from cloudletbench.plan.overrides import USE_SIMULATE
+from cloudletbench.plan.points import each_point
 from cloudletbench.plan.setup import Setup
 from cloudletbench.plan.weight_checks import WEIGHTS_PATH, missing_weights
 from cloudletbench.resources.base import Resource
 from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.traceset import TraceSet
+from cloudletbench.results.attempt import TraceInfo
 from cloudletbench.traces.sources import materialise
+from cloudletbench.users.checks import check_group
 
 _ELSEWHERE = "is not beside the manifest, so only a cluster that has it can run this"
 
@@ -46,14 +49,14 @@ def review_anywhere(
     """Refuses only what would start neither here nor on a cluster, and opens the local files."""
     review = Review(list(manifests.mistakes))
     trace_sets = [resource for resource in manifests.resources if isinstance(resource, TraceSet)]
-    recorded_steps = {each.name: _count_steps(manifests, each, cache, review) for each in trace_sets}
+    recordings = {each.name: _open_recording(manifests, each, cache, review) for each in trace_sets}
     if check_domains:
         for trace_set in trace_sets:
             mistakes, notes = review_domains(manifests, trace_set, check_domains, cache)
             review.mistakes += mistakes
             review.notes += notes
     for resource in manifests.resources:
-        _review_resource(manifests, resource, recorded_steps, review)
+        _review_resource(manifests, resource, recordings, review)
     for resource in manifests.resources:
         if isinstance(resource, UserPopulation) and resource.name not in review.opened_populations:
             own = _review_link_traces(manifests, resource)
@@ -63,7 +66,7 @@ def review_anywhere(
 
 
 def _review_resource(
-    manifests: Manifests, resource: Resource, recorded_steps: dict[str, int | None], review: Review
+    manifests: Manifests, resource: Resource, recordings: dict[str, TraceInfo | None], review: Review
 ) -> None:
     anywhere = manifests.mistakes_of(resource, where=None)
     here = manifests.mistakes_of(resource, where="local")
@@ -80,16 +83,26 @@ def _review_resource(
         findings.append(manifests.mistake(resource, ("spec", *WEIGHTS_PATH), message))
     if here and (on_cluster := _cluster_mistakes(manifests, resource)):
         review.mistakes += here + on_cluster
-    for message in step_mismatches(setup, recorded_steps):
+    steps = {name: info.steps for name, info in recordings.items() if info}
+    for message in step_mismatches(setup, dict.fromkeys(recordings) | steps):
         review.notes.append(manifests.mistake(resource, ("spec", "backend"), message))
+    try:
+        for point in each_point(setup) if steps and setup.population else ():
+            if info := recordings.get(point.trace_set):
+                for group in point.population.resolved_groups():
+                    check_group(group, info)
+    except InputError as error:
+        review.mistakes.append(manifests.mistake(resource, ("spec", "traceSet"), str(error)))
 
 
-def _count_steps(manifests: Manifests, trace_set: TraceSet, cache: Path, review: Review) -> int | None:
-    """Opens a recording that is on this machine."""
+def _open_recording(
+    manifests: Manifests, trace_set: TraceSet, cache: Path, review: Review
+) -> TraceInfo | None:
+    """If it is on this machine."""
     recording = trace_set.spec.recording
     if recording and (recording.path or recording.digest):
         try:
-            return materialise(trace_set.spec, cache=cache)[1].steps
+            return materialise(trace_set.spec, cache=cache)[1]
         except InputError as error:
             source, findings = ("path", review.mistakes) if recording.path else ("digest", review.notes)
             findings.append(manifests.mistake(trace_set, ("spec", "recording", source), str(error)))

@@ -61,6 +61,8 @@ class TraceSetStatus(Status):
     """How many error branches it has."""
     branches: int | None = None
     """How many other ways there are through the task."""
+    uncut: bool | None = None
+    """Whether it has no steps of its own, so that only stream users can play it."""
     in_place: bool | None = None
     """Whether emulators read the trace from its claim, since it is too large to copy."""
     domains: DomainsInfo | None = None

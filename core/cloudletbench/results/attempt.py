@@ -27,6 +27,8 @@ class TraceInfo(Record):
     mistakes: int = 0
     """How many error branches it carries."""
     branches: int = 0
+    uncut: bool = False
+    """It has no steps of its own, as a flat folder of images has none, and counts as one."""
     domains: DomainsInfo | None = None
     """For evolving domains. Each is then a step, whose frames are its test images."""
 

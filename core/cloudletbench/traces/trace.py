@@ -170,4 +170,5 @@ class Trace:
             synthetic=self.synthetic,
             mistakes=sum(len(step.mistakes) for step in self.all_steps()),
             branches=len(self.branches),
+            uncut=self.uncut,
         )

@@ -54,6 +54,12 @@ def check_users(points: Iterable[Point], traces: Mapping[str, TraceInfo], folder
 
 
 def check_group(group: ResolvedGroup, trace: TraceInfo) -> None:
+    if trace.uncut and not group.model.stream:
+        raise InputError(
+            f"the users of group {group.name} follow steps, but a flat folder of images has none; put each "
+            "step's images in a sub-folder, let `trace import --backend` find the steps, or use "
+            "model: {stream: {}}"
+        )
     if _errs(group) and not trace.mistakes:
         raise InputError(_no_error_branches(group))
 
