@@ -3,12 +3,14 @@
 import hashlib
 from collections.abc import Iterable
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 import cv2
 import numpy as np
 import PIL
 
+from cloudletbench import text, traces
 from cloudletbench_vision.data.construction import Construction
 from cloudletbench_vision.data.views import View
 from cloudletbench_vision.scenario import Boxes, Label
@@ -24,8 +26,9 @@ def digest_of(parts: Iterable[object]) -> str:
 @cache
 def code_digest() -> str:
     """Changes with the code that reads, draws and corrupts, and with the libraries that it uses."""
-    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
-    return digest_of([*sources, cv2.__version__, np.__version__, PIL.__version__])
+    folders = (Path(file).parent for file in (__file__, text.__file__, traces.__file__))
+    sources = [path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))]
+    return digest_of([*sources, cv2.__version__, np.__version__, PIL.__version__, version("av")])
 
 
 def label_bytes(label: Label) -> bytes:
