@@ -66,7 +66,7 @@ spec:
             properties:
               recording:
                 description: 'A recording: EdgeDroid''s step files, a folder of images for each step, a video, or
-                  a trace file.'
+                  a trace file. For stream users, also one folder of images.'
                 type: object
                 x-kubernetes-validations:
                 - rule: '!has(self.url) || has(self.sha256)'
@@ -80,6 +80,10 @@ spec:
                   message: give at most one of digest, stepEnds
                 - rule: '(has(self.digest) ? 1 : 0) + (has(self.firstSteps) ? 1 : 0) <= 1'
                   message: give at most one of digest, firstSteps
+                - rule: '(has(self.digest) ? 1 : 0) + (has(self.stepEndFrames) ? 1 : 0) <= 1'
+                  message: give at most one of digest, stepEndFrames
+                - rule: '(has(self.stepEnds) ? 1 : 0) + (has(self.stepEndFrames) ? 1 : 0) <= 1'
+                  message: give at most one of stepEnds, stepEndFrames
                 properties:
                   path:
                     description: 'A file or folder, relative to the manifest. A cluster refuses it: use `cloudletbench
@@ -133,6 +137,16 @@ spec:
                       type: string
                       pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
                           ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                  stepEndFrames:
+                    description: 'In place of stepEnds: the number of each step''s last frame. The video''s first
+                      frame is 1.'
+                    type: array
+                    minItems: 1
+                    maxItems: 1000
+                    items:
+                      type: integer
+                      maximum: 1000000
+                      minimum: 1
                   firstSteps:
                     description: Replay only so many of its steps.
                     type: integer
@@ -368,8 +382,11 @@ spec:
                           type: string
                           enum:
                           - imageFolder
+                          - imageList
                           - idx
+                          - npy
                           - parquet
+                          - metadata
                           - coco
                           - voc
                           - yolo
@@ -413,13 +430,20 @@ spec:
                             maxLength: 256
                             pattern: \S
                         void:
-                          description: Values in masks that are neither learnt from nor scored, besides 255.
+                          description: Values in masks that are neither learnt from nor scored, besides 255. The
+                            default is none, except in CamVid and Cityscapes, whose own are known.
                           type: array
                           maxItems: 256
                           items:
                             type: integer
                             maximum: 65535
                             minimum: 0
+                        maskThreshold:
+                          description: 'Makes two classes of masks with shades of grey: 1 from this value on, and
+                            0 below it. Black and white masks whose only greys are at their edges need none.'
+                          type: integer
+                          maximum: 65535
+                          minimum: 1
                         aliases:
                           description: 'Renames classes, from this set''s name to that of the others: `{automobile:
                             car}`. Classes that get the same name are merged.'
@@ -552,8 +576,11 @@ spec:
                           type: string
                           enum:
                           - imageFolder
+                          - imageList
                           - idx
+                          - npy
                           - parquet
+                          - metadata
                           - coco
                           - voc
                           - yolo
@@ -597,13 +624,20 @@ spec:
                             maxLength: 256
                             pattern: \S
                         void:
-                          description: Values in masks that are neither learnt from nor scored, besides 255.
+                          description: Values in masks that are neither learnt from nor scored, besides 255. The
+                            default is none, except in CamVid and Cityscapes, whose own are known.
                           type: array
                           maxItems: 256
                           items:
                             type: integer
                             maximum: 65535
                             minimum: 0
+                        maskThreshold:
+                          description: 'Makes two classes of masks with shades of grey: 1 from this value on, and
+                            0 below it. Black and white masks whose only greys are at their edges need none.'
+                          type: integer
+                          maximum: 65535
+                          minimum: 1
                         aliases:
                           description: 'Renames classes, from this set''s name to that of the others: `{automobile:
                             car}`. Classes that get the same name are merged.'
@@ -795,8 +829,11 @@ spec:
                               type: string
                               enum:
                               - imageFolder
+                              - imageList
                               - idx
+                              - npy
                               - parquet
+                              - metadata
                               - coco
                               - voc
                               - yolo
@@ -841,12 +878,19 @@ spec:
                                 pattern: \S
                             void:
                               description: Values in masks that are neither learnt from nor scored, besides 255.
+                                The default is none, except in CamVid and Cityscapes, whose own are known.
                               type: array
                               maxItems: 256
                               items:
                                 type: integer
                                 maximum: 65535
                                 minimum: 0
+                            maskThreshold:
+                              description: 'Makes two classes of masks with shades of grey: 1 from this value on,
+                                and 0 below it. Black and white masks whose only greys are at their edges need none.'
+                              type: integer
+                              maximum: 65535
+                              minimum: 1
                             aliases:
                               description: 'Renames classes, from this set''s name to that of the others: `{automobile:
                                 car}`. Classes that get the same name are merged.'
@@ -949,12 +993,12 @@ spec:
                     pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
                         ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                   samples:
-                    description: How many unlabelled images each domain gives to adapt on. The default is all that
-                      it has.
+                    description: How many unlabelled images each domain gives to adapt on, online too. The default
+                      is all of them.
                     type: integer
                     minimum: 1
                   testSamples:
-                    description: The most images that a domain is scored on. The default is all of its test images.
+                    description: The most images that a domain is scored on, online too. The default is no bound.
                     type: integer
                     minimum: 1
                   sourceSamples:
@@ -1066,6 +1110,9 @@ spec:
               branches:
                 description: How many other ways there are through the task.
                 type: integer
+              uncut:
+                description: Whether it has no steps of its own, so that only stream users can play it.
+                type: boolean
               inPlace:
                 description: Whether emulators read the trace from its claim, since it is too large to copy.
                 type: boolean
@@ -1126,4 +1173,20 @@ spec:
                     description: Whether the images are too large to copy, so that the model reads them from their
                       folders or claim.
                     type: boolean
+                  corruptionDefinitions:
+                    description: The benchmarks whose corruptions the images have, such as ImageNet-C. Version 0.1
+                      did not say.
+                    type: array
+                    items:
+                      type: string
+                  streamOrders:
+                    description: The order of each domain's stream. Version 0.1 streamed only the test images, in
+                      one order.
+                    type: array
+                    items:
+                      type: string
+                      enum:
+                      - shuffled
+                      - byClass
+                      - stored
             description: What the operator has observed.

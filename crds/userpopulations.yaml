@@ -395,8 +395,7 @@ spec:
                       message: give exactly one of path, digest
                     properties:
                       path:
-                        description: 'A Mahimahi file, relative to this manifest: one time in milliseconds a line,
-                          each a chance to deliver 1500 bytes.'
+                        description: A throughput log, iperf's output or a Mahimahi file, relative to this manifest.
                         type: string
                         maxLength: 4096
                         pattern: ^[^\x00]+$
@@ -404,6 +403,35 @@ spec:
                         description: A file that was stored before, or that lies in link-traces/ beside this manifest.
                         type: string
                         pattern: ^sha256:[0-9a-f]{64}$
+                      unit:
+                        description: Of rates for which the file gives none, such as Mbit. ms marks a Mahimahi file.
+                        type: string
+                        pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                      column:
+                        description: The name of the column of rates. The default is the one for this direction.
+                        type: string
+                        maxLength: 4096
+                        pattern: ^[^\x00]+$
+                      interval:
+                        description: How long each row lasts, whatever its time. For rows without times the default
+                          is 1s.
+                        type: string
+                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                            ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                      timeUnit:
+                        description: Of times for which the file gives none.
+                        type: string
+                        enum:
+                        - s
+                        - ms
+                        - us
+                      stampedAt:
+                        description: Whether a row's time is when its rate starts, which is the default below a
+                          header, or when it ends.
+                        type: string
+                        enum:
+                        - start
+                        - end
                   delay:
                     description: One-way delay, so half of the round trip.
                     type: string
@@ -496,8 +524,7 @@ spec:
                           message: give exactly one of path, digest
                         properties:
                           path:
-                            description: 'A Mahimahi file, relative to this manifest: one time in milliseconds a
-                              line, each a chance to deliver 1500 bytes.'
+                            description: A throughput log, iperf's output or a Mahimahi file, relative to this manifest.
                             type: string
                             maxLength: 4096
                             pattern: ^[^\x00]+$
@@ -506,6 +533,36 @@ spec:
                               manifest.
                             type: string
                             pattern: ^sha256:[0-9a-f]{64}$
+                          unit:
+                            description: Of rates for which the file gives none, such as Mbit. ms marks a Mahimahi
+                              file.
+                            type: string
+                            pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                          column:
+                            description: The name of the column of rates. The default is the one for this direction.
+                            type: string
+                            maxLength: 4096
+                            pattern: ^[^\x00]+$
+                          interval:
+                            description: How long each row lasts, whatever its time. For rows without times the
+                              default is 1s.
+                            type: string
+                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                          timeUnit:
+                            description: Of times for which the file gives none.
+                            type: string
+                            enum:
+                            - s
+                            - ms
+                            - us
+                          stampedAt:
+                            description: Whether a row's time is when its rate starts, which is the default below
+                              a header, or when it ends.
+                            type: string
+                            enum:
+                            - start
+                            - end
                       delay:
                         description: One-way delay, so half of the round trip.
                         type: string
@@ -589,8 +646,7 @@ spec:
                           message: give exactly one of path, digest
                         properties:
                           path:
-                            description: 'A Mahimahi file, relative to this manifest: one time in milliseconds a
-                              line, each a chance to deliver 1500 bytes.'
+                            description: A throughput log, iperf's output or a Mahimahi file, relative to this manifest.
                             type: string
                             maxLength: 4096
                             pattern: ^[^\x00]+$
@@ -599,6 +655,36 @@ spec:
                               manifest.
                             type: string
                             pattern: ^sha256:[0-9a-f]{64}$
+                          unit:
+                            description: Of rates for which the file gives none, such as Mbit. ms marks a Mahimahi
+                              file.
+                            type: string
+                            pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                          column:
+                            description: The name of the column of rates. The default is the one for this direction.
+                            type: string
+                            maxLength: 4096
+                            pattern: ^[^\x00]+$
+                          interval:
+                            description: How long each row lasts, whatever its time. For rows without times the
+                              default is 1s.
+                            type: string
+                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                          timeUnit:
+                            description: Of times for which the file gives none.
+                            type: string
+                            enum:
+                            - s
+                            - ms
+                            - us
+                          stampedAt:
+                            description: Whether a row's time is when its rate starts, which is the default below
+                              a header, or when it ends.
+                            type: string
+                            enum:
+                            - start
+                            - end
                       delay:
                         description: One-way delay, so half of the round trip.
                         type: string
@@ -683,8 +769,7 @@ spec:
                           message: give exactly one of path, digest
                         properties:
                           path:
-                            description: 'A Mahimahi file, relative to this manifest: one time in milliseconds a
-                              line, each a chance to deliver 1500 bytes.'
+                            description: A throughput log, iperf's output or a Mahimahi file, relative to this manifest.
                             type: string
                             maxLength: 4096
                             pattern: ^[^\x00]+$
@@ -693,6 +778,36 @@ spec:
                               manifest.
                             type: string
                             pattern: ^sha256:[0-9a-f]{64}$
+                          unit:
+                            description: Of rates for which the file gives none, such as Mbit. ms marks a Mahimahi
+                              file.
+                            type: string
+                            pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                          column:
+                            description: The name of the column of rates. The default is the one for this direction.
+                            type: string
+                            maxLength: 4096
+                            pattern: ^[^\x00]+$
+                          interval:
+                            description: How long each row lasts, whatever its time. For rows without times the
+                              default is 1s.
+                            type: string
+                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                          timeUnit:
+                            description: Of times for which the file gives none.
+                            type: string
+                            enum:
+                            - s
+                            - ms
+                            - us
+                          stampedAt:
+                            description: Whether a row's time is when its rate starts, which is the default below
+                              a header, or when it ends.
+                            type: string
+                            enum:
+                            - start
+                            - end
                       uplink:
                         description: Overrides for the way to the backend.
                         type: object
@@ -714,8 +829,8 @@ spec:
                               message: give exactly one of path, digest
                             properties:
                               path:
-                                description: 'A Mahimahi file, relative to this manifest: one time in milliseconds
-                                  a line, each a chance to deliver 1500 bytes.'
+                                description: A throughput log, iperf's output or a Mahimahi file, relative to this
+                                  manifest.
                                 type: string
                                 maxLength: 4096
                                 pattern: ^[^\x00]+$
@@ -724,6 +839,36 @@ spec:
                                   this manifest.
                                 type: string
                                 pattern: ^sha256:[0-9a-f]{64}$
+                              unit:
+                                description: Of rates for which the file gives none, such as Mbit. ms marks a Mahimahi
+                                  file.
+                                type: string
+                                pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                              column:
+                                description: The name of the column of rates. The default is the one for this direction.
+                                type: string
+                                maxLength: 4096
+                                pattern: ^[^\x00]+$
+                              interval:
+                                description: How long each row lasts, whatever its time. For rows without times
+                                  the default is 1s.
+                                type: string
+                                pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                    ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                              timeUnit:
+                                description: Of times for which the file gives none.
+                                type: string
+                                enum:
+                                - s
+                                - ms
+                                - us
+                              stampedAt:
+                                description: Whether a row's time is when its rate starts, which is the default
+                                  below a header, or when it ends.
+                                type: string
+                                enum:
+                                - start
+                                - end
                       downlink:
                         description: Overrides for the way back.
                         type: object
@@ -745,8 +890,8 @@ spec:
                               message: give exactly one of path, digest
                             properties:
                               path:
-                                description: 'A Mahimahi file, relative to this manifest: one time in milliseconds
-                                  a line, each a chance to deliver 1500 bytes.'
+                                description: A throughput log, iperf's output or a Mahimahi file, relative to this
+                                  manifest.
                                 type: string
                                 maxLength: 4096
                                 pattern: ^[^\x00]+$
@@ -755,6 +900,36 @@ spec:
                                   this manifest.
                                 type: string
                                 pattern: ^sha256:[0-9a-f]{64}$
+                              unit:
+                                description: Of rates for which the file gives none, such as Mbit. ms marks a Mahimahi
+                                  file.
+                                type: string
+                                pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                              column:
+                                description: The name of the column of rates. The default is the one for this direction.
+                                type: string
+                                maxLength: 4096
+                                pattern: ^[^\x00]+$
+                              interval:
+                                description: How long each row lasts, whatever its time. For rows without times
+                                  the default is 1s.
+                                type: string
+                                pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                    ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                              timeUnit:
+                                description: Of times for which the file gives none.
+                                type: string
+                                enum:
+                                - s
+                                - ms
+                                - us
+                              stampedAt:
+                                description: Whether a row's time is when its rate starts, which is the default
+                                  below a header, or when it ends.
+                                type: string
+                                enum:
+                                - start
+                                - end
                   schedule:
                     description: Changes during the run, in order of time. What a change leaves out stays as it
                       was, except that a preset replaces all but the bottleneck.
@@ -781,8 +956,8 @@ spec:
                             message: give exactly one of path, digest
                           properties:
                             path:
-                              description: 'A Mahimahi file, relative to this manifest: one time in milliseconds
-                                a line, each a chance to deliver 1500 bytes.'
+                              description: A throughput log, iperf's output or a Mahimahi file, relative to this
+                                manifest.
                               type: string
                               maxLength: 4096
                               pattern: ^[^\x00]+$
@@ -791,6 +966,36 @@ spec:
                                 manifest.
                               type: string
                               pattern: ^sha256:[0-9a-f]{64}$
+                            unit:
+                              description: Of rates for which the file gives none, such as Mbit. ms marks a Mahimahi
+                                file.
+                              type: string
+                              pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                            column:
+                              description: The name of the column of rates. The default is the one for this direction.
+                              type: string
+                              maxLength: 4096
+                              pattern: ^[^\x00]+$
+                            interval:
+                              description: How long each row lasts, whatever its time. For rows without times the
+                                default is 1s.
+                              type: string
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                            timeUnit:
+                              description: Of times for which the file gives none.
+                              type: string
+                              enum:
+                              - s
+                              - ms
+                              - us
+                            stampedAt:
+                              description: Whether a row's time is when its rate starts, which is the default below
+                                a header, or when it ends.
+                              type: string
+                              enum:
+                              - start
+                              - end
                         delay:
                           description: One-way delay, so half of the round trip.
                           type: string
@@ -884,8 +1089,8 @@ spec:
                                 message: give exactly one of path, digest
                               properties:
                                 path:
-                                  description: 'A Mahimahi file, relative to this manifest: one time in milliseconds
-                                    a line, each a chance to deliver 1500 bytes.'
+                                  description: A throughput log, iperf's output or a Mahimahi file, relative to
+                                    this manifest.
                                   type: string
                                   maxLength: 4096
                                   pattern: ^[^\x00]+$
@@ -894,6 +1099,37 @@ spec:
                                     this manifest.
                                   type: string
                                   pattern: ^sha256:[0-9a-f]{64}$
+                                unit:
+                                  description: Of rates for which the file gives none, such as Mbit. ms marks a
+                                    Mahimahi file.
+                                  type: string
+                                  pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                                column:
+                                  description: The name of the column of rates. The default is the one for this
+                                    direction.
+                                  type: string
+                                  maxLength: 4096
+                                  pattern: ^[^\x00]+$
+                                interval:
+                                  description: How long each row lasts, whatever its time. For rows without times
+                                    the default is 1s.
+                                  type: string
+                                  pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                      ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                                timeUnit:
+                                  description: Of times for which the file gives none.
+                                  type: string
+                                  enum:
+                                  - s
+                                  - ms
+                                  - us
+                                stampedAt:
+                                  description: Whether a row's time is when its rate starts, which is the default
+                                    below a header, or when it ends.
+                                  type: string
+                                  enum:
+                                  - start
+                                  - end
                             delay:
                               description: One-way delay, so half of the round trip.
                               type: string
@@ -980,8 +1216,8 @@ spec:
                                 message: give exactly one of path, digest
                               properties:
                                 path:
-                                  description: 'A Mahimahi file, relative to this manifest: one time in milliseconds
-                                    a line, each a chance to deliver 1500 bytes.'
+                                  description: A throughput log, iperf's output or a Mahimahi file, relative to
+                                    this manifest.
                                   type: string
                                   maxLength: 4096
                                   pattern: ^[^\x00]+$
@@ -990,6 +1226,37 @@ spec:
                                     this manifest.
                                   type: string
                                   pattern: ^sha256:[0-9a-f]{64}$
+                                unit:
+                                  description: Of rates for which the file gives none, such as Mbit. ms marks a
+                                    Mahimahi file.
+                                  type: string
+                                  pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                                column:
+                                  description: The name of the column of rates. The default is the one for this
+                                    direction.
+                                  type: string
+                                  maxLength: 4096
+                                  pattern: ^[^\x00]+$
+                                interval:
+                                  description: How long each row lasts, whatever its time. For rows without times
+                                    the default is 1s.
+                                  type: string
+                                  pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                      ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                                timeUnit:
+                                  description: Of times for which the file gives none.
+                                  type: string
+                                  enum:
+                                  - s
+                                  - ms
+                                  - us
+                                stampedAt:
+                                  description: Whether a row's time is when its rate starts, which is the default
+                                    below a header, or when it ends.
+                                  type: string
+                                  enum:
+                                  - start
+                                  - end
                             delay:
                               description: One-way delay, so half of the round trip.
                               type: string
@@ -1077,8 +1344,8 @@ spec:
                                 message: give exactly one of path, digest
                               properties:
                                 path:
-                                  description: 'A Mahimahi file, relative to this manifest: one time in milliseconds
-                                    a line, each a chance to deliver 1500 bytes.'
+                                  description: A throughput log, iperf's output or a Mahimahi file, relative to
+                                    this manifest.
                                   type: string
                                   maxLength: 4096
                                   pattern: ^[^\x00]+$
@@ -1087,6 +1354,37 @@ spec:
                                     this manifest.
                                   type: string
                                   pattern: ^sha256:[0-9a-f]{64}$
+                                unit:
+                                  description: Of rates for which the file gives none, such as Mbit. ms marks a
+                                    Mahimahi file.
+                                  type: string
+                                  pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                                column:
+                                  description: The name of the column of rates. The default is the one for this
+                                    direction.
+                                  type: string
+                                  maxLength: 4096
+                                  pattern: ^[^\x00]+$
+                                interval:
+                                  description: How long each row lasts, whatever its time. For rows without times
+                                    the default is 1s.
+                                  type: string
+                                  pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                      ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                                timeUnit:
+                                  description: Of times for which the file gives none.
+                                  type: string
+                                  enum:
+                                  - s
+                                  - ms
+                                  - us
+                                stampedAt:
+                                  description: Whether a row's time is when its rate starts, which is the default
+                                    below a header, or when it ends.
+                                  type: string
+                                  enum:
+                                  - start
+                                  - end
                             uplink:
                               description: Overrides for the way to the backend.
                               type: object
@@ -1108,8 +1406,8 @@ spec:
                                     message: give exactly one of path, digest
                                   properties:
                                     path:
-                                      description: 'A Mahimahi file, relative to this manifest: one time in milliseconds
-                                        a line, each a chance to deliver 1500 bytes.'
+                                      description: A throughput log, iperf's output or a Mahimahi file, relative
+                                        to this manifest.
                                       type: string
                                       maxLength: 4096
                                       pattern: ^[^\x00]+$
@@ -1118,6 +1416,37 @@ spec:
                                         this manifest.
                                       type: string
                                       pattern: ^sha256:[0-9a-f]{64}$
+                                    unit:
+                                      description: Of rates for which the file gives none, such as Mbit. ms marks
+                                        a Mahimahi file.
+                                      type: string
+                                      pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                                    column:
+                                      description: The name of the column of rates. The default is the one for this
+                                        direction.
+                                      type: string
+                                      maxLength: 4096
+                                      pattern: ^[^\x00]+$
+                                    interval:
+                                      description: How long each row lasts, whatever its time. For rows without
+                                        times the default is 1s.
+                                      type: string
+                                      pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                        ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                                    timeUnit:
+                                      description: Of times for which the file gives none.
+                                      type: string
+                                      enum:
+                                      - s
+                                      - ms
+                                      - us
+                                    stampedAt:
+                                      description: Whether a row's time is when its rate starts, which is the default
+                                        below a header, or when it ends.
+                                      type: string
+                                      enum:
+                                      - start
+                                      - end
                             downlink:
                               description: Overrides for the way back.
                               type: object
@@ -1139,8 +1468,8 @@ spec:
                                     message: give exactly one of path, digest
                                   properties:
                                     path:
-                                      description: 'A Mahimahi file, relative to this manifest: one time in milliseconds
-                                        a line, each a chance to deliver 1500 bytes.'
+                                      description: A throughput log, iperf's output or a Mahimahi file, relative
+                                        to this manifest.
                                       type: string
                                       maxLength: 4096
                                       pattern: ^[^\x00]+$
@@ -1149,6 +1478,37 @@ spec:
                                         this manifest.
                                       type: string
                                       pattern: ^sha256:[0-9a-f]{64}$
+                                    unit:
+                                      description: Of rates for which the file gives none, such as Mbit. ms marks
+                                        a Mahimahi file.
+                                      type: string
+                                      pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                                    column:
+                                      description: The name of the column of rates. The default is the one for this
+                                        direction.
+                                      type: string
+                                      maxLength: 4096
+                                      pattern: ^[^\x00]+$
+                                    interval:
+                                      description: How long each row lasts, whatever its time. For rows without
+                                        times the default is 1s.
+                                      type: string
+                                      pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                        ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                                    timeUnit:
+                                      description: Of times for which the file gives none.
+                                      type: string
+                                      enum:
+                                      - s
+                                      - ms
+                                      - us
+                                    stampedAt:
+                                      description: Whether a row's time is when its rate starts, which is the default
+                                        below a header, or when it ends.
+                                      type: string
+                                      enum:
+                                      - start
+                                      - end
                         at:
                           description: When the change happens, from the run's start.
                           type: string
@@ -1577,8 +1937,8 @@ spec:
                             message: give exactly one of path, digest
                           properties:
                             path:
-                              description: 'A Mahimahi file, relative to this manifest: one time in milliseconds
-                                a line, each a chance to deliver 1500 bytes.'
+                              description: A throughput log, iperf's output or a Mahimahi file, relative to this
+                                manifest.
                               type: string
                               maxLength: 4096
                               pattern: ^[^\x00]+$
@@ -1587,6 +1947,36 @@ spec:
                                 manifest.
                               type: string
                               pattern: ^sha256:[0-9a-f]{64}$
+                            unit:
+                              description: Of rates for which the file gives none, such as Mbit. ms marks a Mahimahi
+                                file.
+                              type: string
+                              pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                            column:
+                              description: The name of the column of rates. The default is the one for this direction.
+                              type: string
+                              maxLength: 4096
+                              pattern: ^[^\x00]+$
+                            interval:
+                              description: How long each row lasts, whatever its time. For rows without times the
+                                default is 1s.
+                              type: string
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                            timeUnit:
+                              description: Of times for which the file gives none.
+                              type: string
+                              enum:
+                              - s
+                              - ms
+                              - us
+                            stampedAt:
+                              description: Whether a row's time is when its rate starts, which is the default below
+                                a header, or when it ends.
+                              type: string
+                              enum:
+                              - start
+                              - end
                         delay:
                           description: One-way delay, so half of the round trip.
                           type: string
@@ -1680,8 +2070,8 @@ spec:
                                 message: give exactly one of path, digest
                               properties:
                                 path:
-                                  description: 'A Mahimahi file, relative to this manifest: one time in milliseconds
-                                    a line, each a chance to deliver 1500 bytes.'
+                                  description: A throughput log, iperf's output or a Mahimahi file, relative to
+                                    this manifest.
                                   type: string
                                   maxLength: 4096
                                   pattern: ^[^\x00]+$
@@ -1690,6 +2080,37 @@ spec:
                                     this manifest.
                                   type: string
                                   pattern: ^sha256:[0-9a-f]{64}$
+                                unit:
+                                  description: Of rates for which the file gives none, such as Mbit. ms marks a
+                                    Mahimahi file.
+                                  type: string
+                                  pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                                column:
+                                  description: The name of the column of rates. The default is the one for this
+                                    direction.
+                                  type: string
+                                  maxLength: 4096
+                                  pattern: ^[^\x00]+$
+                                interval:
+                                  description: How long each row lasts, whatever its time. For rows without times
+                                    the default is 1s.
+                                  type: string
+                                  pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                      ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                                timeUnit:
+                                  description: Of times for which the file gives none.
+                                  type: string
+                                  enum:
+                                  - s
+                                  - ms
+                                  - us
+                                stampedAt:
+                                  description: Whether a row's time is when its rate starts, which is the default
+                                    below a header, or when it ends.
+                                  type: string
+                                  enum:
+                                  - start
+                                  - end
                             delay:
                               description: One-way delay, so half of the round trip.
                               type: string
@@ -1776,8 +2197,8 @@ spec:
                                 message: give exactly one of path, digest
                               properties:
                                 path:
-                                  description: 'A Mahimahi file, relative to this manifest: one time in milliseconds
-                                    a line, each a chance to deliver 1500 bytes.'
+                                  description: A throughput log, iperf's output or a Mahimahi file, relative to
+                                    this manifest.
                                   type: string
                                   maxLength: 4096
                                   pattern: ^[^\x00]+$
@@ -1786,6 +2207,37 @@ spec:
                                     this manifest.
                                   type: string
                                   pattern: ^sha256:[0-9a-f]{64}$
+                                unit:
+                                  description: Of rates for which the file gives none, such as Mbit. ms marks a
+                                    Mahimahi file.
+                                  type: string
+                                  pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                                column:
+                                  description: The name of the column of rates. The default is the one for this
+                                    direction.
+                                  type: string
+                                  maxLength: 4096
+                                  pattern: ^[^\x00]+$
+                                interval:
+                                  description: How long each row lasts, whatever its time. For rows without times
+                                    the default is 1s.
+                                  type: string
+                                  pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                      ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                                timeUnit:
+                                  description: Of times for which the file gives none.
+                                  type: string
+                                  enum:
+                                  - s
+                                  - ms
+                                  - us
+                                stampedAt:
+                                  description: Whether a row's time is when its rate starts, which is the default
+                                    below a header, or when it ends.
+                                  type: string
+                                  enum:
+                                  - start
+                                  - end
                             delay:
                               description: One-way delay, so half of the round trip.
                               type: string
@@ -1873,8 +2325,8 @@ spec:
                                 message: give exactly one of path, digest
                               properties:
                                 path:
-                                  description: 'A Mahimahi file, relative to this manifest: one time in milliseconds
-                                    a line, each a chance to deliver 1500 bytes.'
+                                  description: A throughput log, iperf's output or a Mahimahi file, relative to
+                                    this manifest.
                                   type: string
                                   maxLength: 4096
                                   pattern: ^[^\x00]+$
@@ -1883,6 +2335,37 @@ spec:
                                     this manifest.
                                   type: string
                                   pattern: ^sha256:[0-9a-f]{64}$
+                                unit:
+                                  description: Of rates for which the file gives none, such as Mbit. ms marks a
+                                    Mahimahi file.
+                                  type: string
+                                  pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                                column:
+                                  description: The name of the column of rates. The default is the one for this
+                                    direction.
+                                  type: string
+                                  maxLength: 4096
+                                  pattern: ^[^\x00]+$
+                                interval:
+                                  description: How long each row lasts, whatever its time. For rows without times
+                                    the default is 1s.
+                                  type: string
+                                  pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                      ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                                timeUnit:
+                                  description: Of times for which the file gives none.
+                                  type: string
+                                  enum:
+                                  - s
+                                  - ms
+                                  - us
+                                stampedAt:
+                                  description: Whether a row's time is when its rate starts, which is the default
+                                    below a header, or when it ends.
+                                  type: string
+                                  enum:
+                                  - start
+                                  - end
                             uplink:
                               description: Overrides for the way to the backend.
                               type: object
@@ -1904,8 +2387,8 @@ spec:
                                     message: give exactly one of path, digest
                                   properties:
                                     path:
-                                      description: 'A Mahimahi file, relative to this manifest: one time in milliseconds
-                                        a line, each a chance to deliver 1500 bytes.'
+                                      description: A throughput log, iperf's output or a Mahimahi file, relative
+                                        to this manifest.
                                       type: string
                                       maxLength: 4096
                                       pattern: ^[^\x00]+$
@@ -1914,6 +2397,37 @@ spec:
                                         this manifest.
                                       type: string
                                       pattern: ^sha256:[0-9a-f]{64}$
+                                    unit:
+                                      description: Of rates for which the file gives none, such as Mbit. ms marks
+                                        a Mahimahi file.
+                                      type: string
+                                      pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                                    column:
+                                      description: The name of the column of rates. The default is the one for this
+                                        direction.
+                                      type: string
+                                      maxLength: 4096
+                                      pattern: ^[^\x00]+$
+                                    interval:
+                                      description: How long each row lasts, whatever its time. For rows without
+                                        times the default is 1s.
+                                      type: string
+                                      pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                        ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                                    timeUnit:
+                                      description: Of times for which the file gives none.
+                                      type: string
+                                      enum:
+                                      - s
+                                      - ms
+                                      - us
+                                    stampedAt:
+                                      description: Whether a row's time is when its rate starts, which is the default
+                                        below a header, or when it ends.
+                                      type: string
+                                      enum:
+                                      - start
+                                      - end
                             downlink:
                               description: Overrides for the way back.
                               type: object
@@ -1935,8 +2449,8 @@ spec:
                                     message: give exactly one of path, digest
                                   properties:
                                     path:
-                                      description: 'A Mahimahi file, relative to this manifest: one time in milliseconds
-                                        a line, each a chance to deliver 1500 bytes.'
+                                      description: A throughput log, iperf's output or a Mahimahi file, relative
+                                        to this manifest.
                                       type: string
                                       maxLength: 4096
                                       pattern: ^[^\x00]+$
@@ -1945,6 +2459,37 @@ spec:
                                         this manifest.
                                       type: string
                                       pattern: ^sha256:[0-9a-f]{64}$
+                                    unit:
+                                      description: Of rates for which the file gives none, such as Mbit. ms marks
+                                        a Mahimahi file.
+                                      type: string
+                                      pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                                    column:
+                                      description: The name of the column of rates. The default is the one for this
+                                        direction.
+                                      type: string
+                                      maxLength: 4096
+                                      pattern: ^[^\x00]+$
+                                    interval:
+                                      description: How long each row lasts, whatever its time. For rows without
+                                        times the default is 1s.
+                                      type: string
+                                      pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                        ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                                    timeUnit:
+                                      description: Of times for which the file gives none.
+                                      type: string
+                                      enum:
+                                      - s
+                                      - ms
+                                      - us
+                                    stampedAt:
+                                      description: Whether a row's time is when its rate starts, which is the default
+                                        below a header, or when it ends.
+                                      type: string
+                                      enum:
+                                      - start
+                                      - end
                         schedule:
                           description: Changes during the run, in order of time. What a change leaves out stays
                             as it was, except that a preset replaces all but the bottleneck.
@@ -1972,8 +2517,8 @@ spec:
                                   message: give exactly one of path, digest
                                 properties:
                                   path:
-                                    description: 'A Mahimahi file, relative to this manifest: one time in milliseconds
-                                      a line, each a chance to deliver 1500 bytes.'
+                                    description: A throughput log, iperf's output or a Mahimahi file, relative to
+                                      this manifest.
                                     type: string
                                     maxLength: 4096
                                     pattern: ^[^\x00]+$
@@ -1982,6 +2527,37 @@ spec:
                                       this manifest.
                                     type: string
                                     pattern: ^sha256:[0-9a-f]{64}$
+                                  unit:
+                                    description: Of rates for which the file gives none, such as Mbit. ms marks
+                                      a Mahimahi file.
+                                    type: string
+                                    pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                                  column:
+                                    description: The name of the column of rates. The default is the one for this
+                                      direction.
+                                    type: string
+                                    maxLength: 4096
+                                    pattern: ^[^\x00]+$
+                                  interval:
+                                    description: How long each row lasts, whatever its time. For rows without times
+                                      the default is 1s.
+                                    type: string
+                                    pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                        ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                                  timeUnit:
+                                    description: Of times for which the file gives none.
+                                    type: string
+                                    enum:
+                                    - s
+                                    - ms
+                                    - us
+                                  stampedAt:
+                                    description: Whether a row's time is when its rate starts, which is the default
+                                      below a header, or when it ends.
+                                    type: string
+                                    enum:
+                                    - start
+                                    - end
                               delay:
                                 description: One-way delay, so half of the round trip.
                                 type: string
@@ -2077,8 +2653,8 @@ spec:
                                       message: give exactly one of path, digest
                                     properties:
                                       path:
-                                        description: 'A Mahimahi file, relative to this manifest: one time in milliseconds
-                                          a line, each a chance to deliver 1500 bytes.'
+                                        description: A throughput log, iperf's output or a Mahimahi file, relative
+                                          to this manifest.
                                         type: string
                                         maxLength: 4096
                                         pattern: ^[^\x00]+$
@@ -2087,6 +2663,37 @@ spec:
                                           beside this manifest.
                                         type: string
                                         pattern: ^sha256:[0-9a-f]{64}$
+                                      unit:
+                                        description: Of rates for which the file gives none, such as Mbit. ms marks
+                                          a Mahimahi file.
+                                        type: string
+                                        pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                                      column:
+                                        description: The name of the column of rates. The default is the one for
+                                          this direction.
+                                        type: string
+                                        maxLength: 4096
+                                        pattern: ^[^\x00]+$
+                                      interval:
+                                        description: How long each row lasts, whatever its time. For rows without
+                                          times the default is 1s.
+                                        type: string
+                                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                          ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                                      timeUnit:
+                                        description: Of times for which the file gives none.
+                                        type: string
+                                        enum:
+                                        - s
+                                        - ms
+                                        - us
+                                      stampedAt:
+                                        description: Whether a row's time is when its rate starts, which is the
+                                          default below a header, or when it ends.
+                                        type: string
+                                        enum:
+                                        - start
+                                        - end
                                   delay:
                                     description: One-way delay, so half of the round trip.
                                     type: string
@@ -2174,8 +2781,8 @@ spec:
                                       message: give exactly one of path, digest
                                     properties:
                                       path:
-                                        description: 'A Mahimahi file, relative to this manifest: one time in milliseconds
-                                          a line, each a chance to deliver 1500 bytes.'
+                                        description: A throughput log, iperf's output or a Mahimahi file, relative
+                                          to this manifest.
                                         type: string
                                         maxLength: 4096
                                         pattern: ^[^\x00]+$
@@ -2184,6 +2791,37 @@ spec:
                                           beside this manifest.
                                         type: string
                                         pattern: ^sha256:[0-9a-f]{64}$
+                                      unit:
+                                        description: Of rates for which the file gives none, such as Mbit. ms marks
+                                          a Mahimahi file.
+                                        type: string
+                                        pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                                      column:
+                                        description: The name of the column of rates. The default is the one for
+                                          this direction.
+                                        type: string
+                                        maxLength: 4096
+                                        pattern: ^[^\x00]+$
+                                      interval:
+                                        description: How long each row lasts, whatever its time. For rows without
+                                          times the default is 1s.
+                                        type: string
+                                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                          ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                                      timeUnit:
+                                        description: Of times for which the file gives none.
+                                        type: string
+                                        enum:
+                                        - s
+                                        - ms
+                                        - us
+                                      stampedAt:
+                                        description: Whether a row's time is when its rate starts, which is the
+                                          default below a header, or when it ends.
+                                        type: string
+                                        enum:
+                                        - start
+                                        - end
                                   delay:
                                     description: One-way delay, so half of the round trip.
                                     type: string
@@ -2272,8 +2910,8 @@ spec:
                                       message: give exactly one of path, digest
                                     properties:
                                       path:
-                                        description: 'A Mahimahi file, relative to this manifest: one time in milliseconds
-                                          a line, each a chance to deliver 1500 bytes.'
+                                        description: A throughput log, iperf's output or a Mahimahi file, relative
+                                          to this manifest.
                                         type: string
                                         maxLength: 4096
                                         pattern: ^[^\x00]+$
@@ -2282,6 +2920,37 @@ spec:
                                           beside this manifest.
                                         type: string
                                         pattern: ^sha256:[0-9a-f]{64}$
+                                      unit:
+                                        description: Of rates for which the file gives none, such as Mbit. ms marks
+                                          a Mahimahi file.
+                                        type: string
+                                        pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                                      column:
+                                        description: The name of the column of rates. The default is the one for
+                                          this direction.
+                                        type: string
+                                        maxLength: 4096
+                                        pattern: ^[^\x00]+$
+                                      interval:
+                                        description: How long each row lasts, whatever its time. For rows without
+                                          times the default is 1s.
+                                        type: string
+                                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                          ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                                      timeUnit:
+                                        description: Of times for which the file gives none.
+                                        type: string
+                                        enum:
+                                        - s
+                                        - ms
+                                        - us
+                                      stampedAt:
+                                        description: Whether a row's time is when its rate starts, which is the
+                                          default below a header, or when it ends.
+                                        type: string
+                                        enum:
+                                        - start
+                                        - end
                                   uplink:
                                     description: Overrides for the way to the backend.
                                     type: object
@@ -2303,8 +2972,8 @@ spec:
                                           message: give exactly one of path, digest
                                         properties:
                                           path:
-                                            description: 'A Mahimahi file, relative to this manifest: one time in
-                                              milliseconds a line, each a chance to deliver 1500 bytes.'
+                                            description: A throughput log, iperf's output or a Mahimahi file, relative
+                                              to this manifest.
                                             type: string
                                             maxLength: 4096
                                             pattern: ^[^\x00]+$
@@ -2313,6 +2982,37 @@ spec:
                                               beside this manifest.
                                             type: string
                                             pattern: ^sha256:[0-9a-f]{64}$
+                                          unit:
+                                            description: Of rates for which the file gives none, such as Mbit. ms
+                                              marks a Mahimahi file.
+                                            type: string
+                                            pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                                          column:
+                                            description: The name of the column of rates. The default is the one
+                                              for this direction.
+                                            type: string
+                                            maxLength: 4096
+                                            pattern: ^[^\x00]+$
+                                          interval:
+                                            description: How long each row lasts, whatever its time. For rows without
+                                              times the default is 1s.
+                                            type: string
+                                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                              ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                                          timeUnit:
+                                            description: Of times for which the file gives none.
+                                            type: string
+                                            enum:
+                                            - s
+                                            - ms
+                                            - us
+                                          stampedAt:
+                                            description: Whether a row's time is when its rate starts, which is
+                                              the default below a header, or when it ends.
+                                            type: string
+                                            enum:
+                                            - start
+                                            - end
                                   downlink:
                                     description: Overrides for the way back.
                                     type: object
@@ -2334,8 +3034,8 @@ spec:
                                           message: give exactly one of path, digest
                                         properties:
                                           path:
-                                            description: 'A Mahimahi file, relative to this manifest: one time in
-                                              milliseconds a line, each a chance to deliver 1500 bytes.'
+                                            description: A throughput log, iperf's output or a Mahimahi file, relative
+                                              to this manifest.
                                             type: string
                                             maxLength: 4096
                                             pattern: ^[^\x00]+$
@@ -2344,6 +3044,37 @@ spec:
                                               beside this manifest.
                                             type: string
                                             pattern: ^sha256:[0-9a-f]{64}$
+                                          unit:
+                                            description: Of rates for which the file gives none, such as Mbit. ms
+                                              marks a Mahimahi file.
+                                            type: string
+                                            pattern: ^(ms|bit/s|[kKMG]bit(/s)?|[kKMG]?bps|[kKMG]b/s|([kKMG]i?)?B/s)$
+                                          column:
+                                            description: The name of the column of rates. The default is the one
+                                              for this direction.
+                                            type: string
+                                            maxLength: 4096
+                                            pattern: ^[^\x00]+$
+                                          interval:
+                                            description: How long each row lasts, whatever its time. For rows without
+                                              times the default is 1s.
+                                            type: string
+                                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?)
+                                              ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                                          timeUnit:
+                                            description: Of times for which the file gives none.
+                                            type: string
+                                            enum:
+                                            - s
+                                            - ms
+                                            - us
+                                          stampedAt:
+                                            description: Whether a row's time is when its rate starts, which is
+                                              the default below a header, or when it ends.
+                                            type: string
+                                            enum:
+                                            - start
+                                            - end
                               at:
                                 description: When the change happens, from the run's start.
                                 type: string

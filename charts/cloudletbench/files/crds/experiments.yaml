@@ -549,7 +549,7 @@ spec:
                             maxLength: 512
                             pattern: ^[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)*:[A-Za-z_][A-Za-z0-9_]*$
                           parameters:
-                            description: The method's settings, such as learningRate and epochs.
+                            description: The method's settings, such as optimiser, learningRate and epochs.
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                       search:
@@ -577,8 +577,8 @@ spec:
                             maximum: 10000
                             minimum: 1
                           samples:
-                            description: The most corrupted source images to adapt on in each of a trial's domains.
-                              As many are scored.
+                            description: 'The most corrupted source images to adapt on in each of a trial''s domains.
+                              As many are scored: others or, online, the same.'
                             type: integer
                             default: 500
                             maximum: 1000000
