@@ -74,7 +74,10 @@ def test_labels_match_whatever_their_case_and_spacing_and_through_aliases(tmp_pa
         ({"domains": ["art"]}, "no domain art; it is not divided into domains"),
         ({"split": "test"}, "there is no split test"),
         ({"include": ["*.jpg"]}, r"nothing matches \*.jpg; its names look like a/0.png"),
-        ({"format": "coco"}, "classification reads idx, parquet, imageFolder, not the format coco"),
+        (
+            {"format": "coco"},
+            "reads idx, npy, metadata, parquet, imageList, imageFolder, not the format coco",
+        ),
         ({"path": "nowhere"}, "nowhere: there is no such file or folder"),
     ],
 )
