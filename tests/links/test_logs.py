@@ -99,6 +99,8 @@ SAME_LOG = {
     "iperf3 --json-stream": ("\n".join(map(json.dumps, EVENTS)), {}),
     "iperf 2": (IPERF_2, {}),
     "one number a line": ("2\n0\n0\n0.5\n", MBIT),
+    "a comma after each number": ("2,\n0,\n0,\n0.5,\n", MBIT),
+    "a rate left out": ("0\t2\n1\t0\n2\t\n3\t0.5\n", {**MBIT, "stampedAt": "start"}),
     "numpy": ("# throughput_mbps\n2.0e+00\n0.0e+00\n0.0e+00\n5.0e-01\n", {}),
     "half seconds": ("250\n250\n0\n0\n0\n0\n62.5\n62.5\n", {"unit": "kB/s", "interval": "500ms"}),
     "gaps": ("rate (Mbit/s)\nNaN\n2\n0\nNaN\n0.5\n", {}),
@@ -117,6 +119,10 @@ SAME_LOG = {
 @pytest.mark.parametrize(("text", "settings"), SAME_LOG.values(), ids=SAME_LOG)
 def test_every_layout_gives_the_same_link_which_loops(text, settings):
     assert megabits(read(text, **settings), 5) == pytest.approx([2, 0, 0, 0.5, 2])
+
+
+def test_an_interval_says_that_rising_numbers_are_rates():
+    assert megabits(read("1,\n2,\n3,\n", interval="1s", **MBIT), 3) == pytest.approx([1, 2, 3])
 
 
 def test_each_direction_takes_its_own_rates():
@@ -140,6 +146,10 @@ def test_each_direction_takes_its_own_rates():
         ("time,kbps\n0,2000\n1000,0\n", {}, r"1000 apart.*trace\.timeUnit"),
         ("time,kbps\n45352.42708,2000\n45352.42709,0\n", {}, r"no unit; set trace\.interval"),
         (PENSIEVE, MBIT, r"uneven.*trace\.stampedAt"),
+        ("\t2.5\n1\t0\n2\t0.5\n", MBIT, r":1: 2\.5 could be a time or a rate"),
+        ("0 2\n1 0\n2.5\n3 1\n", MBIT, r":3: 2\.5 could be a time or a rate"),
+        ("0,\n1,\n2,\n", MBIT, r"rise like times.*trace\.interval"),
+        ("0.5\t\n1.5\t\n2.5\t\n", MBIT, r"rise like times.*trace\.interval"),
         ("time,Mbps\n0,2\n5,1\n3,1\n", {}, r":4: time goes back"),
         ("time,Mbps\n0,2\n1,-1\n", {}, r":3: '-1' is no rate"),
         ("about 2.5\n1.5\n", MBIT, r":1: 'about 2\.5' is no number"),

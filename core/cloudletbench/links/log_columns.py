@@ -20,6 +20,7 @@ NOT_RECORDED = {"", "-", "nan", "na", "n/a", "#n/a", "null", "none"}
 _SAMPLE_LINES = 300
 _VALUE = re.compile(rf"[-+]?\.?[0-9][0-9.,']*([eE][-+]?[0-9]+)?\s?({UNIT}|m?s)?")
 _ONE_RATE = re.compile(rf'"?[0-9][0-9.,]*(?<!,)\s?({UNIT})?"?')
+_BEFORE_EMPTY_CELL = re.compile(r" *([0-9]+(?:[.,][0-9]+)?)[,;\t]+ *")
 # Not those within "2 Mbit/s", "time (s)" or a date and time.
 _SPACES = re.compile(rf"({DATE_AND_TIME}|[0-9] {UNIT})|(?<=\S)[ \t]++(?=[^\s(\[])")
 _REMARK = re.compile(r"(?<=\S) +# .*")
@@ -216,6 +217,18 @@ def _without_header(text: str, name: str, source: TraceSource, separator: str) -
     names = [f"column {place}" for place in range(max(places.values()) + 1)]
     header = Header(number - 1, separator, names, {column: [place] for column, place in places.items()})
     is_pair = "time" in places
+    if is_pair and separator == "\t":
+        # Spaces leave no empty cell to show which of the two is missing.
+        for at, row in itertools.islice(numbered_lines(text), number - 1, None):
+            if "\t" not in row and _is_value(lone := row.strip()):
+                raise FileError(name, at, f"{lone:.40} could be a time or a rate; write both on each line")
+    if len(places) == 1 and not source.interval and _lacks_rates(text, number):
+        raise FileError(
+            name,
+            number,
+            "its numbers rise like times, and the column after them is empty; if they are rates, set "
+            "trace.interval to how long a row lasts",
+        )
     return Log(
         Table(Path(name), text, header),
         {},
@@ -234,6 +247,12 @@ def _counts_bytes(rows: list[list[str]], places: list[int]) -> bool:
     ]
     agree = sum(abs(int(b[clock]) - int(a[clock]) - int(b[since])) <= 2 for a, b in itertools.pairwise(whole))
     return 2 * agree >= len(rows)
+
+
+def _lacks_rates(text: str, first_line: int) -> bool:
+    rows = [_BEFORE_EMPTY_CELL.fullmatch(row) for n, row in _sample(text) if n >= first_line]
+    numbers = [float(row[1].replace(",", ".")) for row in rows if row]
+    return len(rows) == len(numbers) > 2 and all(a < b for a, b in itertools.pairwise(numbers))
 
 
 def _is_title(cells: list[str]) -> bool:
