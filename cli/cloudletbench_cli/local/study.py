@@ -67,7 +67,7 @@ def prepare_setup(setup: Setup, manifests: Manifests, *, folder: Path | None, co
         notes=[
             *manifests.notes,
             *ignored_settings(points),
-            *step_mismatches(setup, {name: info.steps for name, info in traces.items()}),
+            *step_mismatches(setup, traces),
         ],
     )
     paths = {name: path for name, (path, _) in stored.items()}

@@ -49,7 +49,9 @@ def review_anywhere(
     """Refuses only what would start neither here nor on a cluster, and opens the local files."""
     review = Review(list(manifests.mistakes))
     trace_sets = [resource for resource in manifests.resources if isinstance(resource, TraceSet)]
-    recordings = {each.name: _open_recording(manifests, each, cache, review) for each in trace_sets}
+    recordings = {
+        each.name: info for each in trace_sets if (info := _open_recording(manifests, each, cache, review))
+    }
     if check_domains:
         for trace_set in trace_sets:
             mistakes, notes = review_domains(manifests, trace_set, check_domains, cache)
@@ -66,7 +68,7 @@ def review_anywhere(
 
 
 def _review_resource(
-    manifests: Manifests, resource: Resource, recordings: dict[str, TraceInfo | None], review: Review
+    manifests: Manifests, resource: Resource, recordings: dict[str, TraceInfo], review: Review
 ) -> None:
     anywhere = manifests.mistakes_of(resource, where=None)
     here = manifests.mistakes_of(resource, where="local")
@@ -83,11 +85,10 @@ def _review_resource(
         findings.append(manifests.mistake(resource, ("spec", *WEIGHTS_PATH), message))
     if here and (on_cluster := _cluster_mistakes(manifests, resource)):
         review.mistakes += here + on_cluster
-    steps = {name: info.steps for name, info in recordings.items() if info}
-    for message in step_mismatches(setup, dict.fromkeys(recordings) | steps):
+    for message in step_mismatches(setup, recordings):
         review.notes.append(manifests.mistake(resource, ("spec", "backend"), message))
     try:
-        for point in each_point(setup) if steps and setup.population else ():
+        for point in each_point(setup) if recordings and setup.population else ():
             if info := recordings.get(point.trace_set):
                 for group in point.population.resolved_groups():
                     check_group(group, info)

@@ -28,6 +28,7 @@ from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.population import PopulationSpec, UserPopulation
 from cloudletbench.resources.traceset import TraceSet
 from cloudletbench.resources.vision import Vision
+from cloudletbench.results.attempt import TraceInfo
 from cloudletbench.users.checks import user_findings
 
 Where = Literal["local", "cluster"] | None
@@ -59,14 +60,14 @@ def setup_problems(setup: Setup, where: Where) -> list[Problem]:
     return [*problems, *at_points, *bad_search_bounds(setup)]
 
 
-def step_mismatches(setup: Setup, steps_of: Mapping[str, int | None]) -> list[str]:
+def step_mismatches(setup: Setup, traces: Mapping[str, TraceInfo]) -> list[str]:
     """Warnings only, since a recording may show just the first steps of the task."""
     messages = []
-    for point in each_point(setup) if any(steps_of.values()) else ():
-        steps, lego = steps_of[point.trace_set], point.backend.lego
-        if steps and lego and steps not in (len(lego.bitmaps), most_steps(lego.bitmaps, lego.forks)):
+    for point in each_point(setup) if traces else ():
+        trace, lego = traces.get(point.trace_set), point.backend.lego
+        if trace and lego and trace.steps not in (len(lego.bitmaps), most_steps(lego.bitmaps, lego.forks)):
             messages.append(
-                f"TraceSet {point.trace_set} has {steps} steps, but the backend guides a task of "
+                f"TraceSet {point.trace_set} has {trace.steps} steps, but the backend guides a task of "
                 f"{len(lego.bitmaps)}; if it shows another task, describe that under lego"
             )
     return list(dict.fromkeys(messages))

@@ -88,7 +88,7 @@ def _freeze(context: Context, resolved: Resolved) -> Decision:
         shaping_reason=why,
         versions=versions(),
         traces=resolved.traces,
-        notes=step_mismatches(resolved.setup, {name: t.steps for name, t in resolved.traces.items()}),
+        notes=step_mismatches(resolved.setup, resolved.traces),
     )
     chosen = Cause(Reason.SHAPING_CHOSEN, f"Shaping is {mode}: {why}")
     return context.moving(chosen, [Begin(resolved.setup, provenance)], again_in=0)
