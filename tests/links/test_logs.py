@@ -149,6 +149,7 @@ def test_each_direction_takes_its_own_rates():
         ("\t2.5\n1\t0\n2\t0.5\n", MBIT, r":1: 2\.5 could be a time or a rate"),
         ("0 2\n1 0\n2.5\n3 1\n", MBIT, r":3: 2\.5 could be a time or a rate"),
         ("0,\n1,\n2,\n", MBIT, r"rise like times.*trace\.interval"),
+        ("0,\n1,\n# lost the modem\n2,\n", MBIT, r"rise like times.*trace\.interval"),
         ("0.5\t\n1.5\t\n2.5\t\n", MBIT, r"rise like times.*trace\.interval"),
         ("time,Mbps\n0,2\n5,1\n3,1\n", {}, r":4: time goes back"),
         ("time,Mbps\n0,2\n1,-1\n", {}, r":3: '-1' is no rate"),

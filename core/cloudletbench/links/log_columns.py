@@ -188,7 +188,8 @@ def _places(names: list[str], source: TraceSource, file: str, line: int) -> dict
 
 
 def _without_header(text: str, name: str, source: TraceSource, separator: str) -> Log:
-    lines = [(number, _cells(line, separator)) for number, line in _sample(text) if not is_comment(line)]
+    sample = [(number, line) for number, line in _sample(text) if not is_comment(line)]
+    lines = [(number, _cells(line, separator)) for number, line in sample]
     titles = list(itertools.takewhile(lambda line: _is_title(line[1]), lines))
     if not (rows := lines[len(titles) :]):
         raise FileError(name, lines[0][0] if lines else None, "it has no rows of numbers")
@@ -222,7 +223,7 @@ def _without_header(text: str, name: str, source: TraceSource, separator: str) -
         for at, row in itertools.islice(numbered_lines(text), number - 1, None):
             if "\t" not in row and _is_value(lone := row.strip()):
                 raise FileError(name, at, f"{lone:.40} could be a time or a rate; write both on each line")
-    if len(places) == 1 and not source.interval and _lacks_rates(text, number):
+    if len(places) == 1 and not source.interval and _lacks_rates(sample[len(titles) :]):
         raise FileError(
             name,
             number,
@@ -249,8 +250,8 @@ def _counts_bytes(rows: list[list[str]], places: list[int]) -> bool:
     return 2 * agree >= len(rows)
 
 
-def _lacks_rates(text: str, first_line: int) -> bool:
-    rows = [_BEFORE_EMPTY_CELL.fullmatch(row) for n, row in _sample(text) if n >= first_line]
+def _lacks_rates(lines: list[tuple[int, str]]) -> bool:
+    rows = [_BEFORE_EMPTY_CELL.fullmatch(line) for _, line in lines]
     numbers = [float(row[1].replace(",", ".")) for row in rows if row]
     return len(rows) == len(numbers) > 2 and all(a < b for a, b in itertools.pairwise(numbers))
 
