@@ -1117,7 +1117,7 @@ spec:
                 description: Whether emulators read the trace from its claim, since it is too large to copy.
                 type: boolean
               domains:
-                description: What came of evolving domains. Each is a step, whose frames are its test images.
+                description: What came of evolving domains. Each is a step, whose frames are its stream.
                 type: object
                 required:
                 - task

@@ -66,7 +66,7 @@ class TraceSetStatus(Status):
     in_place: bool | None = None
     """Whether emulators read the trace from its claim, since it is too large to copy."""
     domains: DomainsInfo | None = None
-    """What came of evolving domains. Each is a step, whose frames are its test images."""
+    """What came of evolving domains. Each is a step, whose frames are its stream."""
 
 
 class UserPopulationStatus(Status):

@@ -30,7 +30,7 @@ class TraceInfo(Record):
     uncut: bool = False
     """It has no steps of its own, as a flat folder of images has none, and counts as one."""
     domains: DomainsInfo | None = None
-    """For evolving domains. Each is then a step, whose frames are its test images."""
+    """For evolving domains. Each is then a step, whose frames are its stream."""
 
     @property
     def seconds(self) -> float:
