@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from benchmarks._data import DATA
-from cloudletbench.footprint.fitting import fit_footprint
 from cloudletbench.resources.footprint import NEGATIVE, NOTHING, POSITIVE, Calibration, Footprint
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.traces.sources import default_cache, materialise
 from cloudletbench.traces.stored import open_trace
 from cloudletbench.traces.trace import Trace
+from cloudletbench_analysis.footprint.fitting import fit_footprint
 
 _EFFECTS = {"target_state": POSITIVE, "wrong_state": NEGATIVE}
 # The table has no reply sizes. These are the built-in lego application's.

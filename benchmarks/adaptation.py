@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks._data import CAMVID, DATA
+from cloudletbench.cache import default_cache
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.resources.vision import Vision
-from cloudletbench.traces.cache import default_cache
 from cloudletbench_vision.data import load_scenario, materialise
 from cloudletbench_vision.evaluation import evaluate
 from cloudletbench_vision.scores import headline

@@ -12,13 +12,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import signal, special
 
-from cloudletbench.analysis.chance import beyond_chance
-from cloudletbench.analysis.scan import BLOCKS
 from cloudletbench.plan.capacity import Search
-from cloudletbench.plan.criteria import limits
-from cloudletbench.plan.runs import Capacity, Tally, Verdict
 from cloudletbench.resources.experiment import CapacitySearch
 from cloudletbench.resources.objective import Objective
+from cloudletbench.results.criteria import limits
+from cloudletbench.results.runs import Capacity, Tally, Verdict
+from cloudletbench_analysis.summary.chance import beyond_chance
+from cloudletbench_analysis.summary.scan import BLOCKS
 
 RICH_FRAMES_A_USER = 7
 FRAMES_A_USER, FPS = 400, 10

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import signal
 
-from cloudletbench.analysis.distribution import Distribution
-from cloudletbench.analysis.scan import BLOCKS
-from cloudletbench.comparison.intervals import Events, Times
-from cloudletbench.comparison.judging import Judge
-from cloudletbench.comparison.records import Difference
-from cloudletbench.plan.runs import Tally
 from cloudletbench.results.figures import Spread
+from cloudletbench.results.runs import Tally
+from cloudletbench_analysis.comparison.intervals import Events, Times
+from cloudletbench_analysis.comparison.judging import Judge
+from cloudletbench_analysis.comparison.records import Difference
+from cloudletbench_analysis.summary.distribution import Distribution
+from cloudletbench_analysis.summary.scan import BLOCKS
 
 RICH_FRAMES, POOR_FRAMES = 100, 1000
 SIGMA, CORRELATION = 0.3, 0.8

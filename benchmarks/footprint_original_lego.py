@@ -15,9 +15,9 @@ from benchmarks._original_lego import (
     recording,
     verdicts,
 )
-from cloudletbench.analysis.attempts import completed_attempts
 from cloudletbench.footprint.files import footprint_json
-from cloudletbench.footprint.wording import KIND_HEADINGS, describe_fit, kind_rows
+from cloudletbench_analysis.footprint.wording import KIND_HEADINGS, describe_fit, kind_rows
+from cloudletbench_analysis.summary.attempts import completed_attempts
 
 
 def main() -> None:

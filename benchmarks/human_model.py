@@ -11,10 +11,16 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from benchmarks._data import DATA
-from cloudletbench.resources.timing import Timing
+from cloudletbench.resources.user_models import Timing
 from cloudletbench.results.samples import FrameOutcome
-from cloudletbench.users.fitting import Observations, fit_ex_gaussian, fit_timing, log_density
-from cloudletbench.users.observations import Participant, read_participants
+from cloudletbench.users.fitting import (
+    Observations,
+    Participant,
+    fit_ex_gaussian,
+    fit_timing,
+    log_density,
+    read_participants,
+)
 from cloudletbench.users.timing import shipped_timing, step_time
 from tests.users.stage import Site, make_trace, play
 

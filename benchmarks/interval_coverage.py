@@ -8,9 +8,9 @@ import numpy as np
 from scipy import special
 
 from benchmarks.capacity_trials import hidden_series
-from cloudletbench.analysis.distribution import Distribution
-from cloudletbench.analysis.intervals import rtt_intervals
-from cloudletbench.analysis.scan import BLOCKS
+from cloudletbench_analysis.summary.distribution import Distribution
+from cloudletbench_analysis.summary.intervals import rtt_intervals
+from cloudletbench_analysis.summary.scan import BLOCKS
 
 MEDIAN_MS, SIGMA = 40.0, 0.5
 TRUTH = {

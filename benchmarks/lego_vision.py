@@ -13,9 +13,9 @@ import numpy as np
 from cv2.typing import MatLike
 
 from benchmarks._data import DATA
-from cloudletbench.lego.render import render_trace
-from cloudletbench.lego.scene import Studio
-from cloudletbench.lego.tasks import COLOUR_NAMES, TASKS, Bitmap
+from cloudletbench.resources.lego_tasks import COLOUR_NAMES, TASKS, Bitmap
+from cloudletbench.traces.lego.render import render_trace
+from cloudletbench.traces.lego.scene import Studio
 from cloudletbench_backends.lego import LegoSession
 from cloudletbench_backends.lego.bitmap import Unsure, read_frame
 from cloudletbench_backends.lego.session import decode

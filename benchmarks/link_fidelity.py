@@ -21,9 +21,9 @@ import numpy as np
 
 from benchmarks._links.guest import over_netem
 from benchmarks._links.workload import Exchanges, Workload, over_model, round_trips
-from cloudletbench.links.conditions import SEGMENT_BYTES
 from cloudletbench.links.mahimahi import digest_of
 from cloudletbench.resources.link import Link
+from cloudletbench.resources.link_conditions import SEGMENT_BYTES
 
 _FRAMES_WITH_LOSS, _FRAMES_WITHOUT = 1200, 150
 _MODEL_SEEDS = 4

@@ -18,9 +18,9 @@ from typing import NamedTuple
 import torch
 from prometheus_client import CollectorRegistry, generate_latest
 
-from cloudletbench.adaptation.statistics import mean_interval
 from cloudletbench.plan.schedule import next_run
 from cloudletbench.results.files import ResultsFolder
+from cloudletbench_analysis.adaptation.statistics import mean_interval
 from cloudletbench_vision.data import synthetic_scenario
 from cloudletbench_vision.evaluation import evaluate
 from cloudletbench_vision.monitors.hardware import describe_device, monitor_of

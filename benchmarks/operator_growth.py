@@ -21,9 +21,9 @@ from benchmarks._cluster.node import Node
 from benchmarks._costs import peak_megabytes
 from cloudletbench.resources.base import API_VERSION
 from cloudletbench.results import layout
+from cloudletbench.store.client import upload_trace
 from cloudletbench.store.connection import StoreConnection
 from cloudletbench.store.protocol import AUDIENCE
-from cloudletbench.store.upload import upload_trace
 from cloudletbench.traces.stored import write_trace
 from cloudletbench.traces.trace import Trace
 from cloudletbench_operator.controller import RESYNC_SECONDS

@@ -21,12 +21,12 @@ from benchmarks._commands import Json, summary_of, write_manifests
 from benchmarks._data import DATA
 from benchmarks._simulation import service
 from cloudletbench.footprint.costs import mean_service_ms
-from cloudletbench.footprint.derive import derive_footprint
 from cloudletbench.footprint.files import footprint_json
-from cloudletbench.footprint.wording import describe_origin
 from cloudletbench.resources.footprint import Footprint
 from cloudletbench.traces.stored import write_trace
 from cloudletbench.traces.trace import Step, Trace
+from cloudletbench_analysis.footprint.derive import derive_footprint
+from cloudletbench_analysis.footprint.wording import describe_origin
 
 TOLERANCE, CAPACITY_TOLERANCE, SHARE_HELD = 0.15, 0.1, 0.9
 LOADS = (0.5, 0.8, 2.0)

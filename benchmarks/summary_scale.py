@@ -51,7 +51,7 @@ def write_folder(
 
 def summarise_here(folder: Path) -> tuple[float, float, float, int]:
     began = time.perf_counter()
-    from cloudletbench.analysis.summarise import summarise
+    from cloudletbench_analysis.summary.summarise import summarise
 
     summary = summarise(folder).summary
     summary.to_json()

@@ -15,7 +15,7 @@ import time
 import psutil
 import uvloop
 
-from cloudletbench.plan.tap import tap_arguments
+from cloudletbench.plan.commands import tap_arguments
 from tests.transports import rig
 
 FRAME = rig.jpeg(random.Random(1).randbytes(30_000))

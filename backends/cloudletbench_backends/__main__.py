@@ -54,8 +54,8 @@ def _sessions_and_workers(options: argparse.Namespace) -> tuple[Callable[[], Ses
     cores = options.workers or math.ceil(usable_cores())
     if options.program == "lego":
         return _lego_sessions(options), cores
+    from cloudletbench.footprint.costs import workers_on
     from cloudletbench.footprint.files import unpack
-    from cloudletbench.footprint.workers import workers_on
     from cloudletbench_backends.footprint import StandIn
 
     footprint = unpack(options.packed)

@@ -4,9 +4,9 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
-from cloudletbench.links.conditions import Traces
 from cloudletbench.links.trace_files import TraceFile
 from cloudletbench.resources.link import Link
+from cloudletbench.resources.link_conditions import Traces
 from cloudletbench_emulator.links.base import ModelledConnection
 from cloudletbench_emulator.links.groups import LinkedUsers
 from cloudletbench_emulator.links.model.links import ModelledLinks

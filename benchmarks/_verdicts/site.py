@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from cloudletbench.plan.placement import place
-from cloudletbench.plan.runs import Run
+from cloudletbench.results.runs import Run
 from cloudletbench.results.samples import Feedback, FrameOutcome
 from cloudletbench.results.summary import Summary
 from cloudletbench.traces.trace import Step, Trace

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from rich.table import Table
 from rich.text import Text
 
-from cloudletbench.adaptation import wording
-from cloudletbench.adaptation.wording import Measured, figure_text, format_figure, format_interval
 from cloudletbench.results.adaptation import AdaptationFigures
 from cloudletbench.results.summary import Summary
+from cloudletbench_analysis.adaptation import wording
+from cloudletbench_analysis.adaptation.wording import Measured, figure_text, format_figure, format_interval
 from cloudletbench_cli.figure_table import figure_table
 
 _MAX_ROWS = 40

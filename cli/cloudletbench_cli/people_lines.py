@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from cloudletbench.analysis.wording import describe_user
-from cloudletbench.plan.criteria import CRITERIA
-from cloudletbench.report.cells import percent
+from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.summary import PointSummary, count_of, format_ms
+from cloudletbench_analysis.report.cells import percent
+from cloudletbench_analysis.summary.wording import describe_user
 
 
 def people_lines(points: Sequence[PointSummary]) -> Iterator[tuple[str, str]]:

@@ -6,10 +6,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from cloudletbench.report.cells import percent
 from cloudletbench.results.figures import Figures, PartFigures
 from cloudletbench.results.marks import describe_extrapolations
 from cloudletbench.results.summary import PointSummary, Summary, count_of, format_ms
+from cloudletbench_analysis.report.cells import percent
 from cloudletbench_cli.device_table import device_tables
 from cloudletbench_cli.figure_table import figure_table
 from cloudletbench_cli.people_lines import people_lines

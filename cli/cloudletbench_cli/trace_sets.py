@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from cloudletbench.resources.domains import Domains
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import TraceSetSpec
-from cloudletbench.results.attempt import TraceInfo
 from cloudletbench.traces import sources
 
 

@@ -9,7 +9,7 @@ def __getattr__(name: str) -> object:
     if name in __all__:
         from importlib import import_module
 
-        return getattr(import_module("cloudletbench.loading"), name)
+        return getattr(import_module("cloudletbench_analysis.loading"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -1,4 +1,4 @@
-from cloudletbench.loading import Results, load
+from cloudletbench_analysis.loading import Results, load
 
 __version__: str
 __all__ = ["Results", "load"]

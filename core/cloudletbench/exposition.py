@@ -13,7 +13,7 @@ import psutil
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector, CollectorRegistry
 
-from cloudletbench.background import give_way, steady_waits
+from cloudletbench.cpu import give_way, steady_waits
 
 LATENCY_BUCKETS = (
     *(0.00025, 0.0005, 0.001, 0.002, 0.003, 0.005, 0.0075),

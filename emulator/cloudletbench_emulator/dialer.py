@@ -10,8 +10,8 @@ from functools import partial
 
 from cloudletbench.errors import RunError
 from cloudletbench.open_files import OUT_OF_SOCKETS, check_descriptor, open_files_limit
-from cloudletbench.resources.accuracy import Accuracy
 from cloudletbench.resources.backend import Backend
+from cloudletbench.resources.feedback import Accuracy
 from cloudletbench.wire.address import Address
 from cloudletbench.wire.feedback import ReplyReader
 from cloudletbench.wire.tap import RELAY_GREETING

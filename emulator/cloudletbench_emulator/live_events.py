@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cloudletbench.plan.criteria import FALSE_ALARM
+from cloudletbench.results.criteria import FALSE_ALARM
 
 _REMEMBERED_SECONDS = 64
 """A time-out is known long after its frame was sent."""

@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloudletbench.plan.commands import stop_time
-from cloudletbench.plan.criteria import (
+from cloudletbench.results.attempt import Assignment, Seat
+from cloudletbench.results.criteria import (
     CRITERIA,
     KEY_FRAME_TOLERANCE,
     LONGEST_STUCK,
@@ -21,8 +22,6 @@ from cloudletbench.plan.criteria import (
     Rows,
     limits,
 )
-from cloudletbench.plan.placement import Seat
-from cloudletbench.results.attempt import Assignment
 from cloudletbench.results.samples import ClipKind, Feedback, FrameOutcome, TaskOutcome
 from cloudletbench.users.lengths import longest_task_seconds
 from cloudletbench_emulator.live_events import Events

@@ -13,11 +13,10 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from cloudletbench.exposition import LATENCY_BUCKETS
-from cloudletbench.links.conditions import WAYS
-from cloudletbench.plan.criteria import CRITERIA
-from cloudletbench.plan.placement import Seat
+from cloudletbench.resources.link_conditions import WAYS
 from cloudletbench.resources.population import ResolvedGroup
-from cloudletbench.results.attempt import Assignment
+from cloudletbench.results.attempt import Assignment, Seat
+from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.samples import Feedback, FrameOutcome, TaskOutcome, category_name
 from cloudletbench_emulator.live_objective import ObjectiveCounts
 from cloudletbench_emulator.recorder import Batch

@@ -11,9 +11,8 @@ from typing import TypeVar
 
 from cloudletbench.errors import RunError
 from cloudletbench.open_files import RESERVED_FILES, TooManyOpenFiles, open_files_limit
-from cloudletbench.plan.placement import Seat
 from cloudletbench.redaction import redacted_text
-from cloudletbench.results.attempt import Assignment
+from cloudletbench.results.attempt import Assignment, Seat
 from cloudletbench.results.samples import FrameOutcome
 from cloudletbench.results.shard import LinkProbe
 from cloudletbench_emulator.clocks import Offset, read_backend_clock

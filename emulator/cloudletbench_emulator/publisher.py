@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from cloudletbench.background import give_way
+from cloudletbench.cpu import give_way
 from cloudletbench.errors import RunError
 from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.layout import AttemptPaths

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import NoReturn
 
 from cloudletbench.errors import CloudletbenchError
-from cloudletbench.links.records import QdiscReport, ShaperState
 from cloudletbench.results.attempt import Assignment, Start
 from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.shard import QdiscReport, ShaperState
 from cloudletbench.store.client import open_results
 from cloudletbench.wire.address import Address
 from cloudletbench_emulator.links.groups import linked_users, load_traces

@@ -8,7 +8,7 @@ from typing import Any
 
 from prometheus_client import CollectorRegistry
 
-from cloudletbench.background import steady_waits
+from cloudletbench.cpu import steady_waits
 from cloudletbench.errors import CloudletbenchError
 from cloudletbench.plan.secrets import read_assignment
 from cloudletbench.results.attempt import Assignment, Start

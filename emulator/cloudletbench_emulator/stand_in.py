@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from cloudletbench.footprint.cues import with_cues, write_cue
 from cloudletbench.resources.backend import Backend
-from cloudletbench.results.attempt import TraceInfo
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.traces.trace import Trace
 
 

@@ -24,8 +24,8 @@ from pathlib import Path
 
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.store.connection import StoreConnection
+from cloudletbench.store.ingest_job import DOMAINS_PROGRAM, TRACES_PROGRAM, run_job
 from cloudletbench.store.records import Ingested
-from cloudletbench.traces.ingest_job import DOMAINS_PROGRAM, TRACES_PROGRAM, run_job
 
 IN_PLACE_BYTES = 1 << 30
 """Smaller traces are copied, since many claims can be mounted on one node only."""
@@ -50,7 +50,7 @@ def ingest(
     in_place_bytes: int = IN_PLACE_BYTES,
 ) -> Ingested:
     # Imported here, so that the operator can build arguments without loading OpenCV.
-    from cloudletbench.store.upload import upload_trace
+    from cloudletbench.store.client import upload_trace
     from cloudletbench.traces.sources import materialise
 
     with tempfile.TemporaryDirectory(prefix="ingest-") as cache:

@@ -5,8 +5,8 @@ from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from cloudletbench.plan.runs import AttemptOutcome
 from cloudletbench.resources.status import STATUS_MODELS, ExperimentPhase
+from cloudletbench.results.runs import AttemptOutcome
 
 _PREFIX = "cloudletbench_operator"
 

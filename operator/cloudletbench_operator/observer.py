@@ -9,13 +9,13 @@ import yaml
 
 from cloudletbench.errors import InputError
 from cloudletbench.plan.points import sweep_settings
-from cloudletbench.plan.runs import Ending, Run, Verdict
 from cloudletbench.plan.schedule import next_run
 from cloudletbench.plan.setup import Setup
 from cloudletbench.redaction import REDACTED
 from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.status import ExperimentStatus
+from cloudletbench.results.runs import Conclusion, Run, Verdict
 from cloudletbench.store.protocol import ExperimentKey, StoreRefusal, StoreUnavailable
 from cloudletbench_operator.directory import Directory, references_of
 from cloudletbench_operator.kube import Kube
@@ -45,7 +45,7 @@ class _Memo:
     frozen: Frozen
     planned_runs: int | None
     in_place: frozenset[str]
-    step: Run | Ending | None = None
+    step: Run | Conclusion | None = None
     verdicts: Sequence[Verdict] = ()
 
 

@@ -39,11 +39,12 @@ from pathlib import Path
 import aiohttp
 
 from cloudletbench.plan.link_traces import link_trace_digests
-from cloudletbench.plan.runs import Ending, Verdict
 from cloudletbench.plan.setup import Setup
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results import layout
-from cloudletbench.results.attempt import Assignment, AttemptManifest, Node, Provenance, Start, TraceInfo
+from cloudletbench.results.attempt import Assignment, AttemptManifest, Node, Provenance, Start
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.runs import Conclusion, Verdict
 from cloudletbench.store.protocol import (
     TOKEN_HEADER,
     ExperimentKey,
@@ -52,7 +53,7 @@ from cloudletbench.store.protocol import (
     error_from_reply,
     trace_route,
 )
-from cloudletbench.store.records import Beginning, ExperimentState, StartRequest
+from cloudletbench.store.records import ExperimentStart, ExperimentState, StartRequest
 
 START_DELAY = 2.0
 """Seconds that shards get to learn the start time."""
@@ -87,7 +88,7 @@ class StoreApi:
 
     async def begin(self, key: ExperimentKey, setup: Setup, provenance: Provenance) -> None:
         """Freezes the manifests and the provenance. The first call wins, and later ones change nothing."""
-        beginning = Beginning(
+        beginning = ExperimentStart(
             manifests=setup.to_yaml().decode(),
             provenance=provenance,
             link_traces=sorted(link_trace_digests(setup)),
@@ -131,7 +132,7 @@ class StoreApi:
         body = json.dumps([node.model_dump(mode="json") for node in nodes]).encode()
         await self._request("POST", f"{key.route}/nodes", body)
 
-    async def finish(self, key: ExperimentKey, ending: Ending) -> None:
+    async def finish(self, key: ExperimentKey, ending: Conclusion) -> None:
         """The first ending wins. An attempt that is assigned but not committed is committed as cancelled."""
         await self._request("PUT", f"{key.route}/ending", ending.to_json())
 

@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from cloudletbench.analysis.finish import write_outputs
-from cloudletbench.analysis.summarise import summarise
-from cloudletbench.analysis.verdict import judge_attempt
 from cloudletbench.plan.placement import place
-from cloudletbench.plan.runs import Ending, Verdict
 from cloudletbench.plan.schedule import next_run
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results import layout, samples
-from cloudletbench.results.attempt import Assignment, AttemptManifest, Provenance, RunningInstance, TraceInfo
+from cloudletbench.results.attempt import Assignment, AttemptManifest, Provenance, RunningInstance
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.resource_use import readings_to_parquet
+from cloudletbench.results.runs import Conclusion, Verdict
 from cloudletbench.results.samples import FRAMES, TASKS, Feedback, FrameOutcome, TaskOutcome
 from cloudletbench.results.shard import BackendClock, ClockReading, ShardReport
+from cloudletbench_analysis.judge import judge_attempt
+from cloudletbench_analysis.outputs import write_outputs
+from cloudletbench_analysis.summary.summarise import summarise
 from tests.plan.setups import make_setup
 
 FPS, STEP_FRAMES, STEPS = 10, 10, 3
@@ -157,7 +158,7 @@ class Results:
 
     def summary(self):
         """Like `finish`, without the cost of drawing the report."""
-        self._put_provenance(ending if isinstance(ending := self.next, Ending) else None)
+        self._put_provenance(ending if isinstance(ending := self.next, Conclusion) else None)
         return summarise(self.folder).summary
 
     def point(self):

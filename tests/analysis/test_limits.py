@@ -2,8 +2,8 @@
 
 import pytest
 
-from cloudletbench.plan.runs import Ending
 from cloudletbench.results.resource_use import Reading
+from cloudletbench.results.runs import Conclusion
 from cloudletbench.results.samples import FrameOutcome
 from cloudletbench.results.shard import Interface
 from tests.analysis.folders import OFFSET, Results, lose, play
@@ -14,7 +14,7 @@ def limit(folder, *, grows, link=None, base=(0.01, 0.02, 0.01), use=None, timest
     results = Results(
         folder, population={"link": link} if link else None, capacity={"maxUsers": 2, "maxRuns": 2}
     )
-    while not isinstance(run := results.next, Ending):
+    while not isinstance(run := results.next, Conclusion):
         count = run.point.index
         up, work, down = (
             part + (count - 1) * (name == grows) for name, part in zip("uwd", base, strict=True)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from cloudletbench.plan.runs import Ending
 from cloudletbench.results.attempt import BackendFailure
+from cloudletbench.results.runs import Conclusion
 from cloudletbench.results.samples import FrameOutcome, TaskOutcome
 from tests.analysis.folders import Results, lose, play, set_rtt
 
@@ -142,7 +142,7 @@ def test_the_lighter_load_after_a_user_gave_up_does_not_flatter_the_rest(tmp_pat
 
 def run_search(folder, rtt_of, report_of=lambda users, number: {}, **settings):
     results = Results(folder, capacity={"maxUsers": 4, **settings}, duration="87s", objective=STATED)
-    while not isinstance(run := results.next, Ending):
+    while not isinstance(run := results.next, Conclusion):
         users = [play(user, tasks=30, rtt=rtt_of(run.point.index)) for user in range(run.point.index)]
         results.add_run(users, report=report_of(run.point.index, run.number), chunk_rows=9999)
     summary = results.summary()

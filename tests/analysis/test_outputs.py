@@ -7,15 +7,15 @@ import sys
 import pytest
 from rich.console import Console
 
-from cloudletbench.analysis import pooling
-from cloudletbench.analysis.attempts import StoredAttempt
-from cloudletbench.analysis.finish import write_outputs
-from cloudletbench.analysis.summarise import summarise
-from cloudletbench.analysis.verdict import judge_attempt
 from cloudletbench.errors import InputError
-from cloudletbench.results.history import list_attempts, read_verdicts
+from cloudletbench.results.files import list_attempts, read_verdicts
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.samples import FrameOutcome
+from cloudletbench_analysis.judge import judge_attempt
+from cloudletbench_analysis.outputs import write_outputs
+from cloudletbench_analysis.summary import pooling
+from cloudletbench_analysis.summary.attempts import StoredAttempt
+from cloudletbench_analysis.summary.summarise import summarise
 from cloudletbench_cli.summary_table import show_summary
 from tests.analysis.folders import Results, lose, play
 
@@ -133,7 +133,7 @@ def test_a_later_format_is_refused(tmp_path):
 
 
 def test_what_the_operator_imports_stays_light():
-    modules = "cloudletbench.results.history, cloudletbench.results.summary, cloudletbench.plan.schedule"
+    modules = "cloudletbench.results.files, cloudletbench.results.summary, cloudletbench.plan.schedule"
     code = f"import sys, {modules}; print(sorted({{'pandas', 'scipy', 'pyarrow'}} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 

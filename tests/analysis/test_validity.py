@@ -5,11 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cloudletbench.links.records import QdiscReport
-from cloudletbench.plan.runs import EMULATOR_PROBLEMS
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.shard import Interface, LinkProbe
+from cloudletbench.results.runs import EMULATOR_PROBLEMS
+from cloudletbench.results.shard import Interface, LinkProbe, QdiscReport
 from tests.analysis.folders import TRACE, Results, play
 
 

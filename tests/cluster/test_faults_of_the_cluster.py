@@ -5,8 +5,7 @@ from pathlib import PosixPath
 
 import pytest
 
-from cloudletbench.store.client import stored_trace_info
-from cloudletbench.store.upload import upload_trace
+from cloudletbench.store.client import stored_trace_info, upload_trace
 from cloudletbench.traces.stored import write_trace
 from cloudletbench_cli.cluster import tunnel
 from cloudletbench_cli.cluster.kubectl import Kubectl as UsersKubectl

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from cloudletbench.links.conditions import wire_bytes
+from cloudletbench.resources.link_conditions import wire_bytes
 from tests.cluster.manifests import Results, experiment, population
 from tests.cluster.support import Kubectl, execute, own_namespace
 from tests.cluster.sweeps import POPULATION, TRACE_SET, Sweep, pliable_backend

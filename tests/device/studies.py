@@ -2,18 +2,19 @@
 
 import yaml
 
-from cloudletbench.analysis.verdict import judge_attempt
-from cloudletbench.plan.runs import Ending
 from cloudletbench.plan.schedule import next_run
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.objective import Objective
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import TraceSet
 from cloudletbench.results import layout
-from cloudletbench.results.attempt import Assignment, AttemptManifest, Provenance, TraceInfo
-from cloudletbench.results.device_run import DeviceRun
+from cloudletbench.results.attempt import Assignment, AttemptManifest, Provenance
+from cloudletbench.results.device import DeviceRun
 from cloudletbench.results.files import ResultsFolder
+from cloudletbench.results.runs import Conclusion
 from cloudletbench.results.shard import ShardReport
+from cloudletbench_analysis.judge import judge_attempt
 
 METHOD = "backend.vision.method.name"
 DOMAINS = {
@@ -93,7 +94,7 @@ def made_up(run, after, *, seconds=1.0, joules=None, weights=None, device="Corte
 def write_results(folder, setup, measure):
     """Follows the plan. `measure` makes up what the device would write about a run."""
     files, verdicts = ResultsFolder(folder), []
-    while not isinstance(run := next_run(setup, verdicts), Ending):
+    while not isinstance(run := next_run(setup, verdicts), Conclusion):
         paths = layout.AttemptPaths(run.number, run.attempt)
         files.put(paths.assignment, assignment_of(run).to_json())
         files.put(paths.device_run(0), measure(run).to_json())

@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from cloudletbench.analysis.summarise import summarise
-from cloudletbench.comparison.compare import compare_folders
 from cloudletbench.errors import InputError
-from cloudletbench.report.conditions import differences
-from cloudletbench.report.domains import corruption_definitions
-from cloudletbench.report.provenance import provenance
-from cloudletbench.report.source import read_source
-from cloudletbench.results.device_run import DeviceRun
+from cloudletbench.results.device import DeviceRun
+from cloudletbench_analysis.comparison.compare import compare_folders
+from cloudletbench_analysis.report.conditions import differences
+from cloudletbench_analysis.report.domains import corruption_definitions
+from cloudletbench_analysis.report.provenance import provenance
+from cloudletbench_analysis.report.source import read_source
+from cloudletbench_analysis.summary.summarise import summarise
 from cloudletbench_cli.device_table import device_notes
 from tests.device.studies import DOMAINS, made_up, setup_of, sweep_of, write_results
 

@@ -1,7 +1,7 @@
 import pytest
 
 from cloudletbench.plan.schedule import next_run
-from cloudletbench.results.construction import DomainsInfo
+from cloudletbench.resources.trace_info import DomainsInfo
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods.device import device_pod
 from tests.device.studies import DOMAINS, TRACE, setup_of, sweep_of

@@ -8,7 +8,7 @@ import torch
 
 from cloudletbench.plan.schedule import next_run
 from cloudletbench.results.attempt import Start
-from cloudletbench.results.device_run import DeviceRun
+from cloudletbench.results.device import DeviceRun
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.store.protocol import StoreUnavailable

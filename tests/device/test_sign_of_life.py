@@ -6,7 +6,7 @@ import pytest
 
 from cloudletbench.plan.device_deadline import device_overdue
 from cloudletbench.plan.schedule import next_run
-from cloudletbench.results.device_run import DeviceProgress
+from cloudletbench.results.device import DeviceProgress
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench_vision.monitors.monitor import Sample
 from cloudletbench_vision.on_device import publisher

@@ -1,7 +1,7 @@
 import pytest
 
-from cloudletbench.plan.runs import Run, Verdict
 from cloudletbench.plan.schedule import next_run
+from cloudletbench.results.runs import Run, Verdict
 from tests.device.studies import DOMAINS, manifest, setup_of, sweep_of
 from tests.manifests.command import Command
 

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 import cloudletbench
-from cloudletbench.edgedroid.opening import results_in
-from cloudletbench.edgedroid.tables import read_frame_stats
 from cloudletbench.errors import InputError
-from cloudletbench.report.source import read_source
+from cloudletbench_analysis.edgedroid.opening import results_in
+from cloudletbench_analysis.edgedroid.tables import read_frame_stats
+from cloudletbench_analysis.report.source import read_source
 from tests.analysis.folders import Results, lose, play
 from tests.edgedroid.folders import CONFIG, DOWNLINK, POOR, RICH, UPLINK, write_results
 

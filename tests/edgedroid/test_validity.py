@@ -6,10 +6,10 @@ import shutil
 import pandas as pd
 import pytest
 
-from cloudletbench.analysis.summarise import summarise
-from cloudletbench.edgedroid.importing import import_results
-from cloudletbench.edgedroid.missing import missing_frames
-from cloudletbench.edgedroid.runs import read_runs
+from cloudletbench_analysis.edgedroid.importing import import_results
+from cloudletbench_analysis.edgedroid.missing import missing_frames
+from cloudletbench_analysis.edgedroid.runs import read_runs
+from cloudletbench_analysis.summary.summarise import summarise
 from tests.edgedroid.folders import DOWNLINK, JSON_CONFIG, POOR, RICH, UPLINK, write_results
 
 RTT = UPLINK + RICH + DOWNLINK

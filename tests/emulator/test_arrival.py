@@ -1,9 +1,9 @@
 import numpy as np
 
-from cloudletbench.plan.runs import Point, Run
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.population import PopulationSpec
-from cloudletbench.results.attempt import TraceInfo
+from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.results.runs import Point, Run
 from cloudletbench_emulator.users.arrival import stays
 
 TRACE = TraceInfo(digest="sha256:0", steps=3, frames=300, fps=10, size_bytes=1)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 import uvloop
 
-from cloudletbench.background import steady_waits
+from cloudletbench.cpu import steady_waits
 from cloudletbench_emulator import real_timers, vitals
 from cloudletbench_emulator.real_timers import RealTimers
 from cloudletbench_emulator.timers import VirtualTimers

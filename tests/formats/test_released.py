@@ -8,10 +8,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import cloudletbench
-from cloudletbench.analysis.summarise import summarise
-from cloudletbench.footprint.files import read_footprint
-from cloudletbench.plan.runs import Verdict
+from cloudletbench.manifests.footprints import read_footprint
+from cloudletbench.results.runs import Verdict
 from cloudletbench.traces.stored import open_trace
+from cloudletbench_analysis.summary.summarise import summarise
 from tests.support_cli import invoke
 
 HERE = Path(__file__).parent

@@ -1,7 +1,7 @@
 """Random models, and random scenes to show them in."""
 
-from cloudletbench.lego.scene import Camera, Model, Scene
-from cloudletbench.lego.tasks import MAX_COLUMNS, MAX_ROWS, bricks, is_connected, trim
+from cloudletbench.resources.lego_tasks import MAX_COLUMNS, MAX_ROWS, bricks, is_connected, trim
+from cloudletbench.traces.lego.scene import Camera, Model, Scene
 
 
 def random_bitmap(random):

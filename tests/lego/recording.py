@@ -3,7 +3,7 @@
 import csv
 from dataclasses import dataclass
 
-from cloudletbench.lego.tasks import TASKS
+from cloudletbench.resources.lego_tasks import TASKS
 from cloudletbench.traces.edgedroid import read_edgedroid
 
 TURTLE = ((), *TASKS["turtle"])

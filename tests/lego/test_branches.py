@@ -4,11 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from cloudletbench.lego.graph import most_steps
-from cloudletbench.lego.render import render_trace
-from cloudletbench.lego.slips import choose_slips
-from cloudletbench.lego.tasks import TASKS, check_states
 from cloudletbench.resources.lego import LegoTask
+from cloudletbench.resources.lego_tasks import TASKS, check_states, most_steps
+from cloudletbench.traces.lego.render import choose_wrong_models, render_trace
 from cloudletbench_backends.lego import LegoSession
 from cloudletbench_backends.lego.feedback import nearest
 from cloudletbench_backends.lego.progress import Event, Progress
@@ -81,7 +79,7 @@ def test_a_correction_leads_to_the_nearest_way():
 def test_slips_can_be_built_and_are_never_right(seed):
     random = np.random.default_rng(seed)
     before, goal = random_bitmap(random), random_bitmap(random)
-    slips = choose_slips(before, goal, count=5, avoid={before, goal}, random=random)
+    slips = choose_wrong_models(before, goal, count=5, avoid={before, goal}, random=random)
     assert len(set(slips) - {before, goal}) == len(slips) >= 4
     assert check_states(slips) == tuple(slips)
 

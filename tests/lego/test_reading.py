@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from cloudletbench.lego.scene import Camera, Hand, Model, Scene, Studio
+from cloudletbench.traces.lego.scene import Camera, Hand, Model, Scene, Studio
 from cloudletbench_backends.lego.bitmap import NO_BOARD, Unsure, read_frame
 from cloudletbench_backends.lego.session import decode
 from tests.lego.models import random_scene

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from cloudletbench.lego.tasks import TASKS
+from cloudletbench.resources.lego_tasks import TASKS
 from cloudletbench.traces.edgedroid import read_edgedroid
 from cloudletbench_backends.lego import LegoSession
 from cloudletbench_backends.lego.bitmap import Unsure, read_frame

@@ -3,8 +3,8 @@ from statistics import mean
 import pytest
 
 from cloudletbench.errors import InputError
-from cloudletbench.lego.render import render_trace
-from cloudletbench.lego.tasks import TASKS
+from cloudletbench.resources.lego_tasks import TASKS
+from cloudletbench.traces.lego.render import render_trace
 from cloudletbench_backends.lego import LegoSession
 from cloudletbench_backends.lego.bitmap import NO_BOARD, read_frame
 from cloudletbench_backends.lego.session import decode

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from cloudletbench.lego.scene import Camera, Model, Scene, Studio
-from cloudletbench.lego.tasks import TASKS
+from cloudletbench.resources.lego_tasks import TASKS
+from cloudletbench.traces.lego.scene import Camera, Model, Scene, Studio
 from cloudletbench_backends.application import BadFrame, Outcome
 from cloudletbench_backends.lego import LegoSession
 from cloudletbench_backends.lego.feedback import instruction

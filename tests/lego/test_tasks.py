@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from cloudletbench.lego.tasks import COLOUR_NAMES, TASKS, bricks, check_states
+from cloudletbench.resources.lego_tasks import COLOUR_NAMES, TASKS, bricks, check_states
 
 
 @pytest.mark.parametrize("name", TASKS)
@@ -43,5 +43,5 @@ def test_states_that_cannot_work_are_refused(states, message):
 
 
 def test_tasks_load_no_image_library():
-    code = "import sys, cloudletbench.lego.tasks; print({'cv2', 'numpy'} & set(sys.modules))"
+    code = "import sys, cloudletbench.resources.lego_tasks; print({'cv2', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

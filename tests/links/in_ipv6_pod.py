@@ -11,10 +11,10 @@ from pathlib import Path
 from benchmarks._links.echo import SIZES
 from benchmarks._links.guest import BACKEND_PORT
 from cloudletbench.errors import RunError
-from cloudletbench.links.records import QdiscReport, ShaperState
 from cloudletbench.results.attempt import Assignment, Start
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.shard import QdiscReport, ShaperState
 from cloudletbench_emulator.links.choose import open_links
 
 paths = AttemptPaths(1, 1)

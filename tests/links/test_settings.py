@@ -1,9 +1,8 @@
 import pytest
 from pydantic import ValidationError
 
-from cloudletbench.links.conditions import TraceSource
-from cloudletbench.links.presets import PRESETS
 from cloudletbench.resources.link import Link
+from cloudletbench.resources.link_conditions import PRESETS, TraceSource
 
 DIGEST = "sha256:" + "0" * 64
 

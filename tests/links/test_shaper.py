@@ -14,13 +14,14 @@ import pytest
 
 from benchmarks._links.guest import BACKEND_ADDRESS, BACKEND_PORT, POD, PYTHON, in_guest
 from cloudletbench.errors import RunError
-from cloudletbench.links.records import QdiscReport, ShaperState
 from cloudletbench.plan.placement import place
 from cloudletbench.plan.points import sweep_points
-from cloudletbench.plan.runs import Run
 from cloudletbench.resources.link import Link
-from cloudletbench.results.attempt import Assignment, RunningInstance, TraceInfo
+from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.results.attempt import Assignment, RunningInstance
 from cloudletbench.results.files import ResultsFolder
+from cloudletbench.results.runs import Run
+from cloudletbench.results.shard import QdiscReport, ShaperState
 from cloudletbench_emulator.links.choose import open_links
 from cloudletbench_emulator.links.groups import LinkedUsers
 from cloudletbench_emulator.links.namespace import NetworkNamespace

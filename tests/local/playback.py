@@ -5,9 +5,9 @@ import os
 import shutil
 import signal
 
-from cloudletbench.analysis import finish
 from cloudletbench.results.attempt import AttemptManifest, Node, Provenance
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench_analysis import outputs
 from cloudletbench_cli.local import study
 from cloudletbench_cli.local.attempt import Attempt
 from tests.support import REPOSITORY
@@ -35,7 +35,7 @@ class Playback:
         monkeypatch.setattr(study, "versions", lambda vision: self.versions)
         monkeypatch.setattr(study, "netem_obstacle", lambda: self.obstacle)
         monkeypatch.setattr(study, "materialise", lambda spec, cache: (cache, *self.traces.values()))
-        monkeypatch.setattr(finish, "write_report", lambda sources, target: target.write_text("report"))
+        monkeypatch.setattr(outputs, "write_report", lambda sources, target: target.write_text("report"))
         monkeypatch.setattr(Attempt, "carry_out", lambda attempt: self._play(attempt._files, attempt._run))
 
     def _play(self, files, run):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from cloudletbench.analysis import finish
 from cloudletbench.errors import RunError
 from cloudletbench.plan import device_deadline
+from cloudletbench_analysis import outputs
 from cloudletbench_cli.local import attempt, backends, device, study
 from cloudletbench_cli.local.attempt import Attempt
 from tests.support import REPOSITORY
@@ -25,7 +25,9 @@ def test_a_signal_before_the_first_run_stops_at_once_and_leaves_no_folder(sweep,
 
 
 def test_a_signal_while_the_report_is_written_costs_nothing(sweep, monkeypatch):
-    monkeypatch.setattr(finish, "write_report", lambda *_: [signal.raise_signal(signal.SIGINT) for _ in "12"])
+    monkeypatch.setattr(
+        outputs, "write_report", lambda *_: [signal.raise_signal(signal.SIGINT) for _ in "12"]
+    )
     assert "Results: " in sweep.run().stderr
     sweep.assert_counted_once()
 

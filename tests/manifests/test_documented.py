@@ -5,8 +5,8 @@ import re
 
 import pytest
 
+from cloudletbench.limits import format_size
 from cloudletbench.resources.quantities import parse_quantity
-from cloudletbench.traces.limits import format_size
 from cloudletbench.units import parse_duration, parse_percent, parse_rate
 from tests.support import REPOSITORY
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from cloudletbench.errors import InputError
 from cloudletbench.manifests import load_manifests
 from cloudletbench.manifests.documents import parse_documents
-from cloudletbench.schema.scalars import dump_yaml
+from cloudletbench.text.scalars import dump_yaml
 from tests.manifests.study import EXPERIMENT, POPULATION, RENDERED, SCALARS, SPELT, STUDY, TRACE_SET, changed
 
 OBJECTS = list(yaml.safe_load_all(STUDY))

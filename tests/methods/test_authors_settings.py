@@ -6,8 +6,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from cloudletbench.resources.method_parameters import Workload
-from cloudletbench.resources.methods import METHODS
+from cloudletbench.resources.methods import METHODS, Workload
 from cloudletbench.resources.vision import MethodChoice
 from cloudletbench_vision.methods import batch_statistics, glc
 from cloudletbench_vision.methods.learning import entropy

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.resources.methods import METHODS
-from cloudletbench.results.domains import DomainResult
+from cloudletbench.results.device import DomainResult
 from cloudletbench_vision.data import synthetic_scenario
 from cloudletbench_vision.evaluation import budget
 from cloudletbench_vision.evaluation.protocols import Visit, even_batches

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from cloudletbench.errors import InputError
-from cloudletbench.resources.method_parameters import by_class_count
+from cloudletbench.resources.methods import by_class_count
 from cloudletbench_vision.methods import batch_statistics
 from cloudletbench_vision.methods.cotta import augmented
 from cloudletbench_vision.methods.learning import entropy

@@ -9,8 +9,8 @@ import pytest
 import torch
 
 from cloudletbench.errors import RunError
-from cloudletbench.plan.seeds import derive_seed
 from cloudletbench.resources.methods import METHODS
+from cloudletbench.seeds import derive_seed
 from cloudletbench_vision.data import load_scenario
 from cloudletbench_vision.evaluation import budget
 from cloudletbench_vision.evaluation.protocols import Visit, even_batches

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from cloudletbench.resources.method_parameters import Workload
+from cloudletbench.resources.methods import Workload
 from cloudletbench.resources.vision import MethodChoice, Vision
 from cloudletbench_vision.evaluation.learner import Learner
 from cloudletbench_vision.methods import Setting

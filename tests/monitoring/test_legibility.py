@@ -5,9 +5,9 @@ from typing import get_args
 
 import pytest
 
-from cloudletbench.plan.criteria import CRITERIA
-from cloudletbench.plan.runs import AttemptOutcome
 from cloudletbench.resources.status import ExperimentPhase
+from cloudletbench.results.criteria import CRITERIA
+from cloudletbench.results.runs import AttemptOutcome
 from cloudletbench.results.samples import FrameOutcome, TaskOutcome, category_name
 from tests.monitoring.grafana import DASHBOARDS, folded_titles, panel_named, panels
 

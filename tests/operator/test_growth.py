@@ -6,7 +6,7 @@ from unittest.mock import Mock
 import pytest
 
 from cloudletbench.plan import schedule
-from cloudletbench.plan.runs import Verdict
+from cloudletbench.results.runs import Verdict
 from cloudletbench_operator import directory
 from cloudletbench_operator.controller import WORKERS, Controller
 from cloudletbench_operator.kube import Key

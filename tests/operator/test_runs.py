@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from cloudletbench.plan.runs import Capacity, Problem
+from cloudletbench.results.runs import Capacity, Problem
 from cloudletbench.results.summary import Headline
 from tests.operator.world import TRACE, World
 

@@ -1,8 +1,7 @@
 import pytest
 
 from cloudletbench.resources.status import TraceSetStatus
-from cloudletbench.results.attempt import TraceInfo
-from cloudletbench.results.construction import DomainsInfo
+from cloudletbench.resources.trace_info import DomainsInfo, TraceInfo
 from cloudletbench_operator.kube import Key
 from tests.operator.world import TRACE, World
 

@@ -3,8 +3,8 @@
 import copy
 import itertools
 
-from cloudletbench.plan.runs import Tally, Verdict
-from cloudletbench.results.attempt import TraceInfo
+from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.results.runs import Tally, Verdict
 from cloudletbench.results.shard import Progress, ShardReport
 from cloudletbench.results.summary import Headline
 from cloudletbench.store.protocol import StoreRefusal

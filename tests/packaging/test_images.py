@@ -14,6 +14,7 @@ IMAGES = ["operator", "emulator", "backend", "vision"]
 COMMAND_LINE_ONLY = {"rich", "typer"}
 WITH_CUDA = ("nvidia-", "cuda-", "triton")
 INGEST = "cloudletbench_operator.ingest"
+ANALYSIS = ["cloudletbench_analysis.judge", "cloudletbench_analysis.outputs"]
 
 
 def names(lines):
@@ -50,7 +51,7 @@ def modules_run_by(image):
     ingest = [module for module in operator if module.startswith(INGEST)]
     data_sets = [name for name in modules_under("vision") if name.startswith("cloudletbench_vision.data")]
     return {
-        "operator": [module for module in operator if module not in ingest],
+        "operator": [module for module in operator if module not in ingest] + ANALYSIS,
         "emulator": modules_under("emulator"),
         "backend": modules_under("backends") + ingest + data_sets,
         "vision": modules_under("vision"),

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from benchmarks.capacity_trials import Site, barely_meeting, barely_missing, cliff, run_trials, search
 from cloudletbench.plan.counts import Counts
 from cloudletbench.plan.evidence import BURSTINESS, RUN_VARIATION, is_supported, weigh
-from cloudletbench.plan.runs import Ending, Problem, Tally, Verdict
 from cloudletbench.plan.schedule import next_run
 from cloudletbench.resources.objective import Objective
+from cloudletbench.results.runs import Conclusion, Problem, Tally, Verdict
 from tests.plan.setups import make_setup
 
 
@@ -24,7 +24,7 @@ def drive(site, *, repetitions=1, **capacity):
     """`site` gives the changes to a clean verdict, from the users and the repetition."""
     setup = make_setup(capacity={"maxUsers": 100, **capacity}, repetitions=repetitions)
     verdicts, seeds = [], set()
-    while not isinstance(run := next_run(setup, verdicts), Ending):
+    while not isinstance(run := next_run(setup, verdicts), Conclusion):
         assert run.steady and run.point.population.users == run.point.index
         assert run.seed not in seeds
         seeds.add(run.seed)

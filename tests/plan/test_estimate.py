@@ -1,7 +1,7 @@
 import pytest
 
 from cloudletbench.plan.estimate import estimate
-from cloudletbench.results.attempt import TraceInfo
+from cloudletbench.resources.trace_info import TraceInfo
 from tests.plan.setups import make_setup
 
 # A minute of 25 kB frames, which is 3 Mbit/s.

@@ -1,8 +1,8 @@
 import pytest
 
 from cloudletbench.plan import schedule
-from cloudletbench.plan.runs import Ending, Verdict
 from cloudletbench.plan.schedule import next_run
+from cloudletbench.results.runs import Conclusion, Verdict
 from tests.plan.setups import make_setup
 
 SWEEP = {"axes": [{"path": "population.users", "values": list(range(1, 9))}]}
@@ -14,7 +14,7 @@ def judged(run, outcome="completed", **details):
 
 def all_runs(setup):
     runs = []
-    while not isinstance(run := next_run(setup, [judged(run) for run in runs]), Ending):
+    while not isinstance(run := next_run(setup, [judged(run) for run in runs]), Conclusion):
         runs.append(run)
     assert run.phase == "Complete"
     return runs

@@ -2,8 +2,8 @@ import functools
 
 import pytest
 
-from cloudletbench.report.html import write_report
-from cloudletbench.report.source import read_source
+from cloudletbench_analysis.report.html import write_report
+from cloudletbench_analysis.report.source import read_source
 from tests.report import studies
 
 

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from cloudletbench.analysis.summarise import read_provenance
-from cloudletbench.plan.runs import Ending
 from cloudletbench.results import layout
 from cloudletbench.results.resource_use import Reading
+from cloudletbench.results.runs import Conclusion
+from cloudletbench_analysis.summary.summarise import read_provenance
 from cloudletbench_cli.main import main
 from tests.analysis.folders import Results, play, set_rtt
 
@@ -30,7 +30,7 @@ def players(count, rtt, random, *, tasks=8):
 def study(folder, rtt=0.04, *, seed=1, alter=None, **experiment):
     """A whole Experiment. `rtt` may be a function of the point. `alter` returns options of add_run."""
     results, random = Results(folder, **experiment), np.random.default_rng(seed)
-    while not isinstance(run := results.next, Ending):
+    while not isinstance(run := results.next, Conclusion):
         users = players(run.point.population.users, rtt(run.point) if callable(rtt) else rtt, random)
         results.add_run(users, **((alter and alter(run, users)) or {}))
     end(results, run)

@@ -3,8 +3,8 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from cloudletbench.plan.runs import Ending
-from cloudletbench.report.html import write_report
+from cloudletbench.results.runs import Conclusion
+from cloudletbench_analysis.report.html import write_report
 from tests.analysis.folders import Results
 from tests.report.studies import HOSTILE, end, with_points
 from tests.support import unavailable
@@ -62,7 +62,7 @@ def test_a_search(browser, search):
 
 def test_a_failure_merged_with_long_names(browser, source, tmp_path):
     failed = Results(tmp_path / ("long" * 50))
-    end(failed, Ending(phase="Failed", reason="BackendFailed", message=f"{HOSTILE} {'x' * 5000}"))
+    end(failed, Conclusion(phase="Failed", reason="BackendFailed", message=f"{HOSTILE} {'x' * 5000}"))
     changes = [{"parameters": {"backend.image": f"{'W' * 90}{n}"}} for n in range(8)]
     write_report([failed.folder, with_points(source, changes)], tmp_path / "merged.html")
     assert check(browser, tmp_path / "merged.html", figures=8) == "Of 2 experiments, none met its objective."

@@ -7,15 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cloudletbench.analysis.attempts import StoredAttempt
-from cloudletbench.report.charts.arrangement import arrange
-from cloudletbench.report.charts.catalogue import list_charts
-from cloudletbench.report.charts.components import split
-from cloudletbench.report.entries import list_entries, short_paths, telling
-from cloudletbench.report.run_course import read_course
-from cloudletbench.report.source import read_sources
 from cloudletbench.results.figures import FrameKind
 from cloudletbench.results.resource_use import Reading
+from cloudletbench_analysis.report.charts.arrangement import arrange
+from cloudletbench_analysis.report.charts.catalogue import list_charts
+from cloudletbench_analysis.report.charts.components import split
+from cloudletbench_analysis.report.entries import list_entries, short_paths, telling
+from cloudletbench_analysis.report.run_course import read_course
+from cloudletbench_analysis.report.source import read_sources
+from cloudletbench_analysis.summary.attempts import StoredAttempt
 from tests.analysis.folders import Results, lose, play, set_rtt
 from tests.report.studies import with_points
 

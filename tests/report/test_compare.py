@@ -4,12 +4,12 @@ import shutil
 import pytest
 
 from benchmarks.compare_trials import Case, Design, alarm_rates
-from cloudletbench.analysis.finish import write_outputs
-from cloudletbench.comparison.intervals import Events, share_interval
-from cloudletbench.comparison.judging import Judge
-from cloudletbench.plan.runs import Capacity, Tally
 from cloudletbench.results.attempt import BackendFailure
+from cloudletbench.results.runs import Capacity, Tally
 from cloudletbench.results.samples import TaskOutcome
+from cloudletbench_analysis.comparison.intervals import Events, share_interval
+from cloudletbench_analysis.comparison.judging import Judge
+from cloudletbench_analysis.outputs import write_outputs
 from tests.analysis.folders import TRACE, Results, lose
 from tests.report.studies import HOSTILE, study, users_sweep
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import cloudletbench
-from cloudletbench.analysis.finish import write_outputs
 from cloudletbench.errors import InputError
+from cloudletbench_analysis.outputs import write_outputs
 from tests.analysis.folders import Results
 from tests.report.studies import study
 
@@ -15,7 +15,7 @@ from tests.report.studies import study
 def test_importing_the_package_imports_no_library():
     code = "import sys, cloudletbench; assert 'load' in dir(cloudletbench); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"pandas", "numpy", "pydantic", "cloudletbench.loading"} & set(loaded)
+    assert not {"pandas", "numpy", "pydantic", "cloudletbench_analysis.loading"} & set(loaded)
     assert cloudletbench.__all__ == ["Results", "load"]
     assert not hasattr(cloudletbench, "lode")
 

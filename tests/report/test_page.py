@@ -4,10 +4,10 @@ import shutil
 import numpy as np
 import pytest
 
-from cloudletbench.analysis.finish import write_outputs
-from cloudletbench.plan.runs import Ending
-from cloudletbench.report.html import write_report
 from cloudletbench.results.attempt import BackendFailure
+from cloudletbench.results.runs import Conclusion
+from cloudletbench_analysis.outputs import write_outputs
+from cloudletbench_analysis.report.html import write_report
 from tests.analysis.folders import Results, lose, play
 from tests.report.studies import HOSTILE, Page, end, study, with_points
 
@@ -41,7 +41,7 @@ def test_a_search_shows_its_path_and_bracket(search):
 
 def test_a_failure_before_any_run_says_so_and_draws_nothing(tmp_path):
     results = Results(tmp_path)
-    end(results, Ending(phase="Failed", reason="Unschedulable", message=f"no node\x1b[0m has {HOSTILE}"))
+    end(results, Conclusion(phase="Failed", reason="Unschedulable", message=f"no node\x1b[0m has {HOSTILE}"))
     write_outputs(tmp_path)
     page = Page(tmp_path / "report.html")
     assert HOSTILE in page.text and "\x1b" not in page.text

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from cloudletbench.report.tables import TABLES, table_rows, to_csv
+from cloudletbench_analysis.report.tables import TABLES, table_rows, to_csv
 from tests.analysis.folders import Results, lose, play
 from tests.report.studies import HOSTILE, Page, study, with_points
 

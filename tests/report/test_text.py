@@ -13,11 +13,11 @@ from rich.table import Table
 from rich.text import Text
 
 from cloudletbench.errors import InputError
-from cloudletbench.report.charts.canvas import plain, text_width
-from cloudletbench.report.charts.served import served_timeline
-from cloudletbench.report.entries import list_entries
-from cloudletbench.report.source import read_source
-from cloudletbench.report.tables import table_rows, to_csv
+from cloudletbench_analysis.report.charts.canvas import plain, text_width
+from cloudletbench_analysis.report.charts.served import served_timeline
+from cloudletbench_analysis.report.entries import list_entries
+from cloudletbench_analysis.report.source import read_source
+from cloudletbench_analysis.report.tables import table_rows, to_csv
 from cloudletbench_cli.terminal import Terminal
 from tests.report.studies import HOSTILE, with_points
 from tests.support import REPOSITORY
@@ -91,7 +91,7 @@ def test_a_summary_of_another_experiment_is_refused(kept):
 
 
 def test_what_a_report_replaces_is_said(command, tmp_path, kept, monkeypatch):
-    monkeypatch.setattr("cloudletbench.report.html._page", lambda sources: "")
+    monkeypatch.setattr("cloudletbench_analysis.report.html._page", lambda sources: "")
     arguments = ("report", kept, "--out", tmp_path / "a.html", "--tables", tmp_path / "tables")
     assert command(*arguments).err == ""
     notes = command(*arguments).err

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from cloudletbench.comparison.compare import compare_folders
-from cloudletbench.results.construction import DomainsInfo
+from cloudletbench.resources.trace_info import DomainsInfo
 from cloudletbench.results.samples import FrameOutcome
+from cloudletbench_analysis.comparison.compare import compare_folders
 from tests.analysis.folders import TRACE, Results, lose, play, set_rtt
 
 NAMES = ["day", "<b>dusk</b>", "night"]

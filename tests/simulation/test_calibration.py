@@ -7,11 +7,11 @@ import pytest
 
 from benchmarks._simulation import service
 from cloudletbench.errors import InputError
-from cloudletbench.footprint.derive import derive_footprint
-from cloudletbench.footprint.files import read_footprint
+from cloudletbench.manifests.footprints import read_footprint
 from cloudletbench.plan.points import sweep_points
-from cloudletbench.plan.runs import Ending, Verdict
+from cloudletbench.results.runs import Conclusion, Verdict
 from cloudletbench.traces.stored import write_trace
+from cloudletbench_analysis.footprint.derive import derive_footprint
 from cloudletbench_cli.simulation import calibration
 from tests.local.lab import Lab
 from tests.plan.setups import make_setup
@@ -115,7 +115,7 @@ def test_users_grow_until_it_is_saturated(
     # The first attempt is disturbed, and so tried again.
     assert plan(setup, verdicts).point.population.users == 1
     verdicts.append(Verdict(run=1, attempt=1, point=0, outcome="disturbed"))
-    while not isinstance(run := plan(setup, verdicts), Ending):
+    while not isinstance(run := plan(setup, verdicts), Conclusion):
         tried.append(run.point.population.users)
         verdicts.append(
             Verdict(run=run.number, attempt=run.attempt, point=run.point.index, outcome="completed")

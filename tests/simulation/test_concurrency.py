@@ -5,9 +5,9 @@ from argparse import Namespace
 
 import pytest
 
-from cloudletbench.footprint.derive import derive_footprint
+from cloudletbench.footprint.costs import UNLIMITED, workers_on
 from cloudletbench.footprint.files import pack
-from cloudletbench.footprint.workers import UNLIMITED, workers_on
+from cloudletbench_analysis.footprint.derive import derive_footprint
 from cloudletbench_backends.__main__ import _sessions_and_workers
 from tests.simulation.support import as_measured, blank_trace, changed, footprint_of, simulate
 

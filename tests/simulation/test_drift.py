@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cloudletbench.footprint.derive import derive_footprint
-from cloudletbench.footprint.drift import drift_of
-from cloudletbench.footprint.wording import describe_origin
 from cloudletbench.resources.footprint import Footprint
+from cloudletbench_analysis.footprint.derive import derive_footprint
+from cloudletbench_analysis.footprint.drift import drift_of
+from cloudletbench_analysis.footprint.wording import describe_origin
 from cloudletbench_emulator.simulation import headroom
 from tests.analysis.folders import Results, play, set_rtt
 from tests.simulation.support import blank_trace, footprint_of, frames_in, simulate, spells

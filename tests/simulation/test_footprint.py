@@ -6,14 +6,15 @@ import pytest
 import yaml
 
 from cloudletbench.errors import InputError
-from cloudletbench.footprint.batches import unbatched
 from cloudletbench.footprint.costs import cores_at_once
 from cloudletbench.footprint.cues import Cue, read_cue, write_cue
-from cloudletbench.footprint.derive import derive_footprint
-from cloudletbench.footprint.files import footprint_json, read_footprint
+from cloudletbench.footprint.files import footprint_json
+from cloudletbench.manifests.footprints import read_footprint
 from cloudletbench.resources.simulation import SimulatedBatching
 from cloudletbench.results.resource_use import Reading
 from cloudletbench.results.samples import Feedback
+from cloudletbench_analysis.footprint.batches import unbatched
+from cloudletbench_analysis.footprint.derive import derive_footprint
 from cloudletbench_emulator.simulation.processors import Uncontended
 from cloudletbench_emulator.simulation.queues import BatchQueue
 from tests.analysis.folders import Results, play, set_rtt

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cloudletbench.footprint.derive import derive_footprint
-from cloudletbench.footprint.wording import describe_origin
 from cloudletbench.resources.footprint import Footprint
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.results import layout
 from cloudletbench.results.attempt import RunningInstance
+from cloudletbench_analysis.footprint.derive import derive_footprint
+from cloudletbench_analysis.footprint.wording import describe_origin
 from cloudletbench_emulator.simulation import attempt, headroom
 from tests.analysis import folders
 from tests.analysis.folders import Results, play, set_rtt

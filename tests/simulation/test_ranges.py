@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from cloudletbench.analysis.summarise import summarise
+from cloudletbench_analysis.summary.summarise import summarise
 from cloudletbench_emulator.simulation import scaling
 from tests.simulation.support import blank_trace, changed, footprint_of, simulate
 

@@ -3,8 +3,8 @@
 import pandas as pd
 import pytest
 
-from cloudletbench.analysis.attempts import completed_attempts
 from cloudletbench.traces.trace import Branch, Clip, Mistake, Step, Trace
+from cloudletbench_analysis.summary.attempts import completed_attempts
 from cloudletbench_emulator.simulation import headroom, islands
 from tests.simulation.support import JPEG, blank_trace, footprint_of, frames_in, simulate
 

@@ -4,14 +4,13 @@ import asyncio
 import shutil
 from contextlib import suppress
 
-from cloudletbench.store.client import fetch_trace
+from cloudletbench.store.client import fetch_trace, upload_trace
 from cloudletbench.store.protocol import (
     StoreUnavailable,
     experiments_route,
     trace_route,
 )
 from cloudletbench.store.records import StoredExperiments
-from cloudletbench.store.upload import upload_trace
 from cloudletbench.traces.stored import write_trace
 from cloudletbench_cli.cluster.results import download
 from cloudletbench_operator.store import mirror

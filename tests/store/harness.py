@@ -11,7 +11,6 @@ from aiohttp.test_utils import TestServer
 from yarl import URL
 
 from cloudletbench.plan.placement import place
-from cloudletbench.plan.runs import Ending
 from cloudletbench.plan.schedule import next_run
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.base import API_VERSION
@@ -20,6 +19,7 @@ from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.traceset import TraceSet
 from cloudletbench.results.attempt import Assignment, AttemptManifest, Provenance, RunningInstance
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.runs import Conclusion
 from cloudletbench.store.client import StoredResults
 from cloudletbench.store.connection import StoreConnection
 from cloudletbench.store.protocol import AUDIENCE, ExperimentKey
@@ -36,7 +36,7 @@ from cloudletbench_operator.store_api import StoreApi
 
 KEY = ExperimentKey("lab", "11111111-aaaa")
 FIRST = AttemptPaths(1, 1)
-DONE = Ending(phase="Complete", reason="AllRunsFinished", message="Runs finished: 1")
+DONE = Conclusion(phase="Complete", reason="AllRunsFinished", message="Runs finished: 1")
 QUICK_ANALYSIS = (sys.executable, "-S", str(Path(__file__).with_name("quick_analysis.py")))
 TRACE = Trace([[b"\xff\xd8\xff one", b"\xff\xd8\xff two"], [b"\xff\xd8\xff" + bytes(3 << 20)]], fps=10)
 # Not the loop's own threads, which the store needs in order to answer.

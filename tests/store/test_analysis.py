@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from cloudletbench.plan.runs import Ending
+from cloudletbench.results.runs import Conclusion
 from cloudletbench.results.summary import Summary
 from cloudletbench_operator.store.analyst import MAX_TRIES, Analyst
 from tests.store.harness import DONE, KEY, QUICK_ANALYSIS, eventually, make_assignment, manifest_of
@@ -21,7 +21,9 @@ async def commit(store, outcome="completed"):
 async def test_the_real_analysis_judges_and_summarises(store):
     await store.restart(analyst=Analyst())
     await commit(store, "failed")
-    state = await store.finish(ending=Ending(phase="Failed", reason="BackendCrashed", message="It crashed"))
+    state = await store.finish(
+        ending=Conclusion(phase="Failed", reason="BackendCrashed", message="It crashed")
+    )
     assert (state.verdict_error, state.summary_error) == (None, None)
     assert [verdict.outcome for verdict in state.verdicts] == ["failed"]
     summary = Summary.from_json((store.results() / "summary.json").read_bytes())

@@ -6,9 +6,9 @@ from http.client import HTTPConnection
 
 import pytest
 
-from cloudletbench.plan.runs import Ending
 from cloudletbench.results.attempt import Node, Start
 from cloudletbench.results.files import ResultsFolder
+from cloudletbench.results.runs import Conclusion
 from cloudletbench.results.shard import Progress, Ready, ShardReport
 from cloudletbench.store.client import open_results
 from cloudletbench.store.protocol import StoreRefusal, StoreUnavailable, experiments_route
@@ -68,7 +68,7 @@ async def test_the_first_beginning_and_the_first_ending_hold(store):
     await store.begin(make_setup(seed=5))
     await store.begin(make_setup(seed=6), started_at="2030-01-01T00:00:00Z")
     await store.finish()
-    await store.finish(ending=Ending(phase="Failed", reason="Late", message=""))
+    await store.finish(ending=Conclusion(phase="Failed", reason="Late", message=""))
     frozen = await store.operator.frozen(KEY)
     assert frozen.setup.to_yaml() == make_setup(seed=5).to_yaml()
     provenance = frozen.provenance

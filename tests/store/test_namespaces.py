@@ -5,7 +5,7 @@ import hashlib
 
 import pytest
 
-from cloudletbench.store.client import stored_trace_info
+from cloudletbench.store.client import stored_trace_info, upload_trace
 from cloudletbench.store.protocol import (
     DELETED_NAMESPACES_ROUTE,
     ExperimentKey,
@@ -15,7 +15,6 @@ from cloudletbench.store.protocol import (
     restore_route,
 )
 from cloudletbench.store.records import DeletedNamespaces, StoredExperiments
-from cloudletbench.store.upload import upload_trace
 from cloudletbench.traces.stored import write_trace
 from tests.store.harness import KEY, TRACE, InThread, make_setup
 

@@ -3,11 +3,10 @@ import socket
 
 import pytest
 
-from cloudletbench.store.client import fetch_trace
+from cloudletbench.store.client import fetch_trace, upload_trace
 from cloudletbench.store.connection import StoreConnection
 from cloudletbench.store.protocol import trace_route
 from cloudletbench.store.relay import relay
-from cloudletbench.store.upload import upload_trace
 from cloudletbench.traces.stored import write_trace
 from tests.store.harness import TRACE
 

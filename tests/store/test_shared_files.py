@@ -1,6 +1,6 @@
 import pytest
 
-from cloudletbench.store.models import StoredModels
+from cloudletbench.store.client import StoredModels
 from cloudletbench.store.protocol import StoreRefusal
 from tests.store.harness import InThread
 

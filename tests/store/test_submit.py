@@ -8,13 +8,14 @@ import pytest
 import yaml
 from rich.console import Console
 
+from cloudletbench.cache import default_cache
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.manifests import load_manifests
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.traceset import TraceSet
-from cloudletbench.traces.cache import default_cache, keep_in_cache
+from cloudletbench.traces.cache import keep_in_cache
 from cloudletbench.traces.stored import write_trace
 from cloudletbench_cli.cluster import follow as following
 from cloudletbench_cli.cluster.kubectl import Kubectl

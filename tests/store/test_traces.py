@@ -7,9 +7,8 @@ from pathlib import Path
 import pytest
 
 from cloudletbench.results import layout
-from cloudletbench.store.client import fetch_trace
+from cloudletbench.store.client import fetch_trace, upload_trace
 from cloudletbench.store.protocol import StoreRefusal, link_trace_route, trace_route
-from cloudletbench.store.upload import upload_trace
 from cloudletbench.traces.stored import open_trace, write_trace
 from tests.store.harness import (
     FIRST,

@@ -7,19 +7,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cloudletbench.edgedroid.config import MAX_CONFIG_BYTES, read_config
-from cloudletbench.edgedroid.runs import MAX_STATS_BYTES, read_runs
-from cloudletbench.edgedroid.tables import read_run_stats
 from cloudletbench.errors import InputError
-from cloudletbench.footprint.files import read_footprint
 from cloudletbench.links.mahimahi import MAX_LINK_TRACE_BYTES
 from cloudletbench.manifests import load_manifests
 from cloudletbench.manifests.documents import MAX_MANIFEST_BYTES
+from cloudletbench.manifests.edgedroid.config import MAX_CONFIG_BYTES, read_config
+from cloudletbench.manifests.footprints import read_footprint
 from cloudletbench.plan.link_traces import pin_link_traces
 from cloudletbench.text.files import read_bytes
 from cloudletbench.text.tables import MAX_TABLE_BYTES
 from cloudletbench.traces.step_ends import MAX_STEP_LIST_BYTES, read_step_ends
-from cloudletbench.users.observations import read_participants
+from cloudletbench.users.fitting import read_participants
+from cloudletbench_analysis.edgedroid.runs import MAX_STATS_BYTES, read_runs
+from cloudletbench_analysis.edgedroid.tables import read_run_stats
 from tests.edgedroid.folders import CONFIG
 from tests.manifests.study import STUDY
 from tests.plan.setups import make_setup

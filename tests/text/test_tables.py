@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cloudletbench.errors import InputError
-from cloudletbench.users.observations import Participant, read_participants
+from cloudletbench.users.fitting import Participant, read_participants
 
 HEADER = "run_id,ttf,exec_time\n"
 CLEAN = HEADER + "Zoé Berg,0.5,1204.5\nZoé Berg,1.25,3\nBo,2,4.75\n"

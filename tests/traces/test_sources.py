@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from cloudletbench.errors import InputError, RunError
-from cloudletbench.lego import render
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.traces import download, sources
+from cloudletbench.traces.lego import render
 from cloudletbench.traces.stored import open_trace
 from cloudletbench.traces.trace import Trace
 from tests.manifests.study import STUDY

@@ -6,8 +6,7 @@ from typer.testing import CliRunner
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.population import UserPopulation
-from cloudletbench.users.fitting import Observations, fit_timing, log_density
-from cloudletbench.users.observations import Participant, read_participants
+from cloudletbench.users.fitting import Observations, Participant, fit_timing, log_density, read_participants
 from cloudletbench.users.timing import shipped_timing
 from cloudletbench_cli.commands.users import app
 

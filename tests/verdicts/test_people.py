@@ -7,8 +7,8 @@ import pytest
 from benchmarks._verdicts import faults
 from benchmarks._verdicts.site import Site
 from benchmarks.verdict_trials import run_trial
-from cloudletbench.report.html import write_report
 from cloudletbench.results.samples import FrameOutcome
+from cloudletbench_analysis.report.html import write_report
 
 STREAM = {"model": {"stream": {}}}
 SPARSE = {"sampling": {"periodic": {"interval": "2s"}}}

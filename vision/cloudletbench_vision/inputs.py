@@ -8,8 +8,7 @@ from pathlib import Path
 
 from cloudletbench.cgroup import usable_cores
 from cloudletbench.results.files import ResultsFolder
-from cloudletbench.store.client import fetch_trace, open_results
-from cloudletbench.store.models import StoredModels
+from cloudletbench.store.client import StoredModels, fetch_trace, open_results
 from cloudletbench_vision.scenario import Scenario
 
 
@@ -31,7 +30,7 @@ def open_scenario(options: argparse.Namespace, scratch: Path) -> Scenario:
 
 def open_model_cache(options: argparse.Namespace) -> ResultsFolder | StoredModels:
     """The user's own cache for a process. A pod keeps nothing, so it uses the Experiment's results."""
-    from cloudletbench.traces.cache import default_cache
+    from cloudletbench.cache import default_cache
 
     files = open_results(options.results, options.token_file)
     return (

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from typing import Literal
 
-from cloudletbench.results.domains import DomainResult, MethodInfo
-from cloudletbench.results.models import ModelRecord
+from cloudletbench.results.device import DomainResult, MethodInfo, ModelRecord
 from cloudletbench_vision.scenario import Domain
 
 Phase = Literal["source", "search", "prepare", "adapt", "score"]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cloudletbench.resources.domains import Shift as Shift
 from cloudletbench.resources.domains import Task as Task
-from cloudletbench.results.construction import AppliedCorruption, StreamOrder
+from cloudletbench.resources.trace_info import AppliedCorruption, StreamOrder
 
 Image = NDArray[np.uint8]
 """Height, width and RGB. A clip has its frames in front of those."""

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
-from cloudletbench.lego.geometry import BRICK_DEPTH_MM
-from cloudletbench.lego.tasks import Bitmap, is_connected
+from cloudletbench.resources.lego_tasks import Bitmap, is_connected
+from cloudletbench.traces.lego.geometry import BRICK_DEPTH_MM
 from cloudletbench_backends.lego.board import PIXELS_PER_MM, Board, Points, find_boards
 from cloudletbench_backends.lego.cells import Explanation, explain
 from cloudletbench_backends.lego.grid import Grid, fit_grid

@@ -8,7 +8,7 @@ import numpy as np
 from cv2.typing import MatLike
 from numpy.typing import NDArray
 
-from cloudletbench.lego.geometry import CARD_HEIGHT_MM, CARD_WIDTH_MM
+from cloudletbench.traces.lego.geometry import CARD_HEIGHT_MM, CARD_WIDTH_MM
 
 Points = NDArray[np.float64]
 

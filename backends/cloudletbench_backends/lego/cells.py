@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from cloudletbench.lego.geometry import CELL_HEIGHT_MM, CELL_WIDTH_MM
-from cloudletbench.lego.tasks import Bitmap, trim
+from cloudletbench.resources.lego_tasks import Bitmap, trim
+from cloudletbench.traces.lego.geometry import CELL_HEIGHT_MM, CELL_WIDTH_MM
 from cloudletbench_backends.lego.board import Points
 from cloudletbench_backends.lego.colours import BLACK, name_colour
 from cloudletbench_backends.lego.grid import STEPS, Grid

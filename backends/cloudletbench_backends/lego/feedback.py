@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from cv2.typing import MatLike
 
-from cloudletbench.lego.desk import BRICK_COLOURS
-from cloudletbench.lego.tasks import COLOUR_NAMES, Bitmap, Cells, align, bricks
+from cloudletbench.resources.lego_tasks import COLOUR_NAMES, Bitmap, Cells, align, bricks
+from cloudletbench.traces.lego.desk import BRICK_COLOURS
 
 _PANEL = (400, 450)
 _PAPER, _INK, _MARK = (226, 222, 218), (60, 50, 45), (200, 0, 230)

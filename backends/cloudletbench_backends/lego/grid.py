@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from cloudletbench.lego.geometry import CELL_HEIGHT_MM, CELL_WIDTH_MM
+from cloudletbench.traces.lego.geometry import CELL_HEIGHT_MM, CELL_WIDTH_MM
 from cloudletbench_backends.lego.board import PIXELS_PER_MM, Points
 from cloudletbench_backends.lego.surface import Mask, Plane, Surface
 

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from cloudletbench.lego.graph import Fork, link_states
-from cloudletbench.lego.tasks import Bitmap
+from cloudletbench.resources.lego_tasks import Bitmap, Fork, link_states
 
 
 class Event(Enum):

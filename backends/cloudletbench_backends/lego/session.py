@@ -7,10 +7,9 @@ import numpy as np
 from cv2.typing import MatLike
 
 from cloudletbench.errors import InputError
-from cloudletbench.lego.graph import Fork
-from cloudletbench.lego.tasks import check_states
+from cloudletbench.limits import check_pixels
+from cloudletbench.resources.lego_tasks import Fork, check_states
 from cloudletbench.traces.jpeg import JPEG_START, jpeg_size
-from cloudletbench.traces.limits import check_pixels
 from cloudletbench.traces.pictures import opened
 from cloudletbench_backends.application import BadFrame, Outcome
 from cloudletbench_backends.lego.bitmap import Unsure, read_frame

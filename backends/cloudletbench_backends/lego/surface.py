@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from cloudletbench.lego.geometry import DOT_COLUMNS, DOT_PITCH_MM, DOT_ROWS
+from cloudletbench.traces.lego.geometry import DOT_COLUMNS, DOT_PITCH_MM, DOT_ROWS
 from cloudletbench_backends.lego.board import PIXELS_PER_MM, VIEW_SIZE, Board
 
 Plane = NDArray[np.float32]

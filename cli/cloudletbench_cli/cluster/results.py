@@ -12,7 +12,7 @@ from rich.console import Console
 
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.results import layout
-from cloudletbench.results.history import read_record
+from cloudletbench.results.files import read_record
 from cloudletbench.results.summary import Summary
 from cloudletbench.store.client import save_stream, writing_to
 from cloudletbench.store.connection import StoreConnection
@@ -67,7 +67,7 @@ def fetch_results(store: StoreConnection, key: ExperimentKey, out: Path, console
         )
     else:
         console.print("The Experiment is still running. The summary covers the runs that have finished.")
-    from cloudletbench.analysis.finish import write_outputs
+    from cloudletbench_analysis.outputs import write_outputs
 
     return write_outputs(out)
 

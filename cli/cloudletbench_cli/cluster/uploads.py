@@ -6,16 +6,15 @@ from pathlib import Path
 from rich.console import Console
 
 from cloudletbench.errors import InputError
+from cloudletbench.limits import format_size
 from cloudletbench.plan.link_traces import pin_link_traces
 from cloudletbench.plan.setup import Setup
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import TraceSet, TraceSetSpec
-from cloudletbench.results.attempt import TraceInfo
-from cloudletbench.store.client import stored_trace_info
+from cloudletbench.store.client import stored_trace_info, upload_trace
 from cloudletbench.store.connection import StoreConnection
 from cloudletbench.store.protocol import link_trace_route
-from cloudletbench.store.upload import upload_trace
 from cloudletbench.traces.cache import find_in_cache
-from cloudletbench.traces.limits import format_size
 from cloudletbench.traces.sources import default_cache
 from cloudletbench_cli.trace_sets import materialise
 

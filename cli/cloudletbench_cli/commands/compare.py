@@ -32,9 +32,9 @@ def compare(
       cloudletbench compare results/main results/branch
       cloudletbench compare results/main results/branch --tolerance 25% --json
     """
-    from cloudletbench.comparison.compare import compare_folders
-    from cloudletbench.comparison.table import show_comparison
-    from cloudletbench.edgedroid.opening import results_in
+    from cloudletbench_analysis.comparison.compare import compare_folders
+    from cloudletbench_analysis.comparison.table import show_comparison
+    from cloudletbench_analysis.edgedroid.opening import results_in
     from cloudletbench_cli.terminal import Terminal
 
     if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?%|0", tolerance):

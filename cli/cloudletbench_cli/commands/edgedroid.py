@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from cloudletbench.errors import InputError
-from cloudletbench.report.markup import printable
+from cloudletbench_analysis.report.markup import printable
 from cloudletbench_cli.commands.outputs import Force, check_unused_file, check_unused_folder
 
 app = typer.Typer(help="Convert EdgeDroid's configurations, and exchange results.", no_args_is_help=True)
@@ -37,8 +37,8 @@ def convert(
     Example:
       cloudletbench edgedroid convert experiment_config.toml --out study.yaml
     """
-    from cloudletbench.edgedroid import CONFIG_NAMES, config_in, conversion
-    from cloudletbench.edgedroid.config import read_config
+    from cloudletbench.manifests.edgedroid import CONFIG_NAMES, config_in, conversion
+    from cloudletbench.manifests.edgedroid.config import read_config
     from cloudletbench.results.files import ResultsFolder
 
     is_folder = os.path.isdir(config)  # noqa: PTH112 (it never raises)
@@ -68,8 +68,8 @@ def import_(
     Example:
       cloudletbench edgedroid import 1Client_100Runs 5Clients_100Runs --out results/paper
     """
-    from cloudletbench.analysis.finish import write_outputs
-    from cloudletbench.edgedroid.importing import import_results
+    from cloudletbench_analysis.edgedroid.importing import import_results
+    from cloudletbench_analysis.outputs import write_outputs
     from cloudletbench_cli.summary_table import show_summary
     from cloudletbench_cli.terminal import Terminal
 
@@ -90,8 +90,8 @@ def export(
     Example:
       cloudletbench edgedroid export results/study --out for-edgedroid
     """
-    from cloudletbench.edgedroid.export import export_results
-    from cloudletbench.report.source import read_source
+    from cloudletbench_analysis.edgedroid.export import export_results
+    from cloudletbench_analysis.report.source import read_source
 
     with _filled_whole(out):
         written = list(export_results(read_source(folder), out))

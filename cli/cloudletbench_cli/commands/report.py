@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from cloudletbench.errors import InputError, RunError
-from cloudletbench.report.markup import printable
+from cloudletbench_analysis.report.markup import printable
 
 
 class FigureFormat(StrEnum):
@@ -44,12 +44,12 @@ def report(
       cloudletbench report results/wifi results/lte --out both.html
       cloudletbench report results/study --figures paper/figures --format pdf --tables paper/tables
     """
-    from cloudletbench.edgedroid.opening import results_in
-    from cloudletbench.report.conditions import differences
-    from cloudletbench.report.export import write_figures, write_tables
-    from cloudletbench.report.html import write_report
-    from cloudletbench.report.source import read_sources
     from cloudletbench.results import layout
+    from cloudletbench_analysis.edgedroid.opening import results_in
+    from cloudletbench_analysis.report.conditions import differences
+    from cloudletbench_analysis.report.export import write_figures, write_tables
+    from cloudletbench_analysis.report.html import write_report
+    from cloudletbench_analysis.report.source import read_sources
 
     if figure_format and figures is None:
         raise InputError("--format needs --figures")

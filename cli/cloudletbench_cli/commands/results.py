@@ -154,7 +154,7 @@ def restore(
 
 
 def _table(stored: "list[StoredExperiment]") -> str:
-    from cloudletbench.traces.limits import format_size
+    from cloudletbench.limits import format_size
 
     rows = [("NAME", "UID", "STARTED", "PHASE", "REASON", "RUNS", "SIZE")]
     for e in stored:
@@ -173,7 +173,7 @@ def _deleted_table(deleted: "list[DeletedNamespace]") -> str:
 
 def _aligned(rows: Sequence[Sequence[str]]) -> str:
     """Like kubectl's: no cell is cut or wrapped, so that scripts can split it."""
-    from cloudletbench.report.markup import printable
+    from cloudletbench_analysis.report.markup import printable
 
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return printable("\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows))

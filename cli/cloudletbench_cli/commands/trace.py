@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from cloudletbench.lego.tasks import TASKS
+from cloudletbench.resources.lego_tasks import TASKS
 from cloudletbench_cli.commands import trace_common as common
 from cloudletbench_cli.commands.outputs import Force
 from cloudletbench_cli.commands.trace_import import import_

@@ -114,7 +114,7 @@ def _film(
 ) -> None:
     import asyncio
 
-    from cloudletbench.traces.camera import Camera
+    from cloudletbench.traces.video import Camera
     from cloudletbench_cli.interrupts import catching_interrupts
     from cloudletbench_cli.tracing.backend import running
     from cloudletbench_cli.tracing.filming import Filming

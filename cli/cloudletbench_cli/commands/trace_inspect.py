@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cloudletbench.errors import InputError
-from cloudletbench.report.markup import printable
+from cloudletbench_analysis.report.markup import printable
 from cloudletbench_cli.commands import trace_common as common
 from cloudletbench_cli.commands.outputs import Force
 
@@ -101,7 +101,7 @@ def _show(description: "TraceDescription | DomainsDescription", *, as_json: bool
 
 
 def _inspect_domains(trace_set: "TraceSet", sheet: Path) -> "DomainsDescription":
-    from cloudletbench.traces.cache import default_cache
+    from cloudletbench.cache import default_cache
     from cloudletbench.traces.domains import open_domains
     from cloudletbench_vision.data import load_scenario, materialise
     from cloudletbench_vision.data.contact_sheet import contact_sheet

@@ -37,9 +37,8 @@ def fit(
 
     from cloudletbench.errors import InputError
     from cloudletbench.resources.base import API_VERSION, Metadata
-    from cloudletbench.schema.scalars import dump_yaml
-    from cloudletbench.users.fitting import fit_timing
-    from cloudletbench.users.observations import read_participants
+    from cloudletbench.text.scalars import dump_yaml
+    from cloudletbench.users.fitting import fit_timing, read_participants
 
     try:
         Metadata(name=name)

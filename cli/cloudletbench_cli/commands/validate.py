@@ -28,11 +28,11 @@ def validate(
       cloudletbench validate --cluster manifests/
       kubectl get cloudletbench -o yaml | cloudletbench validate --cluster -
     """
+    from cloudletbench.cache import default_cache
     from cloudletbench.manifests import Manifests
     from cloudletbench.manifests.mistakes import ManifestError
     from cloudletbench.manifests.review import review_anywhere, review_for_cluster
-    from cloudletbench.report.markup import printable
-    from cloudletbench.traces.cache import default_cache
+    from cloudletbench_analysis.report.markup import printable
     from cloudletbench_cli.trace_sets import check_domains
 
     manifests = Manifests(files, read_footprints=not cluster)

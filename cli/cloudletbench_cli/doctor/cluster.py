@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import cloudletbench
 from cloudletbench.errors import RunError
+from cloudletbench.limits import format_size
 from cloudletbench.resources.base import GROUP
 from cloudletbench.store.protocol import StoreUnavailable
-from cloudletbench.traces.limits import format_size
 from cloudletbench_cli.cluster.installation import find_settings
 from cloudletbench_cli.cluster.kubectl import Kubectl
 from cloudletbench_cli.cluster.results import list_results

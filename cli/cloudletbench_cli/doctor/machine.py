@@ -9,9 +9,9 @@ import sys
 from pathlib import Path
 
 import cloudletbench
+from cloudletbench.cache import default_cache
 from cloudletbench.cgroup import usable_cores
-from cloudletbench.traces.cache import default_cache
-from cloudletbench.traces.limits import format_size
+from cloudletbench.limits import format_size
 from cloudletbench_cli.doctor.findings import Answer, Finding, examine
 from cloudletbench_cli.local.vision import missing_vision_library
 from cloudletbench_emulator.links.namespace import netem_obstacle

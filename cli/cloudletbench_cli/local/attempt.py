@@ -5,16 +5,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from cloudletbench.errors import RunError
-from cloudletbench.plan.commands import run_deadline, shard_arguments
-from cloudletbench.plan.placement import Instance, place
-from cloudletbench.plan.runs import AttemptOutcome, Run
+from cloudletbench.plan.commands import VISION_MODULE, run_deadline, serve_arguments, shard_arguments
+from cloudletbench.plan.placement import place
 from cloudletbench.plan.secrets import redacted_settings
-from cloudletbench.plan.served import serve_arguments
-from cloudletbench.plan.vision_commands import VISION_MODULE
 from cloudletbench.resources.backend import Pool
-from cloudletbench.results.attempt import Assignment, AttemptManifest, BackendFailure, Start
+from cloudletbench.results.attempt import Assignment, AttemptManifest, BackendFailure, Instance, Start
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.runs import AttemptOutcome, Run
 from cloudletbench.results.shard import Progress, ShardReport
 from cloudletbench.wire.address import Address
 from cloudletbench_cli.interrupts import Interrupts

@@ -10,13 +10,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cloudletbench.cgroup import usable_cores
-from cloudletbench.plan.commands import backend_arguments, load_arguments
-from cloudletbench.plan.placement import Instance
-from cloudletbench.plan.runs import Point
-from cloudletbench.plan.tap import tap_arguments
+from cloudletbench.plan.commands import backend_arguments, load_arguments, tap_arguments
 from cloudletbench.resources.backend import Pool
 from cloudletbench.resources.quantities import parse_cpu_set
-from cloudletbench.results.attempt import RunningInstance
+from cloudletbench.results.attempt import Instance, RunningInstance
+from cloudletbench.results.runs import Point
 from cloudletbench_cli.local.metrics import LocalMetrics
 from cloudletbench_cli.local.ports import LOOPBACK
 from cloudletbench_cli.local.processes import Child, Launcher, python_module

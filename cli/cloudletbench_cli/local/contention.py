@@ -10,8 +10,8 @@ from collections.abc import Iterable, Sequence
 import psutil
 
 from cloudletbench import cgroup
+from cloudletbench.cpu import ThreadTimes, thread_times
 from cloudletbench.results.resource_use import Measure
-from cloudletbench.scheduling import ThreadTimes, thread_times
 from cloudletbench.wire.address import Address
 from cloudletbench_cli.local import keeper
 from cloudletbench_cli.local.ports import listening_addresses

@@ -3,12 +3,11 @@
 import math
 import time
 
+from cloudletbench.plan.commands import VISION_MODULE, adapt_arguments
 from cloudletbench.plan.device_deadline import device_overdue
-from cloudletbench.plan.placement import DEVICE_SHARD
 from cloudletbench.plan.secrets import redacted_settings
-from cloudletbench.plan.vision_commands import VISION_MODULE, adapt_arguments
-from cloudletbench.results.attempt import Start
-from cloudletbench.results.device_run import DeviceProgress
+from cloudletbench.results.attempt import DEVICE_SHARD, Start
+from cloudletbench.results.device import DeviceProgress
 from cloudletbench_cli.local.attempt import Attempt, Ended
 from cloudletbench_cli.local.backends import cores_of
 from cloudletbench_cli.local.processes import python_module

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from cloudletbench.plan.runs import Ending
+from cloudletbench.results.runs import Conclusion
 
 RECORDS_BYTES = 64 << 10
 """Room for an attempt's records."""
@@ -18,14 +18,16 @@ _RESERVE = ".reserve"
 _RESERVE_BYTES = 8 << 20
 
 
-def write_fault(folder: Path, size: int) -> Ending | None:
+def write_fault(folder: Path, size: int) -> Conclusion | None:
     """Found by writing, since free space says nothing of quotas, inodes or a disk that has gone."""
     try:
         with tempfile.TemporaryFile(dir=folder, prefix=".") as probe:
             probe.write(os.urandom(size))  # Zeros take no room on a file system that compresses.
     except OSError as error:
         reason = "DiskFull" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "WriteFailed"
-        return Ending(phase="Failed", reason=reason, message=f"cannot write to {folder}: {error.strerror}")
+        return Conclusion(
+            phase="Failed", reason=reason, message=f"cannot write to {folder}: {error.strerror}"
+        )
     return None
 
 

@@ -8,19 +8,19 @@ from pathlib import Path
 
 from rich.console import Console
 
-from cloudletbench.analysis.finish import write_outputs
-from cloudletbench.analysis.verdict import judge_attempt
 from cloudletbench.errors import RunError
 from cloudletbench.plan.estimate import estimate
 from cloudletbench.plan.points import sweep_settings
-from cloudletbench.plan.runs import Ending, Run, Verdict
 from cloudletbench.plan.schedule import next_run
 from cloudletbench.plan.setup import Setup
-from cloudletbench.report.html import write_report
 from cloudletbench.results import layout
 from cloudletbench.results.attempt import AttemptManifest, Provenance, timestamp
 from cloudletbench.results.files import ResultsFolder
+from cloudletbench.results.runs import Conclusion, Run, Verdict
 from cloudletbench.results.summary import Summary
+from cloudletbench_analysis.judge import judge_attempt
+from cloudletbench_analysis.outputs import write_outputs
+from cloudletbench_analysis.report.html import write_report
 from cloudletbench_cli.interrupts import Interrupts
 from cloudletbench_cli.local import disk
 from cloudletbench_cli.local.attempt import Attempt, Workbench
@@ -41,7 +41,7 @@ from cloudletbench_cli.local.study import Study
 from cloudletbench_cli.locks import locked
 from cloudletbench_emulator.links.namespace import NetworkNamespace
 
-Plan = Callable[[Setup, Sequence[Verdict]], Run | Ending]
+Plan = Callable[[Setup, Sequence[Verdict]], Run | Conclusion]
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class LocalExperiment:
                     tidy_up(files, standing)
                     ending = _follow_plan(self.plan, bench, standing)
                 except RunError as error:
-                    failure = Ending(phase="Failed", reason="RunFailed", message=str(error))
+                    failure = Conclusion(phase="Failed", reason="RunFailed", message=str(error))
                     ending = disk.write_fault(files.root, disk.CHUNK_BYTES) or failure
                 finally:
                     bench.backends.stop()
@@ -155,13 +155,13 @@ class LocalExperiment:
         return locked(self.files.root / layout.MANIFESTS, patience=LONGEST_END_SECONDS, refusal=refusal)
 
 
-def _follow_plan(plan: Plan, bench: Workbench, standing: Standing) -> Ending:
+def _follow_plan(plan: Plan, bench: Workbench, standing: Standing) -> Conclusion:
     """The plan is told only of this command's failed attempts, so earlier ones use up no retry."""
     verdicts, earlier = list(standing.verdicts), {len(standing.verdicts) + 1: standing.attempts}
-    while not isinstance(planned := plan(bench.study.setup, verdicts), Ending):
+    while not isinstance(planned := plan(bench.study.setup, verdicts), Conclusion):
         if bench.interrupts.is_set():
             message = f"interrupted before run {planned.number}"
-            return Ending(phase="Failed", reason="Interrupted", message=message)
+            return Conclusion(phase="Failed", reason="Interrupted", message=message)
         if fault := disk.write_fault(bench.files.root, disk.RECORDS_BYTES):
             return fault
         run = planned.model_copy(update={"attempt": planned.attempt + earlier.get(planned.number, 0)})

@@ -11,11 +11,11 @@ from pathlib import Path
 import psutil
 
 from cloudletbench.cgroup import usable_cores
+from cloudletbench.cpu import cpu_model
 from cloudletbench.errors import InputError
 from cloudletbench.plan.overrides import ONLY_ON_A_CLUSTER
-from cloudletbench.plan.runs import Point
-from cloudletbench.processor import cpu_model
 from cloudletbench.results.attempt import Node
+from cloudletbench.results.runs import Point
 from cloudletbench_cli.local.backends import cores_of
 from cloudletbench_cli.local.vision import require_vision_extra
 

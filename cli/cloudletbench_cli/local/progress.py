@@ -9,10 +9,10 @@ from rich.progress import BarColumn, SpinnerColumn, TextColumn
 from rich.progress import Progress as Bar
 
 from cloudletbench.plan.commands import stop_time
-from cloudletbench.plan.runs import Run, Verdict
 from cloudletbench.redaction import redacted
-from cloudletbench.results.attempt import TraceInfo
-from cloudletbench.results.device_run import DeviceProgress
+from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.results.device import DeviceProgress
+from cloudletbench.results.runs import Run, Verdict
 from cloudletbench.results.shard import Progress
 
 _PLAIN_LINE_SECONDS = 15.0

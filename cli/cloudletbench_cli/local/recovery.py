@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from cloudletbench.analysis.verdict import judge_attempt
 from cloudletbench.errors import InputError
-from cloudletbench.plan.runs import Ending, Run, Verdict
+from cloudletbench.files import is_partial
 from cloudletbench.plan.schedule import next_run
 from cloudletbench.plan.setup import Setup
 from cloudletbench.records import Record
 from cloudletbench.results import layout
 from cloudletbench.results.attempt import Assignment, AttemptManifest
-from cloudletbench.results.files import ResultsFolder, is_partial
-from cloudletbench.results.history import list_attempts, read_record
+from cloudletbench.results.files import ResultsFolder, list_attempts, read_record
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.runs import Conclusion, Run, Verdict
 from cloudletbench.results.summary import Summary
+from cloudletbench_analysis.judge import judge_attempt
 
 R = TypeVar("R", bound=Record)
 
@@ -38,7 +38,7 @@ def read_standing(folder: Path, setup: Setup) -> Standing:
         raise InputError(f"cannot resume {folder}: it was kept without the samples of its runs")
     for paths in attempts:
         planned = next_run(setup, standing.verdicts)
-        if isinstance(planned, Ending) or planned.number > paths.run:
+        if isinstance(planned, Conclusion) or planned.number > paths.run:
             raise _astray(folder, paths)
         if planned.number < paths.run:
             missing = f"run {planned.number} has no completed attempt, though later runs exist"

@@ -4,15 +4,15 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from cloudletbench.analysis.summarise import read_setup
 from cloudletbench.errors import InputError
+from cloudletbench.files import is_partial
 from cloudletbench.manifests import Manifests, load_manifests
 from cloudletbench.redaction import REDACTED
-from cloudletbench.report.source import check_folder
 from cloudletbench.results import layout
 from cloudletbench.results.attempt import Node, Provenance, Resumption
-from cloudletbench.results.files import is_partial
 from cloudletbench.results.summary import count_of
+from cloudletbench_analysis.report.source import check_folder
+from cloudletbench_analysis.summary.summarise import read_setup
 from cloudletbench_cli.differences import differences
 from cloudletbench_cli.local.study import Study
 

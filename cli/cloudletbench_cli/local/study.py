@@ -5,16 +5,16 @@ from pathlib import Path
 
 from rich.console import Console
 
+from cloudletbench.cache import default_cache
 from cloudletbench.manifests import Manifests
 from cloudletbench.plan.checks import step_mismatches
 from cloudletbench.plan.points import sweep_points
 from cloudletbench.plan.secrets import local_secrets
 from cloudletbench.plan.setup import Setup
 from cloudletbench.plan.shaping import choose_shaping, needs_shaping
+from cloudletbench.plan.user_checks import check_users
 from cloudletbench.results.attempt import Provenance, timestamp
 from cloudletbench.results.versions import versions
-from cloudletbench.traces.cache import default_cache
-from cloudletbench.users.checks import check_users
 from cloudletbench_cli.link_traces import with_link_traces
 from cloudletbench_cli.local.machine import check_machine, describe_machine, ignored_settings
 from cloudletbench_cli.trace_sets import materialise

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cloudletbench.errors import InputError
-from cloudletbench.plan.runs import Point
-from cloudletbench.plan.vision_commands import VisionInputs
+from cloudletbench.plan.commands import VisionInputs
 from cloudletbench.resources.backend import Pool
+from cloudletbench.results.runs import Point
 
 
 def missing_vision_library() -> str | None:

@@ -10,20 +10,20 @@ from rich.console import Console
 
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.footprint.costs import cpu_share, mean_service_ms
-from cloudletbench.footprint.derive import derive_footprint
 from cloudletbench.footprint.identity import application_of, batching_of
-from cloudletbench.footprint.wording import describe_origin
 from cloudletbench.manifests import Manifests
 from cloudletbench.plan.points import sweep_points
-from cloudletbench.plan.runs import EMULATOR_PROBLEMS, Ending, Point, Run, Verdict
 from cloudletbench.plan.schedule import next_run
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.experiment import ExperimentSpec
 from cloudletbench.resources.footprint import Footprint
 from cloudletbench.resources.population import PopulationSpec, ResolvedGroup
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results import layout
-from cloudletbench.results.attempt import TraceInfo
 from cloudletbench.results.files import ResultsFolder
+from cloudletbench.results.runs import EMULATOR_PROBLEMS, Conclusion, Point, Run, Verdict
+from cloudletbench_analysis.footprint.derive import derive_footprint
+from cloudletbench_analysis.footprint.wording import describe_origin
 from cloudletbench_cli.commands.outputs import locked_folder
 from cloudletbench_cli.interrupts import catching_interrupts
 from cloudletbench_cli.local.experiment import LocalExperiment
@@ -145,13 +145,13 @@ class CalibrationPlan:
         self._users: list[int] = []
         self._run: Run | None = None
 
-    def __call__(self, _: Setup, verdicts: Sequence[Verdict]) -> Run | Ending:
+    def __call__(self, _: Setup, verdicts: Sequence[Verdict]) -> Run | Conclusion:
         if verdicts and verdicts[-1].outcome != "completed":
             again = next_run(self._setup, verdicts[-1:])
             assert self._run is not None
             return (
                 again
-                if isinstance(again, Ending)
+                if isinstance(again, Conclusion)
                 else self._run.model_copy(update={"attempt": again.attempt})
             )
         users, seconds = 1, self.seconds_alone
@@ -159,9 +159,9 @@ class CalibrationPlan:
             try:
                 footprint = derive_footprint(self._folder)
             except InputError:
-                return Ending(phase="Failed", reason="NoAnswers", message="the backend answered no frame")
+                return Conclusion(phase="Failed", reason="NoAnswers", message="the backend answered no frame")
             if (following := self._next_users(footprint, verdicts[-1])) is None:
-                return Ending(
+                return Conclusion(
                     phase="Complete", reason="AllRunsFinished", message=f"Runs finished: {len(self._users)}"
                 )
             users = following

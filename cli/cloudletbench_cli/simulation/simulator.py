@@ -7,29 +7,23 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from cloudletbench.analysis.verdict import judge_attempt
 from cloudletbench.errors import RunError
 from cloudletbench.footprint.files import footprint_json
 from cloudletbench.plan.placement import Placement, place
-from cloudletbench.plan.runs import Ending, Point, Run, Verdict
 from cloudletbench.plan.schedule import next_run, search_so_far
 from cloudletbench.plan.setup import Setup
 from cloudletbench.plan.shaping import needs_shaping
 from cloudletbench.resources.footprint import Footprint
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results import layout
-from cloudletbench.results.attempt import (
-    Assignment,
-    AttemptManifest,
-    Provenance,
-    RunningInstance,
-    TraceInfo,
-    timestamp,
-)
+from cloudletbench.results.attempt import Assignment, AttemptManifest, Provenance, RunningInstance, timestamp
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.prediction import FOOTPRINT, SimulationFacts, Variant, variant_folder
+from cloudletbench.results.runs import Conclusion, Point, Run, Verdict
 from cloudletbench.results.summary import count_of
 from cloudletbench.results.versions import versions
 from cloudletbench.traces.trace import Trace
+from cloudletbench_analysis.judge import judge_attempt
 from cloudletbench_emulator.simulation.attempt import SimulatedAttempt, Watch
 from cloudletbench_emulator.simulation.extrapolation import extrapolations
 from cloudletbench_emulator.simulation.hardware import Machine, machines_of
@@ -80,18 +74,18 @@ class Simulator:
         try:
             ending = self._follow_plan(expected, others)
         except _Interrupted:
-            ending = Ending(
+            ending = Conclusion(
                 phase="Failed", reason=_INTERRUPTED, message="interrupted while ranges were found"
             )
         except RunError as error:
-            ending = Ending(phase="Failed", reason="RunFailed", message=str(error))
+            ending = Conclusion(phase="Failed", reason="RunFailed", message=str(error))
         for other in others:
             other.end(ending.model_copy(update={"capacity": None}))
         expected.end(ending)
 
-    def _follow_plan(self, expected: "_Folder", others: Sequence["_Folder"]) -> Ending:
+    def _follow_plan(self, expected: "_Folder", others: Sequence["_Folder"]) -> Conclusion:
         outside: list[str] = []
-        while not isinstance(step := next_run(self.setup, expected.verdicts), Ending):
+        while not isinstance(step := next_run(self.setup, expected.verdicts), Conclusion):
             settings = ", ".join(f"{path}={value}" for path, value in step.point.parameters.items())
             self.say(
                 f"Simulating run {step.number}: {settings or count_of(step.point.population.users, 'user')}"
@@ -174,9 +168,9 @@ class _Folder:
         if found.users is not None and (not found.lower_bound or found.limited_by == "maxUsers"):
             return None
         step = next_run(self._setup, self.verdicts)
-        return None if isinstance(step, Ending) else step
+        return None if isinstance(step, Conclusion) else step
 
-    def end(self, ending: Ending) -> None:
+    def end(self, ending: Conclusion) -> None:
         ended = self._provenance.model_copy(update={"ending": ending, "ended_at": timestamp()})
         self._files.put(layout.PROVENANCE, ended.to_json())
 

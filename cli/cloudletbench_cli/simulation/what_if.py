@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from cloudletbench.errors import InputError
-from cloudletbench.links.presets import PresetName
 from cloudletbench.manifests.documents import parse_value
 from cloudletbench.plan.checks import check_setup
 from cloudletbench.plan.points import point_with, sweep_settings
 from cloudletbench.plan.setup import Setup
+from cloudletbench.resources.link_conditions import PresetName
 
 
 @dataclass(frozen=True)

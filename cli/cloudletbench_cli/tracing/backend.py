@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from cloudletbench.errors import RunError
-from cloudletbench.plan.placement import Instance
-from cloudletbench.plan.runs import Point
 from cloudletbench.plan.secrets import local_secrets
 from cloudletbench.resources.backend import DEFAULT_POOL
 from cloudletbench.resources.population import PopulationSpec
+from cloudletbench.results.attempt import Instance
+from cloudletbench.results.runs import Point
 from cloudletbench.results.samples import Feedback, FrameOutcome
 from cloudletbench.traces.cutting import Kind
 from cloudletbench.traces.trace import Frame

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 
 from cloudletbench.errors import RunError
-from cloudletbench.traces.camera import Camera
+from cloudletbench.traces.video import Camera
 from cloudletbench_cli.tracing.backend import Conversation, RunningBackend
 from cloudletbench_cli.tracing.take import Take
 

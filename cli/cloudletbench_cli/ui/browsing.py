@@ -10,13 +10,13 @@ from pathlib import Path
 
 from pydantic import Field
 
-from cloudletbench.comparison.records import Comparison
 from cloudletbench.errors import InputError
 from cloudletbench.records import Record
 from cloudletbench.resources.base import Label, ObjectName
 from cloudletbench.results import layout
-from cloudletbench.results.history import read_record
+from cloudletbench.results.files import read_record
 from cloudletbench.results.summary import Summary
+from cloudletbench_analysis.comparison.records import Comparison
 from cloudletbench_cli.cluster.kubectl import Kubectl
 from cloudletbench_cli.ui.blocks import Block, blocks_of
 from cloudletbench_cli.ui.children import cloudletbench, output_of
@@ -98,7 +98,7 @@ class Browsing:
         return {"url": f"{REPORTS}{name}"}
 
     async def compare(self, pair: Pair) -> list[Block]:
-        from cloudletbench.comparison.table import show_comparison
+        from cloudletbench_analysis.comparison.table import show_comparison
 
         folders = await self._confined([pair.baseline, pair.candidate])
         options = [

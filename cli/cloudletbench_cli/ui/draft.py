@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
+from cloudletbench.cache import default_cache
 from cloudletbench.errors import InputError
 from cloudletbench.manifests import Manifests
 from cloudletbench.manifests.documents import parse_documents
@@ -16,9 +17,8 @@ from cloudletbench.manifests.review import review_anywhere
 from cloudletbench.plan.checks import RUN_CLUSTER
 from cloudletbench.records import Record
 from cloudletbench.resources.base import FieldPath
-from cloudletbench.schema.scalars import dump_yaml
 from cloudletbench.store.client import writing_to
-from cloudletbench.traces.cache import default_cache
+from cloudletbench.text.scalars import dump_yaml
 from cloudletbench_cli.trace_sets import check_domains
 from cloudletbench_cli.ui.named_files import files_outside
 from cloudletbench_cli.ui.workspace import Workspace

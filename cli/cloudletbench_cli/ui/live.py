@@ -9,14 +9,13 @@ from typing import TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cloudletbench.plan.placement import DEVICE_SHARD
-from cloudletbench.plan.runs import Run, Verdict
 from cloudletbench.records import Record
 from cloudletbench.results.adaptation import short_settings
-from cloudletbench.results.attempt import Assignment, Start
-from cloudletbench.results.device_run import DeviceProgress, DeviceRun
+from cloudletbench.results.attempt import DEVICE_SHARD, Assignment, Start
+from cloudletbench.results.device import DeviceProgress, DeviceRun
 from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.runs import Run, Verdict
 from cloudletbench.results.shard import Progress
 from cloudletbench_cli.ui.charts import Chart, FrameCharts, SeriesCharts, score_charts
 

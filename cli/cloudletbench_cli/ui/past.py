@@ -6,7 +6,7 @@ from pathlib import Path
 from cloudletbench.errors import InputError
 from cloudletbench.records import Record
 from cloudletbench.results import layout
-from cloudletbench.results.history import read_record
+from cloudletbench.results.files import read_record
 from cloudletbench.results.summary import Headline, Summary
 from cloudletbench_cli.ui.workspace import Workspace
 
@@ -40,7 +40,9 @@ def _stamp(folder: Path) -> int:
 
 @functools.lru_cache(maxsize=2000)
 def _described(folder: Path, name: str, _stamp: int, has_summary: bool) -> PastResult:
-    from cloudletbench.report.source import check_folder  # With pandas, which the server starts without.
+    from cloudletbench_analysis.report.source import (
+        check_folder,  # With pandas, which the server starts without.
+    )
 
     try:
         if (folder / layout.SUMMARY).is_symlink():

@@ -9,11 +9,11 @@ from typing import Any
 
 from PIL import Image
 
+from cloudletbench.cache import default_cache
 from cloudletbench.errors import CloudletbenchError
 from cloudletbench.manifests import load_manifests
 from cloudletbench.records import Record
 from cloudletbench.resources.traceset import TraceSetSpec
-from cloudletbench.traces.cache import default_cache
 
 _MOST_ROWS = 60
 _PICTURES = 6
@@ -42,7 +42,7 @@ def preview(spec: TraceSetSpec) -> Preview:
 def _of_recording(spec: TraceSetSpec) -> Preview:
     from cloudletbench.traces.contact_sheet import thumbnail
     from cloudletbench.traces.description import describe
-    from cloudletbench.traces.naming import named_steps
+    from cloudletbench.traces.trace import named_steps
     from cloudletbench_cli.commands.trace_common import read
 
     trace, rows = read(spec), []

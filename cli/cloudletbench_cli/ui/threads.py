@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
-from cloudletbench.background import give_way
+from cloudletbench.cpu import give_way
 
 T = TypeVar("T")
 

@@ -1,1 +1,1 @@
-"""What an application costs: derived from results, and played by the stand-in and the simulator."""
+"""What an application costs, as the stand-in and the simulator play it."""

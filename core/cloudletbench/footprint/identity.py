@@ -4,10 +4,10 @@ import hashlib
 import json
 from pathlib import PurePath
 
-from cloudletbench.plan.runs import Point
 from cloudletbench.redaction import redacted
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.batching import Batching
+from cloudletbench.results.runs import Point
 
 
 def application_of(backend: Backend) -> str:

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from cloudletbench.links.conditions import Way
-from cloudletbench.links.rate_units import bits_per_second
-from cloudletbench.links.throughput import Span
+from cloudletbench.links.throughput import Span, bits_per_second
 from cloudletbench.resources.base import format_path
+from cloudletbench.resources.link_conditions import Way
 from cloudletbench.text.files import FileError, numbered_lines
 
 _NUMBER = r"[0-9]{1,12}(?:\.[0-9]{1,12})?"

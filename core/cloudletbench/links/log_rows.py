@@ -6,7 +6,6 @@ from itertools import pairwise
 
 from pydantic.alias_generators import to_camel
 
-from cloudletbench.links.conditions import TraceSource
 from cloudletbench.links.log_columns import NOT_RECORDED, Log
 from cloudletbench.links.log_times import (
     SECONDS_IN,
@@ -17,8 +16,8 @@ from cloudletbench.links.log_times import (
     time_unit_in,
     usual_step,
 )
-from cloudletbench.links.rate_units import UNIT, bits_per_second, unit_in
-from cloudletbench.links.throughput import Span
+from cloudletbench.links.throughput import UNIT, Span, bits_per_second, unit_in
+from cloudletbench.resources.link_conditions import TraceSource
 from cloudletbench.text.files import FileError
 from cloudletbench.text.tables import Table
 

@@ -9,7 +9,7 @@ import re
 from array import array
 
 from cloudletbench.errors import InputError
-from cloudletbench.links.conditions import PACKET_BYTES
+from cloudletbench.resources.link_conditions import PACKET_BYTES
 from cloudletbench.text.files import decode
 from cloudletbench.text.lists import listed_values
 

@@ -4,13 +4,12 @@ from functools import cached_property
 from pathlib import PurePath
 
 from cloudletbench.errors import InputError
-from cloudletbench.links.conditions import MAX_RATE, MIN_RATE, WAYS, Trace, TraceSource
 from cloudletbench.links.iperf import iperf_spans, is_iperf
 from cloudletbench.links.log_columns import names_a_rate, open_log
 from cloudletbench.links.log_rows import SET_UNIT, TIME_SETTINGS, log_spans, refuse_settings
 from cloudletbench.links.mahimahi import DeliveryTrace
-from cloudletbench.links.rate_units import unit_in
-from cloudletbench.links.throughput import Span, ThroughputLog
+from cloudletbench.links.throughput import Span, ThroughputLog, unit_in
+from cloudletbench.resources.link_conditions import MAX_RATE, MIN_RATE, WAYS, Trace, TraceSource
 from cloudletbench.text.files import FileError, decode
 from cloudletbench.units import format_rate
 

@@ -13,9 +13,9 @@ import yaml
 from cloudletbench.manifests.mistakes import MAX_MISTAKES, ManifestError, Mistake
 from cloudletbench.redaction import redacted_text
 from cloudletbench.resources.base import FieldPath
-from cloudletbench.schema.scalars import read_scalar
 from cloudletbench.text.files import FileError, decode
-from cloudletbench.text.slips import likely_slip
+from cloudletbench.text.scalars import read_scalar
+from cloudletbench.text.typos import likely_typo
 
 MAX_DEPTH = 64
 TOO_DEEP = f"this is nested deeper than the limit of {MAX_DEPTH} levels"
@@ -136,7 +136,7 @@ def _syntax_mistake(file: str, text: str, first_line: int, error: yaml.MarkedYAM
         message += f" ({error.context} from line {first_line + error.context_mark.line})"
     if "nesting depth" in message:  # libyaml reads ahead, and can meet its own limit first.
         message = TOO_DEEP
-    elif slip := likely_slip(text, index + 1):
+    elif slip := likely_typo(text, index + 1):
         message = slip if line.startswith("```") else f"{message}; {slip}"
     elif re.match(r" *\t", line):
         message = "this line is indented with a tab, which YAML forbids; use spaces"

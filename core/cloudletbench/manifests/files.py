@@ -6,12 +6,14 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cloudletbench.edgedroid import CONFIG_NAMES, config_in
 from cloudletbench.errors import InputError
 from cloudletbench.manifests.documents import MAX_MANIFEST_BYTES
+from cloudletbench.manifests.edgedroid import CONFIG_NAMES, config_in
+from cloudletbench.manifests.edgedroid.config import read_config
+from cloudletbench.manifests.edgedroid.conversion import convert
 from cloudletbench.results import layout
 from cloudletbench.results.attempt import Provenance
-from cloudletbench.results.history import read_record
+from cloudletbench.results.files import read_record
 from cloudletbench.text.files import FileError, check_size, decode, read_bytes
 
 STANDARD_INPUT = Path("-")
@@ -80,9 +82,6 @@ def _origin(results: Path) -> Path | None:
 
 
 def _converted(path: Path) -> ManifestFile:
-    from cloudletbench.edgedroid.config import read_config
-    from cloudletbench.edgedroid.conversion import convert
-
     conversion = convert(read_config(path), folder=path.parent)
     # Mistakes then name lines of what this command prints.
     name = f"<cloudletbench edgedroid convert {path}>"

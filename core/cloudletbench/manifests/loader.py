@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from cloudletbench.errors import InputError
-from cloudletbench.footprint.files import with_footprint_read
 from cloudletbench.manifests.documents import Document, parse_documents
 from cloudletbench.manifests.files import ManifestFile, files_at, read_manifest
+from cloudletbench.manifests.footprints import with_footprint_read
 from cloudletbench.manifests.mistakes import MAX_MISTAKES, ManifestError, Mistake
 from cloudletbench.manifests.objects import (
     kind_of,
@@ -23,9 +23,9 @@ from cloudletbench.plan.checks import Where, resource_problems, setup_problems
 from cloudletbench.plan.setup import Setup, trace_set_names
 from cloudletbench.resources.base import FieldPath, Resource
 from cloudletbench.resources.experiment import Experiment
+from cloudletbench.resources.messages import closest
 from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.traceset import TraceSet
-from cloudletbench.resources.wording import closest
 
 _Kind = TypeVar("_Kind", bound=Resource)
 

@@ -1,10 +1,10 @@
 """All that can be found out about manifests without running them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from cloudletbench.errors import InputError
-from cloudletbench.manifests.domains_review import CheckDomains, review_domains
 from cloudletbench.manifests.loader import Manifests
 from cloudletbench.manifests.mistakes import Mistake
 from cloudletbench.plan.checks import RUN_CLUSTER, step_mismatches
@@ -12,16 +12,21 @@ from cloudletbench.plan.link_traces import check_link_traces, link_trace_digests
 from cloudletbench.plan.overrides import USE_SIMULATE
 from cloudletbench.plan.points import each_point
 from cloudletbench.plan.setup import Setup
-from cloudletbench.plan.weight_checks import WEIGHTS_PATH, missing_weights
+from cloudletbench.plan.user_checks import check_group
+from cloudletbench.plan.vision_checks import WEIGHTS_PATH, missing_weights
 from cloudletbench.resources.base import Resource
+from cloudletbench.resources.data_sets import DataSetError
+from cloudletbench.resources.domains import Domains
 from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.population import UserPopulation
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import TraceSet
-from cloudletbench.results.attempt import TraceInfo
 from cloudletbench.traces.sources import materialise
-from cloudletbench.users.checks import check_group
 
 _ELSEWHERE = "is not beside the manifest, so only a cluster that has it can run this"
+
+CheckDomains = Callable[[Domains, Path], list[str]]
+"""Takes the cache too. It returns notes, or raises InputError."""
 
 
 @dataclass
@@ -147,3 +152,28 @@ def _cluster_mistakes(manifests: Manifests, experiment: Experiment) -> list[Mist
     """Those that neither `run --cluster` nor `simulate` mends."""
     mistakes = manifests.mistakes_of(experiment, where="cluster")
     return [m for m in mistakes if RUN_CLUSTER not in m.message and USE_SIMULATE not in m.message]
+
+
+def review_domains(
+    manifests: Manifests, trace_set: TraceSet, check: CheckDomains, cache: Path
+) -> tuple[list[Mistake], list[Mistake]]:
+    """Mistakes and notes."""
+    if (domains := trace_set.spec.domains) is None:
+        return [], []
+
+    def at(message: object, *field: str | int) -> Mistake:
+        return manifests.mistake(trace_set, ("spec", "domains", *field), str(message))
+
+    sets = domains.data_sets
+    if afar := next((field for field, entry in sets.items() if entry.url or entry.claim or entry.zoo), None):
+        return [], [at("this data set was not opened, so the classes and the shift are not checked", *afar)]
+    try:
+        if domains.digest:
+            materialise(trace_set.spec, cache=cache)
+            return [], []
+        return [], [at(note) for note in check(domains, cache)]
+    except InputError as error:
+        if domains.digest:
+            return [], [at(error, "digest")]
+        about = error.data_set if isinstance(error, DataSetError) else None
+        return [at(error, *next((field for field, entry in sets.items() if entry is about), ()))], []

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from cloudletbench.plan.points import PointError, point_with
-from cloudletbench.plan.problem import SWEEP, Problem
-from cloudletbench.plan.setup import Setup
+from cloudletbench.plan.setup import SWEEP, Problem, Setup
 from cloudletbench.resources.base import FieldPath
 
 _MOST_CAUSES = 10

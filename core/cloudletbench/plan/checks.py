@@ -1,35 +1,36 @@
 """What the resources' own models cannot check: how they fit together, and where they can run."""
 
+import json
 import sys
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from cloudletbench.errors import InputError
 from cloudletbench.footprint.files import footprint_findings
-from cloudletbench.lego.graph import most_steps
-from cloudletbench.plan import on_device
-from cloudletbench.plan.accuracy_checks import accuracy_problems
 from cloudletbench.plan.bad_points import bad_points, bad_search_bounds
-from cloudletbench.plan.limits import excesses
 from cloudletbench.plan.link_traces import link_trace_fields
-from cloudletbench.plan.points import PointError, each_point, format_parameters
-from cloudletbench.plan.problem import SWEEP, Problem
-from cloudletbench.plan.protocol_checks import protocol_findings
+from cloudletbench.plan.placement import place
+from cloudletbench.plan.points import PointError, each_point, format_parameters, sweep_settings
 from cloudletbench.plan.reach import Reach
-from cloudletbench.plan.runs import Point
-from cloudletbench.plan.served import served_findings
-from cloudletbench.plan.setup import Setup
-from cloudletbench.plan.vision_checks import vision_findings
-from cloudletbench.plan.weight_checks import cluster_weights_findings
+from cloudletbench.plan.setup import SWEEP, Problem, Setup
+from cloudletbench.plan.user_checks import user_findings
+from cloudletbench.plan.vision_checks import (
+    cluster_weights_findings,
+    device_backend_findings,
+    device_findings,
+    served_findings,
+    vision_findings,
+)
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.base import FieldPath, Resource, format_path
 from cloudletbench.resources.domains import too_few_arrivals
-from cloudletbench.resources.experiment import Experiment
+from cloudletbench.resources.experiment import CapacitySearch, Experiment
+from cloudletbench.resources.lego_tasks import most_steps
 from cloudletbench.resources.population import PopulationSpec, UserPopulation
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import TraceSet
 from cloudletbench.resources.vision import Vision
-from cloudletbench.results.attempt import TraceInfo
-from cloudletbench.users.checks import user_findings
+from cloudletbench.results.runs import Point
 
 Where = Literal["local", "cluster"] | None
 """None checks only what holds in both places."""
@@ -106,7 +107,7 @@ def _population_findings(population: PopulationSpec, where: Where) -> _Findings:
 
 def _experiment_findings(experiment: Experiment, where: Where) -> _Findings:
     yield from _backend_findings(experiment.spec.backend, where)
-    yield from on_device.experiment_findings(experiment.spec)
+    yield from device_findings(experiment.spec)
     if where == "local" and experiment.spec.shaping == "netem" and sys.platform != "linux":
         yield ("shaping",), "netem needs Linux; use shaping: auto or model"
 
@@ -139,7 +140,7 @@ def _in_other_namespaces(experiment: Experiment, references: list[Resource]) -> 
 def _point_findings(setup: Setup, point: Point, where: Where) -> _Findings:
     yield from _backend_findings(point.backend, where)
     if point.on_device and setup.spec.backend.app == "vision":
-        yield from on_device.backend_findings(point.backend)
+        yield from device_backend_findings(point.backend)
     yield from _domain_findings(setup, point)
     if where == "cluster":
         yield from cluster_weights_findings(point.backend.vision)
@@ -189,3 +190,81 @@ def _point_problems(setup: Setup, where: Where, *, said: set[str]) -> Iterator[P
             else:
                 yield Problem(setup.experiment, ("spec", *field), message)
     yield from reach.problems()
+
+
+def accuracy_problems(setup: Setup) -> Iterator[Problem]:
+    """One point that it reaches is enough. Raises PointError."""
+    if not (reported := setup.spec.accuracy and setup.spec.accuracy.reported):
+        return
+    reasons = [_out_of_reach(setup, point, reported.field) for point in each_point(setup)]
+    if all(reasons):
+        yield Problem(setup.experiment, ("spec", "accuracy"), f"{reasons[0]}; leave accuracy out")
+
+
+def _out_of_reach(setup: Setup, point: Point, field: str) -> str | None:
+    app = point.backend.app
+    if point.on_device:
+        return "on the device there are no replies to read a score from"
+    if app == "vision" and field != "score":
+        return f"app: vision scores its own answers, and its replies have no {field}"
+    if app not in (None, "vision"):
+        return f"the replies of app: {app} have no score"
+    if setup.trace_sets[point.trace_set].spec.domains is None:
+        return f"accuracy is measured on domains, and TraceSet {point.trace_set} has none"
+    return None
+
+
+def protocol_findings(point: Point, search: CapacitySearch | None) -> Iterator[tuple[FieldPath, str]]:
+    if point.backend.app or point.on_device:
+        return
+    backend, protocol = point.backend, point.backend.effective_protocol
+    if protocol.legacy_gabriel and backend.instances != "perUser":
+        seats = place(point, users_per_shard=point.population.users).seats
+        if (search and search.max_users > 1) or len({seat.instance for seat in seats}) < len(seats):
+            remedy = "it can have one user" if backend.endpoint else "set instances: perUser"
+            message = f"a legacy Gabriel server gives its results to any one of its clients; {remedy}"
+            yield ("backend", "protocol", "legacyGabriel"), message
+    if protocol.http:
+        for group in point.population.resolved_groups():
+            if group.fewest_tokens > protocol.connections:
+                message = (
+                    f"group {group.name} asks for {group.fewest_tokens} tokens, and each takes a connection; "
+                    f"raise protocol.http.maxConnections from {protocol.connections}"
+                )
+                yield ("backend",), message
+
+
+MAX_RUNS = 1_000_000
+MAX_SWEEP_BYTES = 128 * 2**20
+"""Of all points' populations and backends as JSON. The time to check a sweep grows with it."""
+
+
+def excesses(setup: Setup) -> Iterator[Problem]:
+    if (sweep := setup.spec.sweep) is None:
+        return
+    try:
+        points = len(sweep_settings(setup))
+    except InputError as error:
+        yield Problem(setup.experiment, SWEEP, str(error))
+        return
+    if (runs := points * setup.spec.repetitions) > MAX_RUNS:
+        message = f"at {points:,} points that is {runs:,} runs, and the limit is {MAX_RUNS:,}"
+        yield Problem(setup.experiment, ("spec", "repetitions"), message)
+    swept = sum(_size(axis.values) * points // len(axis.values) for axis in sweep.axes or ())
+    if (size := points * _point_size(setup) + swept) > MAX_SWEEP_BYTES:
+        message = (
+            f"written out, its {points:,} points are {size >> 20:,} MiB, and the limit is "
+            f"{MAX_SWEEP_BYTES >> 20} MiB; split it into several Experiments"
+        )
+        yield Problem(setup.experiment, SWEEP, message)
+
+
+def _point_size(setup: Setup) -> int:
+    population = setup.population.spec.written() if setup.population else {}
+    groups = population.pop("groups", [{}])
+    # Each group has a copy of what it inherits.
+    return _size(setup.spec.backend.written()) + _size(groups) + len(groups) * _size(population)
+
+
+def _size(written: object) -> int:
+    return len(json.dumps(written))

@@ -1,12 +1,15 @@
 """The arguments of the programs that make up a run, the same for a process and for a pod."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from cloudletbench.footprint.files import pack
-from cloudletbench.plan.runs import Point, Run
-from cloudletbench.resources.backend import CompetingLoad
-from cloudletbench.results.attempt import TraceInfo
+from cloudletbench.resources.backend import Backend, CompetingLoad
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.runs import Point, Run
+from cloudletbench.seeds import derive_seed
 from cloudletbench.users.lengths import longest_task_seconds, visit_limit
 
 # The most that a user may ask for, so that an instance need not restart when a sweep changes `tokens`.
@@ -59,3 +62,67 @@ def run_deadline(run: Run, trace: TraceInfo) -> float:
     if end is None:
         end = visit_limit(run.point.population, trace)
     return end + 2 * timeout + _WINDING_UP_SECONDS
+
+
+def tap_arguments(
+    backend: Backend, *, host: str | None, ports: Sequence[int], to: Sequence[int]
+) -> list[str]:
+    """What follows `python -m`. Without `host` it listens everywhere."""
+    arguments = ["cloudletbench_backends.tap", "--wire", backend.effective_protocol.wire]
+    arguments += ["--ports", *map(str, ports), "--to", *map(str, to)]
+    return arguments if host is None else [*arguments, "--host", host]
+
+
+VISION_MODULE = "cloudletbench_vision"
+
+
+@dataclass(frozen=True)
+class VisionInputs:
+    """Where a program finds its domains, and the source models that earlier runs trained."""
+
+    results: str
+    """The results folder, or its URL in the store."""
+    trace: str
+    """The ingested TraceSet's path, or its URL in the store."""
+    token_file: str | None = None
+    claim_root: str | None = None
+    threads: int | None = None
+    """For a limit that the process cannot read from its cgroup."""
+
+    def arguments(self) -> list[str]:
+        options = {f"--{name.replace('_', '-')}": value for name, value in vars(self).items()}
+        return [text for option, value in options.items() if value for text in (option, str(value))]
+
+
+def adapt_arguments(run: Run, inputs: VisionInputs) -> list[str]:
+    """What follows `python -m cloudletbench_vision`."""
+    return ["adapt", *inputs.arguments(), "--run", str(run.number), "--attempt", str(run.attempt)]
+
+
+def serve_arguments(
+    run: Run,
+    instance: str,
+    inputs: VisionInputs,
+    *,
+    seed: int,
+    port: int,
+    metrics_port: int | None,
+    host: str,
+) -> list[str]:
+    """What follows `python -m cloudletbench_vision`. `seed` is the Experiment's."""
+    backend = run.point.backend
+    options = {
+        "--config": json.dumps(backend.vision.written() if backend.vision else {}),
+        # Not the run's seed, which in a search differs with the users: all should meet one model.
+        "--seed": derive_seed(seed, "repetition", run.repetition),
+        "--run": run.number,
+        "--attempt": run.attempt,
+        "--instance": instance,
+        "--warmup": backend.warmup,
+    }
+    return [
+        "serve",
+        *inputs.arguments(),
+        *(str(text) for option in options.items() for text in option),
+        *server_arguments(port=port, metrics_port=metrics_port, host=host),
+    ]

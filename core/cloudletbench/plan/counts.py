@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
-from cloudletbench.plan.criteria import CRITERIA, exceeds
-from cloudletbench.plan.runs import Tally, Verdict
 from cloudletbench.resources.objective import Objective
+from cloudletbench.results.criteria import CRITERIA, exceeds
+from cloudletbench.results.runs import Tally, Verdict
 
 Tallies = dict[str, Tally]
 """By criterion."""

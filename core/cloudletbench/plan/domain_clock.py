@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
-from cloudletbench.plan.runs import Run
-from cloudletbench.results.attempt import TraceInfo
+from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.results.runs import Run
 
 
 @dataclass(frozen=True)

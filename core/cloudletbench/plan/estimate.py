@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from cloudletbench.plan.commands import stop_time
 from cloudletbench.plan.placement import place
 from cloudletbench.plan.points import each_point
-from cloudletbench.plan.runs import Point, Run
 from cloudletbench.plan.schedule import search_point
 from cloudletbench.plan.setup import Setup
 from cloudletbench.records import Record
 from cloudletbench.resources.population import PopulationSpec, ResolvedGroup
-from cloudletbench.results.attempt import TraceInfo
+from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.results.runs import Point, Run
 from cloudletbench.units import format_rate
 from cloudletbench.users.lengths import last_start, longest_task_seconds, task_seconds
 

@@ -11,9 +11,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from cloudletbench.plan.counts import END, Counts
-from cloudletbench.plan.criteria import CRITERIA, limits
-from cloudletbench.plan.runs import Tally, Verdict
 from cloudletbench.resources.objective import Objective
+from cloudletbench.results.criteria import CRITERIA, limits
+from cloudletbench.results.runs import Tally, Verdict
 
 # A few clean runs can rule out rare, bad runs only if runs are known not to differ without bound. So the
 # variance of a run's share is taken to be at most RUN_VARIATION x limit^2 + BURSTINESS x the binomial one.

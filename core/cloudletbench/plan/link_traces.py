@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from cloudletbench.errors import InputError
-from cloudletbench.links.conditions import WAYS, TraceSource
 from cloudletbench.links.mahimahi import MAX_LINK_TRACE_BYTES, digest_of
 from cloudletbench.links.trace_files import TraceFile
 from cloudletbench.plan.points import each_point
@@ -15,6 +14,7 @@ from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.base import FieldPath
 from cloudletbench.resources.experiment import ExperimentSpec
 from cloudletbench.resources.link import LinkTrace
+from cloudletbench.resources.link_conditions import WAYS, TraceSource
 from cloudletbench.resources.population import PopulationSpec
 from cloudletbench.results import layout
 from cloudletbench.text.files import FileError, read_bytes

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from cloudletbench.links.conditions import WAYS
-from cloudletbench.plan.runs import Point
 from cloudletbench.resources.backend import PoolSettings
 from cloudletbench.resources.base import Spec
 from cloudletbench.resources.experiment import ExperimentSpec
+from cloudletbench.resources.link_conditions import WAYS
 from cloudletbench.resources.population import Behaviour, Group, apportion
+from cloudletbench.results.runs import Point
 
 Path = tuple[str, ...]
 

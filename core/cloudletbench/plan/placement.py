@@ -4,37 +4,9 @@ import math
 from dataclasses import dataclass
 
 from cloudletbench.errors import InputError
-from cloudletbench.plan.runs import Point
-from cloudletbench.records import Record
 from cloudletbench.resources.population import ResolvedGroup, apportion
-
-DEVICE_SHARD = 0
-"""A run on the device has one shard, which adapts the model instead of playing users."""
-
-
-class Instance(Record):
-    """One backend pod or process."""
-
-    name: str
-    """The pool's name and a number, such as default-0."""
-    pool: str
-
-
-class Seat(Record):
-    """One user's place in a run."""
-
-    user: int
-    """From 0, counting through the groups in order."""
-    group: str
-    instance: str
-    shard: int
-
-
-class Shard(Record):
-    """One emulator pod or process. Its groups all ask for the same kind of node."""
-
-    index: int
-    groups: list[str]
+from cloudletbench.results.attempt import DEVICE_SHARD, Instance, Seat, Shard
+from cloudletbench.results.runs import Point
 
 
 @dataclass(frozen=True)

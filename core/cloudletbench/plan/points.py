@@ -10,13 +10,13 @@ from pydantic import ValidationError
 
 from cloudletbench.errors import InputError
 from cloudletbench.plan.placement import check_placement
-from cloudletbench.plan.runs import NOBODY, Point
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.base import Spec
 from cloudletbench.resources.lego import DEFAULT_TASK
+from cloudletbench.resources.messages import describe
 from cloudletbench.resources.population import PopulationSpec
-from cloudletbench.resources.wording import describe
+from cloudletbench.results.runs import NOBODY, Point
 
 MAX_POINTS = 10_000
 """Of a sweep's axes."""

@@ -6,10 +6,9 @@ from typing import Any
 
 from cloudletbench.plan.overrides import INHERITED, Overrides, Path, leaves, overridden_both_ways, value_at
 from cloudletbench.plan.points import PointError, point_with
-from cloudletbench.plan.problem import SWEEP, Problem
-from cloudletbench.plan.runs import Point
-from cloudletbench.plan.setup import Setup
+from cloudletbench.plan.setup import SWEEP, Problem, Setup
 from cloudletbench.resources.base import FieldPath, Resource
+from cloudletbench.results.runs import Point
 
 
 @dataclass(frozen=True)

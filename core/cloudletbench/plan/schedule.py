@@ -5,18 +5,18 @@ from collections.abc import Sequence
 
 from cloudletbench.plan.capacity import Search
 from cloudletbench.plan.points import point_with, sweep_settings
-from cloudletbench.plan.runs import Ending, Point, Run, Verdict
-from cloudletbench.plan.seeds import derive_seed
 from cloudletbench.plan.setup import Setup
+from cloudletbench.results.runs import Conclusion, Point, Run, Verdict
+from cloudletbench.seeds import derive_seed
 
 
-def next_run(setup: Setup, verdicts: Sequence[Verdict]) -> Run | Ending:
+def next_run(setup: Setup, verdicts: Sequence[Verdict]) -> Run | Conclusion:
     """`verdicts` has one entry for each committed attempt, in order."""
     search = search_so_far(setup, verdicts)
     attempt = 1
     if verdicts and (last := verdicts[-1]).outcome != "completed":
         if last.outcome != "disturbed" or last.attempt > setup.spec.retries:
-            return Ending(
+            return Conclusion(
                 phase="Failed",
                 reason=last.reason or "RunFailed",
                 message=last.message or last.outcome,
@@ -25,7 +25,7 @@ def next_run(setup: Setup, verdicts: Sequence[Verdict]) -> Run | Ending:
         attempt = last.attempt + 1
     done = sum(verdict.outcome == "completed" for verdict in verdicts)
     choice = _next_of_search(setup, search) if search else _next_of_sweep(setup, done)
-    if isinstance(choice, Ending):
+    if isinstance(choice, Conclusion):
         return choice
     point, repetition = choice
     return Run(
@@ -54,17 +54,17 @@ def search_point(setup: Setup, users: int) -> Point:
     return point_with(setup, {"population.users": users}, index=users)
 
 
-def _next_of_search(setup: Setup, search: Search) -> tuple[Point, int] | Ending:
+def _next_of_search(setup: Setup, search: Search) -> tuple[Point, int] | Conclusion:
     users = search.next_users()
     return search.ending() if users is None else (search_point(setup, users), search.runs_of(users) + 1)
 
 
-def _next_of_sweep(setup: Setup, done: int) -> tuple[Point, int] | Ending:
+def _next_of_sweep(setup: Setup, done: int) -> tuple[Point, int] | Conclusion:
     """Each round runs every point once, in its own order, so that drift favours none."""
     settings = sweep_settings(setup)
     repetition, position = divmod(done, len(settings))
     if repetition >= setup.spec.repetitions:
-        return Ending(phase="Complete", reason="AllRunsFinished", message=f"Runs finished: {done}")
+        return Conclusion(phase="Complete", reason="AllRunsFinished", message=f"Runs finished: {done}")
     index = _order(len(settings), setup.spec.seed, repetition)[position]
     name, parameters = settings[index]
     return point_with(setup, parameters, index=index, name=name), repetition + 1

@@ -10,13 +10,13 @@ from typing import Any
 from typing import Protocol as Interface
 
 from cloudletbench.errors import CloudletbenchError, InputError
-from cloudletbench.plan.runs import Run
 from cloudletbench.redaction import redacted
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.base import FieldPath
 from cloudletbench.resources.http import SecretValue
 from cloudletbench.resources.protocol import Protocol
 from cloudletbench.results.attempt import Assignment
+from cloudletbench.results.runs import Run
 
 _REDACTED_SETTINGS = "CLOUDLETBENCH_REDACTED_SETTINGS"
 

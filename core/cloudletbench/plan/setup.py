@@ -1,4 +1,4 @@
-"""An Experiment together with everything that it refers to."""
+"""An Experiment together with everything that it refers to, and a mistake in one of them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,12 +6,12 @@ from typing import Self
 
 import yaml
 
-from cloudletbench.redaction import redacted
-from cloudletbench.resources.base import Resource
+from cloudletbench.redaction import redacted, redacted_text
+from cloudletbench.resources.base import FieldPath, Resource, format_path
 from cloudletbench.resources.experiment import Experiment, ExperimentSpec
 from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.traceset import TraceSet
-from cloudletbench.schema.scalars import dump_yaml
+from cloudletbench.text.scalars import dump_yaml
 
 
 @dataclass(frozen=True)
@@ -57,3 +57,17 @@ def trace_set_names(spec: ExperimentSpec) -> list[str]:
         swept += [[s.value for s in point.set if s.path == "traceSet"] for point in spec.sweep.include or ()]
     names = [spec.trace_set, *(name for values in swept for name in values if isinstance(name, str))]
     return list(dict.fromkeys(names))
+
+
+SWEEP: FieldPath = ("spec", "sweep")
+
+
+@dataclass(frozen=True)
+class Problem:
+    resource: Resource
+    field: FieldPath
+    message: str
+
+    def __str__(self) -> str:
+        kind, name = type(self.resource).__name__, self.resource.name
+        return f"{kind} {name}: {format_path(self.field)}: {redacted_text(self.message)}"

@@ -1,10 +1,16 @@
-"""Whether a method fits the task, the shift and the way of running."""
+"""Whether a vision Experiment can run: its method, its weights, and its users or the lack of them."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
-from cloudletbench.resources.base import FieldPath
+from cloudletbench.plan.points import each_point
+from cloudletbench.plan.setup import Setup
+from cloudletbench.resources.backend import Backend
+from cloudletbench.resources.base import FieldPath, Spec
+from cloudletbench.resources.experiment import ExperimentSpec
 from cloudletbench.resources.methods import METHODS
 from cloudletbench.resources.vision import Vision
+from cloudletbench.results.runs import Point
 
 
 def vision_findings(
@@ -51,3 +57,82 @@ def vision_findings(
 
 def _can_run_online(vision: Vision) -> bool:
     return vision.method.name is None or METHODS[vision.method.name].online
+
+
+WEIGHTS_PATH: FieldPath = ("backend", "vision", "weights", "path")
+
+
+def cluster_weights_findings(vision: Vision | None) -> Iterator[tuple[FieldPath, str]]:
+    if vision and vision.weights and (path := vision.weights.path) and not path.startswith("/"):
+        advice = "give a url, a hub file, or an absolute path in vision.image"
+        yield WEIGHTS_PATH, f"a cluster cannot read weights on your machine; {advice}"
+
+
+def missing_weights(setup: Setup, folder: Path) -> dict[str, bool]:
+    """What to say of each file that is not here, and whether an image could hold it."""
+    has_domains = any(trace_set.spec.domains for trace_set in setup.trace_sets.values())
+    points = each_point(setup) if has_domains else ()
+    chosen = (point.backend.vision and point.backend.vision.weights for point in points)
+    paths = [weights.path for weights in chosen if weights and weights.path]
+    return {
+        f"there is no file {file}": path.startswith("/")
+        for path in paths
+        if not (file := folder / Path(path).expanduser()).is_file()
+    }
+
+
+def served_findings(point: Point, task: str) -> Iterator[tuple[FieldPath, str]]:
+    """For a point whose TraceSet has domains."""
+    population = point.population
+    for group in population.resolved_groups():
+        if not group.model.stream:
+            message = f"domains are no task to work through, so group {group.name} needs model: stream"
+            yield ("population",), message
+        if task == "action" and group.camera and group.camera.resolution:
+            message = "a clip travels as one tall image, which has no resolution; set the domains' imageSize"
+            yield ("population",), message
+    if (poisson := population.arrival.poisson) and poisson.session is None:
+        message = "users who came after the last domain would send nothing; give the arrivals a session"
+        yield ("population",), message
+    if point.backend.app == "vision" and point.backend.restart == "onChange":
+        yield ("backend", "restart"), "what the model learnt in one run would carry over; leave restart out"
+
+
+_Findings = Iterator[tuple[FieldPath, str]]
+_REMEDY = "leave it out, or give a population"
+
+
+def device_findings(spec: ExperimentSpec) -> _Findings:
+    if spec.population is not None:
+        return
+    if spec.backend.app != "vision":
+        yield ("population",), "name a UserPopulation; only app: vision runs without one, on the device"
+        return
+    for name in _changed(spec, "duration", "objective", "capacity", "emulator"):
+        yield (name,), f"{name} is about users, and on the device there are none; {_REMEDY}"
+    if spec.shaping not in ("auto", "none"):
+        yield ("shaping",), f"on the device there is no link to shape; {_REMEDY}"
+    yield from device_backend_findings(spec.backend)
+
+
+def device_backend_findings(backend: Backend) -> _Findings:
+    """Of a backend that has no users."""
+    if backend.app != "vision":
+        yield ("backend",), "only app: vision runs without a population"
+        return
+    for name in _changed(backend, "instances", "warmup", "restart"):
+        yield ("backend", name), f"{name} is about serving users, and on the device there are none; {_REMEDY}"
+    pools = backend.resolved_pools()
+    if len(pools) > 1:
+        message = "a run uses one device, so give one pool; to compare devices, sweep backend.nodeSelector"
+        yield ("backend", "pools"), message
+    where: FieldPath = ("backend", "pools", 0) if backend.pools else ("backend",)
+    if (pools[0].replicas or 1) > 1:
+        yield (*where, "replicas"), "a run uses one device; for more runs, set repetitions"
+    if pools[0].competing_load and pools[0].competing_load.workers:
+        yield (*where, "competingLoad"), f"competingLoad runs only beside a served backend; {_REMEDY}"
+
+
+def _changed(spec: Spec, *names: str) -> list[str]:
+    """A results folder's manifests spell the defaults out, and can be run again."""
+    return [name for name in names if getattr(spec, name) != type(spec).model_fields[name].default]

@@ -5,10 +5,10 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from cloudletbench.limits import MAX_FPS
 from cloudletbench.resources.base import Digest, FieldPath, Rule, Spec, check_unique, exactly_one, needs
 from cloudletbench.resources.data_sets import DataSet, Target
 from cloudletbench.resources.located import Claim
-from cloudletbench.traces.limits import MAX_FPS
 from cloudletbench.units import PositiveDuration
 
 Task = Literal["classification", "detection", "segmentation", "action"]

@@ -4,7 +4,6 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from cloudletbench.resources.accuracy import Accuracy
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.base import (
     AnyValue,
@@ -16,6 +15,7 @@ from cloudletbench.resources.base import (
     check_unique,
     matching,
 )
+from cloudletbench.resources.feedback import Accuracy
 from cloudletbench.resources.objective import Objective
 from cloudletbench.resources.population import MAX_USERS
 from cloudletbench.resources.quantities import ComputeResources

@@ -4,10 +4,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from cloudletbench.lego.graph import FORKS, Fork, make_fork, most_steps
-from cloudletbench.lego.tasks import TASKS, Bitmap, check_states
+from cloudletbench.limits import MAX_STEPS
 from cloudletbench.resources.base import Spec, at_most_one, needs
-from cloudletbench.traces.limits import MAX_STEPS
+from cloudletbench.resources.lego_tasks import FORKS, TASKS, Bitmap, Fork, check_states, make_fork, most_steps
 
 DEFAULT_TASK = "turtle"
 

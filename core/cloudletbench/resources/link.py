@@ -6,19 +6,20 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from cloudletbench.links.conditions import (
+from cloudletbench.resources.base import Digest, Spec, Text, at_most_one, exactly_one, matching
+from cloudletbench.resources.link_conditions import (
     MAX_RATE,
     MIN_RATE,
+    PRESETS,
     UNLIMITED,
     WAYS,
     Bursts,
     Conditions,
+    PresetName,
     Speed,
     TraceSource,
     Way,
 )
-from cloudletbench.links.presets import PRESETS, PresetName
-from cloudletbench.resources.base import Digest, Spec, Text, at_most_one, exactly_one, matching
 from cloudletbench.units import Duration, Percent, PositiveDuration, Rate, format_duration, format_rate
 
 # Beyond these, the kernel would quietly do something else than was asked.

@@ -1,10 +1,182 @@
-"""The built-in adaptation methods, and what each can be used for. Nothing here needs torch."""
+"""The built-in adaptation methods: what each is for, and what a manifest may set. See docs/methods.md."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
-from cloudletbench.resources import method_parameters as parameters
+from pydantic import Field
+
+from cloudletbench.resources.base import Spec
+
+Optimiser = Literal["adam", "sgd"]
+
+_LARGEST_SMALL_SIDE = 64
+
+
+class Workload(NamedTuple):
+    """What the authors' settings depend on."""
+
+    task: str
+    classes: int
+    shorter_side: int
+    batch_size: int
+
+    @property
+    def outputs(self) -> int:
+        """A detector has one for "no object"."""
+        return self.classes + (self.task == "detection")
+
+    @property
+    def is_large(self) -> bool:
+        """Whether it is like ImageNet and Office, rather than like CIFAR and the digits."""
+        return self.task in ("classification", "action") and self.shorter_side > _LARGEST_SMALL_SIDE
+
+
+def by_class_count(classes: int, *, at_10: float, at_1000: float) -> float:
+    """A power law through a constant's published values for CIFAR-10 and for ImageNet."""
+    return float(at_10 * (at_1000 / at_10) ** math.log(classes / 10, 100))
+
+
+class Parameters(Spec):
+    epochs: int = Field(default=1, ge=1, le=10_000)
+    """Passes over a domain's adaptation images. Online there is one."""
+
+    def defaults_for(self, workload: Workload) -> dict[str, Any]:
+        """Those that follow the workload, by their names in a manifest. They replace the fields' own."""
+        return {}
+
+
+class LearningParameters(Parameters):
+    optimiser: Optimiser = "sgd"
+    learning_rate: float = Field(default=2.5e-4, gt=0)
+    momentum: float = Field(default=0.9, ge=0, lt=1)
+    """Of SGD. For Adam it is the first beta."""
+    weight_decay: float = Field(default=0.0, ge=0)
+
+
+class TwoRecipeParameters(LearningParameters):
+    """Of a method whose authors take Adam for CIFAR, and SGD for ImageNet."""
+
+    optimiser: Optimiser = "adam"
+    learning_rate: float = Field(default=1e-3, gt=0)
+
+    def optimiser_for(self, workload: Workload, *, sgd_rate: float) -> dict[str, Any]:
+        """The rate goes with the optimiser, also where that is given."""
+        is_sgd = self.optimiser == "sgd" if "optimiser" in self.model_fields_set else workload.is_large
+        return {"optimiser": "sgd", "learningRate": sgd_rate} if is_sgd else {}
+
+
+class TentParameters(TwoRecipeParameters):
+    def defaults_for(self, workload: Workload) -> dict[str, Any]:
+        return self.optimiser_for(workload, sgd_rate=2.5e-4)
+
+
+class FilterParameters(LearningParameters):
+    entropy_margin: float = Field(default=0.4, gt=0, le=1)
+    """A prediction is reliable below this share of the greatest entropy, which is ln(classes)."""
+
+
+class RedundancyParameters(FilterParameters):
+    redundancy: float | None = Field(default=None, gt=0, le=1)
+    """The cosine with the recent mean prediction from which a sample is skipped."""
+
+    def defaults_for(self, workload: Workload) -> dict[str, Any]:
+        return {"redundancy": by_class_count(workload.outputs, at_10=0.4, at_1000=0.05)}
+
+
+class EataParameters(RedundancyParameters):
+    fisher_weight: float | None = Field(default=None, ge=0)
+    fisher_samples: int = Field(default=2000, ge=2)
+
+    def defaults_for(self, workload: Workload) -> dict[str, Any]:
+        weight = by_class_count(workload.classes, at_10=1, at_1000=2000)
+        return super().defaults_for(workload) | {"fisherWeight": weight}
+
+
+class PeriodicResetParameters(RedundancyParameters):
+    reset_every: int = Field(default=1000, ge=1)
+    """Updates."""
+
+
+class SarParameters(FilterParameters):
+    radius: float = Field(default=0.05, ge=0)
+    """Of the neighbourhood in which the entropy must be low."""
+    collapse_entropy: float = Field(default=0.029, ge=0, le=1)
+    """The model is reset when its mean entropy falls below this share of ln(classes): 0.2 for 1,000."""
+
+    def defaults_for(self, workload: Workload) -> dict[str, Any]:
+        return {"learningRate": 2.5e-4 * min(workload.batch_size / 32, 1)}
+
+
+class CottaParameters(TwoRecipeParameters):
+    teacher_momentum: float = Field(default=0.999, ge=0, le=1)
+    restore_probability: float = Field(default=0.01, ge=0, le=1)
+    augmentations: int = Field(default=32, ge=0, le=256)
+    confidence: float | None = Field(default=None, ge=0, le=1)
+    """Augmentations are averaged when the source model is less sure than this."""
+    symmetric: bool = False
+    """Whether the loss is the mean of the cross-entropies in both directions."""
+
+    def defaults_for(self, workload: Workload) -> dict[str, Any]:
+        decades = min(max(math.log10(workload.classes), 1), 3)
+        confidence = 0.72 - (decades - 2) * (0.92 - 0.72 if decades < 2 else 0.72 - 0.1)
+        large = {"restoreProbability": 0.001, "symmetric": True} if workload.is_large else {}
+        return self.optimiser_for(workload, sgd_rate=0.01) | large | {"confidence": round(confidence, 6)}
+
+
+class WholeDomainParameters(LearningParameters):
+    epochs: int = Field(default=10, ge=1, le=10_000)
+    learning_rate: float = Field(default=0.01, gt=0)
+    weight_decay: float = Field(default=1e-3, ge=0)
+
+
+class SourceFreeParameters(WholeDomainParameters):
+    backbone_factor: float = Field(default=0.1, ge=0)
+    """The layers before the bottleneck learn at this times the rate."""
+    pseudo_label_weight: float = Field(default=0.3, ge=0)
+
+
+class ShotParameters(SourceFreeParameters):
+    epochs: int = Field(default=30, ge=1, le=10_000)
+    backbone_factor: float = Field(default=1.0, ge=0)
+    smallest_class: int = Field(default=10, ge=0)
+    """Where classes may be missing, one with no more predictions than this gets no pseudo-labels."""
+
+    def defaults_for(self, workload: Workload) -> dict[str, Any]:
+        return {"epochs": 15, "backboneFactor": 0.1} if workload.is_large else {}
+
+
+class AlignmentParameters(WholeDomainParameters):
+    trade_off: float = Field(default=1.0, ge=0)
+    """The weight of the target's loss against the source's."""
+
+
+class DannParameters(AlignmentParameters):
+    discriminator_rate: float = Field(default=0.01, gt=0)
+
+
+class PadaParameters(DannParameters):
+    learning_rate: float = Field(default=1e-3, gt=0)
+    weight_decay: float = Field(default=5e-4, ge=0)
+    temperature: float = Field(default=0.1, gt=0)
+    """Of the softmax whose mean over the target weighs the classes."""
+
+
+class OsbpParameters(AlignmentParameters):
+    boundary: float = Field(default=0.5, gt=0, lt=1)
+    """The probability of unknown to which the classifier is drawn on the target."""
+
+
+class GlcParameters(SourceFreeParameters):
+    epochs: int = Field(default=50, ge=1, le=10_000)
+    learning_rate: float = Field(default=1e-3, gt=0)
+    neighbours: int = Field(default=4, ge=1)
+    suppression: float = Field(default=0.75, ge=0, le=1)
+    """The factor on the nearness to a class of which no image is sure."""
+    unknown_entropy: float = Field(default=0.55, gt=0, le=1)
+    """A prediction is unknown above this share of the greatest entropy, which is ln(classes)."""
+
 
 MethodName = Literal[
     "sourceOnly",
@@ -37,7 +209,7 @@ _ALIGNED = {"learningRate": _FAST_RATES, "tradeOff": (0.1, 0.3, 1.0)}
 
 @dataclass(frozen=True)
 class MethodFacts:
-    parameters: type[parameters.Parameters]
+    parameters: type[Parameters]
     space: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     """What a search tries unless it is told."""
     tasks: tuple[str, ...] = _ALL_TASKS
@@ -47,28 +219,26 @@ class MethodFacts:
 
 
 METHODS: Mapping[str, MethodFacts] = {
-    "sourceOnly": MethodFacts(parameters.Parameters),
-    "bnStatistics": MethodFacts(parameters.Parameters),
-    "tent": MethodFacts(parameters.TentParameters, {"learningRate": _SLOW_RATES}),
-    "eata": MethodFacts(parameters.EataParameters, _FILTERED),
-    "sar": MethodFacts(parameters.SarParameters, _FILTERED),
+    "sourceOnly": MethodFacts(Parameters),
+    "bnStatistics": MethodFacts(Parameters),
+    "tent": MethodFacts(TentParameters, {"learningRate": _SLOW_RATES}),
+    "eata": MethodFacts(EataParameters, _FILTERED),
+    "sar": MethodFacts(SarParameters, _FILTERED),
     "cotta": MethodFacts(
-        parameters.CottaParameters, {"learningRate": _SLOW_RATES, "teacherMomentum": (0.9, 0.99, 0.999)}
+        CottaParameters, {"learningRate": _SLOW_RATES, "teacherMomentum": (0.9, 0.99, 0.999)}
     ),
-    "periodicReset": MethodFacts(parameters.PeriodicResetParameters, _FILTERED),
+    "periodicReset": MethodFacts(PeriodicResetParameters, _FILTERED),
     "shot": MethodFacts(
-        parameters.ShotParameters,
+        ShotParameters,
         {"learningRate": _FAST_RATES, "pseudoLabelWeight": (0.0, 0.1, 0.3)},
         _ONE_LABEL_TASKS,
         online=False,
     ),
-    "dann": MethodFacts(parameters.DannParameters, _ALIGNED, _ONE_LABEL_TASKS, online=False),
-    "pada": MethodFacts(parameters.PadaParameters, _ALIGNED, _ONE_LABEL_TASKS, online=False),
-    "osbp": MethodFacts(
-        parameters.OsbpParameters, _ALIGNED, _ONE_LABEL_TASKS, SHIFTS_WITH_UNKNOWNS, online=False
-    ),
+    "dann": MethodFacts(DannParameters, _ALIGNED, _ONE_LABEL_TASKS, online=False),
+    "pada": MethodFacts(PadaParameters, _ALIGNED, _ONE_LABEL_TASKS, online=False),
+    "osbp": MethodFacts(OsbpParameters, _ALIGNED, _ONE_LABEL_TASKS, SHIFTS_WITH_UNKNOWNS, online=False),
     "glc": MethodFacts(
-        parameters.GlcParameters,
+        GlcParameters,
         {"learningRate": _FAST_RATES, "pseudoLabelWeight": (0.1, 0.3, 1.5)},
         _ONE_LABEL_TASKS,
         online=False,

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from cloudletbench.records import Record
-from cloudletbench.results.construction import DomainsInfo
+from cloudletbench.resources.trace_info import DomainsInfo
 
 Timestamp = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
 ExperimentPhase = Literal["Pending", "Queued", "Running", "Suspended", "Complete", "Failed"]

@@ -7,11 +7,11 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from cloudletbench.limits import MAX_FPS, MAX_FRAMES, MAX_STEPS
 from cloudletbench.resources.base import Digest, FieldPath, Resource, Spec, at_most_one, exactly_one
 from cloudletbench.resources.domains import Domains
 from cloudletbench.resources.lego import LegoTask
 from cloudletbench.resources.located import Claim, Located
-from cloudletbench.traces.limits import MAX_FPS, MAX_FRAMES, MAX_STEPS
 from cloudletbench.units import PositiveDuration
 
 DEFAULT_FPS = 15.0

@@ -18,10 +18,9 @@ from cloudletbench.resources.base import (
     needs,
 )
 from cloudletbench.resources.batching import Batching
-from cloudletbench.resources.method_parameters import Parameters, Workload
-from cloudletbench.resources.methods import METHODS, MethodName
+from cloudletbench.resources.messages import closest
+from cloudletbench.resources.methods import METHODS, MethodName, Parameters, Workload
 from cloudletbench.resources.models import ModelSettings
-from cloudletbench.resources.wording import closest
 from cloudletbench.units import Percent
 
 EvaluationProtocol = Literal["heldOut", "online"]

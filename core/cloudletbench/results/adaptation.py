@@ -5,11 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from cloudletbench.records import Record
-from cloudletbench.results.construction import AppliedCorruption
-from cloudletbench.results.domains import MethodInfo, MetricScores, StreamInfo
+from cloudletbench.resources.trace_info import AppliedCorruption
+from cloudletbench.results.device import Device, MethodInfo, MetricScores, ModelRecord, StreamInfo, Use
 from cloudletbench.results.figures import Interval
-from cloudletbench.results.models import ModelRecord
-from cloudletbench.results.use import Device, Use
 
 
 class Scores(MetricScores):

@@ -3,40 +3,44 @@
 from datetime import UTC, datetime
 from typing import Literal
 
-from cloudletbench.plan.placement import Instance, Seat, Shard
-from cloudletbench.plan.runs import AttemptOutcome, Ending, Run
 from cloudletbench.records import Record
-from cloudletbench.resources.accuracy import Accuracy
+from cloudletbench.resources.feedback import Accuracy
 from cloudletbench.resources.objective import Objective
-from cloudletbench.results.construction import DomainsInfo
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.layout import FORMAT_VERSION, AttemptPaths
 from cloudletbench.results.prediction import Extrapolation, SimulationFacts
+from cloudletbench.results.runs import AttemptOutcome, Conclusion, Run
+
+DEVICE_SHARD = 0
+"""A run on the device has one shard, which adapts the model instead of playing users."""
+
+
+class Instance(Record):
+    """One backend pod or process."""
+
+    name: str
+    """The pool's name and a number, such as default-0."""
+    pool: str
+
+
+class Seat(Record):
+    """One user's place in a run."""
+
+    user: int
+    """From 0, counting through the groups in order."""
+    group: str
+    instance: str
+    shard: int
+
+
+class Shard(Record):
+    """One emulator pod or process. Its groups all ask for the same kind of node."""
+
+    index: int
+    groups: list[str]
+
 
 Shaping = Literal["netem", "model", "none"]
-
-
-class TraceInfo(Record):
-    digest: str
-    steps: int
-    """Of the longest route, where the task branches."""
-    frames: int
-    """Of the main route, as is the size."""
-    fps: float
-    size_bytes: int
-    synthetic: bool = False
-    mistakes: int = 0
-    """How many error branches it carries."""
-    branches: int = 0
-    uncut: bool = False
-    """It has no steps of its own, as a flat folder of images has none, and counts as one."""
-    domains: DomainsInfo | None = None
-    """For evolving domains. Each is then a step, whose frames are its stream."""
-
-    @property
-    def seconds(self) -> float:
-        if self.domains and self.domains.period:
-            return self.steps * self.domains.period
-        return self.frames / self.fps
 
 
 class RunningInstance(Instance):
@@ -114,7 +118,7 @@ class Resumption(Record):
     at: str
     after_runs: int
     """How many had been completed."""
-    earlier_ending: Ending | None
+    earlier_ending: Conclusion | None
     """Null if the command had been killed."""
     node: Node
     versions: dict[str, str]
@@ -134,7 +138,7 @@ class Provenance(Record):
     started_at: str
     """RFC 3339, in UTC."""
     ended_at: str | None = None
-    ending: Ending | None = None
+    ending: Conclusion | None = None
     """Null while the Experiment runs."""
     resumptions: list[Resumption] = []
     seed: int

@@ -1,13 +1,17 @@
 """Reading and writing the files of one Experiment's results, wherever they are kept."""
 
-import os
 import re
-import secrets
 import time
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
-from cloudletbench.errors import RunError
+from pydantic import ValidationError
+
+from cloudletbench.errors import InputError
+from cloudletbench.files import replacing
+from cloudletbench.records import Record
+from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.runs import Verdict
 
 
 class ResultFiles(Protocol):
@@ -22,30 +26,13 @@ class ResultFiles(Protocol):
         """Unix time by the clock that start times refer to."""
 
 
-def is_partial(path: Path) -> bool:
-    """Whether it is what `ResultsFolder.put` leaves when its process is killed."""
-    return re.fullmatch(r"\..+\.[0-9a-f]{8}", path.name) is not None
-
-
 class ResultsFolder:
     def __init__(self, root: Path) -> None:
         self.root = root
 
     def put(self, path: str, content: bytes) -> None:
-        target = self.root / path
-        partial = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with partial.open("wb") as file:
-                    file.write(content)
-                    file.flush()
-                    os.fsync(file.fileno())
-                partial.replace(target)
-            finally:
-                partial.unlink(missing_ok=True)
-        except OSError as error:
-            raise RunError(f"cannot write {target}: {error.strerror}") from error
+        with replacing(self.root / path) as file:
+            file.write(content)
 
     def get(self, path: str) -> bytes | None:
         try:
@@ -55,3 +42,36 @@ class ResultsFolder:
 
     def time(self) -> float:
         return time.time()
+
+
+R = TypeVar("R", bound=Record)
+
+
+def list_attempts(folder: Path) -> list[AttemptPaths]:
+    """In the order of execution, committed or not."""
+    numbers = [
+        (int(match[1]), int(match[2]))
+        for path in folder.glob("runs/*/attempt-*")
+        if (match := re.fullmatch(r"([0-9]+)/attempt-([0-9]+)", f"{path.parent.name}/{path.name}"))
+    ]
+    return [AttemptPaths(run, attempt) for run, attempt in sorted(numbers)]
+
+
+def read_record(kind: type[R], path: Path) -> R | None:
+    """None if there is no such file. Raises InputError if it is damaged."""
+    try:
+        return kind.from_json(path.read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except ValidationError as invalid:
+        first = invalid.errors()[0]
+        detail = ": ".join(filter(None, (".".join(map(str, first["loc"])), first["msg"])))
+        raise InputError(f"{path} is damaged ({detail})") from None
+
+
+def read_verdicts(folder: Path) -> list[Verdict]:
+    """One for each attempt that has been judged, in order."""
+    verdicts = (read_record(Verdict, folder / paths.verdict) for paths in list_attempts(folder))
+    return [verdict for verdict in verdicts if verdict is not None]

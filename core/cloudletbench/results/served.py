@@ -1,10 +1,8 @@
 """What is stored and summarised of a model that serves users. Scores run from 0 to 1."""
 
 from cloudletbench.records import Record
-from cloudletbench.results.domains import MethodInfo
+from cloudletbench.results.device import Device, MethodInfo, ModelRecord
 from cloudletbench.results.figures import Interval, Spread
-from cloudletbench.results.models import ModelRecord
-from cloudletbench.results.use import Device
 
 
 class ServingModel(Record):

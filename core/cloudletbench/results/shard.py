@@ -1,8 +1,9 @@
-"""What an emulator shard writes about itself."""
+"""What an emulator shard, and the shaper beside it, write about themselves."""
 
 from typing import Literal
 
 from cloudletbench.records import Record
+from cloudletbench.resources.link_conditions import Way
 
 
 class Ready(Record):
@@ -113,3 +114,33 @@ class ShardReport(Record):
     taps: list[TapUse] = []
     interface: Interface | None = None
     congestion_control: str | None = None
+
+
+class ShaperState(Record):
+    """shaper.json: netem is in place for one shard, or could not be."""
+
+    source_ports: dict[int, list[int]] = {}
+    """By user. A connection from one of these to a backend goes through that user's link."""
+    interfaces: list[str] = []
+    error: str | None = None
+
+
+class QueueCounters(Record):
+    """Since netem was put in place, so with the probes."""
+
+    user: int
+    way: Way
+    sent_packets: int
+    sent_bytes: int
+    dropped_packets: int
+    """By the link's loss or by its queue limit."""
+
+
+class QdiscReport(Record):
+    """qdiscs.json."""
+
+    queues: list[QueueCounters]
+    changes: int = 0
+    """How often a schedule or a trace changed the links."""
+    worst_change_lateness: float | None = None
+    """In seconds. Null without changes."""

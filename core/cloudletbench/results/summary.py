@@ -4,7 +4,6 @@ from typing import Any, Literal
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
-from cloudletbench.plan.runs import AttemptOutcome, Capacity, Drift, Phase, Problem, Tally
 from cloudletbench.records import Record
 from cloudletbench.results.adaptation import DeviceFigures, DomainSummary, short_settings
 from cloudletbench.results.attempt import BackendFailure, Shaping
@@ -25,6 +24,7 @@ from cloudletbench.results.figures import (
 )
 from cloudletbench.results.layout import FORMAT_VERSION
 from cloudletbench.results.prediction import Extrapolation
+from cloudletbench.results.runs import AttemptOutcome, Capacity, Drift, Phase, Problem, Tally
 from cloudletbench.results.served import Served
 from cloudletbench.results.shard import LinkProbe
 

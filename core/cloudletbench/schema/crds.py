@@ -9,7 +9,7 @@ from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.status import PRINTER_COLUMNS, STATUS_MODELS
 from cloudletbench.resources.traceset import TraceSet
 from cloudletbench.schema.openapi import RULES, Schema, cel_name, structural_schema
-from cloudletbench.schema.scalars import dump_yaml
+from cloudletbench.text.scalars import dump_yaml
 
 CATEGORY = "cloudletbench"
 _IMMUTABLE = f"cannot change: only {' and '.join(MUTABLE_FIELDS)} may; create another Experiment"

@@ -1,11 +1,13 @@
-"""How a pod reads and writes its Experiment's results, and gets its trace.
+"""How a pod reads and writes its Experiment's results, traces and source models.
 
 A location is a local path, or the store's URL with the route of an Experiment or a trace. A pod that is
 given a URL needs a projected ServiceAccount token of its own namespace, with the audience
 `protocol.AUDIENCE`. Any account will do, and it needs no Role. Of the backends, only `app: vision` gets one.
 """
 
+import itertools
 import json
+import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from http.client import HTTPResponse, IncompleteRead
@@ -14,10 +16,12 @@ from typing import IO
 from urllib.parse import urlsplit
 
 from cloudletbench.errors import RunError
-from cloudletbench.results.attempt import TraceInfo
+from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.results import layout
 from cloudletbench.results.files import ResultFiles, ResultsFolder
 from cloudletbench.store.connection import BLOCK_BYTES, StoreConnection
 from cloudletbench.store.protocol import TIME_ROUTE, StoreRefusal, trace_route
+from cloudletbench.traces.stored import open_trace, write_trace
 
 
 def open_results(location: str, token_file: Path | None) -> ResultFiles:
@@ -96,3 +100,50 @@ def _save_whole(reply: HTTPResponse, target: Path) -> None:
 
 def _is_url(location: str) -> bool:
     return location.startswith(("http://", "https://"))
+
+
+def upload_trace(store: StoreConnection, namespace: str, path: Path, digest: str) -> bool:
+    """`path` is fit for `open_trace`. Returns False where the store had the trace already."""
+    if stored_trace_info(store, namespace, digest) is not None:
+        return False
+    with tempfile.TemporaryDirectory(prefix="cloudletbench-") as scratch:
+        if path.is_dir():
+            path, folder = Path(scratch) / "trace", path
+            write_trace(open_trace(folder), path)
+        store.request("PUT", trace_route(namespace, digest), path)
+    return True
+
+
+PART_BYTES = 100 << 20
+"""Below the store's limit for a file."""
+
+
+class StoredModels:
+    """The first to write a name wins. A larger file is split, and its first part is written last."""
+
+    def __init__(self, files: ResultFiles, *, part_bytes: int = PART_BYTES) -> None:
+        self._files = files
+        self._part_bytes = part_bytes
+
+    def get(self, name: str) -> bytes | None:
+        parts = []
+        for number in itertools.count():
+            if (part := self._files.get(_path(name, number))) is None:
+                return None
+            parts.append(part)
+            if len(part) < self._part_bytes:
+                break
+        return b"".join(parts)
+
+    def put(self, name: str, content: bytes) -> None:
+        size = self._part_bytes
+        try:
+            for number in reversed(range(len(content) // size + 1)):
+                self._files.put(_path(name, number), content[number * size : (number + 1) * size])
+        except StoreRefusal as refusal:
+            if refusal.reason != "Conflict":
+                raise
+
+
+def _path(name: str, part: int) -> str:
+    return f"{layout.MODELS}/{name}.part{part}" if part else f"{layout.MODELS}/{name}"

@@ -1,13 +1,14 @@
 """The JSON that the store and its clients exchange."""
 
-from cloudletbench.plan.runs import Ending, Phase, Run, Verdict
 from cloudletbench.records import Record
-from cloudletbench.results.attempt import Provenance, RunningInstance, TraceInfo
+from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.results.attempt import Provenance, RunningInstance
+from cloudletbench.results.runs import Conclusion, Phase, Run, Verdict
 from cloudletbench.results.shard import Progress, ShardReport
 from cloudletbench.results.summary import Headline
 
 
-class Beginning(Record):
+class ExperimentStart(Record):
     manifests: str
     provenance: Provenance
     link_traces: list[str] = []
@@ -56,7 +57,7 @@ class ExperimentState(Record):
     verdicts_left_out: int = 0
     """How many come before those. The caller has said that it knows them."""
     open_attempts: list[AttemptState] = []
-    ending: Ending | None = None
+    ending: Conclusion | None = None
     """Set once the Experiment is finished."""
     headline: Headline | None = None
     """Set once the final summary and report are written."""

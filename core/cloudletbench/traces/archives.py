@@ -15,8 +15,7 @@ from typing import Self
 import chardet
 
 from cloudletbench.errors import InputError, RunError
-from cloudletbench.traces.folders import is_clutter
-from cloudletbench.traces.limits import (
+from cloudletbench.limits import (
     MAX_ARCHIVE_ENTRIES,
     MAX_ARCHIVE_INDEX_BYTES,
     MAX_FOLDER_DEPTH,
@@ -24,6 +23,7 @@ from cloudletbench.traces.limits import (
     MAX_TRACE_BYTES,
     format_size,
 )
+from cloudletbench.traces.folders import is_clutter
 
 DAMAGE = (
     *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),

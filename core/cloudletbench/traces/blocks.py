@@ -7,9 +7,9 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from cloudletbench.errors import InputError
+from cloudletbench.limits import MAX_FRAME_BYTES, MAX_HEADER_BYTES, MAX_TRACE_BYTES, format_size
 from cloudletbench.records import Record
 from cloudletbench.traces.jpeg import JPEG_START, check_jpeg_pixels
-from cloudletbench.traces.limits import MAX_FRAME_BYTES, MAX_HEADER_BYTES, MAX_TRACE_BYTES, format_size
 
 _Header = TypeVar("_Header", bound=Record)
 

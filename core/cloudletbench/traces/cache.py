@@ -2,36 +2,17 @@
 
 import hashlib
 import json
-import os
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from cloudletbench.errors import InputError, RunError
-from cloudletbench.results.attempt import TraceInfo
-from cloudletbench.results.files import ResultsFolder
+from cloudletbench.cache import require_writable
+from cloudletbench.errors import InputError
+from cloudletbench.files import replacing
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.traces.stored import open_trace, write_trace
 from cloudletbench.traces.trace import Trace
-
-
-def default_cache() -> Path:
-    if chosen := os.environ.get("CLOUDLETBENCH_CACHE"):
-        return Path(chosen).absolute()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "cloudletbench"
-
-
-def require_writable(cache: Path) -> None:
-    """Or the error would name a file that the user has never heard of, and only once the work is done."""
-    try:
-        cache.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=cache).close()
-    except OSError as error:
-        raise RunError(
-            f"cannot write to the cache {cache}: {error.strerror}; "
-            "set CLOUDLETBENCH_CACHE to a folder that you can write to"
-        ) from error
 
 
 def find_in_cache(digest: str, cache: Path) -> tuple[Path, TraceInfo] | None:
@@ -66,18 +47,18 @@ def remembered(
     source: object, keep: Callable[[], tuple[Path, TraceInfo]], cache: Path
 ) -> tuple[Path, TraceInfo]:
     """`keep` writes a file at `path_in_cache`. It is not called where the source has given one before."""
-    notes = ResultsFolder(cache / "sources")
-    name = hashlib.sha256(json.dumps(source).encode()).hexdigest() + ".json"
+    note = cache / "sources" / f"{hashlib.sha256(json.dumps(source).encode()).hexdigest()}.json"
     try:
         # Two sources can have the same frames at different rates, so the note counts, not the file's header.
-        info = TraceInfo.from_json(notes.get(name) or b"")
+        info = TraceInfo.from_json(note.read_bytes())
         if found := find_in_cache(info.digest, cache):
             return found[0], info
     except (ValidationError, OSError):
         pass
     require_writable(cache)
     path, info = keep()
-    notes.put(name, info.to_json())
+    with replacing(note) as file:
+        file.write(info.to_json())
     return path, info
 
 

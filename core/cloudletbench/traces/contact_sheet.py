@@ -8,8 +8,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from cloudletbench.errors import InputError
 from cloudletbench.traces.flow import Check
-from cloudletbench.traces.naming import named_clips
-from cloudletbench.traces.trace import Clip, Frame, Trace
+from cloudletbench.traces.trace import Clip, Frame, Trace, named_clips
 
 MOST_ROWS = 200
 

@@ -6,8 +6,8 @@ from itertools import accumulate, pairwise
 from statistics import median
 from typing import Literal
 
+from cloudletbench.limits import MAX_FPS, MAX_FRAMES, MAX_STEPS
 from cloudletbench.resources.traceset import DEFAULT_FPS
-from cloudletbench.traces.limits import MAX_FPS, MAX_FRAMES, MAX_STEPS
 from cloudletbench.traces.trace import Clip, Frame, Mistake, Step, Trace
 
 Kind = Literal["positive", "negative"]

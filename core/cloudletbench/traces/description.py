@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from PIL import Image
 
 from cloudletbench.errors import InputError
+from cloudletbench.limits import format_size
 from cloudletbench.records import Record
-from cloudletbench.results.attempt import TraceInfo
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.traces.flow import Check
-from cloudletbench.traces.limits import format_size
 from cloudletbench.traces.trace import Clip, Step, Trace
 
 

@@ -11,8 +11,7 @@ from pydantic import Field, ValidationError
 from cloudletbench.records import Record
 from cloudletbench.resources.base import Digest
 from cloudletbench.resources.domains import MAX_DOMAINS, Domains
-from cloudletbench.results.attempt import TraceInfo
-from cloudletbench.results.construction import LEGACY_CORRUPTIONS, AppliedCorruption, DomainsInfo
+from cloudletbench.resources.trace_info import LEGACY_CORRUPTIONS, AppliedCorruption, DomainsInfo, TraceInfo
 from cloudletbench.traces.blocks import BlockReader
 from cloudletbench.traces.jpeg import JPEG_START
 from cloudletbench.traces.trace import Trace

@@ -10,7 +10,7 @@ from urllib.parse import quote, urlsplit
 
 from cloudletbench import __version__
 from cloudletbench.errors import InputError, RunError
-from cloudletbench.traces.limits import MAX_TRACE_BYTES, format_size
+from cloudletbench.limits import MAX_TRACE_BYTES, format_size
 
 _TIMEOUT = 60.0
 RETRY_PAUSES = (1.0, 4.0)

@@ -6,10 +6,10 @@ from pathlib import Path
 from pydantic import Field
 
 from cloudletbench.errors import InputError
+from cloudletbench.limits import MAX_FRAMES, MAX_STEPS, MAX_TRACE_BYTES, format_size
 from cloudletbench.records import Record
 from cloudletbench.traces.blocks import BlockReader
 from cloudletbench.traces.folders import visible_entries
-from cloudletbench.traces.limits import MAX_FRAMES, MAX_STEPS, MAX_TRACE_BYTES, format_size
 from cloudletbench.traces.trace import Trace
 
 STEP_FILE = re.compile(r"step_([0-9]+)\.trace", re.IGNORECASE)

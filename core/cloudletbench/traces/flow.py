@@ -6,8 +6,7 @@ from typing import Literal
 
 from cloudletbench.records import Record
 from cloudletbench.traces.cutting import Kind
-from cloudletbench.traces.naming import named_clips
-from cloudletbench.traces.trace import Clip, Step, Trace
+from cloudletbench.traces.trace import Clip, Step, Trace, named_clips
 
 Outcome = Literal["asExpected", "missed", "tooEarly", "otherStep", "wronglyAccepted", "notReached"]
 

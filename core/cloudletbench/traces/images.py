@@ -7,6 +7,8 @@ from pathlib import Path
 from PIL import Image
 
 from cloudletbench.errors import InputError
+from cloudletbench.limits import MAX_STEPS
+from cloudletbench.resources.routes import check_fork
 from cloudletbench.traces.folders import (
     IMAGE_SUFFIXES,
     RECORDING_SUFFIXES,
@@ -14,7 +16,6 @@ from cloudletbench.traces.folders import (
     natural_key,
     visible_entries,
 )
-from cloudletbench.traces.limits import MAX_STEPS
 from cloudletbench.traces.pictures import (
     UPRIGHT,
     encoded_jpeg,
@@ -23,7 +24,6 @@ from cloudletbench.traces.pictures import (
     read_file,
     upright_pixels,
 )
-from cloudletbench.traces.routes import check_fork
 from cloudletbench.traces.spool import spool
 from cloudletbench.traces.trace import Branch, Clip, Frame, Mistake, Step, Trace
 

@@ -2,7 +2,7 @@
 
 import struct
 
-from cloudletbench.traces.limits import check_pixels
+from cloudletbench.limits import check_pixels
 
 JPEG_START = b"\xff\xd8\xff"
 _START_OF_FRAME = {*range(0xC0, 0xD0)} - {0xC4, 0xC8, 0xCC}

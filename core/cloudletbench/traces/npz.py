@@ -12,9 +12,9 @@ import numpy as np
 from PIL import Image
 
 from cloudletbench.errors import InputError
+from cloudletbench.limits import MAX_STEPS, check_pixels
 from cloudletbench.resources.traceset import DEFAULT_FPS
 from cloudletbench.traces.archives import DAMAGE, damaged, open_zip
-from cloudletbench.traces.limits import MAX_STEPS, check_pixels
 from cloudletbench.traces.pictures import encoded_jpeg
 from cloudletbench.traces.spool import spool
 from cloudletbench.traces.trace import Step, Trace

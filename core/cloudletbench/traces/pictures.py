@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from cloudletbench.errors import InputError
+from cloudletbench.limits import MAX_IMAGE_FILE_BYTES, check_pixels, format_size
 from cloudletbench.traces.blocks import refuse_lfs_pointer
-from cloudletbench.traces.limits import MAX_IMAGE_FILE_BYTES, check_pixels, format_size
 
 JPEG_QUALITY = 90
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")

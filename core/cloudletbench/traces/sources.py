@@ -1,17 +1,15 @@
 """Turns a TraceSet into something that `open_trace` reads."""
 
-import hashlib
 from contextlib import suppress
 from dataclasses import replace
-from importlib import metadata
 from pathlib import Path
 
+from cloudletbench.cache import code_digest, default_cache
 from cloudletbench.errors import InputError
 from cloudletbench.resources.located import Claim
+from cloudletbench.resources.trace_info import TraceInfo, as_asked
 from cloudletbench.resources.traceset import Recording, Rendered, StepEnds, TraceSetSpec
-from cloudletbench.results.attempt import TraceInfo
-from cloudletbench.traces.asked import as_asked
-from cloudletbench.traces.cache import cached, default_cache, find_in_cache, keep_in_cache
+from cloudletbench.traces.cache import cached, find_in_cache, keep_in_cache
 from cloudletbench.traces.download import download, public_name
 from cloudletbench.traces.folders import entries_below, visible_entries
 from cloudletbench.traces.recordings import Found, find_recording, read_recording, scratch_path
@@ -24,7 +22,7 @@ __all__ = ["default_cache", "in_claim", "keep_in_cache", "materialise"]
 def materialise(spec: TraceSetSpec, *, cache: Path, claim_root: Path | None = None) -> tuple[Path, TraceInfo]:
     """Renders, downloads or converts, once. The info's fps, not the file's, is the rate of replay."""
     if rendered := spec.rendered:
-        source = [_code_of("lego"), rendered.resolved()]
+        source = [_code(), rendered.resolved()]
         return cached(source, lambda: _render(rendered), cache)
     if spec.digest:
         path, info = _pushed(spec.digest, cache)
@@ -51,7 +49,7 @@ def _pushed(digest: str, cache: Path) -> tuple[Path, TraceInfo]:
 
 
 def _render(rendered: Rendered) -> Trace:
-    from cloudletbench.lego.render import render_trace
+    from cloudletbench.traces.lego.render import render_trace
 
     return render_trace(
         rendered.bitmaps,
@@ -68,12 +66,12 @@ def _materialise_recording(
 ) -> tuple[Path, TraceInfo]:
     ends = recording.ends
     if (url := recording.url) and (sha256 := recording.sha256):
-        return cached([_code_of("traces"), sha256.lower(), ends], lambda: _download(url, sha256, ends), cache)
+        return cached([_code(), sha256.lower(), ends], lambda: _download(url, sha256, ends), cache)
     path = in_claim(recording.claim, claim_root) if recording.claim else Path(recording.path or "")
     found = find_recording(path.absolute())
     if not found.needs_conversion:
         return found.path, read_recording(found, ends).info()
-    return cached([_code_of("traces"), _file_stamps(found), ends], lambda: read_recording(found, ends), cache)
+    return cached([_code(), _file_stamps(found), ends], lambda: read_recording(found, ends), cache)
 
 
 def _download(url: str, sha256: str, step_ends: StepEnds | None) -> Trace:
@@ -106,13 +104,6 @@ def _file_stamps(found: Found) -> list[object]:
     return stamps
 
 
-def _code_of(package: str) -> list[str]:
-    """Changes with the code that draws or converts, and with the libraries that it uses."""
-    code = hashlib.sha256()
-    for path in sorted((Path(__file__).parent.parent / package).glob("*.py")):
-        code.update(path.read_bytes())
-    versions = []
-    for library in ("av", "numpy", "opencv-python-headless", "pillow"):
-        with suppress(metadata.PackageNotFoundError):
-            versions.append(metadata.version(library))
-    return [code.hexdigest(), *versions]
+def _code() -> str:
+    libraries = ("av", "numpy", "opencv-python-headless", "pillow")
+    return code_digest("cloudletbench.traces", "cloudletbench.resources", libraries=libraries)

@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from cloudletbench.errors import InputError
+from cloudletbench.limits import MAX_STEPS
 from cloudletbench.text.files import FileError, read_text
 from cloudletbench.text.lists import listed_values
 from cloudletbench.text.tables import Table
-from cloudletbench.traces.limits import MAX_STEPS
 from cloudletbench.units import parse_seconds
 
 MAX_STEP_LIST_BYTES = 2**20

@@ -1,22 +1,20 @@
 """The trace file, which docs/traces.md specifies. Reading one needs no image library."""
 
 import hashlib
-import os
-import secrets
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 from pydantic import Field
 
-from cloudletbench.errors import RunError
+from cloudletbench.files import replacing
+from cloudletbench.limits import MAX_FPS, MAX_FRAMES, MAX_STEPS, MAX_TRACE_BYTES, format_size
 from cloudletbench.records import Record
 from cloudletbench.resources.base import Digest
+from cloudletbench.resources.routes import check_fork
 from cloudletbench.traces import domains
 from cloudletbench.traces.blocks import BlockReader
 from cloudletbench.traces.edgedroid import read_edgedroid
-from cloudletbench.traces.limits import MAX_FPS, MAX_FRAMES, MAX_STEPS, MAX_TRACE_BYTES, format_size
-from cloudletbench.traces.routes import check_fork
 from cloudletbench.traces.trace import Branch, Clip, Frame, Mistake, Step, Trace
 
 MAGIC = b"\x89CBTRACE"
@@ -156,16 +154,5 @@ def _parts(trace: Trace) -> Iterator[Frame]:
 
 def write_trace(trace: Trace, path: Path) -> None:
     """The file appears whole or not at all, and whoever has the old one mapped keeps it."""
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("wb") as file:
-                file.writelines(_parts(trace))
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise RunError(f"cannot write {path}: {error.strerror}") from error
+    with replacing(path) as file:
+        file.writelines(_parts(trace))

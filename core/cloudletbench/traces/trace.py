@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
+from cloudletbench.resources.routes import longest_route
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import DEFAULT_FPS
-from cloudletbench.results.attempt import TraceInfo
-from cloudletbench.traces.routes import longest_route
 
 Frame = bytes | memoryview
 """A JPEG."""
@@ -172,3 +172,18 @@ class Trace:
             branches=len(self.branches),
             uncut=self.uncut,
         )
+
+
+def named_steps(trace: Trace) -> Iterator[tuple[str, Step]]:
+    yield from ((f"Step {number}", step) for number, step in enumerate(trace.main_route, start=1))
+    for index, branch in enumerate(trace.branches, start=1):
+        yield from ((f"Branch {index}, step {n}", step) for n, step in enumerate(branch.steps, start=1))
+
+
+def named_clips(trace: Trace) -> Iterator[tuple[str, Clip, bool]]:
+    """Each step and then its error branches, with whether the clip ends in a wrong state."""
+    for name, step in named_steps(trace):
+        yield name, step, False
+        for number, mistake in enumerate(step.mistakes, start=1):
+            yield f"{name}, mistake {number}", mistake.wrong, True
+            yield f"{name}, correction {number}", mistake.correction, False

@@ -1,7 +1,9 @@
-"""A video, cut into steps at given times or frames."""
+"""A video, cut into steps at given times or frames, or a camera on this machine."""
 
 import math
-from collections.abc import Sequence
+import threading
+import time
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
@@ -9,8 +11,8 @@ from pathlib import Path
 import cv2
 
 from cloudletbench.errors import InputError
+from cloudletbench.limits import MAX_TRACE_BYTES
 from cloudletbench.resources.traceset import EndFrames, StepEnds
-from cloudletbench.traces.limits import MAX_TRACE_BYTES
 from cloudletbench.traces.pictures import JPEG_QUALITY
 from cloudletbench.traces.spool import Spool, too_long
 from cloudletbench.traces.trace import Trace
@@ -70,3 +72,27 @@ def _too_short(path: Path, timeline: Timeline, asked: str) -> InputError:
         f"{path}: the video ends after frame {len(timeline.times)}, at {timeline.end:.2f}s, but the last "
         f"step ends {asked}; correct the step ends, or see whether the file is cut short or damaged there"
     )
+
+
+class Camera:
+    def __init__(self, number: int) -> None:
+        log_level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        self._capture = cv2.VideoCapture(number)
+        cv2.utils.logging.setLogLevel(log_level)
+        if not self._capture.isOpened():
+            raise InputError(
+                f"camera {number} cannot be opened; see that it is there, that no other program uses it, "
+                "and that this one is allowed to"
+            )
+
+    def film(self, take: Callable[[bytes, float], None], stop: threading.Event, fps: float | None) -> None:
+        """Hands over JPEGs and their monotonic times, at most `fps` a second, until it stops or fails."""
+        due = 0.0
+        while not stop.is_set() and (read := self._capture.read())[0]:
+            now, period = time.monotonic(), 1 / fps if fps else 0
+            if now >= due - period / 4:  # A frame that is a little early is still the one that is due.
+                due = max(due + period, now + period / 2) if due else now + period
+                take(video_jpeg(read[1]), now)
+
+    def close(self) -> None:
+        self._capture.release()

@@ -14,9 +14,9 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from cloudletbench.errors import InputError
+from cloudletbench.limits import MAX_FRAMES, check_pixels
 from cloudletbench.traces import video_timing as timing
 from cloudletbench.traces.blocks import refuse_lfs_pointer
-from cloudletbench.traces.limits import MAX_FRAMES, check_pixels
 
 # Playlists, which make FFmpeg open other files, are not among them.
 _FORMATS = "mov,matroska,avi,mpeg,mpegts,asf,flv,ogg"

@@ -9,8 +9,8 @@ from itertools import pairwise
 from statistics import fmean, median_low
 from typing import NamedTuple
 
+from cloudletbench.limits import MAX_FPS
 from cloudletbench.resources.traceset import DEFAULT_FPS
-from cloudletbench.traces.limits import MAX_FPS
 
 END_TOLERANCE = 0.5
 """Seconds. Players round a video's length."""

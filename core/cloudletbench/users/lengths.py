@@ -3,8 +3,8 @@
 import math
 
 from cloudletbench.resources.population import PopulationSpec, ResolvedGroup
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.user_models import Human
-from cloudletbench.results.attempt import TraceInfo
 from cloudletbench.users.timing import share_of_high, timing_of
 
 # The chance that Poisson arrivals, or one of their sessions, outlast their bound is below exp(-this).

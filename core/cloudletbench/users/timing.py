@@ -8,8 +8,7 @@ from importlib import resources
 
 import yaml
 
-from cloudletbench.resources.timing import StepTime, Timing
-from cloudletbench.resources.user_models import Human
+from cloudletbench.resources.user_models import Human, StepTime, Timing
 
 HIGH_NEUROTICISM = 0.5
 SHIPPED = "edgedroid2.yaml"

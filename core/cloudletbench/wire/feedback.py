@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
-from cloudletbench.resources.accuracy import Accuracy
-from cloudletbench.resources.feedback import StepRule
+from cloudletbench.resources.feedback import Accuracy, StepRule
 from cloudletbench.resources.protocol import Protocol
 from cloudletbench.wire.conditions import Path, all_of, as_number, as_text, found_at, is_same, parse_path
 from cloudletbench.wire.content import NOT_JSON, Content, Unreadable, parse_content, text_of

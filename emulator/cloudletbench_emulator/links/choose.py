@@ -3,9 +3,9 @@
 import time
 
 from cloudletbench.errors import RunError
-from cloudletbench.links.records import ShaperState
 from cloudletbench.results.attempt import Assignment
 from cloudletbench.results.files import ResultFiles
+from cloudletbench.results.shard import ShaperState
 from cloudletbench_emulator.links.base import Links
 from cloudletbench_emulator.links.groups import linked_users, load_traces
 from cloudletbench_emulator.links.model.links import ModelledLinks

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from cloudletbench.errors import RunError
-from cloudletbench.links.conditions import Traces
 from cloudletbench.links.trace_files import TraceFile
 from cloudletbench.resources.link import Link
+from cloudletbench.resources.link_conditions import Traces
 from cloudletbench.results import layout
 from cloudletbench.results.attempt import Assignment
 from cloudletbench.results.files import ResultFiles

@@ -5,14 +5,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from random import Random
 
 from cloudletbench.footprint.cues import Cue, with_cues
-from cloudletbench.plan.placement import Seat
-from cloudletbench.plan.seeds import derive_seed
 from cloudletbench.resources.footprint import Footprint, Pace
-from cloudletbench.results.attempt import Assignment
+from cloudletbench.results.attempt import Assignment, Seat
 from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.resource_use import readings_to_parquet
 from cloudletbench.results.samples import FRAMES, STEPS, TASKS
 from cloudletbench.results.shard import BackendClock, ClockReading, ShardReport
+from cloudletbench.seeds import derive_seed
 from cloudletbench.traces.trace import Frame, Trace
 from cloudletbench_emulator.channel import Channel
 from cloudletbench_emulator.links.groups import LinkedUsers, linked_users, load_traces

@@ -5,8 +5,8 @@ from random import Random
 
 import numpy as np
 
-from cloudletbench.plan.seeds import derive_seed
 from cloudletbench.resources.footprint import Drift, Footprint, Kind
+from cloudletbench.seeds import derive_seed
 
 _MOST_CORES = 256
 """The spells of more would even out no further."""

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from cloudletbench.footprint.costs import UNLIMITED, Workers
 from cloudletbench.footprint.identity import application_of, links_of
-from cloudletbench.footprint.workers import UNLIMITED, Workers
 from cloudletbench.resources.footprint import POSITIVE, Calibration, Footprint
 from cloudletbench.resources.quantities import parse_quantity
 from cloudletbench.results.attempt import Assignment

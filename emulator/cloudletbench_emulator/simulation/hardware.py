@@ -4,14 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cloudletbench.footprint.costs import cores_at_once
+from cloudletbench.footprint.costs import Workers, cores_at_once, workers_on
 from cloudletbench.footprint.identity import batching_of, has_a_worker_a_core, keeps_order
-from cloudletbench.footprint.workers import Workers, workers_on
-from cloudletbench.plan.placement import Instance
 from cloudletbench.resources.backend import Backend, CompetingLoad, Pool
 from cloudletbench.resources.footprint import Footprint
 from cloudletbench.resources.quantities import parse_cpu_set
 from cloudletbench.resources.simulation import SimulatedBatching, Simulation
+from cloudletbench.results.attempt import Instance
 from cloudletbench.results.prediction import Variant
 from cloudletbench_emulator.simulation.scheduling import Scheduling, scheduling_of
 

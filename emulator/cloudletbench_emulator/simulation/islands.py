@@ -6,8 +6,7 @@ Each is played to its end alone, so that memory and the cost of a frame do not g
 from collections import defaultdict
 from collections.abc import Iterable
 
-from cloudletbench.plan.placement import Seat
-from cloudletbench.results.attempt import Assignment
+from cloudletbench.results.attempt import Assignment, Seat
 from cloudletbench_emulator.simulation.hardware import Machine
 
 _FEWEST_USERS = 8

@@ -6,8 +6,8 @@ Only a range's ends come from it. The prediction itself is always played at full
 import math
 from dataclasses import dataclass, replace
 
-from cloudletbench.plan.runs import Point
 from cloudletbench.resources.simulation import Simulation
+from cloudletbench.results.runs import Point
 from cloudletbench_emulator.simulation.hardware import Machine
 
 _FEWEST_USERS, _FEWEST_OF_A_GROUP = 100, 10

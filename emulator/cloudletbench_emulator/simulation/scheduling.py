@@ -3,8 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from cloudletbench.footprint.costs import cpu_share
-from cloudletbench.footprint.workers import Workers
+from cloudletbench.footprint.costs import Workers, cpu_share
 from cloudletbench.resources.footprint import Concurrency, Footprint
 from cloudletbench.resources.simulation import Simulation
 from cloudletbench.results.prediction import Variant

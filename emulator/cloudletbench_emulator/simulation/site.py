@@ -6,8 +6,8 @@ from random import Random
 
 from cloudletbench.footprint.costs import demands
 from cloudletbench.footprint.cues import Cue
-from cloudletbench.plan.seeds import derive_seed
 from cloudletbench.resources.footprint import Footprint
+from cloudletbench.seeds import derive_seed
 from cloudletbench_emulator.simulation.drift import Spells, within_a_spell
 from cloudletbench_emulator.simulation.hardware import Machine
 from cloudletbench_emulator.simulation.headroom import Counted, Headroom

@@ -5,10 +5,10 @@ import random
 from typing import NamedTuple
 
 from cloudletbench.plan.commands import stop_time
-from cloudletbench.plan.runs import Run
-from cloudletbench.plan.seeds import derive_seed
-from cloudletbench.resources.arrival import Poisson
-from cloudletbench.results.attempt import TraceInfo
+from cloudletbench.resources.population import Poisson
+from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.results.runs import Run
+from cloudletbench.seeds import derive_seed
 from cloudletbench.users.lengths import longest_task_seconds
 
 

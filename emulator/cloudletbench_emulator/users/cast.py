@@ -5,14 +5,14 @@ from functools import partial
 
 from cloudletbench.errors import InputError
 from cloudletbench.plan.domain_clock import DomainClock
-from cloudletbench.plan.placement import Seat
-from cloudletbench.plan.runs import Run
+from cloudletbench.plan.user_checks import check_group
 from cloudletbench.resources.population import ResolvedGroup
 from cloudletbench.resources.sampling import Camera
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.user_models import ModelChoice, Stoic
-from cloudletbench.results.attempt import TraceInfo
+from cloudletbench.results.attempt import Seat
+from cloudletbench.results.runs import Run
 from cloudletbench.traces.trace import Trace
-from cloudletbench.users.checks import check_group
 from cloudletbench.users.model import User, UserModel, finishing_frame
 from cloudletbench_emulator.recorder import Recorder
 from cloudletbench_emulator.stand_in import stand_in_cues

@@ -9,7 +9,7 @@ from typing import TypeVar
 from cloudletbench.errors import RunError
 from cloudletbench.resources.user_models import Custom
 from cloudletbench.users import Clip, Shot, Step, User, UserModel
-from cloudletbench.users.importing import build_custom_model
+from cloudletbench.users.model import build_custom_model
 from cloudletbench_emulator.timers import Timers
 
 T = TypeVar("T")

@@ -6,8 +6,8 @@ import random
 from collections.abc import Sequence
 
 from cloudletbench.plan.domain_clock import DomainClock
-from cloudletbench.plan.seeds import derive_seed
-from cloudletbench.results.construction import StreamOrder
+from cloudletbench.resources.trace_info import StreamOrder
+from cloudletbench.seeds import derive_seed
 from cloudletbench.traces.trace import Trace
 
 

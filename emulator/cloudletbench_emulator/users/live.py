@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from cloudletbench.errors import RunError
-from cloudletbench.plan.placement import Seat
+from cloudletbench.results.attempt import Seat
 from cloudletbench_emulator.channel import Channel
 from cloudletbench_emulator.dialer import Dialer
 from cloudletbench_emulator.recorder import Recorder

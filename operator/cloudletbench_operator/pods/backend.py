@@ -3,9 +3,9 @@
 import copy
 
 from cloudletbench.plan.commands import backend_arguments, load_arguments
-from cloudletbench.plan.placement import Instance
-from cloudletbench.plan.runs import Point, Run
 from cloudletbench.resources.backend import Backend, Pool
+from cloudletbench.results.attempt import Instance
+from cloudletbench.results.runs import Point, Run
 from cloudletbench_operator import names
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods import common

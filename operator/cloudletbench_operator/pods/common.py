@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from cloudletbench.plan.runs import Run
 from cloudletbench.plan.secrets import redacted_settings
 from cloudletbench.resources.base import NodeChoice
+from cloudletbench.results.runs import Run
 from cloudletbench.store.protocol import AUDIENCE
 from cloudletbench_operator import names
 from cloudletbench_operator.names import Owner

@@ -1,10 +1,10 @@
 """The pod that adapts a model on the device, domain by domain."""
 
-from cloudletbench.plan.placement import DEVICE_SHARD
-from cloudletbench.plan.runs import Run
-from cloudletbench.plan.vision_commands import adapt_arguments
+from cloudletbench.plan.commands import adapt_arguments
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import TraceSetSpec
-from cloudletbench.results.attempt import TraceInfo
+from cloudletbench.results.attempt import DEVICE_SHARD
+from cloudletbench.results.runs import Run
 from cloudletbench_operator import names
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods import common

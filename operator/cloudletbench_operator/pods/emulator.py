@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from cloudletbench.errors import InputError
 from cloudletbench.plan.commands import shard_arguments
-from cloudletbench.plan.placement import Shard
-from cloudletbench.plan.runs import Run
 from cloudletbench.resources.base import NodeChoice
 from cloudletbench.resources.located import Claim
 from cloudletbench.resources.quantities import ComputeResources
+from cloudletbench.results.attempt import Shard
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.runs import Run
 from cloudletbench.store.protocol import ExperimentKey, trace_route
 from cloudletbench_operator import names
 from cloudletbench_operator.names import Owner

@@ -2,7 +2,7 @@
 
 import itertools
 
-from cloudletbench.plan.tap import tap_arguments
+from cloudletbench.plan.commands import tap_arguments
 from cloudletbench.resources.backend import Backend
 from cloudletbench_operator.pods import common
 from cloudletbench_operator.pods.pool import part_of

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from cloudletbench.plan.runs import Run
+from cloudletbench.results.runs import Run
 from cloudletbench_operator import names
 from cloudletbench_operator.pods.common import run_labels
 from cloudletbench_operator.settings import Object

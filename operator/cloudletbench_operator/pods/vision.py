@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from cloudletbench.plan.vision_commands import VISION_MODULE, VisionInputs
+from cloudletbench.plan.commands import VISION_MODULE, VisionInputs
 from cloudletbench.resources.backend import Backend
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import TraceSetSpec
-from cloudletbench.results.attempt import TraceInfo
 from cloudletbench.store.protocol import ExperimentKey, trace_route
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods import common

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cloudletbench.plan.placement import Placement, place
-from cloudletbench.plan.runs import Run
 from cloudletbench.redaction import redacted
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.status import CurrentRun, Interruption, Stage
-from cloudletbench.results.attempt import TraceInfo
+from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.results.runs import Run
 from cloudletbench.store.records import AttemptState
 from cloudletbench_operator.pods.device import DEVICE
 from cloudletbench_operator.pods.view import Pod

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from cloudletbench.plan.runs import Ending
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.status import Status
 from cloudletbench.results.attempt import Assignment, AttemptManifest, Node, Provenance
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.runs import Conclusion
 from cloudletbench_operator.settings import Object
 
 
@@ -56,7 +56,7 @@ class Commit:
 
 @dataclass(frozen=True)
 class Finish:
-    ending: Ending
+    ending: Conclusion
 
 
 Action = Create | Delete | Begin | Assign | RecordNodes | Release | Commit | Finish

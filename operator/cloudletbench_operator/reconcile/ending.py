@@ -1,7 +1,7 @@
 """How an Experiment ends, and the three answers: finished, valid, objective met."""
 
-from cloudletbench.plan.runs import Ending
 from cloudletbench.resources.status import Outcome
+from cloudletbench.results.runs import Conclusion
 from cloudletbench.results.summary import Headline
 from cloudletbench.store.records import ExperimentState
 from cloudletbench_operator.reconcile import reasons
@@ -20,8 +20,8 @@ _SUMMARISING = Cause(Reason.SUMMARISING, "The store is writing the summary and t
 _OBJECTIVE_REASONS = {True: Reason.MET, False: Reason.MISSED, None: Reason.UNDECIDED}
 
 
-def failure(cause: Cause) -> Ending:
-    return Ending(phase="Failed", reason=str(cause.reason), message=cause.message)
+def failure(cause: Cause) -> Conclusion:
+    return Conclusion(phase="Failed", reason=str(cause.reason), message=cause.message)
 
 
 def fail(context: Context, cause: Cause) -> Decision:
@@ -29,7 +29,7 @@ def fail(context: Context, cause: Cause) -> Decision:
     return _end(context, failure(cause), None)
 
 
-def conclude(context: Context, state: ExperimentState, ending: Ending) -> Decision:
+def conclude(context: Context, state: ExperimentState, ending: Conclusion) -> Decision:
     """The end is declared only once the summary is stored, so a download that follows it is whole."""
     if state.headline:
         return _end(context, ending, state.headline)
@@ -47,7 +47,7 @@ def conclude(context: Context, state: ExperimentState, ending: Ending) -> Decisi
     return context.moving(_SUMMARISING, actions + context.removal(context.observed.pods), again_in=POLL)
 
 
-def _end(context: Context, ending: Ending, headline: Headline | None) -> Decision:
+def _end(context: Context, ending: Conclusion, headline: Headline | None) -> Decision:
     cause = Cause(ending.reason, ending.message)
     if headline and ending.phase == "Complete":
         cause = Cause(ending.reason, headline.sentence)

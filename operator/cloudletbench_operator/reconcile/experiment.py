@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from cloudletbench.errors import InputError
-from cloudletbench.plan.runs import Ending, Run
 from cloudletbench.resources.status import ExperimentStatus, RunCounts
+from cloudletbench.results.runs import Conclusion, Run
 from cloudletbench_operator.reconcile import beginning, ending, outage, reasons, startup, stopping, turns
 from cloudletbench_operator.reconcile.attempt import Attempt
 from cloudletbench_operator.reconcile.conditions import shortened, status_of, without_condition
@@ -53,7 +53,7 @@ def _decide(context: Context) -> Decision:
     if verdict_error := stored.state.verdict_error:
         end = ending.failure(Cause(Reason.ANALYSIS_FAILED, verdict_error))
         return ending.conclude(context, stored.state, end)
-    if isinstance(stored.step, Ending):
+    if isinstance(stored.step, Conclusion):
         return ending.conclude(context, stored.state, stored.step)
     return _take_turn(context, stored, stored.step)
 

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import partial
 
-from cloudletbench.plan.placement import Instance
-from cloudletbench.plan.served import serve_arguments
-from cloudletbench.results.attempt import Assignment, RunningInstance
+from cloudletbench.plan.commands import serve_arguments
+from cloudletbench.results.attempt import Assignment, Instance, RunningInstance
 from cloudletbench_operator import names
 from cloudletbench_operator.pods.backend import backend_pod, backend_port, listening, load_pod
 from cloudletbench_operator.pods.common import EVERY_ADDRESS, METRICS_PORT

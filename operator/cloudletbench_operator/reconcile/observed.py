@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cloudletbench.plan.runs import Ending, Run
 from cloudletbench.plan.setup import Setup
-from cloudletbench.results.attempt import Provenance, TraceInfo
+from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.results.attempt import Provenance
+from cloudletbench.results.runs import Conclusion, Run
 from cloudletbench.store.records import ExperimentState
 from cloudletbench_operator.pods.view import Pod
 from cloudletbench_operator.settings import Object
@@ -40,7 +41,7 @@ class Stored:
     setup: Setup
     provenance: Provenance
     state: ExperimentState
-    step: Run | Ending
+    step: Run | Conclusion
     """What `next_run` makes of the verdicts."""
     planned_runs: int | None
     in_place: frozenset[str] = frozenset()

@@ -7,8 +7,8 @@ from cloudletbench.plan.setup import Setup, trace_set_names
 from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.status import TraceSetStatus
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import TraceSet
-from cloudletbench.results.attempt import TraceInfo
 from cloudletbench_operator.reconcile import reasons
 from cloudletbench_operator.reconcile.acceptance import accept
 from cloudletbench_operator.reconcile.observed import Cause, ObservedExperiment

@@ -8,10 +8,9 @@ from pydantic import ValidationError
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.status import TraceSetStatus
+from cloudletbench.resources.trace_info import TraceInfo, as_asked
 from cloudletbench.resources.traceset import TraceSet, TraceSetSpec
-from cloudletbench.results.attempt import TraceInfo
 from cloudletbench.store.records import Ingested
-from cloudletbench.traces.asked import as_asked
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods.common import owned_pod
 from cloudletbench_operator.pods.ingest import ingest_job

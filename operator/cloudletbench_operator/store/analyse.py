@@ -15,11 +15,11 @@ from cloudletbench.results.layout import AttemptPaths
 
 def main(folder: str, *attempt: str) -> None:
     if attempt:
-        from cloudletbench.analysis.verdict import judge_attempt
+        from cloudletbench_analysis.judge import judge_attempt
 
         judge_attempt(Path(folder), AttemptPaths(*map(int, attempt)))
     else:
-        from cloudletbench.analysis.finish import write_outputs
+        from cloudletbench_analysis.outputs import write_outputs
 
         print(write_outputs(Path(folder)).headline().model_dump_json())
 

@@ -11,15 +11,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from cloudletbench.plan.runs import Ending, Verdict
 from cloudletbench.records import Record
 from cloudletbench.results import layout
 from cloudletbench.results.attempt import Assignment, AttemptManifest, Node, Provenance, Start
-from cloudletbench.results.history import read_verdicts
+from cloudletbench.results.files import read_verdicts
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.runs import Conclusion, Verdict
 from cloudletbench.results.summary import Headline
 from cloudletbench.store.protocol import ExperimentKey, StoreRefusal, StoreUnavailable
-from cloudletbench.store.records import Beginning, ExperimentState, StoredExperiment
+from cloudletbench.store.records import ExperimentStart, ExperimentState, StoredExperiment
 from cloudletbench_operator.store.attempt_state import read_attempt_state, read_start
 from cloudletbench_operator.store.keys import AttemptFile, attempt_file
 from cloudletbench_operator.store.namespaces import Namespace
@@ -41,7 +41,9 @@ class AnalysisNotes(Record):
     headline: Headline | None = None
 
 
-def create_folder(volume: Volume, namespace: Namespace, key: ExperimentKey, beginning: Beginning) -> None:
+def create_folder(
+    volume: Volume, namespace: Namespace, key: ExperimentKey, beginning: ExperimentStart
+) -> None:
     volume.require_room(len(beginning.manifests))
     provenance = beginning.provenance.model_copy(update={"namespace": namespace.name, "uid": key.uid})
     with volume.scratch() as draft:
@@ -132,7 +134,7 @@ class ExperimentFolder:
                 self._require_running()
                 self._update_provenance(nodes=[*self.provenance.nodes, *new.values()])
 
-    def end(self, ending: Ending) -> None:
+    def end(self, ending: Conclusion) -> None:
         with self._writing():
             if self.provenance.ending is not None:
                 return

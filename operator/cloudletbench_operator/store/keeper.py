@@ -7,11 +7,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from cloudletbench.errors import CloudletbenchError, InputError, RunError
-from cloudletbench.plan.runs import Ending
 from cloudletbench.results.attempt import Start
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.runs import Conclusion
 from cloudletbench.store.protocol import ExperimentKey, StoreRefusal, StoreUnavailable
-from cloudletbench.store.records import Beginning, StoredExperiment
+from cloudletbench.store.records import ExperimentStart, StoredExperiment
 from cloudletbench_operator.store import patience
 from cloudletbench_operator.store.analyst import Analyst
 from cloudletbench_operator.store.api_server import ApiServer
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from cloudletbench_operator.store.shelf import Shelf
 
 WATCH_INTERVAL = 5.0
-DELETED = Ending(phase="Failed", reason="Deleted", message="The Experiment was deleted before it ended")
+DELETED = Conclusion(phase="Failed", reason="Deleted", message="The Experiment was deleted before it ended")
 
 log = logging.getLogger(__name__)
 
@@ -95,7 +95,7 @@ class Keeper:
             listed += [listing for key, listing in self._shelved.items() if key.namespace in folders]
         return sorted(listed, key=lambda experiment: (experiment.started_at, experiment.uid))
 
-    async def begin(self, namespace: Namespace, uid: str, beginning: Beginning) -> None:
+    async def begin(self, namespace: Namespace, uid: str, beginning: ExperimentStart) -> None:
         async with self._adding_or_removing:
             if not self.find(namespace.folders, uid):
                 key = ExperimentKey(namespace.folders[0], uid)
@@ -113,7 +113,7 @@ class Keeper:
         await asyncio.to_thread(folder.put, manifest, content)
         self._spawn(self._analyse(folder))
 
-    async def finish(self, folder: ExperimentFolder, ending: Ending) -> None:
+    async def finish(self, folder: ExperimentFolder, ending: Conclusion) -> None:
         for key, paths in list(self._samplers):
             if key == folder.key:
                 await self._stop_sampling(folder, paths)
@@ -245,12 +245,12 @@ class Keeper:
         task.add_done_callback(self._tasks.discard)
 
 
-def _ending_of(experiment: dict[str, Any] | None, uid: str) -> Ending | None:
+def _ending_of(experiment: dict[str, Any] | None, uid: str) -> Conclusion | None:
     """How an Experiment ended that the operator will not finish any more."""
     if experiment is None or experiment["metadata"]["uid"] != uid:
         return DELETED
     status = experiment.get("status") or {}
     if status.get("phase") in ("Complete", "Failed"):  # It gave up while the store was away.
         reason, message = status.get("reason") or status["phase"], status.get("message") or ""
-        return Ending(phase=status["phase"], reason=reason, message=message)
+        return Conclusion(phase=status["phase"], reason=reason, message=message)
     return DELETED if experiment["metadata"].get("deletionTimestamp") else None

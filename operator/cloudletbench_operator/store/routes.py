@@ -14,17 +14,17 @@ from aiohttp.typedefs import Handler
 from pydantic import TypeAdapter, ValidationError
 
 from cloudletbench.errors import RunError
-from cloudletbench.plan.runs import Ending
 from cloudletbench.records import Record
 from cloudletbench.results.attempt import Assignment, AttemptManifest, Node
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.runs import Conclusion
 from cloudletbench.results.shard import Progress, Ready, ShardReport
 from cloudletbench.store import protocol
 from cloudletbench.store.protocol import ExperimentKey, StoreRefusal, StoreUnavailable
 from cloudletbench.store.records import (
-    Beginning,
     DeletedNamespace,
     DeletedNamespaces,
+    ExperimentStart,
     StartRequest,
     StoredExperiments,
 )
@@ -118,7 +118,7 @@ class _Routes:
     async def begin(self, request: web.Request) -> web.Response:
         namespace = await self._namespace_to_write(request, operator_only=True)
         uid = checked_label(request.match_info["uid"])
-        await self._keeper.begin(namespace, uid, await self._record(request, Beginning))
+        await self._keeper.begin(namespace, uid, await self._record(request, ExperimentStart))
         return _done()
 
     async def delete(self, request: web.Request) -> web.Response:
@@ -181,7 +181,7 @@ class _Routes:
 
     async def finish(self, request: web.Request) -> web.Response:
         folder = await self._folder(request, operator_only=True)
-        await self._keeper.finish(folder, await self._record(request, Ending))
+        await self._keeper.finish(folder, await self._record(request, Conclusion))
         return _done()
 
     async def get_trace(self, request: web.Request) -> web.StreamResponse:

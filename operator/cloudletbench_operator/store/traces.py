@@ -6,9 +6,9 @@ from collections.abc import AsyncIterable, Generator
 from pathlib import Path
 
 from cloudletbench.errors import InputError
-from cloudletbench.results.attempt import TraceInfo
+from cloudletbench.limits import MAX_TRACE_BYTES, format_size
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.store.protocol import StoreRefusal
-from cloudletbench.traces.limits import MAX_TRACE_BYTES, format_size
 from cloudletbench.traces.stored import open_trace
 from cloudletbench_operator.store.keys import digest_file_name
 from cloudletbench_operator.store.namespaces import Namespace

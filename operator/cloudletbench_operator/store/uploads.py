@@ -8,8 +8,8 @@ from typing import BinaryIO
 
 from aiohttp import web
 
+from cloudletbench.limits import format_size
 from cloudletbench.store.protocol import StoreRefusal
-from cloudletbench.traces.limits import format_size
 from cloudletbench_operator.store.volume import Volume
 
 MAX_FILE_BYTES = 128 << 20

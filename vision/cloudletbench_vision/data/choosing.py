@@ -2,7 +2,7 @@
 
 from itertools import chain
 
-from cloudletbench.plan.seeds import derive_seed
+from cloudletbench.seeds import derive_seed
 from cloudletbench.traces.folders import natural_key
 from cloudletbench_vision.data.members import Member
 from cloudletbench_vision.data.views import Item, View

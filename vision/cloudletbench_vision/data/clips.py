@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from cloudletbench.errors import InputError
-from cloudletbench.traces.limits import MAX_TRACE_BYTES
+from cloudletbench.limits import MAX_TRACE_BYTES
 from cloudletbench.traces.pictures import read_file
 from cloudletbench.traces.video_files import Video, opened_video
 from cloudletbench_vision.data.pictures import ImageFile, InFile, resized

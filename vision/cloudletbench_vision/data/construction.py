@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import chain
 
 from cloudletbench.errors import InputError
-from cloudletbench.plan.seeds import derive_seed
 from cloudletbench.resources.data_sets import DataSet
 from cloudletbench.resources.domains import MAX_DOMAINS, Domains, too_few_arrivals
-from cloudletbench.results.construction import AppliedCorruption
+from cloudletbench.resources.trace_info import AppliedCorruption
+from cloudletbench.seeds import derive_seed
 from cloudletbench.traces.folders import natural_key
 from cloudletbench_vision.data.arrivals import arrival_order, draw_pairs
 from cloudletbench_vision.data.choosing import at_most, shuffled, stream_of, streamed

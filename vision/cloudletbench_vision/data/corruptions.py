@@ -13,8 +13,8 @@ import numpy as np
 from numpy.random import RandomState
 from PIL.Image import Resampling
 
-from cloudletbench.plan.seeds import derive_seed
 from cloudletbench.resources.data_sets import CorruptionName
+from cloudletbench.seeds import derive_seed
 from cloudletbench_vision.data import effects
 from cloudletbench_vision.scenario import Boxes, Image, Label, LabelledImages
 

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from cloudletbench.records import Record
-from cloudletbench.results.attempt import TraceInfo
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.traces.domains import Header, StoredDomain
 from cloudletbench_vision.data.wording import counted, some_of
 

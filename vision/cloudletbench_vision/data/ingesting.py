@@ -6,10 +6,9 @@ from typing import Literal
 
 from cloudletbench.errors import RunError
 from cloudletbench.resources.domains import Domains
+from cloudletbench.resources.trace_info import TraceInfo, as_asked
 from cloudletbench.resources.traceset import TraceSetSpec
-from cloudletbench.results.attempt import TraceInfo
 from cloudletbench.traces import sources
-from cloudletbench.traces.asked import as_asked
 from cloudletbench.traces.cache import path_in_cache, remembered
 from cloudletbench.traces.domains import InPlace, open_domains
 from cloudletbench_vision.data.construction import Construction, construct

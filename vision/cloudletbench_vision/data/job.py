@@ -5,10 +5,10 @@ import tempfile
 from pathlib import Path
 
 from cloudletbench.resources.traceset import TraceSetSpec
+from cloudletbench.store.client import upload_trace
 from cloudletbench.store.connection import StoreConnection
+from cloudletbench.store.ingest_job import DOMAINS_PROGRAM, run_job
 from cloudletbench.store.records import Ingested
-from cloudletbench.store.upload import upload_trace
-from cloudletbench.traces.ingest_job import DOMAINS_PROGRAM, run_job
 from cloudletbench_vision.data.ingesting import materialise
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from cloudletbench.errors import InputError
-from cloudletbench.results.construction import DomainsInfo
+from cloudletbench.resources.trace_info import DomainsInfo
 from cloudletbench.traces.domains import SPAN, STREAM_ROW, InPlace, Part, Spans, StoredDomain, open_domains
 from cloudletbench_vision.data.building import scenario_of
 from cloudletbench_vision.data.construction import Construction, construct

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from cloudletbench.cache import default_cache, require_writable
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.resources.data_sets import DataSet
 from cloudletbench.resources.domains import Domains
 from cloudletbench.traces.archives import is_archive, unpack
-from cloudletbench.traces.cache import default_cache, require_writable
 from cloudletbench.traces.download import download, public_name
 from cloudletbench.traces.recordings import known_as
 from cloudletbench.traces.sources import in_claim

@@ -11,9 +11,9 @@ from typing import IO
 from PIL import Image as Pillow
 
 from cloudletbench.errors import InputError
-from cloudletbench.results.construction import DomainsInfo
+from cloudletbench.limits import MAX_FRAMES, MAX_TRACE_BYTES, format_size
+from cloudletbench.resources.trace_info import DomainsInfo
 from cloudletbench.traces import domains as stored
-from cloudletbench.traces.limits import MAX_FRAMES, MAX_TRACE_BYTES, format_size
 from cloudletbench_vision.data.construction import Arrival, Construction
 from cloudletbench_vision.data.corruptions import is_grey
 from cloudletbench_vision.data.digests import digest_of, label_bytes

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Literal
 
-from cloudletbench.plan.seeds import derive_seed
+from cloudletbench.seeds import derive_seed
 from cloudletbench_vision.data.samples import Sample
 
 Role = Literal["train", "validation", "adapt", "test"]

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cloudletbench.plan.seeds import derive_seed
 from cloudletbench.resources.data_sets import CorruptionName
+from cloudletbench.seeds import derive_seed
 from cloudletbench_vision.data.corruptions import corrupt, moved
 from cloudletbench_vision.data.samples import Objects, Regions, Sample, Shape
 from cloudletbench_vision.scenario import VOID, Boxes, Image, Images, Label

@@ -1,7 +1,7 @@
 """A learner's way from one domain to the next."""
 
-from cloudletbench.plan.seeds import derive_seed
-from cloudletbench.results.domains import Adaptation
+from cloudletbench.results.device import Adaptation
+from cloudletbench.seeds import derive_seed
 from cloudletbench_vision.evaluation.learner import Learner
 from cloudletbench_vision.evaluation.protocols import OnLosses, Visit
 from cloudletbench_vision.evaluation.rehearsal import Rehearsal

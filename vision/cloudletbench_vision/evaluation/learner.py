@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from cloudletbench.errors import CloudletbenchError, InputError, RunError
-from cloudletbench.plan.seeds import derive_seed
+from cloudletbench.seeds import derive_seed
 from cloudletbench_vision.methods.base import Batch, Method, Setting
 from cloudletbench_vision.methods.baselines import SourceOnly
 from cloudletbench_vision.methods.normalisation import (

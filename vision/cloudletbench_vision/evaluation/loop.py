@@ -7,7 +7,7 @@ from pydantic.alias_generators import to_camel
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.vision import Vision
-from cloudletbench.results.domains import Adaptation, DomainResult, MetricScores, StreamInfo
+from cloudletbench.results.device import Adaptation, DomainResult, MetricScores, StreamInfo
 from cloudletbench_vision.evaluation.forgetting import Forgetting
 from cloudletbench_vision.evaluation.preparation import prepared
 from cloudletbench_vision.evaluation.scoring import score

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from cloudletbench.errors import InputError
-from cloudletbench.plan.seeds import derive_seed
 from cloudletbench.plan.vision_checks import vision_findings
-from cloudletbench.resources.method_parameters import Workload
+from cloudletbench.resources.methods import Workload
 from cloudletbench.resources.vision import Vision
-from cloudletbench.results.domains import MethodInfo, SearchResult
+from cloudletbench.results.device import MethodInfo, SearchResult
+from cloudletbench.seeds import derive_seed
 from cloudletbench_vision.data.corruptions import definition
 from cloudletbench_vision.evaluation.journey import Journey
 from cloudletbench_vision.evaluation.learner import DivergedError, Learner

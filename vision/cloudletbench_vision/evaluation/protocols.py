@@ -8,8 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from cloudletbench.plan.seeds import derive_seed
-from cloudletbench.results.domains import Adaptation
+from cloudletbench.results.device import Adaptation
+from cloudletbench.seeds import derive_seed
 from cloudletbench_vision.evaluation.budget import Budget
 from cloudletbench_vision.evaluation.learner import Learner
 from cloudletbench_vision.methods.base import Batch

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from cloudletbench.errors import InputError
-from cloudletbench.plan.seeds import derive_seed
 from cloudletbench.resources.data_sets import CorruptionName
 from cloudletbench.resources.methods import SHIFTS_WITH_MISSING, SHIFTS_WITH_UNKNOWNS
+from cloudletbench.seeds import derive_seed
 from cloudletbench_vision.data import SEARCH_CORRUPTIONS, corrupt
 from cloudletbench_vision.evaluation.scoring import Subset
 from cloudletbench_vision.scenario import Image, Label, LabelledImages, Shift, Stream, Task

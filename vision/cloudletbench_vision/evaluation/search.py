@@ -11,7 +11,7 @@ import optuna
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.importing import import_object
 from cloudletbench.resources.vision import Dimension, Search
-from cloudletbench.results.domains import Trial
+from cloudletbench.results.device import Trial
 
 _DRAWS_FOR_A_TRIAL = 20
 """A setting that was drawn before is not run again, and costs nothing of the budget."""

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from cloudletbench.plan.seeds import derive_seed
 from cloudletbench.resources.vision import Vision
-from cloudletbench.results.domains import MethodInfo
+from cloudletbench.results.device import MethodInfo
+from cloudletbench.seeds import derive_seed
 from cloudletbench_vision.evaluation.learner import Learner
 from cloudletbench_vision.evaluation.preparation import prepared
 from cloudletbench_vision.methods.base import Batch

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
-from cloudletbench.results.models import ModelCost
+from cloudletbench.results.device import ModelCost
 from cloudletbench_vision.models.base import Model
 from cloudletbench_vision.models.devices import wait_for
 from cloudletbench_vision.scenario import Image, Scenario

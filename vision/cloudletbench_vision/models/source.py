@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from cloudletbench.cache import default_cache
 from cloudletbench.errors import InputError
 from cloudletbench.resources.models import ModelSettings
+from cloudletbench.results.device import ModelCost, ModelRecord
 from cloudletbench.results.files import ResultsFolder
-from cloudletbench.results.models import ModelCost, ModelRecord
-from cloudletbench.traces.cache import default_cache
 from cloudletbench_vision.models import checkpoints
 from cloudletbench_vision.models.base import Model
 from cloudletbench_vision.models.building import build_model

@@ -12,9 +12,9 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 
+from cloudletbench.cache import default_cache
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.resources.models import HubFile, Weights
-from cloudletbench.traces.cache import default_cache
 from cloudletbench.traces.download import download, public_name
 from cloudletbench_vision.models.checkpoints import NOTES
 

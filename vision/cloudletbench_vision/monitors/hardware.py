@@ -9,8 +9,8 @@ from pathlib import Path
 
 import torch
 
-from cloudletbench.processor import cpu_model
-from cloudletbench.results.use import Device
+from cloudletbench.cpu import cpu_model
+from cloudletbench.results.device import Device
 from cloudletbench_vision.monitors import jetson
 from cloudletbench_vision.monitors.monitor import Monitor
 from cloudletbench_vision.monitors.nvml import Card

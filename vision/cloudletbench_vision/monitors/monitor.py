@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from cloudletbench.results.device import Use
 from cloudletbench.results.resource_use import Measure
-from cloudletbench.results.use import Use
 from cloudletbench_vision.monitors.sensor import Finders, Sensor, Unreadable, reason_of
 
 INTERVAL_SECONDS = 0.25

@@ -9,8 +9,8 @@ import sys
 from typing import NoReturn, Self
 
 from cloudletbench.records import Record
+from cloudletbench.results.device import PhaseUse
 from cloudletbench.results.resource_use import Measure
-from cloudletbench.results.use import PhaseUse
 
 _VARIABLE = "CLOUDLETBENCH_HANDOVER"
 

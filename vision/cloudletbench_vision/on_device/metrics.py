@@ -7,10 +7,8 @@ from collections.abc import Iterable, Mapping
 from prometheus_client import CollectorRegistry, Counter, Gauge, Metric
 from prometheus_client.registry import Collector
 
-from cloudletbench.results.domains import DomainResult
-from cloudletbench.results.models import ModelCost
+from cloudletbench.results.device import Device, DomainResult, ModelCost, PhaseUse
 from cloudletbench.results.resource_use import Measure
-from cloudletbench.results.use import Device, PhaseUse
 from cloudletbench_vision.monitors.monitor import Sample
 
 _PREFIX = "cloudletbench_device_"

@@ -8,16 +8,16 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from cloudletbench.background import give_way
+from cloudletbench.cpu import give_way
 from cloudletbench.errors import RunError
-from cloudletbench.plan.placement import DEVICE_SHARD
-from cloudletbench.plan.runs import Run
 from cloudletbench.results import layout
-from cloudletbench.results.device_run import DeviceProgress
+from cloudletbench.results.attempt import DEVICE_SHARD
+from cloudletbench.results.device import DeviceProgress
 from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.losses import Loss, losses_to_parquet
 from cloudletbench.results.resource_use import Measure, Reading, readings_to_parquet
+from cloudletbench.results.runs import Run
 from cloudletbench_vision.monitors.monitor import Sample
 from cloudletbench_vision.on_device.board import Board
 

@@ -8,16 +8,20 @@ from functools import partial
 
 from prometheus_client import CollectorRegistry
 
-from cloudletbench.plan.placement import DEVICE_SHARD
 from cloudletbench.records import Record
 from cloudletbench.resources.vision import Vision
-from cloudletbench.results.attempt import Assignment
-from cloudletbench.results.device_run import DeviceProgress, DeviceRun
-from cloudletbench.results.domains import DomainResult, MethodInfo
+from cloudletbench.results.attempt import DEVICE_SHARD, Assignment
+from cloudletbench.results.device import (
+    Device,
+    DeviceProgress,
+    DeviceRun,
+    DomainResult,
+    MethodInfo,
+    ModelRecord,
+    PhaseUse,
+)
 from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.losses import Loss
-from cloudletbench.results.models import ModelRecord
-from cloudletbench.results.use import Device, PhaseUse
 from cloudletbench_vision.monitors.monitor import Monitor, Sample
 from cloudletbench_vision.observer import Observer, Phase
 from cloudletbench_vision.on_device.board import Board

@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING, Any
 from prometheus_client import CollectorRegistry
 
 from cloudletbench.errors import CloudletbenchError
-from cloudletbench.plan.placement import DEVICE_SHARD
 from cloudletbench.plan.secrets import read_assignment
 from cloudletbench.resources.vision import Vision
-from cloudletbench.results.attempt import Start
+from cloudletbench.results.attempt import DEVICE_SHARD, Start
 from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.shard import Ready, ShardReport

@@ -16,8 +16,8 @@ from cloudletbench.exposition import add_metrics_options, expose_metrics
 from cloudletbench.open_files import raise_open_files_limit
 from cloudletbench.resources.batching import Batching
 from cloudletbench.resources.vision import Vision
+from cloudletbench.results.device import ModelRecord
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.models import ModelRecord
 from cloudletbench.results.served import ServingModel
 from cloudletbench.store.client import open_results
 from cloudletbench_backends.batcher import Batcher

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 
-from cloudletbench.links.conditions import HEADER_BYTES, SEGMENT_BYTES
+from cloudletbench.resources.link_conditions import HEADER_BYTES, SEGMENT_BYTES
 from cloudletbench_emulator.links.model.events import Events
 from cloudletbench_emulator.links.model.pipe import Pipe
 from cloudletbench_emulator.links.model.sender import Segment, Sender

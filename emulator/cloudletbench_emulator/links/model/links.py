@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from cloudletbench.links.conditions import WAYS, Traces
-from cloudletbench.plan.seeds import derive_seed
+from cloudletbench.resources.link_conditions import WAYS, Traces
+from cloudletbench.seeds import derive_seed
 from cloudletbench_emulator.links.base import Links
 from cloudletbench_emulator.links.groups import LinkedUsers
 from cloudletbench_emulator.links.model.connection import Connection

@@ -3,7 +3,7 @@
 import math
 from random import Random
 
-from cloudletbench.links.conditions import Conditions
+from cloudletbench.resources.link_conditions import Conditions
 
 
 class Loss:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any
 
-from cloudletbench.links.conditions import (
+from cloudletbench.resources.link_conditions import (
     BURST_SECONDS,
     HEADER_BYTES,
     PACKET_BYTES,

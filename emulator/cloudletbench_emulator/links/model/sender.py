@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable
 
-from cloudletbench.links.conditions import SEGMENT_BYTES
+from cloudletbench.resources.link_conditions import SEGMENT_BYTES
 from cloudletbench_emulator.links.model.events import Events
 from cloudletbench_emulator.links.model.window import Window
 

@@ -27,7 +27,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from cloudletbench.errors import RunError
-from cloudletbench.links.conditions import (
+from cloudletbench.resources.link import MAX_DELAY, Link
+from cloudletbench.resources.link_conditions import (
     BURST_SECONDS,
     PACKET_BYTES,
     WAYS,
@@ -36,7 +37,6 @@ from cloudletbench.links.conditions import (
     Traces,
     Way,
 )
-from cloudletbench.resources.link import MAX_DELAY, Link
 from cloudletbench_emulator.links.groups import LinkedUsers
 from cloudletbench_emulator.links.netem.devices import FAMILIES, SOURCE_PORTS, htb_device, netem_device
 

@@ -15,7 +15,7 @@ diverted it, so it can be only the last device on the way:
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from cloudletbench.links.conditions import WAYS, Way
+from cloudletbench.resources.link_conditions import WAYS, Way
 
 SOURCE_PORTS = range(0x4000, 0x8000)
 """They lie below those that the kernel hands out."""

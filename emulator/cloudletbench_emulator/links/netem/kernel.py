@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from cloudletbench.errors import RunError
-from cloudletbench.links.conditions import WAYS, Traces
-from cloudletbench.links.records import QueueCounters
+from cloudletbench.resources.link_conditions import WAYS, Traces
+from cloudletbench.results.shard import QueueCounters
 from cloudletbench_emulator.links.groups import LinkedUsers
 from cloudletbench_emulator.links.netem.commands import NetemPlan
 from cloudletbench_emulator.links.netem.devices import Devices

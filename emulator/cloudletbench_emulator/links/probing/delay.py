@@ -1,7 +1,7 @@
 """Whether a link adds the delay that was asked."""
 
-from cloudletbench.links.conditions import PACKET_BYTES, Conditions, Way
 from cloudletbench.resources.link import Link
+from cloudletbench.resources.link_conditions import PACKET_BYTES, Conditions, Way
 from cloudletbench_emulator.exchange import Prober
 from cloudletbench_emulator.links.probing.series import NOISE, Finding, Series
 

@@ -1,6 +1,6 @@
 """Whether one way of a link has the rate that was asked: a large exchange is timed against a small one."""
 
-from cloudletbench.links.conditions import BURST_SECONDS, PACKET_BYTES, SEGMENT_BYTES, Way
+from cloudletbench.resources.link_conditions import BURST_SECONDS, PACKET_BYTES, SEGMENT_BYTES, Way
 from cloudletbench_emulator.links.model.window import INITIAL_WINDOW
 from cloudletbench_emulator.links.probing.delay import DelayProbe
 from cloudletbench_emulator.links.probing.series import NOISE, PATIENCE, Finding, Series

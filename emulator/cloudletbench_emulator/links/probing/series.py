@@ -4,7 +4,7 @@ import statistics
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cloudletbench.links.conditions import Way, wire_bytes
+from cloudletbench.resources.link_conditions import Way, wire_bytes
 from cloudletbench_emulator.exchange import Prober
 
 NOISE = 0.002

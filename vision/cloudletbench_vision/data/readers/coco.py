@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloudletbench.errors import InputError
-from cloudletbench.traces.limits import check_pixels
+from cloudletbench.limits import check_pixels
 from cloudletbench_vision.data.pictures import ImageFile
 from cloudletbench_vision.data.readers.base import BoxMaker, Request
 from cloudletbench_vision.data.readers.files import Folder, left_out, read_text

@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from cloudletbench.errors import InputError
+from cloudletbench.limits import MAX_FOLDER_DEPTH, MAX_LABEL_FILE_BYTES
 from cloudletbench.text.files import decode
 from cloudletbench.traces.folders import IMAGE_SUFFIXES, is_clutter, natural_key, plain_name
-from cloudletbench.traces.limits import MAX_FOLDER_DEPTH, MAX_LABEL_FILE_BYTES
 from cloudletbench.traces.pictures import read_file
 from cloudletbench_vision.data.wording import counted
 

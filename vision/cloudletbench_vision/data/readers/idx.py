@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloudletbench.errors import InputError
+from cloudletbench.limits import MAX_TRACE_BYTES, format_size
 from cloudletbench.traces.blocks import refuse_lfs_pointer
-from cloudletbench.traces.limits import MAX_TRACE_BYTES, format_size
 from cloudletbench_vision.data.pictures import ArrayRow
 from cloudletbench_vision.data.readers.base import Request
 from cloudletbench_vision.data.readers.files import Folder

@@ -1,0 +1,1 @@
+"""From stored samples to metrics, verdicts, summaries, comparisons and reports."""

@@ -1,0 +1,197 @@
+"""When a difference is a regression."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import geometric_mean
+
+from cloudletbench.results.criteria import CRITERIA, exceeds
+from cloudletbench.results.figures import Interval
+from cloudletbench.results.runs import Capacity
+from cloudletbench_analysis.comparison.intervals import Events, Times, relative_interval, share_interval
+from cloudletbench_analysis.comparison.records import CapacityComparison, Change, Difference
+
+CONFIDENCE = 0.95
+_OUTAGES = ("lost", "gaveUp", "missed", "unserved")
+"""Criteria whose bad events a sound system does not have now and then."""
+TESTS_OF_A_POINT, OVERALL_TESTS = 7, 4
+"""Six times or scores, and one for all the criteria together."""
+
+
+@dataclass(frozen=True)
+class Judge:
+    tolerance: float
+    points: int
+    """How many are gated. They share the chance of a false alarm, by Bonferroni's rule."""
+
+    @property
+    def confidence(self) -> float:
+        tests = TESTS_OF_A_POINT * self.points + OVERALL_TESTS if self.points > 1 else TESTS_OF_A_POINT
+        return 1 - (1 - CONFIDENCE) / tests
+
+    def times(
+        self, path: str, baseline: Times | None, candidate: Times | None, *, too_few: bool
+    ) -> Difference:
+        figure = _figure_of(path)
+        before, after = (getattr(side.pooled, figure) if side else None for side in (baseline, candidate))
+        change = after / before - 1 if before and after is not None else None
+        interval: Interval = (None, None)
+        reason = None
+        if baseline is None or candidate is None:
+            reason = f"the {'candidate' if baseline else 'baseline'} has no such frame"
+        elif too_few:
+            reason = "too few samples"
+        else:
+            interval = relative_interval([(baseline, candidate)], figure, self.confidence)
+            reason = "too few samples for an interval" if interval[0] is None else None
+        return Difference(
+            figure=path,
+            baseline=before,
+            candidate=after,
+            scale="relative",
+            change=change,
+            interval=interval,
+            tolerated=self.tolerance,
+            verdict="inconclusive" if reason else judge_change(change, interval, self.tolerance),
+            reason=reason,
+        )
+
+    def overall(self, path: str, pairs: Sequence[tuple[Times, Times]]) -> Difference:
+        """A slowdown of all points can be plain though no single one shows it. Each needs an interval."""
+        figure = _figure_of(path)
+        before, after = (
+            geometric_mean(getattr(pair[side].pooled, figure) for pair in pairs) for side in (0, 1)
+        )
+        interval = relative_interval(pairs, figure, self.confidence)
+        return Difference(
+            figure=path,
+            baseline=before,
+            candidate=after,
+            scale="relative",
+            change=after / before - 1,
+            interval=interval,
+            tolerated=self.tolerance,
+            verdict=judge_change(after / before - 1, interval, self.tolerance),
+        )
+
+    def events(self, name: str, baseline: Events, candidate: Events, *, limit: float) -> Difference:
+        """`limit` is the share that the objective allows."""
+        before, after = baseline.pooled.share, candidate.pooled.share
+        tolerated = self.tolerance * max(before or 0, limit)
+        interval: Interval = (None, None)
+        change, reason = None, None
+        verdict: Change = "inconclusive"
+        if before is None or after is None:
+            reason = f"the {'baseline' if before is None else 'candidate'} has nothing to count"
+        else:
+            confidence = 1 - (1 - self.confidence) / len(CRITERIA)
+            change, interval = after - before, share_interval(baseline, candidate, confidence)
+            verdict = judge_change(change, interval, tolerated)
+            # One outage, or one user of a few, is never significant, yet no gate should let it pass.
+            is_new = before <= limit / 10 and exceeds(after, limit)
+            if name in _OUTAGES and is_new and verdict == "inconclusive":
+                verdict, reason = "worse", "the baseline had next to none, and this misses the objective"
+        return Difference(
+            figure=name,
+            baseline=before,
+            candidate=after,
+            scale="absolute",
+            change=change,
+            interval=interval,
+            tolerated=tolerated,
+            verdict=verdict,
+            reason=reason,
+        )
+
+    def scores(self, path: str, baseline: Events, candidate: Events) -> Difference:
+        before, after = baseline.pooled.share, candidate.pooled.share
+        change, tolerated = None, self.tolerance * (before or 0)
+        interval: Interval = (None, None)
+        if before is not None and after is not None:
+            change, interval = after - before, share_interval(baseline, candidate, self.confidence)
+        return Difference(
+            figure=path,
+            baseline=before,
+            candidate=after,
+            scale="absolute",
+            change=change,
+            interval=interval,
+            tolerated=tolerated,
+            verdict=judge_score(change, interval, tolerated),
+            reason="it was not measured on both sides" if change is None else None,
+        )
+
+    def newly_missed(self, path: str) -> Difference:
+        return Difference(
+            figure=path,
+            baseline=1,
+            candidate=0,
+            scale="absolute",
+            change=-1,
+            tolerated=0,
+            verdict="worse",
+            reason="met to missed is a regression, whatever the tolerance",
+        )
+
+    def failures(self, baseline: int, candidate: int) -> Difference:
+        verdict: Change = "withinTolerance" if baseline == candidate else "inconclusive"
+        if bool(baseline) != bool(candidate):
+            verdict = "worse" if candidate else "better"
+        return Difference(
+            figure="backendFailures",
+            baseline=baseline,
+            candidate=candidate,
+            scale="absolute",
+            change=candidate - baseline,
+            tolerated=0,
+            verdict=verdict,
+            reason="a backend that crashes or hangs misses any objective" if verdict == "worse" else None,
+        )
+
+    def capacities(self, baseline: Capacity, candidate: Capacity) -> CapacityComparison:
+        # Two predictions share their unknowns, so a range counts only against a measurement.
+        are_alike = (baseline.interval is None) == (candidate.interval is None)
+        (least_before, most_before), (least_after, most_after) = (
+            _bracket(side) if are_alike else side.interval or _bracket(side) for side in (baseline, candidate)
+        )
+        change = (
+            None if baseline.users is None or candidate.users is None else candidate.users - baseline.users
+        )
+        verdict: Change = "inconclusive"
+        if most_after is not None and round(least_before * (1 - self.tolerance), 9) > most_after:
+            verdict = "worse"
+        elif most_before is not None and round(most_before * (1 + self.tolerance), 9) < least_after:
+            verdict = "better"
+        elif change is not None and abs(change) <= round(self.tolerance * (baseline.users or 0), 9):
+            verdict = "inconclusive" if baseline.lower_bound or candidate.lower_bound else "withinTolerance"
+        low = None if most_before is None else least_after - most_before
+        high = None if most_after is None else most_after - least_before
+        return CapacityComparison(
+            baseline=baseline, candidate=candidate, change=change, interval=(low, high), verdict=verdict
+        )
+
+
+def judge_change(change: float | None, interval: Interval, tolerated: float) -> Change:
+    # Rounded, so that float error cannot push a change of just the tolerance over it.
+    low, high = (None if side is None else round(side, 9) for side in interval)
+    if low is not None and low > tolerated:
+        return "worse"
+    if high is not None and high < -tolerated:
+        return "better"
+    return "withinTolerance" if change is not None and round(abs(change), 9) <= tolerated else "inconclusive"
+
+
+def judge_score(change: float | None, interval: Interval, tolerated: float) -> Change:
+    """A score gets worse by falling."""
+    high, low = (None if side is None else -side for side in interval)
+    return judge_change(None if change is None else -change, (low, high), tolerated)
+
+
+def _figure_of(path: str) -> str:
+    """Which of a spread's. A path without one names a lone time, which `Times` holds as all of them."""
+    return path.rpartition(".")[2] if "." in path else "p50"
+
+
+def _bracket(capacity: Capacity) -> tuple[int, int | None]:
+    """The least and the most that it may be. An edge that is not supported may be off by a user."""
+    doubt = 0 if capacity.supported else 1
+    return max((capacity.users or 0) - doubt, 0), capacity.fails_at - 1 + doubt if capacity.fails_at else None

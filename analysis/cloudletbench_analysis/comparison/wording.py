@@ -1,0 +1,113 @@
+"""A comparison in words."""
+
+from collections.abc import Sequence
+
+from cloudletbench.results.criteria import CRITERIA
+from cloudletbench.results.runs import Capacity
+from cloudletbench.results.summary import count_of, format_ms
+from cloudletbench_analysis.adaptation.comparison import device_figure_name
+from cloudletbench_analysis.adaptation.wording import format_figure
+from cloudletbench_analysis.comparison.records import CapacityComparison, Difference, PointComparison, Side
+
+_NAMES = {
+    **{name: criterion.title for name, criterion in CRITERIA.items()},
+    "backendFailures": "backend failures",
+    "objectiveRttMs": "objective's time",
+    "objectiveMet": "the objective",
+    "served.accuracy": "accuracy",
+    "served.timelyAccuracy": "timely accuracy",
+}
+
+
+def figure_name(figure: str) -> str:
+    if figure.startswith("groups."):
+        return f"group {figure.split('.')[1]}"
+    times = figure.removeprefix("feedback").replace(".rttMs.", " ").replace(".latencyMs.", " ")
+    return _NAMES.get(figure) or device_figure_name(figure) or times.lower()
+
+
+def is_verdict(difference: Difference) -> bool:
+    return difference.figure.endswith("objectiveMet")
+
+
+def _is_score(difference: Difference) -> bool:
+    return difference.figure.startswith(("metrics.", "served."))
+
+
+def figure_value(difference: Difference, value: float | None) -> str:
+    if value is None:
+        return "-"
+    if is_verdict(difference):
+        return "met" if value else "missed"
+    if difference.figure == "backendFailures":
+        return f"{value:,.0f}"
+    if difference.scale == "relative" and device_figure_name(difference.figure):
+        return format_figure(difference.figure, value)
+    return f"{format_ms(value)} ms" if difference.scale == "relative" else f"{value * 100:.3g}%"
+
+
+def _worsening(difference: Difference) -> float:
+    return (difference.change or 0) * (-1 if _is_score(difference) else 1)
+
+
+def _verb(difference: Difference) -> str:
+    return "went" if is_verdict(difference) else "fell" if (difference.change or 0) < 0 else "rose"
+
+
+def capacity_value(capacity: Capacity) -> str:
+    if capacity.users is None:
+        return f"below {count_of(capacity.fails_at, 'user')}" if capacity.fails_at else "not known"
+    return f"{'at least ' if capacity.lower_bound else ''}{count_of(capacity.users, 'user')}"
+
+
+def describe_origins(baseline: Side, candidate: Side) -> str:
+    """Sentences to append. Empty where both sides measured the application."""
+    return "".join(
+        f" The {role} {words}."
+        for role, side in (("baseline", baseline), ("candidate", candidate))
+        for words, holds in (("is simulated", side.simulated), ("has a stand-in backend", side.stand_in))
+        if holds
+    )
+
+
+def describe_comparison(
+    baseline: Side,
+    candidate: Side,
+    points: Sequence[PointComparison],
+    overall: Sequence[Difference],
+    capacity: CapacityComparison | None,
+    tolerance: float,
+) -> str:
+    sides = {"baseline": baseline, "candidate": candidate}
+    faults = [
+        f"the {role} {fault}"
+        for role, side in sides.items()
+        if (fault := {"Failed": "failed", "Running": "has not ended"}.get(side.phase))
+    ] or [f"the {role} is not valid" for role, side in sides.items() if not side.valid]
+    if faults:
+        return f"No verdict: {' and '.join(faults)}."
+    gated = [("over all points", difference) for difference in overall]
+    gated += [(f"at {point.label}", d) for point in points if point.gated for d in point.differences]
+    worse = [
+        f"{where}, {figure_name(d.figure)} {_verb(d)} from "
+        f"{figure_value(d, d.baseline)} to {figure_value(d, d.candidate)}"
+        for where, d in sorted(gated, key=lambda pair: (is_verdict(pair[1]), pair[1].scale == "relative"))
+        if d.verdict == "worse"
+    ]
+    if capacity and capacity.verdict == "worse":
+        before, after = capacity_value(capacity.baseline), capacity_value(capacity.candidate)
+        worse.insert(0, f"the capacity fell from {before} to {after}")
+    if worse:
+        others = f", and {len(worse) - 1:,} more of the figures got worse" if len(worse) > 1 else ""
+        return f"Regression: {worse[0]}{others}."
+    doubts = sum(d.verdict == "inconclusive" and _worsening(d) > d.tolerated for _, d in gated)
+    doubts += bool(capacity and capacity.verdict == "inconclusive" and (capacity.change or 0) < 0)
+    finding = f"No regression beyond {tolerance * 100:g}% is shown"
+    if doubts:
+        looks = "looks" if doubts == 1 else "look"
+        return f"{finding}, but {count_of(doubts, 'figure')} {looks} worse, and more runs would tell."
+    tops = [d.interval[1] for _, d in gated if d.scale == "relative" and d.figure.endswith(".p50")]
+    tops += [0.0 for _, d in gated if d.figure.startswith("metrics.") and d.verdict != "inconclusive"]
+    if not capacity and not any(top is not None and top < max(1, 2 * tolerance) for top in tops):
+        return f"{finding}, but the runs are too few to rule out even a large one."
+    return f"{finding}."

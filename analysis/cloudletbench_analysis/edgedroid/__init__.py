@@ -1,0 +1,1 @@
+"""EdgeDroid 1.0's results, in and out."""

@@ -1,0 +1,1 @@
+"""Fits the footprint of an application to a results folder."""

@@ -1,0 +1,36 @@
+"""Judges one committed attempt, for the plan."""
+
+from pathlib import Path
+
+from cloudletbench.errors import InputError
+from cloudletbench.results.attempt import AttemptManifest
+from cloudletbench.results.files import ResultsFolder, read_record
+from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.runs import Verdict
+
+
+def judge_attempt(folder: Path, paths: AttemptPaths) -> Verdict:
+    """Also writes the attempt's verdict.json."""
+    manifest = read_record(AttemptManifest, folder / paths.manifest)
+    if manifest is None:
+        raise InputError(f"{folder / paths.folder} has no manifest, so it cannot be judged yet")
+    # Imported late: the store starts a process for each verdict, and a retry should not wait for pandas.
+    if manifest.outcome == "completed" and manifest.run.point.on_device:
+        from cloudletbench_analysis.adaptation.points import judge_run
+
+        verdict = judge_run(folder, manifest.run)
+    elif manifest.outcome == "completed":
+        from cloudletbench_analysis.summary.digest import digest_of
+
+        verdict = digest_of(folder, paths).facts.verdict
+    else:
+        verdict = Verdict(
+            run=paths.run,
+            attempt=paths.attempt,
+            point=manifest.run.point.index,
+            outcome=manifest.outcome,
+            reason=manifest.reason,
+            message=manifest.message,
+        )
+    ResultsFolder(folder).put(paths.verdict, verdict.to_json())
+    return verdict

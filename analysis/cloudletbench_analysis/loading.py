@@ -1,0 +1,164 @@
+"""`cloudletbench.load`: a results folder as pandas frames."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cloudletbench.errors import InputError
+from cloudletbench.results.attempt import AttemptManifest
+from cloudletbench.results.files import list_attempts, read_record
+from cloudletbench.results.losses import Loss
+from cloudletbench_analysis.adaptation.samples import read_losses, read_readings
+from cloudletbench_analysis.edgedroid.opening import results_in
+from cloudletbench_analysis.report import tables
+from cloudletbench_analysis.report.source import Source, check_folder, read_source, read_sources
+from cloudletbench_analysis.summary.attempts import StoredAttempt
+
+_POINT = ("point", "pointName", "populationUsers")
+_RUN = ("run", "attempt", "repetition", "attemptOutcome", "valid", "counted")
+_SEAT = ("user", "group", "pool", "instance", "node")
+_FRAMES = (
+    *_SEAT,
+    *("task", "step", "clip", "traceFrame", "replay", "outcome", "feedback", "rich", "lost", "inWindow"),
+    *("time", "captured", "planned", "sent", "answered"),
+    *("rttMs", "uplinkMs", "processingMs", "downlinkMs", "clockErrorMs", "latenessMs", "latencyMs"),
+    *("deadlineMs", "requestBytes", "replyBytes", "score"),
+)
+_TASKS = (*_SEAT, "task", "started", "ended", "stepsCompleted", "outcome")
+_STEPS = (
+    *_SEAT,
+    *("task", "step", "clip", "kind", "started", "finished", "ended", "replays", "feedback"),
+    *("workSeconds", "timeToFeedbackMs", "inWindow"),
+)
+_RESOURCES = ("time", "pool", "instance", "measure", "value", "inWindow")
+
+
+def load(folder: str | os.PathLike[str], *, all_attempts: bool = False) -> "Results":
+    """Opens a folder that `cloudletbench run` or `results get` wrote.
+
+    With `all_attempts`, the samples of disturbed, failed and cancelled attempts are included.
+    """
+    return Results(folder, all_attempts=all_attempts)
+
+
+class Results:
+    """Each attribute is read when it is first used, and then kept."""
+
+    def __init__(self, folder: str | os.PathLike[str], *, all_attempts: bool = False) -> None:
+        self._folder, self._all_attempts = results_in(Path(folder).expanduser().absolute()), all_attempts
+        check_folder(self._folder)
+
+    def __repr__(self) -> str:
+        return f"<cloudletbench.Results of {self._folder}: summary, points, frames, tasks, steps, resources>"
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """As in summary.json."""
+        return self._source.summary.model_dump(mode="json")
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        """A row for each point, with its parameters and the summary's figures."""
+        rows = list(tables.table_rows("points", read_sources([self._source])))
+        points = pd.DataFrame(rows) if rows else pd.DataFrame(columns=list(_POINT))
+        unknown = [column for column in points if points[column].isna().all() and "." in str(column)]
+        return points.astype(dict.fromkeys(unknown, float))
+
+    @cached_property
+    def frames(self) -> pd.DataFrame:
+        """A row for each frame. The summary covers those that are `counted` and `inWindow`."""
+        return self._gathered(StoredAttempt.frames, _FRAMES)
+
+    @cached_property
+    def tasks(self) -> pd.DataFrame:
+        """A row for each time that a user started the task."""
+        return self._gathered(lambda attempt: attempt.tasks, _TASKS)
+
+    @cached_property
+    def steps(self) -> pd.DataFrame:
+        """A row for each step, mistake and correction that a user worked on."""
+        return self._gathered(lambda attempt: attempt.steps, _STEPS)
+
+    @cached_property
+    def resources(self) -> pd.DataFrame:
+        """A row for each reading of a backend instance, or of the device."""
+        return self._gathered(_readings, _RESOURCES)
+
+    @cached_property
+    def domains(self) -> pd.DataFrame:
+        """On the device: a row for each domain of each point."""
+        return pd.DataFrame(tables.table_rows("domains", read_sources([self._source])))
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        """On the device: a row for each paired difference between two points."""
+        return pd.DataFrame(tables.table_rows("differences", read_sources([self._source])))
+
+    @cached_property
+    def losses(self) -> pd.DataFrame:
+        """On the device: a row for each loss of each update."""
+        return self._gathered(lambda attempt: read_losses(attempt.folder, attempt.paths), Loss._fields)
+
+    @cached_property
+    def _source(self) -> Source:
+        return read_source(self._folder)
+
+    def _attempts(self) -> Iterator[StoredAttempt]:
+        listed = list_attempts(self._folder)
+        if not listed and self._source.summary.points:
+            raise InputError(
+                f"{self._folder} was kept without its samples, so it has only a summary and points"
+            )
+        for paths in listed:
+            manifest = read_record(AttemptManifest, self._folder / paths.manifest)
+            wanted = manifest and (self._all_attempts or manifest.outcome == "completed")
+            if wanted and (self._folder / paths.assignment).exists():
+                yield StoredAttempt(self._folder, paths)
+
+    def _gathered(
+        self, read: Callable[[StoredAttempt], pd.DataFrame], columns: Sequence[str]
+    ) -> pd.DataFrame:
+        judged = {(run.run, run.attempt): run for point in self._source.summary.points for run in point.runs}
+        pieces, leads, parameters = [], [], []
+        for attempt in self._attempts():
+            run = attempt.manifest.run
+            verdict = judged.get((run.number, run.attempt))
+            if verdict is None and attempt.manifest.outcome == "completed":
+                continue  # It ended after the summary was read.
+            pieces.append(read(attempt)[list(columns)])
+            if attempt.unreadable:
+                damaged = ", ".join(sorted(attempt.unreadable))
+                warnings.warn(f"{self._folder}: left out, since damaged: {damaged}", stacklevel=4)
+            flags = bool(verdict and verdict.valid), bool(verdict and verdict.counted)
+            lead = (run.number, run.attempt, run.repetition, attempt.manifest.outcome, *flags)
+            point = tables.point_columns(run.point.index, run.point.name, run.point.population.users)
+            leads.append(dict(zip(_RUN, lead, strict=True)) | point)
+            parameters.append(run.point.parameters)
+        if not pieces:
+            return pd.DataFrame(columns=[*_RUN, *_POINT, *columns])
+        paths = tables.parameter_paths(parameters)
+        runs = pd.DataFrame(
+            [lead | tables.parameter_columns(own, paths) for lead, own in zip(leads, parameters, strict=True)]
+        )
+        repeated = _with_categories(runs).loc[runs.index.repeat([len(piece) for piece in pieces])]
+        # An empty piece has no types of its own, and would turn every column into objects.
+        samples = pd.concat([piece for piece in pieces if len(piece)] or pieces[:1], ignore_index=True)
+        return pd.concat([repeated.reset_index(drop=True), _with_categories(samples)], axis="columns")
+
+
+def _readings(attempt: StoredAttempt) -> pd.DataFrame:
+    if (point := attempt.manifest.run.point).on_device:
+        pool = point.backend.resolved_pools()[0].name
+        return read_readings(attempt.folder, attempt.paths).assign(pool=pool, inWindow=True)
+    readings, window = attempt.resources.astype({"time": float, "value": float}), attempt.window
+    return readings.assign(inWindow=readings["time"].between(window.start, window.end) if window else False)
+
+
+def _with_categories(table: pd.DataFrame) -> pd.DataFrame:
+    texts = [name for name, kind in table.dtypes.items() if pd.api.types.is_string_dtype(kind)]
+    return table.astype(dict.fromkeys(texts, "category"))

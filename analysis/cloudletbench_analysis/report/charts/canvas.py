@@ -1,0 +1,247 @@
+"""What the figures share: their look, their axes, and how they become SVG or PDF."""
+
+import contextlib
+import io
+import math
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import matplotlib
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import to_hex, to_rgb
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+
+from cloudletbench.results.marks import origin_of
+from cloudletbench_analysis.report.markup import Html, joined, printable, shortened
+from cloudletbench_analysis.report.source import Source
+
+FileFormat = Literal["svg", "pdf"]
+
+WIDTH = 7.0
+"""Inches: the two columns of a paper."""
+INK, MUTED, FAINT = "#1b2430", "#596473", "#e3e7ec"
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Markers and dashes do so without colour.
+BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"
+COLOURS = (BLUE, ORANGE, GREEN, PURPLE, SKY, INK)
+MARKERS = ("o", "s", "^", "D", "v", "P")
+DASHES: tuple[Any, ...] = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1)), (0, (2.5, 2)), (0, (8, 1.5)))
+NOT_VALID: dict[str, Any] = {"marker": "x", "color": "black", "ms": 8, "mew": 1.1, "ls": "", "zorder": 6}
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 7.5,
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "text.parse_math": False,  # A name may have a $ in it.
+    "text.hinting": "no_hinting",  # Or labels are measured narrower than they are drawn.
+    "axes.titlesize": 8,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,
+    "axes.titlepad": 5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": FAINT,
+    "grid.linewidth": 0.5,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 4.5,
+    "hatch.linewidth": 0.5,
+    "legend.frameon": False,
+    "legend.fontsize": 7,
+    "legend.columnspacing": 1.4,
+    "legend.handletextpad": 0.5,
+    "svg.fonttype": "none",
+    "pdf.fonttype": 42,  # Publishers refuse Type 3.
+    **dict.fromkeys(("text.color", "axes.labelcolor"), INK),
+    **dict.fromkeys(("axes.edgecolor", "xtick.color", "ytick.color"), MUTED),
+    **{f"{axis}tick.{name}": v for axis in "xy" for name, v in (("major.size", 2.5), ("major.width", 0.6))},
+    **{f"{axis}tick.labelcolor": INK for axis in "xy"},
+}
+_NO_METADATA = {
+    "svg": dict.fromkeys(("Creator", "Date", "Format", "Type")),
+    "pdf": dict.fromkeys(("CreationDate",)),
+}
+_LEGEND_POINTS, _KEY_POINTS = 510, 28
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str
+    """Of its file."""
+    title: str
+    caption: str
+    draw: Callable[[], Figure]
+    mark: str = ""
+    """Printed on the figure itself, which may be copied without its caption."""
+
+    def marked(self, sources: Sequence[Source]) -> "Chart":
+        """As simulated, or as a stand-in's, where some of its sources are."""
+        origins = {source.name: origin for source in sources if (origin := origin_of(source.summary))}
+        if len(origins) == len(sources) and len(set(origins.values())) == 1:
+            mark = next(iter(origins.values())).capitalize()
+        else:
+            mark = "; ".join(f"{name}: {origin}" for name, origin in origins.items())
+        return replace(self, mark=mark, caption=f"{mark}. {self.caption}") if mark else self
+
+    def render(self, file_format: FileFormat) -> bytes:
+        """The same results give the same bytes."""
+        content = io.BytesIO()
+        with _house_style(self.name, file_format):
+            figure = self.draw()
+            if self.mark:
+                figure.set_figheight(figure.get_figheight() + 0.18)
+                figure.suptitle(
+                    plain(self.mark, 440), x=0.995, ha="right", color=VERMILION, size=8, weight="bold"
+                )
+            # Laid out here, since savefig would draw everything twice to do it.
+            ConstrainedLayoutEngine(wspace=0.04, w_pad=0.06).execute(figure)
+            figure.savefig(content, format=file_format, dpi=220, metadata=_NO_METADATA[file_format])
+        return content.getvalue()
+
+    def inline(self) -> Html:
+        svg = self.render("svg").decode()
+        # Every figure numbers its groups alike, and a page must not repeat an id.
+        svg = re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") + len("<svg") :])
+        svg = re.sub(r">\s*\n\s*<", "><", svg)
+        return Html(f'<svg role="img" aria-label="{joined(self.title)}"{svg}')
+
+
+@contextlib.contextmanager
+def _house_style(name: str, file_format: FileFormat) -> Iterator[None]:
+    defaults: dict[Any, Any] = {
+        key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"
+    }
+    with matplotlib.rc_context(defaults | _STYLE | {"svg.hashsalt": name}), warnings.catch_warnings():
+        if file_format == "svg":  # There the viewer's fonts draw the text.
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+def panels(height: float, rows: int = 1, columns: int = 1, **options: Any) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(WIDTH, height))
+    return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+
+
+def plain(text: str, points: float = 190) -> str:
+    """On one line, and no wider than that."""
+    label = shortened(" ".join(printable(text).split()), 100)
+    while len(label) > 1 and (width := text_width(label)) > points:
+        label = shortened(label, max(1, int(len(label) * points / width)))
+    return label
+
+
+def text_width(text: str) -> float:
+    """In points."""
+    return float(text_to_path.get_text_width_height_descent(text, FontProperties(), ismath=False)[0])
+
+
+def paler(colour: str) -> str:
+    red, green, blue = (0.42 + 0.58 * channel for channel in to_rgb(colour))
+    return to_hex((red, green, blue))
+
+
+def key(**style: Any) -> Line2D:
+    """A sample for a legend."""
+    return Line2D([], [], **style)
+
+
+def add_legend(figure: Figure, samples: Sequence[tuple[Artist, str]]) -> None:
+    """Under the panels, for which the figure grows."""
+    if not samples:
+        return
+    labels = [plain(label, 220) for _, label in samples]
+    widths = np.array([text_width(label) + _KEY_POINTS for label in labels])
+
+    def fits(columns: int) -> bool:
+        return bool(sum(column.max() for column in np.array_split(widths, columns)) <= _LEGEND_POINTS)
+
+    rows = next(n for n in range(1, len(labels) + 1) if fits(math.ceil(len(labels) / n)))
+    figure.set_figheight(figure.get_figheight() + 0.15 * rows)
+    columns = math.ceil(len(labels) / rows)
+    figure.legend([sample for sample, _ in samples], labels, loc="outside lower center", ncols=columns)
+
+
+def log_axis(axes: Axes, which: Literal["x", "y"], values: Iterable[float]) -> tuple[float, float]:
+    """Spans the values, with ticks written as plain numbers. Returns its limits."""
+    known = [value for value in values if 0 < value < math.inf] or [1.0, 1000.0]
+    margin = max(1.25, (max(known) / min(known)) ** 0.07)
+    low, high = min(known) / margin, max(known) * margin
+    decades = math.log10(high / low)
+    steps = (
+        (1, 1.5, 2, 3, 5, 7)
+        if decades < 1
+        else (1, 2, 5)
+        if decades < 2.2
+        else (1, 3)
+        if decades < 3.6
+        else (1,)
+    )
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1, math.ceil(decades / 9))
+    ticks = [tick for power in powers for step in steps if low <= (tick := step * 10.0**power) <= high]
+    axes.set(**{f"{which}scale": "log"})
+    axes.set(**{f"{which}lim": (low, high)})
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    axis.set_ticks(ticks)
+    axis.set_major_formatter(FuncFormatter(lambda tick, _: f"{tick:,.10g}"))
+    axis.set_minor_locator(NullLocator())
+    axis.grid(True)
+    return low, high
+
+
+def whole_numbers(axes: Axes, which: Literal["x", "y"], most: int = 10) -> None:
+    axis = axes.xaxis if which == "x" else axes.yaxis
+    axis.set_major_locator(MaxNLocator(most, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+
+
+def name_rows(axes: Axes, labels: Sequence[str]) -> None:
+    axes.set_yticks(range(len(labels)), [plain(label) for label in labels])
+    axes.set_ylim(len(labels) - 0.4, -0.6)
+
+
+def say(axes: Axes, text: str) -> None:
+    """In a panel that has nothing to show."""
+    axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", color=MUTED, style="italic")
+
+
+@dataclass(frozen=True)
+class Bound:
+    milliseconds: float
+    name: str
+
+
+def bounds_of(sources: Sequence[Source], values: Iterable[float]) -> list[Bound]:
+    """Every flawless bound, and each unusable one that the values come near enough to need."""
+    objectives = [source.summary.objective for source in sources]
+    flawless, largest = {objective.flawless_ms for objective in objectives}, max(values, default=0)
+    unusable = {o.unusable_ms for o in objectives if largest > o.flawless_ms} - flawless
+    return [Bound(ms, "flawless") for ms in sorted(flawless)] + [
+        Bound(ms, "unusable") for ms in sorted(unusable)
+    ]
+
+
+def draw_bounds(axes: Axes, which: Literal["x", "y"], bounds: Sequence[Bound]) -> list[tuple[Artist, str]]:
+    """`which` is the axis of milliseconds. Returns their samples for the legend."""
+    line = axes.axvline if which == "x" else axes.axhline
+    samples: list[tuple[Artist, str]] = []
+    for name, dashes in (("flawless", (0, (5, 2.5))), ("unusable", (0, (1, 1.5)))):
+        style: dict[str, Any] = {"color": VERMILION, "lw": 0.9, "ls": dashes, "zorder": 2}
+        if times := [bound.milliseconds for bound in bounds if bound.name == name]:
+            for time in times:
+                line(time, **style)
+            samples.append((key(**style), f"{name} bound, {' and '.join(f'{t:,g}' for t in times)} ms"))
+    return samples
+
+
+def flagged(label: str, *, valid: bool) -> str:
+    return label if valid else f"{plain(label, 140)} (not valid)"

@@ -1,0 +1,41 @@
+"""The figures that a set of experiments gives."""
+
+from collections.abc import Sequence
+
+from cloudletbench_analysis.report.charts.adaptation import device_charts
+from cloudletbench_analysis.report.charts.canvas import Chart
+from cloudletbench_analysis.report.charts.components import components
+from cloudletbench_analysis.report.charts.distributions import distributions
+from cloudletbench_analysis.report.charts.parts import parts
+from cloudletbench_analysis.report.charts.round_trips import round_trips
+from cloudletbench_analysis.report.charts.search import search
+from cloudletbench_analysis.report.charts.served import served_timeline
+from cloudletbench_analysis.report.charts.timeline import timeline
+from cloudletbench_analysis.report.charts.transitions import transitions
+from cloudletbench_analysis.report.entries import PART_KINDS, Entry, with_groups, with_users
+from cloudletbench_analysis.report.source import Source
+
+MAX_EXPERIMENTS_IN_DETAIL = 4
+
+
+def list_charts(sources: Sequence[Source], entries: Sequence[Entry]) -> dict[str, Chart]:
+    """By name."""
+    charts, entries = device_charts(entries), with_users(entries)
+    if entries:
+        compared = with_groups(entries)
+        charts += [round_trips(sources, compared), components(compared), transitions(sources, entries)]
+        charts += [distributions(sources, entries), *(parts(sources, entries, kind) for kind in PART_KINDS)]
+    for source in sources[:MAX_EXPERIMENTS_IN_DETAIL]:
+        own = [entry for entry in entries if entry.source is source]
+        charts.append(served_timeline(own_name("served", source, sources), source, own))
+        charts.append(timeline(own_name("timeline", source, sources), source, own))
+        if source.summary.capacity and own:
+            title = f"The search of {source.name}" if len(sources) > 1 else "The search's path"
+            name = own_name("capacity", source, sources)
+            charts.append(search(name, title, source.summary.capacity, source.summary.points))
+    return {chart.name: chart.marked(sources) for chart in charts if chart}
+
+
+def own_name(kind: str, source: Source, sources: Sequence[Source]) -> str:
+    """Of a figure that each experiment has its own of."""
+    return f"{kind}-{sources.index(source) + 1}" if len(sources) > 1 else kind

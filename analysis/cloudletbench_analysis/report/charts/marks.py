@@ -1,0 +1,134 @@
+"""A round trip with its interval, and how it is drawn."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.markers import CARETDOWN, CARETLEFT, CARETRIGHT, CARETUP
+from matplotlib.transforms import ScaledTranslation
+
+from cloudletbench.results.figures import Figures
+from cloudletbench_analysis.report.cells import frames_of, interval_of
+from cloudletbench_analysis.report.charts.canvas import MUTED, NOT_VALID, VERMILION, key, paler
+
+_MISSED: dict[str, Any] = {"marker": "o", "ms": 10, "mfc": "none", "mec": VERMILION, "mew": 0.9, "ls": ""}
+# An interval from two runs can span decades, and must not squeeze everything else flat.
+REACH = 4
+
+
+@dataclass(frozen=True)
+class Mark:
+    position: float
+    value: float = math.nan
+    """NaN, which matplotlib leaves out, where nothing was measured."""
+    low: float | None = None
+    high: float | None = None
+    too_few: bool = False
+    valid: bool = True
+    missed: bool = False
+
+    @property
+    def measured(self) -> bool:
+        return not math.isnan(self.value)
+
+    def extent(self) -> Iterator[float]:
+        """What the axis has to span."""
+        if self.measured:
+            yield from (self.low or self.value / 1.15, self.high or self.value * 1.15)
+
+
+def mark_of(position: float, figures: Figures, kind: str, figure: str, *, valid: bool, missed: bool) -> Mark:
+    spread, field = frames_of(figures, kind).rtt_ms, f"{kind}.rttMs.{figure}"
+    if spread is None:
+        return Mark(position, valid=valid, missed=missed)
+    value = getattr(spread, figure)
+    low, high = interval_of(figures, field, value, reach=REACH)
+    return Mark(position, value, low, high, field in figures.too_few_samples, valid, missed)
+
+
+def draw_marks(
+    axes: Axes,
+    marks: Sequence[Mark],
+    *,
+    along: Literal["x", "y"],
+    colour: str,
+    marker: str,
+    connected: bool = False,
+    light: bool = False,
+    shift: float = 0,
+    intervals: bool = True,
+) -> None:
+    """Positions run `along` one axis, moved by `shift` points. The other's limits must have been set."""
+    right, up = (shift / 72, 0.0) if along == "x" else (0.0, -shift / 72)
+    transform = axes.transData + ScaledTranslation(right, up, axes.figure.dpi_scale_trans)
+    bottom, top = axes.get_ylim() if along == "x" else axes.get_xlim()
+    size = (3.6 if light else 5) * (1 if intervals else 0.6)
+    colour, layer = (paler(colour), 2.5) if light else (colour, 4)
+
+    def plot(places: Sequence[tuple[float, float]], **style: Any) -> None:
+        if places:
+            positions, values = zip(*places, strict=True)
+            pair = (positions, values) if along == "x" else (values, positions)
+            style = {"color": colour, "zorder": layer} | style
+            axes.plot(
+                *pair,
+                transform=transform,
+                scalex=False,
+                scaley=False,
+                **style,
+            )
+
+    def strokes(spans: Sequence[tuple[float, float, float]], **style: Any) -> None:
+        plot([(at, end) for at, one, other in spans for end in (one, other, math.nan)], **style)
+
+    measured = [mark for mark in marks if mark.measured]
+    if connected:
+        plot(
+            [(mark.position, mark.value if mark.valid else math.nan) for mark in marks],
+            lw=0.9 if light else 1.3,
+        )
+    if intervals:
+        closed = [(m.position, m.value, end) for m in measured for end in (m.low, m.high) if end is not None]
+        strokes(closed, lw=0.8)
+        plot(
+            [(at, end) for at, _, end in closed], ls="", marker="_" if along == "x" else "|", ms=size, mew=0.8
+        )
+        stub, arrows = (
+            (top / bottom) ** 0.075,
+            (CARETDOWN, CARETUP) if along == "x" else (CARETLEFT, CARETRIGHT),
+        )
+        for side, factor, arrow in zip(("low", "high"), (1 / stub, stub), arrows, strict=True):
+            spans = [(m.position, m.value, m.value * factor) for m in measured if getattr(m, side) is None]
+            strokes(spans, lw=0.6)
+            plot([(at, end) for at, _, end in spans], ls="", marker=arrow, ms=2.6, mew=0.5)
+    for too_few in (False, True):
+        places = [(mark.position, mark.value) for mark in measured if mark.too_few == too_few]
+        plot(
+            places,
+            ls="",
+            marker=marker,
+            ms=size,
+            mfc="white" if too_few else colour,
+            mew=0.9,
+            zorder=layer + 1,
+        )
+    plot([(mark.position, mark.value) for mark in measured if not mark.valid], **NOT_VALID | {"ms": size + 3})
+    plot([(mark.position, mark.value) for mark in measured if mark.missed], **_MISSED | {"ms": size * 2})
+
+
+def mark_keys(marks: Sequence[Mark]) -> list[tuple[Artist, str]]:
+    """For the legend: the signs that these marks use."""
+    measured = [mark for mark in marks if mark.measured]
+    keys = (
+        (any(m.missed for m in measured), key(**_MISSED | {"ms": 8}), "objective missed"),
+        (
+            any(m.too_few for m in measured),
+            key(marker="o", ls="", color=MUTED, mfc="white"),
+            "too few samples",
+        ),
+        (any(not m.valid for m in measured), key(**NOT_VALID | {"ms": 6}), "not valid"),
+    )
+    return [(sample, label) for used, sample, label in keys if used]

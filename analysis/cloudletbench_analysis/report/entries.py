@@ -1,0 +1,167 @@
+"""The points of all experiments in a report, their labels, and which to show when they are too many."""
+
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from cloudletbench.results.adaptation import short_settings
+from cloudletbench.results.figures import PERCENTILES, PartFigures
+from cloudletbench.results.marks import origin_of
+from cloudletbench.results.summary import PointSummary, count_of
+from cloudletbench_analysis.report.markup import shortened
+from cloudletbench_analysis.report.source import Source
+
+USERS = "population.users"
+PartKind = Literal["groups", "pools", "instances", "nodes"]
+PART_KINDS: tuple[PartKind, ...] = ("groups", "pools", "nodes")
+"""Those that are drawn."""
+_MAX_GROUPS_BESIDE_A_POINT = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    source: Source
+    point: PointSummary
+    prefix: str
+    """The experiment's name, where there are several."""
+    settings: dict[str, str]
+    """The parameters other than the number of users: by path, such as loss=3%."""
+    group: str = ""
+    """Where `point` has the figures of only this group."""
+
+    @property
+    def label(self) -> str:
+        point, users = self.point, count_of(self.point.population_users, "user")
+        if self.group:
+            return self.group
+        if self.source.summary.on_device:
+            return self.prefixed(shortened(point.label, 120))
+        if point.name:
+            return self.prefixed(f"{point.name} ({users})")
+        counted = [users] if USERS in point.parameters or not self.settings else []
+        return self.prefixed(", ".join([*counted, *self.settings.values()]))
+
+    @property
+    def is_edge(self) -> bool:
+        """One of the two numbers of users that bracket a capacity."""
+        capacity = self.source.summary.capacity
+        return capacity is not None and self.point.population_users in (capacity.users, capacity.fails_at)
+
+    def prefixed(self, label: str) -> str:
+        return ": ".join(filter(None, (self.prefix, label)))
+
+
+Part = tuple[Entry, PartFigures]
+
+
+def list_entries(sources: Sequence[Source]) -> list[Entry]:
+    points = [(source, point) for source in sources for point in source.summary.points]
+    names = short_paths({path for _, point in points for path in point.parameters} - {USERS})
+    return [
+        Entry(
+            source,
+            point,
+            _prefix(source) if len(sources) > 1 else "",
+            {p: _setting(p, names[p], value) for p, value in point.parameters.items() if p != USERS},
+        )
+        for source, point in points
+    ]
+
+
+def _setting(path: str, name: str, value: Any) -> str:
+    """Methods and models read as they do on the device."""
+    if path.endswith(("vision.method", "method.name", "method.import", "vision.model")):
+        return shortened(short_settings({path: value}), 80)
+    return f"{name}={shown_value(value)}"
+
+
+def _prefix(source: Source) -> str:
+    origin = origin_of(source.summary)
+    return shortened(source.name, 40) + (f" ({origin})" if origin else "")
+
+
+def with_users(entries: Sequence[Entry]) -> list[Entry]:
+    return [entry for entry in entries if not entry.source.summary.on_device]
+
+
+def with_groups(entries: Sequence[Entry]) -> list[Entry]:
+    """A single point has nothing to be compared with but its own groups."""
+    if len(entries) > 1 or not 1 < len(entries[0].point.groups) <= _MAX_GROUPS_BESIDE_A_POINT:
+        return list(entries)
+    (whole,) = entries
+    groups = [
+        replace(whole, point=whole.point.model_copy(update={**dict(group), "name": None}), group=group.name)
+        for group in whole.point.groups
+    ]
+    return [whole, *groups]
+
+
+def short_paths(paths: Collection[str]) -> dict[str, str]:
+    """The shortest ending of each that tells it from the others."""
+
+    def shortest(path: str) -> str:
+        parts = path.split(".")
+        least = 2 if parts[-1] == "name" else 1  # Alone, it does not say of what.
+        endings = (".".join(parts[-length:]) for length in range(least, len(parts)))
+        others = [other for other in paths if other != path]
+        return next((end for end in endings if not any(o.endswith(f".{end}") for o in others)), path)
+
+    return {path: shortest(path) for path in paths}
+
+
+def shown_value(value: Any, length: int = 80) -> str:
+    return shortened(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), length)
+
+
+def telling(entries: Sequence[Entry], limit: int) -> list[Entry]:
+    """At most `limit`, in order: the edges of searches, the worst, and an even choice of the rest."""
+    if len(entries) <= limit:
+        return list(entries)
+    ranked = sorted(entries, key=_interest, reverse=True)
+    chosen = set(ranked[: max(limit // 3, min(limit, sum(entry.is_edge for entry in entries)), 1)])
+    rest, room = [entry for entry in entries if entry not in chosen], limit - len(chosen)
+    chosen.update(rest[place * (len(rest) - 1) // max(room - 1, 1)] for place in range(room))
+    return [entry for entry in entries if entry in chosen]
+
+
+def most_telling(entries: Sequence[Entry]) -> Entry:
+    return max(entries, key=_interest)
+
+
+def _interest(entry: Entry) -> tuple[bool, bool, float]:
+    return entry.is_edge, entry.point.objective_met is False, entry.point.objective_rtt_ms or 0
+
+
+def list_parts(entries: Sequence[Entry], kind: PartKind, limit: int) -> list[Part]:
+    """At most `limit`: those of the most telling points, and of a point with too many, the slowest."""
+    each = max((len(getattr(entry.point, kind)) for entry in entries), default=1)
+    rows = []
+    for entry in telling(entries, max(1, limit // max(each, 1))):
+        parts: list[PartFigures] = getattr(entry.point, kind)
+        if len(parts) > limit:
+            parts = sorted(parts, key=_slowness, reverse=True)[:limit]
+        rows += [(entry, part) for part in parts]
+    return rows
+
+
+def _slowness(part: PartFigures) -> tuple[bool, float]:
+    return part.objective_met is False, part.objective_rtt_ms or 0
+
+
+def count_parts(entries: Sequence[Entry], kind: PartKind) -> int:
+    return sum(len(getattr(entry.point, kind)) for entry in entries)
+
+
+def tail_figure(sources: Sequence[Source]) -> str:
+    """The percentile to show beside the median: of those with intervals, the nearest to the objective's."""
+    asked = sources[0].summary.objective.percentile
+    return (
+        min(("p95", "p99", "p90"), key=lambda name: abs(PERCENTILES[name] - asked)) if asked > 50 else "p95"
+    )
+
+
+def left_out(shown: int, total: int, noun: str = "points") -> str:
+    return (
+        f"Showing {shown:,} of {total:,} {noun}; `report --tables` writes them all." if shown < total else ""
+    )

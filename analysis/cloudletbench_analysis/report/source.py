@@ -1,0 +1,99 @@
+"""The experiments that a report or a comparison is about."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cloudletbench.errors import InputError
+from cloudletbench.results import layout
+from cloudletbench.results.attempt import Provenance
+from cloudletbench.results.files import read_record
+from cloudletbench.results.summary import Bounds, Summary
+from cloudletbench_analysis.summary.summarise import read_provenance, summarise
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    folder: Path
+    summary: Summary
+    provenance: Provenance
+    name: str = ""
+    """Tells it from the others. `read_sources` chooses it."""
+
+
+def check_folder(folder: Path) -> Provenance:
+    """Raises InputError unless it holds results that this release can read."""
+    try:
+        if not folder.is_dir():
+            problem = "is not a folder" if folder.exists() else "does not exist"
+            raise InputError(f"{folder} {problem}; give a folder that `cloudletbench run` wrote")
+        if not (folder / layout.PROVENANCE).exists():
+            inside = next(iter(sorted(folder.glob(f"*/{layout.PROVENANCE}"))), None)
+            hint = f"; did you mean {inside.parent}?" if inside else ""
+            raise InputError(f"{folder} is not a results folder: it has no {layout.PROVENANCE}{hint}")
+    except OSError as error:
+        raise InputError(f"cannot read {folder}: {error.strerror}") from error
+    for name in (layout.PROVENANCE, layout.SUMMARY):
+        if (version := _format_version(folder / name)) > layout.FORMAT_VERSION:
+            raise InputError(
+                f"{folder} has results of format version {version}, and this release reads up to "
+                f"{layout.FORMAT_VERSION}; upgrade cloudletbench"
+            )
+    return read_provenance(folder)
+
+
+def _format_version(path: Path) -> int:
+    """Read apart from the rest, which a later format may have changed beyond recognition."""
+    try:
+        return int(json.loads(path.read_bytes())["formatVersion"])
+    except (OSError, ValueError, KeyError, TypeError, OverflowError, RecursionError):
+        return 0
+
+
+def read_source(folder: Path) -> Source:
+    """Summarised from the samples. A folder that was kept without them stands on its summary.json."""
+    provenance = check_folder(folder)
+    summary = None if (folder / "runs").exists() else read_record(Summary, folder / layout.SUMMARY)
+    if summary is None:
+        findings = summarise(folder)
+        summary, provenance = findings.summary, findings.provenance
+    elif any(point.device and point.trace_set not in provenance.traces for point in summary.points):
+        raise InputError(
+            f"{folder}: its {layout.SUMMARY} and {layout.PROVENANCE} are of different experiments"
+        )
+    return Source(folder, summary, provenance)
+
+
+def read_sources(folders: Sequence[Path | Source]) -> list[Source]:
+    sources = [given if isinstance(given, Source) else read_source(given) for given in folders]
+    if not sources:
+        raise InputError("give at least one results folder")
+    places = [source.folder.resolve() for source in sources]
+    if twice := next((place for place in places if places.count(place) > 1), None):
+        raise InputError(f"{twice} is given twice")
+    namings = (
+        [source.summary.experiment for source in sources],
+        [place.name for place in places],
+        [f"{place.parent.name}/{place.name}" for place in places],
+        list(map(str, places)),
+    )
+    names = next(names for names in namings if len(set(names)) == len(names))
+    return [replace(source, name=name) for source, name in zip(sources, names, strict=True)]
+
+
+def describe_objective(bounds: Bounds) -> str:
+    percentile = f"p{bounds.percentile:g}"
+    times, shares = [], [f"at most {bounds.max_lost * 100:g}% of frames lost"]
+    if bounds.has_tasks:
+        times.append(
+            f"{percentile} of feedback-rich round trips and of waits within {bounds.flawless_ms:,g} ms "
+            f"(unusable beyond {bounds.unusable_ms:,g} ms)"
+        )
+        shares.append(f"{bounds.max_rewound * 100:g}% of steps rewound, {bounds.max_wrong * 100:g}% wrong")
+    if deadlines := " or ".join(f"{deadline:,g}" for deadline in bounds.deadlines_ms):
+        times.append(
+            f"{percentile} of the planned frames of streams answered within {deadlines} ms of capture"
+        )
+    shares.append(f"{bounds.max_gave_up * 100:g}% of users giving up")
+    return f"{', '.join([*times, *shares])} and {bounds.max_unserved * 100:g}% unserved"

@@ -1,0 +1,171 @@
+"""A summary as flat tables. Columns are named by their path in summary.json, and a null stays empty."""
+
+import csv
+import functools
+import io
+import json
+import re
+import typing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from pydantic.alias_generators import to_camel
+
+from cloudletbench.records import Record
+from cloudletbench.results.figures import PERCENTILES, Cluster, Experience, Figures
+from cloudletbench.results.summary import PointSummary
+from cloudletbench_analysis.adaptation.rows import difference_rows, domain_rows, flat_figures
+from cloudletbench_analysis.report.cells import KINDS
+from cloudletbench_analysis.report.markup import printable
+from cloudletbench_analysis.report.source import Source
+
+Row = dict[str, Any]
+
+# Where decimals have commas, a spreadsheet begins a cell there.
+_AFTER_A_SEMICOLON = re.compile(r';(?=[\s"]*[=+@-])')
+_ROWS_OF_A_POINT: dict[str, Callable[[PointSummary], Iterable[Row]]] = {
+    "points": lambda point: [point_row(point)],
+    "steps": lambda point: map(_flat, point.steps),
+    "groups": lambda point: (_part_row("group", part) for part in point.groups),
+    "pools": lambda point: (_part_row("pool", p) | {"nodes": " ".join(p.nodes)} for p in point.pools),
+    "instances": lambda point: (_part_row("instance", part) for part in point.instances),
+    "worst-users": lambda point: map(_flat, point.over_users.worst if point.over_users else ()),
+    "criteria": lambda point: (_part_row("criterion", criterion) for criterion in point.criteria),
+    "nodes": lambda point: (_part_row("node", part) for part in point.nodes),
+    "runs": lambda point: _run_rows(point),
+    "distributions": lambda point: (
+        {"kind": kind, "percentile": percentile, "rttMs": time}
+        for kind, curve in point.curves.items()
+        for percentile, time in zip(curve.percentiles, curve.rtt_ms, strict=True)
+    ),
+    "domains": domain_rows,
+    "differences": difference_rows,
+    "probes": lambda point: map(_flat, point.probes),
+    "problems": lambda point: map(_flat, point.problems),
+    "failures": lambda point: map(_flat, point.backend_failures),
+}
+TABLES = (*_ROWS_OF_A_POINT, "attempts")
+
+
+def table_rows(name: str, sources: Sequence[Source]) -> Iterator[Row]:
+    """All have the same keys."""
+    rows = list(_table_rows(name, sources))
+    # Points on the device differ in their metrics and losses.
+    empty = dict.fromkeys(column for row in rows for column in row)
+    return (empty | row for row in rows)
+
+
+def _table_rows(name: str, sources: Sequence[Source]) -> Iterator[Row]:
+    paths = parameter_paths(point.parameters for source in sources for point in source.summary.points)
+    for source in sources:
+        experiment: Row = {"experiment": source.name, "shaping": source.summary.shaping}
+        experiment |= {"simulated": source.summary.simulated, "standIn": source.summary.stand_in}
+        if name == "attempts":
+            yield from (experiment | _flat(attempt) for attempt in source.summary.uncounted_attempts)
+            continue
+        for point in source.summary.points:
+            lead = experiment | point_columns(point.index, point.name, point.population_users)
+            lead |= parameter_columns(point.parameters, paths) | {
+                "valid": point.valid,
+                "standIn": point.stand_in,
+            }
+            yield from (lead | row for row in _ROWS_OF_A_POINT[name](point))
+
+
+def to_csv(rows: Iterable[Row]) -> bytes:
+    """Empty without rows."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    for number, row in enumerate(rows):
+        if number == 0:
+            writer.writerow(map(_cell, row))
+        writer.writerow(map(_cell, row.values()))
+    return text.getvalue().encode()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return value
+    text = _AFTER_A_SEMICOLON.sub(r"\g<0>'", printable(value))
+    # A spreadsheet would run it as a formula.
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith("\t") else text
+
+
+def point_columns(index: int, name: str | None, users: int) -> Row:
+    return {"point": index, "pointName": name, "populationUsers": users}
+
+
+def parameter_paths(parameters: Iterable[dict[str, Any]]) -> list[str]:
+    return list({path: None for settings in parameters for path in settings})
+
+
+def parameter_columns(parameters: dict[str, Any], paths: Sequence[str]) -> Row:
+    """A value that is a list or a map becomes its JSON."""
+    values = {path: parameters.get(path) for path in paths}
+    return {p: json.dumps(v, sort_keys=True) if isinstance(v, dict | list) else v for p, v in values.items()}
+
+
+def point_row(point: PointSummary) -> Row:
+    row = _flat(point)
+    row |= flat_figures(point.device) if point.device else {}
+    del row["index"], row["name"]
+    problems = " ".join(problem.reason for problem in point.problems)
+    return {"runs": sum(run.counted for run in point.runs), "problems": problems} | row
+
+
+def _part_row(column: str, part: Record) -> Row:
+    row = _flat(part)
+    return {column: row.pop("name")} | row
+
+
+def _run_rows(point: PointSummary) -> Iterator[Row]:
+    clusters = {cluster.run: cluster for cluster in point.clusters if cluster.block is None}
+    # A point's only run has no cluster of its own.
+    whole = Cluster(
+        run=0,
+        feedback_rich=point.feedback_rich.rtt_ms,
+        feedback_poor=point.feedback_poor.rtt_ms,
+        sent=point.frames.sent,
+        lost=point.frames.lost,
+    )
+    for run in point.runs:
+        start, end = run.window or (None, None)
+        row = _flat(run) | {"problems": " ".join(run.problems), "windowStart": start, "windowEnd": end}
+        own = clusters.get(run.run, whole) if run.counted else None
+        row |= {"frames.sent": own and own.sent, "frames.lost": own and own.lost}
+        for kind, spread in zip(KINDS, (own and own.feedback_rich, own and own.feedback_poor), strict=True):
+            row |= {f"{kind}.rttMs.{f}": getattr(spread, f, None) for f in ("count", "mean", *PERCENTILES)}
+        yield row
+
+
+def _flat(record: Record) -> Row:
+    row = {}
+    for column, attributes in _columns(type(record)):
+        value: Any = record
+        for attribute in attributes:
+            value = getattr(value, attribute, None)
+        row[column] = value
+    if isinstance(record, Figures):
+        for field in (f"{kind}.rttMs.{figure}" for kind in KINDS for figure in ("mean", *PERCENTILES)):
+            row[f"{field}.low"], row[f"{field}.high"] = record.intervals.get(field, (None, None))
+        for name in typing.get_args(Experience):
+            row[f"experienceShares.{name}"] = (record.experience_shares or {}).get(name)
+        row["tooFewSamples"] = " ".join(record.too_few_samples)
+    return row
+
+
+@functools.cache
+def _columns(kind: type[Record]) -> list[tuple[str, tuple[str, ...]]]:
+    """Its single values, taken from the types, so that the columns are the same whatever is null."""
+    columns: list[tuple[str, tuple[str, ...]]] = []
+    for name, field in kind.model_fields.items():
+        choices = [field.annotation, *typing.get_args(field.annotation)]
+        if name == "device" or any(typing.get_origin(choice) in (list, dict, tuple) for choice in choices):
+            continue
+        if inner := next((c for c in choices if isinstance(c, type) and issubclass(c, Record)), None):
+            columns += [(f"{to_camel(name)}.{path}", (name, *rest)) for path, rest in _columns(inner)]
+        else:
+            columns.append((to_camel(name), (name,)))
+    return columns

@@ -1,0 +1,179 @@
+"""Why a point met the objective, missed it or is undecided, and who suffered where."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from cloudletbench.plan.counts import END, Counts
+from cloudletbench.resources.objective import Objective
+from cloudletbench.results.attempt import BackendFailure
+from cloudletbench.results.criteria import CRITERIA
+from cloudletbench.results.runs import Tally, Verdict
+from cloudletbench.results.summary import count_of, format_ms
+from cloudletbench_analysis.summary.judging import Judged
+from cloudletbench_analysis.summary.scan import parts_of
+from cloudletbench_analysis.summary.silence import STOPPED_ANSWERING
+from cloudletbench_analysis.summary.sums import ScopeSum
+
+_MOST_REASONS = 3
+_MOST_PLACES = 3
+_NOTICEABLE, _WEIGHED = 0.1, " with users weighed equally"
+_PLACES = {"instance": "on", "group": "in", "pool": "in", "node": "played on"}
+
+
+def explain_objective(
+    judged: Judged,
+    scopes: Mapping[str, ScopeSum],
+    failures: Sequence[BackendFailure],
+    runs: int,
+    *,
+    valid: bool,
+) -> str:
+    """As a clause."""
+    if not valid:
+        return "the measurement is not valid"
+    if judged.met is False:
+        clauses = [*map(_describe_failure, failures[:1]), *_misses(judged, scopes, runs)]
+    else:
+        clauses = list(_kept(judged)) if judged.met else [_lack(judged)]
+        unserved = judged.counts.tallies["unserved"]
+        if unserved.bad:
+            clauses.append(f"{_who(judged, scopes, 'unserved', runs)} went unserved, as maxUnserved allows")
+    return "; ".join(clauses)
+
+
+def _misses(judged: Judged, scopes: Mapping[str, ScopeSum], runs: int) -> Iterator[str]:
+    objective, counts = judged.objective, judged.counts
+    reasons = [(name, _broken(judged, name)) for name in _broken_names(counts, objective)]
+    if not reasons:
+        reasons = [
+            (name, f"in group {group}, {_broken(part, name)}")
+            for group, part in judged.judged_groups.items()
+            for name in _broken_names(part.counts, objective)
+        ]
+    if not reasons and (end := counts.parts().get(END)):
+        reasons = [
+            (name, f"at the window's end, {_counted(name, end.tallies[name], objective, 'over')}")
+            for name in _broken_names(end, objective)[:1]
+        ]
+    yield from (reason for _, reason in reasons[:_MOST_REASONS])
+    if counts.tallies["unserved"].bad:
+        yield f"{_who(judged, scopes, 'unserved', runs)} went unserved"
+    elif reasons and judged.scope.users_started > runs and judged.scope.affected[reasons[0][0]]:
+        yield f"{_who(judged, scopes, reasons[0][0], runs)} suffered from it"
+    if any(name == "wrong" for name, _ in reasons):
+        yield "if the trace's key frames are marked late, raise objective.keyFrameTolerance"
+    slow = counts.tallies.get("slow")
+    got_nowhere = any(name in ("rewound", "gaveUp") for name, _ in reasons)
+    if (
+        got_nowhere
+        and not counts.backend_failed
+        and counts.keeps("lost", objective)
+        and slow
+        and not slow.total
+    ):
+        yield "no reply brought feedback, so check that the backend guides this trace's task"
+
+
+def _broken_names(counts: Counts, objective: Objective) -> list[str]:
+    """Without the unserved, who are told of apart, and with only the first of those that bound waiting."""
+    names = [name for name in counts.tallies if name != "unserved" and counts.keeps(name, objective) is False]
+    waits = [name for name in names if CRITERIA[name].is_percentile and CRITERIA[name].users == "task"]
+    return [name for name in names if name not in waits[1:]]
+
+
+def _broken(judged: Judged, name: str) -> str:
+    if name == "slow":
+        return _round_trip(judged, "over")
+    return _counted(name, judged.counts.tallies[name], judged.objective, "over")
+
+
+def _kept(judged: Judged) -> Iterator[str]:
+    if "slow" in judged.counts.tallies:
+        yield _round_trip(judged, "within")
+    if missed := judged.counts.tallies.get("missed"):
+        yield _counted("missed", missed, judged.objective, "within")
+
+
+def _round_trip(judged: Judged, relation: str) -> str:
+    objective = judged.objective
+    time = judged.scope.timed["slow"].percentile(objective.percentile) or 0
+    pooled = judged.scope.rich.rtt.percentile(objective.percentile) or 0
+    # The tables have the percentile of all frames.
+    weighed = _WEIGHED if abs(time - pooled) > _NOTICEABLE * time and not judged.scope.stream.users else ""
+    bound = f"{objective.flawless_bound * 1000:,g}"
+    return (
+        f"the feedback-rich p{objective.percentile:g} is {format_ms(time)} ms{weighed}, {relation} {bound} ms"
+    )
+
+
+def _counted(name: str, tally: Tally, objective: Objective, relation: str) -> str:
+    criterion, share = CRITERIA[name], tally.share or 0
+    limit = f"{relation} {criterion.limit(objective) * 100:g}%"
+    if criterion.share:
+        return f"{share * 100:.3g}% of {criterion.events} {criterion.fault}, {limit}"
+    counted = f"{tally.bad:,} of {tally.total:,} {criterion.events} {criterion.fault}"
+    if abs(share - tally.bad / tally.total) > _NOTICEABLE * share or _reads_otherwise(
+        tally, criterion.limit(objective)
+    ):
+        counted += f", or {share * 100:.3g}%{_WEIGHED}"
+    return f"{counted}, {limit}"
+
+
+def _reads_otherwise(tally: Tally, limit: float) -> bool:
+    return (tally.bad / tally.total > limit) != ((tally.share or 0) > limit)
+
+
+def _lack(judged: Judged) -> str:
+    objective, counts = judged.objective, judged.counts
+    for name in counts.tallies:
+        criterion, tally = CRITERIA[name], counts.tallies[name]
+        if counts.keeps(name, objective) is None and criterion.is_percentile:
+            return (
+                f"p{objective.percentile:g} needs {criterion.samples_needed(objective):,} {criterion.events} "
+                f"and has {tally.total:,}; add repetitions or a duration"
+            )
+    for name, part in counts.parts().items():
+        if part.as_part(objective) is None:
+            who = "the window's end" if name == END else name.replace("/", " ", 1)
+            return f"{who} looks bad, but has too few samples to tell; add repetitions or a duration"
+    return "no step ended while all users ran; add a duration"
+
+
+def _who(judged: Judged, scopes: Mapping[str, ScopeSum], criterion: str, runs: int) -> str:
+    """Such as "2 of 8 users, both on instance default-3,". The narrowest place that has them all is named."""
+    affected, users = judged.scope.affected[criterion], judged.scope.users_started
+    who = f"{affected:,} of {count_of(users, 'user')}" + (f" in {runs:,} runs" if runs > 1 else "")
+    places = []
+    for kind, preposition in _PLACES.items():
+        parts = {name: part for name, part in parts_of(scopes, kind).items() if part.affected.get(criterion)}
+        among = sum(part.users_started for part in parts.values())
+        if among < users and len(parts) <= _MOST_PLACES:
+            names = " and ".join(filter(None, (", ".join(list(parts)[:-1]), list(parts)[-1])))
+            places.append((among, len(parts), f"{preposition} {kind}{'s' * (len(parts) > 1)} {names}"))
+    if not places:
+        return who
+    _, count, place = min(places, key=lambda found: found[:2])
+    every = "" if count > 1 else {1: "", 2: "both "}.get(affected, "all ")
+    return f"{who}, {every}{place},"
+
+
+def explain_unsteadiness(judged: Judged, runs: Sequence[Verdict]) -> str:
+    """As a clause. Empty if the runs were steady."""
+    drifts = [run.drift for run in runs if run.drift]
+    if drifts:
+        drift = max(drifts, key=lambda each: (each.kind == "rising", abs(each.end_ms - each.start_ms)))
+        which = "the run" if len(runs) == 1 else f"{len(drifts):,} of {len(runs):,} runs"
+        which += " was" if len(drifts) == 1 else " were"
+        how = "rose" if drift.kind == "rising" else "started cold, and fell"
+        return (
+            f"{which} not steady: the median round trip{f' of {drift.where}' if drift.where else ''} {how} "
+            f"from {format_ms(drift.start_ms)} to {format_ms(drift.end_ms)} ms"
+        )
+    if judged.met and judged.counts.end_misses(judged.objective):
+        return "it is not steady: the last sixth of the window misses the objective by itself"
+    return ""
+
+
+def _describe_failure(failure: BackendFailure) -> str:
+    message = failure.message.rstrip(".")
+    # Silence may be the link's doing.
+    return message if failure.reason == STOPPED_ANSWERING else f"the backend failed ({message})"

@@ -1,0 +1,178 @@
+"""What other programs, and the hypervisor, took of the backends' cores, and how that delayed frames."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cloudletbench.results.attempt import RunningInstance
+from cloudletbench.results.runs import Problem
+from cloudletbench_analysis.summary.attempts import StoredAttempt
+from cloudletbench_analysis.summary.blame import bounds_of, may_explain
+from cloudletbench_analysis.summary.resource_use import counter_rates
+
+_Values = NDArray[np.float64]
+
+_OWN_CPU = ("cpuSeconds", "listenerCpuSeconds")
+_SLICE_SECONDS, _MOST_SLICES = 2.0, 1800
+_NOTICEABLE = 0.1
+"""The share of its CPU time that a backend may lose, as an emulator may add a tenth to a figure."""
+_SATURATED = 0.8
+_TAIL = 3.0
+"""How many times the mean the unlucky frames wait for a core: the p95 of an exponential distribution."""
+
+
+@dataclass(frozen=True)
+class _Instance:
+    """In cores, for each slice of the window."""
+
+    used: _Values
+    lost: _Values
+    """What it would have used besides."""
+    cores: float
+
+
+class ForeignLoad:
+    def __init__(self, attempt: StoredAttempt) -> None:
+        self._attempt = attempt
+        window = attempt.window
+        start, end = (window.start, window.end) if window and window.seconds > 0 else (0.0, 0.0)
+        slices = min(math.ceil((end - start) / _SLICE_SECONDS), _MOST_SLICES)
+        self._edges = np.linspace(start, end, slices + 1)
+        self._rates = counter_rates(attempt.resources, self._edges) if slices else {}
+
+    @property
+    def cores(self) -> float | None:
+        """On the cores of the instance that had the most."""
+        foreign = (rates.get("foreignCpuSeconds") for rates in self._rates.values())
+        return max((float(each.mean()) for each in foreign if each is not None), default=None)
+
+    @property
+    def steal_share(self) -> float | None:
+        shares = (report.steal_share for report in self._attempt.reports.values())
+        return max((share for share in shares if share is not None), default=None)
+
+    @property
+    def shared_nodes(self) -> list[str]:
+        """Those of the emulators that also had an instance, or what listens at the endpoint."""
+        nodes = {report.node for report in self._attempt.reports.values()}
+        if not any("listenerCpuSeconds" in rates for rates in self._rates.values()):
+            nodes &= {instance.node for instance in self._attempt.assignment.instances}
+        return sorted(nodes)
+
+    @property
+    def lost_share(self) -> float:
+        """Of the CPU time that it wanted, for the instance that lost most."""
+        shares = (_share(each.lost.mean(), each.used.mean()) for each in self._held_back.values())
+        return max(map(float, shares), default=0.0)
+
+    def problems(self) -> Iterator[Problem]:
+        """For a run that missed the objective."""
+        if not (self._held_back and may_explain(self._attempt, self._delays)):
+            return
+        cores, steal = self.cores or 0, self.steal_share or 0
+        causes = [f"other programs used {cores:.1f} of its cores"] if cores >= 0.05 or steal < 0.01 else []
+        causes += [f"the hypervisor took {steal:.0%} of the machine's CPU time"] if steal >= 0.01 else []
+        yield Problem(
+            reason="ForeignLoad",
+            message=f"The backend lost {self.lost_share:.0%} of the CPU time that it wanted, which may have "
+            f"caused the miss: {' and '.join(causes)}.",
+            remedy="Stop the other work, or use a quieter machine, and run again. On a cluster, request the "
+            "backend's CPU in backend.resources.",
+        )
+
+    def _delays(self, frames: pd.DataFrame, took: _Values) -> _Values:
+        """As `blame.Delay`. A burst shows only in its own slice, and the backlog that it leaves only in the
+        whole window, so a frame gets the larger of both."""
+        bound = bounds_of(self._attempt, frames)
+        on_link = frames["group"].map(self._link_seconds).to_numpy(np.float64)
+        slices, delays = self._slices_of(frames["time"].to_numpy()), np.zeros(len(frames))
+        for name, rows in frames.groupby("instance", observed=True).indices.items():
+            if instance := self._held_back.get(str(name)):
+                rates = np.array([instance.used, instance.lost, *self._frame_rates[str(name)]])
+                spent, allowed = took[rows] - on_link[rows], bound[rows] - on_link[rows]
+                scales = (rates[:, slices[rows]], rates.mean(axis=1, keepdims=True))
+                delays[rows] = np.maximum(*(_delay(each, instance.cores, spent, allowed) for each in scales))
+        return delays
+
+    @cached_property
+    def _held_back(self) -> dict[str, _Instance]:
+        stolen = {report.node: report.steal_share or 0.0 for report in self._attempt.reports.values()}
+        found = {}
+        for neighbours in self._on_the_same_cores():
+            rates = [self._rates[instance.name] for instance in neighbours]
+            used = np.array([_used(each) for each in rates])
+            # Where its waits are not known, a backend is taken to have run at half speed on a full machine.
+            waited = np.array([each.get("cpuWaitSeconds", _used(each)) for each in rates])
+            # While cores are idle, backends wait only for themselves, or for their own limits.
+            taken = np.maximum(rates[0].get("foreignCpuSeconds", 0) - rates[0].get("idleCpuSeconds", 0), 0)
+            node = neighbours[0].node
+            steal = stolen.get(node, 0.0) if node else self.steal_share or 0.0
+            lost = waited * np.minimum(taken / np.maximum(waited.sum(axis=0), 1e-9), 1)
+            lost += used * steal / max(1 - steal, 0.01)
+            for instance, own, gone in zip(neighbours, used, lost, strict=True):
+                if (_share(gone, own) >= _NOTICEABLE).any():
+                    found[instance.name] = _Instance(own, gone, instance.cores or math.inf)
+        return found
+
+    def _on_the_same_cores(self) -> list[list[RunningInstance]]:
+        """Of the instances whose CPU time is known."""
+        assignment = self._attempt.assignment
+        cpu_sets = {pool.name: pool.cpu_set for pool in assignment.run.point.backend.resolved_pools()}
+        places = defaultdict(list)
+        for instance in assignment.instances:
+            if not self._rates.get(instance.name, {}).keys().isdisjoint(_OWN_CPU):
+                places[instance.node, cpu_sets[instance.pool]].append(instance)
+        return list(places.values())
+
+    @cached_property
+    def _link_seconds(self) -> dict[str, float]:
+        is_shaped = self._attempt.assignment.shaping != "none"
+        return {
+            name: group.link.up.delay + group.link.down.delay if group.link and is_shaped else 0.0
+            for name, group in self._attempt.groups.items()
+        }
+
+    @cached_property
+    def _frame_rates(self) -> dict[str, _Values]:
+        """For each instance and slice: the frames a second that it worked on, and that cameras offered."""
+        counts = {name: np.zeros((2, len(self._edges) - 1)) for name in self._held_back}
+        for frames in self._attempt.frame_batches():
+            # A backend goes on with a frame that its user has given up on.
+            timed_out = (frames["sent"] + frames["frameTimeout"]).where(frames["outcome"] == "timeout")
+            done = frames["answered"].where(frames["outcome"] == "answered", timed_out).to_numpy()
+            offered = frames["time"].to_numpy()
+            for name, rows in frames.groupby("instance", observed=True).indices.items():
+                if name in counts:
+                    counts[str(name)] += [np.histogram(t[rows], self._edges)[0] for t in (done, offered)]
+        return {name: count / np.diff(self._edges) for name, count in counts.items()}
+
+    def _slices_of(self, times: _Values) -> NDArray[np.intp]:
+        return np.searchsorted(self._edges[1:-1], times, "right")
+
+
+def _used(rates: dict[str, _Values]) -> _Values:
+    return next(rates[measure] for measure in _OWN_CPU if measure in rates)
+
+
+def _share(lost: _Values, used: _Values) -> _Values:
+    return lost / np.maximum(used + lost, 1e-9)
+
+
+def _delay(rates: _Values, cores: float, spent: _Values, allowed: _Values) -> _Values:
+    """`spent` is each frame's time apart from its link, and `allowed` what the bound leaves of that."""
+    used, lost, done, offered = rates
+    share, wanted, done = _share(lost, used), used + lost, np.maximum(done, 1e-9)
+    # A backend that sleeps is hardly ever ready to run, so its frames wait little however full the machine.
+    # Where hardly any frame was done, as in a hang, none can have lost more than its whole slice did.
+    waits = _TAIL * lost / np.maximum(done, 1 / _SLICE_SECONDS) / np.maximum(1 - wanted, 1e-9)
+    slowed = np.minimum(np.where(np.isfinite(spent), spent, 0) * share, waits)
+    # With what it lost, it would have kept up. Then all of its queue, and all that it shed, are explained.
+    would_keep_up = (wanted >= _SATURATED) & (used * offered / done <= wanted)
+    is_quick_enough = used / done / np.minimum(np.maximum(wanted, 1), cores) < allowed
+    return np.where(share < _NOTICEABLE, 0.0, np.where(would_keep_up & is_quick_enough, np.inf, slowed))

@@ -1,0 +1,128 @@
+"""Whether the emulators or the taps added so much delay that a verdict is theirs, and not the site's."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from cloudletbench.results.runs import Problem
+from cloudletbench_analysis.summary.attempts import StoredAttempt
+from cloudletbench_analysis.summary.blame import Delay, may_explain
+from cloudletbench_analysis.summary.distribution import Distribution
+from cloudletbench_analysis.summary.scan import WHOLE, Scan
+
+# The instrument may add a tenth to a figure. A busy scheduler's ordinary noise, in ms, is always let pass.
+_DISTORTION = 0.1
+_TYPICAL_NOISE, _TAIL_NOISE = 5.0, 20.0
+_FEWEST_FOR_A_TAIL = 40
+FULL_CORE = 0.9
+
+_MORE_SHARDS = "Lower emulator.usersPerShard, or give the emulators cores that nothing else uses."
+
+
+def stall_seconds(attempt: StoredAttempt) -> float:
+    """A pause that could by itself make frames miss the bound, or users miss a step."""
+    return max(
+        1 / attempt.assignment.trace.fps, min(max(attempt.assignment.objective.flawless_bound, 0.5), 1)
+    )
+
+
+def emulator_problems(attempt: StoredAttempt, scan: Scan, *, is_in_doubt: bool) -> list[Problem]:
+    """`is_in_doubt` says that the run missed in a way that delay could cause."""
+
+    def found(*, only_if_load_fell: bool) -> list[Problem]:
+        return [p for shard in attempt.reports for p in _delays(attempt, scan, shard, only_if_load_fell)]
+
+    delays = found(only_if_load_fell=False) if is_in_doubt else []
+    if delays and may_explain(attempt, _emulator_delay(attempt, scan)):
+        return delays
+    return found(only_if_load_fell=True)
+
+
+def tap_problems(attempt: StoredAttempt) -> Iterator[Problem]:
+    added: dict[str, float] = {}
+    faults = []
+    for tap in (tap for report in attempt.reports.values() for tap in report.taps):
+        if (tap.busy_share or 0) > FULL_CORE:
+            added[tap.instance] = math.inf
+            faults.append(
+                f"The tap beside {tap.instance} used {tap.busy_share:.0%} of the CPU that it can use."
+            )
+        elif (
+            tap.stalled_seconds > min(stall_seconds(attempt), attempt.assignment.objective.flawless_bound) / 2
+        ):
+            added[tap.instance] = max(tap.stalled_seconds, added.get(tap.instance, 0))
+            faults.append(f"The tap beside {tap.instance} stood still for {tap.stalled_seconds:.1f} s.")
+
+    def delay(frames: pd.DataFrame, _: object) -> NDArray[np.float64]:
+        return _with_skipped(attempt, frames, frames["instance"].map(added))
+
+    if faults and may_explain(attempt, delay) is not False:
+        remedy = "Use more replicas, each of which has a tap, or leave the tap out."
+        yield Problem(reason="TapOverloaded", message=faults[0], remedy=remedy)
+
+
+def _emulator_delay(attempt: StoredAttempt, scan: Scan) -> Delay:
+    """An emulator reads replies as late as it sends frames, but only the sending is seen."""
+    unseen = {
+        shard: (scan.shards[shard].lateness.percentile(99) or 0) / 1000 + report.stalled_seconds
+        for shard, report in attempt.reports.items()
+    }
+
+    def delay(frames: pd.DataFrame, _: object) -> NDArray[np.float64]:
+        seen = frames["latenessMs"].fillna(0) / 1000 + frames["linkLateness"].fillna(0)
+        return _with_skipped(attempt, frames, seen + frames["shard"].map(unseen))
+
+    return delay
+
+
+def _with_skipped(
+    attempt: StoredAttempt, frames: pd.DataFrame, delays: "pd.Series[Any]"
+) -> NDArray[np.float64]:
+    """A delay of over a frame period accounts for frames that were skipped."""
+    seconds = np.nan_to_num(delays.to_numpy(np.float64), posinf=np.inf)
+    is_skipped = (frames["outcome"] == "skipped").to_numpy()
+    return np.where(is_skipped & (seconds > 1 / attempt.assignment.trace.fps), np.inf, seconds)
+
+
+def _delays(attempt: StoredAttempt, scan: Scan, shard: int, only_if_load_fell: bool) -> Iterator[Problem]:
+    """An emulator that is so late that it sends fewer frames spoils any verdict."""
+    whole, report, frames = scan.scopes[WHOLE], attempt.reports[shard], scan.shards[shard]
+    rtt, window = whole.rich.rtt + whole.poor.rtt, attempt.window.seconds if attempt.window else 0.0
+    period, bound = 1000 / attempt.assignment.trace.fps, attempt.tightest_bound_ms
+    # A frame that is a period late is the next frame, and a tenth of the bound can turn the verdict.
+    typical = max(_TYPICAL_NOISE, _DISTORTION * (rtt.percentile(50) or 0))
+    tail = max(_TAIL_NOISE, _DISTORTION * (rtt.percentile(95) or 0), min(period, _DISTORTION * bound))
+    pause = stall_seconds(attempt)
+    if only_if_load_fell:
+        typical, tail = max(typical, period - (rtt.percentile(50) or 0)), max(tail, period)
+        pause = max(pause, _DISTORTION * window)
+    if report.stalled_seconds > pause:
+        yield Problem(
+            reason="EmulatorStalled",
+            message=f"The emulator on {report.node} did not get to run for {report.stalled_seconds:.1f} s.",
+            remedy="Keep other work off that machine, see that it does not swap, and do not pause the run.",
+        )
+    # A machine that slept, or an emulator that stalled, is named as such.
+    stall = 1000 * (2 * pause + report.slept_seconds + report.stalled_seconds)
+    for reason, what, lateness in (
+        ("EmulatorLate", "sent frames", frames.lateness),
+        ("LinkModelLate", "ran its modelled link", frames.link_lateness),
+    ):
+        if excess := _excess(lateness, typical=typical, tail=tail, stall=stall):
+            message = f"Emulator shard {shard} {what} late: {excess}."
+            yield Problem(reason=reason, message=message, remedy=_MORE_SHARDS)
+
+
+def _excess(lateness: Distribution, *, typical: float, tail: float, stall: float) -> str | None:
+    if lateness.count < 3:
+        return None
+    median, p95 = lateness.percentiles(50, 95)
+    if median > typical:
+        return f"by {median:.1f} ms at the median, where {typical:.1f} ms is allowed"
+    if p95 > tail and lateness.count >= _FEWEST_FOR_A_TAIL:
+        return f"by {p95:.1f} ms at p95, where {tail:.1f} ms is allowed"
+    return f"by {lateness.largest:,.0f} ms at worst" if lateness.largest > stall else None

@@ -1,0 +1,216 @@
+"""A results folder's summary, from its stored files alone."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import yaml
+from pydantic import TypeAdapter
+
+from cloudletbench.errors import InputError
+from cloudletbench.plan.schedule import search_so_far
+from cloudletbench.plan.setup import Setup
+from cloudletbench.resources.experiment import ExperimentSpec
+from cloudletbench.results import layout
+from cloudletbench.results.attempt import AttemptManifest, Provenance
+from cloudletbench.results.files import list_attempts, read_record
+from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.marks import marked, with_extrapolations
+from cloudletbench.results.prediction import variant_folder
+from cloudletbench.results.runs import Capacity, Conclusion, Point
+from cloudletbench.results.summary import Bounds, PointSummary, Summary, UncountedAttempt
+from cloudletbench_analysis.adaptation.points import summarise_points
+from cloudletbench_analysis.adaptation.wording import describe_adaptation
+from cloudletbench_analysis.edgedroid.unheld import as_imported
+from cloudletbench_analysis.summary.attempts import StoredAttempt
+from cloudletbench_analysis.summary.cache import cached, fingerprint
+from cloudletbench_analysis.summary.point import PointResult, summarise_point
+from cloudletbench_analysis.summary.pooling import pool_runs
+from cloudletbench_analysis.summary.ranges import (
+    Variants,
+    describe_capacity,
+    is_met_by_any,
+    ranged_capacity,
+    ranged_points,
+)
+from cloudletbench_analysis.summary.served import describe_served, summarise_served
+from cloudletbench_analysis.summary.wording import describe_points
+
+DEFAULT_CONFIDENCE = 0.95
+
+_POINT_RESULT = TypeAdapter(PointResult)
+
+
+@dataclass(frozen=True)
+class Findings:
+    summary: Summary
+    provenance: Provenance
+    """With what only the attempts know filled in."""
+
+
+def read_provenance(folder: Path) -> Provenance:
+    provenance = read_record(Provenance, folder / layout.PROVENANCE)
+    if provenance is None:
+        raise InputError(f"{folder} is not a results folder: it has no {layout.PROVENANCE}")
+    if provenance.format_version > layout.FORMAT_VERSION:
+        raise InputError(f"{folder} has results of format {provenance.format_version}: upgrade cloudletbench")
+    return provenance
+
+
+def read_setup(folder: Path) -> Setup:
+    path = folder / layout.MANIFESTS
+    try:
+        return Setup.from_yaml(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except (ValueError, RecursionError, yaml.YAMLError) as error:
+        raise InputError(f"{path} is damaged, or is from a later release of cloudletbench") from error
+
+
+def summarise(folder: Path) -> Findings:
+    """Writes nothing but its cache. Raises InputError if the folder's records cannot be read."""
+    provenance, setup = read_provenance(folder), read_setup(folder)
+    points: dict[int, Point] = {}
+    completed: defaultdict[int, list[AttemptPaths]] = defaultdict(list)
+    manifests, uncounted, images = [], [], dict(provenance.images)
+    for paths in list_attempts(folder):
+        if (manifest := read_record(AttemptManifest, folder / paths.manifest)) is None:
+            continue
+        manifests.append(manifest)
+        images |= manifest.images
+        if manifest.outcome == "completed":
+            points.setdefault(manifest.run.point.index, manifest.run.point)
+            completed[manifest.run.point.index].append(paths)
+        else:
+            uncounted.append(_uncounted(paths, manifest))
+    if setup.population is None:
+        runs = (manifest.run for manifest in manifests if manifest.outcome == "completed")
+        on_device = summarise_points(folder, runs, provenance.traces, DEFAULT_CONFIDENCE)
+        results = [PointResult(point, [], []) for point in on_device]
+    else:
+        results = [_point_result(folder, setup.spec, points[i], completed[i]) for i in sorted(points)]
+    algorithms = {name for result in results for name in result.congestion_control}
+    summary = _summary(setup, provenance, results, manifests, _variants(folder, provenance))
+    summary = marked(summary.model_copy(update={"uncounted_attempts": uncounted}), provenance, manifests)
+    return Findings(
+        as_imported(summary) if provenance.runner == "edgedroid" else summary,
+        provenance.model_copy(
+            update={
+                "images": images,
+                "congestion_control": sorted(algorithms.union(provenance.congestion_control)),
+            }
+        ),
+    )
+
+
+def _variants(folder: Path, provenance: Provenance) -> Variants:
+    names = provenance.simulation.variants if provenance.simulation else []
+    folders = {name: folder / variant_folder(name) for name in names}
+    return {name: summarise(own).summary if own.is_dir() else None for name, own in folders.items()}
+
+
+def _confidence(spec: ExperimentSpec) -> float:
+    return spec.capacity.confidence if spec.capacity else DEFAULT_CONFIDENCE
+
+
+def _point_result(folder: Path, spec: ExperimentSpec, point: Point, runs: list[AttemptPaths]) -> PointResult:
+    objective, confidence, is_search = spec.effective_objective, _confidence(spec), spec.capacity is not None
+    attempts = {paths: fingerprint(folder, paths) for paths in runs}
+
+    def compute() -> PointResult:
+        pooled = pool_runs(folder, point.index, attempts, is_search=is_search)
+        result = summarise_point(point, pooled, objective, confidence)
+        counted = [AttemptPaths(run.run, run.attempt) for run in result.summary.runs if run.counted]
+        served = summarise_served((StoredAttempt(folder, paths) for paths in counted), confidence)
+        return replace(result, summary=result.summary.model_copy(update={"served": served}))
+
+    key = repr((objective, confidence, is_search, attempts))
+    return cached(folder, f"point-{point.index}", key, _POINT_RESULT, compute)
+
+
+def _summary(
+    setup: Setup,
+    provenance: Provenance,
+    results: Sequence[PointResult],
+    manifests: Sequence[AttemptManifest],
+    variants: Variants,
+) -> Summary:
+    spec, ending = setup.spec, provenance.ending
+    points = with_extrapolations((result.summary for result in results), manifests)
+    search = search_so_far(setup, [verdict for result in results for verdict in result.verdicts])
+    capacity = search.capacity() if search else None
+    objective = spec.effective_objective
+    bounds = Bounds(
+        stated=spec.objective is not None,
+        flawless_ms=round(objective.flawless_bound * 1000, 6),
+        unusable_ms=round(objective.unusable_bound * 1000, 6),
+        percentile=objective.percentile,
+        max_lost=objective.max_lost,
+        max_rewound=objective.max_rewound,
+        max_gave_up=objective.max_gave_up,
+        max_unserved=objective.max_unserved,
+        max_wrong=objective.max_wrong,
+        has_tasks=not points or any(c.name == "slow" for point in points for c in point.criteria),
+        deadlines_ms=sorted({g.stream.deadline_ms for point in points for g in point.groups if g.stream}),
+    )
+    if variants:
+        points = ranged_points(points, variants, bounds)
+        capacity = capacity and ranged_capacity(capacity, points, variants)
+        if capacity and ending and ending.phase == "Complete":
+            ending = ending.model_copy(update={"message": describe_capacity(capacity)})
+    return Summary(
+        experiment=provenance.experiment,
+        phase=ending.phase if ending else "Running",
+        reason=ending.reason if ending else None,
+        message=ending.message if ending else None,
+        answer=_answer(points, capacity, ending),
+        valid=capacity.valid if capacity else bool(points) and all(point.valid for point in points),
+        objective_met=_objective_met(points, capacity, ending),
+        on_device=setup.population is None,
+        objective=bounds,
+        capacity=capacity,
+        confidence=_confidence(spec),
+        shaping=provenance.shaping,
+        synthetic=any(trace.synthetic for trace in provenance.traces.values()),
+        ranged=bool(variants),
+        points=points,
+    )
+
+
+def _objective_met(
+    points: Sequence[PointSummary], capacity: Capacity | None, ending: Conclusion | None
+) -> bool | None:
+    if capacity:
+        return is_met_by_any(capacity)
+    verdicts = {point.objective_met for point in points}
+    if False in verdicts:
+        return False
+    # The points that a failure cut off might have missed it.
+    return True if verdicts == {True} and not (ending and ending.phase == "Failed") else None
+
+
+def _answer(points: Sequence[PointSummary], capacity: Capacity | None, ending: Conclusion | None) -> str:
+    if any(point.population_users == 0 for point in points):
+        finding = describe_adaptation(points)
+    else:
+        finding = describe_capacity(capacity) if capacity and points else describe_points(points)
+        finding += "" if capacity else describe_served(points)
+    if ending and ending.phase == "Complete":
+        return finding
+    so_far = finding[0].lower() + finding[1:]
+    if ending is None:
+        return f"So far, {so_far}"
+    failure = f"The experiment did not finish: {ending.message.rstrip('.')}."
+    return f"{failure} Until then, {so_far}" if points else failure
+
+
+def _uncounted(paths: AttemptPaths, manifest: AttemptManifest) -> UncountedAttempt:
+    return UncountedAttempt(
+        run=paths.run,
+        attempt=paths.attempt,
+        point=manifest.run.point.index,
+        outcome=manifest.outcome,
+        reason=manifest.reason,
+        message=manifest.message,
+    )

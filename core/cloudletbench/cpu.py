@@ -1,0 +1,55 @@
+"""This machine's processor, and how threads are scheduled on it."""
+
+import contextlib
+import math
+import os
+import platform
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+
+def cpu_model() -> str | None:
+    with contextlib.suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or None
+
+
+class ThreadTimes(NamedTuple):
+    running: float
+    waiting: float
+    """Seconds for which it was ready to run, and did not."""
+
+
+def thread_times(pid: int) -> dict[int, ThreadTimes]:
+    """By the id of each thread that still exists."""
+    times = {}
+    with contextlib.suppress(OSError):
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            with contextlib.suppress(OSError, ValueError):
+                running, waiting, *_ = (thread / "schedstat").read_bytes().split()
+                times[int(thread.name)] = ThreadTimes(int(running) / 1e9, int(waiting) / 1e9)
+    return times
+
+
+def give_way() -> None:
+    """Keeps the calling thread from taking the core from one that has frames to time.
+
+    Only a little, since it may hold the GIL, and would then keep the other waiting on a busy machine.
+    """
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+            os.nice(5)  # On Linux, niceness belongs to the thread.
+
+
+def steady_waits(period: float) -> Iterator[float]:
+    """The seconds until each next tick. One that drifted would now and then miss a scrape."""
+    tick = time.monotonic()
+    while True:
+        tick += period * max(1, math.ceil((time.monotonic() - tick) / period))
+        yield max(0.0, tick - time.monotonic())

@@ -1,0 +1,85 @@
+"""What came of a TraceSet, in brief: its status and its results both hold this."""
+
+from typing import Literal
+
+from cloudletbench.errors import InputError
+from cloudletbench.records import Record
+from cloudletbench.resources.domains import Shift, Task
+from cloudletbench.resources.traceset import TraceSetSpec
+
+StreamOrder = Literal["shuffled", "byClass", "stored"]
+
+LEGACY_CORRUPTIONS = "cloudletbench 0.1"
+"""The definition wherever none was recorded. It has ImageNet-C's names, and other effects."""
+
+
+class AppliedCorruption(Record):
+    name: str
+    severity: int
+    definition: str
+    """The benchmark whose corruption it is, such as ImageNet-C."""
+
+
+class DomainsInfo(Record):
+    task: Task
+    """What the model does."""
+    shift: Shift
+    """How a target's classes differ from the source's."""
+    classes: int
+    """How many the source model knows."""
+    width: int
+    """Of every image."""
+    height: int
+    """Of every image."""
+    clip_frames: int | None = None
+    """How many frames a clip has."""
+    period: float | None = None
+    """Seconds for which each domain lasts."""
+    sources: list[str]
+    """The data sets that were merged."""
+    arrivals: list[str]
+    """Each domain's name, in order."""
+    in_place: bool = False
+    """Whether the images are too large to copy, so that the model reads them from their folders or claim."""
+    corruption_definitions: list[str] | None = None
+    """The benchmarks whose corruptions the images have, such as ImageNet-C. Version 0.1 did not say."""
+    stream_orders: list[StreamOrder] | None = None
+    """The order of each domain's stream. Version 0.1 streamed only the test images, in one order."""
+
+
+class TraceInfo(Record):
+    digest: str
+    steps: int
+    """Of the longest route, where the task branches."""
+    frames: int
+    """Of the main route, as is the size."""
+    fps: float
+    size_bytes: int
+    synthetic: bool = False
+    mistakes: int = 0
+    """How many error branches it carries."""
+    branches: int = 0
+    uncut: bool = False
+    """It has no steps of its own, as a flat folder of images has none, and counts as one."""
+    domains: DomainsInfo | None = None
+    """For evolving domains. Each is then a step, whose frames are its stream."""
+
+    @property
+    def seconds(self) -> float:
+        if self.domains and self.domains.period:
+            return self.steps * self.domains.period
+        return self.frames / self.fps
+
+
+def as_asked(spec: TraceSetSpec, info: TraceInfo) -> TraceInfo:
+    """With the TraceSet's rate."""
+    asked, stored = spec.domains, info.domains
+    if stored and (asked is None or (asked.task, asked.shift) != (stored.task, stored.shift)):
+        raise InputError(
+            f"{info.digest} holds evolving domains; name it as domains: "
+            f"{{task: {stored.task}, shift: {stored.shift}, digest: ...}}"
+        )
+    if asked and not stored:
+        raise InputError(f"{info.digest} is a recording; name it under recording, not under domains")
+    variant = spec.recording or asked
+    return info.model_copy(update={"fps": variant.fps}) if variant and variant.fps else info

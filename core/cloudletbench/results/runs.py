@@ -1,0 +1,236 @@
+"""What the plan hands out, and what it is told in return."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    SerializerFunctionWrapHandler,
+    WrapSerializer,
+    WrapValidator,
+    model_serializer,
+    model_validator,
+)
+
+from cloudletbench.records import Record
+from cloudletbench.resources.backend import Backend
+from cloudletbench.resources.population import PopulationSpec, ResolvedGroup
+from cloudletbench.results.criteria import CRITERIA
+
+Phase = Literal["Running", "Complete", "Failed"]
+AttemptOutcome = Literal["completed", "disturbed", "failed", "cancelled"]
+"""Only a completed attempt counts. A disturbed one is retried; the other two end the Experiment."""
+
+
+class _Nobody(PopulationSpec):
+    def resolved_groups(self) -> list[ResolvedGroup]:
+        return []
+
+
+NOBODY = _Nobody.model_construct(users=0)
+"""The population of a run on the device. It has no groups, and is stored as null."""
+_Population = Annotated[
+    PopulationSpec,
+    WrapValidator(
+        lambda stored, validate: NOBODY if stored is None or stored is NOBODY else validate(stored)
+    ),
+    WrapSerializer(lambda population, serialize: serialize(population) if population.users else None),
+]
+
+
+class Point(Record):
+    """One setting to measure."""
+
+    index: int
+    """Its place in the sweep, from 0. In a capacity search, its number of users."""
+    name: str | None = None
+    parameters: dict[str, Any]
+    """The swept paths and their values."""
+    trace_set: str
+    population: _Population
+    backend: Backend
+    """For `app: lego`, its `lego` field is filled in."""
+
+    @property
+    def on_device(self) -> bool:
+        return self.population.users == 0
+
+
+class Run(Record):
+    number: int
+    """From 1, in the order of execution."""
+    attempt: int = 1
+    point: Point
+    repetition: int
+    """From 1."""
+    seed: int
+    duration: float | None = None
+    """The Experiment's duration, in seconds."""
+    steady: bool = False
+    """For a capacity search: starts are spread over the task's length, and `duration` counts from then."""
+
+
+class Problem(Record):
+    """Why a measurement is not valid."""
+
+    reason: str
+    """A stable CamelCase name."""
+    message: str
+    remedy: str
+
+
+class Tally(Record):
+    """How many of some events broke a bound, and their share where each user weighs the same."""
+
+    bad: int = 0
+    total: int = 0
+    weight: float = 0.0
+    """Of all the events: the number of users who had any. Without it, each event weighs 1."""
+    bad_weight: float = 0.0
+    squared_weights: float = 0.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _equal_weights(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "weight" not in given:
+            bad, total = given.get("bad", 0), given.get("total", 0)
+            return {**given, "weight": total, "bad_weight": bad, "squared_weights": total}
+        return given
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(**{name: value + getattr(other, name) for name, value in self})
+
+    @property
+    def share(self) -> float | None:
+        return self.bad_weight / self.weight if self.weight else None
+
+    @property
+    def effective_total(self) -> float:
+        """How many events of equal weight would give as precise a share (Kish)."""
+        return self.weight**2 / self.squared_weights if self.weight else 0.0
+
+
+class Drift(Record):
+    """How a run was not steady. Times are median round trips."""
+
+    kind: Literal["rising", "coldStart"]
+    where: str | None = None
+    """Such as "instance default-3". Null for all users together."""
+    start_ms: float
+    end_ms: float
+    nears_bound: bool = False
+    """Rising on like that, it would break the bound within as long again."""
+
+
+class Utilization(Record):
+    """Where one group's time went in a run, and how busy its link and its pool were."""
+
+    group: str
+    badness: float
+    """Its worst criterion: the share of bad events, relative to what the objective allows."""
+    link: Literal["own", "shared", "real", "loopback"]
+    """A shaped link for each user, a shaped bottleneck, or no shaping."""
+    loses_frames: bool = False
+    """More than the objective allows."""
+    rich_percentile_ms: float | None = None
+    """For stream users, that of all answered frames, from their capture."""
+    deadline_ms: float | None = None
+    """Of stream users."""
+    rtt_ms: float | None = None
+    """Like the next four, a mean over the frames."""
+    uplink_ms: float | None = None
+    processing_ms: float | None = None
+    downlink_ms: float | None = None
+    link_ms: float | None = None
+    """What the link's settings alone account for: its delay, and the frames' bytes at its rates."""
+    uplink_share: float | None = None
+    """The traffic, as a share of a shared bottleneck's rate."""
+    downlink_share: float | None = None
+    cpu_saturated: bool = False
+    gpu_saturated: bool = False
+
+
+class Verdict(Record):
+    """What the plan needs to know of one committed attempt."""
+
+    run: int
+    attempt: int
+    point: int
+    """The point's index."""
+    outcome: AttemptOutcome
+    reason: str | None = None
+    message: str | None = None
+    problems: list[Problem] = []
+    tallies: dict[str, Tally] = {}
+    """By criterion. Each is stored as a key of its own. Without stream users there is no `missed`."""
+    groups: dict[str, dict[str, Tally]] = {}
+    """The same for each group, where there are several."""
+    end: dict[str, Tally] = {}
+    """The same for the last block of the window."""
+    drift: Drift | None = None
+    has_tasks: bool = True
+    """False where all users stream, so that the criteria of steps do not apply."""
+    deadline_median: float | None = None
+    """The time from capture to answer, as a share of the deadline."""
+    deadline_percentile: float | None = None
+    """The same at the objective's percentile."""
+    rich_median_ms: float | None = None
+    rich_percentile_ms: float | None = None
+    """The time for feedback at the objective's percentile, of whoever fared worst."""
+    backend_failed: bool = False
+    """An instance crashed or stopped answering, which misses any objective."""
+    strains: list[Utilization] = []
+
+    def tally(self, criterion: str) -> Tally:
+        return self.tallies.get(criterion, Tally())
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_tallies(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "tallies" not in given:
+            return {**given, "tallies": {name: given[name] for name in CRITERIA if given.get(name)}}
+        return given
+
+    @model_serializer(mode="wrap")
+    def _spread_tallies(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        stored = serialize(self)
+        tallies = stored.pop("tallies")
+        return {**stored, **dict.fromkeys(CRITERIA), **tallies}
+
+
+EMULATOR_PROBLEMS = (
+    "EmulatorLate",
+    "EmulatorStalled",
+    "EmulatorCpuSaturated",
+    "EmulatorThrottled",
+    "EmulatorNetworkSaturated",
+    "LinkModelLate",
+)
+"""The reasons that say that the emulator, and not the site under test, ran out of room."""
+
+Limit = Literal[
+    "uplink", "downlink", "link", "backendCpu", "backendGpu", "backend", "emulator", "maxUsers", "maxRuns"
+]
+
+
+class Capacity(Record):
+    users: int | None
+    """The most users that met the objective; 0 where even one did not; null where that is not known."""
+    fails_at: int | None
+    """The fewest that missed it; null where none did."""
+    supported: bool
+    """Whether the runs rule out every other answer, at the search's confidence."""
+    limited_by: Limit | None
+    interval: tuple[int, int | None] | None = None
+    """Of a prediction: the fewest and the most that `users` may be. The most is null where none missed."""
+    lower_bound: bool = False
+    """The next number of users was not seen to miss the objective, so the capacity may be higher."""
+    valid: bool = True
+    """False where runs that were not valid kept the search from going on."""
+    steady: bool = True
+    """False where the runs of `users` drifted towards the bound, so that they support nothing."""
+
+
+class Conclusion(Record):
+    phase: Literal["Complete", "Failed"]
+    reason: str
+    message: str
+    capacity: Capacity | None = None

@@ -1,0 +1,1 @@
+"""Renders camera traces of the LEGO assembly task."""
