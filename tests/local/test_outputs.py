@@ -87,7 +87,7 @@ def test_a_run_on_a_cluster_names_what_it_does_not_apply(here, monkeypatch):
 PRESENT = """
 import pathlib, signal
 from cloudletbench_cli import summary_table
-from cloudletbench_cli.commands.outputs import present
+from cloudletbench_cli.outputs import present
 summary_table.show_summary = lambda *_: None
 signal.signal(signal.SIGALRM, lambda *_: None)
 signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)

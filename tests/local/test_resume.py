@@ -10,7 +10,7 @@ from cloudletbench.errors import InputError
 from cloudletbench.results.attempt import Node
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench_cli.commands.outputs import locked_folder
+from cloudletbench_cli.outputs import locked_folder
 from tests.local.playback import Killed
 from tests.support_cli import invoke
 

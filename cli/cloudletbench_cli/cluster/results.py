@@ -18,7 +18,7 @@ from cloudletbench.store.client import save_stream, writing_to
 from cloudletbench.store.connection import StoreConnection
 from cloudletbench.store.protocol import FILE_COUNT_HEADER, ExperimentKey, StoreRefusal, experiments_route
 from cloudletbench.store.records import ExperimentState, StoredExperiment, StoredExperiments
-from cloudletbench_cli.commands.outputs import check_unused_folder
+from cloudletbench_cli.outputs import check_unused_folder
 
 POLL_SECONDS = 0.5
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cloudletbench.errors import InputError
-from cloudletbench_cli.commands.outputs import Force, check_unused_file
+from cloudletbench_cli.outputs import Force, check_unused_file
 
 
 def footprint(

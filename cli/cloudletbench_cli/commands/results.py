@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cloudletbench.errors import InputError
+from cloudletbench_cli import outputs
 from cloudletbench_cli.cluster.options import Context, Namespace
-from cloudletbench_cli.commands import outputs
 
 if TYPE_CHECKING:
     from cloudletbench.store.records import DeletedNamespace, StoredExperiment

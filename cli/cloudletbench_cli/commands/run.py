@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cloudletbench.errors import InputError, RunError
-from cloudletbench_cli.commands import outputs
+from cloudletbench_cli import outputs
 from cloudletbench_cli.interrupts import catching_interrupts, unwinding_on_signals
 
 if TYPE_CHECKING:

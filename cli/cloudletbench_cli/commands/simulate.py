@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cloudletbench_cli.commands.outputs import claimed_folder, dated_folder, present
+from cloudletbench_cli.outputs import claimed_folder, dated_folder, present
 
 
 def simulate(

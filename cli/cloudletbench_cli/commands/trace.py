@@ -6,11 +6,11 @@ import typer
 
 from cloudletbench.resources.lego_tasks import TASKS
 from cloudletbench_cli.commands import trace_common as common
-from cloudletbench_cli.commands.outputs import Force
 from cloudletbench_cli.commands.trace_import import import_
 from cloudletbench_cli.commands.trace_inspect import inspect
 from cloudletbench_cli.commands.trace_push import push
 from cloudletbench_cli.commands.trace_record import record
+from cloudletbench_cli.outputs import Force
 
 app = typer.Typer(help="Inspect, convert, record, render and upload camera traces.", no_args_is_help=True)
 app.command()(inspect)

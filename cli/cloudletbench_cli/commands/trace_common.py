@@ -10,7 +10,7 @@ import typer
 
 from cloudletbench.errors import InputError
 from cloudletbench_analysis.report.markup import printable
-from cloudletbench_cli.commands.outputs import check_unused_file
+from cloudletbench_cli.outputs import check_unused_file
 
 if TYPE_CHECKING:
     from cloudletbench.resources.traceset import TraceSet, TraceSetSpec

@@ -9,7 +9,7 @@ import typer
 from cloudletbench.errors import InputError
 from cloudletbench_analysis.report.markup import printable
 from cloudletbench_cli.commands import trace_common as common
-from cloudletbench_cli.commands.outputs import Force
+from cloudletbench_cli.outputs import Force
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from cloudletbench_cli.commands import trace_common as common
-from cloudletbench_cli.commands.outputs import Force
+from cloudletbench_cli.outputs import Force
 
 
 def record(

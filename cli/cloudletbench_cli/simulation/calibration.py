@@ -24,10 +24,10 @@ from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.runs import EMULATOR_PROBLEMS, Conclusion, Point, Run, Verdict
 from cloudletbench_analysis.footprint.derive import derive_footprint
 from cloudletbench_analysis.footprint.wording import describe_origin
-from cloudletbench_cli.commands.outputs import locked_folder
 from cloudletbench_cli.interrupts import catching_interrupts
 from cloudletbench_cli.local.experiment import LocalExperiment
 from cloudletbench_cli.local.study import prepare_setup
+from cloudletbench_cli.outputs import locked_folder
 
 _FEWEST_SECONDS, _MOST_SECONDS = 15.0, 180.0
 """Of the run of one user. Between them it plays the whole trace."""

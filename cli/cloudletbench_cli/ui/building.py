@@ -8,8 +8,8 @@ from cloudletbench.errors import InputError
 from cloudletbench.records import Record
 from cloudletbench.schema.openapi import Schema
 from cloudletbench_cli.cluster.kubectl import Kubectl
-from cloudletbench_cli.commands.outputs import dated_folder
 from cloudletbench_cli.local.processes import python_module
+from cloudletbench_cli.outputs import dated_folder
 from cloudletbench_cli.ui import scenarios
 from cloudletbench_cli.ui.children import output_of
 from cloudletbench_cli.ui.draft import Checked, Draft, as_file, check, confined_manifest
