@@ -9,7 +9,7 @@ import typer
 import cloudletbench
 from cloudletbench.errors import CloudletbenchError, InputError, RunError
 from cloudletbench.open_files import raise_open_files_limit
-from cloudletbench_analysis.report.markup import printable
+from cloudletbench.text.display import printable
 from cloudletbench_cli.commands.compare import compare
 from cloudletbench_cli.commands.doctor import doctor
 from cloudletbench_cli.commands.edgedroid import app as edgedroid

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.console import Console, ConsoleOptions, RenderableType
 from rich.segment import Segment
 
-from cloudletbench_analysis.report.markup import printable
+from cloudletbench.text.display import printable
 
 
 class Terminal(Console):

@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from cloudletbench.results.criteria import CRITERIA
+from cloudletbench.text.display import printable
 from cloudletbench_analysis.comparison.records import (
     CapacityComparison,
     Comparison,
@@ -15,7 +16,6 @@ from cloudletbench_analysis.comparison.records import (
     PointComparison,
 )
 from cloudletbench_analysis.comparison.wording import capacity_value, figure_name, figure_value, is_verdict
-from cloudletbench_analysis.report.markup import printable
 
 _MAX_POINTS = 12
 _VERDICTS = {

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from cloudletbench.results.adaptation import AdaptationFigures, Contrast, DomainSummary, figure_at
 from cloudletbench.results.summary import count_of
+from cloudletbench.text.display import shortened
 from cloudletbench_analysis.adaptation import wording
 from cloudletbench_analysis.adaptation.wording import format_figure, format_interval, metric_name
 from cloudletbench_analysis.report.cells import missing
 from cloudletbench_analysis.report.charts.adaptation import scores_name
 from cloudletbench_analysis.report.device_entries import DeviceEntry, by_domains, device_entries
 from cloudletbench_analysis.report.entries import Entry, left_out
-from cloudletbench_analysis.report.markup import Content, facts, folded, note, shortened, table, tag, titled
+from cloudletbench_analysis.report.markup import Content, facts, folded, note, table, tag, titled
 
 _MAX_POINTS, _MAX_ROWS = 60, 400
 _SCORES = {

@@ -9,7 +9,7 @@ from cloudletbench.results.adaptation import short_settings
 from cloudletbench.results.figures import PERCENTILES, PartFigures
 from cloudletbench.results.marks import origin_of
 from cloudletbench.results.summary import PointSummary, count_of
-from cloudletbench_analysis.report.markup import shortened
+from cloudletbench.text.display import shortened
 from cloudletbench_analysis.report.source import Source
 
 USERS = "population.users"

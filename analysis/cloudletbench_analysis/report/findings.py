@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from cloudletbench.results.figures import Level, PoolFigures, StepFigures
 from cloudletbench.results.summary import count_of
+from cloudletbench.text.display import shortened
 from cloudletbench_analysis.report import cells
 from cloudletbench_analysis.report.cells import (
     KINDS,
@@ -26,7 +27,7 @@ from cloudletbench_analysis.report.entries import (
     telling,
     with_users,
 )
-from cloudletbench_analysis.report.markup import Content, facts, folded, note, shortened, table, tag, titled
+from cloudletbench_analysis.report.markup import Content, facts, folded, note, table, tag, titled
 from cloudletbench_analysis.report.source import Source
 from cloudletbench_analysis.summary.ranges import describe_capacity
 

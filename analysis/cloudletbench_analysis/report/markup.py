@@ -1,11 +1,10 @@
 """HTML in which every string is text, unless it was built here."""
 
 import html
-import re
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
-_NOT_PRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+from cloudletbench.text.display import printable
 
 
 class Html(str):
@@ -13,19 +12,6 @@ class Html(str):
 
 
 Content: TypeAlias = "str | Iterable[Content] | None"
-
-
-def printable(text: str, instead: str = "\N{REPLACEMENT CHARACTER}") -> str:
-    """Without what XML or UTF-8 cannot hold, such as the escapes in a backend's last words."""
-    return _NOT_PRINTABLE.sub(instead, text)
-
-
-def shortened(text: str, length: int) -> str:
-    """Cut in the middle, since names and messages tend to differ at their ends."""
-    if len(text) <= length:
-        return text
-    tail = (length - 1) // 2
-    return f"{text[: length - 1 - tail]}…{text[len(text) - tail :]}"
 
 
 def joined(content: Content) -> Html:

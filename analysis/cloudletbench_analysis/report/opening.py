@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from cloudletbench.results.marks import describe_extrapolations, describe_prediction
 from cloudletbench.results.summary import Summary, count_of
+from cloudletbench.text.display import shortened
 from cloudletbench_analysis.report.cells import badge
 from cloudletbench_analysis.report.conditions import differences
-from cloudletbench_analysis.report.markup import Content, Html, facts, joined, note, shortened, tag
+from cloudletbench_analysis.report.markup import Content, Html, facts, joined, note, tag
 from cloudletbench_analysis.report.source import Source, describe_objective
 
 _SHAPING = {"netem": "links shaped by netem", "model": "modelled links", "none": "the real network, unshaped"}

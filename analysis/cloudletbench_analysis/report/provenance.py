@@ -6,9 +6,10 @@ from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results import layout
 from cloudletbench.results.attempt import Node
 from cloudletbench.results.summary import count_of
+from cloudletbench.text.display import shortened
 from cloudletbench_analysis.report.domains import corruption_definitions, online_streams
 from cloudletbench_analysis.report.entries import shown_value
-from cloudletbench_analysis.report.markup import Content, Html, facts, folded, shortened, tag
+from cloudletbench_analysis.report.markup import Content, Html, facts, folded, tag
 from cloudletbench_analysis.report.source import Source
 
 _MAX_LINES = 30

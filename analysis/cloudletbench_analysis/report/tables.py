@@ -14,9 +14,9 @@ from pydantic.alias_generators import to_camel
 from cloudletbench.records import Record
 from cloudletbench.results.figures import PERCENTILES, Cluster, Experience, Figures
 from cloudletbench.results.summary import PointSummary
+from cloudletbench.text.display import printable
 from cloudletbench_analysis.adaptation.rows import difference_rows, domain_rows, flat_figures
 from cloudletbench_analysis.report.cells import KINDS
-from cloudletbench_analysis.report.markup import printable
 from cloudletbench_analysis.report.source import Source
 
 Row = dict[str, Any]

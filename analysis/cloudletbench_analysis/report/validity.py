@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from cloudletbench.results.runs import Problem
 from cloudletbench.results.shard import LinkProbe
 from cloudletbench.results.summary import count_of
+from cloudletbench.text.display import shortened
 from cloudletbench_analysis.report.cells import KINDS, badge, frames_of, milliseconds, missing, percent
 from cloudletbench_analysis.report.entries import Entry, left_out, telling, with_users
-from cloudletbench_analysis.report.markup import Content, Html, note, shortened, table, tag, titled
+from cloudletbench_analysis.report.markup import Content, Html, note, table, tag, titled
 from cloudletbench_analysis.report.source import Source
 from cloudletbench_analysis.summary.digest import deviation
 from cloudletbench_analysis.summary.wording import describe_machines

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from cloudletbench.errors import InputError
-from cloudletbench_analysis.report.markup import printable
+from cloudletbench.text.display import printable
 from cloudletbench_cli.outputs import Force, check_unused_file, check_unused_folder
 
 app = typer.Typer(help="Convert EdgeDroid's configurations, and exchange results.", no_args_is_help=True)

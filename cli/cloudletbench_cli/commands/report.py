@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from cloudletbench.errors import InputError, RunError
-from cloudletbench_analysis.report.markup import printable
+from cloudletbench.text.display import printable
 
 
 class FigureFormat(StrEnum):

@@ -173,7 +173,7 @@ def _deleted_table(deleted: "list[DeletedNamespace]") -> str:
 
 def _aligned(rows: Sequence[Sequence[str]]) -> str:
     """Like kubectl's: no cell is cut or wrapped, so that scripts can split it."""
-    from cloudletbench_analysis.report.markup import printable
+    from cloudletbench.text.display import printable
 
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return printable("\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cloudletbench.errors import InputError
-from cloudletbench_analysis.report.markup import printable
+from cloudletbench.text.display import printable
 from cloudletbench_cli.outputs import check_unused_file
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cloudletbench.errors import InputError
-from cloudletbench_analysis.report.markup import printable
+from cloudletbench.text.display import printable
 from cloudletbench_cli.commands import trace_common as common
 from cloudletbench_cli.outputs import Force
 

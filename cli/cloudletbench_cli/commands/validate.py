@@ -32,7 +32,7 @@ def validate(
     from cloudletbench.manifests import Manifests
     from cloudletbench.manifests.mistakes import ManifestError
     from cloudletbench.manifests.review import review_anywhere, review_for_cluster
-    from cloudletbench_analysis.report.markup import printable
+    from cloudletbench.text.display import printable
     from cloudletbench_cli.trace_sets import check_domains
 
     manifests = Manifests(files, read_footprints=not cluster)

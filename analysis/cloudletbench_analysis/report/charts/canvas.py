@@ -22,7 +22,8 @@ from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from cloudletbench.results.marks import origin_of
-from cloudletbench_analysis.report.markup import Html, joined, printable, shortened
+from cloudletbench.text.display import printable, shortened
+from cloudletbench_analysis.report.markup import Html, joined
 from cloudletbench_analysis.report.source import Source
 
 FileFormat = Literal["svg", "pdf"]
