@@ -7,9 +7,8 @@ import pytest
 from cloudletbench.errors import InputError
 from cloudletbench.results.device import DeviceRun
 from cloudletbench_analysis.comparison.compare import compare_folders
-from cloudletbench_analysis.report.conditions import differences
-from cloudletbench_analysis.report.domains import corruption_definitions
-from cloudletbench_analysis.report.provenance import provenance
+from cloudletbench_analysis.report.conditions import corruption_definitions, differences
+from cloudletbench_analysis.report.sections.evidence import provenance
 from cloudletbench_analysis.report.source import read_source
 from cloudletbench_analysis.summary.summarise import summarise
 from cloudletbench_cli.device_table import device_notes
@@ -50,8 +49,8 @@ def test_the_summary_the_terminal_and_the_report_name_the_definition(tmp_path):
     (domain,) = json.loads(summary.to_json())["points"][0]["domains"]
     assert (domain["corruption"], domain["stream"]) == (FOG | {"definition": "CIFAR-10-C"}, WHOLE)
     assert "The corruptions are those of CIFAR-10-C." in device_notes(summary)
-    page = str(next(provenance([read_source(folder)])))
-    assert "<dd>CIFAR-10-C</dd>" in page and "<dd>the whole domain</dd>" in page
+    facts = dict(provenance(read_source(folder)))
+    assert (facts["Corruptions as in"], facts["Online stream"]) == ("CIFAR-10-C", "the whole domain")
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,8 @@ LIMITS = {
     "Users in one shard, or clients in EdgeDroid's results": "resources.experiment.MAX_USERS_PER_SHARD",
     "Frames that a user has in flight": "resources.population.MAX_TOKENS",
     "Combinations of a sweep's axes": "plan.points.MAX_POINTS",
-    "Runs: points times repetitions": "plan.limits.MAX_RUNS",
-    "All points' populations and backends, written out as JSON": "plan.limits.MAX_SWEEP_BYTES",
+    "Runs: points times repetitions": "plan.checks.MAX_RUNS",
+    "All points' populations and backends, written out as JSON": "plan.checks.MAX_SWEEP_BYTES",
     "Any duration": "units.MAX_DURATION",
     "A link's delay": "resources.link.MAX_DELAY",
     "A link's jitter, or its gap between slots": "resources.link.MAX_JITTER",
@@ -27,24 +27,24 @@ LIMITS = {
     "Levels of nesting in one, or in TOML": "manifests.documents.MAX_DEPTH",
     "Mistakes that are looked for": "manifests.mistakes.MAX_MISTAKES",
     "A footprint, compressed for its stand-in": "footprint.files.MAX_PACKED_BYTES",
-    "EdgeDroid's TOML": "edgedroid.config.MAX_CONFIG_BYTES",
+    "EdgeDroid's TOML": "manifests.edgedroid.config.MAX_CONFIG_BYTES",
     "A JSON file of EdgeDroid's results": "edgedroid.runs.MAX_STATS_BYTES",
     "A CSV file": "text.tables.MAX_TABLE_BYTES",
     "A file of step ends": "traces.step_ends.MAX_STEP_LIST_BYTES",
     "A link trace": "links.mahimahi.MAX_LINK_TRACE_BYTES",
-    "Steps": "traces.limits.MAX_STEPS",
-    "Frames, recorded and rendered": "traces.limits.MAX_FRAMES resources.traceset.MAX_RENDERED_FRAMES",
-    "Frames a second": "traces.limits.MAX_FPS",
-    "A frame's JPEG": "traces.limits.MAX_FRAME_BYTES",
-    "Pixels of a frame, an image or a mask": "traces.limits.MAX_FRAME_PIXELS",
-    "A trace, a download, a data set's video, or what an archive unpacks to": "traces.limits.MAX_TRACE_BYTES",
-    "The header of a trace, or of a tar entry": "traces.limits.MAX_HEADER_BYTES",
-    "Entries of an archive": "traces.limits.MAX_ARCHIVE_ENTRIES",
-    "The index of a zip archive": "traces.limits.MAX_ARCHIVE_INDEX_BYTES",
-    "Levels of folders in an archive or a data set": "traces.limits.MAX_FOLDER_DEPTH",
-    "Rows and columns of a LEGO model": "lego.tasks.MAX_ROWS lego.tasks.MAX_COLUMNS",
-    "An image or mask file": "traces.limits.MAX_IMAGE_FILE_BYTES",
-    "A file of labels, which is read whole": "traces.limits.MAX_LABEL_FILE_BYTES",
+    "Steps": "limits.MAX_STEPS",
+    "Frames, recorded and rendered": "limits.MAX_FRAMES resources.traceset.MAX_RENDERED_FRAMES",
+    "Frames a second": "limits.MAX_FPS",
+    "A frame's JPEG": "limits.MAX_FRAME_BYTES",
+    "Pixels of a frame, an image or a mask": "limits.MAX_FRAME_PIXELS",
+    "A trace, a download, a data set's video, or what an archive unpacks to": "limits.MAX_TRACE_BYTES",
+    "The header of a trace, or of a tar entry": "limits.MAX_HEADER_BYTES",
+    "Entries of an archive": "limits.MAX_ARCHIVE_ENTRIES",
+    "The index of a zip archive": "limits.MAX_ARCHIVE_INDEX_BYTES",
+    "Levels of folders in an archive or a data set": "limits.MAX_FOLDER_DEPTH",
+    "Rows and columns of a LEGO model": "resources.lego_tasks.MAX_ROWS resources.lego_tasks.MAX_COLUMNS",
+    "An image or mask file": "limits.MAX_IMAGE_FILE_BYTES",
+    "A file of labels, which is read whole": "limits.MAX_LABEL_FILE_BYTES",
     "Sources, and likewise targets": "resources.domains.MAX_DATA_SETS",
     "Domains": "resources.domains.MAX_DOMAINS",
     "Classes": "resources.data_sets.MAX_CLASSES",
@@ -66,7 +66,8 @@ def table_rows(page):
 
 def written(constant):
     module, _, name = constant.rpartition(".")
-    package = "cloudletbench_operator" if module.startswith("store.") else "cloudletbench"
+    roots = {"store": "cloudletbench_operator", "edgedroid": "cloudletbench_analysis"}
+    package = roots.get(module.partition(".")[0], "cloudletbench")
     value = getattr(importlib.import_module(f"{package}.{module}"), name)
     if name == "MAX_DURATION":
         return f"{value / 86_400:g} days"
@@ -82,8 +83,8 @@ def test_the_table_of_limits_equals_the_constants():
 
 def test_no_module_of_limits_has_one_that_the_table_lacks():
     declared = {
-        f"{path.parent.name}.limits.{name}"
-        for path in REPOSITORY.glob("core/cloudletbench/*/limits.py")
+        f"{path.parent.name}.limits.{name}".removeprefix("cloudletbench.")
+        for path in REPOSITORY.glob("core/cloudletbench/**/limits.py")
         for name in re.findall(r"^(MAX_\w+) =", path.read_text(encoding="utf-8"), re.MULTILINE)
     }
     assert declared and declared <= set(" ".join(LIMITS.values()).split())

@@ -101,7 +101,8 @@ def test_rendering_is_kept_until_the_settings_or_the_renderer_change(materialise
         return Trace(STEPS, synthetic=True)
 
     code = shutil.copytree(Path(render.__file__).parent, tmp_path / "code/lego")
-    monkeypatch.setattr(sources, "__file__", str(tmp_path / "code/traces/sources.py"))
+    monkeypatch.setattr("cloudletbench.traces.__path__", [str(code.parent)])
+    monkeypatch.setattr(sources, "code_digest", sources.code_digest.__wrapped__)
     monkeypatch.setattr(render, "render_trace", draw)
     first = materialise(rendered={"task": "tower"})
     assert materialise(rendered={"task": "tower", "seed": 1}) == first

@@ -2,6 +2,7 @@ import io
 import json
 import math
 import random
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -138,8 +139,9 @@ def test_the_cache_keeps_a_video_only_for_the_same_ends_and_decoder(tmp_path, mo
     assert [frames(stepEnds=["2s"]), frames(stepEndFrames=[2])] == [60, 2]
     monkeypatch.setattr(sources, "read_recording", lambda found, _: read(found.path, [1]))
     assert frames(stepEnds=["2s"]) == 60
-    version = sources.metadata.version
-    monkeypatch.setattr(sources.metadata, "version", lambda name: "0" if name == "av" else version(name))
+    version = metadata.version
+    monkeypatch.setattr(sources, "code_digest", sources.code_digest.__wrapped__)
+    monkeypatch.setattr(metadata, "version", lambda name: "0" if name == "av" else version(name))
     assert frames(stepEnds=["2s"]) == 30
 
 

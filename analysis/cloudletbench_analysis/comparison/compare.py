@@ -14,8 +14,7 @@ from cloudletbench_analysis.comparison.intervals import Times
 from cloudletbench_analysis.comparison.judging import CONFIDENCE, Judge
 from cloudletbench_analysis.comparison.records import Comparison, Difference, PointComparison, Side
 from cloudletbench_analysis.comparison.wording import describe_comparison, describe_origins
-from cloudletbench_analysis.report.conditions import differences
-from cloudletbench_analysis.report.domains import obstacles
+from cloudletbench_analysis.report.conditions import differences, obstacles
 from cloudletbench_analysis.report.entries import Entry, list_entries
 from cloudletbench_analysis.report.source import Source, read_source
 

@@ -1,35 +1,78 @@
-"""How numbers and verdicts are written. What was not measured is a dash, never a zero."""
+"""How numbers and verdicts are written in tables. What was not measured is a dash, never a zero."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from cloudletbench.results.figures import Figures, FrameKind, Interval
 from cloudletbench.results.summary import format_ms
-from cloudletbench_analysis.report.entries import Entry
-from cloudletbench_analysis.report.markup import Content, Html, tag
+from cloudletbench_analysis.report.entries import Entry, left_out
 
 KINDS = {"feedbackRich": "Feedback-rich", "feedbackPoor": "Feedback-poor"}
-LEGEND = (
-    "Small figures are confidence intervals; ? is a side that the samples cannot bound. † Too few samples."
-)
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    details: tuple[str, ...] = ()
+    """Lines of small print."""
+    style: str = ""
+    """Classes of report.css."""
+    tooltip: str = ""
+
+    def __str__(self) -> str:
+        return self.text
+
+
+Value = str | Cell
+Row = Sequence[Value]
+
+
+class Table:
+    def __init__(self, headings: Sequence[str], rows: Iterable[Row], remark: str = "") -> None:
+        """A heading that starts with # is that of a column of numbers. `remark` ends the note below."""
+        self.headings, self.remark = headings, remark
+        self.rows = [list(zip(headings, row, strict=True)) for row in rows]
+
+    def __bool__(self) -> bool:
+        return bool(self.rows)
+
+
+def cut_table(headings: Sequence[str], rows: Sequence[Row], most: int, noun: str = "rows") -> Table:
+    return Table(headings, rows[:most], left_out(most, len(rows), noun))
+
+
+def numbers(headings: Iterable[str]) -> list[str]:
+    return [f"#{heading}" for heading in headings]
+
+
+def detailed(value: Value, *details: str | None) -> Cell:
+    cell = value if isinstance(value, Cell) else Cell(value)
+    return replace(cell, details=(*cell.details, *filter(None, details)))
 
 
 def frames_of(figures: Figures, kind: str) -> FrameKind:
     return figures.feedback_rich if kind == "feedbackRich" else figures.feedback_poor
 
 
-def point_name(entry: Entry) -> Content:
-    return [entry.label, None if entry.point.valid else tag("small", "not valid")]
+def point_name(entry: Entry, part: str | None = None) -> Cell:
+    return detailed(entry.label, part, None if entry.point.valid else "not valid")
 
 
-def missing(reason: str = "") -> Html:
-    return tag("span", "\N{EM DASH}", class_="missing", title=reason or "not measured")
+def missing(reason: str | None = None) -> Cell:
+    return Cell("\N{EM DASH}", style="missing", tooltip=reason or "not measured")
 
 
-def milliseconds(value: float | None, reason: str = "") -> Content:
+def number(value: float | None, form: str, reason: str | None = None) -> Value:
+    return missing(reason) if value is None else format(value, form)
+
+
+def milliseconds(value: float | None, reason: str | None = None) -> Value:
     if value is None:
         return missing(reason)
     return f"{value:.2g}" if 0 < abs(value) < 1 else format_ms(value)
 
 
-def percent(share: float | None, reason: str = "") -> Content:
+def percent(share: float | None, reason: str | None = None) -> Value:
     if share is None:
         return missing(reason)
     if 0 < share < 0.001:
@@ -39,10 +82,10 @@ def percent(share: float | None, reason: str = "") -> Content:
     return f"{share:.0%}" if share in (0, 1) else f"{share:.1%}"
 
 
-def share_of(bad: int | None, total: int | None) -> Content:
+def share_of(bad: int | None, total: int | None) -> Cell:
     if bad is None or total is None:
         return missing("it was not recorded")
-    return [percent(bad / total if total else None, "there were none"), tag("small", f"{bad:,} of {total:,}")]
+    return detailed(percent(bad / total if total else None, "there were none"), f"{bad:,} of {total:,}")
 
 
 def interval_of(figures: Figures, field: str, value: float, *, reach: float) -> Interval:
@@ -54,51 +97,27 @@ def interval_of(figures: Figures, field: str, value: float, *, reach: float) -> 
     return low, high
 
 
-def round_trip(figures: Figures, kind: str, figure: str) -> Content:
+def round_trip(figures: Figures, kind: str, figure: str) -> Cell:
     spread, field = frames_of(figures, kind).rtt_ms, f"{kind}.rttMs.{figure}"
     if spread is None:
-        return missing(figures.unavailable.get(f"{kind}.rttMs", ""))
-    sides = interval_of(figures, field, getattr(spread, figure), reach=100)
-    low, high = ("?" if side is None else format_ms(side) for side in sides)
+        return missing(figures.unavailable.get(f"{kind}.rttMs"))
+    value = getattr(spread, figure)
+    low, high = (
+        "?" if side is None else format_ms(side) for side in interval_of(figures, field, value, reach=100)
+    )
     mark = "†" if field in figures.too_few_samples else ""
-    return [
-        milliseconds(getattr(spread, figure)),
-        mark,
-        tag("small", "too wide to tell" if low == high == "?" else f"{low} to {high}"),
-    ]
+    return detailed(
+        f"{milliseconds(value)}{mark}", "too wide to tell" if low == high == "?" else f"{low} to {high}"
+    )
 
 
-def verdict(met: bool | None, *, valid: bool) -> Html:
+def verdict(met: bool | None, *, valid: bool) -> Cell:
     if not valid:
         return badge("not valid", False)
     return badge({True: "met", False: "missed", None: "undecided"}[met], met)
 
 
-def badge(text: str, good: bool | None) -> Html:
+def badge(text: str, good: bool | None) -> Cell:
     """With a sign, for readers and printers without colour."""
     sign, mood = {True: ("✓", "good"), False: ("✗", "bad"), None: ("?", "open")}[good]
-    return tag("span", f"{sign} {text}", class_=f"badge {mood}")
-
-
-def figure_headings(tail: str) -> list[str]:
-    return [
-        "#Rich frames",
-        "#Rich p50 (ms)",
-        f"#Rich {tail} (ms)",
-        "#Poor p50 (ms)",
-        "#Lost",
-        "#Rewound",
-        "#Gave up",
-    ]
-
-
-def figure_cells(figures: Figures, tail: str) -> list[Content]:
-    return [
-        f"{figures.feedback_rich.count:,}",
-        round_trip(figures, "feedbackRich", "p50"),
-        round_trip(figures, "feedbackRich", tail),
-        round_trip(figures, "feedbackPoor", "p50"),
-        share_of(figures.frames.lost, figures.frames.sent),
-        share_of(figures.step_counts.rewound, figures.step_counts.tried),
-        share_of(figures.users.gave_up, figures.users.started),
-    ]
+    return Cell(f"{sign} {text}", style=f"badge {mood}")

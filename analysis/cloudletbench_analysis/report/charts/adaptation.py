@@ -11,8 +11,7 @@ from cloudletbench_analysis.adaptation.wording import first_contrasts, metric_na
 from cloudletbench_analysis.report.charts import canvas
 from cloudletbench_analysis.report.charts.canvas import BLUE, COLOURS, MARKERS, MUTED, Chart, key
 from cloudletbench_analysis.report.charts.device_course import course_charts
-from cloudletbench_analysis.report.device_entries import DeviceEntry, by_domains, device_entries
-from cloudletbench_analysis.report.entries import Entry, left_out
+from cloudletbench_analysis.report.entries import DeviceEntry, Entry, by_domains, device_entries, left_out
 
 MAX_STREAMS = 4
 _MAX_SERIES, _MAX_ROWS, _MAX_NAMED_DOMAINS = len(COLOURS), 24, 24

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import matplotlib
 import numpy as np
+from markupsafe import Markup
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb
@@ -23,7 +24,6 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from cloudletbench.results.marks import origin_of
 from cloudletbench.text.display import printable, shortened
-from cloudletbench_analysis.report.markup import Html, joined
 from cloudletbench_analysis.report.source import Source
 
 FileFormat = Literal["svg", "pdf"]
@@ -110,12 +110,12 @@ class Chart:
             figure.savefig(content, format=file_format, dpi=220, metadata=_NO_METADATA[file_format])
         return content.getvalue()
 
-    def inline(self) -> Html:
+    def inline(self) -> Markup:
         svg = self.render("svg").decode()
         # Every figure numbers its groups alike, and a page must not repeat an id.
         svg = re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") + len("<svg") :])
         svg = re.sub(r">\s*\n\s*<", "><", svg)
-        return Html(f'<svg role="img" aria-label="{joined(self.title)}"{svg}')
+        return Markup('<svg role="img" aria-label="{}"').format(self.title) + Markup(svg)
 
 
 @contextlib.contextmanager

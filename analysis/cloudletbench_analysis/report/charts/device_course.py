@@ -24,7 +24,7 @@ from cloudletbench_analysis.report.charts.canvas import (
     Chart,
     key,
 )
-from cloudletbench_analysis.report.device_entries import DeviceEntry
+from cloudletbench_analysis.report.entries import DeviceEntry
 
 _MAX_PANELS, _MAX_MARKS = 6, 600
 # By measure: the axis, the factor to its unit, and whether it is a total, whose rate is drawn.

@@ -1,0 +1,284 @@
+"""What the figures rest on: the application's footprint, the checks of validity, and the provenance."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from cloudletbench.errors import InputError
+from cloudletbench.resources.footprint import NEGATIVE, POSITIVE
+from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.results import layout
+from cloudletbench.results.attempt import Node
+from cloudletbench.results.runs import Problem
+from cloudletbench.results.shard import LinkProbe
+from cloudletbench.results.summary import count_of
+from cloudletbench.text.display import shortened
+from cloudletbench_analysis.footprint.derive import derive_footprint
+from cloudletbench_analysis.footprint.wording import (
+    COST_HEADINGS,
+    KIND_HEADINGS,
+    cost_cells,
+    describe_fit,
+    describe_origin,
+    kind_rows,
+)
+from cloudletbench_analysis.report.cells import (
+    KINDS,
+    Cell,
+    Row,
+    Table,
+    Value,
+    badge,
+    cut_table,
+    detailed,
+    frames_of,
+    milliseconds,
+    missing,
+    number,
+    numbers,
+    percent,
+)
+from cloudletbench_analysis.report.conditions import corruption_definitions, online_streams
+from cloudletbench_analysis.report.entries import Entry, left_out, shown_value, telling, with_users
+from cloudletbench_analysis.report.source import Source
+from cloudletbench_analysis.summary.digest import deviation
+from cloudletbench_analysis.summary.wording import describe_machines
+
+_MAX_ROWS, _MAX_LINES, _MAX_SPANS = 40, 30, 4
+_MAX_MESSAGE, _MAX_MANIFESTS = 1500, 100_000
+_QUANTITIES = {
+    "roundTrip": ("round trip", 1e3, " ms"),
+    "uplinkRate": ("uplink rate", 1e-6, " Mbit/s"),
+    "downlinkRate": ("downlink rate", 1e-6, " Mbit/s"),
+    "loss": ("loss", 100, "%"),
+}
+
+
+@dataclass(frozen=True)
+class FootprintTables:
+    origin: str
+    fit: str
+    doubts: Sequence[str]
+    kinds: Table
+    steps: Table
+
+
+def footprint(source: Source) -> FootprintTables | str:
+    """Or why there is none."""
+    try:
+        found = derive_footprint(source.folder)
+    except InputError as error:
+        return str(error).replace(str(source.folder), "This folder")
+    steps = (
+        [
+            str(place),
+            cost.kind,
+            *cost_cells([cost]),
+            _frames(step.feedback) if cost.kind == "feedback" else "",
+        ]
+        for place, step in enumerate(found.steps[:_MAX_ROWS], 1)
+        for cost in step.costs
+    )
+    more = "`cloudletbench footprint` writes the later steps too." if len(found.steps) > _MAX_ROWS else ""
+    return FootprintTables(
+        describe_origin(found),
+        describe_fit(found),
+        found.calibration.doubts,
+        Table(["Kind", *numbers(KIND_HEADINGS)], kind_rows(found)),
+        Table(["Step", "Kind", *numbers(COST_HEADINGS), "Given by frames"], steps, more),
+    )
+
+
+def _frames(signs: str) -> str:
+    spans, first = [], 1
+    for sign, same in itertools.groupby(signs):
+        last = first + len(list(same)) - 1
+        span = f"{first} to {last}" if last > first else str(first)
+        if sign == POSITIVE:
+            spans.append(f"from {first}" if last == len(signs) else span)
+        elif sign == NEGATIVE:
+            spans.append(f"{span} (negative)")
+        first = last + 1
+    return ", ".join(spans[:_MAX_SPANS]) + (", …" if len(spans) > _MAX_SPANS else "")
+
+
+def problems(entries: Sequence[Entry]) -> Iterator[tuple[str, list[str], Iterable[str]]]:
+    """Each reason, where it showed, and its remedies."""
+    by_reason: defaultdict[str, list[tuple[Entry, Problem]]] = defaultdict(list)
+    for entry in entries:
+        for problem in entry.point.problems:
+            by_reason[problem.reason].append((entry, problem))
+    for reason, cases in by_reason.items():
+        shown = cases[:5]
+        lines = [f"At {entry.label}: {shortened(problem.message, _MAX_MESSAGE)}" for entry, problem in shown]
+        if more := len(cases) - len(shown):
+            lines.append(f"And at {count_of(more, 'more point')}.")
+        yield reason, lines, dict.fromkeys(problem.remedy for _, problem in shown)
+
+
+def backend_failures(entries: Sequence[Entry]) -> Table:
+    rows = [
+        (entry.label, failure.instance, failure.reason, shortened(failure.message, _MAX_MESSAGE))
+        for entry in entries
+        for failure in entry.point.backend_failures
+    ]
+    return cut_table(["Point", "Instance", "Reason", "Message"], rows, _MAX_ROWS, "failures")
+
+
+def too_few(entries: Sequence[Entry]) -> Table:
+    rows = []
+    for entry, (kind, name) in itertools.product(with_users(entries), KINDS.items()):
+        needs = [
+            f"{field.rpartition('.')[2]} needs {needed:,}"
+            for field, needed in entry.point.too_few_samples.items()
+            if field.startswith(f"{kind}.")
+        ]
+        if count := frames_of(entry.point, kind).count:
+            rows += [(entry.label, name, f"{count:,}", ", ".join(needs))] if needs else []
+        else:
+            rows.append((entry.label, name, "0", entry.point.unavailable.get(f"{kind}.rttMs", "")))
+    return cut_table(["Point", "Frames", "#Samples", "Shortfall"], rows, _MAX_ROWS)
+
+
+def instrument(entries: Sequence[Entry]) -> Table:
+    entries = [entry for entry in with_users(entries) if not entry.point.simulated]
+    headings = ["Point", "#Counted (s)", "#Frames left out", "#Clock error (ms)", "#Lateness p99 (ms)"]
+    headings += ["#Link model p99 (ms)", "#Emulator CPU", "#Throttled", "#Start skew (ms)"]
+    headings += ["#Other programs (cores)", "#Steal"]
+    remarks = [*describe_machines([entry.point for entry in entries]), left_out(_MAX_ROWS, len(entries))]
+    return Table(headings, map(_instrument_row, telling(entries, _MAX_ROWS)), " ".join(remarks))
+
+
+def _instrument_row(entry: Entry) -> Row:
+    point, health, why = entry.point, entry.point.emulator, entry.point.unavailable.get
+    kinds = (point.feedback_rich, point.feedback_poor)
+    clock = missing(why("feedbackPoor.uplinkMs"))
+    if ways := [way for kind in kinds for way in (kind.uplink_ms, kind.downlink_ms) if way]:
+        negative, bound = sum(way.negative for way in ways), max(way.error_bound for way in ways)
+        clock = detailed(f"±{milliseconds(bound)}", f"{negative:,} times negative" if negative else None)
+    late, link_late = (
+        spread.p99 if spread else None for spread in (health.lateness_ms, health.link_lateness_ms)
+    )
+    overlap = "" if point.window.overlapped else ", not all at once"
+    return [
+        entry.label,
+        detailed(f"{point.window.seconds:,.1f}", f"of {point.window.run_seconds:,.1f}{overlap}"),
+        percent(point.window.left_out_share),
+        clock,
+        milliseconds(late, why("emulator.latenessMs")),
+        milliseconds(link_late, why("emulator.linkLatenessMs")),
+        percent(health.cpu_share, why("emulator.cpuShare")),
+        percent(health.throttled_share, why("emulator.throttledShare")),
+        milliseconds(health.start_skew_ms, why("emulator.startSkewMs")),
+        number(health.foreign_cpu_cores, ".2f", why("emulator.foreignCpuCores")),
+        percent(health.steal_share, why("emulator.stealShare")),
+    ]
+
+
+def probes(entries: Sequence[Entry]) -> Table:
+    """One row for each link, however many points share it: the probe that was furthest off."""
+    links: defaultdict[object, list[tuple[Entry, LinkProbe]]] = defaultdict(list)
+    for entry in entries:
+        for probe in entry.point.probes:
+            links[entry.prefix, probe.group, probe.quantity, probe.asked].append((entry, probe))
+    worst = [max(cases, key=lambda case: deviation(case[1])) for cases in links.values()]
+    worst.sort(key=lambda case: case[1].as_asked is not False)
+    rows = [_probe_row(entry, probe) for entry, probe in worst]
+    return cut_table(["Group", "Quantity", "#Asked", "#Measured", "Check", "At"], rows, _MAX_ROWS, "probes")
+
+
+def _probe_row(entry: Entry, probe: LinkProbe) -> Row:
+    name, factor, unit = _QUANTITIES[probe.quantity]
+    asked, measured = (
+        missing() if value is None else f"{float(f'{value * factor:.3g}'):,g}{unit}"
+        for value in (probe.asked, probe.measured)
+    )
+    check = badge({True: "passed", False: "off", None: "undecided"}[probe.as_asked], probe.as_asked)
+    check = detailed("unshaped" if probe.asked is None else check, shortened(probe.note or "", 300))
+    return [probe.group, name, asked, measured, check, entry.label]
+
+
+def not_counted(sources: Sequence[Source], entries: Sequence[Entry]) -> Table:
+    rows: list[Row] = [
+        (
+            f"{source.name}: {attempt.run}" if len(sources) > 1 else str(attempt.run),
+            str(attempt.attempt),
+            attempt.outcome,
+            detailed(attempt.reason or "", shortened(attempt.message or "", _MAX_MESSAGE)),
+        )
+        for source in sources
+        for attempt in source.summary.uncounted_attempts
+    ]
+    rows += [
+        (
+            entry.prefixed(str(run.run)),
+            str(run.attempt),
+            "set aside",
+            detailed(", ".join(run.problems), f"Not valid, at {entry.label}."),
+        )
+        for entry in entries
+        for run in entry.point.runs
+        if not run.counted
+    ]
+    return cut_table(["Run", "Attempt", "Outcome", "Reason"], rows, _MAX_ROWS, "attempts")
+
+
+def provenance(source: Source) -> Iterator[tuple[str, str | list[Value] | None]]:
+    stored, ending = source.provenance, source.provenance.ending
+    yield "Experiment", "/".join(filter(None, (stored.namespace, stored.experiment)))
+    yield "UID", stored.uid
+    yield "Started", stored.started_at
+    yield "Ended", stored.ended_at
+    yield "Ending", f"{ending.phase}, {ending.reason}: {shortened(ending.message, 4000)}" if ending else None
+    yield "Runner", stored.runner
+    if simulation := stored.simulation:
+        yield "Calibrated on", simulation.calibrated_on
+        yield "What if", _lines(f"{path}={shown_value(value)}" for path, value in simulation.what_if.items())
+    yield "Seed", None if source.summary.imported else str(stored.seed)
+    yield "Shaping", f"{stored.shaping}: {stored.shaping_reason}"
+    yield "Congestion control", ", ".join(stored.congestion_control)
+    interfaces = {name for point in source.summary.points for name in point.emulator.interfaces}
+    yield "Interfaces", ", ".join(sorted(interfaces))
+    yield "Traces", _lines(_trace(name, trace) for name, trace in stored.traces.items())
+    yield "Corruptions as in", corruption_definitions(source)
+    yield "Online stream", online_streams(source)
+    yield "Nodes", _lines(map(_node, stored.nodes))
+    yield "Images", _lines(detailed(image, digest) for image, digest in stored.images.items())
+    yield "Versions", ", ".join(f"{name} {version}" for name, version in stored.versions.items())
+    yield "Notes", _lines(stored.notes)
+
+
+def _lines(lines: Iterable[Value]) -> list[Value]:
+    listed = list(lines)
+    if len(listed) > _MAX_LINES:
+        listed[_MAX_LINES:] = [f"{len(listed) - _MAX_LINES:,} more are in {layout.PROVENANCE}."]
+    return listed
+
+
+def _trace(name: str, trace: TraceInfo) -> Cell:
+    if domains := trace.domains:
+        size = (
+            f"{domains.task}, {domains.shift}, {count_of(trace.steps, 'domain')}, {domains.classes} classes"
+        )
+        size += f", {domains.width} by {domains.height} pixels"
+    else:
+        size = f"{count_of(trace.steps, 'step')}, {count_of(trace.frames, 'frame')} at {trace.fps:g} fps"
+    return detailed(f"{name}: {'synthetic' if trace.synthetic else 'recorded'}, {size}", trace.digest)
+
+
+def _node(node: Node) -> str:
+    parts = [node.cpu_model, node.architecture, f"{node.cores:g} cores" if node.cores else None]
+    parts += [f"{node.memory_bytes / 2**30:.1f} GiB" if node.memory_bytes else None, node.os, node.kernel]
+    parts += [f"{label}={value}" for label, value in node.gpu.items()]
+    return f"{node.name}: {', '.join(filter(None, parts)) or 'no details'}"
+
+
+def manifests(source: Source) -> str:
+    try:
+        text = (source.folder / layout.MANIFESTS).read_text(encoding="utf-8", errors="replace")
+    except OSError as error:
+        return f"# {layout.MANIFESTS} cannot be read: {error.strerror}."
+    if len(text) > _MAX_MANIFESTS:
+        text = f"{text[:_MAX_MANIFESTS]}\n# Cut short here. The rest is in {layout.MANIFESTS}."
+    return text

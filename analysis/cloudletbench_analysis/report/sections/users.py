@@ -1,0 +1,387 @@
+"""The tables of points that had users. One that does not apply has no rows."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from cloudletbench.results.criteria import CRITERIA
+from cloudletbench.results.figures import (
+    Level,
+    OverUsers,
+    PartFigures,
+    PoolFigures,
+    Spread,
+    StepFigures,
+    StreamFigures,
+)
+from cloudletbench.results.runs import Capacity
+from cloudletbench.results.served import ServedFigures, ServingModel
+from cloudletbench.results.summary import PointSummary, Summary, count_of
+from cloudletbench.text.display import shortened
+from cloudletbench_analysis.report.cells import (
+    KINDS,
+    Cell,
+    Row,
+    Table,
+    Value,
+    badge,
+    detailed,
+    frames_of,
+    milliseconds,
+    missing,
+    number,
+    numbers,
+    percent,
+    point_name,
+    round_trip,
+    share_of,
+    verdict,
+)
+from cloudletbench_analysis.report.entries import (
+    Entry,
+    PartKind,
+    count_parts,
+    left_out,
+    list_parts,
+    tail_figure,
+    telling,
+    with_users,
+)
+from cloudletbench_analysis.report.source import Source
+from cloudletbench_analysis.summary.ranges import describe_capacity
+from cloudletbench_analysis.summary.wording import describe_losses, describe_user
+
+_MAX_POINTS, _MAX_ROWS, _MAX_SERVED_ROWS = 30, 60, 200
+_WORST_OF_A_POINT = 5
+_SERVED = numbers(["Frames planned", "Accuracy", "Timely accuracy", "Latency p50 (ms)", "Latency p95 (ms)"])
+_WAYS = ("uplink", "processing", "downlink")
+_Scope = PointSummary | PartFigures
+
+
+class Tables:
+    def __init__(self, sources: Sequence[Source], entries: Sequence[Entry]) -> None:
+        self._entries = with_users(entries)
+        self._shown = telling(self._entries, _MAX_ROWS)
+        self._tail = tail_figure(sources)
+        self._headings = numbers(["Rich frames", "Rich p50 (ms)", f"Rich {self._tail} (ms)", "Poor p50 (ms)"])
+        self._headings += ["#Lost", "#Rewound", "#Gave up", "Objective"]
+        self._served = {e: e.point.served for e in self._shown if e.point.served}
+        self._spreads = {e: e.point.over_users for e in self._entries if e.point.over_users}
+        self._spreads_shown = telling(list(self._spreads), _MAX_POINTS)
+
+    def round_trips(self) -> Table:
+        rows = ([_with_runs(entry), *self._round_trip_cells(entry, entry.point)] for entry in self._shown)
+        return Table(["Point", *self._headings], rows, left_out(len(self._shown), len(self._entries)))
+
+    def parts(self, kind: PartKind) -> Table:
+        return _parts_table(self._entries, kind, self._headings, self._round_trip_cells)
+
+    def _round_trip_cells(self, entry: Entry, figures: _Scope) -> Row:
+        return [
+            f"{figures.feedback_rich.count:,}",
+            round_trip(figures, "feedbackRich", "p50"),
+            round_trip(figures, "feedbackRich", self._tail),
+            round_trip(figures, "feedbackPoor", "p50"),
+            share_of(figures.frames.lost, figures.frames.sent),
+            share_of(figures.step_counts.rewound, figures.step_counts.tried),
+            share_of(figures.users.gave_up, figures.users.started),
+            verdict(figures.objective_met, valid=entry.point.valid),
+        ]
+
+    def unmet(self) -> list[str]:
+        unmet = [entry for entry in self._entries if entry.point.valid and not entry.point.objective_met]
+        shown = telling(unmet, 8) if len(self._entries) > 1 else []
+        return [f"At {entry.label}, {shortened(entry.point.objective_message, 600)}." for entry in shown]
+
+    def components(self) -> Table:
+        def mean(entry: Entry, kind: str, way: str) -> Value:
+            spread = getattr(frames_of(entry.point, kind), f"{way}_ms")
+            value = milliseconds(
+                spread.mean if spread else None, entry.point.unavailable.get(f"{kind}.{way}Ms")
+            )
+            return f"≈{value}" if getattr(spread, "uncertain", False) else value
+
+        rows = (
+            [point_name(e), *(mean(e, kind, way) for kind in KINDS for way in _WAYS)] for e in self._shown
+        )
+        return Table(["Point", *(f"#{kind} {way}" for kind in ("Rich", "Poor") for way in _WAYS)], rows)
+
+    def steps(self) -> Table:
+        steps = sum(len(entry.point.steps) for entry in self._entries)
+        points = telling(self._entries, max(1, _MAX_ROWS * len(self._entries) // steps))
+        rows = [_step_row(entry, step) for entry in points for step in entry.point.steps][: 2 * _MAX_ROWS]
+        headings = ["Point", "#Step", "#Transitions", "#Median (ms)", "#Slowest (ms)", "#Rewound", "#Gave up"]
+        return Table(headings, rows, left_out(len(rows), steps, "steps"))
+
+    def tails(self) -> Table:
+        headings = ["Point", "#Rich p99 (ms)", "#Flawless", "#Impaired", "#Unusable", "#Poor p99 (ms)"]
+        return Table(
+            [*headings, "#Skipped frames", "#Tasks finished", "#Median task (s)"], map(_tail_row, self._shown)
+        )
+
+    def resources(self) -> Table:
+        pools = list_parts(self._entries, "pools", _MAX_ROWS)
+        headings = ["Point", "Pool", "#CPU (cores)", "#Of its CPU", "#Throttled", "#Memory (MiB)"]
+        headings += ["#In (Mbit/s)", "#GPU (%)"]
+        rows = [_resource_row(entry, pool) for entry, pool in pools if isinstance(pool, PoolFigures)]
+        return Table(headings, rows, left_out(len(rows), count_parts(self._entries, "pools"), "rows"))
+
+    def tasks(self) -> Table:
+        entries = [entry for entry in self._entries if any(c.name == "slow" for c in entry.point.criteria)]
+        shown = telling(entries, _MAX_POINTS)
+        headings = ["Point", "#Finished", "#Task (s)", "#Work (s)", "#Time-to-feedback (ms)", "#Rewinds"]
+        headings += ["#Mistakes", "#Abandoned", "#Frames a task", "#Energy a task (mJ)"]
+        rows = ([name, *_task_cells(figures)] for name, figures in _groups(shown) if not figures.stream)
+        return Table(headings, rows, left_out(len(shown), len(entries)))
+
+    def streams(self) -> Table:
+        entries = [entry for entry in self._entries if entry.point.stream]
+        shown = telling(entries, _MAX_POINTS)
+        headings = ["Point", "#Deadline (ms)", "#Delivered fps", "#From capture (ms)", "#Missed", "#Late"]
+        headings += ["#Lost", "#Skipped", "#Power (mW)"]
+        rows = ([name, *_stream_cells(each, each.stream)] for name, each in _groups(shown) if each.stream)
+        return Table(headings, rows, left_out(len(shown), len(entries)))
+
+    def over_users(self) -> Table:
+        headings = ["Point", "#Unserved", "#Best user (ms)", "#Median user (ms)", "#Worst user (ms)"]
+        headings += ["#Late, median user", "#Late, worst user"]
+        rows = (_over_users_row(entry, self._spreads[entry]) for entry in self._spreads_shown)
+        return Table(headings, rows, left_out(len(self._spreads_shown), len(self._spreads)))
+
+    def remarks(self) -> list[str]:
+        return [
+            f"At {entry.label}, {remark}."
+            for entry in self._spreads_shown
+            for remark in (entry.point.unsteadiness, describe_losses(entry.point))
+            if remark
+        ]
+
+    def worst_users(self) -> Table:
+        rows = (
+            [
+                point_name(entry),
+                describe_user(user, entry.point),
+                milliseconds(user.time_ms, "no answer came"),
+                f"{CRITERIA[user.criterion].title}: {percent(user.share)}" if user.criterion else "none",
+                badge("unserved" if user.unserved else "served", not user.unserved),
+            ]
+            for entry in telling(self._spreads_shown, _MAX_ROWS // _WORST_OF_A_POINT)
+            for user in self._spreads[entry].worst[:_WORST_OF_A_POINT]
+        )
+        return Table(["Point", "User", "#Time (ms)", "Worst fault", "Service"], rows)
+
+    def instances(self) -> Table:
+        headings = ["#Users", "#Unserved", "#Frames", "#Lost", "#Objective's time (ms)", "Objective"]
+        return _parts_table(list(self._spreads), "instances", headings, _instance_cells)
+
+    def criteria(self) -> Table:
+        rows = (
+            [
+                point_name(entry),
+                CRITERIA[criterion.name].title,
+                f"{criterion.bad:,} of {criterion.total:,}",
+                percent(criterion.share),
+                percent(criterion.limit),
+                verdict(criterion.met, valid=entry.point.valid),
+            ]
+            for entry in telling(self._spreads_shown, _MAX_ROWS // len(CRITERIA))
+            for criterion in entry.point.criteria
+        )
+        return Table(["Point", "Criterion", "#Events", "#Share", "#Limit", "Kept"], rows)
+
+    def served(self) -> Table:
+        rows = ([point_name(e), _model(s.instances), *_served_cells(s)] for e, s in self._served.items())
+        return Table(["Point", "Model", *_SERVED], rows)
+
+    def scores(self) -> str:
+        return "; ".join(dict.fromkeys(served.score for served in self._served.values()))
+
+    def served_domains(self) -> Table:
+        rows = [
+            [point_name(entry), f"{domain.index}. {domain.name}", *_served_cells(domain)]
+            for entry, served in self._served.items()
+            for domain in served.domains
+        ]
+        return _served_parts("Domain", rows)
+
+    def served_groups(self) -> Table:
+        rows = [
+            [point_name(entry), group.name, *_served_cells(group)]
+            for entry, served in self._served.items()
+            for group in served.groups
+            if len(served.groups) > 1
+        ]
+        return _served_parts("Group", rows)
+
+
+def search(summary: Summary, capacity: Capacity) -> tuple[str, list[tuple[str, str | None]]]:
+    """In a sentence, and as facts."""
+    users = "not known" if capacity.users is None else count_of(capacity.users, "user")
+    confidence = f"{summary.confidence * 100:g}% confidence"
+    return describe_capacity(capacity), [
+        ("Capacity", f"at least {users}" if capacity.lower_bound else users),
+        ("Fails at", count_of(capacity.fails_at, "user") if capacity.fails_at else "not found"),
+        ("Range", _range(*capacity.interval) if capacity.interval else None),
+        ("Supported", f"yes, at {confidence}" if capacity.supported else f"not at {confidence}"),
+        ("Limited by", capacity.limited_by),
+        ("Runs", f"{sum(len(point.runs) for point in summary.points):,}"),
+    ]
+
+
+def _range(fewest: int, most: int | None) -> str:
+    return f"{fewest:,} or more users" if most is None else f"{fewest:,} to {count_of(most, 'user')}"
+
+
+def _parts_table(
+    entries: Sequence[Entry], kind: PartKind, headings: list[str], cells: Callable[[Entry, _Scope], Row]
+) -> Table:
+    divided = [entry for entry in entries if len(getattr(entry.point, kind)) > 1]
+    shown = list_parts(divided, kind, _MAX_ROWS)
+    rows = ([detailed(part.name, entry.label), *cells(entry, part)] for entry, part in shown)
+    return Table(
+        [kind[:-1].capitalize(), *headings], rows, left_out(len(shown), count_parts(divided, kind), "rows")
+    )
+
+
+def _groups(entries: Sequence[Entry]) -> Iterator[tuple[Cell, _Scope]]:
+    for entry in entries:
+        if len(entry.point.groups) > 1:
+            yield from ((point_name(entry, group.name), group) for group in entry.point.groups)
+        else:
+            yield point_name(entry), entry.point
+
+
+def _with_runs(entry: Entry) -> Cell:
+    runs = count_of(sum(run.counted for run in entry.point.runs), "run")
+    settings = entry.settings.values() if entry.point.name else ()
+    return detailed(entry.label, shortened(", ".join([runs, *settings]), 200))
+
+
+def _step_row(entry: Entry, step: StepFigures) -> Row:
+    spread, reason = step.transition_ms, step.unavailable.get("transitionMs")
+    return [
+        point_name(entry),
+        str(step.step),
+        f"{spread.count if spread else 0:,}",
+        milliseconds(spread.p50 if spread else None, reason),
+        milliseconds(spread.max if spread else None, reason),
+        share_of(step.step_counts.rewound, step.step_counts.tried),
+        share_of(step.users.gave_up, step.users.started),
+    ]
+
+
+def _tail_row(entry: Entry) -> Row:
+    point, shares = entry.point, entry.point.experience_shares or {}
+    return [
+        point_name(entry),
+        round_trip(point, "feedbackRich", "p99"),
+        *map(percent, (shares.get("flawless"), shares.get("impaired"), shares.get("unusable"))),
+        round_trip(point, "feedbackPoor", "p99"),
+        number(point.frames.skipped, ",", "it was not recorded"),
+        f"{point.tasks.finished:,} of {point.tasks.started:,}",
+        number(point.tasks.seconds.p50 if point.tasks.seconds else None, ",.1f", "no task was finished"),
+    ]
+
+
+def _resource_row(entry: Entry, pool: PoolFigures) -> Row:
+    def level(value: Level | None, factor: float, decimals: int) -> Cell:
+        if value is None:
+            return missing()
+        return detailed(f"{value.mean * factor:,.{decimals}f}", f"peak {value.max * factor:,.{decimals}f}")
+
+    used = pool.resources
+    place = " on ".join(filter(None, (count_of(pool.instances, "instance"), ", ".join(pool.nodes))))
+    return [
+        point_name(entry),
+        detailed(pool.name, shortened(place, 80)),
+        level(used.cpu_cores, 1, 2),
+        percent(used.cpu_share),
+        percent(used.throttled_share),
+        level(used.memory_bytes, 2**-20, 0),
+        level(used.received_bits_per_second, 1e-6, 1),
+        level(used.gpu_utilization, 100, 0),
+    ]
+
+
+def _task_cells(figures: _Scope) -> Row:
+    tasks, why = figures.tasks, figures.unavailable.get
+    return [
+        f"{tasks.finished:,} of {tasks.started:,}",
+        _median(tasks.seconds, 1, why("tasks.seconds")),
+        _median(figures.work_seconds, 1, why("workSeconds")),
+        _median(figures.time_to_feedback_ms, 0, why("timeToFeedbackMs")),
+        number(tasks.rewinds, ",", why("tasks.rewinds")),
+        number(tasks.mistakes, ",", why("tasks.mistakes")),
+        number(tasks.abandoned, ",", why("tasks.abandoned")),
+        _median(tasks.frames_sent, 0, why("tasks.framesSent")),
+        _median(tasks.energy_millijoules, 0, why("tasks.energyMillijoules")),
+    ]
+
+
+def _stream_cells(figures: _Scope, stream: StreamFigures) -> Row:
+    why, fps = figures.unavailable.get, stream.delivered_fps
+    return [
+        milliseconds(stream.deadline_ms),
+        missing(why("stream.deliveredFps"))
+        if fps is None
+        else detailed(f"{fps:,.1f}", f"of {stream.planned_fps:g}"),
+        _median(stream.latency_ms, 1, why("stream.latencyMs")),
+        share_of(stream.missed, stream.planned),
+        *(f"{count:,}" for count in (stream.late, stream.lost, stream.skipped)),
+        number(figures.tasks.mean_milliwatts, ",.1f", why("tasks.meanMilliwatts")),
+    ]
+
+
+def _median(spread: Spread | None, decimals: int, reason: str | None) -> Cell:
+    if spread is None:
+        return missing(reason)
+    name, tail = ("p95", spread.p95) if spread.count >= 20 else ("most", spread.max)
+    return detailed(f"{spread.p50:,.{decimals}f}", f"{name} {tail:,.{decimals}f}")
+
+
+def _over_users_row(entry: Entry, spread: OverUsers) -> Row:
+    times, late, none = spread.time_ms, spread.late_percent, "no user has such a time"
+    worst = milliseconds(times.max if times else None, none)
+    if spread.unanswered:
+        worst = detailed(missing("no answer came"), f"for {spread.unanswered:,}")
+    return [
+        point_name(entry),
+        share_of(entry.point.unserved_users, entry.point.users.started),
+        *(milliseconds(getattr(times, figure, None), none) for figure in ("min", "p50")),
+        worst,
+        *(percent(getattr(late, figure) / 100 if late else None, none) for figure in ("p50", "max")),
+    ]
+
+
+def _instance_cells(entry: Entry, part: _Scope) -> Row:
+    return [
+        *(f"{count:,}" for count in (part.users.started, part.unserved_users, part.frames.sent)),
+        share_of(part.frames.lost, part.frames.sent),
+        milliseconds(part.objective_rtt_ms, part.unavailable.get("objectiveRttMs")),
+        verdict(part.objective_met, valid=entry.point.valid),
+    ]
+
+
+def _served_parts(heading: str, rows: Sequence[Row]) -> Table:
+    rest = f"The first {_MAX_SERVED_ROWS} of {len(rows):,} rows." if len(rows) > _MAX_SERVED_ROWS else ""
+    return Table(["Point", heading, *_SERVED], rows[:_MAX_SERVED_ROWS], rest)
+
+
+def _model(instances: Sequence[ServingModel]) -> Value:
+    if not instances:
+        return "your own"
+    devices = ", ".join(dict.fromkeys(f"{i.device.kind}: {i.device.name}" for i in instances))
+    return detailed(f"{instances[0].model.name}, {instances[0].method.name}", devices)
+
+
+def _served_cells(figures: ServedFigures) -> Row:
+    def score(field: str, value: float | None) -> Cell:
+        sides = " to ".join(str(percent(side)) for side in figures.intervals.get(field, ()))
+        return detailed(percent(value, figures.unavailable.get(field)), sides)
+
+    latency, reason = figures.latency_ms, figures.unavailable.get("latencyMs")
+    return [
+        f"{figures.planned:,}",
+        score("accuracy", figures.accuracy),
+        score("timelyAccuracy", figures.timely_accuracy),
+        milliseconds(latency.p50 if latency else None, reason),
+        milliseconds(latency.p95 if latency else None, reason),
+    ]
