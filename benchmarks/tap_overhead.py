@@ -34,9 +34,9 @@ def serve(wire, gabriel_ports, pipe):
 async def take_turn(spec, ports):
     """The round trips, and this process's CPU seconds for each."""
     async with rig.connected(spec, ports) as exchange:
-        await exchange.show(FRAME, timeout=10)
+        await exchange.send_frame(FRAME, timeout=10)
         before = time.process_time()
-        trips = [await exchange.show(FRAME, timeout=10) for _ in range(FRAMES_A_TURN)]
+        trips = [await exchange.send_frame(FRAME, timeout=10) for _ in range(FRAMES_A_TURN)]
         return [trip.answered - trip.sent for trip in trips], (time.process_time() - before) / len(trips)
 
 

@@ -14,7 +14,7 @@ from cloudletbench.cgroup import usable_cores
 from cloudletbench.exposition import add_metrics_options, expose_metrics
 from cloudletbench.open_files import raise_open_files_limit
 from cloudletbench_backends.application import Session
-from cloudletbench_backends.logs import set_up_logging
+from cloudletbench_backends.runtime import set_up_logging
 
 
 def _parse_options() -> argparse.Namespace:
@@ -22,9 +22,9 @@ def _parse_options() -> argparse.Namespace:
     programs = parser.add_subparsers(dest="program", required=True)
     lego = programs.add_parser("lego", help="the LEGO assistant, over Gabriel 5")
     lego.add_argument("--config", type=json.loads, default={}, help="an Experiment's backend.lego, as JSON")
-    stand_in = programs.add_parser("footprint", help="a stand-in for an application, over Gabriel 5")
-    stand_in.add_argument("--packed", required=True, help="the footprint, as the runners pack it")
-    for served in (lego, stand_in):
+    footprint = programs.add_parser("footprint", help="a stand-in for an application, over Gabriel 5")
+    footprint.add_argument("--packed", required=True, help="the footprint, as the runners pack it")
+    for served in (lego, footprint):
         served.add_argument("--host", default="127.0.0.1")
         served.add_argument("--port", type=int, default=9099)
         served.add_argument(
@@ -56,11 +56,11 @@ def _sessions_and_workers(options: argparse.Namespace) -> tuple[Callable[[], Ses
         return _lego_sessions(options), cores
     from cloudletbench.footprint.costs import workers_on
     from cloudletbench.footprint.files import unpack
-    from cloudletbench_backends.footprint import StandIn
+    from cloudletbench_backends.footprint import FootprintApplication
 
     footprint = unpack(options.packed)
     workers = workers_on(footprint, cores, one_a_core=True).expected
-    return StandIn(footprint, workers=workers).new_session, workers
+    return FootprintApplication(footprint, workers=workers).new_session, workers
 
 
 async def _serve(options: argparse.Namespace) -> None:

@@ -66,8 +66,8 @@ class Batcher:
         with self._changed:
             self._changed.wait_for(lambda: self._stopped or self._queue)
             if self._queue:
-                patience = self._queue[0].since + self._batching.max_wait - self._clock()
-                self._changed.wait_for(lambda: self._stopped or len(self._queue) >= size, patience)
+                timeout = self._queue[0].since + self._batching.max_wait - self._clock()
+                self._changed.wait_for(lambda: self._stopped or len(self._queue) >= size, timeout)
             if self._stopped:
                 return None
             batch: list[_Waiting] = []

@@ -26,7 +26,7 @@ def burn(seconds: float) -> None:
         hashlib.sha256(_BLOCK)
 
 
-class StandIn:
+class FootprintApplication:
     def __init__(self, footprint: Footprint, *, workers: int) -> None:
         self.demands = demands(footprint)
         self._server_cpu = footprint.server_cpu_ms / 1000
@@ -34,8 +34,8 @@ class StandIn:
         self._helpers = ThreadPoolExecutor(workers * self._threads, thread_name_prefix="helper")
         self._random = random.Random()
 
-    def new_session(self) -> "StandInSession":
-        return StandInSession(self)
+    def new_session(self) -> "FootprintSession":
+        return FootprintSession(self)
 
     def spend(self, demand: Demand) -> None:
         factor = self._random.choice(demand.spread)
@@ -49,13 +49,13 @@ class StandIn:
             time.sleep(waiting)
 
 
-class StandInSession:
-    def __init__(self, stand_in: StandIn) -> None:
-        self._stand_in = stand_in
+class FootprintSession:
+    def __init__(self, application: FootprintApplication) -> None:
+        self._application = application
         self._progress = Progress()
 
     def process(self, jpeg: bytes) -> Outcome:
-        steps, progress = self._stand_in.demands, self._progress
+        steps, progress = self._application.demands, self._progress
         if (cue := read_cue(jpeg)) is None:  # Such as a frame of the warm-up.
             effect, demand = NOTHING, min(steps[0].values())
         else:
@@ -64,6 +64,6 @@ class StandInSession:
             if cue.step >= len(steps) or kind not in steps[cue.step]:
                 raise BadFrame("the frame's cue is for another footprint")
             demand = steps[cue.step][kind]
-        self._stand_in.spend(demand)
+        self._application.spend(demand)
         text = " " * (demand.reply_bytes - _ENVELOPE_BYTES)
         return Outcome(step=progress.steps, feedback=_FEEDBACK.get(effect), text=text or None)

@@ -17,12 +17,12 @@ from gabriel_protocol.v1 import gabriel_pb2 as gabriel
 from google.protobuf.message import DecodeError
 
 from cloudletbench.open_files import RESERVED_FILES, TooManyOpenFiles, open_files_limit
-from cloudletbench.wire.limits import MAX_MESSAGE_BYTES, MAX_PADDING_BYTES
-from cloudletbench.wire.result import OWN_SCORER, PROBE_PRODUCER, Result
+from cloudletbench.wire.content import OWN_SCORER, PROBE_PRODUCER, Result
+from cloudletbench.wire.framing import MAX_MESSAGE_BYTES, MAX_PADDING_BYTES
 from cloudletbench.wire.websocket import FILE_LIMIT_HEADER, Reassembler
 from cloudletbench_backends.application import BadFrame, BatchingSession, Outcome, Session
-from cloudletbench_backends.clock import steady_unix_time
 from cloudletbench_backends.metrics import BackendMetrics
+from cloudletbench_backends.runtime import steady_unix_time
 
 log = logging.getLogger(__name__)
 

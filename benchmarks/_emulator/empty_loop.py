@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import uvloop
 
-from cloudletbench_emulator.real_timers import RealTimers
+from cloudletbench_emulator.timers import RealTimers
 
 
 async def main(users, fps, seconds):

@@ -18,10 +18,8 @@ from benchmarks._links.echo import SIZES
 from benchmarks._links.guest import BACKEND_ADDRESS, BACKEND_PORT
 from benchmarks._links.workload import Workload
 from cloudletbench.resources.link import Link
-from cloudletbench_emulator.links.groups import LinkedUsers
-from cloudletbench_emulator.links.netem.follower import Follower
-from cloudletbench_emulator.links.netem.kernel import Netem
-from cloudletbench_emulator.links.netem.sockets import NetemLinks
+from cloudletbench_emulator.links.base import LinkedUsers, NetemLinks
+from cloudletbench_emulator.links.netem.kernel import Netem, SchedulePlayer
 
 _CONTROL = Workload({}, frame_bytes=100, interval=0.1, frames=10**9)
 """Goes past the links to the same port. Its round trips show the guest's own delays."""
@@ -122,7 +120,7 @@ def measure(batch: list[Workload]) -> dict[str, Any]:
     everyone = [user for group in users for user in group]
     control = User(_CONTROL, socket.socket(), 0.0)
     connect([*everyone, control])
-    with Follower(netem.plan) as follower:
+    with SchedulePlayer(netem.plan) as follower:
         start = time.monotonic() + 0.5
         follower.start(start)
         play(everyone, control, start)

@@ -7,9 +7,8 @@ from typing import Any
 from cloudletbench.links.trace_files import TraceFile
 from cloudletbench.resources.link import Link
 from cloudletbench.resources.link_conditions import Traces
-from cloudletbench_emulator.links.base import ModelledConnection
-from cloudletbench_emulator.links.groups import LinkedUsers
-from cloudletbench_emulator.links.model.links import ModelledLinks
+from cloudletbench_emulator.links.base import LinkedUsers, ModelledConnection
+from cloudletbench_emulator.links.model.connection import ModelledLinks
 from cloudletbench_emulator.timers import VirtualTimers
 
 

@@ -17,12 +17,12 @@ from cloudletbench.results.samples import Feedback, FrameOutcome
 from cloudletbench.results.summary import Summary
 from cloudletbench.traces.trace import Step, Trace
 from cloudletbench_emulator.channel import Channel
-from cloudletbench_emulator.links.groups import LinkedUsers
-from cloudletbench_emulator.links.model.links import ModelledLinks
+from cloudletbench_emulator.links.base import LinkedUsers
+from cloudletbench_emulator.links.model.connection import ModelledLinks
 from cloudletbench_emulator.recorder import Batch, Recorder
 from cloudletbench_emulator.timers import VirtualTimers
 from cloudletbench_emulator.transports.base import Listener, Message, Reply
-from cloudletbench_emulator.users.cast import Cast
+from cloudletbench_emulator.users.population import Population
 from tests.analysis.folders import Results
 
 FPS = 10
@@ -146,11 +146,11 @@ class Site:
             )
             then(channel)
 
-        cast = Cast(run, trace.info(), trace)
+        users = Population(run, trace.info(), trace)
         for seat in placement.seats:
-            visit = cast.visit(seat, timers=timers, recorder=recorder, dial=dial)
-            visit.connect()
-            visit.start(0.0, lambda: None)
+            session = users.session(seat, timers=timers, recorder=recorder, dial=dial)
+            session.connect()
+            session.start(0.0, lambda: None)
         timers.run()
         return Played(recorder.take(0.0), frames, undeserved, {s.user: s.group for s in placement.seats})
 

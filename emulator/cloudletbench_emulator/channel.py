@@ -1,10 +1,13 @@
-"""A connection to a backend as a user has it: through their link."""
+"""A user's way to a backend through their link: one connection, or a pool of them."""
 
+import asyncio
+from collections.abc import Awaitable, Callable
 from functools import partial
 
+from cloudletbench.results.samples import FrameOutcome
 from cloudletbench_emulator.links.base import ModelledConnection
 from cloudletbench_emulator.timers import Timers
-from cloudletbench_emulator.transports.base import Connection, Listener, Message, Reply
+from cloudletbench_emulator.transports.base import Connection, Listener, Message, Reply, Transport
 
 
 class Channel:
@@ -50,3 +53,119 @@ class Channel:
         assert self._model is not None
         # Behind the replies that are still on their way.
         self._model.send_down(1, self._timers.now(), lambda _: self._listener.on_closed())
+
+
+class ConnectionPool(Channel):
+    """For a protocol whose connection carries one frame at a time.
+
+    As in an ordinary HTTP client, a frame that finds no idle connection waits for a new one.
+    """
+
+    def __init__(
+        self, listener: Listener, encoder: Transport, open_channel: Callable[[Listener], Awaitable[Channel]]
+    ) -> None:
+        """`encoder` is never connected."""
+        super().__init__(listener, None, encoder.route.timers)
+        self.connection = encoder
+        most = encoder.route.protocol.connections
+        self._most = encoder.tokens = min(encoder.tokens or most, most)
+        self._crash = encoder.route.crash
+        self._open_channel = open_channel
+        self._idle: list[_PooledConnection] = []
+        self._busy: dict[_PooledConnection, None] = {}
+
+    @property
+    def has_idle_connection(self) -> bool:
+        return bool(self._idle)
+
+    async def open_one(self) -> None:
+        """Raises OSError where another try may work, else RunError."""
+        pooled = _PooledConnection(self)
+        await pooled.open()
+        self._idle.append(pooled)
+
+    def send(self, frame_id: int, message: Message, at: float) -> int:
+        if not self._idle and len(self._busy) >= self._most:
+            # No user has more frames in flight than tokens, so the oldest has timed out.
+            next(iter(self._busy)).close()
+        (self._idle.pop() if self._idle else _PooledConnection(self)).carry(frame_id, message, at)
+        return len(message[0]) + len(message[1])
+
+    def close(self) -> None:
+        for pooled in [*self._idle, *self._busy]:
+            pooled.close()
+
+
+class _PooledConnection:
+    def __init__(self, pool: ConnectionPool) -> None:
+        self._pool = pool
+        self._channel: Channel | None = None
+        self._opening: asyncio.Task[None] | None = None
+        self._frame: tuple[int, Message] | None = None
+        self._is_closed = False
+
+    @property
+    def _transport(self) -> Transport:
+        assert self._channel is not None and isinstance(self._channel.connection, Transport)
+        return self._channel.connection
+
+    async def open(self) -> None:
+        self._channel = await self._pool._open_channel(self)
+        self._channel.link_lateness = self._pool.link_lateness
+
+    def carry(self, frame_id: int, message: Message, at: float) -> None:
+        self._frame = frame_id, message
+        self._pool._busy[self] = None
+        if self._channel is None:
+            self._opening = asyncio.create_task(self._open_and_send(frame_id, message))
+        else:
+            self._channel.send(frame_id, message, at)
+
+    async def _open_and_send(self, frame_id: int, message: Message) -> None:
+        try:
+            await self.open()
+        except ConnectionRefusedError:
+            self._pool.close()
+            self._pool._listener.on_closed()
+        except OSError:
+            self.on_closed()
+        except Exception as error:
+            self._pool._crash(error)
+        else:
+            assert self._channel is not None
+            self._channel.send(frame_id, message, self._pool._timers.now())
+
+    def close(self) -> None:
+        self._is_closed = True
+        self._pool._busy.pop(self, None)
+        if self in self._pool._idle:
+            self._pool._idle.remove(self)
+        if self._channel is not None:
+            self._channel.close()
+        elif self._opening is not None:
+            self._opening.cancel()
+
+    def on_reply(self, reply: Reply, at: float) -> None:
+        frame, self._frame = self._frame, None
+        if frame is not None and self._transport.is_reusable:
+            del self._pool._busy[self]
+            self._pool._idle.append(self)
+        else:
+            self.close()
+        if frame is not None:
+            self._pool._listener.on_reply(reply._replace(frame_id=frame[0]), at)
+
+    def on_closed(self) -> None:
+        if self._is_closed:
+            return
+        self.close()
+        if self._frame is None:
+            return
+        now = self._pool._timers.now()
+        if self._channel is not None and self._transport.was_closed_idle:  # Just as the frame set out.
+            _PooledConnection(self._pool).carry(*self._frame, now)
+        else:
+            why = "the connection was closed without a reply"
+            self._pool._listener.on_reply(
+                Reply(self._frame[0], FrameOutcome.DISCONNECTED, 0, content=why), now
+            )

@@ -1,32 +1,107 @@
 """Opens users' connections. Every socket to a backend is made here, and so goes through the user's link."""
 
 import asyncio
+import base64
 import contextlib
 import errno
+import os
+import re
 import socket
+import ssl
+import sys
 import uuid
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import NamedTuple
 
 from cloudletbench.errors import RunError
 from cloudletbench.open_files import OUT_OF_SOCKETS, check_descriptor, open_files_limit
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.feedback import Accuracy
+from cloudletbench.resources.protocol import Protocol
 from cloudletbench.wire.address import Address
 from cloudletbench.wire.feedback import ReplyReader
 from cloudletbench.wire.tap import RELAY_GREETING
-from cloudletbench_emulator.channel import Channel
-from cloudletbench_emulator.connection_pool import ConnectionPool
+from cloudletbench_emulator.channel import Channel, ConnectionPool
 from cloudletbench_emulator.links.base import Links, ModelledConnection
-from cloudletbench_emulator.mismatch import Mismatch, find_mismatch, tls_mismatch
 from cloudletbench_emulator.timers import Timers
 from cloudletbench_emulator.transports import Route, Transport
-from cloudletbench_emulator.transports.base import Listener
-from cloudletbench_emulator.transports.blank import blank_jpeg
-from cloudletbench_emulator.transports.choose import secrets_of, tls_context, transport_class
+from cloudletbench_emulator.transports.base import Listener, reset_on_close
 from cloudletbench_emulator.transports.keep_alive import IdleTimeout
-from cloudletbench_emulator.transports.transport import reset_on_close
-from cloudletbench_emulator.vitals import congestion_control
+from cloudletbench_emulator.transports.probes import blank_jpeg
+from cloudletbench_emulator.transports.registry import secrets_of, tls_context, transport_class
+
+_GREETING_SECONDS, _ANSWER_SECONDS = 0.2, 1.0
+_HTTP2_SETTINGS = b"\x04\0\0\0\0\0"
+"""A frame's type, flags and stream, after three bytes of length."""
+_STILL_STARTING = (b"502", b"503", b"504")
+_UNDERSTOOD = re.compile(r"HTTP (?!400|405|426)\d{3}|its reply is an error|Gabriel server has no")
+_UPGRADE = (
+    "GET {target} HTTP/1.1\r\nHost: {host}\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
+    "Sec-WebSocket-Key: {key}\r\nSec-WebSocket-Version: 13\r\n\r\n"
+)
+_REMEDIES = {
+    "grpc": "it speaks HTTP/2, as gabriel-server's default, gRPC, does; "
+    "set protocol: {gabriel: {transport: grpc}}, or an endpoint with grpc://",
+    "zeromq": "it speaks ZeroMQ; set protocol: {gabriel: {transport: zeromq}}, or an endpoint with tcp://",
+    "websocket": "it speaks WebSocket; set protocol: {gabriel: {transport: websocket}}, or an endpoint with ws://",
+    "http": "it speaks plain HTTP; set protocol: {http: {}}, or an endpoint with http://",
+}
+
+
+class Mismatch(NamedTuple):
+    """The backend speaks something other than what the manifest says."""
+
+    remedy: str
+    is_certain: bool
+    """One port can serve both HTTP and WebSocket, and a proxy before it answers in HTTP."""
+
+
+def may_be_mismatch(error: OSError) -> bool:
+    """Not where nothing listens, nor where an HTTP service has understood the request."""
+    return not (isinstance(error, ConnectionRefusedError) or _UNDERSTOOD.search(str(error)))
+
+
+def _tls_mismatch(error: OSError) -> Mismatch | None:
+    is_plain = isinstance(error, ssl.SSLError) and re.search("WRONG_VERSION_NUMBER|RECORD_LAYER", str(error))
+    return (
+        Mismatch("it does not speak TLS; see protocol.tls and the endpoint's scheme", False)
+        if is_plain
+        else None
+    )
+
+
+async def _detect_mismatch(sock: socket.socket, protocol: Protocol, address: Address) -> Mismatch | None:
+    """`sock` is newly connected. None if the backend speaks the protocol, or does not show what it speaks."""
+    first = await _first_bytes(sock, _GREETING_SECONDS)
+    # The bytes of a request could put a legacy or custom server that is only slow to start out of step.
+    if not first and not (protocol.legacy_gabriel or protocol.custom):
+        key = base64.b64encode(os.urandom(16)).decode()
+        request = _UPGRADE.format(target=address.target, host=address.authority, key=key)
+        with contextlib.suppress(OSError):
+            await asyncio.get_running_loop().sock_sendall(sock, request.encode())
+        first = await _first_bytes(sock, _ANSWER_SECONDS)
+    if (spoken := _spoken(first)) is None or protocol.wire in (spoken, "custom"):
+        return None
+    return Mismatch(_REMEDIES[spoken], spoken != "http" and (spoken, protocol.wire) != ("websocket", "http"))
+
+
+def _spoken(first: bytes) -> str | None:
+    if first[3:9] == _HTTP2_SETTINGS:
+        return "grpc"
+    if first[:1] == b"\xff" and first[9:10] == b"\x7f":
+        return "zeromq"
+    if not first.startswith(b"HTTP/1.") or first[9:12] in _STILL_STARTING:
+        return None
+    return "websocket" if first[9:12] == b"101" else "http"
+
+
+async def _first_bytes(sock: socket.socket, timeout: float) -> bytes:
+    try:
+        return await asyncio.wait_for(asyncio.get_running_loop().sock_recv(sock, 4096), timeout)
+    except OSError:
+        return b""
+
 
 _UNSHAPED = Links()
 _TCP_HANDSHAKE = (1, 1)
@@ -83,16 +158,18 @@ class Dialer:
         async with asyncio.timeout(timeout):
             if not kind.one_at_a_time:
                 return await self._open(kind(route), links, listener)
-            pool = ConnectionPool(listener, kind(route), lambda lane: self._open(kind(route), links, lane))
+            pool = ConnectionPool(
+                listener, kind(route), lambda pooled: self._open(kind(route), links, pooled)
+            )
             # A user's first frame opens its own: some servers serve nobody while a new connection is silent.
             if not shaped:
                 await pool.open_one()
             elif self.congestion_control is None:
                 with links.open_socket(user, socket.AF_INET) as unconnected:
-                    self.congestion_control = congestion_control(unconnected)
+                    self.congestion_control = _congestion_control(unconnected)
             return pool
 
-    async def shake_hands(self, user: int, *, shaped: bool) -> None:
+    async def handshake(self, user: int, *, shaped: bool) -> None:
         """Takes as long as TCP needs to connect, which is one round trip. Raises OSError."""
         links = self._links if shaped else _UNSHAPED
         if model := links.model_connection(user):
@@ -103,14 +180,14 @@ class Dialer:
     async def find_mismatch(self, user: int, error: OSError) -> Mismatch | None:
         """For a backend that accepts connections, and fails on them."""
         if self._tls:
-            return tls_mismatch(error)
+            return _tls_mismatch(error)
         address = self._address_for[user]
         try:
             async with asyncio.timeout(_MISMATCH_SECONDS):
                 with await self._connect(user, _UNSHAPED, address.ports[0], gently=True) as sock:
                     if self._backend.tap:
                         sock.send(RELAY_GREETING)
-                    return await find_mismatch(sock, self._protocol, address)
+                    return await _detect_mismatch(sock, self._protocol, address)
         except OSError:
             return None
 
@@ -168,7 +245,7 @@ class Dialer:
             else:
                 self._hosts[name] = family, host
                 if links is self._links:
-                    self.congestion_control = congestion_control(sock)
+                    self.congestion_control = _congestion_control(sock)
                 return sock
         raise failure
 
@@ -202,3 +279,9 @@ async def _connected(
         else:
             return sock
     raise RunError("all ports of a user's link are in use; the transport opens too many connections")
+
+
+def _congestion_control(sock: socket.socket) -> str | None:
+    if sys.platform != "linux":
+        return None
+    return sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, 16).rstrip(b"\0").decode()

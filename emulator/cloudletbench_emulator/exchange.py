@@ -2,14 +2,12 @@
 
 import asyncio
 import itertools
-import math
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import NamedTuple, Protocol, Self
 
-from cloudletbench.results.samples import Feedback, FrameOutcome
-from cloudletbench_emulator.channel import Channel
-from cloudletbench_emulator.connection_pool import ConnectionPool
+from cloudletbench.results.samples import FrameOutcome
+from cloudletbench_emulator.channel import Channel, ConnectionPool
 from cloudletbench_emulator.dialer import Dialer
 from cloudletbench_emulator.timers import Timers
 from cloudletbench_emulator.transports import Transport
@@ -71,7 +69,7 @@ class Exchange:
         )
         return await self._round_trip(frame_id, message, timeout)
 
-    async def show(self, jpeg: bytes | memoryview, *, timeout: float) -> RoundTrip | None:
+    async def send_frame(self, jpeg: bytes | memoryview, *, timeout: float) -> RoundTrip | None:
         frame_id = next(self._frame_ids)
         return await self._round_trip(frame_id, self._channel.connection.encode(frame_id, jpeg), timeout)
 
@@ -117,11 +115,11 @@ class Exchange:
                 waiting.set_result(None)
 
 
-class Handshakes:
+class HandshakeProber:
     """A Prober that only connects. It times a link without help from the application, and carries no load."""
 
     def __init__(self, dialer: Dialer, timers: Timers, user: int, *, shaped: bool) -> None:
-        self._shake_hands = partial(dialer.shake_hands, user, shaped=shaped)
+        self._handshake = partial(dialer.handshake, user, shaped=shaped)
         self._timers = timers
 
     async def probe(
@@ -130,11 +128,10 @@ class Handshakes:
         sent = self._timers.now()
         try:
             async with asyncio.timeout(timeout):
-                await self._shake_hands()
+                await self._handshake()
         except OSError:
             return None
-        reply = Reply(0, FrameOutcome.ANSWERED, 1, Feedback.NONE, None, math.nan, math.nan)
-        return RoundTrip(sent, self._timers.now(), 1, reply)
+        return RoundTrip(sent, self._timers.now(), 1, Reply(0, FrameOutcome.ANSWERED, 1))
 
     def close(self) -> None:
         pass

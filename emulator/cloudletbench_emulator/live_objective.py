@@ -6,7 +6,8 @@ as far as one shard can see. Tests compare the two.
 
 import copy
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from cloudletbench.plan.commands import stop_time
 from cloudletbench.results.attempt import Assignment, Seat
 from cloudletbench.results.criteria import (
     CRITERIA,
+    FALSE_ALARM,
     KEY_FRAME_TOLERANCE,
     LONGEST_STUCK,
     SHORTEST_SILENCE,
@@ -24,10 +26,146 @@ from cloudletbench.results.criteria import (
 )
 from cloudletbench.results.samples import ClipKind, Feedback, FrameOutcome, TaskOutcome
 from cloudletbench.users.lengths import longest_task_seconds
-from cloudletbench_emulator.live_events import Events
-from cloudletbench_emulator.live_waits import Columns, Silence, StepWaits
 from cloudletbench_emulator.recorder import Batch
-from cloudletbench_emulator.users.arrival import stays
+from cloudletbench_emulator.users.arrival import session_times
+
+_REMEMBERED_SECONDS = 64
+"""A time-out is known long after its frame was sent."""
+_TERMS = 64
+
+_log_gamma = np.vectorize(math.lgamma, otypes=[float])
+
+
+class Events:
+    """Indexed by whatever they are counted for: users, or instances."""
+
+    def __init__(self, size: int, limit: float) -> None:
+        self.limit = limit
+        self.total, self.bad, self.above, self.below, self._bad_seconds = np.zeros((5, size))
+        """A share is `above` over `below`, which are the other two unless it is one of time."""
+        self._seen = np.full((size, _REMEMBERED_SECONDS), -1, np.int32)
+
+    def add(
+        self,
+        owners: NDArray[Any],
+        times: NDArray[Any],
+        bad: NDArray[np.bool_],
+        share: tuple[NDArray[Any], NDArray[Any]] | None = None,
+    ) -> None:
+        size = len(self.total)
+        total, bad_total = np.bincount(owners, minlength=size), np.bincount(owners[bad], minlength=size)
+        self.total += total
+        self.bad += bad_total
+        self.above += np.bincount(owners, share[0], size) if share else bad_total
+        self.below += np.bincount(owners, share[1], size) if share else total
+        if bad.any():
+            seconds, owners = np.divmod(np.unique(times[bad].astype(np.int64) * size + owners[bad]), size)
+            slots = owners, seconds % _REMEMBERED_SECONDS
+            self._bad_seconds += np.bincount(owners[self._seen[slots] != seconds], minlength=size)
+            self._seen[slots] = seconds
+
+    @property
+    def shares(self) -> NDArray[np.float64]:
+        return self.above / np.where(self.below > 0, self.below, 1)
+
+    @property
+    def is_over(self) -> NDArray[np.bool_]:
+        return np.round(self.shares - self.limit, 9) > 0
+
+    def beyond_chance(self, shards: float) -> NDArray[np.bool_]:
+        """The test's level is shared with the users of that many shards of this size."""
+        found, over = np.zeros(len(self.total), bool), np.flatnonzero(self.is_over)
+        if len(over):
+            hits = self._bad_seconds[over]
+            chance = binomial_tail(hits, self.total[over] * hits / self.bad[over], self.limit)
+            found[over] = chance < FALSE_ALARM / (shards * np.count_nonzero(self.total))
+        return found
+
+
+def binomial_tail(hits: NDArray[Any], trials: NDArray[Any], chance: float) -> NDArray[np.float64]:
+    """Of that many hits or more, above the mean. It is a series, since SciPy is too heavy for an emulator."""
+    if not chance:
+        return np.zeros(len(hits))
+    misses = trials - hits + 1
+    ways = _log_gamma(trials + 1) - _log_gamma(hits + 1) - _log_gamma(misses)
+    first = np.exp(ways + hits * math.log(chance) + misses * math.log1p(-chance))
+    further = np.arange(1, _TERMS)[:, np.newaxis]
+    ratios = chance * (trials + further) / (hits + further)
+    return np.asarray(first * (1 + ratios.cumprod(axis=0).sum(axis=0)))
+
+
+Columns = Mapping[str, NDArray[Any]]
+
+
+class StepWaits:
+    """The time after a step's finish in which a frame was stuck, or the one with feedback was on its way."""
+
+    def __init__(self, flawless: float, fps: float) -> None:
+        self._flawless, self._period = flawless, 1 / fps
+        self._stuck: defaultdict[int, list[tuple[float, float]]] = defaultdict(list)
+        """By seat: when frames were sent and ended, since the last step did."""
+        self._feedback: dict[tuple[int, float], tuple[float, float, bool]] = {}
+        self._stuck_since = np.empty(0)
+
+    def add(self, frames: Columns, waiting_since: NDArray[np.float64], now: float) -> None:
+        """A step's row is in the same batch as the frame that ended it."""
+
+        def rows(chosen: NDArray[np.bool_], *names: str) -> "zip[Any]":
+            return zip(*(frames[name][chosen].tolist() for name in names), strict=True)
+
+        self._stuck_since = np.where(now - waiting_since > self._flawless, waiting_since, np.inf)
+        for seat, sent, ended in rows(frames["stuck"], "seat", "sent", "ended"):
+            self._stuck[seat].append((sent, ended))
+        rich = rows(frames["rich"] & ~frames["streams"], "seat", "ended", "captured", "sent", "stuck")
+        self._feedback = {
+            (seat, ended): (captured, sent, stuck) for seat, ended, captured, sent, stuck in rich
+        }
+
+    def close(
+        self, seat: int, started: float, finished: float, ended: float, *, window_start: float
+    ) -> tuple[float, float]:
+        """When the step was finished, and its wait. Each is NaN where it is not known."""
+        stuck = self._stuck.pop(seat, [])
+        if later := [span for span in stuck if span[1] > ended]:
+            self._stuck[seat] = later
+        if self._stuck_since[seat] < ended:  # That frame has no row yet.
+            stuck.append((self._stuck_since[seat], math.inf))
+        captured, sent, was_stuck = self._feedback.get((seat, ended), (math.nan, math.nan, True))
+        if math.isnan(finished) and not math.isnan(sent):
+            held_up_by = [began for began, over in stuck if 0 <= sent - over <= self._period]
+            earliest = max(held_up_by[-1] if held_up_by else captured, started)
+            finished = (earliest + max(captured, earliest)) / 2
+        if math.isnan(finished):
+            return math.nan, math.nan
+        began = min(max(finished, started, window_start), ended)
+        seconds = sum(max(0.0, min(over, ended) - max(since, began)) for since, over in stuck)
+        if not seconds and math.isnan(sent):
+            return finished, math.nan
+        return finished, min(seconds + (0 if was_stuck else ended - sent), ended - began)
+
+
+class Silence:
+    """By seat."""
+
+    def __init__(self, size: int) -> None:
+        self._last_answered, self._last_served = np.full((2, size), -np.inf)
+        """When the last answer came, and when the last frame that got one had been sent."""
+        self.unanswered_since, self.last_timeout = np.full((2, size), np.nan)
+        """Of the frames that timed out with no answer to a later one."""
+
+    def add(self, frames: Columns) -> None:
+        seats, answered = frames["seat"], frames["outcome"] == FrameOutcome.ANSWERED
+        np.maximum.at(self._last_answered, seats[answered], frames["ended"][answered])
+        np.maximum.at(self._last_served, seats[answered], frames["sent"][answered])
+        self.unanswered_since[self.unanswered_since < self._last_served] = np.nan
+        in_vain = (frames["outcome"] == FrameOutcome.TIMEOUT) & (frames["sent"] > self._last_served[seats])
+        np.fmin.at(self.unanswered_since, seats[in_vain], frames["sent"][in_vain])
+        np.fmax.at(self.last_timeout, seats[in_vain], frames["ended"][in_vain])
+
+    def seconds(self, waiting_since: NDArray[np.float64], now: float) -> NDArray[np.float64]:
+        """For how long each user who waits now has had no answer. A frame in flight has no row yet."""
+        since = np.maximum(np.fmin(waiting_since, self.unanswered_since), self._last_answered)
+        return np.where(np.isnan(waiting_since), 0.0, now - since)
 
 
 class CriterionSums(NamedTuple):
@@ -62,7 +200,7 @@ class ObjectiveCounts:
         self._bound_ms = (1000 * np.array(bounds)).round(6)
         self._timeout, self._tokens = np.array([(group.frame_timeout, group.tokens) for group in groups]).T
 
-        starts = [stay.start for stay in stays(run, self._trace)]
+        starts = [times.start for times in session_times(run, self._trace)]
         self._came, self._left = np.array([starts[seat.user] for seat in seats]), np.full(size, np.nan)
         self._poisson, self._stop = population.arrival.poisson, stop_time(run, self._trace)
         self._start, self._end = max(starts), self._stop or math.inf

@@ -7,40 +7,90 @@ import math
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from cloudletbench.errors import RunError
 from cloudletbench.open_files import RESERVED_FILES, TooManyOpenFiles, open_files_limit
 from cloudletbench.redaction import redacted_text
 from cloudletbench.results.attempt import Assignment, Seat
 from cloudletbench.results.samples import FrameOutcome
-from cloudletbench.results.shard import LinkProbe
-from cloudletbench_emulator.clocks import Offset, read_backend_clock
-from cloudletbench_emulator.dialer import Dialer
-from cloudletbench_emulator.exchange import Exchange, Handshakes, Prober
-from cloudletbench_emulator.links.probe import probe_link
-from cloudletbench_emulator.mismatch import Mismatch, may_be_mismatch
-from cloudletbench_emulator.taps import TapReading, read_tap
-from cloudletbench_emulator.timers import Timers
-from cloudletbench_emulator.transports.base import Refusal, Reply
-from cloudletbench_emulator.transports.blank import blank_like
-from cloudletbench_emulator.transports.tap_probe import TapProbe
-from cloudletbench_emulator.transports.transport import ERROR_REPLY
-from cloudletbench_emulator.users.live import LiveVisit
+from cloudletbench.results.shard import LinkProbe, TapUse
+from cloudletbench.wire.tap import TAP_LOAD
+from cloudletbench_emulator.dialer import Dialer, Mismatch, may_be_mismatch
+from cloudletbench_emulator.exchange import Exchange, HandshakeProber, Prober
+from cloudletbench_emulator.link_probe import probe_link
+from cloudletbench_emulator.timers import Offset, Timers, offset_of
+from cloudletbench_emulator.transports.base import ERROR_REPLY, Refusal, Reply
+from cloudletbench_emulator.transports.probes import TapProbe, blank_like
+from cloudletbench_emulator.users.population import LiveSession
 from cloudletbench_emulator.users.task import Steps
+
+_TAP_SECONDS = 3.0
+
+
+class TapReading(NamedTuple):
+    """How the tap fares, so that a miss that it may have caused is known as such."""
+
+    stalled_seconds: float
+    busy_seconds: float | None
+    """None if the tap stood still for the whole of the reading."""
+
+
+async def read_tap(dialer: Dialer, timers: Timers, user: int) -> TapReading | None:
+    """None if it has gone, which the runner sees for itself."""
+    try:
+        exchange = await Exchange.open(
+            dialer, timers, user, shaped=False, timeout=_TAP_SECONDS, kind=TapProbe
+        )
+    except OSError:
+        return None
+    with contextlib.closing(exchange):
+        if trip := await exchange.probe(timeout=_TAP_SECONDS):
+            assert isinstance(trip.reply.content, bytes)
+            return TapReading(*TAP_LOAD.unpack(trip.reply.content))
+        # The kernel accepts connections for a process that is stopped.
+        return None if exchange.is_closed else TapReading(_TAP_SECONDS, None)
+
+
+def tap_use(instance: str, before: TapReading, after: TapReading, seconds: float) -> TapUse:
+    """Over a run of so many seconds."""
+    if before.busy_seconds is None or after.busy_seconds is None:
+        return TapUse(instance=instance, stalled_seconds=max(after.stalled_seconds, _TAP_SECONDS))
+    return TapUse(
+        instance=instance,
+        stalled_seconds=after.stalled_seconds - before.stalled_seconds,
+        busy_share=min(1.0, (after.busy_seconds - before.busy_seconds) / max(seconds, 1.0)),
+    )
+
+
+_CLOCK_ROUNDS, _CLOCK_SECONDS = 16, 0.5
+
+
+async def read_backend_clock(unshaped: Prober, *, timeout: float) -> Offset | None:
+    """The best of several readings. None where the backend gives no timestamps."""
+    readings: list[Offset] = []
+    while len(readings) < _CLOCK_ROUNDS:
+        trip = await unshaped.probe(timeout=timeout)
+        if trip is None or not trip.reply.received_at > 0:  # NaN without times, and 0 for a mere duration.
+            break
+        readings.append(offset_of(trip.sent, trip.reply.received_at, trip.reply.sent_at, trip.answered))
+        if len(readings) >= 3 and trip.answered - readings[0].at > _CLOCK_SECONDS:
+            break
+    return min(readings, key=lambda reading: reading.error, default=None)
+
 
 T = TypeVar("T")
 
 _CONNECT_SECONDS = 20.0
 # An endpoint is meant to run already, so a mistyped one should not take the start-up timeout to show.
-_ENDPOINT_PATIENCE_SECONDS = 10.0
+_ENDPOINT_TIMEOUT_SECONDS = 10.0
 _AFTER_RUN_SECONDS = 3.0
 # Until its engine is up, a legacy server drops frames without a word.
 _LEGACY_RETRY_SECONDS = 3.0
 _PAUSE_SECONDS = 0.4
 _IDLE_SECONDS = 0.05
 _DIAGNOSIS_SECONDS = 5.0
-_NEVER_MENDS = ("HTTP 401", "HTTP 403")
+_PERMANENT_ERRORS = ("HTTP 401", "HTTP 403")
 _STILL_STARTING = ("HTTP 502", "HTTP 504")
 
 
@@ -48,14 +98,14 @@ class BackendUnreachable(RunError):
     pass
 
 
-async def _some_at_a_time(work: Iterable[Callable[[], Awaitable[T]]], limit: int) -> list[T]:
+async def _gather_limited(work: Iterable[Callable[[], Awaitable[T]]], limit: int) -> list[T]:
     slots = asyncio.Semaphore(limit)
 
-    async def in_turn(job: Callable[[], Awaitable[T]]) -> T:
+    async def limited(job: Callable[[], Awaitable[T]]) -> T:
         async with slots:
             return await job()
 
-    running = [asyncio.ensure_future(in_turn(job)) for job in work]
+    running = [asyncio.ensure_future(limited(job)) for job in work]
     try:
         return await asyncio.gather(*running)
     finally:
@@ -82,7 +132,7 @@ class Preparation:
         work = [
             partial(self._warm, seat, steps, seat == first_seat[name]) for name, seat in self._seat_at.items()
         ]
-        await _some_at_a_time(work, len(work))
+        await _gather_limited(work, len(work))
 
     def _check_open_files(self) -> None:
         """A command has this process's limits, and would seem to fail under load once it ran out."""
@@ -100,7 +150,7 @@ class Preparation:
             # It may keep one task for all connections, which a later frame would move on.
             frames = itertools.repeat(steps[0][0])
             self._dialer.probe_image = blank_like(steps[0][0])
-        exchange = await self._patiently(seat, partial(self._open_when_ready, seat.user, steps[0][0]))
+        exchange = await self._with_retries(seat, partial(self._open_when_ready, seat.user, steps[0][0]))
         # The vision application warms itself: users' frames would teach it their domains ahead of time.
         until = self._timers.now() + (
             self._backend.warmup if is_ours and self._backend.app != "vision" else 0
@@ -108,7 +158,7 @@ class Preparation:
         with contextlib.closing(exchange):
             await self._learn_idle_timeout(exchange, steps[0][0])
             while (began := self._timers.now()) < until and not exchange.is_closed:
-                await exchange.show(next(frames), timeout=self._backend.warmup + self._frame_timeout)
+                await exchange.send_frame(next(frames), timeout=self._backend.warmup + self._frame_timeout)
                 await asyncio.sleep(max(0, began + 1 / self._assignment.trace.fps - self._timers.now()))
 
     async def _learn_idle_timeout(self, exchange: Exchange, frame: bytes | memoryview) -> None:
@@ -116,7 +166,7 @@ class Preparation:
         if exchange.is_pooled:
             await asyncio.sleep(_IDLE_SECONDS)
             if not exchange.is_connected:
-                await exchange.show(frame, timeout=self._frame_timeout)
+                await exchange.send_frame(frame, timeout=self._frame_timeout)
                 await asyncio.sleep(_IDLE_SECONDS)
 
     async def _open_when_ready(self, user: int, frame: bytes | memoryview, timeout: float) -> Exchange:
@@ -127,8 +177,8 @@ class Preparation:
         with contextlib.ExitStack() as unless_ready:
             unless_ready.callback(exchange.close)
             is_legacy = self._backend.effective_protocol.legacy_gabriel is not None
-            patience = _LEGACY_RETRY_SECONDS if is_legacy else max(timeout, self._frame_timeout)
-            if (trip := await exchange.show(frame, timeout=patience)) is None:
+            limit = _LEGACY_RETRY_SECONDS if is_legacy else max(timeout, self._frame_timeout)
+            if (trip := await exchange.send_frame(frame, timeout=limit)) is None:
                 raise ConnectionError("it accepts connections, but has not answered the trace's first frame")
             if trip.reply.outcome is not FrameOutcome.ANSWERED:
                 raise await self._judge_failure(user, trip.reply, timeout)
@@ -141,7 +191,7 @@ class Preparation:
         cause = f"the trace's first frame failed: {said}"
         if said.startswith(ERROR_REPLY):
             cause += "; if such a reply is an answer, see protocol.errorWhen"
-        if said.startswith(_NEVER_MENDS):
+        if said.startswith(_PERMANENT_ERRORS):
             return BackendUnreachable(f"{cause}; see protocol.http.headers")
         # A forwarded port, such as Docker's, accepts and hangs up unasked until the service listens.
         silent = await Exchange.open(self._dialer, self._timers, user, shaped=False, timeout=timeout)
@@ -156,7 +206,7 @@ class Preparation:
         timeout = min(self._frame_timeout, _AFTER_RUN_SECONDS) if after_run else self._frame_timeout
         work = [partial(self._read_clock, seat.user, timeout) for seat in self._seat_at.values()]
         # Few at once, or the readings would wait for each other, and their error bounds grow.
-        return dict(zip(self._seat_at, await _some_at_a_time(work, 8), strict=True))
+        return dict(zip(self._seat_at, await _gather_limited(work, 8), strict=True))
 
     async def _read_clock(self, user: int, timeout: float) -> Offset | None:
         try:
@@ -169,7 +219,7 @@ class Preparation:
     async def read_taps(self) -> dict[str, TapReading]:
         seats = self._seat_at if self._backend.tap else {}
         work = [partial(read_tap, self._dialer, self._timers, seat.user) for seat in seats.values()]
-        readings = zip(seats, await _some_at_a_time(work, 64), strict=True)
+        readings = zip(seats, await _gather_limited(work, 64), strict=True)
         return {instance: reading for instance, reading in readings if reading}
 
     async def probe_links(self) -> list[LinkProbe]:
@@ -179,15 +229,15 @@ class Preparation:
             async def open_prober(shaped: bool, seat: Seat = seat) -> Prober:
                 # A reply in several writes, or on a new connection, takes more than one round trip.
                 if not (self._is_gabriel_5 or self._backend.tap):
-                    return Handshakes(self._dialer, self._timers, seat.user, shaped=shaped)
-                return await self._patiently(seat, partial(self._open, seat.user, shaped))
+                    return HandshakeProber(self._dialer, self._timers, seat.user, shaped=shaped)
+                return await self._with_retries(seat, partial(self._open, seat.user, shaped))
 
             probes += await probe_link(self._groups[group], self._assignment.shaping, open_prober)
         return probes
 
-    async def connect_users(self, visits: dict[int, LiveVisit]) -> None:
-        work = [partial(self._patiently, seat, visits[seat.user].connect) for seat in self._seats]
-        await _some_at_a_time(work, 64)
+    async def connect_users(self, sessions: dict[int, LiveSession]) -> None:
+        work = [partial(self._with_retries, seat, sessions[seat.user].connect) for seat in self._seats]
+        await _gather_limited(work, 64)
 
     async def _open(self, user: int, shaped: bool, timeout: float) -> Exchange:
         """For probes."""
@@ -196,16 +246,16 @@ class Preparation:
             self._dialer, self._timers, user, shaped=shaped, timeout=timeout, kind=kind
         )
 
-    async def _patiently(self, seat: Seat, connect: Callable[[float], Awaitable[T]]) -> T:
-        patience = self._backend.startup_timeout
+    async def _with_retries(self, seat: Seat, connect: Callable[[float], Awaitable[T]]) -> T:
+        limit = self._backend.startup_timeout
         if self._backend.endpoint:
-            patience = min(patience, _ENDPOINT_PATIENCE_SECONDS)
-        deadline, refused_since = self._timers.now() + patience, math.inf
+            limit = min(limit, _ENDPOINT_TIMEOUT_SECONDS)
+        deadline, refused_since = self._timers.now() + limit, math.inf
         mismatch: Mismatch | None = None
         diagnosis_due = 0.0
         while True:
             try:
-                return await connect(min(patience, _CONNECT_SECONDS))
+                return await connect(min(limit, _CONNECT_SECONDS))
             except OSError as error:
                 if self._timers.now() >= diagnosis_due and may_be_mismatch(error):
                     mismatch = await self._dialer.find_mismatch(seat.user, error)
@@ -214,14 +264,14 @@ class Preparation:
                 is_refused = isinstance(error, Refusal) or mismatch is not None
                 refused_since = min(refused_since, now) if is_refused else math.inf
                 is_certain = mismatch and mismatch.is_certain
-                if is_certain or now >= min(deadline, refused_since + _ENDPOINT_PATIENCE_SECONDS):
+                if is_certain or now >= min(deadline, refused_since + _ENDPOINT_TIMEOUT_SECONDS):
                     url = next(i.url for i in self._assignment.instances if i.name == seat.instance)
                     cause = (
                         error.strerror
                         or str(error)
                         or f"no answer in {self._backend.effective_protocol.wire}"
                     )
-                    how = "is not usable" if is_refused else f"was not reached within {patience:g}s"
+                    how = "is not usable" if is_refused else f"was not reached within {limit:g}s"
                     message = f"backend {seat.instance} at {url} {how}: {cause}"
                     raise BackendUnreachable(
                         redacted_text(f"{message}; {remedy}" if remedy else message)

@@ -1,15 +1,34 @@
-"""Collects rows as cheaply as it can, for another thread to store."""
+"""Collects rows as cheaply as it can. Another thread turns them into stored chunks and progress."""
 
+import asyncio
+import contextlib
 import math
 import struct
+import time
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cloudletbench.results.samples import FRAMES, STEPS, TASKS, ClipKind, Feedback, Table, TaskOutcome
+from cloudletbench.cpu import give_way
+from cloudletbench.errors import RunError
+from cloudletbench.results.files import ResultFiles
+from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.samples import (
+    FRAMES,
+    STEPS,
+    TASKS,
+    ClipKind,
+    Feedback,
+    FrameOutcome,
+    Table,
+    TaskOutcome,
+)
+from cloudletbench.results.shard import Progress
 
 View = tuple[int, int, int, int]
 """The step, the frame within its clip, how often that has been rewound, and the clip. All from 0."""
@@ -119,3 +138,109 @@ class Recorder:
         for column in ("started", "finished", "ended"):
             steps[column] -= zero
         return batch
+
+
+_MAX_ROWS = 20_000
+
+
+class SamplesNotStored(RunError):
+    pass
+
+
+class ChunkWriter:
+    """Stores rows as they come, so that memory stays flat and a crash loses little."""
+
+    def __init__(
+        self, files: ResultFiles, table: Table, path_of: Callable[[int], str], max_seconds: float = 10.0
+    ) -> None:
+        self._files = files
+        self._table = table
+        self._path_of = path_of
+        self._max_seconds = max_seconds
+        # As bytes: numpy copies structured rows field by field, and holds the GIL meanwhile.
+        self._pending = bytearray()
+        self._flushed_at = time.monotonic()
+        self._chunks = 0
+        self.rows_stored = 0
+
+    def add(self, rows: NDArray[np.void]) -> None:
+        self._pending += rows.view(np.uint8).data
+        is_full = len(self._pending) >= _MAX_ROWS * self._table.row.itemsize
+        if is_full or time.monotonic() - self._flushed_at >= self._max_seconds:
+            self.flush()
+
+    def flush(self) -> None:
+        self._flushed_at = time.monotonic()
+        if self._pending:
+            rows = np.frombuffer(self._pending, self._table.row)
+            try:
+                self._files.put(self._path_of(self._chunks), self._table.to_parquet(rows))
+            except RunError as error:
+                raise SamplesNotStored(str(error)) from error
+            self._pending = bytearray()
+            self._chunks += 1
+            self.rows_stored += len(rows)
+
+
+_PROGRESS_SECONDS = 1.0
+
+
+class Publisher:
+    def __init__(
+        self,
+        files: ResultFiles,
+        paths: AttemptPaths,
+        shard: int,
+        *,
+        users: int,
+        observe: Callable[[Batch], None] | None,
+    ) -> None:
+        self._files = files
+        self._progress_path = paths.progress(shard)
+        self._users = users
+        self._observe = observe
+        self.frames = ChunkWriter(files, FRAMES, partial(paths.frames, shard))
+        self.tasks = ChunkWriter(files, TASKS, partial(paths.tasks, shard))
+        self.steps = ChunkWriter(files, STEPS, partial(paths.steps, shard))
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="publisher", initializer=give_way)
+        self._work: list[Future[None]] = []
+        self._outcomes = np.zeros(len(FrameOutcome), np.int64)
+        self._steps = self._disconnected = 0
+        self._progress_due = 0.0
+
+    def publish(self, batch: Batch, *, users_done: int) -> None:
+        """Raises what an earlier batch ran into, since samples are then missing."""
+        while self._work and self._work[0].done():
+            self._work.pop(0).result()
+        self._work.append(self._thread.submit(self._publish, batch, users_done))
+
+    async def finish(self) -> None:
+        self._work += [self._thread.submit(table.flush) for table in (self.frames, self.tasks, self.steps)]
+        await asyncio.gather(*map(asyncio.wrap_future, self._work))
+
+    def _publish(self, batch: Batch, users_done: int) -> None:
+        if self._observe is not None:
+            self._observe(batch)
+        self.frames.add(batch.frames)
+        self.tasks.add(batch.tasks)
+        self.steps.add(batch.steps)
+        self._outcomes += np.bincount(batch.frames["outcome"], minlength=len(FrameOutcome))
+        self._steps += sum(batch.steps_completed.values())
+        self._disconnected += int(np.count_nonzero(batch.tasks["outcome"] == TaskOutcome.DISCONNECTED))
+        if time.monotonic() >= self._progress_due or users_done == self._users:
+            self._progress_due = time.monotonic() + _PROGRESS_SECONDS
+            self._put_progress(len(batch.running), users_done)
+
+    def _put_progress(self, users_running: int, users_done: int) -> None:
+        sent = int(self._outcomes.sum() - self._outcomes[FrameOutcome.SKIPPED])
+        progress = Progress(
+            users=self._users,
+            users_running=users_running,
+            users_done=users_done,
+            steps_completed=self._steps,
+            frames_sent=sent,
+            frames_lost=sent - int(self._outcomes[FrameOutcome.ANSWERED]),
+            tasks_disconnected=self._disconnected,
+        )
+        with contextlib.suppress(RunError):  # It is only for watching.
+            self._files.put(self._progress_path, progress.to_json())

@@ -19,15 +19,13 @@ from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.shard import QdiscReport, ShaperState
 from cloudletbench.store.client import open_results
 from cloudletbench.wire.address import Address
-from cloudletbench_emulator.links.groups import linked_users, load_traces
-from cloudletbench_emulator.links.netem.follower import Follower
-from cloudletbench_emulator.links.netem.guard import require_kernel_support, require_own_namespace
-from cloudletbench_emulator.links.netem.kernel import Netem
-from cloudletbench_emulator.links.netem.tools import Tools
+from cloudletbench_emulator.links.base import linked_users, load_traces
+from cloudletbench_emulator.links.netem.kernel import Netem, SchedulePlayer
+from cloudletbench_emulator.links.netem.tools import Tools, require_kernel_support, require_own_namespace
+from cloudletbench_emulator.timers import read_store_clock
 
 _TERMINATION_LOG = Path("/dev/termination-log")
 _POLL_INTERVAL = 0.2
-_CLOCK_READINGS = 5
 
 
 class Shaper:
@@ -60,7 +58,7 @@ class Shaper:
         for shard in unannounced:
             self._files.put(self._paths.shaper(shard), self._state(netem, shard).to_json())
         if netem:
-            self._see_through(netem)
+            self._follow_run(netem)
         self._stop.wait()
         if netem:
             netem.remove()
@@ -81,33 +79,27 @@ class Shaper:
         ports = {user: ports for user, ports in netem.plan.source_ports.items() if user in self._users[shard]}
         return ShaperState(source_ports=ports, interfaces=netem.interfaces)
 
-    def _see_through(self, netem: Netem) -> None:
-        with Follower(netem.plan) as follower:
+    def _follow_run(self, netem: Netem) -> None:
+        with SchedulePlayer(netem.plan) as player:
             if (stored := self._wait_for(self._paths.start)) is None:
                 return
-            follower.start(self._on_own_clock(Start.from_json(stored).at))
+            store = read_store_clock(self._files.time, time.monotonic)
+            player.start(Start.from_json(stored).at - store.seconds)
             running = [shard for shard in self._shards if not self._files.get(self._paths.qdiscs(shard))]
             while running:
                 # The stop often comes right after the last report, so look once more.
                 is_stopping = self._stop.wait(_POLL_INTERVAL)
-                follower.check()
+                player.check()
                 for shard in [s for s in running if self._files.get(self._paths.shard_report(s))]:
                     report = QdiscReport(
                         queues=[queue for queue in netem.counters() if queue.user in self._users[shard]],
-                        changes=follower.changes,
-                        worst_change_lateness=follower.worst_lateness,
+                        changes=player.changes,
+                        worst_change_lateness=player.worst_lateness,
                     )
                     self._files.put(self._paths.qdiscs(shard), report.to_json())
                     running.remove(shard)
                 if is_stopping:
                     return
-
-    def _on_own_clock(self, at: float) -> float:
-        readings = []
-        for _ in range(_CLOCK_READINGS):
-            asked, theirs, answered = time.monotonic(), self._files.time(), time.monotonic()
-            readings.append((answered - asked, (asked + answered) / 2 - theirs))
-        return at + min(readings)[1]
 
     def _wait_for(self, path: str) -> bytes | None:
         while (stored := self._files.get(path)) is None:

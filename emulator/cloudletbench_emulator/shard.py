@@ -3,33 +3,51 @@
 import asyncio
 import gc
 import logging
+import time
 from collections.abc import Callable
 from typing import Any
 
 from prometheus_client import CollectorRegistry
 
 from cloudletbench.cpu import steady_waits
-from cloudletbench.errors import CloudletbenchError
+from cloudletbench.errors import CloudletbenchError, RunError
 from cloudletbench.plan.secrets import read_assignment
 from cloudletbench.results.attempt import Assignment, Start
 from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.shard import BackendClock, Ready, ShardReport
+from cloudletbench.results.shard import BackendClock, Ready, ShaperState, ShardReport
 from cloudletbench.store.protocol import StoreRefusal, StoreUnavailable
 from cloudletbench.traces.trace import Trace
-from cloudletbench_emulator.chunks import SamplesNotStored
-from cloudletbench_emulator.clocks import Offset, read_store_clock
 from cloudletbench_emulator.dialer import Dialer
-from cloudletbench_emulator.links.choose import open_links
+from cloudletbench_emulator.host import HostMonitor, interface_towards
+from cloudletbench_emulator.links.base import Links, NetemLinks, linked_users, load_traces
+from cloudletbench_emulator.links.model.connection import ModelledLinks
 from cloudletbench_emulator.metrics import ShardMetrics
-from cloudletbench_emulator.preparation import BackendUnreachable, Preparation
-from cloudletbench_emulator.publisher import Publisher
-from cloudletbench_emulator.real_timers import RealTimers
-from cloudletbench_emulator.recorder import Recorder
-from cloudletbench_emulator.taps import tap_use
-from cloudletbench_emulator.users.cast import Cast
-from cloudletbench_emulator.users.live import LiveVisit
-from cloudletbench_emulator.vitals import Vitals, interface_towards
+from cloudletbench_emulator.preparation import BackendUnreachable, Preparation, tap_use
+from cloudletbench_emulator.recorder import Publisher, Recorder, SamplesNotStored
+from cloudletbench_emulator.timers import Offset, RealTimers, Timers, read_store_clock
+from cloudletbench_emulator.users.population import LiveSession, Population
+
+_SHAPER_TIMEOUT = 120.0
+
+
+def open_links(assignment: Assignment, shard: int, *, timers: Timers, files: ResultFiles) -> Links:
+    """Blocks, under netem until the shaper has done its part."""
+    groups = linked_users(assignment, [shard])
+    if assignment.shaping == "none" or not groups:
+        return Links()
+    if assignment.shaping == "model":
+        return ModelledLinks(groups, load_traces(groups, files), timers=timers, seed=assignment.run.seed)
+    deadline = time.monotonic() + _SHAPER_TIMEOUT
+    while (stored := files.get(assignment.paths.shaper(shard))) is None:
+        if time.monotonic() > deadline:
+            raise RunError(f"the shaper did not set up netem within {_SHAPER_TIMEOUT:g}s; see its log")
+        time.sleep(_POLL_SECONDS)
+    state = ShaperState.from_json(stored)
+    if state.error:
+        raise RunError(f"netem could not be set up: {state.error}")
+    return NetemLinks(state.source_ports)
+
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +79,7 @@ class Shard:
         self._node = node
         self._load_trace = load_trace
         self._registry = registry
-        self._findings: dict[str, Any] = {}
+        self._report: dict[str, Any] = {}
         """The report's fields, filled in as they become known, so that a failure keeps what there is."""
         self._crash: Exception | None = None
 
@@ -69,13 +87,13 @@ class Shard:
         if stored := await asyncio.to_thread(self._files.get, self._paths.shard_report(self._index)):
             return ShardReport.from_json(stored)
         self._timers = RealTimers(self._on_crash)
-        self._work = asyncio.create_task(self._take_part())
+        self._work = asyncio.create_task(self._run_attempt())
         watch = asyncio.create_task(interrupted.wait())
         watch.add_done_callback(lambda _: self._work.cancel())
         await asyncio.wait([self._work])
         watch.cancel()
         self._timers.close()
-        report = ShardReport(shard=self._index, node=self._node, **self._findings, **self._ending())
+        report = ShardReport(shard=self._index, node=self._node, **self._report, **self._outcome())
         await asyncio.to_thread(self._files.put, self._paths.shard_report(self._index), report.to_json())
         return report
 
@@ -83,7 +101,7 @@ class Shard:
         self._crash = self._crash or error
         self._work.cancel()
 
-    def _ending(self) -> dict[str, Any]:
+    def _outcome(self) -> dict[str, Any]:
         error = self._crash or (None if self._work.cancelled() else self._work.exception())
         if error is None and self._work.cancelled():
             return {"outcome": "interrupted", "reason": "Interrupted", "message": "the emulator was stopped"}
@@ -101,7 +119,7 @@ class Shard:
         log.error("the emulator crashed", exc_info=error)
         return {"outcome": "disturbed", "reason": "EmulatorCrashed", "message": repr(error)}
 
-    async def _take_part(self) -> None:
+    async def _run_attempt(self) -> None:
         if await asyncio.to_thread(self._files.get, self._paths.ready(self._index)):
             raise _Disturbed("EmulatorRestarted", f"shard {self._index} was restarted during the attempt")
         trace = await asyncio.to_thread(self._load_trace)
@@ -109,10 +127,10 @@ class Shard:
         if trace.digest != assignment.trace.digest:
             raise CloudletbenchError(f"the trace is {trace.digest} now, but was {assignment.trace.digest}")
         await self._set_up(assignment, trace)
-        await self._preparation.warm_backends(self._cast.trace_of(self._seats[0].group).steps)
-        self._findings["probes"] = await self._preparation.probe_links()
+        await self._preparation.warm_backends(self._population.trace_of(self._seats[0].group).steps)
+        self._report["probes"] = await self._preparation.probe_links()
         before = await self._preparation.read_clocks(after_run=False)
-        await self._preparation.connect_users(self._visits)
+        await self._preparation.connect_users(self._sessions)
         taps_before = await self._preparation.read_taps()
         # Whatever is alive now stays for the run. A full collection over it would stall all users.
         gc.collect()
@@ -123,8 +141,8 @@ class Shard:
         zero = await self._wait_for_start()
         self._note_clocks(zero, before, {})
         await self._play(zero)
-        self._findings["taps"] = [
-            tap_use(instance, taps_before[instance], after, self._findings["seconds"])
+        self._report["taps"] = [
+            tap_use(instance, taps_before[instance], after, self._report["seconds"])
             for instance, after in (await self._preparation.read_taps()).items()
             if instance in taps_before
         ]
@@ -147,11 +165,13 @@ class Shard:
         if self._registry is not None:
             self._metrics = ShardMetrics(assignment, self._seats)
             self._registry.register(self._metrics)
-        self._cast = cast = Cast(assignment.run, assignment.trace, trace)
+        self._population = population = Population(assignment.run, assignment.trace, trace)
         for group in {seat.group for seat in self._seats}:
-            await asyncio.to_thread(cast.trace_of, group)
-        self._visits = {
-            seat.user: LiveVisit(cast, seat, dialer=self._dialer, timers=timers, recorder=self._recorder)
+            await asyncio.to_thread(population.trace_of, group)
+        self._sessions = {
+            seat.user: LiveSession(
+                population, seat, dialer=self._dialer, timers=timers, recorder=self._recorder
+            )
             for seat in self._seats
         }
 
@@ -165,7 +185,7 @@ class Shard:
         start = Start.from_json(await self._wait_for(self._paths.start))
         store = await asyncio.to_thread(read_store_clock, self._files.time, self._timers.now)
         zero = start.at - store.seconds
-        self._findings["start_error"] = store.error
+        self._report["start_error"] = store.error
         if (late := self._timers.now() - zero) > 0:
             raise _Disturbed("EmulatorLate", f"shard {self._index} learnt of the start {late:.2f}s after it")
         return zero
@@ -181,21 +201,25 @@ class Shard:
             )
             for name, offset in before.items()
         }
-        self._findings["clocks"] = list(clocks.values())
+        self._report["clocks"] = list(clocks.values())
         if self._metrics is not None:
             readings = {seat.user: clocks[seat.instance].before for seat in self._seats}
             self._metrics.set_clock_offsets({user: r.offset for user, r in readings.items() if r})
 
     async def _play(self, zero: float) -> None:
-        timers, findings, first_user = self._timers, self._findings, self._seats[0].user
+        timers, report, first_user = self._timers, self._report, self._seats[0].user
         family, address = self._dialer.address_of(first_user)
-        vitals = Vitals(timers, interface_towards(family, address))
+        host = HostMonitor(timers, interface_towards(family, address))
         self._links.start(zero)
-        timers.call_at(zero, lambda _: findings.update(start_lateness=timers.now() - zero))
-        playing = [asyncio.create_task(visit.play(zero)) for visit in self._visits.values()]
+        timers.call_at(zero, lambda _: report.update(start_lateness=timers.now() - zero))
+        playing = [asyncio.create_task(session.play(zero)) for session in self._sessions.values()]
         everyone = asyncio.gather(*playing)
         publisher = Publisher(
-            self._files, self._paths, self._index, users=len(playing), metrics=self._metrics
+            self._files,
+            self._paths,
+            self._index,
+            users=len(playing),
+            observe=self._metrics.observe if self._metrics else None,
         )
         waits = steady_waits(_BATCH_SECONDS)
         try:
@@ -207,14 +231,14 @@ class Shard:
             for user in playing:
                 user.cancel()
             await asyncio.gather(everyone, *playing, return_exceptions=True)
-            findings.update(
+            report.update(
                 seconds=max(0.0, timers.now() - zero),
-                **vitals.findings(),
+                **host.report(),
                 congestion_control=self._dialer.congestion_control,
             )
             publisher.publish(self._recorder.take(zero, timers.now()), users_done=len(playing))
             await publisher.finish()
-            findings.update(
+            report.update(
                 frame_rows=publisher.frames.rows_stored,
                 task_rows=publisher.tasks.rows_stored,
                 step_rows=publisher.steps.rows_stored,

@@ -11,16 +11,16 @@ import pytest
 
 from cloudletbench import open_files
 from cloudletbench.open_files import TooManyOpenFiles
-from cloudletbench_backends.logs import RepeatFilter
-from cloudletbench_emulator import taps
+from cloudletbench_backends.runtime import RepeatFilter
+from cloudletbench_emulator import preparation
 from cloudletbench_emulator.exchange import Exchange
-from cloudletbench_emulator.transports.tap_probe import TapProbe
+from cloudletbench_emulator.transports.probes import TapProbe
 from tests.transports import rig
 
 BARE_BACKEND = """
 import asyncio, sys, uvloop
 from prometheus_client import CollectorRegistry
-from cloudletbench_backends.logs import set_up_logging
+from cloudletbench_backends.runtime import set_up_logging
 from cloudletbench_backends.metrics import BackendMetrics
 from cloudletbench_backends.server import GabrielServer
 
@@ -65,7 +65,7 @@ async def users_answered(count, dialer, timers):
                 exchange = await Exchange.open(dialer, timers, 0, shaped=False, timeout=20)
             except OSError:
                 return user
-            trip = await users.enter_context(contextlib.closing(exchange)).show(b"frame", timeout=20)
+            trip = await users.enter_context(contextlib.closing(exchange)).send_frame(b"frame", timeout=20)
             if trip is None or trip.reply.outcome.name != "ANSWERED":
                 return user
     return count
@@ -74,13 +74,13 @@ async def users_answered(count, dialer, timers):
 async def test_a_tap_raises_its_soft_limit_and_tells_how_long_it_stood_still(tmp_path, monkeypatch):
     async with tapped("-Sn 64", tmp_path / "log") as (process, dialer, timers):
         assert await users_answered(50, dialer, timers) == 50
-        before = await taps.read_tap(dialer, timers, 0)
+        before = await preparation.read_tap(dialer, timers, 0)
         process.send_signal(signal.SIGSTOP)
         with monkeypatch.context() as impatient:
-            impatient.setattr(taps, "_TIMEOUT_SECONDS", 0.4)
-            standing = taps.tap_use("one", before, await taps.read_tap(dialer, timers, 0), 10)
+            impatient.setattr(preparation, "_TAP_SECONDS", 0.4)
+            standing = preparation.tap_use("one", before, await preparation.read_tap(dialer, timers, 0), 10)
         process.send_signal(signal.SIGCONT)
-        resumed = taps.tap_use("one", before, await taps.read_tap(dialer, timers, 0), 10)
+        resumed = preparation.tap_use("one", before, await preparation.read_tap(dialer, timers, 0), 10)
     assert (standing.stalled_seconds, standing.busy_share) == (0.4, None)
     assert resumed.stalled_seconds > 0.3
     assert 0 < resumed.busy_share < 0.5

@@ -142,7 +142,7 @@ async def test_a_frame_and_a_reply_that_fill_the_buffers_bring_no_warning(gate, 
         async with rig.connected(
             rig.backend("websocket"), [listener.sockets[0].getsockname()[1]]
         ) as exchange:
-            assert (await exchange.show(rig.jpeg(bytes(8_000_000)), timeout=30)).reply.size > 8_000_000
+            assert (await exchange.send_frame(rig.jpeg(bytes(8_000_000)), timeout=30)).reply.size > 8_000_000
     assert caplog.messages == []
 
 

@@ -4,7 +4,7 @@ from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.population import PopulationSpec
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.runs import Point, Run
-from cloudletbench_emulator.users.arrival import stays
+from cloudletbench_emulator.users.arrival import session_times
 
 TRACE = TraceInfo(digest="sha256:0", steps=3, frames=300, fps=10, size_bytes=1)
 
@@ -13,7 +13,7 @@ def arrive(users, *, seed=1, window="10s", steady=False):
     population = PopulationSpec.parse({"users": users, "arrival": {"window": window}})
     point = Point(index=0, parameters={}, trace_set="t", population=population, backend=Backend(app="lego"))
     run = Run(number=1, point=point, repetition=1, seed=seed, steady=steady)
-    return np.array([stay[:2] for stay in stays(run, TRACE)])
+    return np.array([stay[:2] for stay in session_times(run, TRACE)])
 
 
 def test_starts_fill_the_window():

@@ -13,11 +13,11 @@ from gabriel_protocol.v1 import gabriel_pb2 as gabriel
 from cloudletbench.errors import RunError
 from cloudletbench.resources.backend import Backend
 from cloudletbench.results.samples import Feedback, FrameOutcome
-from cloudletbench_emulator.clocks import read_backend_clock
 from cloudletbench_emulator.dialer import Dialer
 from cloudletbench_emulator.exchange import Exchange
 from cloudletbench_emulator.links.base import Links
-from cloudletbench_emulator.real_timers import RealTimers
+from cloudletbench_emulator.preparation import read_backend_clock
+from cloudletbench_emulator.timers import RealTimers
 from tests import support_backend
 
 
@@ -71,7 +71,7 @@ async def test_frames_are_encoded_as_protobuf_would():
     ] * 2
     async with foreign_server(SUCCESS) as (port, inputs), exchange_with(port) as exchange:
         for image in images:
-            assert await exchange.show(memoryview(image), timeout=10)
+            assert await exchange.send_frame(memoryview(image), timeout=10)
     assert [given.input_frame.byte_payload for given in inputs] == images
     assert [given.frame_id for given in inputs] == list(range(1, len(images) + 1))
     assert {(i.producer_id, *i.target_engine_ids, i.input_frame.payload_type) for i in inputs} == {
@@ -82,7 +82,7 @@ async def test_frames_are_encoded_as_protobuf_would():
 async def test_frames_that_wait_for_a_full_socket_keep_their_content():
     images = [random.Random(seed).randbytes(3_000_000) for seed in range(6)]
     async with foreign_server(SUCCESS) as (port, inputs), exchange_with(port) as exchange:
-        assert all(await asyncio.gather(*(exchange.show(image, timeout=20) for image in images)))
+        assert all(await asyncio.gather(*(exchange.send_frame(image, timeout=20) for image in images)))
     assert [given.input_frame.byte_payload for given in inputs] == images
 
 
@@ -108,7 +108,7 @@ async def test_a_probe_is_an_image_that_any_backend_can_decode():
 )
 async def test_replies_are_read_and_times_never_guessed(result, outcome, feedback, step):
     async with foreign_server(result) as (port, _), exchange_with(port) as exchange:
-        reply = (await exchange.show(b"x", timeout=10)).reply
+        reply = (await exchange.send_frame(b"x", timeout=10)).reply
         assert await read_backend_clock(exchange, timeout=10) is None
     assert (reply.outcome, reply.feedback, reply.step) == (FrameOutcome[outcome], Feedback[feedback], step)
     assert math.isnan(reply.received_at) and math.isnan(reply.sent_at)
@@ -123,7 +123,7 @@ async def test_one_of_several_engines_must_be_chosen():
             async with exchange_with(port, engine="lego"):
                 pass
         async with exchange_with(port, engine="pool") as exchange:
-            await exchange.show(b"x", timeout=10)
+            await exchange.send_frame(b"x", timeout=10)
     assert inputs[0].target_engine_ids == ["pool"]
 
 

@@ -16,8 +16,8 @@ from cloudletbench_emulator.recorder import Recorder
 from cloudletbench_emulator.timers import VirtualTimers
 from cloudletbench_emulator.transports.base import Reply
 from cloudletbench_emulator.users.flow import Device
-from cloudletbench_emulator.users.stoic import StoicUser
-from cloudletbench_emulator.users.task import Footage, Person, Task
+from cloudletbench_emulator.users.models import StoicUser
+from cloudletbench_emulator.users.task import IndexedTrace, ModelSlot, Task
 
 FPS = 10
 
@@ -36,8 +36,8 @@ class Stage:
         group = PopulationSpec.parse({"users": 1, **settings}).resolved_groups()[0]
         self.task = Task(
             Device(4, group, FPS, None, self.timers, self.recorder),
-            Footage(Trace([[bytes([step, frame]) for frame in range(1, 11)] for step in (1, 2, 3)])),
-            Person(lambda: StoicUser(User(4, FPS, 1), group.model.stoic)),
+            IndexedTrace(Trace([[bytes([step, frame]) for frame in range(1, 11)] for step in (1, 2, 3)])),
+            ModelSlot(lambda: StoicUser(User(4, FPS, 1), group.model.stoic)),
             number=1,
             on_end=lambda outcome: self.endings.append((outcome, self.timers.now())),
         )

@@ -7,9 +7,8 @@ import pytest
 import uvloop
 
 from cloudletbench.cpu import steady_waits
-from cloudletbench_emulator import real_timers, vitals
-from cloudletbench_emulator.real_timers import RealTimers
-from cloudletbench_emulator.timers import VirtualTimers
+from cloudletbench_emulator import host as host
+from cloudletbench_emulator.timers import RealTimers, VirtualTimers
 
 
 @pytest.mark.parametrize("platform", [sys.platform, "darwin"])
@@ -18,7 +17,7 @@ def test_timers_fire_in_order_and_never_early(platform, monkeypatch):
 
     async def fire_all():
         with monkeypatch.context() as patch:
-            patch.setattr(real_timers.sys, "platform", platform)
+            patch.setattr(sys, "platform", platform)
             timers = RealTimers(errors.append)
         done, draw, zero = asyncio.Event(), random.Random(1), timers.now()
         timers.call_at(zero + 0.11, lambda _: 1 / 0)
@@ -42,12 +41,12 @@ def test_a_long_gap_is_sleep_only_if_the_machine_was_suspended(
     passed, awake, cpu, slept, stalled, monkeypatch
 ):
     clocks = {"wall": 0, "awake": 0, "cpu": 0}
-    monkeypatch.setattr(vitals, "_time_with_suspends", lambda: clocks["wall"])
+    monkeypatch.setattr(host, "_time_with_suspends", lambda: clocks["wall"])
     fake = SimpleNamespace(monotonic=lambda: clocks["awake"], process_time=lambda: clocks["cpu"])
-    monkeypatch.setattr(vitals, "time", fake)
-    watch = vitals.SleepWatch(VirtualTimers())
+    monkeypatch.setattr(host, "time", fake)
+    watch = host.PauseDetector(VirtualTimers())
     clocks.update(wall=passed, awake=awake, cpu=cpu)
-    watch.look()
+    watch.check()
     assert (watch.slept_seconds, watch.stalled_seconds) == (slept, stalled)
 
 

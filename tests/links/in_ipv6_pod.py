@@ -15,7 +15,7 @@ from cloudletbench.results.attempt import Assignment, Start
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.shard import QdiscReport, ShaperState
-from cloudletbench_emulator.links.choose import open_links
+from cloudletbench_emulator.shard import open_links
 
 paths = AttemptPaths(1, 1)
 BULK, TRIES = 1_000_000, 8

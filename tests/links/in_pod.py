@@ -14,7 +14,7 @@ from benchmarks._links.guest import BACKEND_ADDRESS, BACKEND_PORT
 from cloudletbench.results.attempt import Assignment, Start
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench_emulator.links.choose import open_links
+from cloudletbench_emulator.shard import open_links
 
 files, paths = ResultsFolder(Path(sys.argv[1])), AttemptPaths(1, 1)
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from benchmarks._links.workload import Workload, over_model, round_trips
 from cloudletbench.links.mahimahi import DeliveryTrace, digest_of
 from cloudletbench.resources.link import Link
-from cloudletbench_emulator.links.groups import LinkedUsers
-from cloudletbench_emulator.links.model.links import ModelledLinks
+from cloudletbench_emulator.links.base import LinkedUsers
+from cloudletbench_emulator.links.model.connection import ModelledLinks
 from cloudletbench_emulator.links.model.pipe import Pipe
 from cloudletbench_emulator.timers import VirtualTimers
 

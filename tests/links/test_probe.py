@@ -8,9 +8,9 @@ import pytest
 from cloudletbench.resources.link import Link
 from cloudletbench.resources.population import ResolvedGroup
 from cloudletbench_emulator.exchange import RoundTrip
-from cloudletbench_emulator.links.groups import LinkedUsers
-from cloudletbench_emulator.links.model.links import ModelledLinks
-from cloudletbench_emulator.links.probe import probe_link
+from cloudletbench_emulator.link_probe import probe_link
+from cloudletbench_emulator.links.base import LinkedUsers
+from cloudletbench_emulator.links.model.connection import ModelledLinks
 from cloudletbench_emulator.timers import VirtualTimers
 from cloudletbench_emulator.transports.base import Reply
 

@@ -22,10 +22,10 @@ from cloudletbench.results.attempt import Assignment, RunningInstance
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.runs import Run
 from cloudletbench.results.shard import QdiscReport, ShaperState
-from cloudletbench_emulator.links.choose import open_links
-from cloudletbench_emulator.links.groups import LinkedUsers
+from cloudletbench_emulator.links.base import LinkedUsers
 from cloudletbench_emulator.links.namespace import NetworkNamespace
 from cloudletbench_emulator.links.netem.commands import NetemPlan
+from cloudletbench_emulator.shard import open_links
 from tests.links.setups import setup_with
 from tests.local.lab import Lab
 from tests.support import unavailable

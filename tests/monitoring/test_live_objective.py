@@ -9,8 +9,7 @@ from scipy import special
 
 from benchmarks._verdicts import faults
 from benchmarks._verdicts.site import Site
-from cloudletbench_emulator.live_events import binomial_tail
-from cloudletbench_emulator.live_objective import ObjectiveCounts
+from cloudletbench_emulator.live_objective import ObjectiveCounts, binomial_tail
 from tests.monitoring.grafana import states
 from tests.monitoring.promtool import assert_shows
 from tests.monitoring.virtual import series_at, watch

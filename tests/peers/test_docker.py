@@ -25,12 +25,12 @@ from cloudletbench.resources.backend import Backend
 from cloudletbench_emulator.dialer import Dialer
 from cloudletbench_emulator.exchange import Exchange
 from cloudletbench_emulator.links.base import Links
-from cloudletbench_emulator.real_timers import RealTimers
+from cloudletbench_emulator.timers import RealTimers
 async def show():
     timers, url = RealTimers(sys.exit), "ws://127.0.0.1:9099"
     dialer = Dialer(urls={0: url}, backend=Backend.parse({"endpoint": url}), links=Links(), timers=timers)
     exchange = await Exchange.open(dialer, timers, 0, shaped=False, timeout=30)
-    print((await exchange.show(bytes.fromhex(sys.argv[1]), timeout=30)).reply.outcome.name)
+    print((await exchange.send_frame(bytes.fromhex(sys.argv[1]), timeout=30)).reply.outcome.name)
 asyncio.run(show())
 """
 LEARN = """

@@ -54,9 +54,9 @@ def footprint_of(
     )
 
 
-def spells(random, times, *, deviation, seconds):
-    spell = (times / seconds + random.random()).astype(int)
-    return random.lognormal(0, deviation, spell.max() + 1)[spell]
+def drift_factors(random, times, *, deviation, seconds):
+    period = (times / seconds + random.random()).astype(int)
+    return random.lognormal(0, deviation, period.max() + 1)[period]
 
 
 def simulate(folder, footprint, trace, *, backend=None, ranged=False, **experiment):

@@ -1,4 +1,4 @@
-"""A machine's slow and fast spells: found in one user's runs, and played back to many."""
+"""A machine's slow and fast periods: found in one user's runs, and played back to many."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from cloudletbench_analysis.footprint.drift import drift_of
 from cloudletbench_analysis.footprint.wording import describe_origin
 from cloudletbench_emulator.simulation import headroom
 from tests.analysis.folders import Results, play, set_rtt
-from tests.simulation.support import blank_trace, footprint_of, frames_in, simulate, spells
+from tests.simulation.support import blank_trace, drift_factors, footprint_of, frames_in, simulate
 
 TRACE = blank_trace()
 
@@ -20,12 +20,12 @@ def measured_run(random, *, deviation, seconds=2.0, frames=3000, pictures=300, n
     index = np.arange(frames)
     picture, sent = index % pictures, index / 10
     service = np.where(picture // 30 % 2, 14, 10) * random.lognormal(0, noise, frames)
-    service *= spells(random, sent, deviation=deviation, seconds=seconds)
+    service *= drift_factors(random, sent, deviation=deviation, seconds=seconds)
     return pd.DataFrame({"step": 0, "frame": picture, "effect": ".", "sent": sent, "serviceMs": service})
 
 
 @pytest.mark.parametrize(("deviation", "seconds"), [(0.1, 1), (0.1, 4), (0.3, 2)])
-def test_spells_are_told_from_noise_and_from_scenes(deviation, seconds):
+def test_periods_are_told_from_noise_and_from_scenes(deviation, seconds):
     random = np.random.default_rng(1)
     drift = drift_of([measured_run(random, deviation=deviation, seconds=seconds) for _ in range(5)])
     assert drift.deviation == pytest.approx(deviation, rel=0.1)
@@ -51,7 +51,7 @@ def test_too_little_tells_no_drift(size):
 def drifting_results(folder, users):
     random, played = np.random.default_rng(5), [play(user, tasks=100) for user in range(users)]
     for frames, _ in played:
-        set_rtt(frames, slice(None), 0.02 * spells(random, frames["sent"], deviation=0.2, seconds=1))
+        set_rtt(frames, slice(None), 0.02 * drift_factors(random, frames["sent"], deviation=0.2, seconds=1))
     Results(folder, population={"users": users}).add_run(played, judge=False)
     return folder
 
@@ -87,7 +87,7 @@ def deviation_in(folder):
 
 
 @pytest.mark.parametrize(("machines", "cores"), [(1, 1), (3, 1), (1, 4)])
-def test_each_core_has_spells_of_its_own(tmp_path, machines, cores):
+def test_each_core_has_periods_of_its_own(tmp_path, machines, cores):
     backend = {"replicas": 3, "simulation": {"cores": cores, "machines": machines, "speed": 10}}
     simulate(tmp_path, drifting(0.2, spread=[1]), TRACE, population={"users": 60}, backend=backend)
     frames = frames_in(tmp_path)
@@ -96,7 +96,7 @@ def test_each_core_has_spells_of_its_own(tmp_path, machines, cores):
     assert frames["backendCpu"].round(8).nunique() > 5 * machines * cores
 
 
-def test_users_who_are_played_apart_meet_the_same_spells(tmp_path, monkeypatch):
+def test_users_who_are_played_apart_meet_the_same_periods(tmp_path, monkeypatch):
     tables, settings = [], {"population": {"users": 60}, "backend": {"simulation": {"cores": 100}}}
     for fewest in (60, 61):
         monkeypatch.setattr(headroom, "_FEWEST_USERS", fewest)

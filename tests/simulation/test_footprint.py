@@ -15,8 +15,7 @@ from cloudletbench.results.resource_use import Reading
 from cloudletbench.results.samples import Feedback
 from cloudletbench_analysis.footprint.batches import unbatched
 from cloudletbench_analysis.footprint.derive import derive_footprint
-from cloudletbench_emulator.simulation.processors import Uncontended
-from cloudletbench_emulator.simulation.queues import BatchQueue
+from cloudletbench_emulator.simulation.queues import BatchQueue, Uncontended
 from tests.analysis.folders import Results, play, set_rtt
 from tests.simulation.support import JPEG, as_measured, blank_trace, footprint_of, simulate
 from tests.simulation.test_theory import stays

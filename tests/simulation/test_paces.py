@@ -15,7 +15,7 @@ from cloudletbench_analysis.footprint.wording import describe_origin
 from cloudletbench_emulator.simulation import attempt, headroom
 from tests.analysis import folders
 from tests.analysis.folders import Results, play, set_rtt
-from tests.simulation.support import blank_trace, footprint_of, frames_in, simulate, spells
+from tests.simulation.support import blank_trace, drift_factors, footprint_of, frames_in, simulate
 
 TRACE = blank_trace()
 HURRIED = {"task": "turtle", "fps": 120}
@@ -33,7 +33,7 @@ def user_with(*, service, interval, sent=None, drift=0.0, tasks=10):
         frames = frames[[number in sent for number in frames["traceFrame"]]]
     frames["sent"] = frames["planned"] = frames["captured"] = [interval * n for n in range(len(frames))]
     late = frames["traceFrame"] > 6
-    slowness = spells(np.random.default_rng(1), frames["sent"], deviation=drift, seconds=0.5)
+    slowness = drift_factors(np.random.default_rng(1), frames["sent"], deviation=drift, seconds=0.5)
     set_rtt(frames, slice(None), np.where(late, 2, 1) * slowness * service / 0.7)
     return frames, tasks
 
@@ -114,8 +114,8 @@ def test_cost_follows_how_busy_the_machine_is(tmp_path, users, cores, cpu_ms):
     )
 
 
-def apart_and_together(folder, monkeypatch, *, rehearsing):
-    monkeypatch.setattr(attempt, "_REHEARSING_USERS", rehearsing)
+def apart_and_together(folder, monkeypatch, *, pilot_users):
+    monkeypatch.setattr(attempt, "_PILOT_USERS", pilot_users)
     population = {"users": 300, "arrival": {"window": "3s"}}
     settings = {"population": population, "backend": {"simulation": {"cores": 60}}}
     for fewest in (300, 301):
@@ -124,15 +124,15 @@ def apart_and_together(folder, monkeypatch, *, rehearsing):
         yield frames_in(folder / str(fewest)).sort_values(["user", "captured"], ignore_index=True)
 
 
-def test_a_rehearsal_foresees_what_frames_cost(tmp_path, monkeypatch):
-    apart, together = apart_and_together(tmp_path, monkeypatch, rehearsing=100)
+def test_a_pilot_run_foresees_what_frames_cost(tmp_path, monkeypatch):
+    apart, together = apart_and_together(tmp_path, monkeypatch, pilot_users=100)
     assert apart[["user", "captured"]].equals(together[["user", "captured"]])
     assert together["backendCpu"].min() < 0.9 * together["backendCpu"].max()
     assert 0 < (apart["backendCpu"] / together["backendCpu"] - 1).abs().mean() < 0.01
 
 
-def test_a_rehearsal_that_misleads_changes_no_sample(tmp_path, monkeypatch):
-    pd.testing.assert_frame_equal(*apart_and_together(tmp_path, monkeypatch, rehearsing=1))
+def test_a_pilot_run_that_misleads_changes_no_sample(tmp_path, monkeypatch):
+    pd.testing.assert_frame_equal(*apart_and_together(tmp_path, monkeypatch, pilot_users=1))
 
 
 def test_paces_must_ascend():

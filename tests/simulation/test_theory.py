@@ -8,8 +8,7 @@ import pytest
 
 from cloudletbench.resources.backend import CompetingLoad
 from cloudletbench.resources.simulation import SimulatedBatching
-from cloudletbench_emulator.simulation.processors import Shared, Uncontended
-from cloudletbench_emulator.simulation.queues import BatchQueue, Queue
+from cloudletbench_emulator.simulation.queues import BatchQueue, Queue, Shared, Uncontended
 from cloudletbench_emulator.timers import VirtualTimers
 from tests.simulation.support import blank_trace, footprint_of, frames_in, simulate
 

@@ -8,11 +8,10 @@ import uvloop
 
 from cloudletbench.resources.link import Link
 from cloudletbench_emulator.dialer import Dialer
-from cloudletbench_emulator.exchange import Exchange, Handshakes
-from cloudletbench_emulator.links.groups import LinkedUsers
+from cloudletbench_emulator.exchange import Exchange, HandshakeProber
+from cloudletbench_emulator.links.base import LinkedUsers, NetemLinks
 from cloudletbench_emulator.links.netem.kernel import Netem
-from cloudletbench_emulator.links.netem.sockets import NetemLinks
-from cloudletbench_emulator.real_timers import RealTimers
+from cloudletbench_emulator.timers import RealTimers
 from tests.transports import rig
 
 # Unlike each other, so that a user who took another's link would show.
@@ -30,10 +29,10 @@ async def use(wire, ports):
     for _ in range(2):
         with contextlib.closing(await Exchange.open(dialer, timers, 1, shaped=True, timeout=30)) as exchange:
             # The second task's connections go round the user's ports.
-            frames = [exchange.show(b"frame", timeout=30) for _ in range(20 if wire == "http" else 2)]
+            frames = [exchange.send_frame(b"frame", timeout=30) for _ in range(20 if wire == "http" else 2)]
             times += [trip.answered - trip.sent for trip in await asyncio.gather(*frames)]
         await asyncio.sleep(0.15)
-    handshake = await Handshakes(dialer, timers, 1, shaped=True).probe(timeout=30)
+    handshake = await HandshakeProber(dialer, timers, 1, shaped=True).probe(timeout=30)
     packets = {f"{queue.user} {queue.way}": queue.sent_packets for queue in netem.counters()}
     netem.remove()
     return {"least": min(times), "handshake": handshake.answered - handshake.sent, "packets": packets}

@@ -23,7 +23,7 @@ from cloudletbench_backends.tap.proxy import Proxy
 from cloudletbench_emulator.dialer import Dialer
 from cloudletbench_emulator.exchange import Exchange
 from cloudletbench_emulator.links.base import Links
-from cloudletbench_emulator.real_timers import RealTimers
+from cloudletbench_emulator.timers import RealTimers
 
 HERE = Path(__file__).parent
 PEERS = Path(sys.prefix, "peers")
@@ -74,8 +74,8 @@ def dialing(spec, ports, links=lambda timers: Links()):
         raise crashes[0]
 
 
-async def opened(dialer, timers, *, shaped=False, kind=None, patience=60):
-    deadline = time.monotonic() + patience
+async def opened(dialer, timers, *, shaped=False, kind=None, retry_seconds=60):
+    deadline = time.monotonic() + retry_seconds
     while True:
         try:
             return await Exchange.open(dialer, timers, 0, shaped=shaped, timeout=20, kind=kind)

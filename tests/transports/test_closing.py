@@ -8,13 +8,13 @@ import struct
 import pytest
 
 from cloudletbench.resources.link import Link
-from cloudletbench_emulator.links.groups import LinkedUsers
-from cloudletbench_emulator.links.model.links import ModelledLinks
+from cloudletbench_emulator.links.base import LinkedUsers
+from cloudletbench_emulator.links.model.connection import ModelledLinks
 from cloudletbench_emulator.transports.keep_alive import IdleTimeout, KeepAlive
 from tests.transports import rig
 from tests.transports.rig import backend, connected, proxied, tcp_server
-from tests.transports.test_garbled import WELCOMES, http2
 from tests.transports.test_http import OK
+from tests.transports.test_malformed import WELCOMES, http2
 
 TIMED_OUT = b"HTTP/1.1 408 Request Timeout\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"
 
@@ -42,7 +42,7 @@ async def user_of(talk, way, certificate):
 
 
 async def outcome_of(exchange):
-    return (await exchange.show(b"frame", timeout=30)).reply.outcome.name
+    return (await exchange.send_frame(b"frame", timeout=30)).reply.outcome.name
 
 
 @pytest.mark.parametrize("way", ["plain", "tls", "tap", "model"])
@@ -136,5 +136,5 @@ async def test_a_goaway_with_an_error_or_without_our_calls_ends_the_connection(l
         await reader.read()
 
     async with tcp_server(talk) as ports, connected(backend("grpc"), ports) as exchange:
-        assert await exchange.show(b"frame", timeout=30) is None
+        assert await exchange.send_frame(b"frame", timeout=30) is None
         assert exchange.is_closed

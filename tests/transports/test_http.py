@@ -15,9 +15,9 @@ from cloudletbench.errors import RunError
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.link import Link
 from cloudletbench.results.samples import Feedback, FrameOutcome
-from cloudletbench_emulator.clocks import read_backend_clock
-from cloudletbench_emulator.links.groups import LinkedUsers
-from cloudletbench_emulator.links.model.links import ModelledLinks
+from cloudletbench_emulator.links.base import LinkedUsers
+from cloudletbench_emulator.links.model.connection import ModelledLinks
+from cloudletbench_emulator.preparation import read_backend_clock
 from cloudletbench_emulator.transports import Transport
 from cloudletbench_emulator.transports.http import server_seconds
 from tests.transports import rig
@@ -84,7 +84,7 @@ async def test_each_kind_of_body_carries_the_image_and_the_proxy_finds_it(http, 
         proxied("http", own, observer=watcher) as ports,
         connected(backend({"http": http, "feedback": rules}), ports) as exchange,
     ):
-        reply = (await exchange.show(memoryview(IMAGE), timeout=30)).reply
+        reply = (await exchange.send_frame(memoryview(IMAGE), timeout=30)).reply
     assert reply.feedback is Feedback.POSITIVE
     assert (watcher.frames, watcher.replies) == ({1: IMAGE}, {1: reply.content})
 
@@ -107,7 +107,9 @@ async def test_the_request_line_headers_and_sessions(monkeypatch):
         for each, frames in ((spec, 2), (spec, 1), (elsewhere, 1)):
             async with connected(each, ports) as exchange:
                 for _ in range(frames):
-                    assert (await exchange.show(b"x", timeout=30)).reply.outcome is FrameOutcome.ANSWERED
+                    assert (
+                        await exchange.send_frame(b"x", timeout=30)
+                    ).reply.outcome is FrameOutcome.ANSWERED
     lines = [f"{request.method} {request.raw_path}" for request in seen]
     assert lines == ["PUT /see?n=1", "PUT /see?n=2", "PUT /see?n=1", "POST /v2/infer?x=%24(FRAME)"]
     first, second, other, _ = (request.headers["Cloudletbench-Session"] for request in seen)
@@ -165,7 +167,7 @@ async def test_responses_of_every_shape_and_the_frame_after_them(case, tap):
         proxied("http", own, stamps=True) as tapped,
         connected(backend("http", tap=tap), tapped if tap else own) as exchange,
     ):
-        first, second = [(await exchange.show(b"frame", timeout=30)).reply for _ in range(2)]
+        first, second = [(await exchange.send_frame(b"frame", timeout=30)).reply for _ in range(2)]
     assert (first.outcome.name, first.frame_id, second.content, second.frame_id) == (outcome, 1, b"hi", 2)
     if outcome == "ANSWERED":
         assert (first.content, math.isnan(first.sent_at)) == (b"hi", not tap)
@@ -175,9 +177,9 @@ async def test_a_refused_connection_ends_the_task():
     async with contextlib.AsyncExitStack() as server:
         ports = await server.enter_async_context(scripted(OK + b"|"))
         async with connected(backend("http"), ports) as exchange:
-            assert await exchange.show(b"frame", timeout=30)
+            assert await exchange.send_frame(b"frame", timeout=30)
             await server.aclose()
-            assert await exchange.show(b"frame", timeout=30) is None
+            assert await exchange.send_frame(b"frame", timeout=30) is None
             assert exchange.is_closed
 
 
@@ -190,7 +192,7 @@ async def test_frames_in_flight_do_not_wait_for_each_other():
 
     frames = [b"%d" % number for number in range(20)]
     async with http_server(together) as ports, connected(backend("http"), ports) as exchange:
-        trips = await asyncio.gather(*(exchange.show(frame, timeout=30) for frame in frames))
+        trips = await asyncio.gather(*(exchange.send_frame(frame, timeout=30) for frame in frames))
     assert [trip.reply.content for trip in trips] == frames
 
 
@@ -205,8 +207,8 @@ async def test_requests_that_hang_do_not_use_up_the_connections():
         connected(backend({"http": {"maxConnections": 2}}), ports) as exchange,
     ):
         assert exchange._channel.connection.tokens == 2
-        assert [await exchange.show(b"hang", timeout=0.05) for _ in range(3)] == [None] * 3
-        assert (await exchange.show(b"frame", timeout=30)).reply.content == b"fine"
+        assert [await exchange.send_frame(b"hang", timeout=0.05) for _ in range(3)] == [None] * 3
+        assert (await exchange.send_frame(b"frame", timeout=30)).reply.content == b"fine"
         assert len(exchange._channel._busy) == 1
 
 
@@ -226,7 +228,7 @@ async def test_the_model_charges_each_new_connection_for_its_handshakes(tls, rou
             rig.dialing(spec, ports, links) as (dialer, timers),
             contextlib.closing(await rig.opened(dialer, timers, shaped=True)) as exchange,
         ):
-            trips = [await exchange.show(b"frame", timeout=30) for _ in range(2)]
+            trips = [await exchange.send_frame(b"frame", timeout=30) for _ in range(2)]
     assert all(trip.answered - trip.sent > round_trips * 0.08 for trip in trips)
 
 
@@ -260,7 +262,7 @@ def test_server_timing(header, metric, seconds):
 async def test_a_duration_is_not_taken_for_a_clock():
     timed = OK.replace(b"OK", b"OK\r\nServer-Timing: db;dur=1\r\nServer-Timing: total;dur=30")
     async with scripted(timed, timed) as ports, connected(backend("http"), ports) as exchange:
-        reply = (await exchange.show(b"frame", timeout=30)).reply
+        reply = (await exchange.send_frame(b"frame", timeout=30)).reply
         exchange._channel.connection.encode_probe = lambda n, **_: exchange._channel.connection.encode(
             n, b"frame"
         )
@@ -290,4 +292,4 @@ async def test_a_plug_ins_fault_is_not_blamed_on_the_backend(name, parameters, e
     spec = backend({"custom": {"import": name, "parameters": parameters}})
     with pytest.raises(error, match=message):
         async with scripted(OK) as ports, connected(spec, ports) as exchange:
-            await exchange.show(b"frame", timeout=1)
+            await exchange.send_frame(b"frame", timeout=1)

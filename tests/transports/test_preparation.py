@@ -9,7 +9,8 @@ from aiohttp import web
 
 from cloudletbench.open_files import TooManyOpenFiles
 from cloudletbench.resources.population import PopulationSpec
-from cloudletbench_emulator import mismatch, preparation
+from cloudletbench_emulator import dialer as dialer
+from cloudletbench_emulator import preparation
 from cloudletbench_emulator.preparation import BackendUnreachable, Preparation
 from tests.transports import rig
 from tests.transports.test_http import OK, scripted
@@ -50,7 +51,7 @@ def prepared_for(backend, ports, users=1):
 
 
 async def test_a_service_that_is_loading_is_waited_for_and_warmed_without_moving_its_task_on(monkeypatch):
-    monkeypatch.setattr(preparation, "_ENDPOINT_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(preparation, "_ENDPOINT_TIMEOUT_SECONDS", 0)
     async with preparing([503, 502, 200], warmup="100ms") as (prepared, frames):
         await prepared.warm_backends(STEPS)
     assert len(frames) > 3
@@ -58,7 +59,7 @@ async def test_a_service_that_is_loading_is_waited_for_and_warmed_without_moving
 
 
 async def test_a_service_that_finds_fault_is_quoted_without_waiting_out_the_startup(monkeypatch):
-    monkeypatch.setattr(preparation, "_ENDPOINT_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(preparation, "_ENDPOINT_TIMEOUT_SECONDS", 0)
     async with preparing([404]) as (prepared, _):
         with pytest.raises(BackendUnreachable, match="first frame failed: HTTP 404 No such model"):
             await prepared.warm_backends(STEPS)
@@ -83,7 +84,7 @@ async def test_a_forwarded_port_is_waited_for_but_not_a_handler_that_crashes(
         if reads_the_frame:
             await reader.readuntil(b"first")
 
-    monkeypatch.setattr(preparation, "_ENDPOINT_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(preparation, "_ENDPOINT_TIMEOUT_SECONDS", 0)
     async with preparing([], server=lambda _: rig.tcp_server(hang_up), startupTimeout="1s") as (prepared, _):
         with pytest.raises(BackendUnreachable, match=verdict):
             await prepared.warm_backends(STEPS)
@@ -91,7 +92,7 @@ async def test_a_forwarded_port_is_waited_for_but_not_a_handler_that_crashes(
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(preparation, "_ENDPOINT_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(preparation, "_ENDPOINT_TIMEOUT_SECONDS", 0)
     monkeypatch.setattr(preparation, "_PAUSE_SECONDS", 0)
 
 
@@ -161,7 +162,7 @@ async def test_a_server_of_another_protocol_is_named_for_what_it_speaks(
 
 
 async def test_a_websocket_that_is_closed_before_its_handshake_is_waited_for(monkeypatch):
-    monkeypatch.setattr(mismatch, "_GREETING_SECONDS", 0.01)
+    monkeypatch.setattr(dialer, "_GREETING_SECONDS", 0.01)
     async with rig.tcp_server(lambda reader, _: reader.read(1)) as ports:
         complaint = await complaint_of(rig.backend("websocket", startupTimeout="200ms"), ports)
     assert complaint.endswith("within 0.2s: it closed the connection before the WebSocket handshake")

@@ -18,13 +18,12 @@ from cloudletbench.resources.feedback import Accuracy
 from cloudletbench.resources.protocol import Protocol
 from cloudletbench.results.samples import Feedback, FrameOutcome
 from cloudletbench.wire.content import Unreadable
-from cloudletbench.wire.encodings import decompressed
 from cloudletbench.wire.feedback import ErrorReply, ReplyReader
-from cloudletbench.wire.http import HttpReader
+from cloudletbench.wire.http import HttpReader, decompressed
 from cloudletbench_backends.application import Outcome
 from cloudletbench_backends.metrics import BackendMetrics
 from cloudletbench_backends.server import GabrielServer
-from cloudletbench_cli.tracing.recording import _Follower
+from cloudletbench_cli.tracing.recording import _ClientRecorder
 from cloudletbench_cli.tracing.take import Take
 from tests.transports import rig
 from tests.transports.rig import backend, connected, proxied
@@ -57,7 +56,7 @@ async def reply_to(sent, *, tap=False, **protocol):
         proxied("http", own, stamps=True) as tapped,
         connected(backend({"http": {}, **protocol}, tap=tap), tapped if tap else own) as exchange,
     ):
-        first, second = [(await exchange.show(b"frame", timeout=30)).reply for _ in range(2)]
+        first, second = [(await exchange.send_frame(b"frame", timeout=30)).reply for _ in range(2)]
     assert second.content == b"hi"
     return first
 
@@ -219,7 +218,9 @@ async def test_an_error_is_not_quoted_where_it_could_repeat_a_secret(monkeypatch
 @pytest.mark.parametrize("wire", rig.GABRIEL)
 async def test_the_real_gabriel_servers_success_may_carry_an_error(wire, gabriel_ports):
     async with connected(backend(wire), [gabriel_ports[wire]]) as exchange:
-        outcomes = [(await exchange.show(f, timeout=30)).reply.outcome.name for f in (b"busy", b"frame")]
+        outcomes = [
+            (await exchange.send_frame(f, timeout=30)).reply.outcome.name for f in (b"busy", b"frame")
+        ]
     assert outcomes == ["ERROR", "ANSWERED"]
 
 
@@ -230,7 +231,7 @@ async def test_a_legacy_result_may_be_an_error_or_hold_nan(inline):
         rig.legacy_server(lambda _: results.pop(0), inline=inline) as ports,
         connected(backend("legacyGabriel"), ports) as exchange,
     ):
-        first, second = [(await exchange.show(b"frame", timeout=30)).reply for _ in range(2)]
+        first, second = [(await exchange.send_frame(b"frame", timeout=30)).reply for _ in range(2)]
     assert (first.outcome, first.feedback, second.step) == (FrameOutcome.ERROR, Feedback.NONE, 2)
 
 
@@ -246,14 +247,14 @@ async def test_the_recorder_of_traces_sees_a_compressed_reply_unpacked():
         proxied("http", own, observer=watcher) as ports,
         connected(backend("http"), ports) as exchange,
     ):
-        await exchange.show(rig.jpeg(), timeout=30)
+        await exchange.send_frame(rig.jpeg(), timeout=30)
     assert watcher.replies == {1: BYTES}
 
 
 def test_the_recorder_of_traces_ends_no_step_on_a_reply_that_is_no_answer():
     notes, done = [], []
     with contextlib.closing(Take("a client", steps=None, seconds=None, say=notes.append)) as take:
-        follower = _Follower(take, Protocol())
+        follower = _ClientRecorder(take, Protocol())
         for frame, said in enumerate([ERRORS[0], SAID[:-5], '{"feedback": "positive", "x": NaN}'], 1):
             follower.on_frame("phone", frame, rig.jpeg())
             follower.on_reply("phone", frame, said)
@@ -288,4 +289,4 @@ async def test_our_own_server_is_known_to_score_also_as_an_endpoint(protocol):
     async with await server.listen("127.0.0.1", 0) as listener:
         endpoint = f"ws://127.0.0.1:{listener.sockets[0].getsockname()[1]}"
         async with connected(Backend.parse({"endpoint": endpoint, "protocol": protocol}), []) as exchange:
-            assert (await exchange.show(b"frame", timeout=30)).reply.score == 0.5
+            assert (await exchange.send_frame(b"frame", timeout=30)).reply.score == 0.5

@@ -23,17 +23,16 @@ from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.results.samples import Feedback, FrameOutcome
 from cloudletbench.traces.sources import materialise
 from cloudletbench.traces.stored import open_trace
-from cloudletbench_backends.clock import steady_unix_time
 from cloudletbench_backends.lego import LegoSession
 from cloudletbench_backends.metrics import BackendMetrics
+from cloudletbench_backends.runtime import steady_unix_time
 from cloudletbench_backends.server import GabrielServer
 from cloudletbench_backends.tap.decoders import DECODERS
-from cloudletbench_emulator.clocks import read_backend_clock
-from cloudletbench_emulator.links.groups import LinkedUsers
-from cloudletbench_emulator.links.model.links import ModelledLinks
+from cloudletbench_emulator.links.base import LinkedUsers
+from cloudletbench_emulator.links.model.connection import ModelledLinks
+from cloudletbench_emulator.preparation import read_backend_clock
 from cloudletbench_emulator.transports import gabriel_zeromq
-from cloudletbench_emulator.transports.blank import blank_like
-from cloudletbench_emulator.transports.tap_probe import TapProbe
+from cloudletbench_emulator.transports.probes import TapProbe, blank_like
 from tests.transports import rig
 from tests.transports.rig import GABRIEL, WIRES, backend, connected, crc_in, jpeg, proxied, server_for
 
@@ -78,7 +77,7 @@ async def send(transport, address, engine, images, folder):
 def test_frames_arrive_whole_and_without_timestamps_the_split_is_unknown(wire, gabriel_ports):
     async def converse():
         async with server_for(wire, gabriel_ports) as ports, connected(backend(wire), ports) as exchange:
-            replies = [(await exchange.show(memoryview(image), timeout=30)).reply for image in IMAGES]
+            replies = [(await exchange.send_frame(memoryview(image), timeout=30)).reply for image in IMAGES]
             return replies, await read_backend_clock(exchange, timeout=30)
 
     replies, clock = uvloop.run(converse())
@@ -93,7 +92,7 @@ async def test_rules_tokens_and_errors_of_the_real_server(wire, gabriel_ports):
     async with connected(spec, [gabriel_ports[wire]]) as exchange:
         assert exchange._channel.connection.tokens == 2
         frames = (b"hands", b"shows:1", b"shows:1", b"bad", b"shows:2")
-        replies = [(await exchange.show(frame, timeout=30)).reply for frame in frames]
+        replies = [(await exchange.send_frame(frame, timeout=30)).reply for frame in frames]
     none, positive = Feedback.NONE, Feedback.POSITIVE
     seen = [(reply.feedback, reply.step) for reply in replies]
     assert seen == [(none, None), (positive, 1), (none, 1), (none, None), (positive, 2)]
@@ -119,7 +118,7 @@ async def test_the_modelled_link_delays_every_frame(wire, gabriel_ports):
             rig.dialing(backend(wire), ports, links) as (dialer, timers),
             contextlib.closing(await rig.opened(dialer, timers, shaped=True)) as exchange,
         ):
-            trips = [await exchange.show(jpeg(bytes(12_500)), timeout=30) for _ in range(2)]
+            trips = [await exchange.send_frame(jpeg(bytes(12_500)), timeout=30) for _ in range(2)]
     handshake = 0.1 if wire == "http" else 0
     assert trips[0].answered - trips[0].sent > 0.2 + handshake
     assert trips[1].answered - trips[1].sent > 0.2
@@ -130,8 +129,10 @@ def test_the_tap_times_each_frame_and_changes_no_reply(wire, gabriel_ports):
     async def converse():
         async with server_for(wire, gabriel_ports) as own, proxied(wire, own, stamps=True) as ports:
             async with connected(backend(wire, tap=True), ports) as exchange:
-                trips = [await exchange.show(image, timeout=30) for image in IMAGES]
-                trips += await asyncio.gather(*(exchange.show(image, timeout=30) for image in IMAGES[:2]))
+                trips = [await exchange.send_frame(image, timeout=30) for image in IMAGES]
+                trips += await asyncio.gather(
+                    *(exchange.send_frame(image, timeout=30) for image in IMAGES[:2])
+                )
             async with connected(backend(wire, tap=True), ports, kind=TapProbe) as prober:
                 padded = await prober.probe(request_bytes=70_000, reply_bytes=90_000, timeout=30)
                 return trips, padded, await read_backend_clock(prober, timeout=30)
@@ -166,7 +167,7 @@ async def test_the_tap_does_not_mind_how_bytes_are_cut_up(wire, gabriel_ports):
             ports += await stack.enter_async_context(rig.tcp_server(partial(relay, port, up=up, down=down)))
         exchange = await stack.enter_async_context(connected(backend(wire), ports))
         for image in IMAGES[:3]:
-            await exchange.show(image, timeout=30)
+            await exchange.send_frame(image, timeout=30)
         sent, received, decoder = b"".join(up), b"".join(down), DECODERS[wire]()
     frames = [frame for byte in sent for frame in decoder.frames(bytes([byte]))]
     passages = [passage for byte in received for passage in decoder.replies(bytes([byte]))]
@@ -199,7 +200,7 @@ def test_gabriel_over_tls(wire, gabriel_ports, certificate):
         protocol = {"gabriel": {"transport": wire}, "tls": {"ca": certificate.pem}}
         async with rig.tcp_server(unwrap) as ports:
             async with connected(backend(protocol), ports) as exchange:
-                trips = await asyncio.gather(*(exchange.show(image, timeout=30) for image in images))
+                trips = await asyncio.gather(*(exchange.send_frame(image, timeout=30) for image in images))
             with pytest.raises(RunError, match="certificate"):
                 async with connected(backend({**protocol, "tls": {}}), ports):
                     pass
@@ -213,7 +214,7 @@ def test_gabriel_over_tls(wire, gabriel_ports, certificate):
 async def test_a_server_of_another_protocol_is_not_taken_for_gabriel(wire):
     async with rig.http_server() as ports:
         with pytest.raises(ConnectionError):
-            async with connected(backend(wire), ports, patience=0):
+            async with connected(backend(wire), ports, retry_seconds=0):
                 pass
 
 
@@ -222,9 +223,9 @@ async def test_a_backend_that_goes_away_closes_the_connection(wire, gabriel_port
     async with server_for(wire, gabriel_ports) as own, contextlib.AsyncExitStack() as middle:
         ports = await middle.enter_async_context(proxied(wire, own))
         async with connected(backend(wire), ports) as exchange:
-            assert await exchange.show(b"frame", timeout=30)
+            assert await exchange.send_frame(b"frame", timeout=30)
             await middle.aclose()
-            assert await exchange.show(b"frame", timeout=30) is None
+            assert await exchange.send_frame(b"frame", timeout=30) is None
             assert exchange.is_closed
 
 
@@ -241,7 +242,7 @@ async def test_edgedroids_legacy_results_are_read_without_rules(inline):
         rig.legacy_server(lambda _: results.pop(0), inline=inline) as ports,
         connected(backend("legacyGabriel"), ports) as exchange,
     ):
-        replies = [(await exchange.show(b"frame", timeout=30)).reply for _ in range(5)]
+        replies = [(await exchange.send_frame(b"frame", timeout=30)).reply for _ in range(5)]
     seen = [(reply.feedback.name, reply.step) for reply in replies]
     assert seen == [("NONE", None), ("NONE", None), ("POSITIVE", 2), ("NEGATIVE", None), ("POSITIVE", None)]
     assert (replies[2].received_at, replies[2].sent_at, math.isnan(replies[4].sent_at)) == (12, 12.5, True)

@@ -13,7 +13,7 @@ from cloudletbench_emulator.channel import Channel
 from cloudletbench_emulator.recorder import Recorder
 from cloudletbench_emulator.timers import VirtualTimers
 from cloudletbench_emulator.transports.base import Reply
-from cloudletbench_emulator.users.cast import Cast
+from cloudletbench_emulator.users.population import Population
 from tests.analysis.folders import OFFSET, Results
 from tests.plan.setups import make_setup
 
@@ -108,12 +108,14 @@ def play_run(run, site, trace=TRACE, *, users_per_shard=5000):
     """Each shard by itself, as processes would."""
     seats, batches = place(run.point, users_per_shard=users_per_shard).seats, []
     for shard in sorted({seat.shard for seat in seats}):
-        cast, timers, recorder, done = Cast(run, trace.info(), trace), VirtualTimers(), Recorder(), []
+        users, timers, recorder, done = Population(run, trace.info(), trace), VirtualTimers(), Recorder(), []
         dial = site.open(timers)
-        own = [cast.visit(s, timers=timers, recorder=recorder, dial=dial) for s in seats if s.shard == shard]
-        for visit in own:
-            visit.connect()
-            visit.start(0.0, lambda done=done: done.append(True))
+        own = [
+            users.session(s, timers=timers, recorder=recorder, dial=dial) for s in seats if s.shard == shard
+        ]
+        for session in own:
+            session.connect()
+            session.start(0.0, lambda done=done: done.append(True))
         timers.run()
         assert len(done) == len(own)
         batches.append(recorder.take(0.0))

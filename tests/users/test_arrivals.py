@@ -6,7 +6,7 @@ from scipy import stats
 
 from cloudletbench.plan.checks import setup_problems
 from cloudletbench.users.lengths import visit_limit
-from cloudletbench_emulator.users.arrival import stays
+from cloudletbench_emulator.users.arrival import session_times
 from tests.plan.setups import make_setup
 from tests.users.stage import TRACE, Site, first_run, play, study
 
@@ -17,14 +17,15 @@ def poisson(users, **settings):
 
 def test_a_ramp_is_even_and_mixes_the_groups():
     starts = [
-        stay.start for stay in stays(first_run({"users": 11, "arrival": {"ramp": "20s"}}), TRACE.info())
+        stay.start
+        for stay in session_times(first_run({"users": 11, "arrival": {"ramp": "20s"}}), TRACE.info())
     ]
     assert sorted(starts) == list(range(0, 21, 2)) != starts
 
 
 def test_poisson_gaps_and_sessions_are_exponential():
     run = first_run(poisson(1000, interval="2s", session="30s"))
-    starts, _, stops, _ = np.array(stays(run, TRACE.info())).T
+    starts, _, stops, _ = np.array(session_times(run, TRACE.info())).T
     assert stats.kstest(np.diff(np.sort(starts)), "expon", (0, 2)).pvalue > 0.01
     assert stats.kstest(stops - starts, "expon", (0, 30)).pvalue > 0.01
     assert stops.max() < visit_limit(run.point.population, TRACE.info()) < 2 * stops.max()

@@ -10,7 +10,7 @@ from cloudletbench.resources.population import PopulationSpec
 from cloudletbench.resources.sampling import Camera
 from cloudletbench.traces.trace import Trace
 from cloudletbench_emulator.users.camera import encode_anew
-from cloudletbench_emulator.users.cast import Cast
+from cloudletbench_emulator.users.population import Population
 from cloudletbench_emulator.users.sampling import sampler_for
 from tests.users.stage import Site, constant_timing, first_run, play, study
 
@@ -126,7 +126,7 @@ def test_groups_with_the_same_camera_share_its_frames():
     trace, camera = Trace([[jpeg(), jpeg()]]), {"camera": {"jpegQuality": 20}}
     groups = [{"name": "a", **camera}, {"name": "b", **camera}, {"name": "c"}]
     run = first_run({"users": 3, "groups": groups, "model": {"stream": {}}})
-    cast = Cast(run, trace.info(), trace)
-    assert cast.trace_of("a") is cast.trace_of("b") and cast.trace_of("c") is trace
+    users = Population(run, trace.info(), trace)
+    assert users.trace_of("a") is users.trace_of("b") and users.trace_of("c") is trace
     sizes = play({"users": 3, "groups": groups, "model": {"stream": {}}}, trace=trace).frames["requestBytes"]
     assert sizes[0] == sizes[2] < sizes[4] / 2

@@ -41,7 +41,7 @@ def find_boards(frame: MatLike) -> Iterator[Board]:
     lightness = _relative_lightness(frame)
     seen: list[Points] = []
     for level in _BORDER_LEVELS:
-        for outline in _light_islands(lightness, level):
+        for outline in _light_regions(lightness, level):
             corners = _fit_quadrilateral(outline)
             if corners is None or any(np.abs(corners - other).max() < 4 for other in seen):
                 continue
@@ -57,7 +57,7 @@ def _relative_lightness(frame: MatLike) -> MatLike:
     return cv2.divide(grey, cv2.resize(white, (grey.shape[1], grey.shape[0])), scale=255)
 
 
-def _light_islands(lightness: MatLike, level: float) -> list[MatLike]:
+def _light_regions(lightness: MatLike, level: float) -> list[MatLike]:
     _, dark = cv2.threshold(lightness, 255 * level, 255, cv2.THRESH_BINARY_INV)
     # A dark rim closes a border that runs just outside the frame.
     cv2.rectangle(dark, (0, 0), (dark.shape[1] - 1, dark.shape[0] - 1), (255,))

@@ -11,7 +11,7 @@ import uvloop
 from cloudletbench.errors import RunError
 from cloudletbench.open_files import raise_open_files_limit
 from cloudletbench.wire.address import Address
-from cloudletbench_backends.logs import set_up_logging
+from cloudletbench_backends.runtime import set_up_logging
 from cloudletbench_backends.tap.decoders import DECODERS
 from cloudletbench_backends.tap.proxy import Proxy
 

@@ -2,22 +2,19 @@
 
 import base64
 import re
-import zlib
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
 from gabriel_protocol.v1 import gabriel_pb2 as gabriel
 from google.protobuf.message import DecodeError
 
 from cloudletbench.wire import framing
-from cloudletbench.wire.content import Unreadable
-from cloudletbench.wire.framing import Garbled, Piece, Splitter, TooLarge
-from cloudletbench.wire.gabriel import content_of
+from cloudletbench.wire.content import Unreadable, content_of
+from cloudletbench.wire.framing import MAX_MESSAGE_BYTES, Piece, ProtocolError, Splitter, TooLarge
 from cloudletbench.wire.http import HttpMessage, HttpReader
-from cloudletbench.wire.limits import MAX_MESSAGE_BYTES
 from cloudletbench.wire.tap import NOTE_FRAME_TYPE, NOTE_HEADER
+from cloudletbench_backends.tap.websocket import MessageReader
 
 Key = tuple[str, int]
 """Which frame is meant: its producer, and its id."""
@@ -37,33 +34,33 @@ class Answer(NamedTuple):
             return None
 
 
-Passage = tuple[bytes, Answer | None]
+Output = tuple[bytes, Answer | None]
 """Bytes from the backend, and the answer that they complete."""
 
 
 class Decoder:
-    """Its methods raise Garbled."""
+    """Its methods raise ProtocolError."""
 
     def frames(self, data: bytes) -> Iterator[tuple[Key, bytes]]:
         """Takes the client's bytes. Gives each frame that is now whole, with what holds its image."""
         raise NotImplementedError
 
-    def replies(self, data: bytes) -> Iterator[Passage]:
+    def replies(self, data: bytes) -> Iterator[Output]:
         """Takes the backend's bytes, and gives them back in whole pieces."""
         raise NotImplementedError
 
-    def last_replies(self) -> Iterator[Passage]:
+    def last_replies(self) -> Iterator[Output]:
         return iter(())
 
     def unreadable_reply(self) -> bytes:
-        """What it holds back of a garbled reply, where the client can tell which frame that was for."""
+        """What it holds back of a malformed reply, where the client can tell which frame that was for."""
         return b""
 
     def with_note(self, raw: bytes, note: bytes) -> bytes:
         raise NotImplementedError
 
-    def image_in(self, carrier: bytes) -> bytes | None:
-        return carrier
+    def image_in(self, payload: bytes) -> bytes | None:
+        return payload
 
 
 def _gabriel_frames(message: bytes) -> Iterator[tuple[Key, bytes]]:
@@ -87,83 +84,18 @@ def _gabriel_answer(message: bytes | None) -> Answer | None:
     return Answer((reply.result_wrapper.producer_id, result.frame_id), content)
 
 
-class _WebSocketSplitter(Splitter):
-    """A piece's kind is its first byte, or -1 for the handshake."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._has_shaken_hands = False
-        self._parts: list[bytes] = []
-        self._is_deflated = False
-        self.unfinished_bytes = 0
-        """What came since a fragmented message began."""
-        self._inflater = zlib.decompressobj(-zlib.MAX_WBITS)
-
-    def _header(self, buffer: bytearray) -> tuple[int, int, int] | None:
-        if not self._has_shaken_hands:
-            if (end := buffer.find(b"\r\n\r\n")) < 0 and len(buffer) > 2**16:
-                raise Garbled("there is no WebSocket handshake")
-            return None if end < 0 else (end + 4, 0, -1)
-        if len(buffer) < 2:
-            return None
-        size = buffer[1] & 0x7F
-        extra = {126: 2, 127: 8}.get(size, 0)
-        if len(buffer) < (length := 2 + extra + (4 if buffer[1] & 0x80 else 0)):
-            return None
-        return length, int.from_bytes(buffer[2 : 2 + extra]) if extra else size, buffer[0]
-
-    def _took(self, kind: int) -> None:
-        self._has_shaken_hands = True
-
-    def message_ending_in(self, piece: Piece) -> bytes | None:
-        if self._parts or not piece.kind & 0x80:
-            self.unfinished_bytes += len(piece.raw)
-        if self.unfinished_bytes > MAX_MESSAGE_BYTES:
-            raise TooLarge
-        if piece.kind < 0 or piece.kind & 0x08:  # Close, ping and pong.
-            return None
-        if piece.kind & 0x0F:
-            self._is_deflated = bool(piece.kind & 0x40)
-        self._parts.append(_unmasked(piece) if piece.raw[1] & 0x80 else piece.payload)
-        if not piece.kind & 0x80:
-            return None
-        message, self._parts, self.unfinished_bytes = b"".join(self._parts), [], 0
-        return self._inflated(message) if self._is_deflated else message
-
-    def _inflated(self, message: bytes) -> bytes:
-        try:
-            whole = self._inflater.decompress(message + b"\0\0\xff\xff", MAX_MESSAGE_BYTES + 1)
-        except zlib.error as error:
-            raise Garbled(f"a compressed message is broken ({error})") from None
-        if len(whole) > MAX_MESSAGE_BYTES:
-            raise TooLarge
-        return whole
-
-
-def _unmasked(piece: Piece) -> bytes:
-    size = len(piece.raw) - piece.payload_at
-    words = np.frombuffer(piece.raw + bytes(-size % 4), np.uint32, offset=piece.payload_at - 4)
-    return bytes((words[1:] ^ words[0]).view(np.uint8).data[:size])
-
-
 class WebSocketDecoder(Decoder):
     def __init__(self) -> None:
-        self._up, self._down = _WebSocketSplitter(), _WebSocketSplitter()
-        self._held: list[bytes] = []
+        self._up, self._down = MessageReader.pair()
 
     def frames(self, data: bytes) -> Iterator[tuple[Key, bytes]]:
-        for piece in self._up.feed(data):
-            if message := self._up.message_ending_in(piece):
+        for _, message in self._up.feed(data):
+            if message:
                 yield from _gabriel_frames(message)
 
-    def replies(self, data: bytes) -> Iterator[Passage]:
-        for piece in self._down.feed(data):
-            # A note may not come between the fragments of a message.
-            self._held.append(piece.raw)
-            message = self._down.message_ending_in(piece)
-            if not self._down.unfinished_bytes:
-                raw, self._held = b"".join(self._held), []
-                yield raw, _gabriel_answer(message)
+    def replies(self, data: bytes) -> Iterator[Output]:
+        for raw, message in self._down.feed(data):
+            yield raw, _gabriel_answer(message)
 
     def with_note(self, raw: bytes, note: bytes) -> bytes:
         return bytes((0x82, len(note))) + note + raw
@@ -178,7 +110,7 @@ class ZeroMqDecoder(Decoder):
             if piece.kind != framing.ZMTP_COMMAND:
                 yield from _gabriel_frames(piece.payload)
 
-    def replies(self, data: bytes) -> Iterator[Passage]:
+    def replies(self, data: bytes) -> Iterator[Output]:
         for piece in self._down.feed(data):
             yield piece.raw, None if piece.kind == framing.ZMTP_COMMAND else _gabriel_answer(piece.payload)
 
@@ -200,7 +132,7 @@ class _GrpcFrames(framing.Http2Splitter):
             data = data[1 : len(data) - data[0]]
         for message in self._streams[piece.raw[5:9]].feed(data):
             if message.kind:
-                raise Garbled("its gRPC messages are compressed")
+                raise ProtocolError("its gRPC messages are compressed")
             yield message.payload
 
 
@@ -213,7 +145,7 @@ class GrpcDecoder(Decoder):
             for message in self._up.messages_ending_in(piece):
                 yield from _gabriel_frames(message)
 
-    def replies(self, data: bytes) -> Iterator[Passage]:
+    def replies(self, data: bytes) -> Iterator[Output]:
         for piece in self._down.feed(data):
             # One frame may end several replies, whose notes all go before it.
             for message in self._down.messages_ending_in(piece):
@@ -235,7 +167,7 @@ class LegacyDecoder(Decoder):
             if (frame_id := framing.legacy_frame_id(framing.legacy_header(piece))) is not None:
                 yield ("", frame_id), piece.payload
 
-    def replies(self, data: bytes) -> Iterator[Passage]:
+    def replies(self, data: bytes) -> Iterator[Output]:
         for piece in self._down.feed(data):
             header, content = framing.legacy_result(piece)
             frame_id = framing.legacy_frame_id(header)
@@ -263,22 +195,22 @@ class HttpDecoder(Decoder):
             self._unanswered.append(key := ("", self._requests))
             yield key, request.body
 
-    def replies(self, data: bytes) -> Iterator[Passage]:
+    def replies(self, data: bytes) -> Iterator[Output]:
         self._held += data
         for response in self._down.feed(data):
             if response.status >= 200:
-                yield self._passage(response)
+                yield self._output(response)
         if len(self._held) > MAX_MESSAGE_BYTES:  # Of interim responses.
             raise TooLarge
 
-    def last_replies(self) -> Iterator[Passage]:
+    def last_replies(self) -> Iterator[Output]:
         if response := self._down.end():
-            yield self._passage(response)
+            yield self._output(response)
 
     def unreadable_reply(self) -> bytes:
         return bytes(self._held)
 
-    def _passage(self, response: HttpMessage) -> Passage:
+    def _output(self, response: HttpMessage) -> Output:
         raw, self._held = bytes(self._held), bytearray()
         if not self._unanswered:
             return raw, None
@@ -287,11 +219,11 @@ class HttpDecoder(Decoder):
     def with_note(self, raw: bytes, note: bytes) -> bytes:
         return raw.replace(b"\n", b"\n%b: %b\r\n" % (NOTE_HEADER, note.hex().encode()), 1)
 
-    def image_in(self, carrier: bytes) -> bytes | None:
+    def image_in(self, payload: bytes) -> bytes | None:
         """A raw body, a form and a binary tensor hold the JPEG as it is, and JSON holds it in Base64."""
-        if 0 <= (start := carrier.find(b"\xff\xd8\xff")) < (end := carrier.rfind(b"\xff\xd9")):
-            return carrier[start : end + 2]
-        if found := self._BASE64_JPEG.search(carrier):
+        if 0 <= (start := payload.find(b"\xff\xd8\xff")) < (end := payload.rfind(b"\xff\xd9")):
+            return payload[start : end + 2]
+        if found := self._BASE64_JPEG.search(payload):
             text = found[0].replace(b"\\", b"")
             return base64.b64decode(text + b"==", altchars=b"-_") if len(text) % 4 != 1 else None
         return None

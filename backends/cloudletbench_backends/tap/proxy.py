@@ -5,19 +5,47 @@ import errno
 import itertools
 import logging
 import ssl
+import time
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Protocol, cast
 
+from cloudletbench.cgroup import usable_cores
 from cloudletbench.errors import RunError
 from cloudletbench.open_files import OUT_OF_SOCKETS, TooManyOpenFiles, check_descriptor, open_files_limit
 from cloudletbench.wire import tap
 from cloudletbench.wire.address import Address
-from cloudletbench.wire.framing import Garbled
-from cloudletbench.wire.limits import MAX_PADDING_BYTES
-from cloudletbench_backends.clock import steady_unix_time
-from cloudletbench_backends.tap.decoders import DECODERS, Key, Passage
-from cloudletbench_backends.tap.load import TapLoad
+from cloudletbench.wire.framing import MAX_PADDING_BYTES, ProtocolError
+from cloudletbench_backends.runtime import steady_unix_time
+from cloudletbench_backends.tap.decoders import DECODERS, Key, Output
+
+_TICK_SECONDS = 0.05
+_STALL_SECONDS = 0.1
+"""A shorter pause is a busy scheduler's, or one period of a CPU limit."""
+
+
+class TapLoad:
+    """Whether the tap keeps up. Emulators ask, so that its delays are not held against a backend."""
+
+    def __init__(self) -> None:
+        self._cores = min(1.0, usable_cores())
+        self.stalled_seconds = 0.0
+        self._tick(time.monotonic())
+
+    @property
+    def busy_seconds(self) -> float:
+        """It grows by 1 in each second in which the tap uses all the CPU that it can."""
+        return time.process_time() / self._cores
+
+    def close(self) -> None:
+        self._timer.cancel()
+
+    def _tick(self, due: float) -> None:
+        now = time.monotonic()
+        if now - due > _STALL_SECONDS:
+            self.stalled_seconds += now - due
+        self._timer = asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick, now + _TICK_SECONDS)
+
 
 log = logging.getLogger(__name__)
 
@@ -145,14 +173,14 @@ class _Relay(asyncio.Protocol):
         elif not self._backend.is_closing():
             self._backend.write(data)
         try:
-            for key, carrier in self._decoder.frames(data) if self._is_followed else ():
-                self._on_frame(key, carrier, at)
-        except Garbled as error:
+            for key, payload in self._decoder.frames(data) if self._is_followed else ():
+                self._on_frame(key, payload, at)
+        except ProtocolError as error:
             self._give_up(error)
 
-    def _on_frame(self, key: Key, carrier: bytes, at: float) -> None:
+    def _on_frame(self, key: Key, payload: bytes, at: float) -> None:
         number = 0
-        if (observer := self._proxy.observer) and (jpeg := self._decoder.image_in(carrier)):
+        if (observer := self._proxy.observer) and (jpeg := self._decoder.image_in(payload)):
             observer.on_frame(self._name, number := next(self._proxy.frame_numbers), jpeg)
         self._unanswered[key] = number, at
         if len(self._unanswered) > _MOST_UNANSWERED:
@@ -165,16 +193,16 @@ class _Relay(asyncio.Protocol):
         try:
             if self._is_followed:
                 self._pass_on(self._decoder.replies(data), at)
-        except Garbled as error:
+        except ProtocolError as error:
             self._give_up(error)
 
     def backend_ended(self) -> None:
         self._pass_on(self._decoder.last_replies(), steady_unix_time())
         self.client.close()
 
-    def _pass_on(self, passages: Iterable[Passage], at: float) -> None:
+    def _pass_on(self, outputs: Iterable[Output], at: float) -> None:
         proxy, outgoing = self._proxy, []
-        for raw, answer in passages:
+        for raw, answer in outputs:
             if answer is not None and (frame := self._unanswered.pop(answer.key, None)):
                 number, received_at = frame
                 if proxy.stamps:
@@ -190,7 +218,7 @@ class _Relay(asyncio.Protocol):
         if data and not self.client.is_closing():
             self.client.write(data)
 
-    def _give_up(self, error: Garbled) -> None:
+    def _give_up(self, error: ProtocolError) -> None:
         log.warning("the connection of %s does not carry %s: %s", self._name, self._proxy.wire, error)
         self._is_followed = False
         if self._stamps:  # It holds back bytes that will never make a whole.

@@ -28,11 +28,10 @@ from cloudletbench_cli.local.machine import check_machine
 from cloudletbench_cli.local.metrics import LocalMetrics
 from cloudletbench_cli.local.processes import Child, Launcher
 from cloudletbench_cli.tracing.choice import Choice
-from cloudletbench_emulator.dialer import Dialer
+from cloudletbench_emulator.dialer import Dialer, may_be_mismatch
 from cloudletbench_emulator.exchange import Exchange, RoundTrip
 from cloudletbench_emulator.links.base import Links
-from cloudletbench_emulator.mismatch import may_be_mismatch
-from cloudletbench_emulator.real_timers import RealTimers
+from cloudletbench_emulator.timers import RealTimers
 from cloudletbench_emulator.transports.base import Refusal
 
 _KINDS: dict[Feedback, Kind] = {Feedback.POSITIVE: "positive", Feedback.NEGATIVE: "negative"}
@@ -43,14 +42,14 @@ _MOST_LOST_IN_A_ROW = 20
 _T = TypeVar("_T")
 
 
-class Heard(NamedTuple):
+class Response(NamedTuple):
     is_lost: bool
     feedback: Kind | None = None
     step: int | None = None
     content: bytes | str | None = None
 
 
-class Conversation:
+class BackendClient:
     """One user's connection."""
 
     def __init__(self, running: "RunningBackend", exchange: Exchange) -> None:
@@ -58,9 +57,9 @@ class Conversation:
         self._lost_in_a_row = 0
         self._may_be_starting = running.child is not None
 
-    async def show(self, frame: Frame) -> Heard:
+    async def send_frame(self, frame: Frame) -> Response:
         """Raises RunError once the backend has gone, hangs, or refuses frame after frame."""
-        trip = await self._once_started(frame) or await self._exchange.show(
+        trip = await self._once_started(frame) or await self._exchange.send_frame(
             frame, timeout=_FRAME_TIMEOUT_SECONDS
         )
         if trip is None:
@@ -71,24 +70,24 @@ class Conversation:
         reply = trip.reply
         if reply.outcome is FrameOutcome.ANSWERED:
             self._lost_in_a_row = 0
-            return Heard(False, _KINDS.get(reply.feedback), reply.step, reply.content)
+            return Response(False, _KINDS.get(reply.feedback), reply.step, reply.content)
         self._lost_in_a_row += 1
         if self._lost_in_a_row >= _MOST_LOST_IN_A_ROW:
             said = f": {excerpt(reply.content)}" if reply.content else ""
             raise self._running.failure(f"refused {_MOST_LOST_IN_A_ROW} frames in a row{said}")
-        return Heard(True, content=reply.content)
+        return Response(True, content=reply.content)
 
     async def _once_started(self, frame: Frame) -> RoundTrip | None:
         """Some open their ports first, and drop or refuse frames until their model is loaded."""
-        deadline, patience = time.monotonic() + _FRAME_TIMEOUT_SECONDS * self._may_be_starting, 1.0
+        deadline, timeout = time.monotonic() + _FRAME_TIMEOUT_SECONDS * self._may_be_starting, 1.0
         self._may_be_starting = False
         while time.monotonic() < deadline and not (
             self._exchange.is_closed or self._running.interrupted.is_set()
         ):
-            trip = await self._exchange.show(frame, timeout=patience)
+            trip = await self._exchange.send_frame(frame, timeout=timeout)
             if trip and trip.reply.outcome is FrameOutcome.ANSWERED:
                 return trip
-            patience *= 1 if trip else 2
+            timeout *= 1 if trip else 2
             await asyncio.sleep(0.1)
         return None
 
@@ -101,11 +100,11 @@ class RunningBackend:
     interrupted: threading.Event
 
     @contextlib.asynccontextmanager
-    async def conversation(self) -> AsyncIterator[Conversation]:
+    async def connect(self) -> AsyncIterator[BackendClient]:
         with contextlib.closing(RealTimers(_raise)) as timers:
             dialer = Dialer(urls={0: self.url}, backend=self.choice.backend, links=Links(), timers=timers)
 
-            async def connect() -> Exchange:
+            async def open_exchange() -> Exchange:
                 try:
                     return await Exchange.open(dialer, timers, 0, shaped=False, timeout=_CONNECT_SECONDS)
                 except OSError as error:
@@ -113,12 +112,12 @@ class RunningBackend:
                         raise self.failure(f"is not usable: {_cause(error)}; {mismatch.remedy}") from error
                     raise
 
-            with contextlib.closing(await self._patiently(connect)) as exchange:
-                yield Conversation(self, exchange)
+            with contextlib.closing(await self._with_retries(open_exchange)) as exchange:
+                yield BackendClient(self, exchange)
 
     async def wait_until_listening(self, address: Address) -> None:
         """Without a word of its protocol, which could use up a backend's only session."""
-        _, writer = await self._patiently(
+        _, writer = await self._with_retries(
             lambda: asyncio.wait_for(
                 asyncio.open_connection(address.host, address.ports[0]), _CONNECT_SECONDS
             )
@@ -126,7 +125,7 @@ class RunningBackend:
         writer.close()
         await writer.wait_closed()
 
-    async def _patiently(self, connect: Callable[[], Awaitable[_T]]) -> _T:
+    async def _with_retries(self, connect: Callable[[], Awaitable[_T]]) -> _T:
         deadline = time.monotonic() + self.choice.backend.startup_timeout
         while True:
             try:

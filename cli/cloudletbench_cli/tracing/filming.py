@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from cloudletbench.errors import RunError
 from cloudletbench.traces.video import Camera
-from cloudletbench_cli.tracing.backend import Conversation, RunningBackend
+from cloudletbench_cli.tracing.backend import BackendClient, RunningBackend
 from cloudletbench_cli.tracing.take import Take
 
 
@@ -20,15 +20,15 @@ class Filming:
         self._has_news = asyncio.Event()
 
     async def guided(self, backend: RunningBackend) -> None:
-        async with backend.conversation() as conversation:
+        async with backend.connect() as client:
             self._take.say("Filming. Ctrl-C ends it and keeps it.")
-            showing = asyncio.create_task(self._show(conversation))
+            sending = asyncio.create_task(self._send_frames(client))
             try:
-                await self._film(showing.done)
+                await self._film(sending.done)
             finally:
-                showing.cancel()
+                sending.cancel()
                 with contextlib.suppress(asyncio.CancelledError):
-                    await showing
+                    await sending
 
     async def marked_by_enter(self) -> None:
         self._take.say("Filming. Press Enter as each finished step is in view. Ctrl-C ends it and keeps it.")
@@ -72,13 +72,13 @@ class Filming:
         if self._newest:
             self._take.hear(self._newest[0], "positive", self._take.cutter.steps_done + 1, None)
 
-    async def _show(self, conversation: Conversation) -> None:
+    async def _send_frames(self, client: BackendClient) -> None:
         """The newest frame whenever the backend is free, as a real client sends them."""
         try:
             while await self._has_news.wait() and self._newest:
                 self._has_news.clear()
                 index, jpeg = self._newest
-                if not (heard := await conversation.show(jpeg)).is_lost:
-                    self._take.hear(index, heard.feedback, heard.step, heard.content)
+                if not (response := await client.send_frame(jpeg)).is_lost:
+                    self._take.hear(index, response.feedback, response.step, response.content)
         except RunError as error:
             self._take.failure = error

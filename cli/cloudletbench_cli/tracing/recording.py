@@ -13,7 +13,7 @@ from cloudletbench.wire.feedback import ErrorReply, ReplyReader
 from cloudletbench_backends.tap.proxy import Proxy
 from cloudletbench_cli.tracing.backend import RunningBackend
 from cloudletbench_cli.tracing.take import Take
-from cloudletbench_emulator.transports.choose import tls_context
+from cloudletbench_emulator.transports.registry import tls_context
 
 _LISTEN = re.compile(r"(?:(\[[0-9A-Fa-f:.]+\]|[^\s:\[\]/]+):)?([0-9]{1,5}(?:,[0-9]{1,5})?)")
 _SILENT_SECONDS = 1.0
@@ -38,7 +38,7 @@ async def record(backend: RunningBackend, take: Take, host: str, ports: list[int
     upstream = Address.of(backend.url, protocol)
     await backend.wait_until_listening(upstream)
     tls = tls_context(protocol)
-    proxy = Proxy(protocol.wire, upstream, observer=_Follower(take, protocol), tls=tls)
+    proxy = Proxy(protocol.wire, upstream, observer=_ClientRecorder(take, protocol), tls=tls)
     with contextlib.closing(proxy):
         try:
             ports = await proxy.listen(host, ports)
@@ -57,7 +57,7 @@ async def record(backend: RunningBackend, take: Take, host: str, ports: list[int
         take.failure = backend.failure("ended")
 
 
-class _Follower:
+class _ClientRecorder:
     """A trace is one person's, so it follows one client."""
 
     def __init__(self, take: Take, protocol: Protocol) -> None:

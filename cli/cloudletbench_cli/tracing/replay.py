@@ -10,7 +10,7 @@ from cloudletbench.errors import InputError, RunError
 from cloudletbench.traces.cutting import Cut, Cutter
 from cloudletbench.traces.flow import Check, ClipFlow, Cue, Feedback, Outcome, tries_to_cover
 from cloudletbench.traces.trace import Frame, Trace
-from cloudletbench_cli.tracing.backend import Conversation, Heard, RunningBackend, excerpt
+from cloudletbench_cli.tracing.backend import BackendClient, Response, RunningBackend, excerpt
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,12 @@ class Replay:
     async def find_steps(self, most_steps: int | None, say: Callable[[str], None]) -> Cut:
         frames, fps = [frame for step in self.trace.steps for frame in step], self.trace.fps
         cutter, lost, last = Cutter(most_steps), 0, None
-        async with self.backend.conversation() as conversation, self._play(conversation, frames) as replies:
-            async for index, heard in replies:
-                lost, last = lost + heard.is_lost, heard.content or last
-                if heard.is_lost:
+        async with self.backend.connect() as client, self._play(client, frames) as replies:
+            async for index, response in replies:
+                lost, last = lost + response.is_lost, response.content or last
+                if response.is_lost:
                     continue
-                if news := cutter.hear(index, heard.feedback, heard.step):
+                if news := cutter.hear(index, response.feedback, response.step):
                     say(f"{news}, at {index / fps:.1f} s (frame {index + 1}).")
                 if cutter.is_full:
                     break
@@ -49,24 +49,27 @@ class Replay:
 
     async def _try(self, cues: Sequence[Cue]) -> list[ClipFlow]:
         flows: list[ClipFlow] = []
-        async with self.backend.conversation() as conversation:
+        async with self.backend.connect() as client:
             for cue in cues:
                 is_on_course = not flows or flows[-1].outcome == "asExpected"
                 unreached = ClipFlow(name=cue.name, expected=cue.expected)
-                flows.append(await self._clip(conversation, cue) if is_on_course else unreached)
+                flows.append(await self._clip(client, cue) if is_on_course else unreached)
         return flows
 
-    async def _clip(self, conversation: Conversation, cue: Cue) -> ClipFlow:
+    async def _clip(self, client: BackendClient, cue: Cue) -> ClipFlow:
         actual: list[Feedback] = []
         outcome: Outcome | None = None
-        sent, lost, previous, telling = 0, 0, Heard(False), None
-        async with self._play(conversation, cue.clip.frames) as replies:
-            async for index, heard in replies:
-                sent, lost = index + 1, lost + heard.is_lost
-                if heard.feedback and (heard.feedback, heard.step) != (previous.feedback, previous.step):
-                    actual.append(Feedback(feedback=heard.feedback, frame=index, step=heard.step))
-                    outcome, telling = cue.judge(actual[-1]), heard.content
-                previous = heard
+        sent, lost, previous, telling = 0, 0, Response(False), None
+        async with self._play(client, cue.clip.frames) as replies:
+            async for index, response in replies:
+                sent, lost = index + 1, lost + response.is_lost
+                if response.feedback and (response.feedback, response.step) != (
+                    previous.feedback,
+                    previous.step,
+                ):
+                    actual.append(Feedback(feedback=response.feedback, frame=index, step=response.step))
+                    outcome, telling = cue.judge(actual[-1]), response.content
+                previous = response
                 if outcome:
                     break
         return ClipFlow(
@@ -80,14 +83,14 @@ class Replay:
         )
 
     def _play(
-        self, conversation: Conversation, frames: Sequence[Frame]
-    ) -> "contextlib.aclosing[AsyncGenerator[tuple[int, Heard], None]]":
-        async def replies() -> AsyncGenerator[tuple[int, Heard], None]:
+        self, client: BackendClient, frames: Sequence[Frame]
+    ) -> "contextlib.aclosing[AsyncGenerator[tuple[int, Response], None]]":
+        async def replies() -> AsyncGenerator[tuple[int, Response], None]:
             for index, frame in enumerate(frames):
                 if self.backend.interrupted.is_set():
                     raise RunError("interrupted")
                 due = time.monotonic() + self.real_time / self.trace.fps
-                yield index, await conversation.show(frame)
+                yield index, await client.send_frame(frame)
                 await asyncio.sleep(max(0, due - time.monotonic()))
 
         return contextlib.aclosing(replies())

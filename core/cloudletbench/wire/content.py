@@ -1,9 +1,9 @@
-"""Finds the JSON in what a backend says: one value, lines of them, or an event stream."""
+"""What a backend says: the JSON in a reply, and the keys that our own backends put in it."""
 
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -93,3 +93,38 @@ def _event_value(data: str) -> Any:
         return next(_values(data)) if _OBJECT.match(data) else data
     except NOT_JSON as error:
         raise Unreadable(f"an event is not valid JSON ({error})") from None
+
+
+PROBE_PRODUCER = "cloudletbench-probe/"
+"""A producer id that starts so marks a probe. The number of bytes wanted in the reply follows."""
+OWN_SCORER = "cloudletbench"
+"""Under `scoredBy`, it marks a `score` that was checked against a label. Any other may be a confidence."""
+
+
+class ResultFacts(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):
+    """What the emulator reads. A Gabriel result itself has neither timestamps nor a step."""
+
+    step: int | None = None
+    """How many steps are complete."""
+    feedback: Literal["positive", "negative"] | None = None
+    received_at: float | None = None
+    """Unix time."""
+    sent_at: float | None = None
+    score: float | None = None
+    """How right the answer was, from 0 to 1."""
+    cpu_seconds: float | None = None
+    """What the backend spent on the frame."""
+
+
+class Result(ResultFacts):
+    scored_by: str | None = None
+    text: str | None = None
+    image: bytes | None = None
+    """Base64 in the JSON."""
+    padding: str | None = None
+
+
+def content_of(result: Any) -> bytes | str:
+    """Of a Gabriel result. Of a protobuf `Any` it is the packed message, in which a rule can find text."""
+    content: bytes | str = result.string_result or result.bytes_result or result.any_result.value
+    return content

@@ -1,4 +1,4 @@
-"""Cuts the byte streams of ZeroMQ, gRPC and the legacy Gabriel protocol into messages."""
+"""Size limits, and splitters that cut the byte streams of ZeroMQ, gRPC and legacy Gabriel into messages."""
 
 import json
 import struct
@@ -6,7 +6,16 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from cloudletbench.wire.content import nested, text_of
-from cloudletbench.wire.limits import MAX_MESSAGE_BYTES
+
+# Beyond these sizes a connection is ended. They are far above real use.
+MAX_MESSAGE_BYTES = 64 * 2**20
+"""Of a request or a reply, on every transport."""
+MAX_HEAD_BYTES = 2**20
+"""Of the headers of an HTTP message."""
+MAX_HEADERS = 1000
+MAX_PADDING_BYTES = 8 * 2**20
+"""Of a probe, each way."""
+
 
 U32 = struct.Struct("!I")
 ZMTP_GREETING = (b"\xff" + bytes(8) + b"\x7f\x03\x00NULL").ljust(64, b"\0")
@@ -15,11 +24,11 @@ ZMTP_COMMAND = 4
 _ZMTP_LONG = 2
 
 
-class Garbled(ValueError):
+class ProtocolError(ValueError):
     """The peer does not speak the protocol."""
 
 
-class TooLarge(Garbled):
+class TooLarge(ProtocolError):
     def __init__(self, what: str = "a message", limit: int = MAX_MESSAGE_BYTES) -> None:
         super().__init__(f"{what} is over the limit of {limit // 2**20} MiB")
 
@@ -40,7 +49,7 @@ class Splitter:
         self._buffer = bytearray()
 
     def feed(self, data: bytes) -> Iterator[Piece]:
-        """Raises Garbled."""
+        """Raises ProtocolError."""
         buffer = self._buffer
         buffer += data
         while (header := self._header(buffer)) is not None:
@@ -70,7 +79,7 @@ class ZmtpSplitter(Splitter):
     def _header(self, buffer: bytearray) -> tuple[int, int, int] | None:
         if not self.is_greeted:
             if buffer and buffer[0] != 0xFF:
-                raise Garbled("it does not greet as ZeroMQ does")
+                raise ProtocolError("it does not greet as ZeroMQ does")
             return 0, len(ZMTP_GREETING), ZMTP_COMMAND
         length = 9 if buffer and buffer[0] & _ZMTP_LONG else 2
         if len(buffer) < length:
@@ -97,7 +106,7 @@ class Http2Splitter(Splitter):
     def _header(self, buffer: bytearray) -> tuple[int, int, int] | None:
         if self._awaits_preface:
             if not self._PREFACE.startswith(buffer[: len(self._PREFACE)]):
-                raise Garbled("it does not begin as HTTP/2 does")
+                raise ProtocolError("it does not begin as HTTP/2 does")
             return 0, len(self._PREFACE), -1
         return (9, int.from_bytes(buffer[:3]), buffer[3]) if len(buffer) >= 9 else None
 
@@ -116,7 +125,7 @@ def legacy_header(piece: Piece | bytearray) -> dict[str, Any]:
     """The JSON with which a frame or a result begins."""
     raw = piece.raw if isinstance(piece, Piece) else piece
     if not isinstance(header := nested(bytes(raw[4 : 4 + U32.unpack_from(raw)[0]])), dict):
-        raise Garbled("a message does not begin with a JSON object")
+        raise ProtocolError("a message does not begin with a JSON object")
     return header
 
 
@@ -148,7 +157,7 @@ class LegacySplitter(Splitter):
             # With its -l option the server puts the result in the header, and still states its size.
             size = 0 if "result" in header else header.get("data_size", 0)
             if not isinstance(size, int) or size < 0:
-                raise Garbled("data_size is no size")
+                raise ProtocolError("data_size is no size")
             self._result_size = size
         return end, self._result_size, 0
 

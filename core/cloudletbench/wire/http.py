@@ -1,14 +1,78 @@
-"""HTTP/1.1 messages out of a byte stream, parsed by llhttp."""
+"""HTTP/1.1 messages out of a byte stream, parsed by llhttp, and their bodies unpacked and decoded."""
 
+import email.message
+import functools
 import re
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import httptools
+import webencodings
 
-from cloudletbench.wire.encodings import decoded, decompressed, parse_content_type
-from cloudletbench.wire.framing import Garbled, TooLarge
-from cloudletbench.wire.limits import MAX_HEAD_BYTES, MAX_HEADERS, MAX_MESSAGE_BYTES
+from cloudletbench.wire.content import Unreadable
+from cloudletbench.wire.framing import MAX_HEAD_BYTES, MAX_HEADERS, MAX_MESSAGE_BYTES, ProtocolError, TooLarge
+
+_ARROW_CODECS = {b"gzip": "gzip", b"x-gzip": "gzip", b"br": "brotli", b"zstd": "zstd"}
+_MOST_CODINGS = 5
+
+
+class ContentType(NamedTuple):
+    is_json: bool
+    charset: webencodings.Encoding | None
+    """None for UTF-8, and for one that browsers do not know."""
+
+
+@functools.lru_cache(maxsize=64)
+def parse_content_type(header: bytes) -> ContentType:
+    message = email.message.Message()
+    message["Content-Type"] = header.decode("ascii", "replace")
+    charset = webencodings.lookup(message.get_content_charset(""))
+    is_json = message.get_content_type().endswith(("/json", "+json"))
+    return ContentType(is_json, None if charset is webencodings.UTF8 else charset)
+
+
+def decoded(body: bytes, charset: webencodings.Encoding) -> str:
+    """As in a browser, where a byte order mark outranks the charset."""
+    return webencodings.decode(body, charset)[0]
+
+
+def decompressed(body: bytes, content_encoding: bytes) -> bytes:
+    """Raises Unreadable. Clients pass over an unknown coding, such as the common mistake `utf-8`."""
+    codings = [coding.strip() for coding in content_encoding.lower().split(b",")]
+    if len(codings) > _MOST_CODINGS:
+        raise Unreadable(f"it has over {_MOST_CODINGS} content codings")
+    for coding in reversed(codings):
+        try:
+            if coding == b"deflate":
+                body = _inflated(body)
+            elif coding in _ARROW_CODECS:
+                body = _by_arrow(body, _ARROW_CODECS[coding])
+        except (OSError, zlib.error) as error:
+            raise Unreadable(f"it is not valid {coding.decode()} ({error})") from None
+        if len(body) > MAX_MESSAGE_BYTES:
+            raise Unreadable(str(TooLarge("what it unpacks to")))
+    return body
+
+
+def _by_arrow(body: bytes, codec: str) -> bytes:
+    import pyarrow as pa  # Late, since a tap has little memory, and unpacks nothing.
+
+    with pa.CompressedInputStream(pa.BufferReader(body), codec) as stream:
+        whole: bytes = stream.read(MAX_MESSAGE_BYTES + 1)
+    return whole
+
+
+def _inflated(body: bytes) -> bytes:
+    # RFC 9110 asks for zlib's wrapping, and notes that some servers leave it out.
+    is_wrapped = body[:1] and body[0] & 0x0F == zlib.DEFLATED
+    inflater = zlib.decompressobj(zlib.MAX_WBITS if is_wrapped else -zlib.MAX_WBITS)
+    whole = inflater.decompress(body, MAX_MESSAGE_BYTES + 1)
+    if not inflater.eof and len(whole) <= MAX_MESSAGE_BYTES:
+        raise zlib.error("it is cut short")
+    return whole
+
 
 _LENGTH = re.compile(rb"^content-length:([^\n]*)\n?", re.IGNORECASE | re.MULTILINE)
 _HEAD_END = re.compile(rb"^\r?\n", re.MULTILINE)
@@ -64,10 +128,10 @@ class HttpReader:
         self._parts: list[bytes] = []
         self._header_count = self._announced = 0
         self._has_head = False
-        self._fault: Garbled | None = None
+        self._fault: ProtocolError | None = None
 
     def feed(self, data: bytes) -> Iterator[HttpMessage]:
-        """Raises Garbled."""
+        """Raises ProtocolError."""
         self._size += len(data)
         if self._size > MAX_MESSAGE_BYTES:
             raise TooLarge
@@ -93,9 +157,9 @@ class HttpReader:
             if self._complete and not 100 <= self._complete[-1].status < 200:
                 self._complete[-1].keeps_alive = False  # It is only rubbish after a whole message.
             else:
-                self._fault = Garbled(f"it is not HTTP/1.1 ({error.__context__ or error})")
+                self._fault = ProtocolError(f"it is not HTTP/1.1 ({error.__context__ or error})")
 
-    def _mend(self, fault: Garbled) -> None:
+    def _mend(self, fault: ProtocolError) -> None:
         """RFC 9110 lets a client take a Content-Length that is repeated, which llhttp refuses."""
         response = b"".join(self._head)
         if not (
@@ -112,7 +176,7 @@ class HttpReader:
         )
         lengths = {part.strip() for line in _LENGTH.findall(lines) for part in line.split(b",")}
         if len(lengths) > 1:
-            raise Garbled("it states several lengths")
+            raise ProtocolError("it states several lengths")
         self._start_parser()
         self._size = len(response)
         self._parse(b"%bContent-Length: %b\r\n%b%b" % (before, lengths.pop(), _LENGTH.sub(b"", lines), after))
@@ -129,7 +193,7 @@ class HttpReader:
     def on_header(self, name: bytes, value: bytes) -> None:
         self._header_count += 1
         if self._header_count > MAX_HEADERS:
-            raise Garbled(f"a message has over {MAX_HEADERS:,} headers")
+            raise ProtocolError(f"a message has over {MAX_HEADERS:,} headers")
         headers, name, value = self._message.headers, name.lower(), value.strip()
         headers[name] = headers[name] + b", " + value if name in headers else value
 

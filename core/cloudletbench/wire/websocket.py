@@ -2,7 +2,7 @@
 
 from picows import WSCloseCode, WSFrame, WSMsgType, WSTransport
 
-from cloudletbench.wire.limits import MAX_MESSAGE_BYTES
+from cloudletbench.wire.framing import MAX_MESSAGE_BYTES
 
 FILE_LIMIT_HEADER = "Cloudletbench-Open-Files-Limit"
 """With it, a built-in backend refuses a handshake for want of open files, which is no miss of its own."""

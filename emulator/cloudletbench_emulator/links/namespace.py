@@ -8,8 +8,13 @@ from collections.abc import Sequence
 from typing import Self
 
 from cloudletbench.errors import RunError
-from cloudletbench_emulator.links.netem.guard import OWN_NAMESPACE_MARK, require_kernel_support
-from cloudletbench_emulator.links.netem.tools import Refused, Tools, find_program
+from cloudletbench_emulator.links.netem.tools import (
+    OWN_NAMESPACE_MARK,
+    Refused,
+    Tools,
+    find_program,
+    require_kernel_support,
+)
 
 
 class NetworkNamespace:

@@ -14,24 +14,26 @@ from cloudletbench.results.shard import BackendClock, ClockReading, ShardReport
 from cloudletbench.seeds import derive_seed
 from cloudletbench.traces.trace import Frame, Trace
 from cloudletbench_emulator.channel import Channel
-from cloudletbench_emulator.links.groups import LinkedUsers, linked_users, load_traces
-from cloudletbench_emulator.links.model.links import ModelledLinks
+from cloudletbench_emulator.links.base import LinkedUsers, linked_users, load_traces
+from cloudletbench_emulator.links.model.connection import ModelledLinks
 from cloudletbench_emulator.recorder import Batch, Recorder
-from cloudletbench_emulator.simulation.forecast import Forecast, Rehearsal
 from cloudletbench_emulator.simulation.hardware import Machine
-from cloudletbench_emulator.simulation.headroom import Headroom, roomy_machines
-from cloudletbench_emulator.simulation.islands import islands_of
-from cloudletbench_emulator.simulation.pace import Load, RecentLoad
-from cloudletbench_emulator.simulation.samples import ShardedWriter
-from cloudletbench_emulator.simulation.server import Coverage, Server, SimulatedConnection
-from cloudletbench_emulator.simulation.site import Site
-from cloudletbench_emulator.simulation.usage import Usage
+from cloudletbench_emulator.simulation.headroom import (
+    Forecast,
+    Headroom,
+    PilotLoad,
+    partitions_of,
+    uncontended_machines,
+)
+from cloudletbench_emulator.simulation.output import ShardedWriter, Usage
+from cloudletbench_emulator.simulation.server import Coverage, Server, SimulatedConnection, Site
+from cloudletbench_emulator.simulation.speed import Load, RecentLoad
 from cloudletbench_emulator.timers import VirtualTimers
 from cloudletbench_emulator.transports.base import Listener
-from cloudletbench_emulator.users.cast import Cast
+from cloudletbench_emulator.users.population import Population
 
 NODE = "simulated"
-_REHEARSING_USERS = 100
+_PILOT_USERS = 100
 
 Watch = Callable[[int, int], None]
 """Is told, now and then, how many users are done and how many frames were served. It may raise, to stop."""
@@ -54,12 +56,12 @@ class SimulatedAttempt:
         self._files = files
         self._assignment = assignment
         self._machines = machines
-        self._roomy = roomy_machines(assignment, machines, footprint) if hopeful else {}
-        self._islands = islands_of(assignment, (m for m in machines if m not in self._roomy))
+        self._uncontended = uncontended_machines(assignment, machines, footprint) if hopeful else {}
+        self._partitions = partitions_of(assignment, (m for m in machines if m not in self._uncontended))
         self._footprint = footprint
         self._cues: dict[int, Cue] = {}
         self._cued_traces: list[Trace] = []
-        self._cast = Cast(assignment.run, assignment.trace, trace, finish=self._with_cues)
+        self._population = Population(assignment.run, assignment.trace, trace, finish=self._with_cues)
         shards = range(len(assignment.shards))
         linked = linked_users(assignment, shards) if assignment.shaping == "model" else []
         self._linked = [(link, set(users)) for link, users in linked]
@@ -75,11 +77,11 @@ class SimulatedAttempt:
         forecasts: dict[Machine, Forecast] = {}
         loads: dict[Machine, Load] = {}
         if paces := self._footprint.paces:
-            forecasts = {machine: self._forecast(machine, paces, watch) for machine in self._roomy}
+            forecasts = {machine: self._forecast(machine, paces, watch) for machine in self._uncontended}
             loads = {
                 machine: forecasts.get(machine) or RecentLoad(machine, paces) for machine in self._machines
             }
-        site, users_before, seconds = self._site(self._roomy, loads), 0, 0.0
+        site, users_before, seconds = self._site(self._uncontended, loads), 0, 0.0
 
         def store(second: int, batch: Batch, servers: Mapping[str, Server], users_done: int) -> None:
             for table, writer in self._writers.items():
@@ -87,10 +89,10 @@ class SimulatedAttempt:
             self._usage.collect(servers, second)
             watch(users_before + users_done, site.coverage.frames)
 
-        for seats in self._islands:
+        for seats in self._partitions:
             seconds = max(seconds, self._play(seats, site, store))
             users_before += len(seats)
-            for headroom in self._roomy.values():
+            for headroom in self._uncontended.values():
                 headroom.check()
         for forecast in forecasts.values():
             forecast.check()
@@ -122,10 +124,10 @@ class SimulatedAttempt:
         instances = set(machine.instances)
         seats = [seat for seat in self._assignment.seats if seat.instance in instances]
         random = Random(derive_seed(self._assignment.run.seed, "rehearsal", machine.name))
-        sample = random.sample(seats, _REHEARSING_USERS)
-        rehearsal = Rehearsal(machine, paces, len(seats) / len(sample))
-        self._play(sample, self._site({}, {machine: rehearsal}), lambda *_: watch(0, 0))
-        return Forecast(machine, paces, rehearsal.work)
+        sample = random.sample(seats, _PILOT_USERS)
+        pilot = PilotLoad(machine, paces, len(seats) / len(sample))
+        self._play(sample, self._site({}, {machine: pilot}), lambda *_: watch(0, 0))
+        return Forecast(machine, paces, pilot.work)
 
     def _play(self, seats: list[Seat], site: Site, each_second: EachSecond) -> float:
         """Returns when the last user was done."""
@@ -162,9 +164,9 @@ class SimulatedAttempt:
                 timers.call_at(at + 1, tick)
 
         for seat in seats:
-            visit = self._cast.visit(seat, timers=timers, recorder=recorder, dial=dial)
-            visit.connect()
-            visit.start(0.0, lambda: ends.append(timers.now()))
+            session = self._population.session(seat, timers=timers, recorder=recorder, dial=dial)
+            session.connect()
+            session.start(0.0, lambda: ends.append(timers.now()))
         timers.run()
         return max(ends, default=0.0)
 
@@ -179,9 +181,9 @@ class SimulatedAttempt:
                 shard=shard,
                 node=NODE,
                 outcome="completed",
-                frame_rows=self._writers["frames"].rows[shard],
-                task_rows=self._writers["tasks"].rows[shard],
-                step_rows=self._writers["steps"].rows[shard],
+                frame_rows=self._writers["frames"].shards[shard].rows_stored,
+                task_rows=self._writers["tasks"].shards[shard].rows_stored,
+                step_rows=self._writers["steps"].shards[shard].rows_stored,
                 seconds=seconds,
                 start_lateness=0,
                 start_error=0,

@@ -1,14 +1,113 @@
-"""How frames wait for a worker, alone or in batches."""
+"""A machine's cores or GPUs, and the queues in which frames wait for a worker. Work is in seconds."""
 
+import heapq
+import itertools
 import math
 from collections import deque
+from collections.abc import Callable
 from functools import partial
 from random import Random
 from typing import Protocol
 
+from cloudletbench.resources.backend import CompetingLoad
 from cloudletbench.resources.simulation import SimulatedBatching
-from cloudletbench_emulator.simulation.processors import Processor
-from cloudletbench_emulator.timers import Timers
+from cloudletbench_emulator.timers import Callback, Timers
+
+_PERIOD_SECONDS = 0.1
+"""Of Linux's CPU limit, and of the competing load."""
+_NO_TIME = 1e-9
+
+
+class Processor(Protocol):
+    def run(self, work: float, wait: float, at: float, done: Callback) -> None:
+        """Does the work from now, which is `at`, and calls back `wait` seconds after that."""
+
+
+class Uncontended:
+    """Enough for all that it can be given at once."""
+
+    def __init__(self, timers: Timers, width: float) -> None:
+        self._call_at = timers.call_at
+        self._width = width
+
+    def run(self, work: float, wait: float, at: float, done: Callback) -> None:
+        self._call_at(at + work / self._width + wait, done)
+
+
+class Shared:
+    """Processor sharing. All jobs advance alike, so one running total tells when each is done.
+
+    A limit below the units works as Linux's does: full speed until a period's quota is spent, then a pause.
+    """
+
+    def __init__(self, timers: Timers, *, units: int, limit: float, width: float) -> None:
+        self._timers = timers
+        self._units = units
+        self._width = width
+        self._quota = self._credit = limit * _PERIOD_SECONDS if limit < units else math.inf
+        self._period_ends = _PERIOD_SECONDS if limit < units else math.inf
+        self._jobs: list[tuple[float, int, float, Callback]] = []
+        self._order = itertools.count()
+        self._rivals = 0
+        self._served = self._rate = self._at = 0.0
+        self._wake_at = math.inf
+
+    def run(self, work: float, wait: float, at: float, done: Callback) -> None:
+        self._advance(at)
+        heapq.heappush(self._jobs, (self._served + work, next(self._order), wait, done))
+        self._plan()
+
+    def compete(self, load: CompetingLoad, random: Random, goes_on: Callable[[], bool]) -> None:
+        def change(rivals: int, at: float) -> None:
+            self._advance(at)
+            self._rivals += rivals
+            self._plan()
+
+        def begin(at: float) -> None:
+            if goes_on():
+                change(1, at)
+                self._timers.call_at(at + load.utilization * _PERIOD_SECONDS, lambda end: change(-1, end))
+                self._timers.call_at(at + _PERIOD_SECONDS, begin)
+
+        for _ in range(load.workers):
+            self._timers.call_at(random.uniform(0, _PERIOD_SECONDS), begin)
+
+    def _advance(self, now: float) -> None:
+        progress = (now - self._at) * self._rate
+        self._served += progress
+        self._credit -= progress * len(self._jobs)
+        self._at = now
+        if now >= self._period_ends:
+            self._credit = self._quota
+            self._period_ends += _PERIOD_SECONDS * (1 + (now - self._period_ends) // _PERIOD_SECONDS)
+
+    def _plan(self) -> None:
+        jobs, when = self._jobs, self._period_ends
+        if not jobs:
+            self._rate = 0.0
+            return
+        if self._credit <= _NO_TIME * self._units:
+            self._rate = 0.0
+        else:
+            self._rate = min(
+                self._width, self._width * self._units / (len(jobs) * self._width + self._rivals)
+            )
+            left = min(jobs[0][0] - self._served, self._credit / len(jobs))
+            when = min(when, self._at + max(left / self._rate, _NO_TIME))
+        if when < self._wake_at:
+            self._wake_at = when
+            self._timers.call_at(when, self._wake)
+
+    def _wake(self, at: float) -> None:
+        if at != self._wake_at:
+            return
+        self._wake_at = math.inf
+        self._advance(at)
+        jobs = self._jobs
+        while jobs and jobs[0][0] <= self._served + _NO_TIME:
+            _, _, wait, done = heapq.heappop(jobs)
+            self._timers.call_at(at + wait, done)
+        self._plan()
 
 
 class Job(Protocol):

@@ -25,11 +25,13 @@ class ScaledDown:
     def machine(self, whole: Machine) -> Machine:
         if self.cores == 1:
             return whole
-        units, turns = round(whole.units * self.cores), whole.scheduling
+        units, scheduling = round(whole.units * self.cores), whole.scheduling
         scheduling = replace(
-            turns,
-            workers=turns.workers if math.isinf(turns.workers) else round(turns.workers * self.cores),
-            paced_workers=turns.paced_workers and turns.paced_workers * self.cores,
+            scheduling,
+            workers=scheduling.workers
+            if math.isinf(scheduling.workers)
+            else round(scheduling.workers * self.cores),
+            paced_workers=scheduling.paced_workers and scheduling.paced_workers * self.cores,
         )
         return replace(whole, units=units, limit=units, scheduling=scheduling)
 
@@ -60,9 +62,11 @@ def scaled_down(point: Point, machines: list[Machine]) -> ScaledDown:
 
 def _is_divisible(machine: Machine) -> bool:
     """Whether its cores are all that frames wait for."""
-    turns = machine.scheduling
+    scheduling = machine.scheduling
     has_plain_queue = (
-        turns.workers >= machine.units and turns.parallel is None and math.isinf(turns.max_queue)
+        scheduling.workers >= machine.units
+        and scheduling.parallel is None
+        and math.isinf(scheduling.max_queue)
     )
     is_whole = machine.limit == machine.units and machine.width == 1 and len(machine.instances) == 1
     return has_plain_queue and is_whole and not (machine.batching or machine.load)

@@ -1,19 +1,28 @@
-"""A backend instance that answers from a footprint, and a user's connection to it."""
+"""Simulated machines, their instances, which answer from a footprint, and connections to them."""
 
 import math
 from collections import deque
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from random import Random
 
-from cloudletbench.footprint.costs import FEEDBACK, Demand
+from cloudletbench.footprint.costs import FEEDBACK, Demand, demands
 from cloudletbench.footprint.cues import Cue, Progress
-from cloudletbench.resources.footprint import NEGATIVE, NOTHING, POSITIVE
+from cloudletbench.resources.footprint import NEGATIVE, NOTHING, POSITIVE, Footprint
 from cloudletbench.results.samples import Feedback, FrameOutcome
-from cloudletbench_emulator.simulation.drift import Spells
+from cloudletbench.seeds import derive_seed
 from cloudletbench_emulator.simulation.hardware import Machine
-from cloudletbench_emulator.simulation.pace import UNPACED, Load
-from cloudletbench_emulator.simulation.queues import BatchQueue, Queue
+from cloudletbench_emulator.simulation.headroom import Counted, Headroom
+from cloudletbench_emulator.simulation.queues import (
+    BatchQueue,
+    Processor,
+    Queue,
+    Shared,
+    Uncontended,
+    UnfairQueue,
+)
+from cloudletbench_emulator.simulation.speed import UNPACED, CoreDrift, Load, without_drift
 from cloudletbench_emulator.timers import Timers
 from cloudletbench_emulator.transports.base import Listener, Message, Reply
 
@@ -45,7 +54,7 @@ class Server:
         cues: dict[int, Cue],
         coverage: Coverage,
         load: Load | None,
-        spells: Spells | None,
+        drift: CoreDrift | None,
         error_rate: float,
     ) -> None:
         """`cues` has one for each frame that can be sent, by its `id`."""
@@ -62,7 +71,7 @@ class Server:
         self.cues = cues
         self.coverage = coverage
         self.load = load
-        self.spells = spells
+        self.drift = drift
         self.busy_seconds = 0.0
 
 
@@ -76,8 +85,8 @@ class _Request:
         self.received = connection.timers.now()
         factor = spread[int(connection.random() * len(spread))]
         pace = server.load.factors(self.received) if server.load else UNPACED
-        if server.spells:
-            factor *= server.spells.cost_factor(self.received, connection.random(), pace.drift)
+        if server.drift:
+            factor *= server.drift.cost_factor(self.received, connection.random(), pace.drift)
         work = service if server.works_throughout else cpu
         rest = service - work / machine.width
         self.work = work * factor * pace.cost / machine.speed
@@ -143,9 +152,7 @@ class SimulatedConnection:
         if server.may_refuse and (
             self.random() < server.error_rate or (not self._is_busy and server.is_full())
         ):
-            refusal = Reply(
-                int.from_bytes(message[0]), FrameOutcome.ERROR, 1, Feedback.NONE, None, math.nan, math.nan
-            )
+            refusal = Reply(int.from_bytes(message[0]), FrameOutcome.ERROR, 1)
             self.timers.call_at(self.timers.now() + _REFUSAL_SECONDS, partial(self.deliver, refusal))
             return
         effect = self.progress.observe(cue)
@@ -177,3 +184,74 @@ class SimulatedConnection:
     def deliver(self, reply: Reply, at: float) -> None:
         if self._listener is not None:
             self._listener.on_reply(reply, at)
+
+
+class Site:
+    def __init__(
+        self,
+        machines: Iterable[Machine],
+        footprint: Footprint,
+        *,
+        seed: int,
+        cues: dict[int, Cue],
+        headrooms: Mapping[Machine, Headroom],
+        loads: Mapping[Machine, Load],
+    ) -> None:
+        """`headrooms` has the machines on which no frame should wait, and `loads` those that have paces."""
+        self._machine_of = {name: machine for machine in machines for name in machine.instances}
+        self._drift, self._error_rate = footprint.drift, footprint.error_rate or 0.0
+        self._demands = demands(without_drift(footprint))
+        self._seed, self._cues, self._headrooms, self._loads = seed, cues, headrooms, loads
+        self.coverage = Coverage()
+
+    def servers(self, names: Iterable[str], timers: Timers, goes_on: Callable[[], bool]) -> dict[str, Server]:
+        processors: dict[Machine, Processor] = {}
+        queues: dict[Machine | str, Queue | BatchQueue] = {}
+        servers = {}
+        for name in dict.fromkeys(names):
+            machine = self._machine_of[name]
+            if machine not in processors:
+                processors[machine] = self._processor(machine, timers, goes_on)
+            if (owner := machine if machine.queue_is_common else name) not in queues:
+                queues[owner] = self._queue(machine, name, processors[machine], timers)
+            servers[name] = Server(
+                machine,
+                queues[owner],
+                demands=self._demands,
+                cues=self._cues,
+                coverage=self.coverage,
+                load=self._loads.get(machine),
+                drift=self._core_drift(machine),
+                error_rate=self._error_rate,
+            )
+        return servers
+
+    def _queue(self, machine: Machine, name: str, processor: Processor, timers: Timers) -> Queue | BatchQueue:
+        scheduling = machine.scheduling
+        if machine.batching:
+            return BatchQueue(processor, scheduling.workers, machine.batching, timers)
+        if scheduling.overtake_rate:
+            random = Random(derive_seed(self._seed, "turns", name))
+            return UnfairQueue(
+                processor, scheduling.workers, scheduling.max_queue, scheduling.overtake_rate, random
+            )
+        return Queue(processor, scheduling.workers, scheduling.max_queue)
+
+    def _core_drift(self, machine: Machine) -> CoreDrift | None:
+        if self._drift is None:
+            return None
+        return CoreDrift(self._drift, derive_seed(self._seed, "drift", machine.name), _units(machine))
+
+    def _processor(self, machine: Machine, timers: Timers, goes_on: Callable[[], bool]) -> Processor:
+        if machine in self._headrooms:
+            return Counted(timers, machine.width, self._headrooms[machine])
+        if not machine.is_contended:
+            return Uncontended(timers, machine.width)
+        processor = Shared(timers, units=_units(machine), limit=machine.parallel, width=machine.width)
+        if machine.load:
+            processor.compete(machine.load, Random(derive_seed(self._seed, "load", machine.name)), goes_on)
+        return processor
+
+
+def _units(machine: Machine) -> int:
+    return math.ceil(machine.scheduling.parallel or machine.units)

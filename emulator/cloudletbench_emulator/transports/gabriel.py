@@ -7,12 +7,9 @@ from gabriel_protocol.v1 import gabriel_pb2 as gabriel
 from google.protobuf.message import DecodeError
 
 from cloudletbench.errors import RunError
-from cloudletbench.wire.gabriel import content_of
-from cloudletbench.wire.result import PROBE_PRODUCER
+from cloudletbench.wire.content import PROBE_PRODUCER, content_of
 from cloudletbench.wire.tap import NOTE_MARK
-from cloudletbench_emulator.transports.base import Message
-from cloudletbench_emulator.transports.route import Route
-from cloudletbench_emulator.transports.transport import Transport
+from cloudletbench_emulator.transports.base import Message, Route, Transport
 
 _DROPPED = (gabriel.NO_TOKENS, gabriel.SERVER_DROPPED_FRAME)
 _QUOTED_CHARACTERS = 300

@@ -12,12 +12,13 @@ import h2.events
 import h2.exceptions
 from h2.settings import SettingCodes
 
-from cloudletbench.wire.framing import U32, Garbled, GrpcSplitter, Http2Splitter, Piece
-from cloudletbench.wire.gabriel import GRPC_METHOD
+from cloudletbench.wire.framing import U32, GrpcSplitter, Http2Splitter, Piece, ProtocolError
 from cloudletbench.wire.tap import NOTE_FRAME_TYPE
-from cloudletbench_emulator.transports.base import Message
+from cloudletbench_emulator.transports.base import Message, describe_redirect
 from cloudletbench_emulator.transports.gabriel import Gabriel5
-from cloudletbench_emulator.transports.redirects import describe_redirect
+
+_METHOD = "/gabriel_protocol.v1.GabrielClientService/ClientSession"
+
 
 # So wide that only the link holds replies back.
 _WINDOW = 2**30
@@ -51,7 +52,7 @@ class GabrielGrpc(Gabriel5):
         headers = {
             ":method": "POST",
             ":scheme": "https" if route.tls else "http",
-            ":path": GRPC_METHOD,
+            ":path": _METHOD,
             ":authority": route.address.authority,
             "content-type": "application/grpc",
             "te": "trailers",
@@ -85,9 +86,9 @@ class GabrielGrpc(Gabriel5):
         try:
             events = self._http.receive_data(data)
         except h2.exceptions.ProtocolError as error:
-            raise Garbled(f"it is not HTTP/2 ({error})") from None
+            raise ProtocolError(f"it is not HTTP/2 ({error})") from None
         # First, or a listener could send on a call that has ended.
-        ending = next(filter(None, map(_ending, events)), None)
+        ending = next(filter(None, map(_end_reason, events)), None)
         if ending:
             self._streams[0].close()
         for event in events:
@@ -105,7 +106,7 @@ class GabrielGrpc(Gabriel5):
         self._flush()
 
 
-def _ending(event: h2.events.Event) -> str | None:
+def _end_reason(event: h2.events.Event) -> str | None:
     """Why the session is over, if this event ends it."""
     if isinstance(event, h2.events.ResponseReceived | h2.events.TrailersReceived):
         headers = {str(name): str(value) for name, value in event.headers}

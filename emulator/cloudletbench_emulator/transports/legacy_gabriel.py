@@ -2,8 +2,7 @@
 
 from cloudletbench.wire.framing import U32, LegacySplitter, legacy_frame_id, legacy_result
 from cloudletbench.wire.tap import NOTE_HEADER, note_from_hex
-from cloudletbench_emulator.transports.base import Message
-from cloudletbench_emulator.transports.transport import Transport
+from cloudletbench_emulator.transports.base import Message, Transport
 
 _NOTE_KEY = NOTE_HEADER.decode()
 

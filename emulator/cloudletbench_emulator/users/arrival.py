@@ -12,7 +12,7 @@ from cloudletbench.seeds import derive_seed
 from cloudletbench.users.lengths import longest_task_seconds
 
 
-class Stay(NamedTuple):
+class SessionTimes(NamedTuple):
     start: float
     """Seconds after the run's start."""
     camera_phase: float
@@ -23,7 +23,7 @@ class Stay(NamedTuple):
     """Users who come and go connect as they come, since a backend may keep something for each connection."""
 
 
-def stays(run: Run, trace: TraceInfo) -> list[Stay]:
+def session_times(run: Run, trace: TraceInfo) -> list[SessionTimes]:
     """For every user of the run."""
     population = run.point.population
     users, arrival = population.users, population.arrival
@@ -43,7 +43,7 @@ def stays(run: Run, trace: TraceInfo) -> list[Stay]:
     else:
         starts = [draw.random() * population.arrival_window for draw in draws]
     return [
-        Stay(start, draw.random() / trace.fps, stop, connects_ahead=arrival.poisson is None)
+        SessionTimes(start, draw.random() / trace.fps, stop, connects_ahead=arrival.poisson is None)
         for start, draw, stop in zip(starts, draws, stops, strict=True)
     ]
 

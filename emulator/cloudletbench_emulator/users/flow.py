@@ -120,7 +120,7 @@ class Flow(ABC):
                     self._sampler.observe(at - sent - (0.0 if math.isnan(processing) else processing))
         # Also after a time-out: the backend has moved on, and says so only once.
         if feedback and self._outcome is None and self._started is not None:
-            self._hear(frame_id, feedback, step, view, captured, at)
+            self._on_feedback(frame_id, feedback, step, view, captured, at)
         if self._waiting is not None or self._outcome is not None:
             self._use_token(at)
 
@@ -128,8 +128,7 @@ class Flow(ABC):
     def _capture(self, at: float) -> None:
         """Takes one frame, and sets the timer for the next."""
 
-    @abstractmethod
-    def _hear(
+    def _on_feedback(  # noqa: B027 (A stream ignores feedback.)
         self,
         frame_id: int,
         feedback: Feedback,

@@ -15,7 +15,7 @@ Steps = Sequence[Sequence[Frame]]
 _NEVER = math.inf
 
 
-class Footage:
+class IndexedTrace:
     """A trace, with the number and the kind of each of its clips."""
 
     def __init__(self, trace: Trace) -> None:
@@ -26,7 +26,7 @@ class Footage:
         self.numbers = {clip: number for number, clip in enumerate(trace.clips())}
 
 
-class Person:
+class ModelSlot:
     """Who sits in a seat. One who abandons the task is replaced, so that the load stays the same."""
 
     def __init__(self, new_model: Callable[[], UserModel]) -> None:
@@ -41,16 +41,16 @@ class Task(Flow):
     def __init__(
         self,
         device: Device,
-        footage: Footage,
-        person: Person,
+        indexed: IndexedTrace,
+        slot: ModelSlot,
         *,
         number: int,
         on_end: Callable[[TaskOutcome], None],
     ) -> None:
         super().__init__(device, number=number, on_end=on_end)
-        self._footage = footage
-        self._person = person
-        self._model = person.model
+        self._indexed = indexed
+        self._slot = slot
+        self._model = slot.model
         if self._sampler is not None and self._sampler.waits_for_finish:
             self._tokens = 1
         self._clip: Clip | None = None
@@ -66,7 +66,7 @@ class Task(Flow):
 
     def begin(self, at: float) -> None:
         super().begin(at)
-        model, trace = self._model, self._footage.trace
+        model, trace = self._model, self._indexed.trace
         self._route = trace.main_route
         if trace.branches:
             random = model.user.random("route", self._number)
@@ -102,7 +102,7 @@ class Task(Flow):
     def _enter(self, clip: Clip, at: float) -> None:
         if self._is_clip_open:  # The user turned to something else unasked.
             self._close_clip(Feedback.NONE, at)
-        self._clip, self._clip_number, self._is_clip_open = clip, self._footage.numbers[clip], True
+        self._clip, self._clip_number, self._is_clip_open = clip, self._indexed.numbers[clip], True
         self._finishing_frame, self._finished = finishing_frame(clip), _NEVER
         self._last_id_of_previous_clip = self._last_frame_id
         if (sampler := self._sampler) is not None:
@@ -114,7 +114,7 @@ class Task(Flow):
         if self._due == _NEVER:
             self._due = at
 
-    def _hear(
+    def _on_feedback(
         self,
         frame_id: int,
         feedback: Feedback,
@@ -129,7 +129,7 @@ class Task(Flow):
             if (step := min(step, len(self._route))) > self._steps_done:
                 self._advance(step, self._frames_early(frame_id, view, captured, step), captured, at)
         elif self._clip is not None and frame_id > self._last_id_of_previous_clip:
-            self._be_corrected(captured, at)
+            self._on_correction(captured, at)
         if self._model.has_had_enough and self._outcome is None:
             self._conclude(TaskOutcome.ABANDONED, at)
 
@@ -158,7 +158,7 @@ class Task(Flow):
         else:
             self._begin_step(at)
 
-    def _be_corrected(self, captured: float, at: float) -> None:
+    def _on_correction(self, captured: float, at: float) -> None:
         finished = min(self._finished, captured)
         self._model.on_feedback(positive=False, time_to_feedback=at - finished, now=at)
         if self._is_clip_open and self._kind() is ClipKind.MISTAKE:
@@ -168,7 +168,7 @@ class Task(Flow):
 
     def _kind(self) -> ClipKind:
         assert self._clip is not None
-        return self._footage.kinds.get(self._clip, ClipKind.STEP)
+        return self._indexed.kinds.get(self._clip, ClipKind.STEP)
 
     def _close_clip(self, feedback: Feedback, at: float, frames_early: float = math.nan) -> None:
         if self._is_clip_open and self._clip is not None:
@@ -193,4 +193,4 @@ class Task(Flow):
         self._close_clip(Feedback.NONE, ended)
         super()._record_end(outcome, started, ended)
         if outcome is TaskOutcome.ABANDONED:
-            self._person.replace()
+            self._slot.replace()

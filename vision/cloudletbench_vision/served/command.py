@@ -21,8 +21,8 @@ from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.served import ServingModel
 from cloudletbench.store.client import open_results
 from cloudletbench_backends.batcher import Batcher
-from cloudletbench_backends.logs import set_up_logging
 from cloudletbench_backends.metrics import BackendMetrics
+from cloudletbench_backends.runtime import set_up_logging
 from cloudletbench_backends.server import GabrielServer
 from cloudletbench_vision.inputs import add_input_options, open_model_cache, open_scenario, set_up_process
 from cloudletbench_vision.observer import Observer

@@ -1,13 +1,15 @@
-"""A TCP connection over two pipes: which messages are through, and when that is acknowledged."""
+"""Modelled links, and a TCP connection over two pipes: which messages are through, and when."""
 
 import math
 from collections import deque
+from collections.abc import Iterable
 
-from cloudletbench.resources.link_conditions import HEADER_BYTES, SEGMENT_BYTES
-from cloudletbench_emulator.links.model.events import Events
-from cloudletbench_emulator.links.model.pipe import Pipe
+from cloudletbench.resources.link_conditions import HEADER_BYTES, SEGMENT_BYTES, WAYS, Traces
+from cloudletbench.seeds import derive_seed
+from cloudletbench_emulator.links.base import LinkedUsers, Links
+from cloudletbench_emulator.links.model.pipe import Bottleneck, Events, Pipe, Timeline
 from cloudletbench_emulator.links.model.sender import Segment, Sender
-from cloudletbench_emulator.timers import Callback
+from cloudletbench_emulator.timers import Callback, Timers
 
 _ACK_DELAY = 0.04
 _QUICK_ACKS = 16
@@ -167,3 +169,43 @@ class _End:
         if due == self._ack_due and not self._is_closed:
             self._is_conversing = False
             self._send_ack()
+
+
+class ModelledLinks(Links):
+    def __init__(self, groups: Iterable[LinkedUsers], traces: Traces, *, timers: Timers, seed: int) -> None:
+        self._seed = seed
+        self._timelines: list[Timeline] = []
+        self._bottlenecks: list[Bottleneck] = []
+        self._users: dict[int, tuple[Events, Pipe, Pipe]] = {}
+        for link, users in groups:
+            timelines = [Timeline(link.timeline(way), traces) for way in WAYS]
+            self._timelines += timelines
+            lookahead = min(timeline.least_delay for timeline in timelines)
+            shared = Events(timers, lookahead)
+            bottlenecks = [
+                Bottleneck(shared, timeline)
+                if any(state.shared.is_limited for _, state in timeline.states)
+                else None
+                for timeline in timelines
+            ]
+            self._bottlenecks += filter(None, bottlenecks)
+            for user in users:
+                events = shared if link.is_shared else Events(timers, lookahead)
+                up, down = (
+                    Pipe(events, timeline, bottleneck, derive_seed(seed, "probe", user, way))
+                    for timeline, bottleneck, way in zip(timelines, bottlenecks, WAYS, strict=True)
+                )
+                self._users[user] = events, up, down
+
+    def model_connection(self, user: int) -> Connection | None:
+        return Connection(*self._users[user]) if user in self._users else None
+
+    def start(self, at: float) -> None:
+        """Also seeds the links anew, so that a run does not depend on how long the probes took."""
+        for timeline in self._timelines:
+            timeline.start = at
+        for bottleneck in self._bottlenecks:
+            bottleneck.restart()
+        for user, (_, up, down) in self._users.items():
+            for pipe, way in zip((up, down), WAYS, strict=True):
+                pipe.restart(derive_seed(self._seed, "link", user, way))

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 
 from cloudletbench.resources.link_conditions import SEGMENT_BYTES
-from cloudletbench_emulator.links.model.events import Events
+from cloudletbench_emulator.links.model.pipe import Events
 from cloudletbench_emulator.links.model.window import Window
 
 _TICK = 0.004
@@ -57,7 +57,7 @@ class Sender:
         self._newest_acked_order, self._newest_rtt = 0, rtt
         self._highest_acked = -1
         self._has_seen_reordering = False
-        self._patience_steps, self._patience_grows_at = 1, 0
+        self._reorder_steps, self._reorder_grows_at = 1, 0
         self._recover_up_to = 0
         self._probe: Segment | None = None
         self._undo: tuple[int, float] | None = None
@@ -176,9 +176,9 @@ class Sender:
 
     def _note_duplicate(self) -> None:
         """A needless copy makes the sender more patient with reordering, a step for each round trip."""
-        if self._has_seen_reordering and self._acked >= self._patience_grows_at:
-            self._patience_steps += 1
-            self._patience_grows_at = self._sent
+        if self._has_seen_reordering and self._acked >= self._reorder_grows_at:
+            self._reorder_steps += 1
+            self._reorder_grows_at = self._sent
 
     def _note_rtt(self, rtt: float) -> None:
         error = rtt - self._srtt
@@ -218,13 +218,13 @@ class Sender:
         """A segment is lost once a later one has arrived, and a little more time has passed."""
         now = self._events.now
         is_certain = not self._has_seen_reordering and (self._state or self._sacked >= _DUPLICATES)
-        slack = 0.0 if is_certain else min(self._patience_steps * self._least_rtt / 4, self._srtt)
-        patience = self._newest_rtt + slack
+        slack = 0.0 if is_certain else min(self._reorder_steps * self._least_rtt / 4, self._srtt)
+        timeout = self._newest_rtt + slack
         lost, wait = [], 0.0
         for segment in self._flying.values():
             if segment.order >= self._newest_acked_order:
                 break
-            if (remaining := segment.sent_at + patience - now) <= 1e-9:
+            if (remaining := segment.sent_at + timeout - now) <= 1e-9:
                 lost.append(segment)
             else:
                 wait = max(wait, remaining)

@@ -37,7 +37,7 @@ from cloudletbench.resources.link_conditions import (
     Traces,
     Way,
 )
-from cloudletbench_emulator.links.groups import LinkedUsers
+from cloudletbench_emulator.links.base import LinkedUsers
 from cloudletbench_emulator.links.netem.devices import FAMILIES, SOURCE_PORTS, htb_device, netem_device
 
 TRACE_TICK = 0.05

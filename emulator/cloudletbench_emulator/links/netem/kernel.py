@@ -1,19 +1,27 @@
-"""Puts a plan's queues into the kernel, and takes them out again."""
+"""Puts a plan's queues into the kernel, changes them as the run goes on, and takes them out again."""
 
 import contextlib
 import json
 import socket
+import threading
+import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from typing import Self
 
 from cloudletbench.errors import RunError
 from cloudletbench.resources.link_conditions import WAYS, Traces
 from cloudletbench.results.shard import QueueCounters
-from cloudletbench_emulator.links.groups import LinkedUsers
+from cloudletbench_emulator.links.base import LinkedUsers
 from cloudletbench_emulator.links.netem.commands import NetemPlan
 from cloudletbench_emulator.links.netem.devices import Devices
-from cloudletbench_emulator.links.netem.guard import require_kernel_support, require_own_namespace
-from cloudletbench_emulator.links.netem.tools import Refused, Tools
+from cloudletbench_emulator.links.netem.tools import (
+    Refused,
+    TcSession,
+    Tools,
+    require_kernel_support,
+    require_own_namespace,
+)
 
 
 class Netem:
@@ -85,3 +93,47 @@ class Netem:
         if not interfaces:
             raise RunError(f"no route leads from the shaped network to the backend {host}")
         return interfaces
+
+
+class SchedulePlayer:
+    """Plays schedules and traces into the kernel, in a thread that nothing else can hold up."""
+
+    def __init__(self, plan: NetemPlan) -> None:
+        self._plan = plan
+        self._stop = threading.Event()
+        self._thread: threading.Thread | None = None
+        self._failure: RunError | None = None
+        self.changes = 0
+        self.worst_lateness: float | None = None
+
+    def __enter__(self) -> Self:
+        self._session = TcSession(self._plan.receipt)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        if self._thread:
+            self._thread.join()
+        self._session.close()
+
+    def start(self, at: float) -> None:
+        """`at` is the run's start by `time.monotonic`."""
+        self._thread = threading.Thread(target=self._follow, args=(at,), daemon=True)
+        self._thread.start()
+
+    def check(self) -> None:
+        if self._failure:
+            raise self._failure
+
+    def _follow(self, start: float) -> None:
+        try:
+            for at, lines in self._plan.changes():
+                # A trace's first rate is set ahead, or the first frames would race it and pass unshaped.
+                if self._stop.wait(start + at - time.monotonic() if at else 0):
+                    return
+                if lines:
+                    self._session.apply(lines)
+                    self.changes += 1
+                    self.worst_lateness = max(self.worst_lateness or 0.0, time.monotonic() - start - at)
+        except RunError as failure:
+            self._failure = failure

@@ -1,7 +1,16 @@
-"""Logging that a fault which recurs on every frame or connection cannot flood."""
+"""The clock and the logging of backends and taps."""
 
 import logging
+import time
 from collections import Counter
+
+_UNIX_TIME_AT_ZERO = time.time() - time.monotonic()
+
+
+def steady_unix_time() -> float:
+    """For replies. It never steps, so an offset measured before and after a run holds in between."""
+    return _UNIX_TIME_AT_ZERO + time.monotonic()
+
 
 _MOST_ALIKE = 20
 
@@ -25,6 +34,7 @@ class RepeatFilter(logging.Filter):
 
 
 def set_up_logging() -> None:
+    """So that a fault which recurs on every frame or connection cannot flood the log."""
     logging.basicConfig(level=logging.WARNING)
     for handler in logging.getLogger().handlers:
         handler.addFilter(RepeatFilter())

@@ -1,13 +1,46 @@
-"""What the simulated instances consumed, as a live run's readings would give it."""
+"""What the shards and the runner of a live run would store: samples, and readings of resource use."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
+from cloudletbench.results.attempt import Assignment
+from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.resource_use import Reading
+from cloudletbench.results.samples import Table
+from cloudletbench_emulator.recorder import ChunkWriter
 from cloudletbench_emulator.simulation.hardware import Machine
 from cloudletbench_emulator.simulation.server import Server
+
+
+class ShardedWriter:
+    """Its chunks depend on the rows alone, never on how long the simulation takes."""
+
+    def __init__(
+        self, files: ResultFiles, assignment: Assignment, table: Table, path_of: Callable[[int, int], str]
+    ) -> None:
+        self._shard_of = np.array([seat.shard for seat in assignment.seats])
+        # As opaque rows, which numpy copies whole rather than field by field.
+        self._opaque = np.dtype((np.void, table.row.itemsize))
+        self.shards = [
+            ChunkWriter(files, table, partial(path_of, shard), max_seconds=math.inf)
+            for shard in range(len(assignment.shards))
+        ]
+
+    def add(self, rows: NDArray[np.void]) -> None:
+        if len(rows):
+            shards = self._shard_of[rows["user"]]
+            for shard in np.unique(shards).tolist():
+                self.shards[shard].add(rows.view(self._opaque)[shards == shard])
+
+    def flush(self) -> None:
+        for writer in self.shards:
+            writer.flush()
+
 
 _INSTANCES_A_SECOND = 500
 

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cloudletbench.results.samples import FrameOutcome
-from cloudletbench.wire.framing import Garbled, TooLarge
+from cloudletbench.wire.framing import ProtocolError, TooLarge
 from cloudletbench.wire.http import HttpReader
 from cloudletbench_backends.tap.decoders import DECODERS
 from cloudletbench_emulator.transports.http import server_seconds
@@ -23,6 +23,7 @@ from tests.transports import rig
 SAID = b'{"frame_id":1,"result":"ok"}'
 MEBIBYTE = bytes(2**20)
 UPGRADE = b"HTTP/1.1 101 OK\r\nUpgrade: websocket\r\nConnection: upgrade\r\nSec-WebSocket-Accept: %b\r\n\r\n"
+GET = b"GET / HTTP/1.1\r\nUpgrade: websocket\r\n\r\n"
 REGISTERED = gabriel.ToClient(
     registered={"engine_ids": ["e"], "num_tokens_per_producer": 1}
 ).SerializeToString()
@@ -65,7 +66,7 @@ REPLIES = {
     "http": b"HTTP/1.1 200 OK\r\nServer-Timing: a;dur=1\r\nContent-Length: %d\r\n\r\n%b" % (len(SAID), SAID),
 }
 REQUESTS = {
-    "websocket": b"GET / HTTP/1.1\r\n\r\n" + bytes([0x82, 0x80 | len(FRAME), 0, 0, 0, 0]) + FRAME,
+    "websocket": GET + bytes([0x82, 0x80 | len(FRAME), 0, 0, 0, 0]) + FRAME,
     "zeromq": ZMTP + short(0, FRAME),
     "grpc": b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + grpc(FRAME),
     "legacyGabriel": sized(b'{"frame_id":1}') + sized(rig.jpeg()),
@@ -122,7 +123,7 @@ async def reply_after(wire, pieces, *, closes):
     async with rig.tcp_server(lambda reader, _: reader.read()) as sink, rig.tcp_server(talk) as ports:
         ports = sink + ports if wire == "legacyGabriel" else ports
         async with rig.connected(rig.backend(wire), ports) as exchange, asyncio.timeout(30):
-            trip, _ = await asyncio.gather(exchange.show(rig.jpeg(), timeout=60), answer())
+            trip, _ = await asyncio.gather(exchange.send_frame(rig.jpeg(), timeout=60), answer())
     return trip.reply if trip and trip.reply.outcome is FrameOutcome.ANSWERED else None
 
 
@@ -160,15 +161,29 @@ async def test_a_reply_without_end_is_refused():
                 list(decoder.replies(piece))
 
 
-def test_the_tap_inflates_no_more_than_the_limit():
+async def test_the_tap_inflates_no_more_than_the_limit():
     deflater = zlib.compressobj(1, wbits=-zlib.MAX_WBITS)
     packed = (deflater.compress(MEBIBYTE) + deflater.flush(zlib.Z_FULL_FLUSH)) * 65
     with pytest.raises(TooLarge):
         list(DECODERS["websocket"]().replies(UPGRADE + b"\xc2\x7f" + len(packed).to_bytes(8) + packed))
 
 
+async def test_the_tap_reads_masked_and_compressed_frames():
+    deflater, mask = zlib.compressobj(wbits=-zlib.MAX_WBITS), b"\x01\x02\x03\x04"
+    requests = GET
+    for _ in range(2):  # The second refers to the first.
+        packed = (deflater.compress(FRAME) + deflater.flush(zlib.Z_SYNC_FLUSH))[:-4]
+        requests += bytes([0xC2, 0x80 | len(packed), *mask, *(b ^ mask[n % 4] for n, b in enumerate(packed))])
+    assert followed("websocket", requests, b"", 7)[0] == [rig.jpeg()] * 2
+
+
+async def test_the_tap_passes_on_a_refused_handshake_with_its_body():
+    refusal = b"HTTP/1.1 503 Busy\r\nContent-Length: 14\r\n\r\nsorry, no room"
+    assert followed("websocket", GET, refusal, 200) == ([], [], refusal)
+
+
 def test_headers_are_read_in_linear_time():
-    with pytest.raises(Garbled, match="over 1,000 headers"):
+    with pytest.raises(ProtocolError, match="over 1,000 headers"):
         HttpReader(of_responses=True).feed(b"HTTP/1.1 200 OK\r\n" + b"a: b\r\n" * 100_000)
     assert server_seconds('a;dur=5;desc="' + '\\"' * 200_000, None) == 0.005
 
@@ -184,18 +199,18 @@ def followed(wire, requests, replies, size):
         [content[at : at + size] for at in range(0, len(content), size)] for content in (requests, replies)
     ]
     images = [decoder.image_in(carrier) for piece in cut[0] for _, carrier in decoder.frames(piece)]
-    passages = [*(passage for piece in cut[1] for passage in decoder.replies(piece)), *decoder.last_replies()]
-    return images, [answer.content for _, answer in passages if answer], b"".join(raw for raw, _ in passages)
+    outputs = [*(output for piece in cut[1] for output in decoder.replies(piece)), *decoder.last_replies()]
+    return images, [answer.content for _, answer in outputs if answer], b"".join(raw for raw, _ in outputs)
 
 
 @pytest.mark.parametrize("wire", rig.WIRES)
 @given(changes=edits, is_upward=st.booleans(), size=st.integers(1, 200))
-def test_the_tap_gives_up_on_damage_or_passes_it_on_unaltered(wire, changes, is_upward, size):
+async def test_the_tap_gives_up_on_damage_or_passes_it_on_unaltered(wire, changes, is_upward, size):
     requests, replies = REQUESTS[wire], welcome_of(wire) + REPLIES[wire]
     assert followed(wire, requests, replies, size) == ([rig.jpeg()], [SAID], replies)
     if is_upward:
         requests = edited(requests, changes)
     else:
         replies = welcome_of(wire) + edited(REPLIES[wire], changes)
-    with contextlib.suppress(Garbled):
+    with contextlib.suppress(ProtocolError):
         assert replies.startswith(followed(wire, requests, replies, size)[2])

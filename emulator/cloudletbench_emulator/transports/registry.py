@@ -9,7 +9,7 @@ from pathlib import Path
 from cloudletbench.errors import RunError
 from cloudletbench.plan.secrets import secret_values
 from cloudletbench.resources.protocol import Protocol
-from cloudletbench_emulator.transports.transport import Transport
+from cloudletbench_emulator.transports.base import Transport
 
 _BUILT_IN = {
     "websocket": "gabriel_websocket:GabrielWebSocket",

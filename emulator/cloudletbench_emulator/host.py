@@ -2,7 +2,6 @@
 
 import contextlib
 import socket
-import sys
 import time
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from cloudletbench import cgroup
 from cloudletbench.results.shard import Interface
 from cloudletbench_emulator.timers import Timers
 
-_BEAT_SECONDS = 0.25
+_TICK_SECONDS = 0.25
 _FROZEN_SECONDS = 1.0
 
 
@@ -22,31 +21,31 @@ def _time_with_suspends() -> float:
     return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
 
 
-class SleepWatch:
+class PauseDetector:
     """Counts suspends and, apart from those, long gaps in which this process did not run."""
 
     def __init__(self, timers: Timers) -> None:
         self._timers = timers
         self._last = _time_with_suspends(), time.monotonic(), time.process_time()
         self.slept_seconds = self.stalled_seconds = 0.0
-        self._beat(0.0)
+        self._tick(0.0)
 
-    def look(self) -> None:
+    def check(self) -> None:
         now = _time_with_suspends(), time.monotonic(), time.process_time()
         passed, gap, cpu = (one - other for one, other in zip(now, self._last, strict=True))
         self._last = now
         if passed - gap > _FROZEN_SECONDS:
             self.slept_seconds += passed - gap
         # A gap spent computing is overload, which lateness shows.
-        if gap - _BEAT_SECONDS > _FROZEN_SECONDS and cpu < max(_BEAT_SECONDS * 1.5, gap / 10):
-            self.stalled_seconds += gap - _BEAT_SECONDS
+        if gap - _TICK_SECONDS > _FROZEN_SECONDS and cpu < max(_TICK_SECONDS * 1.5, gap / 10):
+            self.stalled_seconds += gap - _TICK_SECONDS
 
-    def _beat(self, _: float) -> None:
-        self.look()
-        self._timers.call_at(self._timers.now() + _BEAT_SECONDS, self._beat)
+    def _tick(self, _: float) -> None:
+        self.check()
+        self._timers.call_at(self._timers.now() + _TICK_SECONDS, self._tick)
 
 
-class Vitals:
+class HostMonitor:
     """Counts from its creation."""
 
     def __init__(self, timers: Timers, interface: str | None) -> None:
@@ -55,16 +54,16 @@ class Vitals:
         self._cpu = time.process_time()
         self._machine = psutil.cpu_times()
         self._throttled = cgroup.throttled_seconds()
-        self._sleep = SleepWatch(timers)
+        self._pauses = PauseDetector(timers)
 
-    def findings(self) -> dict[str, Any]:
+    def report(self) -> dict[str, Any]:
         """Fields of the shard's report."""
-        self._sleep.look()
+        self._pauses.check()
         return {
             "cpu_seconds": time.process_time() - self._cpu,
             "throttled_seconds": self._throttled_seconds(),
-            "slept_seconds": self._sleep.slept_seconds,
-            "stalled_seconds": self._sleep.stalled_seconds,
+            "slept_seconds": self._pauses.slept_seconds,
+            "stalled_seconds": self._pauses.stalled_seconds,
             "steal_share": self._steal_share(),
             "interface": self._interface_use(),
         }
@@ -109,9 +108,3 @@ def interface_towards(family: socket.AddressFamily, address: tuple[str, int]) ->
             if any(own.address.partition("%")[0] == source for own in addresses):
                 return name
     return None
-
-
-def congestion_control(sock: socket.socket) -> str | None:
-    if sys.platform != "linux":
-        return None
-    return sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_CONGESTION, 16).rstrip(b"\0").decode()

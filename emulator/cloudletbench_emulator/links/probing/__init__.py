@@ -1,1 +1,0 @@
-"""The measurements behind a link probe."""

@@ -1,0 +1,262 @@
+"""The users of a run, and each one's session: a connection for each task, and task after task."""
+
+import asyncio
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Protocol
+
+from cloudletbench.errors import InputError, RunError
+from cloudletbench.footprint.cues import with_cues, write_cue
+from cloudletbench.plan.domain_clock import DomainClock
+from cloudletbench.plan.user_checks import check_group
+from cloudletbench.resources.population import ResolvedGroup
+from cloudletbench.resources.sampling import Camera
+from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.resources.user_models import ModelChoice, Stoic
+from cloudletbench.results.attempt import Seat
+from cloudletbench.results.runs import Run
+from cloudletbench.results.samples import TaskOutcome
+from cloudletbench.traces.trace import Trace
+from cloudletbench.users.model import User, UserModel, finishing_frame
+from cloudletbench_emulator.channel import Channel
+from cloudletbench_emulator.dialer import Dialer
+from cloudletbench_emulator.recorder import Recorder
+from cloudletbench_emulator.timers import Timers
+from cloudletbench_emulator.transports.base import Listener
+from cloudletbench_emulator.users.arrival import SessionTimes, session_times
+from cloudletbench_emulator.users.evolving import EvolvingPlaylist
+from cloudletbench_emulator.users.flow import Device, Flow
+from cloudletbench_emulator.users.models import CustomUser, HumanUser, StoicUser
+from cloudletbench_emulator.users.sampling import sampler_for
+from cloudletbench_emulator.users.stream import FrameOrder, Stream, StreamCamera, in_order
+from cloudletbench_emulator.users.task import IndexedTrace, ModelSlot, Task
+
+_PAUSE_AFTER_DISCONNECT_SECONDS = 1.0
+
+Dial = Callable[[int, Listener, Callable[[Channel | None], None]], None]
+"""Connects a user. It calls back once, at once or later: with the channel, or with None if that failed."""
+
+
+class NewTask(Protocol):
+    def __call__(self, *, number: int, on_end: Callable[[TaskOutcome], None]) -> Flow: ...
+
+
+class UserSession:
+    def __init__(
+        self, *, user: int, times: SessionTimes, fps: float, new_task: NewTask, dial: Dial, timers: Timers
+    ) -> None:
+        self._user = user
+        self._times = times
+        self._fps = fps
+        self._new_task = new_task
+        self._dial = dial
+        self._timers = timers
+        self._tasks_made = 0
+        self._first_capture = 0.0
+        self._stop: float | None = None
+        self._on_done: Callable[[], None] = lambda: None
+        self.is_done = False
+        self._make_task()
+
+    @property
+    def connects_ahead(self) -> bool:
+        """Whether the first connection is made before the start, so that it does not delay the user."""
+        return self._times.connects_ahead
+
+    def connect(self) -> None:
+        """Call it before `start`, or else dial for `task` and attach the channel to it."""
+        if self.connects_ahead:
+            self._dial(self._user, self.task, partial(self._attach, self.task))
+
+    def start(self, zero: float, on_done: Callable[[], None]) -> None:
+        """`zero` is the run's start on the timers. `on_done` is called once the last reply is in."""
+        times, self._on_done = self._times, on_done
+        self._first_capture = zero + times.start + times.camera_phase
+        self._timers.call_at(zero + times.start, self._begin)
+        if times.stop is not None:
+            self._stop = zero + times.stop
+            self._timers.call_at(self._stop, lambda at: self.task.stop(at))
+
+    def abort(self) -> None:
+        """Ends it now, and waits for nothing."""
+        self.is_done = True
+        self.task.abort(TaskOutcome.STOPPED)
+
+    def _make_task(self) -> None:
+        self._tasks_made += 1
+        self.task = self._new_task(number=self._tasks_made, on_end=self._after_task)
+
+    def _begin(self, at: float) -> None:
+        if self.is_done:
+            return
+        self.task.begin(at)
+        if self.task.is_connected:
+            self.task.start_camera(self._first_capture)
+        else:
+            self._dial(self._user, self.task, partial(self._connected, self.task))
+
+    @staticmethod
+    def _attach(task: Flow, channel: Channel | None) -> None:
+        if channel is not None:
+            task.attach(channel)
+
+    def _connected(self, task: Flow, channel: Channel | None) -> None:
+        if channel is None:
+            task.abort(TaskOutcome.DISCONNECTED)
+            return
+        task.attach(channel)
+        # The camera keeps its beat, or users would fall into step with the backend's replies.
+        frames_since = max(0, math.ceil((self._timers.now() - self._first_capture) * self._fps))
+        task.start_camera(self._first_capture + frames_since / self._fps)
+
+    def _after_task(self, outcome: TaskOutcome) -> None:
+        now = self._timers.now()
+        if self._stop is not None and outcome is TaskOutcome.DISCONNECTED:
+            self._timers.call_at(min(self._stop, now + _PAUSE_AFTER_DISCONNECT_SECONDS), self._next_task)
+        else:
+            self._next_task(now)
+
+    def _next_task(self, _: float) -> None:
+        if self.is_done:
+            return
+        now = self._timers.now()
+        if self._stop is None or now >= self._stop:
+            self.is_done = True
+            self._on_done()
+        else:
+            self._make_task()
+            self._begin(now)
+
+
+class Population:
+    """What the users of one run share. It has no I/O, so live runs and simulations play the same users."""
+
+    def __init__(
+        self, run: Run, info: TraceInfo, trace: Trace, finish: Callable[[Trace], Trace] | None = None
+    ) -> None:
+        """`info` has the rate of replay. `finish` is applied last to the frames that users send.
+
+        Raises InputError where they cannot play the trace.
+        """
+        self._finish = finish or self._with_cues
+        self._run = run
+        self._info = info
+        self._trace = trace
+        self._times = session_times(run, info)
+        self._indexed: dict[Camera | None, IndexedTrace] = {}
+        self._in_order = {looped: in_order(trace, looped=looped) for looped in (False, True)}
+        self.groups = {group.name: group for group in run.point.population.resolved_groups()}
+        for group in self.groups.values():
+            check_group(group, info)
+            if group.model.human and not all(map(finishing_frame, trace.clips())):
+                raise InputError(
+                    f"the human users of group {group.name} need frames that show a step under way, but a "
+                    "step of the trace is finished in its first frame"
+                )
+
+    def trace_of(self, group: str) -> Trace:
+        """The very frames that the group's users send. The first call may take long, to encode them."""
+        return self._indexed_for(self.groups[group]).trace
+
+    def session(self, seat: Seat, *, timers: Timers, recorder: Recorder, dial: Dial) -> UserSession:
+        group, times, fps = self.groups[seat.group], self._times[seat.user], self._info.fps
+        device = Device(seat.user, group, fps, sampler_for(group), timers, recorder)
+        user, indexed = User(seat.user, fps, self._run.seed), self._indexed_for(group)
+        new_task: NewTask
+        if group.model.stream:
+            camera = StreamCamera(device, self._frame_order(user), start=times.start)
+            new_task = partial(Stream, device, indexed.trace, camera)
+        else:
+            new_task = partial(
+                Task, device, indexed, ModelSlot(partial(_new_model, group.model, user, timers))
+            )
+        return UserSession(user=seat.user, times=times, fps=fps, new_task=new_task, dial=dial, timers=timers)
+
+    def _with_cues(self, trace: Trace) -> Trace:
+        """Lets `app: footprint` know what each frame shows."""
+        footprint = self._run.point.backend.footprint and self._run.point.backend.footprint.inline
+        return with_cues(trace, footprint, self._info.digest, write_cue) if footprint else trace
+
+    def _frame_order(self, user: User) -> FrameOrder:
+        run, looped = self._run, self._times[user.number].stop is not None
+        if self._info.domains is None:
+            return self._in_order[looped]
+        clock, users = DomainClock.of(run, self._info), run.point.population.users
+        orders = self._info.domains.stream_orders
+        return EvolvingPlaylist(
+            self._trace, clock, user=user.number, users=users, seed=run.seed, looped=looped, orders=orders
+        )
+
+    def _indexed_for(self, group: ResolvedGroup) -> IndexedTrace:
+        camera = group.camera if group.camera and group.camera.resolved() else None
+        if camera not in self._indexed:
+            self._indexed[camera] = IndexedTrace(
+                self._finish(_as_seen_by(camera, self._trace) if camera else self._trace)
+            )
+        return self._indexed[camera]
+
+
+def _as_seen_by(camera: Camera, trace: Trace) -> Trace:
+    from cloudletbench_emulator.users.camera import encode_anew  # Few runs need Pillow.
+
+    return trace.converted(partial(encode_anew, camera=camera))
+
+
+def _new_model(choice: ModelChoice, user: User, timers: Timers) -> UserModel:
+    if choice.custom:
+        return CustomUser(user, choice.custom, timers)
+    return HumanUser(user, choice.human) if choice.human else StoicUser(user, choice.stoic or Stoic())
+
+
+class LiveSession:
+    """A session on real connections."""
+
+    def __init__(
+        self, population: Population, seat: Seat, *, dialer: Dialer, timers: Timers, recorder: Recorder
+    ) -> None:
+        self._user = seat.user
+        self._group = population.groups[seat.group]
+        self._dialer = dialer
+        self._dialing: set[asyncio.Task[None]] = set()
+        self._session = population.session(seat, timers=timers, recorder=recorder, dial=self._dial)
+
+    async def connect(self, timeout: float) -> None:
+        """Before the start."""
+        if self._session.connects_ahead:
+            self._session.task.attach(await self._open(self._session.task, timeout))
+
+    async def play(self, zero: float) -> None:
+        self._ended: asyncio.Future[None] = asyncio.Future()
+        try:
+            self._session.start(zero, lambda: None if self._ended.done() else self._ended.set_result(None))
+            await self._ended
+        finally:
+            self._session.abort()
+            for dialing in self._dialing:
+                dialing.cancel()
+
+    async def _open(self, listener: Listener, timeout: float) -> Channel:
+        channel = await self._dialer.dial(self._user, listener, shaped=True, timeout=timeout)
+        group, granted = self._group, channel.connection.tokens
+        if granted is not None and granted < group.fewest_tokens:
+            channel.close()
+            raise RunError(f"group {group.name} asks for {group.tokens} tokens; the backend grants {granted}")
+        return channel
+
+    def _dial(self, _: int, listener: Listener, then: Callable[[Channel | None], None]) -> None:
+        async def reconnect() -> None:
+            try:
+                channel = await self._open(listener, self._group.frame_timeout)
+            except OSError:
+                channel = None
+            then(channel)
+
+        dialing = asyncio.create_task(reconnect())
+        self._dialing.add(dialing)
+        dialing.add_done_callback(self._dialed)
+
+    def _dialed(self, dialing: asyncio.Task[None]) -> None:
+        self._dialing.discard(dialing)
+        if not dialing.cancelled() and (error := dialing.exception()) and not self._ended.done():
+            self._ended.set_exception(error)
