@@ -20,8 +20,8 @@ from cloudletbench.resources.data_sets import CorruptionName
 from cloudletbench.resources.models import HubFile
 from cloudletbench_vision.data import corrupt
 from cloudletbench_vision.models.networks import IMAGENET, Normalise
-from cloudletbench_vision.models.resnet import resnet18
 from cloudletbench_vision.models.weights import hub_weights
+from cloudletbench_vision.models.zoo import resnet18
 
 PEER = "imagecorruptions-imaug==1.1.5"
 PEER_NEEDS = ["scikit-image==0.26.0", "lazy-loader==0.6", "numba==0.68.1", "llvmlite==0.50.0"]

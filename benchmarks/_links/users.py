@@ -120,11 +120,11 @@ def measure(batch: list[Workload]) -> dict[str, Any]:
     everyone = [user for group in users for user in group]
     control = User(_CONTROL, socket.socket(), 0.0)
     connect([*everyone, control])
-    with SchedulePlayer(netem.plan) as follower:
+    with SchedulePlayer(netem.plan) as player:
         start = time.monotonic() + 0.5
-        follower.start(start)
+        player.start(start)
         play(everyone, control, start)
-        follower.check()
+        player.check()
     for user in (*everyone, control):
         user.socket.close()
     counters = {(queue.user, queue.way): queue for queue in netem.counters()}

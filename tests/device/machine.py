@@ -1,6 +1,5 @@
-from cloudletbench_vision.monitors import jetson
+from cloudletbench_vision.monitors.hardware import jetson_power, rapl_energy
 from cloudletbench_vision.monitors.monitor import Monitor
-from cloudletbench_vision.monitors.rapl import rapl_energy
 
 RANGE = 262_143_328_850
 
@@ -27,7 +26,7 @@ class Machine:
     def monitor(self, card=None):
         finders = {
             "cpuJoules": lambda: rapl_energy(self.sysfs),
-            "boardJoules": lambda: jetson.board_power(self.sysfs),
+            "boardJoules": lambda: jetson_power(self.sysfs),
         }
         if card:
             finders |= {"gpuJoules": card.energy, "gpuUtilization": card.utilization}

@@ -9,11 +9,8 @@ import pynvml
 import pytest
 import torch
 
-from cloudletbench_vision.monitors import jetson
-from cloudletbench_vision.monitors.hardware import describe_device, monitor_of
-from cloudletbench_vision.monitors.monitor import Monitor
-from cloudletbench_vision.monitors.nvml import Card
-from cloudletbench_vision.monitors.sensor import Sensor
+from cloudletbench_vision.monitors.hardware import Card, describe_device, jetson_gpu_load, monitor_of
+from cloudletbench_vision.monitors.monitor import Monitor, Sensor
 from tests.device.machine import RANGE, Machine
 
 CPU = torch.device("cpu")
@@ -76,9 +73,9 @@ def test_a_jetsons_power_is_added_up_over_time_without_overlapping_rails(machine
 
 
 def test_a_jetsons_gpu_load_is_in_thousandths(machine):
-    assert jetson.gpu_load(machine.sysfs) is None
+    assert jetson_gpu_load(machine.sysfs) is None
     machine.write("devices/platform/gpu.0", load=625)
-    assert jetson.gpu_load(machine.sysfs).read() == 0.625
+    assert jetson_gpu_load(machine.sysfs).read() == 0.625
 
 
 @pytest.mark.parametrize("has_counter", [True, False])

@@ -14,7 +14,7 @@ from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.store.protocol import StoreUnavailable
 from cloudletbench_vision.data import synthetic_scenario
 from cloudletbench_vision.methods import Method
-from cloudletbench_vision.on_device.handover import Handover
+from cloudletbench_vision.on_device.restart import RestartState
 from cloudletbench_vision.on_device.shard import DeviceShard
 from tests.device.studies import QUICK, assignment_of, setup_of
 
@@ -61,7 +61,7 @@ def attempt(tmp_path_factory):
             files, PATHS, set_up=lambda: None, load_scenario=lambda: scenario, cache=cache, registry=None
         )
         end = shard.run(None)
-        return shard.run(end) if isinstance(end, Handover) else end
+        return shard.run(end) if isinstance(end, RestartState) else end
 
     return carry_out
 

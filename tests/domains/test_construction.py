@@ -9,7 +9,7 @@ from cloudletbench.errors import InputError
 from cloudletbench.resources.domains import Domains
 from cloudletbench_vision.data import build_scenario, synthetic_scenario
 from cloudletbench_vision.data.samples import Sample
-from cloudletbench_vision.data.splits import Roles, offered_by_source
+from cloudletbench_vision.data.selection import Roles, offered_by_source
 from cloudletbench_vision.scenario import VOID
 from tests.domains.sets import class_folders, flat, labels, named, numbers, scenario, write
 

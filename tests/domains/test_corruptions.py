@@ -1,11 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 import pytest
 
 from cloudletbench.resources.data_sets import CorruptionName, Look
-from cloudletbench_vision.data import corrupt, corrupted, synthetic_scenario
+from cloudletbench_vision.data import corrupt, synthetic_scenario
 from cloudletbench_vision.data.corruptions import definition, is_grey
 from tests.domains.sets import labels, scenario
 
@@ -154,12 +155,9 @@ def test_a_trail_starts_where_the_label_is(name):
     assert smeared[15:31, 45:61].max() == smeared.max()
 
 
-@pytest.mark.parametrize("through", ["manifest", "function"])
-def test_boxes_and_masks_follow_the_objects_that_elastic_moves_in_a_small_image(through):
+def test_boxes_and_masks_follow_the_objects_that_elastic_moves_in_a_small_image():
     def scenes(task):
         drawn = {"synthetic": {"images": 20}}
-        if through == "function":
-            return corrupted(scenario(drawn, drawn, task=task).train, "elastic", 1, seed=3)
         target = {**drawn, "corruption": {"name": "elastic", "severity": 1}}
         return scenario(drawn, target, task=task).domains[0].test
 
@@ -186,7 +184,7 @@ def test_in_a_clip_noise_moves_and_weather_stays():
 
 def test_a_corrupted_view_keeps_the_labels_and_gives_each_image_its_own_noise():
     clean = synthetic_scenario("classification", images=20, target_images=20).train
-    noisy = corrupted(clean, "gaussianNoise", 1, seed=3)
+    noisy = replace(clean, corruption=("gaussianNoise", 1), seed=3)
     noise = [(noisy.image(i).astype(float) - clean.image(i)).ravel() for i in (0, 0, 1)]
     assert labels(noisy) == labels(clean)
     assert np.array_equal(noise[0], noise[1]) and abs(np.corrcoef(noise[0], noise[2])[0, 1]) < 0.1

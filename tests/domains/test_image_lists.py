@@ -3,7 +3,7 @@
 import pytest
 
 from cloudletbench.errors import InputError
-from cloudletbench_vision.data.readers.stamps import stamp_of
+from cloudletbench_vision.data.locating import stamp_of
 from tests.domains.sets import (
     WIDE,
     by_name,

@@ -16,15 +16,8 @@ from cloudletbench.errors import InputError
 from cloudletbench.resources.domains import Domains
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.traces.stored import open_trace
-from cloudletbench_vision.data import (
-    build_scenario,
-    ingesting,
-    load_scenario,
-    materialise,
-    packing,
-    synthetic_domains,
-)
-from cloudletbench_vision.data.digests import label_bytes
+from cloudletbench_vision.data import build_scenario, ingesting, load_scenario, materialise, synthetic_domains
+from cloudletbench_vision.data.construction import label_bytes
 from tests.domains.sets import class_folders, flat, labels, manifest, write, written
 
 ON_CLAIM = [{"claim": {"name": "data", "path": path}} for path in ("abc", "/bcd")]
@@ -131,7 +124,7 @@ def test_a_download_is_checked_and_fetched_once(ingest, sets, tmp_path):
 def test_a_large_scenario_stays_on_its_claim(ingest, sets, tmp_path, monkeypatch):
     copied = load_scenario(ingest(written(*sets))[0])
     monkeypatch.setattr(ingesting, "IN_PLACE_BYTES", 100)
-    monkeypatch.setattr(packing, "SERVED_BYTES", 3 * 8 * 8 * 3)
+    monkeypatch.setattr(ingesting, "SERVED_BYTES", 3 * 8 * 8 * 3)
     before = sorted((tmp_path / "data").rglob("*"))
     path, info = ingest(written(*ON_CLAIM), claim_root=tmp_path / "data", reach="claim")
     assert (info.domains.in_place, info.frames) == (True, 3)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cloudletbench.errors import InputError
-from cloudletbench_vision.data.readers.stamps import stamp_of
+from cloudletbench_vision.data.locating import stamp_of
 from tests.domains.sets import class_folders, flat, labels, listed, numbers, scenario
 
 CLASSES = [2, 0, 0, 1, 2, 1, 1, 0, 2, 2, 0, 1]

@@ -8,7 +8,6 @@ import pytest
 from PIL import Image
 
 from cloudletbench.errors import InputError
-from cloudletbench_vision.data.readers import parquet_files
 from cloudletbench_vision.data.samples import Shape
 from tests.domains.sets import (
     HALVES,
@@ -205,7 +204,7 @@ def test_hub_parquet_has_names_domains_and_withheld_labels(tmp_path):
 
 
 def test_parquet_is_read_a_few_row_groups_at_a_time(tmp_path, monkeypatch):
-    monkeypatch.setattr(parquet_files, "KEPT_BYTES", 1)
+    monkeypatch.setattr("cloudletbench_vision.data.readers.parquet.KEPT_BYTES", 1)
     parquet(
         tmp_path / "a.parquet", {"image": cells(map(flat, range(40))), "label": [0] * 40}, row_group_size=3
     )

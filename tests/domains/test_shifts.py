@@ -3,8 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cloudletbench.resources.domains import Pairs
-from cloudletbench_vision.data.arrivals import arrival_order, draw_pairs
-from cloudletbench_vision.data.shifts import ImpossibleShift, plan_classes
+from cloudletbench_vision.data.shifts import ImpossibleShift, arrival_order, draw_pairs, plan_classes
 
 SHIFTS = {  # Whether a target misses classes, and whether it has unknown ones.
     "closeSet": (False, False),

@@ -147,7 +147,7 @@ def test_an_earlier_file_has_the_earlier_corruptions_unless_they_are_applied_as_
 
 def test_what_other_code_left_in_the_cache_is_built_again(sets, ingest, monkeypatch):
     with monkeypatch.context() as earlier:
-        earlier.setattr(ingesting, "code_digest", lambda: "of version 0.1")
+        earlier.setattr(ingesting, "data_code_digest", lambda: "of version 0.1")
         earlier.setattr("cloudletbench_vision.data.construction.stream_of", _only_test)
         assert len(load_scenario(ingest(written(*sets))).domains[0].stream) == 15
     assert len(load_scenario(ingest(written(*sets))).domains[0].stream) == 30

@@ -6,8 +6,7 @@ import pytest
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import DataSet
-from cloudletbench_vision.data.locating import Locator
-from cloudletbench_vision.data.readers.stamps import stamp_of
+from cloudletbench_vision.data.locating import Locator, stamp_of
 from cloudletbench_vision.data.samples import Shape
 from tests.domains.sets import HALVES, WIDE, by_name, coco, files, flat, listed, numbers, scenario, write
 

@@ -7,7 +7,7 @@ import pytest
 import uvloop
 
 from cloudletbench.cpu import steady_waits
-from cloudletbench_emulator import host as host
+from cloudletbench_emulator import host
 from cloudletbench_emulator.timers import RealTimers, VirtualTimers
 
 

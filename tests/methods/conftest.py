@@ -6,28 +6,28 @@ import pytest
 from cloudletbench_vision import evaluation
 
 
-class Shelf(dict):
+class MemoryCache(dict):
     put = dict.__setitem__
 
 
 @pytest.fixture(scope="session")
-def shelf():
-    return Shelf()
+def model_cache():
+    return MemoryCache()
 
 
 @pytest.fixture(autouse=True)
 def _no_latency_trials(monkeypatch):
-    monkeypatch.setattr("cloudletbench_vision.models.cost._latency", lambda *_: 1.0)
+    monkeypatch.setattr("cloudletbench_vision.models.source._latency", lambda *_: 1.0)
 
 
 @pytest.fixture
-def evaluate(shelf, tmp_path):
-    return functools.partial(evaluation.evaluate, cache=shelf, folder=tmp_path)
+def evaluate(model_cache, tmp_path):
+    return functools.partial(evaluation.evaluate, cache=model_cache, folder=tmp_path)
 
 
 @pytest.fixture
-def prepare(shelf, tmp_path):
-    return functools.partial(evaluation.prepare, cache=shelf, folder=tmp_path)
+def prepare(model_cache, tmp_path):
+    return functools.partial(evaluation.prepare, cache=model_cache, folder=tmp_path)
 
 
 @pytest.fixture

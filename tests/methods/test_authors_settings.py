@@ -12,7 +12,7 @@ from cloudletbench_vision.methods import batch_statistics, glc
 from cloudletbench_vision.methods.learning import entropy
 from cloudletbench_vision.methods.normalisation import norms
 from cloudletbench_vision.methods.sar import before_last_stage
-from cloudletbench_vision.models.resnet import resnet18
+from cloudletbench_vision.models.zoo import resnet18
 from cloudletbench_vision.observer import Observer
 from tests.methods import toy
 

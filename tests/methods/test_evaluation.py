@@ -11,11 +11,14 @@ from cloudletbench.errors import InputError, RunError
 from cloudletbench.resources.methods import METHODS
 from cloudletbench.results.device import DomainResult
 from cloudletbench_vision.data import synthetic_scenario
-from cloudletbench_vision.evaluation import budget
-from cloudletbench_vision.evaluation.protocols import Visit, even_batches
+from cloudletbench_vision.evaluation import adaptation
+from cloudletbench_vision.evaluation.adaptation import DomainAdaptation
+from cloudletbench_vision.evaluation.learner import even_batches
 from cloudletbench_vision.evaluation.scoring import score, source_threshold
 from cloudletbench_vision.observer import Observer
 from tests.methods import toy
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 class Diary(Observer):
@@ -141,7 +144,7 @@ def test_compared_methods_share_checkpoint_and_order(evaluate):
 @pytest.mark.parametrize("name", METHODS)
 def test_a_held_out_prediction_depends_on_its_image_alone(name):
     learner, images = toy.learner(name, "universal", epochs=1), toy.pictures(24, 3, range(6), noise=80)
-    Visit(learner, None, 1).held_out(toy.pictures(32, 4, range(6)))
+    DomainAdaptation(learner, None, 1).held_out(toy.pictures(32, 4, range(6)))
     score(images, learner)
     assert [learner.predict([image])[0] for image in images.pixels] == learner.predict(list(images.pixels))
 
@@ -175,7 +178,7 @@ def test_source_only_rejects_unknowns_only_where_there_are_any(evaluate):
 def slow_reading(monkeypatch):
     """Reading an image takes a second, and nothing else takes time."""
     images = toy.pictures(128, 3, dim=True)
-    monkeypatch.setattr(budget, "time", type("Clock", (), {"perf_counter": lambda: len(images.reads)}))
+    monkeypatch.setattr(adaptation, "time", type("Clock", (), {"perf_counter": lambda: len(images.reads)}))
     return images
 
 
@@ -183,10 +186,10 @@ def slow_reading(monkeypatch):
 def test_an_update_that_would_end_after_the_period_does_not_count(slow_reading, period, updates):
     learner, unbounded, trail = toy.learner("tent", epochs=10), toy.learner("tent", epochs=10), []
     trail.append(unbounded.saved())
-    Visit(unbounded, None, 1, lambda *_: trail.append(unbounded.saved())).held_out(
+    DomainAdaptation(unbounded, None, 1, lambda *_: trail.append(unbounded.saved())).held_out(
         toy.pictures(128, 3, dim=True)
     )
-    visit = Visit(learner, period, 1)
+    visit = DomainAdaptation(learner, period, 1)
     visit.held_out(slow_reading)
     record = visit.record()
     assert (record.updates, record.planned_updates, record.seconds) == (updates, 40, 32 * updates)
@@ -197,7 +200,7 @@ def test_an_update_that_would_end_after_the_period_does_not_count(slow_reading, 
 
 
 def test_the_period_ends_a_survey_early(slow_reading):
-    visit = Visit(toy.learner("shot"), 40, 1)
+    visit = DomainAdaptation(toy.learner("shot"), 40, 1)
     visit.held_out(slow_reading)
     assert (visit.record().updates, len(slow_reading.reads)) == (0, 64)
 
@@ -257,11 +260,9 @@ def test_a_missing_module_is_named(evaluate, own_code):
         evaluate(toy.scenario(), toy.vision("absent.module:Mine"), 1)
 
 
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 @pytest.mark.parametrize("task", ["classification", "detection", "segmentation", "action"])
 def test_every_method_runs_on_the_tasks_that_the_table_gives_it(evaluate, task, device):
-    if device == "cuda" and not torch.cuda.is_available():
-        pytest.skip("needs a GPU")
     size, shift = {"width": 16, "height": 16}, "closeSet" if task == "detection" else "openSet"
     scenario = synthetic_scenario(task, shift, images=30, target_images=20, looks=("dusk",), imageSize=size)
     names = [name for name, facts in METHODS.items() if task in facts.tasks]

@@ -12,9 +12,10 @@ from cloudletbench.errors import RunError
 from cloudletbench.resources.methods import METHODS
 from cloudletbench.seeds import derive_seed
 from cloudletbench_vision.data import load_scenario
-from cloudletbench_vision.evaluation import budget
-from cloudletbench_vision.evaluation.protocols import Visit, even_batches
-from cloudletbench_vision.evaluation.rehearsal import rehearsals
+from cloudletbench_vision.evaluation import adaptation
+from cloudletbench_vision.evaluation.adaptation import DomainAdaptation
+from cloudletbench_vision.evaluation.learner import even_batches
+from cloudletbench_vision.evaluation.preparation import validation_domains
 from cloudletbench_vision.models.tasks import Classifier
 from cloudletbench_vision.scenario import Stream
 from tests.methods import toy
@@ -62,7 +63,7 @@ def spy(evaluate, own_code):
 
 
 def predicted(learner, stream=STREAM, period=None):
-    found, visit = {}, Visit(learner, period, 1)
+    found, visit = {}, DomainAdaptation(learner, period, 1)
     visit.online(stream, found.__setitem__)
     return [found[index] for index in range(len(stream))], visit.record()
 
@@ -86,7 +87,7 @@ def test_a_released_file_runs_and_the_result_says_what_it_streamed(evaluate):
 @pytest.mark.parametrize(("samples", "length"), [(500, 60), (20, 20)])
 def test_a_search_streams_all_the_images_that_it_may(samples, length):
     validation = toy.pictures(60, 2)
-    stream = rehearsals(validation, "classification", "closeSet", 4, samples, 1)[0].stream
+    stream = validation_domains(validation, "classification", "closeSet", 4, samples, 1)[0].stream
     for index in range(len(stream)):
         stream.image(index)
     assert len(validation.reads) == len(set(validation.reads)) == length
@@ -95,7 +96,7 @@ def test_a_search_streams_all_the_images_that_it_may(samples, length):
 def test_repetitions_differ_in_their_order_and_methods_do_not():
     def order(name, seed):
         images = toy.pictures(64, 3)
-        Visit(toy.learner(name), None, seed).online(Stream([images], range(64)), lambda *_: None)
+        DomainAdaptation(toy.learner(name), None, seed).online(Stream([images], range(64)), lambda *_: None)
         return images.reads
 
     assert order("sourceOnly", 1) == order("tent", 1) == order("sar", 1) != order("tent", 2)
@@ -150,7 +151,7 @@ def test_the_predictions_of_an_update_that_came_too_late_stand(monkeypatch, pass
     learner = toy.learner("tent")
     dim = toy.pictures(32, 3, dim=True)
     passes.clear()
-    monkeypatch.setattr(budget, "time", type("Clock", (), {"perf_counter": lambda: len(passes)}))
+    monkeypatch.setattr(adaptation, "time", type("Clock", (), {"perf_counter": lambda: len(passes)}))
     labels, record = predicted(learner, Stream([dim], range(32)), period=0.5)
     assert (labels, record.updates, passes) == (dim.labels, 0, [32])
     assert not toy.changed(learner.method.model)

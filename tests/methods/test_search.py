@@ -7,7 +7,7 @@ import pytest
 
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.resources.vision import Search
-from cloudletbench_vision.evaluation.rehearsal import rehearsals
+from cloudletbench_vision.evaluation.preparation import validation_domains
 from cloudletbench_vision.evaluation.search import best, run_trials
 from cloudletbench_vision.observer import Observer
 from tests.methods import toy
@@ -90,7 +90,7 @@ class Mine(Method):
 
 def test_a_search_is_judged_on_corrupted_source_images_that_it_did_not_adapt_on():
     validation = toy.pictures(60, 2)
-    for rehearsal in rehearsals(validation, "classification", "closeSet", 4, 20, 1):
+    for rehearsal in validation_domains(validation, "classification", "closeSet", 4, 20, 1):
         read = []
         for images in (rehearsal.adapt, rehearsal.test):
             validation.reads.clear()
@@ -101,7 +101,7 @@ def test_a_search_is_judged_on_corrupted_source_images_that_it_did_not_adapt_on(
 
 
 def test_a_search_imitates_the_label_shift():
-    for rehearsal in rehearsals(toy.pictures(120, 2), "classification", "universal", 4, 500, 1):
+    for rehearsal in validation_domains(toy.pictures(120, 2), "classification", "universal", 4, 500, 1):
         labels = {rehearsal.test.label(index) for index in range(len(rehearsal.test))}
         assert len(labels) == 3
         assert toy.CLASSES in labels

@@ -10,7 +10,7 @@ from cloudletbench.plan.vision_checks import vision_findings
 from cloudletbench.resources.methods import METHODS, MethodName
 from cloudletbench.resources.vision import MethodChoice, Vision
 from cloudletbench_vision.methods import Method
-from cloudletbench_vision.methods.catalogue import BUILT_IN
+from cloudletbench_vision.methods.registry import BUILT_IN
 from tests.methods import toy
 from tests.support import REPOSITORY
 

@@ -5,9 +5,8 @@ import pytest
 import torch
 from torch.nn import functional
 
-from cloudletbench_vision.evaluation.protocols import Visit
-from cloudletbench_vision.methods.clustering import likeliest_count
-from cloudletbench_vision.methods.glc import one_against_all
+from cloudletbench_vision.evaluation.adaptation import DomainAdaptation
+from cloudletbench_vision.methods.glc import likeliest_count, one_against_all
 from cloudletbench_vision.methods.shot import between_two_means, nearest_centroids
 from cloudletbench_vision.models.training import seeded
 from tests.methods import toy
@@ -31,7 +30,7 @@ def blobs(count, each=30):
 @pytest.mark.parametrize("name", ["shot", "glc"])
 def test_the_classifier_is_frozen_and_no_source_image_is_read(name):
     learner = toy.learner(name, epochs=2)
-    Visit(learner, None, 1).held_out(BLURRED)
+    DomainAdaptation(learner, None, 1).held_out(BLURRED)
     moved = toy.changed(learner.method.model)
     assert "body.0.weight" in moved
     assert not moved & {"head.weight", "head.bias"}

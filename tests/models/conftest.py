@@ -2,14 +2,14 @@ import sys
 
 import pytest
 
-from cloudletbench_vision.models import cost
+from cloudletbench_vision.models import source
 
 
 @pytest.fixture(autouse=True)
 def brief_timing(monkeypatch):
-    monkeypatch.setattr(cost, "_WARM_UPS", 0)
-    monkeypatch.setattr(cost, "_LEAST_PASSES", 1)
-    monkeypatch.setattr(cost, "_MOST_PASSES", 1)
+    monkeypatch.setattr(source, "_WARM_UPS", 0)
+    monkeypatch.setattr(source, "_LEAST_PASSES", 1)
+    monkeypatch.setattr(source, "_MOST_PASSES", 1)
 
 
 @pytest.fixture

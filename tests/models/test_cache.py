@@ -55,14 +55,12 @@ def test_other_targets_share_the_model(cache):
     assert made(replace(tiny(), digest="other", period=3.0), cache=cache).record.cached
 
 
-def test_nothing_is_served_for_other_code(cache, tmp_path, monkeypatch):
+def test_nothing_is_served_for_other_code(cache, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(torch, "__version__", "0.1")
         assert not made(tiny(), cache=cache).record.cached
-    (tmp_path / "models").mkdir()
-    monkeypatch.setattr(source, "__file__", str(tmp_path / "models/source.py"))
-    for text, cached in (("a", False), ("a", True), ("b", False)):
-        (tmp_path / "models/training.py").write_text(text)
+    for digest, cached in (("a", False), ("a", True), ("b", False)):
+        monkeypatch.setattr(source, "code_digest", lambda *_, digest=digest: digest)
         assert made(tiny(), cache=cache).record.cached == cached
 
 

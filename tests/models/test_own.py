@@ -15,8 +15,8 @@ from torch import nn
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.resources.models import ModelSettings
 from cloudletbench_vision.models.building import build_model
-from cloudletbench_vision.models.resnet import resnet18
 from cloudletbench_vision.models.weights import read_weights
+from cloudletbench_vision.models.zoo import resnet18
 from tests.models.support import BRIEF, TASKS, MemoryCache, made, output_of, tiny
 
 AS_IT_IS = {"epochs": 0}

@@ -3,6 +3,8 @@ import sys
 
 import numpy as np
 import pytest
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
 
 from cloudletbench_vision.scenario import VOID, Boxes
 from cloudletbench_vision.scores import frame_score, headline, scorer_for
@@ -117,14 +119,38 @@ def test_miou_agrees_with_its_definition():
     assert one == pytest.approx(reference.mean_iou(predictions[:1], labels[:1]))
 
 
-def test_scores_agree_with_other_libraries():
-    for library in ("torchvision", "torchmetrics", "faster_coco_eval", "sklearn"):
-        pytest.importorskip(library)
-    from benchmarks.source_models import independent_score
+def test_map_agrees_with_pycocotools_over_all_images_at_once():
+    """The scorer has it match a few images at a time, and ranks and averages by itself."""
 
-    for task, pairs in (("detection", random_detections(5, 150)), ("segmentation", random_masks(2))):
-        ours = scored(scorer_for(task, 4), *pairs).values[headline(task)]
-        assert ours == pytest.approx(independent_score(task, *pairs), abs=1e-6)
+    def as_coco(images):
+        found = COCO()
+        annotations = [
+            {
+                "image_id": image,
+                "category_id": int(each.classes[row]),
+                "bbox": [left, top, right - left, bottom - top],
+                "area": (right - left) * (bottom - top),
+                "iscrowd": int(each.crowd is not None and each.crowd[row]),
+                "score": None if each.scores is None else float(each.scores[row]),
+            }
+            for image, each in enumerate(images)
+            for row, (left, top, right, bottom) in enumerate(each.corners.tolist())
+        ]
+        found.dataset = {
+            "images": [{"id": image} for image in range(len(images))],
+            "categories": [{"id": index} for index in range(4)],
+            "annotations": [{"id": number, **each} for number, each in enumerate(annotations, 1)],
+        }
+        found.createIndex()
+        return found
+
+    predictions, labels = random_detections(5, 150)
+    evaluation = COCOeval(as_coco(labels), as_coco(predictions), "bbox")
+    evaluation.evaluate()
+    evaluation.accumulate()
+    evaluation.summarize()
+    scores = scored(scorer_for("detection", 4), predictions, labels).values
+    assert [scores["mAP"], scores["mAP50"]] == pytest.approx(evaluation.stats[:2], abs=1e-9)
 
 
 @pytest.mark.parametrize(

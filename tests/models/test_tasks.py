@@ -9,12 +9,11 @@ from cloudletbench.errors import InputError, RunError
 from cloudletbench.resources.domains import Domains
 from cloudletbench.resources.models import Training
 from cloudletbench_vision.data import build_scenario, synthetic_scenario
-from cloudletbench_vision.models.augmentation import moved
 from cloudletbench_vision.models.base import Output
 from cloudletbench_vision.models.checkpoints import weights_digest
 from cloudletbench_vision.models.detector import best_boxes
 from cloudletbench_vision.models.small import small_model
-from cloudletbench_vision.models.training import Recipe, fine_tuning_recipe, recipe_for
+from cloudletbench_vision.models.training import Recipe, fine_tuning_recipe, moved, recipe_for
 from cloudletbench_vision.scenario import VOID, Boxes
 from cloudletbench_vision.scores import headline
 from tests.models.support import TASKS, Held, MemoryCache, made, output_of, tiny

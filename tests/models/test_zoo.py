@@ -10,7 +10,7 @@ from cloudletbench.errors import InputError
 from cloudletbench.resources.models import ModelSettings
 from cloudletbench_vision.models.building import build_model
 from cloudletbench_vision.models.networks import IMAGENET, Normalise
-from cloudletbench_vision.models.resnet import resnet18
+from cloudletbench_vision.models.zoo import resnet18
 from tests.models.support import BRIEF, made, output_of, tiny
 
 RANDOM = {"random": {}}

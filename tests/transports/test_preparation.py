@@ -9,8 +9,7 @@ from aiohttp import web
 
 from cloudletbench.open_files import TooManyOpenFiles
 from cloudletbench.resources.population import PopulationSpec
-from cloudletbench_emulator import dialer as dialer
-from cloudletbench_emulator import preparation
+from cloudletbench_emulator import dialer, preparation
 from cloudletbench_emulator.preparation import BackendUnreachable, Preparation
 from tests.transports import rig
 from tests.transports.test_http import OK, scripted

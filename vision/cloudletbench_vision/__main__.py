@@ -9,7 +9,7 @@ from cloudletbench.errors import CloudletbenchError
 
 # Each module has add_options(parser) and main(options), and imports torch only in the latter.
 _COMMANDS = {
-    "adapt": ("cloudletbench_vision.on_device.command", "carry out one attempt on the device"),
+    "adapt": ("cloudletbench_vision.on_device.shard", "carry out one attempt on the device"),
     "serve": ("cloudletbench_vision.served.command", "serve users, and adapt on what they send"),
 }
 

@@ -12,7 +12,7 @@ Phase = Literal["source", "search", "prepare", "adapt", "score"]
 
 
 class Observer:
-    """Hears nothing. Override what you need."""
+    """Does nothing. Override what you need."""
 
     def phase(self, name: Phase, domain: Domain | None = None) -> AbstractContextManager[object]:
         """Phases never nest. A domain has one `adapt`, between two `score`s. Online, it also predicts."""

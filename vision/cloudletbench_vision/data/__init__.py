@@ -1,15 +1,18 @@
 """Data sets, and the scenarios that are made of them. Nothing here imports torch."""
 
-from cloudletbench_vision.data.building import build_scenario, synthetic_domains, synthetic_scenario
-from cloudletbench_vision.data.corruptions import SEARCH_CORRUPTIONS, corrupt, corrupted
+from cloudletbench_vision.data.corruptions import SEARCH_CORRUPTIONS, corrupt
 from cloudletbench_vision.data.ingesting import materialise
-from cloudletbench_vision.data.loading import load_scenario
+from cloudletbench_vision.data.loading import (
+    build_scenario,
+    load_scenario,
+    synthetic_domains,
+    synthetic_scenario,
+)
 
 __all__ = [
     "SEARCH_CORRUPTIONS",
     "build_scenario",
     "corrupt",
-    "corrupted",
     "load_scenario",
     "materialise",
     "synthetic_domains",

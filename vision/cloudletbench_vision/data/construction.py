@@ -1,27 +1,39 @@
 """Puts a scenario together: chooses the sets, plans the classes, divides the images, orders the arrivals."""
 
-from collections.abc import Sequence, Set
+import hashlib
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from itertools import chain
 
+import numpy as np
+
+from cloudletbench.cache import code_digest
 from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import DataSet
 from cloudletbench.resources.domains import MAX_DOMAINS, Domains, too_few_arrivals
 from cloudletbench.resources.trace_info import AppliedCorruption
 from cloudletbench.seeds import derive_seed
 from cloudletbench.traces.folders import natural_key
-from cloudletbench_vision.data.arrivals import arrival_order, draw_pairs
-from cloudletbench_vision.data.choosing import at_most, shuffled, stream_of, streamed
 from cloudletbench_vision.data.corruptions import definition
-from cloudletbench_vision.data.labels import class_key
-from cloudletbench_vision.data.members import Member, Reader, about, members_of
+from cloudletbench_vision.data.names import class_key, some_of
 from cloudletbench_vision.data.pictures import identities
 from cloudletbench_vision.data.samples import Sample, Shape
-from cloudletbench_vision.data.shifts import TargetClasses, plan_classes
-from cloudletbench_vision.data.splits import Role, Roles, offered_by_source
+from cloudletbench_vision.data.selection import (
+    Member,
+    Reader,
+    Role,
+    Roles,
+    about,
+    at_most,
+    members_of,
+    offered_by_source,
+    shuffled,
+    stream_of,
+    streamed,
+)
+from cloudletbench_vision.data.shifts import TargetClasses, arrival_order, draw_pairs, plan_classes
 from cloudletbench_vision.data.views import Item, Numbering, View
-from cloudletbench_vision.data.wording import some_of
-from cloudletbench_vision.scenario import VOID, Stream, Task
+from cloudletbench_vision.scenario import VOID, Boxes, Label, Stream, Task
 
 DEFAULT_SEED = 1
 DEFAULT_CLIP_FRAMES = 8
@@ -117,7 +129,7 @@ class _Builder:
         )
         arrivals: list[Arrival] = []
         for place, index in enumerate(order):
-            arrivals += self._arrivals(self._targets[index], visit=order[:place].count(index))
+            arrivals += self._arrivals(self._targets[index], round_=order[:place].count(index))
             if len(arrivals) > MAX_DOMAINS:
                 raise InputError(f"this makes over {MAX_DOMAINS} domains, which is the limit; lower count")
         if dropped := self._named(self._source_keys) - self._plan.known:
@@ -181,7 +193,7 @@ class _Builder:
             self._notes.append(f"The source has no training image of {some_of(unseen)}.")
         return View(items, self._shape)
 
-    def _arrivals(self, target: Member, *, visit: int) -> list[Arrival]:
+    def _arrivals(self, target: Member, *, round_: int) -> list[Arrival]:
         """A target that returns is scored on the same images, and draws anew those to adapt on."""
         planned = self._plan.targets[target.name]
         numbering = self._numbering(target, planned.unknown)
@@ -193,7 +205,7 @@ class _Builder:
         corruption, arrivals = target.target.corruption, []
         severities = corruption.severities if corruption else [0]
         for step, severity in enumerate(severities):
-            seed = derive_seed(self._seed, target.name, visit, step)
+            seed = derive_seed(self._seed, target.name, round_, step)
             effect = (corruption.name, severity) if corruption else None
             adapt = shuffled(pool, derive_seed(seed, "draw"))[:wanted]
             adapt_view, test_view = (
@@ -253,3 +265,51 @@ def _shape_of(spec: Domains, first: Sample) -> Shape:
     if shape.height * (frames or 1) > _MAX_JPEG_SIDE:
         raise InputError(f"clipFrames times the image's height must be at most {_MAX_JPEG_SIDE}")
     return shape
+
+
+def digest_of(parts: Iterable[object]) -> str:
+    content = hashlib.sha256()
+    for part in parts:
+        content.update(hashlib.sha256(part if isinstance(part, bytes) else repr(part).encode()).digest())
+    return f"sha256:{content.hexdigest()}"
+
+
+def data_code_digest() -> str:
+    """Changes with the code that reads, draws and corrupts, and with the libraries that it uses."""
+    libraries = ("opencv-python-headless", "opencv-python", "numpy", "pillow", "av")
+    return code_digest(
+        "cloudletbench_vision.data", "cloudletbench.text", "cloudletbench.traces", libraries=libraries
+    )
+
+
+def label_bytes(label: Label) -> bytes:
+    if isinstance(label, int):
+        return label.to_bytes(4)
+    if isinstance(label, Boxes):
+        crowd = np.zeros(len(label.classes)) if label.crowd is None else label.crowd
+        return np.column_stack([label.corners, label.classes, crowd]).astype(">f4").tobytes()
+    return label.tobytes()
+
+
+def content_digests(construction: Construction) -> tuple[str, str]:
+    """Of the source, and of everything. It reads each file once, and decodes no image."""
+    hashed: dict[tuple[int, int], bytes] = {}
+
+    def view_digest(view: View) -> str:
+        keys = [(id(item.sample), id(item.numbering)) for item in view.items]
+        for index in view.stored_order():
+            if keys[index] not in hashed:
+                sample = view.items[index].sample
+                parts = (sample.name, sample.picture.content(), label_bytes(view.label(index)))
+                hashed[keys[index]] = digest_of(parts).encode()
+        return digest_of([view.shape, view.corruption, view.seed, *(hashed[key] for key in keys)])
+
+    spec, views = construction.spec, list(map(view_digest, construction.views))
+    source = digest_of([data_code_digest(), spec.task, construction.classes, *views[:2]])
+    arrivals = [(a.name, a.shared, a.unknown, a.stream.order, a.stream.places) for a in construction.arrivals]
+    return source, digest_of([source, spec.shift, spec.period, arrivals, *views[2:]])
+
+
+def selection_digest(construction: Construction) -> str:
+    views = construction.views
+    return digest_of([construction.classes, *([item.sample.name for item in view.items] for view in views)])

@@ -5,7 +5,6 @@ them for images of any size. The constants are in the order of each effect's par
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -14,9 +13,8 @@ from numpy.random import RandomState
 from PIL.Image import Resampling
 
 from cloudletbench.resources.data_sets import CorruptionName
-from cloudletbench.seeds import derive_seed
 from cloudletbench_vision.data import effects
-from cloudletbench_vision.scenario import Boxes, Image, Label, LabelledImages
+from cloudletbench_vision.scenario import Boxes, Image, Label
 
 SEARCH_CORRUPTIONS: tuple[CorruptionName, ...] = ("speckleNoise", "gaussianBlur", "spatter", "saturate")
 """The four that the literature keeps for choosing hyperparameters."""
@@ -154,32 +152,6 @@ def moved(label: Label, height: int, width: int, name: CorruptionName, severity:
     corners = np.hstack([middles - halves, middles + halves]).clip(0, [width, height] * 2).astype(np.float32)
     seen = (corners[:, 2:] > corners[:, :2]).all(axis=1)
     return Boxes(corners[seen], label.classes[seen], crowd=None if label.crowd is None else label.crowd[seen])
-
-
-@dataclass(frozen=True)
-class CorruptedImages:
-    """A view of labelled images. An index always gives the same noise."""
-
-    images: LabelledImages
-    name: CorruptionName
-    severity: int
-    seed: int
-
-    def __len__(self) -> int:
-        return len(self.images)
-
-    def image(self, index: int) -> Image:
-        return corrupt(self.images.image(index), self.name, self.severity, derive_seed(self.seed, int(index)))
-
-    def label(self, index: int) -> Label:
-        if isinstance(label := self.images.label(index), int):
-            return label
-        height, width = self.images.image(index).shape[:2]
-        return moved(label, height, width, self.name, self.severity, derive_seed(self.seed, int(index)))
-
-
-def corrupted(images: LabelledImages, name: CorruptionName, severity: int, seed: int) -> LabelledImages:
-    return CorruptedImages(images, name, severity, seed)
 
 
 def is_grey(image: Image) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from cloudletbench.records import Record
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.traces.domains import Header, StoredDomain
-from cloudletbench_vision.data.wording import counted, some_of
+from cloudletbench_vision.data.names import counted, some_of
 
 _WIDTH = 110
 _MOST_NAMES = 40

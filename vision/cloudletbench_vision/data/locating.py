@@ -1,8 +1,10 @@
 """Finds a data set's files, wherever the manifest says that they are, and lists them."""
 
+import hashlib
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -15,14 +17,17 @@ from cloudletbench.traces.archives import is_archive, unpack
 from cloudletbench.traces.download import download, public_name
 from cloudletbench.traces.recordings import known_as
 from cloudletbench.traces.sources import in_claim
-from cloudletbench_vision.data.digests import digest_of
-from cloudletbench_vision.data.members import about
-from cloudletbench_vision.data.readers import read_data_set
+from cloudletbench_vision.data.construction import digest_of
+from cloudletbench_vision.data.readers import read_data_set, top_folder
 from cloudletbench_vision.data.readers.base import Request
 from cloudletbench_vision.data.readers.files import Folder
-from cloudletbench_vision.data.readers.stamps import stamp_of
+from cloudletbench_vision.data.readers.image_lists import LIST_SUFFIXES, image_list
+from cloudletbench_vision.data.readers.metadata import METADATA_FILES
+from cloudletbench_vision.data.readers.npy import labels_of
+from cloudletbench_vision.data.readers.yolo_config import YoloConfig, config_in
 from cloudletbench_vision.data.readers.zoo import list_zoo
 from cloudletbench_vision.data.samples import Listing
+from cloudletbench_vision.data.selection import about
 from cloudletbench_vision.data.synthetic import list_synthetic
 from cloudletbench_vision.scenario import Task
 
@@ -148,3 +153,54 @@ def _fetch(url: str, sha256: str, folder: Path) -> None:
         return
     with known_as(file, public_name(url)):
         unpack(file, folder)
+
+
+def stamp_of(path: Path, within: Path | None = None) -> str:
+    """Tells whether a data set's files have changed, without reading its images or labels."""
+    stamp = hashlib.sha256()
+    for name, file in _stamped_files(path, within) if path.exists() else ():
+        if file.exists():
+            status = file.stat()
+            stamp.update(repr((name, status.st_size, status.st_mtime_ns)).encode())
+    return stamp.hexdigest()
+
+
+def _stamped_files(path: Path, within: Path | None) -> Iterator[tuple[str, Path]]:
+    named = top_folder(path)
+    if path.suffix.lower() == ".json" and path.is_file():  # COCO's images lie around it.
+        top = Folder(path.parent.parent if path.parent.name == "annotations" else path.parent)
+    elif path.name.lower() in METADATA_FILES:
+        top = Folder(path.parent)
+    elif named.only:
+        yield from ((named.name_of(file), file) for file in _read_with(path, within))
+        return
+    else:
+        top = named
+    configs = []
+    if named.config and (config := config_in(named, within)):
+        configs, top = [config], Folder(config.root)
+    for folder in top.walk():
+        yield from ((top.name_of(file), file) for file in folder.files)
+        with suppress(InputError):  # Reading the set reports it, if the task has a use for the file.
+            configs += [config] if not named.config and (config := config_in(folder, within)) else []
+    for config in configs:
+        with suppress(InputError):
+            yield from ((str(f), f) for f in _named_in(config) if f and not f.is_relative_to(top.path))
+
+
+def _read_with(path: Path, within: Path | None) -> list[Path]:
+    # An IDX file's labels lie beside it.
+    files = [file for file in Folder(path.parent).files if file == path or "ubyte" in file.name]
+    if path.suffix.lower() == ".npy":
+        files += filter(None, [labels_of(path)])
+    if path.suffix.lower() in LIST_SUFFIXES and (found := image_list(path)):
+        files += (image for _, image in found.images(Folder(path.parent), within) if image)
+    return files
+
+
+def _named_in(config: YoloConfig) -> Iterator[Path | None]:
+    yield config.path
+    yield config.names_file
+    yield from config.lists
+    for image in config.images:
+        yield from (image, config.label_of(image), config.mask_of(image))

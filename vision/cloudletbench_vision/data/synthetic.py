@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from cloudletbench.resources.data_sets import DataSet, Look
 from cloudletbench.seeds import derive_seed
-from cloudletbench_vision.data.labels import class_key
+from cloudletbench_vision.data.names import class_key
 from cloudletbench_vision.data.samples import BACKGROUND, Annotation, Listing, Objects, Regions, Sample, Shape
 from cloudletbench_vision.scenario import Image, Task
 

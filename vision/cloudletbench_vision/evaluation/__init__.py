@@ -1,6 +1,6 @@
 """Takes a source model through a scenario's domains, or readies it for serving."""
 
 from cloudletbench_vision.evaluation.loop import evaluate
-from cloudletbench_vision.evaluation.serving import Adapter, prepare
+from cloudletbench_vision.evaluation.preparation import Adapter, prepare
 
 __all__ = ["Adapter", "evaluate", "prepare"]

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -38,12 +39,12 @@ class Learner:
         self._has_forward_pass = kind.forward_pass is not Method.forward_pass
         # A method's own way to predict must hold online too, though it costs a pass.
         self.shares_pass = self._has_forward_pass and kind.predict is Method.predict
-        with self._blamed(), seeded(seed):
+        with self._naming_method(), seeded(seed):
             self.method = kind(copy.deepcopy(source).eval(), setting)
 
     def saved(self) -> Method:
         """To go back to, by assigning it to `method`."""
-        with self._blamed():
+        with self._naming_method():
             return copy.deepcopy(self.method)
 
     def batch(self, images: Sequence[Image], indices: Iterable[int], progress: float = 0.0) -> Batch:
@@ -51,12 +52,17 @@ class Learner:
         return Batch(self.method.model.inputs(images), places, progress)
 
     def survey(self, batches: Iterable[Batch], seed: int) -> None:
-        with self._blamed(), seeded(seed):
+        with self._naming_method(), seeded(seed):
             self.method.survey(batches)
 
     def forward_pass(self, batch: Batch, momentum: float, seed: int) -> Batch:
         """The first half of an update, for a method that has one. `update` must follow."""
-        with self._blamed(), seeded(derive_seed(seed, "pass")), torch.enable_grad(), self._learning(momentum):
+        with (
+            self._naming_method(),
+            seeded(derive_seed(seed, "pass")),
+            torch.enable_grad(),
+            self._learning(momentum),
+        ):
             output = self.method.forward_pass(batch.inputs)
         if not isinstance(output, Output) or output.images != len(batch.inputs):
             raise RunError(f"the forward_pass of {self.name} must return a model's output for its inputs")
@@ -64,13 +70,13 @@ class Learner:
 
     def predictions(self, output: Output) -> list[Label]:
         self._check_logits(self.method.model.head, (), output.logits)
-        with self._blamed(), torch.no_grad():
+        with self._naming_method(), torch.no_grad():
             return self.method.model.predictions(output, self.setting.threshold)
 
     def update(self, batch: Batch, momentum: float, seed: int) -> dict[str, float]:
         if self._has_forward_pass and not hasattr(batch, "output"):
             batch = self.forward_pass(batch, momentum, seed)
-        with self._blamed(), seeded(seed), torch.enable_grad(), self._learning(momentum):
+        with self._naming_method(), seeded(seed), torch.enable_grad(), self._learning(momentum):
             given = self.method.update(batch) or {}
             losses = {str(name): float(torch.as_tensor(loss).detach()) for name, loss in given.items()}
         for name, loss in losses.items():
@@ -84,7 +90,7 @@ class Learner:
         blends = own_statistics > 0 and self.method.follows_statistics
         hook = model.head.register_forward_hook(self._check_logits)
         blending = blended_statistics(model, own_statistics) if blends else nullcontext()
-        with hook, self._blamed(), model.evaluating(), blending:
+        with hook, self._naming_method(), model.evaluating(), blending:
             predictions = list(self.method.predict(model.inputs(images)))
         if len(predictions) != len(images):
             raise RunError(f"{self.name} gave {len(predictions)} predictions for {len(images)} images")
@@ -122,7 +128,7 @@ class Learner:
         return DivergedError(f"{self.name} diverged: {sign}; give it a lower learningRate")
 
     @contextmanager
-    def _blamed(self) -> Iterator[None]:
+    def _naming_method(self) -> Iterator[None]:
         try:
             yield
         except UnfitModelError as error:
@@ -138,3 +144,9 @@ class Learner:
 
 def _same(one: Tensor, other: Tensor) -> bool:
     return one.shape == other.shape and bool(((one == other) | (one.isnan() & other.isnan())).all())
+
+
+def even_batches(order: Sequence[int], most: int) -> list[list[int]]:
+    """Of nearly one size, since a few left-over images would make poor statistics. One is never alone."""
+    count = max(min(math.ceil(len(order) / most), len(order) // 2), 1)
+    return [batch.tolist() for batch in np.array_split(np.array(order), count) if len(batch)]

@@ -1,5 +1,6 @@
 """An evaluation on the device: score, adapt and score again, domain after domain."""
 
+import statistics
 from functools import partial
 from pathlib import Path
 
@@ -8,13 +9,72 @@ from pydantic.alias_generators import to_camel
 from cloudletbench.errors import InputError
 from cloudletbench.resources.vision import Vision
 from cloudletbench.results.device import Adaptation, DomainResult, MetricScores, StreamInfo
-from cloudletbench_vision.evaluation.forgetting import Forgetting
+from cloudletbench_vision.evaluation.adaptation import DomainSequence
+from cloudletbench_vision.evaluation.learner import Learner
 from cloudletbench_vision.evaluation.preparation import prepared
-from cloudletbench_vision.evaluation.scoring import score
+from cloudletbench_vision.evaluation.scoring import Subset, score
 from cloudletbench_vision.models.checkpoints import Cache
 from cloudletbench_vision.observer import Observer
 from cloudletbench_vision.scenario import Domain, Scenario
 from cloudletbench_vision.scores import Scores
+
+SOURCE_IMAGES, EARLIER_IMAGES = 2000, 500
+"""Each is scored again after every domain, so a long stream would spend most of its time here."""
+
+
+class Forgetting:
+    """What adapting has cost on the source, and on the domains before.
+
+    Each score is taken as the protocol predicts: online, with each batch's own statistics.
+    The stored ones are then those of the latest domain, which a returning one would never meet.
+    """
+
+    def __init__(self, scenario: Scenario, sequence: DomainSequence, source: Learner, *, reset: bool) -> None:
+        self._validation = Subset.of(scenario.validation, SOURCE_IMAGES)
+        self._sequence, self._reset, self._last = sequence, reset, len(scenario.domains) - 1
+        self._unadapted = sequence.learner if sequence.online else source
+        self._at_first: Scores | None = None
+        self._earlier: dict[str, tuple[Subset, Scores]] = {}
+
+    def arrive(self) -> None:
+        """Call it before each domain is adapted to."""
+        self._at_first = self._at_first or self._score(self._validation, self._unadapted)
+
+    def of_source(self, learner: Learner, metrics: list[str]) -> Scores:
+        assert self._at_first is not None
+        now = self._score(self._validation, learner) if learner.learns else self._at_first
+        drops = _mean_drops([(self._at_first, now)], metrics, "")
+        reasons = {name: f"on the source, {now.unavailable.get(name)}" for name in drops.unavailable}
+        return Scores(drops.values, reasons)
+
+    def of_earlier(self, learner: Learner, domain: Domain, metrics: list[str]) -> Scores:
+        """Call it as each domain leaves. A target that came more than once counts by its last arrival."""
+        if self._reset:
+            return _mean_drops([], metrics, "each domain starts from the source model")
+        pairs = [
+            (then, self._score(images, learner) if learner.learns else then)
+            for name, (images, then) in self._earlier.items()
+            if name != domain.name
+        ]
+        if domain.index < self._last:
+            images = Subset.of(self._sequence.scored(domain), EARLIER_IMAGES)
+            self._earlier[domain.name] = images, self._score(images, learner)
+        return _mean_drops(
+            pairs, metrics, "no earlier domain has it" if pairs else "no other domain came before"
+        )
+
+    def _score(self, images: Subset, learner: Learner) -> Scores:
+        return score(images, learner, own_statistics=float(self._sequence.online))[0]
+
+
+def _mean_drops(pairs: list[tuple[Scores, Scores]], metrics: list[str], otherwise: str) -> Scores:
+    result = Scores()
+    for name in metrics:
+        if drops := [then.values[name] - now.values[name] for then, now in pairs if name in then.values]:
+            result.values[name] = statistics.fmean(drops)
+        else:
+            result.unavailable[name] = otherwise
+    return result
 
 
 def evaluate(
@@ -30,15 +90,15 @@ def evaluate(
     observer = observer or Observer()
     _check_enough_images(scenario, vision)
     ready = prepared(scenario, vision, seed, observer, served=False, cache=cache, folder=folder)
-    journey, learner = ready.journey, ready.journey.learner
-    forgetting, results = Forgetting(scenario, journey, ready.source, reset=vision.state == "reset"), []
+    sequence, learner = ready.sequence, ready.sequence.learner
+    forgetting, results = Forgetting(scenario, sequence, ready.source, reset=vision.state == "reset"), []
     for domain in scenario.domains:
         with observer.phase("score", domain):
-            journey.arrive()
+            sequence.arrive()
             forgetting.arrive()
-            source, before = score(journey.scored(domain), ready.source, learner)
+            source, before = score(sequence.scored(domain), ready.source, learner)
         with observer.phase("adapt", domain):
-            adaptation, tally = journey.adapt(domain.index, domain, partial(observer.loss, domain))
+            adaptation, tally = sequence.adapt(domain.index, domain, partial(observer.loss, domain))
         with observer.phase("score", domain):
             metrics, after = [*source.values, *source.unavailable], before
             if learner.learns:
@@ -50,7 +110,7 @@ def evaluate(
                 "forgetting": forgetting.of_source(learner, metrics),
                 "forgetting_earlier": forgetting.of_earlier(learner, domain, metrics),
             }
-        results.append(_result(domain, metrics, readings, adaptation, online=journey.online))
+        results.append(_result(domain, metrics, readings, adaptation, online=sequence.online))
         observer.domain(results[-1])
     return results
 

@@ -1,44 +1,116 @@
-"""All that happens before the first domain, from the source alone."""
+"""All that happens before the first domain, from the source alone, and the model that then serves."""
 
 import hashlib
 import statistics
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cloudletbench.errors import InputError
 from cloudletbench.plan.vision_checks import vision_findings
-from cloudletbench.resources.methods import Workload
+from cloudletbench.resources.data_sets import CorruptionName
+from cloudletbench.resources.methods import SHIFTS_WITH_MISSING, SHIFTS_WITH_UNKNOWNS, Workload
 from cloudletbench.resources.vision import Vision
 from cloudletbench.results.device import MethodInfo, SearchResult
 from cloudletbench.seeds import derive_seed
+from cloudletbench_vision.data import SEARCH_CORRUPTIONS, corrupt
 from cloudletbench_vision.data.corruptions import definition
-from cloudletbench_vision.evaluation.journey import Journey
+from cloudletbench_vision.evaluation.adaptation import DomainSequence, ValidationDomain
 from cloudletbench_vision.evaluation.learner import DivergedError, Learner
-from cloudletbench_vision.evaluation.rehearsal import Rehearsal, rehearsals
-from cloudletbench_vision.evaluation.scoring import score, source_threshold
-from cloudletbench_vision.methods.base import Method, Setting
+from cloudletbench_vision.evaluation.scoring import Subset, score, source_threshold
+from cloudletbench_vision.methods.base import Batch, Method, Setting
 from cloudletbench_vision.methods.baselines import SourceOnly
-from cloudletbench_vision.methods.catalogue import method_class
+from cloudletbench_vision.methods.registry import method_class
 from cloudletbench_vision.models.base import Model
 from cloudletbench_vision.models.checkpoints import Cache
 from cloudletbench_vision.models.source import source_model
 from cloudletbench_vision.observer import Observer
-from cloudletbench_vision.scenario import Scenario
+from cloudletbench_vision.scenario import Image, Label, LabelledImages, Scenario, Shift, Stream, Task
 from cloudletbench_vision.scores import headline
+
+_LEAST_IMAGES = 6
+_UNKNOWN_EVERY = 3
+_TILES = 3
+
+
+@dataclass(frozen=True)
+class _Corrupted:
+    """Where `unknown` is a class, every third image stands in for it, with its tiles shuffled."""
+
+    images: LabelledImages
+    corruption: CorruptionName
+    severity: int
+    unknown: int | None
+    seed: int
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def image(self, index: int) -> Image:
+        image, seed = self.images.image(index), derive_seed(self.seed, index)
+        if self.unknown is not None and index % _UNKNOWN_EVERY == 0:
+            image = _shuffled_tiles(image, np.random.default_rng(seed))
+        return corrupt(image, self.corruption, self.severity, seed)
+
+    def label(self, index: int) -> Label:
+        if self.unknown is not None and index % _UNKNOWN_EVERY == 0:
+            return self.unknown
+        return self.images.label(index)
+
+
+def validation_domains(
+    validation: LabelledImages, task: Task, shift: Shift, classes: int, samples: int, seed: int
+) -> list[ValidationDomain]:
+    """Where an image has one class, they imitate the label shift too, or a search would tune it away."""
+    random, one_label = np.random.default_rng(seed), task in ("classification", "action")
+    unknown = classes if one_label and shift in SHIFTS_WITH_UNKNOWNS else None
+    found = []
+    for corruption in SEARCH_CORRUPTIONS:
+        indices = random.permutation(len(validation)).tolist()
+        if one_label and shift in SHIFTS_WITH_MISSING:
+            present = set(random.permutation(classes)[: (classes + 1) // 2].tolist())
+            indices = [index for index in indices if validation.label(index) in present]
+        if len(indices) < _LEAST_IMAGES:
+            raise InputError(
+                f"a search needs {_LEAST_IMAGES} or more of the source's validation images, "
+                f"and has {len(indices)}"
+            )
+        severity, half = int(random.integers(1, 6)), min(len(indices) // 2, samples)
+        adapt, test = (
+            _Corrupted(Subset(validation, part), corruption, severity, unknown, int(random.integers(2**48)))
+            for part in (indices[:half], indices[half : 2 * half])
+        )
+        stream = Stream([test, adapt], range(min(2 * half, samples)))
+        found.append(ValidationDomain(f"{corruption}-{severity}", adapt, test, stream))
+    return found
+
+
+def _shuffled_tiles(image: Image, random: np.random.Generator) -> Image:
+    """Each tile goes to another's place. A clip's frames are shuffled too, since its class is a motion."""
+    height, width = (side // _TILES for side in image.shape[-3:-1])
+    places = [
+        np.s_[..., row * height : (row + 1) * height, column * width : (column + 1) * width, :]
+        for row, column in (divmod(tile, _TILES) for tile in random.permutation(_TILES**2))
+    ]
+    shuffled = image.copy()
+    for place, other in zip(places, [*places[1:], places[0]], strict=True):
+        shuffled[place] = image[other]
+    return random.permutation(shuffled) if image.ndim == 4 else shuffled
 
 
 @dataclass(frozen=True)
 class Prepared:
-    journey: Journey
+    sequence: DomainSequence
     source: Learner
     """The source model, which never learns."""
     info: MethodInfo
 
 
 @dataclass(frozen=True)
-class _Workshop:
+class _MethodFactory:
     """Makes the method afresh, for each trial and then for the domains."""
 
     scenario: Scenario
@@ -55,7 +127,7 @@ class _Workshop:
         side, batch_size = min(scenario.height, scenario.width), self.vision.batch_size_for(scenario.task)
         return Workload(scenario.task, len(scenario.classes), side, batch_size)
 
-    def journey(self, chosen: Mapping[str, Any]) -> Journey:
+    def sequence(self, chosen: Mapping[str, Any]) -> DomainSequence:
         scenario, vision = self.scenario, self.vision
         setting = Setting(
             task=scenario.task,
@@ -71,7 +143,9 @@ class _Workshop:
             vision.method.label, self.kind, self.model, setting, derive_seed(self.seed, "method")
         )
         reset = vision.state == "reset"
-        return Journey(learner, online=self.online, reset=reset, period=scenario.period, seed=self.seed)
+        return DomainSequence(
+            learner, online=self.online, reset=reset, period=scenario.period, seed=self.seed
+        )
 
     def search(self, folder: Path) -> SearchResult:
         from cloudletbench_vision.evaluation.search import best, run_trials  # Optuna is slow to import.
@@ -79,7 +153,7 @@ class _Workshop:
         scenario, method, search = self.scenario, self.vision.method, self.vision.search
         assert search is not None
         seed, metric = derive_seed(self.seed, "search"), headline(scenario.task, scenario.shift)
-        domains = rehearsals(
+        domains = validation_domains(
             scenario.validation, scenario.task, scenario.shift, len(scenario.classes), search.samples, seed
         )
         space, own = self.vision.search_space(), method.resolved_parameters(workload=self.workload)
@@ -88,7 +162,7 @@ class _Workshop:
             search,
             space,
             own if has_own else None,
-            lambda chosen: self._rehearse(chosen, domains, metric),
+            lambda chosen: self._validate(chosen, domains, metric),
             seed,
             folder,
         )
@@ -102,13 +176,15 @@ class _Workshop:
             chosen=best(trials),
         )
 
-    def _rehearse(self, chosen: Mapping[str, Any], domains: list[Rehearsal], metric: str) -> float | None:
-        journey, values = self.journey(chosen), []
+    def _validate(
+        self, chosen: Mapping[str, Any], domains: list[ValidationDomain], metric: str
+    ) -> float | None:
+        sequence, values = self.sequence(chosen), []
         try:
             for index, domain in enumerate(domains):
-                journey.arrive()
-                tally = journey.adapt(index, domain)[1]
-                scores = tally.result() if tally else score(domain.test, journey.learner)[0]
+                sequence.arrive()
+                tally = sequence.adapt(index, domain)[1]
+                scores = tally.result() if tally else score(domain.test, sequence.learner)[0]
                 if metric not in scores.values:
                     reason = scores.unavailable[metric]
                     raise InputError(f"a search cannot judge {metric} on the source's images: {reason}")
@@ -146,13 +222,13 @@ def prepared(
         )
         threshold = source_threshold(source.model, scenario, vision.false_rejection, batch_size)
     observer.source_model(source.record)
-    workshop, search = _Workshop(scenario, vision, kind, source.model, threshold, online, seed), None
+    factory, search = _MethodFactory(scenario, vision, kind, source.model, threshold, online, seed), None
     if vision.search_space():
         with observer.phase("search"):
-            search = workshop.search(folder)
+            search = factory.search(folder)
     with observer.phase("prepare"):
-        journey = workshop.journey(search.trials[search.chosen].parameters if search else {})
-        setting = journey.learner.setting
+        sequence = factory.sequence(search.trials[search.chosen].parameters if search else {})
+        setting = sequence.learner.setting
         unadapted = Learner("the source model", SourceOnly, source.model, setting, seed)
     info = MethodInfo(
         name=vision.method.label,
@@ -166,4 +242,59 @@ def prepared(
         stream_digest=f"sha256:{hashlib.sha256(f'{scenario.digest}/{online}/{seed}'.encode()).hexdigest()}",
     )
     observer.method(info)
-    return Prepared(journey, unadapted, info)
+    return Prepared(sequence, unadapted, info)
+
+
+class Adapter:
+    """Predicts what users send, and then learns from it. For one thread at a time."""
+
+    def __init__(self, learner: Learner, info: MethodInfo, seed: int) -> None:
+        self._learner, self.info, self._seed = learner, info, seed
+        self._waiting: list[Image] = []
+        self._begun: Batch | None = None
+        self.updates = 0
+
+    def predict(self, images: Sequence[Image], *, will_learn: bool = False) -> list[Label]:
+        """The fewer the images, the less their own statistics count.
+
+        It changes nothing unless `will_learn` promises that `update` follows with the same images. If they
+        are just that update's batch, one pass serves both.
+        """
+        learner, size = self._learner, self.info.batch_size
+        if will_learn and learner.shares_pass and len(images) == size and not self._waiting:
+            self._begun = learner.forward_pass(self._batch(images), 1.0, self._next_seed())
+            return learner.predictions(self._begun.output)
+        return learner.predict(images, min(len(images) / size, 1.0))
+
+    def update(self, images: Sequence[Image]) -> dict[str, float] | None:
+        """Learns once for each `batchSize` images, whatever the load. Gives the last losses, if it learnt."""
+        if not self._learner.learns:
+            return None
+        self._waiting += images
+        size, losses = self.info.batch_size, None
+        while len(self._waiting) >= size:
+            pixels, self._waiting = self._waiting[:size], self._waiting[size:]
+            batch, self._begun = self._begun or self._batch(pixels), None
+            losses = self._learner.update(batch, 1.0, self._next_seed())
+            self.updates += 1
+        return losses
+
+    def _batch(self, images: Sequence[Image]) -> Batch:
+        first = self.updates * len(images)
+        return self._learner.batch(images, range(first, first + len(images)))
+
+    def _next_seed(self) -> int:
+        return derive_seed(self._seed, "update", self.updates)
+
+
+def prepare(
+    scenario: Scenario,
+    vision: Vision,
+    seed: int,
+    observer: Observer | None = None,
+    *,
+    cache: Cache | None = None,
+    folder: Path = Path(),
+) -> Adapter:
+    ready = prepared(scenario, vision, seed, observer or Observer(), served=True, cache=cache, folder=folder)
+    return Adapter(ready.sequence.learner, ready.info, seed)

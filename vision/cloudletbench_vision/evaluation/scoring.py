@@ -10,8 +10,7 @@ import torch
 
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.resources.methods import SHIFTS_WITH_UNKNOWNS
-from cloudletbench_vision.evaluation.learner import Learner
-from cloudletbench_vision.evaluation.protocols import even_batches
+from cloudletbench_vision.evaluation.learner import Learner, even_batches
 from cloudletbench_vision.models.base import Model
 from cloudletbench_vision.scenario import Image, Label, LabelledImages, Scenario
 from cloudletbench_vision.scores import Scores, scorer_for

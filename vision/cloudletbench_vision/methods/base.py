@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cloudletbench_vision.models.augmentation import moved
 from cloudletbench_vision.models.base import Model, Output
+from cloudletbench_vision.models.training import moved
 from cloudletbench_vision.scenario import Label, LabelledImages, Shift, Task
 
 Losses = Mapping[str, float | Tensor]

@@ -1,4 +1,4 @@
-"""One interface to the models of all four tasks."""
+"""One interface to the models of all four tasks, and their last layers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from cloudletbench.errors import InputError
 from cloudletbench_vision.scenario import Image, Label
@@ -95,3 +96,48 @@ def as_tensor(images: Sequence[Image], device: torch.device | None = None) -> Te
     pixels = torch.from_numpy(np.stack(images)).to(device)
     # The colours stay last in memory, which is also what convolutions are fastest on.
     return pixels.movedim(-1, 1).float().div_(255)
+
+
+class NormalisedLinear(nn.Linear):
+    """Weight normalisation (Salimans and Kingma, 2016): a class's direction and length are learnt apart."""
+
+    def __init__(self, width: int, classes: int) -> None:
+        super().__init__(width, classes)
+        nn.init.xavier_normal_(self.weight)
+        nn.init.zeros_(self.bias)
+        self.gain = nn.Parameter(self.weight.detach().norm(dim=1, keepdim=True))
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.linear(input, self.gain * functional.normalize(self.weight, dim=1), self.bias)
+
+
+class Columns(nn.Module):
+    """The head of a network that gives logits itself: it only picks the classes."""
+
+    chosen: Tensor
+
+    def __init__(self, count: int) -> None:
+        super().__init__()
+        self.register_buffer("chosen", torch.arange(count))
+
+    def forward(self, logits: Tensor) -> Tensor:
+        return logits[:, self.chosen]
+
+
+def keep_outputs(head: nn.Module, outputs: Sequence[int]) -> None:
+    """In the order given."""
+    if isinstance(head, Columns):
+        head.chosen = head.chosen[list(outputs)]
+        return
+    assert isinstance(head, nn.Linear)
+    for name, parameter in list(head.named_parameters()):
+        setattr(head, name, nn.Parameter(parameter.detach()[list(outputs)], parameter.requires_grad))
+    head.out_features = len(outputs)
+
+
+def keep_inputs(layer: nn.Linear, inputs: Tensor) -> None:
+    """Those that stay count as much as before."""
+    kept = layer.weight.detach()[:, inputs]
+    if isinstance(layer, NormalisedLinear):
+        layer.gain.data *= (kept.norm(dim=1) / layer.weight.detach().norm(dim=1))[:, None]
+    layer.weight, layer.in_features = nn.Parameter(kept), len(inputs)

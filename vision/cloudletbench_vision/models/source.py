@@ -2,14 +2,19 @@
 
 import hashlib
 import json
+import statistics
 import time
 from dataclasses import asdict, dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.flop_counter import FlopCounterMode
 
-from cloudletbench.cache import default_cache
+from cloudletbench.cache import code_digest, default_cache
 from cloudletbench.errors import InputError
 from cloudletbench.resources.models import ModelSettings
 from cloudletbench.results.device import ModelCost, ModelRecord
@@ -18,11 +23,59 @@ from cloudletbench_vision.models import checkpoints
 from cloudletbench_vision.models.base import Model
 from cloudletbench_vision.models.building import build_model
 from cloudletbench_vision.models.checkpoints import Cache, Checkpoint, Notes, state_of, weights_digest
-from cloudletbench_vision.models.cost import count_operations, measure_cost, validation_scores
-from cloudletbench_vision.models.devices import choose_device
+from cloudletbench_vision.models.devices import choose_device, wait_for
 from cloudletbench_vision.models.pruning import prune
 from cloudletbench_vision.models.training import OnLoss, Recipe, fine_tuning_recipe, recipe_for, seeded, train
-from cloudletbench_vision.scenario import Boxes, Scenario
+from cloudletbench_vision.scenario import Boxes, Image, Scenario
+from cloudletbench_vision.scores import scorer_for
+
+_WARM_UPS = 3
+_LEAST_PASSES, _MOST_PASSES, _TIMING_SECONDS = 5, 50, 0.5
+_BATCH = 16
+
+
+def measure_cost(model: Model, image: Image, validation: dict[str, float], operations: int) -> ModelCost:
+    return ModelCost(
+        parameters=sum(parameter.numel() for parameter in model.parameters()),
+        operations=operations,
+        size_bytes=sum(tensor.nbytes for tensor in chain(model.parameters(), model.buffers())),
+        latency_ms=_latency(model, model.inputs([image])) * 1000,
+        validation=validation,
+    )
+
+
+def count_operations(model: Model, image: Image) -> int:
+    # Fused attention hides its products from the counter. It is not used where gradients are on.
+    with model.evaluating(), torch.enable_grad(), sdpa_kernel(SDPBackend.MATH):
+        with FlopCounterMode(display=False) as counter:
+            model(model.inputs([image]))
+        return int(counter.get_total_flops()) // 2
+
+
+def validation_scores(model: Model, scenario: Scenario) -> dict[str, float]:
+    images, scorer = scenario.validation, scorer_for(scenario.task, len(scenario.classes))
+    for start in range(0, len(images), _BATCH):
+        batch = range(start, min(start + _BATCH, len(images)))
+        for index, prediction in zip(batch, model.predict([images.image(i) for i in batch]), strict=True):
+            scorer.add(prediction, images.label(index))
+    return scorer.result().values
+
+
+def _latency(model: Model, inputs: Tensor) -> float:
+    seconds: list[float] = []
+    with model.evaluating():
+        for _ in range(_WARM_UPS):
+            model(inputs)
+        while len(seconds) < _LEAST_PASSES or (
+            len(seconds) < _MOST_PASSES and sum(seconds) < _TIMING_SECONDS
+        ):
+            wait_for(inputs.device)
+            start = time.perf_counter()
+            model(inputs)
+            wait_for(inputs.device)
+            seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds)
+
 
 _SAMPLED_IMAGES = 8
 
@@ -54,7 +107,8 @@ def source_model(
         model, images = built.model, len(scenario.train)
         stages = _Stages(model.to(place).eval(), scenario, seed, cache, on_loss)
         recipe = recipe_for(settings.training, scenario.task, images, pretrained=built.pretrained)
-        stages.advance([built.origin, _code(), _data(scenario), place.type], recipe)
+        code = code_digest("cloudletbench_vision.models", "cloudletbench_vision.scores")
+        stages.advance([built.origin, code, torch.__version__, _data(scenario), place.type], recipe)
         uncompressed = None
         if pruning := settings.pruning:
             uncompressed = stages.cost()
@@ -115,12 +169,6 @@ class _Stages:
             validation=validation_scores(model, self._scenario),
         )
         return Checkpoint(state, notes)
-
-
-def _code() -> list[str]:
-    package = Path(__file__).parent.parent
-    files = sorted([*package.glob("models/*.py"), *package.glob("scores/*.py")])
-    return [_digest(b"".join(file.read_bytes() for file in files)), torch.__version__]
 
 
 def _data(scenario: Scenario) -> list[object]:

@@ -7,8 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cloudletbench_vision.models.base import Model, Output
-from cloudletbench_vision.models.heads import keep_outputs
+from cloudletbench_vision.models.base import Model, Output, keep_outputs
 from cloudletbench_vision.scenario import VOID, Label
 
 LABEL_SMOOTHING = 0.1

@@ -1,7 +1,8 @@
-"""torchvision's and timm's models, by name."""
+"""Models on networks that others have published: ResNet-18, and torchvision's and timm's by name."""
 
 import difflib
 import os
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -11,14 +12,103 @@ import torch
 from torch import Tensor, nn
 
 from cloudletbench.errors import InputError, RunError
-from cloudletbench_vision.models.anchored import AnchoredDetector
-from cloudletbench_vision.models.base import Model
-from cloudletbench_vision.models.heads import Columns
-from cloudletbench_vision.models.networks import IMAGENET, MainOutput, Normalise
-from cloudletbench_vision.models.published import AUXILIARY, on_classifier
-from cloudletbench_vision.models.request import Request
-from cloudletbench_vision.models.tasks import Segmenter
-from cloudletbench_vision.models.weights import first_line, load_weights
+from cloudletbench.resources.models import HubFile
+from cloudletbench_vision.models.base import Columns, Model
+from cloudletbench_vision.models.detector import AnchoredDetector
+from cloudletbench_vision.models.networks import (
+    IMAGENET,
+    MainOutput,
+    Normalise,
+    Request,
+    last_linear,
+    on_backbone,
+    stages_of,
+    take_out,
+)
+from cloudletbench_vision.models.small import with_bottleneck
+from cloudletbench_vision.models.tasks import Classifier, Segmenter
+from cloudletbench_vision.models.weights import State, first_line, hub_weights, load_weights
+
+PUBLISHED = HubFile(repository="timm/resnet18.a1_in1k", revision="491b427b45c94c7fb0e78b5474cc919aff584bbf")
+"""ImageNet-1k, by Wightman, Touvron and Jégou (2021), under Apache-2.0."""
+
+
+def resnet18(classes: int) -> nn.Module:
+    """He et al., 2016. Its layers bear the usual names, so timm's and torchvision's weights fit."""
+    layers: OrderedDict[str, nn.Module] = OrderedDict(
+        conv1=nn.Conv2d(3, 64, 7, 2, 3, bias=False),
+        bn1=nn.BatchNorm2d(64),
+        relu=nn.ReLU(inplace=True),
+        maxpool=nn.MaxPool2d(3, 2, 1),
+    )
+    for stage, (inputs, outputs) in enumerate([(64, 64), (64, 128), (128, 256), (256, 512)], 1):
+        layers[f"layer{stage}"] = nn.Sequential(_Block(inputs, outputs), _Block(outputs, outputs))
+    layers.update(avgpool=nn.AdaptiveAvgPool2d(1), flatten=nn.Flatten(), fc=nn.Linear(512, classes))
+    return nn.Sequential(layers)
+
+
+class _Block(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        stride = outputs // inputs
+        self.conv1 = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)
+        self.bn1 = nn.BatchNorm2d(outputs)
+        self.conv2 = nn.Conv2d(outputs, outputs, 3, 1, 1, bias=False)
+        self.bn2 = nn.BatchNorm2d(outputs)
+        shortcut = [nn.Conv2d(inputs, outputs, 1, stride, bias=False), nn.BatchNorm2d(outputs)]
+        self.downsample = nn.Sequential(*(shortcut if stride > 1 else []))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        summed: Tensor = self.bn2(self.conv2(self.bn1(self.conv1(inputs)).relu())) + self.downsample(inputs)
+        return summed.relu()
+
+
+AUXILIARY = ("aux1", "aux2", "AuxLogits")
+"""The classifiers that GoogLeNet and Inception have halfway."""
+
+
+def resnet18_model(request: Request) -> Model:
+    state = hub_weights(PUBLISHED) if request.published else request.state
+    return on_classifier(request, resnet18(len(request.classes)), state, Normalise(*IMAGENET))
+
+
+def on_classifier(
+    request: Request,
+    network: nn.Module,
+    state: State | None,
+    normalise: Normalise,
+    *,
+    stages: Callable[[nn.Module, Tensor], nn.Module] = stages_of,
+    takes_clips: bool = False,
+) -> Model:
+    """It classifies as it stands if its classes are known, and otherwise gets a new head."""
+    classes = len(request.classes)
+    direct = request.task == "classification" or takes_clips
+    example = normalise(request.example if direct else request.images)
+    last = last_linear(network, example)
+    if request.keeps_head and not direct:
+        raise InputError(f"the weights of {request.name} are a classifier's: leave out weights.classes")
+    if state is not None:
+        spare = [*AUXILIARY, *([last] if last and not request.keeps_head else [])]
+        load_weights(network, state, spare=spare)
+    if not direct:
+        try:
+            backbone = nn.Sequential(normalise, stages(network, example))
+        except InputError as error:
+            raise InputError(f"{request.name} cannot be a backbone for {request.task}: {error}") from None
+        return on_backbone(request.task, backbone, request.images, classes)
+    if last is None:
+        raise InputError(f"{request.name} does not end in one linear layer: wrap it in a factory of your own")
+    head = take_out(network, last)
+    layers = [normalise, MainOutput(network)]
+    if not request.keeps_head:
+        return with_bottleneck(layers, head.in_features, classes)
+    if head.out_features != classes:
+        raise InputError(
+            f"weights.classes has {classes} names, and the weights have {head.out_features} classes"
+        )
+    return Classifier(nn.Sequential(*layers), head, classes)
+
 
 _TASKS = {"segmentation": "segmentation", "video": "action", "detection": "detection"}
 """By the package of torchvision.models. Its plain classifiers serve every task."""

@@ -1,17 +1,63 @@
-"""Reads the sensors in the background and at both ends of each phase."""
+"""Sensors, and the monitor that reads them in the background and at both ends of each phase."""
 
 import contextlib
 import ctypes
 import math
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 from cloudletbench.results.device import Use
 from cloudletbench.results.resource_use import Measure
-from cloudletbench_vision.monitors.sensor import Finders, Sensor, Unreadable, reason_of
+
+
+class Unreadable(Exception):
+    """Its message is the reason why a figure is null."""
+
+
+@dataclass(frozen=True)
+class Sensor:
+    source: str
+    kind: Literal["counter", "rate", "level"]
+    """A counter only grows. A rate, such as watts, is added up over time. A level is taken as it is."""
+    read: Callable[[], float]
+    """Raises Unreadable or OSError."""
+    resolution: float = 0.0
+    """The shortest time of which it says something."""
+    take_peak: Callable[[], float] | None = None
+    """A level's exact maximum since the last call, which sampling could miss."""
+
+
+Finders = dict[Measure, Callable[[], Sensor]]
+"""Each raises Unreadable or OSError where there is no such sensor."""
+
+
+def read_short(path: Path) -> str:
+    """A kernel's file of a few lines. Python's file objects would cost more than the reading."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return os.read(descriptor, 8192).decode(errors="replace")
+    finally:
+        os.close(descriptor)
+
+
+def read_number(path: Path) -> float:
+    text = read_short(path)
+    try:
+        return float(text)
+    except ValueError:
+        raise Unreadable(f"{path} holds no number") from None
+
+
+def reason_of(error: Unreadable | OSError) -> str:
+    if isinstance(error, OSError):
+        return f"cannot read {error.filename or 'the sensor'}: {error.strerror}"
+    return str(error)
+
 
 INTERVAL_SECONDS = 0.25
 """Where a figure rests on the samples. Counters and exact peaks are read once a second."""
@@ -105,15 +151,15 @@ class Monitor:
             return self._sample()
 
     @contextlib.contextmanager
-    def sampling(self, hear: Callable[[Sample], None]) -> Iterator[None]:
-        """`hear` is called on the monitor's thread."""
+    def sampling(self, on_sample: Callable[[Sample], None]) -> Iterator[None]:
+        """`on_sample` is called on the monitor's thread."""
         stop = threading.Event()
         sensors = [track.sensor for track in self._tracks.values()]
         is_exact = all(sensor.kind == "counter" or sensor.take_peak for sensor in sensors)
 
         def keep_sampling() -> None:
             while not stop.wait(1.0 if is_exact else INTERVAL_SECONDS):
-                hear(self.sample())
+                on_sample(self.sample())
 
         thread = threading.Thread(target=keep_sampling, name="monitor", daemon=True)
         thread.start()

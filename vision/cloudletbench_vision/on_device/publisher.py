@@ -1,12 +1,16 @@
 """Stores a run's losses, readings and TensorBoard events as they come, on a thread of its own."""
 
 import contextlib
+import io
 import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 from cloudletbench.cpu import give_way
 from cloudletbench.errors import RunError
@@ -19,7 +23,44 @@ from cloudletbench.results.losses import Loss, losses_to_parquet
 from cloudletbench.results.resource_use import Measure, Reading, readings_to_parquet
 from cloudletbench.results.runs import Run
 from cloudletbench_vision.monitors.monitor import Sample
-from cloudletbench_vision.on_device.board import Board
+
+_STRING = 7
+"""TensorFlow's number for that type."""
+
+
+class Board:
+    """TensorBoard's event files, as chunks that are never rewritten. It reads them in order of name."""
+
+    def __init__(self) -> None:
+        self._events: list[Event] = []
+
+    def scalars(self, values: Mapping[str, float | None], step: int, at: float | None = None) -> None:
+        """A null is left out."""
+        event = Event(wall_time=at or time.time(), step=step)
+        for tag, value in values.items():
+            if value is not None:
+                event.summary.value.add(tag=tag, simple_value=value)
+        self._events.append(event)
+
+    def text(self, tag: str, markdown: str, step: int = 0) -> None:
+        event = Event(wall_time=time.time(), step=step)
+        value = event.summary.value.add(tag=tag)
+        value.metadata.plugin_data.plugin_name = "text"
+        value.tensor.dtype = _STRING
+        value.tensor.string_val.append(markdown.encode())
+        self._events.append(event)
+
+    def take_chunk(self) -> bytes | None:
+        """What has come since the last one."""
+        events, self._events = self._events, []
+        if not events:
+            return None
+        chunk = io.BytesIO()
+        writer = RecordWriter(chunk)
+        for event in (Event(wall_time=events[0].wall_time, file_version="brain.Event:2"), *events):
+            writer.write(event.SerializeToString())
+        return chunk.getvalue()
+
 
 CHUNK_SECONDS = 10.0
 _CHUNKS_AT_THAT_PACE = 60

@@ -1,4 +1,4 @@
-"""Hears an evaluation, measures its phases, and hands it all to the results, TensorBoard and Prometheus."""
+"""Observes an evaluation, measures its phases, and hands it to the results, TensorBoard and Prometheus."""
 
 import contextlib
 import time
@@ -24,10 +24,9 @@ from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.losses import Loss
 from cloudletbench_vision.monitors.monitor import Monitor, Sample
 from cloudletbench_vision.observer import Observer, Phase
-from cloudletbench_vision.on_device.board import Board
-from cloudletbench_vision.on_device.handover import Handover, Trained
 from cloudletbench_vision.on_device.metrics import DeviceMetrics
-from cloudletbench_vision.on_device.publisher import Publisher
+from cloudletbench_vision.on_device.publisher import Board, Publisher
+from cloudletbench_vision.on_device.restart import RestartState, Trained
 from cloudletbench_vision.scenario import Domain
 
 _READING_SECONDS = 0.9
@@ -49,7 +48,7 @@ class Recorder(Observer):
         device: Device,
         monitor: Monitor,
         registry: CollectorRegistry | None,
-        earlier: Handover | None,
+        earlier: RestartState | None,
     ) -> None:
         self._files = files
         self._path = assignment.paths.device_run(DEVICE_SHARD)
@@ -64,26 +63,26 @@ class Recorder(Observer):
         self._run = DeviceRun(device=device, phases=list(earlier.phases) if earlier else [], domains=[])
         self._updates: deque[tuple[float, int | None, int, Mapping[str, float]]] = deque()
         self._reading_due = 0.0
-        self._is_handing_over = False
+        self._is_restarting = False
         monitor.add_to_totals(earlier.totals if earlier else {})
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[None]:
         """However the evaluation ends, what it has told is stored."""
-        self._hear(self._monitor.sample())
+        self._on_sample(self._monitor.sample())
         try:
-            with self._monitor.sampling(self._hear):
+            with self._monitor.sampling(self._on_sample):
                 yield
         finally:
             self._reading_due = 0.0
-            self._hear(self._monitor.sample())
-            if not self._is_handing_over:
+            self._on_sample(self._monitor.sample())
+            if not self._is_restarting:
                 self._files.put(self._path, self._run.to_json())
             self._publisher.finish()
 
-    def handover(self) -> Handover:
+    def restart_state(self) -> RestartState:
         totals, chunks = self._monitor.sample().values, self._publisher.chunks
-        return Handover(began=self._began, phases=self._run.phases, totals=totals, chunks=chunks)
+        return RestartState(began=self._began, phases=self._run.phases, totals=totals, chunks=chunks)
 
     @contextlib.contextmanager
     def phase(self, name: Phase, domain: Domain | None = None) -> Iterator[None]:
@@ -116,7 +115,7 @@ class Recorder(Observer):
 
     def source_model(self, record: ModelRecord) -> None:
         if not (record.cached or self._earlier):
-            self._is_handing_over = True
+            self._is_restarting = True
             raise Trained
         record = record.model_copy(update={"cached": self._earlier is None})
         self._run = self._run.model_copy(update={"model": record})
@@ -155,7 +154,7 @@ class Recorder(Observer):
     def _show(self, tag: str, record: Record) -> None:
         self._publisher.draw(lambda board: board.text(tag, f"```\n{record.to_json().decode()}```"))
 
-    def _hear(self, sample: Sample) -> None:
+    def _on_sample(self, sample: Sample) -> None:
         if (at := sample.at - self._zero) < self._reading_due:
             return
         self._reading_due = at + _READING_SECONDS

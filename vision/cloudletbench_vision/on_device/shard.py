@@ -19,11 +19,21 @@ from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.shard import Ready, ShardReport
 from cloudletbench.store.protocol import StoreRefusal, StoreUnavailable
-from cloudletbench_vision.on_device.handover import Handover, Trained
+from cloudletbench_vision.on_device.restart import RestartState, Trained
 from cloudletbench_vision.scenario import Scenario
 
 if TYPE_CHECKING:
     from cloudletbench_vision.models.checkpoints import Cache
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from cloudletbench.exposition import add_metrics_options, expose_metrics
+from cloudletbench.store.client import open_results
+from cloudletbench_vision.inputs import add_input_options, open_model_cache, open_scenario, set_up_process
+from cloudletbench_vision.on_device.metrics import Scrapes
 
 log = logging.getLogger(__name__)
 
@@ -56,26 +66,26 @@ class DeviceShard:
         self._cache = cache
         self._registry = registry
         self._node = os.environ.get("NODE_NAME") or socket.gethostname()
-        self._findings: dict[str, Any] = {}
+        self._report: dict[str, Any] = {}
 
-    def run(self, earlier: Handover | None) -> ShardReport | Handover:
+    def run(self, earlier: RestartState | None) -> ShardReport | RestartState:
         path = self._paths.shard_report(DEVICE_SHARD)
         if stored := self._files.get(path):
             return ShardReport.from_json(stored)
         ending = {"outcome": "completed"}
         try:
             with _stopped_by_signals():
-                if handover := self._take_part(earlier):
-                    return handover
+                if restart_state := self._run_attempt(earlier):
+                    return restart_state
         except (Exception, SystemExit, _Stopped) as error:
-            ending = _ending_by(error)
+            ending = _outcome_of(error)
         report = ShardReport.model_validate(
-            {"shard": DEVICE_SHARD, "node": self._node, **self._findings, **ending}
+            {"shard": DEVICE_SHARD, "node": self._node, **self._report, **ending}
         )
         self._files.put(path, report.to_json())
         return report
 
-    def _take_part(self, earlier: Handover | None) -> Handover | None:
+    def _run_attempt(self, earlier: RestartState | None) -> RestartState | None:
         self._set_up()
         # Here, so that a broken installation of torch is reported like any other failure.
         from cloudletbench_vision.evaluation import evaluate
@@ -101,11 +111,11 @@ class DeviceShard:
             with recorder.recording():
                 evaluate(scenario, vision, assignment.run.seed, recorder, cache=self._cache)
         except Trained:
-            return recorder.handover()
+            return recorder.restart_state()
         finally:
             seconds = time.monotonic() - awake
-            self._findings = {"seconds": seconds, "cpu_seconds": time.process_time() - cpu}
-            self._findings["slept_seconds"] = max(0.0, time.time() - wall - seconds)
+            self._report = {"seconds": seconds, "cpu_seconds": time.process_time() - cpu}
+            self._report["slept_seconds"] = max(0.0, time.time() - wall - seconds)
         return None
 
     def _wait_for(self, path: str) -> bytes:
@@ -114,7 +124,7 @@ class DeviceShard:
         return stored
 
 
-def _ending_by(error: BaseException) -> dict[str, str]:
+def _outcome_of(error: BaseException) -> dict[str, str]:
     """A mistake in a model or a method would happen again, so it is not retried."""
     message = str(error)
     if isinstance(error, _Stopped):
@@ -158,3 +168,32 @@ def _stopped_by_signals() -> Iterator[None]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    add_input_options(parser)
+    parser.add_argument("--run", type=int, required=True)
+    parser.add_argument("--attempt", type=int, required=True)
+    add_metrics_options(parser)
+
+
+def main(options: argparse.Namespace) -> None:
+    registry, scrapes = None, Scrapes()
+    if options.metrics_port is not None or options.metrics_file is not None:
+        registry = expose_metrics(options)
+        registry.register(scrapes)
+    with tempfile.TemporaryDirectory() as scratch:
+        shard = DeviceShard(
+            open_results(options.results, options.token_file),
+            AttemptPaths(options.run, options.attempt),
+            set_up=lambda: set_up_process(options),
+            load_scenario=lambda: open_scenario(options, Path(scratch)),
+            cache=open_model_cache(options),
+            registry=registry,
+        )
+        report = shard.run(RestartState.received())
+    if isinstance(report, RestartState):
+        report.restart()
+    if report.outcome != "completed":
+        sys.exit(f"{report.reason}: {report.message}")
+    scrapes.wait_for_another()

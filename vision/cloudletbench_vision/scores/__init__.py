@@ -1,9 +1,8 @@
 """How good predictions are. All scores run from 0 to 1, and none needs torch."""
 
 from cloudletbench_vision.scenario import Shift, Task
-from cloudletbench_vision.scores.base import Scorer, Scores
 from cloudletbench_vision.scores.boxes import BoxScorer
-from cloudletbench_vision.scores.classes import ClassScorer, MaskScorer
+from cloudletbench_vision.scores.classes import ClassScorer, MaskScorer, Scorer, Scores
 from cloudletbench_vision.scores.frames import frame_score
 
 __all__ = ["Scorer", "Scores", "frame_score", "headline", "scorer_for"]

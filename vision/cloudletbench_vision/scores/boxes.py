@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloudletbench_vision.scenario import Boxes, Label
-from cloudletbench_vision.scores.base import Scores
+from cloudletbench_vision.scores.classes import Scores
 
 _IMAGES_AT_ONCE = 64
 _THRESHOLDS = 10

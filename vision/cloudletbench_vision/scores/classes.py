@@ -1,13 +1,29 @@
-"""Scores that follow from counts of classes: of images, or of pixels."""
+"""What a scorer is, and the scores that follow from counts of classes: of images, or of pixels."""
 
 import operator
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cloudletbench_vision.scenario import VOID, Label
-from cloudletbench_vision.scores.base import Scores
+
+
+@dataclass(frozen=True)
+class Scores:
+    values: dict[str, float] = field(default_factory=dict)
+    unavailable: dict[str, str] = field(default_factory=dict)
+    """For each score that the labels leave undefined: why."""
+
+
+class Scorer(Protocol):
+    """Takes one image at a time, in memory that does not grow with their number."""
+
+    def add(self, prediction: Label, label: Label) -> None: ...
+
+    def result(self) -> Scores:
+        """Of all that was added so far."""
 
 
 class _Counts:

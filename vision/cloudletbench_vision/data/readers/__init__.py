@@ -7,7 +7,8 @@ from pathlib import Path
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import Format
-from cloudletbench_vision.data.readers.base import Request
+from cloudletbench_vision.data.names import some_of
+from cloudletbench_vision.data.readers.base import Request, split_in
 from cloudletbench_vision.data.readers.class_folders import read_image_folders, read_video_folders
 from cloudletbench_vision.data.readers.coco import read_coco
 from cloudletbench_vision.data.readers.files import Folder, left_out, unread_tables
@@ -15,14 +16,12 @@ from cloudletbench_vision.data.readers.idx import read_idx
 from cloudletbench_vision.data.readers.image_lists import read_image_lists
 from cloudletbench_vision.data.readers.masks import read_masks
 from cloudletbench_vision.data.readers.metadata import read_metadata
-from cloudletbench_vision.data.readers.named_splits import split_in
 from cloudletbench_vision.data.readers.npy import read_npy
-from cloudletbench_vision.data.readers.turns import with_upright_labels
+from cloudletbench_vision.data.readers.orientation import with_upright_labels
 from cloudletbench_vision.data.readers.voc import read_voc
 from cloudletbench_vision.data.readers.yolo import read_configured, read_yolo
 from cloudletbench_vision.data.readers.yolo_config import CONFIG_SUFFIXES
 from cloudletbench_vision.data.samples import Listing, Regions, Sample
-from cloudletbench_vision.data.wording import some_of
 from cloudletbench_vision.scenario import Task
 
 _DEEPEST = 6

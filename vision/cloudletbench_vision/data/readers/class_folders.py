@@ -7,10 +7,9 @@ from cloudletbench.errors import InputError
 from cloudletbench.traces.folders import VIDEO_SUFFIXES
 from cloudletbench_vision.data.clips import FrameFiles, VideoFile
 from cloudletbench_vision.data.pictures import ImageFile
-from cloudletbench_vision.data.readers.base import Request
+from cloudletbench_vision.data.readers.base import Request, split_in, with_listed_splits
 from cloudletbench_vision.data.readers.files import Folder, left_out, unread_tables
 from cloudletbench_vision.data.readers.masks import without_masks
-from cloudletbench_vision.data.readers.named_splits import split_in, with_listed_splits
 from cloudletbench_vision.data.samples import Listing, Sample
 
 # What the clips of one recording or person share, in UCF101, KTH and HMDB51.

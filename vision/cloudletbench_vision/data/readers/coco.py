@@ -11,10 +11,8 @@ from numpy.typing import NDArray
 from cloudletbench.errors import InputError
 from cloudletbench.limits import check_pixels
 from cloudletbench_vision.data.pictures import ImageFile
-from cloudletbench_vision.data.readers.base import BoxMaker, Request
+from cloudletbench_vision.data.readers.base import BoxMaker, Request, fitted, painted, split_in
 from cloudletbench_vision.data.readers.files import Folder, left_out, read_text
-from cloudletbench_vision.data.readers.named_splits import split_in
-from cloudletbench_vision.data.readers.regions import fitted, painted
 from cloudletbench_vision.data.samples import BACKGROUND, Listing, Regions, Sample, Shape
 
 _OTHER_KINDS = ("captions", "person_keypoints", "image_info", "panoptic", "stuff")

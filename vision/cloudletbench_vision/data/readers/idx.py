@@ -15,9 +15,8 @@ from cloudletbench.errors import InputError
 from cloudletbench.limits import MAX_TRACE_BYTES, format_size
 from cloudletbench.traces.blocks import refuse_lfs_pointer
 from cloudletbench_vision.data.pictures import ArrayRow
-from cloudletbench_vision.data.readers.base import Request
+from cloudletbench_vision.data.readers.base import Request, split_in
 from cloudletbench_vision.data.readers.files import Folder
-from cloudletbench_vision.data.readers.named_splits import split_in
 from cloudletbench_vision.data.samples import Listing, Sample
 
 _FILE = re.compile(r"(.*?)[-_.]?(images|labels)[-_.]idx\d[-_.](?:ubyte|int)(?:\.gz)?", re.IGNORECASE)

@@ -12,15 +12,12 @@ from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import Split
 from cloudletbench.text.tables import Table
 from cloudletbench.traces.folders import IMAGE_SUFFIXES, plain_name
-from cloudletbench_vision.data.labels import class_key
+from cloudletbench_vision.data.names import class_key, some_of
 from cloudletbench_vision.data.pictures import ImageFile
-from cloudletbench_vision.data.readers.base import Request, plain_class
-from cloudletbench_vision.data.readers.files import Folder, left_out, read_lines, read_text
+from cloudletbench_vision.data.readers.base import Request, plain_class, split_in
+from cloudletbench_vision.data.readers.files import Folder, Paths, left_out, read_lines, read_text
 from cloudletbench_vision.data.readers.hub_columns import LABELS
-from cloudletbench_vision.data.readers.named_splits import split_in
-from cloudletbench_vision.data.readers.paths import Paths
 from cloudletbench_vision.data.samples import Listing, Sample
-from cloudletbench_vision.data.wording import some_of
 
 LIST_SUFFIXES = {".txt", ".list", ".csv", ".tsv"}
 _IMAGE = rf"\.({'|'.join(sorted(suffix[1:] for suffix in IMAGE_SUFFIXES))})\b"

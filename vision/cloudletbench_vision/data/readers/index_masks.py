@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 
 from cloudletbench.errors import InputError
 from cloudletbench.traces.pictures import opened, orientation_of, read_file, turned
-from cloudletbench_vision.data.labels import class_key
+from cloudletbench_vision.data.names import class_key
 from cloudletbench_vision.data.pictures import FORMATS, ImageFile, same_aspect
-from cloudletbench_vision.data.readers.base import Request
-from cloudletbench_vision.data.readers.regions import fitted
+from cloudletbench_vision.data.readers.base import Request, fitted
 from cloudletbench_vision.data.samples import Regions, Shape
 from cloudletbench_vision.scenario import VOID
 

@@ -6,11 +6,10 @@ from pathlib import Path
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import Split
-from cloudletbench_vision.data.readers.base import Request
-from cloudletbench_vision.data.readers.class_lists import listed_class_names
+from cloudletbench_vision.data.readers.base import Request, split_in, with_listed_splits
 from cloudletbench_vision.data.readers.files import Folder, left_out, stem_of
 from cloudletbench_vision.data.readers.index_masks import MaskMaker
-from cloudletbench_vision.data.readers.named_splits import split_in, with_listed_splits
+from cloudletbench_vision.data.readers.yolo_config import listed_class_names
 from cloudletbench_vision.data.samples import BACKGROUND, Listing, Sample
 
 _IMAGES = ("images", "image", "imgs", "img", "img_dir", "JPEGImages", "leftImg8bit")

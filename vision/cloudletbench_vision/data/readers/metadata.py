@@ -8,13 +8,11 @@ from typing import Any, NamedTuple
 from cloudletbench.errors import InputError
 from cloudletbench.text.tables import Table
 from cloudletbench_vision.data.pictures import ImageFile
-from cloudletbench_vision.data.readers.base import Request
-from cloudletbench_vision.data.readers.class_lists import listed_class_names
-from cloudletbench_vision.data.readers.files import Folder, left_out, read_lines, read_text
+from cloudletbench_vision.data.readers.base import Request, split_in
+from cloudletbench_vision.data.readers.files import Folder, Paths, left_out, read_lines, read_text
 from cloudletbench_vision.data.readers.hub_columns import LABELS, Row, class_in, objects_in
 from cloudletbench_vision.data.readers.index_masks import MaskMaker
-from cloudletbench_vision.data.readers.named_splits import split_in
-from cloudletbench_vision.data.readers.paths import Paths
+from cloudletbench_vision.data.readers.yolo_config import listed_class_names
 from cloudletbench_vision.data.samples import Annotation, Listing, Sample
 
 METADATA_FILES = ("metadata.jsonl", "metadata.csv", "metadata.parquet")
@@ -112,8 +110,8 @@ def _rows(path: Path, labels: Sequence[str]) -> Iterator[tuple[str, dict[str, An
         if table and "file_name" in table.columns:
             yield from ((f"{path}:{table.line}", row) for row in table.rows())
     elif path.suffix.lower() == ".parquet":
-        from cloudletbench_vision.data.readers.parquet_files import RowGroups  # pyarrow is slow to import.
-        from cloudletbench_vision.data.readers.parquet_files import Table as Parquet
+        from cloudletbench_vision.data.readers.parquet import RowGroups  # pyarrow is slow to import.
+        from cloudletbench_vision.data.readers.parquet import Table as Parquet
 
         with Parquet(path, RowGroups()).opened() as file:
             yield from ((f"{path}: row {number}", row) for number, row in enumerate(file.read().to_pylist()))

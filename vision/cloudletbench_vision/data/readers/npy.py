@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 from cloudletbench.errors import InputError
 from cloudletbench.traces.blocks import refuse_lfs_pointer
 from cloudletbench_vision.data.pictures import ArrayRow
-from cloudletbench_vision.data.readers.base import Request
+from cloudletbench_vision.data.readers.base import Request, split_in
 from cloudletbench_vision.data.readers.files import Folder
-from cloudletbench_vision.data.readers.named_splits import split_in
 from cloudletbench_vision.data.samples import Listing, Sample
 
 _SEVERITIES = 5

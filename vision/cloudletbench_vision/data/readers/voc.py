@@ -5,10 +5,9 @@ from xml.etree import ElementTree
 
 from cloudletbench.errors import InputError
 from cloudletbench_vision.data.pictures import ImageFile
-from cloudletbench_vision.data.readers.base import BoxMaker, Request, number_in
+from cloudletbench_vision.data.readers.base import BoxMaker, Request, number_in, with_listed_splits
 from cloudletbench_vision.data.readers.files import Folder, left_out, read_text, stem_of
 from cloudletbench_vision.data.readers.masks import read_masks
-from cloudletbench_vision.data.readers.named_splits import with_listed_splits
 from cloudletbench_vision.data.samples import Listing, Sample
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")

@@ -1,4 +1,4 @@
-"""The file that says what a YOLO set consists of: Ultralytics' data.yaml, or Darknet's obj.data."""
+"""What describes a set: Ultralytics' data.yaml, Darknet's obj.data, or a list of class names."""
 
 import os
 import re
@@ -13,10 +13,11 @@ import yaml
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import Split
+from cloudletbench.text.tables import Table
 from cloudletbench.traces.folders import IMAGE_SUFFIXES
-from cloudletbench_vision.data.readers.files import Folder, read_lines, read_text
-from cloudletbench_vision.data.readers.paths import Paths
-from cloudletbench_vision.data.wording import counted, some_of
+from cloudletbench_vision.data.names import counted, some_of
+from cloudletbench_vision.data.readers.base import plain_class
+from cloudletbench_vision.data.readers.files import Folder, Paths, read_lines, read_text
 
 CONFIG_SUFFIXES = {".yaml", ".yml", ".data"}
 _SPLIT_KEYS: dict[Split, tuple[str, ...]] = {
@@ -283,3 +284,39 @@ def _darknet_options(path: Path) -> dict[str, str] | None:
         options = {key.strip().lower(): value.strip() for key, is_option, value in pairs if is_option}
         return {"nc" if key == "classes" else key: value for key, value in options.items()}
     return None
+
+
+_NAME_FILES = (
+    *("classes.txt", "class_names.txt", "obj.names", "classes.names", "labels.txt", "labelmap.txt"),
+    *("_darknet.labels", "_classes.txt"),
+)
+_ROBOFLOW_COLUMNS = {"Pixel Value": ["pixelvalue"], "Class": ["class"]}
+
+
+def listed_class_names(folder: Folder) -> dict[int, str] | None:
+    """From here or further up in the data set."""
+    for place in folder.upwards():
+        if (config := config_in(place)) and config.names:
+            return config.names
+        lists = place.ending({".names"})
+        if file := place.file(*_NAME_FILES) or (lists[0] if len(lists) == 1 else None):
+            lines = [line for _, line in read_lines(file) if line != "__ignore__"]
+            has_colours = file.name.lower() == "labelmap.txt"
+            return {number: line.split(":")[0] if has_colours else line for number, line in enumerate(lines)}
+        if (file := place.file("_classes.csv")) and (names := _pixel_values(file)):
+            return names
+    return None
+
+
+def _pixel_values(path: Path) -> dict[int, str]:
+    """Roboflow's table beside its masks."""
+    table = Table.find(path, read_text(path), _ROBOFLOW_COLUMNS, required=list(_ROBOFLOW_COLUMNS))
+    names = {}
+    for row in table.rows() if table and len(table.columns) == 2 else ():
+        assert table is not None
+        if not (value := plain_class(row["Pixel Value"])).isdecimal():
+            raise table.error(f"{value!r:.40} is no pixel value")
+        if not row["Class"]:
+            raise table.error(f"the value {value} has no class")
+        names[int(value)] = row["Class"]
+    return names

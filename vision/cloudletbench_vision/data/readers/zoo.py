@@ -16,11 +16,11 @@ from PIL import Image as Pillow
 from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import Split, Zoo
 from cloudletbench.traces.pictures import upright_pixels
+from cloudletbench_vision.data.names import choices
 from cloudletbench_vision.data.pictures import ImageFile, resized
 from cloudletbench_vision.data.readers import read_data_set
 from cloudletbench_vision.data.readers.base import Request
 from cloudletbench_vision.data.samples import Listing, Picture, Sample, Shape
-from cloudletbench_vision.data.wording import choices
 from cloudletbench_vision.scenario import Image
 
 _SPLITS: dict[str, dict[Split, Any]] = {

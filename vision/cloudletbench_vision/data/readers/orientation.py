@@ -6,9 +6,9 @@ from typing import Literal
 
 from cloudletbench.errors import InputError
 from cloudletbench.traces.pictures import UPRIGHT, turned, turned_boxes, turned_size
+from cloudletbench_vision.data.names import counted
 from cloudletbench_vision.data.pictures import ImageFile, same_aspect
 from cloudletbench_vision.data.samples import Listing, Objects, Regions, Sample, Shape
-from cloudletbench_vision.data.wording import counted
 
 _Labelled = Literal["asStored", "upright", "unknown"]
 

@@ -1,12 +1,29 @@
-"""Matches the classes of different data sets."""
+"""Matches the classes of different data sets by name, and lists names in messages."""
 
+import difflib
 import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import DataSet
-from cloudletbench_vision.data.wording import choices, some_of
+from cloudletbench.traces.folders import natural_key
+
+
+def some_of(names: Iterable[str], most: int = 8) -> str:
+    ordered = sorted(names, key=natural_key)
+    rest = f" and {len(ordered) - most} more" if len(ordered) > most else ""
+    return ", ".join(ordered[:most]) + rest or "none"
+
+
+def choices(wrong: str, names: Iterable[str]) -> str:
+    names = list(names)
+    close = difflib.get_close_matches(wrong, names, n=1)
+    return f"did you mean {close[0]}?" if close else f"it has {some_of(names, 12)}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 'es' if noun.endswith(('s', 'x')) else 's'}"
 
 
 def class_key(name: str) -> str:

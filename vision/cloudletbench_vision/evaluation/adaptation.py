@@ -1,32 +1,90 @@
-"""The two ways through a domain. Batches and their order follow from the seed, never from the method."""
+"""Adapts a learner to domain after domain, online or with the test images held out.
+
+Batches and their order follow from the seed, never from the method.
+"""
 
 import dataclasses
 import math
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
 from cloudletbench.results.device import Adaptation
 from cloudletbench.seeds import derive_seed
-from cloudletbench_vision.evaluation.budget import Budget
-from cloudletbench_vision.evaluation.learner import Learner
+from cloudletbench_vision.evaluation.learner import Learner, even_batches
+from cloudletbench_vision.evaluation.scoring import Tally
 from cloudletbench_vision.methods.base import Batch
 from cloudletbench_vision.models.base import Output
-from cloudletbench_vision.scenario import Image, Images, Label, Stream
+from cloudletbench_vision.models.devices import wait_for
+from cloudletbench_vision.scenario import Domain, Image, Images, Label, LabelledImages, Stream
+
+_Result = TypeVar("_Result")
+_SAFE_STEPS = 10
+"""With time left for this many of the slowest step, the next is not worth a copy of the method."""
+
+
+class _OutOfTime(BaseException):
+    """Passes through a method's own handlers."""
+
+
+class Budget:
+    """Bounds a domain's adaptation: a step that would end after the period is undone, and none follows."""
+
+    def __init__(self, learner: Learner, period: float | None) -> None:
+        self._learner, self._period = learner, period or math.inf
+        self._slowest: dict[str, float] = defaultdict(float)
+        self._deadline = math.inf
+        self.spent, self.stopped = 0.0, False
+
+    def run(self, kind: str, step: Callable[[], _Result]) -> _Result | None:
+        if self.stopped:
+            return None
+        left, slowest = self._period - self.spent, self._slowest[kind]
+        at_risk = left < math.inf and (not slowest or left < _SAFE_STEPS * slowest)
+        saved = self._learner.saved() if at_risk else None
+        wait_for(self._learner.device)
+        start = time.perf_counter()
+        self._deadline = start + left if at_risk else math.inf
+        try:
+            result = step()
+            wait_for(self._learner.device)
+            self.check()
+        except _OutOfTime:
+            assert saved is not None
+            self._learner.method, self.stopped = saved, True
+            return None
+        took = time.perf_counter() - start
+        self.spent += took
+        self._slowest[kind] = max(slowest, took)
+        self.stopped = self.spent > self._period
+        return result
+
+    def check(self) -> None:
+        """Lets a long step end as soon as it is too late."""
+        if time.perf_counter() > self._deadline:
+            raise _OutOfTime
+
+
+@dataclass(frozen=True)
+class ValidationDomain:
+    """What a search is judged on: the source's validation images, corrupted."""
+
+    name: str
+    adapt: LabelledImages
+    test: LabelledImages
+    stream: Stream
+
 
 OnLosses = Callable[[int, Mapping[str, float]], None]
 _LEAST_MOMENTUM = 0.1
 
 
-def even_batches(order: Sequence[int], most: int) -> list[list[int]]:
-    """Of nearly one size, since a few left-over images would make poor statistics. One is never alone."""
-    count = max(min(math.ceil(len(order) / most), len(order) // 2), 1)
-    return [batch.tolist() for batch in np.array_split(np.array(order), count) if len(batch)]
-
-
-class Visit:
+class DomainAdaptation:
     """One domain's adaptation."""
 
     def __init__(
@@ -130,3 +188,35 @@ class Visit:
             self._on_losses(self._updates, losses)
         self._seen.update(indices)
         self._updates += 1
+
+
+class DomainSequence:
+    """A learner that keeps its state from one domain to the next, or is reset."""
+
+    def __init__(
+        self, learner: Learner, *, online: bool, reset: bool, period: float | None, seed: int
+    ) -> None:
+        self.learner, self.online, self._period, self._seed = learner, online, period, seed
+        self._fresh = learner.saved() if reset else None
+
+    def arrive(self) -> None:
+        if self._fresh is not None:
+            self.learner.method = self._fresh
+            self._fresh = self.learner.saved()
+
+    def scored(self, domain: Domain | ValidationDomain) -> LabelledImages:
+        return domain.stream if self.online else domain.test
+
+    def adapt(
+        self, index: int, domain: Domain | ValidationDomain, on_losses: OnLosses | None = None
+    ) -> tuple[Adaptation, Tally | None]:
+        """Online, the predictions come back too."""
+        adaptation = DomainAdaptation(
+            self.learner, self._period, derive_seed(self._seed, "domain", index), on_losses
+        )
+        if not self.online:
+            adaptation.held_out(domain.adapt)
+            return adaptation.record(), None
+        tally = Tally(self.learner, domain.stream)
+        adaptation.online(domain.stream, tally.add)
+        return adaptation.record(), tally

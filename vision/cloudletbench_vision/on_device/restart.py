@@ -12,14 +12,14 @@ from cloudletbench.records import Record
 from cloudletbench.results.device import PhaseUse
 from cloudletbench.results.resource_use import Measure
 
-_VARIABLE = "CLOUDLETBENCH_HANDOVER"
+_VARIABLE = "CLOUDLETBENCH_RESTART_STATE"
 
 
 class Trained(BaseException):
     """Ends the evaluation, so that a new process can take it up with the model from the cache."""
 
 
-class Handover(Record):
+class RestartState(Record):
     began: float
     """The run's start, in Unix time."""
     phases: list[PhaseUse]
