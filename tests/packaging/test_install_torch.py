@@ -5,7 +5,9 @@ import os
 import shutil
 import subprocess
 import venv
+from pathlib import Path
 
+import pip
 import pytest
 
 from tests.packaging.wheels import add_torch_pair, add_wheel
@@ -17,9 +19,13 @@ class Build:
         self.folder = folder
         shutil.copytree(REPOSITORY / "images", folder / "build")
         (folder / "build" / "constraints.txt").write_text("filelock==2\ntorch==2.1.0\n")
-        venv.create(folder / "venv", with_pip=True, symlinks=True)
-        # Its system Python stands for a base image, and must not be this machine's, which may have a torch.
+        venv.create(folder / "venv", symlinks=True)
         (site,) = folder.glob("venv/lib/python*/site-packages")
+        # Borrowed, since installing pip takes longer than any of these tests.
+        (site / "pip").symlink_to(Path(pip.__file__).parent)
+        (folder / "venv/bin/pip").write_text('#!/bin/sh\nexec python -m pip "$@"\n')
+        (folder / "venv/bin/pip").chmod(0o755)
+        # Its system Python stands for a base image, and must not be this machine's, which may have a torch.
         own = "[p for p in sys.path if '-packages' not in p or p.startswith(sys.prefix)]"
         (site / "sitecustomize.py").write_text(f"import sys; sys.path[:] = {own}")
 

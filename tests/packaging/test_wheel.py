@@ -39,7 +39,7 @@ def installed(wheel, tmp_path_factory):
     prefix = tmp_path_factory.mktemp("environment").resolve()
     venv.create(prefix, symlinks=True)
     pip = [sys.executable, "-m", "pip", "--python", prefix / "bin" / "python"]
-    run(*pip, "install", "--no-deps", "--no-index", wheel, cwd=prefix)
+    run(*pip, "install", "--no-deps", "--no-compile", "--no-index", wheel, cwd=prefix)
     # Python reads no .pth file in a folder added this way, so the editable checkout stays out of reach.
     (site_packages,) = prefix.glob("lib/python*/site-packages")
     (site_packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
