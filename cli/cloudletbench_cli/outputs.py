@@ -18,7 +18,7 @@ Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exi
 
 RESULTS = Path("results")
 _LONGEST_NAME = 200
-_PATIENCE_SECONDS = 0.5
+_LOCK_TIMEOUT = 0.5
 """For a reader that only tries the lock, to see whether a run is alive."""
 
 
@@ -46,7 +46,7 @@ def locked_folder(folder: Path) -> Iterator[None]:
             check_unused_folder(folder)
             folder.mkdir(parents=True, exist_ok=True)
     refusal = f"another command is writing to {folder}; let it end, or choose another folder with --out"
-    with locked(folder, patience=_PATIENCE_SECONDS, refusal=refusal):
+    with locked(folder, patience=_LOCK_TIMEOUT, refusal=refusal):
         try:
             yield
         finally:
@@ -78,9 +78,8 @@ def newest_dated_folder(experiment: str) -> Path | None:
 
 def present(summary: "Summary", folder: Path, *, json: bool) -> None:
     from cloudletbench.results import layout
-    from cloudletbench_cli.notes import notes_console
     from cloudletbench_cli.summary_table import show_summary
-    from cloudletbench_cli.terminal import Terminal
+    from cloudletbench_cli.terminal import Terminal, notes_console
 
     notes = notes_console()
     try:

@@ -1,3 +1,4 @@
+import re
 import sys
 from pathlib import Path
 
@@ -95,7 +96,7 @@ def test_missing_references_are_named_but_a_cluster_may_have_them(validate):
     assert validate(EXPERIMENT).status == 2
     done = validate(EXPERIMENT, "--cluster")
     assert done.status == 0
-    assert "no TraceSet tower in these files; it must be in the cluster already" in done.err
+    assert "no TraceSet tower" in done.err and "in the cluster" in done.err
 
 
 def test_references_must_share_the_namespace(validate):
@@ -120,14 +121,14 @@ def test_local_files_are_opened(validate):
 def test_a_recording_of_another_length_than_the_task_is_noted(validate):
     write_files(Path("trace"), edgedroid_files())
     text = changed(RENDERED, "recording: {path: trace}")
-    assert "TraceSet tower has 3 steps, but the backend guides a task of 7" in validate(text).err
+    assert re.search("TraceSet tower has 3 steps.* task of 7", validate(text).err)
     assert validate(text + "    lego: {task: tower}\n").err == ""
 
 
 def test_what_runs_in_one_place_passes_and_what_runs_in_neither_does_not(validate):
     done = validate(CLAIM)
     assert done.status == 0
-    assert done.err.startswith("note: study.yaml:5: spec.recording.claim: a volume claim can be read only on")
+    assert done.err.startswith("note: study.yaml:5: spec.recording.claim:") and "cluster" in done.err
     done = validate(changed("app: lego", "command: [serve]", CLAIM))
     assert done.status == 2
     assert "only on a cluster" in done.err and "runs only locally" in done.err

@@ -25,9 +25,8 @@ def helm(*arguments):
 
 def installed(chart, **image):
     """The image and the pull policy of each of NAMES."""
-    text = helm(
-        "template", "cloudletbench", chart, *(f"--set-string=image.{k}={v}" for k, v in image.items())
-    )
+    values = [f"--set-string=image.{name}={value}" for name, value in image.items()]
+    text = helm("template", "cloudletbench", chart, "--set=crds.install=false", *values)
     containers = {
         container["name"]: container
         for document in yaml.load_all(text, yaml.CSafeLoader)

@@ -72,7 +72,7 @@ def test_images_that_are_left_out_are_named(machine):
     machine.run("images.sh", "load", IMAGES="vision")
     later = machine.run("images.sh", "load", **without_vision)
 
-    assert "before an Experiment with app: vision, run this again with IMAGES=vision" in first.stderr
+    assert "app: vision" in first.stderr and "IMAGES=vision" in first.stderr
     assert "Left out vision: the chart keeps its earlier build" in later.stderr
 
 

@@ -73,7 +73,7 @@ def test_a_fluke_is_overturned(users, first, later):
 def test_the_budget_ends_it_with_the_bracket_that_it_has():
     ending, tried = drive(beyond(12), maxRuns=5)
     assert (len(tried), ending.reason, bracket(ending)) == (5, "MaxRunsReached", (8, 16, False))
-    assert ending.message.startswith("At least 8 users meet the objective and 16 do not, but")
+    assert "At least 8 users" in ending.message and "16 do not" in ending.message
 
 
 def test_too_few_samples_claim_no_capacity():

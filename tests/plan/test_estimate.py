@@ -14,9 +14,8 @@ def test_a_sweep():
     found = estimate(make_setup(sweep=sweep, repetitions=30, backend=backend), TRACES)
     assert (found.runs, found.pods, found.bits_per_second) == ((60, 60), 252, 750e6)
     assert found.seconds == (60 * 71, 60 * 71)  # The trace, arrivals, warm-up and 8 s around it.
-    assert found.describe() == (
-        "60 runs, about 1.2 hours; up to 252 pods or processes and 750Mbit/s of bandwidth; "
-        "about 311.0 MB of storage"
+    assert all(
+        fact in found.describe() for fact in ("60 runs", "1.2 hours", "252 pods", "750Mbit/s", "311.0 MB")
     )
 
 

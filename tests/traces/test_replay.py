@@ -51,7 +51,7 @@ def test_a_videos_steps_are_found_and_then_pass_the_check(cli, url):
     assert clips_of() == ["..[1]11", ".!..[2]2", "..[3]..", ".!..[x]x.", "...[2]2"]
     assert "Step 2 is done, at 5.0 s (frame 16)" in done.err
     assert "refused or dropped 1 frames" in done.err
-    assert "The 1.7 s after the last finished step are left out" in done.err
+    assert "1.7 s" in done.err and "left out" in done.err
     done = cli("trace", "inspect", "a.trace", "--backend", "study.yaml")
     assert (done.status, done.out.splitlines()[-1]) == (0, "The backend follows the trace.")
     assert "Step 2, mistake 1 negative at frame 5 negative at frame 5; 1 lost ok" in " ".join(

@@ -6,8 +6,7 @@ import yaml
 from cloudletbench.errors import InputError
 from cloudletbench.manifests import load_manifests
 from cloudletbench_cli.examples import example_files
-from cloudletbench_cli.ui.draft import Draft, check
-from cloudletbench_cli.ui.forms import form_schemas
+from cloudletbench_cli.ui.draft import Draft, check, form_schemas
 from cloudletbench_cli.ui.scenarios import list_contents, open_manifest, ready_scenarios
 from cloudletbench_cli.ui.workspace import Workspace
 from tests.cluster.manifests import experiment, population, trace_set

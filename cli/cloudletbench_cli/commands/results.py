@@ -73,7 +73,7 @@ def get(
     from cloudletbench_cli.cluster.kubectl import Kubectl
     from cloudletbench_cli.cluster.results import fetch_results, find_results
     from cloudletbench_cli.cluster.tunnel import open_store
-    from cloudletbench_cli.notes import notes_console
+    from cloudletbench_cli.terminal import notes_console
 
     if out is not None:
         outputs.check_unused_folder(out)

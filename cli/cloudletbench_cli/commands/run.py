@@ -95,7 +95,7 @@ def _on_cluster(
 ) -> "Summary":
     from cloudletbench.manifests import load_manifests
     from cloudletbench_cli.cluster.run import run_on_cluster
-    from cloudletbench_cli.notes import notes_console
+    from cloudletbench_cli.terminal import notes_console
 
     manifests = load_manifests(files)
     out = out or outputs.dated_folder(manifests.experiment(experiment).name)
@@ -127,7 +127,7 @@ def _locally(
         from cloudletbench.results import layout
         from cloudletbench.results.files import ResultsFolder
         from cloudletbench_cli.local.study import prepare
-        from cloudletbench_cli.notes import notes_console
+        from cloudletbench_cli.terminal import notes_console
 
         if resume and len(files) == 1 and (files[0] / layout.PROVENANCE).exists():
             from cloudletbench_cli.local.resuming import stored_manifests

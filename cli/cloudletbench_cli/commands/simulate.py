@@ -59,9 +59,9 @@ def simulate(
       cloudletbench simulate demo.yaml --from lego.json --replicas 50 --set population.users=1000
     """
     from cloudletbench.manifests import load_manifests
-    from cloudletbench_cli.notes import notes_console
     from cloudletbench_cli.simulation.experiment import simulate_manifests
     from cloudletbench_cli.simulation.what_if import WhatIf
+    from cloudletbench_cli.terminal import notes_console
 
     manifests = load_manifests(files)
     out = out or dated_folder(f"{manifests.experiment(experiment).name[:190]}-simulated")

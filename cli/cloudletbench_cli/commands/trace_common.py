@@ -1,7 +1,6 @@
 """The options of `cloudletbench trace`'s commands, and the reading and writing that they share."""
 
 from contextlib import suppress
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -120,11 +119,9 @@ def parse_spec(written: dict[str, Any]) -> "TraceSetSpec":
 
 
 def read(spec: "TraceSetSpec") -> "Trace":
-    from cloudletbench.traces.sources import default_cache, materialise
-    from cloudletbench.traces.stored import open_trace
+    from cloudletbench.traces.sources import read_trace
 
-    path, info = materialise(spec, cache=default_cache())
-    return replace(open_trace(path), fps=info.fps, synthetic=info.synthetic)
+    return read_trace(spec)
 
 
 def check_writable(out: Path, *, force: bool, option: str = "--out") -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cloudletbench.errors import InputError
+from cloudletbench.files import replacing
 from cloudletbench.text.display import printable
 from cloudletbench_cli.commands import trace_common as common
 from cloudletbench_cli.outputs import Force
@@ -113,10 +114,5 @@ def _inspect_domains(trace_set: "TraceSet", sheet: Path) -> "DomainsDescription"
 
 
 def _write_sheet(picture: "Image", path: Path) -> None:
-    import io
-
-    from cloudletbench.results.files import ResultsFolder
-
-    encoded = io.BytesIO()
-    picture.save(encoded, _SHEET_FORMATS[path.suffix.lower()], quality=90, compress_level=3)
-    ResultsFolder(path.parent).put(path.name, encoded.getvalue())
+    with replacing(path) as file:
+        picture.save(file, _SHEET_FORMATS[path.suffix.lower()], quality=90, compress_level=3)

@@ -1,8 +1,9 @@
-"""What the forms hold, as a manifest, and what `validate` says of it."""
+"""The schema of the page's forms, what they hold as a manifest, and what `validate` says of it."""
 
 import bisect
 import contextlib
 import itertools
+import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,15 +14,18 @@ from cloudletbench.errors import InputError
 from cloudletbench.manifests import Manifests
 from cloudletbench.manifests.documents import parse_documents
 from cloudletbench.manifests.mistakes import Mistake
+from cloudletbench.manifests.objects import KINDS
 from cloudletbench.manifests.review import review_anywhere
 from cloudletbench.plan.checks import RUN_CLUSTER
 from cloudletbench.records import Record
 from cloudletbench.resources.base import FieldPath
+from cloudletbench.resources.methods import METHODS
+from cloudletbench.schema.openapi import RULES, Schema, structural_schema
 from cloudletbench.store.client import writing_to
 from cloudletbench.text.scalars import dump_yaml
+from cloudletbench.units import PATTERN_NAMES
 from cloudletbench_cli.trace_sets import check_domains
-from cloudletbench_cli.ui.named_files import files_outside
-from cloudletbench_cli.ui.workspace import Workspace
+from cloudletbench_cli.ui.workspace import Workspace, files_outside
 
 TYPED = "$yaml"
 """{TYPED: text} stands for what the text means in YAML, so that the page needs no parser of its own."""
@@ -127,3 +131,29 @@ def _read(value: Any, field: FieldPath, unreadable: list[tuple[FieldPath, str]])
     documents = parse_documents("", str(value[TYPED]).encode(errors="replace"), mistakes)
     unreadable += [(field, mistake.message) for mistake in mistakes]
     return documents[0].root.value if documents else None
+
+
+def form_schemas() -> dict[str, Schema]:
+    """By kind. It is the CRDs' schema, with what a form needs of the rules in place of their CEL."""
+    return {name: _for_forms(structural_schema(kind)) for name, kind in KINDS.items()}
+
+
+def method_schemas() -> dict[str, Schema]:
+    """Of each built-in method's parameters, which the resources' own schema leaves open."""
+    return {name: _for_forms(structural_schema(facts.parameters)) for name, facts in METHODS.items()}
+
+
+def _for_forms(schema: Schema) -> Schema:
+    form = {key: value for key, value in schema.items() if key not in (RULES, "pattern")}
+    if unit := PATTERN_NAMES.get(schema.get("pattern", "")):
+        form["unit"] = unit
+    for rule in schema.get(RULES, ()):
+        if choice := re.fullmatch("give exactly one of (.+)", rule["message"]):
+            form["variants"] = choice[1].split(", ")
+        elif need := re.fullmatch(r"(\w+) needs (\w+)", rule["message"]):
+            form.setdefault("needs", []).append(list(need.groups()))
+    if "items" in schema:
+        form["items"] = _for_forms(schema["items"])
+    if "properties" in schema:
+        form["properties"] = {name: _for_forms(field) for name, field in schema["properties"].items()}
+    return form

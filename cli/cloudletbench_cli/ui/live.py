@@ -24,7 +24,7 @@ LOOK_SECONDS = 1.0
 R = TypeVar("R", bound=Record)
 
 
-class Judged(Record):
+class RunOutcome(Record):
     run: str
     outcome: str
     problems: list[str]
@@ -36,7 +36,7 @@ class Snapshot(Record):
     counters: dict[str, str] = {}
     charts: list[Chart] = []
     """Each of the newest run that has its samples."""
-    judged: list[Judged] = []
+    judged: list[RunOutcome] = []
 
 
 class Watcher:
@@ -46,7 +46,7 @@ class Watcher:
         self._files = files
         self._attempt = _Attempt(files, AttemptPaths(1, 1))
         self._unjudged = [self._attempt]
-        self._judged: list[Judged] = []
+        self._judged: list[RunOutcome] = []
         self._charts: dict[str, Chart] = {}
         self._looking = threading.Lock()
 
@@ -148,14 +148,14 @@ class _Attempt:
             yield "Frames sent", f"{sum(shard.frames_sent for shard in shards):,}"
             yield "Frames lost", f"{sum(shard.frames_lost for shard in shards):,}"
 
-    def judged(self) -> Judged | None:
+    def judged(self) -> RunOutcome | None:
         if (verdict := self._record(Verdict, self.paths.verdict)) is None:
             return None
         outcome: str = verdict.outcome
         if outcome == "completed":
             outcome = "not valid" if verdict.problems else "valid"
         problems = [*filter(None, [verdict.message]), *(problem.message for problem in verdict.problems)]
-        return Judged(run=self.label or f"Run {verdict.run}", outcome=outcome, problems=problems)
+        return RunOutcome(run=self.label or f"Run {verdict.run}", outcome=outcome, problems=problems)
 
     def _new_chunks(self, path_of: Callable[[int], str], *, gap: int = 0) -> Iterator[tuple[int, pa.Table]]:
         """Each with its number. As many as `gap` numbers in a row may have no file."""

@@ -42,10 +42,10 @@ def preview(spec: TraceSetSpec) -> Preview:
 def _of_recording(spec: TraceSetSpec) -> Preview:
     from cloudletbench.traces.contact_sheet import thumbnail
     from cloudletbench.traces.description import describe
+    from cloudletbench.traces.sources import read_trace
     from cloudletbench.traces.trace import named_steps
-    from cloudletbench_cli.commands.trace_common import read
 
-    trace, rows = read(spec), []
+    trace, rows = read_trace(spec), []
     for name, step in islice(named_steps(trace), _MOST_ROWS):
         shown = len(step.frames) - 1 if step.key_frame is None else step.key_frame
         rows.append([_picture(thumbnail(step.frames[shown], name, shown, _FRAME), name, "JPEG")])

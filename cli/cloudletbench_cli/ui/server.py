@@ -20,10 +20,10 @@ from cloudletbench.errors import CloudletbenchError, InputError
 from cloudletbench.manifests.documents import MAX_MANIFEST_BYTES
 from cloudletbench.records import Record
 from cloudletbench_cli.cluster.kubectl import Kubectl
-from cloudletbench_cli.ui.browsing import Browsing, Folder, Folders, Pair, Stored
-from cloudletbench_cli.ui.building import Building, File
 from cloudletbench_cli.ui.draft import Draft
+from cloudletbench_cli.ui.draft_routes import DraftRoutes, File
 from cloudletbench_cli.ui.guard import REPORTS, STATIC, add_policies, guard
+from cloudletbench_cli.ui.result_routes import Folder, Folders, Pair, ResultRoutes, Stored
 from cloudletbench_cli.ui.workspace import Workspace
 
 _STATIC_FILES = Path(__file__).with_name("static")
@@ -61,10 +61,10 @@ async def serving(
     token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
     with listener, tempfile.TemporaryDirectory(prefix="cloudletbench-") as scratch:
         workspace = Workspace(root)
-        building = Building(workspace, choose_cluster)
+        drafts = DraftRoutes(workspace, choose_cluster)
         app = web.Application(middlewares=[guard(token, port)], client_max_size=MAX_MANIFEST_BYTES)
         app.on_response_prepare.append(add_policies)
-        app.add_routes(_routes(building, Browsing(workspace, choose_cluster, Path(scratch))))
+        app.add_routes(_routes(drafts, ResultRoutes(workspace, choose_cluster, Path(scratch))))
         # A preview that the page has given up on is ended with its request.
         runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
         await runner.setup()
@@ -73,18 +73,18 @@ async def serving(
             yield f"http://127.0.0.1:{port}/?token={token}"
         finally:
             await runner.cleanup()
-            if (run := building.run) and not run.has_ended:
+            if (run := drafts.run) and not run.has_ended:
                 with contextlib.suppress(OSError):  # The terminal may be gone.
                     typer.echo(run.farewell, err=True)
                 await run.close()
 
 
-def _routes(building: Building, browsing: Browsing) -> list[web.AbstractRouteDef]:
+def _routes(drafts: DraftRoutes, results: ResultRoutes) -> list[web.AbstractRouteDef]:
     async def page(_: web.Request) -> web.FileResponse:
         return web.FileResponse(_STATIC_FILES / "index.html")
 
     async def report(request: web.Request) -> web.FileResponse:
-        if (path := browsing.reports.get(request.match_info["name"])) is None:
+        if (path := results.reports.get(request.match_info["name"])) is None:
             raise web.HTTPNotFound(text="There is no such report. Open it again from the page.")
         return web.FileResponse(path, headers={"Content-Type": "text/html; charset=utf-8"})
 
@@ -92,23 +92,23 @@ def _routes(building: Building, browsing: Browsing) -> list[web.AbstractRouteDef
         web.get("/", page),
         web.static(STATIC, _STATIC_FILES),
         web.get(REPORTS + "{name}", report),
-        web.get("/api/opening", _api(building.opening)),
-        web.get("/api/contents", _api(building.contents)),
-        web.post("/api/open", _api(building.open, File)),
-        web.post("/api/check", _api(building.check, Draft)),
-        web.post("/api/preview", _api(building.preview, Draft)),
-        web.post("/api/save", _api(building.save, Draft)),
-        web.get("/api/run", _api(building.state)),
-        web.post("/api/run", _api(building.start, Draft)),
-        web.post("/api/resume", _api(building.resume)),
-        web.post("/api/cancel", _api(building.cancel)),
-        web.get("/api/results", _api(browsing.here)),
-        web.post("/api/summary", _api(browsing.summary, Folder)),
-        web.post("/api/report", _api(browsing.report, Folders)),
-        web.post("/api/compare", _api(browsing.compare, Pair)),
-        web.get("/api/cluster", _api(browsing.cluster)),
-        web.get("/api/cluster/results", _api(browsing.on_cluster)),
-        web.post("/api/cluster/download", _api(browsing.download, Stored)),
+        web.get("/api/opening", _api(drafts.opening)),
+        web.get("/api/contents", _api(drafts.contents)),
+        web.post("/api/open", _api(drafts.open, File)),
+        web.post("/api/check", _api(drafts.check, Draft)),
+        web.post("/api/preview", _api(drafts.preview, Draft)),
+        web.post("/api/save", _api(drafts.save, Draft)),
+        web.get("/api/run", _api(drafts.state)),
+        web.post("/api/run", _api(drafts.start, Draft)),
+        web.post("/api/resume", _api(drafts.resume)),
+        web.post("/api/cancel", _api(drafts.cancel)),
+        web.get("/api/results", _api(results.here)),
+        web.post("/api/summary", _api(results.summary, Folder)),
+        web.post("/api/report", _api(results.report, Folders)),
+        web.post("/api/compare", _api(results.compare, Pair)),
+        web.get("/api/cluster", _api(results.cluster)),
+        web.get("/api/cluster/results", _api(results.on_cluster)),
+        web.post("/api/cluster/download", _api(results.download, Stored)),
     ]
 
 

@@ -136,8 +136,8 @@ def _syntax_mistake(file: str, text: str, first_line: int, error: yaml.MarkedYAM
         message += f" ({error.context} from line {first_line + error.context_mark.line})"
     if "nesting depth" in message:  # libyaml reads ahead, and can meet its own limit first.
         message = TOO_DEEP
-    elif slip := likely_typo(text, index + 1):
-        message = slip if line.startswith("```") else f"{message}; {slip}"
+    elif typo := likely_typo(text, index + 1):
+        message = typo if line.startswith("```") else f"{message}; {typo}"
     elif re.match(r" *\t", line):
         message = "this line is indented with a tab, which YAML forbids; use spaces"
     return Mistake(file, first_line + index, (), message)

@@ -48,6 +48,11 @@ def _pushed(digest: str, cache: Path) -> tuple[Path, TraceInfo]:
     )
 
 
+def read_trace(spec: TraceSetSpec) -> Trace:
+    path, info = materialise(spec, cache=default_cache())
+    return replace(open_trace(path), fps=info.fps, synthetic=info.synthetic)
+
+
 def _render(rendered: Rendered) -> Trace:
     from cloudletbench.traces.lego.render import render_trace
 

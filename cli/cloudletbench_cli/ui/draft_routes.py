@@ -11,12 +11,17 @@ from cloudletbench_cli.cluster.kubectl import Kubectl
 from cloudletbench_cli.local.processes import python_module
 from cloudletbench_cli.outputs import dated_folder
 from cloudletbench_cli.ui import scenarios
-from cloudletbench_cli.ui.children import output_of
-from cloudletbench_cli.ui.draft import Checked, Draft, as_file, check, confined_manifest
-from cloudletbench_cli.ui.forms import form_schemas, method_schemas
-from cloudletbench_cli.ui.running import Running, RunState
-from cloudletbench_cli.ui.running_on_cluster import RunningOnCluster, is_there
-from cloudletbench_cli.ui.threads import in_thread
+from cloudletbench_cli.ui.draft import (
+    Checked,
+    Draft,
+    as_file,
+    check,
+    confined_manifest,
+    form_schemas,
+    method_schemas,
+)
+from cloudletbench_cli.ui.processes import in_thread, output_of
+from cloudletbench_cli.ui.runs import ClusterRunCommand, RunCommand, RunState, is_there
 from cloudletbench_cli.ui.workspace import Workspace
 
 
@@ -31,7 +36,7 @@ class File(Record):
     file: str
 
 
-class Building:
+class DraftRoutes:
     def __init__(self, workspace: Workspace, choose_cluster: Callable[[str | None], Kubectl]) -> None:
         self._workspace = workspace
         self._choose_cluster = choose_cluster
@@ -42,7 +47,7 @@ class Building:
             scenarios=scenarios.ready_scenarios(),
         )
         self._starting = asyncio.Lock()
-        self.run: Running | None = None
+        self.run: RunCommand | None = None
 
     async def opening(self) -> Opening:
         return self._opening
@@ -77,9 +82,9 @@ class Building:
                 kubectl = await in_thread(lambda: self._choose_cluster(checked.namespace))
                 was_there = await in_thread(lambda: is_there(kubectl, name))
                 manifest = self._save(draft, name, checked)
-                self.run = RunningOnCluster(self._workspace, name, manifest, out, kubectl, was_there)
+                self.run = ClusterRunCommand(self._workspace, name, manifest, out, kubectl, was_there)
             else:
-                self.run = Running(self._workspace, name, self._save(draft, name, checked), out, [])
+                self.run = RunCommand(self._workspace, name, self._save(draft, name, checked), out, [])
             return self.run.state()
 
     async def resume(self) -> RunState:
@@ -89,7 +94,7 @@ class Building:
             # The files may have changed since it started.
             await self._runnable(await self.open(File(file=str(last.manifest))))
             await in_thread(lambda: self._workspace.wholly_inside(last.out))
-            self.run = Running(self._workspace, last.experiment, last.manifest, last.out, ["--resume"])
+            self.run = RunCommand(self._workspace, last.experiment, last.manifest, last.out, ["--resume"])
             return self.run.state()
 
     async def state(self) -> RunState | None:

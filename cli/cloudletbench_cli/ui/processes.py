@@ -1,11 +1,15 @@
-"""The commands that the server starts. Each has a keeper, so that none outlives even a killed server."""
+"""Work off the server's loop: in threads, and in commands that cannot outlive even a killed server."""
 
 import asyncio
 import contextlib
 import os
-from collections.abc import AsyncIterator, Collection, Sequence
+import threading
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from concurrent.futures import Future
 from pathlib import Path
+from typing import TypeVar
 
+from cloudletbench.cpu import give_way
 from cloudletbench.errors import RunError
 from cloudletbench_cli.local import keeper
 from cloudletbench_cli.local.processes import python_module
@@ -51,3 +55,22 @@ async def output_of(command: Sequence[str], *, cwd: Path, statuses: Collection[i
         said = errors.decode(errors="replace").strip()
         raise RunError(said.rpartition("error: ")[2] or f"the command ended with status {status}")
     return output
+
+
+T = TypeVar("T")
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """Unlike asyncio.to_thread, it lets the server end while a large data set is still being read."""
+    outcome: Future[T] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def carry_out() -> None:
+        give_way()
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=carry_out, daemon=True).start()
+    return await asyncio.wrap_future(outcome)

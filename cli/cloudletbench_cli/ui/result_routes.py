@@ -3,6 +3,7 @@
 What needs pandas is imported on first use, so that the server starts sooner.
 """
 
+import functools
 import secrets
 from collections.abc import Callable
 from functools import partial
@@ -15,16 +16,26 @@ from cloudletbench.records import Record
 from cloudletbench.resources.base import Label, ObjectName
 from cloudletbench.results import layout
 from cloudletbench.results.files import read_record
-from cloudletbench.results.summary import Summary
+from cloudletbench.results.summary import Headline, Summary
 from cloudletbench_analysis.comparison.records import Comparison
 from cloudletbench_cli.cluster.kubectl import Kubectl
 from cloudletbench_cli.ui.blocks import Block, blocks_of
-from cloudletbench_cli.ui.children import cloudletbench, output_of
 from cloudletbench_cli.ui.guard import REPORTS
-from cloudletbench_cli.ui.past import PastResult, list_past
-from cloudletbench_cli.ui.running_on_cluster import cluster_options
-from cloudletbench_cli.ui.threads import in_thread
+from cloudletbench_cli.ui.processes import cloudletbench, in_thread, output_of
+from cloudletbench_cli.ui.runs import cluster_options
 from cloudletbench_cli.ui.workspace import Workspace
+
+
+class PastResult(Record):
+    folder: str
+    name: str = ""
+    uid: str | None = None
+    started_at: str = ""
+    phase: str = "Unreadable"
+    reason: str | None = None
+    headline: Headline | None = None
+    marks: list[str] = []
+    """Ways in which the figures are not those of the real thing."""
 
 
 class Folder(Record):
@@ -47,7 +58,7 @@ class Stored(Record):
     uid: Label
 
 
-class Browsing:
+class ResultRoutes:
     def __init__(
         self, workspace: Workspace, choose_cluster: Callable[[str | None], Kubectl], scratch: Path
     ) -> None:
@@ -118,3 +129,48 @@ class Browsing:
 
     async def _command(self, *arguments: str) -> bytes:
         return await output_of(cloudletbench(*arguments), cwd=self._workspace.root)
+
+
+def list_past(workspace: Workspace) -> list[PastResult]:
+    """Newest first."""
+    found = [
+        _described(folder, workspace.name_of(folder), _stamp(folder), layout.SUMMARY in files)
+        for folder, files in workspace.folders()
+        if layout.PROVENANCE in files
+    ]
+    return sorted(found, key=lambda result: result.started_at, reverse=True)
+
+
+def _stamp(folder: Path) -> int:
+    """Files are replaced by renaming, which the folder's time shows."""
+    return folder.stat().st_mtime_ns
+
+
+@functools.lru_cache(maxsize=2000)
+def _described(folder: Path, name: str, _stamp: int, has_summary: bool) -> PastResult:
+    from cloudletbench_analysis.report.source import check_folder
+
+    try:
+        if (folder / layout.SUMMARY).is_symlink():
+            raise InputError(f"its {layout.SUMMARY} is a symbolic link")
+        provenance = check_folder(folder)
+        summary = read_record(Summary, folder / layout.SUMMARY) if has_summary else None
+    except InputError as error:
+        return PastResult(folder=name, name=folder.name, reason=str(error))
+    marks = {
+        "synthetic": "synthetic",
+        "simulated": "simulated",
+        "stand_in": "stand-in",
+        "imported": "imported",
+    }
+    ending = provenance.ending
+    return PastResult(
+        folder=name,
+        name=provenance.experiment,
+        uid=provenance.uid,
+        started_at=provenance.started_at,
+        phase=ending.phase if ending else "Running",
+        reason=ending.reason if ending else None,
+        headline=summary.headline() if summary else None,
+        marks=[word for field, word in marks.items() if getattr(summary, field, False)],
+    )
