@@ -12,8 +12,8 @@ from cloudletbench.exposition import serve_metrics
 from cloudletbench_operator.controller import Controller
 from cloudletbench_operator.kube import Kube
 from cloudletbench_operator.metrics import Metrics
-from cloudletbench_operator.passes import Passes
 from cloudletbench_operator.pods.common import METRICS_PORT, TOKEN_FILE
+from cloudletbench_operator.reconciler import Reconciler
 from cloudletbench_operator.settings import Settings
 from cloudletbench_operator.store_api import StoreApi
 from cloudletbench_operator.watches import watch
@@ -28,8 +28,8 @@ async def operate(settings: Settings) -> None:
         # If either half ends, the process does, and Kubernetes starts it again.
         async with client.ApiClient() as api, asyncio.TaskGroup() as tasks:
             kube = Kube(api)
-            passes = Passes(kube=kube, store=store, settings=settings, metrics=metrics)
-            controller = Controller(kube, passes, metrics)
+            reconciler = Reconciler(kube=kube, store=store, settings=settings, metrics=metrics)
+            controller = Controller(kube, reconciler, metrics)
             await controller.wait_for_crds()
             reconciling = tasks.create_task(controller.run())
             await watch(controller)

@@ -1,17 +1,73 @@
-"""Turns changes, deadlines and a periodic resync into reconcile passes."""
+"""Turns changes, deadlines and a periodic resync into reconcile passes, through a work queue."""
 
 import asyncio
+import itertools
 import logging
 import time
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
 
 import aiohttp
 
 from cloudletbench_operator import names
 from cloudletbench_operator.kube import ApiError, Key, Kube
 from cloudletbench_operator.metrics import Metrics
-from cloudletbench_operator.passes import Passes
+from cloudletbench_operator.reconciler import Reconciler
 from cloudletbench_operator.settings import Object
-from cloudletbench_operator.workqueue import WorkQueue
+
+K = TypeVar("K", bound=Hashable)
+
+_FIRST_BACKOFF = 0.5
+_LONGEST_BACKOFF = 30.0
+
+
+class WorkQueue(Generic[K]):
+    """Urgent keys come first, and otherwise those that have waited longest."""
+
+    def __init__(self, is_urgent: Callable[[K], bool] = lambda _: False) -> None:
+        self._is_urgent = is_urgent
+        self._arrivals = itertools.count()
+        self._ready: asyncio.PriorityQueue[tuple[bool, int, K]] = asyncio.PriorityQueue()
+        self._wanted: set[K] = set()
+        self._taken: set[K] = set()
+        self._timers: dict[K, asyncio.TimerHandle] = {}
+        self._backoff: dict[K, float] = {}
+
+    def __len__(self) -> int:
+        return len(self._wanted)
+
+    def add(self, key: K) -> None:
+        if timer := self._timers.pop(key, None):
+            timer.cancel()
+        if key not in self._wanted:
+            self._wanted.add(key)
+            if key not in self._taken:
+                self._enqueue(key)
+
+    async def take(self) -> K:
+        _, _, key = await self._ready.get()
+        self._wanted.remove(key)
+        self._taken.add(key)
+        return key
+
+    def done(self, key: K, *, again_in: float | None = None) -> None:
+        self._backoff.pop(key, None)
+        self._release(key, again_in)
+
+    def failed(self, key: K) -> None:
+        self._backoff[key] = min(self._backoff.get(key, _FIRST_BACKOFF / 2) * 2, _LONGEST_BACKOFF)
+        self._release(key, self._backoff[key])
+
+    def _enqueue(self, key: K) -> None:
+        self._ready.put_nowait((not self._is_urgent(key), next(self._arrivals), key))
+
+    def _release(self, key: K, again_in: float | None) -> None:
+        self._taken.remove(key)
+        if key in self._wanted:
+            self._enqueue(key)
+        elif again_in is not None:
+            self._timers[key] = asyncio.get_running_loop().call_later(again_in, self.add, key)
+
 
 RESYNC_SECONDS = 30.0
 WORKERS = 4
@@ -24,13 +80,13 @@ logger = logging.getLogger(__name__)
 
 
 class Controller:
-    def __init__(self, kube: Kube, passes: Passes, metrics: Metrics) -> None:
+    def __init__(self, kube: Kube, reconciler: Reconciler, metrics: Metrics) -> None:
         self._kube = kube
-        self._passes = passes
+        self._reconciler = reconciler
         self._metrics = metrics
-        self._directory = passes.directory
+        self._cache = reconciler.cache
         # Users wait for a running Experiment's passes, however many others are being checked.
-        self._queue = WorkQueue(is_urgent=self._directory.is_running)
+        self._queue = WorkQueue(is_urgent=self._cache.is_running)
         self._resynced_at = time.monotonic()
         metrics.queue_depth.set_function(lambda: len(self._queue))
 
@@ -56,14 +112,14 @@ class Controller:
     def experiment_changed(self, experiment: Object, *, deleted: bool) -> None:
         key = Key.of(experiment)
         if deleted:
-            self._directory.forget(key)
-        has_moved = deleted or self._directory.note(experiment)
-        self._metrics.count_experiments(self._directory.phases())
-        for woken in [key, *(self._directory.queue_front() if has_moved else ())]:
+            self._cache.forget(key)
+        has_moved = deleted or self._cache.note(experiment)
+        self._metrics.count_experiments(self._cache.phases())
+        for woken in [key, *(self._cache.queue_front() if has_moved else ())]:
             self._queue.add(woken)
 
     def reference_changed(self, reference: Object, *, deleted: bool = False) -> None:
-        for woken in [Key.of(reference), *self._directory.note_reference(reference, deleted=deleted)]:
+        for woken in [Key.of(reference), *self._cache.note_reference(reference, deleted=deleted)]:
             self._queue.add(woken)
 
     def installation_changed(self, config_map: Object) -> None:
@@ -84,7 +140,7 @@ class Controller:
             try:
                 with self._metrics.reconcile_seconds.labels(key.kind).time():
                     async with asyncio.timeout(PASS_SECONDS):
-                        again_in = await self._passes.run(key)
+                        again_in = await self._reconciler.run(key)
             except Exception as error:
                 # One resource's trouble must not stop the others.
                 self._metrics.reconcile_errors.labels(key.kind).inc()
@@ -106,9 +162,9 @@ class Controller:
 
     async def _resync(self) -> None:
         experiments = await self._kube.find("Experiment")
-        self._passes.take_stock(experiments)
-        self._metrics.count_experiments(self._directory.phases())
+        self._reconciler.resync(experiments)
+        self._metrics.count_experiments(self._cache.phases())
         references = [*await self._kube.find("TraceSet"), *await self._kube.find("UserPopulation")]
-        self._directory.replace_references(references)
+        self._cache.replace_references(references)
         for resource in (*experiments, *references):
             self._queue.add(Key.of(resource))

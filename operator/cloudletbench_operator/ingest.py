@@ -17,28 +17,19 @@ Domains have a program of their own, with the same options. Their file is always
 `domains.inPlace`, it lacks the images, and the pod that runs the model must mount the claim.
 """
 
-import json
 import sys
 import tempfile
 from pathlib import Path
 
 from cloudletbench.resources.traceset import TraceSetSpec
+from cloudletbench.store.client import upload_trace
 from cloudletbench.store.connection import StoreConnection
-from cloudletbench.store.ingest_job import DOMAINS_PROGRAM, TRACES_PROGRAM, run_job
+from cloudletbench.store.ingest_job import TRACES_PROGRAM, run_job
 from cloudletbench.store.records import Ingested
+from cloudletbench.traces.sources import materialise
 
 IN_PLACE_BYTES = 1 << 30
 """Smaller traces are copied, since many claims can be mounted on one node only."""
-
-
-def ingest_arguments(
-    spec: TraceSetSpec, *, store_url: str, namespace: str, token_file: str, claim_root: str | None = None
-) -> list[str]:
-    program = DOMAINS_PROGRAM if spec.domains else TRACES_PROGRAM
-    arguments = ["-m", program, "--store", store_url, "--namespace", namespace]
-    # The kubelet would expand $(NAME) and shorten $$ in an argument.
-    arguments += ["--token-file", token_file, "--spec", json.dumps(spec.written()).replace("$", r"\u0024")]
-    return arguments if claim_root is None else [*arguments, "--claim-root", claim_root]
 
 
 def ingest(
@@ -49,10 +40,6 @@ def ingest(
     claim_root: Path | None,
     in_place_bytes: int = IN_PLACE_BYTES,
 ) -> Ingested:
-    # Imported here, so that the operator can build arguments without loading OpenCV.
-    from cloudletbench.store.client import upload_trace
-    from cloudletbench.traces.sources import materialise
-
     with tempfile.TemporaryDirectory(prefix="ingest-") as cache:
         path, info = materialise(spec, cache=Path(cache), claim_root=claim_root)
         claim = spec.recording.claim if spec.recording else None

@@ -9,27 +9,27 @@ import yaml
 
 from cloudletbench.errors import InputError
 from cloudletbench.plan.points import sweep_settings
+from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.plan.schedule import next_run
 from cloudletbench.plan.setup import Setup
 from cloudletbench.redaction import REDACTED
 from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.status import ExperimentStatus
+from cloudletbench.results.attempt import unix_time
 from cloudletbench.results.runs import Conclusion, Run, Verdict
 from cloudletbench.store.protocol import ExperimentKey, StoreRefusal, StoreUnavailable
-from cloudletbench_operator.directory import Directory, references_of
+from cloudletbench_operator.cache import ExperimentCache, references_of
 from cloudletbench_operator.kube import Kube
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods.view import Pod
-from cloudletbench_operator.reconcile import revision
+from cloudletbench_operator.reconcile import references
 from cloudletbench_operator.reconcile.acceptance import accept
 from cloudletbench_operator.reconcile.conditions import status_of
+from cloudletbench_operator.reconcile.decision import ObservedExperiment, ObservedTraceSet, Stored
 from cloudletbench_operator.reconcile.experiment import has_ended, may_have_begun
-from cloudletbench_operator.reconcile.observed import Cause, ObservedExperiment, ObservedTraceSet, Stored
-from cloudletbench_operator.reconcile.reasons import Reason
 from cloudletbench_operator.settings import Object
 from cloudletbench_operator.store_api import Frozen, StoreApi
-from cloudletbench_operator.times import to_seconds
 
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 
@@ -39,7 +39,7 @@ def store_cause(error: StoreRefusal | StoreUnavailable) -> Cause:
 
 
 @dataclass
-class _Memo:
+class _Plan:
     """Spares a large sweep from being read and planned twice a second. Losing it changes nothing."""
 
     frozen: Frozen
@@ -50,14 +50,14 @@ class _Memo:
 
 
 class Observer:
-    def __init__(self, kube: Kube, store: StoreApi, directory: Directory) -> None:
+    def __init__(self, kube: Kube, store: StoreApi, cache: ExperimentCache) -> None:
         self._kube = kube
         self._store = store
-        self._directory = directory
-        self._memos: dict[str, _Memo] = {}
+        self._cache = cache
+        self._plans: dict[str, _Plan] = {}
 
     def remember_only(self, uids: set[str]) -> None:
-        self._memos = {uid: memo for uid, memo in self._memos.items() if uid in uids}
+        self._plans = {uid: plan for uid, plan in self._plans.items() if uid in uids}
 
     async def experiment(self, resource: Object) -> ObservedExperiment:
         owner, status = Owner.of(resource), status_of(resource, ExperimentStatus)
@@ -68,8 +68,8 @@ class Observer:
             resource=resource,
             pods=pods,
             nodes=dict(zip(names, nodes, strict=True)),
-            line=self._directory.line_before(resource),
-            digests=self._directory.digests_for(resource),
+            position=self._cache.queue_position(resource),
+            digests=self._cache.digests_for(resource),
         )
         if has_ended(status):
             return observed
@@ -78,7 +78,7 @@ class Observer:
         except (StoreRefusal, StoreUnavailable) as error:
             return replace(observed, store_error=store_cause(error))
         except (InputError, ValueError, yaml.YAMLError) as error:
-            # Or damaged results would hold the Experiment's turn for ever, without a word.
+            # Or damaged results would block the queue for ever, without a word.
             unreadable = Cause(Reason.RESULTS_UNREADABLE, f"What the store has cannot be used: {error}")
             return replace(observed, store_error=unreadable)
         observed = replace(observed, stored=stored)
@@ -113,8 +113,8 @@ class Observer:
         namespace = Owner.of(observed.resource).namespace
         return replace(
             observed,
-            revision=await self._kube.get(revision.KIND, namespace, copies) if copies else None,
-            digests={(key.kind, key.name): revision.digest_of(each) for key, each in found.items()},
+            revision=await self._kube.get(references.KIND, namespace, copies) if copies else None,
+            digests={(key.kind, key.name): references.digest_of(each) for key, each in found.items()},
             population=next((found[key] for key in found if key.kind == "UserPopulation"), None),
             trace_sets={key.name: found[key] for key in found if key.kind == "TraceSet"},
         )
@@ -122,24 +122,24 @@ class Observer:
     async def _heartbeats(self, nodes: list[str]) -> dict[str, float]:
         leases = await asyncio.gather(*(self._kube.get("Lease", "kube-node-lease", node) for node in nodes))
         renewals = ((lease or {}).get("spec", {}).get("renewTime") for lease in leases)
-        return {node: to_seconds(renewal) for node, renewal in zip(nodes, renewals, strict=True) if renewal}
+        return {node: unix_time(renewal) for node, renewal in zip(nodes, renewals, strict=True) if renewal}
 
     async def _stored(self, resource: Object) -> Stored | None:
         owner = Owner.of(resource)
         key = ExperimentKey(owner.namespace, owner.uid)
-        memo = self._memos.get(owner.uid)
-        state = await self._store.state(key, memo.verdicts if memo else ())
+        plan = self._plans.get(owner.uid)
+        state = await self._store.state(key, plan.verdicts if plan else ())
         if state is None:
             return None
-        if memo is None:
-            memo = self._memos[owner.uid] = await self._memo(key, resource)
-        setup = memo.frozen.setup
-        if memo.step is None or len(memo.verdicts) != len(state.verdicts):
-            memo.step = await asyncio.to_thread(next_run, setup, state.verdicts)
-            memo.verdicts = state.verdicts
-        return Stored(setup, memo.frozen.provenance, state, memo.step, memo.planned_runs, memo.in_place)
+        if plan is None:
+            plan = self._plans[owner.uid] = await self._plan(key, resource)
+        setup = plan.frozen.setup
+        if plan.step is None or len(plan.verdicts) != len(state.verdicts):
+            plan.step = await asyncio.to_thread(next_run, setup, state.verdicts)
+            plan.verdicts = state.verdicts
+        return Stored(setup, plan.frozen.provenance, state, plan.step, plan.planned_runs, plan.in_place)
 
-    async def _memo(self, key: ExperimentKey, resource: Object) -> _Memo:
+    async def _plan(self, key: ExperimentKey, resource: Object) -> _Plan:
         frozen = await self._store.frozen(key)
         frozen = replace(frozen, setup=await self._with_credentials(frozen.setup, resource))
         setup, in_place = frozen.setup, set()
@@ -148,7 +148,7 @@ class Observer:
             if recording and recording.claim and not await self._store.trace_info(key.namespace, digest):
                 in_place.add(name)
         points = None if setup.spec.capacity else len(sweep_settings(setup))
-        return _Memo(frozen, points and points * setup.spec.repetitions, frozenset(in_place))
+        return _Plan(frozen, points and points * setup.spec.repetitions, frozenset(in_place))
 
     async def _with_credentials(self, setup: Setup, resource: Object) -> Setup:
         """The store keeps none. The Experiment's spec cannot change, and its population has a copy."""
@@ -157,9 +157,11 @@ class Observer:
         if setup.population is None or REDACTED not in setup.population.spec.model_dump_json():
             return setup
         status, namespace = status_of(resource, ExperimentStatus), Owner.of(resource).namespace
-        copies = await self._kube.get(revision.KIND, namespace, status.revision) if status.revision else None
+        copies = (
+            await self._kube.get(references.KIND, namespace, status.revision) if status.revision else None
+        )
         live = await self._kube.get("UserPopulation", namespace, setup.population.name)
-        if (population := revision.accepted_population(status, copies, live)) is None:
+        if (population := references.accepted_population(status, copies, live)) is None:
             raise InputError(
                 f"it leaves out the credentials of UserPopulation {setup.population.name}, "
                 "which was changed, and its copy is gone"

@@ -21,7 +21,7 @@ For ingest Jobs see `cloudletbench_operator.ingest`.
    samples, end the shards first and give them a few seconds to report.
 6. While `attempt.committed`, wait: the verdict appears in `state.verdicts` within seconds, and nothing
    signals it, so poll. If `state.verdict_error` is set, it never will; finish as Failed with that message.
-7. `next_run` gives an Ending, or the Experiment is cancelled: `finish`. Poll until `state.settled`; then
+7. `next_run` gives a Conclusion, or the Experiment is cancelled: `finish`. Poll until `state.settled`; then
    `headline` or `summary_error` is set. Mark the Experiment Complete only after that, so that a download
    that follows `kubectl wait` is whole.
 
@@ -55,8 +55,6 @@ from cloudletbench.store.protocol import (
 )
 from cloudletbench.store.records import ExperimentStart, ExperimentState, StartRequest
 
-START_DELAY = 2.0
-"""Seconds that shards get to learn the start time."""
 TIMEOUT = aiohttp.ClientTimeout(total=30, connect=5)
 
 
@@ -117,7 +115,7 @@ class StoreApi:
         """Another assignment for the same attempt is a Conflict."""
         await self._request("PUT", f"{key.route}/files/{assignment.paths.assignment}", assignment.to_json())
 
-    async def start(self, key: ExperimentKey, paths: AttemptPaths, *, delay: float = START_DELAY) -> Start:
+    async def start(self, key: ExperimentKey, paths: AttemptPaths, *, delay: float) -> Start:
         """Sets the start time unless it is set, and returns the one that holds."""
         route = f"{key.route}/runs/{paths.run}/attempts/{paths.attempt}/start"
         return Start.from_json(await self._request("POST", route, StartRequest(delay=delay).to_json()))

@@ -1,11 +1,17 @@
 import pytest
 
-from tests.local.lab import Lab
+from tests.local.lab import InProcessLab, Lab
 from tests.local.playback import Playback
 
 
 @pytest.fixture
-def lab(tmp_path):
+def lab(tmp_path, monkeypatch):
+    return InProcessLab(tmp_path, monkeypatch)
+
+
+@pytest.fixture
+def command(tmp_path):
+    """For what needs the command's own process: signals, its exit status, and its report."""
     return Lab(tmp_path)
 
 

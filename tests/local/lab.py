@@ -12,6 +12,7 @@ import yaml
 from cloudletbench.traces.stored import write_trace
 from cloudletbench.traces.trace import Trace
 from tests.support import REPOSITORY
+from tests.support_cli import invoke
 
 COMMAND = [sys.executable, "-m", "cloudletbench_cli"]
 
@@ -26,11 +27,11 @@ class Lab:
         fonts = {"MPLCONFIGDIR": matplotlib.get_cachedir()}
         self.environment = {**os.environ, "XDG_CACHE_HOME": str(folder / "cache"), **fonts}
 
-    def write(self, *, trace=None, population=None, backend=(), **experiment):
+    def write(self, *, trace=None, step_frames=30, population=None, backend=(), **experiment):
         """`backend` is a Backend, or the options of tests/support_backend.py."""
         if trace is None:
             jpeg = b"\xff\xd8\xff" + bytes(20_000) + b"\xff\xd9"
-            write_trace(Trace([[jpeg] * 30] * 3, 30.0), self.folder / "blank.trace")
+            write_trace(Trace([[jpeg] * step_frames] * 3, 30.0), self.folder / "blank.trace")
             trace = {"recording": {"path": "blank.trace"}}
         if not isinstance(backend, dict):
             backend = counting_backend(*backend)
@@ -58,11 +59,7 @@ class Lab:
 
     def finish(self, process):
         stdout, stderr = process.communicate(timeout=280)
-        print(stderr)
-        assert "Traceback" not in stderr
-        summary = json.loads(stdout) if stdout else None
-        point = summary["points"][0] if summary and summary["points"] else None
-        return SimpleNamespace(status=process.returncode, summary=summary, point=point, stderr=stderr)
+        return _result(process.returncode, stdout, stderr)
 
     def run(self, *options, **keywords):
         return self.finish(self.start(*options, **keywords))
@@ -78,6 +75,28 @@ class Lab:
 
     def record(self, path):
         return json.loads((self.out / path).read_text())
+
+
+class InProcessLab(Lab):
+    """`run` spares a new Python, and writes no report. Its backends and emulators are real processes."""
+
+    def __init__(self, folder, monkeypatch):
+        super().__init__(folder)
+        monkeypatch.chdir(folder)
+        monkeypatch.setenv("XDG_CACHE_HOME", self.environment["XDG_CACHE_HOME"])
+        monkeypatch.setattr("cloudletbench_analysis.outputs.write_report", lambda *_: None)
+
+    def run(self, *options, manifest="lab.yaml"):
+        done = invoke("run", manifest, "--out", self.out, "--json", *options)
+        return _result(done.exit_code, done.stdout, done.stderr)
+
+
+def _result(status, stdout, stderr):
+    print(stderr)
+    assert "Traceback" not in stderr
+    summary = json.loads(stdout) if stdout else None
+    point = summary["points"][0] if summary and summary["points"] else None
+    return SimpleNamespace(status=status, summary=summary, point=point, stderr=stderr)
 
 
 def counting_backend(*options, **settings):

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 
+from cloudletbench.plan.policy import Stop, interruption, manifest_of
 from cloudletbench.results.attempt import AttemptManifest, Node, Provenance
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench_analysis import outputs
@@ -47,6 +48,7 @@ class Playback:
             raise Killed
         if fault == "cancelled":
             os.kill(os.getpid(), signal.SIGTERM)
+            return manifest_of(run, Stop(fault, interruption(run)))
         return AttemptManifest(run=run, outcome=fault)
 
     def run(self, *options):

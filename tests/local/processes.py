@@ -3,8 +3,8 @@ import time
 import psutil
 
 
-def survivors(processes, patience=20):
-    deadline = time.monotonic() + patience
+def survivors(processes, timeout=20):
+    deadline = time.monotonic() + timeout
     while (processes := list(filter(_is_alive, processes))) and time.monotonic() < deadline:
         time.sleep(0.05)
     return processes

@@ -1,4 +1,4 @@
-"""Runs that do not go well."""
+"""Real processes that do not end well. What each kind of end means is in test_attempt_policy.py."""
 
 import json
 import os
@@ -26,7 +26,8 @@ def running(lab, **experiment):
     return process, psutil.Process(process.pid).children(recursive=True)
 
 
-def emulator_among(children):
+def emulator_of(process):
+    children = psutil.Process(process.pid).children(recursive=True)
     return next(c for c in children if "cloudletbench_emulator" in c.cmdline()[:4])
 
 
@@ -42,101 +43,93 @@ def behind(script):
     return backend | {"command": ["sh", "-c", script, "sh", *backend["command"]]}
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_an_interrupt_keeps_the_samples_and_leaves_no_process(lab, number):
-    process, children = running(lab, duration="60s")
-    sent = frames_sent(lab)
-    if number == signal.SIGHUP:  # Nobody reads its notes any more.
-        process.stderr.close()
-    os.killpg(process.pid, number)
+def test_a_closed_terminal_keeps_the_samples_and_leaves_no_process(command):
+    process, children = running(command, duration="60s")
+    sent = frames_sent(command)
+    process.stderr.close()  # Nobody reads its notes any more.
+    os.killpg(process.pid, signal.SIGHUP)
     summary = json.load(process.stdout)
 
     assert (process.wait(), summary["phase"]) == (1, "Failed")
-    assert lab.record("provenance.json")["ending"]["reason"] == "Interrupted"
-    assert len(lab.table("frames")) >= sent and (lab.out / "report.html").exists()
-    assert not survivors(children, patience=1)
-    if number != signal.SIGHUP:
-        assert process.stderr.read().endswith(
-            f"To go on: cloudletbench run lab.yaml --out {lab.out} --resume\n"
-        )
+    assert command.record("provenance.json")["ending"]["reason"] == "Interrupted"
+    assert len(command.table("frames")) >= sent and (command.out / "report.html").exists()
+    assert not survivors(children, timeout=1)
 
 
-def test_under_nohup_a_run_outlives_its_terminal(lab):
-    process = lab.write(duration="2s").start(under=["nohup"])
-    lab.wait_for("runs/*/*/*/progress.json")
-    os.killpg(process.pid, signal.SIGHUP)
-
-    assert lab.finish(process).summary["phase"] == "Complete"
-
-
-def test_a_second_ctrl_c_does_not_wait_for_a_stubborn_backend(lab):
-    process, children = running(lab, duration="60s", backend=behind('"$@" & trap "" TERM; sleep 600'))
+def test_a_second_ctrl_c_does_not_wait_for_a_stubborn_backend(command):
+    process, children = running(command, duration="60s", backend=behind('"$@" & trap "" TERM; sleep 600'))
     os.killpg(process.pid, signal.SIGINT)
     next(line for line in process.stderr if "Ctrl-C again" in line)
     os.killpg(process.pid, signal.SIGINT)
 
-    assert not survivors(children, patience=GRACE_SECONDS / 2)
-    assert lab.finish(process).summary["reason"] == "Interrupted"
+    assert not survivors(children, timeout=GRACE_SECONDS / 2)
+    result = command.finish(process)
+    assert (result.status, result.summary["reason"]) == (1, "Interrupted")
+    assert f"run lab.yaml --out {command.out} --resume" in result.stderr
 
 
-def test_a_killed_runner_leaves_no_process_and_is_resumed(lab):
-    process = lab.write(duration="1s", repetitions=2).start()
-    lab.wait_for("runs/0002/*/start.json")
+def test_a_killed_runner_leaves_no_process_and_is_resumed_under_nohup(command):
+    process = command.write(duration="500ms", repetitions=2).start()
+    command.wait_for("runs/0002/*/start.json")
     children = psutil.Process(process.pid).children(recursive=True)
     process.kill()
     process.communicate()
-    resumed = lab.start("--resume")
+    resumed = command.start("--resume", under=["nohup"])
     assert len(children) == 4 and not survivors(children)
-    result = lab.finish(resumed)
 
+    command.wait_for("runs/0002/attempt-2/assignment.json")
+    os.killpg(resumed.pid, signal.SIGHUP)
+    result = command.finish(resumed)
+    assert result.summary["phase"] == "Complete"
     assert [(run["run"], run["attempt"]) for run in result.point["runs"]] == [(1, 1), (2, 2)]
-    assert lab.record("runs/0002/attempt-1/manifest.json")["reason"] == "Interrupted"
-    assert ", after 1 run." in (lab.out / "report.html").read_text()
+    assert command.record("runs/0002/attempt-1/manifest.json")["reason"] == "Interrupted"
+    assert "after 1 run" in (command.out / "report.html").read_text()
 
 
-def test_a_disk_that_fills_ends_it_with_the_finished_runs_summarised(lab):
-    (disk := lab.folder / "disk").mkdir()
+def test_a_disk_that_fills_ends_it_with_the_finished_runs_summarised(command):
+    (disk := command.folder / "disk").mkdir()
     in_own_namespace = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
     mount = "mount -t tmpfs -o size=4m none disk"
-    if not shutil.which("unshare") or subprocess.run([*in_own_namespace, mount], cwd=lab.folder).returncode:
+    if (
+        not shutil.which("unshare")
+        or subprocess.run([*in_own_namespace, mount], cwd=command.folder).returncode
+    ):
         unavailable("cannot mount a tmpfs in a namespace")
     # The second run's backend floods its log, and dies of that, which must not pass for its failure.
     backend = behind('if [ -e ran ]; then "$@" & sleep 1; exec cat /dev/zero; fi; touch ran; exec "$@"')
     script = f'{mount}; "$@"; status=$?; rm -r disk/out/logs; cp -r disk/out out; exit $status'
-    lab.write(backend=backend, duration="1s", repetitions=3).out = disk / "out"
-    result = lab.run(under=[*in_own_namespace, script, "sh"])
+    command.write(backend=backend, duration="500ms", repetitions=3).out = disk / "out"
+    result = command.run(under=[*in_own_namespace, script, "sh"])
 
     assert (result.status, result.summary["reason"], len(result.point["runs"])) == (1, "DiskFull", 1)
     assert [attempt["outcome"] for attempt in result.summary["uncountedAttempts"]] == ["cancelled"]
-    assert "--resume" in result.stderr and (lab.folder / "out" / "report.html").exists()
+    assert "--resume" in result.stderr and (command.folder / "out" / "report.html").exists()
 
 
-def test_a_killed_emulator_is_retried_and_counted_once(lab):
-    process, children = running(lab, duration="3s")
-    emulator_among(children).kill()
-    result = lab.finish(process)
-
-    assert (result.status, result.point["users"]["started"]) == (0, 2)
-    outcomes = [lab.record(f"runs/0001/attempt-{n}/manifest.json")["outcome"] for n in (1, 2)]
-    assert outcomes == ["disturbed", "completed"]
-
-
-def test_a_frozen_emulator_makes_the_run_not_valid(lab):
-    process, children = running(lab, duration="5s")
-    emulator = emulator_among(children)
-    emulator.suspend()
+def test_a_killed_emulator_is_retried_and_a_frozen_one_makes_the_run_not_valid(command):
+    process = command.write(duration="4s").start()
+    command.wait_for("runs/0001/attempt-1/start.json")
+    emulator_of(process).kill()
+    command.wait_for("runs/0001/attempt-2/*/progress.json")
+    start = command.record("runs/0001/attempt-2/start.json")["at"]
+    time.sleep(max(0, start + 0.3 - time.time()))
+    (emulator := emulator_of(process)).suspend()
     time.sleep(2)
     emulator.resume()
-    result = lab.finish(process)
+    result = command.finish(process)
 
+    assert [(a["outcome"], a["reason"]) for a in result.summary["uncountedAttempts"]] == [
+        ("disturbed", "EmulatorCrashed")
+    ]
+    assert result.point["users"]["started"] == 2
     assert (result.status, result.point["valid"], result.point["objectiveMet"]) == (4, False, None)
-    assert 1.5 < lab.record("runs/0001/attempt-1/shard-0/report.json")["stalledSeconds"] < 4
+    assert 1.5 < command.record("runs/0001/attempt-2/shard-0/report.json")["stalledSeconds"] < 4
     assert result.point["problems"][0]["reason"] == "EmulatorStalled"
 
 
 def test_a_backend_that_cannot_start_is_quoted(lab):
     result = lab.write(backend={"command": [sys.executable, "-c", "exit('no model file')"]}).run()
-    assert (result.status, result.summary["phase"]) == (1, "Failed")
+    assert (result.status, result.summary["reason"]) == (1, "BackendCrashed")
     assert "no model file" in lab.record("provenance.json")["ending"]["message"]
 
 
@@ -150,7 +143,7 @@ def test_an_endpoint_is_used_and_one_that_is_down_is_named(lab):
     lab.out = lab.folder / "again"
     with subprocess.Popen([*counting_backend()["command"][:2], f"--port={port}"]) as server:
         try:
-            assert lab.write(backend=backend).run().point["users"]["finished"] == 2
+            assert lab.write(backend=backend, step_frames=10).run().point["users"]["finished"] == 2
         finally:
             server.terminate()
 
@@ -175,9 +168,9 @@ def test_bad_input_writes_nothing(lab, settings, message):
     assert not lab.out.exists()
 
 
-def test_results_are_never_overwritten(lab):
-    lab.out.mkdir()
-    (lab.out / "summary.json").write_text("precious")
-    result = lab.write().run()
+def test_results_are_never_overwritten(command):
+    command.out.mkdir()
+    (command.out / "summary.json").write_text("precious")
+    result = command.write().run()
     assert result.status == 2 and "already exists" in result.stderr
-    assert [path.read_text() for path in lab.out.iterdir()] == ["precious"]
+    assert [path.read_text() for path in command.out.iterdir()] == ["precious"]

@@ -1,4 +1,4 @@
-"""Signals and failing processes, at moments that a real run would take long to reach."""
+"""Signals and faults of this machine, at moments that a real run would take long to reach."""
 
 import signal
 from pathlib import Path
@@ -6,14 +6,10 @@ from pathlib import Path
 import pytest
 
 from cloudletbench.errors import RunError
-from cloudletbench.plan import device_deadline
 from cloudletbench_analysis import outputs
-from cloudletbench_cli.local import attempt, backends, device, study
-from cloudletbench_cli.local.attempt import Attempt
+from cloudletbench_cli.local import study
 from tests.support import REPOSITORY
 from tests.support_cli import invoke
-
-CARRY_OUT = Attempt.carry_out
 
 
 def test_a_signal_before_the_first_run_stops_at_once_and_leaves_no_folder(sweep, monkeypatch):
@@ -30,37 +26,6 @@ def test_a_signal_while_the_report_is_written_costs_nothing(sweep, monkeypatch):
     )
     assert "Results: " in sweep.run().stderr
     sweep.assert_counted_once()
-
-
-def uncounted_reasons(lab, monkeypatch):
-    """Of an Experiment with one retry, whose attempts are really carried out."""
-    monkeypatch.setattr(Attempt, "carry_out", CARRY_OUT)
-    lab.edit("retries: 2", "retries: 1")
-    assert lab.run().exit_code == 1
-    return [uncounted["reason"] for uncounted in lab.record("summary.json")["uncountedAttempts"]]
-
-
-def test_a_silent_device_is_given_up_on(playback, monkeypatch):
-    lab = playback("on-device")
-    get_ready = 'for a in "$0"/runs/0001/*; do mkdir -p "$a/shard-0"; touch "$a/shard-0/ready.json"; done'
-    monkeypatch.setattr(
-        device, "python_module", lambda *_: ["sh", "-c", f"{get_ready}; sleep 600", str(lab.out)]
-    )
-    monkeypatch.setattr(device_deadline, "SILENCE_SECONDS", 0.2)
-    assert uncounted_reasons(lab, monkeypatch) == ["DeviceHung"] * 2
-
-
-@pytest.mark.parametrize(
-    ("leaver", "reason"), [("--results", "EmulatorCrashed"), ("load", "CompetingLoadFailed")]
-)
-def test_a_process_that_leaves_without_a_word_is_noticed(sweep, monkeypatch, leaver, reason):
-    def stand_in(module, arguments):
-        return ["true"] if arguments[0] == leaver else ["sleep", "600"]
-
-    monkeypatch.setattr(attempt, "python_module", stand_in)
-    monkeypatch.setattr(backends, "python_module", stand_in)
-    sweep.edit("app: lego", "app: lego\n    competingLoad: {workers: 1}")
-    assert uncounted_reasons(sweep, monkeypatch) == [reason] * 2
 
 
 def test_stored_manifests_run_where_the_first_ones_did(sweep, monkeypatch, tmp_path):

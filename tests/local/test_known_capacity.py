@@ -1,17 +1,16 @@
 from cloudletbench.traces.stored import write_trace
 from cloudletbench.traces.trace import Trace
-from tests.local.lab import Lab
 
 OTHER_LIMITS = ("maxLost", "maxRewound", "maxGaveUp")
 
 
-def test_a_search_finds_the_capacity_that_queueing_arithmetic_gives(tmp_path):
+def test_a_search_finds_the_capacity_that_queueing_arithmetic_gives(lab, tmp_path):
     # Each user always has one frame at a single server, so with n users a round trip takes n services:
     # 400 ms with two, and 600 ms with three. Every frame is rich and little confidence is asked,
     # so that four short runs are enough.
     # Users' starts are spread over the task, so a trace of one second keeps the runs short.
     write_trace(Trace([[b"\xff\xd8\xff\xff\xd9"] * 30], 30.0), tmp_path / "short.trace")
-    lab = Lab(tmp_path).write(
+    lab.write(
         trace={"recording": {"path": "short.trace"}},
         backend=["--service=0.2", "--step-every=1"],
         objective={"flawless": "500ms", "percentile": 60, **dict.fromkeys(OTHER_LIMITS, "100%")},

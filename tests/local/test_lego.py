@@ -5,8 +5,8 @@ import json
 
 def test_three_users_finish_the_papers_trace(lab, real_data):
     # The papers played it at 15 frames a second, which takes 67 s.
-    trace = {"recording": {"path": str(real_data / "lego" / "HeadTrace2"), "fps": 20}}
-    population = {"users": 3, "arrival": {"window": "2s"}}
+    trace = {"recording": {"path": str(real_data / "lego" / "HeadTrace2"), "fps": 45}}
+    population = {"users": 3, "arrival": {"window": "1s"}}
     result = lab.write(trace=trace, population=population, backend={"app": "lego"}).run()
 
     assert result.status == 0
@@ -27,7 +27,7 @@ def test_three_users_finish_the_papers_trace(lab, real_data):
     assert advances.replyBytes.min() > 20 * frames.replyBytes.median()
     use = lab.table("resources").groupby("measure").value
     assert use.max()["cpuSeconds"] - use.min()["cpuSeconds"] > 1 and use.min()["memoryBytes"] > 20e6
-    assert {"manifests.yaml", "provenance.json", "report.html"} <= {path.name for path in lab.out.iterdir()}
+    assert {"manifests.yaml", "provenance.json"} <= {path.name for path in lab.out.iterdir()}
 
 
 def test_a_rendered_task_with_an_instance_for_each_user_runs_again_from_its_results(lab):

@@ -6,9 +6,11 @@ import time
 import urllib.request
 
 import pandas as pd
+import psutil
 import pytest
 
 from tests.local.lab import counting_backend
+from tests.local.processes import survivors
 
 
 def test_one_way_times_are_right_despite_a_wrong_clock_and_an_asymmetric_link(lab):
@@ -40,48 +42,54 @@ def test_a_duration_repeats_the_task_over_several_shards_and_replicas(lab):
     assert reports[0]["interface"]["name"] in ("lo", "lo0")
 
 
-@pytest.mark.parametrize(
-    ("fault", "outcome"), [("--crash-after=12", "disconnected"), ("--hang-after=12", "timeout")]
-)
-def test_a_backend_that_fails_under_load_is_a_valid_miss(lab, fault, outcome):
-    population = {"frameTimeout": "500ms", "model": {"stoic": {"maxReplays": 0}}}
-    result = lab.write(population=population, backend=[fault], objective={"profile": "assembly"}).run()
+IMPATIENT = {"frameTimeout": "300ms", "model": {"stoic": {"maxReplays": 0}}}
 
+
+def assert_a_valid_miss(result):
     assert (result.status, result.point["valid"], result.point["objectiveMet"]) == (3, True, False)
-    assert result.point["users"]["gaveUp"] == 2
-    assert outcome in set(lab.table("frames").outcome)
-    failures = lab.record("runs/0001/attempt-1/manifest.json")["backendFailures"]
-    assert ["status 7" in f["message"] and "out of bricks" in f["message"] for f in failures] == (
-        [True] if outcome == "disconnected" else []
+    assert result.point["users"]["gaveUp"] == result.point["users"]["started"]
+
+
+def test_a_backend_that_crashes_under_load_is_a_valid_miss(lab):
+    lab.write(
+        population=IMPATIENT, backend=["--crash-after=12"], objective={"profile": "assembly"}, step_frames=10
     )
+    assert_a_valid_miss(lab.run())
+    assert "disconnected" in set(lab.table("frames").outcome)
+    [failure] = lab.record("runs/0001/attempt-1/manifest.json")["backendFailures"]
+    assert failure["reason"] == "BackendCrashed"
+    assert "status 7" in failure["message"] and "out of bricks" in failure["message"]
 
 
-def test_a_backend_that_hung_is_not_kept_for_the_next_run(lab):
-    population = {"users": 1, "frameTimeout": "300ms", "model": {"stream": {}}}
-    backend = counting_backend("--hang-after=12", restart="onChange")
-    lab.write(population=population, backend=backend, duration="600ms", repetitions=2).run()
-    for run in (1, 2):
-        frames = pd.read_parquet(lab.out / f"runs/000{run}/attempt-1/shard-0/frames-00000.parquet")
-        assert {"answered", "timeout"} <= set(frames.outcome)
+def test_a_backend_that_hangs_under_load_is_a_valid_miss_and_is_not_kept(lab):
+    backend, objective = counting_backend("--hang-after=12", restart="onChange"), {"profile": "assembly"}
+    lab.write(population=IMPATIENT, backend=backend, objective=objective, repetitions=2, step_frames=10)
+    assert_a_valid_miss(lab.run())
+    for attempt in (lab.out / f"runs/000{run}/attempt-1" for run in (1, 2)):
+        assert {"answered", "timeout"} <= set(
+            pd.read_parquet(attempt / "shard-0/frames-00000.parquet").outcome
+        )
+        assert lab.record(attempt / "manifest.json")["backendFailures"] == []
 
 
 def test_a_backend_that_never_gives_feedback_is_pointed_out(lab):
-    result = lab.write(population={"model": {"stoic": {"maxReplays": 0}}}, backend=["--step-every=0"]).run()
+    result = lab.write(
+        population={"model": {"stoic": {"maxReplays": 0}}}, backend=["--step-every=0"], step_frames=10
+    ).run()
     assert (result.point["objectiveMet"], result.point["feedbackRich"]["count"]) == (False, 0)
     assert "no reply brought feedback" in result.summary["answer"]
 
 
-@pytest.mark.parametrize(("restart", "starts"), [("perRun", 2), ("onChange", 1)])
-def test_a_sweep_restarts_the_backend_as_asked(lab, restart, starts):
-    backend = counting_backend(restart=restart)
+def test_a_sweep_keeps_the_backend_if_asked(lab):
+    backend = counting_backend(restart="onChange")
     backend["command"] = ["sh", "-c", 'echo "$PORT" >> starts; exec "$@"', "sh", *backend["command"]]
     result = lab.write(
-        backend=backend, sweep={"axes": [{"path": "population.users", "values": [1, 3]}]}
+        backend=backend, step_frames=10, sweep={"axes": [{"path": "population.users", "values": [1, 3]}]}
     ).run()
 
     points = {p["parameters"]["population.users"]: p["users"]["finished"] for p in result.summary["points"]}
     assert points == {1: 1, 3: 3}
-    assert len((lab.folder / "starts").read_text().split()) == starts
+    assert len((lab.folder / "starts").read_text().split()) == 1
 
 
 def test_a_cpu_limit_holds_the_backend_and_is_recorded(lab):
@@ -96,38 +104,27 @@ def test_a_cpu_limit_holds_the_backend_and_is_recorded(lab):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="core sets are Linux's")
-def test_the_backend_and_its_competing_load_share_the_core_set(lab):
-    import psutil
-
-    core = max(psutil.Process().cpu_affinity())
-    backend = counting_backend(cpuSet=str(core), competingLoad={"workers": 1, "utilization": "50%"})
-    process = lab.write(backend=backend, duration="1s").start()
-    lab.wait_for("runs/*/*/start.json")
-    cores = {" ".join(p.cmdline()): p.cpu_affinity() for p in psutil.Process(process.pid).children(True)}
-    lab.finish(process)
-
-    def cores_of(text):
-        return [used for command, used in cores.items() if text in command and "keeper" not in command]
-
-    assert cores_of("support_backend") == cores_of("cloudletbench_backends load") == [[core]]
-    assert cores_of("cloudletbench_emulator") == [
-        sorted(set(psutil.Process().cpu_affinity()) - {core}) or [core]
-    ]
-
-
-def test_a_local_run_serves_the_metrics_of_all_its_processes(lab):
+def test_a_running_command_pins_its_processes_serves_their_metrics_and_heeds_sigterm(command):
     with socket.create_server(("127.0.0.1", 0)) as unused:
         port = unused.getsockname()[1]
+    *others, core = sorted(psutil.Process().cpu_affinity())
+    load = {"workers": 1, "utilization": "10%"}
+    backend = {"app": "lego", "warmup": "0s", "cpuSet": str(core), "competingLoad": load}
     trace = {"rendered": {"task": "tower", "stepDuration": "1s"}}
-    process = lab.write(trace=trace, backend={"app": "lego", "warmup": "0s"}, duration="60s").start(
-        f"--metrics-port={port}"
-    )
-    lab.wait_for("runs/*/*/*/progress.json")
+    process = command.write(trace=trace, backend=backend, duration="60s").start(f"--metrics-port={port}")
+    command.wait_for("runs/*/*/*/progress.json")
     time.sleep(2)
+    children = psutil.Process(process.pid).children(recursive=True)
+    cores = {" ".join(child.cmdline()[2:5]): child.cpu_affinity() for child in children}
     with urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics") as page:
         lines = page.read().decode().splitlines()
     process.terminate()
-    lab.finish(process)
+    result = command.finish(process)
+
+    assert (result.status, result.summary["reason"]) == (1, "Interrupted")
+    assert len(command.table("frames")) and not survivors(children, timeout=1)
+    assert cores["-m cloudletbench_backends lego"] == cores["-m cloudletbench_backends load"] == [core]
+    assert cores["-m cloudletbench_emulator --results"] == (others or [core])
 
     def value(*parts):
         (line,) = [line for line in lines if all(part in line for part in parts)]

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from cloudletbench_cli.local import processes
-from cloudletbench_cli.local.contention import Contention
 from cloudletbench_cli.local.processes import Launcher
+from cloudletbench_cli.local.resources import Contention
 from tests.local.processes import survivors
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux hands orphans to the keeper")

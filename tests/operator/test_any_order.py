@@ -5,17 +5,16 @@ and the operator may die with any part of a decision carried out.
 """
 
 import asyncio
-import copy
 from random import Random
 
 import pytest
 
 from cloudletbench.store.protocol import StoreUnavailable
-from cloudletbench_operator import names, passes
+from cloudletbench_operator import names, reconciler
 from cloudletbench_operator.kube import Key
 from cloudletbench_operator.reconcile.experiment import reconcile_experiment
 from tests.operator.test_faults import crash, delete, evict, reboot
-from tests.operator.world import World, component_of
+from tests.operator.world import World, component_of, copied
 
 NAMES, RUNS = ("study", "rival"), {"study": 3, "rival": 1}
 
@@ -52,9 +51,9 @@ class Chaos(World):
 
     async def reconcile(self):
         for resource in self.cluster.all("Experiment"):
-            self.passes.directory.replace(self.cluster.all("Experiment"))
+            self.reconciler.cache.replace(self.cluster.all("Experiment"))
             try:
-                await self.passes.run(Key.of(resource))
+                await self.reconciler.run(Key.of(resource))
             except (Killed, StoreUnavailable):
                 self.restart_operator()
 
@@ -142,7 +141,7 @@ class Chaos(World):
 
 def checked(observed, settings, now):
     """The reconcile function, held to being one."""
-    before = copy.deepcopy((observed.resource, observed.pods))
+    before = copied((observed.resource, observed.pods))
     decision = reconcile_experiment(observed, settings, now)
     assert (observed.resource, observed.pods) == before
     if decision.actions:
@@ -204,7 +203,12 @@ async def play(random):
     assert not world.pods()
 
 
+async def in_this_thread(function, *arguments):
+    return function(*arguments)
+
+
 @pytest.mark.parametrize("seed", range(24))
 def test_in_any_order_of_events_each_run_counts_once(seed, monkeypatch):
-    monkeypatch.setattr(passes, "reconcile_experiment", checked)
+    monkeypatch.setattr(reconciler, "reconcile_experiment", checked)
+    monkeypatch.setattr(asyncio, "to_thread", in_this_thread)
     asyncio.run(play(Random(seed)))

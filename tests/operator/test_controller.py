@@ -5,11 +5,10 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from cloudletbench_operator.controller import Controller
+from cloudletbench_operator.controller import Controller, WorkQueue
 from cloudletbench_operator.kube import Key
 from cloudletbench_operator.names import INSTALLATION, SETTINGS_KEY
 from cloudletbench_operator.settings import Settings
-from cloudletbench_operator.workqueue import WorkQueue
 
 
 async def test_a_key_waits_once_and_is_with_one_worker_at_a_time():
@@ -54,8 +53,8 @@ async def controlling(world, *, broken=None):
         names, passed[:] = passed[:], []
         return names
 
-    world.passes.run = run
-    controller = Controller(world.cluster, world.passes, world.metrics)
+    world.reconciler.run = run
+    controller = Controller(world.cluster, world.reconciler, world.metrics)
     running = asyncio.create_task(controller.run())
     try:
         yield controller, woken
@@ -98,7 +97,7 @@ async def test_a_resource_that_is_being_deleted_gets_no_new_pods(world):
     await world.settle()
     world.resource()["metadata"]["deletionTimestamp"] = "2027-01-01T00:00:00Z"
     world.remove(world.pods()[0])
-    await world.passes.run(Key("Experiment", "lab", "study"))
+    await world.reconciler.run(Key("Experiment", "lab", "study"))
     assert not world.pods()
 
 
@@ -111,7 +110,7 @@ async def test_an_older_experiment_that_joins_the_queue_moves_those_behind_it(wo
     for name in names:
         world.experiment(name)
     await world.settle()
-    run = world.passes.run
+    run = world.reconciler.run
     async with controlling(world) as (controller, woken):
         await woken()
         world.switch("a-late", suspend=False)
@@ -130,6 +129,6 @@ async def test_a_namespaces_config_map_is_filled_in_and_kept_current(world):
         world.restart_operator()
         writes = world.cluster.writes
         for _ in range(2):
-            await world.passes.run(Key.of(made))
+            await world.reconciler.run(Key.of(made))
         assert world.cluster.writes == writes + 1
         assert Settings.from_json(world.cluster.objects[Key.of(made)]["data"][SETTINGS_KEY]) == world.settings

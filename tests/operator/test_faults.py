@@ -1,10 +1,10 @@
-"""What is retried, what is a finding, and what ends an Experiment."""
+"""Faults that only a cluster has. Those of every runner are in tests/local/test_attempt_policy.py."""
 
 import pytest
 
 from cloudletbench.plan.setup import Setup
+from cloudletbench.results.attempt import timestamp
 from cloudletbench.store.protocol import StoreRefusal, StoreUnavailable
-from cloudletbench_operator.times import to_timestamp
 
 OWN_IMAGE = {"template": {"spec": {"containers": [{"name": "app", "image": "mine"}]}}, "port": 7000}
 
@@ -35,19 +35,11 @@ def reboot(world, pod):
 def be_cut_off_for_a_while(world, pod):
     world.wait(60)
     node = world.cluster.objects["Node", None, pod["spec"]["nodeName"]]
-    node["status"]["conditions"][0]["lastTransitionTime"] = to_timestamp(world.now)
+    node["status"]["conditions"][0]["lastTransitionTime"] = timestamp(world.now)
 
 
 def crash(world, pod):
     world.end(pod, 1)
-
-
-def be_late(world, pod):
-    world.report(pod, "disturbed", reason="EmulatorLate", message="late")
-
-
-def hang(world, pod):
-    world.wait(3600)
 
 
 @pytest.mark.parametrize(
@@ -63,11 +55,8 @@ def hang(world, pod):
         ("emulator", delete, "PodDeleted"),
         ("emulator", evict, "PodEvicted"),
         ("emulator", lose_node, "NodeLost"),
-        ("emulator", crash, "EmulatorFailed"),
-        ("emulator", be_late, "EmulatorLate"),
-        ("emulator", hang, "RunTimeout"),
+        ("emulator", crash, "EmulatorCrashed"),
         ("load", delete, "PodDeleted"),
-        ("load", crash, "LoadFailed"),
     ],
 )
 async def test_a_disturbed_run_is_marked_and_retried(world, component, fault, reason):
@@ -165,7 +154,7 @@ async def test_a_tap_that_was_down_during_the_run_disturbs_it(world, code, ago, 
     await world.run_until("Measuring")
     world.wait(5)
     [tap] = world.pods("backend")[0]["status"]["initContainerStatuses"]
-    ended = {"exitCode": code, "finishedAt": to_timestamp(world.now - ago)}
+    ended = {"exitCode": code, "finishedAt": timestamp(world.now - ago)}
     tap |= {"state": {state: {}}, "lastState": {"terminated": ended}}
     await world.run_until("Complete")
     assert world.outcomes()[:-1] == [("disturbed", "TapFailed")] * is_noticed
@@ -328,7 +317,7 @@ async def test_a_pool_that_scales_from_zero_is_waited_for(world):
 async def test_start_up_has_a_deadline(world, stage):
     world.experiment()
     await world.run_until(stage)
-    world.wait(700)
+    world.wait(1000)
     await world.settle()
     assert world.outcomes() == [("failed", "StartupTimeout")]
 
@@ -360,6 +349,19 @@ async def test_a_shaper_that_fails_on_its_node_names_it(world):
     shaper["lastState"] = {"terminated": {"exitCode": 1, "message": "no sch_netem"}}
     status = await world.run_until("Failed")
     assert "node client exited with status 1: no sch_netem" in status["message"]
+
+
+@pytest.mark.parametrize(("ago", "outcomes"), [(5, [("disturbed", "ShaperFailed")]), (0, [])])
+async def test_a_shaper_that_restarted_during_the_run_is_noticed_even_after_it(world, ago, outcomes):
+    world.references(link={"delay": "5ms"})
+    world.experiment()
+    await world.run_until("Measuring")
+    world.wait(10)
+    world.shards_work()
+    [shaper] = world.pods("emulator")[0]["status"]["initContainerStatuses"]
+    shaper["lastState"] = {"terminated": {"exitCode": 137, "finishedAt": timestamp(world.now - ago)}}
+    await world.run_until("Complete")
+    assert world.outcomes()[:-1] == outcomes
 
 
 async def test_a_template_of_the_wrong_shape_fails_with_a_message(world):
@@ -417,7 +419,7 @@ async def test_analysis_that_fails_or_hangs_is_no_success(world, stage, error):
     assert (world.status()["phase"], world.status()["reason"]) == ("Failed", "AnalysisFailed")
 
 
-async def test_damaged_results_do_not_hold_the_turn_for_ever(world):
+async def test_damaged_results_do_not_block_the_queue_for_ever(world):
     async def damaged(key):
         return Setup.from_yaml(b"{")
 

@@ -7,7 +7,7 @@ import pytest
 
 from cloudletbench.plan import schedule
 from cloudletbench.results.runs import Verdict
-from cloudletbench_operator import directory
+from cloudletbench_operator import cache
 from cloudletbench_operator.controller import WORKERS, Controller
 from cloudletbench_operator.kube import Key
 from cloudletbench_operator.reconcile import references
@@ -42,7 +42,7 @@ async def test_a_waiting_sweep_is_checked_again_only_when_something_has_changed(
     await world.settle()
     checked, parsed, writes = (
         spy(references, "check_setup"),
-        spy(directory, "references_of"),
+        spy(cache, "references_of"),
         world.cluster.writes,
     )
     world.wait(30)
@@ -58,8 +58,8 @@ async def test_a_waiting_sweep_is_checked_again_only_when_something_has_changed(
 async def test_a_turn_wakes_checks_and_rewrites_only_the_front_of_the_queue(world, spy):
     running, *queued = await queue_of(world, FRONT + 4)
     assert world.status(queued[FRONT - 1])["message"].endswith("ahead in the queue: 9")
-    assert world.status(queued[FRONT])["message"] == "Experiments ahead in the queue: 10 or more"
-    controller, ended = Controller(world.cluster, world.passes, world.metrics), world.resource(running)
+    assert "10 or more" in world.status(queued[FRONT])["message"]
+    controller, ended = Controller(world.cluster, world.reconciler, world.metrics), world.resource(running)
     world.remove(ended)
     controller.experiment_changed(ended, deleted=True)
     assert world.metrics.registry.get_sample_value("cloudletbench_operator_work_queue_depth") == 2 + FRONT
@@ -77,8 +77,8 @@ async def test_a_running_experiment_does_not_wait_for_the_passes_of_others(world
         world.experiment(f"a{number}")
     world.cluster.objects = dict(reversed(world.cluster.objects.items()))
     taken = asyncio.Queue()
-    world.passes.run = taken.put
-    working = asyncio.create_task(Controller(world.cluster, world.passes, world.metrics).run())
+    world.reconciler.run = taken.put
+    working = asyncio.create_task(Controller(world.cluster, world.reconciler, world.metrics).run())
     assert await taken.get() == Key.of(world.resource(running))
     working.cancel()
 

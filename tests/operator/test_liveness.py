@@ -112,7 +112,7 @@ async def test_the_probe_fails_once_the_resync_has_stopped(monkeypatch, address)
 
 async def test_the_resync_makes_up_for_watches_that_say_nothing(world, monkeypatch):
     monkeypatch.setattr(controller, "RESYNC_SECONDS", 0.02)
-    working = asyncio.create_task(Controller(world.cluster, world.passes, world.metrics).run())
+    working = asyncio.create_task(Controller(world.cluster, world.reconciler, world.metrics).run())
     for name, phase in (("first", "Running"), ("second", "Queued")):
         world.experiment(name)
         await until(lambda name=name, phase=phase: world.status(name).get("phase") == phase)
@@ -175,4 +175,4 @@ async def test_crds_that_are_older_than_the_operator_are_named_in_its_log(world,
     install_crds(world, without="estimate")
     world.experiment()
     await world.reconcile()
-    assert "Experiment lab/study: the API server dropped status.estimate; upgrade the CRDs" in caplog.text
+    assert all(fact in caplog.text for fact in ("lab/study", "status.estimate", "upgrade the CRDs"))

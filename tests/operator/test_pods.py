@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from cloudletbench_operator.names import Owner, label_value
 from cloudletbench_operator.pods.view import Pod
+from cloudletbench_operator.reconcile.diagnosis import start_obstacle
 from tests.operator.world import World
 
 GPU_TOLERATION = {"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}
@@ -199,3 +200,20 @@ async def test_only_emulators_are_given_the_secrets(world):
     variable = {"name": "CLOUDLETBENCH_SECRET_MY_API_TOKEN", "valueFrom": source}
     assert variable in world.pods("emulator")[0]["spec"]["containers"][0]["env"]
     assert "my-api" not in str(world.pods("backend"))
+
+
+async def test_a_custom_models_image_runs_the_users_and_never_the_privileged_shaper(world):
+    world.references(link={"delay": "5ms"}, model={"custom": {"import": "mine:Model", "image": "mine:1"}})
+    world.experiment()
+    await world.run_until("Measuring")
+    spec = world.pods("emulator")[0]["spec"]
+    assert spec["containers"][0]["image"] == "mine:1" != spec["initContainers"][0]["image"]
+
+
+@pytest.mark.parametrize(("name", "is_told"), [("vision", True), ("backend", False)])
+def test_a_missing_vision_image_says_how_to_add_it(name, is_told):
+    state = {"waiting": {"reason": "ImagePullBackOff", "message": "Back-off pulling image"}}
+    container = {"name": "main", "image": f"localhost/cloudletbench-{name}:0.1.0", "state": state}
+    pod = Pod({"metadata": {"name": "p"}, "spec": {}, "status": {"containerStatuses": [container]}})
+
+    assert ("make load-images IMAGES=vision" in start_obstacle(pod).cause.message) == is_told

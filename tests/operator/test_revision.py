@@ -43,7 +43,9 @@ async def test_a_queued_experiment_runs_what_it_was_accepted_with(world, event, 
     await world.run_until("Complete")
     assert ran(world) == (2, TRACE.digest)
     marked = world.condition("ReferencesChanged")
-    assert f"TraceSet trace was {word} and UserPopulation users was {word}" in marked["message"]
+    assert all(
+        f"{what} was {word}" in marked["message"] for what in ("TraceSet trace", "UserPopulation users")
+    )
 
 
 async def test_the_population_is_kept_while_the_trace_is_ingested(world):

@@ -26,7 +26,7 @@ def job_names(world):
 async def test_the_job_goes_only_after_its_result_is_in_the_status(world):
     assert ready(world) == ("False", "Ingesting")
     world.ingest_pod(info=TRACE)
-    await world.passes.run(Key("TraceSet", "lab", "trace"))
+    await world.reconciler.run(Key("TraceSet", "lab", "trace"))
     status = world.status("trace", "TraceSet")
     assert (status["digest"], status["steps"], status["frames"]) == (TRACE.digest, 3, 45)
     assert job_names(world)

@@ -33,7 +33,7 @@ async def test_an_edited_trace_set_is_not_used_with_its_old_status(world):
     await world.settle()
     world.apply("TraceSet", "trace", {"rendered": {}})
     world.experiment()
-    await world.passes.run(Key("Experiment", "lab", "study"))
+    await world.reconciler.run(Key("Experiment", "lab", "study"))
     assert world.status()["reason"] == "TraceSetNotReady"
 
 
@@ -100,16 +100,16 @@ async def test_the_chart_says_how_many_run_at_once():
     assert phases(world, *"abc") == ["Running", "Running", "Queued"]
 
 
-async def test_a_turn_is_not_taken_on_stale_knowledge(world):
+async def test_the_queue_is_not_left_on_stale_knowledge(world):
     world.experiment("a")
     world.experiment("b")
     await world.settle()
-    world.passes.directory.replace([])
-    await world.passes.run(Key("Experiment", "lab", "b"))
+    world.reconciler.cache.replace([])
+    await world.reconciler.run(Key("Experiment", "lab", "b"))
     assert phases(world, "a", "b") == ["Running", "Queued"]
 
 
-async def test_suspend_lets_the_run_end_and_gives_up_the_turn(world):
+async def test_suspend_lets_the_run_end_and_lets_the_next_experiment_run(world):
     world.experiment(repetitions=2, backend={"restart": "onChange"})
     world.experiment("waiting")
     await world.run_until("Measuring")

@@ -1,21 +1,21 @@
 """A cluster and a store in memory, on a clock that moves only when told. The operator's passes are real."""
 
-import copy
 import itertools
+import pickle
 
 from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.results.attempt import AttemptState, timestamp
 from cloudletbench.results.runs import Tally, Verdict
 from cloudletbench.results.shard import Progress, ShardReport
 from cloudletbench.results.summary import Headline
 from cloudletbench.store.protocol import StoreRefusal
-from cloudletbench.store.records import AttemptState, ExperimentState, Ingested
+from cloudletbench.store.records import ExperimentState, Ingested
 from cloudletbench_operator import names
 from cloudletbench_operator.kube import ApiError, Key
 from cloudletbench_operator.metrics import Metrics
-from cloudletbench_operator.passes import Passes
+from cloudletbench_operator.reconciler import Reconciler
 from cloudletbench_operator.settings import Images, Settings
 from cloudletbench_operator.store_api import Frozen
-from cloudletbench_operator.times import to_timestamp
 
 NAMESPACE = "lab"
 SETTINGS = Settings(
@@ -25,6 +25,11 @@ SETTINGS = Settings(
     ),
 )
 TRACE = TraceInfo(digest="sha256:" + "a" * 64, steps=3, frames=45, fps=15, size_bytes=900_000, synthetic=True)
+
+
+def copied(value):
+    """A deep copy, several times faster than the standard library's."""
+    return pickle.loads(pickle.dumps(value))
 
 
 class Cluster:
@@ -39,8 +44,8 @@ class Cluster:
         self._serial = itertools.count(1)
 
     def add(self, resource):
-        resource = copy.deepcopy(resource)
-        created = {"uid": f"uid-{next(self._serial)}", "creationTimestamp": to_timestamp(self.world.now)}
+        resource = copied(resource)
+        created = {"uid": f"uid-{next(self._serial)}", "creationTimestamp": timestamp(self.world.now)}
         resource["metadata"] = {"namespace": None, "generation": 1, **created, **resource["metadata"]}
         self.objects[Key.of(resource)] = resource
         return resource
@@ -49,12 +54,12 @@ class Cluster:
         return [resource for key, resource in self.objects.items() if key.kind == kind]
 
     async def get(self, kind, namespace, name):
-        return copy.deepcopy(self.objects.get((kind, namespace, name)))
+        return copied(self.objects.get((kind, namespace, name)))
 
     async def find(self, kind, namespace=None, *, selector=""):
         label, _, value = selector.partition("=")
         found = [r for r in self.all(kind) if not label or r["metadata"]["labels"].get(label) == value]
-        return copy.deepcopy(found)
+        return copied(found)
 
     async def create(self, resource, *, dry_run=False):
         if resource["kind"] == self.refused_kind and (refusal := self.refusal(resource)):
@@ -71,7 +76,7 @@ class Cluster:
         if key not in self.objects:
             return
         if key.kind == "Pod" and not at_once:
-            self.objects[key]["metadata"]["deletionTimestamp"] = to_timestamp(self.world.now + 5)
+            self.objects[key]["metadata"]["deletionTimestamp"] = timestamp(self.world.now + 5)
         else:
             del self.objects[key]
 
@@ -152,8 +157,8 @@ class Store:
     async def add_nodes(self, key, nodes):
         self._open(key).nodes |= {node.name: node for node in nodes}
 
-    async def start(self, key, paths):
-        self._open(key).update((paths.run, paths.attempt), start=self.world.now + 2)
+    async def start(self, key, paths, *, delay):
+        self._open(key).update((paths.run, paths.attempt), start=self.world.now + delay)
 
     async def commit(self, key, manifest):
         results, attempt = self._open(key), (manifest.run.number, manifest.run.attempt)
@@ -229,7 +234,7 @@ class World:
 
     def restart_operator(self):
         self.metrics = Metrics()
-        self.passes = Passes(
+        self.reconciler = Reconciler(
             kube=self.cluster,
             store=self.store,
             settings=self.settings,
@@ -244,10 +249,10 @@ class World:
         """One pass over everything."""
         for kind in ("TraceSet", "UserPopulation", "Experiment"):
             for resource in self.cluster.all(kind):
-                self.passes.directory.replace(self.cluster.all("Experiment"))
+                self.reconciler.cache.replace(self.cluster.all("Experiment"))
                 references = [*self.cluster.all("TraceSet"), *self.cluster.all("UserPopulation")]
-                self.passes.directory.replace_references(references)
-                await self.passes.run(Key.of(resource))
+                self.reconciler.cache.replace_references(references)
+                await self.reconciler.run(Key.of(resource))
 
     async def settle(self):
         """Passes until the operator has nothing more to do, while all else stands still."""
@@ -281,7 +286,7 @@ class World:
         self.now += seconds
         for lease in self.cluster.all("Lease"):
             if lease["metadata"]["name"] not in self.silent_nodes:
-                lease["spec"]["renewTime"] = to_timestamp(self.now)
+                lease["spec"]["renewTime"] = timestamp(self.now)
 
     def kubelets_work(self):
         for pod in self.pods():
@@ -303,14 +308,14 @@ class World:
 
         pod["status"] = {
             "phase": "Running",
-            "startTime": to_timestamp(self.now),
+            "startTime": timestamp(self.now),
             "podIP": f"10.0.0.{pod['metadata']['uid'].removeprefix('uid-')}",
             "containerStatuses": running(pod["spec"]["containers"]),
             "initContainerStatuses": running(pod["spec"].get("initContainers", ())),
         }
 
     def end(self, pod, code, reason="Error", message=""):
-        ended = {"exitCode": code, "reason": reason, "message": message, "finishedAt": to_timestamp(self.now)}
+        ended = {"exitCode": code, "reason": reason, "message": message, "finishedAt": timestamp(self.now)}
         pod["status"]["phase"] = "Failed" if code else "Succeeded"
         for status in pod["status"]["containerStatuses"] + pod["status"]["initContainerStatuses"]:
             status |= {"ready": False, "state": {"terminated": ended}}
@@ -364,7 +369,7 @@ class World:
     def ingest_pod(self, *, code=0, **result):
         """The Job's pod runs, and ends with this result."""
         [job] = self.cluster.all("Job")
-        template = copy.deepcopy(job["spec"]["template"])
+        template = copied(job["spec"]["template"])
         template["metadata"]["labels"]["batch.kubernetes.io/controller-uid"] = job["metadata"]["uid"]
         template["metadata"] |= {"name": f"ingest-{job['metadata']['uid']}", "namespace": NAMESPACE}
         pod = self.cluster.add({"kind": "Pod", **template})

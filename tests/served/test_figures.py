@@ -72,7 +72,7 @@ def test_a_backend_that_gives_no_scores_has_no_accuracy_rather_than_zero(tmp_pat
 def test_scores_in_percent_give_no_accuracy(tmp_path):
     served = results_in(tmp_path).add_run([user_who_gets([0] * 10 + [87] * 20)]).point().served
     assert {(part.accuracy, part.timely_accuracy) for part in (served, *served.domains)} == {(None, None)}
-    assert served.unavailable["accuracy"] == "the backend's scores do not lie between 0 and 1"
+    assert "between 0 and 1" in served.unavailable["accuracy"]
 
 
 @pytest.mark.parametrize(

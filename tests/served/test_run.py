@@ -3,15 +3,15 @@ import pytest
 from cloudletbench.errors import InputError
 from cloudletbench.plan.checks import check_setup
 from cloudletbench.plan.setup import Setup
-from tests.local.lab import Lab
+from tests.local.lab import InProcessLab, Lab
 
 DAY = {"name": "day", "synthetic": {"look": "day", "images": 400}}
 HAZE = {"name": "haze", "synthetic": {"look": "haze", "images": 300, "seed": 3}}
 DOMAINS = {"task": "classification", "sources": [DAY], "targets": [HAZE], "period": "3s", "fps": 10}
 
 
-def test_a_model_that_adapts_while_it_serves_gets_more_right(tmp_path):
-    lab = Lab(tmp_path).write(
+def test_a_model_that_adapts_while_it_serves_gets_more_right(tmp_path, monkeypatch):
+    lab = InProcessLab(tmp_path, monkeypatch).write(
         trace={"domains": DOMAINS},
         population={"users": 4, "camera": {"jpegQuality": 90}},
         backend={"app": "vision", "warmup": "0s", "vision": {"batchSize": 16}},

@@ -15,8 +15,7 @@ from cloudletbench.traces.stored import write_trace
 from cloudletbench_cli.cluster.results import download
 from cloudletbench_operator.store import mirror
 from cloudletbench_operator.store.bucket import Bucket
-from cloudletbench_operator.store.mirror import MirroredVolume
-from cloudletbench_operator.store.shelf import Shelf
+from cloudletbench_operator.store.mirror import MirroredVolume, ResultsCache
 from cloudletbench_operator.store.volume import visible_files
 from tests.store.harness import (
     FIRST,
@@ -33,14 +32,14 @@ from tests.store.harness import (
 class BucketStore(Store):
     def __init__(self, folder, server, settings):
         super().__init__(folder)
-        self.server, self.settings, self.spare_bytes = server, settings, None
+        self.server, self.settings, self.cache_bytes = server, settings, None
 
     def storage(self, reserve_bytes):
         if self.settings is None:
             return super().storage(reserve_bytes)
-        options = {"reserve_bytes": reserve_bytes, "spare_bytes": self.spare_bytes}
+        options = {"reserve_bytes": reserve_bytes, "cache_bytes": self.cache_bytes}
         volume = MirroredVolume(self.data, Bucket(self.settings), **options)
-        return volume, Shelf(volume)
+        return volume, ResultsCache(volume)
 
     async def restart(self, *, empty=False, wait=True, **options):
         await self.close()
@@ -54,12 +53,12 @@ class BucketStore(Store):
     async def opened(self):
         async def look():
             with suppress(StoreUnavailable):
-                return [await self.listed(patience=0)]
+                return [await self.listed(retry_for=0)]
 
         await eventually(look)
 
-    async def listed(self, namespace="lab", patience=30):
-        user = InThread(self.connect(namespace, patience=patience))
+    async def listed(self, namespace="lab", retry_for=30):
+        user = InThread(self.connect(namespace, retry_for=retry_for))
         return StoredExperiments.from_json(await user.request("GET", experiments_route(namespace))).items
 
     async def objects(self):
@@ -77,10 +76,10 @@ class BucketStore(Store):
         await self.operator.commit(KEY, manifest_of(make_assignment()))
         await self.finish()
         if self.settings:
-            await self.shelved()
+            await self.archived()
         return contents(self.results())
 
-    async def shelved(self):
+    async def archived(self):
         await eventually(lambda: asyncio.to_thread((self.results().parent / mirror.LISTING).exists))
 
     async def push(self, trace=TRACE):

@@ -24,13 +24,13 @@ from cloudletbench.store.client import StoredResults
 from cloudletbench.store.connection import StoreConnection
 from cloudletbench.store.protocol import AUDIENCE, ExperimentKey
 from cloudletbench.traces.trace import Trace
-from cloudletbench_operator.store.access import Gate
+from cloudletbench_operator.store.access import Authorizer
 from cloudletbench_operator.store.analyst import Analyst
 from cloudletbench_operator.store.api_server import Account, ApiServer
-from cloudletbench_operator.store.keeper import Keeper
 from cloudletbench_operator.store.routes import build_app
+from cloudletbench_operator.store.service import ResultsService
 from cloudletbench_operator.store.sources import Sources
-from cloudletbench_operator.store.traces import Traces
+from cloudletbench_operator.store.uploads import Traces
 from cloudletbench_operator.store.volume import Volume
 from cloudletbench_operator.store_api import StoreApi
 
@@ -202,13 +202,13 @@ class Store:
         stack.push_async_callback(api.aclose)
         sources = Sources(api, kubelet_account=Account("system", "metrics"), dcgm=dcgm)
         stack.push_async_callback(sources.close)
-        volume, shelf = self.storage(reserve_bytes)
+        volume, cache = self.storage(reserve_bytes)
         analyst = analyst or Analyst(QUICK_ANALYSIS)
-        keeper = Keeper(volume, api, analyst, sources, shelf=shelf, watch_interval=0.05)
-        stack.push_async_callback(keeper.close)
-        await keeper.open()
-        gate = Gate(api.review_token, Account("system", "operator"))
-        app = build_app(gate, keeper, Traces(volume, max_bytes=max_trace_bytes))
+        service = ResultsService(volume, api, analyst, sources, cache=cache, watch_interval=0.05)
+        stack.push_async_callback(service.close)
+        await service.open()
+        authorizer = Authorizer(api.review_token, Account("system", "operator"))
+        app = build_app(authorizer, service, Traces(volume, max_bytes=max_trace_bytes))
         runner = web.AppRunner(app, shutdown_timeout=0.1)
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
@@ -229,8 +229,8 @@ class Store:
         file.write_text(f"{namespace}/{account}/{audience}\n")
         return file
 
-    def connect(self, *who, patience=30):
-        self._connections.append(StoreConnection.to(self.url, self.token_file(*who), patience=patience))
+    def connect(self, *who, retry_for=30):
+        self._connections.append(StoreConnection.to(self.url, self.token_file(*who), retry_for=retry_for))
         return self._connections[-1]
 
     def shard(self, *who, key=KEY):

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from yarl import URL
 
 from cloudletbench.store.protocol import AUDIENCE, TOKEN_HEADER, StoreRefusal, StoreUnavailable
-from cloudletbench_operator.store.access import FRESH_SECONDS, STALE_SECONDS, Gate
+from cloudletbench_operator.store.access import FRESH_SECONDS, STALE_SECONDS, Authorizer
 from cloudletbench_operator.store.api_server import Account
-from cloudletbench_operator.store.keys import checked_path
 from cloudletbench_operator.store.routes import build_app
+from cloudletbench_operator.store.volume import checked_path
 from tests.store.harness import FIRST, KEY, TRACE, make_assignment, manifest_of
 
 LAB = f"lab/default/{AUDIENCE}"
@@ -123,7 +123,7 @@ async def test_a_token_is_reviewed_once_for_many_requests(store):
 class Reviewer:
     def __init__(self):
         self.now, self.answer = 0.0, Account("lab", "default")
-        self.gate = Gate(self._review, Account("system", "operator"), lambda: self.now)
+        self.authorizer = Authorizer(self._review, Account("system", "operator"), lambda: self.now)
 
     async def _review(self, _):
         if isinstance(self.answer, Exception):
@@ -133,22 +133,22 @@ class Reviewer:
 
 async def test_a_revoked_token_stops_working_and_an_outage_does_not_revive_it():
     reviewer = Reviewer()
-    await reviewer.gate.admit("token", "lab")
+    await reviewer.authorizer.admit("token", "lab")
     reviewer.now, reviewer.answer = FRESH_SECONDS + 1, None
     with pytest.raises(StoreRefusal):
-        await reviewer.gate.admit("token", "lab")
+        await reviewer.authorizer.admit("token", "lab")
     reviewer.answer = StoreUnavailable("away")
     with pytest.raises(StoreUnavailable):
-        await reviewer.gate.admit("token", "lab")
+        await reviewer.authorizer.admit("token", "lab")
 
 
 async def test_a_known_token_outlasts_a_short_outage_of_the_api_server():
     reviewer = Reviewer()
-    await reviewer.gate.admit("token", "lab")
+    await reviewer.authorizer.admit("token", "lab")
     reviewer.now, reviewer.answer = STALE_SECONDS - FRESH_SECONDS, StoreUnavailable("away")
-    await reviewer.gate.admit("token", "lab")
+    await reviewer.authorizer.admit("token", "lab")
     with pytest.raises(StoreUnavailable):
-        await reviewer.gate.admit("unknown token", "lab")
+        await reviewer.authorizer.admit("unknown token", "lab")
     reviewer.now = STALE_SECONDS + 1
     with pytest.raises(StoreUnavailable):
-        await reviewer.gate.admit("token", "lab")
+        await reviewer.authorizer.admit("token", "lab")

@@ -25,12 +25,11 @@ from cloudletbench.store.protocol import (
     restore_route,
 )
 from cloudletbench.traces.trace import Trace
-from cloudletbench_operator.store import mirror, patience
+from cloudletbench_operator.store import bucket, mirror, service, volume
 from cloudletbench_operator.store.analyst import Analyst
 from cloudletbench_operator.store.bucket import BucketSettings
 from cloudletbench_operator.store.mirror import MirroredVolume
-from cloudletbench_operator.store.sampler import Sampler
-from cloudletbench_operator.store.sources import Source
+from cloudletbench_operator.store.sources import Sampler, Source
 from cloudletbench_operator.store.volume import Volume, visible_files
 from tests.store.bucket_store import BucketStore, contents
 from tests.store.harness import (
@@ -68,7 +67,8 @@ def server():
         for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
             patch.setenv(name, os.devnull)
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        patch.setattr(patience, "RETRY_SECONDS", 0.05)
+        for module in (bucket, service, volume):
+            patch.setattr(module, "RETRY_SECONDS", 0.05)
         patch.setattr("botocore.retries.standard.ExponentialBackoff.delay_amount", lambda *_: 0)
         # Each new session would parse the description of S3 again.
         patch.setattr("botocore.session.create_loader", functools.cache(create_loader))
@@ -103,11 +103,11 @@ async def test_a_run_carries_on_though_the_disk_is_lost_again_and_again(store):
     await store.begin(setup)
     await store.operator.assign(KEY, assignment)
     await store.restart(empty=True)
-    start = await store.operator.start(KEY, FIRST)
+    start = await store.operator.start(KEY, FIRST, delay=2)
     await store.shard().put(FIRST.frames(0, 0), b"rows")
     await store.shard().put("models/source", b"weights")
     await store.restart(empty=True)
-    assert await store.operator.start(KEY, FIRST) == start
+    assert await store.operator.start(KEY, FIRST, delay=2) == start
     with pytest.raises(StoreRefusal, match="other content"):
         await store.shard().put(FIRST.frames(0, 0), b"others")
 
@@ -191,8 +191,8 @@ async def test_an_old_disk_does_not_undo_what_the_bucket_has(store):
     assert (await store.operator.state(KEY)).ending == DONE
     assert await store.shard().get(FIRST.frames(0, 0)) == b"rows"
 
-    await store.shelved()
-    files, store.data, store.spare_bytes = contents(store.results()), store.folder / "also-old", 0
+    await store.archived()
+    files, store.data, store.cache_bytes = contents(store.results()), store.folder / "also-old", 0
     await store.restart()
     assert await store.downloaded() == files
 
@@ -201,7 +201,7 @@ async def test_nothing_is_acknowledged_in_an_outage_and_all_goes_on_after_it(sto
     await store.begin()
     network.cut()
     with pytest.raises(StoreUnavailable, match=f"the bucket {BUCKET} at .* cannot be reached"):
-        await InThread(store.connect(patience=0)).request("PUT", f"{KEY.route}/files/models/a", b"weights")
+        await InThread(store.connect(retry_for=0)).request("PUT", f"{KEY.route}/files/models/a", b"weights")
     assert await store.shard().get("models/a") is None
     await store.fault("cannot be reached")
     writing = store.shard().put(FIRST.frames(0, 0), b"rows")
@@ -222,7 +222,7 @@ async def test_a_verdict_waits_for_the_bucket_and_uses_up_no_tries(store, networ
     network.cut()
     gate.touch()
     await store.fault("cannot be reached")
-    await asyncio.sleep(10 * patience.RETRY_SECONDS)
+    await asyncio.sleep(10 * volume.RETRY_SECONDS)
     network.mend()
 
     async def judged():
@@ -329,7 +329,7 @@ async def test_the_disk_drops_what_the_bucket_has_when_it_needs_room(store, monk
     assert not store.results().exists()
     assert (await store.downloaded(), await store.fetched()) == (files, pushed)
 
-    store.spare_bytes = 0
+    store.cache_bytes = 0
     await store.restart()
     assert {file.suffix for file in visible_files(store.data)} == {".json"} and not store.results().exists()
 

@@ -20,7 +20,7 @@ def listener(monkeypatch):
 
 def ask(listener):
     url = "http://{}:{}".format(*listener.getsockname())
-    with closing(connection.StoreConnection.to(url, None, patience=0)) as store:
+    with closing(connection.StoreConnection.to(url, None, retry_for=0)) as store:
         return store.request("GET", "/")
 
 

@@ -47,7 +47,7 @@ async def test_the_state_follows_an_experiment_from_its_beginning_to_its_headlin
     seen = await attempt()
     assert (seen.assigned, seen.instances, seen.ready, seen.start) == (True, assignment.instances, [1], None)
 
-    start = await operator.start(KEY, FIRST)
+    start = await operator.start(KEY, FIRST, delay=2)
     for index, frames in ((0, 5), (1, 7), (0, 30)):
         await shard.put(FIRST.progress(index), progress(frames))
     await shard.put(FIRST.shard_report(1), report(1))
@@ -79,7 +79,7 @@ async def test_the_first_beginning_and_the_first_ending_hold(store):
 
 async def test_the_start_time_is_set_once_by_the_stores_clock(store):
     await store.begin()
-    assert await refusal(store.operator.start(KEY, FIRST)) == "Conflict"
+    assert await refusal(store.operator.start(KEY, FIRST, delay=2)) == "Conflict"
     await store.operator.assign(KEY, make_assignment())
     before = time.time()
     starts = await asyncio.gather(*(store.operator.start(KEY, FIRST, delay=100) for _ in range(5)))
@@ -137,22 +137,21 @@ async def test_a_record_that_could_not_be_read_back_is_refused(store):
     assert (await store.operator.state(KEY)).open_attempts == []
 
 
-async def test_under_netem_a_report_waits_for_the_shapers_counters_but_not_for_ever(store):
+async def test_under_netem_the_shapers_counters_are_awaited_but_not_for_ever(store):
     await store.begin()
     shard = store.shard()
 
-    async def reported():
-        return [r.shard for r in (await store.operator.state(KEY)).open_attempts[0].reports]
+    async def awaits_counters():
+        return (await store.operator.state(KEY)).open_attempts[0].awaits_counters
 
     for index in (0, 1):
         await shard.put(FIRST.shaper(index), b"{}")
         await shard.put(FIRST.shard_report(index), report(index))
         os.utime(store.results() / FIRST.shard_report(index), (0, time.time() + 600))
-    assert await reported() == []
     await shard.put(FIRST.qdiscs(0), b"{}")
-    assert await reported() == [0]
+    assert await awaits_counters()
     os.utime(store.results() / FIRST.shard_report(1), (0, time.time() - 60))
-    assert await reported() == [0, 1]
+    assert not await awaits_counters()
 
 
 async def test_nodes_are_added_once(store):
@@ -208,7 +207,7 @@ async def test_a_shard_rides_out_a_restart_of_the_store(store):
 
 
 async def test_a_client_gives_up_on_a_store_that_stays_away(store):
-    connection = InThread(store.connect(patience=0.2))
+    connection = InThread(store.connect(retry_for=0.2))
     await store.close()
     with pytest.raises(StoreUnavailable, match=r"unavailable for 0\.2s"):
         await connection.request("GET", "/v1/time")

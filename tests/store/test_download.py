@@ -54,7 +54,7 @@ async def test_an_archive_that_ends_early_is_not_taken_for_whole(filled, tmp_pat
     whole = routes.tar_blocks
     monkeypatch.setattr(routes, "tar_blocks", lambda *where: iter(list(whole(*where))[:blocks]))
     with pytest.raises(StoreUnavailable, match="broke off"):
-        await asyncio.to_thread(download, filled.connect(patience=0.05), KEY, tmp_path / "out")
+        await asyncio.to_thread(download, filled.connect(retry_for=0.05), KEY, tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 

@@ -4,9 +4,10 @@ import sys
 import pytest
 
 from cloudletbench.resources.traceset import TraceSetSpec
+from cloudletbench.store.ingest_job import ingest_arguments
 from cloudletbench.store.records import Ingested
 from cloudletbench.traces.stored import write_trace
-from cloudletbench_operator.ingest import ingest, ingest_arguments
+from cloudletbench_operator.ingest import ingest
 from tests.domains.sets import cells, flat, parquet, written
 from tests.store.harness import TRACE
 

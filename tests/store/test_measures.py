@@ -1,8 +1,7 @@
 import pytest
 
 from cloudletbench_operator.names import Owner, pod_name_prefix
-from cloudletbench_operator.store.measures import PodMeasures, backend_measures, gpu_measures
-from cloudletbench_operator.store.node_load import NodeLoad
+from cloudletbench_operator.store.measures import NodeLoad, PodMeasures, backend_measures, gpu_measures
 from tests.store.pages import backend_page, cadvisor_page, dcgm_page
 
 MIB = 2**20

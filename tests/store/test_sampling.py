@@ -10,7 +10,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from cloudletbench.results.attempt import RunningInstance
-from cloudletbench_operator.store import sampler, sources
+from cloudletbench_operator.store import sources
 from cloudletbench_operator.store.sources import Dcgm
 from tests.store.harness import FIRST, KEY, eventually, make_assignment, make_setup, manifest_of
 from tests.store.pages import backend_page, cadvisor_page, dcgm_page
@@ -167,7 +167,7 @@ async def test_kubelet_readings_from_before_the_start_are_left_out(store, node):
 
 
 async def test_sources_that_fail_or_hang_cost_only_their_own_rows(store, node, monkeypatch):
-    monkeypatch.setattr(sampler, "LAST_READ_SECONDS", 0.2)
+    monkeypatch.setattr(sources, "LAST_READ_SECONDS", 0.2)
     store.kubernetes.kubelet_port = node.port  # It speaks no TLS.
     pages = ("backend", "hung", "garbage", "broken")
     assignment = await start(store, *(instance(page, port=node.port, page=page) for page in pages))

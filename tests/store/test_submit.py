@@ -17,7 +17,7 @@ from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.traceset import TraceSet
 from cloudletbench.traces.cache import keep_in_cache
 from cloudletbench.traces.stored import write_trace
-from cloudletbench_cli.cluster import follow as following
+from cloudletbench_cli.cluster import run
 from cloudletbench_cli.cluster.kubectl import Kubectl
 from cloudletbench_cli.cluster.submit import submit
 from tests.cluster.manifests import experiment, population, trace_set
@@ -187,7 +187,7 @@ def test_the_option_and_the_manifests_must_agree_on_the_namespace(monkeypatch):
 
 def follow(monkeypatch, *statuses, trace_set_status=None):
     """Each status is one answer of the API server."""
-    monkeypatch.setattr(following, "POLL_SECONDS", 0)
+    monkeypatch.setattr(run, "STATUS_POLL_SECONDS", 0)
     answers, cluster, console = iter(statuses), Cluster(), Console(file=io.StringIO())
 
     def get_resource(kind, _):
@@ -197,7 +197,7 @@ def follow(monkeypatch, *statuses, trace_set_status=None):
         return status and {"metadata": {"uid": KEY.uid, "generation": 2}, "status": status}
 
     cluster.get_resource = get_resource
-    return following.follow(cluster, "mine", KEY.uid, ["short"], console), console.file.getvalue()
+    return run.follow(cluster, "mine", KEY.uid, ["short"], console), console.file.getvalue()
 
 
 def test_following_tells_each_step_once_and_outlasts_a_lost_connection(monkeypatch):

@@ -1,27 +1,94 @@
 """Reaches the store by `kubectl port-forward`, which gets through a private cluster's firewall."""
 
+import json
 import re
+import secrets
 import socket
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from cloudletbench.errors import RunError
+from cloudletbench.plan.reasons import Reason
 from cloudletbench.store import relay
 from cloudletbench.store.connection import BLOCK_BYTES, StoreConnection
 from cloudletbench.store.protocol import AUDIENCE, StoreUnavailable
 from cloudletbench_cli.cluster.installation import require_settings
 from cloudletbench_cli.cluster.kubectl import Kubectl, cause_in
-from cloudletbench_cli.cluster.relay import Relay
 from cloudletbench_cli.interrupts import unwinding_on_signals
+from cloudletbench_operator.pods.relay import LABELS, relay_pod
+from cloudletbench_operator.pods.view import Pod
+from cloudletbench_operator.reconcile.diagnosis import start_obstacle
+from cloudletbench_operator.settings import Settings
 
-PATIENCE = 60.0
+START_SECONDS = 180.0
+"""A node may have to start, and to pull the image."""
+_POLL_SECONDS = 0.2
+_NEEDED = "the store is reached through a relay pod in your namespace"
+
+
+class Relay:
+    """A short-lived pod in the user's own namespace, for those who may not port-forward to the store's."""
+
+    def __init__(self, kubectl: Kubectl, settings: Settings) -> None:
+        self._kubectl = kubectl
+        self._settings = settings
+        self._made: list[str] = []
+
+    def running_pod(self) -> str:
+        """It makes another if the last has ended or was evicted."""
+        pod = self._read() if self._made else None
+        if pod is None or pod.exit or pod.gone_by or pod.status.get("phase") == "Failed":
+            self._create()
+        self._await_start()
+        return self._made[-1]
+
+    def close(self) -> None:
+        """Also removes those of commands that were killed, which have ended by themselves."""
+        selector = ",".join(f"{key}={value}" for key, value in LABELS.items())
+        ended = (f"--selector={selector}", "--field-selector=status.phase=Succeeded")
+        for which in (self._made, ended) if self._made else ():
+            with suppress(RunError):  # It must not hide the command's own error.
+                self._kubectl.run("delete", "pods", *which, "--ignore-not-found", "--wait=false")
+
+    def _create(self) -> None:
+        pod = relay_pod(self._settings)
+        pod["metadata"]["name"] = name = f"cloudletbench-relay-{secrets.token_hex(4)}"
+        self._made.append(name)
+        try:
+            self._kubectl.run("create", "--filename=-", stdin=json.dumps(pod))
+        except RunError as error:
+            raise RunError(f"{_NEEDED}, which was refused: {error}") from None
+
+    def _await_start(self) -> None:
+        deadline = time.monotonic() + START_SECONDS
+        while (pod := self._read()) and not pod.exit:
+            if pod.ready:
+                return
+            obstacle = start_obstacle(pod)
+            if obstacle and obstacle.cause.reason != Reason.UNSCHEDULABLE:
+                raise RunError(f"{_NEEDED}. {obstacle.cause.message}")
+            if time.monotonic() > deadline:
+                why = f". {obstacle.cause.message}" if obstacle else ""
+                raise RunError(f"{_NEEDED}, which did not start within {START_SECONDS:g} s{why}")
+            time.sleep(_POLL_SECONDS)
+        raise RunError(f"{_NEEDED}, which {pod.exit if pod else 'was deleted'}")
+
+    def _read(self) -> Pod | None:
+        try:
+            found = self._kubectl.get("pod", self._made[-1])
+        except RunError as error:  # The API server may be restarting, and the connection tries again.
+            raise StoreUnavailable(str(error)) from None
+        return Pod(found) if found else None
+
+
+RETRY_SECONDS = 60.0
 SOCKET_TIMEOUT = 600.0
 """The store answers an upload only after it has checked every frame."""
 _TOKEN_SECONDS = 600
@@ -31,7 +98,7 @@ _LISTENING = re.compile(r"Forwarding from 127\.0\.0\.1:(\d+) ")
 
 @contextmanager
 def open_store(
-    kubectl: Kubectl, *, as_operator: bool = False, patience: float = PATIENCE
+    kubectl: Kubectl, *, as_operator: bool = False, patience: float = RETRY_SECONDS
 ) -> Iterator[StoreConnection]:
     """For one thread. Unless `as_operator`, the connection opens kubectl's namespace alone."""
     with _explained(kubectl):
@@ -47,7 +114,7 @@ def open_store(
             pods = stack.enter_context(closing(Relay(kubectl, settings)))
             forward = _PortForward(kubectl, pods.running_pod, relay.PORT)
         stack.enter_context(closing(forward))
-        store = StoreConnection(lambda: _Connection(forward), token.get, patience=patience)
+        store = StoreConnection(lambda: _Connection(forward), token.get, retry_for=patience)
         yield stack.enter_context(closing(store))
 
 

@@ -15,8 +15,8 @@ from cloudletbench.resources.backend import Pool
 from cloudletbench.resources.quantities import parse_cpu_set
 from cloudletbench.results.attempt import Instance, RunningInstance
 from cloudletbench.results.runs import Point
+from cloudletbench_cli.local.keeper import LOOPBACK
 from cloudletbench_cli.local.metrics import LocalMetrics
-from cloudletbench_cli.local.ports import LOOPBACK
 from cloudletbench_cli.local.processes import Child, Launcher, python_module
 
 VisionCommand = Callable[[Instance, Pool, str, int], list[str]]

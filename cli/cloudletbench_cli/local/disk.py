@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from cloudletbench.results.runs import Conclusion
+from cloudletbench.plan.reasons import Cause, Reason
 
 RECORDS_BYTES = 64 << 10
 """Room for an attempt's records."""
@@ -18,16 +18,14 @@ _RESERVE = ".reserve"
 _RESERVE_BYTES = 8 << 20
 
 
-def write_fault(folder: Path, size: int) -> Conclusion | None:
+def write_fault(folder: Path, size: int) -> Cause | None:
     """Found by writing, since free space says nothing of quotas, inodes or a disk that has gone."""
     try:
         with tempfile.TemporaryFile(dir=folder, prefix=".") as probe:
             probe.write(os.urandom(size))  # Zeros take no room on a file system that compresses.
     except OSError as error:
-        reason = "DiskFull" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "WriteFailed"
-        return Conclusion(
-            phase="Failed", reason=reason, message=f"cannot write to {folder}: {error.strerror}"
-        )
+        reason = Reason.DISK_FULL if error.errno in (errno.ENOSPC, errno.EDQUOT) else Reason.WRITE_FAILED
+        return Cause(reason, f"cannot write to {folder}: {error.strerror}")
     return None
 
 

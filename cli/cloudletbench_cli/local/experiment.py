@@ -11,10 +11,11 @@ from rich.console import Console
 from cloudletbench.errors import RunError
 from cloudletbench.plan.estimate import estimate
 from cloudletbench.plan.points import sweep_settings
+from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.plan.schedule import next_run
 from cloudletbench.plan.setup import Setup
 from cloudletbench.results import layout
-from cloudletbench.results.attempt import AttemptManifest, Provenance, timestamp
+from cloudletbench.results.attempt import Provenance
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.runs import Conclusion, Run, Verdict
 from cloudletbench.results.summary import Summary
@@ -23,20 +24,22 @@ from cloudletbench_analysis.outputs import write_outputs
 from cloudletbench_analysis.report.html import write_report
 from cloudletbench_cli.interrupts import Interrupts
 from cloudletbench_cli.local import disk
-from cloudletbench_cli.local.attempt import Attempt, Workbench
+from cloudletbench_cli.local.attempt import Attempt, RunnerContext
 from cloudletbench_cli.local.backends import LocalBackends
-from cloudletbench_cli.local.device import DeviceAttempt
 from cloudletbench_cli.local.metrics import LocalMetrics
 from cloudletbench_cli.local.processes import LONGEST_END_SECONDS, Launcher
 from cloudletbench_cli.local.progress import ProgressDisplay
-from cloudletbench_cli.local.recovery import (
-    Standing,
+from cloudletbench_cli.local.resuming import (
+    ResumePoint,
+    clean_up,
+    has_begun,
+    local_provenance,
     read_if_whole,
-    read_standing,
+    read_resume_point,
     remove_partial_files,
-    tidy_up,
+    require_same_experiment,
+    resumed,
 )
-from cloudletbench_cli.local.resuming import has_begun, local_provenance, require_same_experiment, resumed
 from cloudletbench_cli.local.study import Study
 from cloudletbench_cli.locks import locked
 from cloudletbench_emulator.links.namespace import NetworkNamespace
@@ -56,7 +59,7 @@ class LocalExperiment:
     """A calibration chooses its runs as it goes."""
 
     def start(self) -> Summary:
-        return self._carry_out(self.study.provenance, Standing())
+        return self._carry_out(self.study.provenance, ResumePoint())
 
     def resume(self, *, allow_mixed: bool) -> Summary:
         """A refusal leaves the results as they were."""
@@ -69,10 +72,10 @@ class LocalExperiment:
         if stored.ending and stored.ending.phase == "Complete":
             return self._complete()
         with self._processes_lock():
-            standing = read_standing(folder, study.setup)
-        runs = len(standing.verdicts)
+            so_far = read_resume_point(folder, study.setup)
+        runs = len(so_far.verdicts)
         return self._carry_out(
-            resumed(folder, stored, study.provenance, runs=runs, allow_mixed=allow_mixed), standing
+            resumed(folder, stored, study.provenance, runs=runs, allow_mixed=allow_mixed), so_far
         )
 
     def _complete(self) -> Summary:
@@ -88,22 +91,21 @@ class LocalExperiment:
             write_report([folder], folder / layout.REPORT)
         return summary
 
-    def _carry_out(self, provenance: Provenance, standing: Standing) -> Summary:
+    def _carry_out(self, provenance: Provenance, so_far: ResumePoint) -> Summary:
         files = self.files
-        with self._begun(provenance) as bench:
+        with self._begun(provenance) as context:
             self._announce(provenance)
             with disk.reserving(files.root):
                 try:
-                    tidy_up(files, standing)
-                    ending = _follow_plan(self.plan, bench, standing)
+                    clean_up(files, so_far)
+                    ending = _follow_plan(self.plan, context, so_far)
                 except RunError as error:
-                    failure = Conclusion(phase="Failed", reason="RunFailed", message=str(error))
-                    ending = disk.write_fault(files.root, disk.CHUNK_BYTES) or failure
+                    fault = disk.write_fault(files.root, disk.CHUNK_BYTES)
+                    ending = (fault or Cause(Reason.RUN_FAILED, str(error))).failure()
                 finally:
-                    bench.backends.stop()
-            bench.display.summarising()
-            ended = provenance.model_copy(update={"ending": ending, "ended_at": timestamp()})
-            files.put(layout.PROVENANCE, ended.to_json())
+                    context.backends.stop()
+            context.display.summarising()
+            files.put(layout.PROVENANCE, provenance.ended(ending).to_json())
             return write_outputs(files.root)
 
     def _announce(self, provenance: Provenance) -> None:
@@ -115,7 +117,7 @@ class LocalExperiment:
             self.console.print(note)
 
     @contextlib.contextmanager
-    def _begun(self, provenance: Provenance) -> Iterator[Workbench]:
+    def _begun(self, provenance: Provenance) -> Iterator[RunnerContext]:
         """The first records are written only once nothing else can be refused."""
         study, files, spec = self.study, self.files, self.study.setup.spec
         if fault := disk.write_fault(files.root, disk.RECORDS_BYTES):
@@ -147,7 +149,7 @@ class LocalExperiment:
             display = ProgressDisplay(self.console, total_runs=runs)
             stack.enter_context(display.shown())
             backends = LocalBackends(launcher, metrics, folder=study.folder)
-            yield Workbench(study, files, launcher, backends, metrics, display, self.interrupts)
+            yield RunnerContext(study, files, launcher, backends, metrics, display, self.interrupts)
 
     def _processes_lock(self) -> contextlib.AbstractContextManager[int]:
         """Those of a killed command take a moment to end, and meanwhile write and compete for the cores."""
@@ -155,36 +157,23 @@ class LocalExperiment:
         return locked(self.files.root / layout.MANIFESTS, patience=LONGEST_END_SECONDS, refusal=refusal)
 
 
-def _follow_plan(plan: Plan, bench: Workbench, standing: Standing) -> Conclusion:
+def _follow_plan(plan: Plan, context: RunnerContext, so_far: ResumePoint) -> Conclusion:
     """The plan is told only of this command's failed attempts, so earlier ones use up no retry."""
-    verdicts, earlier = list(standing.verdicts), {len(standing.verdicts) + 1: standing.attempts}
-    while not isinstance(planned := plan(bench.study.setup, verdicts), Conclusion):
-        if bench.interrupts.is_set():
-            message = f"interrupted before run {planned.number}"
-            return Conclusion(phase="Failed", reason="Interrupted", message=message)
-        if fault := disk.write_fault(bench.files.root, disk.RECORDS_BYTES):
-            return fault
+    verdicts, earlier = list(so_far.verdicts), {len(so_far.verdicts) + 1: so_far.attempts}
+    while not isinstance(planned := plan(context.study.setup, verdicts), Conclusion):
+        if context.interrupts.is_set():
+            return Cause(Reason.INTERRUPTED, f"interrupted before run {planned.number}").failure()
+        if fault := disk.write_fault(context.files.root, disk.RECORDS_BYTES):
+            return fault.failure()
         run = planned.model_copy(update={"attempt": planned.attempt + earlier.get(planned.number, 0)})
         paths = layout.AttemptPaths(run.number, run.attempt)
-        bench.files.put(paths.manifest, _attempt(bench, run).to_json())
-        bench.display.summarising()
-        verdict = judge_attempt(bench.files.root, paths)
-        bench.display.judged(verdict)
+        manifest = Attempt(context, run).carry_out()
+        if manifest.outcome == "cancelled":
+            context.backends.stop()  # Or their logs might take the room.
+            disk.release_reserve(context.files.root)
+        context.files.put(paths.manifest, manifest.to_json())
+        context.display.summarising()
+        verdict = judge_attempt(context.files.root, paths)
+        context.display.judged(verdict)
         verdicts.append(verdict.model_copy(update={"attempt": planned.attempt}))
     return planned
-
-
-def _attempt(bench: Workbench, run: Run) -> AttemptManifest:
-    """What went wrong beside a signal or a full disk says nothing of the backend, or of the emulator."""
-    manifest = (DeviceAttempt if run.point.on_device else Attempt)(bench, run).carry_out()
-    if manifest.outcome == "completed" and not manifest.backend_failures:
-        return manifest
-    if bench.interrupts.is_set():
-        reason, message = "Interrupted", f"interrupted during run {run.number}"
-    elif fault := disk.write_fault(bench.files.root, disk.CHUNK_BYTES):
-        reason, message = fault.reason, fault.message
-    else:
-        return manifest
-    bench.backends.stop()  # Or their logs might take the room.
-    disk.release_reserve(bench.files.root)
-    return AttemptManifest(run=run, outcome="cancelled", reason=reason, message=message)

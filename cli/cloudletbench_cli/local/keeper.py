@@ -14,14 +14,41 @@ import math
 import os
 import select
 import signal
+import socket
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 import psutil
 
-from cloudletbench_cli.local.ports import LOOPBACK, is_reached, listening_addresses
+LOOPBACK = "127.0.0.1"
+_REACHED = {LOOPBACK, "0.0.0.0"}
+
+
+def listening_addresses(processes: Iterable[psutil.Process], port: int) -> set[str]:
+    """Under netem, only this process is in the network namespace of its child."""
+    addresses = set()
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            for each in process.net_connections("tcp"):
+                if each.status == psutil.CONN_LISTEN and each.laddr.port == port:
+                    addresses.add(each.laddr.ip)
+    return addresses
+
+
+def is_reached(addresses: set[str], port: int) -> bool:
+    """Connects only where the addresses leave a doubt: `::` may take IPv4 too, and Docker listens for its
+    containers. Many servers log a connection that says nothing."""
+    if addresses & _REACHED:
+        return True
+    try:
+        socket.create_connection((LOOPBACK, port), timeout=0.5).close()
+    except OSError as error:
+        return isinstance(error, TimeoutError)  # Its backlog is full.
+    return True
+
 
 GRACE_SECONDS = 10.0
 EXIT_SECONDS = 5.0

@@ -49,7 +49,8 @@ def ignored_settings(points: Sequence[Point]) -> list[str]:
     """As notes for the user and for provenance."""
     ignored: set[str] = set()
     for point in points:
-        for part in (*point.backend.resolved_pools(), *point.population.resolved_groups()):
+        groups = () if point.on_device else point.population.resolved_groups()
+        for part in (*point.backend.resolved_pools(), *groups):
             ignored.update(name for name in part.resolved() if name in ONLY_ON_A_CLUSTER)
         if point.backend.vision and point.backend.vision.image:
             ignored.add("vision.image")

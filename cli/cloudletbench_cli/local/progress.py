@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from rich.console import Console
 from rich.progress import BarColumn, SpinnerColumn, TextColumn
@@ -50,17 +50,14 @@ class ProgressDisplay:
         self._bar.update(self._line, completed=0, description=first)
         self._printed_at = time.monotonic()
 
-    def running(self, run: Run, trace: TraceInfo, seconds: float, shards: Sequence[Progress]) -> None:
-        users = run.point.population.users
-        steps = sum(shard.steps_completed for shard in shards)
-        stop = stop_time(run, trace)
+    def running(self, run: Run, trace: TraceInfo, seconds: float, progress: Progress | None) -> None:
+        users, stop = run.point.population.users, stop_time(run, trace)
+        so_far = progress or Progress(**dict.fromkeys(Progress.model_fields, 0))
         text = (
-            f"{max(0, seconds):.0f}s: {sum(shard.users_running for shard in shards)}/{users} users active, "
-            f"{steps} steps, {sum(shard.frames_sent for shard in shards)} frames, "
-            f"{sum(shard.frames_lost for shard in shards)} lost"
+            f"{max(0, seconds):.0f}s: {so_far.users_running}/{users} users active, "
+            f"{so_far.steps_completed} steps, {so_far.frames_sent} frames, {so_far.frames_lost} lost"
         )
-        share = seconds / stop if stop else steps / (users * trace.steps)
-        self._show(text, share)
+        self._show(text, seconds / stop if stop else so_far.steps_completed / (users * trace.steps))
 
     def adapting(self, trace: TraceInfo, seconds: float, progress: DeviceProgress) -> None:
         done = progress.steps_completed

@@ -1,16 +1,28 @@
-"""Whether an Experiment may go on in a folder of earlier results, and the provenance that says it did."""
+"""Whether an Experiment may go on in a folder of earlier results, and from where."""
 
+import contextlib
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 from cloudletbench.errors import InputError
 from cloudletbench.files import is_partial
 from cloudletbench.manifests import Manifests, load_manifests
+from cloudletbench.plan.policy import Stop, manifest_of
+from cloudletbench.plan.reasons import Cause, Reason
+from cloudletbench.plan.schedule import next_run
+from cloudletbench.plan.setup import Setup
+from cloudletbench.records import Record
 from cloudletbench.redaction import REDACTED
 from cloudletbench.results import layout
-from cloudletbench.results.attempt import Node, Provenance, Resumption
-from cloudletbench.results.summary import count_of
+from cloudletbench.results.attempt import Assignment, AttemptManifest, Node, Provenance, Resumption
+from cloudletbench.results.files import ResultsFolder, list_attempts, read_record
+from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.runs import Conclusion, Run, Verdict
+from cloudletbench.results.summary import Summary, count_of
+from cloudletbench_analysis.judge import judge_attempt
 from cloudletbench_analysis.report.source import check_folder
 from cloudletbench_analysis.summary.summarise import read_setup
 from cloudletbench_cli.differences import differences
@@ -135,3 +147,90 @@ def _refuse(folder: Path, found: list[str], advice: str) -> None:
         raise InputError(
             f"cannot resume {folder}, whose runs were made under other conditions:\n{listed}{advice}"
         )
+
+
+R = TypeVar("R", bound=Record)
+
+
+@dataclass
+class ResumePoint:
+    verdicts: list[Verdict] = field(default_factory=list)
+    """Of the completed runs."""
+    attempts: int = 0
+    """How many the next run has had."""
+    cut_off: list[Run] = field(default_factory=list)
+    """The attempts that were never committed."""
+
+
+def read_resume_point(folder: Path, setup: Setup) -> ResumePoint:
+    """Follows the plan through the stored attempts, which have to be those that it makes."""
+    so_far, attempts = ResumePoint(), list_attempts(folder)
+    if not attempts and (summary := read_if_whole(Summary, folder / layout.SUMMARY)) and summary.points:
+        raise InputError(f"cannot resume {folder}: it was kept without the samples of its runs")
+    for paths in attempts:
+        planned = next_run(setup, so_far.verdicts)
+        if isinstance(planned, Conclusion) or planned.number > paths.run:
+            raise _unplanned(folder, paths)
+        if planned.number < paths.run:
+            missing = f"run {planned.number} has no completed attempt, though later runs exist"
+            raise InputError(f"cannot resume {folder}: {missing}; restore the folder from a copy")
+        # A power cut can tear the last manifest. Damage to an earlier one is not ours to pass over.
+        read = read_if_whole if paths == attempts[-1] else read_record
+        manifest = read(AttemptManifest, folder / paths.manifest)
+        so_far.attempts = paths.attempt
+        if manifest is None:
+            so_far.cut_off.append(planned.model_copy(update={"attempt": paths.attempt}))
+        elif manifest.outcome == "completed":
+            if _identity(manifest.run) != _identity(planned):
+                raise _unplanned(folder, paths)
+            # Or the summary would stumble over it, after the remaining runs.
+            if read_record(Assignment, folder / paths.assignment) is None:
+                raise InputError(f"cannot resume {folder}: {paths.assignment} is missing")
+            so_far.verdicts.append(_verdict(folder, paths))
+            so_far.attempts = 0
+    return so_far
+
+
+def clean_up(files: ResultsFolder, so_far: ResumePoint) -> None:
+    """Marks the attempts that were cut off, and removes half-written files and outdated outputs."""
+    remove_partial_files(files.root)
+    for outdated in (layout.SUMMARY, layout.REPORT):
+        (files.root / outdated).unlink(missing_ok=True)
+    for run in so_far.cut_off:
+        paths = AttemptPaths(run.number, run.attempt)
+        (files.root / paths.verdict).unlink(missing_ok=True)  # That of a torn manifest.
+        message = f"the command was killed, or the machine went down, during run {run.number}"
+        manifest = manifest_of(run, Stop("cancelled", Cause(Reason.INTERRUPTED, message)))
+        files.put(paths.manifest, manifest.to_json())
+    for paths in list_attempts(files.root):
+        _verdict(files.root, paths)
+
+
+def remove_partial_files(folder: Path) -> None:
+    for path in filter(is_partial, list(folder.rglob(".*"))):
+        with contextlib.suppress(OSError):
+            path.unlink()
+
+
+def read_if_whole(kind: type[R], path: Path) -> R | None:
+    try:
+        return read_record(kind, path)
+    except InputError as error:
+        if isinstance(error.__cause__, OSError):  # It may well be whole.
+            raise
+        return None
+
+
+def _verdict(folder: Path, paths: AttemptPaths) -> Verdict:
+    return read_if_whole(Verdict, folder / paths.verdict) or judge_attempt(folder, paths)
+
+
+def _identity(run: Run) -> tuple[int, int, int]:
+    return run.point.index, run.repetition, run.seed
+
+
+def _unplanned(folder: Path, paths: AttemptPaths) -> InputError:
+    return InputError(
+        f"cannot resume {folder}: {paths.folder} is not what the plan would run at that place; "
+        "resume with the release of cloudletbench that began it, or start afresh with another --out"
+    )

@@ -7,14 +7,13 @@ from rich.console import Console
 
 from cloudletbench.cache import default_cache
 from cloudletbench.manifests import Manifests
-from cloudletbench.plan.checks import step_mismatches
 from cloudletbench.plan.points import sweep_points
+from cloudletbench.plan.provenance import new_provenance, versions
 from cloudletbench.plan.secrets import local_secrets
 from cloudletbench.plan.setup import Setup
 from cloudletbench.plan.shaping import choose_shaping, needs_shaping
 from cloudletbench.plan.user_checks import check_users
-from cloudletbench.results.attempt import Provenance, timestamp
-from cloudletbench.results.versions import versions
+from cloudletbench.results.attempt import Provenance
 from cloudletbench_cli.link_traces import with_link_traces
 from cloudletbench_cli.local.machine import check_machine, describe_machine, ignored_settings
 from cloudletbench_cli.trace_sets import materialise
@@ -48,27 +47,20 @@ def prepare_setup(setup: Setup, manifests: Manifests, *, folder: Path | None, co
     points = sweep_points(setup)
     check_machine(points, folder=folder)
     secrets = local_secrets((point.backend for point in points), manifests)
-    shaping, shaping_reason = choose_shaping(setup, _netem_obstacle(setup))
+    shaping = choose_shaping(setup, _netem_obstacle(setup))
     with console.status("Preparing the trace"):
         stored = {name: materialise(t.spec, cache=default_cache()) for name, t in setup.trace_sets.items()}
     traces = {name: info for name, (_, info) in stored.items()}
     check_users(points, traces, folder)
-    provenance = Provenance(
-        experiment=setup.experiment.name,
-        runner="local",
+    provenance = new_provenance(
+        setup,
+        "local",
+        traces,
+        shaping,
+        notes=[*manifests.notes, *ignored_settings(points)],
         manifest_folder=str(folder),
-        started_at=timestamp(),
-        seed=setup.spec.seed,
-        shaping=shaping,
-        shaping_reason=shaping_reason,
         versions=versions(vision=any(point.backend.app == "vision" for point in points)),
-        traces=traces,
         nodes=[describe_machine()],
-        notes=[
-            *manifests.notes,
-            *ignored_settings(points),
-            *step_mismatches(setup, traces),
-        ],
     )
     paths = {name: path for name, (path, _) in stored.items()}
     return Study(setup, provenance, folder, paths, link_traces, secrets)

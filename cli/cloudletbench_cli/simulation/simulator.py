@@ -9,19 +9,26 @@ from typing import Any
 
 from cloudletbench.errors import RunError
 from cloudletbench.footprint.files import footprint_json
+from cloudletbench.plan import policy
 from cloudletbench.plan.placement import Placement, place
+from cloudletbench.plan.provenance import new_provenance
+from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.plan.schedule import next_run, search_so_far
 from cloudletbench.plan.setup import Setup
 from cloudletbench.plan.shaping import needs_shaping
 from cloudletbench.resources.footprint import Footprint
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results import layout
-from cloudletbench.results.attempt import Assignment, AttemptManifest, Provenance, RunningInstance, timestamp
+from cloudletbench.results.attempt import (
+    Assignment,
+    AttemptManifest,
+    RunningInstance,
+    read_attempt_state,
+)
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.prediction import FOOTPRINT, SimulationFacts, Variant, variant_folder
 from cloudletbench.results.runs import Conclusion, Point, Run, Verdict
 from cloudletbench.results.summary import count_of
-from cloudletbench.results.versions import versions
 from cloudletbench.traces.trace import Trace
 from cloudletbench_analysis.judge import judge_attempt
 from cloudletbench_emulator.simulation.attempt import SimulatedAttempt, Watch
@@ -34,7 +41,6 @@ from cloudletbench_emulator.simulation.variants import varied
 
 _PROGRESS_SECONDS = 15.0
 _MOST_RUNS = 10_000
-_INTERRUPTED = "Interrupted"
 
 
 class _Interrupted(Exception):
@@ -74,11 +80,9 @@ class Simulator:
         try:
             ending = self._follow_plan(expected, others)
         except _Interrupted:
-            ending = Conclusion(
-                phase="Failed", reason=_INTERRUPTED, message="interrupted while ranges were found"
-            )
+            ending = Cause(Reason.INTERRUPTED, "interrupted while ranges were found").failure()
         except RunError as error:
-            ending = Conclusion(phase="Failed", reason="RunFailed", message=str(error))
+            ending = Cause(Reason.RUN_FAILED, str(error)).failure()
         for other in others:
             other.end(ending.model_copy(update={"capacity": None}))
         expected.end(ending)
@@ -126,18 +130,15 @@ class _Folder:
     ) -> None:
         self._simulator, self._setup, self._files, self.variant = simulator, setup, files, variant
         self.verdicts: list[Verdict] = []
-        is_shaped = needs_shaping(setup)
-        self._provenance = Provenance(
-            experiment=setup.experiment.name,
-            runner="simulation",
+        self._provenance = new_provenance(
+            setup,
+            "simulation",
+            {name: info for name, (_, info) in simulator.traces.items()},
+            ("model", "a simulation models every link")
+            if needs_shaping(setup)
+            else ("none", "no link is shaped"),
             simulation=facts,
             manifest_folder=simulator.working_folder,
-            started_at=timestamp(),
-            seed=setup.spec.seed,
-            shaping="model" if is_shaped else "none",
-            shaping_reason="a simulation models every link" if is_shaped else "no link is shaped",
-            versions=versions(),
-            traces={name: info for name, (_, info) in simulator.traces.items()},
         )
         for digest, content in simulator.link_traces.items():
             files.put(layout.link_trace(digest), content)
@@ -149,13 +150,7 @@ class _Folder:
         footprint, paths = self._simulator.footprint, layout.AttemptPaths(run.number, run.attempt)
         if self.variant:
             footprint = varied(footprint, self.variant, outside)
-        try:
-            manifest = self._attempt(run, footprint)
-        except _Interrupted:
-            if self.variant:
-                raise
-            message = f"interrupted during run {run.number}"
-            manifest = AttemptManifest(run=run, outcome="cancelled", reason=_INTERRUPTED, message=message)
+        manifest = self._attempt(run, footprint)
         self._files.put(paths.manifest, manifest.to_json())
         self.verdicts.append(judge_attempt(self._files.root, paths))
         return manifest
@@ -171,11 +166,9 @@ class _Folder:
         return None if isinstance(step, Conclusion) else step
 
     def end(self, ending: Conclusion) -> None:
-        ended = self._provenance.model_copy(update={"ending": ending, "ended_at": timestamp()})
-        self._files.put(layout.PROVENANCE, ended.to_json())
+        self._files.put(layout.PROVENANCE, self._provenance.ended(ending).to_json())
 
     def _attempt(self, run: Run, footprint: Footprint) -> AttemptManifest:
-        spec = self._setup.spec
         trace, info = self._simulator.traces[run.point.trace_set]
         placement, machines = self._site(run.point, footprint)
         if self.variant and (smaller := scaled_down(run.point, machines)).point != run.point:
@@ -183,35 +176,43 @@ class _Folder:
             placement, machines = self._site(run.point, footprint)
             machines = list(map(smaller.machine, machines))
         machine_of = {name: machine for machine in machines for name in machine.instances}
-        assignment = Assignment(
-            experiment=self._provenance.experiment,
-            run=run,
-            objective=spec.effective_objective,
-            shaping=self._provenance.shaping,
-            trace=info,
-            instances=[
-                RunningInstance(
-                    name=i.name, pool=i.pool, url="simulated:", node=m.name, cores=m.cores_of_instance
-                )
-                for i in placement.instances
-                for m in [machine_of[i.name]]
-            ],
-            shards=placement.shards,
-            seats=placement.seats,
+        instances = [
+            RunningInstance(
+                name=i.name, pool=i.pool, url="simulated:", node=m.name, cores=m.cores_of_instance
+            )
+            for i in placement.instances
+            for m in [machine_of[i.name]]
+        ]
+        assignment = placement.assignment(self._setup, run, info, self._provenance.shaping, instances)
+        outside, cancellation = [], None
+        try:
+            coverage = self._simulate(assignment, machines, trace, footprint)
+            outside = extrapolations(assignment, machines, footprint, coverage)
+        except _Interrupted:
+            if self.variant:
+                raise
+            cancellation = policy.interruption(run)
+        state = read_attempt_state(self._files.root, assignment.paths, assignment, self._files.time())
+        shards = len(assignment.shards)
+        end = policy.decide(
+            policy.Observation(run=run, trace=info, shards=shards, state=state, cancellation=cancellation)
         )
+        assert not isinstance(end, policy.Step)
+        return policy.manifest_of(run, end, extrapolations=outside)
 
+    def _simulate(
+        self, assignment: Assignment, machines: list[Machine], trace: Trace, footprint: Footprint
+    ) -> Coverage:
         def play(*, hopeful: bool) -> Coverage:
             self._files.put(assignment.paths.assignment, assignment.to_json())
             attempt = SimulatedAttempt(self._files, assignment, machines, trace, footprint, hopeful=hopeful)
             return attempt.play(self._watch(len(assignment.seats)))
 
         try:
-            coverage = play(hopeful=True)
+            return play(hopeful=True)
         except WrongGuess:
             shutil.rmtree(self._files.root / assignment.paths.folder)
-            coverage = play(hopeful=False)
-        outside = extrapolations(assignment, machines, footprint, coverage)
-        return AttemptManifest(run=run, outcome="completed", extrapolations=outside)
+            return play(hopeful=False)
 
     def _site(self, point: Point, footprint: Footprint) -> tuple[Placement, list[Machine]]:
         placement = place(point, users_per_shard=self._setup.spec.emulator.users_per_shard)

@@ -4,9 +4,19 @@ import math
 from dataclasses import dataclass
 
 from cloudletbench.errors import InputError
+from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.population import ResolvedGroup, apportion
-from cloudletbench.results.attempt import DEVICE_SHARD, Instance, Seat, Shard
-from cloudletbench.results.runs import Point
+from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.results.attempt import (
+    DEVICE_SHARD,
+    Assignment,
+    Instance,
+    RunningInstance,
+    Seat,
+    Shaping,
+    Shard,
+)
+from cloudletbench.results.runs import Point, Run
 
 
 @dataclass(frozen=True)
@@ -15,9 +25,27 @@ class Placement:
     shards: list[Shard]
     seats: list[Seat]
 
+    def assignment(
+        self, setup: Setup, run: Run, trace: TraceInfo, shaping: Shaping, instances: list[RunningInstance]
+    ) -> Assignment:
+        """`instances` says where each of those placed runs."""
+        return Assignment(
+            experiment=setup.experiment.name,
+            run=run,
+            objective=setup.spec.effective_objective,
+            accuracy=setup.spec.accuracy,
+            shaping=shaping,
+            trace=trace,
+            instances=instances,
+            shards=self.shards,
+            seats=self.seats,
+        )
+
 
 def check_placement(point: Point, *, users_per_shard: int) -> None:
     """Raises InputError where `place` would, without the cost of seating every user."""
+    if point.on_device:
+        return
     pools = [pool.name for pool in point.backend.resolved_pools()]
     for group in point.population.resolved_groups():
         _pool_of(group, pools)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from cloudletbench.plan.capacity import Search
 from cloudletbench.plan.points import point_with, sweep_settings
+from cloudletbench.plan.reasons import Reason
 from cloudletbench.plan.setup import Setup
 from cloudletbench.results.runs import Conclusion, Point, Run, Verdict
 from cloudletbench.seeds import derive_seed
@@ -18,7 +19,7 @@ def next_run(setup: Setup, verdicts: Sequence[Verdict]) -> Run | Conclusion:
         if last.outcome != "disturbed" or last.attempt > setup.spec.retries:
             return Conclusion(
                 phase="Failed",
-                reason=last.reason or "RunFailed",
+                reason=last.reason or Reason.RUN_FAILED.value,
                 message=last.message or last.outcome,
                 capacity=search.capacity() if search else None,
             )

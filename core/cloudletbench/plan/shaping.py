@@ -8,9 +8,9 @@ from cloudletbench.results.attempt import Shaping
 
 def needs_shaping(setup: Setup) -> bool:
     """Whether some point has a link, and the Experiment does not ask for the real network."""
-    return setup.spec.shaping != "none" and any(
-        group.link for point in each_point(setup) for group in point.population.resolved_groups()
-    )
+    if setup.population is None or setup.spec.shaping == "none":
+        return False
+    return any(group.link for point in each_point(setup) for group in point.population.resolved_groups())
 
 
 def choose_shaping(setup: Setup, obstacle: str | None) -> tuple[Shaping, str]:

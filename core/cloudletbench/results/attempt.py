@@ -1,7 +1,13 @@
-"""What the runner writes about an attempt, and about the Experiment as a whole."""
+"""What the runner writes about an attempt and its Experiment, and how far an attempt has come."""
 
-from datetime import UTC, datetime
-from typing import Literal
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import ValidationError
 
 from cloudletbench.records import Record
 from cloudletbench.resources.feedback import Accuracy
@@ -10,7 +16,10 @@ from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.layout import FORMAT_VERSION, AttemptPaths
 from cloudletbench.results.prediction import Extrapolation, SimulationFacts
 from cloudletbench.results.runs import AttemptOutcome, Conclusion, Run
+from cloudletbench.results.shard import Progress, ShardReport
 
+QDISC_WAIT = 10.0
+"""Seconds after a shard's report for which its shaper's counters are waited for."""
 DEVICE_SHARD = 0
 """A run on the device has one shard, which adapts the model instead of playing users."""
 
@@ -41,6 +50,7 @@ class Shard(Record):
 
 
 Shaping = Literal["netem", "model", "none"]
+Runner = Literal["local", "cluster", "simulation", "edgedroid"]
 
 
 class RunningInstance(Instance):
@@ -129,7 +139,7 @@ class Resumption(Record):
 class Provenance(Record):
     format_version: int = FORMAT_VERSION
     experiment: str
-    runner: Literal["local", "cluster", "simulation", "edgedroid"]
+    runner: Runner
     simulation: SimulationFacts | None = None
     namespace: str | None = None
     uid: str | None = None
@@ -155,6 +165,95 @@ class Provenance(Record):
     notes: list[str] = []
     """Such as settings that did not apply here."""
 
+    def ended(self, ending: Conclusion) -> Self:
+        return self.model_copy(update={"ending": ending, "ended_at": timestamp()})
 
-def timestamp() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+class AttemptState(Record):
+    """An attempt that has no verdict yet. Times are Unix times by the store's clock."""
+
+    run: int
+    attempt: int
+    assigned_at: float | None = None
+    instances: list[RunningInstance] = []
+    """As assigned."""
+    ready: list[int] = []
+    """The shards that are ready."""
+    start: float | None = None
+    progress: Progress | None = None
+    """The sum over the shards that have told theirs."""
+    progress_at: float | None = None
+    """When a shard last rewrote its progress."""
+    reports: list[ShardReport] = []
+    """Without their clocks and probes."""
+    awaits_counters: bool = False
+    """A shard has just completed, and its shaper has yet to store netem's counters."""
+    committed: bool = False
+    """If so, its verdict is being made."""
+
+    @property
+    def assigned(self) -> bool:
+        return self.assigned_at is not None
+
+    @property
+    def completed(self) -> set[int]:
+        return {report.shard for report in self.reports if report.outcome == "completed"}
+
+    @property
+    def lost_nothing(self) -> bool:
+        return self.progress is not None and self.progress.lost_nothing
+
+
+def read_attempt_state(
+    root: Path, paths: AttemptPaths, assignment: Assignment | None, now: float
+) -> AttemptState:
+    shards = sorted(int(path.name.removeprefix("shard-")) for path in (root / paths.folder).glob("shard-*"))
+    start = read_start(root, paths)
+    progress = [file for shard in shards if (file := root / paths.progress(shard)).exists()]
+    reports = {file: _report(file) for shard in shards if (file := root / paths.shard_report(shard)).exists()}
+    return AttemptState(
+        run=paths.run,
+        attempt=paths.attempt,
+        assigned_at=(root / paths.assignment).stat().st_mtime if assignment else None,
+        instances=assignment.instances if assignment else [],
+        ready=[shard for shard in shards if (root / paths.ready(shard)).exists()],
+        start=start.at if start else None,
+        progress=_summed_progress(progress),
+        progress_at=max((file.stat().st_mtime for file in progress), default=None),
+        reports=list(reports.values()),
+        awaits_counters=any(
+            (root / paths.shaper(report.shard)).exists() and not (root / paths.qdiscs(report.shard)).exists()
+            for file, report in reports.items()
+            if report.outcome == "completed" and now - file.stat().st_mtime < QDISC_WAIT
+        ),
+        committed=(root / paths.manifest).exists(),
+    )
+
+
+def read_start(root: Path, paths: AttemptPaths) -> Start | None:
+    file = root / paths.start
+    return Start.from_json(file.read_bytes()) if file.exists() else None
+
+
+def _summed_progress(files: Sequence[Path]) -> Progress | None:
+    told = []
+    for file in files:
+        # Progress is not synced to disk, so a power cut can leave it empty.
+        with suppress(ValidationError):
+            told.append(Progress.from_json(file.read_bytes()))
+    if not told:
+        return None
+    return Progress(**{name: sum(getattr(one, name) for one in told) for name in Progress.model_fields})
+
+
+def _report(file: Path) -> ShardReport:
+    return ShardReport.from_json(file.read_bytes()).model_copy(update={"clocks": [], "probes": []})
+
+
+def timestamp(seconds: float | None = None) -> str:
+    """A Unix time, by default now, as Kubernetes writes it."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def unix_time(timestamp: str) -> float:
+    return datetime.fromisoformat(timestamp).timestamp()

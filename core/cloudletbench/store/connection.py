@@ -14,7 +14,7 @@ from cloudletbench.store.protocol import TOKEN_HEADER, StoreUnavailable, error_f
 
 T = TypeVar("T")
 
-PATIENCE = 120.0
+RETRY_SECONDS = 120.0
 """Seconds for which a request is retried: enough for the store's pod to be replaced."""
 SOCKET_TIMEOUT = 60.0
 CONNECT_TIMEOUT = 5.0
@@ -38,22 +38,22 @@ class StoreConnection:
         connect: Callable[[], HTTPConnection],
         token: Callable[[], str | None],
         *,
-        patience: float = PATIENCE,
+        retry_for: float = RETRY_SECONDS,
     ) -> None:
         self._connect = connect
         self._token = token
-        self._patience = patience
+        self._retry_for = retry_for
         self._idle: deque[HTTPConnection] = deque()
 
     @classmethod
-    def to(cls, url: str, token_file: Path | None, *, patience: float = PATIENCE) -> Self:
+    def to(cls, url: str, token_file: Path | None, *, retry_for: float = RETRY_SECONDS) -> Self:
         address = urlsplit(url)
         if address.scheme != "http" or not address.netloc:
             raise InputError(f"the store's address must start with http://, unlike {url}")
         return cls(
             lambda: _QuickToConnect(address.netloc, timeout=CONNECT_TIMEOUT, blocksize=BLOCK_BYTES),
             lambda: _read_token(token_file),
-            patience=patience,
+            retry_for=retry_for,
         )
 
     def request(
@@ -83,11 +83,11 @@ class StoreConnection:
             try:
                 return self._once(method, route, body, consume, anonymous)
             except (OSError, HTTPException, StoreUnavailable) as error:
-                give_up_at = give_up_at or time.monotonic() + self._patience
+                give_up_at = give_up_at or time.monotonic() + self._retry_for
                 if time.monotonic() + pause > give_up_at:
                     cause = str(error).removeprefix("the store is unavailable: ") or type(error).__name__
                     raise StoreUnavailable(
-                        f"the store has been unavailable for {self._patience:g}s: {cause}"
+                        f"the store has been unavailable for {self._retry_for:g}s: {cause}"
                     ) from error
                 time.sleep(pause)
                 pause = min(2 * pause + 0.1, 2.0)

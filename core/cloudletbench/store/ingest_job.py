@@ -61,3 +61,13 @@ def _shortened(message: str) -> str:
     while len(json.dumps(message)) > MAX_ERROR_BYTES:
         message = message[: len(message) * 3 // 4] + "..."
     return message
+
+
+def ingest_arguments(
+    spec: TraceSetSpec, *, store_url: str, namespace: str, token_file: str, claim_root: str | None = None
+) -> list[str]:
+    program = DOMAINS_PROGRAM if spec.domains else TRACES_PROGRAM
+    arguments = ["-m", program, "--store", store_url, "--namespace", namespace]
+    # The kubelet would expand $(NAME) and shorten $$ in an argument.
+    arguments += ["--token-file", token_file, "--spec", json.dumps(spec.written()).replace("$", r"\u0024")]
+    return arguments if claim_root is None else [*arguments, "--claim-root", claim_root]

@@ -2,9 +2,8 @@
 
 from cloudletbench.records import Record
 from cloudletbench.resources.trace_info import TraceInfo
-from cloudletbench.results.attempt import Provenance, RunningInstance
+from cloudletbench.results.attempt import AttemptState, Provenance
 from cloudletbench.results.runs import Conclusion, Phase, Run, Verdict
-from cloudletbench.results.shard import Progress, ShardReport
 from cloudletbench.results.summary import Headline
 
 
@@ -22,31 +21,6 @@ class ExperimentStart(Record):
 class StartRequest(Record):
     delay: float
     """Seconds from now, by the store's clock."""
-
-
-class AttemptState(Record):
-    """An attempt that has no verdict yet. Times are Unix times by the store's clock."""
-
-    run: int
-    attempt: int
-    assigned_at: float | None = None
-    instances: list[RunningInstance] = []
-    """As assigned."""
-    ready: list[int] = []
-    """The shards that are ready."""
-    start: float | None = None
-    progress: Progress | None = None
-    """The sum over the shards that have told theirs."""
-    progress_at: float | None = None
-    """When a shard last rewrote its progress."""
-    reports: list[ShardReport] = []
-    """Without their clocks and probes."""
-    committed: bool = False
-    """If so, its verdict is being made."""
-
-    @property
-    def assigned(self) -> bool:
-        return self.assigned_at is not None
 
 
 class ExperimentState(Record):

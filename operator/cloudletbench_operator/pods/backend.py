@@ -9,7 +9,7 @@ from cloudletbench.results.runs import Point, Run
 from cloudletbench_operator import names
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods import common
-from cloudletbench_operator.pods.pool import apply_pool, distinct, part_of
+from cloudletbench_operator.pods.common import apply_pool, distinct, part_of
 from cloudletbench_operator.pods.protocol import BUILT_IN_PORT, add_tap, reached_ports
 from cloudletbench_operator.settings import Object, Settings
 

@@ -1,8 +1,11 @@
-"""What all of the operator's pods share."""
+"""What all of the operator's pods share, and the node, resources and GPUs that a pool gives its pods."""
 
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
+from cloudletbench.errors import InputError
 from cloudletbench.plan.secrets import redacted_settings
+from cloudletbench.resources.backend import Pool
 from cloudletbench.resources.base import NodeChoice
 from cloudletbench.results.runs import Run
 from cloudletbench.store.protocol import AUDIENCE
@@ -122,3 +125,42 @@ def pod_template(spec: Object, labels: dict[str, str], annotations: dict[str, st
 def owned_pod(owner: Owner, role: str, template: Object) -> Object:
     metadata = {**template["metadata"], **owner.child_metadata(owner.child_name(role))}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"]}
+
+
+T = TypeVar("T", list[Any], dict[str, Any])
+
+
+def apply_pool(spec: Object, main: Object, pool: Pool) -> None:
+    tolerations = [*part_of(spec, "tolerations", []), *(pool.tolerations or ())]
+    if pool.node_selector:
+        spec["nodeSelector"] = {**part_of(spec, "nodeSelector", {}), **pool.node_selector}
+    if pool.affinity:
+        spec["affinity"] = pool.affinity
+    if pool.runtime_class_name:
+        spec["runtimeClassName"] = pool.runtime_class_name
+    if pool.resources:
+        main["resources"] = pool.resources.written()
+    if gpu := pool.gpu:
+        resources = part_of(main, "resources", {})
+        devices = {gpu.resource: gpu.count}
+        both = {key: {**part_of(resources, key, {}), **devices} for key in ("requests", "limits")}
+        main["resources"] = {**resources, **both}
+        # Nodes that offer slices or MIG instances are still tainted with the whole device's name.
+        taints = [gpu.resource, *(["nvidia.com/gpu"] if gpu.resource.startswith("nvidia.com/") else [])]
+        tolerations += [{"key": key, "operator": "Exists", "effect": "NoSchedule"} for key in taints]
+    if tolerations:
+        spec["tolerations"] = distinct(tolerations)
+
+
+def part_of(parent: Object, key: str, empty: T) -> T:
+    value = parent.get(key)
+    if value is None:
+        return empty
+    if not isinstance(value, type(empty)):
+        shape = "a list" if isinstance(empty, list) else "a mapping"
+        raise InputError(f"in backend.template, {key} must be {shape}")
+    return value
+
+
+def distinct(items: list[Any]) -> list[Any]:
+    return [item for index, item in enumerate(items) if item not in items[:index]]

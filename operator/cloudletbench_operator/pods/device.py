@@ -1,6 +1,7 @@
 """The pod that adapts a model on the device, domain by domain."""
 
 from cloudletbench.plan.commands import adapt_arguments
+from cloudletbench.plan.policy import FLUSH_SECONDS
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.results.attempt import DEVICE_SHARD
@@ -8,8 +9,7 @@ from cloudletbench.results.runs import Run
 from cloudletbench_operator import names
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods import common
-from cloudletbench_operator.pods.emulator import FLUSH_SECONDS
-from cloudletbench_operator.pods.pool import apply_pool
+from cloudletbench_operator.pods.common import apply_pool
 from cloudletbench_operator.pods.vision import vision_pod_spec
 from cloudletbench_operator.settings import Object, Settings
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from cloudletbench.errors import InputError
 from cloudletbench.plan.commands import shard_arguments
+from cloudletbench.plan.policy import FLUSH_SECONDS
 from cloudletbench.resources.base import NodeChoice
 from cloudletbench.resources.located import Claim
 from cloudletbench.resources.quantities import ComputeResources
@@ -16,12 +17,10 @@ from cloudletbench.store.protocol import ExperimentKey, trace_route
 from cloudletbench_operator import names
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods import common
-from cloudletbench_operator.pods.protocol import equip_emulator
+from cloudletbench_operator.pods.protocol import add_protocol
 from cloudletbench_operator.settings import Object, Settings
 
 SHAPER = "shaper"
-FLUSH_SECONDS = 20
-"""How long a shard that is told to stop may take to store its samples."""
 
 _SHAPER_MODULE = "cloudletbench_emulator.shaper"
 _SHAPER_RESOURCES = {"requests": {"cpu": "10m", "memory": "64Mi"}}
@@ -56,7 +55,7 @@ def emulator_pod(owner: Owner, replay: Replay, shard: Shard, users: int, setting
     arguments += ["--metrics-port", str(common.METRICS_PORT)]
     image = run.point.population.emulator_image or settings.images.emulator
     main = common.container("emulator", image, arguments, settings, volumes)
-    equip_emulator(main, run.point.backend)
+    add_protocol(main, run.point.backend)
     main["env"] += common.run_environment(run)
     main["ports"] = [{"name": "metrics", "containerPort": common.METRICS_PORT}]
     main["resources"] = replay.resources.written() if replay.resources else _default_resources(users)

@@ -2,8 +2,8 @@
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.traceset import TraceSetSpec
+from cloudletbench.store.ingest_job import ingest_arguments
 from cloudletbench_operator import names
-from cloudletbench_operator.ingest import ingest_arguments
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods import common
 from cloudletbench_operator.settings import Object, Settings

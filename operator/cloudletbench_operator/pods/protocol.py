@@ -5,7 +5,7 @@ import itertools
 from cloudletbench.plan.commands import tap_arguments
 from cloudletbench.resources.backend import Backend
 from cloudletbench_operator.pods import common
-from cloudletbench_operator.pods.pool import part_of
+from cloudletbench_operator.pods.common import part_of
 from cloudletbench_operator.settings import Object, Settings
 
 TAP = "cloudletbench-tap"
@@ -44,7 +44,7 @@ def add_tap(spec: Object, backend: Backend, settings: Settings) -> None:
     spec["initContainers"] = [*part_of(spec, "initContainers", []), {**tap, "restartPolicy": "Always"}]
 
 
-def equip_emulator(container: Object, backend: Backend) -> None:
+def add_protocol(container: Object, backend: Backend) -> None:
     """The kubelet reads the Secrets. The operator never does."""
     protocol = backend.effective_protocol
     secrets = {secret.variable: secret for secret in protocol.secrets}

@@ -1,20 +1,21 @@
 """A pod as the API server reports it, judged by its named container and never by a sidecar of others."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
+from cloudletbench.results.attempt import unix_time
 from cloudletbench.results.runs import Run
 from cloudletbench_operator import names
 from cloudletbench_operator.pods.common import run_labels
 from cloudletbench_operator.settings import Object
-from cloudletbench_operator.times import to_seconds
 
 FOREIGN_PROGRAM = "exec format error"
 """The kernel's words for a program that is built for another processor."""
 
 
 @dataclass(frozen=True)
-class Exit:
+class Termination:
     code: int
     reason: str
     message: str
@@ -55,19 +56,19 @@ class Pod:
 
     @property
     def created_at(self) -> float:
-        return to_seconds(self.raw["metadata"]["creationTimestamp"])
+        return unix_time(self.raw["metadata"]["creationTimestamp"])
 
     @property
     def started_at(self) -> float | None:
         """When its node took it on."""
-        timestamp = self.status.get("startTime")
-        return to_seconds(timestamp) if timestamp else None
+        written = self.status.get("startTime")
+        return unix_time(written) if written else None
 
     @property
     def gone_by(self) -> float | None:
         """For a pod that is being deleted, the end of its grace period."""
-        timestamp = self.raw["metadata"].get("deletionTimestamp")
-        return to_seconds(timestamp) if timestamp else None
+        written = self.raw["metadata"].get("deletionTimestamp")
+        return unix_time(written) if written else None
 
     @property
     def node(self) -> str | None:
@@ -111,7 +112,7 @@ class Pod:
         return any("running" in container.get("state", {}) for container in others)
 
     @property
-    def exit(self) -> Exit | None:
+    def exit(self) -> Termination | None:
         """How the named container ended, or the init container that kept it from starting."""
         if own := self.exit_of(self.main["name"]):
             return own
@@ -120,18 +121,25 @@ class Pod:
         exits = (self.exit_of(status["name"]) for status in self.container_statuses)
         return next((exit for exit in exits if exit and exit.code), None)
 
-    def exit_of(self, container: str) -> Exit | None:
+    def exit_of(self, container: str) -> Termination | None:
         """For a sidecar that was restarted, its last end."""
+        return next(self._exits_of(container), None)
+
+    def early_exit_of(self, sidecar: str) -> Termination | None:
+        """Its last end while the named container still ran. Afterwards the kubelet ends it."""
+        own = self.exit
+        return next(
+            (e for e in self._exits_of(sidecar) if not own or (e.at or math.inf) < (own.at or 0)), None
+        )
+
+    def _exits_of(self, container: str) -> Iterator[Termination]:
         status = self.container_status(container)
-        ended: dict[str, Any] | None = status.get("state", {}).get("terminated")
-        ended = ended or status.get("lastState", {}).get("terminated")
-        if ended is None:
-            return None
-        at = to_seconds(ended["finishedAt"]) if ended.get("finishedAt") else None
-        message = ended.get("message", "").strip()
-        if container == self.annotation(names.PRIVATE_LOG):
-            message = FOREIGN_PROGRAM if FOREIGN_PROGRAM in message.lower() else ""
-        return Exit(ended["exitCode"], ended.get("reason", ""), message, at)
+        for ended in filter(None, (status.get(key, {}).get("terminated") for key in ("state", "lastState"))):
+            at = unix_time(ended["finishedAt"]) if ended.get("finishedAt") else None
+            message = ended.get("message", "").strip()
+            if container == self.annotation(names.PRIVATE_LOG):
+                message = FOREIGN_PROGRAM if FOREIGN_PROGRAM in message.lower() else ""
+            yield Termination(ended["exitCode"], ended.get("reason", ""), message, at)
 
     @property
     def images(self) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Holds a resource to the rules of `cloudletbench validate`, in its words."""
+"""Holds a resource to the rules of `cloudletbench validate`. That is all that a UserPopulation needs."""
 
 import json
 from typing import TypeVar
@@ -8,8 +8,14 @@ from cloudletbench.manifests.documents import parse_documents
 from cloudletbench.manifests.mistakes import Mistake
 from cloudletbench.manifests.objects import parse_resource
 from cloudletbench.plan.checks import resource_problems
+from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.resources.base import API_VERSION, Resource, format_path
-from cloudletbench_operator.settings import Object
+from cloudletbench.resources.population import UserPopulation
+from cloudletbench.resources.status import UserPopulationStatus
+from cloudletbench_operator.reconcile import conditions
+from cloudletbench_operator.reconcile.conditions import condition_events, status_of, with_condition
+from cloudletbench_operator.reconcile.decision import Decision, Observed
+from cloudletbench_operator.settings import Object, Settings
 
 R = TypeVar("R", bound=Resource)
 
@@ -30,3 +36,14 @@ def accept(kind: type[R], resource: Object) -> R:
     prefix = f"{kind.__name__} {metadata['name']}"
     lines = (": ".join(filter(None, (prefix, format_path(field), message))) for field, message in found)
     raise InputError("\n".join(lines))
+
+
+def reconcile_population(observed: Observed, settings: Settings, now: float) -> Decision:
+    before = status_of(observed.resource, UserPopulationStatus)
+    try:
+        accept(UserPopulation, observed.resource)
+        cause = Cause(Reason.ACCEPTED, "The UserPopulation is valid")
+    except InputError as mistake:
+        cause = Cause(Reason.INVALID_SPEC, str(mistake))
+    status = with_condition(before, conditions.ACCEPTED, cause.reason == Reason.ACCEPTED, cause, now)
+    return Decision(status, events=condition_events(before, status, conditions.ACCEPTED))

@@ -1,21 +1,41 @@
-"""One attempt at a run: what it should consist of, and which of the pods are its own."""
+"""One attempt at a run: the pods that it needs, those that it has, and its assignment."""
 
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
+from cloudletbench.plan.commands import serve_arguments
 from cloudletbench.plan.placement import Placement, place
+from cloudletbench.plan.reasons import Cause
 from cloudletbench.redaction import redacted
 from cloudletbench.resources.backend import Backend
+from cloudletbench.resources.quantities import parse_quantity
 from cloudletbench.resources.status import CurrentRun, Interruption, Stage
 from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.results.attempt import (
+    Assignment,
+    AttemptState,
+    Instance,
+    Node,
+    RunningInstance,
+    timestamp,
+)
 from cloudletbench.results.runs import Run
-from cloudletbench.store.records import AttemptState
-from cloudletbench_operator.pods.device import DEVICE
+from cloudletbench_operator import names
+from cloudletbench_operator.pods.backend import backend_pod, backend_port, listening, load_pod
+from cloudletbench_operator.pods.common import EVERY_ADDRESS, METRICS_PORT
+from cloudletbench_operator.pods.device import DEVICE, device_pod
+from cloudletbench_operator.pods.emulator import Replay, emulator_pod
+from cloudletbench_operator.pods.protocol import backend_url
 from cloudletbench_operator.pods.view import Pod
+from cloudletbench_operator.pods.vision import vision_pod_spec
+from cloudletbench_operator.reconcile import diagnosis
 from cloudletbench_operator.reconcile.conditions import shortened
 from cloudletbench_operator.reconcile.context import Context
-from cloudletbench_operator.reconcile.observed import Cause, Stored
-from cloudletbench_operator.times import to_timestamp
+from cloudletbench_operator.reconcile.decision import Stored
+from cloudletbench_operator.settings import Object
 
 
 @dataclass(frozen=True)
@@ -58,11 +78,8 @@ class Attempt:
         return self.pods_of(DEVICE if self.on_device else "emulator")
 
     @property
-    def lost_nothing(self) -> bool:
-        return self.state.progress is not None and self.state.progress.lost_nothing
-
-    def shard_name(self, shard: int) -> str:
-        return "the device" if self.on_device else f"emulator {shard}"
+    def users(self) -> int:
+        return len(self.placement.seats)
 
     @property
     def current(self) -> CurrentRun | None:
@@ -83,14 +100,168 @@ class Attempt:
             run=self.run.number,
             attempt=self.run.attempt,
             point=shortened(point.name or settings),
-            users=point.population.users,
+            users=self.users,
             stage=stage,
-            since=before.since if before and before.stage == stage else to_timestamp(self.context.now),
+            since=before.since if before and before.stage == stage else timestamp(self.context.now),
             interruption=interruption,
         )
         return self.context.with_status(current=current)
 
-    def says(self, reason: str, message: str) -> Cause:
+    def cause(self, reason: str, message: str) -> Cause:
         of = f" of {self.stored.planned_runs}" if self.stored.planned_runs else ""
         retry = f", attempt {self.run.attempt}" if self.run.attempt > 1 else ""
         return Cause(reason, f"Run {self.run.number}{of}{retry}: {message}")
+
+
+def backend_pods(attempt: Attempt) -> dict[str, Object]:
+    """By instance."""
+    if attempt.backend.endpoint:
+        return {}
+    context, pools = attempt.context, {pool.name: pool for pool in attempt.backend.resolved_pools()}
+    return {
+        instance.name: backend_pod(
+            context.owner,
+            attempt.run,
+            instance,
+            pools[instance.pool],
+            context.settings,
+            _served_vision(attempt, instance),
+        )
+        for instance in attempt.placement.instances
+    }
+
+
+def _served_vision(attempt: Attempt, instance: Instance) -> Object | None:
+    if attempt.backend.app != "vision":
+        return None
+    context, setup, run = attempt.context, attempt.stored.setup, attempt.run
+    spec = vision_pod_spec(
+        "backend",
+        partial(
+            serve_arguments,
+            run,
+            instance.name,
+            seed=setup.spec.seed,
+            host=EVERY_ADDRESS,
+            port=backend_port(attempt.backend),
+            metrics_port=METRICS_PORT,
+        ),
+        owner=context.owner,
+        backend=attempt.backend,
+        trace_set=setup.trace_sets[run.point.trace_set].spec,
+        trace=attempt.trace,
+        settings=context.settings,
+    )
+    return listening(spec)
+
+
+def serving_pods(attempt: Attempt, wanted: Mapping[str, Object]) -> dict[str, Pod]:
+    """By instance: the pod that was started for it, or one that `restart: onChange` keeps."""
+    verdicts = attempt.stored.state.verdicts
+    # A backend that lost frames may hang, or still be working off the last run.
+    went_well = bool(verdicts) and verdicts[-1].outcome == "completed" and not verdicts[-1].tally("lost").bad
+    may_keep = attempt.backend.restart == "onChange" and went_well
+    serving: dict[str, Pod] = {}
+    for pod in attempt.context.observed.pods:
+        instance = pod.annotation(names.INSTANCE)
+        if instance is None or instance not in wanted or pod.gone_by is not None:
+            continue
+        settings_hash = wanted[instance]["metadata"]["annotations"][names.SETTINGS_HASH]
+        is_fit = pod.ready and not diagnosis.disturbance(pod, attempt.context.observed.nodes)
+        if pod.belongs_to(attempt.run):
+            serving[instance] = pod
+        elif may_keep and is_fit and pod.annotation(names.SETTINGS_HASH) == settings_hash:
+            serving.setdefault(instance, pod)
+    return serving
+
+
+def load_pods(attempt: Attempt, places: Iterable[tuple[str, str | None]]) -> list[Object]:
+    """`places` has the pool and the node of each instance."""
+    context, pools = attempt.context, {pool.name: pool for pool in attempt.backend.resolved_pools()}
+    pods = (
+        load_pod(context.owner, attempt.run, pools[pool], node, context.settings)
+        for pool, node in dict.fromkeys(places)
+        if node
+    )
+    return [pod for pod in pods if pod]
+
+
+def shard_pods(attempt: Attempt) -> list[Object]:
+    """In the order of the shards."""
+    stored, trace_set = attempt.stored, attempt.run.point.trace_set
+    if attempt.on_device:
+        context, spec = attempt.context, stored.setup.trace_sets[trace_set].spec
+        return [device_pod(context.owner, attempt.run, spec, attempt.trace, context.settings)]
+    recording = stored.setup.trace_sets[trace_set].spec.recording
+    replay = Replay(
+        run=attempt.run,
+        digest=attempt.trace.digest,
+        in_place=recording.claim if recording and trace_set in stored.in_place else None,
+        netem=stored.provenance.shaping == "netem",
+        resources=stored.setup.spec.emulator.resources,
+    )
+    users = Counter(seat.shard for seat in attempt.placement.seats)
+    return [
+        emulator_pod(attempt.context.owner, replay, shard, users[shard.index], attempt.context.settings)
+        for shard in attempt.placement.shards
+    ]
+
+
+def assignment(attempt: Attempt, serving: Mapping[str, Pod]) -> Assignment:
+    stored, placement = attempt.stored, attempt.placement
+    instances = [_running(attempt, instance, serving) for instance in placement.instances]
+    return placement.assignment(
+        stored.setup, attempt.run, attempt.trace, stored.provenance.shaping, instances
+    )
+
+
+def _running(attempt: Attempt, instance: Instance, serving: Mapping[str, Pod]) -> RunningInstance:
+    backend = attempt.backend
+    if backend.endpoint:
+        return RunningInstance(name=instance.name, pool=instance.pool, url=backend.endpoint)
+    pod = serving[instance.name]
+    node = attempt.context.observed.nodes.get(pod.node or "") or {}
+    limit = amount(pod.main.get("resources", {}).get("limits"), "cpu")
+    # By its own address: a Service would add a hop, and hide which instance answered.
+    return RunningInstance(
+        name=instance.name,
+        pool=instance.pool,
+        url=backend_url(backend, pod.host or ""),
+        node=pod.node,
+        pod=pod.name,
+        cores=limit or amount(node.get("status", {}).get("capacity"), "cpu"),
+        metrics_url=f"http://{pod.host}:{METRICS_PORT}/metrics" if backend.app else None,
+    )
+
+
+_GPU_LABELS = (
+    "nvidia.com/gpu.product",
+    "nvidia.com/gpu.count",
+    "nvidia.com/gpu.memory",
+    "nvidia.com/gpu.replicas",
+    "nvidia.com/gpu.sharing-strategy",
+    "nvidia.com/mig.strategy",
+    "nvidia.com/cuda.driver-version.full",
+    "cloud.google.com/gke-accelerator",
+)
+
+
+def amount(resources: Object | None, name: str) -> float | None:
+    with suppress(KeyError, ValueError):
+        return parse_quantity((resources or {})[name]) or None
+    return None
+
+
+def describe_node(node: Object) -> Node:
+    status, labels = node.get("status", {}), node["metadata"].get("labels", {})
+    system = status.get("nodeInfo", {})
+    memory = amount(status.get("capacity"), "memory")
+    return Node(
+        name=node["metadata"]["name"],
+        os=system.get("osImage"),
+        architecture=system.get("architecture"),
+        kernel=system.get("kernelVersion"),
+        cores=amount(status.get("capacity"), "cpu"),
+        memory_bytes=int(memory) if memory else None,
+        gpu={label: labels[label] for label in _GPU_LABELS if label in labels},
+    )

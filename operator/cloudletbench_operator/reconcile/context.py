@@ -1,22 +1,22 @@
-"""One pass over an Experiment, and the ways in which a policy can leave its status."""
+"""One pass over an Experiment, and the ways in which it can leave its status."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from cloudletbench.plan.reasons import Cause
 from cloudletbench.resources.status import ExperimentPhase, ExperimentStatus
+from cloudletbench.results.attempt import unix_time
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods.view import Pod
-from cloudletbench_operator.reconcile import diagnosis, reasons
+from cloudletbench_operator.reconcile import conditions, diagnosis
 from cloudletbench_operator.reconcile.conditions import changed, shortened, with_condition
-from cloudletbench_operator.reconcile.decision import Action, Decision, Delete
-from cloudletbench_operator.reconcile.observed import Cause, ObservedExperiment
+from cloudletbench_operator.reconcile.decision import Action, Decision, Delete, ObservedExperiment
 from cloudletbench_operator.settings import Settings
-from cloudletbench_operator.times import to_seconds
 
 POLL = 0.5
 """Seconds between looks at the store, whose changes nothing signals."""
-PATIENT_POLL = 5.0
+SLOW_POLL = 5.0
 """Between looks for a deadline, or at what is slow to change."""
 
 
@@ -35,8 +35,8 @@ class Context:
         """`suspend` and `cancel` come from the live object, and all else from the frozen one."""
         return self.observed.resource["spec"].get(switch) is True
 
-    def since(self, timestamp: str) -> float:
-        return self.now - to_seconds(timestamp)
+    def since(self, written: str) -> float:
+        return self.now - unix_time(written)
 
     def false_for(self, type: str) -> float:
         """How many seconds the condition has been False."""
@@ -59,17 +59,17 @@ class Context:
                 actions.append(Delete("Pod", pod.name, pod.uid, at_once))
         return actions
 
-    def moving(self, cause: Cause, actions: Sequence[Action] = (), *, again_in: float) -> Decision:
+    def progressing(self, cause: Cause, actions: Sequence[Action] = (), *, again_in: float) -> Decision:
         return self._decide("Running", True, cause, actions, again_in)
 
-    def held_up(self, cause: Cause, actions: Sequence[Action] = ()) -> Decision:
-        """Something is in the way, and the Experiment keeps its turn until a deadline."""
-        return self._decide("Running", False, cause, actions, PATIENT_POLL)
+    def blocked(self, cause: Cause, actions: Sequence[Action] = ()) -> Decision:
+        """Something is in the way, and the Experiment keeps its place until a deadline."""
+        return self._decide("Running", False, cause, actions, SLOW_POLL)
 
-    def resting(self, phase: ExperimentPhase, cause: Cause) -> Decision:
+    def idle(self, phase: ExperimentPhase, cause: Cause) -> Decision:
         """In every phase but Running, an Experiment has no pods."""
-        idle = self.with_status(current=None)
-        return idle._decide(phase, False, cause, self.removal(self.observed.pods), None)
+        stopped = self.with_status(current=None)
+        return stopped._decide(phase, False, cause, self.removal(self.observed.pods), None)
 
     def _decide(
         self,
@@ -80,5 +80,5 @@ class Context:
         again_in: float | None,
     ) -> Decision:
         described = self.with_status(phase=phase, reason=str(cause.reason), message=shortened(cause.message))
-        status = described.with_condition(reasons.PROGRESSING, progressing, cause).status
+        status = described.with_condition(conditions.PROGRESSING, progressing, cause).status
         return Decision(status, list(actions), again_in=again_in)

@@ -1,14 +1,108 @@
-"""What a reconcile pass hands back."""
+"""What a reconcile pass is told, and what it hands back."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from cloudletbench.plan.reasons import Cause
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.status import Status
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.attempt import Assignment, AttemptManifest, Node, Provenance
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.runs import Conclusion
+from cloudletbench.results.runs import Conclusion, Run
+from cloudletbench.store.records import ExperimentState
+from cloudletbench_operator.pods.view import Pod
 from cloudletbench_operator.settings import Object
+
+
+class Refusal(NamedTuple):
+    """The API server's answer to creating something."""
+
+    code: int
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observed:
+    """When an action fails, the pass is decided again with the failure filled in."""
+
+    resource: Object
+    pods: list[Pod] = field(default_factory=list)
+    refusal: Refusal | None = None
+    store_error: Cause | None = None
+
+
+@dataclass(frozen=True)
+class Stored:
+    """An Experiment that has begun, as the store has it."""
+
+    setup: Setup
+    provenance: Provenance
+    state: ExperimentState
+    step: Run | Conclusion
+    """What `next_run` makes of the verdicts."""
+    planned_runs: int | None
+    in_place: frozenset[str] = frozenset()
+    """The TraceSets that are read from their claims."""
+
+
+@dataclass(frozen=True)
+class QueuePosition:
+    """The other Experiments in the cluster."""
+
+    running: int = 0
+    ahead: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ObservedExperiment(Observed):
+    """The pods are listed before the store is read, so a shard that has ended is seen with its report."""
+
+    stored: Stored | None = None
+    population: Object | None = None
+    trace_sets: dict[str, Object] = field(default_factory=dict)
+    """Like the population, only until the Experiment has begun."""
+    revision: Object | None = None
+    """The copies of those that it was accepted with."""
+    digests: dict[tuple[str, str], str] = field(default_factory=dict)
+    """Of the specs that its references have today, by kind and name. A deleted one is missing."""
+    position: QueuePosition = QueuePosition()
+    nodes: dict[str, Object | None] = field(default_factory=dict)
+    """Those of the pods. None for one that no longer exists."""
+    heartbeats: dict[str, float] = field(default_factory=dict)
+    """When each of those nodes last renewed its lease."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ObservedTraceSet(Observed):
+    jobs: list[Object] = field(default_factory=list)
+    in_store: TraceInfo | None = None
+    """The trace whose digest the spec gives, or else the status."""
+
+
+class QueueEntry(NamedTuple):
+    """They sort in the order of service."""
+
+    created: str
+    namespace: str
+    name: str
+    phase: str | None
+
+    @classmethod
+    def of(cls, experiment: Object) -> "QueueEntry":
+        metadata = experiment["metadata"]
+        leaving = "deletionTimestamp" in metadata
+        phase = None if leaving else (experiment.get("status") or {}).get("phase")
+        return cls(metadata["creationTimestamp"], metadata["namespace"], metadata["name"], phase)
+
+
+def queue_position(mine: QueueEntry, entries: Iterable[QueueEntry]) -> QueuePosition:
+    others = [e for e in entries if (e.namespace, e.name) != (mine.namespace, mine.name)]
+    return QueuePosition(
+        running=sum(entry.phase == "Running" for entry in others),
+        ahead=sum(entry.phase == "Queued" and entry[:3] < mine[:3] for entry in others),
+    )
 
 
 @dataclass(frozen=True)
@@ -43,10 +137,9 @@ class RecordNodes:
 
 
 @dataclass(frozen=True)
-class Release:
-    """Sets the start time."""
-
+class StartUsers:
     paths: AttemptPaths
+    delay: float
 
 
 @dataclass(frozen=True)
@@ -59,7 +152,7 @@ class Finish:
     ending: Conclusion
 
 
-Action = Create | Delete | Begin | Assign | RecordNodes | Release | Commit | Finish
+Action = Create | Delete | Begin | Assign | RecordNodes | StartUsers | Commit | Finish
 
 
 class Event(NamedTuple):

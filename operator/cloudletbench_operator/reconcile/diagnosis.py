@@ -1,14 +1,14 @@
 """Names why a pod does not start, or what took it away."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
+from cloudletbench.plan.policy import Obstacle
+from cloudletbench.plan.reasons import Cause, Reason
+from cloudletbench.results.attempt import unix_time
 from cloudletbench_operator import names
-from cloudletbench_operator.pods.view import FOREIGN_PROGRAM, Pod
-from cloudletbench_operator.reconcile.observed import Cause, Refusal
-from cloudletbench_operator.reconcile.reasons import Reason
+from cloudletbench_operator.pods.view import FOREIGN_PROGRAM, Pod, Termination
+from cloudletbench_operator.reconcile.decision import Refusal
 from cloudletbench_operator.settings import Object
-from cloudletbench_operator.times import to_seconds
 
 _WAITING = {
     "ErrImagePull": Reason.IMAGE_UNAVAILABLE,
@@ -20,12 +20,12 @@ _WAITING = {
     "CreateContainerConfigError": Reason.CONTAINER_CONFIG_ERROR,
     "CreateContainerError": Reason.CONTAINER_CONFIG_ERROR,
 }
-_HOPELESS = ("InvalidImageName", "ErrImageNeverPull")
+_NEVER_PULLED = ("InvalidImageName", "ErrImageNeverPull")
 _ADD_VISION = (
     "if the vision image was left out, run make load-images IMAGES=vision for kind, "
     "or else make push-images IMAGES=vision with your REGISTRY"
 )
-_PASSING_REFUSALS = (
+_TRANSIENT_REFUSALS = (
     "exceeded quota",
     # A new namespace lacks its quota's usage and its ServiceAccount for a moment.
     "status unknown for quota",
@@ -39,13 +39,6 @@ _UNSEEN_ENDS = ("Unknown", "ContainerStatusUnknown")
 """What a node that has started again says of the containers that it ran before."""
 
 
-@dataclass(frozen=True)
-class Obstacle:
-    cause: Cause
-    lasting: bool
-    """Waiting cannot help."""
-
-
 def refusal_obstacle(refusal: Refusal) -> Obstacle:
     if "violates PodSecurity" in refusal.message:
         reason = Reason.POD_SECURITY_REFUSED
@@ -53,31 +46,31 @@ def refusal_obstacle(refusal: Refusal) -> Obstacle:
         reason = Reason.QUOTA_EXCEEDED
     else:
         reason = Reason.POD_REFUSED
-    passing = refusal.code in (401, 429) or refusal.code >= 500
-    passing = passing or any(words in refusal.message for words in _PASSING_REFUSALS)
-    return Obstacle(Cause(reason, refusal.message), lasting=not passing)
+    is_transient = refusal.code in (401, 429) or refusal.code >= 500
+    is_transient = is_transient or any(words in refusal.message for words in _TRANSIENT_REFUSALS)
+    return Obstacle(Cause(reason, refusal.message), permanent=not is_transient)
 
 
 def start_obstacle(pod: Pod) -> Obstacle | None:
     scheduled = pod.condition("PodScheduled")
     if scheduled.get("status") == "False":
         why = scheduled.get("message", "").partition(" preemption:")[0]
-        return Obstacle(Cause(Reason.UNSCHEDULABLE, f"Pod {pod.name} fits no node: {why}"), lasting=False)
+        return Obstacle(Cause(Reason.UNSCHEDULABLE, f"Pod {pod.name} fits no node: {why}"))
     for container in pod.container_statuses:
         waiting = container.get("state", {}).get("waiting", {})
         if reason := _WAITING.get(waiting.get("reason")):
             why = waiting.get("message", waiting["reason"])
             if "no match for platform" in why or "no matching manifest" in why:
-                return Obstacle(_wrong_architecture(pod, why), lasting=True)
+                return Obstacle(_wrong_architecture(pod, why), permanent=True)
             if reason == Reason.IMAGE_UNAVAILABLE and "/cloudletbench-vision:" in container.get("image", ""):
                 why = f"{_ADD_VISION}. {why}"  # First, since a long message is cut.
             message = f"Pod {pod.name} cannot start {container.get('image')} on node {pod.node}: {why}"
-            return Obstacle(Cause(reason, message), lasting=waiting["reason"] in _HOPELESS)
+            return Obstacle(Cause(reason, message), permanent=waiting["reason"] in _NEVER_PULLED)
         # Only sidecars restart. The state of one that keeps crashing is CrashLoopBackOff only now and then.
         is_looping = container.get("restartCount", 0) >= 2 and not container.get("ready")
         if is_looping and (exit := pod.exit_of(container["name"])):
             message = f"Container {container['name']} of pod {pod.name} keeps restarting. It {exit}"
-            return Obstacle(Cause(Reason.SIDECAR_CRASHED, message), lasting=False)
+            return Obstacle(Cause(Reason.SIDECAR_CRASHED, message))
     return None
 
 
@@ -86,7 +79,7 @@ def disturbance(pod: Pod, nodes: Mapping[str, Object | None]) -> Cause | None:
     if is_stranded(pod, nodes):
         return _node_lost(pod, "is not ready")
     ready_since = _readiness(nodes.get(pod.node or "")).get("lastTransitionTime")
-    if ready_since and pod.started_at and to_seconds(ready_since) > pod.started_at:
+    if ready_since and pod.started_at and unix_time(ready_since) > pod.started_at:
         return _node_lost(pod, f"was not ready until {ready_since}")
     disruption = pod.condition("DisruptionTarget")
     if disruption.get("status") == "True":
@@ -112,18 +105,15 @@ def deleted(pod_name: str) -> Cause:
     return Cause(Reason.POD_DELETED, f"Pod {pod_name} was deleted")
 
 
-def crash(pod: Pod, reason: Reason) -> Cause | None:
-    """How the pod ended by itself. `reason` stands unless there is a more telling one."""
-    exit = pod.exit
-    if exit is None:
-        return None
+def crash(pod: Pod, exit: Termination) -> tuple[str | None, str]:
+    """How the pod ended by itself, with a reason if there is a telling one."""
     if FOREIGN_PROGRAM in exit.message.lower():
         return _wrong_architecture(pod, exit.message)
     message = f"Pod {pod.name} on node {pod.node} {exit}"
     is_quoted = pod.main.get("terminationMessagePolicy") == "FallbackToLogsOnError"
     if not exit.message and (pod.annotation(names.PRIVATE_LOG) or not is_quoted):
         message += ". To see its last lines here, set terminationMessagePolicy: FallbackToLogsOnError"
-    return Cause(Reason.OUT_OF_MEMORY if exit.reason == "OOMKilled" else reason, message)
+    return Reason.OUT_OF_MEMORY if exit.reason == "OOMKilled" else None, message
 
 
 def _wrong_architecture(pod: Pod, why: str) -> Cause:

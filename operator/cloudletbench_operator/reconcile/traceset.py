@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pydantic import ValidationError
 
 from cloudletbench.errors import InputError
+from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.resources.status import TraceSetStatus
 from cloudletbench.resources.trace_info import TraceInfo, as_asked
 from cloudletbench.resources.traceset import TraceSet, TraceSetSpec
@@ -15,14 +16,11 @@ from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods.common import owned_pod
 from cloudletbench_operator.pods.ingest import ingest_job
 from cloudletbench_operator.pods.view import Pod
-from cloudletbench_operator.reconcile import diagnosis, reasons
+from cloudletbench_operator.reconcile import conditions, diagnosis
 from cloudletbench_operator.reconcile.acceptance import accept
-from cloudletbench_operator.reconcile.conditions import changed, status_of, with_condition
-from cloudletbench_operator.reconcile.context import PATIENT_POLL
-from cloudletbench_operator.reconcile.decision import Action, Create, Decision, Delete
-from cloudletbench_operator.reconcile.events import condition_events
-from cloudletbench_operator.reconcile.observed import Cause, ObservedTraceSet
-from cloudletbench_operator.reconcile.reasons import Reason
+from cloudletbench_operator.reconcile.conditions import changed, condition_events, status_of, with_condition
+from cloudletbench_operator.reconcile.context import SLOW_POLL
+from cloudletbench_operator.reconcile.decision import Action, Create, Decision, Delete, ObservedTraceSet
 from cloudletbench_operator.settings import Object, Settings
 
 _JOB_UID = "batch.kubernetes.io/controller-uid"
@@ -31,7 +29,7 @@ _TRACE_FIELDS = (*TraceInfo.model_fields, "in_place")
 
 
 @dataclass(frozen=True)
-class _Finding:
+class _Outcome:
     trace: Ingested | Cause
     actions: Sequence[Action] = ()
     job: str | None = None
@@ -42,27 +40,27 @@ class _Finding:
 
 
 def trace_in(status: TraceSetStatus) -> TraceInfo | None:
-    if not status.holds(reasons.READY):
+    if not status.holds(conditions.READY):
         return None
     return TraceInfo.model_validate(status.model_dump(include=set(TraceInfo.model_fields), exclude_none=True))
 
 
 def reconcile_trace_set(observed: ObservedTraceSet, settings: Settings, now: float) -> Decision:
     before = status_of(observed.resource, TraceSetStatus)
-    finding = _find(observed, before, settings)
+    outcome = _find(observed, before, settings)
     status = changed(before, **dict.fromkeys(_TRACE_FIELDS))
-    if isinstance(finding.trace, Ingested) and (info := finding.trace.info):
-        status = changed(status, **dict(info), in_place=finding.trace.in_place or None)
+    if isinstance(outcome.trace, Ingested) and (info := outcome.trace.info):
+        status = changed(status, **dict(info), in_place=outcome.trace.in_place or None)
         cause = Cause(Reason.INGESTED, _in_brief(info))
-        status = with_condition(status, reasons.READY, True, cause, now)
-    elif isinstance(finding.trace, Cause):
+        status = with_condition(status, conditions.READY, True, cause, now)
+    elif isinstance(outcome.trace, Cause):
         status = with_condition(
-            changed(status, digest=finding.digest), reasons.READY, False, finding.trace, now
+            changed(status, digest=outcome.digest), conditions.READY, False, outcome.trace, now
         )
-    spent = [job["metadata"] for job in observed.jobs if job["metadata"]["name"] != finding.job]
-    removal = [Delete("Job", job["name"], job["uid"]) for job in spent]
-    events = condition_events(before, status, reasons.READY)
-    return Decision(status, [*removal, *finding.actions], events, finding.again_in)
+    obsolete = [job["metadata"] for job in observed.jobs if job["metadata"]["name"] != outcome.job]
+    removal = [Delete("Job", job["name"], job["uid"]) for job in obsolete]
+    events = condition_events(before, status, conditions.READY)
+    return Decision(status, [*removal, *outcome.actions], events, outcome.again_in)
 
 
 def _in_brief(info: TraceInfo) -> str:
@@ -71,23 +69,23 @@ def _in_brief(info: TraceInfo) -> str:
     return f"{info.steps} steps, {info.frames} frames at {info.fps:g} fps"
 
 
-def _find(observed: ObservedTraceSet, status: TraceSetStatus, settings: Settings) -> _Finding:
+def _find(observed: ObservedTraceSet, status: TraceSetStatus, settings: Settings) -> _Outcome:
     try:
         spec = accept(TraceSet, observed.resource).spec
     except InputError as mistake:
         reason = Reason.PATH_NOT_ON_CLUSTER if _is_local(observed.resource) else Reason.INVALID_SPEC
-        return _Finding(Cause(reason, str(mistake)))
-    ready, known = status.condition(reasons.READY), trace_in(status)
+        return _Outcome(Cause(reason, str(mistake)))
+    ready, known = status.condition(conditions.READY), trace_in(status)
     is_current = known and ready and ready.observed_generation == status.observed_generation
     if is_current and (status.in_place or observed.store_error):
-        return _Finding(Ingested(info=known, in_place=bool(status.in_place)))
+        return _Outcome(Ingested(info=known, in_place=bool(status.in_place)))
     if spec.digest:
         return _pushed(observed, spec)
     if is_current and observed.in_store:
-        return _Finding(Ingested(info=known))
+        return _Outcome(Ingested(info=known))
     if is_current:
         # The store has lost it, so the last Job's result no longer holds either.
-        return _Finding(_INGESTING, again_in=0)
+        return _Outcome(_INGESTING, again_in=0)
     return _ingest(observed, spec, settings)
 
 
@@ -97,25 +95,25 @@ def _is_local(resource: Object) -> bool:
     return False
 
 
-def _pushed(observed: ObservedTraceSet, spec: TraceSetSpec) -> _Finding:
+def _pushed(observed: ObservedTraceSet, spec: TraceSetSpec) -> _Outcome:
     if info := observed.in_store:
         try:
-            return _Finding(Ingested(info=as_asked(spec, info)))
+            return _Outcome(Ingested(info=as_asked(spec, info)))
         except InputError as mistake:
-            return _Finding(Cause(Reason.INVALID_SPEC, str(mistake)))
+            return _Outcome(Cause(Reason.INVALID_SPEC, str(mistake)))
     namespace = observed.resource["metadata"]["namespace"]
     message = (
         f"The store has no trace {spec.digest} in namespace {namespace}; "
         f"upload it with `cloudletbench trace push --namespace {namespace}`"
     )
-    return _Finding(observed.store_error or Cause(Reason.TRACE_NOT_IN_STORE, message), again_in=PATIENT_POLL)
+    return _Outcome(observed.store_error or Cause(Reason.TRACE_NOT_IN_STORE, message), again_in=SLOW_POLL)
 
 
-def _ingest(observed: ObservedTraceSet, spec: TraceSetSpec, settings: Settings) -> _Finding:
+def _ingest(observed: ObservedTraceSet, spec: TraceSetSpec, settings: Settings) -> _Outcome:
     owner = Owner.of(observed.resource)
     wanted = ingest_job(owner, observed.resource["metadata"]["generation"], spec, settings)
     name = wanted["metadata"]["name"]
-    waiting = _Finding(_INGESTING, job=name, again_in=PATIENT_POLL)
+    waiting = _Outcome(_INGESTING, job=name, again_in=SLOW_POLL)
     if observed.refusal:
         return replace(waiting, trace=diagnosis.refusal_obstacle(observed.refusal).cause)
     job = next((job for job in observed.jobs if job["metadata"]["name"] == name), None)
@@ -128,25 +126,25 @@ def _ingest(observed: ObservedTraceSet, spec: TraceSetSpec, settings: Settings) 
             # The Job stays until the status holds its result.
             if spec.domains and result.info.domains is None:
                 return _with_stored_domains(observed, result.info, waiting)
-            return _Finding(result, job=name, again_in=0)
+            return _Outcome(result, job=name, again_in=0)
     if ended := _ended(job):
-        return _Finding(_failure(name, ended, pods), job=name)
+        return _Outcome(_failure(name, ended, pods), job=name)
     if not pods:
         # A Job tells only its events why its pod is refused.
         trial = owned_pod(owner, "ingest", wanted["spec"]["template"])
         return replace(waiting, actions=[Create(trial, dry_run=True)])
     if pods[0].exit and pods[0].is_kept_running:
         # The Job would not notice until its deadline.
-        return _Finding(_failure(name, {}, pods), job=name)
+        return _Outcome(_failure(name, {}, pods), job=name)
     obstacle = diagnosis.start_obstacle(pods[0])
     return replace(waiting, trace=obstacle.cause) if obstacle else waiting
 
 
-def _with_stored_domains(observed: ObservedTraceSet, told: TraceInfo, waiting: _Finding) -> _Finding:
+def _with_stored_domains(observed: ObservedTraceSet, told: TraceInfo, waiting: _Outcome) -> _Outcome:
     """Many domains do not fit a termination message. The digest in the status has them looked up."""
     if (stored := observed.in_store) and stored.digest == told.digest:
         info = told.model_copy(update={"domains": stored.domains})
-        return _Finding(Ingested(info=info), job=waiting.job, again_in=0)
+        return _Outcome(Ingested(info=info), job=waiting.job, again_in=0)
     return replace(waiting, digest=told.digest, again_in=1)
 
 
@@ -164,8 +162,9 @@ def _ended(job: Object) -> Object | None:
 
 def _failure(job: str, ended: Object, pods: list[Pod]) -> Cause:
     cause = Cause(Reason.INGEST_FAILED, ended.get("message") or "The Job left no result")
-    if pods:
-        result = _result(pods[0])
-        told = Cause(Reason.INGEST_FAILED, result.error) if result and result.error else None
-        cause = told or diagnosis.crash(pods[0], Reason.INGEST_FAILED) or cause
+    if pods and (result := _result(pods[0])) and result.error:
+        cause = Cause(Reason.INGEST_FAILED, result.error)
+    elif pods and (exit := pods[0].exit):
+        reason, message = diagnosis.crash(pods[0], exit)
+        cause = Cause(reason or Reason.INGEST_FAILED, message)
     return Cause(cause.reason, f"{cause.message}. Edit the TraceSet, or delete Job {job} to try again")

@@ -15,17 +15,17 @@ from aiohttp import web
 from cloudletbench.errors import CloudletbenchError
 from cloudletbench.open_files import raise_open_files_limit
 from cloudletbench.resources.quantities import parse_quantity
-from cloudletbench_operator.store.access import Gate
+from cloudletbench_operator.store.access import Authorizer
 from cloudletbench_operator.store.analyst import Analyst
 from cloudletbench_operator.store.api_server import Account, ApiServer
-from cloudletbench_operator.store.keeper import Keeper
 from cloudletbench_operator.store.routes import build_app
+from cloudletbench_operator.store.service import ResultsService
 from cloudletbench_operator.store.sources import Dcgm, Sources
-from cloudletbench_operator.store.traces import Traces
+from cloudletbench_operator.store.uploads import Traces
 from cloudletbench_operator.store.volume import Volume
 
 if TYPE_CHECKING:
-    from cloudletbench_operator.store.shelf import Shelf
+    from cloudletbench_operator.store.mirror import ResultsCache
 
 _THREADS = 64
 """Most of them only wait for the disk or the bucket."""
@@ -56,13 +56,12 @@ def parse_options() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def open_storage(options: argparse.Namespace) -> "tuple[Volume, Shelf | None]":
+def open_storage(options: argparse.Namespace) -> "tuple[Volume, ResultsCache | None]":
     if not options.s3_bucket:
         return Volume(options.data), None
     # Only here, since boto3 would slow every other store's start.
     from cloudletbench_operator.store.bucket import Bucket, BucketSettings
-    from cloudletbench_operator.store.mirror import MirroredVolume
-    from cloudletbench_operator.store.shelf import Shelf
+    from cloudletbench_operator.store.mirror import MirroredVolume, ResultsCache
 
     settings = BucketSettings(
         name=options.s3_bucket,
@@ -73,8 +72,8 @@ def open_storage(options: argparse.Namespace) -> "tuple[Volume, Shelf | None]":
         secret=options.s3_secret,
         ambient_credentials=options.s3_ambient_credentials,
     )
-    volume = MirroredVolume(options.data, Bucket(settings), spare_bytes=options.s3_cache_size)
-    return volume, Shelf(volume)
+    volume = MirroredVolume(options.data, Bucket(settings), cache_bytes=options.s3_cache_size)
+    return volume, ResultsCache(volume)
 
 
 async def serve(options: argparse.Namespace) -> None:
@@ -89,12 +88,12 @@ async def serve(options: argparse.Namespace) -> None:
         dcgm = Dcgm(selectors, options.dcgm_port, options.dcgm_namespace) if selectors else None
         sources = Sources(api, kubelet_account=options.kubelet_account, dcgm=dcgm)
         stack.push_async_callback(sources.close)
-        volume, shelf = open_storage(options)
+        volume, cache = open_storage(options)
         # Analysis yields to the store itself, whose clock readings must stay prompt.
-        keeper = Keeper(volume, api, Analyst(niceness=10), sources, shelf=shelf)
-        stack.push_async_callback(keeper.close)
-        await keeper.open()
-        app = build_app(Gate(api.review_token, options.operator_account), keeper, Traces(volume))
+        service = ResultsService(volume, api, Analyst(niceness=10), sources, cache=cache)
+        stack.push_async_callback(service.close)
+        await service.open()
+        app = build_app(Authorizer(api.review_token, options.operator_account), service, Traces(volume))
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=5)
         await runner.setup()
         stack.push_async_callback(runner.cleanup)

@@ -14,7 +14,7 @@ from cloudletbench.errors import RunError
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.summary import Headline
 from cloudletbench_operator.store.folder import ExperimentFolder
-from cloudletbench_operator.store.patience import patiently
+from cloudletbench_operator.store.volume import retry_until_available
 
 COMMAND = (sys.executable, "-m", "cloudletbench_operator.store.analyse")
 MAX_TRIES = 3
@@ -31,11 +31,11 @@ class Analyst:
         self._command = command
         self._timeout = timeout
         self._niceness = niceness
-        self._turn = asyncio.Lock()  # One child at a time bounds the store's memory.
+        self._lock = asyncio.Lock()  # One child at a time bounds the store's memory.
 
     async def catch_up(self, folder: ExperimentFolder) -> None:
         """What to do follows from the files alone, so the same call resumes after a restart."""
-        async with self._turn:
+        async with self._lock:
             # Read first: an attempt that the ending commits must be judged before the summary.
             ended = folder.provenance.ending is not None
             for paths in await asyncio.to_thread(folder.unjudged):
@@ -64,7 +64,7 @@ class Analyst:
             await _note(folder, tries=tries + 1)
             try:
                 line = await self._run(str(folder.root), *arguments)
-                await patiently(partial(asyncio.to_thread, accept, line))
+                await retry_until_available(partial(asyncio.to_thread, accept, line))
                 cause = None
             except TimeoutError:
                 cause = f"it took more than {self._timeout:g}s"
@@ -104,6 +104,6 @@ def _last_line(output: bytes) -> bytes:
 
 async def _note(folder: ExperimentFolder, **changes: Any) -> None:
     try:
-        await patiently(partial(asyncio.to_thread, folder.note, **changes))
+        await retry_until_available(partial(asyncio.to_thread, folder.note, **changes))
     except (RunError, OSError) as error:
         log.warning("Cannot note the analysis of %s: %s", folder.root, error)

@@ -17,7 +17,7 @@ from botocore.exceptions import ConnectionError as NoConnection
 
 from cloudletbench.store.connection import BLOCK_BYTES
 from cloudletbench.store.protocol import StoreUnavailable
-from cloudletbench_operator.store import patience
+from cloudletbench_operator.store.volume import RETRY_SECONDS
 
 _WRITE_CHECK = "write-check"
 _KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
@@ -178,7 +178,7 @@ class Bucket:
         fault = f"{self} {how}"
         if fault != self._fault:
             log.error("Nothing can be stored: %s", fault)
-        self._fault, self._check_at = fault, time.monotonic() + patience.RETRY_SECONDS
+        self._fault, self._check_at = fault, time.monotonic() + RETRY_SECONDS
         return StoreUnavailable(fault)
 
 

@@ -6,29 +6,35 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from cloudletbench.records import Record
 from cloudletbench.results import layout
-from cloudletbench.results.attempt import Assignment, AttemptManifest, Node, Provenance, Start
+from cloudletbench.results.attempt import (
+    Assignment,
+    AttemptManifest,
+    Node,
+    Provenance,
+    Start,
+    read_attempt_state,
+    read_start,
+    timestamp,
+)
 from cloudletbench.results.files import read_verdicts
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Conclusion, Verdict
 from cloudletbench.results.summary import Headline
 from cloudletbench.store.protocol import ExperimentKey, StoreRefusal, StoreUnavailable
 from cloudletbench.store.records import ExperimentStart, ExperimentState, StoredExperiment
-from cloudletbench_operator.store.attempt_state import read_attempt_state, read_start
-from cloudletbench_operator.store.keys import AttemptFile, attempt_file
-from cloudletbench_operator.store.namespaces import Namespace
-from cloudletbench_operator.store.volume import Volume, visible_files
+from cloudletbench_operator.store.access import Namespace
+from cloudletbench_operator.store.volume import AttemptFile, Volume, attempt_file, visible_files
 
 RESULTS = "results"
 _ANALYSIS = "analysis.json"
-_LANES = 16
-_OWN_LANE = _LANES - 1
+_STRIPES = 16
+_OWN_STRIPE = _STRIPES - 1
 
 
 class AnalysisNotes(Record):
@@ -41,16 +47,14 @@ class AnalysisNotes(Record):
     headline: Headline | None = None
 
 
-def create_folder(
-    volume: Volume, namespace: Namespace, key: ExperimentKey, beginning: ExperimentStart
-) -> None:
-    volume.require_room(len(beginning.manifests))
-    provenance = beginning.provenance.model_copy(update={"namespace": namespace.name, "uid": key.uid})
+def create_folder(volume: Volume, namespace: Namespace, key: ExperimentKey, start: ExperimentStart) -> None:
+    volume.require_room(len(start.manifests))
+    provenance = start.provenance.model_copy(update={"namespace": namespace.name, "uid": key.uid})
     with volume.scratch() as draft:
         root = draft / RESULTS
-        volume.write(root / layout.MANIFESTS, beginning.manifests.encode())
+        volume.write(root / layout.MANIFESTS, start.manifests.encode())
         volume.write(root / layout.PROVENANCE, provenance.to_json())
-        for digest in set(beginning.link_traces):
+        for digest in set(start.link_traces):
             places = (volume.link_trace(folder, digest) for folder in namespace.folders)
             if (source := next(filter(volume.fetch, places), None)) is None:
                 raise StoreRefusal(
@@ -79,7 +83,7 @@ class ExperimentFolder:
         self._home = volume.experiment(key)
         self.root = self._home / RESULTS
         self._lock = threading.RLock()  # For what is remembered. It is never held while writing.
-        self._lanes = [threading.RLock() for _ in range(_LANES)]
+        self._stripes = [threading.RLock() for _ in range(_STRIPES)]
         self._assignments: dict[AttemptPaths, Assignment] = {}
         self._settled_listing: StoredExperiment | None = None
         self.provenance = Provenance.from_json((self.root / layout.PROVENANCE).read_bytes())
@@ -112,7 +116,7 @@ class ExperimentFolder:
                 self._volume.write(self.root / path, content)
 
     def add_resources(self, paths: AttemptPaths, content: bytes) -> None:
-        with self._writing(_OWN_LANE):
+        with self._writing(_OWN_STRIPE):
             self._volume.require_room(len(content))
             chunk = len(list((self.root / paths.folder).glob("resources-*.parquet")))
             self._put(paths, paths.resources(chunk), content)
@@ -144,7 +148,7 @@ class ExperimentFolder:
                         run=assignment.run, outcome="cancelled", reason=ending.reason, message=ending.message
                     )
                     self._put(paths, paths.manifest, manifest.to_json())
-            self._update_provenance(ending=ending, ended_at=f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
+            self._update_provenance(ending=ending, ended_at=timestamp())
 
     def assignment(self, paths: AttemptPaths) -> Assignment | None:
         with self._lock:
@@ -173,7 +177,7 @@ class ExperimentFolder:
         self.note(headline=headline)
 
     def note(self, **changes: Any) -> None:
-        with self._writing(_OWN_LANE):
+        with self._writing(_OWN_STRIPE):
             notes = self.notes.model_copy(update=changes)
             try:
                 self._volume.write(self._home / _ANALYSIS, notes.to_json())
@@ -244,10 +248,10 @@ class ExperimentFolder:
             return sorted(self._open, key=lambda paths: (paths.run, paths.attempt))
 
     @contextmanager
-    def _writing(self, lane: int | None = None) -> Iterator[None]:
-        """Shards write side by side, since a bucket is slow. What closes an attempt takes every lane."""
+    def _writing(self, stripe: int | None = None) -> Iterator[None]:
+        """Shards write side by side, since a bucket is slow. What closes an attempt takes every stripe."""
         with ExitStack() as stack:
-            for lock in self._lanes if lane is None else [self._lanes[lane % _LANES]]:
+            for lock in self._stripes if stripe is None else [self._stripes[stripe % _STRIPES]]:
                 stack.enter_context(lock)
             yield
 

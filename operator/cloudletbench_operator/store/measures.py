@@ -1,10 +1,11 @@
-"""Finds an instance's resource use in what backends, kubelets and DCGM exporters publish."""
+"""Finds the resource use of an instance and its node in what backends, kubelets and DCGM publish."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from statistics import fmean
 
+import numpy as np
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.samples import Sample
 
@@ -125,3 +126,49 @@ def samples_in(exposition: str, names: Collection[str], *, containing: str = "")
     lines = [line for line in exposition.splitlines() if line.startswith(prefixes) and containing in line]
     for family in text_string_to_metric_families("\n".join(lines)):
         yield from (s for s in family.samples if s.name in names and math.isfinite(s.value))
+
+
+_USAGE, _CORES = "container_cpu_usage_seconds_total", "machine_cpu_cores"
+
+
+class NodeLoad:
+    """cAdvisor reads the node and each pod at times of their own, so a node's reading waits for theirs."""
+
+    def __init__(self, namespace: str, prefix: str) -> None:
+        """The names of the Experiment's pods begin with `prefix`."""
+        self._namespace, self._prefix = namespace, prefix
+        self._node: dict[float, float] = {}
+        self._pods: defaultdict[str, dict[float, float]] = defaultdict(dict)
+        self._last: tuple[float, float, float] | None = None
+        self._counts: dict[Measure, float] = {"foreignCpuSeconds": 0.0, "idleCpuSeconds": 0.0}
+
+    def read(self, exposition: str) -> list[tuple[float, Measure, float]]:
+        """Unix time, measure and value of what is new."""
+        cores = next((sample.value for sample in samples_in(exposition, [_CORES])), None)
+        for sample in samples_in(exposition, [_USAGE], containing='id="/"'):
+            if sample.timestamp is not None and float(sample.timestamp) > (self._last or (0,))[0]:
+                self._node[float(sample.timestamp)] = sample.value
+        running = set()
+        for sample in samples_in(exposition, [_USAGE], containing=f'pod="{self._prefix}'):
+            is_ours = sample.labels.get("namespace") == self._namespace and is_whole_pod(sample.labels)
+            if is_ours and sample.timestamp is not None:
+                self._pods[sample.labels["pod"]][float(sample.timestamp)] = sample.value
+                running.add(sample.labels["pod"])
+        if not (cores and running):
+            return []
+        first = max(min(self._pods[pod]) for pod in running)
+        last = min(max(self._pods[pod]) for pod in running)
+        new = []
+        for at in sorted(at for at in self._node if at <= last):
+            busy = self._node.pop(at)
+            if at >= first:
+                self._count(at, busy, cores)
+                new += [(at, *count) for count in self._counts.items()]
+        return new
+
+    def _count(self, at: float, busy: float, cores: float) -> None:
+        own = sum(float(np.interp(at, list(pod), list(pod.values()))) for pod in self._pods.values())
+        then, busy_then, own_then = self._last or (at, busy, own)
+        self._counts["foreignCpuSeconds"] += max(0.0, busy - busy_then - (own - own_then))
+        self._counts["idleCpuSeconds"] += max(0.0, cores * (at - then) - (busy - busy_then))
+        self._last = at, busy, own

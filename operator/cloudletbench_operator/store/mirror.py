@@ -4,18 +4,29 @@ Where the two differ in a file, the longer is the later, since the few files tha
 """
 
 import itertools
+import logging
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from cloudletbench.store.protocol import ExperimentKey
+from cloudletbench.results import layout
+from cloudletbench.store.protocol import ExperimentKey, StoreRefusal
+from cloudletbench.store.records import StoredExperiment
 from cloudletbench_operator.store.bucket import Bucket
-from cloudletbench_operator.store.keys import is_label, is_path
-from cloudletbench_operator.store.volume import NAMESPACES, RESERVE_BYTES, Volume, visible_files
+from cloudletbench_operator.store.folder import RESULTS, ExperimentFolder
+from cloudletbench_operator.store.volume import (
+    NAMESPACES,
+    RESERVE_BYTES,
+    Volume,
+    is_label,
+    is_path,
+    visible_files,
+)
 
 LISTING = "listing.json"
 HEADROOM_BYTES = 512 << 20
@@ -23,7 +34,7 @@ HEADROOM_BYTES = 512 << 20
 IN_USE_SECONDS = 30.0
 """A copy that was asked for this recently stays, since its reader may not have opened it yet."""
 
-_VOUCHERS = ("manifest.json", "verdict.json", "provenance.json", "analysis.json", LISTING)
+_COMMIT_MARKERS = ("manifest.json", "verdict.json", "provenance.json", "analysis.json", LISTING)
 """Each says that those before it, and all other files, are there."""
 _TRANSFERS = 8
 
@@ -32,7 +43,7 @@ _Outcome = TypeVar("_Outcome")
 
 
 @dataclass(frozen=True)
-class _Spare:
+class _CachedCopy:
     size: int
     needed_until: float
 
@@ -44,14 +55,14 @@ class MirroredVolume(Volume):
         bucket: Bucket,
         *,
         reserve_bytes: int = RESERVE_BYTES,
-        spare_bytes: int | None = None,
+        cache_bytes: int | None = None,
     ) -> None:
-        """`spare_bytes` bounds the copies that are kept for speed alone, on a disk that others share."""
+        """`cache_bytes` bounds the copies that are kept for speed alone, on a disk that others share."""
         super().__init__(root, reserve_bytes=reserve_bytes)
         self._bucket = bucket
-        self._spare_bytes = spare_bytes
-        self._spares: dict[Path, _Spare] = {}
-        self._dropping = threading.RLock()
+        self._cache_bytes = cache_bytes
+        self._evictable: dict[Path, _CachedCopy] = {}
+        self._evicting = threading.RLock()
         self._copying = threading.Lock()
 
     def namespaces(self) -> list[str]:
@@ -62,7 +73,7 @@ class MirroredVolume(Volume):
 
     def require_room(self, size: int) -> None:
         if not self.has_room(wanted := size + HEADROOM_BYTES):
-            self._drop_spares(until=lambda: self.has_room(wanted))
+            self._evict(until=lambda: self.has_room(wanted))
         super().require_room(size)
 
     def publish(self, partial: Path, target: Path, *, durable: bool = True) -> None:
@@ -113,29 +124,31 @@ class MirroredVolume(Volume):
         if path.exists():
             super().remove(path)
 
-    def spare(self, path: Path, *, in_use: bool = False) -> None:
-        with self._dropping:
-            known = self._spares.pop(path, None)
+    def mark_evictable(self, path: Path, *, in_use: bool = False) -> None:
+        with self._evicting:
+            known = self._evictable.pop(path, None)
             size = known.size if known else sum(file.stat().st_size for file in visible_files(path))
             if path.exists():
-                self._spares[path] = _Spare(size, time.monotonic() + (IN_USE_SECONDS if in_use else 0))
-            if (most := self._spare_bytes) is not None and not known:
-                self._drop_spares(until=lambda: sum(spare.size for spare in self._spares.values()) <= most)
+                self._evictable[path] = _CachedCopy(
+                    size, time.monotonic() + (IN_USE_SECONDS if in_use else 0)
+                )
+            if (most := self._cache_bytes) is not None and not known:
+                self._evict(until=lambda: sum(copy.size for copy in self._evictable.values()) <= most)
 
     def keep(self, path: Path) -> None:
-        """Undoes `spare`."""
-        with self._dropping:
-            self._spares.pop(path, None)
+        """Undoes `mark_evictable`."""
+        with self._evicting:
+            self._evictable.pop(path, None)
 
-    def _drop_spares(self, *, until: Callable[[], bool]) -> None:
-        with self._dropping:
-            for path, spare in list(self._spares.items()):  # The longest unused comes first.
+    def _evict(self, *, until: Callable[[], bool]) -> None:
+        with self._evicting:
+            for path, copy in list(self._evictable.items()):  # The longest unused comes first.
                 if until():
                     return
-                if spare.needed_until <= time.monotonic():
+                if copy.needed_until <= time.monotonic():
                     self.save(path)  # In case the bucket has lost some of it, and this is the last copy.
                     super().remove(path)
-                    del self._spares[path]
+                    del self._evictable[path]
 
     def _copied_meanwhile(
         self, file: Path, size: int, blocks: Iterator[bytes]
@@ -148,7 +161,7 @@ class MirroredVolume(Volume):
             yield from self._written_to(file, blocks)
         finally:
             self._copying.release()
-        self.spare(file)
+        self.mark_evictable(file)
 
     def _download(self, file: Path) -> bool:
         if (found := self._bucket.get(self._key(file))) is None:
@@ -186,13 +199,83 @@ def in_parallel(work: Callable[[_Item], _Outcome], items: Iterable[_Item]) -> li
         return list(threads.map(work, items))
 
 
-def _vouchers_last(file: Path) -> int:
-    """A trace's info vouches for it too."""
-    return 2 + _VOUCHERS.index(file.name) if file.name in _VOUCHERS else int(file.suffix == ".json")
+def _markers_last(file: Path) -> int:
+    """A trace's info marks it as whole too."""
+    return (
+        2 + _COMMIT_MARKERS.index(file.name) if file.name in _COMMIT_MARKERS else int(file.suffix == ".json")
+    )
 
 
 def _in_order(
-    work: Callable[[Path], object], files: Iterable[Path], *, rank: Callable[[Path], int] = _vouchers_last
+    work: Callable[[Path], object], files: Iterable[Path], *, rank: Callable[[Path], int] = _markers_last
 ) -> None:
     for _, equals in itertools.groupby(sorted(files, key=rank), rank):
         in_parallel(work, equals)
+
+
+log = logging.getLogger(__name__)
+
+
+class ResultsCache:
+    """Results that will not change any more are only listed, and are fetched when asked for. Calls block."""
+
+    def __init__(self, volume: MirroredVolume) -> None:
+        self._volume = volume
+        self._locks: dict[ExperimentKey, threading.Lock] = {}
+
+    def open(self) -> dict[ExperimentKey, StoredExperiment]:
+        """Returns what is archived. All other results are then both on the disk and in the bucket."""
+        volume = self._volume
+        keys = list({*volume.experiments_in_bucket(), *volume.experiments()})
+        listings = zip(keys, in_parallel(self._listing, keys), strict=True)
+        archived = {key: listing for key, listing in listings if listing}
+        for path in volume.trace_folders():
+            volume.save(path)
+        for path in (*volume.traces(), *map(volume.experiment, archived)):
+            volume.mark_evictable(path)
+        for home in (volume.experiment(key) for key in keys if key not in archived):
+            # The provenance is written last, so results that lack it were never begun.
+            if home.exists() or volume.read_bucket(home / RESULTS / layout.PROVENANCE) is not None:
+                log.info("Bringing %s and the bucket in step", home)
+                volume.restore(home)
+                volume.save(home)
+        return archived
+
+    def add(self, folder: ExperimentFolder) -> StoredExperiment:
+        home, listing = self._volume.experiment(folder.key), folder.listing()
+        self._volume.save(home)
+        self._volume.write(home / LISTING, listing.to_json())
+        self._volume.mark_evictable(home, in_use=True)
+        return listing
+
+    def fetch(self, key: ExperimentKey, listing: StoredExperiment) -> ExperimentFolder:
+        home = self._volume.experiment(key)
+        with self._locks.setdefault(key, threading.Lock()):
+            self._volume.keep(home)
+            try:
+                if (folder := self._whole(key, listing)) is None:
+                    self._volume.restore(home)
+                    folder = self._whole(key, listing)
+            finally:
+                self._volume.mark_evictable(home, in_use=True)
+        if folder is None:
+            raise StoreRefusal("Damaged", f"the bucket has lost files of the results {key.uid}")
+        return folder
+
+    def remove(self, key: ExperimentKey) -> None:
+        with self._locks.setdefault(key, threading.Lock()):
+            self._volume.remove(self._volume.experiment(key))
+
+    def _whole(self, key: ExperimentKey, listing: StoredExperiment) -> ExperimentFolder | None:
+        with suppress(FileNotFoundError, ValueError):
+            folder = ExperimentFolder(self._volume, key)
+            if folder.settled and folder.size() >= listing.size_bytes:
+                return folder
+        return None
+
+    def _listing(self, key: ExperimentKey) -> StoredExperiment | None:
+        """One that is damaged is made again from the results."""
+        with suppress(ValueError):
+            if content := self._volume.read_bucket(self._volume.experiment(key) / LISTING):
+                return StoredExperiment.from_json(content)
+        return None

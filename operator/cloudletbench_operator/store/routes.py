@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
+import os
 import re
+import tarfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
@@ -28,20 +30,17 @@ from cloudletbench.store.records import (
     StartRequest,
     StoredExperiments,
 )
-from cloudletbench_operator.store.access import Gate
-from cloudletbench_operator.store.archive import tar_blocks
+from cloudletbench_operator.store.access import Authorizer, Namespace
 from cloudletbench_operator.store.folder import ExperimentFolder
-from cloudletbench_operator.store.keeper import Keeper
-from cloudletbench_operator.store.keys import (
+from cloudletbench_operator.store.service import ResultsService
+from cloudletbench_operator.store.uploads import SMALL_BYTES, Traces
+from cloudletbench_operator.store.volume import (
     AttemptFile,
     attempt_file,
     checked_label,
     checked_path,
     is_shared_file,
 )
-from cloudletbench_operator.store.namespaces import Namespace
-from cloudletbench_operator.store.traces import Traces
-from cloudletbench_operator.store.uploads import SMALL_BYTES
 
 _OPAQUE = {"Content-Type": "application/octet-stream"}
 
@@ -49,8 +48,8 @@ _R = TypeVar("_R", bound=Record)
 log = logging.getLogger(__name__)
 
 
-def build_app(gate: Gate, keeper: Keeper, traces: Traces) -> web.Application:
-    routes = _Routes(gate, keeper, traces)
+def build_app(authorizer: Authorizer, service: ResultsService, traces: Traces) -> web.Application:
+    routes = _Routes(authorizer, service, traces)
     experiment = ExperimentKey("{namespace}", "{uid}").route
     trace = protocol.trace_route("{namespace}", "{digest}")
     start = experiment + "/runs/{run:[0-9]{1,9}}/attempts/{attempt:[0-9]{1,4}}/start"
@@ -93,36 +92,36 @@ async def _time(_: web.Request) -> web.Response:
 
 
 class _Routes:
-    def __init__(self, gate: Gate, keeper: Keeper, traces: Traces) -> None:
-        self._gate = gate
-        self._keeper = keeper
+    def __init__(self, authorizer: Authorizer, service: ResultsService, traces: Traces) -> None:
+        self._authorizer = authorizer
+        self._service = service
         self._traces = traces
 
     async def list_experiments(self, request: web.Request) -> web.Response:
         namespace = await self._namespace(request)
-        return _json(StoredExperiments(items=await self._keeper.listing(namespace.folders)))
+        return _json(StoredExperiments(items=await self._service.listing(namespace.folders)))
 
     async def list_deleted(self, request: web.Request) -> web.Response:
         await self._admit(request, operator_only=True)
         items = [
-            DeletedNamespace(id=folder, name=binding.name, results=await self._keeper.listing([folder]))
-            for folder, binding in (await self._keeper.namespaces.deleted()).items()
+            DeletedNamespace(id=folder, name=binding.name, results=await self._service.listing([folder]))
+            for folder, binding in (await self._service.namespaces.deleted()).items()
         ]
         return _json(DeletedNamespaces(items=items))
 
     async def restore(self, request: web.Request) -> web.Response:
         namespace = await self._namespace(request, operator_only=True)
-        await self._keeper.namespaces.restore(checked_label(request.match_info["folder"]), namespace)
+        await self._service.namespaces.restore(checked_label(request.match_info["folder"]), namespace)
         return _done()
 
     async def begin(self, request: web.Request) -> web.Response:
         namespace = await self._namespace_to_write(request, operator_only=True)
         uid = checked_label(request.match_info["uid"])
-        await self._keeper.begin(namespace, uid, await self._record(request, ExperimentStart))
+        await self._service.begin(namespace, uid, await self._record(request, ExperimentStart))
         return _done()
 
     async def delete(self, request: web.Request) -> web.Response:
-        await self._keeper.delete(await self._key(request))
+        await self._service.delete(await self._key(request))
         return _done()
 
     async def state(self, request: web.Request) -> web.Response:
@@ -147,7 +146,7 @@ class _Routes:
     async def put_file(self, request: web.Request) -> web.Response:
         folder = await self._folder(request)
         if is_shared_file(request.match_info["path"]):
-            async with self._keeper.uploads.body(request) as content:
+            async with self._service.uploads.body(request) as content:
                 await asyncio.to_thread(folder.put_shared, request.match_info["path"], content)
             return _done()
         file = attempt_file(request.match_info["path"])
@@ -155,10 +154,10 @@ class _Routes:
             raise StoreRefusal("Forbidden", f"{request.match_info['path']} is not a file that callers write")
         if file.shard is None:
             await self._admit(request, operator_only=True)
-        async with self._keeper.uploads.body(request) as content:
+        async with self._service.uploads.body(request) as content:
             _check_content(file, content)
             if file.path == file.attempt.manifest:
-                await self._keeper.commit(folder, file, content)
+                await self._service.commit(folder, file, content)
             else:
                 await asyncio.to_thread(folder.put, file, content)
         return _done()
@@ -167,12 +166,12 @@ class _Routes:
         folder = await self._folder(request, operator_only=True)
         paths = AttemptPaths(int(request.match_info["run"]), int(request.match_info["attempt"]))
         delay = (await self._record(request, StartRequest)).delay
-        return _json(await self._keeper.start(folder, paths, delay))
+        return _json(await self._service.start(folder, paths, delay))
 
     async def add_nodes(self, request: web.Request) -> web.Response:
         folder = await self._folder(request, operator_only=True)
         try:
-            async with self._keeper.uploads.body(request) as content:
+            async with self._service.uploads.body(request) as content:
                 nodes = TypeAdapter(list[Node]).validate_json(content)
         except ValidationError as invalid:
             raise _malformed("list of nodes", invalid) from None
@@ -181,7 +180,7 @@ class _Routes:
 
     async def finish(self, request: web.Request) -> web.Response:
         folder = await self._folder(request, operator_only=True)
-        await self._keeper.finish(folder, await self._record(request, Conclusion))
+        await self._service.finish(folder, await self._record(request, Conclusion))
         return _done()
 
     async def get_trace(self, request: web.Request) -> web.StreamResponse:
@@ -206,44 +205,44 @@ class _Routes:
 
     async def put_link_trace(self, request: web.Request) -> web.Response:
         namespace, digest = await self._namespace_to_write(request), request.match_info["digest"]
-        async with self._keeper.uploads.body(request) as content:
+        async with self._service.uploads.body(request) as content:
             await asyncio.to_thread(self._traces.put_link_trace, namespace, digest, content)
         return _done()
 
     async def _record(self, request: web.Request, model: type[_R]) -> _R:
-        async with self._keeper.uploads.body(request) as content:
+        async with self._service.uploads.body(request) as content:
             return _parsed(model, content)
 
     async def _admit(self, request: web.Request, *, operator_only: bool = False) -> str | None:
-        """As `Gate.admit`."""
+        """As `Authorizer.admit`."""
         name = checked_label(request.match_info["namespace"]) if "namespace" in request.match_info else None
         token = request.headers.get(protocol.TOKEN_HEADER)
-        uid = await self._gate.admit(token, name, operator_only=operator_only)
+        uid = await self._authorizer.admit(token, name, operator_only=operator_only)
         if "Content-Encoding" in request.headers:
             raise StoreRefusal("BadRequest", "the store takes no Content-Encoding")
-        await self._keeper.require_open()
+        await self._service.require_open()
         return uid
 
     async def _namespace(self, request: web.Request, *, operator_only: bool = False) -> Namespace:
         """With `_key`, the only way to a folder, so that no route can forget the check."""
         uid = await self._admit(request, operator_only=operator_only)
-        return await self._keeper.namespaces.get(request.match_info["namespace"], uid)
+        return await self._service.namespaces.get(request.match_info["namespace"], uid)
 
     async def _namespace_to_write(self, request: web.Request, *, operator_only: bool = False) -> Namespace:
         namespace = await self._namespace(request, operator_only=operator_only)
-        return await self._keeper.namespaces.with_folder(namespace)
+        return await self._service.namespaces.with_folder(namespace)
 
     async def _key(self, request: web.Request, *, operator_only: bool = False) -> ExperimentKey:
-        caller, namespaces = await self._admit(request, operator_only=operator_only), self._keeper.namespaces
+        caller, namespaces = await self._admit(request, operator_only=operator_only), self._service.namespaces
         name, uid = request.match_info["namespace"], checked_label(request.match_info["uid"])
         # The operator asks twice a second, and an Experiment's UID spares a question to the API server.
         folders = (await namespaces.get(name, caller)).folders if caller else namespaces.folders_named(name)
-        if (key := self._keeper.find(folders, uid)) is None:
+        if (key := self._service.find(folders, uid)) is None:
             raise StoreRefusal("NoSuchExperiment", f"namespace {name} has no results {uid}")
         return key
 
     async def _folder(self, request: web.Request, *, operator_only: bool = False) -> ExperimentFolder:
-        return await self._keeper.folder(await self._key(request, operator_only=operator_only))
+        return await self._service.folder(await self._key(request, operator_only=operator_only))
 
 
 def _can_be_put(file: AttemptFile) -> bool:
@@ -322,3 +321,21 @@ async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamR
         reason, message = "Unavailable", str(error)
     status = StoreRefusal.STATUS_OF_REASON.get(reason, 503)
     return web.json_response({"reason": reason, "message": message}, status=status)
+
+
+_BLOCK_BYTES = 1 << 20
+
+
+def tar_blocks(root: Path, files: Sequence[Path]) -> Iterator[bytes]:
+    """Holds one block at a time. `tarfile` can only push, and this is pulled as fast as the client reads."""
+    for path in files:
+        with path.open("rb") as file:
+            status = os.fstat(file.fileno())
+            entry = tarfile.TarInfo(path.relative_to(root).as_posix())
+            entry.size, entry.mtime = status.st_size, int(status.st_mtime)
+            yield entry.tobuf()
+            while block := file.read(_BLOCK_BYTES):
+                yield block
+            if padding := -entry.size % tarfile.BLOCKSIZE:
+                yield bytes(padding)
+    yield bytes(2 * tarfile.BLOCKSIZE)

@@ -1,16 +1,80 @@
-"""The store's volume: where things lie on it, and how they get there whole or not at all."""
+"""The store's volume: which names may become paths, where things lie, and how they get there whole."""
 
+import asyncio
 import errno
 import os
+import re
 import secrets
 import shutil
-from collections.abc import Generator, Iterator
+from collections.abc import Awaitable, Callable, Generator, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from cloudletbench.errors import RunError
-from cloudletbench.store.protocol import ExperimentKey, StoreRefusal
-from cloudletbench_operator.store.keys import checked_label, digest_file_name, is_label
+from cloudletbench.results import layout
+from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.store.protocol import ExperimentKey, StoreRefusal, StoreUnavailable
+
+_LABEL = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
+_DIGEST = re.compile(r"sha256:([0-9a-f]{64})")
+_SEGMENT = r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}"
+_PATH = re.compile(rf"{_SEGMENT}(/{_SEGMENT}){{0,7}}")
+_IN_ATTEMPT = re.compile(r"runs/([0-9]{1,9})/attempt-([0-9]{1,4})/(?:shard-([0-9]{1,6})/)?([^/]+)")
+_SHARED = re.compile(
+    rf"({layout.MODELS}|{layout.SERVING})/[^/]+|{layout.TENSORBOARD}/[^/]+/events\.out\.tfevents\.[0-9]+"
+)
+
+
+def is_label(name: str) -> bool:
+    return _LABEL.fullmatch(name) is not None
+
+
+def is_path(path: str) -> bool:
+    return _PATH.fullmatch(path) is not None
+
+
+def checked_label(name: str) -> str:
+    """A namespace or a UID."""
+    if not is_label(name):
+        raise StoreRefusal("BadRequest", f"{name[:80]!r} is not a namespace or a UID")
+    return name
+
+
+def digest_file_name(digest: str) -> str:
+    if not (match := _DIGEST.fullmatch(digest)):
+        raise StoreRefusal("BadRequest", f"{digest[:80]!r} is not a digest like sha256:0123...")
+    return match[1]
+
+
+def checked_path(path: str) -> str:
+    if not is_path(path):
+        raise StoreRefusal("BadRequest", f"{path[:200]!r} is not a path in a results folder")
+    return path
+
+
+def is_shared_file(path: str) -> bool:
+    """Whether it is one that a vision pod writes outside its attempt's folder."""
+    return _SHARED.fullmatch(checked_path(path)) is not None
+
+
+@dataclass(frozen=True)
+class AttemptFile:
+    path: str
+    attempt: AttemptPaths
+    shard: int | None
+
+
+def attempt_file(path: str) -> AttemptFile | None:
+    """None for any other path, and for a second spelling, such as runs/1 for runs/0001."""
+    if not (match := _IN_ATTEMPT.fullmatch(checked_path(path))):
+        return None
+    attempt = AttemptPaths(int(match[1]), int(match[2]))
+    shard = None if match[3] is None else int(match[3])
+    folder = attempt.folder if shard is None else attempt.shard_folder(shard)
+    return AttemptFile(path, attempt, shard) if path == f"{folder}/{match[4]}" else None
+
 
 NAMESPACES = "namespaces"
 RESERVE_BYTES = 64 << 20
@@ -112,7 +176,7 @@ class Volume:
         """The size and content of a file that is not on the disk."""
         return None
 
-    def spare(self, path: Path, *, in_use: bool = False) -> None:
+    def mark_evictable(self, path: Path, *, in_use: bool = False) -> None:
         """It will not change, so the disk need not keep it."""
 
     def remove(self, path: Path) -> None:
@@ -146,3 +210,17 @@ def _full() -> StoreRefusal:
         "StoreFull",
         "the store's volume is full; free space with `cloudletbench results delete`, or enlarge its claim",
     )
+
+
+RETRY_SECONDS = 2.0
+
+T = TypeVar("T")
+
+
+async def retry_until_available(work: Callable[[], Awaitable[T]]) -> T:
+    """The store's own work has no caller who would repeat it, so it waits for the bucket itself."""
+    while True:
+        try:
+            return await work()
+        except StoreUnavailable:
+            await asyncio.sleep(RETRY_SECONDS)

@@ -1,25 +1,29 @@
-"""Counts what competes with the backends for this machine's cores."""
+"""Samples what the backends' processes use during an attempt, and what competes with them for the cores."""
 
 import contextlib
 import ipaddress
 import os
 import socket
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import psutil
 
 from cloudletbench import cgroup
+from cloudletbench.cgroup import usable_cores
 from cloudletbench.cpu import ThreadTimes, thread_times
-from cloudletbench.results.resource_use import Measure
+from cloudletbench.results.files import ResultFiles
+from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.resource_use import Measure, Reading, readings_to_parquet
 from cloudletbench.wire.address import Address
 from cloudletbench_cli.local import keeper
-from cloudletbench_cli.local.ports import listening_addresses
+from cloudletbench_cli.local.keeper import listening_addresses
+from cloudletbench_cli.local.metrics import LocalMetrics
 from cloudletbench_cli.local.processes import Child
 
 
-class Family:
-    """Processes with all their descendants. The counts start at the first look, and never fall."""
+class ProcessTree:
+    """Processes with all their descendants. The counts start at the first sample, and never fall."""
 
     def __init__(self, roots: Iterable[int], cores: frozenset[int] = frozenset()) -> None:
         self._roots = list(roots)
@@ -31,10 +35,10 @@ class Family:
         self._seen = ThreadTimes(0.0, 0.0)
 
     @classmethod
-    def of(cls, child: Child) -> "Family":
+    def of(cls, child: Child) -> "ProcessTree":
         return cls([child.process.pid], child.cores)
 
-    def look(self, *, with_waits: bool) -> None:
+    def sample(self, *, with_waits: bool) -> None:
         members: set[psutil.Process] = set()
         for pid in self._roots:
             with contextlib.suppress(psutil.Error):
@@ -56,7 +60,7 @@ class Family:
             running += max(0.0, now.running - before.running)
             waiting += max(0.0, now.waiting - before.waiting)
         self._seen = ThreadTimes(running, waiting)
-        # Threads that came and went between two looks are taken to have waited as the others did.
+        # Threads that came and went between two samples are taken to have waited as the others did.
         scale = max(1.0, self.cpu_seconds / running) if running > 0.02 else 1.0
         self.wait_seconds = max(self.wait_seconds or 0.0, waiting * scale)
 
@@ -73,10 +77,10 @@ class Cores:
         self._first: tuple[float, float] | None = None
         self._counts: dict[Measure, float] = {"foreignCpuSeconds": 0.0, "idleCpuSeconds": 0.0}
 
-    def look(self, own: Sequence[Family]) -> dict[Measure, float]:
+    def sample(self, own: Sequence[ProcessTree]) -> dict[Measure, float]:
         busy, idle = self._busy_and_idle()
-        sharing = (family for family in own if not family.cores or family.cores & self._numbers)
-        foreign = busy - sum(family.cpu_seconds for family in sharing) - time.process_time()
+        sharing = (tree for tree in own if not tree.cores or tree.cores & self._numbers)
+        foreign = busy - sum(tree.cpu_seconds for tree in sharing) - time.process_time()
         self._first = self._first or (foreign, idle)
         for measure, now, first in zip(self._counts, (foreign, idle), self._first, strict=True):
             self._counts[measure] = max(self._counts[measure], now - first)
@@ -94,11 +98,11 @@ class Cores:
 class Contention:
     def __init__(self, backends: dict[str, Child], helpers: Iterable[Child]) -> None:
         """`helpers` are the Experiment's other processes."""
-        self._instances = {name: Family.of(child) for name, child in backends.items()}
-        self._helpers = [Family.of(child) for child in helpers]
+        self._instances = {name: ProcessTree.of(child) for name, child in backends.items()}
+        self._helpers = [ProcessTree.of(child) for child in helpers]
         self._endpoints: set[str] = set()
         """Those on this machine."""
-        self._cores = {family.cores: Cores(family.cores) for family in self._instances.values()}
+        self._cores = {tree.cores: Cores(tree.cores) for tree in self._instances.values()}
 
     def add_endpoint(self, instance: str, address: Address) -> None:
         """What listens there is not foreign. Where that cannot be found, nothing is counted."""
@@ -110,25 +114,25 @@ class Contention:
             ancestors = {os.getpid(), *(each.pid for each in psutil.Process().parents())}
             if not listeners or ancestors.intersection(listeners):
                 return
-        self._instances[instance] = family = Family(listeners)
+        self._instances[instance] = tree = ProcessTree(listeners)
         if listeners:
             self._endpoints.add(instance)
-        self._cores[family.cores] = Cores(family.cores)
+        self._cores[tree.cores] = Cores(tree.cores)
 
-    def look(self) -> dict[str, dict[Measure, float]]:
+    def sample(self) -> dict[str, dict[Measure, float]]:
         """By instance."""
-        for family in self._helpers:
-            family.look(with_waits=False)
-        for family in self._instances.values():
-            family.look(with_waits=True)
+        for tree in self._helpers:
+            tree.sample(with_waits=False)
+        for tree in self._instances.values():
+            tree.sample(with_waits=True)
         own = [*self._helpers, *self._instances.values()]
-        of_cores = {chosen: cores.look(own) for chosen, cores in self._cores.items()}
-        counts = {name: dict(of_cores[family.cores]) for name, family in self._instances.items()}
-        for name, family in self._instances.items():
-            if family.wait_seconds is not None:
-                counts[name]["cpuWaitSeconds"] = family.wait_seconds
+        of_cores = {chosen: cores.sample(own) for chosen, cores in self._cores.items()}
+        counts = {name: dict(of_cores[tree.cores]) for name, tree in self._instances.items()}
+        for name, tree in self._instances.items():
+            if tree.wait_seconds is not None:
+                counts[name]["cpuWaitSeconds"] = tree.wait_seconds
             if name in self._endpoints:
-                counts[name]["listenerCpuSeconds"] = family.cpu_seconds
+                counts[name]["listenerCpuSeconds"] = tree.cpu_seconds
         return counts
 
 
@@ -139,3 +143,61 @@ def _is_this_machine(host: str) -> bool:
     except OSError:
         return False
     return any(each in own or ipaddress.ip_address(each).is_loopback for each in found)
+
+
+_INTERVAL_SECONDS = 0.5
+_CHUNK_SECONDS = 60.0
+
+
+class ResourceSampler:
+    def __init__(
+        self,
+        files: ResultFiles,
+        paths: AttemptPaths,
+        backends: Mapping[str, Child],
+        contention: Contention,
+        start: float,
+        metrics: LocalMetrics,
+    ) -> None:
+        self._files = files
+        self._paths = paths
+        self._backends = backends
+        self._contention = contention
+        self._start = start
+        self._metrics = metrics
+        self._cores = usable_cores()
+        self._due = 0.0
+        self._readings: list[Reading] = []
+        self._chunks = 0
+
+    def sample_if_due(self) -> None:
+        if (now := self._files.time() - self._start) < self._due:
+            return
+        self._sample()
+        # Many instances take long to sample, and sampling must not become load itself.
+        self._due = now + max(_INTERVAL_SECONDS, 20 * (self._files.time() - self._start - now))
+        if self._readings and now - self._readings[0].time >= _CHUNK_SECONDS:
+            self._flush()
+
+    def finish(self) -> None:
+        self._sample()
+        self._metrics.note_use({})
+        self._flush()
+
+    def _sample(self) -> None:
+        counts, now = self._contention.sample(), self._files.time() - self._start
+        latest: dict[str, dict[str, float]] = {}
+        for instance in dict.fromkeys([*self._backends, *counts]):
+            use = dict(counts.get(instance, {}))
+            if instance in self._backends:
+                use |= self._backends[instance].resource_use()
+                now = self._files.time() - self._start
+            self._readings += [Reading(now, instance, measure, value) for measure, value in use.items()]
+            pinned = self._backends[instance].cores if instance in self._backends else ()
+            latest[instance] = dict([*use.items(), ("hostCores", len(pinned) or self._cores)])
+        self._metrics.note_use(latest)
+
+    def _flush(self) -> None:
+        if self._readings:
+            self._files.put(self._paths.resources(self._chunks), readings_to_parquet(self._readings))
+            self._readings, self._chunks = [], self._chunks + 1

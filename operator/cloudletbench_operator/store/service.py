@@ -7,25 +7,21 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from cloudletbench.errors import CloudletbenchError, InputError, RunError
-from cloudletbench.results.attempt import Start
+from cloudletbench.results.attempt import Start, read_start
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Conclusion
 from cloudletbench.store.protocol import ExperimentKey, StoreRefusal, StoreUnavailable
 from cloudletbench.store.records import ExperimentStart, StoredExperiment
-from cloudletbench_operator.store import patience
+from cloudletbench_operator.store.access import Namespace, Namespaces
 from cloudletbench_operator.store.analyst import Analyst
 from cloudletbench_operator.store.api_server import ApiServer
-from cloudletbench_operator.store.attempt_state import read_start
 from cloudletbench_operator.store.folder import ExperimentFolder, create_folder
-from cloudletbench_operator.store.keys import AttemptFile
-from cloudletbench_operator.store.namespaces import Namespace, Namespaces
-from cloudletbench_operator.store.sampler import Sampler
-from cloudletbench_operator.store.sources import Sources
+from cloudletbench_operator.store.sources import Sampler, Sources
 from cloudletbench_operator.store.uploads import Uploads
-from cloudletbench_operator.store.volume import Volume
+from cloudletbench_operator.store.volume import RETRY_SECONDS, AttemptFile, Volume, retry_until_available
 
 if TYPE_CHECKING:
-    from cloudletbench_operator.store.shelf import Shelf
+    from cloudletbench_operator.store.mirror import ResultsCache
 
 WATCH_INTERVAL = 5.0
 DELETED = Conclusion(phase="Failed", reason="Deleted", message="The Experiment was deleted before it ended")
@@ -33,7 +29,7 @@ DELETED = Conclusion(phase="Failed", reason="Deleted", message="The Experiment w
 log = logging.getLogger(__name__)
 
 
-class Keeper:
+class ResultsService:
     def __init__(
         self,
         volume: Volume,
@@ -41,7 +37,7 @@ class Keeper:
         analyst: Analyst,
         sources: Sources,
         *,
-        shelf: "Shelf | None" = None,
+        cache: "ResultsCache | None" = None,
         watch_interval: float = WATCH_INTERVAL,
     ) -> None:
         self._volume = volume
@@ -53,8 +49,8 @@ class Keeper:
         self._watch_interval = watch_interval
         self._folders: dict[ExperimentKey, ExperimentFolder] = {}
         self._unreadable: set[ExperimentKey] = set()
-        self._shelf = shelf
-        self._shelved: dict[ExperimentKey, StoredExperiment] = {}
+        self._cache = cache
+        self._archived: dict[ExperimentKey, StoredExperiment] = {}
         self._not_open_because: str | None = "it is still bringing its disk and its bucket in step"
         self._samplers: dict[tuple[ExperimentKey, AttemptPaths], Sampler] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -62,8 +58,8 @@ class Keeper:
 
     async def open(self) -> None:
         """Takes up whatever the last process left undone. It waits for no bucket, so callers can be told."""
-        if self._shelf:
-            self._spawn(self._open_shelf(self._shelf))
+        if self._cache:
+            self._spawn(self._open_cache(self._cache))
         else:
             await self._open_folders()
 
@@ -79,27 +75,27 @@ class Keeper:
         await asyncio.gather(*self._tasks, *stops, return_exceptions=True)
 
     async def folder(self, key: ExperimentKey) -> ExperimentFolder:
-        if self._shelf and key in self._shelved:
-            return await asyncio.to_thread(self._shelf.fetch, key, self._shelved[key])
-        return self._folder_at_hand(key)
+        if self._cache and key in self._archived:
+            return await asyncio.to_thread(self._cache.fetch, key, self._archived[key])
+        return self._open_folder(key)
 
     def find(self, folders: Sequence[str], uid: str) -> ExperimentKey | None:
         keys = (ExperimentKey(folder, uid) for folder in folders)
-        known = (self._folders, self._unreadable, self._shelved)
+        known = (self._folders, self._unreadable, self._archived)
         return next((key for key in keys if any(key in each for each in known)), None)
 
     async def listing(self, folders: Sequence[str]) -> list[StoredExperiment]:
         async with self._adding_or_removing:
             keys = [key for key in (*self._folders, *self._unreadable) if key.namespace in folders]
             listed = await asyncio.to_thread(lambda: [self._listing_of(key) for key in keys])
-            listed += [listing for key, listing in self._shelved.items() if key.namespace in folders]
+            listed += [listing for key, listing in self._archived.items() if key.namespace in folders]
         return sorted(listed, key=lambda experiment: (experiment.started_at, experiment.uid))
 
-    async def begin(self, namespace: Namespace, uid: str, beginning: ExperimentStart) -> None:
+    async def begin(self, namespace: Namespace, uid: str, start: ExperimentStart) -> None:
         async with self._adding_or_removing:
             if not self.find(namespace.folders, uid):
                 key = ExperimentKey(namespace.folders[0], uid)
-                await asyncio.to_thread(create_folder, self._volume, namespace, key, beginning)
+                await asyncio.to_thread(create_folder, self._volume, namespace, key, start)
                 self._folders[key] = await asyncio.to_thread(ExperimentFolder, self._volume, key)
                 await self._resume(self._folders[key])
 
@@ -122,8 +118,8 @@ class Keeper:
 
     async def delete(self, key: ExperimentKey) -> None:
         async with self._adding_or_removing:
-            is_at_hand = key not in self._unreadable and key not in self._shelved
-            if is_at_hand and not (folder := self._folder_at_hand(key)).settled:
+            is_open = key not in self._unreadable and key not in self._archived
+            if is_open and not (folder := self._open_folder(key)).settled:
                 name = folder.provenance.experiment
                 raise StoreRefusal(
                     "Conflict",
@@ -131,33 +127,33 @@ class Keeper:
                     if folder.provenance.ending
                     else f"Experiment {name} is still running; cancel or delete it first",
                 )
-            if self._shelf:
-                await asyncio.to_thread(self._shelf.remove, key)
+            if self._cache:
+                await asyncio.to_thread(self._cache.remove, key)
             else:
                 await asyncio.to_thread(self._volume.remove, self._volume.experiment(key))
             self._folders.pop(key, None)
-            self._shelved.pop(key, None)
+            self._archived.pop(key, None)
             self._unreadable.discard(key)
 
-    async def _open_shelf(self, shelf: "Shelf") -> None:
+    async def _open_cache(self, cache: "ResultsCache") -> None:
         while True:
             try:
-                self._shelved = await asyncio.to_thread(shelf.open)
+                self._archived = await asyncio.to_thread(cache.open)
                 break
             except StoreUnavailable:
                 pass  # The bucket has said why.
             except (RunError, OSError) as error:
                 self._not_open_because = f"it cannot bring its disk and its bucket in step: {error}"
                 log.error("The store is unavailable: %s", self._not_open_because)
-            await asyncio.sleep(patience.RETRY_SECONDS)
+            await asyncio.sleep(RETRY_SECONDS)
         await self._open_folders()
         log.info("The bucket has all traces and results")
 
     async def _open_folders(self) -> None:
-        await patience.patiently(self._open_namespaces)
+        await retry_until_available(self._open_namespaces)
         for key in self._volume.experiments():
             try:
-                if key not in self._shelved:
+                if key not in self._archived:
                     self._folders[key] = await asyncio.to_thread(ExperimentFolder, self._volume, key)
                     await self._resume(self._folders[key])
             except (OSError, ValueError, CloudletbenchError) as error:
@@ -173,7 +169,7 @@ class Keeper:
             log.warning("Cannot yet tell which namespaces the results belong to: %s", error)
             raise
 
-    def _folder_at_hand(self, key: ExperimentKey) -> ExperimentFolder:
+    def _open_folder(self, key: ExperimentKey) -> ExperimentFolder:
         if key in self._unreadable:
             raise StoreRefusal("Damaged", f"the results {key.uid} are damaged; the store's log says how")
         if key not in self._folders:
@@ -183,7 +179,7 @@ class Keeper:
     def _listing_of(self, key: ExperimentKey) -> StoredExperiment:
         """Damaged results stay listed, so that they hide no others and can be deleted."""
         try:
-            return self._folder_at_hand(key).listing()
+            return self._open_folder(key).listing()
         except (CloudletbenchError, OSError):
             name = self._folders[key].provenance.experiment if key in self._folders else key.uid
             return StoredExperiment(
@@ -199,14 +195,14 @@ class Keeper:
     async def _analyse(self, folder: ExperimentFolder) -> None:
         if not folder.settled:
             await self._analyst.catch_up(folder)
-        if self._shelf and folder.settled:
-            await patience.patiently(partial(self._shelve, self._shelf, folder))
+        if self._cache and folder.settled:
+            await retry_until_available(partial(self._archive, self._cache, folder))
 
-    async def _shelve(self, shelf: "Shelf", folder: ExperimentFolder) -> None:
+    async def _archive(self, cache: "ResultsCache", folder: ExperimentFolder) -> None:
         async with self._adding_or_removing:
             try:
                 if folder.key in self._folders:
-                    self._shelved[folder.key] = await asyncio.to_thread(shelf.add, folder)
+                    self._archived[folder.key] = await asyncio.to_thread(cache.add, folder)
                     del self._folders[folder.key]
             except (InputError, StoreRefusal, OSError) as error:
                 log.warning("The results in %s stay on the disk: %s", folder.root, error)

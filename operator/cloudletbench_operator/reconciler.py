@@ -10,26 +10,33 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar, assert_never
 
+from cloudletbench.plan.reasons import Reason
 from cloudletbench.resources.base import API_VERSION
+from cloudletbench.results.attempt import timestamp
 from cloudletbench.store.protocol import ExperimentKey, StoreRefusal, StoreUnavailable
 from cloudletbench_operator import names
-from cloudletbench_operator.directory import Directory
+from cloudletbench_operator.cache import ExperimentCache
 from cloudletbench_operator.kube import ApiError, Key, Kube
 from cloudletbench_operator.metrics import Metrics
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.observer import Observer, store_cause
 from cloudletbench_operator.reconcile import decision as do
+from cloudletbench_operator.reconcile.acceptance import reconcile_population
 from cloudletbench_operator.reconcile.conditions import shortened
-from cloudletbench_operator.reconcile.decision import Decision, Event
+from cloudletbench_operator.reconcile.decision import (
+    Decision,
+    Event,
+    Observed,
+    ObservedExperiment,
+    QueueEntry,
+    QueuePosition,
+    Refusal,
+    queue_position,
+)
 from cloudletbench_operator.reconcile.experiment import reconcile_experiment
-from cloudletbench_operator.reconcile.observed import Line, Observed, ObservedExperiment, Refusal
-from cloudletbench_operator.reconcile.population import reconcile_population
-from cloudletbench_operator.reconcile.reasons import Reason
 from cloudletbench_operator.reconcile.traceset import reconcile_trace_set
-from cloudletbench_operator.reconcile.turns import Ticket, line_before
 from cloudletbench_operator.settings import Object, Settings
 from cloudletbench_operator.store_api import StoreApi
-from cloudletbench_operator.times import to_timestamp
 
 Seen = TypeVar("Seen", bound=Observed)
 Reconcile = Callable[[Seen, Settings, float], Decision]
@@ -49,7 +56,7 @@ def _warn_if_pruned(written: Object, status: Object) -> None:
         logger.warning("%s %s/%s: the API server dropped %s; upgrade the CRDs", *Key.of(written), cut)
 
 
-class Passes:
+class Reconciler:
     def __init__(
         self,
         *,
@@ -59,23 +66,23 @@ class Passes:
         metrics: Metrics,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self.directory = Directory(settings.queue_front)
-        self._observer = Observer(kube, store, self.directory)
+        self.cache = ExperimentCache(settings.queue_front)
+        self._observer = Observer(kube, store, self.cache)
         self._kube = kube
         self._store = store
         self._settings = settings
         self._metrics = metrics
         self._clock = clock
         self._admission = asyncio.Lock()
-        self._at_rest: dict[Key, bytes] = {}
+        self._unchanged: dict[Key, bytes] = {}
 
-    def take_stock(self, experiments: Sequence[Object]) -> None:
+    def resync(self, experiments: Sequence[Object]) -> None:
         """Given all that there are, it forgets the others."""
-        self.directory.replace(experiments)
-        running = (e for e in experiments if self.directory.is_running(Key.of(e)))
+        self.cache.replace(experiments)
+        running = (e for e in experiments if self.cache.is_running(Key.of(e)))
         self._observer.remember_only({experiment["metadata"]["uid"] for experiment in running})
-        for key in self._at_rest.keys() - set(map(Key.of, experiments)):
-            del self._at_rest[key]
+        for key in self._unchanged.keys() - set(map(Key.of, experiments)):
+            del self._unchanged[key]
 
     async def run(self, key: Key) -> float | None:
         """Returns the seconds until the next look."""
@@ -89,8 +96,11 @@ class Passes:
         if key.kind == "TraceSet":
             return await self._pass(reconcile_trace_set, await self._observer.trace_set(resource))
         observed = await self._observer.experiment(resource)
-        line, phase = observed.line, Ticket.of(resource).phase
-        if phase == "Queued" and line.running + line.ahead < self._settings.max_concurrent_experiments:
+        position, phase = observed.position, QueueEntry.of(resource).phase
+        if (
+            phase == "Queued"
+            and position.running + position.ahead < self._settings.max_concurrent_experiments
+        ):
             return await self._admit(observed)
         if phase in ("Pending", "Queued", "Suspended") and observed.stored is None:
             return await self._keep_waiting(observed, is_queued=phase == "Queued")
@@ -103,20 +113,23 @@ class Passes:
 
     async def _keep_waiting(self, observed: ObservedExperiment, *, is_queued: bool) -> float | None:
         """Such a pass checks every point of the sweep. It is not repeated on the same facts."""
-        key, facts = Key.of(observed.resource), observed if is_queued else replace(observed, line=Line())
+        key, facts = (
+            Key.of(observed.resource),
+            observed if is_queued else replace(observed, position=QueuePosition()),
+        )
         digest = hashlib.sha256(repr(facts).encode()).digest()
-        if self._at_rest.get(key) == digest:
+        if self._unchanged.get(key) == digest:
             return None
         if (again_in := await self._pass(reconcile_experiment, observed)) is None:
-            self._at_rest[key] = digest
+            self._unchanged[key] = digest
         return again_in
 
     async def _admit(self, observed: ObservedExperiment) -> float | None:
-        """Only one at a time takes a turn, and only by what the API server says now."""
+        """Only one at a time leaves the queue, and only by what the API server says now."""
         async with self._admission:
-            tickets = map(Ticket.of, await self._kube.find("Experiment"))
-            line = line_before(Ticket.of(observed.resource), tickets)
-            return await self._pass(reconcile_experiment, replace(observed, line=line))
+            entries = map(QueueEntry.of, await self._kube.find("Experiment"))
+            position = queue_position(QueueEntry.of(observed.resource), entries)
+            return await self._pass(reconcile_experiment, replace(observed, position=position))
 
     async def _pass(self, reconcile: Reconcile[Seen], observed: Seen) -> float | None:
         resource, owner = observed.resource, Owner.of(observed.resource)
@@ -165,8 +178,8 @@ class Passes:
                 await self._store.assign(results, assignment)
             case do.RecordNodes(nodes):
                 await self._store.add_nodes(results, nodes)
-            case do.Release(paths):
-                await self._store.start(results, paths)
+            case do.StartUsers(paths, delay):
+                await self._store.start(results, paths, delay=delay)
             case do.Commit(manifest):
                 await self._store.commit(results, manifest)
                 self._metrics.runs.labels(manifest.outcome).inc()
@@ -191,8 +204,8 @@ class Passes:
             "reason": str(event.reason),
             "message": message,
             "source": {"component": "cloudletbench"},
-            "firstTimestamp": to_timestamp(now),
-            "lastTimestamp": to_timestamp(now),
+            "firstTimestamp": timestamp(now),
+            "lastTimestamp": timestamp(now),
             "count": 1,
         }
         # The status has said it already, and a namespace that is being deleted takes no events.

@@ -10,9 +10,8 @@ from pydantic import ValidationError
 from cloudletbench.plan.setup import trace_set_names
 from cloudletbench.resources.experiment import ExperimentSpec
 from cloudletbench_operator.kube import Key
-from cloudletbench_operator.reconcile.observed import Line
-from cloudletbench_operator.reconcile.revision import digest_of
-from cloudletbench_operator.reconcile.turns import Ticket, line_before
+from cloudletbench_operator.reconcile.decision import QueueEntry, QueuePosition, queue_position
+from cloudletbench_operator.reconcile.references import digest_of
 from cloudletbench_operator.settings import Object
 
 
@@ -32,61 +31,61 @@ def _accepted_references(experiment: Object) -> list[Key]:
     return [Key(each["kind"], namespace, each["name"]) for each in status.get("references", ())]
 
 
-class _Entry(NamedTuple):
-    ticket: Ticket
+class _Cached(NamedTuple):
+    entry: QueueEntry
     uid: str
     references: list[Key] | None
     """Only while it waits."""
     accepted_with: list[Key]
 
 
-class Directory:
+class ExperimentCache:
     def __init__(self, queue_front: int) -> None:
         self._queue_front = queue_front
-        self._entries: dict[Key, _Entry] = {}
-        self._by_phase: defaultdict[str | None, list[Ticket]] = defaultdict(list)
+        self._experiments: dict[Key, _Cached] = {}
+        self._by_phase: defaultdict[str | None, list[QueueEntry]] = defaultdict(list)
         self._digests: dict[Key, str] = {}
 
     def replace(self, experiments: Sequence[Object]) -> None:
         """A watch that was cut off misses deletions."""
-        for key in self._entries.keys() - set(map(Key.of, experiments)):
+        for key in self._experiments.keys() - set(map(Key.of, experiments)):
             self.forget(key)
         for experiment in experiments:
             self.note(experiment)
 
     def note(self, experiment: Object) -> bool:
         """Returns whether the queue may have moved."""
-        key, ticket, uid = Key.of(experiment), Ticket.of(experiment), experiment["metadata"]["uid"]
-        before, references = self._entries.get(key), None
-        if ticket.phase in (None, "Pending", "Queued", "Suspended"):
+        key, entry, uid = Key.of(experiment), QueueEntry.of(experiment), experiment["metadata"]["uid"]
+        before, references = self._experiments.get(key), None
+        if entry.phase in (None, "Pending", "Queued", "Suspended"):
             # What an Experiment refers to cannot be edited.
             known = before.references if before and before.uid == uid else None
             references = references_of(experiment) if known is None else known
         self.forget(key)
-        self._entries[key] = _Entry(ticket, uid, references, _accepted_references(experiment))
-        bisect.insort(self._by_phase[ticket.phase], ticket)
+        self._experiments[key] = _Cached(entry, uid, references, _accepted_references(experiment))
+        bisect.insort(self._by_phase[entry.phase], entry)
         # One that joins moves it too: it may be older than some that are queued.
-        tickets = {ticket, before.ticket} if before else {ticket}
-        has_changed = before is None or before.ticket != ticket
-        return has_changed and any(each.phase in ("Running", "Queued") for each in tickets)
+        entries = {entry, before.entry} if before else {entry}
+        has_changed = before is None or before.entry != entry
+        return has_changed and any(each.phase in ("Running", "Queued") for each in entries)
 
     def forget(self, key: Key) -> None:
-        if entry := self._entries.pop(key, None):
-            tickets = self._by_phase[entry.ticket.phase]
-            del tickets[bisect.bisect_left(tickets, entry.ticket)]
+        if cached := self._experiments.pop(key, None):
+            entries = self._by_phase[cached.entry.phase]
+            del entries[bisect.bisect_left(entries, cached.entry)]
 
     def is_running(self, key: Key) -> bool:
-        return key in self._entries and self._entries[key].ticket.phase == "Running"
+        return key in self._experiments and self._experiments[key].entry.phase == "Running"
 
-    def line_before(self, experiment: Object) -> Line:
+    def queue_position(self, experiment: Object) -> QueuePosition:
         """Behind the queue's front it is always the same, so nothing changes there when the queue moves."""
-        line = line_before(Ticket.of(experiment), [*self._by_phase["Running"], *self._front()])
-        return line if line.ahead < self._queue_front else Line(ahead=self._queue_front)
+        position = queue_position(QueueEntry.of(experiment), [*self._by_phase["Running"], *self._front()])
+        return position if position.ahead < self._queue_front else QueuePosition(ahead=self._queue_front)
 
     def queue_front(self) -> list[Key]:
         """With the one that may just have been pushed out of it."""
-        tickets = self._by_phase["Queued"][: self._queue_front + 1]
-        return [Key("Experiment", ticket.namespace, ticket.name) for ticket in tickets]
+        entries = self._by_phase["Queued"][: self._queue_front + 1]
+        return [Key("Experiment", entry.namespace, entry.name) for entry in entries]
 
     def replace_references(self, references: Sequence[Object]) -> None:
         """Given all TraceSets and UserPopulations, so that a finished Experiment's pass need read none."""
@@ -101,10 +100,10 @@ class Directory:
         has_changed = before != self._digests.get(key)
         concerned = [
             experiment
-            for experiment, entry in self._entries.items()
-            if key in (entry.references or ()) or (has_changed and key in entry.accepted_with)
+            for experiment, cached in self._experiments.items()
+            if key in (cached.references or ()) or (has_changed and key in cached.accepted_with)
         ]
-        return sorted(concerned, key=lambda experiment: self._entries[experiment].ticket)
+        return sorted(concerned, key=lambda experiment: self._experiments[experiment].entry)
 
     def digests_for(self, experiment: Object) -> dict[tuple[str, str], str]:
         known = (key for key in _accepted_references(experiment) if key in self._digests)
@@ -112,9 +111,9 @@ class Directory:
 
     def phases(self) -> Counter[str]:
         counts: Counter[str] = Counter()
-        for phase, tickets in self._by_phase.items():
-            counts[phase or "Pending"] += len(tickets)
+        for phase, entries in self._by_phase.items():
+            counts[phase or "Pending"] += len(entries)
         return counts
 
-    def _front(self) -> list[Ticket]:
+    def _front(self) -> list[QueueEntry]:
         return self._by_phase["Queued"][: self._queue_front]

@@ -1,16 +1,17 @@
-"""How an Experiment ends, and the three answers: finished, valid, objective met."""
+"""How an Experiment ends, with its three answers, and how it waits for a store that is down or full."""
 
+from dataclasses import replace
+
+from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.resources.status import Outcome
+from cloudletbench.results.attempt import timestamp
 from cloudletbench.results.runs import Conclusion
 from cloudletbench.results.summary import Headline
 from cloudletbench.store.records import ExperimentState
-from cloudletbench_operator.reconcile import reasons
-from cloudletbench_operator.reconcile.conditions import shortened
-from cloudletbench_operator.reconcile.context import POLL, Context
+from cloudletbench_operator.reconcile import conditions
+from cloudletbench_operator.reconcile.conditions import shortened, without_condition
+from cloudletbench_operator.reconcile.context import POLL, SLOW_POLL, Context
 from cloudletbench_operator.reconcile.decision import Action, Decision, Finish
-from cloudletbench_operator.reconcile.observed import Cause
-from cloudletbench_operator.reconcile.reasons import Reason
-from cloudletbench_operator.times import to_timestamp
 
 ANALYSIS_SECONDS = 3600.0
 """How long the store may take for one verdict, or for the summary."""
@@ -20,13 +21,9 @@ _SUMMARISING = Cause(Reason.SUMMARISING, "The store is writing the summary and t
 _OBJECTIVE_REASONS = {True: Reason.MET, False: Reason.MISSED, None: Reason.UNDECIDED}
 
 
-def failure(cause: Cause) -> Conclusion:
-    return Conclusion(phase="Failed", reason=str(cause.reason), message=cause.message)
-
-
 def fail(context: Context, cause: Cause) -> Decision:
     """Ends an Experiment that has no summary to wait for."""
-    return _end(context, failure(cause), None)
+    return _end(context, cause.failure(), None)
 
 
 def conclude(context: Context, state: ExperimentState, ending: Conclusion) -> Decision:
@@ -34,7 +31,7 @@ def conclude(context: Context, state: ExperimentState, ending: Conclusion) -> De
     if state.headline:
         return _end(context, ending, state.headline)
     error = state.summary_error
-    if context.false_for(reasons.COMPLETE) > ANALYSIS_SECONDS:
+    if context.false_for(conditions.COMPLETE) > ANALYSIS_SECONDS:
         error = error or f"the store did not write it within {ANALYSIS_SECONDS:g}s"
     if error and ending.phase == "Failed":
         return _end(context, ending, None)
@@ -43,26 +40,26 @@ def conclude(context: Context, state: ExperimentState, ending: Conclusion) -> De
             context, Cause(Reason.ANALYSIS_FAILED, f"The samples are kept, without a summary: {error}")
         )
     actions: list[Action] = [] if state.ending else [Finish(ending)]
-    context = context.with_status(current=None).with_condition(reasons.COMPLETE, False, _SUMMARISING)
-    return context.moving(_SUMMARISING, actions + context.removal(context.observed.pods), again_in=POLL)
+    context = context.with_status(current=None).with_condition(conditions.COMPLETE, False, _SUMMARISING)
+    return context.progressing(_SUMMARISING, actions + context.removal(context.observed.pods), again_in=POLL)
 
 
 def _end(context: Context, ending: Conclusion, headline: Headline | None) -> Decision:
     cause = Cause(ending.reason, ending.message)
     if headline and ending.phase == "Complete":
         cause = Cause(ending.reason, headline.sentence)
-    context = _with_answers(context, headline).with_status(completion_time=to_timestamp(context.now))
-    context = context.with_condition(reasons.COMPLETE, ending.phase == "Complete", cause)
+    context = _with_answers(context, headline).with_status(completion_time=timestamp(context.now))
+    context = context.with_condition(conditions.COMPLETE, ending.phase == "Complete", cause)
     if ending.phase == "Failed":
-        context = context.with_condition(reasons.FAILED, True, cause)
-    return context.resting(ending.phase, cause)
+        context = context.with_condition(conditions.FAILED, True, cause)
+    return context.idle(ending.phase, cause)
 
 
 def _with_answers(context: Context, headline: Headline | None) -> Context:
     if headline is None:
         nothing = Cause(Reason.NO_MEASUREMENT, "There is no summary")
-        context = context.with_condition(reasons.VALID, None, nothing)
-        return context.with_condition(reasons.OBJECTIVE_MET, None, nothing)
+        context = context.with_condition(conditions.VALID, None, nothing)
+        return context.with_condition(conditions.OBJECTIVE_MET, None, nothing)
     if headline.valid:
         validity = Cause(Reason.MEASUREMENT_VALID, "No check found a problem")
     elif problem := headline.problem:
@@ -70,7 +67,7 @@ def _with_answers(context: Context, headline: Headline | None) -> Context:
     else:
         validity = Cause(Reason.NO_MEASUREMENT, "No run completed")
     met = headline.objective_met
-    context = context.with_condition(reasons.VALID, headline.valid, validity)
+    context = context.with_condition(conditions.VALID, headline.valid, validity)
     verdict = Cause(_OBJECTIVE_REASONS[met], headline.sentence)
     result = Outcome(
         answer=shortened(headline.sentence),
@@ -83,8 +80,37 @@ def _with_answers(context: Context, headline: Headline | None) -> Context:
         frames_sent=headline.frames_sent,
         frames_lost=headline.frames_lost,
     )
-    return context.with_condition(reasons.OBJECTIVE_MET, met, verdict).with_status(result=result)
+    return context.with_condition(conditions.OBJECTIVE_MET, met, verdict).with_status(result=result)
 
 
 def _rounded(milliseconds: float | None) -> float | None:
     return None if milliseconds is None else round(milliseconds, 1)
+
+
+OUTAGE_SECONDS = 900.0
+
+_RETRY_SECONDS = 2.0
+_PERMANENT = ("LinkTraceMissing", "TooLarge")
+
+
+def wait_for_store(context: Context, error: Cause) -> Decision:
+    if error.reason in _PERMANENT:
+        return fail(context, error)
+    context = context.with_condition(conditions.STORE_AVAILABLE, False, error)
+    if context.status.phase != "Running":
+        return Decision(context.status, again_in=_RETRY_SECONDS)
+    if context.false_for(conditions.STORE_AVAILABLE) > OUTAGE_SECONDS:
+        return fail(context, error)
+    return replace(context.blocked(error), again_in=_RETRY_SECONDS)
+
+
+def after_the_end(context: Context) -> Decision:
+    """An end that came during an outage is told to the store once it is back."""
+    status, error = context.status, context.observed.store_error
+    actions = context.removal(context.observed.pods)
+    if status.condition(conditions.STORE_AVAILABLE) is None or (error and error.reason != "NoSuchExperiment"):
+        return Decision(status, actions, again_in=SLOW_POLL if context.observed.pods else None)
+    if error is None:
+        cause = Cause(status.reason or Reason.STORE_UNAVAILABLE, status.message or "")
+        actions.append(Finish(cause.failure()))
+    return Decision(without_condition(status, conditions.STORE_AVAILABLE), actions)

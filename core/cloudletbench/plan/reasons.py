@@ -1,17 +1,9 @@
-"""The conditions and reasons that the operator reports. Scripts rely on them, so they never change."""
+"""The reasons that the runners report. Scripts rely on them, so they never change."""
 
 from enum import StrEnum
+from typing import NamedTuple
 
-ACCEPTED = "Accepted"
-PROGRESSING = "Progressing"
-SUSPENDED = "Suspended"
-STORE_AVAILABLE = "StoreAvailable"
-COMPLETE = "Complete"
-FAILED = "Failed"
-VALID = "Valid"
-OBJECTIVE_MET = "ObjectiveMet"
-REFERENCES_CHANGED = "ReferencesChanged"
-READY = "Ready"
+from cloudletbench.results.runs import Conclusion
 
 
 class Reason(StrEnum):
@@ -31,7 +23,7 @@ class Reason(StrEnum):
     NETEM_UNAVAILABLE = "NetemUnavailable"
     SHAPING_CHOSEN = "ShapingChosen"
 
-    # A pod does not start.
+    # A pod or a process does not start.
     UNSCHEDULABLE = "Unschedulable"
     IMAGE_UNAVAILABLE = "ImageUnavailable"
     CONTAINER_CONFIG_ERROR = "ContainerConfigError"
@@ -49,7 +41,7 @@ class Reason(StrEnum):
     POD_DELETED = "PodDeleted"
     POD_EVICTED = "PodEvicted"
     NODE_LOST = "NodeLost"
-    EMULATOR_FAILED = "EmulatorFailed"
+    EMULATOR_CRASHED = "EmulatorCrashed"
     DEVICE_CRASHED = "DeviceCrashed"
     DEVICE_HUNG = "DeviceHung"
     SHAPER_FAILED = "ShaperFailed"
@@ -61,6 +53,10 @@ class Reason(StrEnum):
     RUN_FINISHED = "RunFinished"
     SUMMARISING = "Summarising"
     CANCELLED = "Cancelled"
+    INTERRUPTED = "Interrupted"
+    RUN_FAILED = "RunFailed"
+    DISK_FULL = "DiskFull"
+    WRITE_FAILED = "WriteFailed"
     ANALYSIS_FAILED = "AnalysisFailed"
     RESULTS_LOST = "ResultsLost"
     RESULTS_UNREADABLE = "ResultsUnreadable"
@@ -77,3 +73,11 @@ class Reason(StrEnum):
     INGEST_FAILED = "IngestFailed"
     PATH_NOT_ON_CLUSTER = "PathNotOnCluster"
     TRACE_NOT_IN_STORE = "TraceNotInStore"
+
+
+class Cause(NamedTuple):
+    reason: str
+    message: str
+
+    def failure(self) -> Conclusion:
+        return Conclusion(phase="Failed", reason=str(self.reason), message=self.message)
