@@ -20,9 +20,9 @@ def judge_attempt(folder: Path, paths: AttemptPaths) -> Verdict:
 
         verdict = judge_run(folder, manifest.run)
     elif manifest.outcome == "completed":
-        from cloudletbench_analysis.summary.digest import digest_of
+        from cloudletbench_analysis.summary.digest import analyse_run
 
-        verdict = digest_of(folder, paths).facts.verdict
+        verdict = analyse_run(folder, paths).facts.verdict
     else:
         verdict = Verdict(
             run=paths.run,

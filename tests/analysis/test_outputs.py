@@ -13,7 +13,7 @@ from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.samples import FrameOutcome
 from cloudletbench_analysis.judge import judge_attempt
 from cloudletbench_analysis.outputs import write_outputs
-from cloudletbench_analysis.summary import pooling
+from cloudletbench_analysis.summary import point
 from cloudletbench_analysis.summary.attempts import StoredAttempt
 from cloudletbench_analysis.summary.summarise import summarise
 from cloudletbench_cli.summary_table import show_summary
@@ -65,9 +65,9 @@ def test_a_running_experiment_leaves_out_the_attempt_under_way(tmp_path):
 
 def test_samples_are_read_once_and_the_cache_changes_nothing(tmp_path, monkeypatch):
     read = []
-    batches = StoredAttempt.frame_batches
+    batches = StoredAttempt.frame_columns
     monkeypatch.setattr(
-        StoredAttempt, "frame_batches", lambda self: read.append(self.paths.run) or batches(self)
+        StoredAttempt, "frame_columns", lambda self: read.append(self.paths.run) or batches(self)
     )
     results = Results(tmp_path, sweep=SWEEP, repetitions=2)
     for _ in range(4):
@@ -83,9 +83,9 @@ def test_samples_are_read_once_and_the_cache_changes_nothing(tmp_path, monkeypat
 
 
 def test_pooling_carries_on_unless_an_earlier_run_has_changed(tmp_path, monkeypatch):
-    added, digest_of = [], pooling.digest_of
-    monkeypatch.setattr(pooling, "_FEWEST_WORTH_KEEPING", 1)
-    monkeypatch.setattr(pooling, "digest_of", lambda f, paths: added.append(paths.run) or digest_of(f, paths))
+    added, analyse = [], point.analyse_run
+    monkeypatch.setattr(point, "_FEWEST_WORTH_KEEPING", 1)
+    monkeypatch.setattr(point, "analyse_run", lambda f, paths: added.append(paths.run) or analyse(f, paths))
     results = Results(tmp_path, repetitions=3, population={"users": 1})
     for rtt in (0.01, 0.02, 0.03):
         results.add_run([play(0, rtt=rtt)])

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from cloudletbench.results.adaptation import Contrast, PairedDifference
 from cloudletbench.results.runs import Point
 from cloudletbench_analysis.adaptation.readings import Field, MeasuredRun, Values
-from cloudletbench_analysis.adaptation.statistics import mean_interval, tidy
+from cloudletbench_analysis.adaptation.statistics import mean_interval
+from cloudletbench_analysis.summary.distribution import significant
 
 MAX_BASELINES = 16
 _COSTS: tuple[Field, ...] = (
@@ -81,7 +82,7 @@ def _differences(
             yield PairedDifference(
                 figure=".".join(field),
                 domain=domain,
-                mean=tidy(statistics.fmean(changes)),
+                mean=significant(statistics.fmean(changes)),
                 interval=interval,
                 supported=interval is not None and not interval[0] <= 0 <= interval[1],
             )

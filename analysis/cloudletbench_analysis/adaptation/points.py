@@ -12,8 +12,8 @@ from cloudletbench.results.summary import EmulatorHealth, PointRun, PointSummary
 from cloudletbench_analysis.adaptation.contrasts import contrasts_of
 from cloudletbench_analysis.adaptation.pooling import pool
 from cloudletbench_analysis.adaptation.readings import MeasuredRun, read_run
-from cloudletbench_analysis.adaptation.statistics import tidy
 from cloudletbench_analysis.adaptation.validity import point_problems, run_problems, unreadable
+from cloudletbench_analysis.summary.distribution import significant
 
 NO_USERS = "it ran on the device, without users"
 
@@ -91,7 +91,9 @@ def _whole(
             device=one.device,
             model=one.model,
             method=one.method,
-            figures={".".join(field): tidy(v) for field, v in one.whole.items() if not isinstance(v, str)},
+            figures={
+                ".".join(field): significant(v) for field, v in one.whole.items() if not isinstance(v, str)
+            },
         )
         for one in runs
     ]

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from cloudletbench_analysis.adaptation.readings import Field, Values
-from cloudletbench_analysis.adaptation.statistics import mean_interval, tidy
+from cloudletbench_analysis.adaptation.statistics import mean_interval
+from cloudletbench_analysis.summary.distribution import significant
 
 _SIGNED_SCORES = ("gain", "forgetting", "forgettingEarlier")
 _SHARES = ("gpuUtilization", "stoppedByPeriod")
@@ -24,7 +25,7 @@ def pool(runs: Sequence[Values], confidence: float) -> dict[str, Any]:
             parent[field[-1]] = None
             pooled["unavailable"][".".join(field)] = next(v for v in found if isinstance(v, str))
             continue
-        parent[field[-1]] = tidy(statistics.fmean(numbers))
+        parent[field[-1]] = significant(statistics.fmean(numbers))
         if interval := mean_interval(numbers, confidence):
             low, high = _range_of(field)
             pooled["intervals"][".".join(field)] = max(interval[0], low), min(interval[1], high)

@@ -8,12 +8,18 @@ from pathlib import Path
 from cloudletbench.errors import InputError
 from cloudletbench.results.marks import describe_extrapolations
 from cloudletbench.results.summary import count_of
-from cloudletbench_analysis.adaptation.comparison import device_differences
-from cloudletbench_analysis.comparison.figures import runs_of, times_of, undecided, user_differences
+from cloudletbench_analysis.comparison.device import device_differences
+from cloudletbench_analysis.comparison.figures import (
+    count_tests,
+    runs_of,
+    times_of,
+    undecided,
+    user_differences,
+)
 from cloudletbench_analysis.comparison.intervals import Times
-from cloudletbench_analysis.comparison.judging import CONFIDENCE, Judge
+from cloudletbench_analysis.comparison.judging import CONFIDENCE, LEAST_TESTS, Judge
+from cloudletbench_analysis.comparison.messages import describe_comparison, describe_origins
 from cloudletbench_analysis.comparison.records import Comparison, Difference, PointComparison, Side
-from cloudletbench_analysis.comparison.wording import describe_comparison, describe_origins
 from cloudletbench_analysis.report.conditions import differences, obstacles
 from cloudletbench_analysis.report.entries import Entry, list_entries
 from cloudletbench_analysis.report.source import Source, read_source
@@ -41,7 +47,8 @@ def compare_folders(baseline: Path, candidate: Path, *, tolerance: float, mixed_
             f"and the candidate has {_listed(only_new)}"
         )
     gated = [_is_gated(pair, are_searches=are_searches) for pair in pairs]
-    judge = Judge(tolerance, sum(gated))
+    tests = (count_tests(*pair) for pair, is_gated in zip(pairs, gated, strict=True) if is_gated)
+    judge = Judge(tolerance, sum(gated), max([LEAST_TESTS, *tests]))
     points = [
         PointComparison(
             label=after.label if after.label == before.label else f"{before.label}, then {after.label}",

@@ -1,11 +1,11 @@
 """The figures of a point with users that `compare` gates, read from two summaries."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from cloudletbench.results.criteria import CRITERIA
-from cloudletbench.results.figures import PERCENTILES, Cluster, Figures, Spread
+from cloudletbench.results.figures import PERCENTILES, Quotient, Spread, value_at
+from cloudletbench.results.metrics import Ratio, key_metrics, metric_of
 from cloudletbench.results.runs import Tally
-from cloudletbench.results.served import ServedRun
 from cloudletbench.results.summary import Bounds, PointRun, PointSummary
 from cloudletbench_analysis.comparison.intervals import Events, Times, score_events
 from cloudletbench_analysis.comparison.judging import Judge
@@ -14,18 +14,6 @@ from cloudletbench_analysis.report.entries import Entry, tail_figure
 
 OBJECTIVE_TIME = "objectiveRttMs"
 
-_SPREADS: dict[str, tuple[Callable[[Figures], Spread | None], Callable[[Cluster], Spread | None]]] = {
-    "feedbackRich.rttMs": (lambda point: point.feedback_rich.rtt_ms, lambda part: part.feedback_rich),
-    "feedbackPoor.rttMs": (lambda point: point.feedback_poor.rtt_ms, lambda part: part.feedback_poor),
-    "stream.latencyMs": (
-        lambda point: point.stream.latency_ms if point.stream else None,
-        lambda part: part.stream_latency,
-    ),
-}
-_SCORES: dict[str, Callable[[ServedRun], tuple[float | None, int]]] = {
-    "served.accuracy": lambda run: (run.accuracy, run.scored),
-    "served.timelyAccuracy": lambda run: (run.timely_accuracy, run.planned),
-}
 _OTHER_BOUNDS = "the objectives' bounds differ"
 
 
@@ -33,14 +21,11 @@ def user_differences(judge: Judge, old: Entry, new: Entry) -> Iterator[Differenc
     before, after = old.point, new.point
     bounds, other = (entry.source.summary.objective for entry in (old, new))
     is_same = bounds.model_copy(update={"stated": other.stated}) == other
-    tail = tail_figure([old.source])
-    paths = ["feedbackRich.rttMs.p50", f"feedbackRich.rttMs.{tail}", "feedbackPoor.rttMs.p50"]
-    paths += ["stream.latencyMs.p50", f"stream.latencyMs.{tail}"]
-    paths += (
-        [OBJECTIVE_TIME]
-        if bounds.percentile == other.percentile and runs_of(before) + runs_of(after) > 2
-        else []
-    )
+    tail, metrics = tail_figure([old.source]), key_metrics()
+    shares = [metric for metric in metrics if isinstance(metric, Ratio) and metric.unit == "share"]
+    paths = [path for metric in metrics if metric not in shares for path in metric.gated_paths(tail)]
+    if bounds.percentile == other.percentile and runs_of(before) + runs_of(after) > 2:
+        paths.append(OBJECTIVE_TIME)
     for path in paths:
         if any(sides := [times_of(point, path) for point in (before, after)]):
             too_few = any(path in point.too_few_samples for point in (before, after))
@@ -53,10 +38,15 @@ def user_differences(judge: Judge, old: Entry, new: Entry) -> Iterator[Differenc
             difference = undecided(difference, _OTHER_BOUNDS)
         unknown = (p.unavailable.get(f"stepCounts.{name}") for p in (before, after))
         yield undecided(difference, reason) if (reason := next(filter(None, unknown), None)) else difference
-    for path, read in _SCORES.items():
-        scores = [score_events(map(read, p.served.runs if p.served else ())) for p in (before, after)]
-        if any(side.pooled.total for side in scores):
-            yield judge.scores(path, *scores)
+    scores = {metric.path: [_share_of(point, metric) for point in (before, after)] for metric in shares}
+    for path, count in (("accuracy", "scored"), ("timelyAccuracy", "planned")):
+        runs = (point.served.runs if point.served else () for point in (before, after))
+        scores[f"served.{path}"] = [
+            score_events((value_at(run, path), value_at(run, count)) for run in own) for own in runs
+        ]
+    for path, events in scores.items():
+        if any(side.pooled.total for side in events):
+            yield judge.shares(path, *events)
     if before.backend_failures or after.backend_failures:
         yield judge.failures(len(before.backend_failures), len(after.backend_failures))
     groups = {group.name: group.objective_met for group in after.groups}
@@ -68,6 +58,16 @@ def user_differences(judge: Judge, old: Entry, new: Entry) -> Iterator[Differenc
     for path, was, now in verdicts:
         if was is True and now is False:
             yield judge.newly_missed(path) if is_same else undecided(judge.newly_missed(path), _OTHER_BOUNDS)
+
+
+def count_tests(old: Entry, new: Entry) -> int:
+    """One for each figure of a metric that gets an interval, and one for all the criteria together."""
+    figures = [
+        difference.figure
+        for difference in user_differences(Judge(0, 1), old, new)
+        if None not in difference.interval
+    ]
+    return 1 + sum(figure == OBJECTIVE_TIME or metric_of(figure) is not None for figure in figures)
 
 
 def undecided(difference: Difference, reason: str) -> Difference:
@@ -85,10 +85,34 @@ def times_of(point: PointSummary, path: str) -> Times | None:
         if not (point.objective_rtt_ms and each):
             return None
         return Times(_lone(point.objective_rtt_ms, len(each)), each, runs_of(point))
-    of_point, of_cluster = _SPREADS[path.rpartition(".")[0]]
-    if (pooled := of_point(point)) is None:
+    metric = metric_of(path)
+    assert metric is not None
+    if value_at(point, metric.path) is None:
         return None
-    return Times(pooled, [spread for spread in map(of_cluster, point.clusters) if spread], runs_of(point))
+    if isinstance(metric, Ratio):
+        each = [_lone(own.total / own.per, own.count) for own in _quotients(point, metric)]
+        return Times(_lone(value_at(point, path), sum(own.count for own in each)), each, runs_of(point))
+    each = [Spread.model_validate(own) for cluster in point.clusters if (own := cluster.of(metric))]
+    return Times(Spread.model_validate(value_at(point, metric.path)), each, runs_of(point))
+
+
+def _quotients(point: PointSummary, metric: Ratio) -> list[Quotient]:
+    found = (Quotient.model_validate(own) for cluster in point.clusters if (own := cluster.of(metric)))
+    return [] if value_at(point, metric.path) is None else [own for own in found if own.per > 0]
+
+
+def _share_of(point: PointSummary, metric: Ratio) -> Events:
+    clusters = [
+        Tally(
+            bad=round(q.total),
+            total=q.count,
+            weight=q.per,
+            bad_weight=q.total,
+            squared_weights=q.per**2 / q.count,
+        )
+        for q in _quotients(point, metric)
+    ]
+    return Events(sum(clusters, Tally()), clusters, runs_of(point))
 
 
 def _lone(time: float, count: int = 1) -> Spread:

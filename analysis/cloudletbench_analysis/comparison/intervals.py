@@ -9,7 +9,7 @@ from scipy import special
 
 from cloudletbench.results.figures import Interval, Spread
 from cloudletbench.results.runs import Tally
-from cloudletbench_analysis.summary.intervals import log_standard_error
+from cloudletbench_analysis.summary.intervals import Variance, log_standard_error, ratio_variance
 
 # Where nothing shows how events bunch together, they are taken to come in pairs.
 _UNKNOWN_BUNCHING = 2.0
@@ -63,24 +63,9 @@ class _Error:
     runs: int
 
 
-@dataclass(frozen=True)
-class _Variance:
-    value: float
-    freedom: float
-
-    def margin(self, confidence: float) -> float:
-        return math.sqrt(self.value) * float(special.stdtrit(self.freedom, (1 + confidence) / 2))
-
-    def pooled_with(self, assumed: float) -> "_Variance":
-        freedom = self.freedom + _ASSUMED_FREEDOM
-        return _Variance((self.value * self.freedom + assumed * _ASSUMED_FREEDOM) / freedom, freedom)
-
-
-def _sum(variances: Sequence[_Variance]) -> _Variance:
-    """With Welch and Satterthwaite's degrees of freedom."""
-    total = sum(variance.value for variance in variances)
-    parts = sum(variance.value**2 / variance.freedom for variance in variances)
-    return _Variance(total, total**2 / parts if parts else 1)
+def _pooled_with(observed: Variance, assumed: float) -> Variance:
+    freedom = observed.freedom + _ASSUMED_FREEDOM
+    return Variance((observed.value * observed.freedom + assumed * _ASSUMED_FREEDOM) / freedom, freedom)
 
 
 def relative_interval(pairs: Sequence[tuple[Times, Times]], figure: str, confidence: float) -> Interval:
@@ -95,9 +80,11 @@ def relative_interval(pairs: Sequence[tuple[Times, Times]], figure: str, confide
         observed.append(variance)
         assumed = _RUN_SPREAD**2 * (1 / baseline.runs + 1 / candidate.runs)
         moderated.append(
-            variance.pooled_with(assumed) if max(baseline.runs, candidate.runs) > 1 else variance
+            _pooled_with(variance, assumed) if max(baseline.runs, candidate.runs) > 1 else variance
         )
-    margin = min(_sum(variances).margin(confidence) for variances in (observed, moderated)) / len(pairs)
+    margin = min(Variance.of_sum(variances).margin(confidence) for variances in (observed, moderated)) / len(
+        pairs
+    )
     if margin > _LARGEST_EXPONENT:
         return None, None
     return math.expm1(fmean(ratios) - margin), math.expm1(fmean(ratios) + margin)
@@ -117,7 +104,7 @@ def share_interval(baseline: Events, candidate: Events, confidence: float) -> tu
     margin, bunching = (observed.margin(confidence), 1.0) if observed else (0.0, _UNKNOWN_BUNCHING)
     if observed and max(baseline.runs, candidate.runs) > 1:
         assumed = _assumed_variance(baseline) + _assumed_variance(candidate)
-        margin = min(margin, observed.pooled_with(assumed).margin(confidence))
+        margin = min(margin, _pooled_with(observed, assumed).margin(confidence))
     z = float(special.ndtri((1 + confidence) / 2))
     before, before_below, before_above = _wilson(baseline.pooled, z, bunching)
     after, after_below, after_above = _wilson(candidate.pooled, z, bunching)
@@ -140,20 +127,12 @@ def _wilson(tally: Tally, z: float, bunching: float) -> tuple[float, float, floa
 
 
 def _share_error(side: Events) -> _Error:
-    clusters, total = (
-        [tally for tally in side.clusters if tally.total],
-        sum(tally.weight for tally in side.clusters),
-    )
-    if len(clusters) < 2:
-        return _Error(None, len(clusters), side.runs)
-    share = sum(cluster.bad_weight for cluster in clusters) / total
-    variance = sum(
-        ((c.bad_weight - share * c.weight) / total) ** 2 / (1 - c.weight / total) for c in clusters
-    )
-    return _Error(variance, len(clusters), side.runs)
+    clusters = [(tally.bad_weight, tally.weight) for tally in side.clusters if tally.total]
+    variance = ratio_variance(clusters)
+    return _Error(variance.value if variance else None, len(clusters), side.runs)
 
 
-def _combined(one: _Error, other: _Error) -> _Variance | None:
+def _combined(one: _Error, other: _Error) -> Variance | None:
     """Of their difference."""
     few, many = sorted((one, other), key=lambda error: error.variance is not None and error.runs > 1)
     if many.variance is None:
@@ -161,10 +140,12 @@ def _combined(one: _Error, other: _Error) -> _Variance | None:
     if many.runs > 1 and (few.runs == 1 or few.variance is None):
         # One run cannot show how runs differ, so they are taken to differ as the other side's do.
         borrowed = max(few.variance or 0, many.variance * many.clusters / few.runs)
-        return _Variance(many.variance + borrowed, many.clusters - 1)
+        return Variance(many.variance + borrowed, many.clusters - 1)
     if few.variance is None:
         return None
     if few.clusters == many.clusters:
         # Student's test bears unequal variances where the sizes are equal, and has more power than Welch's.
-        return _Variance(few.variance + many.variance, few.clusters + many.clusters - 2)
-    return _sum([_Variance(few.variance, few.clusters - 1), _Variance(many.variance, many.clusters - 1)])
+        return Variance(few.variance + many.variance, few.clusters + many.clusters - 2)
+    return Variance.of_sum(
+        [Variance(few.variance, few.clusters - 1), Variance(many.variance, many.clusters - 1)]
+    )

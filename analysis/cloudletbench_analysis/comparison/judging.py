@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
+from typing import Literal
 
 from cloudletbench.results.criteria import CRITERIA, exceeds
-from cloudletbench.results.figures import Interval
+from cloudletbench.results.figures import PERCENTILES, Interval
+from cloudletbench.results.metrics import metric_of
 from cloudletbench.results.runs import Capacity
 from cloudletbench_analysis.comparison.intervals import Events, Times, relative_interval, share_interval
 from cloudletbench_analysis.comparison.records import CapacityComparison, Change, Difference
 
 CONFIDENCE = 0.95
-_OUTAGES = ("lost", "gaveUp", "missed", "unserved")
-"""Criteria whose bad events a sound system does not have now and then."""
-TESTS_OF_A_POINT, OVERALL_TESTS = 7, 4
-"""Six times or scores, and one for all the criteria together."""
+NOT_MEASURED = "it was not measured on both sides"
+LEAST_TESTS = 7
+"""Of a point: six times or scores, and one for all the criteria together."""
+_NOT_OVERALL = 3
+"""Of those, the ones that are not made over all points too."""
 
 
 @dataclass(frozen=True)
@@ -22,11 +25,13 @@ class Judge:
     tolerance: float
     points: int
     """How many are gated. They share the chance of a false alarm, by Bonferroni's rule."""
+    tests: int = LEAST_TESTS
+    """For each of them."""
 
     @property
     def confidence(self) -> float:
-        tests = TESTS_OF_A_POINT * self.points + OVERALL_TESTS if self.points > 1 else TESTS_OF_A_POINT
-        return 1 - (1 - CONFIDENCE) / tests
+        overall = self.tests - _NOT_OVERALL if self.points > 1 else 0
+        return 1 - (1 - CONFIDENCE) / (self.tests * max(self.points, 1) + overall)
 
     def times(
         self, path: str, baseline: Times | None, candidate: Times | None, *, too_few: bool
@@ -43,17 +48,7 @@ class Judge:
         else:
             interval = relative_interval([(baseline, candidate)], figure, self.confidence)
             reason = "too few samples for an interval" if interval[0] is None else None
-        return Difference(
-            figure=path,
-            baseline=before,
-            candidate=after,
-            scale="relative",
-            change=change,
-            interval=interval,
-            tolerated=self.tolerance,
-            verdict="inconclusive" if reason else judge_change(change, interval, self.tolerance),
-            reason=reason,
-        )
+        return judged(path, before, after, "relative", change, interval, self.tolerance, reason)
 
     def overall(self, path: str, pairs: Sequence[tuple[Times, Times]]) -> Difference:
         """A slowdown of all points can be plain though no single one shows it. Each needs an interval."""
@@ -62,63 +57,31 @@ class Judge:
             geometric_mean(getattr(pair[side].pooled, figure) for pair in pairs) for side in (0, 1)
         )
         interval = relative_interval(pairs, figure, self.confidence)
-        return Difference(
-            figure=path,
-            baseline=before,
-            candidate=after,
-            scale="relative",
-            change=after / before - 1,
-            interval=interval,
-            tolerated=self.tolerance,
-            verdict=judge_change(after / before - 1, interval, self.tolerance),
-        )
+        return judged(path, before, after, "relative", after / before - 1, interval, self.tolerance)
 
     def events(self, name: str, baseline: Events, candidate: Events, *, limit: float) -> Difference:
         """`limit` is the share that the objective allows."""
         before, after = baseline.pooled.share, candidate.pooled.share
         tolerated = self.tolerance * max(before or 0, limit)
-        interval: Interval = (None, None)
-        change, reason = None, None
-        verdict: Change = "inconclusive"
         if before is None or after is None:
             reason = f"the {'baseline' if before is None else 'candidate'} has nothing to count"
-        else:
-            confidence = 1 - (1 - self.confidence) / len(CRITERIA)
-            change, interval = after - before, share_interval(baseline, candidate, confidence)
-            verdict = judge_change(change, interval, tolerated)
-            # One outage, or one user of a few, is never significant, yet no gate should let it pass.
-            is_new = before <= limit / 10 and exceeds(after, limit)
-            if name in _OUTAGES and is_new and verdict == "inconclusive":
-                verdict, reason = "worse", "the baseline had next to none, and this misses the objective"
-        return Difference(
-            figure=name,
-            baseline=before,
-            candidate=after,
-            scale="absolute",
-            change=change,
-            interval=interval,
-            tolerated=tolerated,
-            verdict=verdict,
-            reason=reason,
-        )
+            return judged(name, before, after, "absolute", None, (None, None), tolerated, reason)
+        interval = share_interval(baseline, candidate, 1 - (1 - self.confidence) / len(CRITERIA))
+        difference = judged(name, before, after, "absolute", after - before, interval, tolerated)
+        # One outage, or one user of a few, is never significant, yet no gate should let it pass.
+        is_new = before <= limit / 10 and exceeds(after, limit)
+        if CRITERIA[name].is_outage and is_new and difference.verdict == "inconclusive":
+            reason = "the baseline had next to none, and this misses the objective"
+            return difference.model_copy(update={"verdict": "worse", "reason": reason})
+        return difference
 
-    def scores(self, path: str, baseline: Events, candidate: Events) -> Difference:
+    def shares(self, path: str, baseline: Events, candidate: Events) -> Difference:
         before, after = baseline.pooled.share, candidate.pooled.share
-        change, tolerated = None, self.tolerance * (before or 0)
-        interval: Interval = (None, None)
-        if before is not None and after is not None:
-            change, interval = after - before, share_interval(baseline, candidate, self.confidence)
-        return Difference(
-            figure=path,
-            baseline=before,
-            candidate=after,
-            scale="absolute",
-            change=change,
-            interval=interval,
-            tolerated=tolerated,
-            verdict=judge_score(change, interval, tolerated),
-            reason="it was not measured on both sides" if change is None else None,
-        )
+        tolerated = self.tolerance * (before or 0)
+        if before is None or after is None:
+            return judged(path, before, after, "absolute", None, (None, None), tolerated, NOT_MEASURED)
+        interval = share_interval(baseline, candidate, self.confidence)
+        return judged(path, before, after, "absolute", after - before, interval, tolerated)
 
     def newly_missed(self, path: str) -> Difference:
         return Difference(
@@ -170,25 +133,47 @@ class Judge:
         )
 
 
-def judge_change(change: float | None, interval: Interval, tolerated: float) -> Change:
+def is_worse_when_lower(figure: str) -> bool:
+    """As the scores on the device are."""
+    return metric.worse == "lower" if (metric := metric_of(figure)) else figure.startswith("metrics.")
+
+
+def judged(
+    figure: str,
+    before: float | None,
+    after: float | None,
+    scale: Literal["relative", "absolute"],
+    change: float | None,
+    interval: Interval,
+    tolerated: float,
+    reason: str | None = None,
+) -> Difference:
+    """`reason` says why it cannot be judged."""
     # Rounded, so that float error cannot push a change of just the tolerance over it.
     low, high = (None if side is None else round(side, 9) for side in interval)
+    verdict: Change = "inconclusive"
     if low is not None and low > tolerated:
-        return "worse"
-    if high is not None and high < -tolerated:
-        return "better"
-    return "withinTolerance" if change is not None and round(abs(change), 9) <= tolerated else "inconclusive"
-
-
-def judge_score(change: float | None, interval: Interval, tolerated: float) -> Change:
-    """A score gets worse by falling."""
-    high, low = (None if side is None else -side for side in interval)
-    return judge_change(None if change is None else -change, (low, high), tolerated)
+        verdict = "better" if is_worse_when_lower(figure) else "worse"
+    elif high is not None and high < -tolerated:
+        verdict = "worse" if is_worse_when_lower(figure) else "better"
+    elif not reason and change is not None and round(abs(change), 9) <= tolerated:
+        verdict = "withinTolerance"
+    return Difference(
+        figure=figure,
+        baseline=before,
+        candidate=after,
+        scale=scale,
+        change=change,
+        interval=interval,
+        tolerated=tolerated,
+        verdict=verdict,
+        reason=reason,
+    )
 
 
 def _figure_of(path: str) -> str:
-    """Which of a spread's. A path without one names a lone time, which `Times` holds as all of them."""
-    return path.rpartition(".")[2] if "." in path else "p50"
+    """Which of a spread's. A path without one names a lone value, which `Times` holds as all of them."""
+    return figure if (figure := path.rpartition(".")[2]) in PERCENTILES else "p50"
 
 
 def _bracket(capacity: Capacity) -> tuple[int, int | None]:

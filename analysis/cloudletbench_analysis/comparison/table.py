@@ -9,13 +9,13 @@ from rich.text import Text
 
 from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.text.display import printable
+from cloudletbench_analysis.comparison.messages import capacity_value, figure_name, figure_value, is_verdict
 from cloudletbench_analysis.comparison.records import (
     CapacityComparison,
     Comparison,
     Difference,
     PointComparison,
 )
-from cloudletbench_analysis.comparison.wording import capacity_value, figure_name, figure_value, is_verdict
 
 _MAX_POINTS = 12
 _VERDICTS = {

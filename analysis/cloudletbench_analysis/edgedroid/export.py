@@ -11,10 +11,11 @@ from cloudletbench.manifests.edgedroid.conversion import object_name
 from cloudletbench.results.attempt import Start
 from cloudletbench.results.files import read_record
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.samples import GAVE_UP, category_name
 from cloudletbench.results.summary import PointSummary
 from cloudletbench_analysis.edgedroid.tables import FRAME_COLUMNS, FRAME_STATS, RUN_COLUMNS, RUN_STATS
 from cloudletbench_analysis.report.source import Source
-from cloudletbench_analysis.summary.attempts import GAVE_UP, StoredAttempt
+from cloudletbench_analysis.summary.attempts import StoredAttempt
 
 
 def export_results(source: Source, out: Path) -> Iterator[tuple[PointSummary, Path]]:
@@ -71,7 +72,10 @@ def _frames(attempt: StoredAttempt, origin: float) -> pd.DataFrame:
 
 def _clients(attempt: StoredAttempt, origin: float) -> pd.DataFrame:
     tasks = attempt.tasks
-    finished, gave_up = tasks["outcome"] == "finished", tasks["outcome"].isin(GAVE_UP)
+    finished, gave_up = (
+        tasks["outcome"] == "finished",
+        tasks["outcome"].isin(list(map(category_name, GAVE_UP))),
+    )
     return pd.DataFrame(
         {
             "start": origin + tasks.groupby("user")["started"].min() * 1000,

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import ArrayLike
 
 from cloudletbench.results.samples import FRAMES, TASKS, Feedback, FrameOutcome, Table, TaskOutcome
@@ -87,13 +85,8 @@ def _reading(instance: str, origin: float, seconds: float, error: float) -> Back
 
 def _parquet(table: Table, length: int, known: Mapping[str, ArrayLike]) -> bytes:
     """The other columns are null, also those of whole numbers."""
-    rows = np.zeros(length, table.row)
+    rows = table.blank(length)
     for name, values in known.items():
         rows[name] = values
-    stored = pq.read_table(pa.BufferReader(table.to_parquet(rows)), use_threads=False)
-    for index, column in enumerate(stored.schema):
-        if column.name not in known:
-            stored = stored.set_column(index, column, pa.nulls(length, column.type))
-    sink = pa.BufferOutputStream()
-    pq.write_table(stored, sink, compression="zstd")
-    return bytes(sink.getvalue())
+    unknown = {column.name: np.zeros(length, bool) for column in table.columns if column.name not in known}
+    return table.to_parquet(rows, present=unknown)

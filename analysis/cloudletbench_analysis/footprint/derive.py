@@ -26,8 +26,8 @@ from cloudletbench_analysis.footprint.measured import MeasuredRun, measure_run
 from cloudletbench_analysis.footprint.paces import is_other_pace, paces_of
 from cloudletbench_analysis.summary.attempts import StoredAttempt, completed_attempts
 from cloudletbench_analysis.summary.cache import cached, fingerprint
-from cloudletbench_analysis.summary.foreign_load import ForeignLoad
 from cloudletbench_analysis.summary.summarise import read_provenance, read_setup
+from cloudletbench_analysis.verdict.foreign_load import ForeignLoad
 
 _FOOTPRINT: TypeAdapter[Footprint | None] = TypeAdapter(Footprint | None)
 _ENOUGH_FRAMES = 100_000

@@ -1,30 +1,38 @@
 """One stored attempt: its records, its window, and its samples with the clocks corrected."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from cloudletbench.errors import InputError
 from cloudletbench.plan.commands import stop_time
 from cloudletbench.resources.population import ResolvedGroup
 from cloudletbench.results.attempt import Assignment, AttemptManifest
-from cloudletbench.results.chunks import join_chunks, read_chunk
 from cloudletbench.results.criteria import exceeds
 from cloudletbench.results.files import list_attempts, read_record
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.samples import FRAMES, STEPS, TASKS, Table, category_name
+from cloudletbench.results.resource_use import READINGS
+from cloudletbench.results.samples import (
+    FRAMES,
+    GAVE_UP,
+    STEPS,
+    TASKS,
+    Columns,
+    Feedback,
+    FrameOutcome,
+    Table,
+)
 from cloudletbench.results.shard import BackendClock, ShardReport
 from cloudletbench.users.lengths import longest_task_seconds
 
-GAVE_UP = ("gaveUp", "disconnected", "abandoned")
-"""The outcomes of a task that count as giving up."""
+PARTS = ("group", "pool", "instance", "node")
+"""By what users are told apart."""
 
 _BATCH_ROWS = 250_000
 # Ordinary quartz clocks stay within this of each other. It bounds a drift that could not be measured.
@@ -48,8 +56,22 @@ class Span:
         return self.end - self.start
 
 
+class Labels(NamedTuple):
+    """Some text for each row, as its place among the sorted names."""
+
+    names: list[str]
+    codes: NDArray[np.intp]
+
+    def of(self, row: int) -> str:
+        return self.names[int(self.codes[row])]
+
+
 class StoredAttempt:
-    """A committed attempt that has an assignment. Raises InputError if its records cannot be read."""
+    """A committed attempt that has an assignment. Raises InputError if its records cannot be read.
+
+    Its samples come as plain arrays, which are quick however few the rows, and as data frames. Among the
+    arrays, `seat` is the place of each row's user in the assignment.
+    """
 
     def __init__(self, folder: Path, paths: AttemptPaths) -> None:
         self.folder, self.paths = folder, paths
@@ -79,55 +101,119 @@ class StoredAttempt:
         return {group.name: group for group in self.assignment.run.point.population.resolved_groups()}
 
     @cached_property
-    def seats(self) -> pd.DataFrame:
-        """Indexed by user: group, instance, pool, shard, node, tokens, frameTimeout and, for stream users,
-        deadlineMs."""
-        pools = {instance.name: instance.pool for instance in self.assignment.instances}
-        nodes = {shard: report.node for shard, report in self.reports.items()}
-        rows = [
-            (s.user, s.group, s.instance, pools[s.instance], s.shard, nodes.get(s.shard, "unknown"))
-            for s in self.assignment.seats
-        ]
-        seats = pd.DataFrame(rows, columns=["user", "group", "instance", "pool", "shard", "node"])
-        objective = self.assignment.objective
-        deadlines = {
-            name: 1000 * (group.deadline(objective) or np.nan) for name, group in self.groups.items()
+    def users(self) -> Columns:
+        """By seat: user, shard, tokens, frameTimeout and, for stream users, deadlineMs."""
+        seats, objective = self.assignment.seats, self.assignment.objective
+        groups = [self.groups[seat.group] for seat in seats]
+        return {
+            "user": np.array([seat.user for seat in seats], np.int64),
+            "shard": np.array([seat.shard for seat in seats], np.int64),
+            "deadlineMs": np.array([1000 * (group.deadline(objective) or np.nan) for group in groups]),
+            "tokens": np.array([group.tokens for group in groups], float),
+            "frameTimeout": np.array([group.frame_timeout for group in groups], float),
         }
-        seats["deadlineMs"] = seats["group"].map(deadlines).astype(float)
-        for column, setting in (("tokens", "tokens"), ("frameTimeout", "frame_timeout")):
-            settings = {name: getattr(group, setting) for name, group in self.groups.items()}
-            seats[column] = seats["group"].map(settings).astype(float)
-        return seats.set_index("user").astype(
-            dict.fromkeys(("group", "instance", "pool", "node"), "category")
-        )
-
-    def seat_of(self, rows: pd.DataFrame) -> NDArray[np.intp]:
-        """For each row, the place of its user in `seats`."""
-        return self.seats.index.get_indexer(pd.Index(rows["user"]))
 
     @cached_property
-    def stays(self) -> pd.DataFrame:
-        """Indexed as `seats`: when each user `came` and `left`, and their `secondsInWindow`."""
-        stays = self.tasks.groupby("user").agg(came=("started", "min"), left=("ended", "max"))
-        start, end = (self.window.start, self.window.end) if self.window else (0, 0)
-        stays["secondsInWindow"] = stays["left"].clip(start, end) - stays["came"].clip(start, end)
-        return stays.reindex(self.seats.index)
+    def parts(self) -> dict[str, Labels]:
+        """For each of `PARTS`: which one each seat belongs to."""
+        pools = {instance.name: instance.pool for instance in self.assignment.instances}
+        nodes = {shard: report.node for shard, report in self.reports.items()}
+        seats = [
+            (seat.group, pools[seat.instance], seat.instance, nodes.get(seat.shard, "unknown"))
+            for seat in self.assignment.seats
+        ]
+        parts = {}
+        for place, kind in enumerate(PARTS):
+            names, codes = np.unique(np.array([seat[place] for seat in seats], object), return_inverse=True)
+            parts[kind] = Labels(names.tolist(), codes)
+        return parts
+
+    @property
+    def seat_count(self) -> int:
+        return len(self.assignment.seats)
+
+    def seat_of(self, users: Any) -> NDArray[np.intp]:
+        """-1 for a user who was not assigned."""
+        return self._user_index.get_indexer(users)
+
+    @cached_property
+    def _user_index(self) -> "pd.Index[Any]":
+        return pd.Index(self.users["user"])
+
+    @cached_property
+    def task_columns(self) -> Columns:
+        return self._whole(TASKS)
+
+    @cached_property
+    def step_columns(self) -> Columns:
+        """Of each step, mistake and correction. Also `workSeconds`, `timeToFeedbackMs` and `inWindow`."""
+        steps = self._whole(STEPS)
+        wait = np.where(steps["feedback"] != Feedback.NONE, steps["ended"] - steps["finished"], np.nan)
+        return steps | {
+            "workSeconds": steps["finished"] - steps["started"],
+            "timeToFeedbackMs": 1000 * wait,
+            "inWindow": self.in_window(steps["finished"]),
+        }
+
+    def frame_columns(self) -> Iterator[Columns]:
+        """The frames, some at a time, each batch from one shard.
+
+        Besides the stored columns they have: `time` (when the frame was sent, or else captured), `inWindow`,
+        `rich`, `lost`, `rttMs`, `uplinkMs`, `processingMs`, `downlinkMs`, `clockErrorMs` (the error bound of
+        the one-way times), `latenessMs` and `latencyMs` (from the capture to the answer).
+        """
+        for shard in self.assignment.shards:
+            pending: list[Columns] = []
+            rows = 0
+            for chunk in self._chunks(FRAMES, self.paths.shard_folder(shard.index)):
+                pending.append(chunk)
+                if (rows := rows + len(chunk["user"])) >= _BATCH_ROWS:
+                    yield self._derived(pending, self.reports.get(shard.index))
+                    pending, rows = [], 0
+            if rows:
+                yield self._derived(pending, self.reports.get(shard.index))
 
     @cached_property
     def tasks(self) -> pd.DataFrame:
-        """A row for each task of each user, with the user's seat."""
-        return self._whole("tasks", TASKS)
+        return self._data_frame(TASKS, self.task_columns)
 
     @cached_property
     def steps(self) -> pd.DataFrame:
-        """A row for each step, mistake and correction, with the seat, `workSeconds`, `timeToFeedbackMs`
-        and `inWindow`."""
-        steps, window = self._whole("steps", STEPS), self.window
-        return steps.assign(
-            workSeconds=steps["finished"] - steps["started"],
-            timeToFeedbackMs=(1000 * (steps["ended"] - steps["finished"])).where(steps["feedback"] != "none"),
-            inWindow=steps["finished"].between(window.start, window.end) if window else False,
+        return self._data_frame(STEPS, self.step_columns)
+
+    def frame_batches(self) -> Iterator[pd.DataFrame]:
+        return (self._data_frame(FRAMES, batch) for batch in self.frame_columns())
+
+    def frames(self) -> pd.DataFrame:
+        """Every frame at once. Prefer `frame_batches` where runs may be large."""
+        batches = list(self.frame_batches()) or [self._data_frame(FRAMES, self._derived([], None))]
+        return pd.concat(batches, ignore_index=True)
+
+    @cached_property
+    def resources(self) -> pd.DataFrame:
+        """The backends' readings in order of time: time, instance, measure, value and pool."""
+        readings = READINGS.joined(list(self._chunks(READINGS, self.paths.folder)))
+        pools = {instance.name: instance.pool for instance in self.assignment.instances}
+        readings["pool"] = np.array([pools.get(name) for name in readings["instance"]], object)
+        return pd.DataFrame(taken(readings, np.argsort(readings["time"], kind="stable")))
+
+    @cached_property
+    def stays(self) -> Columns:
+        """By seat: when each user `came` and `left`, and their `secondsInWindow`. NaN if they never did."""
+        came, left = self._came_and_left
+        start, end = (self.window.start, self.window.end) if self.window else (0, 0)
+        return {"came": came, "left": left, "secondsInWindow": left.clip(start, end) - came.clip(start, end)}
+
+    @cached_property
+    def _came_and_left(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        tasks, seats = self.task_columns, self.seat_count
+        return -largest_by(tasks["seat"], -tasks["started"], seats), largest_by(
+            tasks["seat"], tasks["ended"], seats
         )
+
+    @property
+    def run_seconds(self) -> float:
+        return float(self.task_columns["ended"].max(initial=0))
 
     @cached_property
     def overlap(self) -> tuple[float, float] | None:
@@ -135,10 +221,10 @@ class StoredAttempt:
 
         With Poisson arrivals, from when the load is steady to the last arrival.
         """
-        if self.tasks.empty:
+        if not len(self.task_columns["seat"]):
             return None
-        by_user = self.tasks.groupby("user")
-        start, end = float(by_user["started"].min().max()), float(by_user["ended"].max().min())
+        came, left = self._came_and_left
+        start, end = float(np.fmax.reduce(came)), float(np.fmin.reduce(left))
         population = self.assignment.run.point.population
         if poisson := population.arrival.poisson:
             return poisson.settling_seconds or longest_task_seconds(population, self.assignment.trace), start
@@ -149,8 +235,9 @@ class StoredAttempt:
     @cached_property
     def broke_down(self) -> bool:
         """Whether a crash, or users giving up, has already missed the objective."""
-        gave_up = self.tasks.loc[self.tasks["outcome"].isin(GAVE_UP), "user"].nunique()
-        too_many = exceeds(gave_up / max(1, len(self.seats)), self.assignment.objective.max_gave_up)
+        tasks = self.task_columns
+        gave_up = len(np.unique(tasks["seat"][np.isin(tasks["outcome"], GAVE_UP)]))
+        too_many = exceeds(gave_up / max(1, self.seat_count), self.assignment.objective.max_gave_up)
         return too_many or bool(self.manifest.backend_failures)
 
     @cached_property
@@ -161,122 +248,109 @@ class StoredAttempt:
         if start < end and not (self.broke_down and self._nothing_sent(start, end)):
             return Span(start, end, "overlap")
         if self.broke_down:
-            return Span(float(self.tasks["started"].min()), float(self.tasks["ended"].max()), "wholeRun")
+            came, left = self._came_and_left
+            return Span(float(np.fmin.reduce(came)), float(np.fmax.reduce(left)), "wholeRun")
         return None
 
-    def frames(self) -> pd.DataFrame:
-        """Every frame at once. Prefer `frame_batches` where runs may be large."""
-        batches = list(self.frame_batches())
-        return pd.concat(batches, ignore_index=True) if batches else self._derived([], None)
+    @property
+    def window_seconds(self) -> float:
+        return self.window.seconds if self.window else 0.0
 
-    def frame_batches(self) -> Iterator[pd.DataFrame]:
-        """The frames, some at a time, each batch from one shard.
-
-        Besides the stored columns and the user's seat they have: `time` (when the frame was sent, or else
-        captured), `inWindow`, `rich`, `lost`, `rttMs`, `uplinkMs`, `processingMs`, `downlinkMs`,
-        `clockErrorMs` (the error bound of the one-way times), `latenessMs` and `latencyMs` (from the
-        capture to the answer).
-        """
-        for shard in self.assignment.shards:
-            pending: list[pa.Table] = []
-            rows = 0
-            for chunk in self._chunks(shard.index, "frames", FRAMES):
-                pending.append(chunk)
-                if (rows := rows + chunk.num_rows) >= _BATCH_ROWS:
-                    yield self._derived(pending, self.reports.get(shard.index))
-                    pending, rows = [], 0
-            if rows:
-                yield self._derived(pending, self.reports.get(shard.index))
+    def in_window(self, times: NDArray[np.float64]) -> NDArray[np.bool_]:
+        window = self.window
+        return (times >= window.start) & (times <= window.end) if window else np.zeros(len(times), bool)
 
     @cached_property
-    def tightest_bound_ms(self) -> float:
-        """Among the users: a stream's deadline, or else the flawless bound."""
-        return float(self.seats["deadlineMs"].fillna(1000 * self.assignment.objective.flawless_bound).min())
-
-    @cached_property
-    def resources(self) -> pd.DataFrame:
-        """The backends' readings in order of time: time, instance, measure, value and pool."""
-        columns = ["time", "instance", "measure", "value"]
-        paths = sorted((self.folder / self.paths.folder).glob("resources-*.parquet"))
-        chunks = (self._read(path, columns, ("instance", "measure")) for path in paths)
-        tables = [chunk for chunk in chunks if chunk is not None]
-        readings = join_chunks(tables).to_pandas() if tables else pd.DataFrame(columns=columns)
-        readings["pool"] = readings["instance"].map({i.name: i.pool for i in self.assignment.instances})
-        return pd.DataFrame(readings).sort_values("time", kind="stable", ignore_index=True)
+    def bounds_ms(self) -> NDArray[np.float64]:
+        """By seat: a stream's deadline, or else the flawless bound."""
+        return np.nan_to_num(self.users["deadlineMs"], nan=1000 * self.assignment.objective.flawless_bound)
 
     def _nothing_sent(self, start: float, end: float) -> bool:
         return not any(
-            ((sent := chunk["sent"].to_numpy()) >= start)[sent <= end].any()
+            ((chunk["sent"] >= start) & (chunk["sent"] <= end)).any()
             for shard in self.assignment.shards
-            for chunk in self._chunks(shard.index, "frames", FRAMES)
+            for chunk in self._chunks(FRAMES, self.paths.shard_folder(shard.index))
         )
 
-    def _whole(self, name: str, table: Table) -> pd.DataFrame:
-        shards = [shard.index for shard in self.assignment.shards]
-        return self._seated([chunk for shard in shards for chunk in self._chunks(shard, name, table)], table)
+    def _whole(self, table: Table) -> Columns:
+        folders = [self.paths.shard_folder(shard.index) for shard in self.assignment.shards]
+        return self._seated(table, [chunk for folder in folders for chunk in self._chunks(table, folder)])
 
-    def _chunks(self, shard: int, name: str, table: Table) -> Iterator[pa.Table]:
-        for path in sorted((self.folder / self.paths.shard_folder(shard)).glob(f"{name}-*.parquet")):
-            if (
-                chunk := self._read(path, list(table.row.names or ()), table.categories, table.optional)
-            ) is not None:
+    def _chunks(self, table: Table, folder: str) -> Iterator[Columns]:
+        for path in sorted((self.folder / folder).glob(f"{table.name}-*.parquet")):
+            if (chunk := table.read(path)) is None:
+                self.unreadable.add(f"{folder}/{path.name}")
+            else:
                 yield chunk
 
-    def _read(
-        self, path: Path, columns: list[str], text: Collection[str], optional: Collection[str] = ()
-    ) -> pa.Table | None:
-        if (chunk := read_chunk(path, columns, text=text, optional=optional)) is None:
-            self.unreadable.add(path.relative_to(self.folder).as_posix())
-        return chunk
-
-    def _seated(self, chunks: list[pa.Table], table: Table) -> pd.DataFrame:
-        if chunks:
-            rows: pd.DataFrame = join_chunks(chunks).to_pandas(use_threads=False)
-        else:
-            rows = pd.DataFrame(np.empty(0, table.row))
-        for column, kind in table.categories.items():
-            names = [category_name(member) for member in kind]
-            rows[column] = rows[column].astype("category").cat.set_categories(names)
-        places = self.seat_of(rows)
-        if (places < 0).any():
+    def _seated(self, table: Table, chunks: list[Columns]) -> Columns:
+        rows = table.joined(chunks)
+        seats = self.seat_of(rows["user"])
+        if (seats < 0).any():
             raise InputError(f"{self.folder / self.paths.folder} has samples of users that it did not assign")
-        return pd.concat([rows, self.seats.take(places).reset_index(drop=True)], axis="columns")
+        return rows | {"seat": seats}
 
-    def _derived(self, chunks: list[pa.Table], report: ShardReport | None) -> pd.DataFrame:
-        frames = self._seated(chunks, FRAMES)
-        sent, received, replied = (frames[c].to_numpy() for c in ("sent", "backendReceived", "backendSent"))
-        is_answered = (frames["outcome"] == "answered").to_numpy()
-        answered = np.where(is_answered, frames["answered"].to_numpy(), np.nan)
+    def _data_frame(self, table: Table, rows: Columns) -> pd.DataFrame:
+        """With the user's settings and parts, and with categories by name."""
+        seats = rows["seat"]
+        labels = {c.name: Labels(c.categories, rows[c.name]) for c in table.columns if c.categories}
+        labels |= {kind: Labels(names, codes[seats]) for kind, (names, codes) in self.parts.items()}
+        texts = {n: pd.Categorical.from_codes(codes, pd.Index(names)) for n, (names, codes) in labels.items()}
+        return pd.DataFrame({**taken(self.users, seats), **rows, **texts})
+
+    def _derived(self, chunks: list[Columns], report: ShardReport | None) -> Columns:
+        frames = self._seated(FRAMES, chunks)
+        sent, received, replied = frames["sent"], frames["backendReceived"], frames["backendSent"]
+        is_answered = frames["outcome"] == FrameOutcome.ANSWERED
+        answered = np.where(is_answered, frames["answered"], np.nan)
         is_timed = _is_possible(replied - received, answered - sent)
         received, replied = np.where(is_timed, received, np.nan), np.where(is_timed, replied, np.nan)
-        offset, error = np.full(len(frames), np.nan), np.full(len(frames), np.nan)
+        offset, error = np.full(len(sent), np.nan), np.full(len(sent), np.nan)
         clocks = {clock.instance: clock for clock in report.clocks} if report else {}
-        for instance, rows in frames.groupby("instance", observed=True).indices.items():
-            if clock := clocks.get(str(instance)):
+        instances = self.parts["instance"]
+        for code, rows in positions_by(instances.codes[frames["seat"]]):
+            if clock := clocks.get(instances.names[code]):
                 own, error[rows] = clock_offset(clock, (sent[rows] + answered[rows]) / 2)
-                own[received[rows] == 0] = (
-                    np.nan
-                )  # A duration, from Server-Timing, says nothing of either way.
+                # A duration, from Server-Timing, says nothing of either way.
+                own[received[rows] == 0] = np.nan
                 up, down = received[rows] - own - sent[rows], answered[rows] - (replied[rows] - own)
                 offset[rows] = np.where(_is_synchronised(up, down), own, np.nan)
         # Chosen by when they were sent, or the slowest frames at the window's end would fall out of it.
-        time = np.where(np.isnan(sent), frames["captured"].to_numpy(), sent)
-        window = self.window
-        return frames.assign(
-            backendReceived=received,
-            backendSent=replied,
-            time=time,
-            inWindow=(time >= window.start) & (time <= window.end) if window else False,
-            rich=is_answered & (frames["feedback"] != "none").to_numpy(),
-            lost=~is_answered & (frames["outcome"] != "skipped").to_numpy(),
-            rttMs=(answered - sent) * 1000,
-            uplinkMs=(received - offset - sent) * 1000,
-            processingMs=(replied - received) * 1000,
-            downlinkMs=(answered - (replied - offset)) * 1000,
-            clockErrorMs=error * 1000,
-            latencyMs=(answered - frames["captured"].to_numpy()) * 1000,
-            latenessMs=(sent - frames["planned"].to_numpy()) * 1000,
-        )
+        time = np.where(np.isnan(sent), frames["captured"], sent)
+        return frames | {
+            "backendReceived": received,
+            "backendSent": replied,
+            "time": time,
+            "inWindow": self.in_window(time),
+            "rich": is_answered & (frames["feedback"] != Feedback.NONE),
+            "lost": ~is_answered & (frames["outcome"] != FrameOutcome.SKIPPED),
+            "rttMs": (answered - sent) * 1000,
+            "uplinkMs": (received - offset - sent) * 1000,
+            "processingMs": (replied - received) * 1000,
+            "downlinkMs": (answered - (replied - offset)) * 1000,
+            "clockErrorMs": error * 1000,
+            "latencyMs": (answered - frames["captured"]) * 1000,
+            "latenessMs": (sent - frames["planned"]) * 1000,
+        }
+
+
+def taken(columns: Columns, rows: NDArray[Any]) -> Columns:
+    return {name: values[rows] for name, values in columns.items()}
+
+
+def positions_by(codes: NDArray[Any]) -> Iterator[tuple[int, NDArray[np.intp]]]:
+    """Each code that occurs, from the least, with its positions. None may be negative."""
+    counts = np.bincount(codes)
+    # Narrow codes get a radix sort.
+    order, ends = np.argsort(codes.astype(np.min_scalar_type(len(counts))), kind="stable"), np.cumsum(counts)
+    return ((code, order[ends[code] - counts[code] : ends[code]]) for code in np.flatnonzero(counts).tolist())
+
+
+def largest_by(codes: NDArray[Any], values: NDArray[Any], length: int) -> NDArray[np.float64]:
+    """NaN for a code that has no value."""
+    largest = np.full(length, np.nan)
+    np.fmax.at(largest, codes, values.astype(np.float64, copy=False))
+    return largest
 
 
 def fits_round_trip(processing: NDArray[np.float64], rtt: NDArray[np.float64]) -> NDArray[np.bool_]:

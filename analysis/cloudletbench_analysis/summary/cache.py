@@ -14,6 +14,7 @@ from cloudletbench.cache import code_digest
 from cloudletbench.errors import RunError
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.metrics import METRICS
 
 CACHE = ".cache"
 
@@ -55,4 +56,4 @@ def fingerprint(folder: Path, paths: AttemptPaths) -> str:
 
 def _stamp(key: str) -> bytes:
     code = code_digest("cloudletbench", "cloudletbench_analysis")
-    return hashlib.sha256(f"{code}{key}".encode()).digest()
+    return hashlib.sha256(f"{code}{list(METRICS)}{key}".encode()).digest()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 from pydantic import TypeAdapter
 
 from cloudletbench.results.attempt import BackendFailure
@@ -11,22 +12,24 @@ from cloudletbench.results.figures import Cluster
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Verdict
 from cloudletbench.results.shard import LinkProbe
+from cloudletbench_analysis.metrics.aggregates import WHOLE, MetricSums, ScopeSum, ShardSum, Sum
+from cloudletbench_analysis.metrics.figures import cluster_of, clustered_metrics
+from cloudletbench_analysis.metrics.resource_use import LevelSum, pool_use
+from cloudletbench_analysis.metrics.user_counts import OverUsersSum, over_users
 from cloudletbench_analysis.summary.attempts import Span, StoredAttempt
 from cloudletbench_analysis.summary.cache import cached, fingerprint
-from cloudletbench_analysis.summary.foreign_load import ForeignLoad
-from cloudletbench_analysis.summary.judging import Judged
-from cloudletbench_analysis.summary.over_users import OverUsersSum, over_users
-from cloudletbench_analysis.summary.resource_use import LevelSum, pool_use
-from cloudletbench_analysis.summary.scan import PARTS, WHOLE, Scan
-from cloudletbench_analysis.summary.strain import strains
-from cloudletbench_analysis.summary.sums import BlockSum, OutcomeSum, ScopeSum, ShardSum, Sum
-from cloudletbench_analysis.summary.validity import find_problems, shard_load, start_skew
+from cloudletbench_analysis.summary.scan import RunMetrics
+from cloudletbench_analysis.verdict.drift import find_drift
+from cloudletbench_analysis.verdict.foreign_load import ForeignLoad
+from cloudletbench_analysis.verdict.objective import Evaluation
+from cloudletbench_analysis.verdict.utilization import utilization
+from cloudletbench_analysis.verdict.validity import find_problems, shard_load, start_skew
 
 
 @dataclass(frozen=True)
 class RunSum(Sum):
     scopes: dict[str, ScopeSum] = field(default_factory=dict)
-    left_out: OutcomeSum = field(default_factory=OutcomeSum)
+    left_out: MetricSums = field(default_factory=MetricSums)
     shards: ShardSum = field(default_factory=ShardSum)
     resources: dict[str, dict[str, LevelSum]] = field(default_factory=dict)
     """By pool."""
@@ -66,106 +69,103 @@ class RunFacts:
 
 
 @dataclass(frozen=True)
-class Digest:
+class AnalysedRun:
     facts: RunFacts
     sums: RunSum
     blocks: dict[str, list[Cluster]]
     """By scope."""
 
 
-_DIGEST = TypeAdapter(Digest)
+_ANALYSED_RUN = TypeAdapter(AnalysedRun)
 
 
-def digest_of(folder: Path, paths: AttemptPaths) -> Digest:
+def analyse_run(folder: Path, paths: AttemptPaths) -> AnalysedRun:
     name = f"run-{paths.run}-{paths.attempt}"
     key = fingerprint(folder, paths)
-    return cached(folder, name, key, _DIGEST, lambda: _digest(StoredAttempt(folder, paths)))
+    return cached(folder, name, key, _ANALYSED_RUN, lambda: _analysed(StoredAttempt(folder, paths)))
 
 
-def cluster_of(run: int, block: int | None, sums: BlockSum) -> Cluster:
-    frames = sums.outcomes.frames()
-    return Cluster(
-        run=run,
-        block=block,
-        feedback_rich=sums.rich.spread(),
-        feedback_poor=sums.poor.spread(),
-        stream_latency=sums.latency.spread(),
-        sent=frames.sent,
-        lost=frames.lost,
-    )
-
-
-def _digest(attempt: StoredAttempt) -> Digest:
-    scan, use, foreign = Scan(attempt), pool_use(attempt), ForeignLoad(attempt)
-    run, tasks = attempt.manifest.run, attempt.tasks
+def _analysed(attempt: StoredAttempt) -> AnalysedRun:
+    metrics, use, foreign = RunMetrics(attempt), pool_use(attempt), ForeignLoad(attempt)
+    run = attempt.manifest.run
     crashed = {failure.instance for failure in attempt.manifest.backend_failures}
     failures = attempt.manifest.backend_failures + [
-        failure for failure in scan.silence.hung_instances() if failure.instance not in crashed
+        failure for failure in metrics.silence.hung_instances() if failure.instance not in crashed
     ]
-    objective, drift = attempt.assignment.objective, scan.drift()
+    objective, drift = attempt.assignment.objective, find_drift(metrics, float(attempt.bounds_ms.min()))
     drifted = drift is not None and drift.kind == "rising"
-    judged = Judged(scan.scopes[WHOLE], objective, scan.parts("group"), bool(failures), drifted)
-    has_tasks = judged.scope.has_tasks
-    median, tail = _shares_of_deadline(scan, objective.percentile)
+    evaluation = Evaluation(metrics.scopes[WHOLE], objective, metrics.parts("group"), bool(failures), drifted)
+    has_tasks = evaluation.scope.has_tasks
+    median, tail = _shares_of_deadline(metrics, objective.percentile)
     verdict = Verdict(
         run=attempt.paths.run,
         attempt=attempt.paths.attempt,
         point=run.point.index,
         outcome="completed",
         problems=find_problems(
-            attempt, scan, foreign, backend_failed=bool(failures), missed=judged.met is False
+            attempt, metrics, foreign, backend_failed=bool(failures), missed=evaluation.met is False
         ),
-        tallies={name: t for name, t in judged.scope.tallies.items() if name != "missed"}
-        | judged.counts.tallies,
-        groups=judged.counts.groups,
-        end=judged.counts.end,
+        tallies={name: t for name, t in evaluation.scope.tallies.items() if name != "missed"}
+        | evaluation.counts.tallies,
+        groups=evaluation.counts.groups,
+        end=evaluation.counts.end,
         drift=drift,
         has_tasks=has_tasks,
         deadline_median=median,
         deadline_percentile=tail,
-        rich_median_ms=judged.time_ms(50) if has_tasks else None,
-        rich_percentile_ms=judged.time_ms() if has_tasks else None,
+        rich_median_ms=evaluation.time_ms(50) if has_tasks else None,
+        rich_percentile_ms=evaluation.time_ms() if has_tasks else None,
         backend_failed=bool(failures),
-        strains=strains(attempt, scan.scopes, use),
+        utilization=utilization(attempt, metrics.scopes, use),
     )
     sums = RunSum(
-        scopes=dict(scan.scopes),
-        left_out=scan.left_out,
-        shards=sum(scan.shards.values(), ShardSum()),
+        scopes=dict(metrics.scopes),
+        left_out=metrics.left_out,
+        shards=sum(metrics.shards.values(), ShardSum()),
         resources={pool: used.levels for pool, used in use.items()},
-        over_users=over_users(attempt, scan.counts),
-        user_seconds=float(attempt.stays["secondsInWindow"].sum()),
-        window_seconds=attempt.window.seconds if attempt.window else 0.0,
-        run_seconds=float(tasks["ended"].to_numpy().max(initial=0)),
+        over_users=over_users(attempt, metrics.counts),
+        user_seconds=float(np.nansum(attempt.stays["secondsInWindow"])),
+        window_seconds=attempt.window_seconds,
+        run_seconds=attempt.run_seconds,
     )
+    clustered = clustered_metrics()
     blocks = {
-        scope: [cluster_of(verdict.run, number, block) for number, block in enumerate(of_scope, 1)]
-        for scope, of_scope in scan.blocks.items()
+        scope: [cluster_of(verdict.run, number, clustered, block) for number, block in enumerate(of_scope, 1)]
+        for scope, of_scope in metrics.blocks.items()
     }
-    return Digest(_facts(attempt, scan, foreign, verdict, failures, judged.time_ms()), sums, blocks)
+    return AnalysedRun(
+        _facts(attempt, metrics, foreign, verdict, failures, evaluation.time_ms()), sums, blocks
+    )
 
 
-def _shares_of_deadline(scan: Scan, percentile: float) -> tuple[float | None, float | None]:
+def _shares_of_deadline(metrics: RunMetrics, percentile: float) -> tuple[float | None, float | None]:
     """The median and the percentile of the answered frames of streams, for the group that fared worst."""
-    streams = [group.stream for group in scan.parts("group").values() if group.stream.latency.count]
-    telling = [stream for stream in streams if stream.latency.count >= samples_needed(percentile)] or streams
-    shares = ([time / s.deadline_ms for time in s.latency.percentiles(50, percentile)] for s in telling)
+    streams = [
+        (latency, group["stream.deadlineMs"].largest)
+        for group in metrics.parts("group").values()
+        if (latency := group.distribution("stream.latencyMs")).count
+    ]
+    enough = [stream for stream in streams if stream[0].count >= samples_needed(percentile)] or streams
+    shares = (
+        [time / deadline for time in latency.percentiles(50, percentile)] for latency, deadline in enough
+    )
     worst = max(shares, key=lambda pair: pair[1], default=None)
     return (worst[0], worst[1]) if worst else (None, None)
 
 
 def _facts(
     attempt: StoredAttempt,
-    scan: Scan,
+    metrics: RunMetrics,
     foreign: ForeignLoad,
     verdict: Verdict,
     failures: list[BackendFailure],
     objective_ms: float | None,
 ) -> RunFacts:
     reports = list(attempt.reports.values())
-    seconds = attempt.window.seconds if attempt.window else 0.0
-    loads = [shard_load(report, scan.shards[report.shard], seconds) for report in reports]
-    let_down = attempt.seats[attempt.seats["instance"].isin([failure.instance for failure in failures])]
+    seconds = attempt.window_seconds
+    loads = [shard_load(report, metrics.shards[report.shard], seconds) for report in reports]
+    failed = {failure.instance for failure in failures}
+    let_down = [place for place, seat in enumerate(attempt.assignment.seats) if seat.instance in failed]
     instances = attempt.assignment.instances
     pools = {pool: [i for i in instances if i.pool == pool] for pool in {i.pool: None for i in instances}}
     return RunFacts(
@@ -174,7 +174,9 @@ def _facts(
         objective_ms=objective_ms,
         window=attempt.window,
         backend_failures=failures,
-        failed_scopes=sorted({f"{c}/{name}" for c in PARTS for name in let_down[c]}),
+        failed_scopes=sorted(
+            {f"{kind}/{part.of(seat)}" for kind, part in attempt.parts.items() for seat in let_down}
+        ),
         synthetic=attempt.assignment.trace.synthetic,
         cpu_share=max((load.cpu_share for load in loads if load.cpu_share is not None), default=None),
         throttled_share=max(

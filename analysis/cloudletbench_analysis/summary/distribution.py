@@ -2,7 +2,9 @@
 
 import base64
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -84,16 +86,15 @@ class Distribution:
     def percentile(self, percentile: float) -> float | None:
         return self.percentiles(percentile)[0] if self.count else None
 
+    @cached_property
+    def figures(self) -> Mapping[str, Any]:
+        """Those of a Spread. It needs samples."""
+        percentiles = dict(zip(PERCENTILES, self.percentiles(*PERCENTILES.values()), strict=True))
+        extremes = {"min": tidy(self.least), "max": tidy(self.largest)}
+        return {"count": self.count, "mean": tidy(self.total / self.count), **percentiles, **extremes}
+
     def spread(self) -> Spread | None:
-        if not self.count:
-            return None
-        return Spread(
-            count=self.count,
-            mean=tidy(self.total / self.count),
-            min=tidy(self.least),
-            max=tidy(self.largest),
-            **dict(zip(PERCENTILES, self.percentiles(*PERCENTILES.values()), strict=True)),
-        )
+        return Spread(**self.figures) if self.count else None
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: Any) -> core_schema.CoreSchema:
@@ -130,6 +131,11 @@ def rank_of(percentile: float, count: int) -> int:
 
 def tidy(milliseconds: float) -> float:
     return round(milliseconds, 3) + 0.0  # Adding zero turns -0.0 into 0.0.
+
+
+def significant(value: float) -> float:
+    """To nine significant digits, which drops what floating point added."""
+    return float(f"{value:.9g}") + 0.0
 
 
 def _value(key: int) -> float:

@@ -4,14 +4,48 @@ import bisect
 import functools
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from cloudletbench.results.figures import PERCENTILES, Interval, Spread
-from cloudletbench_analysis.summary.distribution import Distribution, tidy
+from cloudletbench_analysis.summary.distribution import Distribution, significant, tidy
 
 _WIDEST_FACTOR = 100
+
+
+@dataclass(frozen=True)
+class Variance:
+    """Of an estimate."""
+
+    value: float
+    freedom: float
+
+    @classmethod
+    def of_sum(cls, parts: Sequence["Variance"]) -> "Variance":
+        """With Welch and Satterthwaite's degrees of freedom."""
+        total = sum(part.value for part in parts)
+        squares = sum(part.value**2 / part.freedom for part in parts)
+        return cls(total, total**2 / squares if squares else 1)
+
+    def margin(self, confidence: float) -> float:
+        """Half of Student's interval."""
+        return math.sqrt(self.value) * float(special.stdtrit(self.freedom, (1 + confidence) / 2))
+
+    def around(self, centre: float, confidence: float) -> tuple[float, float]:
+        margin = self.margin(confidence)
+        return significant(centre - margin), significant(centre + margin)
+
+
+def ratio_variance(clusters: Sequence[tuple[float, float]]) -> Variance | None:
+    """Of a ratio of two sums, from each cluster's part of them. None with fewer than two clusters."""
+    if len(clusters := [(above, below) for above, below in clusters if below > 0]) < 2:
+        return None
+    total = sum(below for _, below in clusters)
+    ratio = sum(above for above, _ in clusters) / total
+    parts = (((above - ratio * below) / total) ** 2 / (1 - below / total) for above, below in clusters)
+    return Variance(sum(parts), len(clusters) - 1)
 
 
 def rtt_intervals(pooled: Distribution, clusters: Sequence[Spread], confidence: float) -> dict[str, Interval]:
@@ -60,7 +94,7 @@ def _from_clusters(pooled: Spread, clusters: Sequence[Spread], figure: str, conf
     error = log_standard_error(pooled, clusters, figure)
     if error is None:
         return None, None
-    log_factor = error * special.stdtrit(len(clusters) - 1, (1 + confidence) / 2)
+    log_factor = Variance(error**2, len(clusters) - 1).margin(confidence)
     if log_factor > math.log(_WIDEST_FACTOR):
         return None, None
     factor = math.exp(log_factor)

@@ -1,26 +1,109 @@
-"""The summary of one point, from its pooled runs."""
+"""The runs of one point, added up one at a time, and the point's summary."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
+from cloudletbench.plan.capacity import is_unmeasurable
 from cloudletbench.plan.counts import Counts
 from cloudletbench.plan.evidence import is_supported
 from cloudletbench.resources.objective import Objective
-from cloudletbench.results.figures import Curve, InstanceFigures, PartFigures, PoolFigures, StepFigures
+from cloudletbench.results.criteria import samples_needed
+from cloudletbench.results.figures import (
+    Cluster,
+    Curve,
+    Frames,
+    InstanceFigures,
+    PartFigures,
+    PoolFigures,
+    StepFigures,
+)
+from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.metrics import METRICS, NONE_PLANNED, none_answered
 from cloudletbench.results.runs import Point, Problem, Verdict
 from cloudletbench.results.summary import EmulatorHealth, PointRun, PointSummary, Window
-from cloudletbench_analysis.summary.digest import RunFacts, worst_probes
-from cloudletbench_analysis.summary.distribution import Distribution, tidy
-from cloudletbench_analysis.summary.explanation import explain_objective, explain_unsteadiness
-from cloudletbench_analysis.summary.figures import none_answered, scope_figures
-from cloudletbench_analysis.summary.judging import Judged
-from cloudletbench_analysis.summary.pooling import PointRuns, Pooled
-from cloudletbench_analysis.summary.resource_use import resource_figures, why_unmeasured
-from cloudletbench_analysis.summary.scan import WHOLE, parts_of
-from cloudletbench_analysis.summary.sums import ScopeSum
-from cloudletbench_analysis.summary.tasks import task_figures
+from cloudletbench_analysis.metrics.aggregates import WHOLE, ScopeSum, parts_of
+from cloudletbench_analysis.metrics.figures import cluster_of, clustered_metrics, publish
+from cloudletbench_analysis.metrics.resource_use import resource_figures, why_unmeasured
+from cloudletbench_analysis.summary.cache import recall, remember
+from cloudletbench_analysis.summary.digest import AnalysedRun, RunFacts, RunSum, analyse_run, worst_probes
+from cloudletbench_analysis.summary.distribution import tidy
+from cloudletbench_analysis.summary.scan import frame_counters
+from cloudletbench_analysis.verdict.explanation import explain_objective, explain_unsteadiness
+from cloudletbench_analysis.verdict.objective import Evaluation
+
+_FEWEST_WORTH_KEEPING = 10
+
+
+@dataclass
+class Pooled:
+    """Their sum, and a few figures of each."""
+
+    sums: RunSum = field(default_factory=RunSum)
+    runs: list[RunFacts] = field(default_factory=list)
+    blocks: dict[str, list[Cluster]] = field(default_factory=dict)
+    """Of the latest run. Like the next, by scope."""
+    run_clusters: dict[str, list[Cluster]] = field(default_factory=dict)
+
+    def add(self, run: AnalysedRun) -> None:
+        self.sums += run.sums
+        self.runs.append(run.facts)
+        self.blocks = run.blocks
+        clustered = clustered_metrics()
+        for name, scope in run.sums.scopes.items():
+            self.run_clusters.setdefault(name, []).append(
+                cluster_of(run.facts.verdict.run, None, clustered, scope)
+            )
+
+    def clusters(self, scope: str) -> list[Cluster]:
+        return (self.run_clusters if len(self.runs) > 1 else self.blocks).get(scope, [])
+
+    def names(self, kind: str) -> list[str]:
+        return list(parts_of(self.sums.scopes, kind))
+
+    def worst(self, figure: Callable[[RunFacts], float | None]) -> float | None:
+        known = [value for run in self.runs if (value := figure(run)) is not None]
+        return round(max(known), 4) if known else None
+
+
+@dataclass
+class PointRuns:
+    fingerprints: list[str] = field(default_factory=list)
+    everything: Pooled = field(default_factory=Pooled)
+    valid: Pooled = field(default_factory=Pooled)
+    """Only in a search."""
+
+    @property
+    def counted(self) -> Pooled:
+        valid, runs = len(self.valid.runs), len(self.everything.runs)
+        return self.valid if valid and not is_unmeasurable(valid=valid, runs=runs) else self.everything
+
+
+_POINT_RUNS = TypeAdapter(PointRuns)
+
+
+def pool_runs(
+    folder: Path, index: int, attempts: Mapping[AttemptPaths, str], *, is_search: bool
+) -> PointRuns:
+    """`attempts` has each one's fingerprint. Earlier sums are carried on, if their files are the same."""
+    name, key, fingerprints = f"pooled-{index}", str(is_search), list(attempts.values())
+    runs = recall(folder, name, key, _POINT_RUNS)
+    if runs is None or runs.fingerprints != fingerprints[: len(runs.fingerprints)]:
+        runs = PointRuns()
+    for paths in list(attempts)[len(runs.fingerprints) :]:
+        run = analyse_run(folder, paths)
+        runs.everything.add(run)
+        if is_search and not run.facts.verdict.problems:
+            runs.valid.add(run)
+    runs.fingerprints = fingerprints
+    if len(attempts) >= _FEWEST_WORTH_KEEPING:
+        remember(folder, name, key, _POINT_RUNS, runs)
+    return runs
+
 
 _CURVE = [0.0, 1, 2, *range(5, 91, 5), 92, 94, 95, 96, 97, 98, 99, 99.5, 99.8, 99.9, 100]
 
@@ -48,23 +131,23 @@ class _Writer:
         self._failed_scopes = {scope for run in pooled.runs for scope in run.failed_scopes}
         counts, scopes = Counts.pooled(Counts.of(run.verdict) for run in pooled.runs), pooled.sums.scopes
         groups = parts_of(scopes, "group")
-        self._whole = Judged(scopes[WHOLE], objective, groups, counts.backend_failed, counts.drifted)
+        self._whole = Evaluation(scopes[WHOLE], objective, groups, counts.backend_failed, counts.drifted)
 
     def summary(self, all_runs: list[RunFacts]) -> PointSummary:
         point, pooled, objective, sums = self._point, self._pooled, self._objective, self._pooled.sums
         whole = sums.scopes[WHOLE]
         failures = list(dict.fromkeys(failure for run in pooled.runs for failure in run.backend_failures))
         verdicts = [run.verdict for run in pooled.runs]
-        judged = self._whole
-        met, rtt = None if self._problems else judged.met, judged.time_ms()
-        message = explain_objective(judged, sums.scopes, failures, len(verdicts), valid=not self._problems)
-        unsteadiness = explain_unsteadiness(judged, verdicts)
-        tasks, gaps_of_tasks = task_figures(whole)
+        evaluation = self._whole
+        met, rtt = None if self._problems else evaluation.met, evaluation.time_ms()
+        message = explain_objective(
+            evaluation, sums.scopes, failures, len(verdicts), valid=not self._problems
+        )
+        unsteadiness = explain_unsteadiness(evaluation, verdicts)
         emulator, counted = self._emulator(), {run.verdict.run for run in pooled.runs}
         gaps = {
             "objectiveMet": (met, message),
-            "objectiveRttMs": _objective_time(judged),
-            **gaps_of_tasks,
+            "objectiveRttMs": _objective_time(evaluation),
             "window.meanUsers": (sums.window_seconds or None, "there was no window"),
             "emulator.latenessMs": (emulator.lateness_ms, "no frame was sent while all users ran"),
             "emulator.linkLatenessMs": (emulator.link_lateness_ms, "no answered frame took a modelled link"),
@@ -78,7 +161,7 @@ class _Writer:
             "emulator.startSkewMs": (emulator.start_skew_ms, "the shards did not report their starts"),
         }
         return PointSummary(
-            **self._figures(WHOLE, judged, gaps),
+            **self._figures(WHOLE, evaluation, gaps),
             index=point.index,
             name=point.name,
             parameters=point.parameters,
@@ -90,14 +173,13 @@ class _Writer:
             objective_met=met,
             objective_supported=met is not None and is_supported(verdicts, objective, self._confidence),
             objective_message=message,
-            criteria=judged.criteria(valid=not self._problems),
+            criteria=evaluation.criteria(valid=not self._problems),
             objective_rtt_ms=rtt,
             unserved_users=whole.tallies["unserved"].bad,
             steady=not unsteadiness,
             unsteadiness=unsteadiness,
             over_users=sums.over_users.figures(),
             backend_failures=failures,
-            tasks=tasks,
             window=self._window(whole),
             steps=[self._step(step) for step in sorted(map(int, pooled.names("step")))],
             groups=[PartFigures(**self._part("group", name)) for name in self._groups()],
@@ -116,18 +198,35 @@ class _Writer:
             interval_basis="runs" if len(pooled.runs) > 1 else "blocks",
             clusters=pooled.clusters(WHOLE),
             curves={
-                name: _curve(kind.rtt)
-                for name, kind in (("feedbackRich", whole.rich), ("feedbackPoor", whole.poor))
-                if kind.rtt.count
+                kind: Curve(percentiles=_CURVE, rtt_ms=times.percentiles(*_CURVE))
+                for kind in ("feedbackRich", "feedbackPoor")
+                if (times := whole.distribution(f"{kind}.rttMs")).count
             },
         )
 
-    def _figures(self, scope: str, judged: Judged, gaps: Mapping[str, tuple[object, str]]) -> dict[str, Any]:
+    def _figures(
+        self, scope: str, evaluation: Evaluation, gaps: Mapping[str, tuple[object, str]]
+    ) -> dict[str, Any]:
         """`gaps` has further fields of the scope: each one's value, and the reason if that is null."""
-        clusters = self._pooled.clusters(scope)
-        figures = scope_figures(judged, clusters, self._confidence)
-        reasons = {field: reason for field, (value, reason) in gaps.items() if value is None}
-        return {**dict(figures), "unavailable": figures.unavailable | reasons}
+        kind = "steps" if scope.startswith("step/") else "notSteps"
+        # A task has many steps.
+        metrics = [
+            m for m in METRICS.values() if m.scopes in ("all", kind) and (m.rows, kind) != ("tasks", "steps")
+        ]
+        figures = publish(metrics, evaluation.scope, self._pooled.clusters(scope), self._confidence)
+        figures.unavailable |= {field: reason for field, (value, reason) in gaps.items() if value is None}
+        if evaluation.worst is None:
+            reason = none_answered("feedbackRich") if evaluation.scope.has_tasks else NONE_PLANNED
+            figures.unavailable |= dict.fromkeys(("experience", "experienceShares"), reason)
+        elif evaluation.worst.count < (needed := samples_needed(self._objective.percentile)):
+            figures.too_few_samples["experience"] = needed
+        return figures.values | {
+            "experience": evaluation.experience,
+            "experience_shares": evaluation.experience_shares(),
+            "intervals": figures.intervals,
+            "too_few_samples": figures.too_few_samples,
+            "unavailable": figures.unavailable,
+        }
 
     def _groups(self) -> list[str]:
         names = self._pooled.names("group")
@@ -135,30 +234,27 @@ class _Writer:
 
     def _step(self, step: int) -> StepFigures:
         scope = f"step/{step}"
-        judged = Judged(self._pooled.sums.scopes[scope], self._objective)
-        transition = judged.scope.transition.spread()
-        gaps = {"transitionMs": (transition, "the step was not completed while all users ran")}
-        return StepFigures(**self._figures(scope, judged, gaps), step=step, transition_ms=transition)
+        evaluation = Evaluation(self._pooled.sums.scopes[scope], self._objective)
+        gaps = {"stepCounts.wrong": (None, "it is not counted by step")}
+        return StepFigures(**self._figures(scope, evaluation, gaps), step=step)
 
     def _part(self, kind: str, name: str, **gaps: tuple[object, str]) -> dict[str, Any]:
         scope, scopes = f"{kind}/{name}", self._pooled.sums.scopes
-        judged = Judged(
+        evaluation = Evaluation(
             scopes[scope], self._objective, backend_failed=scope in self._failed_scopes, is_part=True
         )
-        if scopes[scope].users_started == scopes[WHOLE].users_started:
-            judged = self._whole
-        met = None if self._problems else judged.met
+        if scopes[scope].count("users.started") == scopes[WHOLE].count("users.started"):
+            evaluation = self._whole
+        met = None if self._problems else evaluation.met
         gaps["objectiveMet"] = met, "the measurement is not valid" if self._problems else "too few samples"
-        gaps["objectiveRttMs"] = _objective_time(judged)
-        tasks, gaps_of_tasks = task_figures(scopes[scope])
+        gaps["objectiveRttMs"] = _objective_time(evaluation)
         return {
-            **self._figures(scope, judged, gaps | gaps_of_tasks),
+            **self._figures(scope, evaluation, gaps),
             "name": name,
-            "tasks": tasks,
             "objective_met": met,
-            "objective_rtt_ms": judged.time_ms(),
+            "objective_rtt_ms": evaluation.time_ms(),
             "unserved_users": scopes[scope].tallies["unserved"].bad,
-            "criteria": judged.criteria(valid=not self._problems),
+            "criteria": evaluation.criteria(valid=not self._problems),
         }
 
     def _backend_pool(self, name: str) -> PoolFigures:
@@ -178,8 +274,8 @@ class _Writer:
 
     def _window(self, whole: ScopeSum) -> Window:
         sums = self._pooled.sums
-        left_out = sums.left_out.frames()
-        sent = left_out.sent + whole.outcomes.frames().sent
+        left_out = Frames(**publish(frame_counters(), sums.left_out).values["frames"])
+        sent = left_out.sent + whole.count("frames.sent")
         return Window(
             seconds=round(sums.window_seconds, 3),
             run_seconds=round(sums.run_seconds, 3),
@@ -206,9 +302,9 @@ class _Writer:
         )
 
 
-def _objective_time(judged: Judged) -> tuple[float | None, str]:
+def _objective_time(evaluation: Evaluation) -> tuple[float | None, str]:
     never = "too many planned frames were never answered"
-    return judged.time_ms(), none_answered("feedbackRich") if judged.scope.has_tasks else never
+    return evaluation.time_ms(), none_answered("feedbackRich") if evaluation.scope.has_tasks else never
 
 
 def _problems(runs: list[RunFacts]) -> list[Problem]:
@@ -237,7 +333,3 @@ def _point_run(run: RunFacts, *, counted: bool) -> PointRun:
         objective_rtt_ms=run.objective_ms,
         tallies={name: tally for name, tally in run.verdict.tallies.items() if tally.total},
     )
-
-
-def _curve(rtt: Distribution) -> Curve:
-    return Curve(percentiles=_CURVE, rtt_ms=rtt.percentiles(*_CURVE))

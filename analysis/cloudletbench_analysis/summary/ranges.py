@@ -17,7 +17,9 @@ from cloudletbench.results.figures import (
     Interval,
     PartFigures,
     Spread,
+    spread_at,
 )
+from cloudletbench.results.metrics import Statistic, Trend, key_metrics
 from cloudletbench.results.prediction import FAILED_UNDER_LOAD, FASTER
 from cloudletbench.results.runs import Capacity
 from cloudletbench.results.summary import Bounds, PointSummary, Summary, count_of, format_ms
@@ -215,7 +217,7 @@ def _ranged(part: _Part, others: Mapping[str, _Part | None]) -> _Part:
         for name in _spreads(part)
         for figure in ("mean", *PERCENTILES)
     }
-    changes: dict[str, Any] = {"intervals": intervals}
+    changes: dict[str, Any] = {"intervals": intervals | dict(_ranges_of_others(everyone))}
     if part.experience and any(
         other is None or other.experience != part.experience for other in others.values()
     ):
@@ -226,13 +228,23 @@ def _ranged(part: _Part, others: Mapping[str, _Part | None]) -> _Part:
 def _spreads(part: Figures | None) -> dict[str, Spread]:
     if part is None:
         return {}
-    spreads = {
-        _RICH: part.feedback_rich.rtt_ms,
-        "feedbackPoor.rttMs": part.feedback_poor.rtt_ms,
-        "timeToFeedbackMs": part.time_to_feedback_ms,
-        _STREAM: part.stream.latency_ms if part.stream else None,
-    }
-    return {name: spread for name, spread in spreads.items() if spread}
+    times = (metric.path for metric in key_metrics() if _is_time(metric))
+    return {path: spread for path in times if (spread := spread_at(part, path))}
+
+
+def _is_time(metric: Statistic) -> bool:
+    return isinstance(metric, Trend) and metric.unit == "ms"
+
+
+def _ranges_of_others(everyone: Sequence[Figures | None]) -> Iterator[tuple[str, Interval]]:
+    """Of the metrics other than times, a range spans the variants' own intervals."""
+    others = {metric.path for metric in key_metrics() if not _is_time(metric)}
+    for path in everyone[0].intervals if everyone[0] else ():
+        if not others.isdisjoint((path, path.rpartition(".")[0])):
+            lows, highs = zip(
+                *((one.intervals if one else {}).get(path, (None, None)) for one in everyone), strict=True
+            )
+            yield path, (None if None in lows else min(lows), None if None in highs else max(highs))
 
 
 def _reach(part: Figures | None, name: str, figure: str) -> Interval:

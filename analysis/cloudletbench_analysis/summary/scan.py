@@ -1,243 +1,150 @@
-"""One pass over an attempt's samples, a batch at a time."""
+"""One pass over an attempt's samples, a batch at a time, for all declared metrics and criteria."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from cloudletbench.results.criteria import LONGEST_STUCK
-from cloudletbench.results.runs import Drift
-from cloudletbench_analysis.summary.attempts import GAVE_UP, StoredAttempt
+from cloudletbench.results.metrics import METRICS, Metric, Rows
+from cloudletbench.results.samples import Columns
+from cloudletbench_analysis.metrics import rows as tables
+from cloudletbench_analysis.metrics.aggregates import WHOLE, MetricSums, Sampled, ScopeSum, ShardSum, parts_of
+from cloudletbench_analysis.metrics.figures import is_clustered
+from cloudletbench_analysis.metrics.user_counts import UserCounts
+from cloudletbench_analysis.metrics.waits import Silence, Waits
+from cloudletbench_analysis.summary.attempts import StoredAttempt, positions_by
 from cloudletbench_analysis.summary.distribution import Distribution
-from cloudletbench_analysis.summary.drift import find_drift, opening_end
-from cloudletbench_analysis.summary.rows import frame_rows, step_rows, user_rows, vain_wait_rows, visit_rows
-from cloudletbench_analysis.summary.silence import Silence
-from cloudletbench_analysis.summary.sums import BlockSum, Columns, OutcomeSum, ScopeSum, ShardSum, StreamSum
-from cloudletbench_analysis.summary.tasks import task_columns, task_effort, task_sum, with_effort
-from cloudletbench_analysis.summary.user_counts import UserCounts
-from cloudletbench_analysis.summary.waits import Waits
 
-WHOLE = "point"
-"""The scope of all frames. The others are named like step/3 and group/wifi."""
 BLOCKS = 6
-PARTS = ("group", "pool", "instance", "node")
-
-_LATENESS = ("latenessMs", "linkLateness")
-_VISIT = ["user", "task", "step"]
-_PLAIN_COLUMNS = (
-    *("time", "rich", "rttMs", "uplinkMs", "processingMs", "downlinkMs", "clockErrorMs"),
-    *("requestBytes", "replyBytes", "latencyMs", "deadlineMs"),
-)
+"""Into which the window is cut."""
+_OPENING_SHARE, _SHORTEST_OPENING = 0.05, 1.0
 
 
-class Scan:
+def frame_counters() -> list[Metric]:
+    return [metric for path, metric in METRICS.items() if path.startswith("frames.")]
+
+
+class RunMetrics:
     def __init__(self, attempt: StoredAttempt) -> None:
         self._attempt = attempt
-        self.scopes: defaultdict[str, ScopeSum] = defaultdict(ScopeSum)
-        self.blocks: defaultdict[str, list[BlockSum]] = defaultdict(lambda: [BlockSum()] * BLOCKS)
+        parts = [f"{kind}/{name}" for kind, labels in attempt.parts.items() for name in labels.names]
+        self.scopes = defaultdict(ScopeSum, {scope: ScopeSum() for scope in (WHOLE, *parts)})
+        self.blocks: defaultdict[str, list[MetricSums]] = defaultdict(
+            lambda: [MetricSums() for _ in range(BLOCKS)]
+        )
         self.shards: defaultdict[int, ShardSum] = defaultdict(ShardSum)
-        self.left_out = OutcomeSum()
-        self._visits: list[pd.DataFrame] = []
-        self._efforts: list[pd.DataFrame] = []
-        self._opening = Distribution()
-        self._waits, self.silence = Waits(attempt), Silence(attempt)
-        window = attempt.window
-        self.counts = UserCounts(attempt, end_from=window.end - window.seconds / BLOCKS if window else 0)
-        self._add_users()
-        for frames in attempt.frame_batches():
-            self._add_frames(frames)
-            self._note_visits(frames)
-            self._efforts.append(task_effort(frames))
-            rows = frame_rows(attempt, frames)
-            self.counts.add("frames", rows)
-            self._waits.add(rows)
-            self.silence.add(rows)
-        self._add_visits()
-        self._add_tasks()
-        self._add_steps()
-        self._add_counts(self._find_unserved())
+        self.left_out = MetricSums()
+        """The frames outside the window."""
+        self.opening = Distribution()
+        """The round trips of the window's first moments. A cold start may be over long before a block is."""
+        start, end = (attempt.window.start, attempt.window.end) if attempt.window else (0.0, 0.0)
+        block = (end - start) / BLOCKS
+        self._edges = np.linspace(start, end, BLOCKS + 1)[1:-1]
+        self._opening_end = start + min(max(_OPENING_SHARE * (end - start), _SHORTEST_OPENING), block)
+        self.counts = UserCounts(attempt, end_from=end - block)
+        self._waits, self.silence, task_frames = Waits(attempt), Silence(attempt), tables.TaskFrames(attempt)
+        for batch in attempt.frame_columns():
+            frames = tables.frame_rows(attempt, batch)
+            self._add("frames", frames)
+            self._add_emulators_part(frames)
+            for collector in (self._waits, self.silence, task_frames):
+                collector.add(frames)
+        self._add("visits", task_frames.try_rows())
+        self._add("work", tables.work_rows(attempt))
+        self._add("steps", tables.step_rows(attempt, self._waits.columns()))
+        self._add("tasks", tasks := task_frames.task_rows())
+        unserved = self._find_unserved()
+        self._add("users", tables.user_rows(attempt, tasks, unserved))
+        for step, users in tables.users_of_steps(attempt, tasks, unserved):
+            self._add_metrics("users", users, [([f"step/{step}"], None)])
+        self._add_criteria(unserved)
 
     def parts(self, kind: str) -> dict[str, ScopeSum]:
         return parts_of(self.scopes, kind)
 
-    def drift(self) -> Drift | None:
-        """Pools and nodes are only sums of instances and groups."""
-        names = [f"{kind}/{name}" for kind in ("instance", "group") for name in self.parts(kind)]
-        scopes = {scope: self.blocks[scope] for scope in (WHOLE, *names) if scope in self.blocks}
-        return find_drift(self._opening, scopes, self._attempt.tightest_bound_ms)
+    def _add(self, table: Rows, rows: Columns) -> None:
+        self.counts.add(table, rows)
+        if rows["inWindow"].any():
+            self._add_metrics(table, rows, list(self._breakdowns(rows["seat"], rows.get("step"))))
+
+    def _add_metrics(
+        self, table: Rows, rows: Columns, breakdowns: list[tuple[list[str], NDArray[np.intp] | None]]
+    ) -> None:
+        metrics = [metric for metric in METRICS.values() if metric.rows == table]
+        samples = Sampled(metrics, rows, rows["inWindow"])
+        clustered = list(filter(is_clustered, metrics))
+        of_blocks = Sampled(clustered, rows, rows["inWindow"])
+        blocks = np.searchsorted(self._edges, rows["time"])
+        whole, whole_blocks = samples.whole(), of_blocks.by(blocks)
+        for scopes, codes in breakdowns:
+            found = {0: whole} if codes is None else samples.by(codes)
+            in_blocks = whole_blocks if codes is None else of_blocks.by(codes * BLOCKS + blocks)
+            for code, aggregates in found.items():
+                self.scopes[scopes[code]].add(aggregates)
+                for number, block in enumerate(self.blocks[scopes[code]] if clustered else ()):
+                    block.add(in_blocks.get(code * BLOCKS + number, {}))
+
+    def _breakdowns(
+        self, seats: NDArray[np.intp], steps: NDArray[np.integer] | None = None
+    ) -> Iterator[tuple[list[str], NDArray[np.intp] | None]]:
+        """Each way to split some rows: its scopes, and each row's place among them unless there is one."""
+        yield [WHOLE], None
+        for kind, (names, codes) in self._attempt.parts.items():
+            yield [f"{kind}/{name}" for name in names], codes[seats] if len(names) > 1 else None
+        if steps is not None:
+            places, numbers = pd.factorize(steps, sort=True)
+            yield [f"step/{number}" for number in numbers], places
+
+    def _positions(
+        self, seats: NDArray[np.intp], steps: NDArray[np.integer] | None = None
+    ) -> Iterator[tuple[str, NDArray[np.intp] | None]]:
+        """Each scope that some rows reach, with the positions of its own unless it has them all."""
+        for scopes, codes in self._breakdowns(seats, steps):
+            found = [(0, None)] if codes is None else positions_by(codes)
+            yield from ((scopes[code], positions) for code, positions in found)
+
+    def _add_emulators_part(self, frames: Columns) -> None:
+        inside, rtt = frames["inWindow"], frames["rttMs"]
+        self.left_out.add(Sampled(frame_counters(), frames, ~inside).whole())
+        self.opening += Distribution.of(rtt[inside & (frames["time"] <= self._opening_end)])
+        self.shards[int(self._attempt.users["shard"][frames["seat"][0]])] += ShardSum(
+            rows=len(rtt),
+            sent=int(np.count_nonzero(~np.isnan(frames["sent"]))),
+            lateness=Distribution.of(frames["latenessMs"][inside]),
+            link_lateness=Distribution.of(
+                frames["linkLateness"][inside & ~np.isnan(rtt)].astype(float) * 1000
+            ),
+        )
 
     def _find_unserved(self) -> NDArray[np.bool_]:
-        attempt, in_vain = self._attempt, self.silence.waits_in_vain()
+        attempt, counts, unanswered = self._attempt, self.counts, self.silence.unanswered_seconds()
         # Such a wait may show in no step, as when the trace marks no key frames.
-        unseen = (in_vain > 0) & (self.counts.events["waited"].sums[1] == 0)
-        self.counts.add("steps", vain_wait_rows(attempt, np.where(unseen, in_vain, 0)), only="waited")
+        unseen = np.where(counts.events["waited"].sums[1] == 0, unanswered, 0)
+        counts.add("steps", tables.unanswered_wait_rows(attempt, unseen), only="waited")
         # So few frames get through to a user who is stuck most of the time that no count is beyond chance.
-        most = max(0.5, self.counts.events["stalled"].limit) * attempt.stays["secondsInWindow"].to_numpy()
+        most = max(0.5, counts.events["stalled"].limit) * attempt.stays["secondsInWindow"]
         is_stuck = self._waits.stuck_seconds().round(6) > np.maximum(most, LONGEST_STUCK).round(6)
-        unserved: NDArray[np.bool_] = (in_vain > 0) | is_stuck | self.counts.beyond_chance()
+        unserved: NDArray[np.bool_] = (unanswered > 0) | is_stuck | counts.significantly_bad()
         return unserved
 
-    def _add_counts(self, unserved: NDArray[np.bool_]) -> None:
-        counts, seats = self.counts, self._attempt.seats
-        counts.add("users", user_rows(self._attempt, unserved))
-        self.scopes[WHOLE] += ScopeSum(tallies_at_end=counts.tallies_at_end())
-        is_over = {name: events.is_over for name, events in counts.events.items()}
-        for scope, own in _scopes(seats):
-            affected = {name: int(over[own].sum()) for name, over in is_over.items()}
-            self.scopes[scope] += ScopeSum(tallies=counts.tallies(own), affected=affected)
-        for name, rows in counts.timed():
-            whole = _timed(counts, name, rows, unserved)
-            for scope, own in _scopes(seats[list(PARTS)].take(rows["seat"]).assign(step=rows["step"])):
-                if scope in self.scopes:  # A wait in vain belongs to no step.
-                    self.scopes[scope] += (
-                        whole if len(own) == len(rows) else _timed(counts, name, rows[own], unserved)
-                    )
-
-    def _add_frames(self, frames: pd.DataFrame) -> None:
-        outcomes, in_window = frames["outcome"].cat.codes.to_numpy(), frames["inWindow"].to_numpy()
-        self.left_out += OutcomeSum.of(outcomes[~in_window])
-        inside = frames.loc[in_window, [*_PLAIN_COLUMNS, *PARTS, "step", "feedback", *_LATENESS]]
-        link_lateness = inside.loc[inside["rttMs"].notna(), "linkLateness"].to_numpy(np.float64) * 1000
-        self.shards[int(frames["shard"].iloc[0])] += ShardSum(
-            rows=len(frames),
-            sent=int(frames["sent"].count()),
-            lateness=Distribution.of(inside["latenessMs"].to_numpy()),
-            link_lateness=Distribution.of(link_lateness),
+    def _add_criteria(self, unserved: NDArray[np.bool_]) -> None:
+        counts, seats = self.counts, np.arange(self._attempt.seat_count)
+        self.scopes[WHOLE].tallies_at_end.update(counts.tallies_at_end())
+        is_over, everyone = (
+            {name: events.is_over for name, events in counts.events.items()},
+            counts.tallies(seats),
         )
-        window = self._attempt.window
-        if window is None or inside.empty:
-            return
-        columns = {name: inside[name].to_numpy() for name in _PLAIN_COLUMNS}
-        columns["outcome"] = outcomes[in_window]
-        columns["positive"] = (inside["feedback"] == "positive").to_numpy()
-        columns["plannedPeriod"] = self._planned_periods(inside["group"])
-        edges = np.linspace(window.start, window.end, BLOCKS + 1)[1:-1]
-        columns["block"] = np.searchsorted(edges, columns["time"])
-        self._opening += Distribution.of(columns["rttMs"][columns["time"] <= opening_end(window, BLOCKS)])
-        whole = self._sums(columns)
-        for scope, rows in _scopes(inside):
-            is_all = len(rows) == len(inside)
-            total, blocks = whole if is_all else self._sums({name: c[rows] for name, c in columns.items()})
-            self.scopes[scope] += total
-            self.blocks[scope] = [a + b for a, b in zip(self.blocks[scope], blocks, strict=True)]
-
-    def _planned_periods(self, groups: "pd.Series[Any]") -> NDArray[np.float64]:
-        """For each frame, the seconds between two that its user plans, if that is a stream user."""
-        camera = 1 / self._attempt.assignment.trace.fps
-        periodic = (self._attempt.groups[name].sampling.periodic for name in groups.cat.categories)
-        periods = np.array([max(camera, each.interval) if each else camera for each in periodic])
-        return periods.take(groups.cat.codes.to_numpy())
-
-    def _sums(self, columns: Columns) -> tuple[ScopeSum, list[BlockSum]]:
-        blocks = [BlockSum.of(columns, columns["block"] == block) for block in range(BLOCKS)]
-        return ScopeSum.of(columns), blocks
-
-    def _note_visits(self, frames: pd.DataFrame) -> None:
-        first_pass = frames["time"].where(frames["replay"] == 0)
-        passes = frames[[*_VISIT, "replay", "time"]].assign(firstPassEnd=first_pass)
-        self._visits.append(passes.groupby(_VISIT, as_index=False, sort=False).max())
-
-    def _add_visits(self) -> None:
-        window = self._attempt.window
-        if window is None or not self._visits:
-            return
-        visits = pd.concat(self._visits).groupby(_VISIT, as_index=False).max()
-        visits = visits.dropna(subset="replay")  # Imported results do not say whether a step was rewound.
-        # A step belongs to the moment at which it was recognised or rewound. Going by its start or its
-        # end would favour the quick ones at the window's edges.
-        # A sparse sampling may have sent nothing in the first pass.
-        visits["time"] = visits["firstPassEnd"].fillna(visits["time"])
-        visits = visits[visits["time"].between(window.start, window.end)]
-        tasks = self._attempt.tasks
-        visits = visits.merge(tasks[tasks["deadlineMs"].isna()], on=["user", "task"])
-        completed = visits["step"] <= visits["stepsCompleted"]
-        given_up = (visits["step"] == visits["stepsCompleted"] + 1) & (visits["outcome"] == "gaveUp")
-        rewound = ((visits["replay"] > 0) | given_up).to_numpy()
-        tried = completed.to_numpy() | rewound
-        self.counts.add("visits", visit_rows(self._attempt, visits.assign(tried=tried, rewound=rewound)))
-        for scope, rows in _scopes(visits):
-            self.scopes[scope] += ScopeSum(
-                steps_tried=int(tried[rows].sum()), steps_rewound=int(rewound[rows].sum())
-            )
-
-    def _add_tasks(self) -> None:
-        tasks = with_effort(self._attempt, self._efforts)
-        columns = task_columns(tasks)
-        for scope, rows in _scopes(tasks):
-            self.scopes[scope] += ScopeSum(tasks=task_sum({name: c[rows] for name, c in columns.items()}))
-
-    def _add_steps(self) -> None:
-        self.counts.add("steps", step_rows(self._attempt, self._waits.columns()))
-        steps = self._attempt.steps
-        steps = steps[steps["inWindow"]]
-        waits, work = steps["timeToFeedbackMs"].to_numpy(), steps["workSeconds"].to_numpy()
-        for scope, rows in _scopes(steps):
-            self.scopes[scope] += ScopeSum(
-                time_to_feedback=Distribution.of(waits[rows]), work_seconds=Distribution.of(work[rows])
-            )
-
-    def _add_users(self) -> None:
-        tasks = self._attempt.tasks
-        columns = {
-            "user": tasks["user"].to_numpy(),
-            "deadlineMs": tasks["deadlineMs"].to_numpy(),
-            "finished": (tasks["outcome"] == "finished").to_numpy(),
-            "gaveUp": tasks["outcome"].isin(GAVE_UP).to_numpy(),
-            "abandoned": (tasks["outcome"] == "abandoned").to_numpy(),
-        }
-        for scope, rows in _scopes(tasks):
-            self.scopes[scope] += _count_users({name: column[rows] for name, column in columns.items()})
-        completed = tasks["stepsCompleted"].to_numpy()
-        # A route can be shorter than the longest.
-        ended_route = columns["finished"] & np.isnan(columns["deadlineMs"])
-        for step in range(1, self._attempt.assignment.trace.steps + 1):
-            done = completed >= step
-            reached = done | ((completed == step - 1) & ~ended_route)
-            in_step = {name: columns[name] & ~done for name in ("gaveUp", "abandoned")} | {"finished": done}
-            self.scopes[f"step/{step}"] += _count_users(
-                {n: c[reached] for n, c in (columns | in_step).items()}
-            )
-
-
-def _timed(counts: UserCounts, name: str, rows: NDArray[np.void], unserved: NDArray[np.bool_]) -> ScopeSum:
-    theirs = rows[unserved[rows["seat"]]]
-    return ScopeSum(
-        timed={name: counts.timed_sum(rows)},
-        timed_of_unserved={name: counts.timed_sum(theirs)} if len(theirs) else {},
-    )
-
-
-def parts_of(scopes: Mapping[str, ScopeSum], kind: str) -> dict[str, ScopeSum]:
-    """By name."""
-    return {scope.partition("/")[2]: sums for scope, sums in scopes.items() if scope.startswith(f"{kind}/")}
-
-
-def _count_users(tasks: Columns) -> ScopeSum:
-    users, streams = tasks["user"], ~np.isnan(tasks["deadlineMs"])
-    return ScopeSum(
-        users_started=len(np.unique(users)),
-        users_finished=len(np.setdiff1d(users[tasks["finished"]], users[tasks["gaveUp"]])),
-        users_gave_up=len(np.unique(users[tasks["gaveUp"]])),
-        users_abandoned=len(np.unique(users[tasks["abandoned"]])),
-        stream=StreamSum(
-            users=len(np.unique(users[streams])),
-            deadline_ms=float(tasks["deadlineMs"][streams].max(initial=0)),
-        ),
-    )
-
-
-def _scopes(rows: pd.DataFrame) -> Iterator[tuple[str, NDArray[np.intp]]]:
-    """Each scope that the rows reach, with the positions of its own."""
-    yield WHOLE, np.arange(len(rows))
-    for column in (*PARTS, "step"):
-        if column in rows and len(rows):
-            codes, names = pd.factorize(rows[column], sort=True)
-            # Narrow codes get a radix sort.
-            order = np.argsort(codes.astype(np.min_scalar_type(len(names))), kind="stable")
-            for name, positions in zip(
-                names, np.split(order, np.cumsum(np.bincount(codes))[:-1]), strict=True
-            ):
-                yield f"{column}/{name}", positions
+        for scope, own in self._positions(seats):
+            self.scopes[scope].tallies.update(everyone if own is None else counts.tallies(own))
+            self.scopes[scope].affected.update({name: int(over[own].sum()) for name, over in is_over.items()})
+        for name, rows in counts.timed():
+            whole = counts.timed_sum(rows)
+            for scope, own in self._positions(rows["seat"], rows["step"]):
+                if sums := self.scopes.get(scope):  # A wait that no answer ended belongs to no step.
+                    theirs = rows if own is None else rows[own]
+                    sums.timed[name] = whole if own is None else counts.timed_sum(theirs)
+                    if len(theirs := theirs[unserved[theirs["seat"]]]):
+                        sums.timed_of_unserved[name] = counts.timed_sum(theirs)

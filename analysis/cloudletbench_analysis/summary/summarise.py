@@ -25,8 +25,7 @@ from cloudletbench_analysis.adaptation.wording import describe_adaptation
 from cloudletbench_analysis.edgedroid.unheld import as_imported
 from cloudletbench_analysis.summary.attempts import StoredAttempt
 from cloudletbench_analysis.summary.cache import cached, fingerprint
-from cloudletbench_analysis.summary.point import PointResult, summarise_point
-from cloudletbench_analysis.summary.pooling import pool_runs
+from cloudletbench_analysis.summary.point import PointResult, pool_runs, summarise_point
 from cloudletbench_analysis.summary.ranges import (
     Variants,
     describe_capacity,

@@ -208,22 +208,22 @@ def find_limit(failing: Sequence[Verdict], lighter: Sequence[Verdict], objective
     """`lighter` has the runs of fewer users, fewest first."""
     unloaded: dict[str, Utilization] = {}
     for verdict in reversed(lighter):
-        unloaded |= {strain.group: strain for strain in verdict.strains if strain.rtt_ms is not None}
+        unloaded |= {own.group: own for own in verdict.utilization if own.rtt_ms is not None}
     votes: Counter[Limit] = Counter()
     for verdict in failing:
-        if verdict.strains and not Counts.of(verdict).looks_met(objective):
-            worst = max(verdict.strains, key=lambda strain: (strain.badness, strain.rtt_ms or 0))
+        if verdict.utilization and not Counts.of(verdict).looks_met(objective):
+            worst = max(verdict.utilization, key=lambda group: (group.badness, group.rtt_ms or 0))
             bound_ms = worst.deadline_ms or objective.flawless_bound * 1000
             limit = _network_limit(worst, unloaded.get(worst.group), bound_ms, verdict.backend_failed)
             votes[limit or _backend_limit(worst)] += 1
     return votes.most_common(1)[0][0] if votes else "backend"
 
 
-def _backend_limit(strain: Utilization) -> Limit:
+def _backend_limit(group: Utilization) -> Limit:
     # A thread that waits for a busy GPU often spins, so a busy CPU beside it says little.
-    if strain.gpu_saturated:
+    if group.gpu_saturated:
         return "backendGpu"
-    return "backendCpu" if strain.cpu_saturated else "backend"
+    return "backendCpu" if group.cpu_saturated else "backend"
 
 
 def _network_limit(
@@ -246,25 +246,25 @@ def _network_limit(
     return _grown_way(loaded, unloaded)
 
 
-def _limit_without_load(strain: Utilization, bound_ms: float) -> Limit | None:
+def _limit_without_load(group: Utilization, bound_ms: float) -> Limit | None:
     """Whatever takes most of the time, unless the backend refuses frames."""
-    if _network_alone_misses(strain, bound_ms):
+    if _network_alone_misses(group, bound_ms):
         return "link"
-    if strain.loses_frames or _network_ms(strain) <= (strain.rtt_ms or 0) / 2:
+    if group.loses_frames or _network_ms(group) <= (group.rtt_ms or 0) / 2:
         return None
-    return "downlink" if (strain.downlink_ms or 0) > (strain.uplink_ms or 0) else "uplink"
+    return "downlink" if (group.downlink_ms or 0) > (group.uplink_ms or 0) else "uplink"
 
 
-def _network_ms(strain: Utilization) -> float:
-    if strain.processing_ms is None:
-        return strain.link_ms or 0
-    return (strain.rtt_ms or 0) - strain.processing_ms
+def _network_ms(group: Utilization) -> float:
+    if group.processing_ms is None:
+        return group.link_ms or 0
+    return (group.rtt_ms or 0) - group.processing_ms
 
 
-def _network_alone_misses(strain: Utilization, bound_ms: float) -> bool:
+def _network_alone_misses(group: Utilization, bound_ms: float) -> bool:
     """The tail is put down to the network only where most of the time is."""
-    elsewhere = (strain.rtt_ms or 0) - _network_ms(strain)
-    return _network_ms(strain) > elsewhere and (strain.rich_percentile_ms or 0) - elsewhere > bound_ms
+    elsewhere = (group.rtt_ms or 0) - _network_ms(group)
+    return _network_ms(group) > elsewhere and (group.rich_percentile_ms or 0) - elsewhere > bound_ms
 
 
 def _grown_way(loaded: Utilization, unloaded: Utilization) -> Limit | None:
@@ -281,8 +281,8 @@ def _grown_way(loaded: Utilization, unloaded: Utilization) -> Limit | None:
     return None
 
 
-def _full_link(strain: Utilization) -> Limit | None:
-    uplink, downlink = strain.uplink_share or 0, strain.downlink_share or 0
+def _full_link(group: Utilization) -> Limit | None:
+    uplink, downlink = group.uplink_share or 0, group.downlink_share or 0
     if max(uplink, downlink) < _FULL_LINK:
         return None
     return "uplink" if uplink >= downlink else "downlink"

@@ -7,7 +7,7 @@ from typing import Any
 from cloudletbench.records import Record
 from cloudletbench.resources.trace_info import AppliedCorruption
 from cloudletbench.results.device import Device, MethodInfo, MetricScores, ModelRecord, StreamInfo, Use
-from cloudletbench.results.figures import Interval
+from cloudletbench.results.figures import Interval, value_at
 
 
 class Scores(MetricScores):
@@ -122,12 +122,7 @@ class DeviceFigures(AdaptationFigures):
 
 def figure_at(figures: AdaptationFigures, field: str) -> float | None:
     """By its path in summary.json."""
-    value: Any = figures
-    for name in field.split("."):
-        if isinstance(value, Record):
-            value = {info.alias: getattr(value, key) for key, info in type(value).model_fields.items()}
-        value = value.get(name) if value else None
-    return None if value is None else float(value)
+    return None if (value := value_at(figures, field)) is None else float(value)
 
 
 def short_settings(parameters: Mapping[str, Any]) -> str:

@@ -1,16 +1,12 @@
 """The criteria of an objective. Each is declared once: counting, verdicts, evidence and messages follow."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
 
 from cloudletbench.resources.objective import Objective
-
-Rows = Literal["frames", "steps", "visits", "users"]
-"""The tables that `analysis.rows` prepares."""
-Column = Callable[[Mapping[str, Any]], Any]
-"""Makes one array from a table's."""
+from cloudletbench.results.metrics import Expression, Metric
+from cloudletbench.results.metrics import Rows as Rows
 
 FALSE_ALARM = 0.001
 """The chance, for each criterion, that a run of a site at that criterion's very limit singles anyone out."""
@@ -24,29 +20,31 @@ SHORTEST_SILENCE = 2.0
 _STALLED_ALLOWANCE = 3
 
 
-@dataclass(frozen=True)
-class Criterion:
-    """At most a share `limit` of some events may be bad. Each user's events weigh the same."""
+@dataclass(frozen=True, kw_only=True)
+class Criterion(Metric):
+    """A metric and a bound: the share of some events that are bad, which may be at most `limit`.
 
-    name: str
-    title: str
+    The events are the rows that are `among` its rows. They are pooled so that each user weighs the same.
+    """
+
+    limit: Callable[[Objective], float]
     events: str
     fault: str
     """With `events` it makes a sentence: 3 of 100 frames were lost."""
-    limit: Callable[[Objective], float]
-    rows: Rows
-    among: Column
-    """Which rows are its events."""
-    bad: Column | None = None
-    time: Column | None = None
+    bad: Expression | None = None
+    time: Expression | None = None
     """In place of `bad`: milliseconds that must keep the user's bound. NaN never does."""
-    share: tuple[Column, Column] | None = None
+    share: tuple[Expression, Expression] | None = None
     """Where a user's share is not one of events: what to add up above and below the line."""
-    users: Literal["task", "stream", "all"] = "all"
-    """Who has such events."""
     required: bool = True
     """Whether the objective is undecided without enough events. Some traces cannot give them."""
     is_percentile: bool = False
+    is_outage: bool = False
+    """A sound system does not have such bad events now and then."""
+
+    @property
+    def name(self) -> str:
+        return self.path
 
     def samples_needed(self, objective: Objective) -> int:
         return samples_needed(objective.percentile) if self.is_percentile else 1
@@ -58,52 +56,52 @@ def beyond_percentile(objective: Objective) -> float:
 
 _DECLARED = (
     Criterion(
-        "slow", "slow feedback", "feedback-rich frames", "were slow",
+        "slow", "slow feedback", events="feedback-rich frames", fault="were slow",
         limit=beyond_percentile, is_percentile=True, users="task",
         rows="frames", among=lambda f: f["rich"] & ~f["streams"], time=lambda f: f["rttMs"],
     ),
     Criterion(
-        "lost", "lost frames", "frames", "were lost",
-        limit=lambda objective: objective.max_lost,
+        "lost", "lost frames", events="frames", fault="were lost",
+        limit=lambda objective: objective.max_lost, is_outage=True,
         rows="frames", among=lambda f: ~f["skipped"], bad=lambda f: f["lost"],
     ),
     Criterion(
-        "rewound", "rewound steps", "steps", "were rewound",
+        "rewound", "rewound steps", events="steps", fault="were rewound",
         limit=lambda objective: objective.max_rewound, users="task",
         rows="visits", among=lambda v: v["tried"], bad=lambda v: v["rewound"],
     ),
     Criterion(
-        "gaveUp", "users giving up", "users", "gave up",
-        limit=lambda objective: objective.max_gave_up,
+        "gaveUp", "users giving up", events="users", fault="gave up",
+        limit=lambda objective: objective.max_gave_up, is_outage=True,
         rows="users", among=lambda u: u["started"], bad=lambda u: u["gaveUp"],
     ),
     # Counted apart from `slow`, or a stream's many frames would drown the few that end a step.
     Criterion(
-        "missed", "missed deadlines", "planned frames", "missed their deadline",
-        limit=beyond_percentile, is_percentile=True, users="stream",
+        "missed", "missed deadlines", events="planned frames", fault="missed their deadline",
+        limit=beyond_percentile, is_percentile=True, users="stream", is_outage=True,
         rows="frames", among=lambda f: f["streams"], time=lambda f: f["latencyMs"],
     ),
     Criterion(
-        "waited", "long waits", "steps", "waited too long for feedback",
+        "waited", "long waits", events="steps", fault="waited too long for feedback",
         limit=beyond_percentile, is_percentile=True, users="task", required=False,
         rows="steps", among=lambda s: s["hasWait"], time=lambda s: s["waitMs"],
     ),
     # A step is one event however long it waits, so one long stall would beat many short ones.
     Criterion(
-        "stalled", "time stalled", "users' time", "went on waits beyond the unusable bound",
+        "stalled", "time stalled", events="users' time", fault="went on waits beyond the unusable bound",
         limit=lambda objective: min(1.0, round(_STALLED_ALLOWANCE * beyond_percentile(objective), 12)),
         is_percentile=True, users="task", required=False,
         rows="steps", among=lambda s: s["hasWait"], bad=lambda s: s["stalledMs"] > 0,
         share=(lambda s: s["stalledMs"], lambda s: s["stepMs"]),
     ),
     Criterion(
-        "wrong", "wrong steps", "steps", "got positive feedback before they were finished",
+        "wrong", "wrong steps", events="steps", fault="got positive feedback before they were finished",
         limit=lambda objective: objective.max_wrong, users="task", required=False,
         rows="steps", among=lambda s: s["isChecked"], bad=lambda s: s["isWrong"],
     ),
     Criterion(
-        "unserved", "unserved users", "users", "were unserved",
-        limit=lambda objective: objective.max_unserved, required=False,
+        "unserved", "unserved users", events="users", fault="were unserved",
+        limit=lambda objective: objective.max_unserved, required=False, is_outage=True,
         rows="users", among=lambda u: u["started"], bad=lambda u: u["unserved"],
     ),
 )  # fmt: skip

@@ -1,14 +1,45 @@
-"""The figures of summary.json that a point shares with its steps, groups, pools, instances and nodes."""
+"""The figures of summary.json that a point shares with its steps, groups, pools, instances and nodes.
 
-from typing import Literal
+`metrics` declares what they are. The fields here only give types to those that the code reads by name.
+"""
+
+import functools
+from typing import Any, Literal
+
+from pydantic import ConfigDict, Field
+from pydantic.alias_generators import to_camel
 
 from cloudletbench.records import Record
+from cloudletbench.results.metrics import Metric
 
 Experience = Literal["flawless", "impaired", "unusable"]
 Interval = tuple[float | None, float | None]
 """Low and high. Null leaves that side open."""
 
 PERCENTILES = {"p50": 50.0, "p90": 90.0, "p95": 95.0, "p99": 99.0}
+
+
+class Section(Record):
+    """A part of summary.json that holds metrics. It keeps one that has no field as plain JSON."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+def value_at(figures: Record, path: str) -> Any:
+    """By its path in summary.json. None where that is null or missing."""
+    value: Any = figures
+    for key in path.split("."):
+        if isinstance(value, Record):
+            name = _field_names(type(value)).get(key)
+            value = getattr(value, name) if name else (value.model_extra or {}).get(key)
+        else:
+            value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+@functools.cache
+def _field_names(kind: type[Record]) -> dict[str, str]:
+    return {to_camel(name): name for name in kind.model_fields}
 
 
 class Spread(Record):
@@ -24,17 +55,21 @@ class Spread(Record):
     max: float
 
 
+def spread_at(figures: Record, path: str) -> Spread | None:
+    return None if (value := value_at(figures, path)) is None else Spread.model_validate(value)
+
+
 class OneWaySpread(Spread):
     error_bound: float
     """How far the clocks' offset may have moved any of these times."""
     negative: int
     below_error_bound: int
     """Samples smaller than their own error bound, the negative ones included."""
-    uncertain: bool
+    uncertain: bool = Field(default_factory=lambda own: 2 * own["below_error_bound"] >= own["count"])
     """The median is one of those."""
 
 
-class FrameKind(Record):
+class FrameKind(Section):
     """The answered frames with feedback, or those without."""
 
     count: int
@@ -44,7 +79,7 @@ class FrameKind(Record):
     downlink_ms: OneWaySpread | None
 
 
-class Users(Record):
+class Users(Section):
     """Over whole runs, whatever the window. started = finished + gaveUp + stopped."""
 
     started: int = 0
@@ -57,7 +92,7 @@ class Users(Record):
     """The run ended before they had done either."""
 
 
-class Tasks(Record):
+class Tasks(Section):
     """Over whole runs. With a duration, each user starts the task several times."""
 
     started: int = 0
@@ -77,7 +112,7 @@ class Tasks(Record):
     """A device's modelled power, over all tasks and streams."""
 
 
-class StreamFigures(Record):
+class StreamFigures(Section):
     """The frames of stream users. planned = onTime + late + lost + skipped."""
 
     deadline_ms: float
@@ -100,7 +135,7 @@ class StreamFigures(Record):
         return self.planned - self.on_time
 
 
-class Frames(Record):
+class Frames(Section):
     sent: int = 0
     answered: int = 0
     lost: int = 0
@@ -110,7 +145,7 @@ class Frames(Record):
     """The lost frames by outcome."""
 
 
-class StepCounts(Record):
+class StepCounts(Section):
     tried: int | None = 0
     """Steps whose first pass ended in the window."""
     rewound: int | None = 0
@@ -119,7 +154,7 @@ class StepCounts(Record):
     """Steps that got positive feedback before they were finished. Null for a step, or without key frames."""
 
 
-class Figures(Record):
+class Figures(Section):
     users: Users
     frames: Frames
     feedback_rich: FrameKind
@@ -131,7 +166,7 @@ class Figures(Record):
     """From the instruction until then."""
     stream: StreamFigures | None = None
     experience: Experience | None
-    """The class at the objective's percentile, of whoever fared worst: see `analysis.judging`."""
+    """The class at the objective's percentile, of whoever fared worst."""
     experience_shares: dict[Experience, float] | None
     """The share of all users' feedback in each class."""
     intervals: dict[str, Interval]
@@ -235,8 +270,8 @@ class PoolFigures(PartFigures):
     resources: ResourceUse
 
 
-class Cluster(Record):
-    """The round trips of a run, or of a block of one run's time. Intervals rest on how clusters differ."""
+class Cluster(Section):
+    """The metrics of a run, or of a block of one run's time. Intervals rest on how clusters differ."""
 
     run: int
     block: int | None = None
@@ -245,6 +280,19 @@ class Cluster(Record):
     stream_latency: Spread | None = None
     sent: int
     lost: int
+
+    def of(self, metric: Metric) -> Any:
+        """A Spread or a Quotient, perhaps as plain JSON. None without samples."""
+        key = metric.cluster_key or metric.path
+        return (self.model_extra or {}).get(key) or value_at(self, key)
+
+
+class Quotient(Record):
+    """A Ratio in one cluster."""
+
+    count: int
+    total: float
+    per: float
 
 
 class Curve(Record):

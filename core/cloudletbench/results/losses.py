@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import pyarrow as pa
-
-from cloudletbench.results.rows import rows_to_parquet
+from cloudletbench.results.samples import Column, Table
 
 
 class Loss(NamedTuple):
@@ -19,10 +17,15 @@ class Loss(NamedTuple):
     value: float
 
 
-_SCHEMA = pa.schema(
-    zip(Loss._fields, (pa.float64(), pa.int32(), pa.int64(), pa.string(), pa.float64()), strict=True)
+LOSSES = Table(
+    "losses",
+    Column("time", "f8"),
+    Column("domain", "i4"),
+    Column("update", "i8"),
+    Column("name", str),
+    Column("value", "f8"),
 )
 
 
 def losses_to_parquet(losses: Sequence[Loss]) -> bytes:
-    return rows_to_parquet(losses, _SCHEMA)
+    return LOSSES.tuples_to_parquet(losses)

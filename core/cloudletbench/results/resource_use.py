@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-import pyarrow as pa
-
-from cloudletbench.results.rows import rows_to_parquet
+from cloudletbench.results.samples import Column, Table
 
 Measure = Literal[
     "cpuSeconds",
@@ -45,10 +43,10 @@ class Reading(NamedTuple):
     value: float
 
 
-_SCHEMA = pa.schema(
-    [("time", pa.float64()), ("instance", pa.string()), ("measure", pa.string()), ("value", pa.float64())]
+READINGS = Table(
+    "resources", Column("time", "f8"), Column("instance", str), Column("measure", str), Column("value", "f8")
 )
 
 
 def readings_to_parquet(readings: Sequence[Reading]) -> bytes:
-    return rows_to_parquet(readings, _SCHEMA)
+    return READINGS.tuples_to_parquet(readings)

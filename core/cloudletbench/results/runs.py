@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from pydantic import (
+    Field,
     SerializerFunctionWrapHandler,
     WrapSerializer,
     WrapValidator,
@@ -177,7 +178,7 @@ class Verdict(Record):
     """The time for feedback at the objective's percentile, of whoever fared worst."""
     backend_failed: bool = False
     """An instance crashed or stopped answering, which misses any objective."""
-    strains: list[Utilization] = []
+    utilization: list[Utilization] = Field(default=[], alias="strains")
 
     def tally(self, criterion: str) -> Tally:
         return self.tallies.get(criterion, Tally())

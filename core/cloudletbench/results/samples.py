@@ -1,11 +1,15 @@
-"""The Parquet tables of a results folder, and how rows become chunks.
+"""The Parquet tables of a results folder: their columns, and how rows become chunks and come back.
 
 Times are seconds from the attempt's start, on the shard's monotonic clock, unless a column says otherwise.
 In memory a missing number is NaN and a category is its index; on disk they are null and text.
 """
 
-from dataclasses import dataclass, field
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import IntEnum
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +17,8 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from pydantic.alias_generators import to_camel
 
-from cloudletbench.results.rows import number_array, text_array
+Columns = dict[str, NDArray[Any]]
+"""Arrays of one length, by name."""
 
 
 class FrameOutcome(IntEnum):
@@ -26,6 +31,9 @@ class FrameOutcome(IntEnum):
     DISCONNECTED = 5
     UNREADABLE = 6
     """A reply came that could not be read as what it claimed to be."""
+
+
+LOST = [outcome for outcome in FrameOutcome if outcome not in (FrameOutcome.ANSWERED, FrameOutcome.SKIPPED)]
 
 
 class Feedback(IntEnum):
@@ -46,6 +54,10 @@ class TaskOutcome(IntEnum):
     """The user left after sustained bad latency. It counts as giving up."""
 
 
+GAVE_UP = (TaskOutcome.GAVE_UP, TaskOutcome.DISCONNECTED, TaskOutcome.ABANDONED)
+"""The outcomes that count as giving up."""
+
+
 class ClipKind(IntEnum):
     STEP = 0
     MISTAKE = 1
@@ -57,92 +69,161 @@ def category_name(member: IntEnum) -> str:
 
 
 @dataclass(frozen=True)
-class Table:
-    row: np.dtype[np.void]
-    categories: dict[str, type[IntEnum]] = field(default_factory=dict)
-    optional: tuple[str, ...] = ()
-    """Columns that earlier releases did not write. Their chunks read them as null."""
+class Column:
+    name: str
+    kind: str | type[IntEnum] | type[str]
+    """A NumPy type such as f8, the categories, or text."""
+    default: float | None = None
+    """For a row that is not given one. A column that is added to a released table needs it: chunks that
+    lack such a column read it as null, and those that lack any other are damaged."""
 
-    def to_parquet(self, rows: NDArray[np.void]) -> bytes:
-        names = list(self.row.names or ())
-        sink = pa.BufferOutputStream()
-        table = pa.Table.from_arrays([self._column(name, rows) for name in names], names=names)
-        # Dictionaries and statistics cost more CPU than they save on columns of times.
-        pq.write_table(
-            table, sink, compression="zstd", use_dictionary=list(self.categories), write_statistics=False
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(
+            f"<{self.kind}" if isinstance(self.kind, str) else object if self.kind is str else "i1"
         )
+
+    @property
+    def categories(self) -> list[str]:
+        is_category = isinstance(self.kind, type) and issubclass(self.kind, IntEnum)
+        return list(map(category_name, self.kind)) if is_category else []  # type: ignore[arg-type]
+
+    def to_arrow(self, values: NDArray[Any], present: NDArray[np.bool_] | None) -> pa.Array:
+        """Built from buffers, since pa.array() imports pandas, which would show in the device's memory."""
+        if self.kind is str:
+            return _text_array(values.tolist())
+        bitmap = None if present is None else pa.py_buffer(np.packbits(present, bitorder="little"))
+        buffers = [bitmap, pa.py_buffer(np.ascontiguousarray(values))]
+        numbers = pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+        names = self.categories
+        return pa.DictionaryArray.from_arrays(numbers, _text_array(names)) if names else numbers
+
+    def from_arrow(self, chunk: pa.Table) -> NDArray[Any] | None:
+        """None if it is missing or of another type. A program that saved it again may have widened that."""
+        names = self.categories
+        if self.default is not None and self.name not in chunk.schema.names:
+            null = -1 if names else None if self.kind is str else np.nan
+            return np.full(chunk.num_rows, null, np.float64 if self.kind in ("i4", "i8") else self.dtype)
+        stored = chunk[self.name]
+        kind, values = stored.type, None
+        if isinstance(self.kind, str):
+            values = stored.to_numpy() if pa.types.is_integer(kind) or pa.types.is_floating(kind) else None
+        elif (kind.value_type if pa.types.is_dictionary(kind) else kind) in (pa.string(), pa.large_string()):
+            encoded = stored.combine_chunks().dictionary_encode()
+            texts = [*encoded.dictionary.to_pylist(), None]
+            known = [names.index(text) if text in names else -1 for text in texts] if names else texts
+            places = np.nan_to_num(encoded.indices.to_numpy(zero_copy_only=False), nan=-1).astype(np.intp)
+            values = np.array(known, self.dtype)[places]
+        return values
+
+
+def _text_array(values: Sequence[str]) -> pa.Array:
+    texts = [value.encode(errors="replace") for value in values]
+    offsets = np.cumsum([0, *map(len, texts)], dtype=np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(texts))]
+    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
+
+
+class Table:
+    def __init__(self, name: str, *columns: Column) -> None:
+        """`name` begins the names of its chunks' files."""
+        self.name, self.columns = name, columns
+        self.row: np.dtype[np.void] = np.dtype([(column.name, column.dtype) for column in columns])
+
+    def blank(self, length: int) -> NDArray[np.void]:
+        """Rows of the defaults, and else of zeros."""
+        rows = np.zeros(length, self.row)
+        for column in self.columns:
+            rows[column.name] = column.default or 0
+        return rows
+
+    def to_parquet(self, rows: NDArray[np.void], present: Columns | None = None) -> bytes:
+        """NaN becomes null, as does a value that is not `present` by its column there."""
+        arrays = {}
+        for column in self.columns:
+            values = rows[column.name]
+            known = ~np.isnan(values) if values.dtype.kind == "f" else None
+            arrays[column.name] = column.to_arrow(values, (present or {}).get(column.name, known))
+        sink, table = pa.BufferOutputStream(), pa.Table.from_arrays(list(arrays.values()), names=list(arrays))
+        # Dictionaries and statistics cost more CPU than they save on columns of times.
+        texts = [column.name for column in self.columns if not isinstance(column.kind, str)]
+        pq.write_table(table, sink, compression="zstd", use_dictionary=texts, write_statistics=False)
         return bytes(sink.getvalue())
 
-    def _column(self, name: str, rows: NDArray[np.void]) -> pa.Array:
-        values = np.ascontiguousarray(rows[name])
-        column = number_array(values, ~np.isnan(values) if values.dtype.kind == "f" else None)
-        if name in self.categories:
-            names = text_array([category_name(member) for member in self.categories[name]])
-            return pa.DictionaryArray.from_arrays(column, names)
-        return column
+    def tuples_to_parquet(self, rows: Sequence[tuple[Any, ...]]) -> bytes:
+        """None becomes null."""
+        present = {
+            column.name: np.array([row[place] is not None for row in rows], bool)
+            for place, column in enumerate(self.columns)
+        }
+        filled = [tuple(0 if value is None else value for value in row) for row in rows]
+        return self.to_parquet(np.array(filled, self.row), present)
+
+    def read(self, path: Path) -> Columns | None:
+        """None if the chunk has been damaged, or edited beyond use. A category that is null is -1."""
+        try:
+            # Not from a Python file object, after which pyarrow can abort at exit.
+            with pa.OSFile(os.fsencode(path)) as source:
+                chunk = pq.ParquetFile(source).read(use_threads=False)
+            found = {c.name: values for c in self.columns if (values := c.from_arrow(chunk)) is not None}
+        except (OSError, KeyError, UnicodeDecodeError, pa.ArrowException):
+            return None
+        return found if len(found) == len(self.columns) else None
+
+    def joined(self, chunks: Sequence[Columns]) -> Columns:
+        return {
+            c.name: np.concatenate([chunk[c.name] for chunk in chunks]) if chunks else np.empty(0, c.dtype)
+            for c in self.columns
+        }
 
 
 FRAMES = Table(
-    np.dtype(
-        [
-            ("user", "<i4"),
-            ("task", "<i4"),  # From 1: with a duration, a user does the task again and again.
-            ("step", "<i4"),  # From 1: the step that the frame belongs to.
-            ("clip", "<i4"),  # From 1, in the trace's order. It is the step, except on a branch.
-            ("traceFrame", "<i4"),  # From 1, within the clip.
-            ("replay", "<i4"),  # 0 until the user rewinds this step.
-            ("captured", "<f8"),
-            ("planned", "<f8"),  # When both the frame and a token were there.
-            ("sent", "<f8"),
-            ("answered", "<f8"),
-            ("backendReceived", "<f8"),  # Unix time by the backend's clock, uncorrected.
-            ("backendSent", "<f8"),
-            ("linkLateness", "<f4"),  # What the modelled link's timers added to the round trip.
-            ("requestBytes", "<i4"),
-            ("replyBytes", "<i4"),
-            ("outcome", "i1"),
-            ("feedback", "i1"),
-            ("backendCpu", "<f4"),  # Seconds of CPU that the frame took, where the backend says.
-            ("score", "<f4"),  # How right the answer was, from 0 to 1, where the backend says.
-            ("lastReply", "<f8"),  # Of a lost frame: when its user had last had an error or a late reply.
-        ]
-    ),
-    {"outcome": FrameOutcome, "feedback": Feedback},
-    optional=("lastReply",),
+    "frames",
+    Column("user", "i4"),
+    Column("task", "i4"),  # From 1: with a duration, a user does the task again and again.
+    Column("step", "i4"),  # From 1: the step that the frame belongs to.
+    Column("clip", "i4"),  # From 1, in the trace's order. It is the step, except on a branch.
+    Column("traceFrame", "i4"),  # From 1, within the clip.
+    Column("replay", "i4"),  # 0 until the user rewinds this step.
+    Column("captured", "f8"),
+    Column("planned", "f8"),  # When both the frame and a token were there.
+    Column("sent", "f8"),
+    Column("answered", "f8"),
+    Column("backendReceived", "f8"),  # Unix time by the backend's clock, uncorrected.
+    Column("backendSent", "f8"),
+    Column("linkLateness", "f4"),  # What the modelled link's timers added to the round trip.
+    Column("requestBytes", "i4"),
+    Column("replyBytes", "i4"),
+    Column("outcome", FrameOutcome),
+    Column("feedback", Feedback),
+    Column("backendCpu", "f4"),  # Seconds of CPU that the frame took, where the backend says.
+    Column("score", "f4"),  # How right the answer was, from 0 to 1, where the backend says.
+    Column("lastReply", "f8", default=np.nan),  # If lost: when its user last had an error or a late reply.
 )
 
 TASKS = Table(
-    np.dtype(
-        [
-            ("user", "<i4"),
-            ("task", "<i4"),
-            ("started", "<f8"),
-            ("ended", "<f8"),
-            ("stepsCompleted", "<i4"),
-            ("outcome", "i1"),
-        ]
-    ),
-    {"outcome": TaskOutcome},
+    "tasks",
+    Column("user", "i4"),
+    Column("task", "i4"),
+    Column("started", "f8"),
+    Column("ended", "f8"),
+    Column("stepsCompleted", "i4"),
+    Column("outcome", TaskOutcome),
 )
 
 # A row for each piece of work: a step done right, or a mistake and then its correction.
 STEPS = Table(
-    np.dtype(
-        [
-            ("user", "<i4"),
-            ("task", "<i4"),
-            ("step", "<i4"),
-            ("clip", "<i4"),
-            ("kind", "i1"),
-            ("started", "<f8"),  # When the user learnt what to do.
-            ("finished", "<f8"),  # When it was done. Null if it never was, or the trace does not mark when.
-            ("ended", "<f8"),  # When the feedback came, or the user stopped waiting for it.
-            ("replays", "<i4"),
-            ("feedback", "i1"),
-            ("keyFrame", "<f4"),  # From 1, within the clip.
-            ("framesEarly", "<f4"),  # The trace's frames of work that were left when positive feedback came.
-        ]
-    ),
-    {"kind": ClipKind, "feedback": Feedback},
-    optional=("keyFrame", "framesEarly"),
+    "steps",
+    Column("user", "i4"),
+    Column("task", "i4"),
+    Column("step", "i4"),
+    Column("clip", "i4"),
+    Column("kind", ClipKind),
+    Column("started", "f8"),  # When the user learnt what to do.
+    Column("finished", "f8"),  # When it was done. Null if it never was, or the trace does not mark when.
+    Column("ended", "f8"),  # When the feedback came, or the user stopped waiting for it.
+    Column("replays", "i4"),
+    Column("feedback", Feedback),
+    Column("keyFrame", "f4", default=np.nan),  # From 1, within the clip.
+    Column("framesEarly", "f4", default=np.nan),  # Frames of work left when positive feedback came.
 )

@@ -272,3 +272,11 @@ def count_of(number: int, noun: str) -> str:
 
 def format_ms(milliseconds: float) -> str:
     return f"{milliseconds:,.0f}" if abs(milliseconds) >= 1000 else f"{milliseconds:.1f}"
+
+
+def format_value(value: float, unit: str) -> str:
+    """Of a metric."""
+    if unit == "share":
+        return f"{value * 100:.3g}%"
+    plain = f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:.3g}"
+    return f"{format_ms(value) if unit == 'ms' else plain} {unit}".rstrip()

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from cloudletbench.resources.backend import Pool
 from cloudletbench.results.attempt import RunningInstance
 from cloudletbench.results.figures import Level, ResourceUse
+from cloudletbench_analysis.metrics.aggregates import Sum
 from cloudletbench_analysis.summary.attempts import Span, StoredAttempt
 from cloudletbench_analysis.summary.gpu_readings import without_stale_gpu_readings
-from cloudletbench_analysis.summary.sums import Sum
 
 _COUNTERS = ("cpuSeconds", "throttledSeconds", "receivedBytes", "sentBytes")
 _LEVELS = {
@@ -52,7 +52,7 @@ class PoolUse:
 
 def pool_use(attempt: StoredAttempt) -> dict[str, PoolUse]:
     window, readings = attempt.window, attempt.resources
-    if window is None or window.seconds <= 0:
+    if window is None or window.seconds <= 0 or readings.empty:
         return {}
     readings = without_stale_gpu_readings(attempt, readings, window.start, window.end)
     grid = np.linspace(window.start, window.end, min(math.ceil(window.seconds), _MAX_GRID) + 1)

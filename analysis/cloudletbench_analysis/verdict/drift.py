@@ -1,34 +1,25 @@
 """Whether a run's round trips stayed level over its window."""
 
-from collections.abc import Mapping, Sequence
-
+from cloudletbench.results.metrics import of_all_frames
 from cloudletbench.results.runs import Drift
-from cloudletbench_analysis.summary.attempts import Span
+from cloudletbench_analysis.metrics.aggregates import WHOLE
 from cloudletbench_analysis.summary.distribution import Distribution
-from cloudletbench_analysis.summary.sums import BlockSum
+from cloudletbench_analysis.summary.scan import RunMetrics
 
 _RISE, _COLD = 1.5, 2.0
 _OF_THE_BOUND = 0.1
 """A smaller change is no matter, whatever its ratio."""
 _FEWEST_FRAMES = 3
-_OPENING_SHARE, _SHORTEST_OPENING = 0.05, 1.0
 
 
-def opening_end(window: Span, blocks: int) -> float:
-    """A cold start may be over long before the first block is."""
-    return window.start + min(
-        max(_OPENING_SHARE * window.seconds, _SHORTEST_OPENING), window.seconds / blocks
-    )
-
-
-def find_drift(
-    opening: Distribution, scopes: Mapping[str, Sequence[BlockSum]], bound_ms: float
-) -> Drift | None:
-    """`scopes` has the blocks of all users first, and then those of groups and instances."""
+def find_drift(metrics: RunMetrics, bound_ms: float) -> Drift | None:
+    # Pools and nodes are only sums of instances and groups.
+    parts = [f"{kind}/{name}" for kind in ("instance", "group") for name in metrics.parts(kind)]
+    scopes = {scope: metrics.blocks[scope] for scope in (WHOLE, *parts) if scope in metrics.blocks}
     cold = None
     for number, (scope, blocks) in enumerate(scopes.items()):
         where = scope.replace("/", " ", 1) if number else None
-        medians = [_median(block.rich + block.poor) for block in blocks]
+        medians = [_median(block.distribution(*of_all_frames("rttMs"))) for block in blocks]
         first, *later = medians
         known = [median for median in later if median is not None]
         if len(known) < 2:
@@ -38,7 +29,7 @@ def find_drift(
         if _is_above(end, start, _RISE, bound_ms) and end >= 0.9 * max(known):
             nears = 2 * end - start > bound_ms
             return Drift(kind="rising", where=where, start_ms=start, end_ms=end, nears_bound=nears)
-        start = max(first or 0, 0 if number else _median(opening) or 0)
+        start = max(first or 0, 0 if number else _median(metrics.opening) or 0)
         if cold is None and _is_above(start, end, _COLD, bound_ms) and start >= max(known):
             cold = Drift(kind="coldStart", where=where, start_ms=start, end_ms=end)
     return cold

@@ -5,39 +5,49 @@ from typing import Literal
 from cloudletbench.resources.link_conditions import Conditions
 from cloudletbench.resources.population import ResolvedGroup
 from cloudletbench.results.criteria import limits
+from cloudletbench.results.metrics import LEAST_TIMED, of_all_frames
 from cloudletbench.results.runs import Utilization
+from cloudletbench_analysis.metrics.aggregates import ScopeSum
+from cloudletbench_analysis.metrics.resource_use import PoolUse
 from cloudletbench_analysis.summary.attempts import StoredAttempt
-from cloudletbench_analysis.summary.judging import Judged
-from cloudletbench_analysis.summary.resource_use import PoolUse
-from cloudletbench_analysis.summary.sums import ScopeSum
+from cloudletbench_analysis.verdict.objective import Evaluation
 
 _LOOPBACK = ("lo", "lo0")
 
 
-def strains(
+def utilization(
     attempt: StoredAttempt, scopes: dict[str, ScopeSum], use: dict[str, PoolUse]
 ) -> list[Utilization]:
-    pools = dict(zip(attempt.seats["group"], attempt.seats["pool"], strict=True))
+    pools = {
+        seat.group: attempt.parts["pool"].of(place) for place, seat in enumerate(attempt.assignment.seats)
+    }
     return [
-        _strain(attempt, group, scope, use.get(pools[group.name], PoolUse()))
-        for group in attempt.assignment.run.point.population.resolved_groups()
-        if (scope := scopes.get(f"group/{group.name}"))
+        _of_group(attempt, group, scopes[f"group/{name}"], use.get(pools[name], PoolUse()))
+        for name, group in attempt.groups.items()
+        if name in pools
     ]
 
 
-def _strain(attempt: StoredAttempt, group: ResolvedGroup, scope: ScopeSum, use: PoolUse) -> Utilization:
+def _of_group(attempt: StoredAttempt, group: ResolvedGroup, scope: ScopeSum, use: PoolUse) -> Utilization:
     objective = attempt.assignment.objective
-    judged = Judged(scope, objective)
-    counts = judged.counts
-    answered, frames = (scope.rich + scope.poor).representative(), scope.outcomes.frames()
+    evaluation = Evaluation(scope, objective)
+    counts, sent, received = evaluation.counts, scope["requestBytes"].total, scope["replyBytes"].total
+
+    def mean(key: str) -> float | None:
+        times = scope.distribution(*of_all_frames(key))
+        return times.mean if times.count >= LEAST_TIMED * scope.count("frames.answered") else None
+
     link_ms = uplink_share = downlink_share = None
     if group.link and attempt.assignment.shaping != "none":
         up, down = group.link.up, group.link.down
-        request, reply = scope.request_bytes / (frames.sent or 1), scope.reply_bytes / (frames.answered or 1)
+        request, reply = (
+            sent / (scope.count("frames.sent") or 1),
+            received / (scope.count("frames.answered") or 1),
+        )
         link_ms = 1000 * (_seconds_alone(up, request) + _seconds_alone(down, reply))
         if attempt.window and attempt.window.seconds and not group.link.schedule:
-            uplink_share = _share(up, scope.request_bytes / attempt.window.seconds)
-            downlink_share = _share(down, scope.reply_bytes / attempt.window.seconds)
+            uplink_share = _share(up, sent / attempt.window.seconds)
+            downlink_share = _share(down, received / attempt.window.seconds)
     return Utilization(
         group=group.name,
         badness=max(
@@ -45,14 +55,14 @@ def _strain(attempt: StoredAttempt, group: ResolvedGroup, scope: ScopeSum, use: 
         ),
         link=_kind_of_link(attempt, group),
         loses_frames=counts.keeps("lost", objective) is False,
-        rich_percentile_ms=judged.time_ms()
+        rich_percentile_ms=evaluation.time_ms()
         if scope.has_tasks
-        else scope.stream.latency.percentile(objective.percentile),
-        deadline_ms=scope.stream.deadline_ms or None,
-        rtt_ms=answered.rtt.mean,
-        uplink_ms=answered.uplink.times.mean,
-        processing_ms=answered.processing.mean,
-        downlink_ms=answered.downlink.times.mean,
+        else scope.distribution("stream.latencyMs").percentile(objective.percentile),
+        deadline_ms=scope["stream.deadlineMs"].largest or None,
+        rtt_ms=mean("rttMs"),
+        uplink_ms=mean("uplinkMs"),
+        processing_ms=mean("processingMs"),
+        downlink_ms=mean("downlinkMs"),
         link_ms=link_ms,
         uplink_share=uplink_share,
         downlink_share=downlink_share,

@@ -9,11 +9,11 @@ from cloudletbench.plan.counts import Counts, applicable
 from cloudletbench.resources.objective import Objective
 from cloudletbench.results.criteria import CRITERIA, beyond_percentile, exceeds, samples_needed
 from cloudletbench.results.figures import CriterionFigures, Experience
-from cloudletbench_analysis.summary.sums import ScopeSum, TimedSum
+from cloudletbench_analysis.metrics.aggregates import ScopeSum, TimedSum
 
 
 @dataclass(frozen=True)
-class Judged:
+class Evaluation:
     scope: ScopeSum
     objective: Objective
     groups: Mapping[str, ScopeSum] = field(default_factory=dict)
@@ -26,18 +26,18 @@ class Judged:
     def counts(self) -> Counts:
         scope = self.scope
         return Counts(
-            applicable(scope.tallies, has_tasks=scope.has_tasks, has_streams=scope.stream.users > 0),
+            applicable(scope.tallies, has_tasks=scope.has_tasks, has_streams=scope.has_streams),
             self.backend_failed,
-            {name: group.counts.tallies for name, group in self.judged_groups.items()},
+            {name: group.counts.tallies for name, group in self.of_groups.items()},
             scope.tallies_at_end,
             self.drifted,
             self.is_part,
         )
 
     @cached_property
-    def judged_groups(self) -> dict[str, "Judged"]:
+    def of_groups(self) -> dict[str, "Evaluation"]:
         groups = self.groups if len(self.groups) > 1 else {}
-        return {name: Judged(group, self.objective, is_part=True) for name, group in groups.items()}
+        return {name: Evaluation(group, self.objective, is_part=True) for name, group in groups.items()}
 
     @property
     def met(self) -> bool | None:
@@ -94,11 +94,11 @@ class Judged:
     @cached_property
     def _deciding(self) -> list[tuple[str, TimedSum]]:
         deciding = self._own()
-        for group in self.judged_groups.values():
+        for group in self.of_groups.values():
             deciding += [(name, timed) for name, timed in group._own() if group._tells(name, timed)]
-        for judged in (self, *self.judged_groups.values()):
-            if judged.counts.keeps("unserved", self.objective) is False:
-                deciding += judged.scope.timed_of_unserved.items()
+        for evaluation in (self, *self.of_groups.values()):
+            if evaluation.counts.keeps("unserved", self.objective) is False:
+                deciding += evaluation.scope.timed_of_unserved.items()
         return deciding
 
     def _own(self) -> list[tuple[str, TimedSum]]:

@@ -8,10 +8,9 @@ from cloudletbench.results.attempt import BackendFailure
 from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.runs import Tally, Verdict
 from cloudletbench.results.summary import count_of, format_ms
-from cloudletbench_analysis.summary.judging import Judged
-from cloudletbench_analysis.summary.scan import parts_of
-from cloudletbench_analysis.summary.silence import STOPPED_ANSWERING
-from cloudletbench_analysis.summary.sums import ScopeSum
+from cloudletbench_analysis.metrics.aggregates import ScopeSum, parts_of
+from cloudletbench_analysis.metrics.waits import STOPPED_ANSWERING
+from cloudletbench_analysis.verdict.objective import Evaluation
 
 _MOST_REASONS = 3
 _MOST_PLACES = 3
@@ -20,7 +19,7 @@ _PLACES = {"instance": "on", "group": "in", "pool": "in", "node": "played on"}
 
 
 def explain_objective(
-    judged: Judged,
+    evaluation: Evaluation,
     scopes: Mapping[str, ScopeSum],
     failures: Sequence[BackendFailure],
     runs: int,
@@ -30,23 +29,25 @@ def explain_objective(
     """As a clause."""
     if not valid:
         return "the measurement is not valid"
-    if judged.met is False:
-        clauses = [*map(_describe_failure, failures[:1]), *_misses(judged, scopes, runs)]
+    if evaluation.met is False:
+        clauses = [*map(_describe_failure, failures[:1]), *_misses(evaluation, scopes, runs)]
     else:
-        clauses = list(_kept(judged)) if judged.met else [_lack(judged)]
-        unserved = judged.counts.tallies["unserved"]
+        clauses = list(_kept(evaluation)) if evaluation.met else [_lack(evaluation)]
+        unserved = evaluation.counts.tallies["unserved"]
         if unserved.bad:
-            clauses.append(f"{_who(judged, scopes, 'unserved', runs)} went unserved, as maxUnserved allows")
+            clauses.append(
+                f"{_who(evaluation, scopes, 'unserved', runs)} went unserved, as maxUnserved allows"
+            )
     return "; ".join(clauses)
 
 
-def _misses(judged: Judged, scopes: Mapping[str, ScopeSum], runs: int) -> Iterator[str]:
-    objective, counts = judged.objective, judged.counts
-    reasons = [(name, _broken(judged, name)) for name in _broken_names(counts, objective)]
+def _misses(evaluation: Evaluation, scopes: Mapping[str, ScopeSum], runs: int) -> Iterator[str]:
+    objective, counts = evaluation.objective, evaluation.counts
+    reasons = [(name, _broken(evaluation, name)) for name in _broken_names(counts, objective)]
     if not reasons:
         reasons = [
             (name, f"in group {group}, {_broken(part, name)}")
-            for group, part in judged.judged_groups.items()
+            for group, part in evaluation.of_groups.items()
             for name in _broken_names(part.counts, objective)
         ]
     if not reasons and (end := counts.parts().get(END)):
@@ -56,9 +57,13 @@ def _misses(judged: Judged, scopes: Mapping[str, ScopeSum], runs: int) -> Iterat
         ]
     yield from (reason for _, reason in reasons[:_MOST_REASONS])
     if counts.tallies["unserved"].bad:
-        yield f"{_who(judged, scopes, 'unserved', runs)} went unserved"
-    elif reasons and judged.scope.users_started > runs and judged.scope.affected[reasons[0][0]]:
-        yield f"{_who(judged, scopes, reasons[0][0], runs)} suffered from it"
+        yield f"{_who(evaluation, scopes, 'unserved', runs)} went unserved"
+    elif (
+        reasons
+        and evaluation.scope.count("users.started") > runs
+        and evaluation.scope.affected[reasons[0][0]]
+    ):
+        yield f"{_who(evaluation, scopes, reasons[0][0], runs)} suffered from it"
     if any(name == "wrong" for name, _ in reasons):
         yield "if the trace's key frames are marked late, raise objective.keyFrameTolerance"
     slow = counts.tallies.get("slow")
@@ -80,25 +85,25 @@ def _broken_names(counts: Counts, objective: Objective) -> list[str]:
     return [name for name in names if name not in waits[1:]]
 
 
-def _broken(judged: Judged, name: str) -> str:
+def _broken(evaluation: Evaluation, name: str) -> str:
     if name == "slow":
-        return _round_trip(judged, "over")
-    return _counted(name, judged.counts.tallies[name], judged.objective, "over")
+        return _round_trip(evaluation, "over")
+    return _counted(name, evaluation.counts.tallies[name], evaluation.objective, "over")
 
 
-def _kept(judged: Judged) -> Iterator[str]:
-    if "slow" in judged.counts.tallies:
-        yield _round_trip(judged, "within")
-    if missed := judged.counts.tallies.get("missed"):
-        yield _counted("missed", missed, judged.objective, "within")
+def _kept(evaluation: Evaluation) -> Iterator[str]:
+    if "slow" in evaluation.counts.tallies:
+        yield _round_trip(evaluation, "within")
+    if missed := evaluation.counts.tallies.get("missed"):
+        yield _counted("missed", missed, evaluation.objective, "within")
 
 
-def _round_trip(judged: Judged, relation: str) -> str:
-    objective = judged.objective
-    time = judged.scope.timed["slow"].percentile(objective.percentile) or 0
-    pooled = judged.scope.rich.rtt.percentile(objective.percentile) or 0
+def _round_trip(evaluation: Evaluation, relation: str) -> str:
+    objective = evaluation.objective
+    time = evaluation.scope.timed["slow"].percentile(objective.percentile) or 0
+    pooled = evaluation.scope.distribution("feedbackRich.rttMs").percentile(objective.percentile) or 0
     # The tables have the percentile of all frames.
-    weighed = _WEIGHED if abs(time - pooled) > _NOTICEABLE * time and not judged.scope.stream.users else ""
+    weighed = _WEIGHED if abs(time - pooled) > _NOTICEABLE * time and not evaluation.scope.has_streams else ""
     bound = f"{objective.flawless_bound * 1000:,g}"
     return (
         f"the feedback-rich p{objective.percentile:g} is {format_ms(time)} ms{weighed}, {relation} {bound} ms"
@@ -122,8 +127,8 @@ def _reads_otherwise(tally: Tally, limit: float) -> bool:
     return (tally.bad / tally.total > limit) != ((tally.share or 0) > limit)
 
 
-def _lack(judged: Judged) -> str:
-    objective, counts = judged.objective, judged.counts
+def _lack(evaluation: Evaluation) -> str:
+    objective, counts = evaluation.objective, evaluation.counts
     for name in counts.tallies:
         criterion, tally = CRITERIA[name], counts.tallies[name]
         if counts.keeps(name, objective) is None and criterion.is_percentile:
@@ -138,14 +143,14 @@ def _lack(judged: Judged) -> str:
     return "no step ended while all users ran; add a duration"
 
 
-def _who(judged: Judged, scopes: Mapping[str, ScopeSum], criterion: str, runs: int) -> str:
+def _who(evaluation: Evaluation, scopes: Mapping[str, ScopeSum], criterion: str, runs: int) -> str:
     """Such as "2 of 8 users, both on instance default-3,". The narrowest place that has them all is named."""
-    affected, users = judged.scope.affected[criterion], judged.scope.users_started
+    affected, users = evaluation.scope.affected[criterion], evaluation.scope.count("users.started")
     who = f"{affected:,} of {count_of(users, 'user')}" + (f" in {runs:,} runs" if runs > 1 else "")
     places = []
     for kind, preposition in _PLACES.items():
         parts = {name: part for name, part in parts_of(scopes, kind).items() if part.affected.get(criterion)}
-        among = sum(part.users_started for part in parts.values())
+        among = sum(part.count("users.started") for part in parts.values())
         if among < users and len(parts) <= _MOST_PLACES:
             names = " and ".join(filter(None, (", ".join(list(parts)[:-1]), list(parts)[-1])))
             places.append((among, len(parts), f"{preposition} {kind}{'s' * (len(parts) > 1)} {names}"))
@@ -156,7 +161,7 @@ def _who(judged: Judged, scopes: Mapping[str, ScopeSum], criterion: str, runs: i
     return f"{who}, {every}{place},"
 
 
-def explain_unsteadiness(judged: Judged, runs: Sequence[Verdict]) -> str:
+def explain_unsteadiness(evaluation: Evaluation, runs: Sequence[Verdict]) -> str:
     """As a clause. Empty if the runs were steady."""
     drifts = [run.drift for run in runs if run.drift]
     if drifts:
@@ -168,7 +173,7 @@ def explain_unsteadiness(judged: Judged, runs: Sequence[Verdict]) -> str:
             f"{which} not steady: the median round trip{f' of {drift.where}' if drift.where else ''} {how} "
             f"from {format_ms(drift.start_ms)} to {format_ms(drift.end_ms)} ms"
         )
-    if judged.met and judged.counts.end_misses(judged.objective):
+    if evaluation.met and evaluation.counts.end_misses(evaluation.objective):
         return "it is not steady: the last sixth of the window misses the objective by itself"
     return ""
 

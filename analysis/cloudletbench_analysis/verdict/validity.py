@@ -1,5 +1,6 @@
 """Whether a run measured the site under test, or its own instrument."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -7,11 +8,11 @@ from cloudletbench.results.files import read_record
 from cloudletbench.results.runs import Problem
 from cloudletbench.results.shard import LinkProbe, QdiscReport, ShardReport
 from cloudletbench.units import format_rate
+from cloudletbench_analysis.metrics.aggregates import WHOLE, ShardSum
 from cloudletbench_analysis.summary.attempts import StoredAttempt
-from cloudletbench_analysis.summary.foreign_load import ForeignLoad
-from cloudletbench_analysis.summary.lateness import FULL_CORE, emulator_problems, stall_seconds, tap_problems
-from cloudletbench_analysis.summary.scan import WHOLE, Scan
-from cloudletbench_analysis.summary.sums import ShardSum
+from cloudletbench_analysis.summary.scan import RunMetrics
+from cloudletbench_analysis.verdict.delays import FULL_CORE, emulator_problems, stall_seconds, tap_problems
+from cloudletbench_analysis.verdict.foreign_load import ForeignLoad
 
 _FULL_INTERFACE = 0.8
 _THROTTLED = 0.05
@@ -51,12 +52,12 @@ def start_skew(attempt: StoredAttempt) -> float | None:
 
 
 def find_problems(
-    attempt: StoredAttempt, scan: Scan, foreign: ForeignLoad, *, backend_failed: bool, missed: bool
+    attempt: StoredAttempt, metrics: RunMetrics, foreign: ForeignLoad, *, backend_failed: bool, missed: bool
 ) -> list[Problem]:
     """The first of each reason. What only adds delay is a problem only where it may have caused a miss."""
-    found = [*_missing_samples(attempt, scan)]
+    found = [*_missing_samples(attempt, metrics)]
     if not (found or backend_failed or attempt.broke_down):
-        found += _empty_window(attempt, scan)
+        found += _empty_window(attempt, metrics)
     found += _skewed_start(attempt)
     # No delay makes a backend crash.
     is_in_doubt = missed and not attempt.manifest.backend_failures
@@ -68,29 +69,30 @@ def find_problems(
         found += [_link_off(probe) for probe in report.probes if probe.as_asked is False]
         found += _link_changed_late(attempt, shard)
         found += _slept(attempt, report)
-        found += _saturated(attempt, report, scan.shards[shard])
-    found += emulator_problems(attempt, scan, is_in_doubt=is_in_doubt)
+        found += _saturated(attempt, report, metrics.shards[shard])
+    found += emulator_problems(attempt, metrics, is_in_doubt=is_in_doubt)
     firsts: dict[str, Problem] = {}
     for problem in found:
         firsts.setdefault(problem.reason, problem)
     return list(firsts.values())
 
 
-def _missing_samples(attempt: StoredAttempt, scan: Scan) -> Iterator[Problem]:
-    task_rows, step_rows = attempt.tasks["shard"].value_counts(), attempt.steps["shard"].value_counts()
+def _missing_samples(attempt: StoredAttempt, metrics: RunMetrics) -> Iterator[Problem]:
+    tables = attempt.task_columns, attempt.step_columns
+    task_rows, step_rows = (Counter(attempt.users["shard"][rows["seat"]].tolist()) for rows in tables)
     gaps = [f"{path} is damaged" for path in sorted(attempt.unreadable) if "/shard-" in path]
     for shard in (shard.index for shard in attempt.assignment.shards):
         if (report := attempt.reports.get(shard)) is None:
             gaps.append(f"shard {shard} left no report")
             continue
         for noun, wrote, found in (
-            ("frames", report.frame_rows, scan.shards[shard].rows),
-            ("tasks", report.task_rows, task_rows.get(shard, 0)),
-            ("steps", report.step_rows, step_rows.get(shard, 0)),
+            ("frames", report.frame_rows, metrics.shards[shard].rows),
+            ("tasks", report.task_rows, task_rows[shard]),
+            ("steps", report.step_rows, step_rows[shard]),
         ):
             if wrote != found:
                 gaps.append(f"shard {shard} recorded {wrote:,} {noun}, but {found:,} are stored")
-    started, users = scan.scopes[WHOLE].users_started, len(attempt.assignment.seats)
+    started, users = metrics.scopes[WHOLE].count("users.started"), attempt.seat_count
     if 0 < started < users:
         gaps.append(f"only {started} of {users} users left a record")
     lacking = [clause for report in attempt.reports.values() for clause in report.missing]
@@ -108,9 +110,9 @@ def _missing_samples(attempt: StoredAttempt, scan: Scan) -> Iterator[Problem]:
         )
 
 
-def _empty_window(attempt: StoredAttempt, scan: Scan) -> Iterator[Problem]:
+def _empty_window(attempt: StoredAttempt, metrics: RunMetrics) -> Iterator[Problem]:
     if attempt.assignment.run.point.population.arrival.poisson:
-        if attempt.overlap and not scan.scopes[WHOLE].outcomes.frames().sent:
+        if attempt.overlap and not metrics.scopes[WHOLE].count("frames.sent"):
             settled, last = attempt.overlap
             yield Problem(
                 reason="NoSamples",
@@ -126,7 +128,7 @@ def _empty_window(attempt: StoredAttempt, scan: Scan) -> Iterator[Problem]:
             f"started at {start:.1f} s.",
             remedy="Shorten the population's arrival.window, or give the Experiment a duration.",
         )
-    elif not scan.scopes[WHOLE].outcomes.frames().sent:
+    elif not metrics.scopes[WHOLE].count("frames.sent"):
         yield Problem(
             reason="NoSamples",
             message="No frame was sent while all users ran.",
@@ -136,7 +138,7 @@ def _empty_window(attempt: StoredAttempt, scan: Scan) -> Iterator[Problem]:
 
 def _skewed_start(attempt: StoredAttempt) -> Iterator[Problem]:
     # Skew moves the window's edges, so it matters by its share of the window.
-    window = attempt.window.seconds if attempt.window else 0.0
+    window = attempt.window_seconds
     allowed = max(1 / attempt.assignment.trace.fps, min(max(0.05 * window, 0.25), 1.0))
     if (skew := start_skew(attempt)) is not None and skew > allowed:
         yield Problem(
@@ -199,7 +201,7 @@ def _slept(attempt: StoredAttempt, report: ShardReport) -> Iterator[Problem]:
 
 
 def _saturated(attempt: StoredAttempt, report: ShardReport, frames: ShardSum) -> Iterator[Problem]:
-    load = shard_load(report, frames, attempt.window.seconds if attempt.window else 0)
+    load = shard_load(report, frames, attempt.window_seconds)
     who = f"Emulator shard {report.shard}"
     if load.cpu_share and load.cpu_share > FULL_CORE:
         yield Problem(
@@ -215,7 +217,7 @@ def _saturated(attempt: StoredAttempt, report: ShardReport, frames: ShardSum) ->
         )
     interface = report.interface
     # A user who has a real network to themselves is measuring it.
-    if interface is None or (attempt.seats["shard"] == report.shard).sum() < 2:
+    if interface is None or (attempt.users["shard"] == report.shard).sum() < 2:
         return
     packets = (interface.sent_bytes + interface.received_bytes) / _PACKET_BYTES
     message = None

@@ -1,6 +1,6 @@
-"""Each user's own count of every criterion's events, from which a run is judged."""
+"""Each user's own count of every criterion's events, from which a run is judged, and who fared worst."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,10 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cloudletbench.results.criteria import CRITERIA, Criterion, Rows
+from cloudletbench.results.figures import OverUsers, WorstUser
 from cloudletbench.results.runs import Tally
+from cloudletbench.results.samples import Columns
+from cloudletbench_analysis.metrics.aggregates import Sum, TimedSum
 from cloudletbench_analysis.summary.attempts import StoredAttempt
 from cloudletbench_analysis.summary.chance import beyond_chance
-from cloudletbench_analysis.summary.sums import Columns, TimedSum
+from cloudletbench_analysis.summary.distribution import Distribution, tidy
 
 _TIMED = np.dtype([("seat", "i4"), ("step", "i4"), ("ms", "f4"), ("bad", "?"), ("unusable", "?")])
 _SECOND_BITS = 32
@@ -52,7 +55,7 @@ class UserCounts:
     def __init__(self, attempt: StoredAttempt, *, end_from: float) -> None:
         """The window's end begins at `end_from`."""
         self._attempt, self._end_from = attempt, end_from
-        shape, objective = (4, len(attempt.seats)), attempt.assignment.objective
+        shape, objective = (4, attempt.seat_count), attempt.assignment.objective
         self.events = {
             name: Events(criterion, criterion.limit(objective), np.zeros(shape), np.zeros(shape))
             for name, criterion in CRITERIA.items()
@@ -60,16 +63,9 @@ class UserCounts:
         self._weights = _weights(attempt)
 
     def add(self, table: Rows, rows: Columns, *, only: str | None = None) -> None:
-        window = self._attempt.window
-        if table == "users":
-            inside = np.ones(len(rows["seat"]), bool)
-        elif window is None:
-            return
-        else:
-            inside = (rows["time"] >= window.start) & (rows["time"] <= window.end)
         for name, events in self.events.items():
             if events.criterion.rows == table and only in (None, name):
-                chosen = np.flatnonzero(inside & events.criterion.among(rows))
+                chosen = np.flatnonzero(rows["inWindow"] & events.criterion.among(rows))
                 if len(chosen):
                     self._add(events, rows, chosen)
 
@@ -99,17 +95,16 @@ class UserCounts:
             seconds = np.maximum(times[bad], 0).astype(np.int64)
             events.bad_seconds.append(np.unique(seats[bad].astype(np.int64) << _SECOND_BITS | seconds))
 
-    def beyond_chance(self) -> NDArray[np.bool_]:
+    def significantly_bad(self) -> NDArray[np.bool_]:
         """For each seat: whether its service was bad beyond chance, or it suffered on such an instance."""
-        seats = self._attempt.seats
-        instances = seats["instance"].cat.codes.to_numpy().astype(np.int64)
-        found = np.zeros(len(seats), bool)
+        seats, instances = self._attempt.seat_count, self._attempt.parts["instance"].codes.astype(np.int64)
+        found = np.zeros(seats, bool)
         for events in self.events.values():
             if not events.bad_seconds or events.criterion.share:
                 continue
             pairs = np.unique(np.concatenate(events.bad_seconds))
             # A few steps each may say too little of the users of a bad instance, but enough of it.
-            for units in (np.arange(len(seats)), instances)[: 1 + (0 < instances.max() < len(seats) - 1)]:
+            for units in (np.arange(seats), instances)[: 1 + (0 < instances.max() < seats - 1)]:
                 seconds = np.unique(units[pairs >> _SECOND_BITS] << _SECOND_BITS | pairs % 2**_SECOND_BITS)
                 total, bad = (np.bincount(units, column) for column in events.sums[:2])
                 bad_seconds = np.bincount(seconds >> _SECOND_BITS, minlength=len(total))
@@ -154,10 +149,11 @@ class UserCounts:
 def _weights(attempt: StoredAttempt) -> NDArray[np.float64]:
     """1 for each user, but one who comes and goes counts by the part of their stay that is in the window."""
     if not attempt.assignment.run.point.population.arrival.poisson:
-        return np.ones(len(attempt.seats))
+        return np.ones(attempt.seat_count)
     stays = attempt.stays
-    shares = (stays["secondsInWindow"] / (stays["left"] - stays["came"])).fillna(1)
-    return np.asarray(shares.clip(lower=1e-3), np.float64)
+    seconds = stays["left"] - stays["came"]
+    shares = np.divide(stays["secondsInWindow"], seconds, out=np.ones(len(seconds)), where=seconds > 0)
+    return np.asarray(shares.clip(min=1e-3))
 
 
 def _by_seat(seats: NDArray[np.intp], columns: Any, length: int) -> NDArray[np.float64]:
@@ -167,3 +163,70 @@ def _by_seat(seats: NDArray[np.intp], columns: Any, length: int) -> NDArray[np.f
 def _shares(sums: NDArray[np.float64]) -> NDArray[np.float64]:
     shares: NDArray[np.float64] = np.divide(sums[3], sums[2], out=np.zeros(sums.shape[1]), where=sums[2] > 0)
     return shares
+
+
+_NAMED = 10
+_SMALLEST_LIMIT = 1e-4
+
+
+@dataclass(frozen=True)
+class OverUsersSum(Sum):
+    times: Distribution = field(default_factory=Distribution)
+    unanswered: int = 0
+    late_percent: Distribution = field(default_factory=Distribution)
+    worst: list[WorstUser] = field(default_factory=list)
+
+    def figures(self) -> OverUsers:
+        return OverUsers(
+            time_ms=self.times.spread(),
+            unanswered=self.unanswered,
+            late_percent=self.late_percent.spread(),
+            worst=_worst_first(self.worst),
+        )
+
+
+def over_users(attempt: StoredAttempt, counts: UserCounts) -> OverUsersSum:
+    seats, percentile = attempt.seat_count, attempt.assignment.objective.percentile
+    times, late = np.full(seats, np.nan), np.full(seats, np.nan)
+    for name, rows in counts.timed():
+        times = np.fmax(times, _own_percentiles(rows, percentile, seats))
+        events = counts.events[name]
+        late = np.fmax(late, np.where(events.sums[0] > 0, 100 * events.shares, np.nan))
+    own = [events for name, events in counts.events.items() if name != "unserved"]
+    excess = np.array([events.shares / max(events.limit, _SMALLEST_LIMIT) for events in own])
+    unserved = counts.events["unserved"].sums[1] > 0
+    worst = []
+    for seat in np.lexsort((np.nan_to_num(times), excess.max(axis=0), unserved))[::-1][:_NAMED].tolist():
+        events = own[int(excess[:, seat].argmax())]
+        has_fault = bool(events.shares[seat])
+        worst.append(
+            WorstUser(
+                run=attempt.paths.run,
+                user=int(attempt.users["user"][seat]),
+                **{column: attempt.parts[column].of(seat) for column in ("group", "instance", "node")},
+                unserved=bool(unserved[seat]),
+                time_ms=tidy(float(times[seat])) if np.isfinite(times[seat]) else None,
+                criterion=events.criterion.name if has_fault else None,
+                share=round(float(events.shares[seat]), 6),
+                times_limit=round(float(excess[:, seat].max()), 3),
+            )
+        )
+    return OverUsersSum(Distribution.of(times), int(np.isinf(times).sum()), Distribution.of(late), worst)
+
+
+def _own_percentiles(rows: NDArray[np.void], percentile: float, seats: int) -> NDArray[np.float64]:
+    """Infinite where that event was never answered, and NaN without events."""
+    # The bits of a positive float sort as it does, so one sort of integers orders by seat and time.
+    ms = np.nan_to_num(np.abs(rows["ms"]), nan=np.inf, posinf=np.inf)
+    keys = rows["seat"].astype(np.int64) << 32 | ms.view(np.int32)
+    keys.sort()
+    counts = np.bincount(rows["seat"], minlength=seats)
+    ranks = np.maximum(1, np.ceil(np.round(percentile / 100 * counts, 6))).astype(np.intp)
+    found = np.full(seats, np.nan)
+    chosen = keys[(np.cumsum(counts) - counts + ranks - 1)[counts > 0]]
+    found[counts > 0] = (chosen % 2**32).astype(np.int32).view(np.float32)
+    return found
+
+
+def _worst_first(users: Iterable[WorstUser]) -> list[WorstUser]:
+    return sorted(users, key=lambda u: (not u.unserved, -u.times_limit, -(u.time_ms or 0)))[:_NAMED]

@@ -2,6 +2,7 @@
 
 import math
 import statistics
+from typing import Literal
 
 from cloudletbench.results.adaptation import DeviceFigures
 from cloudletbench.results.figures import Interval
@@ -9,7 +10,7 @@ from cloudletbench.results.summary import PointSummary
 from cloudletbench_analysis.adaptation.statistics import mean_interval, unpaired_interval
 from cloudletbench_analysis.adaptation.wording import metric_name
 from cloudletbench_analysis.comparison.intervals import score_events, share_interval
-from cloudletbench_analysis.comparison.judging import judge_change, judge_score
+from cloudletbench_analysis.comparison.judging import NOT_MEASURED, judged
 from cloudletbench_analysis.comparison.records import Difference
 
 _ENOUGH_RUNS = 4
@@ -60,7 +61,7 @@ def _difference(
     change, reason = None, None
     interval: Interval = (None, None)
     if before is None or after is None or not (is_score or min(*ours.values(), *theirs.values()) > 0):
-        reason = "it was not measured on both sides"
+        reason = NOT_MEASURED
     elif is_score:
         change, interval = after - before, _score_interval(ours, theirs, samples, confidence) or interval
     else:
@@ -69,17 +70,8 @@ def _difference(
         change = math.expm1(statistics.fmean(logs[1].values()) - statistics.fmean(logs[0].values()))
         if bounds := _interval(logs[0], logs[1], confidence):
             interval = math.expm1(bounds[0]), math.expm1(min(bounds[1], 50))
-    return Difference(
-        figure=figure,
-        baseline=before,
-        candidate=after,
-        scale="absolute" if is_score else "relative",
-        change=change,
-        interval=interval,
-        tolerated=tolerated,
-        verdict=(judge_score if is_score else judge_change)(change, interval, tolerated),
-        reason=reason,
-    )
+    scale: Literal["absolute", "relative"] = "absolute" if is_score else "relative"
+    return judged(figure, before, after, scale, change, interval, tolerated, reason)
 
 
 def _interval(old: dict[int, float], new: dict[int, float], confidence: float) -> tuple[float, float] | None:

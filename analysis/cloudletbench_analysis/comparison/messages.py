@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 from cloudletbench.results.criteria import CRITERIA
+from cloudletbench.results.metrics import Trend, metric_of
 from cloudletbench.results.runs import Capacity
-from cloudletbench.results.summary import count_of, format_ms
-from cloudletbench_analysis.adaptation.comparison import device_figure_name
+from cloudletbench.results.summary import count_of, format_value
 from cloudletbench_analysis.adaptation.wording import format_figure
+from cloudletbench_analysis.comparison.device import device_figure_name
+from cloudletbench_analysis.comparison.judging import is_worse_when_lower
 from cloudletbench_analysis.comparison.records import CapacityComparison, Difference, PointComparison, Side
 
 _NAMES = {
@@ -14,24 +16,20 @@ _NAMES = {
     "backendFailures": "backend failures",
     "objectiveRttMs": "objective's time",
     "objectiveMet": "the objective",
-    "served.accuracy": "accuracy",
-    "served.timelyAccuracy": "timely accuracy",
 }
 
 
 def figure_name(figure: str) -> str:
     if figure.startswith("groups."):
         return f"group {figure.split('.')[1]}"
-    times = figure.removeprefix("feedback").replace(".rttMs.", " ").replace(".latencyMs.", " ")
-    return _NAMES.get(figure) or device_figure_name(figure) or times.lower()
+    if metric := metric_of(figure):
+        percentile = f" {figure.rpartition('.')[2]}" if isinstance(metric, Trend) else ""
+        return (metric.short_title or metric.title) + percentile
+    return _NAMES.get(figure) or device_figure_name(figure) or figure
 
 
 def is_verdict(difference: Difference) -> bool:
     return difference.figure.endswith("objectiveMet")
-
-
-def _is_score(difference: Difference) -> bool:
-    return difference.figure.startswith(("metrics.", "served."))
 
 
 def figure_value(difference: Difference, value: float | None) -> str:
@@ -43,11 +41,12 @@ def figure_value(difference: Difference, value: float | None) -> str:
         return f"{value:,.0f}"
     if difference.scale == "relative" and device_figure_name(difference.figure):
         return format_figure(difference.figure, value)
-    return f"{format_ms(value)} ms" if difference.scale == "relative" else f"{value * 100:.3g}%"
+    metric = metric_of(difference.figure)
+    return format_value(value, metric.unit if metric else "ms" if difference.scale == "relative" else "share")
 
 
 def _worsening(difference: Difference) -> float:
-    return (difference.change or 0) * (-1 if _is_score(difference) else 1)
+    return (difference.change or 0) * (-1 if is_worse_when_lower(difference.figure) else 1)
 
 
 def _verb(difference: Difference) -> str:
@@ -106,7 +105,8 @@ def describe_comparison(
     if doubts:
         looks = "looks" if doubts == 1 else "look"
         return f"{finding}, but {count_of(doubts, 'figure')} {looks} worse, and more runs would tell."
-    tops = [d.interval[1] for _, d in gated if d.scale == "relative" and d.figure.endswith(".p50")]
+    medians = [d for _, d in gated if d.scale == "relative" and d.figure.endswith(".p50")]
+    tops = [d.interval[1] for d in medians if not is_worse_when_lower(d.figure)]
     tops += [0.0 for _, d in gated if d.figure.startswith("metrics.") and d.verdict != "inconclusive"]
     if not capacity and not any(top is not None and top < max(1, 2 * tolerance) for top in tops):
         return f"{finding}, but the runs are too few to rule out even a large one."

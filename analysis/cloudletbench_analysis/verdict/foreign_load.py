@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from cloudletbench.results.attempt import RunningInstance
 from cloudletbench.results.runs import Problem
-from cloudletbench_analysis.summary.attempts import StoredAttempt
-from cloudletbench_analysis.summary.blame import bounds_of, may_explain
-from cloudletbench_analysis.summary.resource_use import counter_rates
+from cloudletbench.results.samples import Columns, FrameOutcome
+from cloudletbench_analysis.metrics.resource_use import counter_rates
+from cloudletbench_analysis.summary.attempts import StoredAttempt, positions_by
+from cloudletbench_analysis.verdict.delays import may_explain
 
 _Values = NDArray[np.float64]
 
@@ -44,7 +44,9 @@ class ForeignLoad:
         start, end = (window.start, window.end) if window and window.seconds > 0 else (0.0, 0.0)
         slices = min(math.ceil((end - start) / _SLICE_SECONDS), _MOST_SLICES)
         self._edges = np.linspace(start, end, slices + 1)
-        self._rates = counter_rates(attempt.resources, self._edges) if slices else {}
+        self._rates = (
+            counter_rates(attempt.resources, self._edges) if slices and len(attempt.resources) else {}
+        )
 
     @property
     def cores(self) -> float | None:
@@ -86,15 +88,15 @@ class ForeignLoad:
             "backend's CPU in backend.resources.",
         )
 
-    def _delays(self, frames: pd.DataFrame, took: _Values) -> _Values:
-        """As `blame.Delay`. A burst shows only in its own slice, and the backlog that it leaves only in the
+    def _delays(self, frames: Columns, took: _Values) -> _Values:
+        """As a `Delay`. A burst shows only in its own slice, and the backlog that it leaves only in the
         whole window, so a frame gets the larger of both."""
-        bound = bounds_of(self._attempt, frames)
-        on_link = frames["group"].map(self._link_seconds).to_numpy(np.float64)
-        slices, delays = self._slices_of(frames["time"].to_numpy()), np.zeros(len(frames))
-        for name, rows in frames.groupby("instance", observed=True).indices.items():
-            if instance := self._held_back.get(str(name)):
-                rates = np.array([instance.used, instance.lost, *self._frame_rates[str(name)]])
+        bound = self._attempt.bounds_ms[frames["seat"]] / 1000
+        on_link = self._link_seconds[frames["seat"]]
+        slices, delays = self._slices_of(frames["time"]), np.zeros(len(took))
+        for name, rows in self._by_instance(frames):
+            if instance := self._held_back.get(name):
+                rates = np.array([instance.used, instance.lost, *self._frame_rates[name]])
                 spent, allowed = took[rows] - on_link[rows], bound[rows] - on_link[rows]
                 scales = (rates[:, slices[rows]], rates.mean(axis=1, keepdims=True))
                 delays[rows] = np.maximum(*(_delay(each, instance.cores, spent, allowed) for each in scales))
@@ -131,26 +133,33 @@ class ForeignLoad:
         return list(places.values())
 
     @cached_property
-    def _link_seconds(self) -> dict[str, float]:
-        is_shaped = self._attempt.assignment.shaping != "none"
-        return {
-            name: group.link.up.delay + group.link.down.delay if group.link and is_shaped else 0.0
-            for name, group in self._attempt.groups.items()
-        }
+    def _link_seconds(self) -> _Values:
+        """By seat."""
+        is_shaped, (names, codes) = self._attempt.assignment.shaping != "none", self._attempt.parts["group"]
+        links = (self._attempt.groups[name].link for name in names)
+        return np.array([link.up.delay + link.down.delay if link and is_shaped else 0.0 for link in links])[
+            codes
+        ]
 
     @cached_property
     def _frame_rates(self) -> dict[str, _Values]:
         """For each instance and slice: the frames a second that it worked on, and that cameras offered."""
         counts = {name: np.zeros((2, len(self._edges) - 1)) for name in self._held_back}
-        for frames in self._attempt.frame_batches():
+        for frames in self._attempt.frame_columns():
             # A backend goes on with a frame that its user has given up on.
-            timed_out = (frames["sent"] + frames["frameTimeout"]).where(frames["outcome"] == "timeout")
-            done = frames["answered"].where(frames["outcome"] == "answered", timed_out).to_numpy()
-            offered = frames["time"].to_numpy()
-            for name, rows in frames.groupby("instance", observed=True).indices.items():
+            done = np.select(
+                [frames["outcome"] == FrameOutcome.ANSWERED, frames["outcome"] == FrameOutcome.TIMEOUT],
+                [frames["answered"], frames["sent"] + self._attempt.users["frameTimeout"][frames["seat"]]],
+                np.nan,
+            )
+            for name, rows in self._by_instance(frames):
                 if name in counts:
-                    counts[str(name)] += [np.histogram(t[rows], self._edges)[0] for t in (done, offered)]
+                    counts[name] += [np.histogram(t[rows], self._edges)[0] for t in (done, frames["time"])]
         return {name: count / np.diff(self._edges) for name, count in counts.items()}
+
+    def _by_instance(self, frames: Columns) -> Iterator[tuple[str, NDArray[np.intp]]]:
+        names, codes = self._attempt.parts["instance"]
+        return ((names[code], rows) for code, rows in positions_by(codes[frames["seat"]]))
 
     def _slices_of(self, times: _Values) -> NDArray[np.intp]:
         return np.searchsorted(self._edges[1:-1], times, "right")

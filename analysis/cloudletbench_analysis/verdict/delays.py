@@ -1,18 +1,59 @@
-"""Whether the emulators or the taps added so much delay that a verdict is theirs, and not the site's."""
+"""Whether a delay from outside the site under test, as by an emulator or a tap, may have caused a miss."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
+from cloudletbench.results.criteria import beyond_percentile
+from cloudletbench.results.metrics import of_all_frames
 from cloudletbench.results.runs import Problem
-from cloudletbench_analysis.summary.attempts import StoredAttempt
-from cloudletbench_analysis.summary.blame import Delay, may_explain
+from cloudletbench.results.samples import Columns, FrameOutcome
+from cloudletbench_analysis.metrics.aggregates import WHOLE
+from cloudletbench_analysis.summary.attempts import StoredAttempt, taken
 from cloudletbench_analysis.summary.distribution import Distribution
-from cloudletbench_analysis.summary.scan import WHOLE, Scan
+from cloudletbench_analysis.summary.scan import RunMetrics
+
+Delay = Callable[[Columns, NDArray[np.float64]], NDArray[np.float64]]
+"""Given frames and the seconds that each took: the most seconds of those that the suspect accounts for.
+
+A frame that was refused or skipped took an infinite time, which only an infinite delay accounts for.
+"""
+
+_NOTICEABLE = 0.1
+
+
+def may_explain(attempt: StoredAttempt, delay: Delay) -> bool | None:
+    """Whether most of the late and lost frames would have been in time without the delay, or enough of them
+    to keep the percentile. Each user weighs the same. None where no frame was late or lost."""
+    objective = attempt.assignment.objective
+    counts = np.zeros((3, attempt.seat_count))
+    timeouts, streams = attempt.users["frameTimeout"], ~np.isnan(attempt.users["deadlineMs"])
+    for batch in attempt.frame_columns():
+        is_due = streams[batch["seat"]] | (batch["outcome"] != FrameOutcome.SKIPPED)
+        frames = taken(batch, batch["inWindow"] & is_due)
+        seat = frames["seat"]
+        bound = attempt.bounds_ms[seat] / 1000
+        took = np.where(streams[seat], frames["latencyMs"], frames["rttMs"]) / 1000
+        is_lost = np.isnan(took)
+        was_waited_for = np.isin(frames["outcome"], (FrameOutcome.TIMEOUT, FrameOutcome.DISCONNECTED))
+        took = np.where(is_lost, np.where(was_waited_for, timeouts[seat], np.inf), took)
+        is_bad, added = is_lost | (took > bound), delay(frames, took)
+        # A frame that was never answered took longer than anybody waited, so no trifle accounts for it.
+        least = np.where(was_waited_for, _NOTICEABLE * timeouts[seat], 0)
+        is_explained = is_bad & (added > least) & (took <= bound + added)
+        kinds: list[Any] = [None, is_explained, is_bad & ~is_explained]
+        counts += [np.bincount(seat, kind, attempt.seat_count) for kind in kinds]
+    sending = counts[:, counts[0] > 0]
+    if not sending[1:].any():
+        return None
+    explained, unexplained = (sending[1:] / sending[0]).mean(axis=1)
+    return bool(
+        explained > unexplained or unexplained <= beyond_percentile(objective) < explained + unexplained
+    )
+
 
 # The instrument may add a tenth to a figure. A busy scheduler's ordinary noise, in ms, is always let pass.
 _DISTORTION = 0.1
@@ -30,14 +71,14 @@ def stall_seconds(attempt: StoredAttempt) -> float:
     )
 
 
-def emulator_problems(attempt: StoredAttempt, scan: Scan, *, is_in_doubt: bool) -> list[Problem]:
+def emulator_problems(attempt: StoredAttempt, metrics: RunMetrics, *, is_in_doubt: bool) -> list[Problem]:
     """`is_in_doubt` says that the run missed in a way that delay could cause."""
 
     def found(*, only_if_load_fell: bool) -> list[Problem]:
-        return [p for shard in attempt.reports for p in _delays(attempt, scan, shard, only_if_load_fell)]
+        return [p for shard in attempt.reports for p in _delays(attempt, metrics, shard, only_if_load_fell)]
 
     delays = found(only_if_load_fell=False) if is_in_doubt else []
-    if delays and may_explain(attempt, _emulator_delay(attempt, scan)):
+    if delays and may_explain(attempt, _emulator_delay(attempt, metrics)):
         return delays
     return found(only_if_load_fell=True)
 
@@ -57,42 +98,47 @@ def tap_problems(attempt: StoredAttempt) -> Iterator[Problem]:
             added[tap.instance] = max(tap.stalled_seconds, added.get(tap.instance, 0))
             faults.append(f"The tap beside {tap.instance} stood still for {tap.stalled_seconds:.1f} s.")
 
-    def delay(frames: pd.DataFrame, _: object) -> NDArray[np.float64]:
-        return _with_skipped(attempt, frames, frames["instance"].map(added))
+    def delay(frames: Columns, _: object) -> NDArray[np.float64]:
+        names, codes = attempt.parts["instance"]
+        by_seat = np.array([added.get(name, 0.0) for name in names])[codes]
+        return _with_skipped(attempt, frames, by_seat[frames["seat"]])
 
     if faults and may_explain(attempt, delay) is not False:
         remedy = "Use more replicas, each of which has a tap, or leave the tap out."
         yield Problem(reason="TapOverloaded", message=faults[0], remedy=remedy)
 
 
-def _emulator_delay(attempt: StoredAttempt, scan: Scan) -> Delay:
+def _emulator_delay(attempt: StoredAttempt, metrics: RunMetrics) -> Delay:
     """An emulator reads replies as late as it sends frames, but only the sending is seen."""
     unseen = {
-        shard: (scan.shards[shard].lateness.percentile(99) or 0) / 1000 + report.stalled_seconds
+        shard: (metrics.shards[shard].lateness.percentile(99) or 0) / 1000 + report.stalled_seconds
         for shard, report in attempt.reports.items()
     }
 
-    def delay(frames: pd.DataFrame, _: object) -> NDArray[np.float64]:
-        seen = frames["latenessMs"].fillna(0) / 1000 + frames["linkLateness"].fillna(0)
-        return _with_skipped(attempt, frames, seen + frames["shard"].map(unseen))
+    def delay(frames: Columns, _: object) -> NDArray[np.float64]:
+        seen = np.nan_to_num(frames["latenessMs"]) / 1000 + np.nan_to_num(frames["linkLateness"])
+        by_seat = np.array([unseen.get(shard, np.nan) for shard in attempt.users["shard"].tolist()])
+        return _with_skipped(attempt, frames, seen + by_seat[frames["seat"]])
 
     return delay
 
 
 def _with_skipped(
-    attempt: StoredAttempt, frames: pd.DataFrame, delays: "pd.Series[Any]"
+    attempt: StoredAttempt, frames: Columns, delays: NDArray[np.float64]
 ) -> NDArray[np.float64]:
     """A delay of over a frame period accounts for frames that were skipped."""
-    seconds = np.nan_to_num(delays.to_numpy(np.float64), posinf=np.inf)
-    is_skipped = (frames["outcome"] == "skipped").to_numpy()
+    seconds = np.nan_to_num(delays, posinf=np.inf)
+    is_skipped = frames["outcome"] == FrameOutcome.SKIPPED
     return np.where(is_skipped & (seconds > 1 / attempt.assignment.trace.fps), np.inf, seconds)
 
 
-def _delays(attempt: StoredAttempt, scan: Scan, shard: int, only_if_load_fell: bool) -> Iterator[Problem]:
+def _delays(
+    attempt: StoredAttempt, metrics: RunMetrics, shard: int, only_if_load_fell: bool
+) -> Iterator[Problem]:
     """An emulator that is so late that it sends fewer frames spoils any verdict."""
-    whole, report, frames = scan.scopes[WHOLE], attempt.reports[shard], scan.shards[shard]
-    rtt, window = whole.rich.rtt + whole.poor.rtt, attempt.window.seconds if attempt.window else 0.0
-    period, bound = 1000 / attempt.assignment.trace.fps, attempt.tightest_bound_ms
+    whole, report, frames = metrics.scopes[WHOLE], attempt.reports[shard], metrics.shards[shard]
+    rtt, window = whole.distribution(*of_all_frames("rttMs")), attempt.window_seconds
+    period, bound = 1000 / attempt.assignment.trace.fps, float(attempt.bounds_ms.min())
     # A frame that is a period late is the next frame, and a tenth of the bound can turn the verdict.
     typical = max(_TYPICAL_NOISE, _DISTORTION * (rtt.percentile(50) or 0))
     tail = max(_TAIL_NOISE, _DISTORTION * (rtt.percentile(95) or 0), min(period, _DISTORTION * bound))

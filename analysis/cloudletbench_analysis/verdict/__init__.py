@@ -1,0 +1,1 @@
+"""Whether one attempt is valid, and whether it met the objective."""

@@ -1,0 +1,349 @@
+"""The metrics of a run with users. Each is declared once, here.
+
+summary.json with its intervals and breakdowns, `compare`, the report, the CSV tables and docs/metrics.md
+all follow from the declarations, also for results that were stored before a metric was declared.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from cloudletbench.results.samples import LOST, Feedback, FrameOutcome, category_name
+
+Rows = Literal["frames", "steps", "visits", "work", "tasks", "users"]
+"""The tables that `cloudletbench_analysis.metrics.rows` prepares. Tasks and users are of whole runs."""
+Expression = Callable[[Mapping[str, Any]], Any]
+"""Makes one array from a table's columns."""
+SampleCounts = Callable[[str], int]
+"""How many samples the metric at a path has, in the point or the part in question."""
+
+NO_TIMESTAMPS = "the backend puts no timestamps in its replies, or none that fit the round trip as seconds"
+NO_CLOCK = "the backend's clock could not be read, or was off"
+NONE_PLANNED = "no frame was planned while all users ran"
+LEAST_TIMED = 0.5
+"""The share of the frames that must have a part of the round trip, for it to stand for them all."""
+
+
+@dataclass(frozen=True)
+class Metric:
+    """Each row that is `among` its rows, and whose `value` is not null, is a sample. Subclasses pool them."""
+
+    path: str
+    """In each point of summary.json, and in its steps, groups, pools, instances and nodes."""
+    title: str
+    unit: str = ""
+    """Such as ms. A `share` runs from 0 to 1."""
+    _: KW_ONLY
+    rows: Rows
+    among: Expression = lambda rows: np.ones(len(rows["seat"]), bool)
+    value: Expression | None = None
+    """Without it, each sample is 1."""
+    users: Literal["task", "stream", "all"] = "all"
+    """Who has it. Without such users it is null."""
+    missing: str = "it has no samples from the time when all users ran"
+    """Why it is null without samples."""
+    unless: Callable[[SampleCounts], str | None] | None = None
+    """Gives a reason why it is null, whatever its samples."""
+    scopes: Literal["all", "steps", "notSteps", "none"] = "all"
+    """Where summary.json has it, besides the point's own figures, which lack those of `steps` and `none`."""
+    decimals: int = 3
+    """Of a Maximum or a Ratio. A share keeps nine significant digits."""
+    cluster_key: str = ""
+    """Its key in `clusters`, where that is not its path."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counter(Metric):
+    """The sum of the samples."""
+
+    empty: Literal["zero", "null", "absent"] = "zero"
+    """What it is without samples."""
+
+
+@dataclass(frozen=True)
+class Maximum(Metric):
+    """The largest sample."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Statistic(Metric):
+    """A metric that does not grow with the number of runs, so that points can be compared by it."""
+
+    worse: Literal["higher", "lower"] | None = None
+    """With it, the metric gets an interval, and `compare` gates it."""
+    interval: bool = True
+    short_title: str = ""
+
+    @property
+    def has_interval(self) -> bool:
+        return self.worse is not None and self.interval
+
+    def gated_paths(self, tail: str) -> list[str]:
+        """What `compare` looks at. `tail` is the percentile that is nearest to the objective's."""
+        return [self.path] if self.worse else []
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ratio(Statistic):
+    """The sum of the samples over the sum of their `per`, which without that is their mean."""
+
+    per: Expression | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trend(Statistic):
+    """The samples' count, mean, percentiles and extremes."""
+
+    gated: tuple[Literal["median", "tail"], ...] = ("median", "tail")
+
+    def gated_paths(self, tail: str) -> list[str]:
+        # A spread has only the high tail.
+        figures = {"median": "p50"} | ({"tail": tail} if self.worse == "higher" else {})
+        return [f"{self.path}.{figures[name]}" for name in self.gated if self.worse and name in figures]
+
+
+def none_answered(kind: str) -> str:
+    return f"no {kind.replace('feedback', 'feedback-').lower()} frame was answered while all users ran"
+
+
+def of_all_frames(key: str) -> tuple[str, str]:
+    """The paths of a time such as rttMs, for feedback-rich frames and for the others."""
+    return f"feedbackRich.{key}", f"feedbackPoor.{key}"
+
+
+def _round_trips(kind: str, among: Expression, *gated: Literal["median", "tail"]) -> Iterator[Metric]:
+    """Of feedback-rich or feedback-poor frames."""
+    short = kind.removeprefix("feedback").lower()
+    name = f"feedback-{short}"
+
+    def part(key: str, title: str) -> Trend:
+        def unless(count: SampleCounts) -> str | None:
+            frames, timed = count(f"{kind}.rttMs"), count(f"{kind}.{key}")
+            if not frames:
+                return none_answered(kind)
+            if not timed:
+                return NO_CLOCK if count(f"{kind}.processingMs") else NO_TIMESTAMPS
+            is_few = timed < LEAST_TIMED * frames
+            return f"it is known for only {timed:,} of the {frames:,} frames" if is_few else None
+
+        path, title = f"{kind}.{key}", f"{name} {title}"
+        return Trend(path, title, "ms", rows="frames", among=among, value=lambda f: f[key], unless=unless)
+
+    def one_way(key: str, title: str) -> Iterator[Metric]:
+        path = f"{kind}.{key}"
+        yield part(key, title)
+        yield Maximum(
+            f"{path}.errorBound", "the clocks' error", "ms",
+            rows="frames", among=lambda f: among(f) & ~np.isnan(f[key]), value=lambda f: f["clockErrorMs"],
+        )  # fmt: skip
+        yield Counter(
+            f"{path}.negative", "below zero", rows="frames", among=lambda f: among(f) & (f[key] < 0)
+        )
+        yield Counter(
+            f"{path}.belowErrorBound", "below the clocks' error",
+            rows="frames", among=lambda f: among(f) & (f[key] < f["clockErrorMs"]),
+        )  # fmt: skip
+
+    yield Counter(f"{kind}.count", f"{name} frames", rows="frames", among=among)
+    yield Trend(
+        f"{kind}.rttMs", f"{name} round trip", "ms", rows="frames", among=among, value=lambda f: f["rttMs"],
+        worse="higher", gated=gated, missing=none_answered(kind), short_title=short, cluster_key=kind,
+    )  # fmt: skip
+    yield from one_way("uplinkMs", "uplink")
+    yield part("processingMs", "processing")
+    yield from one_way("downlinkMs", "downlink")
+
+
+def _endings(rows: Literal["users", "tasks"]) -> Iterator[Metric]:
+    def counter(column: str, title: str) -> Counter:
+        return Counter(f"{rows}.{column}", f"{rows} {title}", rows=rows, among=lambda r: r[column])
+
+    yield counter("finished", "finished")
+    yield counter("gaveUp", "that gave up")
+    yield counter("abandoned", "that gave up after bad latency")
+    yield counter("stopped", "stopped by the run's end")
+
+
+def _lost_by(outcome: FrameOutcome) -> Counter:
+    name = category_name(outcome)
+    return Counter(
+        f"frames.lostBy.{name}", f"frames lost as {name}",
+        rows="frames", among=lambda f: f["outcome"] == outcome, empty="absent",
+    )  # fmt: skip
+
+
+def _of_streams(key: str, title: str, among: Expression) -> Counter:
+    return Counter(
+        f"stream.{key}", title, rows="frames", among=lambda f: f["streams"] & among(f), users="stream"
+    )
+
+
+def _frame_rate(key: str, value: Expression | None) -> Ratio:
+    return Ratio(
+        f"stream.{key}Fps", f"a stream's {key} frames", "fps", users="stream", missing=NONE_PLANNED,
+        rows="frames", among=lambda f: f["streams"], value=value, per=lambda f: f["plannedPeriod"],
+    )  # fmt: skip
+
+
+def _of_finished_tasks(column: str, title: str, unit: str = "", **more: Any) -> Trend:
+    return Trend(
+        f"tasks.{column}", title, unit, users="task", missing="no task was finished",
+        rows="tasks", among=lambda t: t["finished"] & ~t["streams"], value=lambda t: t[column], **more,
+    )  # fmt: skip
+
+
+_NO_NETWORK_TIME = "the backend does not say how long it took, so the time spent communicating is not known"
+_NO_WORK = "no step with a key frame was finished and recognised while all users ran"
+
+
+def _why_no_energy(count: SampleCounts) -> str | None:
+    return _NO_NETWORK_TIME if count("tasks.seconds") and not count("tasks.energyMillijoules") else None
+
+
+def _why_no_power(count: SampleCounts) -> str | None:
+    """Tasks that sent nothing have a known energy, but must not stand for those that sent frames."""
+    if not count("frames.answered"):
+        return "no frame was answered while all users ran"
+    is_timed = any(map(count, of_all_frames("processingMs")))
+    return None if is_timed else _NO_NETWORK_TIME
+
+
+def by_path(*metrics: Metric) -> dict[str, Metric]:
+    return {metric.path: metric for metric in metrics}
+
+
+METRICS = by_path(
+    Counter("users.started", "users started", rows="users", among=lambda u: u["started"]),
+    *_endings("users"),
+    Counter("frames.sent", "frames sent", rows="frames", among=lambda f: ~f["skipped"], cluster_key="sent"),
+    Counter("frames.answered", "frames answered", rows="frames", among=lambda f: f["isAnswered"]),
+    Counter("frames.lost", "frames lost", rows="frames", among=lambda f: f["lost"], cluster_key="lost"),
+    Counter("frames.skipped", "frames skipped", rows="frames", among=lambda f: f["skipped"]),
+    *map(_lost_by, LOST),
+    *_round_trips("feedbackRich", lambda f: f["rich"], "median", "tail"),
+    *_round_trips("feedbackPoor", lambda f: f["isAnswered"] & ~f["rich"], "median"),
+    Trend(
+        "transitionMs", "round trip that ended the step", "ms", scopes="steps",
+        rows="frames", among=lambda f: (f["feedback"] == Feedback.POSITIVE) & ~f["streams"],
+        value=lambda f: f["rttMs"], missing="the step was not completed while all users ran",
+    ),
+    Counter("stepCounts.tried", "steps tried", rows="visits", among=lambda v: v["tried"]),
+    Counter("stepCounts.rewound", "steps rewound", rows="visits", among=lambda v: v["rewound"]),
+    Counter(
+        "stepCounts.wrong", "steps that ended wrong", scopes="notSteps", empty="null",
+        rows="steps", among=lambda s: s["isChecked"], value=lambda s: s["isWrong"],
+        missing="no step was recorded with both a key frame and positive feedback",
+    ),
+    Trend(
+        "timeToFeedbackMs", "time-to-feedback", "ms", users="task", worse="higher", interval=False, gated=(),
+        rows="work", value=lambda w: w["timeToFeedbackMs"], missing=_NO_WORK,
+    ),
+    Trend(
+        "workSeconds", "work on a step", "s", users="task",
+        rows="work", value=lambda w: w["workSeconds"], missing=_NO_WORK,
+    ),
+    Maximum(
+        "stream.deadlineMs", "longest deadline", "ms", users="stream", decimals=6,
+        rows="users", among=lambda u: u["started"], value=lambda u: u["deadlineMs"],
+    ),
+    _of_streams("planned", "planned frames", lambda f: True),
+    _of_streams("onTime", "planned frames on time", lambda f: f["onTime"]),
+    _of_streams("late", "planned frames late", lambda f: f["isAnswered"] & ~f["onTime"]),
+    _of_streams("lost", "planned frames lost", lambda f: f["lost"]),
+    _of_streams("skipped", "planned frames skipped", lambda f: f["skipped"]),
+    Trend(
+        "stream.latencyMs", "time from capture to answer", "ms", users="stream",
+        rows="frames", among=lambda f: f["streams"], value=lambda f: f["latencyMs"].round(6),
+        worse="higher", interval=False, short_title="stream", cluster_key="streamLatency",
+        missing="no frame of a stream was answered while all users ran",
+    ),
+    _frame_rate("planned", None),
+    _frame_rate("answered", lambda f: f["isAnswered"]),
+    _frame_rate("delivered", lambda f: f["onTime"]),
+    Counter("tasks.started", "tasks started", rows="tasks"),
+    *_endings("tasks"),
+    Counter("tasks.rewinds", "rewinds", rows="tasks", value=lambda t: t["rewinds"]),
+    Counter("tasks.mistakes", "mistakes", rows="tasks", value=lambda t: t["mistakes"]),
+    _of_finished_tasks("seconds", "a task's time", "s"),
+    _of_finished_tasks("framesSent", "a task's frames"),
+    _of_finished_tasks("energyMillijoules", "a task's modelled energy", "mJ", unless=_why_no_energy),
+    Ratio(
+        "tasks.meanMilliwatts", "a device's modelled power", "mW",
+        rows="tasks", value=lambda t: t["energyMillijoules"], per=lambda t: t["seconds"],
+        unless=_why_no_power, missing=_NO_NETWORK_TIME,
+    ),
+    # Only verdicts use these.
+    Counter(
+        "streamUsers", "users who stream", scopes="none",
+        rows="users", among=lambda u: u["started"] & u["streams"],
+    ),
+    Counter(
+        "requestBytes", "bytes sent", scopes="none",
+        rows="frames", among=lambda f: ~f["skipped"], value=lambda f: f["requestBytes"],
+    ),
+    Counter(
+        "replyBytes", "bytes received", scopes="none",
+        rows="frames", among=lambda f: f["isAnswered"], value=lambda f: f["replyBytes"],
+    ),
+)  # fmt: skip
+
+_NO_SCORE = "no reply had a score; for a backend of your own that scores itself, set accuracy.reported.field"
+_NO_ANSWER = "no frame was answered"
+
+
+def _why_no_frames(count: SampleCounts) -> str | None:
+    return None if count("planned") else NONE_PLANNED
+
+
+def _why_no_score(count: SampleCounts) -> str | None:
+    if not count("latencyMs"):
+        return _why_no_frames(count) or (_NO_ANSWER if count("outOfRange") else None)
+    if count("outOfRange"):
+        return "the backend's scores do not lie between 0 and 1"
+    return None if count("scored") else _NO_SCORE
+
+
+SERVED_METRICS = by_path(
+    Counter("planned", "planned frames", rows="frames"),
+    Counter("scored", "answers with a score", rows="frames", among=lambda f: np.isfinite(f["score"])),
+    Ratio(
+        "accuracy", "accuracy", "share", worse="lower", unless=_why_no_score, missing=_NO_ANSWER,
+        rows="frames", value=lambda f: f["score"],
+    ),
+    # An answer that has no score, as for a mask that is all void, is neither right nor wrong.
+    Ratio(
+        "timelyAccuracy", "timely accuracy", "share", worse="lower", unless=_why_no_score, missing=_NO_ANSWER,
+        rows="frames", value=lambda f: np.where(f["isAnswered"], f["score"] * f["onTime"], 0),
+    ),
+    Trend(
+        "latencyMs", "time from capture to answer", "ms", unless=_why_no_frames, missing=_NO_ANSWER,
+        rows="frames", value=lambda f: f["latencyMs"],
+    ),
+    Counter(
+        "outOfRange", "scores beyond 0 to 1, such as percentages", scopes="none",
+        rows="frames", among=lambda f: np.abs(f["score"] - 0.5) > 0.5 + 1e-6,
+    ),
+)  # fmt: skip
+"""Those of a point's `served`, which is broken down by domain and over time."""
+
+
+def published() -> list[Metric]:
+    """Without those that only qualify another, as its clocks' error does a one-way time."""
+    return [m for m in METRICS.values() if m.scopes != "none" and m.path.rpartition(".")[0] not in METRICS]
+
+
+def key_metrics() -> list[Statistic]:
+    """The published metrics that have a worse way."""
+    return [metric for metric in published() if isinstance(metric, Statistic) and metric.worse]
+
+
+def metric_of(figure: str) -> Statistic | None:
+    """Whose figure this is, such as feedbackRich.rttMs.p95 or served.accuracy."""
+    declared, path = (
+        SERVED_METRICS if figure.startswith("served.") else METRICS,
+        figure.removeprefix("served."),
+    )
+    metric = declared.get(path) or declared.get(path.rpartition(".")[0])
+    return metric if isinstance(metric, Statistic) else None
