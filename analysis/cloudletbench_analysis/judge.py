@@ -16,11 +16,11 @@ def judge_attempt(folder: Path, paths: AttemptPaths) -> Verdict:
         raise InputError(f"{folder / paths.folder} has no manifest, so it cannot be judged yet")
     # Imported late: the store starts a process for each verdict, and a retry should not wait for pandas.
     if manifest.outcome == "completed" and manifest.run.point.on_device:
-        from cloudletbench_analysis.adaptation.points import judge_run
+        from cloudletbench_analysis.verdict.device import judge_run
 
         verdict = judge_run(folder, manifest.run)
     elif manifest.outcome == "completed":
-        from cloudletbench_analysis.summary.digest import analyse_run
+        from cloudletbench_analysis.verdict.run import analyse_run
 
         verdict = analyse_run(folder, paths).facts.verdict
     else:

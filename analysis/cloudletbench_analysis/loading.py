@@ -13,11 +13,10 @@ from cloudletbench.errors import InputError
 from cloudletbench.results.attempt import AttemptManifest
 from cloudletbench.results.files import list_attempts, read_record
 from cloudletbench.results.losses import Loss
-from cloudletbench_analysis.adaptation.samples import read_losses, read_readings
 from cloudletbench_analysis.edgedroid.opening import results_in
 from cloudletbench_analysis.report import tables
 from cloudletbench_analysis.report.source import Source, check_folder, read_source, read_sources
-from cloudletbench_analysis.summary.attempts import StoredAttempt
+from cloudletbench_analysis.summary.attempts import StoredAttempt, read_losses, read_readings
 
 _POINT = ("point", "pointName", "populationUsers")
 _RUN = ("run", "attempt", "repetition", "attemptOutcome", "valid", "counted")

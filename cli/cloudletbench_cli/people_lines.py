@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.summary import PointSummary, count_of, format_ms
 from cloudletbench_analysis.report.cells import percent
-from cloudletbench_analysis.summary.wording import describe_user
+from cloudletbench_analysis.summary.messages import describe_user
 
 
 def people_lines(points: Sequence[PointSummary]) -> Iterator[tuple[str, str]]:

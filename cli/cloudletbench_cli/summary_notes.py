@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from cloudletbench.results.marks import describe_prediction
 from cloudletbench.results.summary import PointSummary, Summary, count_of, format_ms
 from cloudletbench_analysis.report.cells import percent
-from cloudletbench_analysis.summary.wording import describe_losses, describe_machines
+from cloudletbench_analysis.summary.messages import describe_losses, describe_machines
 from cloudletbench_cli.device_table import device_notes
 
 FEW_SAMPLES = "*"

@@ -8,12 +8,12 @@ from rich.text import Text
 
 from cloudletbench.results.figures import Figures, PartFigures
 from cloudletbench.results.marks import describe_extrapolations
+from cloudletbench.results.served import ServedFigures
 from cloudletbench.results.summary import PointSummary, Summary, count_of, format_ms
 from cloudletbench_analysis.report.cells import percent
 from cloudletbench_cli.device_table import device_tables
 from cloudletbench_cli.figure_table import figure_table
 from cloudletbench_cli.people_lines import people_lines
-from cloudletbench_cli.served_table import served_tables
 from cloudletbench_cli.summary_notes import FEW_SAMPLES, summary_notes
 
 _MAX_ROWS = 30
@@ -136,3 +136,25 @@ def _problems(points: Sequence[PointSummary]) -> Iterator[tuple[str, Text]]:
                 where = f" at {point.label}" if len(points) > 1 else ""
                 yield "Problem", Text(f"{problem.reason}{where}: {problem.message}")
                 yield "Remedy", Text(problem.remedy)
+
+
+_MAX_DOMAINS = 20
+
+
+def served_tables(points: Sequence[PointSummary]) -> Iterator[Table]:
+    """One, or none where no domains were served. A single point has its domains under it."""
+    served = [(point, point.served) for point in points if point.served]
+    if not served:
+        return
+    table = figure_table(["Point"], ["Accuracy", "Timely\naccuracy", "Latency ms\np50", "\np95"])
+    for point, figures in served:
+        table.add_row(Text(point.label), *_served_cells(figures))
+        for domain in figures.domains if len(served) == 1 and len(figures.domains) <= _MAX_DOMAINS else ():
+            table.add_row(Text(f"  {domain.name}"), *_served_cells(domain))
+    yield table
+
+
+def _served_cells(figures: ServedFigures) -> list[str]:
+    scores = ("-" if s is None else f"{s:.1%}" for s in (figures.accuracy, figures.timely_accuracy))
+    latency = figures.latency_ms
+    return [*scores, *((format_ms(latency.p50), format_ms(latency.p95)) if latency else ("-", "-"))]

@@ -7,7 +7,7 @@ from cloudletbench.results.attempt import BackendFailure
 from cloudletbench.results.resource_use import Reading
 from cloudletbench.results.samples import FrameOutcome
 from cloudletbench.results.shard import TapUse
-from cloudletbench_analysis.summary.wording import describe_machines
+from cloudletbench_analysis.summary.messages import describe_machines
 from tests.analysis.folders import Results, lose, play, set_rtt
 
 FULL = {"foreignCpuSeconds": 3.5, "idleCpuSeconds": 0}

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from cloudletbench.results.figures import FrameKind
 from cloudletbench.results.resource_use import Reading
-from cloudletbench_analysis.report.charts.arrangement import arrange
+from cloudletbench_analysis.report.charts.breakdowns import split
 from cloudletbench_analysis.report.charts.catalogue import list_charts
-from cloudletbench_analysis.report.charts.components import split
+from cloudletbench_analysis.report.charts.marks import arrange
+from cloudletbench_analysis.report.charts.timeline import read_course
 from cloudletbench_analysis.report.entries import list_entries, short_paths, telling
-from cloudletbench_analysis.report.run_course import read_course
 from cloudletbench_analysis.report.source import read_sources
 from cloudletbench_analysis.summary.attempts import StoredAttempt
 from tests.analysis.folders import Results, lose, play, set_rtt

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.figures import PERCENTILES, Quotient, Spread, value_at
-from cloudletbench.results.metrics import Ratio, key_metrics, metric_of
+from cloudletbench.results.metric_kinds import Ratio
+from cloudletbench.results.metrics import key_metrics, metric_of
 from cloudletbench.results.runs import Tally
 from cloudletbench.results.summary import Bounds, PointRun, PointSummary
 from cloudletbench_analysis.comparison.intervals import Events, Times, score_events

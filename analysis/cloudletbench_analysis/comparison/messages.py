@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from cloudletbench.results.criteria import CRITERIA
-from cloudletbench.results.metrics import Trend, metric_of
+from cloudletbench.results.metric_kinds import Trend
+from cloudletbench.results.metrics import metric_of
 from cloudletbench.results.runs import Capacity
 from cloudletbench.results.summary import count_of, format_value
 from cloudletbench_analysis.adaptation.wording import format_figure

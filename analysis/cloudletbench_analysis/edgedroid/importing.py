@@ -21,10 +21,8 @@ from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.runs import Conclusion, Run
 from cloudletbench.results.shard import ShardReport
 from cloudletbench.text.scalars import dump_yaml
-from cloudletbench_analysis.edgedroid.clocks import ClientClock, synchronised
-from cloudletbench_analysis.edgedroid.missing import missing_frames
 from cloudletbench_analysis.edgedroid.runs import EdgeDroidRun, read_runs
-from cloudletbench_analysis.edgedroid.samples import samples_of
+from cloudletbench_analysis.edgedroid.samples import ClientClock, missing_frames, samples_of, synchronised
 from cloudletbench_analysis.judge import judge_attempt
 
 _UNKNOWN = "unknown"

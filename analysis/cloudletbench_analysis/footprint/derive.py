@@ -24,8 +24,8 @@ from cloudletbench_analysis.footprint.drift import drift_of
 from cloudletbench_analysis.footprint.fitting import fit_footprint
 from cloudletbench_analysis.footprint.measured import MeasuredRun, measure_run
 from cloudletbench_analysis.footprint.paces import is_other_pace, paces_of
+from cloudletbench_analysis.samples.cache import cached, fingerprint
 from cloudletbench_analysis.summary.attempts import StoredAttempt, completed_attempts
-from cloudletbench_analysis.summary.cache import cached, fingerprint
 from cloudletbench_analysis.summary.summarise import read_provenance, read_setup
 from cloudletbench_analysis.verdict.foreign_load import ForeignLoad
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cloudletbench.results.metrics import METRICS, SERVED_METRICS, Maximum, Metric, Ratio, Trend
+from cloudletbench.results.metric_kinds import Maximum, Metric, Ratio, Trend
+from cloudletbench.results.metrics import METRICS, SERVED_METRICS
 from cloudletbench.results.runs import Tally
 from cloudletbench.results.samples import Columns
 from cloudletbench_analysis.summary.attempts import positions_by

@@ -6,7 +6,8 @@ from typing import Any
 
 from cloudletbench.results.criteria import samples_needed
 from cloudletbench.results.figures import PERCENTILES, Cluster, Interval, Quotient, Spread
-from cloudletbench.results.metrics import METRICS, Counter, Metric, Ratio, Statistic
+from cloudletbench.results.metric_kinds import Counter, Metric, Ratio, Statistic
+from cloudletbench.results.metrics import METRICS
 from cloudletbench_analysis.adaptation.statistics import ROUNDING
 from cloudletbench_analysis.metrics.aggregates import Aggregate, MetricSums
 from cloudletbench_analysis.summary.distribution import Distribution, significant

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from cloudletbench.results.figures import Figures, FrameKind, Interval
-from cloudletbench.results.summary import format_ms
+from cloudletbench.results.figures import Figures, FrameKind, Interval, value_at
+from cloudletbench.results.metric_kinds import Metric, Trend
+from cloudletbench.results.summary import format_ms, format_value
 from cloudletbench_analysis.report.entries import Entry, left_out
 
 KINDS = {"feedbackRich": "Feedback-rich", "feedbackPoor": "Feedback-poor"}
@@ -108,6 +109,24 @@ def round_trip(figures: Figures, kind: str, figure: str) -> Cell:
     mark = "†" if field in figures.too_few_samples else ""
     return detailed(
         f"{milliseconds(value)}{mark}", "too wide to tell" if low == high == "?" else f"{low} to {high}"
+    )
+
+
+def metric_cell(figures: Figures, metric: Metric, tail: str) -> Cell:
+    """Of a Trend, the median and the `tail` percentile."""
+    if (own := value_at(figures, metric.path)) is None:
+        return missing(figures.unavailable.get(metric.path))
+    field = f"{metric.path}.p50" if isinstance(metric, Trend) else metric.path
+    sides = [
+        "?" if side is None else format_value(side, metric.unit) for side in figures.intervals.get(field, ())
+    ]
+    mark = "†" if f"{metric.path}.{tail}" in figures.too_few_samples else ""
+    return detailed(
+        format_value(value_at(figures, field), metric.unit),
+        "too wide to tell" if sides == ["?", "?"] else " to ".join(sides),
+        f"{tail} {format_value(value_at(own, tail), metric.unit)}{mark}"
+        if isinstance(metric, Trend)
+        else None,
     )
 
 

@@ -12,11 +12,21 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 from cloudletbench.records import Record
-from cloudletbench.results.figures import PERCENTILES, Cluster, Experience, Figures
+from cloudletbench.results.adaptation import AdaptationFigures
+from cloudletbench.results.figures import (
+    PERCENTILES,
+    Cluster,
+    Experience,
+    Figures,
+    Quotient,
+    Spread,
+    StepFigures,
+    value_at,
+)
+from cloudletbench.results.metric_kinds import Counter, Metric, Ratio, Statistic, Trend
+from cloudletbench.results.metrics import METRICS, key_metrics, metrics_of
 from cloudletbench.results.summary import PointSummary
 from cloudletbench.text.display import printable
-from cloudletbench_analysis.adaptation.rows import difference_rows, domain_rows, flat_figures
-from cloudletbench_analysis.report.cells import KINDS
 from cloudletbench_analysis.report.source import Source
 
 Row = dict[str, Any]
@@ -38,8 +48,8 @@ _ROWS_OF_A_POINT: dict[str, Callable[[PointSummary], Iterable[Row]]] = {
         for kind, curve in point.curves.items()
         for percentile, time in zip(curve.percentiles, curve.rtt_ms, strict=True)
     ),
-    "domains": domain_rows,
-    "differences": difference_rows,
+    "domains": lambda point: _domain_rows(point),
+    "differences": lambda point: _difference_rows(point),
     "probes": lambda point: map(_flat, point.probes),
     "problems": lambda point: map(_flat, point.problems),
     "failures": lambda point: map(_flat, point.backend_failures),
@@ -109,7 +119,7 @@ def parameter_columns(parameters: dict[str, Any], paths: Sequence[str]) -> Row:
 
 def point_row(point: PointSummary) -> Row:
     row = _flat(point)
-    row |= flat_figures(point.device) if point.device else {}
+    row |= _device_columns(point.device) if point.device else {}
     del row["index"], row["name"]
     problems = " ".join(problem.reason for problem in point.problems)
     return {"runs": sum(run.counted for run in point.runs), "problems": problems} | row
@@ -122,22 +132,28 @@ def _part_row(column: str, part: Record) -> Row:
 
 def _run_rows(point: PointSummary) -> Iterator[Row]:
     clusters = {cluster.run: cluster for cluster in point.clusters if cluster.block is None}
-    # A point's only run has no cluster of its own.
-    whole = Cluster(
-        run=0,
-        feedback_rich=point.feedback_rich.rtt_ms,
-        feedback_poor=point.feedback_poor.rtt_ms,
-        sent=point.frames.sent,
-        lost=point.frames.lost,
-    )
+    metrics = [METRICS["frames.sent"], METRICS["frames.lost"], *(m for m in key_metrics() if m.has_interval)]
     for run in point.runs:
         start, end = run.window or (None, None)
         row = _flat(run) | {"problems": " ".join(run.problems), "windowStart": start, "windowEnd": end}
-        own = clusters.get(run.run, whole) if run.counted else None
-        row |= {"frames.sent": own and own.sent, "frames.lost": own and own.lost}
-        for kind, spread in zip(KINDS, (own and own.feedback_rich, own and own.feedback_poor), strict=True):
-            row |= {f"{kind}.rttMs.{f}": getattr(spread, f, None) for f in ("count", "mean", *PERCENTILES)}
+        for metric in metrics:
+            own = _in_run(metric, point, clusters.get(run.run)) if run.counted else None
+            row |= _metric_columns(metric, own, ("count", "mean", *PERCENTILES))
         yield row
+
+
+def _in_run(metric: Metric, point: PointSummary, cluster: Cluster | None) -> Any:
+    if cluster is None:  # A point's only run has none of its own.
+        return value_at(point, metric.path)
+    own = cluster.of(metric)
+    return Quotient.model_validate(own).value if own and isinstance(metric, Ratio) else own
+
+
+def _metric_columns(metric: Metric, value: Any, figures: Iterable[str]) -> Row:
+    """A Trend has one for each of the `figures` of its spread."""
+    if isinstance(metric, Trend):
+        return {f"{metric.path}.{figure}": value_at(value, figure) for figure in figures}
+    return {metric.path: value}
 
 
 def _flat(record: Record) -> Row:
@@ -148,8 +164,14 @@ def _flat(record: Record) -> Row:
             value = getattr(value, attribute, None)
         row[column] = value
     if isinstance(record, Figures):
-        for field in (f"{kind}.rttMs.{figure}" for kind in KINDS for figure in ("mean", *PERCENTILES)):
-            row[f"{field}.low"], row[f"{field}.high"] = record.intervals.get(field, (None, None))
+        metrics = metrics_of(step=isinstance(record, StepFigures))
+        for metric in metrics:
+            is_listed = metric.path in row or f"{metric.path}.count" in row
+            if not (is_listed or (isinstance(metric, Counter) and metric.empty == "absent")):
+                row |= _metric_columns(metric, value_at(record, metric.path), Spread.model_fields)
+        for metric in (metric for metric in metrics if isinstance(metric, Statistic) and metric.has_interval):
+            for field in _metric_columns(metric, None, ("mean", *PERCENTILES)):
+                row[f"{field}.low"], row[f"{field}.high"] = record.intervals.get(field, (None, None))
         for name in typing.get_args(Experience):
             row[f"experienceShares.{name}"] = (record.experience_shares or {}).get(name)
         row["tooFewSamples"] = " ".join(record.too_few_samples)
@@ -169,3 +191,35 @@ def _columns(kind: type[Record]) -> list[tuple[str, tuple[str, ...]]]:
         else:
             columns.append((to_camel(name), (name,)))
     return columns
+
+
+def _device_columns(figures: AdaptationFigures) -> Row:
+    """Each with its interval, as `.low` and `.high`."""
+    row: Row = {}
+    for field, value in _leaves("", figures.model_dump(include={"metrics", "adaptation", "use", "model"})):
+        low, high = figures.intervals.get(field, (None, None))
+        row |= {field: value, f"{field}.low": low, f"{field}.high": high}
+    return row
+
+
+def _leaves(prefix: str, dumped: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in dumped.items():
+        if isinstance(value, dict):
+            yield from _leaves(f"{prefix}{name}.", value)
+        elif value is not None or name != "uncompressed":
+            yield prefix + name, value
+
+
+def _domain_rows(point: PointSummary) -> Iterator[Row]:
+    for domain in point.domains:
+        lead = {"domain": domain.index, "domainName": domain.name, "testSamples": domain.test_samples}
+        applied = domain.corruption
+        yield lead | _device_columns(domain) | {"corruptionDefinition": applied and applied.definition}
+
+
+def _difference_rows(point: PointSummary) -> Iterator[Row]:
+    for contrast in point.device.contrasts if point.device else ():
+        lead = contrast.model_dump(exclude={"differences"}) | {"varies": " ".join(contrast.varies)}
+        for difference in contrast.differences:
+            low, high = difference.interval or (None, None)
+            yield lead | difference.model_dump(exclude={"interval"}) | {"low": low, "high": high}

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from cloudletbench.errors import InputError
 from cloudletbench.plan.commands import stop_time
 from cloudletbench.resources.population import ResolvedGroup
-from cloudletbench.results.attempt import Assignment, AttemptManifest
+from cloudletbench.results.attempt import DEVICE_SHARD, Assignment, AttemptManifest
 from cloudletbench.results.criteria import exceeds
 from cloudletbench.results.files import list_attempts, read_record
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.losses import LOSSES
 from cloudletbench.results.resource_use import READINGS
 from cloudletbench.results.samples import (
     FRAMES,
@@ -396,3 +397,21 @@ def completed_attempts(folder: Path) -> Iterator[StoredAttempt]:
         manifest = read_record(AttemptManifest, folder / paths.manifest)
         if manifest and manifest.outcome == "completed":
             yield StoredAttempt(folder, paths)
+
+
+def read_losses(folder: Path, paths: AttemptPaths) -> pd.DataFrame:
+    return _read_from_device(folder, paths, LOSSES)
+
+
+def read_readings(folder: Path, paths: AttemptPaths) -> pd.DataFrame:
+    return _read_from_device(folder, paths, READINGS)
+
+
+def _read_from_device(folder: Path, paths: AttemptPaths, table: Table) -> pd.DataFrame:
+    """Raises InputError for a damaged chunk."""
+    chunks = []
+    for path in sorted((folder / paths.shard_folder(DEVICE_SHARD)).glob(f"{table.name}-*.parquet")):
+        if (chunk := table.read(path)) is None:
+            raise InputError(f"{path} is damaged")
+        chunks.append(chunk)
+    return pd.DataFrame(table.joined(chunks))

@@ -23,18 +23,18 @@ from cloudletbench.results.figures import (
     StepFigures,
 )
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.metrics import METRICS, NONE_PLANNED, none_answered
+from cloudletbench.results.metrics import NONE_PLANNED, metrics_of, none_answered
 from cloudletbench.results.runs import Point, Problem, Verdict
 from cloudletbench.results.summary import EmulatorHealth, PointRun, PointSummary, Window
 from cloudletbench_analysis.metrics.aggregates import WHOLE, ScopeSum, parts_of
 from cloudletbench_analysis.metrics.figures import cluster_of, clustered_metrics, publish
 from cloudletbench_analysis.metrics.resource_use import resource_figures, why_unmeasured
-from cloudletbench_analysis.summary.cache import recall, remember
-from cloudletbench_analysis.summary.digest import AnalysedRun, RunFacts, RunSum, analyse_run, worst_probes
+from cloudletbench_analysis.samples.cache import recall, remember
 from cloudletbench_analysis.summary.distribution import tidy
 from cloudletbench_analysis.summary.scan import frame_counters
 from cloudletbench_analysis.verdict.explanation import explain_objective, explain_unsteadiness
 from cloudletbench_analysis.verdict.objective import Evaluation
+from cloudletbench_analysis.verdict.run import AnalysedRun, RunFacts, RunSum, analyse_run, worst_probes
 
 _FEWEST_WORTH_KEEPING = 10
 
@@ -208,11 +208,7 @@ class _Writer:
         self, scope: str, evaluation: Evaluation, gaps: Mapping[str, tuple[object, str]]
     ) -> dict[str, Any]:
         """`gaps` has further fields of the scope: each one's value, and the reason if that is null."""
-        kind = "steps" if scope.startswith("step/") else "notSteps"
-        # A task has many steps.
-        metrics = [
-            m for m in METRICS.values() if m.scopes in ("all", kind) and (m.rows, kind) != ("tasks", "steps")
-        ]
+        metrics = metrics_of(step=scope.startswith("step/"))
         figures = publish(metrics, evaluation.scope, self._pooled.clusters(scope), self._confidence)
         figures.unavailable |= {field: reason for field, (value, reason) in gaps.items() if value is None}
         if evaluation.worst is None:

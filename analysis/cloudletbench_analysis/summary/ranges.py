@@ -19,7 +19,8 @@ from cloudletbench.results.figures import (
     Spread,
     spread_at,
 )
-from cloudletbench.results.metrics import Statistic, Trend, key_metrics
+from cloudletbench.results.metric_kinds import Statistic, Trend
+from cloudletbench.results.metrics import key_metrics
 from cloudletbench.results.prediction import FAILED_UNDER_LOAD, FASTER
 from cloudletbench.results.runs import Capacity
 from cloudletbench.results.summary import Bounds, PointSummary, Summary, count_of, format_ms

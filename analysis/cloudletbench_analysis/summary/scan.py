@@ -8,7 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cloudletbench.results.criteria import LONGEST_STUCK
-from cloudletbench.results.metrics import METRICS, Metric, Rows
+from cloudletbench.results.metric_kinds import Metric, Rows
+from cloudletbench.results.metrics import METRICS
 from cloudletbench.results.samples import Columns
 from cloudletbench_analysis.metrics import rows as tables
 from cloudletbench_analysis.metrics.aggregates import WHOLE, MetricSums, Sampled, ScopeSum, ShardSum, parts_of

@@ -20,11 +20,12 @@ from cloudletbench.results.marks import marked, with_extrapolations
 from cloudletbench.results.prediction import variant_folder
 from cloudletbench.results.runs import Capacity, Conclusion, Point
 from cloudletbench.results.summary import Bounds, PointSummary, Summary, UncountedAttempt
-from cloudletbench_analysis.adaptation.points import summarise_points
 from cloudletbench_analysis.adaptation.wording import describe_adaptation
-from cloudletbench_analysis.edgedroid.unheld import as_imported
+from cloudletbench_analysis.samples.cache import cached, fingerprint
 from cloudletbench_analysis.summary.attempts import StoredAttempt
-from cloudletbench_analysis.summary.cache import cached, fingerprint
+from cloudletbench_analysis.summary.device import summarise_points
+from cloudletbench_analysis.summary.imported import as_imported
+from cloudletbench_analysis.summary.messages import describe_points
 from cloudletbench_analysis.summary.point import PointResult, pool_runs, summarise_point
 from cloudletbench_analysis.summary.ranges import (
     Variants,
@@ -34,7 +35,6 @@ from cloudletbench_analysis.summary.ranges import (
     ranged_points,
 )
 from cloudletbench_analysis.summary.served import describe_served, summarise_served
-from cloudletbench_analysis.summary.wording import describe_points
 
 DEFAULT_CONFIDENCE = 0.95
 

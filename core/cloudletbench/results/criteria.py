@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from cloudletbench.resources.objective import Objective
-from cloudletbench.results.metrics import Expression, Metric
-from cloudletbench.results.metrics import Rows as Rows
+from cloudletbench.results.metric_kinds import Expression, Metric
+from cloudletbench.results.metric_kinds import Rows as Rows
 
 FALSE_ALARM = 0.001
 """The chance, for each criterion, that a run of a site at that criterion's very limit singles anyone out."""

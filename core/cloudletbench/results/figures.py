@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from cloudletbench.records import Record
-from cloudletbench.results.metrics import Metric
+from cloudletbench.results.metric_kinds import Metric
 
 Experience = Literal["flawless", "impaired", "unusable"]
 Interval = tuple[float | None, float | None]
@@ -25,7 +25,7 @@ class Section(Record):
     model_config = ConfigDict(extra="allow")
 
 
-def value_at(figures: Record, path: str) -> Any:
+def value_at(figures: object, path: str) -> Any:
     """By its path in summary.json. None where that is null or missing."""
     value: Any = figures
     for key in path.split("."):
@@ -293,6 +293,10 @@ class Quotient(Record):
     count: int
     total: float
     per: float
+
+    @property
+    def value(self) -> float | None:
+        return self.total / self.per if self.per else None
 
 
 class Curve(Record):

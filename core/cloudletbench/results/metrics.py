@@ -1,107 +1,31 @@
 """The metrics of a run with users. Each is declared once, here.
 
-summary.json with its intervals and breakdowns, `compare`, the report, the CSV tables and docs/metrics.md
+summary.json with its intervals and breakdowns, `compare`, the report, the CSV tables and the docs' table
 all follow from the declarations, also for results that were stored before a metric was declared.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
 
+from cloudletbench.results.metric_kinds import (
+    Counter,
+    Expression,
+    Maximum,
+    Metric,
+    Ratio,
+    SampleCounts,
+    Statistic,
+    Trend,
+)
 from cloudletbench.results.samples import LOST, Feedback, FrameOutcome, category_name
-
-Rows = Literal["frames", "steps", "visits", "work", "tasks", "users"]
-"""The tables that `cloudletbench_analysis.metrics.rows` prepares. Tasks and users are of whole runs."""
-Expression = Callable[[Mapping[str, Any]], Any]
-"""Makes one array from a table's columns."""
-SampleCounts = Callable[[str], int]
-"""How many samples the metric at a path has, in the point or the part in question."""
 
 NO_TIMESTAMPS = "the backend puts no timestamps in its replies, or none that fit the round trip as seconds"
 NO_CLOCK = "the backend's clock could not be read, or was off"
 NONE_PLANNED = "no frame was planned while all users ran"
 LEAST_TIMED = 0.5
 """The share of the frames that must have a part of the round trip, for it to stand for them all."""
-
-
-@dataclass(frozen=True)
-class Metric:
-    """Each row that is `among` its rows, and whose `value` is not null, is a sample. Subclasses pool them."""
-
-    path: str
-    """In each point of summary.json, and in its steps, groups, pools, instances and nodes."""
-    title: str
-    unit: str = ""
-    """Such as ms. A `share` runs from 0 to 1."""
-    _: KW_ONLY
-    rows: Rows
-    among: Expression = lambda rows: np.ones(len(rows["seat"]), bool)
-    value: Expression | None = None
-    """Without it, each sample is 1."""
-    users: Literal["task", "stream", "all"] = "all"
-    """Who has it. Without such users it is null."""
-    missing: str = "it has no samples from the time when all users ran"
-    """Why it is null without samples."""
-    unless: Callable[[SampleCounts], str | None] | None = None
-    """Gives a reason why it is null, whatever its samples."""
-    scopes: Literal["all", "steps", "notSteps", "none"] = "all"
-    """Where summary.json has it, besides the point's own figures, which lack those of `steps` and `none`."""
-    decimals: int = 3
-    """Of a Maximum or a Ratio. A share keeps nine significant digits."""
-    cluster_key: str = ""
-    """Its key in `clusters`, where that is not its path."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Counter(Metric):
-    """The sum of the samples."""
-
-    empty: Literal["zero", "null", "absent"] = "zero"
-    """What it is without samples."""
-
-
-@dataclass(frozen=True)
-class Maximum(Metric):
-    """The largest sample."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Statistic(Metric):
-    """A metric that does not grow with the number of runs, so that points can be compared by it."""
-
-    worse: Literal["higher", "lower"] | None = None
-    """With it, the metric gets an interval, and `compare` gates it."""
-    interval: bool = True
-    short_title: str = ""
-
-    @property
-    def has_interval(self) -> bool:
-        return self.worse is not None and self.interval
-
-    def gated_paths(self, tail: str) -> list[str]:
-        """What `compare` looks at. `tail` is the percentile that is nearest to the objective's."""
-        return [self.path] if self.worse else []
-
-
-@dataclass(frozen=True, kw_only=True)
-class Ratio(Statistic):
-    """The sum of the samples over the sum of their `per`, which without that is their mean."""
-
-    per: Expression | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Trend(Statistic):
-    """The samples' count, mean, percentiles and extremes."""
-
-    gated: tuple[Literal["median", "tail"], ...] = ("median", "tail")
-
-    def gated_paths(self, tail: str) -> list[str]:
-        # A spread has only the high tail.
-        figures = {"median": "p50"} | ({"tail": tail} if self.worse == "higher" else {})
-        return [f"{self.path}.{figures[name]}" for name in self.gated if self.worse and name in figures]
 
 
 def none_answered(kind: str) -> str:
@@ -327,6 +251,13 @@ SERVED_METRICS = by_path(
     ),
 )  # fmt: skip
 """Those of a point's `served`, which is broken down by domain and over time."""
+
+
+def metrics_of(*, step: bool) -> list[Metric]:
+    """Those that summary.json has for a step, or else for a point and its other parts."""
+    if step:  # A task has many steps.
+        return [m for m in METRICS.values() if m.scopes in ("all", "steps") and m.rows != "tasks"]
+    return [m for m in METRICS.values() if m.scopes in ("all", "notSteps")]
 
 
 def published() -> list[Metric]:

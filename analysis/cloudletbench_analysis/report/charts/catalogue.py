@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 
-from cloudletbench_analysis.report.charts.adaptation import device_charts
+from cloudletbench_analysis.report.charts.breakdowns import components, transitions
 from cloudletbench_analysis.report.charts.canvas import Chart
-from cloudletbench_analysis.report.charts.components import components
-from cloudletbench_analysis.report.charts.distributions import distributions
-from cloudletbench_analysis.report.charts.parts import parts
-from cloudletbench_analysis.report.charts.round_trips import round_trips
+from cloudletbench_analysis.report.charts.device import device_charts
+from cloudletbench_analysis.report.charts.round_trips import distributions, parts, round_trips
 from cloudletbench_analysis.report.charts.search import search
 from cloudletbench_analysis.report.charts.served import served_timeline
 from cloudletbench_analysis.report.charts.timeline import timeline
-from cloudletbench_analysis.report.charts.transitions import transitions
 from cloudletbench_analysis.report.entries import PART_KINDS, Entry, with_groups, with_users
 from cloudletbench_analysis.report.source import Source
 

@@ -1,4 +1,4 @@
-"""Round trips of feedback-rich and feedback-poor frames, against users or whatever was swept."""
+"""The figures of round trips: by point, as distributions, and by group, pool or node."""
 
 import itertools
 import math
@@ -12,10 +12,35 @@ from matplotlib.figure import Figure
 from cloudletbench.results.summary import count_of
 from cloudletbench_analysis.report.cells import KINDS
 from cloudletbench_analysis.report.charts import canvas
-from cloudletbench_analysis.report.charts.arrangement import Arrangement, arrange
-from cloudletbench_analysis.report.charts.canvas import COLOURS, MARKERS, MUTED, Chart, key, plain
-from cloudletbench_analysis.report.charts.marks import REACH, Mark, draw_marks, mark_keys, mark_of
-from cloudletbench_analysis.report.entries import Entry, tail_figure
+from cloudletbench_analysis.report.charts.canvas import (
+    BLUE,
+    COLOURS,
+    DASHES,
+    MARKERS,
+    MUTED,
+    Chart,
+    key,
+    plain,
+)
+from cloudletbench_analysis.report.charts.marks import (
+    REACH,
+    Arrangement,
+    Mark,
+    arrange,
+    draw_marks,
+    mark_keys,
+    mark_of,
+)
+from cloudletbench_analysis.report.entries import (
+    Entry,
+    Part,
+    PartKind,
+    count_parts,
+    left_out,
+    list_parts,
+    tail_figure,
+    telling,
+)
 from cloudletbench_analysis.report.source import Source
 
 _MAX_WITH_INTERVALS = 120
@@ -170,3 +195,94 @@ def _note_gaps(panel: Axes, marks: Sequence[Mark]) -> None:
     for position in gaps if len(gaps) <= _MAX_TICKS else ():
         style = {"rotation": 90, "rotation_mode": "anchor", "va": "center", "color": MUTED, "size": 6.5}
         panel.text(position, 0.03, "none answered", style, transform=panel.get_xaxis_transform())
+
+
+def distributions(sources: Sequence[Source], entries: Sequence[Entry]) -> Chart | None:
+    shown = telling([entry for entry in entries if entry.point.curves], len(COLOURS))
+    if not shown:
+        return None
+    caption = "The share of answered frames that came back within each time. Lost frames are not among them. "
+    caption += left_out(len(shown), len(entries))
+    return Chart("distributions", "Distributions", caption, lambda: _draw_distributions(sources, shown))
+
+
+def _draw_distributions(sources: Sequence[Source], entries: Sequence[Entry]) -> Figure:
+    figure, axes = canvas.panels(2.3, columns=2, sharey=True)
+    values = [time for entry in entries for curve in entry.point.curves.values() for time in curve.rtt_ms]
+    bounds = canvas.bounds_of(sources, values)
+    axes[0].set(ylabel="Frames (%)", ylim=(0, 102), yticks=[0, 25, 50, 75, 100])
+    styles = [{"color": colour, "ls": dashes} for colour, dashes in zip(COLOURS, DASHES, strict=True)]
+    for panel, (kind, title) in zip(axes, KINDS.items(), strict=True):
+        panel.set_title(f"{title} frames")
+        panel.set_xlabel("Round trip (ms)")
+        panel.grid(True, axis="y")
+        canvas.log_axis(panel, "x", [*values, *(bound.milliseconds for bound in bounds)])
+        for entry, style in zip(entries, styles, strict=False):
+            for curve in (curve for name, curve in entry.point.curves.items() if name == kind):
+                panel.plot(curve.rtt_ms, curve.percentiles, alpha=1 if entry.point.valid else 0.45, **style)
+        if not panel.lines:
+            canvas.say(panel, "none was answered")
+    samples: list[tuple[Artist, str]] = [
+        (key(**style), canvas.flagged(entry.label, valid=entry.point.valid))
+        for entry, style in zip(entries, styles, strict=False)
+    ]
+    canvas.add_legend(figure, samples + canvas.draw_bounds(axes[0], "x", bounds))
+    return figure
+
+
+_MAX_ROWS = 24
+_NOUNS = {"groups": "group", "pools": "cloudlet", "nodes": "emulator node"}
+
+
+def parts(sources: Sequence[Source], entries: Sequence[Entry], kind: PartKind) -> Chart | None:
+    """None where no point has more than one."""
+    divided = [entry for entry in entries if len(getattr(entry.point, kind)) > 1]
+    if not divided:
+        return None
+    rows, tail = list_parts(divided, kind, _MAX_ROWS), tail_figure(sources)
+    caption = (
+        f"{describe_intervals(sources, divided)} {left_out(len(rows), count_parts(divided, kind), 'rows')}"
+    )
+    title = f"Round trips by {_NOUNS[kind]}"
+    return Chart(kind, title, caption, lambda: _draw_parts(sources, rows, tail, several=len(entries) > 1))
+
+
+def _draw_parts(sources: Sequence[Source], rows: Sequence[Part], tail: str, *, several: bool) -> Figure:
+    figure, axes = canvas.panels(0.85 + 0.25 * len(rows), columns=2, sharey=True)
+    canvas.name_rows(
+        axes[0], [f"{entry.label}: {part.name}" if several else part.name for entry, part in rows]
+    )
+    marks = {
+        (kind, name): [
+            mark_of(
+                row,
+                part,
+                kind,
+                name,
+                valid=entry.point.valid,
+                missed=part.objective_met is False and (kind, name) == ("feedbackRich", tail),
+            )
+            for row, (entry, part) in enumerate(rows)
+        ]
+        for kind in KINDS
+        for name in ("p50", tail)
+    }
+    everything = [mark for series in marks.values() for mark in series]
+    bounds = canvas.bounds_of(sources, (mark.value for mark in everything if mark.measured))
+    extent = [value for mark in everything for value in mark.extent()]
+    for panel, (kind, title) in zip(axes, KINDS.items(), strict=True):
+        panel.set_title(f"{title} frames")
+        panel.set_xlabel("Round trip (ms)")
+        panel.tick_params(axis="y", length=0)
+        canvas.log_axis(panel, "x", [*extent, *(bound.milliseconds for bound in bounds)])
+        draw_marks(panel, marks[kind, "p50"], along="y", colour=BLUE, marker="o", light=True, shift=3.5)
+        draw_marks(panel, marks[kind, tail], along="y", colour=BLUE, marker="o", shift=-2)
+        for mark in (mark for mark in marks[kind, tail] if not mark.measured):
+            style = {"va": "center", "color": MUTED, "size": 7}
+            panel.text(0.02, mark.position, "none answered", style, transform=panel.get_yaxis_transform())
+    samples: list[tuple[Artist, str]] = [
+        (key(color=BLUE, marker="o", ms=5, ls=""), tail),
+        (key(color=canvas.paler(BLUE), marker="o", ms=3.6, ls=""), "median"),
+    ]
+    canvas.add_legend(figure, samples + canvas.draw_bounds(axes[0], "x", bounds) + mark_keys(everything))
+    return figure

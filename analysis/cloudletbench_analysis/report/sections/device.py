@@ -10,7 +10,7 @@ from cloudletbench.text.display import shortened
 from cloudletbench_analysis.adaptation import wording
 from cloudletbench_analysis.adaptation.wording import format_figure, format_interval, metric_name
 from cloudletbench_analysis.report.cells import Cell, Row, Table, cut_table, detailed, missing, numbers
-from cloudletbench_analysis.report.charts.adaptation import scores_name
+from cloudletbench_analysis.report.charts.device import scores_name
 from cloudletbench_analysis.report.entries import DeviceEntry, Entry, by_domains, device_entries, left_out
 
 _MAX_POINTS, _MAX_ROWS = 60, 400

@@ -42,8 +42,8 @@ from cloudletbench_analysis.report.cells import (
 from cloudletbench_analysis.report.conditions import corruption_definitions, online_streams
 from cloudletbench_analysis.report.entries import Entry, left_out, shown_value, telling, with_users
 from cloudletbench_analysis.report.source import Source
-from cloudletbench_analysis.summary.digest import deviation
-from cloudletbench_analysis.summary.wording import describe_machines
+from cloudletbench_analysis.summary.messages import describe_machines
+from cloudletbench_analysis.verdict.run import deviation
 
 _MAX_ROWS, _MAX_LINES, _MAX_SPANS = 40, 30, 4
 _MAX_MESSAGE, _MAX_MANIFESTS = 1500, 100_000

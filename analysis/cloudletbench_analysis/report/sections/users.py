@@ -11,7 +11,9 @@ from cloudletbench.results.figures import (
     Spread,
     StepFigures,
     StreamFigures,
+    value_at,
 )
+from cloudletbench.results.metrics import key_metrics, published
 from cloudletbench.results.runs import Capacity
 from cloudletbench.results.served import ServedFigures, ServingModel
 from cloudletbench.results.summary import PointSummary, Summary, count_of
@@ -25,6 +27,7 @@ from cloudletbench_analysis.report.cells import (
     badge,
     detailed,
     frames_of,
+    metric_cell,
     milliseconds,
     missing,
     number,
@@ -43,14 +46,15 @@ from cloudletbench_analysis.report.entries import (
     list_parts,
     tail_figure,
     telling,
+    with_groups,
     with_users,
 )
 from cloudletbench_analysis.report.source import Source
+from cloudletbench_analysis.summary.messages import describe_losses, describe_user
 from cloudletbench_analysis.summary.ranges import describe_capacity
-from cloudletbench_analysis.summary.wording import describe_losses, describe_user
 
 _MAX_POINTS, _MAX_ROWS, _MAX_SERVED_ROWS = 30, 60, 200
-_WORST_OF_A_POINT = 5
+_WORST_OF_A_POINT, _MAX_COLUMNS = 5, 6
 _SERVED = numbers(["Frames planned", "Accuracy", "Timely accuracy", "Latency p50 (ms)", "Latency p95 (ms)"])
 _WAYS = ("uplink", "processing", "downlink")
 _Scope = PointSummary | PartFigures
@@ -186,6 +190,22 @@ class Tables:
             for criterion in entry.point.criteria
         )
         return Table(["Point", "Criterion", "#Events", "#Share", "#Limit", "Kept"], rows)
+
+    def metrics(self, *, key: bool) -> Table:
+        """Of the declared metrics, those that have a worse way or else the others, if any point has them."""
+        points = telling(self._entries, _MAX_COLUMNS)
+        columns = with_groups(points) if points else []
+        rows = (
+            [
+                detailed(metric.title, metric.path),
+                *(metric_cell(e.point, metric, self._tail) for e in columns),
+            ]
+            for metric in published()
+            if (metric in key_metrics()) == key
+            and any(value_at(entry.point, metric.path) is not None for entry in columns)
+        )
+        labels = (shortened(e.label, 40) + ("" if e.point.valid else " (not valid)") for e in columns)
+        return Table(["Metric", *numbers(labels)], rows, left_out(len(points), len(self._entries)))
 
     def served(self) -> Table:
         rows = ([point_name(e), _model(s.instances), *_served_cells(s)] for e, s in self._served.items())

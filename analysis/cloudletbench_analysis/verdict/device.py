@@ -1,19 +1,19 @@
 """What keeps the figures of runs on the device from meaning what they seem to."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.models import ModelSettings
 from cloudletbench.resources.trace_info import LEGACY_CORRUPTIONS
 from cloudletbench.resources.vision import Vision
-from cloudletbench.results.runs import Problem
-from cloudletbench_analysis.adaptation.contrasts import pairs_of
-from cloudletbench_analysis.adaptation.readings import MeasuredRun
+from cloudletbench.results.runs import Problem, Run, Verdict
+from cloudletbench_analysis.samples.device import MeasuredRun, pairs_of, read_run
 
 _SLEEP_SECONDS = 2.0
 
 
-def unreadable(error: InputError) -> Problem:
+def _unreadable(error: InputError) -> Problem:
     return Problem(
         reason="SamplesMissing",
         message=f"A run is left out: {error}.",
@@ -21,7 +21,7 @@ def unreadable(error: InputError) -> Problem:
     )
 
 
-def run_problems(measured: MeasuredRun) -> Iterator[Problem]:
+def _run_problems(measured: MeasuredRun) -> Iterator[Problem]:
     if measured.slept_seconds > _SLEEP_SECONDS:
         yield Problem(
             reason="MachineSlept",
@@ -77,3 +77,17 @@ def _model_settings(measured: MeasuredRun) -> object:
     vision = point.backend.vision or Vision()
     own = vision.model_dump(include={*ModelSettings.model_fields, "image"})
     return point.trace_set, own, measured.device.kind, measured.device.versions["torch"]
+
+
+def judge_run(folder: Path, run: Run) -> Verdict:
+    _, problems = read_and_check(folder, run)
+    point = run.point.index
+    return Verdict(run=run.number, attempt=run.attempt, point=point, outcome="completed", problems=problems)
+
+
+def read_and_check(folder: Path, run: Run) -> tuple[MeasuredRun | None, list[Problem]]:
+    try:
+        measured = read_run(folder, run)
+    except InputError as error:
+        return None, [_unreadable(error)]
+    return measured, list(_run_problems(measured))

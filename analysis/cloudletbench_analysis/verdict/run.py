@@ -16,8 +16,8 @@ from cloudletbench_analysis.metrics.aggregates import WHOLE, MetricSums, ScopeSu
 from cloudletbench_analysis.metrics.figures import cluster_of, clustered_metrics
 from cloudletbench_analysis.metrics.resource_use import LevelSum, pool_use
 from cloudletbench_analysis.metrics.user_counts import OverUsersSum, over_users
+from cloudletbench_analysis.samples.cache import cached, fingerprint
 from cloudletbench_analysis.summary.attempts import Span, StoredAttempt
-from cloudletbench_analysis.summary.cache import cached, fingerprint
 from cloudletbench_analysis.summary.scan import RunMetrics
 from cloudletbench_analysis.verdict.drift import find_drift
 from cloudletbench_analysis.verdict.foreign_load import ForeignLoad

@@ -9,15 +9,15 @@ from cloudletbench.records import Record
 from cloudletbench.results.figures import Figures
 from cloudletbench.results.metrics import NO_CLOCK, NO_TIMESTAMPS
 from cloudletbench.results.summary import PointSummary, Summary, format_ms
-from cloudletbench_analysis.summary.wording import describe_points
+from cloudletbench_analysis.summary.messages import describe_points
 
 _NO_REWINDS = "EdgeDroid does not record rewinds"
-_UNHELD = {
+_UNRECORDED = {
     "frames.skipped": "EdgeDroid records only the frames that it sent",
     "stepCounts.tried": _NO_REWINDS,
     "stepCounts.rewound": _NO_REWINDS,
 }
-_UNHELD_OF_TASKS = {
+_UNRECORDED_OF_TASKS = {
     "tasks.rewinds": _NO_REWINDS,
     "tasks.mistakes": "EdgeDroid does not tell a user's mistake from a misread frame",
     **dict.fromkeys(
@@ -48,7 +48,7 @@ def as_imported(summary: Summary) -> Summary:
 
 def _point(point: PointSummary, percentile: float) -> PointSummary:
     reasons = {
-        "window.leftOut.skipped": _UNHELD["frames.skipped"],
+        "window.leftOut.skipped": _UNRECORDED["frames.skipped"],
         "emulator.startSkewMs": _BETTER_REASONS["emulator"],
     }
     for field in reasons:
@@ -80,10 +80,10 @@ def _blanked(figures: _Figures) -> _Figures:
             reasons[field] = _NO_REWINDS
         else:
             reasons[field] = _BETTER_REASONS.get(field.partition(".")[0], reason)
-    unheld = _UNHELD | _UNHELD_OF_TASKS if hasattr(figures, "tasks") else _UNHELD
-    for field in unheld:
+    unrecorded = _UNRECORDED | _UNRECORDED_OF_TASKS if hasattr(figures, "tasks") else _UNRECORDED
+    for field in unrecorded:
         figures = _without(figures, field)
-    return figures.model_copy(update={"unavailable": reasons | unheld})
+    return figures.model_copy(update={"unavailable": reasons | unrecorded})
 
 
 def _without(record: _Record, path: str) -> _Record:

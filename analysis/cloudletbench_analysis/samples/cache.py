@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 
 from cloudletbench.cache import code_digest
 from cloudletbench.errors import RunError
+from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.metrics import METRICS
@@ -56,4 +57,4 @@ def fingerprint(folder: Path, paths: AttemptPaths) -> str:
 
 def _stamp(key: str) -> bytes:
     code = code_digest("cloudletbench", "cloudletbench_analysis")
-    return hashlib.sha256(f"{code}{list(METRICS)}{key}".encode()).digest()
+    return hashlib.sha256(f"{code}{[*METRICS, *CRITERIA]}{key}".encode()).digest()

@@ -1,5 +1,6 @@
-"""Where a round trip's time goes: uplink, processing and downlink."""
+"""The figures that break round trips down: into uplink, processing and downlink, and by step."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,8 +13,20 @@ from cloudletbench.results.figures import FrameKind
 from cloudletbench.results.summary import format_ms
 from cloudletbench_analysis.report.cells import KINDS, frames_of
 from cloudletbench_analysis.report.charts import canvas
-from cloudletbench_analysis.report.charts.canvas import BLUE, INK, MUTED, ORANGE, Chart
+from cloudletbench_analysis.report.charts.canvas import (
+    BLUE,
+    COLOURS,
+    INK,
+    MARKERS,
+    MUTED,
+    NOT_VALID,
+    ORANGE,
+    Chart,
+    key,
+)
+from cloudletbench_analysis.report.charts.marks import Mark, draw_marks
 from cloudletbench_analysis.report.entries import Entry, left_out, telling
+from cloudletbench_analysis.report.source import Source
 
 _MAX_ROWS = 16
 _PARTS: dict[str, dict[str, Any]] = {
@@ -36,7 +49,9 @@ def components(entries: Sequence[Entry]) -> Chart:
     reasons = {p.unavailable.get(f"{kind}.uplinkMs") for p, kind, frames in kinds if frames.rtt_ms} - {None}
     caption += [f"A bar is not split where {reason}." for reason in sorted(map(str, reasons))]
     caption.append(left_out(len(shown), len(entries)))
-    return Chart("components", "Uplink, processing and downlink", " ".join(caption), lambda: _draw(shown))
+    return Chart(
+        "components", "Uplink, processing and downlink", " ".join(caption), lambda: _draw_components(shown)
+    )
 
 
 def split(frames: FrameKind) -> dict[str, float]:
@@ -59,7 +74,7 @@ def _is_uncertain(frames: FrameKind) -> bool:
     return any(way and way.uncertain for way in (frames.uplink_ms, frames.downlink_ms))
 
 
-def _draw(entries: Sequence[Entry]) -> Figure:
+def _draw_components(entries: Sequence[Entry]) -> Figure:
     figure, axes = canvas.panels(0.85 + 0.23 * len(entries), columns=2, sharey=True)
     canvas.name_rows(axes[0], [canvas.flagged(entry.label, valid=entry.point.valid) for entry in entries])
     splits = [split(frames_of(entry.point, kind)) for entry in entries for kind in KINDS]
@@ -93,3 +108,56 @@ def _draw_bar(panel: Axes, row: int, frames: FrameKind, *, valid: bool) -> None:
     label = format_ms(whole.mean) + (" ≈" if _is_uncertain(frames) else "") if whole else "none answered"
     place: dict[str, Any] = {"xytext": (3, 0), "textcoords": "offset points", "va": "center", "size": 7}
     panel.annotate(label, (right, row), color=INK if whole else MUTED, in_layout=False, **place)
+
+
+_MAX_STEPS_WITH_RANGES = 24
+
+
+def transitions(sources: Sequence[Source], entries: Sequence[Entry]) -> Chart | None:
+    measured = [entry for entry in entries if any(step.transition_ms for step in entry.point.steps)]
+    if not measured:
+        return None
+    shown = telling(measured, len(COLOURS))
+    steps = max(step.step for entry in shown for step in entry.point.steps)
+    caption = [
+        "The median round trip of the frames whose feedback completed each step.",
+        "Whiskers reach the fastest and the slowest." if steps <= _MAX_STEPS_WITH_RANGES else "",
+        "A step that nobody completed while all users ran has no mark.",
+        left_out(len(shown), len(entries)),
+    ]
+    return Chart(
+        "transitions", "Each transition", " ".join(caption), lambda: _draw_transitions(sources, shown, steps)
+    )
+
+
+def _marks(entry: Entry, steps: int) -> list[Mark]:
+    spreads = {step.step: step.transition_ms for step in entry.point.steps}
+    return [
+        Mark(step, spread.p50, spread.min, spread.max, valid=entry.point.valid)
+        if (spread := spreads.get(step))
+        else Mark(step, math.nan)
+        for step in range(1, steps + 1)
+    ]
+
+
+def _draw_transitions(sources: Sequence[Source], entries: Sequence[Entry], steps: int) -> Figure:
+    figure, (panel,) = canvas.panels(2.3)
+    series = [_marks(entry, steps) for entry in entries]
+    has_ranges = steps <= _MAX_STEPS_WITH_RANGES
+    ends = [(m.low, m.high) if has_ranges else (m.value,) for marks in series for m in marks if m.measured]
+    values = [value for pair in ends for value in pair if value]
+    bounds = canvas.bounds_of(sources, values)
+    canvas.log_axis(panel, "y", [*values, *(bound.milliseconds for bound in bounds)])
+    panel.set(xlabel="Step completed", ylabel="Round trip (ms)", xlim=(0.5, steps + 0.5))
+    canvas.whole_numbers(panel, "x", _MAX_STEPS_WITH_RANGES if has_ranges else 10)
+    spacing = min(8, 300 / steps / len(entries)) if has_ranges else 0
+    samples: list[tuple[Artist, str]] = []
+    for index, (entry, marks) in enumerate(zip(entries, series, strict=True)):
+        colour, marker, shift = COLOURS[index], MARKERS[index], (index - (len(entries) - 1) / 2) * spacing
+        draw_marks(panel, marks, along="x", colour=colour, marker=marker, shift=shift, intervals=has_ranges)
+        samples.append((key(color=colour, marker=marker, ls=""), entry.label))
+    samples += canvas.draw_bounds(panel, "y", bounds)
+    if not all(entry.point.valid for entry in entries):
+        samples.append((key(**NOT_VALID | {"ms": 6}), "not valid"))
+    canvas.add_legend(figure, samples)
+    return figure

@@ -1,4 +1,4 @@
-"""One run's figures as flat maps, for each domain and for the whole."""
+"""The figures of one run on the device as flat maps, for each domain and for the whole."""
 
 import math
 import statistics
@@ -113,3 +113,11 @@ def _model_values(model: ModelRecord) -> Values:
         include={"training_seconds", "uncompressed"}, exclude_none=True
     )
     return {field: "it was not finite" if v is None else v for field, v in _leaves(("model",), dumped)}
+
+
+Pairs = Sequence[tuple[MeasuredRun, MeasuredRun]]
+
+
+def pairs_of(baseline: Sequence[MeasuredRun], runs: Sequence[MeasuredRun]) -> Pairs:
+    by_seed = {measured.run.seed: measured for measured in baseline}
+    return [(by_seed[measured.run.seed], measured) for measured in runs if measured.run.seed in by_seed]

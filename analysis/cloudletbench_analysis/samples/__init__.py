@@ -1,0 +1,1 @@
+"""What an attempt stored, read back, and the cache of what was computed from it."""
