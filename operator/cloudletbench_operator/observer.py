@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 import yaml
 
 from cloudletbench.errors import InputError
-from cloudletbench.plan.points import sweep_settings
 from cloudletbench.plan.reasons import Cause, Reason
-from cloudletbench.plan.schedule import next_run
+from cloudletbench.plan.schedule import next_run, planned_runs
 from cloudletbench.plan.setup import Setup
 from cloudletbench.redaction import REDACTED
 from cloudletbench.resources.experiment import Experiment
@@ -147,8 +146,7 @@ class Observer:
             recording, digest = trace_set.spec.recording, frozen.provenance.traces[name].digest
             if recording and recording.claim and not await self._store.trace_info(key.namespace, digest):
                 in_place.add(name)
-        points = None if setup.spec.capacity else len(sweep_settings(setup))
-        return _Plan(frozen, points and points * setup.spec.repetitions, frozenset(in_place))
+        return _Plan(frozen, planned_runs(setup), frozenset(in_place))
 
     async def _with_credentials(self, setup: Setup, resource: Object) -> Setup:
         """The store keeps none. The Experiment's spec cannot change, and its population has a copy."""

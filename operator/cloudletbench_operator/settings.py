@@ -43,5 +43,5 @@ class Settings(Record):
 
     @property
     def queue_front(self) -> int:
-        """How many of the queue are told their place. Telling all would rewrite every status at each turn."""
+        """How many of the queue are told their place. Telling all would rewrite every status as it moves."""
         return self.max_concurrent_experiments + 9

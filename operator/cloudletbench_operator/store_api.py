@@ -86,12 +86,12 @@ class StoreApi:
 
     async def begin(self, key: ExperimentKey, setup: Setup, provenance: Provenance) -> None:
         """Freezes the manifests and the provenance. The first call wins, and later ones change nothing."""
-        beginning = ExperimentStart(
+        start = ExperimentStart(
             manifests=setup.to_yaml().decode(),
             provenance=provenance,
             link_traces=sorted(link_trace_digests(setup)),
         )
-        await self._request("PUT", key.route, beginning.to_json())
+        await self._request("PUT", key.route, start.to_json())
 
     async def frozen(self, key: ExperimentKey) -> Frozen:
         """The setup, the shaping mode and the traces never change, so this may be cached by key."""

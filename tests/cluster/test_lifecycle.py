@@ -1,4 +1,4 @@
-"""Taking turns and stopping, while the operator is killed, upgraded and removed."""
+"""Queueing and stopping, while the operator is killed, upgraded and removed."""
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -52,7 +52,7 @@ def test_queue_suspend_and_cancel_with_the_operator_killed_in_every_phase(earlie
         spared = background.submit(kill_the_operator_at_each_stage, first)
         try:
             kubectl.apply(TRACE_SET, POPULATION)
-            eventually(lambda: first.status.get("phase") == "Running", timeout=120, what="the first's turn")
+            eventually(lambda: first.status.get("phase") == "Running", timeout=120, what="the first's start")
             second = Sweep(kubectl, "second")
             first.plays(run=1)
             second.reaches("Queued")

@@ -112,9 +112,9 @@ def test_only_what_is_not_the_backends_own_counts_as_foreign(tmp_path):
         while len(own.log.read_text() + other.log.read_text()) < 3:
             time.sleep(0.01)
         contention, began, before = Contention({"a": own}, []), time.monotonic(), own.resource_use()
-        contention.look()
+        contention.sample()
         time.sleep(1)
-        counts, used = contention.look()["a"], own.resource_use()["cpuSeconds"] - before["cpuSeconds"]
+        counts, used = contention.sample()["a"], own.resource_use()["cpuSeconds"] - before["cpuSeconds"]
         seconds = time.monotonic() - began
     finally:
         launcher.end([own, other])

@@ -16,7 +16,7 @@ from cloudletbench.results.files import read_record
 from cloudletbench.results.summary import Summary
 from cloudletbench.store.client import save_stream, writing_to
 from cloudletbench.store.connection import StoreConnection
-from cloudletbench.store.protocol import FILE_COUNT_HEADER, ExperimentKey, StoreRefusal, experiments_route
+from cloudletbench.store.protocol import FILE_COUNT_HEADER, ExperimentKey, experiments_route
 from cloudletbench.store.records import ExperimentState, StoredExperiment, StoredExperiments
 from cloudletbench_cli.outputs import check_unused_folder
 
@@ -42,12 +42,8 @@ def find_results(
 
 
 def read_state(store: StoreConnection, key: ExperimentKey) -> ExperimentState | None:
-    try:
-        return ExperimentState.from_json(store.request("GET", f"{key.route}/state"))
-    except StoreRefusal as refusal:
-        if refusal.reason == "NoSuchExperiment":
-            return None
-        raise
+    found = store.get_unless("NoSuchExperiment", f"{key.route}/state")
+    return None if found is None else ExperimentState.from_json(found)
 
 
 def fetch_results(store: StoreConnection, key: ExperimentKey, out: Path, console: Console) -> Summary:

@@ -10,9 +10,9 @@ from rich.console import Console
 
 from cloudletbench.errors import RunError
 from cloudletbench.plan.estimate import estimate
-from cloudletbench.plan.points import sweep_settings
+from cloudletbench.plan.provenance import frozen_inputs
 from cloudletbench.plan.reasons import Cause, Reason
-from cloudletbench.plan.schedule import next_run
+from cloudletbench.plan.schedule import next_run, planned_runs
 from cloudletbench.plan.setup import Setup
 from cloudletbench.results import layout
 from cloudletbench.results.attempt import Provenance
@@ -119,7 +119,7 @@ class LocalExperiment:
     @contextlib.contextmanager
     def _begun(self, provenance: Provenance) -> Iterator[RunnerContext]:
         """The first records are written only once nothing else can be refused."""
-        study, files, spec = self.study, self.files, self.study.setup.spec
+        study, files = self.study, self.files
         if fault := disk.write_fault(files.root, disk.RECORDS_BYTES):
             raise RunError(fault.message)
         with contextlib.ExitStack() as stack:
@@ -133,9 +133,8 @@ class LocalExperiment:
             wrap = stack.enter_context(NetworkNamespace()).wrap if provenance.shaping == "netem" else list
             self.interrupts.at_once = False
             if not provenance.resumptions:
-                for digest, content in study.link_traces.items():
-                    files.put(layout.link_trace(digest), content)
-                files.put(layout.MANIFESTS, study.setup.to_yaml())
+                for path, content in frozen_inputs(study.setup, study.link_traces).items():
+                    files.put(path, content)
             files.put(layout.PROVENANCE, provenance.to_json())
             launcher = Launcher(
                 logs=files.root / "logs",
@@ -144,8 +143,7 @@ class LocalExperiment:
                 lock=stack.enter_context(self._processes_lock()),
                 is_urgent=lambda: self.interrupts.is_urgent,
             )
-            is_open_ended = spec.capacity or self.plan is not next_run
-            runs = None if is_open_ended else len(sweep_settings(study.setup)) * spec.repetitions
+            runs = planned_runs(study.setup) if self.plan is next_run else None
             display = ProgressDisplay(self.console, total_runs=runs)
             stack.enter_context(display.shown())
             backends = LocalBackends(launcher, metrics, folder=study.folder)

@@ -1,10 +1,10 @@
-"""Stands between the runner and one child, as a kubelet would: `python -m ...keeper [OPTIONS] -- COMMAND`.
+"""Supervises one child of the runner, as a kubelet would. Its arguments are `[OPTIONS] -- COMMAND`.
 
 It ends the child and all of its descendants when standard input closes, so that even a killed runner
 leaves nothing behind. It also applies a core set and a CPU limit, and exits with the child's status.
 
-A byte on standard input asks whether the child still runs. The keeper then either exits, or makes the file
-that `--alive-file` names.
+A byte on standard input asks whether the child still runs. It then either exits, or makes the file that
+`--alive-file` names.
 """
 
 import argparse

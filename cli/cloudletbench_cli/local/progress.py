@@ -9,7 +9,7 @@ from rich.progress import BarColumn, SpinnerColumn, TextColumn
 from rich.progress import Progress as Bar
 
 from cloudletbench.plan.commands import stop_time
-from cloudletbench.redaction import redacted
+from cloudletbench.plan.schedule import describe_parameters, describe_run
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.device import DeviceProgress
 from cloudletbench.results.runs import Run, Verdict
@@ -40,11 +40,7 @@ class ProgressDisplay:
             yield
 
     def preparing(self, run: Run) -> None:
-        title = f"Run {run.number}" + (f" of {self._total_runs}" if self._total_runs else "")
-        if run.attempt > 1:
-            title += f", attempt {run.attempt}"
-        swept = redacted(run.point.parameters, free_form=True)
-        settings = ", ".join(f"{path}={value}" for path, value in swept.items())
+        title, settings = describe_run(run, self._total_runs), describe_parameters(run.point)
         self._console.print(f"{title}: {settings}" if settings else title, soft_wrap=True)
         first = "loading the domains" if run.point.on_device else "starting and warming the backends"
         self._bar.update(self._line, completed=0, description=first)

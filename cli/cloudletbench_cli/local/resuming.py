@@ -11,6 +11,7 @@ from cloudletbench.errors import InputError
 from cloudletbench.files import is_partial
 from cloudletbench.manifests import Manifests, load_manifests
 from cloudletbench.plan.policy import Stop, manifest_of
+from cloudletbench.plan.provenance import frozen_inputs
 from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.plan.schedule import next_run
 from cloudletbench.plan.setup import Setup
@@ -60,8 +61,7 @@ def stored_manifests(folder: Path) -> tuple[Manifests, Path]:
 
 def has_begun(folder: Path, study: Study) -> bool:
     """False if it holds only what this study would write before its provenance."""
-    ours = {layout.MANIFESTS: study.setup.to_yaml()}
-    ours |= {layout.link_trace(digest): content for digest, content in study.link_traces.items()}
+    ours = frozen_inputs(study.setup, study.link_traces)
     found = (path for path in folder.rglob("*") if not (path.is_dir() or is_partial(path)))
     return not all(
         (content := ours.get(path.relative_to(folder).as_posix())) and path.read_bytes() == content

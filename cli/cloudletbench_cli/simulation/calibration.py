@@ -13,7 +13,7 @@ from cloudletbench.footprint.costs import cpu_share, mean_service_ms
 from cloudletbench.footprint.identity import application_of, batching_of
 from cloudletbench.manifests import Manifests
 from cloudletbench.plan.points import sweep_points
-from cloudletbench.plan.schedule import next_run
+from cloudletbench.plan.schedule import all_finished, next_run
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.experiment import ExperimentSpec
 from cloudletbench.resources.footprint import Footprint
@@ -161,9 +161,7 @@ class CalibrationPlan:
             except InputError:
                 return Conclusion(phase="Failed", reason="NoAnswers", message="the backend answered no frame")
             if (following := self._next_users(footprint, verdicts[-1])) is None:
-                return Conclusion(
-                    phase="Complete", reason="AllRunsFinished", message=f"Runs finished: {len(self._users)}"
-                )
+                return all_finished(len(self._users))
             users = following
             least = _COMPUTING_SECONDS if (cpu_share(footprint) or 0) > 0.5 else _LOADED_SECONDS
             seconds = math.ceil(max(least, _FRAMES_A_WORKER * mean_service_ms(footprint) / 1000))

@@ -11,9 +11,9 @@ from cloudletbench.errors import RunError
 from cloudletbench.footprint.files import footprint_json
 from cloudletbench.plan import policy
 from cloudletbench.plan.placement import Placement, place
-from cloudletbench.plan.provenance import new_provenance
+from cloudletbench.plan.provenance import frozen_inputs, new_provenance
 from cloudletbench.plan.reasons import Cause, Reason
-from cloudletbench.plan.schedule import next_run, search_so_far
+from cloudletbench.plan.schedule import describe_parameters, next_run, search_so_far
 from cloudletbench.plan.setup import Setup
 from cloudletbench.plan.shaping import needs_shaping
 from cloudletbench.resources.footprint import Footprint
@@ -90,10 +90,8 @@ class Simulator:
     def _follow_plan(self, expected: "_Folder", others: Sequence["_Folder"]) -> Conclusion:
         outside: list[str] = []
         while not isinstance(step := next_run(self.setup, expected.verdicts), Conclusion):
-            settings = ", ".join(f"{path}={value}" for path, value in step.point.parameters.items())
-            self.say(
-                f"Simulating run {step.number}: {settings or count_of(step.point.population.users, 'user')}"
-            )
+            settings = describe_parameters(step.point) or count_of(step.point.population.users, "user")
+            self.say(f"Simulating run {step.number}: {settings}")
             manifest = expected.play(step, outside)
             if manifest.outcome == "completed":
                 outside = [flag.reason for flag in manifest.extrapolations]
@@ -140,9 +138,8 @@ class _Folder:
             simulation=facts,
             manifest_folder=simulator.working_folder,
         )
-        for digest, content in simulator.link_traces.items():
-            files.put(layout.link_trace(digest), content)
-        files.put(layout.MANIFESTS, setup.to_yaml())
+        for path, content in frozen_inputs(setup, simulator.link_traces).items():
+            files.put(path, content)
         files.put(layout.PROVENANCE, self._provenance.to_json())
 
     def play(self, run: Run, outside: Sequence[str]) -> AttemptManifest:

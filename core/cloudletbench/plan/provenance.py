@@ -2,7 +2,7 @@
 
 import contextlib
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import metadata
 from typing import Any
 
@@ -10,6 +10,7 @@ import cloudletbench
 from cloudletbench.plan.checks import step_mismatches
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.results import layout
 from cloudletbench.results.attempt import Provenance, Runner, Shaping, timestamp
 
 _LIBRARIES = ("gabriel-protocol", "numpy", "opencv-python-headless", "picows", "pyarrow", "uvloop")
@@ -36,6 +37,12 @@ def new_provenance(
         notes=[*notes, *step_mismatches(setup, traces)],
         **usual | details,
     )
+
+
+def frozen_inputs(setup: Setup, link_traces: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The files that a results folder gets before its provenance, by path."""
+    files = {layout.link_trace(digest): content for digest, content in link_traces.items()}
+    return files | {layout.MANIFESTS: setup.to_yaml()}
 
 
 def versions(*, vision: bool = False) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Which run comes next, and when the Experiment is done."""
+"""Which run comes next, what it is called, and when the Experiment is done."""
 
 import functools
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from cloudletbench.plan.capacity import Search
 from cloudletbench.plan.points import point_with, sweep_settings
 from cloudletbench.plan.reasons import Reason
 from cloudletbench.plan.setup import Setup
+from cloudletbench.redaction import redacted
 from cloudletbench.results.runs import Conclusion, Point, Run, Verdict
 from cloudletbench.seeds import derive_seed
 
@@ -42,6 +43,24 @@ def next_run(setup: Setup, verdicts: Sequence[Verdict]) -> Run | Conclusion:
     )
 
 
+def planned_runs(setup: Setup) -> int | None:
+    """None for a capacity search, which finds out as it goes."""
+    return None if setup.spec.capacity else len(sweep_settings(setup)) * setup.spec.repetitions
+
+
+def all_finished(runs: int) -> Conclusion:
+    return Conclusion(phase="Complete", reason="AllRunsFinished", message=f"Runs finished: {runs}")
+
+
+def describe_run(run: Run, planned: int | None) -> str:
+    retry = f", attempt {run.attempt}" if run.attempt > 1 else ""
+    return f"Run {run.number}{f' of {planned}' if planned else ''}{retry}"
+
+
+def describe_parameters(point: Point) -> str:
+    return ", ".join(f"{path}={value}" for path, value in redacted(point.parameters, free_form=True).items())
+
+
 def search_so_far(setup: Setup, verdicts: Sequence[Verdict]) -> Search | None:
     """None unless the Experiment is a capacity search."""
     spec = setup.spec
@@ -65,7 +84,7 @@ def _next_of_sweep(setup: Setup, done: int) -> tuple[Point, int] | Conclusion:
     settings = sweep_settings(setup)
     repetition, position = divmod(done, len(settings))
     if repetition >= setup.spec.repetitions:
-        return Conclusion(phase="Complete", reason="AllRunsFinished", message=f"Runs finished: {done}")
+        return all_finished(done)
     index = _order(len(settings), setup.spec.seed, repetition)[position]
     name, parameters = settings[index]
     return point_with(setup, parameters, index=index, name=name), repetition + 1

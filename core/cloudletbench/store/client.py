@@ -42,12 +42,8 @@ def fetch_trace(location: str, token_file: Path | None, folder: Path) -> Path:
 
 
 def stored_trace_info(store: StoreConnection, namespace: str, digest: str) -> TraceInfo | None:
-    try:
-        return TraceInfo.from_json(store.request("GET", f"{trace_route(namespace, digest)}/info"))
-    except StoreRefusal as refusal:
-        if refusal.reason == "NoSuchTrace":
-            return None
-        raise
+    found = store.get_unless("NoSuchTrace", f"{trace_route(namespace, digest)}/info")
+    return None if found is None else TraceInfo.from_json(found)
 
 
 class StoredResults:
@@ -61,12 +57,7 @@ class StoredResults:
         self._store.request("PUT", f"{self._route}/files/{path}", content)
 
     def get(self, path: str) -> bytes | None:
-        try:
-            return self._store.request("GET", f"{self._route}/files/{path}")
-        except StoreRefusal as refusal:
-            if refusal.reason == "NoSuchFile":
-                return None
-            raise
+        return self._store.get_unless("NoSuchFile", f"{self._route}/files/{path}")
 
     def time(self) -> float:
         return float(json.loads(self._store.request("GET", TIME_ROUTE, anonymous=True))["time"])

@@ -4,13 +4,14 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from http.client import HTTPConnection, HTTPException, HTTPResponse
 from pathlib import Path
 from typing import BinaryIO, Self, TypeVar
 from urllib.parse import urlsplit
 
 from cloudletbench.errors import InputError, RunError
-from cloudletbench.store.protocol import TOKEN_HEADER, StoreUnavailable, error_from_reply
+from cloudletbench.store.protocol import TOKEN_HEADER, StoreRefusal, StoreUnavailable, error_from_reply
 
 T = TypeVar("T")
 
@@ -59,29 +60,31 @@ class StoreConnection:
     def request(
         self, method: str, route: str, body: bytes | Path | None = None, *, anonymous: bool = False
     ) -> bytes:
-        return self._retrying(method, route, body, HTTPResponse.read, anonymous)
+        return self._retrying(partial(self._once, method, route, body, HTTPResponse.read, anonymous))
+
+    def get_unless(self, absent: str, route: str) -> bytes | None:
+        """None where the store refuses with the reason `absent`."""
+        try:
+            return self.request("GET", route)
+        except StoreRefusal as refusal:
+            if refusal.reason == absent:
+                return None
+            raise
 
     def stream(self, route: str, consume: Callable[[HTTPResponse], T]) -> T:
         """`consume` starts again after a broken transfer. It must not let its own OSErrors escape."""
-        return self._retrying("GET", route, None, consume, anonymous=False)
+        return self._retrying(partial(self._once, "GET", route, None, consume, anonymous=False))
 
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
 
-    def _retrying(
-        self,
-        method: str,
-        route: str,
-        body: bytes | Path | None,
-        consume: Callable[[HTTPResponse], T],
-        anonymous: bool,
-    ) -> T:
+    def _retrying(self, request: Callable[[], T]) -> T:
         give_up_at = None
         pause = 0.0  # The first failure is usually a socket that the store closed while it was idle.
         while True:
             try:
-                return self._once(method, route, body, consume, anonymous)
+                return request()
             except (OSError, HTTPException, StoreUnavailable) as error:
                 give_up_at = give_up_at or time.monotonic() + self._retry_for
                 if time.monotonic() + pause > give_up_at:

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from cloudletbench.plan.commands import serve_arguments
 from cloudletbench.plan.placement import Placement, place
 from cloudletbench.plan.reasons import Cause
-from cloudletbench.redaction import redacted
+from cloudletbench.plan.schedule import describe_parameters, describe_run
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.quantities import parse_quantity
 from cloudletbench.resources.status import CurrentRun, Interruption, Stage
@@ -94,12 +94,10 @@ class Attempt:
 
     def at(self, stage: Stage, interruption: Interruption | None = None) -> Context:
         point, before = self.run.point, self.current
-        parameters = redacted(point.parameters, free_form=True)
-        settings = ", ".join(f"{path}={value}" for path, value in parameters.items())
         current = CurrentRun(
             run=self.run.number,
             attempt=self.run.attempt,
-            point=shortened(point.name or settings),
+            point=shortened(point.name or describe_parameters(point)),
             users=self.users,
             stage=stage,
             since=before.since if before and before.stage == stage else timestamp(self.context.now),
@@ -108,9 +106,7 @@ class Attempt:
         return self.context.with_status(current=current)
 
     def cause(self, reason: str, message: str) -> Cause:
-        of = f" of {self.stored.planned_runs}" if self.stored.planned_runs else ""
-        retry = f", attempt {self.run.attempt}" if self.run.attempt > 1 else ""
-        return Cause(reason, f"Run {self.run.number}{of}{retry}: {message}")
+        return Cause(reason, f"{describe_run(self.run, self.stored.planned_runs)}: {message}")
 
 
 def backend_pods(attempt: Attempt) -> dict[str, Object]:
