@@ -24,7 +24,7 @@ _ANSWERS = {True: ("yes", "green"), False: ("no", "red"), None: ("undecided", "y
 def show_summary(summary: Summary, console: Console) -> None:
     # Everything is printed as Text, so that brackets in names and messages are not taken for markup.
     console.print(Text(summary.answer, style="bold"))
-    shown = _most_telling(summary.points)
+    shown = _most_relevant(summary.points)
     if summary.on_device:
         console.print(*device_tables(summary))
     elif shown:
@@ -46,7 +46,7 @@ def show_summary(summary: Summary, console: Console) -> None:
     console.print(lines)
 
 
-def _most_telling(points: Sequence[PointSummary]) -> list[PointSummary]:
+def _most_relevant(points: Sequence[PointSummary]) -> list[PointSummary]:
     worst = sorted(points, key=lambda point: (point.valid, point.objective_met is not False))[:_MAX_ROWS]
     return sorted(worst, key=lambda point: point.index)
 
@@ -66,12 +66,12 @@ def _points_table(points: Sequence[PointSummary]) -> Table:
         runs = str(sum(run.counted for run in point.runs))
         add_row(point.label, runs, point, _verdict(point.objective_met, point.valid))
         if len(points) == 1:
-            for part in _telling_parts(point):
+            for part in _relevant_parts(point):
                 add_row(f"  {part.name}", "", part, _verdict(part.objective_met, point.valid))
     return table
 
 
-def _telling_parts(point: PointSummary) -> list[PartFigures]:
+def _relevant_parts(point: PointSummary) -> list[PartFigures]:
     """Groups and pools where there are several, and the instances that missed where the others did not."""
     missed = [instance for instance in point.instances if instance.objective_met is False]
     return [

@@ -29,9 +29,9 @@ OFFSET = 1.7e9
 def play(user, *, start=0.0, tasks=10, rtt=0.04, steps=STEPS, step_frames=STEP_FRAMES):
     """A user's frames and tasks. A step's last frame is rich. The round trip splits as 2 : 7 : 1."""
     index = np.arange(tasks * steps * step_frames)
-    frames = np.zeros(len(index), FRAMES.row)
+    frames = FRAMES.blank(len(index))
     frames["user"] = user
-    frames["score"] = frames["backendCpu"] = frames["lastReply"] = np.nan
+    frames["score"] = frames["backendCpu"] = np.nan
     frames["task"] = index // (steps * step_frames) + 1
     frames["step"] = frames["clip"] = index // step_frames % steps + 1
     frames["traceFrame"] = index % step_frames + 1
@@ -95,13 +95,21 @@ def put_shard(files, assignment, shard, users, *, chunk_rows, **changes):
     files.put(paths.shard_report(shard), ShardReport(**report | changes).to_json())
 
 
+class _Folder(ResultsFolder):
+    """Spares the wait for the disk after each file."""
+
+    def put(self, path, content):
+        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / path).write_bytes(content)
+
+
 class Results:
     """Plays the runner's part."""
 
     def __init__(self, folder, *, population=None, trace=TRACE, shaping="model", **experiment):
         self.folder, self.trace, self.shaping = folder, trace, shaping
         self.setup = make_setup(population=population, **experiment)
-        self.files = ResultsFolder(folder)
+        self.files = _Folder(folder)
         self.verdicts = []
         self.files.put(layout.MANIFESTS, self.setup.to_yaml())
         self._put_provenance(None)

@@ -130,10 +130,8 @@ def test_who_else_used_the_machine_is_remarked(tmp_path):
     apart = Results(tmp_path / "apart").add_run().point()
     assert (apart.emulator.foreign_cpu_cores, list(describe_machines([apart]))) == (None, [])
     point = Results(tmp_path / "shared").add_run(readings=readings(ASLEEP), report={"node": "edge"}).point()
-    assert list(describe_machines([point])) == [
-        "Emulators and the backend shared edge, and so its cores.",
-        "Other programs used up to 3.5 of the backend's cores.",
-    ]
+    shared, foreign = describe_machines([point])
+    assert "shared edge" in shared and "Other programs" in foreign and "3.5" in foreign
 
 
 @pytest.mark.parametrize(

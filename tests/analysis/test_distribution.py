@@ -36,3 +36,13 @@ def test_its_size_stops_growing():
     pooled = sum((Distribution.of(random.uniform(10, 100, 50_000)) for _ in range(10)), Distribution())
     assert pooled.count == 500_000
     assert len(pooled.keys) <= 9001
+
+
+def test_many_samples_are_counted_as_few_are():
+    samples = np.random.default_rng(1).normal(5, 40, 20_000)
+    at_once, in_parts = (
+        Distribution.of(samples),
+        sum(map(Distribution.of, np.split(samples, 10)), Distribution()),
+    )
+    assert at_once.spread() == in_parts.spread()
+    np.testing.assert_equal((at_once.keys, at_once.counts), (in_parts.keys, in_parts.counts))

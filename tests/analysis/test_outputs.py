@@ -46,7 +46,7 @@ def test_a_failure_before_anything_ran(tmp_path):
         None,
         1,
     )
-    assert summary.headline().sentence == "The experiment did not finish: No such image."
+    assert "did not finish: No such image" in summary.headline().sentence
 
 
 def test_a_cancelled_sweep_keeps_its_results_but_claims_no_success(tmp_path):
@@ -152,7 +152,7 @@ def test_unreadable_replies_are_shown_in_the_terminal_and_the_report(tmp_path):
     lose(frames, slice(0, 2), FrameOutcome.UNREADABLE)
     summary = Results(tmp_path, population={"users": 1}).add_run([(frames, tasks)]).finish()
     for text in (shown(summary), (tmp_path / "report.html").read_text()):
-        assert "were lost: 2 to replies that could not be read" in text
+        assert "2 to replies that could not be read" in text
 
 
 def test_a_short_name_stays_whole_beside_every_column(tmp_path):

@@ -64,7 +64,7 @@ def test_every_null_figure_has_a_reason(tmp_path, everything_lost):
     for frames, _ in users:
         frames["backendReceived"] = frames["backendSent"] = np.nan
         lose(frames, slice(None if everything_lost else 0))
-    Results(tmp_path).add_run(users).finish()
+    (tmp_path / "summary.json").write_bytes(Results(tmp_path).add_run(users).summary().to_json())
     (point,) = stored_summary(tmp_path)["points"]
     for figures in (point, *point["steps"], *point["groups"], *point["pools"], *point["nodes"]):
         assert set(nulls(figures)) - {"name", "device", "served"} == set(figures["unavailable"])

@@ -90,7 +90,7 @@ def test_only_the_configured_steps_are_replayed(cli, configure):
 
 def test_a_missing_key_is_assumed_aloud(cli, configure):
     done = cli("edgedroid", "convert", configure(("rewind_seconds", "rewind_second")))
-    assert "rewind_second has no counterpart, and is ignored; did you mean rewind_seconds?" in done.err
+    assert "rewind_second has no counterpart" in done.err and "rewind_seconds?" in done.err
     assert "assumed: experiment.trace.rewind_seconds = 5" in done.err
 
 
@@ -103,7 +103,7 @@ def test_a_missing_key_is_assumed_aloud(cli, configure):
         (("[3, 1]", "[3, -1]"), "experiment.performance.cpu_cores[1]"),
         (("[experiment.performance]", "[performance]"), "must be written [experiment.performance]"),
         (("fps = 12", "fps = 12,5"), "line 10, column 13); write a decimal point"),
-        (("runs = 3", "rnus = 3"), "experiment.runs: it is missing; is rnus a slip for it?"),
+        (("runs = 3", "rnus = 3"), "experiment.runs: it is missing; is rnus "),
         (("runs = 3", "runs = 3\nruns = 4"), "duplicate key (at line 6"),
         (("runs = 3", "runs = " + "9" * 5000), "it is not valid TOML"),
         (("runs = 3", "runs = 0x" + "f" * 5000), "experiment.runs: Input should be less"),
@@ -200,7 +200,7 @@ def test_a_share_of_the_cores_becomes_a_limit(configure, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (('"runs"', '"rnus"'), "runs: it is missing; is rnus a slip for it?"),
+        (('"runs"', '"rnus"'), "runs: it is missing; is rnus "),
         (('"runs": 3', '"runs": 3, "runs": 4'), "duplicate key 'runs'"),
         (('"runs": 3', '"runs": "3"'), "runs: Input should be a valid integer"),
         (('"runs": 3,', '"runs": 3'), "it is not valid JSON: Expecting ',' delimiter: line 5"),

@@ -77,6 +77,8 @@ def test_what_edgedroid_does_not_hold_is_null_with_a_reason(cli):
     ):
         group, name = field.split(".")
         assert (point[group][name], "EdgeDroid" in point["unavailable"][field]) == (None, True)
+    for part in (*point["groups"], *point["pools"], point["instances"][0]):
+        assert part["frames"]["skipped"] is part["stepCounts"]["rewound"] is part["tasks"]["rewinds"] is None
     assert "imported from EdgeDroid" in Path("kept/report.html").read_text()
     assert cloudletbench.load("kept").frames[["requestBytes", "replay", "captured"]].isna().all(axis=None)
     shutil.rmtree("kept/runs")

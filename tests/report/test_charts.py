@@ -12,8 +12,8 @@ from cloudletbench.results.resource_use import Reading
 from cloudletbench_analysis.report.charts.breakdowns import split
 from cloudletbench_analysis.report.charts.catalogue import list_charts
 from cloudletbench_analysis.report.charts.marks import arrange
-from cloudletbench_analysis.report.charts.timeline import read_course
-from cloudletbench_analysis.report.entries import list_entries, short_paths, telling
+from cloudletbench_analysis.report.charts.timeline import read_series
+from cloudletbench_analysis.report.entries import list_entries, most_relevant, short_paths
 from cloudletbench_analysis.report.source import read_sources
 from cloudletbench_analysis.summary.attempts import StoredAttempt
 from tests.analysis.folders import Results, lose, play, set_rtt
@@ -97,7 +97,7 @@ def test_shortened_paths_stay_distinct():
 @given(st.lists(st.floats(1, 1000), min_size=1, max_size=30, unique=True), st.integers(1, 12))
 def test_a_choice_of_points_keeps_the_worst_and_the_order(source, times, limit):
     entries = list_entries([with_points(source, [{"objective_rtt_ms": time} for time in times])])
-    chosen = [entry.point.index for entry in telling(entries, limit)]
+    chosen = [entry.point.index for entry in most_relevant(entries, limit)]
     assert chosen == sorted(set(chosen)) and len(chosen) == min(limit, len(times))
     assert times.index(max(times)) in chosen
 
@@ -108,10 +108,10 @@ def test_a_long_run_is_thinned_without_losing_its_outliers(tmp_path):
     lose(users[1][0], [20_000])
     readings = [Reading(time, "default-0", "cpuSeconds", time / 2) for time in range(0, 1500, 5)]
     results = Results(tmp_path).add_run(users, readings=readings, chunk_rows=20_000, judge=False)
-    course = read_course(StoredAttempt(tmp_path, results.paths))
-    assert len(course.poor[0]) < 1000
-    assert course.poor[1].max() == pytest.approx(3000)
-    assert course.lost == pytest.approx([2005], abs=0.01)
-    assert np.transpose(course.users).tolist() == [[0, 1], [5, 2], [3000, 1], [3005, 0]]
-    times, cores = course.resources["cpuSeconds"]["default"]
+    series = read_series(StoredAttempt(tmp_path, results.paths))
+    assert len(series.poor[0]) < 1000
+    assert series.poor[1].max() == pytest.approx(3000)
+    assert series.lost == pytest.approx([2005], abs=0.01)
+    assert np.transpose(series.users).tolist() == [[0, 1], [5, 2], [3000, 1], [3005, 0]]
+    times, cores = series.resources["cpuSeconds"]["default"]
     assert np.allclose(cores[times < 1480], 0.5) and np.isnan(cores[times > 1510]).all()

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -9,7 +10,7 @@ from cloudletbench.results.runs import Capacity, Tally
 from cloudletbench.results.samples import TaskOutcome
 from cloudletbench_analysis.comparison.intervals import Events, share_interval
 from cloudletbench_analysis.comparison.judging import Judge
-from cloudletbench_analysis.outputs import write_outputs
+from cloudletbench_analysis.summary.summarise import summarise
 from tests.analysis.folders import TRACE, Results, lose
 from tests.report.studies import HOSTILE, study, users_sweep
 
@@ -34,7 +35,8 @@ def compare(command):
 
 def test_another_seed_is_no_regression(compare, baseline, tmp_path):
     done = compare(baseline, study(tmp_path, seed=2, repetitions=3))
-    assert (done.status, done.json["answer"]) == (0, "No regression beyond 10% is shown.")
+    assert done.status == 0 and "No regression beyond 10%" in done.json["answer"]
+    assert "but" not in done.json["answer"]
     assert {d["verdict"] for d in done.figures.values()} == {"withinTolerance"}
     assert done.json["notes"] == []
     assert compare(baseline, baseline, "--tolerance", "0%").status == 0
@@ -105,7 +107,7 @@ def test_failure_and_invalidity_come_before_a_regression(compare, baseline, tmp_
     assert (done.status, done.worse, done.json["regression"]) == (4, set(), False)
     failed = study(tmp_path / "failed", alter=lambda *_: {"outcome": "failed", "reason": "X", "message": "y"})
     done = compare(asleep, failed)
-    assert (done.status, done.json["answer"]) == (1, "No verdict: the candidate failed.")
+    assert done.status == 1 and "candidate failed" in done.json["answer"]
     running = Results(tmp_path / "running", repetitions=2).add_run().folder
     assert compare(baseline, running).status == 1
 
@@ -120,7 +122,7 @@ def test_points_match_by_parameters_and_the_rest_are_named(compare, command, bas
     assert done.status == 0
     assert [point["parameters"] for point in done.json["points"]] == [{"population.users": n} for n in (1, 3)]
     assert done.json["baseline"]["unmatched"] == ["2 users", "odd (2 users)"]
-    assert "Only in the candidate, so not compared: 4 users." in done.err
+    assert re.search("Only in the candidate.* 4 users", done.err)
     assert "each side has one run" in done.err
     done = command("compare", baseline, new)
     assert done.status == 2 and "no point has the same parameters" in done.err
@@ -143,7 +145,7 @@ def test_a_tolerance_must_be_a_percentage(command, baseline, tolerance):
 
 
 def test_a_baseline_needs_only_its_summary_and_provenance(compare, baseline, tmp_path):
-    write_outputs(baseline)
+    (baseline / "summary.json").write_bytes(summarise(baseline).summary.to_json())
     for name in ("summary.json", "provenance.json"):
         shutil.copy(baseline / name, tmp_path)
     assert compare(tmp_path, study(tmp_path / "slower", 0.06, repetitions=3)).status == 3

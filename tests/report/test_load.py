@@ -7,7 +7,7 @@ import pytest
 
 import cloudletbench
 from cloudletbench.errors import InputError
-from cloudletbench_analysis.outputs import write_outputs
+from cloudletbench_analysis.summary.summarise import summarise
 from tests.analysis.folders import Results
 from tests.report.studies import study
 
@@ -62,7 +62,7 @@ def test_no_runs_give_empty_frames_with_their_columns(tmp_path):
 def test_missing_samples_are_never_passed_over_silently(tmp_path):
     with pytest.raises(InputError, match="not a results folder"):
         cloudletbench.load(tmp_path)
-    write_outputs(study(tmp_path))
+    (tmp_path / "summary.json").write_bytes(summarise(study(tmp_path)).summary.to_json())
     next(tmp_path.rglob("frames-00001.parquet")).write_bytes(b"PAR1")
     with pytest.warns(UserWarning, match="frames-00001.parquet"):
         assert not cloudletbench.load(tmp_path).frames["valid"].any()

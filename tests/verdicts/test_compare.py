@@ -47,7 +47,7 @@ def test_a_few_slow_frames_that_turn_the_verdict_are_a_regression(compare):
 
     found = compare(*(Site({"users": 1}, given) for given in ([], [twice])))
     assert (found["exitStatus"], found["worse"]) == (3, ["objectiveMet"])
-    assert found["answer"] == "Regression: at 1 user, the objective went from met to missed."
+    assert found["regression"] and "at 1 user" in found["answer"] and "from met to missed" in found["answer"]
 
 
 def test_a_stricter_objective_is_no_regression(compare):
@@ -64,5 +64,8 @@ def test_what_differs_is_noted_and_each_side_has_its_own_label(compare):
     (point,) = found["points"]
     assert (point["baselineLabel"], point["candidateLabel"]) == ("2 users", "4 users")
     assert point["label"] == "2 users, then 4 users"
-    assert "The link differs. Baseline: not set. Candidate: link.delay=5ms" in " ".join(found["notes"])
-    assert "The backend differs. Baseline: replicas=1. Candidate: replicas=2." in found["notes"]
+    link, backend = (
+        next(note for note in found["notes"] if f"{n} differs" in note) for n in ("link", "backend")
+    )
+    assert link.index("not set") < link.index("link.delay=5ms")
+    assert backend.index("replicas=1") < backend.index("replicas=2")

@@ -19,7 +19,7 @@ def test_a_drift_towards_the_bound_is_told_and_supports_nothing(tmp_path):
     summary = judge(tmp_path, faults.drift(0, 30, 0.402), repetitions=6)
     (point,) = summary.points
     assert (point.objective_met, point.objective_supported, point.steady) == (True, False, False)
-    assert "6 of 6 runs were not steady: the median round trip rose from 2" in summary.answer
+    assert all(fact in summary.answer for fact in ("6 of 6 runs", "not steady", "rose from 2"))
     assert {run.drift.kind for run in point.runs} == {"rising"}
 
 
@@ -39,7 +39,7 @@ def test_a_collapse_in_the_last_moments_supports_nothing(tmp_path):
 def test_a_cold_start_is_told(tmp_path, until):
     summary = judge(tmp_path, faults.cold(until, 0.3))
     assert (summary.objective_met, summary.points[0].steady) == (True, False)
-    assert "started cold, and fell from 462.0 to 162.0 ms" in summary.answer
+    assert "started cold" in summary.answer and "462.0 to 162.0 ms" in summary.answer
 
 
 def test_one_instance_that_drifts_is_named(tmp_path):

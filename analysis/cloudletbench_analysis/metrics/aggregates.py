@@ -1,14 +1,14 @@
 """What samples add up to. Every sum here can be added to another, so runs are pooled from their samples."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cloudletbench.results.metric_kinds import Maximum, Metric, Ratio, Trend
+from cloudletbench.results.metric_kinds import Counter, Maximum, Metric, Ratio, Trend
 from cloudletbench.results.metrics import METRICS, SERVED_METRICS
 from cloudletbench.results.runs import Tally
 from cloudletbench.results.samples import Columns
@@ -95,33 +95,27 @@ class MetricSums(Sum):
 
 class _Samples(NamedTuple):
     metric: Metric
-    rows: NDArray[np.intp]
     values: NDArray[np.float64] | None
     per: NDArray[np.float64] | None
 
-    def aggregate(self, chosen: NDArray[np.intp] | slice) -> Aggregate:
-        count = len(self.rows[chosen])
+    def aggregate(self, count: int, chosen: NDArray[np.intp] | slice) -> Aggregate:
+        per = count if self.per is None else float(self.per[chosen].sum())
+        if self.values is None and isinstance(self.metric, Counter | Ratio):
+            return Aggregate(count, count, per)
         values = np.ones(count) if self.values is None else self.values[chosen]
         if isinstance(self.metric, Trend):
             return Aggregate(count, distribution=Distribution.of(values))
         if isinstance(self.metric, Maximum):
             return Aggregate(count, largest=float(values.max()))
-        return Aggregate(
-            count, float(values.sum()), count if self.per is None else float(self.per[chosen].sum())
-        )
-
-    def by(self, codes: NDArray[Any]) -> Iterator[tuple[int, Aggregate]]:
-        if self.values is None and self.per is None and not isinstance(self.metric, Trend | Maximum):
-            counts = enumerate(np.bincount(codes[self.rows]).tolist())  # Spares the sorting.
-            return ((code, Aggregate(count, count, count)) for code, count in counts if count)
-        return ((code, self.aggregate(chosen)) for code, chosen in positions_by(codes[self.rows]))
+        return Aggregate(count, float(values.sum()), per)
 
 
 class Sampled:
     """The samples that some metrics have in the `chosen` rows of one table."""
 
     def __init__(self, metrics: Iterable[Metric], table: Columns, chosen: NDArray[np.bool_]) -> None:
-        self._samples = []
+        self._alike: dict[bytes, tuple[NDArray[np.intp], list[_Samples]]] = {}
+        """Many metrics have the same rows, which then need to be sorted only once."""
         for metric in metrics:
             is_sample = chosen & metric.among(table)
             if not is_sample.any():
@@ -132,17 +126,23 @@ class Sampled:
                 is_sample = is_sample if column is None else is_sample & np.isfinite(column)
             if len(rows := np.flatnonzero(is_sample)):
                 values, per = (None if column is None else column[rows] for column in columns)
-                self._samples.append(_Samples(metric, rows, values, per))
+                _, alike = self._alike.setdefault(np.packbits(is_sample).tobytes(), (rows, []))
+                alike.append(_Samples(metric, values, per))
 
     def whole(self) -> dict[str, Aggregate]:
-        return {samples.metric.path: samples.aggregate(slice(None)) for samples in self._samples}
+        return {
+            samples.metric.path: samples.aggregate(len(rows), slice(None))
+            for rows, alike in self._alike.values()
+            for samples in alike
+        }
 
     def by(self, codes: NDArray[Any]) -> dict[int, dict[str, Aggregate]]:
         """`codes` has a number from 0 for each row of the table."""
         found: dict[int, dict[str, Aggregate]] = {}
-        for samples in self._samples:
-            for code, aggregate in samples.by(codes):
-                found.setdefault(code, {})[samples.metric.path] = aggregate
+        for rows, alike in self._alike.values():
+            for code, chosen in positions_by(codes[rows]):
+                own = {samples.metric.path: samples.aggregate(len(chosen), chosen) for samples in alike}
+                found.setdefault(code, {}).update(own)
         return found
 
 

@@ -114,7 +114,7 @@ def shown_value(value: Any, length: int = 80) -> str:
     return shortened(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), length)
 
 
-def telling(entries: Sequence[Entry], limit: int) -> list[Entry]:
+def most_relevant(entries: Sequence[Entry], limit: int) -> list[Entry]:
     """At most `limit`, in order: the edges of searches, the worst, and an even choice of the rest."""
     if len(entries) <= limit:
         return list(entries)
@@ -125,7 +125,7 @@ def telling(entries: Sequence[Entry], limit: int) -> list[Entry]:
     return [entry for entry in entries if entry in chosen]
 
 
-def most_telling(entries: Sequence[Entry]) -> Entry:
+def most_relevant_one(entries: Sequence[Entry]) -> Entry:
     return max(entries, key=_interest)
 
 
@@ -134,10 +134,10 @@ def _interest(entry: Entry) -> tuple[bool, bool, float]:
 
 
 def list_parts(entries: Sequence[Entry], kind: PartKind, limit: int) -> list[Part]:
-    """At most `limit`: those of the most telling points, and of a point with too many, the slowest."""
+    """At most `limit`: those of the most relevant points, and of a point with too many, the slowest."""
     each = max((len(getattr(entry.point, kind)) for entry in entries), default=1)
     rows = []
-    for entry in telling(entries, max(1, limit // max(each, 1))):
+    for entry in most_relevant(entries, max(1, limit // max(each, 1))):
         parts: list[PartFigures] = getattr(entry.point, kind)
         if len(parts) > limit:
             parts = sorted(parts, key=_slowness, reverse=True)[:limit]

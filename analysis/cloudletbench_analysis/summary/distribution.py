@@ -39,21 +39,23 @@ class Distribution:
     @classmethod
     def of(cls, samples: NDArray[np.float64], repeats: NDArray[np.int64] | None = None) -> Self:
         """Leaves out NaN. With `repeats`, each sample counts that many times."""
-        known = np.isfinite(samples)
-        if not len(samples := samples[known]):
+        if not (known := np.isfinite(samples)).all():
+            samples, repeats = samples[known], None if repeats is None else repeats[known]
+        if not len(samples):
             return cls()
-        size = np.abs(samples)
+        least, largest = float(samples.min()), float(samples.max())
+        size = np.abs(samples) if least < 0 else samples
         decade = np.log10(np.maximum(size, 1)).astype(np.intp)
-        keys = np.copysign(decade * _PER_DECADE + np.rint(size * _SCALES[decade]), samples).astype(np.int32)
-        if repeats is None:
-            (distinct, counts), total = np.unique(keys, return_counts=True), samples.sum()
-        else:
-            least = keys.min()
-            sums = np.bincount(keys - least, repeats[known])
-            distinct, counts = np.flatnonzero(sums) + least, sums[sums > 0].astype(np.int64)
-            total = samples @ repeats[known]
-        figures = float(total), float(samples.min()), float(samples.max())
-        return cls(distinct.astype(np.int64), counts, int(counts.sum()), *figures)
+        keys = np.rint(size * _SCALES[decade]).astype(np.int64) + decade * _PER_DECADE
+        keys = np.where(samples < 0, -keys, keys) if least < 0 else keys
+        if repeats is None and len(keys) < _PER_DECADE:
+            distinct, counts = np.unique(keys, return_counts=True)
+        else:  # Counting is quicker than sorting this many.
+            first = keys.min()
+            sums = np.bincount(keys - first, repeats)
+            distinct, counts = np.flatnonzero(sums) + first, sums[sums > 0].astype(np.int64)
+        total = samples.sum() if repeats is None else samples @ repeats
+        return cls(distinct, counts, int(counts.sum()), float(total), least, largest)
 
     def __add__(self, other: "Distribution") -> "Distribution":
         if not (self.count and other.count):

@@ -53,7 +53,9 @@ def _point(point: PointSummary, percentile: float) -> PointSummary:
     }
     for field in reasons:
         point = _without(point, field)
-    changes: dict[str, Any] = {part: _all(getattr(point, part)) for part in ("steps", "groups", "pools")}
+    changes: dict[str, Any] = {
+        part: _all(getattr(point, part)) for part in ("steps", "groups", "pools", "instances")
+    }
     changes["nodes"] = []
     if any(step.step == 0 for step in point.steps):
         changes["steps"] = []

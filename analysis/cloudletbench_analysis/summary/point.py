@@ -118,13 +118,13 @@ class PointResult:
 def summarise_point(point: Point, runs: PointRuns, objective: Objective, confidence: float) -> PointResult:
     everything = runs.everything.runs
     return PointResult(
-        _Writer(point, runs.counted, objective, confidence).summary(everything),
+        _PointSummariser(point, runs.counted, objective, confidence).summary(everything),
         [run.verdict for run in everything],
         sorted({name for run in everything for name in run.congestion_control}),
     )
 
 
-class _Writer:
+class _PointSummariser:
     def __init__(self, point: Point, pooled: Pooled, objective: Objective, confidence: float) -> None:
         self._point, self._pooled, self._objective, self._confidence = point, pooled, objective, confidence
         self._problems = _problems(pooled.runs)

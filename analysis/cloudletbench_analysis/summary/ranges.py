@@ -27,7 +27,7 @@ from cloudletbench.results.summary import Bounds, PointSummary, Summary, count_o
 from cloudletbench_analysis.summary.distribution import tidy
 
 _Part = TypeVar("_Part", bound=Figures)
-_Judged = TypeVar("_Judged", PointSummary, PartFigures)
+_WithVerdict = TypeVar("_Judged", PointSummary, PartFigures)
 Variants = Mapping[str, Summary | None]
 """By name. One whose folder is missing bounds nothing."""
 
@@ -97,11 +97,14 @@ def _ranged_point(
         return _matched(getattr(point, field), theirs, key, or_last=field == "instances")
 
     parts = {
-        field: [_judged(part, same, bounds, has_failed=has_failed) for part, same in parts_of(field, "name")]
+        field: [
+            _with_open_verdicts(part, same, bounds, has_failed=has_failed)
+            for part, same in parts_of(field, "name")
+        ]
         for field in _PARTS
     }
     groups = parts["groups"] if len(point.groups) > 1 else []
-    ranged = _judged(point, others, bounds, has_failed=has_failed, groups=groups)
+    ranged = _with_open_verdicts(point, others, bounds, has_failed=has_failed, groups=groups)
     changes: dict[str, Any] = {**parts, "steps": [_ranged(*pair) for pair in parts_of("steps", "step")]}
     if ranged.objective_met is None and point.objective_met is not None:
         message = _explain(ranged, bounds, was_met=point.objective_met)
@@ -127,14 +130,14 @@ def _has_failed(point: PointSummary) -> bool:
     return any(flag.reason == FAILED_UNDER_LOAD for flag in point.extrapolations)
 
 
-def _judged(
-    part: _Judged,
-    others: Mapping[str, _Judged | None],
+def _with_open_verdicts(
+    part: _WithVerdict,
+    others: Mapping[str, _WithVerdict | None],
     bounds: Bounds,
     *,
     has_failed: bool,
     groups: Sequence[PartFigures] = (),
-) -> _Judged:
+) -> _WithVerdict:
     """`groups` have their ranges."""
     everyone = [part, *others.values()]
     ranged = _ranged(part, others)

@@ -236,7 +236,7 @@ class Summary(Record):
         return 3 if self.objective.stated and self.objective_met is False else 0
 
     def headline(self) -> Headline:
-        point = self._telling_point()
+        point = self._headline_point()
         rich = point.feedback_rich.rtt_ms if point else None
         problems = (problem for point in self.points for problem in point.problems)
         return Headline(
@@ -255,7 +255,7 @@ class Summary(Record):
             problem=None if self.valid else next(problems, None),
         )
 
-    def _telling_point(self) -> PointSummary | None:
+    def _headline_point(self) -> PointSummary | None:
         if self.capacity:
             users = self.capacity.users or self.capacity.fails_at
             return next((point for point in self.points if point.population_users == users), None)

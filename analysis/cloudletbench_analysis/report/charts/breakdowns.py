@@ -25,7 +25,7 @@ from cloudletbench_analysis.report.charts.canvas import (
     key,
 )
 from cloudletbench_analysis.report.charts.marks import Mark, draw_marks
-from cloudletbench_analysis.report.entries import Entry, left_out, telling
+from cloudletbench_analysis.report.entries import Entry, left_out, most_relevant
 from cloudletbench_analysis.report.source import Source
 
 _MAX_ROWS = 16
@@ -38,7 +38,7 @@ _PARTS: dict[str, dict[str, Any]] = {
 
 
 def components(entries: Sequence[Entry]) -> Chart:
-    shown = telling(entries, _MAX_ROWS)
+    shown = most_relevant(entries, _MAX_ROWS)
     kinds = [(entry.point, kind, frames_of(entry.point, kind)) for entry in shown for kind in KINDS]
     caption = ["Means, which add up to the mean round trip. Processing includes the wait at the backend."]
     if ways := [way for *_, frames in kinds for way in (frames.uplink_ms, frames.downlink_ms) if way]:
@@ -117,7 +117,7 @@ def transitions(sources: Sequence[Source], entries: Sequence[Entry]) -> Chart | 
     measured = [entry for entry in entries if any(step.transition_ms for step in entry.point.steps)]
     if not measured:
         return None
-    shown = telling(measured, len(COLOURS))
+    shown = most_relevant(measured, len(COLOURS))
     steps = max(step.step for entry in shown for step in entry.point.steps)
     caption = [
         "The median round trip of the frames whose feedback completed each step.",

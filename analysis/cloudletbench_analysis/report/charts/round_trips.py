@@ -38,8 +38,8 @@ from cloudletbench_analysis.report.entries import (
     count_parts,
     left_out,
     list_parts,
+    most_relevant,
     tail_figure,
-    telling,
 )
 from cloudletbench_analysis.report.source import Source
 
@@ -198,7 +198,7 @@ def _note_gaps(panel: Axes, marks: Sequence[Mark]) -> None:
 
 
 def distributions(sources: Sequence[Source], entries: Sequence[Entry]) -> Chart | None:
-    shown = telling([entry for entry in entries if entry.point.curves], len(COLOURS))
+    shown = most_relevant([entry for entry in entries if entry.point.curves], len(COLOURS))
     if not shown:
         return None
     caption = "The share of answered frames that came back within each time. Lost frames are not among them. "

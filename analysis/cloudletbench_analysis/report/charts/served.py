@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from cloudletbench.results.served import Served
 from cloudletbench_analysis.report.charts import canvas
 from cloudletbench_analysis.report.charts.canvas import COLOURS, DASHES, MUTED, Chart, key
-from cloudletbench_analysis.report.entries import Entry, telling
+from cloudletbench_analysis.report.entries import Entry, most_relevant
 from cloudletbench_analysis.report.source import Source
 
 _PANELS = {
@@ -31,7 +31,7 @@ def served_timeline(name: str, source: Source, entries: Sequence[Entry]) -> Char
         return None
     stretches = _stretches(next(iter(served.values())))
     alike = [e for e, its in served.items() if all(map(tuple.__eq__, _stretches(its), stretches))]
-    shown = {entry: served[entry] for entry in telling(alike, len(COLOURS))}
+    shown = {entry: served[entry] for entry in most_relevant(alike, len(COLOURS))}
     caption = (
         "Frames by when they were captured, over the whole of each point's runs. Vertical lines are changes "
         "of domain. A frame that was skipped, lost or late counts as wrong in timely accuracy only."

@@ -19,7 +19,7 @@ from cloudletbench.results.layout import AttemptPaths
 from cloudletbench_analysis.metrics.resource_use import without_stale_gpu_readings
 from cloudletbench_analysis.report.charts import canvas
 from cloudletbench_analysis.report.charts.canvas import BLUE, COLOURS, DASHES, INK, VERMILION, Chart, key
-from cloudletbench_analysis.report.entries import Entry, most_telling
+from cloudletbench_analysis.report.entries import Entry, most_relevant_one
 from cloudletbench_analysis.report.source import Source
 from cloudletbench_analysis.summary.attempts import StoredAttempt
 
@@ -32,7 +32,7 @@ MEASURES = (*_COUNTERS, "memoryBytes", "gpuUtilization")
 
 
 @dataclass(frozen=True)
-class Course:
+class TimeSeries:
     """Each pair is of times, in seconds from the start, and values."""
 
     seconds: float
@@ -46,7 +46,7 @@ class Course:
     """By measure and pool. Counters have become rates."""
 
 
-def read_course(attempt: StoredAttempt) -> Course | None:
+def read_series(attempt: StoredAttempt) -> TimeSeries | None:
     """None if no user got as far as ending a task."""
     if attempt.tasks.empty:
         return None
@@ -63,7 +63,7 @@ def read_course(attempt: StoredAttempt) -> Course | None:
         kinds = {"rich": rich, "poor": ~rich & (rtts > 0), "lost": frames["lost"].to_numpy()}
         for kind, chosen in kinds.items():
             kept[kind] = _thinned(np.hstack([kept[kind], [times[chosen], rtts[chosen]]]), seconds)
-    return Course(
+    return TimeSeries(
         seconds,
         (changes, running.astype(float)),
         (kept["rich"][0], kept["rich"][1]),
@@ -121,9 +121,9 @@ _LOST: dict[str, Any] = {"marker": "|", "ms": 6, "mew": 0.8, "color": VERMILION,
 
 
 def timeline(name: str, source: Source, entries: Sequence[Entry]) -> Chart | None:
-    """Of the most telling point, or else of the last attempt. None where there are no samples."""
+    """Of the most relevant point, or else of the last attempt. None where there are no samples."""
     if entries:
-        entry = most_telling(entries)
+        entry = most_relevant_one(entries)
         tails = {c.run: c.feedback_rich.p95 for c in entry.point.clusters if c.feedback_rich}
         run = max(
             entry.point.runs, key=lambda run: (run.counted, not run.valid, tails.get(run.run, math.inf))
@@ -138,25 +138,25 @@ def timeline(name: str, source: Source, entries: Sequence[Entry]) -> Chart | Non
     else:
         return None
     try:
-        course = read_course(StoredAttempt(source.folder, paths))
+        series = read_series(StoredAttempt(source.folder, paths))
     except InputError:  # The attempt ended before it had an assignment, or the folder was kept without it.
         return None
-    if course is None:
+    if series is None:
         return None
     caption = ["Each dot is a frame, at the time when it was sent; of dots that coincide, one is drawn."]
     caption.append(
         "The statistics cover the unshaded time." if window else "None of it counts in the statistics."
     )
-    if not course.resources:
+    if not series.resources:
         caption.append("The backends' resources were not read.")
-    if any(len(pools) > len(COLOURS) for pools in course.resources.values()):
+    if any(len(pools) > len(COLOURS) for pools in series.resources.values()):
         caption.append(f"Resources are those of the first {len(COLOURS)} pools.")
-    return Chart(name, title, " ".join(caption), lambda: _draw(source, course, window))
+    return Chart(name, title, " ".join(caption), lambda: _draw(source, series, window))
 
 
-def _draw(source: Source, course: Course, window: tuple[float, float] | None) -> Figure:
-    measures = [measure for measure in _PANELS if measure in course.resources]
-    if not any(np.nanmax(values) > 0 for _, values in course.resources.get("throttledSeconds", {}).values()):
+def _draw(source: Source, series: TimeSeries, window: tuple[float, float] | None) -> Figure:
+    measures = [measure for measure in _PANELS if measure in series.resources]
+    if not any(np.nanmax(values) > 0 for _, values in series.resources.get("throttledSeconds", {}).values()):
         measures = [measure for measure in measures if measure != "throttledSeconds"]
     heights = [0.55, 1.9, *(0.55 for _ in measures)]
     height = sum(heights) + 0.25 * len(heights) + 0.4
@@ -164,12 +164,12 @@ def _draw(source: Source, course: Course, window: tuple[float, float] | None) ->
     users, trips, *others = axes
     users.set_title("Users running")
     users.step(
-        *course.users, where="post", color=INK, lw=1, rasterized=len(course.users[0]) > _MAX_VECTOR_DOTS
+        *series.users, where="post", color=INK, lw=1, rasterized=len(series.users[0]) > _MAX_VECTOR_DOTS
     )
-    users.set(xlim=(0, course.seconds * 1.005), ylim=(0, max(course.users[1].max(), 1) * 1.15))
+    users.set(xlim=(0, series.seconds * 1.005), ylim=(0, max(series.users[1].max(), 1) * 1.15))
     canvas.whole_numbers(users, "y", 3)
-    samples = _draw_frames(trips, source, course)
-    pools = sorted({pool for measure in measures for pool in course.resources[measure]})
+    samples = _draw_frames(trips, source, series)
+    pools = sorted({pool for measure in measures for pool in series.resources[measure]})
     styles: dict[str, dict[str, Any]] = {
         pool: {"color": colour, "ls": dashes, "lw": 1}
         for pool, colour, dashes in zip(pools, COLOURS, DASHES, strict=False)
@@ -177,7 +177,7 @@ def _draw(source: Source, course: Course, window: tuple[float, float] | None) ->
     for panel, measure in zip(others, measures, strict=True):
         title, factor = _PANELS[measure]
         panel.set_title(title)
-        drawn = {pool: series for pool, series in course.resources[measure].items() if pool in styles}
+        drawn = {pool: series for pool, series in series.resources[measure].items() if pool in styles}
         for pool, (times, values) in drawn.items():
             panel.plot(times, values * factor, **styles[pool])
         peak = max((np.nanmax(values) * factor for _, values in drawn.values()), default=0)
@@ -186,7 +186,7 @@ def _draw(source: Source, course: Course, window: tuple[float, float] | None) ->
     start, end = window or (0, 0)
     for panel in axes:
         panel.grid(True, axis="y")
-        for span in ((0, start), (end, course.seconds * 1.005)):
+        for span in ((0, start), (end, series.seconds * 1.005)):
             panel.axvspan(*span, color=_NOT_COUNTED, lw=0, zorder=0)
     axes[-1].set_xlabel("Time from the start (s)")
     samples.append((Patch(color=_NOT_COUNTED), "not counted"))
@@ -195,21 +195,21 @@ def _draw(source: Source, course: Course, window: tuple[float, float] | None) ->
     return figure
 
 
-def _draw_frames(panel: Axes, source: Source, course: Course) -> list[tuple[Artist, str]]:
+def _draw_frames(panel: Axes, source: Source, series: TimeSeries) -> list[tuple[Artist, str]]:
     panel.set_title("Round trip (ms)")
-    rtts = np.concatenate([course.rich[1], course.poor[1]])
+    rtts = np.concatenate([series.rich[1], series.poor[1]])
     extent = [float(rtts.min()), float(rtts.max())] if len(rtts) else []
     bounds = canvas.bounds_of([source], extent)
     canvas.log_axis(panel, "y", [*extent, *(bound.milliseconds for bound in bounds)])
-    for dots, style in ((course.poor, _POOR), (course.rich, _RICH)):
+    for dots, style in ((series.poor, _POOR), (series.rich, _RICH)):
         panel.plot(*dots, rasterized=len(dots[0]) > _MAX_VECTOR_DOTS, **style)
     samples: list[tuple[Artist, str]] = [
         (key(**_RICH | {"ms": 4}), "feedback-rich"),
         (key(**_POOR | {"ms": 3}), "feedback-poor"),
     ]
-    if len(course.lost):
+    if len(series.lost):
         panel.plot(
-            course.lost, np.full(len(course.lost), 0.975), transform=panel.get_xaxis_transform(), **_LOST
+            series.lost, np.full(len(series.lost), 0.975), transform=panel.get_xaxis_transform(), **_LOST
         )
         samples.append((key(**_LOST), "lost"))
     if not extent:

@@ -40,7 +40,7 @@ from cloudletbench_analysis.report.cells import (
     percent,
 )
 from cloudletbench_analysis.report.conditions import corruption_definitions, online_streams
-from cloudletbench_analysis.report.entries import Entry, left_out, shown_value, telling, with_users
+from cloudletbench_analysis.report.entries import Entry, left_out, most_relevant, shown_value, with_users
 from cloudletbench_analysis.report.source import Source
 from cloudletbench_analysis.summary.messages import describe_machines
 from cloudletbench_analysis.verdict.run import deviation
@@ -147,7 +147,7 @@ def instrument(entries: Sequence[Entry]) -> Table:
     headings += ["#Link model p99 (ms)", "#Emulator CPU", "#Throttled", "#Start skew (ms)"]
     headings += ["#Other programs (cores)", "#Steal"]
     remarks = [*describe_machines([entry.point for entry in entries]), left_out(_MAX_ROWS, len(entries))]
-    return Table(headings, map(_instrument_row, telling(entries, _MAX_ROWS)), " ".join(remarks))
+    return Table(headings, map(_instrument_row, most_relevant(entries, _MAX_ROWS)), " ".join(remarks))
 
 
 def _instrument_row(entry: Entry) -> Row:

@@ -44,8 +44,8 @@ from cloudletbench_analysis.report.entries import (
     count_parts,
     left_out,
     list_parts,
+    most_relevant,
     tail_figure,
-    telling,
     with_groups,
     with_users,
 )
@@ -63,13 +63,13 @@ _Scope = PointSummary | PartFigures
 class Tables:
     def __init__(self, sources: Sequence[Source], entries: Sequence[Entry]) -> None:
         self._entries = with_users(entries)
-        self._shown = telling(self._entries, _MAX_ROWS)
+        self._shown = most_relevant(self._entries, _MAX_ROWS)
         self._tail = tail_figure(sources)
         self._headings = numbers(["Rich frames", "Rich p50 (ms)", f"Rich {self._tail} (ms)", "Poor p50 (ms)"])
         self._headings += ["#Lost", "#Rewound", "#Gave up", "Objective"]
         self._served = {e: e.point.served for e in self._shown if e.point.served}
         self._spreads = {e: e.point.over_users for e in self._entries if e.point.over_users}
-        self._spreads_shown = telling(list(self._spreads), _MAX_POINTS)
+        self._spreads_shown = most_relevant(list(self._spreads), _MAX_POINTS)
 
     def round_trips(self) -> Table:
         rows = ([_with_runs(entry), *self._round_trip_cells(entry, entry.point)] for entry in self._shown)
@@ -92,7 +92,7 @@ class Tables:
 
     def unmet(self) -> list[str]:
         unmet = [entry for entry in self._entries if entry.point.valid and not entry.point.objective_met]
-        shown = telling(unmet, 8) if len(self._entries) > 1 else []
+        shown = most_relevant(unmet, 8) if len(self._entries) > 1 else []
         return [f"At {entry.label}, {shortened(entry.point.objective_message, 600)}." for entry in shown]
 
     def components(self) -> Table:
@@ -110,7 +110,7 @@ class Tables:
 
     def steps(self) -> Table:
         steps = sum(len(entry.point.steps) for entry in self._entries)
-        points = telling(self._entries, max(1, _MAX_ROWS * len(self._entries) // steps))
+        points = most_relevant(self._entries, max(1, _MAX_ROWS * len(self._entries) // steps))
         rows = [_step_row(entry, step) for entry in points for step in entry.point.steps][: 2 * _MAX_ROWS]
         headings = ["Point", "#Step", "#Transitions", "#Median (ms)", "#Slowest (ms)", "#Rewound", "#Gave up"]
         return Table(headings, rows, left_out(len(rows), steps, "steps"))
@@ -130,7 +130,7 @@ class Tables:
 
     def tasks(self) -> Table:
         entries = [entry for entry in self._entries if any(c.name == "slow" for c in entry.point.criteria)]
-        shown = telling(entries, _MAX_POINTS)
+        shown = most_relevant(entries, _MAX_POINTS)
         headings = ["Point", "#Finished", "#Task (s)", "#Work (s)", "#Time-to-feedback (ms)", "#Rewinds"]
         headings += ["#Mistakes", "#Abandoned", "#Frames a task", "#Energy a task (mJ)"]
         rows = ([name, *_task_cells(figures)] for name, figures in _groups(shown) if not figures.stream)
@@ -138,7 +138,7 @@ class Tables:
 
     def streams(self) -> Table:
         entries = [entry for entry in self._entries if entry.point.stream]
-        shown = telling(entries, _MAX_POINTS)
+        shown = most_relevant(entries, _MAX_POINTS)
         headings = ["Point", "#Deadline (ms)", "#Delivered fps", "#From capture (ms)", "#Missed", "#Late"]
         headings += ["#Lost", "#Skipped", "#Power (mW)"]
         rows = ([name, *_stream_cells(each, each.stream)] for name, each in _groups(shown) if each.stream)
@@ -167,7 +167,7 @@ class Tables:
                 f"{CRITERIA[user.criterion].title}: {percent(user.share)}" if user.criterion else "none",
                 badge("unserved" if user.unserved else "served", not user.unserved),
             ]
-            for entry in telling(self._spreads_shown, _MAX_ROWS // _WORST_OF_A_POINT)
+            for entry in most_relevant(self._spreads_shown, _MAX_ROWS // _WORST_OF_A_POINT)
             for user in self._spreads[entry].worst[:_WORST_OF_A_POINT]
         )
         return Table(["Point", "User", "#Time (ms)", "Worst fault", "Service"], rows)
@@ -186,14 +186,14 @@ class Tables:
                 percent(criterion.limit),
                 verdict(criterion.met, valid=entry.point.valid),
             ]
-            for entry in telling(self._spreads_shown, _MAX_ROWS // len(CRITERIA))
+            for entry in most_relevant(self._spreads_shown, _MAX_ROWS // len(CRITERIA))
             for criterion in entry.point.criteria
         )
         return Table(["Point", "Criterion", "#Events", "#Share", "#Limit", "Kept"], rows)
 
     def metrics(self, *, key: bool) -> Table:
         """Of the declared metrics, those that have a worse way or else the others, if any point has them."""
-        points = telling(self._entries, _MAX_COLUMNS)
+        points = most_relevant(self._entries, _MAX_COLUMNS)
         columns = with_groups(points) if points else []
         rows = (
             [
