@@ -27,7 +27,7 @@ from cloudletbench.results.summary import Bounds, PointSummary, Summary, count_o
 from cloudletbench_analysis.summary.distribution import tidy
 
 _Part = TypeVar("_Part", bound=Figures)
-_WithVerdict = TypeVar("_Judged", PointSummary, PartFigures)
+_WithVerdict = TypeVar("_WithVerdict", PointSummary, PartFigures)
 Variants = Mapping[str, Summary | None]
 """By name. One whose folder is missing bounds nothing."""
 

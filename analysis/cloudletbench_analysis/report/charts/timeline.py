@@ -177,7 +177,7 @@ def _draw(source: Source, series: TimeSeries, window: tuple[float, float] | None
     for panel, measure in zip(others, measures, strict=True):
         title, factor = _PANELS[measure]
         panel.set_title(title)
-        drawn = {pool: series for pool, series in series.resources[measure].items() if pool in styles}
+        drawn = {pool: own for pool, own in series.resources[measure].items() if pool in styles}
         for pool, (times, values) in drawn.items():
             panel.plot(times, values * factor, **styles[pool])
         peak = max((np.nanmax(values) * factor for _, values in drawn.values()), default=0)
