@@ -1,20 +1,8 @@
 """Renders, downloads or converts one TraceSet, and stores it by digest.
 
 It runs as a Job in the TraceSet's namespace, so that a user's URL is fetched from the user's own network
-position. The Job's container needs:
-
-- the backend image, for OpenCV, and `python` followed by `ingest_arguments(...)`;
-- a writable /tmp with room for the download and the converted trace;
-- a projected token of the namespace, with the audience `cloudletbench.store.protocol.AUDIENCE`;
-- for a claim, the whole claim (no subPath) mounted read-only at `claim_root`.
-
-Its termination message is a `cloudletbench.store.records.Ingested`, on success (exit status 0) and on
-failure. Where that says `inPlace`, emulator pods must mount the claim too, and take
-`<mount>/<recording.claim.path>` as their trace. `recording.digest` needs no Job (see `StoreApi.trace_info`),
-and `recording.path` cannot work on a cluster.
-
-Domains have a program of their own, with the same options. Their file is always stored. Where its info says
-`domains.inPlace`, it lacks the images, and the pod that runs the model must mount the claim.
+position. Its termination message is an `Ingested`, on success and on failure. Domains have a program of their
+own, with the same options, whose file is always stored: if their images stay on a claim, it lacks only those.
 """
 
 import sys

@@ -1,31 +1,10 @@
 """The operator's client of the store.
 
-**The operator's pod** needs a projected token of its own ServiceAccount with the audience
-`cloudletbench.store.protocol.AUDIENCE`; only that account may use the calls below. The store's address is
-`http://<fullname>-store.<release namespace>.svc:8080`.
-
-**Emulator, shaper and ingest containers** need a projected token with the same audience, of any account in
-their namespace (`default` will do; no Role is needed). Backend and load pods get none.
-For ingest Jobs see `cloudletbench_operator.ingest`.
-
-**One Experiment**, with every step safe to repeat after a restart:
-
-1. `state` is None: `begin`. From then on take the Setup and the provenance from `frozen`, never from the
-   cluster's objects, which may be edited or deleted.
-2. `run = next_run(setup, state.verdicts)` and `attempt = state.attempt_of(run)`.
-3. Backends are ready and the attempt is not assigned: `assign`, and `add_nodes` once pods have nodes.
-4. Every shard is ready: `start`. The store samples the instances from then until the commit. For that,
-   give each RunningInstance its `pod`, `node` and, if it is built in, `metrics_url`.
-5. Every shard has reported, or something went wrong: `commit`, and only then remove the backends. An attempt
-   needs no assignment to be committed. Shards cannot write afterwards, so to keep an interrupted attempt's
-   samples, end the shards first and give them a few seconds to report.
-6. While `attempt.committed`, wait: the verdict appears in `state.verdicts` within seconds, and nothing
-   signals it, so poll. If `state.verdict_error` is set, it never will; finish as Failed with that message.
-7. `next_run` gives a Conclusion, or the Experiment is cancelled: `finish`. Poll until `state.settled`; then
-   `headline` or `summary_error` is set. Mark the Experiment Complete only after that, so that a download
-   that follows `kubectl wait` is whole.
-
-The store notices a deleted Experiment by itself, and ends its results. No finalizer is needed.
+Only a token of the operator's own ServiceAccount may use these calls, and each is safe to repeat after a
+restart. After `begin`, the Setup comes from `frozen`, never from the cluster's objects, which may be edited.
+The store samples an attempt's instances from `start` until `commit`, after which shards can write no more.
+Nothing signals a verdict or the summary, so `state` is polled. The store notices a deleted Experiment by
+itself, and ends its results, so no finalizer is needed.
 
 Calls are not retried. They raise StoreUnavailable (reconcile again soon) or StoreRefusal, whose `reason`
 is fit for a condition: StoreFull, LinkTraceMissing, Conflict, NoSuchExperiment and so on.

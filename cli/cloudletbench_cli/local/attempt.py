@@ -157,7 +157,7 @@ class Attempt:
     def _launch(self) -> Assignment:
         context, run, study = self._context, self._run, self._context.study
         context.display.preparing(run)
-        context.backends.provide(run.point, self._placement.instances, self._vision_command)
+        context.backends.provide(run.point, self._placement.instances, self._vision_arguments)
         assignment = self._placement.assignment(
             study.setup, run, self._trace, study.provenance.shaping, context.backends.instances
         )
@@ -169,13 +169,9 @@ class Attempt:
         self._since = time.monotonic()
         return assignment
 
-    def _vision_command(self, instance: Instance, pool: Pool, host: str, port: int) -> list[str]:
+    def _vision_arguments(self, instance: Instance, pool: Pool) -> list[str]:
         inputs = local_inputs(pool, results=self._files.root, trace=self._trace_path)
-        seed = self._context.study.setup.spec.seed
-        arguments = serve_arguments(
-            self._run, instance.name, inputs, seed=seed, port=port, metrics_port=None, host=host
-        )
-        return python_module(VISION_MODULE, arguments)
+        return serve_arguments(self._run, instance.name, inputs, seed=self._context.study.setup.spec.seed)
 
     def _start_emulators(self, indexes: list[int]) -> None:
         context, run = self._context, self._run

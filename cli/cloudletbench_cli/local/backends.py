@@ -10,7 +10,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cloudletbench.cgroup import usable_cores
-from cloudletbench.plan.commands import backend_arguments, load_arguments, tap_arguments
+from cloudletbench.plan.commands import (
+    VISION_MODULE,
+    backend_arguments,
+    load_arguments,
+    server_arguments,
+    tap_arguments,
+)
 from cloudletbench.resources.backend import Pool
 from cloudletbench.resources.quantities import parse_cpu_set
 from cloudletbench.results.attempt import Instance, RunningInstance
@@ -19,8 +25,8 @@ from cloudletbench_cli.local.keeper import LOOPBACK
 from cloudletbench_cli.local.metrics import LocalMetrics
 from cloudletbench_cli.local.processes import Child, Launcher, python_module
 
-VisionCommand = Callable[[Instance, Pool, str, int], list[str]]
-"""Starts an instance of the vision application at a host and port."""
+VisionArguments = Callable[[Instance, Pool], list[str]]
+"""Those of an instance of the vision application, but for the server's."""
 
 
 def cores_of(pool: Pool) -> set[int]:
@@ -52,7 +58,7 @@ class LocalBackends:
         self.children: dict[str, Child] = {}
         self.instances: list[RunningInstance] = []
 
-    def provide(self, point: Point, instances: list[Instance], vision: VisionCommand | None = None) -> None:
+    def provide(self, point: Point, instances: list[Instance], vision: VisionArguments | None = None) -> None:
         """Starts them, unless those that run may be kept."""
         wanted = point.backend, instances
         all_alive = not any(child.has_ended for child in self.processes)
@@ -102,7 +108,7 @@ class LocalBackends:
         pool: Pool,
         ports: list[int],
         url: str,
-        vision: VisionCommand | None,
+        vision: VisionArguments | None,
     ) -> None:
         port, environment = ports[0], dict(zip(("PORT", "RESULTS_PORT"), map(str, ports), strict=False))
         name = f"backend-{instance.name}"
@@ -112,15 +118,15 @@ class LocalBackends:
             command = point.backend.command
             for variable, value in environment.items():
                 command = [argument.replace(f"$({variable})", value) for argument in command]
-        elif vision and point.backend.app == "vision":
-            command = vision(instance, pool, LOOPBACK, port)
-            command += self._metrics.options_for(name, role="backend", pool=pool.name)
         else:
-            arguments = backend_arguments(point, port=port, metrics_port=None, host=LOOPBACK)
-            # A pod would find its limit in its cgroup.
-            arguments += ["--workers", str(math.ceil(cores))]
-            arguments += self._metrics.options_for(name, role="backend", pool=pool.name)
-            command = python_module("cloudletbench_backends", arguments)
+            server = server_arguments(LOOPBACK, port) + self._metrics.options_for(
+                name, role="backend", pool=pool.name
+            )
+            if vision and point.backend.app == "vision":
+                command = python_module(VISION_MODULE, vision(instance, pool) + server)
+            else:
+                server += ["--workers", str(math.ceil(cores))]  # A pod would find its limit in its cgroup.
+                command = python_module("cloudletbench_backends", backend_arguments(point.backend, server))
         self.children[instance.name] = self._launcher.start(
             name,
             command,

@@ -8,7 +8,7 @@ from cloudletbench.footprint.files import pack
 from cloudletbench.resources.backend import Backend, CompetingLoad
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.runs import Point, Run
+from cloudletbench.results.runs import Run
 from cloudletbench.seeds import derive_seed
 from cloudletbench.users.lengths import longest_task_seconds, visit_limit
 
@@ -17,19 +17,17 @@ _TOKENS_GRANTED = 64
 _WINDING_UP_SECONDS = 120.0
 
 
-def backend_arguments(point: Point, *, port: int, metrics_port: int | None, host: str) -> list[str]:
-    """What follows `python -m cloudletbench_backends`."""
-    task = point.backend.lego.written() if point.backend.lego else {}
-    arguments = [str(point.backend.app), *server_arguments(port=port, metrics_port=metrics_port, host=host)]
-    if point.backend.footprint and point.backend.footprint.inline:
-        return [*arguments, "--packed", pack(point.backend.footprint.inline)]
-    return [*arguments, "--config", json.dumps(task)]
-
-
-def server_arguments(*, port: int, metrics_port: int | None, host: str) -> list[str]:
+def server_arguments(host: str, port: int, metrics_port: int | None = None) -> list[str]:
     """The options that all built-in applications share."""
     arguments = ["--host", host, "--port", str(port), "--tokens", str(_TOKENS_GRANTED)]
     return arguments if metrics_port is None else [*arguments, "--metrics-port", str(metrics_port)]
+
+
+def backend_arguments(backend: Backend, server: list[str]) -> list[str]:
+    """What follows `python -m cloudletbench_backends`."""
+    if backend.footprint and backend.footprint.inline:
+        return [str(backend.app), *server, "--packed", pack(backend.footprint.inline)]
+    return [str(backend.app), *server, "--config", json.dumps(backend.lego.written() if backend.lego else {})]
 
 
 def load_arguments(load: CompetingLoad) -> list[str]:
@@ -99,17 +97,8 @@ def adapt_arguments(run: Run, inputs: VisionInputs) -> list[str]:
     return ["adapt", *inputs.arguments(), "--run", str(run.number), "--attempt", str(run.attempt)]
 
 
-def serve_arguments(
-    run: Run,
-    instance: str,
-    inputs: VisionInputs,
-    *,
-    seed: int,
-    port: int,
-    metrics_port: int | None,
-    host: str,
-) -> list[str]:
-    """What follows `python -m cloudletbench_vision`. `seed` is the Experiment's."""
+def serve_arguments(run: Run, instance: str, inputs: VisionInputs, *, seed: int) -> list[str]:
+    """What follows `python -m cloudletbench_vision`, but for the server's. `seed` is the Experiment's."""
     backend = run.point.backend
     options = {
         "--config": json.dumps(backend.vision.written() if backend.vision else {}),
@@ -120,9 +109,4 @@ def serve_arguments(
         "--instance": instance,
         "--warmup": backend.warmup,
     }
-    return [
-        "serve",
-        *inputs.arguments(),
-        *(str(text) for option in options.items() for text in option),
-        *server_arguments(port=port, metrics_port=metrics_port, host=host),
-    ]
+    return ["serve", *inputs.arguments(), *(str(text) for option in options.items() for text in option)]

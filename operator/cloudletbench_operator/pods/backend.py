@@ -2,10 +2,10 @@
 
 import copy
 
-from cloudletbench.plan.commands import backend_arguments, load_arguments
+from cloudletbench.plan.commands import backend_arguments, load_arguments, server_arguments
 from cloudletbench.resources.backend import Backend, Pool
 from cloudletbench.results.attempt import Instance
-from cloudletbench.results.runs import Point, Run
+from cloudletbench.results.runs import Run
 from cloudletbench_operator import names
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods import common
@@ -29,7 +29,7 @@ def backend_pod(
     Raises InputError for a template that is not shaped like one.
     """
     backend = run.point.backend
-    template = copy.deepcopy(backend.template or {"spec": built_in or _built_in(run.point, settings)})
+    template = copy.deepcopy(backend.template or {"spec": built_in or _built_in(backend, settings)})
     spec, metadata = template["spec"], part_of(template, "metadata", {})
     main = spec["containers"][0]
     main.setdefault("name", "backend")
@@ -77,14 +77,19 @@ def _tolerations(run: Run, pool: Pool) -> list[Object]:
     return [*(part_of(template["spec"], "tolerations", []) if template else ()), *(pool.tolerations or ())]
 
 
-def _built_in(point: Point, settings: Settings) -> Object:
-    arguments = backend_arguments(
-        point, port=BUILT_IN_PORT, metrics_port=common.METRICS_PORT, host=common.EVERY_ADDRESS
-    )
-    arguments = ["-m", "cloudletbench_backends", *arguments]
+def _built_in(backend: Backend, settings: Settings) -> Object:
+    arguments = [
+        "-m",
+        "cloudletbench_backends",
+        *backend_arguments(backend, pod_server_arguments(BUILT_IN_PORT)),
+    ]
     main = common.container("backend", settings.images.backend, arguments, settings, [common.SCRATCH])
     main["resources"] = _DEFAULT_RESOURCES
     return listening(common.pod_spec(main, settings, [common.SCRATCH]))
+
+
+def pod_server_arguments(port: int) -> list[str]:
+    return server_arguments(common.EVERY_ADDRESS, port, common.METRICS_PORT)
 
 
 def listening(spec: Object) -> Object:

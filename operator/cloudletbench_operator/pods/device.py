@@ -10,30 +10,23 @@ from cloudletbench_operator import names
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods import common
 from cloudletbench_operator.pods.common import apply_pool
-from cloudletbench_operator.pods.vision import vision_pod_spec
+from cloudletbench_operator.pods.vision import DEVICE, vision_pod_spec
 from cloudletbench_operator.settings import Object, Settings
-
-DEVICE = "device"
 
 
 def device_pod(
     owner: Owner, run: Run, trace_set: TraceSetSpec, trace: TraceInfo, settings: Settings
 ) -> Object:
     backend = run.point.backend
+    metrics = ["--metrics-port", str(common.METRICS_PORT)]
     spec = vision_pod_spec(
-        DEVICE,
-        lambda inputs: [*adapt_arguments(run, inputs), "--metrics-port", str(common.METRICS_PORT)],
-        owner=owner,
-        backend=backend,
-        trace_set=trace_set,
-        trace=trace,
-        settings=settings,
+        owner, run, trace_set, trace, settings, lambda inputs: adapt_arguments(run, inputs) + metrics
     )
     spec["containers"][0]["env"] += common.run_environment(run)
     spec["terminationGracePeriodSeconds"] = FLUSH_SECONDS
-    spec["imagePullSecrets"] += [
-        s for s in backend.image_pull_secrets or () if s not in spec["imagePullSecrets"]
-    ]
+    spec["imagePullSecrets"] = common.distinct(
+        [*spec["imagePullSecrets"], *(backend.image_pull_secrets or ())]
+    )
     (pool,) = backend.resolved_pools()
     apply_pool(spec, spec["containers"][0], pool)
     labels = {**owner.labels(DEVICE), **common.run_labels(run)}

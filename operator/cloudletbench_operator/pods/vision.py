@@ -3,28 +3,24 @@
 from collections.abc import Callable
 
 from cloudletbench.plan.commands import VISION_MODULE, VisionInputs
-from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import TraceSetSpec
+from cloudletbench.results.runs import Run
 from cloudletbench.store.protocol import ExperimentKey, trace_route
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods import common
 from cloudletbench_operator.settings import Object, Settings
 
+DEVICE = "device"
+Command = Callable[[VisionInputs], list[str]]
 _DEFAULT_RESOURCES = {"requests": {"cpu": "500m", "memory": "512Mi"}}
 
 
 def vision_pod_spec(
-    name: str,
-    arguments_for: Callable[[VisionInputs], list[str]],
-    *,
-    owner: Owner,
-    backend: Backend,
-    trace_set: TraceSetSpec,
-    trace: TraceInfo,
-    settings: Settings,
+    owner: Owner, run: Run, trace_set: TraceSetSpec, trace: TraceInfo, settings: Settings, command: Command
 ) -> Object:
     """One container, with its image, the store's token, the domains' claim and a metrics port."""
+    backend, name = run.point.backend, DEVICE if run.point.on_device else "backend"
     claim = trace_set.claim if trace.domains and trace.domains.in_place else None
     inputs = VisionInputs(
         results=settings.store_url + ExperimentKey(owner.namespace, owner.uid).route,
@@ -34,7 +30,7 @@ def vision_pod_spec(
     )
     volumes = [common.SCRATCH, common.STORE_TOKEN, *([common.claim_volume(claim.name)] if claim else [])]
     image = (backend.vision and backend.vision.image) or settings.images.vision
-    arguments = ["-m", VISION_MODULE, *arguments_for(inputs)]
+    arguments = ["-m", VISION_MODULE, *command(inputs)]
     main = common.container(name, image, arguments, settings, volumes)
     main["ports"] = [{"name": "metrics", "containerPort": common.METRICS_PORT}]
     main["resources"] = _DEFAULT_RESOURCES

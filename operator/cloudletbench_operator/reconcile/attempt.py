@@ -4,16 +4,17 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
-from cloudletbench.plan.commands import serve_arguments
+from cloudletbench.plan.commands import VisionInputs, serve_arguments
 from cloudletbench.plan.placement import Placement, place
 from cloudletbench.plan.reasons import Cause
 from cloudletbench.plan.schedule import describe_parameters, describe_run
-from cloudletbench.resources.backend import Backend
+from cloudletbench.resources.backend import Backend, Pool
 from cloudletbench.resources.quantities import parse_quantity
 from cloudletbench.resources.status import CurrentRun, Interruption, Stage
 from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.results.attempt import (
     Assignment,
     AttemptState,
@@ -24,13 +25,19 @@ from cloudletbench.results.attempt import (
 )
 from cloudletbench.results.runs import Run
 from cloudletbench_operator import names
-from cloudletbench_operator.pods.backend import backend_pod, backend_port, listening, load_pod
-from cloudletbench_operator.pods.common import EVERY_ADDRESS, METRICS_PORT
-from cloudletbench_operator.pods.device import DEVICE, device_pod
+from cloudletbench_operator.pods.backend import (
+    backend_pod,
+    backend_port,
+    listening,
+    load_pod,
+    pod_server_arguments,
+)
+from cloudletbench_operator.pods.common import METRICS_PORT
+from cloudletbench_operator.pods.device import device_pod
 from cloudletbench_operator.pods.emulator import Replay, emulator_pod
 from cloudletbench_operator.pods.protocol import backend_url
 from cloudletbench_operator.pods.view import Pod
-from cloudletbench_operator.pods.vision import vision_pod_spec
+from cloudletbench_operator.pods.vision import DEVICE, vision_pod_spec
 from cloudletbench_operator.reconcile import diagnosis
 from cloudletbench_operator.reconcile.conditions import shortened
 from cloudletbench_operator.reconcile.context import Context
@@ -55,6 +62,14 @@ class Attempt:
     @property
     def backend(self) -> Backend:
         return self.run.point.backend
+
+    @cached_property
+    def pools(self) -> dict[str, Pool]:
+        return {pool.name: pool for pool in self.backend.resolved_pools()}
+
+    @property
+    def trace_set(self) -> TraceSetSpec:
+        return self.stored.setup.trace_sets[self.run.point.trace_set].spec
 
     @property
     def trace(self) -> TraceInfo:
@@ -111,43 +126,25 @@ class Attempt:
 
 def backend_pods(attempt: Attempt) -> dict[str, Object]:
     """By instance."""
-    if attempt.backend.endpoint:
-        return {}
-    context, pools = attempt.context, {pool.name: pool for pool in attempt.backend.resolved_pools()}
+    owner, settings = attempt.context.owner, attempt.context.settings
     return {
-        instance.name: backend_pod(
-            context.owner,
-            attempt.run,
-            instance,
-            pools[instance.pool],
-            context.settings,
-            _served_vision(attempt, instance),
+        i.name: backend_pod(
+            owner, attempt.run, i, attempt.pools[i.pool], settings, _served_vision(attempt, i)
         )
-        for instance in attempt.placement.instances
+        for i in (() if attempt.backend.endpoint else attempt.placement.instances)
     }
 
 
 def _served_vision(attempt: Attempt, instance: Instance) -> Object | None:
     if attempt.backend.app != "vision":
         return None
-    context, setup, run = attempt.context, attempt.stored.setup, attempt.run
-    spec = vision_pod_spec(
-        "backend",
-        partial(
-            serve_arguments,
-            run,
-            instance.name,
-            seed=setup.spec.seed,
-            host=EVERY_ADDRESS,
-            port=backend_port(attempt.backend),
-            metrics_port=METRICS_PORT,
-        ),
-        owner=context.owner,
-        backend=attempt.backend,
-        trace_set=setup.trace_sets[run.point.trace_set].spec,
-        trace=attempt.trace,
-        settings=context.settings,
-    )
+    context, run, seed = attempt.context, attempt.run, attempt.stored.setup.spec.seed
+
+    def command(inputs: VisionInputs) -> list[str]:
+        server = pod_server_arguments(backend_port(attempt.backend))
+        return serve_arguments(run, instance.name, inputs, seed=seed) + server
+
+    spec = vision_pod_spec(context.owner, run, attempt.trace_set, attempt.trace, context.settings, command)
     return listening(spec)
 
 
@@ -173,34 +170,27 @@ def serving_pods(attempt: Attempt, wanted: Mapping[str, Object]) -> dict[str, Po
 
 def load_pods(attempt: Attempt, places: Iterable[tuple[str, str | None]]) -> list[Object]:
     """`places` has the pool and the node of each instance."""
-    context, pools = attempt.context, {pool.name: pool for pool in attempt.backend.resolved_pools()}
-    pods = (
-        load_pod(context.owner, attempt.run, pools[pool], node, context.settings)
-        for pool, node in dict.fromkeys(places)
-        if node
-    )
+    owner, settings = attempt.context.owner, attempt.context.settings
+    distinct = ((attempt.pools[pool], node) for pool, node in dict.fromkeys(places) if node)
+    pods = (load_pod(owner, attempt.run, pool, node, settings) for pool, node in distinct)
     return [pod for pod in pods if pod]
 
 
 def shard_pods(attempt: Attempt) -> list[Object]:
     """In the order of the shards."""
-    stored, trace_set = attempt.stored, attempt.run.point.trace_set
+    stored, owner, settings = attempt.stored, attempt.context.owner, attempt.context.settings
     if attempt.on_device:
-        context, spec = attempt.context, stored.setup.trace_sets[trace_set].spec
-        return [device_pod(context.owner, attempt.run, spec, attempt.trace, context.settings)]
-    recording = stored.setup.trace_sets[trace_set].spec.recording
+        return [device_pod(owner, attempt.run, attempt.trace_set, attempt.trace, settings)]
+    recording = attempt.trace_set.recording
     replay = Replay(
         run=attempt.run,
         digest=attempt.trace.digest,
-        in_place=recording.claim if recording and trace_set in stored.in_place else None,
+        in_place=recording.claim if recording and attempt.run.point.trace_set in stored.in_place else None,
         netem=stored.provenance.shaping == "netem",
         resources=stored.setup.spec.emulator.resources,
     )
     users = Counter(seat.shard for seat in attempt.placement.seats)
-    return [
-        emulator_pod(attempt.context.owner, replay, shard, users[shard.index], attempt.context.settings)
-        for shard in attempt.placement.shards
-    ]
+    return [emulator_pod(owner, replay, s, users[s.index], settings) for s in attempt.placement.shards]
 
 
 def assignment(attempt: Attempt, serving: Mapping[str, Pod]) -> Assignment:

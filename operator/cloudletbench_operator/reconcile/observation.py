@@ -8,10 +8,10 @@ from cloudletbench.plan.policy import Exit, Observation, Obstacle, Role, shard_n
 from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.results.shard import ShardReport
 from cloudletbench_operator import names
-from cloudletbench_operator.pods.device import DEVICE
 from cloudletbench_operator.pods.emulator import SHAPER
 from cloudletbench_operator.pods.protocol import TAP
 from cloudletbench_operator.pods.view import Pod
+from cloudletbench_operator.pods.vision import DEVICE
 from cloudletbench_operator.reconcile import diagnosis
 from cloudletbench_operator.reconcile.attempt import Attempt, load_pods, shard_pods
 from cloudletbench_operator.reconcile.completion import CANCELLED

@@ -33,6 +33,8 @@ MAX_PAGE_BYTES = 64 << 20
 MAX_BACKEND_PAGE_BYTES = 4 << 20
 """Less, since `vision.image` makes the page a user's, and every instance is read each second."""
 
+_Pods = dict[str, RunningInstance]
+
 
 @dataclass(frozen=True)
 class Source:
@@ -63,15 +65,14 @@ class Sources:
 
     def of(self, namespace: str, assignment: Assignment, start: float) -> list[Source]:
         sources = [self._backend(i.name, i.metrics_url, start) for i in assignment.instances if i.metrics_url]
-        by_node: dict[str, dict[str, RunningInstance]] = defaultdict(dict)
+        by_node: dict[str, _Pods] = defaultdict(dict)
         for instance in assignment.instances:
             if instance.node and instance.pod:
                 by_node[instance.node][instance.pod] = instance
         gpu_pools = assignment.run.point.backend.pools_with_gpus()
         for node, pods in by_node.items():
             if self._kubelet_account:
-                load = NodeLoad(namespace, pod_name_prefix(assignment.experiment))
-                sources.append(self._kubelet(self._kubelet_account, node, namespace, pods, load, start))
+                sources.append(self._kubelet(node, namespace, assignment.experiment, pods, start))
             if self._dcgm and (on_gpus := {pod: i for pod, i in pods.items() if i.pool in gpu_pools}):
                 sources.append(self._exporter(self._dcgm, node, namespace, on_gpus, start))
         return sources
@@ -84,23 +85,15 @@ class Sources:
 
         return Source(f"backend {instance}", BACKEND_INTERVAL, read)
 
-    def _kubelet(
-        self,
-        account: Account,
-        node: str,
-        namespace: str,
-        pods: dict[str, RunningInstance],
-        load: NodeLoad,
-        start: float,
-    ) -> Source:
-        measures = PodMeasures(namespace, pods)
+    def _kubelet(self, node: str, namespace: str, experiment: str, pods: _Pods, start: float) -> Source:
+        measures, load = PodMeasures(namespace, pods), NodeLoad(namespace, pod_name_prefix(experiment))
         address: URL | None = None
 
         async def read() -> list[Reading]:
             nonlocal address
             if not (address := address or await self._api.kubelet(node)):
                 raise RunError("the node has no InternalIP")
-            page = await self._fetch(address / "metrics" / "cadvisor", await self._token_of(account))
+            page = await self._fetch(address / "metrics" / "cadvisor", await self._token())
             of_node = [(at, pod, measure, value) for at, measure, value in load.read(page) for pod in pods]
             return [
                 Reading(at - start, pods[pod].name, measure, value)
@@ -111,9 +104,7 @@ class Sources:
 
         return Source(f"the kubelet of {node}", NODE_INTERVAL, read)
 
-    def _exporter(
-        self, dcgm: Dcgm, node: str, namespace: str, pods: dict[str, RunningInstance], start: float
-    ) -> Source:
+    def _exporter(self, dcgm: Dcgm, node: str, namespace: str, pods: _Pods, start: float) -> Source:
         hosts: Sequence[str] = ()
 
         async def read() -> list[Reading]:
@@ -134,9 +125,9 @@ class Sources:
 
         return Source(f"the DCGM exporter of {node}", GPU_INTERVAL, read)
 
-    async def _token_of(self, account: Account) -> str:
-        if time.monotonic() >= self._renew_token_at:
-            self._kubelet_token = await self._api.request_token(account)
+    async def _token(self) -> str:
+        if self._kubelet_account and time.monotonic() >= self._renew_token_at:
+            self._kubelet_token = await self._api.request_token(self._kubelet_account)
             self._renew_token_at = time.monotonic() + TOKEN_SECONDS / 2
         return self._kubelet_token
 
