@@ -11,7 +11,7 @@ from cloudletbench.manifests.edgedroid.conversion import object_name
 from cloudletbench.results.attempt import Start
 from cloudletbench.results.files import read_record
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.samples import GAVE_UP, category_name
+from cloudletbench.results.samples import GAVE_UP
 from cloudletbench.results.summary import PointSummary
 from cloudletbench_analysis.edgedroid.tables import FRAME_COLUMNS, FRAME_STATS, RUN_COLUMNS, RUN_STATS
 from cloudletbench_analysis.report.source import Source
@@ -72,10 +72,7 @@ def _frames(attempt: StoredAttempt, origin: float) -> pd.DataFrame:
 
 def _clients(attempt: StoredAttempt, origin: float) -> pd.DataFrame:
     tasks = attempt.tasks
-    finished, gave_up = (
-        tasks["outcome"] == "finished",
-        tasks["outcome"].isin(list(map(category_name, GAVE_UP))),
-    )
+    finished, gave_up = tasks["outcome"] == "finished", tasks["outcome"].cat.codes.isin(GAVE_UP)
     return pd.DataFrame(
         {
             "start": origin + tasks.groupby("user")["started"].min() * 1000,

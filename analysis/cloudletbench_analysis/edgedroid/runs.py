@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
 
@@ -27,6 +28,8 @@ RUN_FOLDER = re.compile(r"run_([0-9]{1,9})")
 CLIENT_FILE = re.compile(r"[0-9]+_stats\.json")
 SERVER_FILE = "server_stats.json"
 _SERVER_TIMES = ["server_recv", "server_send"]
+_RENAMED = {"sent": "client_send", "recv": "client_recv", "server_sent": "server_send"}
+"""From a client's file to the aggregated table."""
 
 
 @dataclass(frozen=True)
@@ -123,30 +126,10 @@ def _from_files(number: int, paths: list[Path], aggregated: pd.DataFrame | None)
         [(f.client_id, f.run_results.init, f.run_results.end, f.run_results.success) for f in files],
         columns=["client_id", "start", "end", "success"],
     )
+    read = attrgetter(*_Frame.model_fields)
     frames = pd.DataFrame(
-        [
-            (
-                file.client_id,
-                f.frame_id,
-                f.sent,
-                f.recv,
-                f.feedback,
-                f.server_recv,
-                f.server_sent,
-                f.state_index,
-            )
-            for file in files
-            for f in file.run_results.frames
-        ],
-        columns=[
-            "client_id",
-            "frame_id",
-            "client_send",
-            "client_recv",
-            "feedback",
-            *_SERVER_TIMES,
-            "state_index",
-        ],
+        [(file.client_id, *read(frame)) for file in files for frame in file.run_results.frames],
+        columns=["client_id", *(_RENAMED.get(name, name) for name in _Frame.model_fields)],
         dtype=float,
     ).astype({"client_id": int, "frame_id": int, "feedback": bool})
     stamped = frames[_SERVER_TIMES].where(frames[_SERVER_TIMES] > 0)

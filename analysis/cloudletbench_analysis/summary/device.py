@@ -129,9 +129,7 @@ def _without_users(
         step_counts=StepCounts(),
         tasks=Tasks(),
         window=Window(seconds=0, run_seconds=0, overlapped=False, left_out=Frames(), left_out_share=None),
-        emulator=EmulatorHealth.model_validate(
-            dict.fromkeys(EmulatorHealth.model_fields) | {"interfaces": [], "shared_nodes": []}
-        ),
+        emulator=EmulatorHealth(),
         experience=None,
         experience_shares=None,
         objective_met=None,

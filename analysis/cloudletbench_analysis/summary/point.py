@@ -1,7 +1,7 @@
 """The runs of one point, added up one at a time, and the point's summary."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ from cloudletbench.results.figures import (
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.metrics import NONE_PLANNED, metrics_of, none_answered
 from cloudletbench.results.runs import Point, Problem, Verdict
-from cloudletbench.results.summary import EmulatorHealth, PointRun, PointSummary, Window
+from cloudletbench.results.summary import EmulatorHealth, PointSummary, Window
 from cloudletbench_analysis.metrics.aggregates import WHOLE, ScopeSum, parts_of
 from cloudletbench_analysis.metrics.figures import cluster_of, clustered_metrics, publish
 from cloudletbench_analysis.metrics.resource_use import resource_figures, why_unmeasured
@@ -34,7 +34,14 @@ from cloudletbench_analysis.summary.distribution import tidy
 from cloudletbench_analysis.summary.scan import frame_counters
 from cloudletbench_analysis.verdict.explanation import explain_objective, explain_unsteadiness
 from cloudletbench_analysis.verdict.objective import Evaluation
-from cloudletbench_analysis.verdict.run import AnalysedRun, RunFacts, RunSum, analyse_run, worst_probes
+from cloudletbench_analysis.verdict.run import (
+    AnalysedRun,
+    RunFacts,
+    RunSum,
+    analyse_run,
+    highest,
+    worst_probes,
+)
 
 _FEWEST_WORTH_KEEPING = 10
 
@@ -64,10 +71,6 @@ class Pooled:
 
     def names(self, kind: str) -> list[str]:
         return list(parts_of(self.sums.scopes, kind))
-
-    def worst(self, figure: Callable[[RunFacts], float | None]) -> float | None:
-        known = [value for run in self.runs if (value := figure(run)) is not None]
-        return round(max(known), 4) if known else None
 
 
 @dataclass
@@ -145,6 +148,7 @@ class _PointSummariser:
         )
         unsteadiness = explain_unsteadiness(evaluation, verdicts)
         emulator, counted = self._emulator(), {run.verdict.run for run in pooled.runs}
+        pools = {instance.name: instance.pool for instance in pooled.runs[0].instances}
         gaps = {
             "objectiveMet": (met, message),
             "objectiveRttMs": _objective_time(evaluation),
@@ -184,17 +188,17 @@ class _PointSummariser:
             steps=[self._step(step) for step in sorted(map(int, pooled.names("step")))],
             groups=[PartFigures(**self._part("group", name)) for name in self._groups()],
             pools=[
-                self._backend_pool(name) for name in pooled.runs[0].instances if name in pooled.names("pool")
+                self._backend_pool(n) for n in dict.fromkeys(pools.values()) if f"pool/{n}" in sums.scopes
             ],
             instances=[
                 InstanceFigures(**self._part("instance", name), pool=pool)
-                for name, pool in pooled.runs[0].pools.items()
+                for name, pool in pools.items()
                 if f"instance/{name}" in sums.scopes
             ],
             nodes=[PartFigures(**self._part("node", name)) for name in sorted(pooled.names("node"))],
             emulator=emulator,
             probes=worst_probes([probe for run in pooled.runs for probe in run.probes]),
-            runs=[_point_run(run, counted=run.verdict.run in counted) for run in all_runs],
+            runs=[run.listed.model_copy(update={"counted": run.verdict.run in counted}) for run in all_runs],
             interval_basis="runs" if len(pooled.runs) > 1 else "blocks",
             clusters=pooled.clusters(WHOLE),
             curves={
@@ -263,8 +267,8 @@ class _PointSummariser:
         }
         return PoolFigures(
             **self._part("pool", name, **gaps),
-            instances=runs[0].instances[name],
-            nodes=sorted({node for run in runs for node in run.backend_nodes.get(name, ())}),
+            instances=sum(instance.pool == name for instance in runs[0].instances),
+            nodes=sorted({i.node for run in runs for i in run.instances if i.pool == name and i.node}),
             resources=resources,
         )
 
@@ -276,25 +280,20 @@ class _PointSummariser:
             seconds=round(sums.window_seconds, 3),
             run_seconds=round(sums.run_seconds, 3),
             mean_users=tidy(sums.user_seconds / sums.window_seconds) if sums.window_seconds else None,
-            overlapped=all(run.window and run.window.basis == "overlap" for run in self._pooled.runs),
+            overlapped=all(run.overlapped for run in self._pooled.runs),
             left_out=left_out,
             left_out_share=left_out.sent / sent if sent else None,
         )
 
     def _emulator(self) -> EmulatorHealth:
-        pooled = self._pooled
-        link_lateness = pooled.sums.shards.link_lateness
-        skew = pooled.worst(lambda run: run.start_skew)
+        shards, runs = self._pooled.sums.shards, [run.emulator for run in self._pooled.runs]
+        numbers = ("cpu_share", "throttled_share", "start_skew_ms", "foreign_cpu_cores", "steal_share")
         return EmulatorHealth(
-            lateness_ms=pooled.sums.shards.lateness.spread(),
-            link_lateness_ms=link_lateness.spread() if link_lateness.largest > 0 else None,
-            cpu_share=pooled.worst(lambda run: run.cpu_share),
-            throttled_share=pooled.worst(lambda run: run.throttled_share),
-            start_skew_ms=None if skew is None else tidy(skew * 1000),
-            interfaces=sorted({name for run in pooled.runs for name in run.interfaces}),
-            foreign_cpu_cores=pooled.worst(lambda run: run.foreign_cores),
-            steal_share=pooled.worst(lambda run: run.steal_share),
-            shared_nodes=sorted({name for run in pooled.runs for name in run.shared_nodes}),
+            lateness_ms=shards.lateness.spread(),
+            link_lateness_ms=shards.link_lateness.spread() if shards.link_lateness.largest > 0 else None,
+            interfaces=sorted({name for run in runs for name in run.interfaces}),
+            shared_nodes=sorted({name for run in runs for name in run.shared_nodes}),
+            **{name: highest(getattr(run, name) for run in runs) for name in numbers},
         )
 
 
@@ -314,18 +313,3 @@ def _problems(runs: list[RunFacts]) -> list[Problem]:
         where = f" (Run {number}{f' and {len(others)} more' if others else ''}.)" if len(runs) > 1 else ""
         problems.append(problem.model_copy(update={"message": problem.message + where}))
     return problems
-
-
-def _point_run(run: RunFacts, *, counted: bool) -> PointRun:
-    return PointRun(
-        run=run.verdict.run,
-        attempt=run.verdict.attempt,
-        repetition=run.repetition,
-        valid=not run.verdict.problems,
-        counted=counted,
-        problems=[problem.reason for problem in run.verdict.problems],
-        window=(run.window.start, run.window.end) if run.window else None,
-        drift=run.verdict.drift,
-        objective_rtt_ms=run.objective_ms,
-        tallies={name: tally for name, tally in run.verdict.tallies.items() if tally.total},
-    )

@@ -1,23 +1,26 @@
 """All that the summary needs of one completed attempt, so that its samples are read only once."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from pydantic import TypeAdapter
 
-from cloudletbench.results.attempt import BackendFailure
+from cloudletbench.results.attempt import BackendFailure, RunningInstance
 from cloudletbench.results.criteria import samples_needed
 from cloudletbench.results.figures import Cluster
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Verdict
 from cloudletbench.results.shard import LinkProbe
+from cloudletbench.results.summary import EmulatorHealth, PointRun
 from cloudletbench_analysis.metrics.aggregates import WHOLE, MetricSums, ScopeSum, ShardSum, Sum
 from cloudletbench_analysis.metrics.figures import cluster_of, clustered_metrics
 from cloudletbench_analysis.metrics.resource_use import LevelSum, pool_use
 from cloudletbench_analysis.metrics.user_counts import OverUsersSum, over_users
 from cloudletbench_analysis.samples.cache import cached, fingerprint
-from cloudletbench_analysis.summary.attempts import Span, StoredAttempt
+from cloudletbench_analysis.summary.attempts import StoredAttempt
+from cloudletbench_analysis.summary.distribution import tidy
 from cloudletbench_analysis.summary.scan import RunMetrics
 from cloudletbench_analysis.verdict.drift import find_drift
 from cloudletbench_analysis.verdict.foreign_load import ForeignLoad
@@ -45,27 +48,17 @@ class RunFacts:
     """What is kept of each run after it has been pooled."""
 
     verdict: Verdict
-    repetition: int
-    objective_ms: float | None
-    window: Span | None
+    listed: PointRun
+    overlapped: bool
     backend_failures: list[BackendFailure]
     failed_scopes: list[str]
     """Those whose users a failed instance served."""
     synthetic: bool
-    cpu_share: float | None
-    throttled_share: float | None
-    start_skew: float | None
-    foreign_cores: float | None
-    steal_share: float | None
-    shared_nodes: list[str]
-    interfaces: list[str]
+    emulator: EmulatorHealth
+    """Without the spreads, which are pooled from their samples."""
     congestion_control: list[str]
     probes: list[LinkProbe]
-    instances: dict[str, int]
-    """Like the next, by pool."""
-    backend_nodes: dict[str, list[str]]
-    pools: dict[str, str]
-    """By instance."""
+    instances: list[RunningInstance]
 
 
 @dataclass(frozen=True)
@@ -133,9 +126,23 @@ def _analysed(attempt: StoredAttempt) -> AnalysedRun:
         scope: [cluster_of(verdict.run, number, clustered, block) for number, block in enumerate(of_scope, 1)]
         for scope, of_scope in metrics.blocks.items()
     }
-    return AnalysedRun(
-        _facts(attempt, metrics, foreign, verdict, failures, evaluation.time_ms()), sums, blocks
+    failed, reports = {failure.instance for failure in failures}, attempt.reports.values()
+    let_down = [place for place, seat in enumerate(attempt.assignment.seats) if seat.instance in failed]
+    facts = RunFacts(
+        verdict=verdict,
+        listed=_listed(attempt, verdict, evaluation.time_ms()),
+        overlapped=attempt.window is not None and attempt.window.basis == "overlap",
+        backend_failures=failures,
+        failed_scopes=sorted(
+            {f"{k}/{part.of(seat)}" for k, part in attempt.parts.items() for seat in let_down}
+        ),
+        synthetic=attempt.assignment.trace.synthetic,
+        emulator=_emulator_health(attempt, metrics, foreign),
+        congestion_control=sorted({r.congestion_control for r in reports if r.congestion_control}),
+        probes=worst_probes([probe for report in reports for probe in report.probes]),
+        instances=attempt.assignment.instances,
     )
+    return AnalysedRun(facts, sums, blocks)
 
 
 def _shares_of_deadline(metrics: RunMetrics, percentile: float) -> tuple[float | None, float | None]:
@@ -153,46 +160,37 @@ def _shares_of_deadline(metrics: RunMetrics, percentile: float) -> tuple[float |
     return (worst[0], worst[1]) if worst else (None, None)
 
 
-def _facts(
-    attempt: StoredAttempt,
-    metrics: RunMetrics,
-    foreign: ForeignLoad,
-    verdict: Verdict,
-    failures: list[BackendFailure],
-    objective_ms: float | None,
-) -> RunFacts:
-    reports = list(attempt.reports.values())
-    seconds = attempt.window_seconds
-    loads = [shard_load(report, metrics.shards[report.shard], seconds) for report in reports]
-    failed = {failure.instance for failure in failures}
-    let_down = [place for place, seat in enumerate(attempt.assignment.seats) if seat.instance in failed]
-    instances = attempt.assignment.instances
-    pools = {pool: [i for i in instances if i.pool == pool] for pool in {i.pool: None for i in instances}}
-    return RunFacts(
-        verdict=verdict,
+def _listed(attempt: StoredAttempt, verdict: Verdict, objective_ms: float | None) -> PointRun:
+    return PointRun(
+        run=verdict.run,
+        attempt=verdict.attempt,
         repetition=attempt.manifest.run.repetition,
-        objective_ms=objective_ms,
-        window=attempt.window,
-        backend_failures=failures,
-        failed_scopes=sorted(
-            {f"{kind}/{part.of(seat)}" for kind, part in attempt.parts.items() for seat in let_down}
-        ),
-        synthetic=attempt.assignment.trace.synthetic,
-        cpu_share=max((load.cpu_share for load in loads if load.cpu_share is not None), default=None),
-        throttled_share=max(
-            (x.throttled_share for x in loads if x.throttled_share is not None), default=None
-        ),
-        start_skew=start_skew(attempt),
-        foreign_cores=foreign.cores,
+        valid=not verdict.problems,
+        counted=True,
+        problems=[problem.reason for problem in verdict.problems],
+        window=(attempt.window.start, attempt.window.end) if attempt.window else None,
+        drift=verdict.drift,
+        objective_rtt_ms=objective_ms,
+        tallies={name: tally for name, tally in verdict.tallies.items() if tally.total},
+    )
+
+
+def _emulator_health(attempt: StoredAttempt, metrics: RunMetrics, foreign: ForeignLoad) -> EmulatorHealth:
+    reports, skew = attempt.reports.values(), start_skew(attempt)
+    loads = [shard_load(report, metrics.shards[report.shard], attempt.window_seconds) for report in reports]
+    return EmulatorHealth(
+        cpu_share=highest(load.cpu_share for load in loads),
+        throttled_share=highest(load.throttled_share for load in loads),
+        start_skew_ms=None if skew is None else tidy(round(skew, 4) * 1000),
+        interfaces=sorted({report.interface.name for report in reports if report.interface}),
+        foreign_cpu_cores=foreign.cores,
         steal_share=foreign.steal_share,
         shared_nodes=foreign.shared_nodes,
-        interfaces=sorted({report.interface.name for report in reports if report.interface}),
-        congestion_control=sorted({r.congestion_control for r in reports if r.congestion_control}),
-        probes=worst_probes([probe for report in reports for probe in report.probes]),
-        instances={pool: len(members) for pool, members in pools.items()},
-        backend_nodes={pool: sorted({i.node for i in members if i.node}) for pool, members in pools.items()},
-        pools={instance.name: instance.pool for instance in instances},
     )
+
+
+def highest(values: Iterable[float | None]) -> float | None:
+    return max((round(value, 4) for value in values if value is not None), default=None)
 
 
 def deviation(probe: LinkProbe) -> tuple[bool, float]:

@@ -44,15 +44,15 @@ class Window(Record):
 
 
 class EmulatorHealth(Record):
-    lateness_ms: Spread | None
+    lateness_ms: Spread | None = None
     """From when a frame could have been sent until it was."""
-    link_lateness_ms: Spread | None
+    link_lateness_ms: Spread | None = None
     """What the modelled link's timers added to round trips."""
-    cpu_share: float | None
+    cpu_share: float | None = None
     """Of one core. Like the next two, the worst of any shard and run."""
-    throttled_share: float | None
-    start_skew_ms: float | None
-    interfaces: list[str]
+    throttled_share: float | None = None
+    start_skew_ms: float | None = None
+    interfaces: list[str] = []
     """The network interfaces that led to the backends."""
     foreign_cpu_cores: float | None = None
     """What programs outside the Experiment used of a backend's cores. Like the next, of the worst run."""
