@@ -157,27 +157,29 @@ class ChunkWriter:
         self._table = table
         self._path_of = path_of
         self._max_seconds = max_seconds
-        # As bytes: numpy copies structured rows field by field, and holds the GIL meanwhile.
-        self._pending = bytearray()
+        self._pending: list[NDArray[np.uint8]] = []
+        self._pending_rows = 0
         self._flushed_at = time.monotonic()
         self._chunks = 0
         self.rows_stored = 0
 
     def add(self, rows: NDArray[np.void]) -> None:
-        self._pending += rows.view(np.uint8).data
-        is_full = len(self._pending) >= _MAX_ROWS * self._table.row.itemsize
-        if is_full or time.monotonic() - self._flushed_at >= self._max_seconds:
+        if len(rows):
+            # As bytes: numpy copies structured rows field by field, and holds the GIL meanwhile.
+            self._pending.append(rows.view(np.uint8))
+            self._pending_rows += len(rows)
+        if self._pending_rows >= _MAX_ROWS or time.monotonic() - self._flushed_at >= self._max_seconds:
             self.flush()
 
     def flush(self) -> None:
         self._flushed_at = time.monotonic()
         if self._pending:
-            rows = np.frombuffer(self._pending, self._table.row)
+            rows = np.concatenate(self._pending).view(self._table.row)
             try:
                 self._files.put(self._path_of(self._chunks), self._table.to_parquet(rows))
             except RunError as error:
                 raise SamplesNotStored(str(error)) from error
-            self._pending = bytearray()
+            self._pending, self._pending_rows = [], 0
             self._chunks += 1
             self.rows_stored += len(rows)
 

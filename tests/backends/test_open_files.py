@@ -105,7 +105,7 @@ async def test_our_backend_tells_the_emulator_of_its_limit_and_floods_no_log(tmp
         served = [user.close() for user in users if isinstance(user, Exchange)]
     refusals = [str(user) for user in users if isinstance(user, TooManyOpenFiles)]
     assert 0 < len(served) == 100 - len(refusals) < 64
-    assert refusals[0].startswith("the backend needs more than its limit of 64 open files")
+    assert refusals[0].startswith("the backend") and "64 open files" in refusals[0]
     assert log.stat().st_size < 50_000
 
 

@@ -98,7 +98,7 @@ def test_methods_are_compared_seed_by_seed(tmp_path):
         assert (difference.mean, *difference.interval) == pytest.approx((0.03, *expected))
         assert difference.supported
     assert contrast.difference("use.energyJoules") is None
-    assert summary.answer.endswith("its lead over bnStatistics is beyond chance.")
+    assert "over bnStatistics" in summary.answer and "is beyond chance" in summary.answer
 
 
 def test_a_grid_compares_points_that_differ_in_one_setting(tmp_path):

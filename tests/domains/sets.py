@@ -147,3 +147,10 @@ def video(path, frames=16):
         writer.write(flat(number * 15, size=(16, 16))[..., ::-1].copy())
     writer.release()
     return path
+
+
+def assert_notes(listing, *notes):
+    """Each of `notes` is what one note must mention, in their order."""
+    assert len(listing.notes) == len(notes), listing.notes
+    for note, facts in zip(listing.notes, notes, strict=True):
+        assert all(fact in note for fact in facts), note

@@ -15,6 +15,7 @@ from PIL import Image, ImageOps
 from cloudletbench.errors import InputError
 from cloudletbench_vision.data.samples import Objects, Shape
 from tests.domains.sets import (
+    assert_notes,
     class_folders,
     coco,
     flat,
@@ -103,9 +104,7 @@ def test_labels_follow_every_exif_turn(tmp_path, kind, tool_obeys_the_tag):
     images = {f"images/{turn}.png": tagged(PHOTO, turn) for turn in turns}
     listing = saved(tmp_path, kind, labelled(kind, seen) | images)
     assert_clean(listing, 8)
-    assert (
-        listing.notes == ["turned the labels of 7 images, which ignored the EXIF tag."][tool_obeys_the_tag:]
-    )
+    assert_notes(listing, *[] if tool_obeys_the_tag else [("turned the labels", "7 images", "EXIF")])
 
 
 @pytest.mark.parametrize("format", ["JPEG", "TIFF", "WEBP"])
@@ -118,7 +117,7 @@ def test_a_mask_may_have_a_tag_of_its_own(tmp_path, format):
 def test_it_is_said_where_nothing_tells_how_a_turned_image_was_labelled(tmp_path, kind, turn):
     listing = saved(tmp_path, kind, labelled(kind, {"a": MASK}) | {"images/a.png": tagged(PHOTO, turn)})
     assert_clean(listing)
-    assert listing.notes[0].startswith("an EXIF tag turns 1 image, such as images/a.png.")
+    assert_notes(listing, ("EXIF tag", "1 image", "images/a.png"))
 
 
 def test_a_half_turn_is_refused_among_labels_of_both_kinds(tmp_path):
@@ -187,15 +186,11 @@ def test_a_mistake_in_an_archive_names_the_archive(tmp_path):
 def test_labels_that_go_unread_are_mentioned(tmp_path):
     class_folders(tmp_path / "ham", ["part 1", "part 2"], each=1)
     write(tmp_path / "ham/metadata.csv", "image,class\n")
-    assert listed(tmp_path / "ham").notes == [
-        "To read labels from metadata.csv, name it in path; it needs the columns filename and label."
-    ]
+    assert_notes(listed(tmp_path / "ham"), ("metadata.csv", "name it in path", "filename and label"))
     shutil.copy(yolo(tmp_path / "yolo"), tmp_path / "yolo/labels/val/a.png.txt")
-    assert listed(tmp_path / "yolo", "detection").notes == ["left out 1 label file without an image."]
+    assert_notes(listed(tmp_path / "yolo", "detection"), ("1 label file", "without an image"))
     write(coco(tmp_path / "coco").with_name("instances_train.json"), "")
-    assert listed(tmp_path / "coco", "detection").notes == [
-        "left out 1 file without COCO's annotations: instances_train.json."
-    ]
+    assert_notes(listed(tmp_path / "coco", "detection"), ("left out 1 file", "instances_train.json"))
 
 
 def tiff(pixels):

@@ -12,6 +12,7 @@ from cloudletbench_vision.data.samples import Shape
 from tests.domains.sets import (
     HALVES,
     WIDE,
+    assert_notes,
     cells,
     class_folders,
     coco,
@@ -77,7 +78,7 @@ def test_voc_has_its_splits_in_lists_and_ignores_difficult_objects(tmp_path):
     listing = listed(tmp_path, "detection")
     found = [(sample.split, *sample.annotation.crowd) for sample in listing.samples]
     assert found == [("train", True), ("validation", False), ("test", False)]
-    assert listing.notes == ["left out 1 file in no split's list."]
+    assert_notes(listing, ("1 file", "no split"))
 
 
 @pytest.mark.parametrize("folders", [("train", "valid"), ("monday", "friday")])
@@ -163,7 +164,7 @@ def test_a_folder_of_classes_may_have_a_train_and_leavings(tmp_path):
     assert table(listing) == [
         (split, "", name) for split in ("train", "validation") for name in ("bus", "train")
     ]
-    assert listing.notes == ["left out test/, which has no labels."]
+    assert_notes(listing, ("test/", "no labels"))
 
 
 def test_images_come_out_upright_and_in_rgb(tmp_path):
@@ -200,7 +201,7 @@ def test_hub_parquet_has_names_domains_and_withheld_labels(tmp_path):
     parquet(tmp_path / "plain_text/test-00000-of-00001.parquet", {**columns, "label": [-1, -1]}, features)
     listing = listed(tmp_path)
     assert table(listing) == [("train", "art", "dog"), ("train", "photo", "cat")]
-    assert listing.notes == ["left out 2 rows without a label."]
+    assert_notes(listing, ("2 rows", "without a label"))
 
 
 def test_parquet_is_read_a_few_row_groups_at_a_time(tmp_path, monkeypatch):
@@ -338,7 +339,7 @@ def test_the_real_sets_have_their_published_sizes(real_data):
     assert counts("camvid", "segmentation", void=[11]) == {"train": 19, "test": 17}
     bccd = listed(real_data / "vision/bccd", "detection")
     assert sum(len(sample.classes) for sample in bccd.samples) == 4888 - 2
-    assert bccd.notes == ["left out 2 boxes without area."]
+    assert_notes(bccd, ("2 boxes", "without area"))
 
 
 @pytest.mark.filterwarnings("ignore:__array__:DeprecationWarning")

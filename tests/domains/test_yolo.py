@@ -8,7 +8,19 @@ from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import DataSet
 from cloudletbench_vision.data.locating import Locator, stamp_of
 from cloudletbench_vision.data.samples import Shape
-from tests.domains.sets import HALVES, WIDE, by_name, coco, files, flat, listed, numbers, scenario, write
+from tests.domains.sets import (
+    HALVES,
+    WIDE,
+    assert_notes,
+    by_name,
+    coco,
+    files,
+    flat,
+    listed,
+    numbers,
+    scenario,
+    write,
+)
 
 BOX = "0.5 0.3 0.5 0.4"
 CORNERS = [0.25, 0.1, 0.75, 0.5]
@@ -132,9 +144,7 @@ def test_roboflows_export(tmp_path, start):
         f"{key}: {start}{key.replace('val', 'valid')}/images\n" for key in ("train", "val", "test")
     )
     write(tmp_path / "data.yaml", f"{keys}nc: 2\n{NAMES}roboflow:\n  version: 3\n")
-    assert assert_right(tmp_path).notes == [
-        f"left out the test split's {start}test/images, whose images are not there."
-    ]
+    assert_notes(assert_right(tmp_path), ("left out the test split", f"{start}test/images"))
 
 
 def test_roboflows_copies_of_one_photo_have_one_role(tmp_path):

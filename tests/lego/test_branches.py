@@ -76,12 +76,12 @@ def test_a_correction_leads_to_the_nearest_way():
 
 
 @given(st.integers(0, 10**6))
-def test_slips_can_be_built_and_are_never_right(seed):
+def test_mistakes_can_be_built_and_are_never_right(seed):
     random = np.random.default_rng(seed)
     before, goal = random_bitmap(random), random_bitmap(random)
-    slips = choose_wrong_models(before, goal, count=5, avoid={before, goal}, random=random)
-    assert len(set(slips) - {before, goal}) == len(slips) >= 4
-    assert check_states(slips) == tuple(slips)
+    mistakes = choose_wrong_models(before, goal, count=5, avoid={before, goal}, random=random)
+    assert len(set(mistakes) - {before, goal}) == len(mistakes) >= 4
+    assert check_states(mistakes) == tuple(mistakes)
 
 
 def told(session, clip):

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -156,39 +157,54 @@ def test_an_ipv6_backend_without_a_route_is_refused(ipv6):
     assert "no route leads from the shaped network to the backend fd0b::1" in ipv6.refusal
 
 
-@pytest.mark.parametrize(
-    ("uplink", "unpaid_bytes"),
-    [
-        ({"uplink": {"delay": "40ms", "rate": "4Mbit"}}, 0),
-        # htb lets a packet go before it is paid for.
-        ({"uplink": {"delay": "40ms"}, "bottleneck": {"uplink": {"rate": "4Mbit"}}}, 2 * 1514),
-    ],
-    ids=["plain", "bottleneck"],
-)
-def test_a_whole_run_over_netem(guest_kernel, tmp_path, uplink, unpaid_bytes):
-    link = {**uplink, "downlink": {"delay": "10ms"}}
-    lab = Lab(tmp_path).write(population={"users": 1, "link": link}, shaping="netem")
+UPLINKS = {
+    "plain": {"uplink": {"delay": "40ms", "rate": "4Mbit"}},
+    "bottleneck": {"uplink": {"delay": "40ms"}, "bottleneck": {"uplink": {"rate": "4Mbit"}}},
+}
+
+
+@pytest.fixture(scope="module")
+def lab(guest_kernel, tmp_path_factory):
+    """A local Experiment in the guest, with a point for each uplink."""
+    folder = tmp_path_factory.mktemp("run")
+    include = [
+        {
+            "name": name,
+            "set": [{"path": "population.link", "value": {**uplink, "downlink": {"delay": "10ms"}}}],
+        }
+        for name, uplink in UPLINKS.items()
+    ]
+    lab = Lab(folder).write(population={"users": 1}, shaping="netem", sweep={"include": include})
+    # Listing the machine's fonts takes Matplotlib seconds in the guest.
+    shutil.copytree(lab.environment["MPLCONFIGDIR"], folder / "fonts")
     listing = "{ ip -details link show; tc qdisc show; }"
-    script = f"""cd {shlex.quote(str(tmp_path))}
+    script = f"""cd {shlex.quote(str(folder))}
     {listing} >before
-    {PYTHON} -m cloudletbench_cli run lab.yaml --out out
+    MPLCONFIGDIR=$PWD/fonts {PYTHON} -m cloudletbench_cli run lab.yaml --out out
     {listing} >after
     """
-    done = in_guest(script, writable=tmp_path, limit=280)
+    done = in_guest(script, writable=folder, limit=280)
+    assert lab.record("provenance.json")["ending"]["phase"] == "Complete", done.stderr
+    return lab
+
+
+def test_a_local_run_uses_netem_and_leaves_the_host_alone(lab):
     provenance = lab.record("provenance.json")
-    assert (provenance["shaping"], provenance["ending"]["phase"]) == ("netem", "Complete"), done.stderr
-    assert provenance["congestionControl"] == ["cubic"]
-    (point,) = lab.record("summary.json")["points"]
+    assert (provenance["shaping"], provenance["congestionControl"]) == ("netem", ["cubic"])
+    assert (lab.folder / "before").read_text() == (lab.folder / "after").read_text()
+
+
+# htb lets a packet go before it is paid for.
+@pytest.mark.parametrize(("name", "unpaid_bytes"), [("plain", 0), ("bottleneck", 2 * 1514)])
+def test_a_whole_run_over_netem(lab, name, unpaid_bytes):
+    (point,) = (point for point in lab.record("summary.json")["points"] if point["name"] == name)
     assert point["users"]["finished"] == 1
     expected = 50 + (20_000 + 14 * 66 - unpaid_bytes) * 8 / 4e3
     assert expected < point["feedbackPoor"]["rttMs"]["p50"] < expected + 25
-    probes = lab.record("runs/0001/attempt-1/shard-0/report.json")["probes"]
-    assert [(probe["quantity"], probe["asAsked"]) for probe in probes] == [
-        ("roundTrip", True),
-        ("uplinkRate", True),
-    ]
-    assert lab.record("runs/0001/attempt-1/shard-0/qdiscs.json")["queues"][0]["sentBytes"] > 200_000
-    assert (tmp_path / "before").read_text() == (tmp_path / "after").read_text()
+    shard = f"runs/{point['runs'][0]['run']:04}/attempt-1/shard-0"
+    probes = [(probe["quantity"], probe["asAsked"]) for probe in lab.record(f"{shard}/report.json")["probes"]]
+    assert probes == [("roundTrip", True), ("uplinkRate", True)]
+    assert lab.record(f"{shard}/qdiscs.json")["queues"][0]["sentBytes"] > 200_000
 
 
 def test_a_shard_fails_with_its_shapers_error_and_without_its_trace(tmp_path):

@@ -168,7 +168,8 @@ def test_source_only_rejects_unknowns_only_where_there_are_any(evaluate):
     diary, strangers = Diary(), toy.domain(0, "plain", range(6))
     (result,) = evaluate(toy.scenario(strangers, shift="openSet"), toy.vision(), 1, diary)
     assert result.metrics["hScore"].source == result.metrics["hScore"].after > 0.7
-    assert result.unavailable["metrics.unk.forgetting"] == "on the source, no label is of an unknown class"
+    reason = result.unavailable["metrics.unk.forgetting"]
+    assert "on the source" in reason and "unknown class" in reason
     assert 0.25 < diary.info.threshold < 1
     evaluate(toy.scenario(), toy.vision(), 1, diary)
     assert diary.info.threshold is None

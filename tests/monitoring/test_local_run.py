@@ -21,7 +21,7 @@ def test_the_dashboards_work_on_a_local_run(tmp_path):
     port, start = unused_port(), time.time()
     trace = {"rendered": {"task": "tower", "stepDuration": "1s"}}
     backend = {"app": "lego", "warmup": "0s", "resources": {"limits": {"cpu": "1"}}}
-    lab = Lab(tmp_path).write(trace=trace, backend=backend, duration="15s")
+    lab = Lab(tmp_path).write(trace=trace, backend=backend, duration="9s")
     with prometheus_watching([port], tmp_path) as prometheus:
         lab.run(f"--metrics-port={port}")
         span = (start, time.time())

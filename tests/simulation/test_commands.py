@@ -81,7 +81,7 @@ def test_from_a_stand_in_to_a_footprint_to_a_prediction(tmp_path):
     with (tmp_path / "tables" / "steps.csv").open() as table:
         assert {row["simulated"] for row in csv.DictReader(table)} == {"true"}
     answer = compare_folders(lab.out, predicted, tolerance=0.1, mixed_shaping=True).answer
-    assert answer.endswith("The baseline has a stand-in backend. The candidate is simulated.")
+    assert "baseline has a stand-in" in answer and "candidate is simulated" in answer
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from cloudletbench_analysis.footprint.derive import derive_footprint
 from cloudletbench_emulator.simulation.queues import BatchQueue, Uncontended
 from tests.analysis.folders import Results, play, set_rtt
 from tests.simulation.support import JPEG, as_measured, blank_trace, footprint_of, simulate
-from tests.simulation.test_theory import stays
+from tests.simulation.test_theory import response_times
 
 TRACE = blank_trace()
 
@@ -149,7 +149,9 @@ def test_what_a_batch_saves_is_measured():
     batching = SimulatedBatching.parse({"maxSize": 8, "maxWait": "5ms", "extraCost": "20%"})
     arrived = np.cumsum(np.random.default_rng(1).exponential(0.005, 2000))
     jobs = [(at, 0.01) for at in arrived.tolist()]
-    left = arrived + stays(lambda timers: BatchQueue(Uncontended(timers, 1), 1, batching, timers), jobs)
+    left = arrived + response_times(
+        lambda timers: BatchQueue(Uncontended(timers, 1), 1, batching, timers), jobs
+    )
     service, _, extra_cost = unbatched(arrived, left, [np.arange(len(left))], batching)
     assert extra_cost == pytest.approx(0.2, abs=0.001)
     assert service == pytest.approx(0.01, rel=0.01)

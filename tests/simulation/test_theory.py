@@ -27,7 +27,7 @@ class Job:
         self.work, self.arrived, self._then = work, at, then
 
     def finish(self, at, work):
-        self.stay = at - self.arrived
+        self.response_time = at - self.arrived
         self._then(at)
 
 
@@ -39,13 +39,13 @@ def sharing(timers, cores=1, limit=None):
     return Queue(Shared(timers, units=cores, limit=limit or cores, width=1), math.inf)
 
 
-def stays(make_queue, arrivals):
+def response_times(make_queue, arrivals):
     timers = VirtualTimers()
     queue, jobs = make_queue(timers), [Job(work, at) for at, work in arrivals]
     for job in jobs:
         timers.call_at(job.arrived, lambda at, job=job: queue.submit(job, at))
     timers.run()
-    return np.array([job.stay for job in jobs])
+    return np.array([job.response_time for job in jobs])
 
 
 def poisson(rate, service, count=40_000):
@@ -58,18 +58,18 @@ def poisson(rate, service, count=40_000):
 def test_a_queue_follows_pollaczek_and_khinchine(service):
     load = 0.6
     expected = 1 + load * SERVICES[service][1] / (2 * (1 - load))
-    assert stays(fifo, poisson(load, service)).mean() == pytest.approx(expected, rel=0.05)
+    assert response_times(fifo, poisson(load, service)).mean() == pytest.approx(expected, rel=0.05)
 
 
 def test_the_tail_of_m_m_1_is_exponential():
-    assert np.percentile(stays(fifo, poisson(0.5, "exponential")), 95) == pytest.approx(
+    assert np.percentile(response_times(fifo, poisson(0.5, "exponential")), 95) == pytest.approx(
         2 * math.log(20), rel=0.05
     )
 
 
 @pytest.mark.parametrize("service", SERVICES)
 def test_processor_sharing_depends_on_the_mean_alone(service):
-    assert stays(sharing, poisson(0.6, service)).mean() == pytest.approx(1 / (1 - 0.6), rel=0.05)
+    assert response_times(sharing, poisson(0.6, service)).mean() == pytest.approx(1 / (1 - 0.6), rel=0.05)
 
 
 @pytest.mark.parametrize("discipline", [fifo, sharing])
@@ -77,7 +77,7 @@ def test_four_cores_follow_erlang_c(discipline):
     cores, load = 4, 2.8
     last = load**cores / math.factorial(cores) / (1 - load / cores)
     waits = last / (last + sum(load**n / math.factorial(n) for n in range(cores)))
-    measured = stays(lambda timers: discipline(timers, cores), poisson(load, "exponential")).mean()
+    measured = response_times(lambda timers: discipline(timers, cores), poisson(load, "exponential")).mean()
     assert measured == pytest.approx(1 + waits / (cores - load), rel=0.05)
 
 
@@ -101,7 +101,7 @@ def test_a_closed_loop_follows_mean_value_analysis():
     for _ in range(users):
         think(0)
     timers.run()
-    assert np.mean([job.stay for job in jobs]) == pytest.approx(expected, rel=0.04)
+    assert np.mean([job.response_time for job in jobs]) == pytest.approx(expected, rel=0.04)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_whole_users_obey_the_laws_of_a_saturated_backend(tmp_path, scheduling, 
 
 def test_a_cpu_limit_allows_a_burst_and_then_pauses():
     half_a_core = lambda timers: sharing(timers, limit=0.5)  # noqa: E731
-    assert stays(half_a_core, [(0, 0.04), (1, 0.07), (2, 1.0)]) == pytest.approx([0.04, 0.12, 1.95])
+    assert response_times(half_a_core, [(0, 0.04), (1, 0.07), (2, 1.0)]) == pytest.approx([0.04, 0.12, 1.95])
 
 
 def test_competing_load_takes_its_share():
@@ -132,7 +132,7 @@ def test_competing_load_takes_its_share():
         return Queue(processor, 1)
 
     # Alone for half of the time, and one of two for the rest.
-    assert stays(crowded, [(1, 7.5)]) == pytest.approx([10], rel=0.01)
+    assert response_times(crowded, [(1, 7.5)]) == pytest.approx([10], rel=0.01)
 
 
 def test_a_batch_leaves_when_full_or_when_its_oldest_has_waited():
@@ -140,4 +140,4 @@ def test_a_batch_leaves_when_full_or_when_its_oldest_has_waited():
     batched = lambda timers: BatchQueue(Uncontended(timers, 1), 1, batching, timers)  # noqa: E731
     arrivals = [(0, 1), (0.5, 3), (1, 1), (1.2, 1), (10, 1), (11, 1)]
     # The first three take 2.5 s from 1 s. The fourth waits for the worker, and the last two for company.
-    assert stays(batched, arrivals) == pytest.approx([3.5, 3, 2.5, 3.3, 3.25, 2.25])
+    assert response_times(batched, arrivals) == pytest.approx([3.5, 3, 2.5, 3.3, 3.25, 2.25])

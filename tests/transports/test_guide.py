@@ -10,14 +10,16 @@ from pathlib import Path
 import yaml
 
 from cloudletbench.resources.backend import Backend
+from tests.local.lab import Lab
 from tests.support import REPOSITORY
 
 GUIDE = (REPOSITORY / "docs" / "your-application.md").read_text()
 FILES = dict(re.findall(r"ave (?:it|this) as `(\S+)`[^`]*```\w+\n(.*?)```", GUIDE, re.DOTALL))
 COMMANDS = "".join(re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)).splitlines()
-# The one change: a search of seconds, not minutes.
+# The only changes: a search of seconds, not minutes.
 SHORTER = {
     "duration: 15s": "duration: 12s",
+    "tap: true": "tap: true\n    warmup: 0s",
     "{maxUsers: 64, maxRuns: 12}": "{minUsers: 2, maxUsers: 2, maxRuns: 1}",
 }
 
@@ -31,7 +33,7 @@ def test_from_a_service_and_a_video_to_a_capacity(tmp_path):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = {**os.environ, "PATH": path, "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    environment = {**Lab(tmp_path).environment, "PATH": path}
 
     statuses = [
         subprocess.run(command, shell=True, cwd=tmp_path, env=environment).returncode for command in COMMANDS

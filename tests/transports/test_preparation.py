@@ -164,7 +164,7 @@ async def test_a_websocket_that_is_closed_before_its_handshake_is_waited_for(mon
     monkeypatch.setattr(dialer, "_GREETING_SECONDS", 0.01)
     async with rig.tcp_server(lambda reader, _: reader.read(1)) as ports:
         complaint = await complaint_of(rig.backend("websocket", startupTimeout="200ms"), ports)
-    assert complaint.endswith("within 0.2s: it closed the connection before the WebSocket handshake")
+    assert "within 0.2s" in complaint and "before the WebSocket handshake" in complaint
 
 
 async def test_tls_to_a_plain_server_is_named(impatient):

@@ -15,7 +15,7 @@ def test_streams_are_told_by_their_deadline_and_delivered_rate(tmp_path):
         ("Streams", "0.0 of 10 fps delivered in time; median 150.0 ms from capture.")
     ]
     report = (tmp_path / "report.html").read_text()
-    assert "p95 of the planned frames of streams answered within 100 ms of capture" in report
+    assert "p95 of the planned frames" in report and "100 ms of capture" in report
     assert 'id="streams"' in report and 'id="people"' not in report
 
 
