@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks._data import DATA
+from cloudletbench.cache import default_cache
 from cloudletbench.resources.footprint import NEGATIVE, NOTHING, POSITIVE, Calibration, Footprint
 from cloudletbench.resources.traceset import TraceSetSpec
-from cloudletbench.traces.sources import default_cache, materialise
+from cloudletbench.traces.sources import materialise
 from cloudletbench.traces.stored import open_trace
 from cloudletbench.traces.trace import Trace
 from cloudletbench_analysis.footprint.fitting import fit_footprint

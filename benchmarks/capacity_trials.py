@@ -17,8 +17,8 @@ from cloudletbench.resources.experiment import CapacitySearch
 from cloudletbench.resources.objective import Objective
 from cloudletbench.results.criteria import limits
 from cloudletbench.results.runs import Capacity, Tally, Verdict
-from cloudletbench_analysis.summary.chance import beyond_chance
-from cloudletbench_analysis.summary.scan import BLOCKS
+from cloudletbench_analysis.metrics.collection import BLOCKS
+from cloudletbench_analysis.metrics.user_counts import binomial_outliers
 
 RICH_FRAMES_A_USER = 7
 FRAMES_A_USER, FPS = 400, 10
@@ -54,7 +54,7 @@ class Site:
         tallies[self.criterion] = Tally(bad=int(bad.sum()), total=bad.size)
         bad_seconds = bad.reshape(-1, FPS if self.criterion == "lost" else 1, users).any(axis=1).sum(axis=0)
         limit = limits(Objective())[self.criterion]
-        unserved = beyond_chance(bad.sum(axis=0), np.full(users, len(bad)), bad_seconds, limit)
+        unserved = binomial_outliers(bad.sum(axis=0), np.full(users, len(bad)), bad_seconds, limit)
         tallies["unserved"] = Tally(bad=int(unserved.sum()), total=users)
         rtt_ms = 600 * np.exp(0.5 * excess) if self.criterion == "slow" else np.array([40.0])
         median, p95 = np.percentile(rtt_ms, [50, 95], method="inverted_cdf")

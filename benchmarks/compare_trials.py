@@ -13,8 +13,8 @@ from cloudletbench.results.runs import Tally
 from cloudletbench_analysis.comparison.intervals import Events, Times
 from cloudletbench_analysis.comparison.judging import Judge
 from cloudletbench_analysis.comparison.records import Difference
-from cloudletbench_analysis.summary.distribution import Distribution
-from cloudletbench_analysis.summary.scan import BLOCKS
+from cloudletbench_analysis.metrics.collection import BLOCKS
+from cloudletbench_analysis.stats.distribution import Distribution
 
 RICH_FRAMES, POOR_FRAMES = 100, 1000
 SIGMA, CORRELATION = 0.3, 0.8

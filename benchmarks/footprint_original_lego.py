@@ -16,8 +16,8 @@ from benchmarks._original_lego import (
     verdicts,
 )
 from cloudletbench.footprint.files import footprint_json
-from cloudletbench_analysis.footprint.wording import KIND_HEADINGS, describe_fit, kind_rows
-from cloudletbench_analysis.summary.attempts import completed_attempts
+from cloudletbench_analysis.footprint.messages import KIND_HEADINGS, describe_fit, kind_rows
+from cloudletbench_analysis.samples.attempts import completed_attempts
 
 
 def main() -> None:

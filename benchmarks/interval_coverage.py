@@ -8,9 +8,9 @@ import numpy as np
 from scipy import special
 
 from benchmarks.capacity_trials import hidden_series
-from cloudletbench_analysis.summary.distribution import Distribution
-from cloudletbench_analysis.summary.intervals import rtt_intervals
-from cloudletbench_analysis.summary.scan import BLOCKS
+from cloudletbench_analysis.metrics.collection import BLOCKS
+from cloudletbench_analysis.stats.distribution import Distribution
+from cloudletbench_analysis.stats.intervals import spread_intervals
 
 MEDIAN_MS, SIGMA = 40.0, 0.5
 TRUTH = {
@@ -63,7 +63,7 @@ def coverage(design: Design, trials: int, seed: int = 1) -> dict[str, float]:
         clusters = design.clusters(random)
         samples = np.concatenate(clusters)
         spreads = [spread for cluster in clusters if (spread := Distribution.of(cluster).spread())]
-        intervals = rtt_intervals(Distribution.of(samples), spreads, 0.95)
+        intervals = spread_intervals(Distribution.of(samples), spreads, 0.95)
         for figure, truth in TRUTH.items():
             low, high = intervals[figure]
             held[figure] += (low or 0) <= truth <= (high or math.inf)

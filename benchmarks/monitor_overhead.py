@@ -18,10 +18,10 @@ from typing import NamedTuple
 import torch
 from prometheus_client import CollectorRegistry, generate_latest
 
+from benchmarks._scenarios import synthetic_scenario
 from cloudletbench.plan.schedule import next_run
 from cloudletbench.results.files import ResultsFolder
-from cloudletbench_analysis.adaptation.statistics import mean_interval
-from cloudletbench_vision.data import synthetic_scenario
+from cloudletbench_analysis.stats.intervals import mean_interval
 from cloudletbench_vision.evaluation import evaluate
 from cloudletbench_vision.monitors.hardware import describe_device, monitor_of
 from cloudletbench_vision.observer import Phase

@@ -26,7 +26,7 @@ from cloudletbench.resources.footprint import Footprint
 from cloudletbench.traces.stored import write_trace
 from cloudletbench.traces.trace import Step, Trace
 from cloudletbench_analysis.footprint.derive import derive_footprint
-from cloudletbench_analysis.footprint.wording import describe_origin
+from cloudletbench_analysis.footprint.messages import describe_origin
 
 TOLERANCE, CAPACITY_TOLERANCE, SHARE_HELD = 0.15, 0.1, 0.9
 LOADS = (0.5, 0.8, 2.0)

@@ -14,9 +14,10 @@ import numpy as np
 import torch
 
 from benchmarks._data import CAMVID, DATA
+from benchmarks._scenarios import synthetic_scenario
 from cloudletbench.resources.domains import Domains
 from cloudletbench.resources.models import ModelSettings
-from cloudletbench_vision.data import build_scenario, synthetic_scenario
+from cloudletbench_vision.data import build_scenario
 from cloudletbench_vision.models.source import source_model
 from cloudletbench_vision.scenario import VOID
 from cloudletbench_vision.scores import headline, scorer_for

@@ -12,11 +12,11 @@ import pandas as pd
 from cloudletbench.errors import InputError
 from cloudletbench.results.attempt import AttemptManifest
 from cloudletbench.results.files import list_attempts, read_record
-from cloudletbench.results.losses import Loss
+from cloudletbench.results.samples import Loss
 from cloudletbench_analysis.edgedroid.opening import results_in
 from cloudletbench_analysis.report import tables
-from cloudletbench_analysis.report.source import Source, check_folder, read_source, read_sources
-from cloudletbench_analysis.summary.attempts import StoredAttempt, read_losses, read_readings
+from cloudletbench_analysis.samples.attempts import StoredAttempt, read_losses, read_readings
+from cloudletbench_analysis.sources.source import Source, check_folder, read_source, read_sources
 
 _POINT = ("point", "pointName", "populationUsers")
 _RUN = ("run", "attempt", "repetition", "attemptOutcome", "valid", "counted")
@@ -135,7 +135,7 @@ class Results:
                 warnings.warn(f"{self._folder}: left out, since damaged: {damaged}", stacklevel=4)
             flags = bool(verdict and verdict.valid), bool(verdict and verdict.counted)
             lead = (run.number, run.attempt, run.repetition, attempt.manifest.outcome, *flags)
-            point = tables.point_columns(run.point.index, run.point.name, run.point.population.users)
+            point = tables.point_columns(run.point.index, run.point.name, run.point.users)
             leads.append(dict(zip(_RUN, lead, strict=True)) | point)
             parameters.append(run.point.parameters)
         if not pieces:

@@ -6,7 +6,7 @@ from cloudletbench.results import layout
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.summary import Summary
 from cloudletbench_analysis.report.html import write_report
-from cloudletbench_analysis.report.source import Source
+from cloudletbench_analysis.sources.source import Source
 from cloudletbench_analysis.summary.summarise import read_provenance, summarise
 
 

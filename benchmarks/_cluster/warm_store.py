@@ -6,16 +6,16 @@ import runpy
 from concurrent.futures import ProcessPoolExecutor
 
 from cloudletbench_operator.store import analyse
-from cloudletbench_operator.store.analyst import Analyst
+from cloudletbench_operator.store.worker import AnalysisWorker
 
 if __name__ == "__main__":
-    child, run_afresh = ProcessPoolExecutor(1, multiprocessing.get_context("spawn")), Analyst._run
+    child, run_afresh = ProcessPoolExecutor(1, multiprocessing.get_context("spawn")), AnalysisWorker._run
 
-    async def run(analyst: Analyst, folder: str, *attempt: str) -> bytes:
+    async def run(worker: AnalysisWorker, folder: str, *attempt: str) -> bytes:
         if not attempt:
-            return await run_afresh(analyst, folder)
+            return await run_afresh(worker, folder)
         await asyncio.wrap_future(child.submit(analyse.main, folder, *attempt))
         return b""
 
-    Analyst._run = run
+    AnalysisWorker._run = run
     runpy.run_module("cloudletbench_operator.store", run_name="__main__")

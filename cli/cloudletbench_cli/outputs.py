@@ -1,6 +1,8 @@
-"""Where commands put what they make, without writing over what is there."""
+"""Where commands put what they make, without writing over what is there or being written."""
 
 import contextlib
+import fcntl
+import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,10 +11,40 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cloudletbench.errors import InputError, RunError
-from cloudletbench_cli.locks import locked
 
 if TYPE_CHECKING:
     from cloudletbench.results.summary import Summary
+
+_POLL_SECONDS = 0.05
+
+
+@contextlib.contextmanager
+def locked(path: Path, *, timeout: float, refusal: str) -> Iterator[int]:
+    """Of a file or a folder. A child that inherits the descriptor holds the lock too."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    try:
+        deadline = time.monotonic() + timeout
+        while not _take(descriptor):
+            if time.monotonic() > deadline:
+                raise InputError(refusal)
+            time.sleep(_POLL_SECONDS)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _take(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    except OSError:  # Some network file systems have no locks, and must still take results.
+        pass
+    return True
+
 
 Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 
@@ -46,7 +78,7 @@ def locked_folder(folder: Path) -> Iterator[None]:
             check_unused_folder(folder)
             folder.mkdir(parents=True, exist_ok=True)
     refusal = f"another command is writing to {folder}; let it end, or choose another folder with --out"
-    with locked(folder, patience=_LOCK_TIMEOUT, refusal=refusal):
+    with locked(folder, timeout=_LOCK_TIMEOUT, refusal=refusal):
         try:
             yield
         finally:

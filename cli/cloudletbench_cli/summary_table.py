@@ -11,10 +11,8 @@ from cloudletbench.results.marks import describe_extrapolations
 from cloudletbench.results.served import ServedFigures
 from cloudletbench.results.summary import PointSummary, Summary, count_of, format_ms
 from cloudletbench_analysis.report.cells import percent
-from cloudletbench_cli.device_table import device_tables
-from cloudletbench_cli.figure_table import figure_table
-from cloudletbench_cli.people_lines import people_lines
-from cloudletbench_cli.summary_notes import FEW_SAMPLES, summary_notes
+from cloudletbench_cli.figure_tables import device_tables, figure_table
+from cloudletbench_cli.summary_notes import FEW_SAMPLES, people_lines, summary_notes
 
 _MAX_ROWS = 30
 _MAX_INSTANCES = 5

@@ -21,9 +21,9 @@ from cloudletbench.results.criteria import (
     KEY_FRAME_TOLERANCE,
     LONGEST_STUCK,
     SHORTEST_SILENCE,
-    Rows,
     limits,
 )
+from cloudletbench.results.metric_kinds import Rows
 from cloudletbench.results.samples import ClipKind, Feedback, FrameOutcome, TaskOutcome
 from cloudletbench.users.lengths import longest_task_seconds
 from cloudletbench_emulator.recorder import Batch
@@ -187,7 +187,7 @@ class ObjectiveCounts:
 
     def __init__(self, assignment: Assignment, seats: Sequence[Seat]) -> None:
         run, self._trace, self._objective = assignment.run, assignment.trace, assignment.objective
-        size, population = len(seats), run.point.population
+        size, population = len(seats), run.point.require_population()
         self._shards = len(assignment.seats) / size
         self._seat_of = np.zeros(max(seat.user for seat in seats) + 1, np.intp)
         self._seat_of[[seat.user for seat in seats]] = range(size)
@@ -265,7 +265,7 @@ class ObjectiveCounts:
         praised, rewound = steps["feedback"] == Feedback.POSITIVE, steps["replays"] > 0
         # A rewound step is known only at its end, which may lie past the window's.
         time = np.where(rewound & (started <= self._end), np.minimum(ended, self._end), ended)
-        self._count("visits", {"seat": seats, "time": time, "tried": praised | rewound, "rewound": rewound})
+        self._count("tries", {"seat": seats, "time": time, "tried": praised | rewound, "rewound": rewound})
 
         each = zip(seats.tolist(), started.tolist(), steps["finished"].tolist(), ended.tolist(), strict=True)
         finished, wait = np.array([self._waits.close(*step, window_start=self._start) for step in each]).T

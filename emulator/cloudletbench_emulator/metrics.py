@@ -68,7 +68,7 @@ class ShardMetrics(Collector):
             (group, kind, component): _Histogram(fine if component == "roundTrip" else edges)
             for group, kind, component in itertools.product(self._groups, _KINDS, _COMPONENTS)
         }
-        self._settings = {group.name: group for group in assignment.run.point.population.resolved_groups()}
+        self._settings = {group.name: group for group in assignment.run.point.groups}
         deadlines = {group: self._settings[group].deadline(objective) for group in self._groups}
         self._deadlines = {group: seconds for group, seconds in deadlines.items() if seconds}
         self._stream_latency = {group: _Histogram(fine) for group in self._deadlines}

@@ -121,7 +121,7 @@ class Preparation:
         self._seats = seats
         self._dialer = dialer
         self._timers = timers
-        self._groups = {group.name: group for group in assignment.run.point.population.resolved_groups()}
+        self._groups = {group.name: group for group in assignment.run.point.groups}
         self._frame_timeout = max(self._groups[seat.group].frame_timeout for seat in seats)
         self._seat_at = {seat.instance: seat for seat in reversed(seats)}
 
@@ -136,7 +136,7 @@ class Preparation:
 
     def _check_open_files(self) -> None:
         """A command has this process's limits, and would seem to fail under load once it ran out."""
-        if self._backend.command and not self._assignment.run.point.population.arrival.poisson:
+        if self._backend.command and not self._assignment.run.point.require_population().arrival.poisson:
             instance, users = Counter(seat.instance for seat in self._assignment.seats).most_common(1)[0]
             if users > (limit := open_files_limit()) - RESERVED_FILES:
                 raise TooManyOpenFiles(f"backend {instance}, for {users} users,", limit)

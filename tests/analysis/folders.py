@@ -8,9 +8,15 @@ from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results import layout, samples
 from cloudletbench.results.attempt import Assignment, AttemptManifest, Provenance, RunningInstance
 from cloudletbench.results.files import ResultsFolder
-from cloudletbench.results.resource_use import readings_to_parquet
 from cloudletbench.results.runs import Conclusion, Verdict
-from cloudletbench.results.samples import FRAMES, TASKS, Feedback, FrameOutcome, TaskOutcome
+from cloudletbench.results.samples import (
+    FRAMES,
+    TASKS,
+    Feedback,
+    FrameOutcome,
+    TaskOutcome,
+    readings_to_parquet,
+)
 from cloudletbench.results.shard import BackendClock, ClockReading, ShardReport
 from cloudletbench_analysis.judge import judge_attempt
 from cloudletbench_analysis.outputs import write_outputs

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from cloudletbench.results.attempt import BackendFailure
-from cloudletbench.results.resource_use import Reading
-from cloudletbench.results.samples import FrameOutcome
+from cloudletbench.results.samples import FrameOutcome, Reading
 from cloudletbench.results.shard import TapUse
 from cloudletbench_analysis.summary.messages import describe_machines
 from tests.analysis.folders import Results, lose, play, set_rtt

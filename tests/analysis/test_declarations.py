@@ -18,7 +18,7 @@ from cloudletbench.results.summary import Summary
 from cloudletbench_analysis.comparison.compare import compare_folders
 from cloudletbench_analysis.outputs import write_outputs
 from cloudletbench_analysis.report.export import write_tables
-from cloudletbench_analysis.report.source import read_source, read_sources
+from cloudletbench_analysis.sources.source import read_source, read_sources
 from cloudletbench_analysis.summary.ranges import ranged_points
 from cloudletbench_analysis.summary.summarise import summarise
 from tests.analysis.folders import Results, lose, play

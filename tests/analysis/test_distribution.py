@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from cloudletbench_analysis.summary.distribution import Distribution
+from cloudletbench_analysis.stats.distribution import Distribution
 
 samples = st.lists(st.floats(-1e7, 1e7, width=32), max_size=60).map(np.array)
 

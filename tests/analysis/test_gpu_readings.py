@@ -3,7 +3,7 @@
 import pytest
 
 from cloudletbench.results.attempt import Assignment
-from cloudletbench.results.resource_use import Reading
+from cloudletbench.results.samples import Reading
 from tests.analysis.folders import Results, play
 
 

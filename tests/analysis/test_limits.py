@@ -2,9 +2,8 @@
 
 import pytest
 
-from cloudletbench.results.resource_use import Reading
 from cloudletbench.results.runs import Conclusion
-from cloudletbench.results.samples import FrameOutcome
+from cloudletbench.results.samples import FrameOutcome, Reading
 from cloudletbench.results.shard import Interface
 from tests.analysis.folders import OFFSET, Results, lose, play
 

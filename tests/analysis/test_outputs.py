@@ -13,8 +13,8 @@ from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.samples import FrameOutcome
 from cloudletbench_analysis.judge import judge_attempt
 from cloudletbench_analysis.outputs import write_outputs
+from cloudletbench_analysis.samples.attempts import StoredAttempt
 from cloudletbench_analysis.summary import point
-from cloudletbench_analysis.summary.attempts import StoredAttempt
 from cloudletbench_analysis.summary.summarise import summarise
 from cloudletbench_cli.summary_table import show_summary
 from tests.analysis.folders import Results, lose, play

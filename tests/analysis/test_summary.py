@@ -3,11 +3,10 @@ import json
 import numpy as np
 import pytest
 
-from cloudletbench.results.resource_use import Reading
-from cloudletbench.results.samples import Feedback, FrameOutcome, TaskOutcome
+from cloudletbench.results.samples import Feedback, FrameOutcome, Reading, TaskOutcome
 from cloudletbench.results.shard import BackendClock, ClockReading
 from cloudletbench.results.summary import Summary
-from cloudletbench_analysis.summary.attempts import completed_attempts
+from cloudletbench_analysis.samples.attempts import completed_attempts
 from tests.analysis.folders import OFFSET, TRACE, Results, lose, play, set_rtt
 
 
@@ -98,7 +97,7 @@ def test_batches_add_up_to_the_same_summary(tmp_path, monkeypatch):
         return Results(folder).add_run(users, chunk_rows=37).point()
 
     whole = summarised(tmp_path / "whole")
-    monkeypatch.setattr("cloudletbench_analysis.summary.attempts._BATCH_ROWS", 100)
+    monkeypatch.setattr("cloudletbench_analysis.samples.attempts._BATCH_ROWS", 100)
     assert summarised(tmp_path / "batched") == whole
     assert whole.step_counts.rewound == 1
 

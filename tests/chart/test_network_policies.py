@@ -12,12 +12,11 @@ from cloudletbench.plan.placement import place
 from cloudletbench.plan.schedule import next_run
 from cloudletbench.resources.base import NodeChoice
 from cloudletbench_operator.names import Owner
+from cloudletbench_operator.pods.auxiliary import ingest_job, relay_pod
 from cloudletbench_operator.pods.backend import backend_pod, backend_port, load_pod
 from cloudletbench_operator.pods.common import METRICS_PORT
-from cloudletbench_operator.pods.device import device_pod
 from cloudletbench_operator.pods.emulator import Replay, emulator_pod, shaping_check_pod
-from cloudletbench_operator.pods.ingest import ingest_job
-from cloudletbench_operator.pods.relay import relay_pod
+from cloudletbench_operator.pods.vision import device_pod
 from tests.chart.policies import Host, allows
 from tests.chart.test_chart import default, of_kind, operator_settings, render
 from tests.store.harness import TRACE, make_setup

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from cloudletbench.manifests import load_manifests
-from cloudletbench_cli.cluster.documents import as_list
+from cloudletbench_cli.cluster.uploads import as_list
 from tests.cluster.manifests import experiment, population, trace_set
 from tests.cluster.support import cloudletbench, eventually
 from tests.support import REPOSITORY

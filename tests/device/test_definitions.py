@@ -7,11 +7,11 @@ import pytest
 from cloudletbench.errors import InputError
 from cloudletbench.results.device import DeviceRun
 from cloudletbench_analysis.comparison.compare import compare_folders
-from cloudletbench_analysis.report.conditions import corruption_definitions, differences
 from cloudletbench_analysis.report.sections.evidence import provenance
-from cloudletbench_analysis.report.source import read_source
+from cloudletbench_analysis.sources.conditions import corruption_definitions, differences
+from cloudletbench_analysis.sources.source import read_source
 from cloudletbench_analysis.summary.summarise import summarise
-from cloudletbench_cli.device_table import device_notes
+from cloudletbench_cli.figure_tables import device_notes
 from tests.device.studies import DOMAINS, made_up, setup_of, sweep_of, write_results
 
 FOG = {"name": "fog", "severity": 3}

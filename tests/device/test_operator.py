@@ -3,7 +3,7 @@ import pytest
 from cloudletbench.plan.schedule import next_run
 from cloudletbench.resources.trace_info import DomainsInfo
 from cloudletbench_operator.names import Owner
-from cloudletbench_operator.pods.device import device_pod
+from cloudletbench_operator.pods.vision import device_pod
 from tests.device.studies import DOMAINS, TRACE, setup_of, sweep_of
 from tests.operator.test_faults import delete, evict, lose_node
 from tests.operator.world import SETTINGS, World

@@ -6,13 +6,13 @@ import signal
 import pytest
 import torch
 
+from benchmarks._scenarios import synthetic_scenario
 from cloudletbench.plan.schedule import next_run
 from cloudletbench.results.attempt import Start
 from cloudletbench.results.device import DeviceRun
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.store.protocol import StoreUnavailable
-from cloudletbench_vision.data import synthetic_scenario
 from cloudletbench_vision.methods import Method
 from cloudletbench_vision.on_device.restart import RestartState
 from cloudletbench_vision.on_device.shard import DeviceShard

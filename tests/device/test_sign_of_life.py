@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from cloudletbench.plan.device_deadline import device_overdue
+from cloudletbench.plan.policy import device_overdue
 from cloudletbench.plan.schedule import next_run
 from cloudletbench.results.device import DeviceProgress
 from cloudletbench.results.files import ResultsFolder

@@ -7,12 +7,12 @@ from rich.console import Console
 from scipy import stats
 
 import cloudletbench
-from cloudletbench_analysis.adaptation.statistics import mean_interval, unpaired_interval
 from cloudletbench_analysis.comparison.compare import compare_folders
 from cloudletbench_analysis.comparison.table import show_comparison
 from cloudletbench_analysis.outputs import write_outputs
 from cloudletbench_analysis.report.export import write_tables
-from cloudletbench_analysis.report.source import read_sources
+from cloudletbench_analysis.sources.source import read_sources
+from cloudletbench_analysis.stats.intervals import mean_interval, unpaired_interval
 from cloudletbench_analysis.summary.summarise import summarise
 from cloudletbench_cli.summary_table import show_summary
 from tests.device.studies import METHOD, made_up, setup_of, sweep_of, write_results

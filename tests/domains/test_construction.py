@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks._scenarios import synthetic_scenario
 from cloudletbench.errors import InputError
 from cloudletbench.resources.domains import Domains
-from cloudletbench_vision.data import build_scenario, synthetic_scenario
+from cloudletbench_vision.data import build_scenario
 from cloudletbench_vision.data.samples import Sample
 from cloudletbench_vision.data.selection import Roles, offered_by_source
 from cloudletbench_vision.scenario import VOID

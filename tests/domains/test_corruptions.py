@@ -5,8 +5,9 @@ from typing import get_args
 import numpy as np
 import pytest
 
+from benchmarks._scenarios import synthetic_scenario
 from cloudletbench.resources.data_sets import CorruptionName, Look
-from cloudletbench_vision.data import corrupt, synthetic_scenario
+from cloudletbench_vision.data import corrupt
 from cloudletbench_vision.data.corruptions import definition, is_grey
 from tests.domains.sets import labels, scenario
 

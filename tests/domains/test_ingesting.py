@@ -12,11 +12,12 @@ import pytest
 from PIL import Image
 from pydantic import ValidationError
 
+from benchmarks._scenarios import synthetic_domains
 from cloudletbench.errors import InputError
 from cloudletbench.resources.domains import Domains
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.traces.stored import open_trace
-from cloudletbench_vision.data import build_scenario, ingesting, load_scenario, materialise, synthetic_domains
+from cloudletbench_vision.data import build_scenario, ingesting, load_scenario, materialise
 from cloudletbench_vision.data.construction import label_bytes
 from tests.domains.sets import class_folders, flat, labels, manifest, write, written
 

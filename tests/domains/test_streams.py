@@ -9,7 +9,7 @@ import pytest
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.traces.domains import BODY_START, open_domains
 from cloudletbench_vision.data import ingesting, load_scenario, materialise
-from cloudletbench_vision.data.description import describe
+from cloudletbench_vision.data.inspection import describe
 from cloudletbench_vision.scenario import Stream
 from tests.domains.sets import class_folders, labels, numbers, scenario, written
 from tests.support import REPOSITORY

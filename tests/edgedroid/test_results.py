@@ -9,7 +9,7 @@ import cloudletbench
 from cloudletbench.errors import InputError
 from cloudletbench_analysis.edgedroid.opening import results_in
 from cloudletbench_analysis.edgedroid.tables import read_frame_stats
-from cloudletbench_analysis.report.source import read_source
+from cloudletbench_analysis.sources.source import read_source
 from tests.analysis.folders import Results, lose, play
 from tests.edgedroid.folders import CONFIG, DOWNLINK, POOR, RICH, UPLINK, write_results
 

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import cloudletbench
-from cloudletbench.manifests.footprints import read_footprint
+from cloudletbench.manifests.loader import read_footprint
 from cloudletbench.results.runs import Verdict
 from cloudletbench.traces.stored import open_trace
 from cloudletbench_analysis.summary.summarise import summarise

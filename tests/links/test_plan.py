@@ -8,8 +8,8 @@ from cloudletbench.errors import InputError, RunError
 from cloudletbench.links.mahimahi import DeliveryTrace, digest_of
 from cloudletbench.plan.link_traces import link_trace_digests, pin_link_traces
 from cloudletbench.plan.points import sweep_points
+from cloudletbench.plan.provenance import choose_shaping
 from cloudletbench.plan.setup import Setup
-from cloudletbench.plan.shaping import choose_shaping
 from cloudletbench.results import layout
 from tests.links.setups import setup_with
 

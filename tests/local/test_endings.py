@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from cloudletbench.errors import InputError
-from cloudletbench_cli.local.keeper import GRACE_SECONDS
+from cloudletbench_cli.local.supervisor import GRACE_SECONDS
 from tests.local.lab import counting_backend
 from tests.local.processes import survivors
 from tests.support import unavailable

@@ -1,4 +1,4 @@
-"""Whatever a child does, and whatever is done to its keeper, ending it is quick and leaves nothing."""
+"""Whatever a child does, and whatever is done to its supervisor, ending it is quick and leaves nothing."""
 
 import contextlib
 import os
@@ -15,7 +15,7 @@ from cloudletbench_cli.local.processes import Launcher
 from cloudletbench_cli.local.resources import Contention
 from tests.local.processes import survivors
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux hands orphans to the keeper")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux hands orphans to the supervisor")
 
 STUBBORN = "trap '' TERM; sleep 600 & echo $$ $!; wait"
 
@@ -35,7 +35,7 @@ def test_a_daemon_ends_too(tmp_path):
     assert not survivors(family)
 
 
-def test_a_killed_keeper_leaves_nothing(tmp_path):
+def test_a_killed_supervisor_leaves_nothing(tmp_path):
     launcher, child, family = started(tmp_path, STUBBORN)
     child.process.kill()
     assert not survivors(family[:1])
@@ -43,7 +43,7 @@ def test_a_killed_keeper_leaves_nothing(tmp_path):
     assert not survivors(family) and "was ended by signal 9" in child.describe_end()
 
 
-def test_a_frozen_keeper_does_not_hang_the_runner(tmp_path, monkeypatch):
+def test_a_frozen_supervisor_does_not_hang_the_runner(tmp_path, monkeypatch):
     monkeypatch.setattr(processes, "LONGEST_END_SECONDS", 0.1)
     launcher, child, family = started(tmp_path, STUBBORN)
     child.process.send_signal(signal.SIGSTOP)

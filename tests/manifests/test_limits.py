@@ -9,7 +9,7 @@ import yaml
 
 from cloudletbench.errors import InputError
 from cloudletbench.manifests import documents
-from cloudletbench.manifests.mistakes import MAX_MISTAKES
+from cloudletbench.manifests.documents import MAX_MISTAKES
 from cloudletbench.plan.checks import check_setup
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.experiment import Experiment

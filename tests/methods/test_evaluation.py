@@ -7,10 +7,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks._scenarios import synthetic_scenario
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.resources.methods import METHODS
 from cloudletbench.results.device import DomainResult
-from cloudletbench_vision.data import synthetic_scenario
 from cloudletbench_vision.evaluation import adaptation
 from cloudletbench_vision.evaluation.adaptation import DomainAdaptation
 from cloudletbench_vision.evaluation.learner import even_batches

@@ -2,8 +2,8 @@ import copy
 from dataclasses import replace
 from functools import cache
 
+from benchmarks._scenarios import synthetic_scenario
 from cloudletbench.resources.models import ModelSettings
-from cloudletbench_vision.data import synthetic_scenario
 from cloudletbench_vision.models.source import source_model
 
 TASKS = ("classification", "detection", "segmentation", "action")

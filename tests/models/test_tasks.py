@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 import torch
 
+from benchmarks._scenarios import synthetic_scenario
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.resources.domains import Domains
 from cloudletbench.resources.models import Training
-from cloudletbench_vision.data import build_scenario, synthetic_scenario
+from cloudletbench_vision.data import build_scenario
 from cloudletbench_vision.models.base import Output
 from cloudletbench_vision.models.checkpoints import weights_digest
 from cloudletbench_vision.models.detector import best_boxes

@@ -8,17 +8,16 @@ from typing import get_args
 import pytest
 from prometheus_client import CollectorRegistry, generate_latest
 
+from benchmarks._scenarios import synthetic_scenario
 from cloudletbench import cgroup
 from cloudletbench.exposition import expose_metrics
 from cloudletbench.plan.schedule import next_run
-from cloudletbench.results.resource_use import Measure
-from cloudletbench.results.samples import Feedback, FrameOutcome
+from cloudletbench.results.samples import Feedback, FrameOutcome, Measure
 from cloudletbench_backends.metrics import BackendMetrics
 from cloudletbench_cli.local.metrics import LocalMetrics
 from cloudletbench_emulator.metrics import ShardMetrics
 from cloudletbench_emulator.recorder import Recorder
 from cloudletbench_operator.metrics import Metrics
-from cloudletbench_vision.data import synthetic_scenario
 from cloudletbench_vision.monitors.monitor import Sample
 from cloudletbench_vision.on_device.metrics import DeviceMetrics
 from cloudletbench_vision.served.application import VisionApplication

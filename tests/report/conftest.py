@@ -3,7 +3,7 @@ import functools
 import pytest
 
 from cloudletbench_analysis.report.html import write_report
-from cloudletbench_analysis.report.source import read_source
+from cloudletbench_analysis.sources.source import read_source
 from tests.report import studies
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from cloudletbench.results import layout
-from cloudletbench.results.resource_use import Reading
 from cloudletbench.results.runs import Conclusion
+from cloudletbench.results.samples import Reading
 from cloudletbench_analysis.summary.summarise import read_provenance
 from cloudletbench_cli.main import main
 from tests.analysis.folders import Results, play, set_rtt

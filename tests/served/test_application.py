@@ -6,8 +6,8 @@ import PIL.Image
 import pytest
 from prometheus_client import CollectorRegistry
 
+from benchmarks._scenarios import synthetic_scenario
 from cloudletbench_backends.application import BadFrame
-from cloudletbench_vision.data import synthetic_scenario
 from cloudletbench_vision.scenario import Boxes
 from cloudletbench_vision.served.application import VisionApplication
 

@@ -8,7 +8,7 @@ import pandas as pd
 from cloudletbench.resources.footprint import Footprint
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.traces.trace import Trace
-from cloudletbench_analysis.summary.attempts import completed_attempts
+from cloudletbench_analysis.samples.attempts import completed_attempts
 from cloudletbench_analysis.summary.summarise import summarise
 from cloudletbench_cli.simulation.simulator import Simulator
 from cloudletbench_emulator.simulation.variants import variants_for

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks._simulation import service
 from cloudletbench.errors import InputError
-from cloudletbench.manifests.footprints import read_footprint
+from cloudletbench.manifests.loader import read_footprint
 from cloudletbench.plan.points import sweep_points
 from cloudletbench.results.runs import Conclusion, Verdict
 from cloudletbench.traces.stored import write_trace

@@ -8,13 +8,13 @@ import pytest
 
 from cloudletbench.errors import InputError
 from cloudletbench.footprint.files import footprint_json
-from cloudletbench.manifests.footprints import read_footprint
+from cloudletbench.manifests.loader import read_footprint
 from cloudletbench.traces.stored import write_trace
 from cloudletbench_analysis.comparison.compare import compare_folders
 from cloudletbench_analysis.report.charts.catalogue import list_charts
-from cloudletbench_analysis.report.entries import list_entries
 from cloudletbench_analysis.report.export import write_tables
-from cloudletbench_analysis.report.source import read_sources
+from cloudletbench_analysis.sources.entries import list_entries
+from cloudletbench_analysis.sources.source import read_sources
 from tests.local.lab import COMMAND, Lab
 from tests.simulation.support import blank_trace, footprint_of
 from tests.support_cli import invoke

@@ -6,9 +6,9 @@ import pytest
 
 from cloudletbench.resources.footprint import Footprint
 from cloudletbench_analysis.footprint.derive import derive_footprint
-from cloudletbench_analysis.footprint.drift import drift_of
-from cloudletbench_analysis.footprint.wording import describe_origin
-from cloudletbench_emulator.simulation import headroom
+from cloudletbench_analysis.footprint.messages import describe_origin
+from cloudletbench_analysis.footprint.speed import drift_of
+from cloudletbench_emulator.simulation import partitions
 from tests.analysis.folders import Results, play, set_rtt
 from tests.simulation.support import blank_trace, drift_factors, footprint_of, frames_in, simulate
 
@@ -99,7 +99,7 @@ def test_each_core_has_periods_of_its_own(tmp_path, machines, cores):
 def test_users_who_are_played_apart_meet_the_same_periods(tmp_path, monkeypatch):
     tables, settings = [], {"population": {"users": 60}, "backend": {"simulation": {"cores": 100}}}
     for fewest in (60, 61):
-        monkeypatch.setattr(headroom, "_FEWEST_USERS", fewest)
+        monkeypatch.setattr(partitions, "_FEWEST_USERS", fewest)
         simulate(tmp_path / str(fewest), drifting(0.2, spread=[1]), TRACE, **settings)
         tables.append(frames_in(tmp_path / str(fewest)).sort_values(["user", "captured"], ignore_index=True))
     pd.testing.assert_frame_equal(*tables)

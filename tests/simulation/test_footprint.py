@@ -9,12 +9,11 @@ from cloudletbench.errors import InputError
 from cloudletbench.footprint.costs import cores_at_once
 from cloudletbench.footprint.cues import Cue, read_cue, write_cue
 from cloudletbench.footprint.files import footprint_json
-from cloudletbench.manifests.footprints import read_footprint
+from cloudletbench.manifests.loader import read_footprint
 from cloudletbench.resources.simulation import SimulatedBatching
-from cloudletbench.results.resource_use import Reading
-from cloudletbench.results.samples import Feedback
-from cloudletbench_analysis.footprint.batches import unbatched
+from cloudletbench.results.samples import Feedback, Reading
 from cloudletbench_analysis.footprint.derive import derive_footprint
+from cloudletbench_analysis.footprint.queueing import unbatched
 from cloudletbench_emulator.simulation.queues import BatchQueue, Uncontended
 from tests.analysis.folders import Results, play, set_rtt
 from tests.simulation.support import JPEG, as_measured, blank_trace, footprint_of, simulate

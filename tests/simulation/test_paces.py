@@ -11,8 +11,8 @@ from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.results import layout
 from cloudletbench.results.attempt import RunningInstance
 from cloudletbench_analysis.footprint.derive import derive_footprint
-from cloudletbench_analysis.footprint.wording import describe_origin
-from cloudletbench_emulator.simulation import attempt, headroom
+from cloudletbench_analysis.footprint.messages import describe_origin
+from cloudletbench_emulator.simulation import attempt, partitions
 from tests.analysis import folders
 from tests.analysis.folders import Results, play, set_rtt
 from tests.simulation.support import blank_trace, drift_factors, footprint_of, frames_in, simulate
@@ -119,7 +119,7 @@ def apart_and_together(folder, monkeypatch, *, pilot_users):
     population = {"users": 300, "arrival": {"window": "3s"}}
     settings = {"population": population, "backend": {"simulation": {"cores": 60}}}
     for fewest in (300, 301):
-        monkeypatch.setattr(headroom, "_FEWEST_USERS_WITH_PACES", fewest)
+        monkeypatch.setattr(partitions, "_FEWEST_USERS_WITH_PACES", fewest)
         simulate(folder / str(fewest), paced((0.1, 1), (0.8, 0.7)), TRACE, **settings)
         yield frames_in(folder / str(fewest)).sort_values(["user", "captured"], ignore_index=True)
 

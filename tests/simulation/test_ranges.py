@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from cloudletbench_analysis.summary.summarise import summarise
-from cloudletbench_emulator.simulation import scaling
+from cloudletbench_emulator.simulation import variants
 from tests.simulation.support import blank_trace, changed, footprint_of, simulate
 
 TRACE = blank_trace(frames=30)
@@ -97,11 +97,11 @@ def test_without_its_variants_a_prediction_decides_nothing(tmp_path):
 @pytest.mark.parametrize("hardware", [{"replicas": 4}, {"simulation": {"cores": 8, "workers": 8}}])
 def test_a_large_site_scaled_down_has_the_same_range(tmp_path, monkeypatch, hardware):
     footprint = footprint_of(TRACE, light=90, heavy=90, rich=90, shown=20)
-    monkeypatch.setattr(scaling, "_FEWEST_CORES", 2)
-    monkeypatch.setattr(scaling, "_FEWEST_OF_A_GROUP", 1)
+    monkeypatch.setattr(variants, "_FEWEST_CORES", 2)
+    monkeypatch.setattr(variants, "_FEWEST_OF_A_GROUP", 1)
     ranges, played = [], []
     for fewest in (6, 100):
-        monkeypatch.setattr(scaling, "_FEWEST_USERS", fewest)
+        monkeypatch.setattr(variants, "_FEWEST_USERS", fewest)
         folder = tmp_path / str(fewest)
         (point,) = predict(folder, footprint, users=24, backend=hardware).points
         ranges.append(point.intervals["feedbackPoor.rttMs.p50"])

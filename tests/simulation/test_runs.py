@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from cloudletbench.traces.trace import Branch, Clip, Mistake, Step, Trace
-from cloudletbench_analysis.summary.attempts import completed_attempts
-from cloudletbench_emulator.simulation import headroom
+from cloudletbench_analysis.samples.attempts import completed_attempts
+from cloudletbench_emulator.simulation import partitions
 from tests.simulation.support import JPEG, blank_trace, footprint_of, frames_in, simulate
 
 TRACE = blank_trace()
@@ -49,7 +49,7 @@ def test_the_seed_decides_the_samples(tmp_path):
 def test_playing_parts_apart_changes_no_sample(tmp_path, monkeypatch, link):
     tables = []
     for fewest in (1, 100):
-        monkeypatch.setattr(headroom, "_FEWEST_USERS_OF_A_PARTITION", fewest)
+        monkeypatch.setattr(partitions, "_FEWEST_USERS_OF_A_PARTITION", fewest)
         population = {"users": 6, "link": link}
         simulate(tmp_path / str(fewest), NOISY, TRACE, population=population, backend={"replicas": 3})
         tables.append(frames_in(tmp_path / str(fewest)).sort_values(["user", "captured"], ignore_index=True))
@@ -58,12 +58,12 @@ def test_playing_parts_apart_changes_no_sample(tmp_path, monkeypatch, link):
 
 @pytest.mark.parametrize(("cores", "must_wait"), [(12, False), (3, True)])
 def test_guessing_that_no_frame_waits_changes_no_sample(tmp_path, monkeypatch, cores, must_wait):
-    monkeypatch.setattr(headroom, "_FEWEST_USERS_OF_A_PARTITION", 1)
-    monkeypatch.setattr(headroom, "_SIGMAS", 0)
-    tables, checks, check = [], [], headroom.Headroom.check
-    monkeypatch.setattr(headroom.Headroom, "check", lambda self: (checks.append(self), check(self)))
+    monkeypatch.setattr(partitions, "_FEWEST_USERS_OF_A_PARTITION", 1)
+    monkeypatch.setattr(partitions, "_SIGMAS", 0)
+    tables, checks, check = [], [], partitions.Headroom.check
+    monkeypatch.setattr(partitions.Headroom, "check", lambda self: (checks.append(self), check(self)))
     for fewest in (1, 50):
-        monkeypatch.setattr(headroom, "_FEWEST_USERS", fewest)
+        monkeypatch.setattr(partitions, "_FEWEST_USERS", fewest)
         settings = {"population": {"users": 12}, "backend": {"simulation": {"cores": cores}}}
         simulate(tmp_path / str(fewest), footprint_of(TRACE, light=10, heavy=40, rich=10), TRACE, **settings)
         tables.append(frames_in(tmp_path / str(fewest)).sort_values(["user", "captured"], ignore_index=True))

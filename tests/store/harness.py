@@ -25,13 +25,13 @@ from cloudletbench.store.connection import StoreConnection
 from cloudletbench.store.protocol import AUDIENCE, ExperimentKey
 from cloudletbench.traces.trace import Trace
 from cloudletbench_operator.store.access import Authorizer
-from cloudletbench_operator.store.analyst import Analyst
 from cloudletbench_operator.store.api_server import Account, ApiServer
 from cloudletbench_operator.store.routes import build_app
 from cloudletbench_operator.store.service import ResultsService
 from cloudletbench_operator.store.sources import Sources
 from cloudletbench_operator.store.uploads import Traces
 from cloudletbench_operator.store.volume import Volume
+from cloudletbench_operator.store.worker import AnalysisWorker
 from cloudletbench_operator.store_api import StoreApi
 
 KEY = ExperimentKey("lab", "11111111-aaaa")
@@ -194,7 +194,7 @@ class Store:
     def storage(self, reserve_bytes):
         return Volume(self.data, reserve_bytes=reserve_bytes), None
 
-    async def open(self, *, analyst=None, reserve_bytes=0, max_trace_bytes=1 << 30, dcgm=None):
+    async def open(self, *, worker=None, reserve_bytes=0, max_trace_bytes=1 << 30, dcgm=None):
         self._stack = stack = AsyncExitStack()
         self.api = api = ApiServer(
             URL(str(self._api_server.make_url(""))), self.token_file("system", "store")
@@ -203,8 +203,8 @@ class Store:
         sources = Sources(api, kubelet_account=Account("system", "metrics"), dcgm=dcgm)
         stack.push_async_callback(sources.close)
         volume, cache = self.storage(reserve_bytes)
-        analyst = analyst or Analyst(QUICK_ANALYSIS)
-        service = ResultsService(volume, api, analyst, sources, cache=cache, watch_interval=0.05)
+        worker = worker or AnalysisWorker(QUICK_ANALYSIS)
+        service = ResultsService(volume, api, worker, sources, cache=cache, watch_interval=0.05)
         stack.push_async_callback(service.close)
         await service.open()
         authorizer = Authorizer(api.review_token, Account("system", "operator"))

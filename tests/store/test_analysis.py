@@ -5,12 +5,12 @@ import pytest
 
 from cloudletbench.results.runs import Conclusion
 from cloudletbench.results.summary import Summary
-from cloudletbench_operator.store.analyst import MAX_TRIES, Analyst
+from cloudletbench_operator.store.worker import MAX_TRIES, AnalysisWorker
 from tests.store.harness import DONE, KEY, QUICK_ANALYSIS, eventually, make_assignment, manifest_of
 
 
 def child(code, **options):
-    return Analyst((sys.executable, "-S", "-c", code), **options)
+    return AnalysisWorker((sys.executable, "-S", "-c", code), **options)
 
 
 async def commit(store, outcome="completed"):
@@ -19,7 +19,7 @@ async def commit(store, outcome="completed"):
 
 
 async def test_the_real_analysis_judges_and_summarises(store):
-    await store.restart(analyst=Analyst())
+    await store.restart(worker=AnalysisWorker())
     await commit(store, "failed")
     state = await store.finish(
         ending=Conclusion(phase="Failed", reason="BackendCrashed", message="It crashed")
@@ -41,7 +41,7 @@ async def test_an_analysis_that_a_restart_cuts_short_is_taken_up_again(store, tm
     await store.state_where(lambda state: state.verdicts)
     (store.results() / "runs/0001/attempt-1/verdict.json").unlink()
     for _ in range(MAX_TRIES + 1):  # Orderly restarts use up no tries.
-        await store.restart(analyst=child(f"import time; open({str(began)!r}, 'w'); time.sleep(600)"))
+        await store.restart(worker=child(f"import time; open({str(began)!r}, 'w'); time.sleep(600)"))
         await store.operator.finish(KEY, DONE)
         await eventually(has_begun)
         began.unlink()
@@ -51,7 +51,7 @@ async def test_an_analysis_that_a_restart_cuts_short_is_taken_up_again(store, tm
     await store.restart()
     state = await store.state_where(lambda state: state.settled)
     assert (len(state.verdicts), state.headline.runs) == (1, 1)
-    await store.restart(analyst=child("exit(1)"))
+    await store.restart(worker=child("exit(1)"))
     assert (await store.operator.state(KEY)).headline == state.headline
 
 
@@ -65,7 +65,7 @@ async def test_an_analysis_that_a_restart_cuts_short_is_taken_up_again(store, tm
     ],
 )
 async def test_a_failed_analysis_is_reported_and_stays_so(store, code, timeout, cause):
-    await store.restart(analyst=child(code, timeout=timeout))
+    await store.restart(worker=child(code, timeout=timeout))
     await commit(store)
     state = await store.state_where(lambda state: state.verdict_error)
     assert state.verdict_error.startswith("run 1 could not be analysed: ")
@@ -80,7 +80,7 @@ async def test_a_failed_analysis_is_reported_and_stays_so(store, code, timeout, 
 async def test_an_analysis_that_fails_once_is_tried_again(store, tmp_path):
     marker, script = str(tmp_path / "failed"), QUICK_ANALYSIS[-1]
     code = f"import os\nif not os.path.exists({marker!r}): os.mkdir({marker!r}); 1 / 0\n"
-    await store.restart(analyst=child(code + f"exec(open({script!r}).read())"))
+    await store.restart(worker=child(code + f"exec(open({script!r}).read())"))
     await commit(store)
     state = await store.finish()
     assert (state.verdict_error, state.headline.runs) == (None, 1)

@@ -16,7 +16,7 @@ from aiohttp.test_utils import TestServer
 from botocore.loaders import create_loader
 
 from cloudletbench.results import layout
-from cloudletbench.results.resource_use import Reading
+from cloudletbench.results.samples import Reading
 from cloudletbench.store.protocol import (
     ExperimentKey,
     StoreRefusal,
@@ -26,11 +26,11 @@ from cloudletbench.store.protocol import (
 )
 from cloudletbench.traces.trace import Trace
 from cloudletbench_operator.store import bucket, mirror, service, volume
-from cloudletbench_operator.store.analyst import Analyst
 from cloudletbench_operator.store.bucket import BucketSettings
 from cloudletbench_operator.store.mirror import MirroredVolume
 from cloudletbench_operator.store.sources import Sampler, Source
 from cloudletbench_operator.store.volume import Volume, visible_files
+from cloudletbench_operator.store.worker import AnalysisWorker
 from tests.store.bucket_store import BucketStore, contents
 from tests.store.harness import (
     DONE,
@@ -113,11 +113,11 @@ async def test_a_run_carries_on_though_the_disk_is_lost_again_and_again(store):
 
     await store.operator.commit(KEY, manifest_of(assignment))
     verdicts = (await store.state_where(lambda state: state.verdicts)).verdicts
-    await store.restart(empty=True, analyst=Analyst(["false"]))
+    await store.restart(empty=True, worker=AnalysisWorker(["false"]))
     assert (await store.operator.state(KEY)).verdicts == verdicts
     await store.restart()
     headline = (await store.finish()).headline
-    await store.restart(empty=True, analyst=Analyst(["false"]))
+    await store.restart(empty=True, worker=AnalysisWorker(["false"]))
     assert (await store.operator.state(KEY)).headline == headline
     files = await store.downloaded()
     assert [files[path] for path in (FIRST.frames(0, 0), "models/source", layout.link_trace(digest))] == [
@@ -127,7 +127,7 @@ async def test_a_run_carries_on_though_the_disk_is_lost_again_and_again(store):
 
 async def test_ended_results_are_listed_from_an_empty_disk_and_fetched_when_asked_for(store):
     writes_a_summary = f"exec(open({QUICK_ANALYSIS[-1]!r}).read()); (folder / 'summary.json').write_text('1')"
-    await store.restart(analyst=Analyst([*QUICK_ANALYSIS[:2], "-c", writes_a_summary]))
+    await store.restart(worker=AnalysisWorker([*QUICK_ANALYSIS[:2], "-c", writes_a_summary]))
     files, listed = await store.filled(), await store.listed()
     objects = await store.objects()
     assert {path: objects[f"{HOME}/results/{path}"] for path in files} == files
@@ -183,7 +183,7 @@ async def test_an_old_disk_does_not_undo_what_the_bucket_has(store):
     await store.begin()
     for name in ("old", "also-old"):
         shutil.copytree(store.data, store.folder / name)
-    await store.restart(analyst=Analyst(["sh", "-c", "exec sleep 600"]))
+    await store.restart(worker=AnalysisWorker(["sh", "-c", "exec sleep 600"]))
     await store.shard().put(FIRST.frames(0, 0), b"rows")
     await store.operator.finish(KEY, DONE)
     store.data = store.folder / "old"
@@ -215,7 +215,7 @@ async def test_nothing_is_acknowledged_in_an_outage_and_all_goes_on_after_it(sto
 async def test_a_verdict_waits_for_the_bucket_and_uses_up_no_tries(store, network, tmp_path):
     gate = tmp_path / "gate"
     waits = f'touch {gate}.reached; until [ -e {gate} ]; do sleep 0.02; done; exec "$@"'
-    await store.restart(analyst=Analyst(["sh", "-c", waits, "sh", *QUICK_ANALYSIS]))
+    await store.restart(worker=AnalysisWorker(["sh", "-c", waits, "sh", *QUICK_ANALYSIS]))
     await store.begin()
     await store.operator.commit(KEY, manifest_of(make_assignment()))
     await eventually(lambda: asyncio.to_thread(gate.with_suffix(".reached").exists))

@@ -12,7 +12,7 @@ from cloudletbench.links.mahimahi import MAX_LINK_TRACE_BYTES
 from cloudletbench.manifests import load_manifests
 from cloudletbench.manifests.documents import MAX_MANIFEST_BYTES
 from cloudletbench.manifests.edgedroid.config import MAX_CONFIG_BYTES, read_config
-from cloudletbench.manifests.footprints import read_footprint
+from cloudletbench.manifests.loader import read_footprint
 from cloudletbench.plan.link_traces import pin_link_traces
 from cloudletbench.text.files import read_bytes
 from cloudletbench.text.tables import MAX_TABLE_BYTES

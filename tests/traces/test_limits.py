@@ -16,7 +16,7 @@ from PIL import Image
 
 from cloudletbench.errors import InputError
 from cloudletbench.traces import archives
-from cloudletbench.traces.jpeg import jpeg_size
+from cloudletbench.traces.blocks import jpeg_size
 from cloudletbench.traces.stored import write_trace
 from cloudletbench.traces.trace import Trace
 from cloudletbench_backends.application import BadFrame

@@ -116,7 +116,7 @@ def test_enter_marks_a_step(cli, camera, monkeypatch):
 
     camera("..1", moves_on)
     with open(reading) as keyboard:  # noqa: PTH123
-        monkeypatch.setattr("cloudletbench_cli.tracing.filming.sys", type("Sys", (), {"stdin": keyboard}))
+        monkeypatch.setattr("cloudletbench_cli.tracing.capture.sys", type("Sys", (), {"stdin": keyboard}))
         done = cli("trace", "import", "--camera", "0", "--steps", "1", "--out", "a.trace")
         os.close(writing)
     assert (done.status, outlines()) in [(0, [".[1]"]), (0, [".1[1]"])]

@@ -14,8 +14,8 @@ from PIL import Image
 from cloudletbench.errors import InputError
 from cloudletbench.resources.traceset import EndFrames, TraceSetSpec
 from cloudletbench.traces import sources
-from cloudletbench.traces.video_timing import Timeline
-from cloudletbench_vision.data.clips import VideoFile
+from cloudletbench.traces.video_files import Timeline
+from cloudletbench_vision.data.pictures import VideoFile
 from cloudletbench_vision.data.samples import Shape
 from tests.traces.recordings import image_files, read, shade_of, write_files, write_video
 from tests.traces.videos import DIMMING, EVEN, film, numbers_of

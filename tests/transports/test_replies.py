@@ -23,8 +23,7 @@ from cloudletbench.wire.http import HttpReader, decompressed
 from cloudletbench_backends.application import Outcome
 from cloudletbench_backends.metrics import BackendMetrics
 from cloudletbench_backends.server import GabrielServer
-from cloudletbench_cli.tracing.recording import _ClientRecorder
-from cloudletbench_cli.tracing.take import Take
+from cloudletbench_cli.tracing.capture import Capture, _ClientRecorder
 from tests.transports import rig
 from tests.transports.rig import backend, connected, proxied
 from tests.transports.test_http import OK, TOKEN, scripted
@@ -253,12 +252,12 @@ async def test_the_recorder_of_traces_sees_a_compressed_reply_unpacked():
 
 def test_the_recorder_of_traces_ends_no_step_on_a_reply_that_is_no_answer():
     notes, done = [], []
-    with contextlib.closing(Take("a client", steps=None, seconds=None, say=notes.append)) as take:
-        follower = _ClientRecorder(take, Protocol())
+    with contextlib.closing(Capture("a client", steps=None, seconds=None, say=notes.append)) as capture:
+        follower = _ClientRecorder(capture, Protocol())
         for frame, said in enumerate([ERRORS[0], SAID[:-5], '{"feedback": "positive", "x": NaN}'], 1):
             follower.on_frame("phone", frame, rig.jpeg())
             follower.on_reply("phone", frame, said)
-            done.append(take.cutter.steps_done)
+            done.append(capture.cutter.steps_done)
     assert done == [0, 0, 1]
     assert "errorWhen" in notes[1]
     assert "not valid JSON" in notes[2]

@@ -4,9 +4,7 @@ import pytest
 
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.losses import Loss, losses_to_parquet
-from cloudletbench.results.resource_use import Reading, readings_to_parquet
-from cloudletbench.results.samples import FrameOutcome
+from cloudletbench.results.samples import FrameOutcome, Loss, Reading, losses_to_parquet, readings_to_parquet
 from cloudletbench_cli.ui.charts import WINDOW_SECONDS
 from cloudletbench_cli.ui.live import Watcher
 from tests.analysis.folders import Results, lose, play

@@ -127,7 +127,7 @@ def test_no_process_outlives_a_killed_server(tmp_path):
         assert "still running" in served.refusal("run", draft)
         served.run_until(lambda run: run["live"]["counters"].get("Time"))
         family = served.end(signal.SIGKILL)
-    assert len(family) >= 6  # The command, a backend and an emulator, each with its keeper.
+    assert len(family) >= 6  # The command, a backend and an emulator, each with its supervisor.
     deadline = time.monotonic() + 60
     while alive := list(filter(is_alive, family)):
         assert time.monotonic() < deadline, alive

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from cloudletbench.errors import InputError
-from cloudletbench.plan.commands import run_deadline, stop_time
+from cloudletbench.plan.commands import stop_time
 from cloudletbench.plan.estimate import estimate
+from cloudletbench.plan.policy import run_deadline
 from cloudletbench.results.samples import ClipKind, Feedback, TaskOutcome
 from cloudletbench.traces.trace import Branch, Trace
 from cloudletbench.users.lengths import visit_limit

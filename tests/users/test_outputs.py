@@ -3,7 +3,7 @@ import json
 from typer.testing import CliRunner
 
 from cloudletbench_cli.main import app
-from cloudletbench_cli.people_lines import people_lines
+from cloudletbench_cli.summary_notes import people_lines
 from tests.users.stage import Site, study
 
 STREAM = {"model": {"stream": {"deadline": "100ms"}}}

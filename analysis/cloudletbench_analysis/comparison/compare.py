@@ -20,9 +20,9 @@ from cloudletbench_analysis.comparison.intervals import Times
 from cloudletbench_analysis.comparison.judging import CONFIDENCE, LEAST_TESTS, Judge
 from cloudletbench_analysis.comparison.messages import describe_comparison, describe_origins
 from cloudletbench_analysis.comparison.records import Comparison, Difference, PointComparison, Side
-from cloudletbench_analysis.report.conditions import differences, obstacles
-from cloudletbench_analysis.report.entries import Entry, list_entries
-from cloudletbench_analysis.report.source import Source, read_source
+from cloudletbench_analysis.sources.conditions import differences, obstacles
+from cloudletbench_analysis.sources.entries import Entry, list_entries
+from cloudletbench_analysis.sources.source import Source, read_source
 
 Pair = tuple[Entry, Entry]
 

@@ -7,11 +7,11 @@ from typing import Literal
 from cloudletbench.results.adaptation import DeviceFigures
 from cloudletbench.results.figures import Interval
 from cloudletbench.results.summary import PointSummary
-from cloudletbench_analysis.adaptation.statistics import mean_interval, unpaired_interval
-from cloudletbench_analysis.adaptation.wording import metric_name
 from cloudletbench_analysis.comparison.intervals import score_events, share_interval
 from cloudletbench_analysis.comparison.judging import NOT_MEASURED, judged
 from cloudletbench_analysis.comparison.records import Difference
+from cloudletbench_analysis.stats.intervals import mean_interval, unpaired_interval
+from cloudletbench_analysis.summary.device_messages import metric_name
 
 _ENOUGH_RUNS = 4
 _COSTS = {

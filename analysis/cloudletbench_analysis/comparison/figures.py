@@ -11,7 +11,7 @@ from cloudletbench.results.summary import Bounds, PointRun, PointSummary
 from cloudletbench_analysis.comparison.intervals import Events, Times, score_events
 from cloudletbench_analysis.comparison.judging import Judge
 from cloudletbench_analysis.comparison.records import Difference
-from cloudletbench_analysis.report.entries import Entry, tail_figure
+from cloudletbench_analysis.sources.entries import Entry, tail_figure
 
 OBJECTIVE_TIME = "objectiveRttMs"
 

@@ -9,7 +9,7 @@ from scipy import special
 
 from cloudletbench.results.figures import Interval, Spread
 from cloudletbench.results.runs import Tally
-from cloudletbench_analysis.summary.intervals import Variance, log_standard_error, ratio_variance
+from cloudletbench_analysis.stats.intervals import Variance, log_standard_error, ratio_variance
 
 # Where nothing shows how events bunch together, they are taken to come in pairs.
 _UNKNOWN_BUNCHING = 2.0

@@ -14,8 +14,8 @@ from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.samples import GAVE_UP
 from cloudletbench.results.summary import PointSummary
 from cloudletbench_analysis.edgedroid.tables import FRAME_COLUMNS, FRAME_STATS, RUN_COLUMNS, RUN_STATS
-from cloudletbench_analysis.report.source import Source
-from cloudletbench_analysis.summary.attempts import StoredAttempt
+from cloudletbench_analysis.samples.attempts import StoredAttempt
+from cloudletbench_analysis.sources.source import Source
 
 
 def export_results(source: Source, out: Path) -> Iterator[tuple[PointSummary, Path]]:

@@ -12,11 +12,12 @@ from cloudletbench.manifests.edgedroid.config import Config, TraceTable, read_co
 from cloudletbench.manifests.edgedroid.conversion import convert
 from cloudletbench.plan.placement import place
 from cloudletbench.plan.points import sweep_points
+from cloudletbench.plan.provenance import new_provenance
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.experiment import MAX_USERS_PER_SHARD
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results import layout
-from cloudletbench.results.attempt import Assignment, AttemptManifest, Provenance, RunningInstance, Start
+from cloudletbench.results.attempt import AttemptManifest, RunningInstance, Start
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.runs import Conclusion, Run
 from cloudletbench.results.shard import ShardReport
@@ -61,19 +62,18 @@ def import_results(folders: Sequence[Path], out: Path) -> None:
                 files, setup, scenario, run, Run(number=number, point=point, repetition=run.number, seed=0)
             )
     clients = [run.clients for scenario in scenarios for run in scenario.runs]
-    provenance = Provenance(
-        experiment=setup.experiment.name,
-        runner="edgedroid",
+    provenance = new_provenance(
+        setup,
+        "edgedroid",
+        {},
+        ("none", "EdgeDroid measures the real network"),
         started_at=_timestamp(min(own["start"].min() for own in clients)),
         ended_at=_timestamp(max(own["end"].max() for own in clients)),
         ending=Conclusion(
             phase="Complete", reason="Imported", message=f"Runs imported from EdgeDroid: {number}"
         ),
         seed=0,
-        shaping="none",
-        shaping_reason="EdgeDroid measures the real network",
         versions={},
-        traces={},
         notes=[*(note for scenario in scenarios for note in _notes(scenario)), *_NOTES],
     )
     files.put(layout.PROVENANCE, provenance.to_json())
@@ -156,17 +156,15 @@ def _put_run(files: ResultsFolder, setup: Setup, scenario: _Scenario, source: Ed
     placement = place(run.point, users_per_shard=MAX_USERS_PER_SHARD)
     instances = {seat.user: seat.instance for seat in placement.seats}
     samples = samples_of(source, scenario.clocks[source.number], instances=instances, steps=scenario.steps)
-    assignment = Assignment(
-        experiment=setup.experiment.name,
-        run=run,
-        objective=setup.spec.effective_objective,
-        shaping="none",
-        trace=TraceInfo(
-            digest=_UNKNOWN, steps=samples.steps, frames=0, fps=scenario.config.trace.fps, size_bytes=0
-        ),
-        instances=[RunningInstance(**dict(instance), url=_UNKNOWN) for instance in placement.instances],
-        shards=placement.shards,
-        seats=placement.seats,
+    trace = TraceInfo(
+        digest=_UNKNOWN, steps=samples.steps, frames=0, fps=scenario.config.trace.fps, size_bytes=0
+    )
+    assignment = placement.assignment(
+        setup,
+        run,
+        trace,
+        "none",
+        [RunningInstance(**dict(instance), url=_UNKNOWN) for instance in placement.instances],
     )
     report = ShardReport(
         shard=0,

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from cloudletbench.results.samples import FRAMES, TASKS, Feedback, FrameOutcome, Table, TaskOutcome
 from cloudletbench.results.shard import BackendClock, ClockReading
 from cloudletbench_analysis.edgedroid.runs import EdgeDroidRun
-from cloudletbench_analysis.summary.attempts import TIMESTAMP_SLACK, fits_round_trip
+from cloudletbench_analysis.samples.attempts import TIMESTAMP_SLACK, fits_round_trip
 
 _CLIENT_RESOLUTION_MS = 1.0
 # Phones stamp whole milliseconds, and drift by a few in a run.

@@ -16,16 +16,15 @@ import pandas as pd
 from cloudletbench.footprint.costs import cpu_share
 from cloudletbench.footprint.identity import keeps_order
 from cloudletbench.resources.footprint import Concurrency, Footprint, Pace
-from cloudletbench_analysis.footprint.drift import drift_of
 from cloudletbench_analysis.footprint.fitting import expected_ms
 from cloudletbench_analysis.footprint.measured import MeasuredRun
-from cloudletbench_analysis.footprint.paces import LEAST_APART
-from cloudletbench_analysis.footprint.waiting import (
+from cloudletbench_analysis.footprint.queueing import (
     Floats,
     busy_seconds,
     served_by_sharing,
     served_from_queue,
 )
+from cloudletbench_analysis.footprint.speed import LEAST_APART, drift_of
 
 _SATURATED = 1.7
 """Frames stay this many times as long as alone. A core's moods and its neighbours explain less."""
@@ -43,7 +42,7 @@ def lost_share(runs: Sequence[MeasuredRun]) -> float:
     """Of the frames that were sent. Behind a link, a time-out may be the link's doing."""
     lost = sent = 0
     for run in runs:
-        groups = run.attempt.assignment.run.point.population.resolved_groups()
+        groups = run.attempt.assignment.run.point.groups
         is_linked = run.attempt.assignment.shaping != "none" and any(group.link for group in groups)
         lost += int((~run.stays["outcome"].isin(["answered", *["timeout"] * is_linked])).sum())
         sent += len(run.stays)

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from cloudletbench.errors import InputError
 from cloudletbench.footprint.identity import application_of, batching_of, links_of
-from cloudletbench.manifests.footprints import read_footprint
+from cloudletbench.manifests.loader import read_footprint
 from cloudletbench.resources.base import format_path
 from cloudletbench.resources.footprint import NOTHING, POSITIVE, Calibration, Footprint
 from cloudletbench.results.attempt import Provenance
@@ -20,12 +20,11 @@ from cloudletbench.results.files import read_record
 from cloudletbench.results.prediction import FOOTPRINT
 from cloudletbench.results.runs import Point, Verdict
 from cloudletbench_analysis.footprint.concurrency import lost_share, with_concurrency
-from cloudletbench_analysis.footprint.drift import drift_of
 from cloudletbench_analysis.footprint.fitting import fit_footprint
 from cloudletbench_analysis.footprint.measured import MeasuredRun, measure_run
-from cloudletbench_analysis.footprint.paces import is_other_pace, paces_of
+from cloudletbench_analysis.footprint.speed import drift_of, is_other_pace, paces_of
+from cloudletbench_analysis.samples.attempts import StoredAttempt, completed_attempts
 from cloudletbench_analysis.samples.cache import cached, fingerprint
-from cloudletbench_analysis.summary.attempts import StoredAttempt, completed_attempts
 from cloudletbench_analysis.summary.summarise import read_provenance, read_setup
 from cloudletbench_analysis.verdict.foreign_load import ForeignLoad
 
@@ -85,9 +84,9 @@ def _with_more_users(point: Point, candidates: Sequence[_Attempts]) -> list[Stor
     """A run each of a few points that differ in nothing else, from the lightest load to the heaviest."""
 
     def rest(point: Point) -> object:
-        return point.trace_set, point.backend, point.population.model_copy(update={"users": 1})
+        return point.trace_set, point.backend, point.require_population().model_copy(update={"users": 1})
 
-    users = point.population.users
+    users = point.users
     found = [(_valid(a) or a)[0] for a in candidates if rest(_point_of(a)) == rest(point)]
     found = sorted(
         (a for a in found if len(a.assignment.seats) > users), key=lambda a: len(a.assignment.seats)
@@ -124,7 +123,7 @@ def _derive(
 
 
 def _disturbance(point: Point) -> tuple[bool, bool, int]:
-    return point.backend.app == "footprint", _has_competition(point), point.population.users
+    return point.backend.app == "footprint", _has_competition(point), point.users
 
 
 def _has_competition(point: Point) -> bool:
@@ -169,7 +168,7 @@ def _footprint(
         application=application_of(point.backend),
         trace_digest=assignment.trace.digest,
         trace_frames=assignment.trace.frames or None,
-        users=point.population.users,
+        users=point.users,
         cores=instance.cores,
         device="gpu" if on_gpu else "cpu",
         processor=(gpu if on_gpu else node and node.cpu_model) or None,
@@ -187,7 +186,7 @@ def _footprint(
     )
     extra_cost = round(float(np.mean(extra_costs)), 4) if extra_costs else None
     # Other users' bursts would pass for slow spells.
-    drift = drift_of([run.rows for run in runs]) if point.population.users == 1 else None
+    drift = drift_of([run.rows for run in runs]) if point.users == 1 else None
     # Fuller batches, not the machine, would make a faster pace cheaper.
     paces = None if batching_of(point.backend) else paces_of(runs, others, drift, on_gpu=on_gpu)
     found = {"batch_extra_cost": extra_cost, "paces": paces, "drift": drift}
@@ -254,7 +253,7 @@ def _doubts(runs: Sequence[MeasuredRun], rows: pd.DataFrame, point: Point) -> It
         yield "Positive feedback often came again within a step, but a footprint gives it once."
     if 0 < (rich := int((rows["effect"] != NOTHING).sum())) < _FEW_RICH_FRAMES:
         yield f"Only {rich} frames gave feedback, too few for the tail of their times."
-    if positive.empty and not all(group.model.stream for group in point.population.resolved_groups()):
+    if positive.empty and not all(group.model.stream for group in point.groups):
         yield "No frame completed a step, so only stream users can be served."
     steps = runs[0].attempt.assignment.trace.steps
     if 0 < (completed := positive["step"].nunique()) < steps:

@@ -11,14 +11,14 @@ from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.footprint import MAX_STEPS, NEGATIVE, NOTHING, POSITIVE
 from cloudletbench.resources.link_conditions import Conditions
 from cloudletbench.results.attempt import RunningInstance
-from cloudletbench_analysis.footprint.batches import unbatched
-from cloudletbench_analysis.footprint.waiting import (
+from cloudletbench_analysis.footprint.queueing import (
     Floats,
     busy_seconds,
     served_by_sharing,
     served_from_queue,
+    unbatched,
 )
-from cloudletbench_analysis.summary.attempts import StoredAttempt
+from cloudletbench_analysis.samples.attempts import StoredAttempt
 
 _SIGNS = {"none": NOTHING, "positive": POSITIVE, "negative": NEGATIVE}
 _MOST_SERVER_CPU_MS = 1.0
@@ -137,7 +137,7 @@ def _rows(attempt: StoredAttempt, frames: pd.DataFrame, *, has_stamps: bool) -> 
     effect = frames["feedback"].astype(str).map(_SIGNS)
     is_positive = (effect == POSITIVE).astype(int)
     given = is_positive.groupby([frames[column] for column in ("user", "task", "step")]).cumsum()
-    groups = attempt.assignment.run.point.population.resolved_groups()
+    groups = attempt.assignment.run.point.groups
     shaped = [group.name for group in groups if group.link and attempt.assignment.shaping != "none"]
     network = frames["rttMs"] - frames["processingMs"]
     return pd.DataFrame(
@@ -163,7 +163,7 @@ def _on_links(attempt: StoredAttempt, frames: pd.DataFrame) -> Floats:
         return way.delay + 8 * size / rate
 
     seconds = np.zeros(len(frames))
-    for group in attempt.assignment.run.point.population.resolved_groups():
+    for group in attempt.assignment.run.point.groups:
         if group.link and attempt.assignment.shaping != "none":
             both = one_way(group.link.up, frames["requestBytes"]) + one_way(
                 group.link.down, frames["replyBytes"]

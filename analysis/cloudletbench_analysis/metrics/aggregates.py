@@ -12,8 +12,8 @@ from cloudletbench.results.metric_kinds import Counter, Maximum, Metric, Ratio, 
 from cloudletbench.results.metrics import METRICS, SERVED_METRICS
 from cloudletbench.results.runs import Tally
 from cloudletbench.results.samples import Columns
-from cloudletbench_analysis.summary.attempts import positions_by
-from cloudletbench_analysis.summary.distribution import Distribution
+from cloudletbench_analysis.samples.attempts import positions_by
+from cloudletbench_analysis.stats.distribution import Distribution
 
 WHOLE = "point"
 """The scope of all samples. The others are named like step/3 and group/wifi."""

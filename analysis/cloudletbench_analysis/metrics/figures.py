@@ -8,10 +8,9 @@ from cloudletbench.results.criteria import samples_needed
 from cloudletbench.results.figures import PERCENTILES, Cluster, Interval, Quotient, Spread
 from cloudletbench.results.metric_kinds import Counter, Metric, Ratio, Statistic
 from cloudletbench.results.metrics import METRICS
-from cloudletbench_analysis.adaptation.statistics import ROUNDING
 from cloudletbench_analysis.metrics.aggregates import Aggregate, MetricSums
-from cloudletbench_analysis.summary.distribution import Distribution, significant
-from cloudletbench_analysis.summary.intervals import ratio_variance, rtt_intervals
+from cloudletbench_analysis.stats.distribution import Distribution, significant
+from cloudletbench_analysis.stats.intervals import ROUNDING, ratio_variance, spread_intervals
 
 
 @dataclass
@@ -87,7 +86,7 @@ def _rounded(metric: Metric, value: float) -> float:
 def _add_spread_intervals(
     published: Published, path: str, pooled: Distribution, clusters: Sequence[Any], confidence: float
 ) -> None:
-    intervals = rtt_intervals(pooled, list(map(Spread.model_validate, clusters)), confidence)
+    intervals = spread_intervals(pooled, list(map(Spread.model_validate, clusters)), confidence)
     published.intervals |= {f"{path}.{figure}": interval for figure, interval in intervals.items()}
     for figure, percentile in PERCENTILES.items():
         if pooled.count < (needed := samples_needed(percentile)):

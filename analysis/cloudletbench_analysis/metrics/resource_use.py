@@ -12,7 +12,7 @@ from cloudletbench.resources.backend import Pool
 from cloudletbench.results.attempt import RunningInstance
 from cloudletbench.results.figures import Level, ResourceUse
 from cloudletbench_analysis.metrics.aggregates import Sum
-from cloudletbench_analysis.summary.attempts import Span, StoredAttempt
+from cloudletbench_analysis.samples.attempts import Span, StoredAttempt
 
 _COUNTERS = ("cpuSeconds", "throttledSeconds", "receivedBytes", "sentBytes")
 _LEVELS = {

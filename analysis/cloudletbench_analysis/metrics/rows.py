@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from cloudletbench.results.criteria import KEY_FRAME_TOLERANCE
 from cloudletbench.results.samples import GAVE_UP, ClipKind, Columns, Feedback, FrameOutcome, TaskOutcome
-from cloudletbench_analysis.summary.attempts import StoredAttempt, largest_by, taken
+from cloudletbench_analysis.samples.attempts import StoredAttempt, largest_by, taken
 
 _BITS = 32
 

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import special
 
-from cloudletbench.results.criteria import CRITERIA, Criterion, Rows
+from cloudletbench.results.criteria import CRITERIA, FALSE_ALARM, Criterion
 from cloudletbench.results.figures import OverUsers, WorstUser
+from cloudletbench.results.metric_kinds import Rows
 from cloudletbench.results.runs import Tally
 from cloudletbench.results.samples import Columns
 from cloudletbench_analysis.metrics.aggregates import Sum, TimedSum
-from cloudletbench_analysis.summary.attempts import StoredAttempt
-from cloudletbench_analysis.summary.chance import beyond_chance
-from cloudletbench_analysis.summary.distribution import Distribution, tidy
+from cloudletbench_analysis.samples.attempts import StoredAttempt
+from cloudletbench_analysis.stats.distribution import Distribution, tidy
 
 _TIMED = np.dtype([("seat", "i4"), ("step", "i4"), ("ms", "f4"), ("bad", "?"), ("unusable", "?")])
 _SECOND_BITS = 32
@@ -108,7 +109,7 @@ class UserCounts:
                 seconds = np.unique(units[pairs >> _SECOND_BITS] << _SECOND_BITS | pairs % 2**_SECOND_BITS)
                 total, bad = (np.bincount(units, column) for column in events.sums[:2])
                 bad_seconds = np.bincount(seconds >> _SECOND_BITS, minlength=len(total))
-                found |= beyond_chance(bad, total, bad_seconds, events.limit)[units] & events.is_over
+                found |= binomial_outliers(bad, total, bad_seconds, events.limit)[units] & events.is_over
         return found
 
     def tallies(self, seats: NDArray[np.intp]) -> dict[str, Tally]:
@@ -148,7 +149,7 @@ class UserCounts:
 
 def _weights(attempt: StoredAttempt) -> NDArray[np.float64]:
     """1 for each user, but one who comes and goes counts by the part of their stay that is in the window."""
-    if not attempt.assignment.run.point.population.arrival.poisson:
+    if not attempt.assignment.run.point.require_population().arrival.poisson:
         return np.ones(attempt.seat_count)
     stays = attempt.stays
     seconds = stays["left"] - stays["came"]
@@ -230,3 +231,18 @@ def _own_percentiles(rows: NDArray[np.void], percentile: float, seats: int) -> N
 
 def _worst_first(users: Iterable[WorstUser]) -> list[WorstUser]:
     return sorted(users, key=lambda u: (not u.unserved, -u.times_limit, -(u.time_ms or 0)))[:_NAMED]
+
+
+def binomial_outliers(
+    bad: NDArray[Any], total: NDArray[Any], bad_seconds: NDArray[Any], limit: float
+) -> NDArray[np.bool_]:
+    """A binomial test of each entry against the limit, with Bonferroni's rule.
+
+    Bad events come in bursts, so those within one second count as one, and the total shrinks in proportion.
+    """
+    found = np.zeros(len(bad), bool)
+    over = np.flatnonzero(bad > np.round(limit * total, 6))
+    trials = total[over] * bad_seconds[over] / bad[over]
+    chance = special.betainc(bad_seconds[over], trials - bad_seconds[over] + 1, limit)
+    found[over] = chance < FALSE_ALARM / max(1, int(np.count_nonzero(total)))
+    return found

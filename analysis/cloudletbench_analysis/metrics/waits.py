@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from cloudletbench.results.attempt import BackendFailure
 from cloudletbench.results.criteria import SHORTEST_SILENCE
 from cloudletbench.results.samples import Columns, Feedback, FrameOutcome
-from cloudletbench_analysis.summary.attempts import StoredAttempt, largest_by, taken
+from cloudletbench_analysis.samples.attempts import StoredAttempt, largest_by, taken
 
 Times = NDArray[np.float64]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from cloudletbench.results.figures import Figures, FrameKind, Interval, value_at
 from cloudletbench.results.metric_kinds import Metric, Trend
 from cloudletbench.results.summary import format_ms, format_value
-from cloudletbench_analysis.report.entries import Entry, left_out
+from cloudletbench_analysis.sources.entries import Entry, left_out
 
 KINDS = {"feedbackRich": "Feedback-rich", "feedbackPoor": "Feedback-poor"}
 

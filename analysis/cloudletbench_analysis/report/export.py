@@ -7,9 +7,9 @@ from cloudletbench.results.files import ResultsFolder
 from cloudletbench.text.display import printable
 from cloudletbench_analysis.report.charts.canvas import FileFormat
 from cloudletbench_analysis.report.charts.catalogue import list_charts
-from cloudletbench_analysis.report.entries import list_entries
-from cloudletbench_analysis.report.source import Source
 from cloudletbench_analysis.report.tables import TABLES, table_rows, to_csv
+from cloudletbench_analysis.sources.entries import list_entries
+from cloudletbench_analysis.sources.source import Source
 
 CAPTIONS = "captions.txt"
 

@@ -12,9 +12,9 @@ from cloudletbench.files import replacing
 from cloudletbench.results.summary import count_of
 from cloudletbench.text.display import printable, shortened
 from cloudletbench_analysis.report.charts.catalogue import MAX_EXPERIMENTS_IN_DETAIL, list_charts, own_name
-from cloudletbench_analysis.report.entries import list_entries
 from cloudletbench_analysis.report.sections import device, evidence, opening, users
-from cloudletbench_analysis.report.source import Source, read_sources
+from cloudletbench_analysis.sources.entries import list_entries
+from cloudletbench_analysis.sources.source import Source, read_sources
 
 
 def write_report(folders: Sequence[Path | Source], target: Path) -> None:

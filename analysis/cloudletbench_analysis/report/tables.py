@@ -27,7 +27,7 @@ from cloudletbench.results.metric_kinds import Counter, Metric, Ratio, Statistic
 from cloudletbench.results.metrics import METRICS, key_metrics, metrics_of
 from cloudletbench.results.summary import PointSummary
 from cloudletbench.text.display import printable
-from cloudletbench_analysis.report.source import Source
+from cloudletbench_analysis.sources.source import Source
 
 Row = dict[str, Any]
 

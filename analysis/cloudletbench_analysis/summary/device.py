@@ -19,9 +19,9 @@ from cloudletbench.results.adaptation import (
 from cloudletbench.results.figures import FrameKind, Frames, StepCounts, Tasks, Users
 from cloudletbench.results.runs import Point, Problem, Run
 from cloudletbench.results.summary import EmulatorHealth, PointRun, PointSummary, Window
-from cloudletbench_analysis.adaptation.statistics import mean_interval
 from cloudletbench_analysis.samples.device import Field, MeasuredRun, Pairs, Values, pairs_of
-from cloudletbench_analysis.summary.distribution import significant
+from cloudletbench_analysis.stats.distribution import significant
+from cloudletbench_analysis.stats.intervals import mean_interval
 from cloudletbench_analysis.verdict.device import (
     point_problems,
     read_and_check,

@@ -27,11 +27,11 @@ from cloudletbench.results.metrics import NONE_PLANNED, metrics_of, none_answere
 from cloudletbench.results.runs import Point, Problem, Verdict
 from cloudletbench.results.summary import EmulatorHealth, PointSummary, Window
 from cloudletbench_analysis.metrics.aggregates import WHOLE, ScopeSum, parts_of
+from cloudletbench_analysis.metrics.collection import frame_counters
 from cloudletbench_analysis.metrics.figures import cluster_of, clustered_metrics, publish
 from cloudletbench_analysis.metrics.resource_use import resource_figures, why_unmeasured
 from cloudletbench_analysis.samples.cache import recall, remember
-from cloudletbench_analysis.summary.distribution import tidy
-from cloudletbench_analysis.summary.scan import frame_counters
+from cloudletbench_analysis.stats.distribution import tidy
 from cloudletbench_analysis.verdict.explanation import explain_objective, explain_unsteadiness
 from cloudletbench_analysis.verdict.objective import Evaluation
 from cloudletbench_analysis.verdict.run import (
@@ -169,7 +169,7 @@ class _PointSummariser:
             index=point.index,
             name=point.name,
             parameters=point.parameters,
-            population_users=point.population.users,
+            population_users=point.users,
             trace_set=point.trace_set,
             synthetic=any(run.synthetic for run in pooled.runs),
             valid=not self._problems,
@@ -230,7 +230,7 @@ class _PointSummariser:
 
     def _groups(self) -> list[str]:
         names = self._pooled.names("group")
-        return [group.name for group in self._point.population.resolved_groups() if group.name in names]
+        return [group.name for group in self._point.groups if group.name in names]
 
     def _step(self, step: int) -> StepFigures:
         scope = f"step/{step}"

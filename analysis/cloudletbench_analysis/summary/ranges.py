@@ -24,7 +24,7 @@ from cloudletbench.results.metrics import key_metrics
 from cloudletbench.results.prediction import FAILED_UNDER_LOAD, FASTER
 from cloudletbench.results.runs import Capacity
 from cloudletbench.results.summary import Bounds, PointSummary, Summary, count_of, format_ms
-from cloudletbench_analysis.summary.distribution import tidy
+from cloudletbench_analysis.stats.distribution import tidy
 
 _Part = TypeVar("_Part", bound=Figures)
 _WithVerdict = TypeVar("_WithVerdict", PointSummary, PartFigures)

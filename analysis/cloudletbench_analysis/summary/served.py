@@ -14,11 +14,11 @@ from cloudletbench.results.files import read_record
 from cloudletbench.results.metrics import SERVED_METRICS
 from cloudletbench.results.served import Moment, Served, ServedDomain, ServedGroup, ServedRun, ServingModel
 from cloudletbench.results.summary import PointSummary
-from cloudletbench_analysis.adaptation.statistics import mean_interval
 from cloudletbench_analysis.metrics.aggregates import Aggregate, MetricSums, Sampled, merged
 from cloudletbench_analysis.metrics.figures import Published, publish
 from cloudletbench_analysis.metrics.rows import frame_rows
-from cloudletbench_analysis.summary.attempts import StoredAttempt
+from cloudletbench_analysis.samples.attempts import StoredAttempt
+from cloudletbench_analysis.stats.intervals import mean_interval
 
 _SCORES = {
     "classification": "1 if the class is right",

@@ -20,10 +20,10 @@ from cloudletbench.results.marks import marked, with_extrapolations
 from cloudletbench.results.prediction import variant_folder
 from cloudletbench.results.runs import Capacity, Conclusion, Point
 from cloudletbench.results.summary import Bounds, PointSummary, Summary, UncountedAttempt
-from cloudletbench_analysis.adaptation.wording import describe_adaptation
+from cloudletbench_analysis.samples.attempts import StoredAttempt
 from cloudletbench_analysis.samples.cache import cached, fingerprint
-from cloudletbench_analysis.summary.attempts import StoredAttempt
 from cloudletbench_analysis.summary.device import summarise_points
+from cloudletbench_analysis.summary.device_messages import describe_adaptation
 from cloudletbench_analysis.summary.imported import as_imported
 from cloudletbench_analysis.summary.messages import describe_points
 from cloudletbench_analysis.summary.point import PointResult, pool_runs, summarise_point

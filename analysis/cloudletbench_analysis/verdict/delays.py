@@ -12,9 +12,9 @@ from cloudletbench.results.metrics import of_all_frames
 from cloudletbench.results.runs import Problem
 from cloudletbench.results.samples import Columns, FrameOutcome
 from cloudletbench_analysis.metrics.aggregates import WHOLE
-from cloudletbench_analysis.summary.attempts import StoredAttempt, taken
-from cloudletbench_analysis.summary.distribution import Distribution
-from cloudletbench_analysis.summary.scan import RunMetrics
+from cloudletbench_analysis.metrics.collection import RunMetrics
+from cloudletbench_analysis.samples.attempts import StoredAttempt, taken
+from cloudletbench_analysis.stats.distribution import Distribution
 
 Delay = Callable[[Columns, NDArray[np.float64]], NDArray[np.float64]]
 """Given frames and the seconds that each took: the most seconds of those that the suspect accounts for.

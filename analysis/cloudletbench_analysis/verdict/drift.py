@@ -3,8 +3,8 @@
 from cloudletbench.results.metrics import of_all_frames
 from cloudletbench.results.runs import Drift
 from cloudletbench_analysis.metrics.aggregates import WHOLE
-from cloudletbench_analysis.summary.distribution import Distribution
-from cloudletbench_analysis.summary.scan import RunMetrics
+from cloudletbench_analysis.metrics.collection import RunMetrics
+from cloudletbench_analysis.stats.distribution import Distribution
 
 _RISE, _COLD = 1.5, 2.0
 _OF_THE_BOUND = 0.1

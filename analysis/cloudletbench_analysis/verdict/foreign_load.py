@@ -13,7 +13,7 @@ from cloudletbench.results.attempt import RunningInstance
 from cloudletbench.results.runs import Problem
 from cloudletbench.results.samples import Columns, FrameOutcome
 from cloudletbench_analysis.metrics.resource_use import counter_rates
-from cloudletbench_analysis.summary.attempts import StoredAttempt, positions_by
+from cloudletbench_analysis.samples.attempts import StoredAttempt, positions_by
 from cloudletbench_analysis.verdict.delays import may_explain
 
 _Values = NDArray[np.float64]

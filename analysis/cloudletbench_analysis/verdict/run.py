@@ -15,13 +15,13 @@ from cloudletbench.results.runs import Verdict
 from cloudletbench.results.shard import LinkProbe
 from cloudletbench.results.summary import EmulatorHealth, PointRun
 from cloudletbench_analysis.metrics.aggregates import WHOLE, MetricSums, ScopeSum, ShardSum, Sum
+from cloudletbench_analysis.metrics.collection import RunMetrics
 from cloudletbench_analysis.metrics.figures import cluster_of, clustered_metrics
 from cloudletbench_analysis.metrics.resource_use import LevelSum, pool_use
 from cloudletbench_analysis.metrics.user_counts import OverUsersSum, over_users
+from cloudletbench_analysis.samples.attempts import StoredAttempt
 from cloudletbench_analysis.samples.cache import cached, fingerprint
-from cloudletbench_analysis.summary.attempts import StoredAttempt
-from cloudletbench_analysis.summary.distribution import tidy
-from cloudletbench_analysis.summary.scan import RunMetrics
+from cloudletbench_analysis.stats.distribution import tidy
 from cloudletbench_analysis.verdict.drift import find_drift
 from cloudletbench_analysis.verdict.foreign_load import ForeignLoad
 from cloudletbench_analysis.verdict.objective import Evaluation

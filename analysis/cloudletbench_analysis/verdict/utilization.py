@@ -9,7 +9,7 @@ from cloudletbench.results.metrics import LEAST_TIMED, of_all_frames
 from cloudletbench.results.runs import Utilization
 from cloudletbench_analysis.metrics.aggregates import ScopeSum
 from cloudletbench_analysis.metrics.resource_use import PoolUse
-from cloudletbench_analysis.summary.attempts import StoredAttempt
+from cloudletbench_analysis.samples.attempts import StoredAttempt
 from cloudletbench_analysis.verdict.objective import Evaluation
 
 _LOOPBACK = ("lo", "lo0")

@@ -9,8 +9,8 @@ from cloudletbench.results.runs import Problem
 from cloudletbench.results.shard import LinkProbe, QdiscReport, ShardReport
 from cloudletbench.units import format_rate
 from cloudletbench_analysis.metrics.aggregates import WHOLE, ShardSum
-from cloudletbench_analysis.summary.attempts import StoredAttempt
-from cloudletbench_analysis.summary.scan import RunMetrics
+from cloudletbench_analysis.metrics.collection import RunMetrics
+from cloudletbench_analysis.samples.attempts import StoredAttempt
 from cloudletbench_analysis.verdict.delays import FULL_CORE, emulator_problems, stall_seconds, tap_problems
 from cloudletbench_analysis.verdict.foreign_load import ForeignLoad
 
@@ -111,7 +111,7 @@ def _missing_samples(attempt: StoredAttempt, metrics: RunMetrics) -> Iterator[Pr
 
 
 def _empty_window(attempt: StoredAttempt, metrics: RunMetrics) -> Iterator[Problem]:
-    if attempt.assignment.run.point.population.arrival.poisson:
+    if attempt.assignment.run.point.require_population().arrival.poisson:
         if attempt.overlap and not metrics.scopes[WHOLE].count("frames.sent"):
             settled, last = attempt.overlap
             yield Problem(
@@ -185,9 +185,7 @@ def _link_changed_late(attempt: StoredAttempt, shard: int) -> Iterator[Problem]:
 def _has_changing_netem(attempt: StoredAttempt, shard: int) -> bool:
     assignment = attempt.assignment
     seated = {seat.group for seat in assignment.seats if seat.shard == shard}
-    links = (
-        group.link for group in assignment.run.point.population.resolved_groups() if group.name in seated
-    )
+    links = (group.link for group in assignment.run.point.groups if group.name in seated)
     return assignment.shaping == "netem" and any(link and (link.schedule or link.traces()) for link in links)
 
 

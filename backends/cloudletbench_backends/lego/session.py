@@ -10,7 +10,7 @@ from cv2.typing import MatLike
 from cloudletbench.errors import InputError
 from cloudletbench.limits import check_pixels
 from cloudletbench.resources.lego_tasks import Bitmap, Fork, check_states, link_states
-from cloudletbench.traces.jpeg import JPEG_START, jpeg_size
+from cloudletbench.traces.blocks import JPEG_START, jpeg_size
 from cloudletbench.traces.pictures import opened
 from cloudletbench_backends.application import BadFrame, Outcome
 from cloudletbench_backends.lego.bitmap import Unsure, read_frame

@@ -8,7 +8,7 @@ from rich.console import Console
 
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.manifests import Manifests
-from cloudletbench.manifests.mistakes import ManifestError
+from cloudletbench.manifests.documents import ManifestError
 from cloudletbench.plan.checks import resource_problems, setup_problems
 from cloudletbench.plan.setup import Setup, trace_set_names
 from cloudletbench.resources.base import GROUP, Resource
@@ -20,10 +20,9 @@ from cloudletbench.results import layout
 from cloudletbench.store.client import StoredResults
 from cloudletbench.store.connection import StoreConnection
 from cloudletbench.store.protocol import ExperimentKey
-from cloudletbench_cli.cluster.documents import as_list
 from cloudletbench_cli.cluster.kubectl import Kubectl
 from cloudletbench_cli.cluster.results import read_state
-from cloudletbench_cli.cluster.uploads import Uploads
+from cloudletbench_cli.cluster.uploads import Uploads, as_list
 from cloudletbench_cli.differences import differences
 
 _Kind = TypeVar("_Kind", bound=Resource)

@@ -22,7 +22,7 @@ from cloudletbench.store.protocol import AUDIENCE, StoreUnavailable
 from cloudletbench_cli.cluster.installation import require_settings
 from cloudletbench_cli.cluster.kubectl import Kubectl, cause_in
 from cloudletbench_cli.interrupts import unwinding_on_signals
-from cloudletbench_operator.pods.relay import LABELS, relay_pod
+from cloudletbench_operator.pods.auxiliary import LABELS, relay_pod
 from cloudletbench_operator.pods.view import Pod
 from cloudletbench_operator.reconcile.diagnosis import start_obstacle
 from cloudletbench_operator.settings import Settings
@@ -98,7 +98,7 @@ _LISTENING = re.compile(r"Forwarding from 127\.0\.0\.1:(\d+) ")
 
 @contextmanager
 def open_store(
-    kubectl: Kubectl, *, as_operator: bool = False, patience: float = RETRY_SECONDS
+    kubectl: Kubectl, *, as_operator: bool = False, retry_for: float = RETRY_SECONDS
 ) -> Iterator[StoreConnection]:
     """For one thread. Unless `as_operator`, the connection opens kubectl's namespace alone."""
     with _explained(kubectl):
@@ -114,7 +114,7 @@ def open_store(
             pods = stack.enter_context(closing(Relay(kubectl, settings)))
             forward = _PortForward(kubectl, pods.running_pod, relay.PORT)
         stack.enter_context(closing(forward))
-        store = StoreConnection(lambda: _Connection(forward), token.get, retry_for=patience)
+        store = StoreConnection(lambda: _Connection(forward), token.get, retry_for=retry_for)
         yield stack.enter_context(closing(store))
 
 

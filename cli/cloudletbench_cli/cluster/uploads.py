@@ -1,22 +1,27 @@
-"""What manifests name on this machine, and a cluster can have only by digest."""
+"""What goes to a cluster: resources as kubectl takes them, and by digest the files that they name here."""
 
+import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 
+from cloudletbench.cache import default_cache
 from cloudletbench.errors import InputError
 from cloudletbench.limits import format_size
+from cloudletbench.manifests import Manifests
 from cloudletbench.plan.link_traces import pin_link_traces
 from cloudletbench.plan.setup import Setup
+from cloudletbench.resources.base import Resource
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import TraceSet, TraceSetSpec
 from cloudletbench.store.client import stored_trace_info, upload_trace
 from cloudletbench.store.connection import StoreConnection
 from cloudletbench.store.protocol import link_trace_route
 from cloudletbench.traces.cache import find_in_cache
-from cloudletbench.traces.sources import default_cache
-from cloudletbench_cli.trace_sets import materialise
+from cloudletbench_cli.inputs import materialise
 
 
 @dataclass
@@ -74,3 +79,20 @@ class Uploads:
         for digest, content in self.link_traces.items():
             store.request("PUT", link_trace_route(namespace, digest), content)
             console.print(f"Pushed the link trace {digest}", soft_wrap=True)
+
+
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+def document_of(resource: Resource, manifests: Manifests | None = None) -> dict[str, Any]:
+    """Only what the user wrote, as `manifests` spell it, so that applying those changes nothing."""
+    written = manifests.as_spelt(resource) if manifests else resource.written()
+    document = {"apiVersion": resource.api_version, "kind": type(resource).__name__, **written}
+    document["metadata"].get("annotations", {}).pop(_LAST_APPLIED, None)
+    return document
+
+
+def as_list(resources: Iterable[Resource], manifests: Manifests) -> str:
+    """JSON, in which no text can be taken for a number."""
+    items = [document_of(resource, manifests) for resource in resources]
+    return json.dumps({"apiVersion": "v1", "kind": "List", "items": items})

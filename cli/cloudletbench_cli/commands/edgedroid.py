@@ -91,7 +91,7 @@ def export(
       cloudletbench edgedroid export results/study --out for-edgedroid
     """
     from cloudletbench_analysis.edgedroid.export import export_results
-    from cloudletbench_analysis.report.source import read_source
+    from cloudletbench_analysis.sources.source import read_source
 
     with _filled_whole(out):
         written = list(export_results(read_source(folder), out))

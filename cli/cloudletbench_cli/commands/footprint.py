@@ -36,13 +36,13 @@ def footprint(
     from cloudletbench.footprint.files import footprint_json
     from cloudletbench.results.files import ResultsFolder
     from cloudletbench_analysis.footprint.derive import derive_footprint
-    from cloudletbench_analysis.footprint.wording import (
+    from cloudletbench_analysis.footprint.messages import (
         KIND_HEADINGS,
         describe_fit,
         describe_origin,
         kind_rows,
     )
-    from cloudletbench_analysis.report.source import check_folder
+    from cloudletbench_analysis.sources.source import check_folder
     from cloudletbench_cli.terminal import Terminal
 
     check_folder(folder)
@@ -75,7 +75,7 @@ def footprint(
 
 def _is_expendable(file: Path) -> bool:
     """An earlier footprint, or an empty file."""
-    from cloudletbench.manifests.footprints import read_footprint
+    from cloudletbench.manifests.loader import read_footprint
 
     try:
         read_footprint(file)

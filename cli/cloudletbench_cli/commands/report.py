@@ -46,10 +46,10 @@ def report(
     """
     from cloudletbench.results import layout
     from cloudletbench_analysis.edgedroid.opening import results_in
-    from cloudletbench_analysis.report.conditions import differences
     from cloudletbench_analysis.report.export import write_figures, write_tables
     from cloudletbench_analysis.report.html import write_report
-    from cloudletbench_analysis.report.source import read_sources
+    from cloudletbench_analysis.sources.conditions import differences
+    from cloudletbench_analysis.sources.source import read_sources
 
     if figure_format and figures is None:
         raise InputError("--format needs --figures")

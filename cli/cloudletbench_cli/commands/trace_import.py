@@ -14,7 +14,7 @@ from cloudletbench_cli.outputs import Force
 if TYPE_CHECKING:
     from cloudletbench.resources.traceset import Recording, TraceSetSpec
     from cloudletbench.traces.trace import Trace
-    from cloudletbench_cli.tracing.choice import Choice
+    from cloudletbench_cli.tracing.backend import Choice
 
 
 def import_(
@@ -67,7 +67,7 @@ def import_(
     spec = common.source_spec(source or Path("camera"), named, fps=fps, step_ends=step_ends)
     choice = None
     if backend is not None:
-        from cloudletbench_cli.tracing.choice import choose_backend
+        from cloudletbench_cli.tracing.backend import choose_backend
 
         choice = choose_backend(backend, experiment=experiment, endpoint=endpoint, task=spec.rendered)
     common.check_writable(out, force=force)
@@ -117,22 +117,21 @@ def _film(
     from cloudletbench.traces.video import Camera
     from cloudletbench_cli.interrupts import catching_interrupts
     from cloudletbench_cli.tracing.backend import running
-    from cloudletbench_cli.tracing.filming import Filming
-    from cloudletbench_cli.tracing.take import Take
+    from cloudletbench_cli.tracing.capture import CameraCapture, Capture
 
     ends = settings.step_ends or []
     seconds = min([*ends[-1:], *([seconds] if seconds else [])], default=None)
     with contextlib.ExitStack() as stack:
         camera = stack.enter_context(contextlib.closing(Camera(number)))
-        take = stack.enter_context(
-            contextlib.closing(Take("the camera", steps=steps, seconds=seconds, say=common.say))
+        capture = stack.enter_context(
+            contextlib.closing(Capture("the camera", steps=steps, seconds=seconds, say=common.say))
         )
         if choice:
             started = stack.enter_context(running(choice))
-            asyncio.run(Filming(camera, take, started.interrupted, settings.fps).guided(started))
+            asyncio.run(CameraCapture(camera, capture, started.interrupted, settings.fps).guided(started))
         else:
-            filming = Filming(camera, take, stack.enter_context(catching_interrupts()), settings.fps)
-            asyncio.run(filming.unattended() if ends else filming.marked_by_enter())
-        common.write_cut(take.cut(None, ends), out, keep_rest=True)
-    if take.failure:
-        raise take.failure
+            source = CameraCapture(camera, capture, stack.enter_context(catching_interrupts()), settings.fps)
+            asyncio.run(source.unattended() if ends else source.marked_by_enter())
+        common.write_cut(capture.cut(None, ends), out, keep_rest=True)
+    if capture.failure:
+        raise capture.failure

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from cloudletbench.resources.traceset import TraceSet
     from cloudletbench.traces.description import TraceDescription
-    from cloudletbench_vision.data.description import DomainsDescription
+    from cloudletbench_vision.data.inspection import DomainsDescription
 
 _SHEET_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 
@@ -75,8 +75,7 @@ def inspect(
     else:
         import asyncio
 
-        from cloudletbench_cli.tracing.backend import running
-        from cloudletbench_cli.tracing.choice import choose_backend
+        from cloudletbench_cli.tracing.backend import choose_backend, running
         from cloudletbench_cli.tracing.replay import Replay
 
         choice = choose_backend(backend, experiment=experiment, endpoint=endpoint, task=spec.rendered)
@@ -105,8 +104,7 @@ def _inspect_domains(trace_set: "TraceSet", sheet: Path) -> "DomainsDescription"
     from cloudletbench.cache import default_cache
     from cloudletbench.traces.domains import open_domains
     from cloudletbench_vision.data import load_scenario, materialise
-    from cloudletbench_vision.data.contact_sheet import contact_sheet
-    from cloudletbench_vision.data.description import describe
+    from cloudletbench_vision.data.inspection import contact_sheet, describe
 
     path, info = materialise(trace_set.spec, cache=default_cache())
     _write_sheet(contact_sheet(load_scenario(path)), sheet)

@@ -52,10 +52,9 @@ def push(
     from cloudletbench.manifests import load_manifests
     from cloudletbench.manifests.files import MANIFEST_SUFFIXES, STANDARD_INPUT
     from cloudletbench.text.scalars import dump_yaml
-    from cloudletbench_cli.cluster.documents import document_of
     from cloudletbench_cli.cluster.kubectl import Kubectl
     from cloudletbench_cli.cluster.tunnel import open_store
-    from cloudletbench_cli.cluster.uploads import Uploads
+    from cloudletbench_cli.cluster.uploads import Uploads, document_of
     from cloudletbench_cli.terminal import Terminal
 
     uploads, manifests = Uploads(), None

@@ -40,22 +40,20 @@ def record(
     """
     import asyncio
 
-    from cloudletbench_cli.tracing import recording
-    from cloudletbench_cli.tracing.backend import running
-    from cloudletbench_cli.tracing.choice import choose_backend
-    from cloudletbench_cli.tracing.take import Take
+    from cloudletbench_cli.tracing.backend import choose_backend, running
+    from cloudletbench_cli.tracing.capture import Capture, parse_listen, record_client
 
     common.source_spec(Path("client"), fps=fps)
     seconds = common.seconds_of(duration)
     choice = choose_backend(backend, experiment=experiment, endpoint=endpoint)
-    host, ports = recording.parse_listen(listen, choice.backend.effective_protocol)
+    host, ports = parse_listen(listen, choice.backend.effective_protocol)
     common.check_writable(out, force=force)
     with (
-        contextlib.closing(Take("a client", steps=steps, seconds=seconds, say=common.say)) as take,
+        contextlib.closing(Capture("a client", steps=steps, seconds=seconds, say=common.say)) as capture,
         running(choice) as started,
     ):
-        asyncio.run(recording.record(started, take, host, ports))
+        asyncio.run(record_client(started, capture, host, ports))
         # Still inside, where a second Ctrl-C cannot cut the writing short.
-        common.write_cut(take.cut(fps), out, keep_rest=True)
-    if take.failure:
-        raise take.failure
+        common.write_cut(capture.cut(fps), out, keep_rest=True)
+    if capture.failure:
+        raise capture.failure

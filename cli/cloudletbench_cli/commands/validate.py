@@ -30,10 +30,10 @@ def validate(
     """
     from cloudletbench.cache import default_cache
     from cloudletbench.manifests import Manifests
-    from cloudletbench.manifests.mistakes import ManifestError
+    from cloudletbench.manifests.documents import ManifestError
     from cloudletbench.manifests.review import review_anywhere, review_for_cluster
     from cloudletbench.text.display import printable
-    from cloudletbench_cli.trace_sets import check_domains
+    from cloudletbench_cli.inputs import check_domains
 
     manifests = Manifests(files, read_footprints=not cluster)
     review = (

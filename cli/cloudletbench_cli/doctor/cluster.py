@@ -135,7 +135,7 @@ class _Cluster:
     def store(self) -> Answer:
         remedy = trials.look_at_pod("store", self._home.namespace)
         try:
-            with open_store(self.kubectl, patience=_STORE_SECONDS) as store:
+            with open_store(self.kubectl, retry_for=_STORE_SECONDS) as store:
                 kept = list_results(store, self.kubectl.namespace)
         except StoreUnavailable as error:
             return Answer(False, str(error), remedy)

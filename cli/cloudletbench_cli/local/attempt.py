@@ -28,12 +28,12 @@ from cloudletbench.wire.address import Address
 from cloudletbench_cli.interrupts import Interrupts
 from cloudletbench_cli.local import disk
 from cloudletbench_cli.local.backends import LocalBackends, cores_left_by, cores_of
+from cloudletbench_cli.local.machine import local_inputs
 from cloudletbench_cli.local.metrics import LocalMetrics
 from cloudletbench_cli.local.processes import Child, Launcher, python_module
 from cloudletbench_cli.local.progress import ProgressDisplay
 from cloudletbench_cli.local.resources import Contention, ResourceSampler
 from cloudletbench_cli.local.study import Study
-from cloudletbench_cli.local.vision import local_inputs
 
 _POLL_SECONDS = 0.1
 _DISK_CHECK_SECONDS = 1.0

@@ -21,9 +21,9 @@ from cloudletbench.resources.backend import Pool
 from cloudletbench.resources.quantities import parse_cpu_set
 from cloudletbench.results.attempt import Instance, RunningInstance
 from cloudletbench.results.runs import Point
-from cloudletbench_cli.local.keeper import LOOPBACK
 from cloudletbench_cli.local.metrics import LocalMetrics
 from cloudletbench_cli.local.processes import Child, Launcher, python_module
+from cloudletbench_cli.local.supervisor import LOOPBACK
 
 VisionArguments = Callable[[Instance, Pool], list[str]]
 """Those of an instance of the vision application, but for the server's."""

@@ -41,7 +41,7 @@ from cloudletbench_cli.local.resuming import (
     resumed,
 )
 from cloudletbench_cli.local.study import Study
-from cloudletbench_cli.locks import locked
+from cloudletbench_cli.outputs import locked
 from cloudletbench_emulator.links.namespace import NetworkNamespace
 
 Plan = Callable[[Setup, Sequence[Verdict]], Run | Conclusion]
@@ -152,7 +152,7 @@ class LocalExperiment:
     def _processes_lock(self) -> contextlib.AbstractContextManager[int]:
         """Those of a killed command take a moment to end, and meanwhile write and compete for the cores."""
         refusal = f"processes of an earlier command still work in {self.files.root}; end them first"
-        return locked(self.files.root / layout.MANIFESTS, patience=LONGEST_END_SECONDS, refusal=refusal)
+        return locked(self.files.root / layout.MANIFESTS, timeout=LONGEST_END_SECONDS, refusal=refusal)
 
 
 def _follow_plan(plan: Plan, context: RunnerContext, so_far: ResumePoint) -> Conclusion:

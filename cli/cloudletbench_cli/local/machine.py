@@ -1,5 +1,7 @@
 """This machine: what provenance records of it, and which settings it cannot honour."""
 
+import importlib.util
+import math
 import os
 import platform
 import shutil
@@ -13,11 +15,12 @@ import psutil
 from cloudletbench.cgroup import usable_cores
 from cloudletbench.cpu import cpu_model
 from cloudletbench.errors import InputError
-from cloudletbench.plan.overrides import ONLY_ON_A_CLUSTER
+from cloudletbench.plan.commands import VisionInputs
+from cloudletbench.plan.reach import ONLY_ON_A_CLUSTER
+from cloudletbench.resources.backend import Pool
 from cloudletbench.results.attempt import Node
 from cloudletbench.results.runs import Point
 from cloudletbench_cli.local.backends import cores_of
-from cloudletbench_cli.local.vision import require_vision_extra
 
 
 def describe_machine() -> Node:
@@ -49,7 +52,7 @@ def ignored_settings(points: Sequence[Point]) -> list[str]:
     """As notes for the user and for provenance."""
     ignored: set[str] = set()
     for point in points:
-        groups = () if point.on_device else point.population.resolved_groups()
+        groups = () if point.on_device else point.groups
         for part in (*point.backend.resolved_pools(), *groups):
             ignored.update(name for name in part.resolved() if name in ONLY_ON_A_CLUSTER)
         if point.backend.vision and point.backend.vision.image:
@@ -59,3 +62,20 @@ def ignored_settings(points: Sequence[Point]) -> list[str]:
                 ignored.update(f"resources.requests.{name}" for name in pool.resources.requests or ())
                 ignored.update(f"resources.limits.{n}" for n in pool.resources.limits or () if n != "cpu")
     return [f"Ignored in a local run: {', '.join(sorted(ignored))}."] if ignored else []
+
+
+def missing_vision_library() -> str | None:
+    libraries = ("torch", "safetensors", "tensorboard")
+    return next((library for library in libraries if importlib.util.find_spec(library) is None), None)
+
+
+def require_vision_extra(points: Sequence[Point]) -> None:
+    if any(point.backend.app == "vision" for point in points) and (library := missing_vision_library()):
+        raise InputError(f"app: vision needs {library}; run pip install 'cloudletbench[vision]'")
+
+
+def local_inputs(pool: Pool, *, results: Path, trace: Path) -> VisionInputs:
+    """Start the process in the manifest's folder, where the user's own methods and models are."""
+    limit = pool.resources.cpu_limit if pool.resources else None
+    threads = math.ceil(limit) if limit else None
+    return VisionInputs(results=str(results), trace=str(trace.absolute()), threads=threads)

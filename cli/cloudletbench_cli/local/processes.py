@@ -13,11 +13,11 @@ from pathlib import Path
 import psutil
 
 from cloudletbench.errors import RunError
-from cloudletbench.results.resource_use import Measure
-from cloudletbench_cli.local import keeper
+from cloudletbench.results.samples import Measure
+from cloudletbench_cli.local import supervisor
 
-LONGEST_END_SECONDS = keeper.GRACE_SECONDS + 5
-"""A keeper that takes longer is stuck itself."""
+LONGEST_END_SECONDS = supervisor.GRACE_SECONDS + 5
+"""A supervisor that takes longer is stuck itself."""
 _POLL_SECONDS = 0.01
 _LOG_TAIL_BYTES = 1500
 
@@ -31,7 +31,7 @@ def python_module(module: str, arguments: Sequence[str]) -> list[str]:
 class Child:
     name: str
     process: subprocess.Popen[bytes]
-    """The keeper."""
+    """The supervisor."""
     log: Path
     log_start: int
     """What comes before is from earlier processes of that name."""
@@ -43,7 +43,7 @@ class Child:
     @property
     def has_ended(self) -> bool:
         if self.process.returncode is None and (self.process.poll() or 0) < 0:
-            self._kill_session()  # The keeper was killed, so it has ended nothing.
+            self._kill_session()  # The supervisor was killed, so it has ended nothing.
         return self.process.returncode is not None
 
     def kill(self) -> None:
@@ -52,7 +52,7 @@ class Child:
             self.process.wait()
 
     def _kill_session(self) -> None:
-        family = keeper.descendants(self.process.pid) if self.process.returncode is None else []
+        family = supervisor.descendants(self.process.pid) if self.process.returncode is None else []
         for process in psutil.process_iter():
             with contextlib.suppress(OSError, psutil.Error):
                 if process in family or os.getsid(process.pid) == self.process.pid:
@@ -71,14 +71,14 @@ class Child:
         return f"{self.name} {how}" + (f":\n{tail}" if tail else "")
 
     def resource_use(self) -> dict[Measure, float]:
-        processes = keeper.descendants(self.process.pid)
+        processes = supervisor.descendants(self.process.pid)
         try:
             memory = sum(process.memory_info().rss for process in processes)
         except psutil.Error:
             return {}
         if not memory:  # It has not begun, or has ended.
             return {}
-        use: dict[Measure, float] = {"cpuSeconds": keeper.cpu_seconds(processes), "memoryBytes": memory}
+        use: dict[Measure, float] = {"cpuSeconds": supervisor.cpu_seconds(processes), "memoryBytes": memory}
         with contextlib.suppress(OSError):
             use["throttledSeconds"] = float(self.throttled_file.read_text())
         return use
@@ -91,7 +91,7 @@ class Launcher:
     wrap: Callable[[list[str]], list[str]]
     """Puts a command in the run's network namespace, if it has one."""
     lock: int | None = None
-    """A descriptor that each keeper holds for as long as it lives."""
+    """A descriptor that each supervisor holds for as long as it lives."""
     is_urgent: Callable[[], bool] = lambda: False
     """Whether children get no time to end by themselves."""
 
@@ -121,7 +121,7 @@ class Launcher:
             with log.open("ab") as output:
                 log_start = output.tell()
                 process = subprocess.Popen(
-                    self.wrap(python_module(keeper.__name__, [*options, "--", *command])),
+                    self.wrap(python_module(supervisor.__name__, [*options, "--", *command])),
                     stdin=subprocess.PIPE,
                     stdout=output,
                     stderr=output,
@@ -136,7 +136,7 @@ class Launcher:
 
     def notice_ends(self, children: Iterable[Child]) -> None:
         """Afterwards `has_ended` holds of each child that had ended, or had begun to. Users notice a crash
-        at once, and can be done before its keeper has noticed too."""
+        at once, and can be done before its supervisor has noticed too."""
         children = [child for child in children if not child.has_ended]
         for child in children:
             assert child.process.stdin is not None

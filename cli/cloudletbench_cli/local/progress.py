@@ -47,7 +47,7 @@ class ProgressDisplay:
         self._printed_at = time.monotonic()
 
     def running(self, run: Run, trace: TraceInfo, seconds: float, progress: Progress | None) -> None:
-        users, stop = run.point.population.users, stop_time(run, trace)
+        users, stop = run.point.users, stop_time(run, trace)
         so_far = progress or Progress(**dict.fromkeys(Progress.model_fields, 0))
         text = (
             f"{max(0, seconds):.0f}s: {so_far.users_running}/{users} users active, "

@@ -14,12 +14,12 @@ from cloudletbench.cgroup import usable_cores
 from cloudletbench.cpu import ThreadTimes, thread_times
 from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.resource_use import Measure, Reading, readings_to_parquet
+from cloudletbench.results.samples import Measure, Reading, readings_to_parquet
 from cloudletbench.wire.address import Address
-from cloudletbench_cli.local import keeper
-from cloudletbench_cli.local.keeper import listening_addresses
+from cloudletbench_cli.local import supervisor
 from cloudletbench_cli.local.metrics import LocalMetrics
 from cloudletbench_cli.local.processes import Child
+from cloudletbench_cli.local.supervisor import listening_addresses
 
 
 class ProcessTree:
@@ -42,8 +42,8 @@ class ProcessTree:
         members: set[psutil.Process] = set()
         for pid in self._roots:
             with contextlib.suppress(psutil.Error):
-                members |= {psutil.Process(pid), *keeper.descendants(pid)}
-        total, is_first = keeper.cpu_seconds(list(members)), self._total is None
+                members |= {psutil.Process(pid), *supervisor.descendants(pid)}
+        total, is_first = supervisor.cpu_seconds(list(members)), self._total is None
         self.cpu_seconds += 0.0 if self._total is None else max(0.0, total - self._total)
         self._total = total
         if with_waits:

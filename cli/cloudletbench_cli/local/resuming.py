@@ -24,7 +24,7 @@ from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Conclusion, Run, Verdict
 from cloudletbench.results.summary import Summary, count_of
 from cloudletbench_analysis.judge import judge_attempt
-from cloudletbench_analysis.report.source import check_folder
+from cloudletbench_analysis.sources.source import check_folder
 from cloudletbench_analysis.summary.summarise import read_setup
 from cloudletbench_cli.differences import differences
 from cloudletbench_cli.local.study import Study

@@ -8,15 +8,13 @@ from rich.console import Console
 from cloudletbench.cache import default_cache
 from cloudletbench.manifests import Manifests
 from cloudletbench.plan.points import sweep_points
-from cloudletbench.plan.provenance import new_provenance, versions
+from cloudletbench.plan.provenance import choose_shaping, needs_shaping, new_provenance, versions
 from cloudletbench.plan.secrets import local_secrets
 from cloudletbench.plan.setup import Setup
-from cloudletbench.plan.shaping import choose_shaping, needs_shaping
 from cloudletbench.plan.user_checks import check_users
 from cloudletbench.results.attempt import Provenance
-from cloudletbench_cli.link_traces import with_link_traces
+from cloudletbench_cli.inputs import materialise, with_link_traces
 from cloudletbench_cli.local.machine import check_machine, describe_machine, ignored_settings
-from cloudletbench_cli.trace_sets import materialise
 from cloudletbench_emulator.links.namespace import netem_obstacle
 
 

@@ -23,7 +23,7 @@ from cloudletbench.results import layout
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.runs import EMULATOR_PROBLEMS, Conclusion, Point, Run, Verdict
 from cloudletbench_analysis.footprint.derive import derive_footprint
-from cloudletbench_analysis.footprint.wording import describe_origin
+from cloudletbench_analysis.footprint.messages import describe_origin
 from cloudletbench_cli.interrupts import catching_interrupts
 from cloudletbench_cli.local.experiment import LocalExperiment
 from cloudletbench_cli.local.study import prepare_setup
@@ -64,7 +64,7 @@ def calibrate(setup: Setup, manifests: Manifests, folder: Path, console: Console
     (trace,) = study.provenance.traces.values()
     endpoint = study.setup.spec.backend.endpoint
     # Something that already runs may have real users, so it gets no more load than `run` would give it.
-    asked = setup.spec.capacity.max_users if setup.spec.capacity else max(p.population.users for p in points)
+    asked = setup.spec.capacity.max_users if setup.spec.capacity else max(p.users for p in points)
     plan = CalibrationPlan(
         study.setup, trace, folder, most_users=min(asked, _MOST_USERS) if endpoint else _MOST_USERS
     )
@@ -92,7 +92,7 @@ def calibration_setup(setup: Setup, points: Sequence[Point]) -> Setup:
     if point.backend.template:
         raise InputError("a template runs only on a cluster, with `cloudletbench run --cluster`")
     assert setup.population is not None
-    groups = [group for other in points for group in other.population.resolved_groups() if group.users]
+    groups = [group for other in points for group in other.groups if group.users]
     spec = {
         "traceSet": point.trace_set,
         "population": setup.population.name,

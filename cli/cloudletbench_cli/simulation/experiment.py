@@ -4,25 +4,24 @@ from pathlib import Path
 
 from rich.console import Console
 
+from cloudletbench.cache import default_cache
 from cloudletbench.errors import InputError
 from cloudletbench.manifests import Manifests
-from cloudletbench.manifests.footprints import read_footprint
+from cloudletbench.manifests.loader import read_footprint
 from cloudletbench.plan.points import sweep_points
 from cloudletbench.plan.user_checks import check_users
 from cloudletbench.resources.footprint import Footprint
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.prediction import CALIBRATION
 from cloudletbench.results.summary import Summary
-from cloudletbench.traces.sources import default_cache
 from cloudletbench.traces.stored import open_trace
 from cloudletbench_analysis.footprint.derive import derive_footprint
 from cloudletbench_analysis.outputs import write_outputs
-from cloudletbench_analysis.report.source import check_folder
+from cloudletbench_analysis.sources.source import check_folder
+from cloudletbench_cli.inputs import materialise, with_link_traces
 from cloudletbench_cli.interrupts import catching_interrupts
-from cloudletbench_cli.link_traces import with_link_traces
 from cloudletbench_cli.simulation.simulator import Simulator
 from cloudletbench_cli.simulation.what_if import WhatIf, apply_settings
-from cloudletbench_cli.trace_sets import materialise
 from cloudletbench_emulator.simulation.variants import variants_for
 
 

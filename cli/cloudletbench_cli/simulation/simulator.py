@@ -11,11 +11,10 @@ from cloudletbench.errors import RunError
 from cloudletbench.footprint.files import footprint_json
 from cloudletbench.plan import policy
 from cloudletbench.plan.placement import Placement, place
-from cloudletbench.plan.provenance import frozen_inputs, new_provenance
+from cloudletbench.plan.provenance import frozen_inputs, needs_shaping, new_provenance
 from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.plan.schedule import describe_parameters, next_run, search_so_far
 from cloudletbench.plan.setup import Setup
-from cloudletbench.plan.shaping import needs_shaping
 from cloudletbench.resources.footprint import Footprint
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results import layout
@@ -34,10 +33,9 @@ from cloudletbench_analysis.judge import judge_attempt
 from cloudletbench_emulator.simulation.attempt import SimulatedAttempt, Watch
 from cloudletbench_emulator.simulation.extrapolation import extrapolations
 from cloudletbench_emulator.simulation.hardware import Machine, machines_of
-from cloudletbench_emulator.simulation.headroom import WrongGuess
-from cloudletbench_emulator.simulation.scaling import scaled_down
+from cloudletbench_emulator.simulation.partitions import WrongGuess
 from cloudletbench_emulator.simulation.server import Coverage
-from cloudletbench_emulator.simulation.variants import varied
+from cloudletbench_emulator.simulation.variants import scaled_down, varied
 
 _PROGRESS_SECONDS = 15.0
 _MOST_RUNS = 10_000
@@ -90,7 +88,7 @@ class Simulator:
     def _follow_plan(self, expected: "_Folder", others: Sequence["_Folder"]) -> Conclusion:
         outside: list[str] = []
         while not isinstance(step := next_run(self.setup, expected.verdicts), Conclusion):
-            settings = describe_parameters(step.point) or count_of(step.point.population.users, "user")
+            settings = describe_parameters(step.point) or count_of(step.point.users, "user")
             self.say(f"Simulating run {step.number}: {settings}")
             manifest = expected.play(step, outside)
             if manifest.outcome == "completed":
@@ -99,9 +97,7 @@ class Simulator:
                     other.play(step, outside)
         for other in others if step.phase == "Complete" else ():
             while run := other.next_of_search():
-                self.say(
-                    f"Simulating a {other.variant} backend: {count_of(run.point.population.users, 'user')}"
-                )
+                self.say(f"Simulating a {other.variant} backend: {count_of(run.point.users, 'user')}")
                 other.play(run, outside)
         return step
 
@@ -200,16 +196,18 @@ class _Folder:
     def _simulate(
         self, assignment: Assignment, machines: list[Machine], trace: Trace, footprint: Footprint
     ) -> Coverage:
-        def play(*, hopeful: bool) -> Coverage:
+        def play(*, optimistic: bool) -> Coverage:
             self._files.put(assignment.paths.assignment, assignment.to_json())
-            attempt = SimulatedAttempt(self._files, assignment, machines, trace, footprint, hopeful=hopeful)
+            attempt = SimulatedAttempt(
+                self._files, assignment, machines, trace, footprint, optimistic=optimistic
+            )
             return attempt.play(self._watch(len(assignment.seats)))
 
         try:
-            return play(hopeful=True)
+            return play(optimistic=True)
         except WrongGuess:
             shutil.rmtree(self._files.root / assignment.paths.folder)
-            return play(hopeful=False)
+            return play(optimistic=False)
 
     def _site(self, point: Point, footprint: Footprint) -> tuple[Placement, list[Machine]]:
         placement = place(point, users_per_shard=self._setup.spec.emulator.users_per_shard)

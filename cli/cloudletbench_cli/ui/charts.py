@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from cloudletbench.records import Record
 from cloudletbench.results.device import DeviceRun
 from cloudletbench.results.samples import Feedback, FrameOutcome, category_name
-from cloudletbench_analysis.adaptation.wording import metric_name
+from cloudletbench_analysis.summary.device_messages import metric_name
 
 WINDOW_SECONDS = 300
 """Older samples are let go, so that a long run takes no more memory than a short one."""

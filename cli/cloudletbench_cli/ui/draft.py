@@ -12,8 +12,7 @@ from typing import Any, Literal
 from cloudletbench.cache import default_cache
 from cloudletbench.errors import InputError
 from cloudletbench.manifests import Manifests
-from cloudletbench.manifests.documents import parse_documents
-from cloudletbench.manifests.mistakes import Mistake
+from cloudletbench.manifests.documents import Mistake, parse_documents
 from cloudletbench.manifests.objects import KINDS
 from cloudletbench.manifests.review import review_anywhere
 from cloudletbench.plan.checks import RUN_CLUSTER
@@ -24,7 +23,7 @@ from cloudletbench.schema.openapi import RULES, Schema, structural_schema
 from cloudletbench.store.client import writing_to
 from cloudletbench.text.scalars import dump_yaml
 from cloudletbench.units import PATTERN_NAMES
-from cloudletbench_cli.trace_sets import check_domains
+from cloudletbench_cli.inputs import check_domains
 from cloudletbench_cli.ui.workspace import Workspace, files_outside
 
 TYPED = "$yaml"

@@ -143,7 +143,7 @@ class _Attempt:
         told = (self._record(Progress, self.paths.progress(shard.index)) for shard in assignment.shards)
         if shards := [progress for progress in told if progress]:
             running = sum(shard.users_running for shard in shards)
-            yield "Users active", f"{running:,} of {assignment.run.point.population.users:,}"
+            yield "Users active", f"{running:,} of {assignment.run.point.users:,}"
             yield "Steps done", f"{sum(shard.steps_completed for shard in shards):,}"
             yield "Frames sent", f"{sum(shard.frames_sent for shard in shards):,}"
             yield "Frames lost", f"{sum(shard.frames_lost for shard in shards):,}"

@@ -54,9 +54,8 @@ def _of_recording(spec: TraceSetSpec) -> Preview:
 
 def _of_domains(spec: TraceSetSpec) -> Preview:
     from cloudletbench.traces.domains import open_domains
-    from cloudletbench_vision.data import contact_sheet as sheet
-    from cloudletbench_vision.data import load_scenario, materialise
-    from cloudletbench_vision.data.description import describe
+    from cloudletbench_vision.data import inspection, load_scenario, materialise
+    from cloudletbench_vision.data.inspection import describe
 
     path, info = materialise(spec, cache=default_cache())
     scenario = load_scenario(path)
@@ -66,17 +65,19 @@ def _of_domains(spec: TraceSetSpec) -> Preview:
     rows = []
     for images in [scenario.train, *(domain.test for domain in scenario.domains[:_MOST_ROWS])]:
         pictures = [
-            _picture(sheet.labelled_tile(frame, label, size), names[label] if isinstance(label, int) else "")
-            for index in sheet.varied_indexes(images, 2 if scenario.task == "action" else _PICTURES)
+            _picture(
+                inspection.labelled_tile(frame, label, size), names[label] if isinstance(label, int) else ""
+            )
+            for index in inspection.varied_indexes(images, 2 if scenario.task == "action" else _PICTURES)
             for label in [images.label(index)]
-            for frame in sheet.shown_frames(images.image(index))
+            for frame in inspection.shown_frames(images.image(index))
         ]
         rows.append(pictures)
     is_drawn_in = scenario.task in ("detection", "segmentation")
     return Preview(
         description=describe(open_domains(path).header, info, "").model_dump(mode="json"),
         rows=rows,
-        legend={name: sheet.class_colour(number) for number, name in enumerate(names) if is_drawn_in},
+        legend={name: inspection.class_colour(number) for number, name in enumerate(names) if is_drawn_in},
     )
 
 

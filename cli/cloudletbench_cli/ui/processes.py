@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from cloudletbench.cpu import give_way
 from cloudletbench.errors import RunError
-from cloudletbench_cli.local import keeper
+from cloudletbench_cli.local import supervisor
 from cloudletbench_cli.local.processes import python_module
 
 _LONGEST_LINE = 64 * 2**20
@@ -25,10 +25,10 @@ def cloudletbench(*arguments: str) -> list[str]:
 async def started(
     command: Sequence[str], *, cwd: Path, errors: int
 ) -> AsyncIterator[asyncio.subprocess.Process]:
-    """The keeper. Leaving the block ends the command, and waits for that."""
+    """The supervisor. Leaving the block ends the command, and waits for that."""
     plain = {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8", "TTY_COMPATIBLE": "0", "COLUMNS": "200"}
     process = await asyncio.create_subprocess_exec(
-        *python_module(keeper.__name__, ["--", *command]),
+        *python_module(supervisor.__name__, ["--", *command]),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=errors,

@@ -148,7 +148,7 @@ def _stamp(folder: Path) -> int:
 
 @functools.lru_cache(maxsize=2000)
 def _described(folder: Path, name: str, _stamp: int, has_summary: bool) -> PastResult:
-    from cloudletbench_analysis.report.source import check_folder
+    from cloudletbench_analysis.sources.source import check_folder
 
     try:
         if (folder / layout.SUMMARY).is_symlink():

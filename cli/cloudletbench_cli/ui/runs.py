@@ -62,7 +62,7 @@ class RunCommand:
         self._log: deque[str] = deque(maxlen=_LOG_LINES)
         self._live = Snapshot()
         self._watcher = Watcher(ResultsFolder(out))
-        self._keeper: asyncio.subprocess.Process | None = None
+        self._supervisor: asyncio.subprocess.Process | None = None
         self._is_cancelled = self._is_interrupted = False
         self._exit_status: int | None = None
         self._task = asyncio.create_task(self._run())
@@ -100,7 +100,7 @@ class RunCommand:
             await asyncio.wait_for(self._task, _CLOSING_SECONDS)
 
     async def _interrupt(self) -> None:
-        """As one Ctrl-C would. The keeper itself would give the command too little time to summarise."""
+        """As one Ctrl-C would. The supervisor itself would give the command too little time to summarise."""
         if self._is_interrupted:
             return
         self._is_cancelled = self._is_interrupted = True
@@ -108,22 +108,22 @@ class RunCommand:
             await asyncio.sleep(0.05)
 
     def _has_signalled(self) -> bool:
-        """False while the keeper has not started the command."""
+        """False while the supervisor has not started the command."""
         with contextlib.suppress(psutil.Error):
-            for command in psutil.Process(self._keeper.pid).children() if self._keeper else ():
+            for command in psutil.Process(self._supervisor.pid).children() if self._supervisor else ():
                 command.terminate()
                 return True
         return False
 
     async def _run(self) -> None:
         command, root = cloudletbench(*self._arguments), self._workspace.root
-        async with started(command, cwd=root, errors=asyncio.subprocess.STDOUT) as self._keeper:
+        async with started(command, cwd=root, errors=asyncio.subprocess.STDOUT) as self._supervisor:
             watching = asyncio.create_task(self._watch())
             try:
-                assert self._keeper.stdout is not None
-                async for line in self._keeper.stdout:
+                assert self._supervisor.stdout is not None
+                async for line in self._supervisor.stdout:
                     self._on_line(line.decode(errors="replace").rstrip())
-                self._exit_status = await self._keeper.wait()
+                self._exit_status = await self._supervisor.wait()
             finally:
                 watching.cancel()
                 await asyncio.wait([watching])

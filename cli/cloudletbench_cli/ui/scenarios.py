@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cloudletbench.errors import InputError
-from cloudletbench.manifests.documents import MAX_MANIFEST_BYTES, parse_documents
-from cloudletbench.manifests.mistakes import ManifestError, Mistake
+from cloudletbench.manifests.documents import MAX_MANIFEST_BYTES, ManifestError, Mistake, parse_documents
 from cloudletbench.manifests.objects import objects_in
 from cloudletbench.records import Record
 from cloudletbench.resources.base import GROUP

@@ -39,7 +39,7 @@ def keeps_order(backend: Backend) -> bool:
 
 
 def links_of(point: Point) -> list[str]:
-    groups = point.population.resolved_groups()
+    groups = point.groups
     return sorted({_fingerprint(group.link.resolved()) for group in groups if group.link})
 
 

@@ -11,8 +11,7 @@ from pathlib import Path
 from cloudletbench.links.log_times import DATE_AND_TIME, is_clock_time, time_unit_in
 from cloudletbench.links.throughput import UNIT, unit_in
 from cloudletbench.resources.link_conditions import TraceSource, Way
-from cloudletbench.text.files import FileError, is_comment, numbered_lines
-from cloudletbench.text.lists import may_be_mistyped_value
+from cloudletbench.text.files import FileError, is_comment, may_be_mistyped_value, numbered_lines
 from cloudletbench.text.tables import Header, Table
 
 NOT_RECORDED = {"", "-", "nan", "na", "n/a", "#n/a", "null", "none"}

@@ -10,8 +10,7 @@ from array import array
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.link_conditions import PACKET_BYTES
-from cloudletbench.text.files import decode
-from cloudletbench.text.lists import listed_values
+from cloudletbench.text.files import decode, listed_values
 
 MAX_LINK_TRACE_BYTES = 64 * 2**20
 

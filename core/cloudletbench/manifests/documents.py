@@ -3,19 +3,51 @@
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
 from typing import Any
 
 import yaml
 
-from cloudletbench.manifests.mistakes import MAX_MISTAKES, ManifestError, Mistake
+from cloudletbench.errors import InputError
 from cloudletbench.redaction import redacted_text
-from cloudletbench.resources.base import FieldPath
+from cloudletbench.resources.base import FieldPath, format_path
 from cloudletbench.text.files import FileError, decode
 from cloudletbench.text.scalars import read_scalar
 from cloudletbench.text.typos import likely_typo
+
+MAX_MISTAKES = 1000
+"""Beyond these, a file is not searched for more."""
+
+_MOST_SHOWN = 100
+_LONGEST_LINE = 1000
+
+
+@dataclass(frozen=True)
+class Mistake:
+    file: str
+    line: int | None
+    field: FieldPath
+    message: str
+
+    def __str__(self) -> str:
+        place = self.file if self.line is None else f"{self.file}:{self.line}"
+        text = ": ".join(filter(None, (place, format_path(self.field), self.message)))
+        half = _LONGEST_LINE // 2
+        return text if len(text) <= _LONGEST_LINE else f"{text[:half]} ... {text[-half:]}"
+
+
+class ManifestError(InputError):
+    def __init__(self, mistakes: Iterable[Mistake]) -> None:
+        self.mistakes = sorted(dict.fromkeys(mistakes), key=lambda mistake: (mistake.file, mistake.line or 0))
+        lines = [str(mistake) for mistake in self.mistakes[:_MOST_SHOWN]]
+        if len(self.mistakes) > _MOST_SHOWN:
+            lines.append(f"and {len(self.mistakes) - _MOST_SHOWN} more")
+        if len(self.mistakes) > 1:
+            lines.insert(0, f"{len(self.mistakes)} mistakes")
+        super().__init__("\n".join(lines))
+
 
 MAX_DEPTH = 64
 TOO_DEEP = f"this is nested deeper than the limit of {MAX_DEPTH} levels"

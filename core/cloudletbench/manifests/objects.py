@@ -7,8 +7,7 @@ from itertools import islice
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from cloudletbench.manifests.documents import Document
-from cloudletbench.manifests.mistakes import MAX_MISTAKES, Mistake
+from cloudletbench.manifests.documents import MAX_MISTAKES, Document, Mistake
 from cloudletbench.resources.base import API_VERSION, GROUP, FieldPath, Resource, Spec
 from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.messages import closest, describe, fields_at, model_at, unknown_field

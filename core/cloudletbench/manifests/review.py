@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cloudletbench.errors import InputError
+from cloudletbench.manifests.documents import Mistake
 from cloudletbench.manifests.loader import Manifests
-from cloudletbench.manifests.mistakes import Mistake
 from cloudletbench.plan.checks import RUN_CLUSTER, step_mismatches
 from cloudletbench.plan.link_traces import check_link_traces, link_trace_digests, pin_link_traces
-from cloudletbench.plan.overrides import USE_SIMULATE
 from cloudletbench.plan.points import each_point
+from cloudletbench.plan.reach import USE_SIMULATE
 from cloudletbench.plan.setup import Setup
 from cloudletbench.plan.user_checks import check_group
 from cloudletbench.plan.vision_checks import WEIGHTS_PATH, missing_weights
@@ -95,7 +95,7 @@ def _review_resource(
     try:
         for point in each_point(setup) if recordings and setup.population else ():
             if info := recordings.get(point.trace_set):
-                for group in point.population.resolved_groups():
+                for group in point.groups:
                     check_group(group, info)
     except InputError as error:
         review.mistakes.append(manifests.mistake(resource, ("spec", "traceSet"), str(error)))

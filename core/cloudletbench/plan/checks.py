@@ -7,10 +7,16 @@ from typing import Literal
 
 from cloudletbench.errors import InputError
 from cloudletbench.footprint.files import footprint_findings
-from cloudletbench.plan.bad_points import bad_points, bad_search_bounds
 from cloudletbench.plan.link_traces import link_trace_fields
 from cloudletbench.plan.placement import place
-from cloudletbench.plan.points import PointError, each_point, format_parameters, sweep_settings
+from cloudletbench.plan.points import (
+    PointError,
+    bad_points,
+    bad_search_bounds,
+    each_point,
+    format_parameters,
+    sweep_settings,
+)
 from cloudletbench.plan.reach import Reach
 from cloudletbench.plan.setup import SWEEP, Problem, Setup
 from cloudletbench.plan.user_checks import user_findings
@@ -145,9 +151,9 @@ def _point_findings(setup: Setup, point: Point, where: Where) -> _Findings:
     if where == "cluster":
         yield from cluster_weights_findings(point.backend.vision)
     yield from protocol_findings(point, setup.spec.capacity)
-    for field, message in _population_findings(point.population, where):
-        yield ("population", *field), message
-    if not point.on_device:
+    if point.population:
+        for field, message in _population_findings(point.population, where):
+            yield ("population", *field), message
         yield from user_findings(setup.spec, point.population, setup.trace_sets[point.trace_set].spec)
     rendered, lego = setup.trace_sets[point.trace_set].spec.rendered, point.backend.lego
     if rendered and lego and (rendered.bitmaps != lego.bitmaps or set(rendered.forks) - set(lego.forks)):
@@ -219,13 +225,13 @@ def protocol_findings(point: Point, search: CapacitySearch | None) -> Iterator[t
         return
     backend, protocol = point.backend, point.backend.effective_protocol
     if protocol.legacy_gabriel and backend.instances != "perUser":
-        seats = place(point, users_per_shard=point.population.users).seats
+        seats = place(point, users_per_shard=point.users).seats
         if (search and search.max_users > 1) or len({seat.instance for seat in seats}) < len(seats):
             remedy = "it can have one user" if backend.endpoint else "set instances: perUser"
             message = f"a legacy Gabriel server gives its results to any one of its clients; {remedy}"
             yield ("backend", "protocol", "legacyGabriel"), message
     if protocol.http:
-        for group in point.population.resolved_groups():
+        for group in point.groups:
             if group.fewest_tokens > protocol.connections:
                 message = (
                     f"group {group.name} asks for {group.fewest_tokens} tokens, and each takes a connection; "

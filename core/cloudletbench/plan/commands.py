@@ -10,11 +10,10 @@ from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Run
 from cloudletbench.seeds import derive_seed
-from cloudletbench.users.lengths import longest_task_seconds, visit_limit
+from cloudletbench.users.lengths import longest_task_seconds
 
 # The most that a user may ask for, so that an instance need not restart when a sweep changes `tokens`.
 _TOKENS_GRANTED = 64
-_WINDING_UP_SECONDS = 120.0
 
 
 def server_arguments(host: str, port: int, metrics_port: int | None = None) -> list[str]:
@@ -48,18 +47,8 @@ def stop_time(run: Run, trace: TraceInfo) -> float | None:
     """Seconds after the start at which users stop. None where each does the task once."""
     if not run.steady:
         return run.duration
-    task = longest_task_seconds(run.point.population, trace)
+    task = longest_task_seconds(run.point.require_population(), trace)
     return task + (run.duration or task)
-
-
-def run_deadline(run: Run, trace: TraceInfo) -> float:
-    """Seconds after the start by which healthy shards have ended, however badly the backend does."""
-    groups = run.point.population.resolved_groups()
-    timeout = max(group.frame_timeout for group in groups)
-    end = stop_time(run, trace)
-    if end is None:
-        end = visit_limit(run.point.population, trace)
-    return end + 2 * timeout + _WINDING_UP_SECONDS
 
 
 def tap_arguments(

@@ -17,7 +17,7 @@ class DomainClock:
 
     @classmethod
     def of(cls, run: Run, trace: TraceInfo) -> Self:
-        population = run.point.population
+        population = run.point.require_population()
         all_come_first = not (run.steady or population.arrival.poisson)
         return cls(trace.steps, trace.seconds / trace.steps, population.arrival_window * all_come_first)
 

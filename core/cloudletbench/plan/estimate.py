@@ -101,7 +101,7 @@ def _totals(plan: list[tuple[_Cost, int]]) -> tuple[int, float, int]:
 
 
 def _cost(setup: Setup, point: Point, traces: Mapping[str, TraceInfo]) -> _Cost:
-    spec, trace, population = setup.spec, traces[point.trace_set], point.population
+    spec, trace, population = setup.spec, traces[point.trace_set], point.require_population()
     steady = spec.capacity is not None
     run = Run(number=1, point=point, repetition=1, seed=0, duration=spec.duration, steady=steady)
     task, end = longest_task_seconds(population, trace), stop_time(run, trace)
@@ -139,9 +139,9 @@ def _share_present(population: PopulationSpec, group: ResolvedGroup, trace: Trac
 
 def _bandwidth(point: Point, trace: TraceInfo, *, is_shaped: bool) -> float:
     total = 0.0
-    for group in point.population.resolved_groups():
+    for group in point.groups:
         camera = 8 * trace.size_bytes / trace.frames * _frame_rate(group, trace)
-        users = group.users * _share_present(point.population, group, trace)
+        users = group.users * _share_present(point.require_population(), group, trace)
         states = [way for _, way in group.link.timeline("uplink")] if group.link and is_shaped else []
         offered = (
             min(users * min(camera, way.own.rate or math.inf), way.shared.rate or math.inf) for way in states

@@ -95,7 +95,7 @@ def link_trace_digests(setup: Setup) -> set[str]:
 
 
 def _played(setup: Setup) -> set[TraceSource]:
-    groups = (group for point in each_point(setup) for group in point.population.resolved_groups())
+    groups = (group for point in each_point(setup) for group in point.groups)
     return {source for group in groups if group.link for source in group.link.traces()}
 
 

@@ -47,7 +47,7 @@ def check_placement(point: Point, *, users_per_shard: int) -> None:
     if point.on_device:
         return
     pools = [pool.name for pool in point.backend.resolved_pools()]
-    for group in point.population.resolved_groups():
+    for group in point.groups:
         _pool_of(group, pools)
         limit = group.users_per_node or users_per_shard
         if group.link and group.link.is_shared and group.users > limit:
@@ -63,7 +63,7 @@ def place(point: Point, *, users_per_shard: int) -> Placement:
     if point.on_device:
         return Placement(instances=[], shards=[Shard(index=DEVICE_SHARD, groups=[])], seats=[])
     check_placement(point, users_per_shard=users_per_shard)
-    groups = point.population.resolved_groups()
+    groups = point.groups
     replicas = {pool.name: pool.replicas or 1 for pool in point.backend.resolved_pools()}
     per_user = point.backend.instances == "perUser"
     shards, shard_of_user = _fill_shards(groups, users_per_shard)

@@ -10,13 +10,13 @@ from pydantic import ValidationError
 
 from cloudletbench.errors import InputError
 from cloudletbench.plan.placement import check_placement
-from cloudletbench.plan.setup import Setup
+from cloudletbench.plan.setup import SWEEP, Problem, Setup
 from cloudletbench.resources.backend import Backend
-from cloudletbench.resources.base import Spec
+from cloudletbench.resources.base import FieldPath, Spec
 from cloudletbench.resources.lego import DEFAULT_TASK
 from cloudletbench.resources.messages import describe
 from cloudletbench.resources.population import PopulationSpec
-from cloudletbench.results.runs import NOBODY, Point
+from cloudletbench.results.runs import Point
 
 MAX_POINTS = 10_000
 """Of a sweep's axes."""
@@ -134,10 +134,15 @@ def _checked_point(
         written = _assigned(written, ["backend", "lego"], task or {"task": DEFAULT_TASK})
     if setup.population and setup.trace_sets[trace_set].spec.domains:
         written = written | {"population": {"model": {"stream": {}}} | written["population"]}
-    population = _parsed(PopulationSpec, written, "population") if setup.population else NOBODY
+    population = _parsed(PopulationSpec, written, "population") if setup.population else None
     backend = _parsed(Backend, written, "backend")
-    duration = setup.spec.duration if setup.population else None
-    if duration is not None and setup.spec.capacity is None and duration <= population.arrival_window:
+    duration = setup.spec.duration
+    if (
+        population
+        and duration is not None
+        and setup.spec.capacity is None
+        and duration <= population.arrival_window
+    ):
         raise ValueError(
             f"duration ({duration:g}s) must exceed the arrival window ({population.arrival_window:g}s)"
         )
@@ -161,3 +166,66 @@ def _parsed(model: type[_Section], written: dict[str, Any], section: str) -> _Se
             (".".join(map(str, (section, *e["loc"]))), describe(e, model)) for e in invalid.errors()[:10]
         )
         raise ValueError("; ".join(f"{field}: {message}" for field, message in errors)) from None
+
+
+_MOST_CAUSES = 10
+
+_Setting = tuple[str, Any, FieldPath]
+"""A sweep path, its value, and the field that holds the value."""
+
+
+def bad_points(setup: Setup) -> list[Problem]:
+    """One for each distinct cause."""
+    by_cause: dict[str, Problem] = {}
+    for settings in _written_points(setup):
+        try:
+            point_with(setup, {path: value for path, value, _ in settings}, index=0)
+        except PointError as error:
+            if error.cause not in by_cause:
+                by_cause[error.cause] = _blame(setup, settings, error)
+            if len(by_cause) == _MOST_CAUSES:
+                break
+    return list(by_cause.values())
+
+
+def bad_search_bounds(setup: Setup) -> Iterator[Problem]:
+    if setup.population and (search := setup.spec.capacity):
+        for field, users in (("minUsers", search.min_users), ("maxUsers", search.max_users)):
+            if cause := _cause_with(setup, {"population.users": users}):
+                yield Problem(setup.experiment, ("spec", "capacity", field), cause)
+
+
+def _written_points(setup: Setup) -> Iterator[tuple[_Setting, ...]]:
+    sweep = setup.spec.sweep
+    if sweep is None:
+        yield ()
+        return
+    axes = [
+        [(axis.path, value, (*SWEEP, "axes", a, "values", v)) for v, value in enumerate(axis.values)]
+        for a, axis in enumerate(sweep.axes or ())
+    ]
+    if axes:
+        yield from itertools.product(*axes)
+    for p, point in enumerate(sweep.include or ()):
+        yield tuple((s.path, s.value, (*SWEEP, "include", p, "set", i)) for i, s in enumerate(point.set))
+
+
+def _blame(setup: Setup, settings: tuple[_Setting, ...], error: PointError) -> Problem:
+    cause = error.cause
+    if _cause_with(setup, {}) == cause:
+        if setup.population is None:
+            return Problem(setup.experiment, ("spec", "backend"), cause)
+        for index, group in enumerate(setup.population.spec.groups or ()):
+            if f"group {group.name} " in cause:
+                return Problem(setup.population, ("spec", "groups", index), cause)
+        return Problem(setup.experiment, ("spec", "duration" if "duration" in cause else "population"), cause)
+    culprits = (field for path, value, field in settings if _cause_with(setup, {path: value}) == cause)
+    return Problem(setup.experiment, next(culprits, SWEEP), str(error))
+
+
+def _cause_with(setup: Setup, parameters: dict[str, Any]) -> str | None:
+    try:
+        point_with(setup, parameters, index=0)
+    except PointError as error:
+        return error.cause
+    return None

@@ -11,12 +11,40 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Literal, NamedTuple
 
-from cloudletbench.plan.commands import run_deadline
-from cloudletbench.plan.device_deadline import device_overdue
+from cloudletbench.plan.commands import stop_time
 from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.attempt import AttemptManifest, AttemptState, BackendFailure
 from cloudletbench.results.runs import Run
+from cloudletbench.users.lengths import visit_limit
+
+SILENCE_SECONDS = 30 * 60.0
+"""A device that computes tells of it every few CPU seconds, however slow it is."""
+LONGEST_SECONDS = 7 * 24 * 3600.0
+"""For a loop that computes and never ends."""
+
+
+def device_overdue(*, running: float, silent: float) -> str | None:
+    """Why it counts as hung, given the seconds since its start, and since it last wrote its progress."""
+    if silent > SILENCE_SECONDS:
+        return f"the device has made no progress for {SILENCE_SECONDS / 60:g} minutes"
+    if running > LONGEST_SECONDS:
+        return f"the device did not finish within {LONGEST_SECONDS / 86400:g} days"
+    return None
+
+
+_WINDING_UP_SECONDS = 120.0
+
+
+def run_deadline(run: Run, trace: TraceInfo) -> float:
+    """Seconds after the start by which healthy shards have ended, however badly the backend does."""
+    groups = run.point.groups
+    timeout = max(group.frame_timeout for group in groups)
+    end = stop_time(run, trace)
+    if end is None:
+        end = visit_limit(run.point.require_population(), trace)
+    return end + 2 * timeout + _WINDING_UP_SECONDS
+
 
 PREPARATION_SECONDS = 300.0
 """For a shard's own work before it is ready. An emulator waits startupTimeout for its backends too, and then

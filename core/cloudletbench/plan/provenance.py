@@ -1,4 +1,4 @@
-"""What an Experiment's results say of where they came from."""
+"""What an Experiment's results say of their origin. The shaping is chosen once, so that all runs compare."""
 
 import contextlib
 import platform
@@ -7,7 +7,9 @@ from importlib import metadata
 from typing import Any
 
 import cloudletbench
+from cloudletbench.errors import RunError
 from cloudletbench.plan.checks import step_mismatches
+from cloudletbench.plan.points import each_point
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results import layout
@@ -52,3 +54,31 @@ def versions(*, vision: bool = False) -> dict[str, str]:
         with contextlib.suppress(metadata.PackageNotFoundError):
             found[library] = metadata.version(library)
     return found
+
+
+def needs_shaping(setup: Setup) -> bool:
+    """Whether some point has a link, and the Experiment does not ask for the real network."""
+    if setup.population is None or setup.spec.shaping == "none":
+        return False
+    return any(group.link for point in each_point(setup) for group in point.groups)
+
+
+def choose_shaping(setup: Setup, obstacle: str | None) -> tuple[Shaping, str]:
+    """The mode and the reason for it. `obstacle` says why netem cannot work, if it cannot."""
+    asked = setup.spec.shaping
+    if setup.population is None:
+        return "none", "the Experiment runs on the device"
+    if asked == "none":
+        return "none", "the Experiment asks for the real network"
+    if not needs_shaping(setup):
+        return "none", "no user has a link"
+    if asked == "model":
+        return "model", "the Experiment asks for the modelled link"
+    if obstacle is None:
+        return "netem", "the Experiment asks for netem" if asked == "netem" else "netem works here"
+    if asked == "netem":
+        raise RunError(
+            f"shaping: netem cannot work: {obstacle}. "
+            "Remove that obstacle, or set shaping: model, which needs no privilege"
+        )
+    return "model", f"netem cannot work: {obstacle}"

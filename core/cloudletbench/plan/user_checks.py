@@ -46,7 +46,7 @@ def check_users(points: Iterable[Point], traces: Mapping[str, TraceInfo], folder
     """For a run on this machine: it imports custom models, from `folder` too. Raises InputError."""
     for point in points:
         trace = traces[point.trace_set]
-        for group in point.population.resolved_groups():
+        for group in point.groups:
             check_group(group, trace)
             if group.model.custom:
                 build_custom_model(group.model.custom, User(0, trace.fps, 0), folder)

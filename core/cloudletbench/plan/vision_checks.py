@@ -83,7 +83,7 @@ def missing_weights(setup: Setup, folder: Path) -> dict[str, bool]:
 
 def served_findings(point: Point, task: str) -> Iterator[tuple[FieldPath, str]]:
     """For a point whose TraceSet has domains."""
-    population = point.population
+    population = point.require_population()
     for group in population.resolved_groups():
         if not group.model.stream:
             message = f"domains are no task to work through, so group {group.name} needs model: stream"

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from cloudletbench.resources.objective import Objective
 from cloudletbench.results.metric_kinds import Expression, Metric
-from cloudletbench.results.metric_kinds import Rows as Rows
 
 FALSE_ALARM = 0.001
 """The chance, for each criterion, that a run of a site at that criterion's very limit singles anyone out."""
@@ -68,7 +67,7 @@ _DECLARED = (
     Criterion(
         "rewound", "rewound steps", events="steps", fault="were rewound",
         limit=lambda objective: objective.max_rewound, users="task",
-        rows="visits", among=lambda v: v["tried"], bad=lambda v: v["rewound"],
+        rows="tries", among=lambda v: v["tried"], bad=lambda v: v["rewound"],
     ),
     Criterion(
         "gaveUp", "users giving up", events="users", fault="gave up",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
-Rows = Literal["frames", "steps", "visits", "work", "tasks", "users"]
+Rows = Literal["frames", "steps", "tries", "work", "tasks", "users"]
 """The tables that `cloudletbench_analysis.metrics.rows` prepares. Tasks and users are of whole runs."""
 Expression = Callable[[Mapping[str, Any]], Any]
 """Makes one array from a table's columns."""

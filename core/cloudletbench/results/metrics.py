@@ -153,8 +153,8 @@ METRICS = by_path(
         rows="frames", among=lambda f: (f["feedback"] == Feedback.POSITIVE) & ~f["streams"],
         value=lambda f: f["rttMs"], missing="the step was not completed while all users ran",
     ),
-    Counter("stepCounts.tried", "steps tried", rows="visits", among=lambda v: v["tried"]),
-    Counter("stepCounts.rewound", "steps rewound", rows="visits", among=lambda v: v["rewound"]),
+    Counter("stepCounts.tried", "steps tried", rows="tries", among=lambda v: v["tried"]),
+    Counter("stepCounts.rewound", "steps rewound", rows="tries", among=lambda v: v["rewound"]),
     Counter(
         "stepCounts.wrong", "steps that ended wrong", scopes="notSteps", empty="null",
         rows="steps", among=lambda s: s["isChecked"], value=lambda s: s["isWrong"],

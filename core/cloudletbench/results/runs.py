@@ -1,12 +1,10 @@
 """What the plan hands out, and what it is told in return."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pydantic import (
     Field,
     SerializerFunctionWrapHandler,
-    WrapSerializer,
-    WrapValidator,
     model_serializer,
     model_validator,
 )
@@ -21,22 +19,6 @@ AttemptOutcome = Literal["completed", "disturbed", "failed", "cancelled"]
 """Only a completed attempt counts. A disturbed one is retried; the other two end the Experiment."""
 
 
-class _Nobody(PopulationSpec):
-    def resolved_groups(self) -> list[ResolvedGroup]:
-        return []
-
-
-NOBODY = _Nobody.model_construct(users=0)
-"""The population of a run on the device. It has no groups, and is stored as null."""
-_Population = Annotated[
-    PopulationSpec,
-    WrapValidator(
-        lambda stored, validate: NOBODY if stored is None or stored is NOBODY else validate(stored)
-    ),
-    WrapSerializer(lambda population, serialize: serialize(population) if population.users else None),
-]
-
-
 class Point(Record):
     """One setting to measure."""
 
@@ -46,13 +28,26 @@ class Point(Record):
     parameters: dict[str, Any]
     """The swept paths and their values."""
     trace_set: str
-    population: _Population
+    population: PopulationSpec | None
+    """Null for a run on the device, which adapts a model instead of playing users."""
     backend: Backend
     """For `app: lego`, its `lego` field is filled in."""
 
     @property
     def on_device(self) -> bool:
-        return self.population.users == 0
+        return self.population is None
+
+    @property
+    def users(self) -> int:
+        return self.population.users if self.population else 0
+
+    @property
+    def groups(self) -> list[ResolvedGroup]:
+        return self.population.resolved_groups() if self.population else []
+
+    def require_population(self) -> PopulationSpec:
+        assert self.population is not None, "a run on the device has no users"
+        return self.population
 
 
 class Run(Record):

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -227,3 +227,75 @@ STEPS = Table(
     Column("keyFrame", "f4", default=np.nan),  # From 1, within the clip.
     Column("framesEarly", "f4", default=np.nan),  # Frames of work left when positive feedback came.
 )
+
+
+Measure = Literal[
+    "cpuSeconds",
+    "throttledSeconds",
+    "receivedBytes",
+    "sentBytes",
+    "memoryBytes",
+    "gpuUtilization",
+    "gpuMemoryBytes",
+    "gpuPowerWatts",
+    "gpuEngineActive",
+    "listenerCpuSeconds",
+    "foreignCpuSeconds",
+    "idleCpuSeconds",
+    "cpuWaitSeconds",
+    "readBytes",
+    "writtenBytes",
+    "cpuJoules",
+    "gpuJoules",
+    "boardJoules",
+]
+"""Seconds, joules and the bytes that were moved only ever grow. `gpuUtilization` is a share from 0 to 1.
+
+`gpuEngineActive` stands in for it on a MIG instance, and is a mean since the exporter's previous refresh.
+`listenerCpuSeconds` is of what listens at an endpoint on the runner's machine, which may be just a proxy.
+`foreignCpuSeconds` and `idleCpuSeconds` are of the cores that the instance may use.
+
+What cannot be read has no rows.
+"""
+
+
+class Reading(NamedTuple):
+    time: float
+    """Seconds from the attempt's start."""
+    instance: str
+    measure: Measure
+    value: float
+
+
+READINGS = Table(
+    "resources", Column("time", "f8"), Column("instance", str), Column("measure", str), Column("value", "f8")
+)
+
+
+def readings_to_parquet(readings: Sequence[Reading]) -> bytes:
+    return READINGS.tuples_to_parquet(readings)
+
+
+class Loss(NamedTuple):
+    time: float
+    """Seconds from the attempt's start."""
+    domain: int | None
+    """None while the source model is trained."""
+    update: int
+    """From 0 in each domain."""
+    name: str
+    value: float
+
+
+LOSSES = Table(
+    "losses",
+    Column("time", "f8"),
+    Column("domain", "i4"),
+    Column("update", "i8"),
+    Column("name", str),
+    Column("value", "f8"),
+)
+
+
+def losses_to_parquet(losses: Sequence[Loss]) -> bytes:
+    return LOSSES.tuples_to_parquet(losses)

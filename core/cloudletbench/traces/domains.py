@@ -12,8 +12,7 @@ from cloudletbench.records import Record
 from cloudletbench.resources.base import Digest
 from cloudletbench.resources.domains import MAX_DOMAINS, Domains
 from cloudletbench.resources.trace_info import LEGACY_CORRUPTIONS, AppliedCorruption, DomainsInfo, TraceInfo
-from cloudletbench.traces.blocks import BlockReader
-from cloudletbench.traces.jpeg import JPEG_START
+from cloudletbench.traces.blocks import JPEG_START, BlockReader
 from cloudletbench.traces.trace import Trace
 
 MAGIC = b"\x89CBDOMNS"

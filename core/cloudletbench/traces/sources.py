@@ -9,14 +9,12 @@ from cloudletbench.errors import InputError
 from cloudletbench.resources.located import Claim
 from cloudletbench.resources.trace_info import TraceInfo, as_asked
 from cloudletbench.resources.traceset import Recording, Rendered, StepEnds, TraceSetSpec
-from cloudletbench.traces.cache import cached, find_in_cache, keep_in_cache
+from cloudletbench.traces.cache import cached, find_in_cache
 from cloudletbench.traces.download import download, public_name
 from cloudletbench.traces.folders import entries_below, visible_entries
 from cloudletbench.traces.recordings import Found, find_recording, read_recording, scratch_path
 from cloudletbench.traces.stored import open_trace
 from cloudletbench.traces.trace import Trace
-
-__all__ = ["default_cache", "in_claim", "keep_in_cache", "materialise"]
 
 
 def materialise(spec: TraceSetSpec, *, cache: Path, claim_root: Path | None = None) -> tuple[Path, TraceInfo]:

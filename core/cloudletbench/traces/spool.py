@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.limits import MAX_FRAME_BYTES, MAX_FRAMES, MAX_STEPS, MAX_TRACE_BYTES, format_size
-from cloudletbench.traces.jpeg import check_jpeg_pixels
+from cloudletbench.traces.blocks import check_jpeg_pixels
 
 
 class Spool:

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from cloudletbench.errors import InputError
 from cloudletbench.limits import MAX_STEPS
-from cloudletbench.text.files import FileError, read_text
-from cloudletbench.text.lists import listed_values
+from cloudletbench.text.files import FileError, listed_values, read_text
 from cloudletbench.text.tables import Table
 from cloudletbench.units import parse_seconds
 

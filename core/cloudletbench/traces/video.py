@@ -16,8 +16,7 @@ from cloudletbench.resources.traceset import EndFrames, StepEnds
 from cloudletbench.traces.pictures import JPEG_QUALITY
 from cloudletbench.traces.spool import Spool, too_long
 from cloudletbench.traces.trace import Trace
-from cloudletbench.traces.video_files import opened_video
-from cloudletbench.traces.video_timing import END_TOLERANCE, Timeline
+from cloudletbench.traces.video_files import END_TOLERANCE, Timeline, opened_video
 
 
 def video_jpeg(frame: cv2.typing.MatLike) -> bytes:

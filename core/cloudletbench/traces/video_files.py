@@ -1,10 +1,15 @@
-"""Decodes a video file, and tells when each of its frames is in view."""
+"""Decodes a video file, and turns its stamps, which may be uneven or faulty, into frames at an even rate."""
 
 import math
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
-from typing import Any, cast
+from statistics import fmean, median_low
+from typing import Any, NamedTuple, cast
 
 import av
 import numpy as np
@@ -14,9 +19,104 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from cloudletbench.errors import InputError
-from cloudletbench.limits import MAX_FRAMES, check_pixels
-from cloudletbench.traces import video_timing as timing
+from cloudletbench.limits import MAX_FPS, MAX_FRAMES, check_pixels
+from cloudletbench.resources.traceset import DEFAULT_FPS
 from cloudletbench.traces.blocks import refuse_lfs_pointer
+
+END_TOLERANCE = 0.5
+"""Seconds. Players round a video's length."""
+_TIME_TOLERANCE = 0.001
+"""Seconds. Containers round a frame's time."""
+_FASTEST_BURST = 120
+"""Frames a second. Screen recorders write some frames within a millisecond of each other."""
+
+
+class Stamp(NamedTuple):
+    """In seconds. Containers do not always have each."""
+
+    presentation: float | None
+    decoding: float | None
+    duration: float | None = None
+    is_after_damage: bool = False
+
+
+def frame_times(stamps: Sequence[Stamp], period: float, longest_gap: float) -> list[float]:
+    """From 0, and never falling. They stop where frames were lost to damage.
+
+    A frame follows the one before by `period` if it has no stamp, or if the clock was set anew: then its
+    stamp goes back, or on by more than `longest_gap`.
+    """
+    # AVI has no presentation stamps, and those made up for it are out of order where there are B-frames.
+    clock = min([s.presentation for s in stamps], [s.decoding for s in stamps], key=_faults)
+    times: list[float] = []
+    origin = None
+    for stamp, reading in zip(stamps, clock, strict=True):
+        last = times[-1] if times else -period
+        time = last + period
+        if reading is not None:
+            if origin is None or not -END_TOLERANCE < reading - origin - last <= longest_gap:
+                origin = reading - time
+            time = max(reading - origin, last)
+        if stamp.is_after_damage and time - last > 2.5 * period:
+            break
+        times.append(time)
+    return times
+
+
+def _faults(clock: Sequence[float | None]) -> int:
+    """A decoder's last frames have no decoding stamp, which is no fault."""
+    known = [reading for reading in clock if reading is not None]
+    return sum(later <= earlier for earlier, later in pairwise(known)) if known else len(clock)
+
+
+def is_even(times: Sequence[float], length: float, fps: float) -> bool:
+    """Whether each frame can be shown once, and be within half a frame of its time."""
+    is_held = length - times[-1] > 1 / fps + END_TOLERANCE
+    return not is_held and all(abs(time * fps - index) < 0.5 for index, time in enumerate(times))
+
+
+def full_rate(times: Sequence[float], stated: float) -> float:
+    """The rate of the quickest stretches, which is the camera's own while it has light enough."""
+    gaps = sorted(later - earlier for earlier, later in pairwise(times) if later > earlier)
+    if not gaps:
+        return stated
+    usual = median_low(gap for gap in gaps if gap <= 1.2 * gaps[len(gaps) // 10])
+    quick = 1 / fmean(gap for gap in gaps if abs(gap / usual - 1) < 0.2)  # Stamps may be whole milliseconds.
+    rate = stated if abs(quick / stated - 1) < 0.05 else float(f"{quick:.3g}")
+    return min(rate, max(_FASTEST_BURST, round(len(gaps) / times[-1])), MAX_FPS)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    times: Sequence[float]
+    """Of each frame, as a player's clock has them."""
+    end: float
+    fps: float
+    is_even: bool
+
+    def shown(self, start: float = 0, end: float = math.inf) -> list[int]:
+        """The number of the frame in view at each tick of a span. Where the rate varies, frames repeat."""
+        own = range(*(bisect_left(self.times, time - _TIME_TOLERANCE) for time in (start, end)))
+        if self.is_even or not own.stop:
+            return list(own)
+        first = self._tick(max(start, self.times[0]))
+        count = max(self._tick(min(end, self.end)) - first, bool(own))
+        shown: list[int] = []
+        for frame in own:
+            tick = min(self._tick(self.times[frame]) - first, count - 1)
+            shown += [frame - 1] * (tick - len(shown))
+            if len(shown) > min(tick + 1, count - 1):  # Rather than be dropped, a frame comes a tick late.
+                shown.pop()
+            shown.append(frame)
+        return shown + [own.stop - 1] * (count - len(shown))
+
+    def _tick(self, time: float) -> int:
+        return round((time - self.times[0]) * self.fps)
+
+
+def plausible_rate(*stated: Fraction | None) -> float:
+    return next((round(float(rate), 6) for rate in stated if rate and 0 < rate <= MAX_FPS), DEFAULT_FPS)
+
 
 # Playlists, which make FFmpeg open other files, are not among them.
 _FORMATS = "mov,matroska,avi,mpeg,mpegts,asf,flv,ogg"
@@ -33,8 +133,8 @@ _HDR_TRANSFERS, _WIDE_PRIMARIES, _BT_709 = (16, 18), (9, 10, 11, 12), 1
 class Video:
     def __init__(self, path: Path, container: InputContainer, stream: av.VideoStream, damaged: bool) -> None:
         self._path, self._container, self._stream, self._is_damaged = path, container, stream, damaged
-        self._mean_fps = timing.plausible_rate(stream.average_rate, stream.guessed_rate)
-        self._stamps: list[timing.Stamp] = []
+        self._mean_fps = plausible_rate(stream.average_rate, stream.guessed_rate)
+        self._stamps: list[Stamp] = []
         self._read_to = 0.0
         """The end of the latest picture or sound, on the container's clock."""
         self._reformatter = VideoReformatter()  # One for all frames: its tables for HDR take seconds.
@@ -102,12 +202,12 @@ class Video:
             pixels = pixels[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]
         return np.ascontiguousarray(pixels)
 
-    def timeline(self, *, whole: bool) -> timing.Timeline:
+    def timeline(self, *, whole: bool) -> Timeline:
         """Of what `frames` gave. `whole` demands that this was all of the video."""
-        stated = timing.plausible_rate(self._stream.guessed_rate, self._stream.average_rate)
+        stated = plausible_rate(self._stream.guessed_rate, self._stream.average_rate)
         may_jump = self._container.format.name in ("mpeg", "mpegts")
         period = 1 / self._mean_fps
-        times = timing.frame_times(self._stamps, period, _LONGEST_MPEG_GAP if may_jump else math.inf)
+        times = frame_times(self._stamps, period, _LONGEST_MPEG_GAP if may_jump else math.inf)
         if not times:
             raise InputError(f"{self._path}: it has no frame that can be decoded")
         last = self._stamps[len(times) - 1]
@@ -120,18 +220,18 @@ class Video:
                 f"{self._path}: only {len(times)} of its {self.announced_frames} frames can be read; "
                 "is it cut short or damaged?"
             )
-        is_even = timing.is_even(times, length, self._mean_fps)
-        if is_even:
+        even = is_even(times, length, self._mean_fps)
+        if even:
             fps, length = self._mean_fps, times[-1] + period
         else:
-            fps = timing.full_rate(times, stated)
+            fps = full_rate(times, stated)
             if not self._is_damaged and not may_jump:
                 # A screen recorder writes nothing while the screen is still, though its sound goes on.
                 length = max(length, read_to - start)
         if length * fps > MAX_FRAMES:
             raise InputError(f"{self._path}: it lasts {length:.0f}s, and the limit is {MAX_FRAMES} frames")
         delay = self._delay(start)
-        return timing.Timeline([delay + time for time in times], delay + length, fps, is_even)
+        return Timeline([delay + time for time in times], delay + length, fps, even)
 
     def _delay(self, first_stamp: float) -> float:
         """How long a player runs before the first picture. AVI's stamps are made up, so they tell nothing."""
@@ -167,13 +267,13 @@ class Video:
                 return
             yield cast("av.Packet[av.VideoStream]", packet)
 
-    def _stamp(self, frame: av.VideoFrame) -> timing.Stamp:
+    def _stamp(self, frame: av.VideoFrame) -> Stamp:
         unit = float(self._stream.time_base or 0)
         readings = (
             None if value is None else value * unit for value in (frame.pts, frame.dts, frame.duration)
         )
         presentation, decoding, duration = readings
-        return timing.Stamp(presentation, decoding, duration, self._is_damaged)
+        return Stamp(presentation, decoding, duration, self._is_damaged)
 
 
 @contextmanager

@@ -56,7 +56,7 @@ def linked_users(assignment: Assignment, shards: Collection[int]) -> list[Linked
     seats = [seat for seat in assignment.seats if seat.shard in shards]
     return [
         LinkedUsers(group.link, users)
-        for group in assignment.run.point.population.resolved_groups()
+        for group in assignment.run.point.groups
         if group.link and (users := [seat.user for seat in seats if seat.group == group.name])
     ]
 

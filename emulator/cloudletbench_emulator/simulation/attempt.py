@@ -8,8 +8,7 @@ from cloudletbench.footprint.cues import Cue, with_cues
 from cloudletbench.resources.footprint import Footprint, Pace
 from cloudletbench.results.attempt import Assignment, Seat
 from cloudletbench.results.files import ResultFiles
-from cloudletbench.results.resource_use import readings_to_parquet
-from cloudletbench.results.samples import FRAMES, STEPS, TASKS
+from cloudletbench.results.samples import FRAMES, STEPS, TASKS, readings_to_parquet
 from cloudletbench.results.shard import BackendClock, ClockReading, ShardReport
 from cloudletbench.seeds import derive_seed
 from cloudletbench.traces.trace import Frame, Trace
@@ -18,14 +17,14 @@ from cloudletbench_emulator.links.base import LinkedUsers, linked_users, load_tr
 from cloudletbench_emulator.links.model.connection import ModelledLinks
 from cloudletbench_emulator.recorder import Batch, Recorder
 from cloudletbench_emulator.simulation.hardware import Machine
-from cloudletbench_emulator.simulation.headroom import (
+from cloudletbench_emulator.simulation.output import ShardedWriter, Usage
+from cloudletbench_emulator.simulation.partitions import (
     Forecast,
     Headroom,
     PilotLoad,
     partitions_of,
     uncontended_machines,
 )
-from cloudletbench_emulator.simulation.output import ShardedWriter, Usage
 from cloudletbench_emulator.simulation.server import Coverage, Server, SimulatedConnection, Site
 from cloudletbench_emulator.simulation.speed import Load, RecentLoad
 from cloudletbench_emulator.timers import VirtualTimers
@@ -50,13 +49,13 @@ class SimulatedAttempt:
         trace: Trace,
         footprint: Footprint,
         *,
-        hopeful: bool,
+        optimistic: bool,
     ) -> None:
-        """If `hopeful`, playing may raise WrongGuess, and leave samples behind that must be removed."""
+        """If `optimistic`, playing may raise WrongGuess, and leave samples behind that must be removed."""
         self._files = files
         self._assignment = assignment
         self._machines = machines
-        self._uncontended = uncontended_machines(assignment, machines, footprint) if hopeful else {}
+        self._uncontended = uncontended_machines(assignment, machines, footprint) if optimistic else {}
         self._partitions = partitions_of(assignment, (m for m in machines if m not in self._uncontended))
         self._footprint = footprint
         self._cues: dict[int, Cue] = {}

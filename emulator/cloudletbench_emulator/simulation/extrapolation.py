@@ -40,7 +40,7 @@ def _of_users(assignment: Assignment, footprint: Footprint, coverage: Coverage) 
             "OtherApplication",
             f"The backend is {application}, but the footprint is of {known.application}.",
         )
-    if point.population.users > known.users:
+    if point.users > known.users:
         assumption = (
             "what it did at a pace that kept the machine as busy, though locks and memory can change that."
             if footprint.paces
@@ -76,7 +76,7 @@ def _of_users(assignment: Assignment, footprint: Footprint, coverage: Coverage) 
             "the same and to be recognised as well."
         )  # fmt: skip
     if not any(POSITIVE in step.feedback for step in footprint.steps) and not all(
-        group.model.stream for group in point.population.resolved_groups()
+        group.model.stream for group in point.groups
     ):
         yield "NoFeedback", "No frame of the calibration completed a step, so no user can finish the task."
     shaped = assignment.shaping != "none"
@@ -88,7 +88,7 @@ def _of_users(assignment: Assignment, footprint: Footprint, coverage: Coverage) 
     protocol = point.backend.effective_protocol
     if shaped and links_of(point) and (protocol.connections > 1 or protocol.tls):
         yield "OneConnection", "Each user is taken to keep one plain TCP connection, with no handshakes."
-    has_unshaped = not shaped or any(not group.link for group in point.population.resolved_groups())
+    has_unshaped = not shaped or any(not group.link for group in point.groups)
     if has_unshaped and all(kind.network_ms is None for kind in footprint.kinds):
         yield "NetworkNotMeasured", "Users without a link are taken to reach the backend in no time."
 

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from cloudletbench.results.attempt import Assignment
 from cloudletbench.results.files import ResultFiles
-from cloudletbench.results.resource_use import Reading
-from cloudletbench.results.samples import Table
+from cloudletbench.results.samples import Reading, Table
 from cloudletbench_emulator.recorder import ChunkWriter
 from cloudletbench_emulator.simulation.hardware import Machine
 from cloudletbench_emulator.simulation.server import Server

@@ -13,7 +13,7 @@ from cloudletbench.resources.footprint import NEGATIVE, NOTHING, POSITIVE, Footp
 from cloudletbench.results.samples import Feedback, FrameOutcome
 from cloudletbench.seeds import derive_seed
 from cloudletbench_emulator.simulation.hardware import Machine
-from cloudletbench_emulator.simulation.headroom import Counted, Headroom
+from cloudletbench_emulator.simulation.partitions import Counted, Headroom
 from cloudletbench_emulator.simulation.queues import (
     BatchQueue,
     Processor,

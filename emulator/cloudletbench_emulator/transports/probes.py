@@ -3,7 +3,7 @@
 import struct
 
 from cloudletbench.results.samples import FrameOutcome
-from cloudletbench.traces.jpeg import jpeg_size
+from cloudletbench.traces.blocks import jpeg_size
 from cloudletbench.wire.framing import MAX_PADDING_BYTES, TooLarge
 from cloudletbench.wire.tap import PROBE, PROBE_GREETING, PROBE_REPLY, TAP_LOAD
 from cloudletbench_emulator.transports.base import Message, Reply, Transport

@@ -25,7 +25,7 @@ class SessionTimes(NamedTuple):
 
 def session_times(run: Run, trace: TraceInfo) -> list[SessionTimes]:
     """For every user of the run."""
-    population = run.point.population
+    population = run.point.require_population()
     users, arrival = population.users, population.arrival
     draws = [random.Random(derive_seed(run.seed, "arrival", user)) for user in range(users)]
     stops = [stop_time(run, trace)] * users
@@ -50,7 +50,7 @@ def session_times(run: Run, trace: TraceInfo) -> list[SessionTimes]:
 
 def _places(run: Run) -> list[int]:
     """Each user's place in the queue. It is shuffled, or the groups would come one after the other."""
-    return sorted(range(run.point.population.users), key=lambda user: derive_seed(run.seed, "slice", user))
+    return sorted(range(run.point.users), key=lambda user: derive_seed(run.seed, "slice", user))
 
 
 def _session_end(poisson: Poisson, start: float, draw: random.Random) -> float | None:

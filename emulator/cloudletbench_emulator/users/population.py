@@ -25,11 +25,10 @@ from cloudletbench_emulator.recorder import Recorder
 from cloudletbench_emulator.timers import Timers
 from cloudletbench_emulator.transports.base import Listener
 from cloudletbench_emulator.users.arrival import SessionTimes, session_times
-from cloudletbench_emulator.users.evolving import EvolvingPlaylist
 from cloudletbench_emulator.users.flow import Device, Flow
 from cloudletbench_emulator.users.models import CustomUser, HumanUser, StoicUser
 from cloudletbench_emulator.users.sampling import sampler_for
-from cloudletbench_emulator.users.stream import FrameOrder, Stream, StreamCamera, in_order
+from cloudletbench_emulator.users.stream import DomainFrameOrder, FrameOrder, Stream, StreamCamera, in_order
 from cloudletbench_emulator.users.task import IndexedTrace, ModelSlot, Task
 
 _PAUSE_AFTER_DISCONNECT_SECONDS = 1.0
@@ -146,7 +145,7 @@ class Population:
         self._times = session_times(run, info)
         self._indexed: dict[Camera | None, IndexedTrace] = {}
         self._in_order = {looped: in_order(trace, looped=looped) for looped in (False, True)}
-        self.groups = {group.name: group for group in run.point.population.resolved_groups()}
+        self.groups = {group.name: group for group in run.point.groups}
         for group in self.groups.values():
             check_group(group, info)
             if group.model.human and not all(map(finishing_frame, trace.clips())):
@@ -182,9 +181,9 @@ class Population:
         run, looped = self._run, self._times[user.number].stop is not None
         if self._info.domains is None:
             return self._in_order[looped]
-        clock, users = DomainClock.of(run, self._info), run.point.population.users
+        clock, users = DomainClock.of(run, self._info), run.point.users
         orders = self._info.domains.stream_orders
-        return EvolvingPlaylist(
+        return DomainFrameOrder(
             self._trace, clock, user=user.number, users=users, seed=run.seed, looped=looped, orders=orders
         )
 

@@ -53,7 +53,7 @@ def emulator_pod(owner: Owner, replay: Replay, shard: Shard, users: int, setting
         trace = posixpath.join(common.CLAIM_ROOT, claim.path.lstrip("/")).replace("$", "$$")
     arguments = ["-m", "cloudletbench_emulator", *shared, "--trace", trace]
     arguments += ["--metrics-port", str(common.METRICS_PORT)]
-    image = run.point.population.emulator_image or settings.images.emulator
+    image = run.point.require_population().emulator_image or settings.images.emulator
     main = common.container("emulator", image, arguments, settings, volumes)
     add_protocol(main, run.point.backend)
     main["env"] += common.run_environment(run)
@@ -61,7 +61,7 @@ def emulator_pod(owner: Owner, replay: Replay, shard: Shard, users: int, setting
     main["resources"] = replay.resources.written() if replay.resources else _default_resources(users)
 
     # A shard's groups all ask for the same kind of node.
-    group = next(g for g in run.point.population.resolved_groups() if g.name in shard.groups)
+    group = next(g for g in run.point.groups if g.name in shard.groups)
     spec = {**common.pod_spec(main, settings, volumes), **copy.deepcopy(common.node_choice(group))}
     spec["terminationGracePeriodSeconds"] = FLUSH_SECONDS
     _keep_apart(spec, owner, alone=group.users_per_node is not None)

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable
 
-from cloudletbench.plan.commands import VISION_MODULE, VisionInputs
+from cloudletbench.plan.commands import VISION_MODULE, VisionInputs, adapt_arguments
+from cloudletbench.plan.policy import FLUSH_SECONDS
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import TraceSetSpec
+from cloudletbench.results.attempt import DEVICE_SHARD
 from cloudletbench.results.runs import Run
 from cloudletbench.store.protocol import ExperimentKey, trace_route
+from cloudletbench_operator import names
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods import common
+from cloudletbench_operator.pods.common import apply_pool
 from cloudletbench_operator.settings import Object, Settings
 
 DEVICE = "device"
@@ -35,3 +39,23 @@ def vision_pod_spec(
     main["ports"] = [{"name": "metrics", "containerPort": common.METRICS_PORT}]
     main["resources"] = _DEFAULT_RESOURCES
     return common.pod_spec(main, settings, volumes)
+
+
+def device_pod(
+    owner: Owner, run: Run, trace_set: TraceSetSpec, trace: TraceInfo, settings: Settings
+) -> Object:
+    backend = run.point.backend
+    metrics = ["--metrics-port", str(common.METRICS_PORT)]
+    spec = vision_pod_spec(
+        owner, run, trace_set, trace, settings, lambda inputs: adapt_arguments(run, inputs) + metrics
+    )
+    spec["containers"][0]["env"] += common.run_environment(run)
+    spec["terminationGracePeriodSeconds"] = FLUSH_SECONDS
+    spec["imagePullSecrets"] = common.distinct(
+        [*spec["imagePullSecrets"], *(backend.image_pull_secrets or ())]
+    )
+    (pool,) = backend.resolved_pools()
+    apply_pool(spec, spec["containers"][0], pool)
+    labels = {**owner.labels(DEVICE), **common.run_labels(run)}
+    labels |= {names.POOL: pool.name, names.SHARD: str(DEVICE_SHARD)}
+    return common.owned_pod(owner, f"{common.run_prefix(run)}-{DEVICE}-0", common.pod_template(spec, labels))

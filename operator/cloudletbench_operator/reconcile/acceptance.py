@@ -4,8 +4,7 @@ import json
 from typing import TypeVar
 
 from cloudletbench.errors import InputError
-from cloudletbench.manifests.documents import parse_documents
-from cloudletbench.manifests.mistakes import Mistake
+from cloudletbench.manifests.documents import Mistake, parse_documents
 from cloudletbench.manifests.objects import parse_resource
 from cloudletbench.plan.checks import resource_problems
 from cloudletbench.plan.reasons import Cause, Reason

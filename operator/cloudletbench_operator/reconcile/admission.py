@@ -6,10 +6,9 @@ from cloudletbench.errors import InputError, RunError
 from cloudletbench.plan.estimate import estimate
 from cloudletbench.plan.points import each_point
 from cloudletbench.plan.policy import Obstacle
-from cloudletbench.plan.provenance import new_provenance
+from cloudletbench.plan.provenance import choose_shaping, needs_shaping, new_provenance
 from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.plan.setup import Setup
-from cloudletbench.plan.shaping import choose_shaping, needs_shaping
 from cloudletbench.resources.experiment import Experiment
 from cloudletbench.results.attempt import timestamp
 from cloudletbench_operator.pods.common import node_choice
@@ -162,7 +161,7 @@ def _has_passed(pod: Pod) -> bool:
 
 def _check_pods(context: Context, setup: Setup) -> dict[str, Object]:
     """One for each kind of node that a group asks for."""
-    groups = (group for point in each_point(setup) for group in point.population.resolved_groups())
+    groups = (group for point in each_point(setup) for group in point.groups)
     kinds = {repr(node_choice(group)): group for group in groups}
     pods = (shaping_check_pod(context.owner, group, context.settings) for group in kinds.values())
     return {pod["metadata"]["name"]: pod for pod in pods}

@@ -33,11 +33,10 @@ from cloudletbench_operator.pods.backend import (
     pod_server_arguments,
 )
 from cloudletbench_operator.pods.common import METRICS_PORT
-from cloudletbench_operator.pods.device import device_pod
 from cloudletbench_operator.pods.emulator import Replay, emulator_pod
 from cloudletbench_operator.pods.protocol import backend_url
 from cloudletbench_operator.pods.view import Pod
-from cloudletbench_operator.pods.vision import DEVICE, vision_pod_spec
+from cloudletbench_operator.pods.vision import DEVICE, device_pod, vision_pod_spec
 from cloudletbench_operator.reconcile import diagnosis
 from cloudletbench_operator.reconcile.conditions import shortened
 from cloudletbench_operator.reconcile.context import Context

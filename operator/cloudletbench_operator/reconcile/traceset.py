@@ -13,8 +13,8 @@ from cloudletbench.resources.trace_info import TraceInfo, as_asked
 from cloudletbench.resources.traceset import TraceSet, TraceSetSpec
 from cloudletbench.store.records import Ingested
 from cloudletbench_operator.names import Owner
+from cloudletbench_operator.pods.auxiliary import ingest_job
 from cloudletbench_operator.pods.common import owned_pod
-from cloudletbench_operator.pods.ingest import ingest_job
 from cloudletbench_operator.pods.view import Pod
 from cloudletbench_operator.reconcile import conditions, diagnosis
 from cloudletbench_operator.reconcile.acceptance import accept

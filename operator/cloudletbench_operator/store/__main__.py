@@ -16,13 +16,13 @@ from cloudletbench.errors import CloudletbenchError
 from cloudletbench.open_files import raise_open_files_limit
 from cloudletbench.resources.quantities import parse_quantity
 from cloudletbench_operator.store.access import Authorizer
-from cloudletbench_operator.store.analyst import Analyst
 from cloudletbench_operator.store.api_server import Account, ApiServer
 from cloudletbench_operator.store.routes import build_app
 from cloudletbench_operator.store.service import ResultsService
 from cloudletbench_operator.store.sources import Dcgm, Sources
 from cloudletbench_operator.store.uploads import Traces
 from cloudletbench_operator.store.volume import Volume
+from cloudletbench_operator.store.worker import AnalysisWorker
 
 if TYPE_CHECKING:
     from cloudletbench_operator.store.mirror import ResultsCache
@@ -90,7 +90,7 @@ async def serve(options: argparse.Namespace) -> None:
         stack.push_async_callback(sources.close)
         volume, cache = open_storage(options)
         # Analysis yields to the store itself, whose clock readings must stay prompt.
-        service = ResultsService(volume, api, Analyst(niceness=10), sources, cache=cache)
+        service = ResultsService(volume, api, AnalysisWorker(niceness=10), sources, cache=cache)
         stack.push_async_callback(service.close)
         await service.open()
         app = build_app(Authorizer(api.review_token, options.operator_account), service, Traces(volume))

@@ -9,7 +9,7 @@ import numpy as np
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.samples import Sample
 
-from cloudletbench.results.resource_use import Measure
+from cloudletbench.results.samples import Measure
 
 OF_BACKEND: dict[str, Measure] = {
     "process_cpu_seconds_total": "cpuSeconds",

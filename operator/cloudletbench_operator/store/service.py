@@ -13,12 +13,12 @@ from cloudletbench.results.runs import Conclusion
 from cloudletbench.store.protocol import ExperimentKey, StoreRefusal, StoreUnavailable
 from cloudletbench.store.records import ExperimentStart, StoredExperiment
 from cloudletbench_operator.store.access import Namespace, Namespaces
-from cloudletbench_operator.store.analyst import Analyst
 from cloudletbench_operator.store.api_server import ApiServer
 from cloudletbench_operator.store.folder import ExperimentFolder, create_folder
 from cloudletbench_operator.store.sources import Sampler, Sources
 from cloudletbench_operator.store.uploads import Uploads
 from cloudletbench_operator.store.volume import RETRY_SECONDS, AttemptFile, Volume, retry_until_available
+from cloudletbench_operator.store.worker import AnalysisWorker
 
 if TYPE_CHECKING:
     from cloudletbench_operator.store.mirror import ResultsCache
@@ -34,7 +34,7 @@ class ResultsService:
         self,
         volume: Volume,
         api: ApiServer,
-        analyst: Analyst,
+        worker: AnalysisWorker,
         sources: Sources,
         *,
         cache: "ResultsCache | None" = None,
@@ -44,7 +44,7 @@ class ResultsService:
         self.uploads = Uploads(volume)
         self.namespaces = Namespaces(volume, api)
         self._api = api
-        self._analyst = analyst
+        self._worker = worker
         self._sources = sources
         self._watch_interval = watch_interval
         self._folders: dict[ExperimentKey, ExperimentFolder] = {}
@@ -194,7 +194,7 @@ class ResultsService:
 
     async def _analyse(self, folder: ExperimentFolder) -> None:
         if not folder.settled:
-            await self._analyst.catch_up(folder)
+            await self._worker.catch_up(folder)
         if self._cache and folder.settled:
             await retry_until_available(partial(self._archive, self._cache, folder))
 

@@ -13,7 +13,7 @@ from yarl import URL
 
 from cloudletbench.errors import RunError
 from cloudletbench.results.attempt import Assignment, RunningInstance
-from cloudletbench.results.resource_use import Reading, readings_to_parquet
+from cloudletbench.results.samples import Reading, readings_to_parquet
 from cloudletbench.store.protocol import StoreUnavailable
 from cloudletbench_operator.names import pod_name_prefix
 from cloudletbench_operator.store.api_server import TOKEN_SECONDS, Account, ApiServer

@@ -5,8 +5,6 @@ from cloudletbench_vision.data.ingesting import materialise
 from cloudletbench_vision.data.loading import (
     build_scenario,
     load_scenario,
-    synthetic_domains,
-    synthetic_scenario,
 )
 
 __all__ = [
@@ -15,6 +13,4 @@ __all__ = [
     "corrupt",
     "load_scenario",
     "materialise",
-    "synthetic_domains",
-    "synthetic_scenario",
 ]

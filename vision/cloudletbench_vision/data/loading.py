@@ -2,23 +2,18 @@
 
 import os
 import weakref
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from cloudletbench.errors import InputError
-from cloudletbench.resources.data_sets import Look
 from cloudletbench.resources.domains import Domains
 from cloudletbench.resources.trace_info import DomainsInfo
 from cloudletbench.traces.domains import SPAN, STREAM_ROW, InPlace, Part, Spans, StoredDomain, open_domains
 from cloudletbench_vision.data.construction import Construction, construct, content_digests, selection_digest
 from cloudletbench_vision.data.locating import Locator
-from cloudletbench_vision.data.samples import BACKGROUND
-from cloudletbench_vision.data.synthetic import ACTIONS, SHAPES
 from cloudletbench_vision.data.views import Unlabelled
-from cloudletbench_vision.scenario import Boxes, Domain, Image, Label, Scenario, Shift, Stream, Task
+from cloudletbench_vision.scenario import Boxes, Domain, Image, Label, Scenario, Stream
 
 
 def build_scenario(spec: Domains, *, cache: Path | None = None, claim_root: Path | None = None) -> Scenario:
@@ -55,33 +50,6 @@ def scenario_of(construction: Construction, source_digest: str, digest: str) -> 
         digest=digest,
         synthetic=construction.synthetic,
     )
-
-
-def synthetic_domains(
-    task: Task,
-    shift: Shift = "closeSet",
-    *,
-    images: int = 200,
-    target_images: int = 100,
-    looks: Sequence[Look] = ("dusk", "night"),
-    **fields: Any,
-) -> Domains:
-    """From the look `day` to the others, with classes that make the shift. `fields` are as in a manifest."""
-    names = list(ACTIONS if task == "action" else SHAPES)
-    always = [BACKGROUND] if task == "segmentation" else []
-    known = names[:4] if shift in ("openSet", "universal") else names
-    met = {"partial": names[:3], "universal": names[1:]}.get(shift, names)
-    source = {"name": "day", "synthetic": {"images": images}, "classes": always + known}
-    targets = [
-        {"name": look, "synthetic": {"look": look, "images": target_images}, "classes": always + met}
-        for look in looks
-    ]
-    return Domains.parse({"task": task, "shift": shift, "sources": [source], "targets": targets, **fields})
-
-
-def synthetic_scenario(task: Task, shift: Shift = "closeSet", **options: Any) -> Scenario:
-    """Takes what `synthetic_domains` takes."""
-    return build_scenario(synthetic_domains(task, shift, **options))
 
 
 def load_scenario(path: Path, claim_root: Path | None = None, *, cache: Path | None = None) -> Scenario:

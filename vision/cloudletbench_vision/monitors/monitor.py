@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from cloudletbench.results.device import Use
-from cloudletbench.results.resource_use import Measure
+from cloudletbench.results.samples import Measure
 
 
 class Unreadable(Exception):

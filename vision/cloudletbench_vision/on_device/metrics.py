@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Metric
 from prometheus_client.registry import Collector
 
 from cloudletbench.results.device import Device, DomainResult, ModelCost, PhaseUse
-from cloudletbench.results.resource_use import Measure
+from cloudletbench.results.samples import Measure
 from cloudletbench_vision.monitors.monitor import Sample
 
 _PREFIX = "cloudletbench_device_"

@@ -19,9 +19,8 @@ from cloudletbench.results.attempt import DEVICE_SHARD
 from cloudletbench.results.device import DeviceProgress
 from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.losses import Loss, losses_to_parquet
-from cloudletbench.results.resource_use import Measure, Reading, readings_to_parquet
 from cloudletbench.results.runs import Run
+from cloudletbench.results.samples import Loss, Measure, Reading, losses_to_parquet, readings_to_parquet
 from cloudletbench_vision.monitors.monitor import Sample
 
 _STRING = 7

@@ -21,7 +21,7 @@ from cloudletbench.results.device import (
     PhaseUse,
 )
 from cloudletbench.results.files import ResultFiles
-from cloudletbench.results.losses import Loss
+from cloudletbench.results.samples import Loss
 from cloudletbench_vision.monitors.monitor import Monitor, Sample
 from cloudletbench_vision.observer import Observer, Phase
 from cloudletbench_vision.on_device.metrics import DeviceMetrics

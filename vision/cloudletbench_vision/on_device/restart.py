@@ -10,7 +10,7 @@ from typing import NoReturn, Self
 
 from cloudletbench.records import Record
 from cloudletbench.results.device import PhaseUse
-from cloudletbench.results.resource_use import Measure
+from cloudletbench.results.samples import Measure
 
 _VARIABLE = "CLOUDLETBENCH_RESTART_STATE"
 

@@ -25,8 +25,8 @@ from cloudletbench_analysis.report.charts.canvas import (
     key,
 )
 from cloudletbench_analysis.report.charts.marks import Mark, draw_marks
-from cloudletbench_analysis.report.entries import Entry, left_out, most_relevant
-from cloudletbench_analysis.report.source import Source
+from cloudletbench_analysis.sources.entries import Entry, left_out, most_relevant
+from cloudletbench_analysis.sources.source import Source
 
 _MAX_ROWS = 16
 _PARTS: dict[str, dict[str, Any]] = {

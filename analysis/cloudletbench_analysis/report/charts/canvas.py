@@ -24,7 +24,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from cloudletbench.results.marks import origin_of
 from cloudletbench.text.display import printable, shortened
-from cloudletbench_analysis.report.source import Source
+from cloudletbench_analysis.sources.source import Source
 
 FileFormat = Literal["svg", "pdf"]
 

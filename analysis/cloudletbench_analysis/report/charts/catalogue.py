@@ -9,8 +9,8 @@ from cloudletbench_analysis.report.charts.round_trips import distributions, part
 from cloudletbench_analysis.report.charts.search import search
 from cloudletbench_analysis.report.charts.served import served_timeline
 from cloudletbench_analysis.report.charts.timeline import timeline
-from cloudletbench_analysis.report.entries import PART_KINDS, Entry, with_groups, with_users
-from cloudletbench_analysis.report.source import Source
+from cloudletbench_analysis.sources.entries import PART_KINDS, Entry, with_groups, with_users
+from cloudletbench_analysis.sources.source import Source
 
 MAX_EXPERIMENTS_IN_DETAIL = 4
 

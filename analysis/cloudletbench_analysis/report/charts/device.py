@@ -15,7 +15,6 @@ from cloudletbench.results.attempt import DEVICE_SHARD
 from cloudletbench.results.device import DeviceRun, PhaseUse
 from cloudletbench.results.files import read_record
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench_analysis.adaptation.wording import first_contrasts, metric_name
 from cloudletbench_analysis.report.charts import canvas
 from cloudletbench_analysis.report.charts.canvas import (
     BLUE,
@@ -28,8 +27,9 @@ from cloudletbench_analysis.report.charts.canvas import (
     Chart,
     key,
 )
-from cloudletbench_analysis.report.entries import DeviceEntry, Entry, by_domains, device_entries, left_out
-from cloudletbench_analysis.summary.attempts import read_losses, read_readings
+from cloudletbench_analysis.samples.attempts import read_losses, read_readings
+from cloudletbench_analysis.sources.entries import DeviceEntry, Entry, by_domains, device_entries, left_out
+from cloudletbench_analysis.summary.device_messages import first_contrasts, metric_name
 
 MAX_STREAMS = 4
 _MAX_SERIES, _MAX_ROWS, _MAX_NAMED_DOMAINS = len(COLOURS), 24, 24

@@ -14,7 +14,7 @@ from matplotlib.transforms import ScaledTranslation
 from cloudletbench.results.figures import Figures
 from cloudletbench_analysis.report.cells import frames_of, interval_of
 from cloudletbench_analysis.report.charts.canvas import MUTED, NOT_VALID, VERMILION, key, paler
-from cloudletbench_analysis.report.entries import Entry, short_paths, shown_value
+from cloudletbench_analysis.sources.entries import Entry, short_paths, shown_value
 
 _MISSED: dict[str, Any] = {"marker": "o", "ms": 10, "mfc": "none", "mec": VERMILION, "mew": 0.9, "ls": ""}
 # An interval from two runs can span decades, and must not squeeze everything else flat.

@@ -31,7 +31,7 @@ from cloudletbench_analysis.report.charts.marks import (
     mark_keys,
     mark_of,
 )
-from cloudletbench_analysis.report.entries import (
+from cloudletbench_analysis.sources.entries import (
     Entry,
     Part,
     PartKind,
@@ -41,7 +41,7 @@ from cloudletbench_analysis.report.entries import (
     most_relevant,
     tail_figure,
 )
-from cloudletbench_analysis.report.source import Source
+from cloudletbench_analysis.sources.source import Source
 
 _MAX_WITH_INTERVALS = 120
 _MAX_TICKS = 12

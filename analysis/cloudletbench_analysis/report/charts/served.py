@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from cloudletbench.results.served import Served
 from cloudletbench_analysis.report.charts import canvas
 from cloudletbench_analysis.report.charts.canvas import COLOURS, DASHES, MUTED, Chart, key
-from cloudletbench_analysis.report.entries import Entry, most_relevant
-from cloudletbench_analysis.report.source import Source
+from cloudletbench_analysis.sources.entries import Entry, most_relevant
+from cloudletbench_analysis.sources.source import Source
 
 _PANELS = {
     "accuracy": "Accuracy of the answers (%)",

@@ -19,9 +19,9 @@ from cloudletbench.results.layout import AttemptPaths
 from cloudletbench_analysis.metrics.resource_use import without_stale_gpu_readings
 from cloudletbench_analysis.report.charts import canvas
 from cloudletbench_analysis.report.charts.canvas import BLUE, COLOURS, DASHES, INK, VERMILION, Chart, key
-from cloudletbench_analysis.report.entries import Entry, most_relevant_one
-from cloudletbench_analysis.report.source import Source
-from cloudletbench_analysis.summary.attempts import StoredAttempt
+from cloudletbench_analysis.samples.attempts import StoredAttempt
+from cloudletbench_analysis.sources.entries import Entry, most_relevant_one
+from cloudletbench_analysis.sources.source import Source
 
 Values = NDArray[np.float64]
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from cloudletbench.results.adaptation import AdaptationFigures, Contrast, DomainSummary, figure_at
 from cloudletbench.results.summary import count_of
 from cloudletbench.text.display import shortened
-from cloudletbench_analysis.adaptation import wording
-from cloudletbench_analysis.adaptation.wording import format_figure, format_interval, metric_name
 from cloudletbench_analysis.report.cells import Cell, Row, Table, cut_table, detailed, missing, numbers
 from cloudletbench_analysis.report.charts.device import scores_name
-from cloudletbench_analysis.report.entries import DeviceEntry, Entry, by_domains, device_entries, left_out
+from cloudletbench_analysis.sources.entries import DeviceEntry, Entry, by_domains, device_entries, left_out
+from cloudletbench_analysis.summary import device_messages
+from cloudletbench_analysis.summary.device_messages import format_figure, format_interval, metric_name
 
 _MAX_POINTS, _MAX_ROWS = 60, 400
 _SCORES = {
@@ -64,7 +64,7 @@ class Tables:
         return [_scores(alike, scores_name(number)) for number, alike in enumerate(by_domains(self.shown))]
 
     def remarks(self) -> list[str]:
-        return list(wording.remarks([one.point for one in self._all]))
+        return list(device_messages.remarks([one.point for one in self._all]))
 
     def differences(self) -> Table:
         rows = [_contrast_row(one, contrast) for one in self.shown for contrast in one.device.contrasts]
@@ -116,7 +116,7 @@ def _scores(alike: Sequence[DeviceEntry], chart: str) -> Scores:
     def columns(metric: str) -> dict[str, str]:
         return {f"metrics.{metric}.{name}": heading for name, heading in _SCORES.items()}
 
-    main, others = alike[0].device.metric, wording.other_scores(alike[0].device)
+    main, others = alike[0].device.metric, device_messages.other_scores(alike[0].device)
     titles = {main: "Each domain"} | {m: f"By {metric_name(m)}" for m in alike[0].device.metrics if m != main}
     return Scores(
         alike[0].point.trace_set,

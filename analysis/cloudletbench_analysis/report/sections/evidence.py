@@ -15,7 +15,7 @@ from cloudletbench.results.shard import LinkProbe
 from cloudletbench.results.summary import count_of
 from cloudletbench.text.display import shortened
 from cloudletbench_analysis.footprint.derive import derive_footprint
-from cloudletbench_analysis.footprint.wording import (
+from cloudletbench_analysis.footprint.messages import (
     COST_HEADINGS,
     KIND_HEADINGS,
     cost_cells,
@@ -39,9 +39,9 @@ from cloudletbench_analysis.report.cells import (
     numbers,
     percent,
 )
-from cloudletbench_analysis.report.conditions import corruption_definitions, online_streams
-from cloudletbench_analysis.report.entries import Entry, left_out, most_relevant, shown_value, with_users
-from cloudletbench_analysis.report.source import Source
+from cloudletbench_analysis.sources.conditions import corruption_definitions, online_streams
+from cloudletbench_analysis.sources.entries import Entry, left_out, most_relevant, shown_value, with_users
+from cloudletbench_analysis.sources.source import Source
 from cloudletbench_analysis.summary.messages import describe_machines
 from cloudletbench_analysis.verdict.run import deviation
 

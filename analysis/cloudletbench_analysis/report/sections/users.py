@@ -38,7 +38,7 @@ from cloudletbench_analysis.report.cells import (
     share_of,
     verdict,
 )
-from cloudletbench_analysis.report.entries import (
+from cloudletbench_analysis.sources.entries import (
     Entry,
     PartKind,
     count_parts,
@@ -49,7 +49,7 @@ from cloudletbench_analysis.report.entries import (
     with_groups,
     with_users,
 )
-from cloudletbench_analysis.report.source import Source
+from cloudletbench_analysis.sources.source import Source
 from cloudletbench_analysis.summary.messages import describe_losses, describe_user
 from cloudletbench_analysis.summary.ranges import describe_capacity
 

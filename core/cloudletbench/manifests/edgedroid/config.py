@@ -15,8 +15,7 @@ from pydantic_core import ErrorDetails
 
 from cloudletbench.errors import InputError
 from cloudletbench.limits import MAX_FPS, MAX_STEPS
-from cloudletbench.manifests.documents import MAX_DEPTH, TOO_DEEP
-from cloudletbench.manifests.mistakes import Mistake
+from cloudletbench.manifests.documents import MAX_DEPTH, TOO_DEEP, Mistake
 from cloudletbench.resources.base import FieldPath
 from cloudletbench.resources.messages import closest
 from cloudletbench.resources.population import MAX_USERS

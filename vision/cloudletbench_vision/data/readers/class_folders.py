@@ -5,8 +5,7 @@ from pathlib import Path
 
 from cloudletbench.errors import InputError
 from cloudletbench.traces.folders import VIDEO_SUFFIXES
-from cloudletbench_vision.data.clips import FrameFiles, VideoFile
-from cloudletbench_vision.data.pictures import ImageFile
+from cloudletbench_vision.data.pictures import FrameFiles, ImageFile, VideoFile
 from cloudletbench_vision.data.readers.base import Request, split_in, with_listed_splits
 from cloudletbench_vision.data.readers.files import Folder, left_out, unread_tables
 from cloudletbench_vision.data.readers.masks import without_masks

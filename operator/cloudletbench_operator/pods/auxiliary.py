@@ -1,4 +1,6 @@
-"""The Job that fetches or renders a TraceSet, in the TraceSet's own namespace."""
+"""The pods outside any run: the Job that ingests a TraceSet, and a command's relay to the store."""
+
+from urllib.parse import urlsplit
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.traceset import TraceSetSpec
@@ -51,3 +53,19 @@ def _away_from_runs() -> Object:
     }
     term = {"labelSelector": selector, "namespaceSelector": {}, "topologyKey": common.HOSTNAME}
     return {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": term}]}
+
+
+LABELS = {names.NAME: "cloudletbench", names.COMPONENT: "relay"}
+
+# With limits, without which some quotas refuse a pod.
+_RESOURCES = {"requests": {"cpu": "10m", "memory": "32Mi"}, "limits": {"cpu": "500m", "memory": "64Mi"}}
+
+
+def relay_pod(settings: Settings) -> Object:
+    """Without a name."""
+    store = urlsplit(settings.store_url)
+    arguments = ["-m", "cloudletbench.store.relay", str(store.hostname), str(store.port)]
+    main = common.container("relay", settings.images.emulator, arguments, settings, [])
+    spec = common.pod_spec(main | {"resources": _RESOURCES}, settings, [])
+    spec |= {"nodeSelector": settings.ingest.node_selector, "tolerations": settings.ingest.tolerations}
+    return {"apiVersion": "v1", "kind": "Pod", **common.pod_template(spec, LABELS)}

@@ -3,6 +3,7 @@
 import bisect
 import functools
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from cloudletbench.results.figures import PERCENTILES, Interval, Spread
-from cloudletbench_analysis.summary.distribution import Distribution, significant, tidy
+from cloudletbench_analysis.stats.distribution import Distribution, significant, tidy
 
 _WIDEST_FACTOR = 100
 
@@ -48,7 +49,9 @@ def ratio_variance(clusters: Sequence[tuple[float, float]]) -> Variance | None:
     return Variance(sum(parts), len(clusters) - 1)
 
 
-def rtt_intervals(pooled: Distribution, clusters: Sequence[Spread], confidence: float) -> dict[str, Interval]:
+def spread_intervals(
+    pooled: Distribution, clusters: Sequence[Spread], confidence: float
+) -> dict[str, Interval]:
     """For the mean and each percentile. A side that the samples cannot bound is open."""
     spread = pooled.spread()
     if spread is None:
@@ -110,3 +113,28 @@ def _ranks(count: int, quantile: float, confidence: float) -> tuple[int, int]:
 
 def _binomial_quantile(chance: float, count: int, share: float) -> int:
     return bisect.bisect_left(range(count), chance, key=lambda k: float(special.bdtr(k, count, share)))
+
+
+ROUNDING = 1e-12
+
+
+def mean_interval(values: Sequence[float], confidence: float) -> tuple[float, float] | None:
+    """None for values that are all the same, since a tie can be luck and bounds nothing."""
+    if len(values) < 2 or max(values) - min(values) <= ROUNDING * max(1.0, abs(values[0])):
+        return None
+    return _variance_of_mean(values).around(statistics.fmean(values), confidence)
+
+
+def unpaired_interval(
+    before: Sequence[float], after: Sequence[float], confidence: float
+) -> tuple[float, float] | None:
+    """Welch's, for the mean of `after` less that of `before`."""
+    if min(len(before), len(after)) < 2:
+        return None
+    variance = Variance.of_sum([_variance_of_mean(before), _variance_of_mean(after)])
+    change = statistics.fmean(after) - statistics.fmean(before)
+    return variance.around(change, confidence) if variance.value > ROUNDING**2 else None
+
+
+def _variance_of_mean(values: Sequence[float]) -> Variance:
+    return Variance(statistics.variance(values) / len(values), len(values) - 1)

@@ -24,7 +24,7 @@ MAX_CAUSE_CHARACTERS = 500
 log = logging.getLogger(__name__)
 
 
-class Analyst:
+class AnalysisWorker:
     def __init__(
         self, command: Sequence[str] = COMMAND, *, timeout: float = TIMEOUT, niceness: int = 0
     ) -> None:

@@ -10,7 +10,7 @@ from cloudletbench.results.figures import PERCENTILES, PartFigures
 from cloudletbench.results.marks import origin_of
 from cloudletbench.results.summary import PointSummary, count_of
 from cloudletbench.text.display import shortened
-from cloudletbench_analysis.report.source import Source
+from cloudletbench_analysis.sources.source import Source
 
 USERS = "population.users"
 PartKind = Literal["groups", "pools", "instances", "nodes"]

@@ -8,8 +8,8 @@ from cloudletbench.resources.data_sets import Target
 from cloudletbench.resources.trace_info import LEGACY_CORRUPTIONS
 from cloudletbench.results import layout
 from cloudletbench.results.summary import PointSummary
-from cloudletbench_analysis.report.entries import shown_value
-from cloudletbench_analysis.report.source import Source, describe_objective
+from cloudletbench_analysis.sources.entries import shown_value
+from cloudletbench_analysis.sources.source import Source, describe_objective
 from cloudletbench_analysis.summary.summarise import read_setup
 
 _PERHAPS_LEGACY = f"{LEGACY_CORRUPTIONS}, if any"

@@ -1,15 +1,40 @@
-"""The tables that end a run on the device."""
+"""The look of the tables that end a run, and those of a run on the device."""
 
 from collections.abc import Iterator, Sequence
 
+from rich import box
 from rich.table import Table
 from rich.text import Text
 
 from cloudletbench.results.adaptation import AdaptationFigures
 from cloudletbench.results.summary import Summary
-from cloudletbench_analysis.adaptation import wording
-from cloudletbench_analysis.adaptation.wording import Measured, figure_text, format_figure, format_interval
-from cloudletbench_cli.figure_table import figure_table
+from cloudletbench_analysis.summary import device_messages
+from cloudletbench_analysis.summary.device_messages import (
+    Measured,
+    figure_text,
+    format_figure,
+    format_interval,
+)
+
+
+def figure_table(names: Sequence[str], numbers: Sequence[str], title: str | None = None) -> Table:
+    """Names fold to fit the terminal, and numbers never do."""
+    table = Table(
+        title=title,
+        title_justify="left",
+        title_style="dim",
+        box=box.SIMPLE_HEAD,
+        pad_edge=False,
+        collapse_padding=True,
+        header_style="dim",
+        min_width=len(title or "") + 2,
+    )
+    for heading in names:
+        table.add_column(heading, overflow="fold")
+    for heading in numbers:
+        table.add_column(heading, justify="right", no_wrap=True)
+    return table
+
 
 _MAX_ROWS = 40
 _SCORES = {"source": "Source", "before": "Before", "after": "After", "forgetting": "Forgot"}
@@ -17,11 +42,11 @@ _COSTS = {"use.seconds": "Time", "use.peakMemoryBytes": "Memory", "use.energyJou
 
 
 def device_tables(summary: Summary) -> Iterator[Table]:
-    measured = wording.measured_points(summary.points)[:_MAX_ROWS]
+    measured = device_messages.measured_points(summary.points)[:_MAX_ROWS]
     for metric in dict.fromkeys(device.metric for _, device in measured):
         alike = [one for one in measured if one.device.metric == metric]
         yield _scores(alike, metric)
-        if others := wording.other_scores(alike[0].device):
+        if others := device_messages.other_scores(alike[0].device):
             table = figure_table(
                 ["Point"], ["\n".join(name.rsplit(" ", 1)) for name in others.values()], "Other means (%)"
             )
@@ -29,7 +54,7 @@ def device_tables(summary: Summary) -> Iterator[Table]:
                 table.add_row(Text(point.label), *(figure_text(device, field) for field in others))
             yield table
         if rows := list(_differences(alike, summary))[:_MAX_ROWS]:
-            title = f"Paired differences in {wording.metric_name(metric)} (points)"
+            title = f"Paired differences in {device_messages.metric_name(metric)} (points)"
             table = figure_table(
                 ["Point", "Against"], ["Change", f"{summary.confidence:.0%} interval"], title
             )
@@ -39,7 +64,7 @@ def device_tables(summary: Summary) -> Iterator[Table]:
 
 
 def device_notes(summary: Summary) -> Iterator[str]:
-    measured = wording.measured_points(summary.points)
+    measured = device_messages.measured_points(summary.points)
     if len(measured) > _MAX_ROWS:
         yield f"{len(measured) - _MAX_ROWS:,} more points are in summary.json."
     for name in dict.fromkeys(run.device.description for _, device in measured for run in device.runs):
@@ -47,14 +72,14 @@ def device_notes(summary: Summary) -> Iterator[str]:
     reasons = (device.unavailable.get("use.energyJoules") for _, device in measured)
     if reason := next(filter(None, reasons), None):
         yield f"No energy: {reason}."
-    yield from wording.remarks(summary.points)
+    yield from device_messages.remarks(summary.points)
 
 
 def _scores(measured: Sequence[Measured], metric: str) -> Table:
     def cells(figures: AdaptationFigures) -> list[str]:
         return [figure_text(figures, f) for f in (*(f"metrics.{metric}.{name}" for name in _SCORES), *_COSTS)]
 
-    title = f"Mean {wording.metric_name(metric)} (%), and the cost of adapting"
+    title = f"Mean {device_messages.metric_name(metric)} (%), and the cost of adapting"
     table = figure_table(["Point"], ["Runs", *_SCORES.values(), *_COSTS.values()], title)
     has_room = sum(1 + len(point.domains) for point, _ in measured) <= _MAX_ROWS
     for point, device in measured:
@@ -69,7 +94,7 @@ def _differences(measured: Sequence[Measured], summary: Summary) -> Iterator[lis
     labels = {point.index: point.label for point in summary.points}
     for point, device in measured:
         field = f"metrics.{device.metric}.after"
-        for contrast in wording.first_contrasts(device):
+        for contrast in device_messages.first_contrasts(device):
             if found := contrast.difference(field):
                 style = "" if not found.supported else "green" if found.mean > 0 else "red"
                 yield [

@@ -17,11 +17,11 @@ from cloudletbench.results.attempt import DEVICE_SHARD, Assignment, AttemptManif
 from cloudletbench.results.criteria import exceeds
 from cloudletbench.results.files import list_attempts, read_record
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.losses import LOSSES
-from cloudletbench.results.resource_use import READINGS
 from cloudletbench.results.samples import (
     FRAMES,
     GAVE_UP,
+    LOSSES,
+    READINGS,
     STEPS,
     TASKS,
     Columns,
@@ -99,7 +99,7 @@ class StoredAttempt:
 
     @cached_property
     def groups(self) -> dict[str, ResolvedGroup]:
-        return {group.name: group for group in self.assignment.run.point.population.resolved_groups()}
+        return {group.name: group for group in self.assignment.run.point.groups}
 
     @cached_property
     def users(self) -> Columns:
@@ -226,7 +226,7 @@ class StoredAttempt:
             return None
         came, left = self._came_and_left
         start, end = float(np.fmax.reduce(came)), float(np.fmin.reduce(left))
-        population = self.assignment.run.point.population
+        population = self.assignment.run.point.require_population()
         if poisson := population.arrival.poisson:
             return poisson.settling_seconds or longest_task_seconds(population, self.assignment.trace), start
         # After this, users only wait for their last replies.

@@ -16,8 +16,8 @@ from cloudletbench_analysis.metrics.aggregates import WHOLE, MetricSums, Sampled
 from cloudletbench_analysis.metrics.figures import is_clustered
 from cloudletbench_analysis.metrics.user_counts import UserCounts
 from cloudletbench_analysis.metrics.waits import Silence, Waits
-from cloudletbench_analysis.summary.attempts import StoredAttempt, positions_by
-from cloudletbench_analysis.summary.distribution import Distribution
+from cloudletbench_analysis.samples.attempts import StoredAttempt, positions_by
+from cloudletbench_analysis.stats.distribution import Distribution
 
 BLOCKS = 6
 """Into which the window is cut."""
@@ -53,7 +53,7 @@ class RunMetrics:
             self._add_emulators_part(frames)
             for collector in (self._waits, self.silence, task_frames):
                 collector.add(frames)
-        self._add("visits", task_frames.try_rows())
+        self._add("tries", task_frames.try_rows())
         self._add("work", tables.work_rows(attempt))
         self._add("steps", tables.step_rows(attempt, self._waits.columns()))
         self._add("tasks", tasks := task_frames.task_rows())

@@ -28,7 +28,7 @@ _FEWEST_USERS_OF_A_PARTITION = 8
 def partitions_of(assignment: Assignment, machines: Iterable[Machine]) -> list[list[Seat]]:
     """Users are tied together by one of these machines, or by a link's shared bottleneck."""
     machine_of = {instance: machine for machine in machines for instance in machine.instances}
-    groups = assignment.run.point.population.resolved_groups()
+    groups = assignment.run.point.groups
     sharing = {group.name for group in groups if group.link and group.link.is_shared}
     tied_to = [seat.user for seat in assignment.seats]
 

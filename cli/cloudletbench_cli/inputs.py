@@ -1,7 +1,11 @@
-"""Any TraceSet on this machine. The libraries that read data sets are loaded only for domains."""
+"""An Experiment's traces on this machine. The libraries that read data sets are loaded only for domains."""
 
 from pathlib import Path
 
+from cloudletbench.errors import InputError
+from cloudletbench.manifests import Manifests
+from cloudletbench.plan.link_traces import link_trace_digests, pin_link_traces
+from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.domains import Domains
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import TraceSetSpec
@@ -23,3 +27,18 @@ def check_domains(spec: Domains, cache: Path) -> list[str]:
     from cloudletbench_vision.data.locating import Locator
 
     return construct(spec, Locator(spec.task, cache=cache, claim_root=None).read).notes
+
+
+def with_link_traces(setup: Setup, manifests: Manifests) -> tuple[Setup, dict[str, bytes]]:
+    contents: dict[str, bytes] = {}
+    pinned = pin_link_traces(
+        setup,
+        population_folder=manifests.folder_of(setup.population or setup.experiment),
+        experiment_folder=manifests.folder_of(setup.experiment),
+        put=contents.__setitem__,
+    )
+    if missing := link_trace_digests(pinned) - contents.keys():
+        raise InputError(
+            f"the link trace {min(missing)} is not in link-traces/ beside the manifest; give its path"
+        )
+    return pinned, contents

@@ -1,0 +1,1 @@
+"""Distributions that can be pooled, and confidence intervals."""
