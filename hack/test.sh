@@ -8,11 +8,20 @@ source "$(dirname "$0")/common.sh"
 cd "$ROOT"
 
 [ $# = 1 ] || die "usage: $0 PYTEST"
-computing=(tests/{analysis,chart,domains,edgedroid,formats,lego,manifests,methods,models,operator,plan,report,resources,text,users,verdicts})
-for file in tests/{packaging,simulation}/test_*.py; do
-  [[ $file =~ test_(wheel|calibration|commands).py ]] || computing+=("$file")
+computing=(
+  tests/{lego,methods,plan,packaging/test_{images,image_tags,install_torch,scripts}.py,report,operator,verdicts,models}
+  tests/{monitoring/test_{live_objective,monitoring_chart}.py,local/test_{attempt_policy,outputs,resume}.py}
+  tests/{analysis,chart,domains,edgedroid,formats,manifests,resources,text,users}
+)
+for file in tests/simulation/test_*.py; do
+  [[ $file =~ test_(calibration|commands).py ]] || computing+=("$file")
 done
-workers=(--numprocesses 2 --dist loadfile)
+# The longest first, or one of them would run alone at the end.
+waiting=()
+for file in tests/{links,ui,local,firsthour,served,device,transports,monitoring}/test_*.py $(find tests -name 'test_*.py'); do
+  [[ " ${waiting[*]-} ${computing[*]} tests/cluster tests/peers " =~ " "($file|${file%/*})" " ]] || waiting+=("$file")
+done
+workers=(--numprocesses 2 --dist loadfile --no-loadscope-reorder)
 
 log=$(mktemp)
 nice -n 10 "$1" -p no:cacheprovider "${workers[@]}" "${computing[@]}" >"$log" 2>&1 &
@@ -20,7 +29,7 @@ background=$!
 trap 'kill "$background" 2>/dev/null || true; rm -f "$log"' EXIT
 
 status=0
-"$1" "${workers[@]}" "${computing[@]/#/--ignore=}" || status=$?
+"$1" "${workers[@]}" "${waiting[@]}" || status=$?
 wait "$background" || status=$?
 cat "$log"
 exit "$status"

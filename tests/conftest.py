@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from pathlib import Path
@@ -14,8 +15,15 @@ signal.signal(signal.SIGHUP, signal.SIG_DFL)
 # Test workers fill the cores, and PyTorch's threads then spin while they wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+# With PyTorch and pandas loaded, the collector would take a twelfth of the tests' time.
+gc.set_threshold(50_000)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
