@@ -2,19 +2,25 @@
 
 import argparse
 import asyncio
+import hashlib
 import json
 import math
 import os
+import random
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
+from functools import partial
 
 from cloudletbench.cgroup import usable_cores
 from cloudletbench.exposition import add_metrics_options, expose_metrics
 from cloudletbench.open_files import raise_open_files_limit
 from cloudletbench_backends.application import Session
-from cloudletbench_backends.runtime import set_up_logging
+from cloudletbench_backends.runtime import add_server_options, set_up_logging
+
+_LOAD_PERIOD_SECONDS = 0.1
 
 
 def _parse_options() -> argparse.Namespace:
@@ -25,12 +31,8 @@ def _parse_options() -> argparse.Namespace:
     footprint = programs.add_parser("footprint", help="a stand-in for an application, over Gabriel 5")
     footprint.add_argument("--packed", required=True, help="the footprint, as the runners pack it")
     for served in (lego, footprint):
-        served.add_argument("--host", default="127.0.0.1")
-        served.add_argument("--port", type=int, default=9099)
-        served.add_argument(
-            "--workers", type=int, help="frames worked on at once; by default, the usable cores"
-        )
-        served.add_argument("--tokens", type=int, default=1, help="frames that a client may have in flight")
+        add_server_options(served)
+        served.add_argument("--workers", type=int, help="frames worked on at once; by default, usable cores")
         add_metrics_options(served)
     load = programs.add_parser("load", help="competing CPU load")
     load.add_argument("--workers", type=int, default=1)
@@ -38,29 +40,24 @@ def _parse_options() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def _lego_sessions(options: argparse.Namespace) -> Callable[[], Session]:
-    import cv2
-
-    from cloudletbench.resources.lego import LegoTask
-    from cloudletbench_backends.lego import LegoSession
-
-    cv2.setNumThreads(1)
-    task = LegoTask.parse(options.config)
-    states, forks = task.bitmaps, task.forks
-    return lambda: LegoSession(states, forks)
-
-
 def _sessions_and_workers(options: argparse.Namespace) -> tuple[Callable[[], Session], int]:
     cores = options.workers or math.ceil(usable_cores())
     if options.program == "lego":
-        return _lego_sessions(options), cores
+        import cv2
+
+        from cloudletbench.resources.lego import LegoTask
+        from cloudletbench_backends.lego import LegoSession
+
+        cv2.setNumThreads(1)
+        task = LegoTask.parse(options.config)
+        return partial(LegoSession, task.bitmaps, task.forks), cores
     from cloudletbench.footprint.costs import workers_on
     from cloudletbench.footprint.files import unpack
-    from cloudletbench_backends.footprint import FootprintApplication
+    from cloudletbench_backends.footprint import FootprintApplication, FootprintSession
 
     footprint = unpack(options.packed)
     workers = workers_on(footprint, cores, one_a_core=True).expected
-    return FootprintApplication(footprint, workers=workers).new_session, workers
+    return partial(FootprintSession, FootprintApplication(footprint, workers=workers)), workers
 
 
 async def _serve(options: argparse.Namespace) -> None:
@@ -84,17 +81,32 @@ async def _serve(options: argparse.Namespace) -> None:
     server.workers.shutdown(cancel_futures=True)
 
 
+def _compete(workers: int, utilization: float) -> None:
+    """CPU load, like that of the other tenants of a cloudlet."""
+    # hashlib lets go of the GIL on large inputs, so threads can keep several cores busy.
+    stop, block = threading.Event(), bytes(256 * 1024)
+
+    def work() -> None:
+        stop.wait(random.uniform(0, _LOAD_PERIOD_SECONDS))  # Or all would be busy, and idle, together.
+        while not stop.is_set():
+            began = time.monotonic()
+            while time.monotonic() - began < utilization * _LOAD_PERIOD_SECONDS:
+                hashlib.sha256(block)
+            stop.wait(began + _LOAD_PERIOD_SECONDS - time.monotonic())
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    for _ in range(workers):
+        threading.Thread(target=work).start()
+    stop.wait()
+
+
 def main() -> None:
     options = _parse_options()
     set_up_logging()
     raise_open_files_limit()
     if options.program == "load":
-        from cloudletbench_backends.load import keep_busy
-
-        stop = threading.Event()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: stop.set())
-        keep_busy(workers=options.workers, utilization=options.utilization, stop=stop)
+        _compete(options.workers, options.utilization)
         return
     import uvloop
 

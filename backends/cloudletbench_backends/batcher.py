@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import NamedTuple, Protocol
 
@@ -27,24 +27,15 @@ class _Waiting(NamedTuple):
 
 
 class Batcher:
-    def __init__(
-        self,
-        application: BatchApplication,
-        batching: Batching,
-        metrics: BackendMetrics,
-        clock: Callable[[], float] = time.monotonic,
-    ) -> None:
-        self._application = application
-        self._batching = batching
-        self._metrics = metrics
-        self._clock = clock
+    def __init__(self, application: BatchApplication, batching: Batching, metrics: BackendMetrics) -> None:
+        self._application, self._batching, self._metrics = application, batching, metrics
         self._queue: deque[_Waiting] = deque()
         self._changed = threading.Condition()
         self._stopped = False
 
     def submit(self, jpeg: bytes) -> Future[Outcome]:
         """A frame whose future is cancelled in time costs nothing."""
-        waiting = _Waiting(jpeg, self._clock(), Future())
+        waiting = _Waiting(jpeg, time.monotonic(), Future())
         with self._changed:
             self._queue.append(waiting)
             self._changed.notify()
@@ -66,7 +57,7 @@ class Batcher:
         with self._changed:
             self._changed.wait_for(lambda: self._stopped or self._queue)
             if self._queue:
-                timeout = self._queue[0].since + self._batching.max_wait - self._clock()
+                timeout = self._queue[0].since + self._batching.max_wait - time.monotonic()
                 self._changed.wait_for(lambda: self._stopped or len(self._queue) >= size, timeout)
             if self._stopped:
                 return None
@@ -77,9 +68,9 @@ class Batcher:
             return batch
 
     def _work_on(self, batch: list[_Waiting]) -> None:
-        began = self._clock()
+        began = time.monotonic()
         outcomes = self._application.answer([waiting.jpeg for waiting in batch])
-        seconds = self._clock() - began
+        seconds = time.monotonic() - began
         for waiting, outcome in zip(batch, outcomes, strict=True):
             if isinstance(outcome, BadFrame):
                 waiting.outcome.set_exception(outcome)

@@ -34,9 +34,6 @@ class FootprintApplication:
         self._helpers = ThreadPoolExecutor(workers * self._threads, thread_name_prefix="helper")
         self._random = random.Random()
 
-    def new_session(self) -> "FootprintSession":
-        return FootprintSession(self)
-
     def spend(self, demand: Demand) -> None:
         factor = self._random.choice(demand.spread)
         # This process's own server loop stands in for the application's.

@@ -1,5 +1,6 @@
-"""The clock and the logging of backends and taps."""
+"""The clock, the logging and the options of backends and taps."""
 
+import argparse
 import logging
 import time
 from collections import Counter
@@ -10,6 +11,12 @@ _UNIX_TIME_AT_ZERO = time.time() - time.monotonic()
 def steady_unix_time() -> float:
     """For replies. It never steps, so an offset measured before and after a run holds in between."""
     return _UNIX_TIME_AT_ZERO + time.monotonic()
+
+
+def add_server_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--host", default="127.0.0.1")
+    parser.add_argument("--port", type=int, default=9099)
+    parser.add_argument("--tokens", type=int, default=1, help="frames that a client may have in flight")
 
 
 _MOST_ALIKE = 20

@@ -30,13 +30,13 @@ def require_writable(cache: Path) -> None:
 
 
 @functools.cache
-def code_digest(*packages: str, libraries: tuple[str, ...] = ()) -> str:
+def code_digest(*modules: str, libraries: tuple[str, ...] = ()) -> str:
     """Changes with their source and these releases: what other code computed is never trusted."""
     digest = hashlib.sha256()
-    for package in packages:
-        for folder in import_module(package).__path__:
-            for source in sorted(Path(folder).rglob("*.py")):
-                digest.update(source.read_bytes())
+    for module in map(import_module, modules):
+        below = [file for folder in getattr(module, "__path__", ()) for file in Path(folder).rglob("*.py")]
+        for source in sorted(below) or [Path(str(module.__file__))]:
+            digest.update(source.read_bytes())
     for library in libraries:
         with suppress(metadata.PackageNotFoundError):
             digest.update(f"{library} {metadata.version(library)}".encode())

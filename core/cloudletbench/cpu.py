@@ -4,11 +4,16 @@ import contextlib
 import math
 import os
 import platform
+import socket
 import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
+
+
+def node_name() -> str:
+    return os.environ.get("NODE_NAME") or socket.gethostname()
 
 
 def cpu_model() -> str | None:

@@ -1,5 +1,8 @@
 """Errors that are shown to the user as a message, without a traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class CloudletbenchError(Exception):
     """Its message names the cause and, where there is one, the remedy."""
@@ -15,3 +18,12 @@ class InputError(CloudletbenchError):
 
 class RunError(CloudletbenchError):
     """The input was fine, but the work could not be done."""
+
+
+@contextmanager
+def reading(path: object) -> Iterator[None]:
+    """An OSError becomes an InputError that names the path."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from None

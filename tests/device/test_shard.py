@@ -5,6 +5,7 @@ import signal
 
 import pytest
 import torch
+from prometheus_client import CollectorRegistry
 
 from benchmarks._scenarios import synthetic_scenario
 from cloudletbench.plan.schedule import next_run
@@ -57,11 +58,12 @@ def attempt(tmp_path_factory):
         run = next_run(setup_of({"vision": {**QUICK, "batchSize": 64, **vision}}), [])
         files.put(PATHS.assignment, assignment_of(run).to_json())
         files.put(PATHS.start, Start(at=0).to_json())
-        shard = DeviceShard(
-            files, PATHS, set_up=lambda: None, load_scenario=lambda: scenario, cache=cache, registry=None
-        )
-        end = shard.run(None)
-        return shard.run(end) if isinstance(end, RestartState) else end
+
+        def run(earlier):
+            shard = DeviceShard(files, PATHS, lambda: None, lambda: scenario, cache, CollectorRegistry())
+            return shard.run(earlier)
+
+        return run(end) if isinstance(end := run(None), RestartState) else end
 
     return carry_out
 

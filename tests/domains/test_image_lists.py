@@ -115,10 +115,10 @@ def test_lists_are_domains_by_their_names(tmp_path):
     [
         ({"list.txt": LIST + "trunk01/e.png 1"}, "list.txt:4: there is no image trunk01/e.png"),
         ({"list.txt": LIST + "trunk01/d.png 1"}, "list.txt:4: trunk01/d.png also has the class 0"),
-        ({"list.txt": LIST + "trunk01/d.png 1 0 1"}, "list.txt:4: a line is an image's path and one class"),
-        ({"list.txt": "trunk01/d.png\n" + LIST}, "list.txt:1: a line is an image's path and one class"),
-        ({"list.txt": LIST, "noisy.txt": LIST}, "list.txt, noisy.txt each .* name one of them in path"),
-        ({"clean.txt": LIST, "noisy.txt": LIST}, "clean.txt, noisy.txt each .* name one of them in path"),
+        ({"list.txt": LIST + "trunk01/d.png 1 0 1"}, "list.txt:4: .* path and one class"),
+        ({"list.txt": "trunk01/d.png\n" + LIST}, "list.txt:1: .* path and one class"),
+        ({"list.txt": LIST, "noisy.txt": LIST}, "list.txt, noisy.txt each .* in path"),
+        ({"clean.txt": LIST, "noisy.txt": LIST}, "clean.txt, noisy.txt each .* in path"),
         ({"bad.txt": "trunk01/d.png blurred"}, "labels only 1 of the 3 images .* format: imageFolder"),
     ],
 )

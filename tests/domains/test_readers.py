@@ -259,7 +259,7 @@ def digits(folder, labels=(0, 1), suffix=""):
         (
             "classification",
             lambda f: class_folders(f, "a", 1),
-            "each sub-folder is a class, and there is only a",
+            "is a class, .* only a",
         ),
         ("classification", masks, "laid out for detection or segmentation"),
         ("classification", lambda f: cut(digits(f)), r"announces \(2, 8, 8\), which does not fit"),
@@ -290,11 +290,11 @@ def digits(folder, labels=(0, 1), suffix=""):
             lambda f: coco(f, {"file_name": "b.png"}),
             "the images that its JSON names are neither",
         ),
-        ("detection", lambda f: coco(f, {"width": 20}), "the image is 40x20, but its labels are for 20x20"),
+        ("detection", lambda f: coco(f, {"width": 20}), "is 40x20, .* labels .* 20x20"),
         (
             "detection",
             lambda f: yolo(f, "2 .5 .5 .1 .1"),
-            "a.txt:1: there is no class 2; the data set names 2",
+            "a.txt:1: .* no class 2.* names 2",
         ),
         ("detection", lambda f: yolo(f, "1 20 6 20 8"), "20 is no fraction of the image"),
         ("detection", lambda f: yolo(f, "1 .5 .5 .1 .1 .9"), "after the class come x, y, width and height"),

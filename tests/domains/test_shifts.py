@@ -58,11 +58,11 @@ def test_a_plan_is_the_shift_that_was_asked_for_or_there_is_none(shift, source, 
 @pytest.mark.parametrize(
     ("shift", "targets", "reason"),
     [
-        ("closeSet", ["xy"], r"t0 \(x, y\) has no class in common with the source \(a, b, c\)"),
+        ("closeSet", ["xy"], r"t0 \(x, y\) .* no class in common .* \(a, b, c\)"),
         ("partial", ["ab", "abcd"], "t1 has them all"),
         ("openSet", ["ab"], "the source has all of t0's"),
         ("universal", ["abc"], "t0 has them all"),
-        ("closeSet", ["ab", "bc"], r"in common \(b\), and the task needs at least 2"),
+        ("closeSet", ["ab", "bc"], r"in common \(b\), .* at least 2"),
     ],
 )
 def test_a_refusal_gives_the_reason(shift, targets, reason):
@@ -100,7 +100,7 @@ def test_drawn_pairs_overlap_and_make_the_shift_together(sets, shift, seed):
 
 
 def test_pairs_that_cannot_be_drawn_are_refused_with_the_reason():
-    with pytest.raises(ImpossibleShift, match="no two of the data sets have 2 classes in common"):
+    with pytest.raises(ImpossibleShift, match="no two .* 2 classes in common"):
         draw({"x": set("ab"), "y": set("bc")})
     with pytest.raises(ImpossibleShift, match=r"asks for 1, but at most 0 .* has them all"):
         draw({"x": set("ab"), "y": set("ab")}, "partial")

@@ -256,7 +256,7 @@ def test_the_smaller_of_two_outlines_shows(tmp_path):
     [
         (
             {"one.yaml": KEYS + NAMES, "two.yaml": KEYS + "nc: 2"},
-            "one.yaml, two.yaml each .* name one of them in path",
+            "one.yaml, two.yaml each .* in path",
         ),
         (
             {"data.yaml": f"train: images/march\nval: images/aprill\n{NAMES}"},

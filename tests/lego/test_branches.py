@@ -8,8 +8,7 @@ from cloudletbench.resources.lego import LegoTask
 from cloudletbench.resources.lego_tasks import TASKS, check_states, most_steps
 from cloudletbench.traces.lego.render import choose_wrong_models, render_trace
 from cloudletbench_backends.lego import LegoSession
-from cloudletbench_backends.lego.feedback import nearest
-from cloudletbench_backends.lego.session import Event, Progress
+from cloudletbench_backends.lego.session import Event, Progress, nearest
 from tests.lego.models import random_bitmap
 
 A, B, C, D, X, Y = (("1" * width,) for width in range(1, 7))

@@ -5,8 +5,7 @@ from cloudletbench.resources.lego_tasks import TASKS
 from cloudletbench.traces.lego.scene import Camera, Model, Scene, Studio
 from cloudletbench_backends.application import BadFrame, Outcome
 from cloudletbench_backends.lego import LegoSession
-from cloudletbench_backends.lego.feedback import instruction
-from cloudletbench_backends.lego.session import decode
+from cloudletbench_backends.lego.session import decode, instruction
 from tests.lego.conditions import jpeg
 
 FIRST, SECOND, THIRD = TOWER = TASKS["tower"]

@@ -9,8 +9,7 @@ from torch.nn import functional
 from cloudletbench.resources.methods import METHODS, Workload
 from cloudletbench.resources.vision import MethodChoice
 from cloudletbench_vision.methods import batch_statistics, glc
-from cloudletbench_vision.methods.learning import entropy
-from cloudletbench_vision.methods.normalisation import norms
+from cloudletbench_vision.methods.learning import entropy, norms
 from cloudletbench_vision.methods.sar import before_last_stage
 from cloudletbench_vision.models.zoo import resnet18
 from cloudletbench_vision.observer import Observer

@@ -12,7 +12,7 @@ from cloudletbench.resources.methods import by_class_count
 from cloudletbench_vision.methods import batch_statistics
 from cloudletbench_vision.methods.cotta import augmented
 from cloudletbench_vision.methods.learning import entropy
-from cloudletbench_vision.models.tasks import Classifier
+from cloudletbench_vision.models.base import Classifier
 from tests.methods import toy
 
 DIM = toy.pictures(32, 3, dim=True)

@@ -16,7 +16,7 @@ from cloudletbench_vision.evaluation import adaptation
 from cloudletbench_vision.evaluation.adaptation import DomainAdaptation
 from cloudletbench_vision.evaluation.learner import even_batches
 from cloudletbench_vision.evaluation.preparation import validation_domains
-from cloudletbench_vision.models.tasks import Classifier
+from cloudletbench_vision.models.base import Classifier
 from cloudletbench_vision.scenario import Stream
 from tests.methods import toy
 from tests.support import REPOSITORY

@@ -9,8 +9,7 @@ from pydantic import ValidationError
 from cloudletbench.plan.vision_checks import vision_findings
 from cloudletbench.resources.methods import METHODS, MethodName
 from cloudletbench.resources.vision import MethodChoice, Vision
-from cloudletbench_vision.methods import Method
-from cloudletbench_vision.methods.registry import BUILT_IN
+from cloudletbench_vision.methods import BUILT_IN, Method
 from tests.methods import toy
 from tests.support import REPOSITORY
 

@@ -11,9 +11,8 @@ from torch import nn
 from cloudletbench.resources.methods import Workload
 from cloudletbench.resources.vision import MethodChoice, Vision
 from cloudletbench_vision.evaluation.learner import Learner
-from cloudletbench_vision.methods import Setting
-from cloudletbench_vision.methods.registry import BUILT_IN
-from cloudletbench_vision.models.tasks import Classifier
+from cloudletbench_vision.methods import BUILT_IN, Setting
+from cloudletbench_vision.models.base import Classifier
 from cloudletbench_vision.models.training import Recipe, seeded, train
 from cloudletbench_vision.scenario import Domain, Scenario, Stream
 

@@ -4,10 +4,10 @@ from torch import nn
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.models import Pruning
+from cloudletbench_vision.models.base import Classifier
 from cloudletbench_vision.models.pruning import prune
 from cloudletbench_vision.models.small import convolution, small_model
 from cloudletbench_vision.models.source import count_operations
-from cloudletbench_vision.models.tasks import Classifier
 from tests.models.support import BRIEF, TASKS, MemoryCache, made, tiny
 
 HALF = Pruning()

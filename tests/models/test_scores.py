@@ -7,8 +7,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from cloudletbench_vision.scenario import VOID, Boxes
-from cloudletbench_vision.scores import frame_score, headline, scorer_for
-from cloudletbench_vision.scores.boxes import BoxScorer
+from cloudletbench_vision.scores import BoxScorer, frame_score, headline, scorer_for
 from tests.models import reference
 
 A, B, FAR = (0, 0, 10, 10), (20, 0, 30, 10), (50, 50, 60, 60)

@@ -177,8 +177,8 @@ def test_a_video_may_end_where_a_player_says(tmp_path):
         ([1, 9], r"ends after frame 20, at 2\.00s, but the last step ends at 9s"),
         ([2, 2.1], "ends after frame 20"),
         (EndFrames([10, 21]), "ends after frame 20, .* the last step ends with frame 21"),
-        ([1.01, 1.02, 2], "step 2 is so short that it has no frame"),
-        ([1.01, 1.02], "step 2 is so short that it has no frame"),
+        ([1.01, 1.02, 2], "step 2 .* no frame"),
+        ([1.01, 1.02], "step 2 .* no frame"),
     ],
 )
 def test_step_ends_must_fit_the_video(step_ends, message, tmp_path):

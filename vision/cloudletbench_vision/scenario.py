@@ -27,6 +27,10 @@ class Boxes(NamedTuple):
     crowd: NDArray[np.bool_] | None = None
     """Only in labels: boxes that count neither as found nor as missed."""
 
+    @property
+    def is_crowd(self) -> NDArray[np.bool_]:
+        return np.zeros(len(self.classes), bool) if self.crowd is None else self.crowd
+
 
 Label = int | Boxes | NDArray[np.uint8]
 """A class, boxes, or a mask of classes. Predictions take the same forms."""
@@ -83,8 +87,8 @@ class Stream:
         random = np.random.default_rng(seed)
         indices: list[int] = random.permutation(len(self)).tolist()
         if groups := self.groups:
-            turns = random.permutation(max(groups) + 1).tolist()
-            indices.sort(key=lambda index: turns[groups[index]])
+            ranks = random.permutation(max(groups) + 1).tolist()
+            indices.sort(key=lambda index: ranks[groups[index]])
         return indices
 
 

@@ -115,9 +115,8 @@ def _in_json(text: str, name: str, way: Way) -> Iterator[_Interval]:
                 sums = _Sums.model_validate(each)
             except ValidationError as invalid:
                 first = invalid.errors()[0]
-                raise FileError(
-                    name, None, f"in an interval, {format_path(first['loc'])}: {first['msg']}"
-                ) from None
+                reason = f"in an interval, {format_path(first['loc'])}: {first['msg']}"
+                raise FileError(name, None, reason) from None
             own = (way == "downlink" and sums.sum_bidir_reverse) or sums.sum
             if own.packets is not None and own.lost_packets is None:
                 raise FileError(name, None, _OFFERED)

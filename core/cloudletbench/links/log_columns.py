@@ -1,6 +1,5 @@
 """Finds the rows of a throughput log, and which of its columns hold what."""
 
-import csv
 import functools
 import itertools
 import re
@@ -12,7 +11,7 @@ from cloudletbench.links.log_times import DATE_AND_TIME, is_clock_time, time_uni
 from cloudletbench.links.throughput import UNIT, unit_in
 from cloudletbench.resources.link_conditions import TraceSource, Way
 from cloudletbench.text.files import FileError, is_comment, may_be_mistyped_value, numbered_lines
-from cloudletbench.text.tables import Header, Table
+from cloudletbench.text.tables import Header, Table, split_cells
 
 NOT_RECORDED = {"", "-", "nan", "na", "n/a", "#n/a", "null", "none"}
 
@@ -53,9 +52,7 @@ class Log:
 
 def names_a_rate(name: str) -> bool:
     words = _words(name)
-    is_plain = (
-        bool(words - {"speed", "in", "avg", "mean", "data", "bit", "link"}) and words <= _BESIDE_RATE_WORDS
-    )
+    is_plain = words <= _BESIDE_RATE_WORDS and words - {"speed", "in", "avg", "mean", "data", "bit", "link"}
     return bool(unit_in(name) or words & _RATE_WORDS or is_plain)
 
 
@@ -64,9 +61,8 @@ def open_log(text: str, name: str, source: TraceSource) -> Log:
     lines = _sample(text)
     separators = Counter(filter(None, (_separator(line) for _, line in lines if not is_comment(line))))
     separator = max(separators, key=separators.__getitem__, default=";")
-    if log := _below_header(
-        _tabbed(text) if separator == " " else text, name, source, separator.replace(" ", "\t")
-    ):
+    delimited = _tabbed(text) if separator == " " else text
+    if log := _below_header(delimited, name, source, separator.replace(" ", "\t")):
         return log
     if separator in " \t":
         text, separator = _tabbed(text), "\t"
@@ -82,15 +78,6 @@ def _tabbed(text: str) -> str:
     return _SPACES.sub(lambda match: match[1] or "\t", re.sub(r"^[ \t]+", "", text, flags=re.MULTILINE))
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    try:
-        return [
-            cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-        ]
-    except csv.Error:
-        return []
-
-
 def _is_value(cell: str) -> bool:
     return bool(_VALUE.fullmatch(cell)) or is_clock_time(cell)
 
@@ -101,11 +88,11 @@ def _is_data(cell: str) -> bool:
 
 def _separator(line: str) -> str | None:
     """None for a line without values. A lone value has the one that leaves it whole."""
-    spaced = _cells(_tabbed(line), "\t")
+    spaced = split_cells(_tabbed(line), "\t")
     if len(spaced) > 1 and "\t" not in line and all(_is_value(c) and not c.endswith(",") for c in spaced):
         return " "
     for separator in "\t;|,":
-        if len(cells := _cells(line.rstrip(), separator)) > 1 and any(map(_is_value, cells)):
+        if len(cells := split_cells(line.rstrip(), separator)) > 1 and any(map(_is_value, cells)):
             return separator
     return ";" if _is_value(line.strip(' \t"')) else None
 
@@ -114,15 +101,15 @@ def _below_header(text: str, name: str, source: TraceSource, separator: str) -> 
     lines = _sample(text)
     for index, (number, line) in enumerate(lines):
         # numpy writes its header as a comment.
-        names = _cells(re.sub(r"^\s*#\s*(?=\w)", "", line), separator)
+        names = split_cells(re.sub(r"^\s*#\s*(?=\w)", "", line), separator)
         if any(map(_is_data, names)) or not any(names_a_rate(n) or _is_chosen(n, source) for n in names):
             continue
         below = [pair for pair in lines[index + 1 :] if not is_comment(pair[1])]
-        first = _cells(below[0][1], separator) if below else []
+        first = split_cells(below[0][1], separator) if below else []
         if len(first) == len(names) > 1 and any(map(_is_unit, first)) and not any(map(_is_value, first)):
             names = list(map(_with_unit, names, first))
             number, below = below[0][0], below[1:]
-        if not (below and any(map(_is_data, _cells(below[0][1], separator)))):
+        if not (below and any(map(_is_data, split_cells(below[0][1], separator)))):
             continue
         if len(filled := list(filter(None, names))) == 1:
             if not (_is_chosen(filled[0], source) or _words(filled[0]) <= _RATE_WORDS | _BESIDE_RATE_WORDS):
@@ -131,9 +118,9 @@ def _below_header(text: str, name: str, source: TraceSource, separator: str) -> 
                 if not all(_ONE_RATE.fullmatch(row.strip()) for _, row in below[:2]):
                     continue
                 separator = ";"  # They are decimal commas.
-            elif len(names) == 1 and len(list(filter(None, _cells(below[0][1], separator)))) > 1:
+            elif len(names) == 1 and len(list(filter(None, split_cells(below[0][1], separator)))) > 1:
                 continue
-        elif is_comment(line) and len(_cells(below[0][1], separator)) != len(names):
+        elif is_comment(line) and len(split_cells(below[0][1], separator)) != len(names):
             continue
         places = _places(names, source, name, number)
         header = Header(number, separator, names, {column: [place] for column, place in places.items()})
@@ -154,30 +141,20 @@ def _places(names: list[str], source: TraceSource, file: str, line: int) -> dict
         if len(chosen) != 1:
             raise refusal(f"trace.column must name one of its columns: {_listed(names)}")
     else:
-        ways = {
-            place: {way for way, words in _WAY_WORDS.items() if words & _words(names[place])}
-            for place in rates
-        }
+        words = {place: _words(names[place]) for place in rates}
+        ways = {p: {way for way, own in _WAY_WORDS.items() if own & words[p]} for p in rates}
         chosen = [p for p in rates if source.way in ways[p]] or [p for p in rates if not ways[p]]
         if len(chosen) != 1:
             candidates = _listed([names[place] for place in chosen or rates])
-            cause = (
-                f"several columns could be the {source.way}'s"
-                if chosen
-                else f"no column is the {source.way}'s"
-            )
-            raise refusal(f"{cause} rate; set trace.column to one of {candidates}")
+            cause = "several columns could be" if chosen else "no column is"
+            raise refusal(f"{cause} the {source.way}'s rate; set trace.column to one of {candidates}")
     places = {"rate": chosen[0]}
     if units := [place for place, name in enumerate(names) if _plain(name) in ("unit", "units")]:
         places["unit"] = units[0]
     others = [p for p, name in enumerate(names) if name and p not in (*rates, *chosen, *units)]
     if source.interval is None and others:
-        times = (
-            place
-            for pattern in _TIME_NAMES
-            for place in others
-            if re.fullmatch(pattern, _plain(time_unit_in(names[place])[0]))
-        )
+        bare = {place: _plain(time_unit_in(names[place])[0]) for place in others}
+        times = (place for pattern in _TIME_NAMES for place in others if re.fullmatch(pattern, bare[place]))
         if (time := next(times, None)) is None:
             raise refusal(
                 "no column is named time; rename one, or set trace.interval to how long a row lasts"
@@ -188,7 +165,7 @@ def _places(names: list[str], source: TraceSource, file: str, line: int) -> dict
 
 def _without_header(text: str, name: str, source: TraceSource, separator: str) -> Log:
     sample = [(number, line) for number, line in _sample(text) if not is_comment(line)]
-    lines = [(number, _cells(line, separator)) for number, line in sample]
+    lines = [(number, split_cells(line, separator)) for number, line in sample]
     titles = list(itertools.takewhile(lambda line: _is_title(line[1]), lines))
     if not (rows := lines[len(titles) :]):
         raise FileError(name, lines[0][0] if lines else None, "it has no rows of numbers")
@@ -240,11 +217,8 @@ def _without_header(text: str, name: str, source: TraceSource, separator: str) -
 def _counts_bytes(rows: list[list[str]], places: list[int]) -> bool:
     """Norway's and Ghent's logs: two times, a position, and bytes and milliseconds since the last row."""
     clock, since = places[1], places[5]
-    whole = [
-        row
-        for row in rows
-        if len(row) > since and all(re.fullmatch("[0-9]{1,15}", row[p]) for p in (clock, since))
-    ]
+    long = (row for row in rows if len(row) > since)
+    whole = [row for row in long if all(re.fullmatch("[0-9]{1,15}", row[p]) for p in (clock, since))]
     agree = sum(abs(int(b[clock]) - int(a[clock]) - int(b[since])) <= 2 for a, b in itertools.pairwise(whole))
     return 2 * agree >= len(rows)
 
@@ -281,9 +255,8 @@ def _plain(name: str) -> str:
 def _words(name: str) -> set[str]:
     """Without its unit."""
     bare = name.replace(unit_in(name) or " ", " ")
-    return set(
-        re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])|(?<=[UD]L)(?=[A-Z][a-z])", " ", bare).lower())
-    )
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])|(?<=[UD]L)(?=[A-Z][a-z])", " ", bare)
+    return set(re.findall(r"[^\W\d_]+", spaced.lower()))
 
 
 def _listed(names: list[str]) -> str:

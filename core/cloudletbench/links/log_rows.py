@@ -34,9 +34,7 @@ def log_spans(log: Log, name: str, source: TraceSource) -> list[Span]:
     table = log.table
     if "bytes" in table.columns:
         refuse_settings(name, source, "unit", "interval", *TIME_SETTINGS)
-        counts = (
-            [_number(table, row[column]) for column in ("bytes", "milliseconds")] for row in table.rows()
-        )
+        counts = ((_number(table, row["bytes"]), _number(table, row["milliseconds"])) for row in table.rows())
         return [Span(ms / 1e3, 8e3 * size / ms) for size, ms in counts if ms]
     rates, times = _Rates(log, source), _Times(log, source)
     is_timed = "time" in table.columns and source.interval is None
@@ -124,10 +122,8 @@ class _Times:
             raise table.error(f"{cell!r:.40} tells no second; {_SET_INTERVAL}") from None
         is_seconds = time is not None or unit is not None
         if time is None:
-            time = (
-                _number(table, rest, f"time; write it like 12.5 or 10:15:30, or {_SET_INTERVAL}")
-                * SECONDS_IN[unit or "s"]
-            )
+            noun = f"time; write it like 12.5 or 10:15:30, or {_SET_INTERVAL}"
+            time = _number(table, rest, noun) * SECONDS_IN[unit or "s"]
         if time and self._are_seconds is None:
             self._are_seconds = is_seconds
         if time and is_seconds != self._are_seconds:
@@ -142,11 +138,8 @@ class _Times:
 
     def seconds(self, name: str) -> list[float]:
         times = self._times
-        if (
-            self._log.may_have_decimal_commas
-            and not self._are_seconds
-            and any(a == b for a, b in pairwise(times))
-        ):
+        repeat = any(a == b for a, b in pairwise(times))
+        if repeat and self._log.may_have_decimal_commas and not self._are_seconds:
             raise FileError(name, None, f"its times repeat; {_DECIMAL_COMMAS}, or else time,rate")
         if len(times) > 1 and times[0] == times[-1]:
             raise FileError(name, None, f"all its times are the same; {_SET_INTERVAL}")

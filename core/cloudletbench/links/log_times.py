@@ -46,14 +46,11 @@ def clock_seconds(cell: str, previous: float | None) -> float | None:
         hours = hours % 12 + 12 * (clock["half"] in "Pp")
     seconds = 3600 * hours + 60 * int(clock["minutes"]) + float(clock["seconds"].replace(",", "."))
     if clock["sign"]:
-        seconds -= int(f"{clock['sign']}1") * (
-            3600 * int(clock["zone_hours"]) + 60 * int(clock["zone_minutes"])
-        )
+        offset = 3600 * int(clock["zone_hours"]) + 60 * int(clock["zone_minutes"])
+        seconds -= offset if clock["sign"] == "+" else -offset
     if clock["year"]:
-        return (
-            seconds
-            + datetime(int(clock["year"]), int(clock["month"]), int(clock["day"]), tzinfo=UTC).timestamp()
-        )
+        date = datetime(int(clock["year"]), int(clock["month"]), int(clock["day"]), tzinfo=UTC)
+        return seconds + date.timestamp()
     # Only differences count, so it need not be known whether 01/02 is in January.
     return seconds if previous is None else seconds + _DAY * max(0, round((previous - seconds) / _DAY))
 

@@ -33,26 +33,19 @@ class TraceFile:
             if isinstance(mahimahi, InputError):
                 raise mahimahi
             return mahimahi
-        if (
-            isinstance(mahimahi, DeliveryTrace)
-            and mahimahi.distinct_times > _FEW_VALUES
-            and not source.interval
-        ):
-            raise FileError(
-                name,
-                None,
-                "its numbers never fall, like a Mahimahi trace's times; give only its path or, if they are "
-                "rates, set trace.interval as well",
+        rises = isinstance(mahimahi, DeliveryTrace) and mahimahi.distinct_times > _FEW_VALUES
+        if rises and not source.interval:
+            raise InputError(
+                f"{name}: its numbers never fall, like a Mahimahi trace's times; give only its path or, if "
+                "they are rates, set trace.interval as well"
             )
         log = ThroughputLog(self._spans(source, is_log=is_log))
         if log.mean_rate == 0:
             raise FileError(name, None, f"its rate for the {source.way} is never above zero")
         if not MIN_RATE <= log.mean_rate <= MAX_RATE:
-            raise FileError(
-                name,
-                None,
-                f"its mean rate for the {source.way} is {log.mean_rate:.3g} bits a second, and must be from "
-                f"{format_rate(MIN_RATE)} to {format_rate(MAX_RATE)}; check the unit",
+            raise InputError(
+                f"{name}: its mean rate for the {source.way} is {log.mean_rate:.3g} bits a second, and must "
+                f"be from {format_rate(MIN_RATE)} to {format_rate(MAX_RATE)}; check the unit"
             )
         return log
 
@@ -60,11 +53,9 @@ class TraceFile:
         """Also refuses a list that could be of either kind. What was played before is only read."""
         trace = self.read(source)
         if isinstance(trace, DeliveryTrace) and source.unit is None and self._may_be_rates(trace):
-            raise FileError(
-                self._name,
-                None,
-                f"its numbers could be rates or a Mahimahi trace's milliseconds; for rates {SET_UNIT}, and "
-                f"otherwise set it to {MAHIMAHI_UNIT}",
+            raise InputError(
+                f"{self._name}: its numbers could be rates or a Mahimahi trace's milliseconds; for rates "
+                f"{SET_UNIT}, and otherwise set it to {MAHIMAHI_UNIT}"
             )
 
     @cached_property

@@ -259,7 +259,12 @@ class _Builder:
             name = key.value if isinstance(key.value, str) else json.dumps(key.value)
             child = self._node(next(self._events), (*path, name))
             if name == "<<" and not getattr(event, "style", None):
-                self._merge(entries, written, child, key.line, path)
+                merged = _merged(child, key.line)
+                for twice in sorted(written.keys() & merged.keys()):
+                    # By YAML's rules the key wins. kubectl lets the merge overwrite it.
+                    message = f"parsers disagree on its value; put << above {twice}"
+                    self._note(key.line, (*path, twice), message)
+                entries |= merged
                 continue
             if name in written:
                 self._note(key.line, (*path, name), f"duplicate key: it is also on line {written[name]}")
@@ -267,22 +272,12 @@ class _Builder:
             entries[name] = Node(child.value, key.line, child.children, child.depth)
         return entries
 
-    def _merge(
-        self,
-        entries: dict[str | int, Node],
-        written: dict[str, int],
-        merged: Node,
-        line: int,
-        path: FieldPath,
-    ) -> None:
-        sources = list(merged.children.values()) if isinstance(merged.value, list) else [merged]
-        for source in reversed(sources):
-            if not isinstance(source.value, dict):
-                raise _UnreadableError(line, "<< takes a mapping, or a list of mappings")
-            for name in sorted(written.keys() & source.children.keys()):
-                # By YAML's rules the key wins. kubectl lets the merge overwrite it.
-                self._note(line, (*path, name), f"parsers disagree on its value; put << above {name}")
-            entries.update(source.children)
+
+def _merged(node: Node, line: int) -> dict[str | int, Node]:
+    sources = list(node.children.values()) if isinstance(node.value, list) else [node]
+    if not all(isinstance(source.value, dict) for source in sources):
+        raise _UnreadableError(line, "<< takes a mapping, or a list of mappings")
+    return {name: child for source in reversed(sources) for name, child in source.children.items()}
 
 
 def _collection(value: Any, line: int, children: dict[str | int, Node]) -> Node:

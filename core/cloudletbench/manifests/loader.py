@@ -149,11 +149,8 @@ class Manifests:
         population = self._find(UserPopulation, named) if named else None
         names = trace_set_names(experiment.spec)
         trace_sets = {name: found for name in names if (found := self._find(TraceSet, name))}
-        return (
-            Setup(experiment, population, trace_sets)
-            if (population or not named) and len(trace_sets) == len(names)
-            else None
-        )
+        is_whole = (population or not named) and len(trace_sets) == len(names)
+        return Setup(experiment, population, trace_sets) if is_whole else None
 
     def mistakes_of(self, resource: Resource, *, where: Where) -> list[Mistake]:
         """For an Experiment, also those that show only together with what it refers to."""
@@ -259,7 +256,8 @@ class Manifests:
                 message += "; give the resources of one namespace at a time"
             self.mistakes.append(document.mistake(("metadata", "name"), message))
         else:
-            resource = _with_absolute_path(resource, folder) if isinstance(resource, TraceSet) else resource
+            if isinstance(resource, TraceSet):
+                resource = resource.model_copy(update={"spec": resource.spec.relative_to(folder)})
             try:
                 if isinstance(resource, Experiment) and self._reads_footprints:
                     resource = with_footprint_read(resource, folder)
@@ -282,10 +280,6 @@ def _respelt(now: Any, parsed: Any, in_file: Any) -> Any:
 def _metadata(document: Document, field: str) -> str | None:
     node = document.node_at(("metadata", field))
     return None if node is None or node.value is None else str(node.value)
-
-
-def _with_absolute_path(trace_set: TraceSet, folder: Path) -> TraceSet:
-    return trace_set.model_copy(update={"spec": trace_set.spec.relative_to(folder)})
 
 
 def load_manifests(paths: Sequence[Path]) -> Manifests:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from cloudletbench.resources.base import (
     KubernetesObject,
@@ -13,6 +13,7 @@ from cloudletbench.resources.base import (
     Text,
     at_most_one,
     check_unique,
+    checked_by,
     exactly_one,
     matching,
     needs,
@@ -58,24 +59,23 @@ class PoolSettings(NodeChoice):
     """Requests and limits, as in a container. Local runs apply the CPU limit alone."""
     runtime_class_name: ObjectName | None = None
     """The pods' RuntimeClass. Local runs ignore it."""
-    cpu_set: Text | None = None
+    cpu_set: Annotated[Text | None, checked_by(parse_cpu_set)] = None
     """The cores that the instances share, such as "0-3,6". Only in local runs on Linux."""
     competing_load: CompetingLoad | None = None
     """Best-effort CPU load on each of the pool's nodes or, in local runs, on its cores."""
     simulation: Simulation | None = None
     """The hardware that `cloudletbench simulate` assumes. Live runs ignore it."""
 
-    @field_validator("cpu_set")
-    @classmethod
-    def _lists_cores(cls, cpu_set: str | None) -> str | None:
-        if cpu_set is not None:
-            parse_cpu_set(cpu_set)
-        return cpu_set
-
 
 class Pool(PoolSettings):
     name: Label
     """Names the pool in results, in groups and in sweep paths."""
+
+
+def _has_a_container(template: dict[str, Any]) -> None:
+    containers = pod.get("containers") if isinstance(pod := template.get("spec"), dict) else None
+    if not (isinstance(containers, list) and containers and isinstance(containers[0], dict)):
+        raise ValueError("needs at least one container under spec.containers")
 
 
 class Backend(PoolSettings):
@@ -98,14 +98,14 @@ class Backend(PoolSettings):
     """The vision application's model, and how it adapts."""
     footprint: FootprintSource | None = None
     """What the footprint application stands in for: it spends that CPU time, and sends those reply sizes."""
-    template: KubernetesObject | None = None
+    template: Annotated[KubernetesObject | None, checked_by(_has_a_container)] = None
     """A pod template for your own image. The first container is the application. Only on a cluster."""
     port: int | None = Field(default=None, ge=1, le=65535)
     """The port on which the template's application listens."""
     command: list[str] | None = Field(default=None, min_length=1, max_length=256)
     """A program, started in the manifest's folder. It must listen on 127.0.0.1 at $(PORT), which is
     replaced in the arguments and set in the environment. Only in local runs."""
-    endpoint: Text | None = None
+    endpoint: Annotated[Text | None, checked_by(check_endpoint)] = None
     """A backend that already runs, such as ws://cloudlet.example:9099 or https://cloudlet.example/detect."""
     protocol: Protocol | None = None
     """What a template, command or endpoint speaks. The default is Gabriel over WebSocket."""
@@ -124,23 +124,6 @@ class Backend(PoolSettings):
     """Whether instances start afresh for each run, or only when their settings change."""
     startup_timeout: PositiveDuration = 600.0
     """How long instances may take to become ready, a node pool's scaling from zero included."""
-
-    @field_validator("endpoint")
-    @classmethod
-    def _is_an_address(cls, endpoint: str | None) -> str | None:
-        if endpoint is not None:
-            check_endpoint(endpoint)
-        return endpoint
-
-    @field_validator("template")
-    @classmethod
-    def _has_a_container(cls, template: dict[str, Any] | None) -> dict[str, Any] | None:
-        if template is not None:
-            pod = template.get("spec")
-            containers = pod.get("containers") if isinstance(pod, dict) else None
-            if not (isinstance(containers, list) and containers and isinstance(containers[0], dict)):
-                raise ValueError("needs at least one container under spec.containers")
-        return template
 
     @model_validator(mode="after")
     def _settings_are_the_applications(self) -> Self:

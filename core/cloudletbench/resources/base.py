@@ -3,11 +3,20 @@
 import functools
 import hashlib
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    WithJsonSchema,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 
 GROUP = "cloudletbench.dev"
@@ -24,6 +33,17 @@ PATTERN_HINTS: dict[str, str] = {}
 def matching(pattern: str, hint: str, *, max_length: int | None = None) -> StringConstraints:
     PATTERN_HINTS[pattern] = hint
     return StringConstraints(pattern=pattern, max_length=max_length)
+
+
+def checked_by(check: Callable[[Any], object]) -> AfterValidator:
+    """`check` raises ValueError for a wrong value. It is not asked about None."""
+
+    def validate(value: Any) -> Any:
+        if value is not None:
+            check(value)
+        return value
+
+    return AfterValidator(validate)
 
 
 Label = Annotated[str, matching(f"^{_LABEL}$", f"{_NAME_HINT} and - between", max_length=63)]
@@ -66,6 +86,10 @@ class Rule:
     cel: str
     message: str
     holds: Callable[[set[str]], bool]
+
+    @property
+    def fields(self) -> list[str]:
+        return list(dict.fromkeys(re.findall(r"self\.(\w+)", self.cel)))
 
 
 def _count_given(fields: Iterable[str]) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from cloudletbench.resources.base import AnyValue, Spec, Text, exactly_one, matching
+from cloudletbench.resources.base import AnyValue, Spec, Text, checked_by, exactly_one, matching
 
 _KEY, _INDEXES = r"[^.\[\]]+", r"(\[(-?[0-9]+|\*)\])"
 ReplyPath = Annotated[
@@ -23,14 +23,21 @@ def _check_scalar(value: Any) -> None:
         raise ValueError("give text, a number, true or false")
 
 
+def _check_pattern(pattern: str) -> None:
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+
+
 class Condition(Spec):
     rules = (exactly_one("equals", "matches", "atLeast", "atMost", "present"),)
 
     field: ReplyPath | None = None
     """A path into the reply's JSON, where [*] is any item. The default is the whole reply."""
-    equals: AnyValue | None = None
+    equals: Annotated[AnyValue | None, checked_by(_check_scalar)] = None
     """The field has this text, number or truth value."""
-    matches: Text | None = None
+    matches: Annotated[Text | None, checked_by(_check_pattern)] = None
     """This regular expression is found in the field."""
     at_least: float | None = None
     """The field is a number, and no smaller."""
@@ -38,22 +45,6 @@ class Condition(Spec):
     """The field is a number, and no larger."""
     present: bool | None = None
     """Whether the field is there, and neither null nor empty."""
-
-    @field_validator("equals")
-    @classmethod
-    def _is_scalar(cls, value: Any) -> Any:
-        if value is not None:
-            _check_scalar(value)
-        return value
-
-    @field_validator("matches")
-    @classmethod
-    def _compiles(cls, pattern: str | None) -> str | None:
-        try:
-            re.compile(pattern or "")
-        except (re.error, OverflowError, RecursionError) as error:
-            raise ValueError(f"not a regular expression: {error}") from None
-        return pattern
 
 
 class StepRule(Spec):

@@ -5,7 +5,15 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
-from cloudletbench.resources.base import ObjectName, Spec, at_most_one, exactly_one, matching, needs
+from cloudletbench.resources.base import (
+    ObjectName,
+    Spec,
+    at_most_one,
+    checked_by,
+    exactly_one,
+    matching,
+    needs,
+)
 
 PLACEHOLDER = re.compile(r"\$\(([A-Za-z0-9_]+)\)")
 _EVERYWHERE = ("SESSION", "FRAME")
@@ -18,11 +26,10 @@ _Target = Annotated[str, matching(r"^/[!-~]*$", "start with / and have no spaces
 _HeaderValue = Annotated[str, matching(r"^[ -~]*$", "be one line of ASCII", max_length=4096)]
 
 
-def _check_placeholders(text: str | None, known: tuple[str, ...]) -> str | None:
-    for name in PLACEHOLDER.findall(text or ""):
+def _check_placeholders(text: str, known: tuple[str, ...] = _EVERYWHERE) -> None:
+    for name in PLACEHOLDER.findall(text):
         if name not in known:
             raise ValueError(f"there is no $({name}) here, only {', '.join(f'$({n})' for n in known)}")
-    return text
 
 
 class SecretKey(Spec):
@@ -48,17 +55,12 @@ class Header(Spec):
 
     name: _Token
     """The header's name."""
-    value: _HeaderValue | None = None
+    value: Annotated[_HeaderValue | None, checked_by(_check_placeholders)] = None
     """Its value, which is stored with the results. It may hold $(SESSION) and $(FRAME)."""
     value_from: SecretValue | None = None
     """A value that is stored nowhere."""
     prefix: _HeaderValue | None = None
     """What goes before the Secret's value, such as "Bearer "."""
-
-    @field_validator("value")
-    @classmethod
-    def _has_known_placeholders(cls, value: str | None) -> str | None:
-        return _check_placeholders(value, _EVERYWHERE)
 
     @model_validator(mode="after")
     def _may_be_set(self) -> Self:
@@ -79,7 +81,7 @@ class Multipart(Spec):
     @classmethod
     def _have_known_placeholders(cls, fields: dict[str, str] | None) -> dict[str, str] | None:
         for value in (fields or {}).values():
-            _check_placeholders(value, _EVERYWHERE)
+            _check_placeholders(value)
         return fields
 
 
@@ -102,7 +104,7 @@ class RequestTemplate(Spec):
 class Http(Spec):
     rules = (at_most_one("multipart", "template"),)
 
-    path: _Target | None = None
+    path: Annotated[_Target | None, checked_by(_check_placeholders)] = None
     """With any query. It may hold $(SESSION) and $(FRAME). The default is an endpoint's path, or /."""
     method: Literal["POST", "PUT"] = "POST"
     """The requests' method."""
@@ -116,11 +118,6 @@ class Http(Spec):
     """The metric of Server-Timing that is the processing time. The default is total, or the only one."""
     max_connections: int = Field(default=32, ge=1, le=64)
     """For each user. A frame in flight takes a connection, so this also bounds a user's tokens."""
-
-    @field_validator("path")
-    @classmethod
-    def _has_known_placeholders(cls, path: str | None) -> str | None:
-        return _check_placeholders(path, _EVERYWHERE)
 
     @model_validator(mode="after")
     def _headers_are_distinct(self) -> Self:

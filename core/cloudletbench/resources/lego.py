@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from cloudletbench.limits import MAX_STEPS
-from cloudletbench.resources.base import Spec, at_most_one, needs
+from cloudletbench.resources.base import Spec, at_most_one, checked_by, needs
 from cloudletbench.resources.lego_tasks import FORKS, TASKS, Bitmap, Fork, check_states, make_fork, most_steps
 
 DEFAULT_TASK = "turtle"
@@ -34,7 +34,7 @@ class LegoTask(Spec):
 
     task: str | None = Field(default=None, json_schema_extra={"enum": list(TASKS)})
     """A built-in task. The default is turtle."""
-    states: list[_Rows] | None = Field(default=None, max_length=500)
+    states: Annotated[list[_Rows] | None, Field(max_length=500), checked_by(check_states)] = None
     """Your own task: the model after each step, as quoted rows from top to bottom. 0 is empty, 1 white,
     2 green, 3 yellow, 4 red, 5 blue and 6 black."""
     branches: list[LegoBranch] | None = Field(default=None, max_length=32)
@@ -46,13 +46,6 @@ class LegoTask(Spec):
         if task is not None and task not in TASKS:
             raise ValueError(f"there is no task {task!r}; choose from {', '.join(TASKS)}, or give states")
         return task
-
-    @field_validator("states")
-    @classmethod
-    def _can_be_built(cls, states: list[list[str]] | None) -> list[list[str]] | None:
-        if states is not None:
-            check_states(states)
-        return states
 
     @model_validator(mode="after")
     def _branches_can_be_built(self) -> Self:
@@ -69,11 +62,9 @@ class LegoTask(Spec):
         if self.states is None:
             return FORKS.get(self.task or DEFAULT_TASK, ())
         main, forks = self.bitmaps, []
-        for number, branch in enumerate(self.branches or (), start=1):
+        for number, way in enumerate(self.branches or (), start=1):
             try:
-                forks.append(
-                    make_fork(main, after=branch.after, states=branch.states, rejoins=branch.rejoins)
-                )
+                forks.append(make_fork(main, after=way.after, states=way.states, rejoins=way.rejoins))
             except ValueError as problem:
                 raise ValueError(f"branch {number}: {problem}") from None
         return tuple(forks)

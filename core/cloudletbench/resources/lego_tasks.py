@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from types import MappingProxyType
 
 from cloudletbench.resources.routes import check_fork, longest_route
 
@@ -14,9 +13,7 @@ Cells = dict[tuple[int, int], str]
 """The colour of each occupied cell, by row and column."""
 
 EMPTY = "0"
-COLOUR_NAMES: Mapping[str, str] = MappingProxyType(
-    {"1": "white", "2": "green", "3": "yellow", "4": "red", "5": "blue", "6": "black"}
-)
+COLOUR_NAMES = {"1": "white", "2": "green", "3": "yellow", "4": "red", "5": "blue", "6": "black"}
 
 # What fits on the board with enough dots left in view around it to find the board by.
 MAX_ROWS = 8
@@ -27,38 +24,36 @@ def _states(*states: str) -> tuple[Bitmap, ...]:
     return tuple(tuple(state.split("/")) for state in states)
 
 
-TASKS: Mapping[str, tuple[Bitmap, ...]] = MappingProxyType(
-    {
-        "turtle": _states(
-            "2222",
-            "0010/2222",
-            "0016/2222",
-            "0011/0016/2222",
-            "0011/0216/2222",
-            "0211/0216/2222",
-            "0222/0211/0216/2222",
-        ),
-        "tower": _states("5555", "0440/5555", "0330/0440/5555"),
-        "house": _states(
-            "222222",
-            "033000/222222",
-            "033600/222222",
-            "033630/222222",
-            "035000/033630/222222",
-            "035110/033630/222222",
-            "444444/035110/033630/222222",
-            "004400/444444/035110/033630/222222",
-        ),
-        "boat": _states(
-            "5555",
-            "444444/055550",
-            "006000/444444/055550",
-            "003110/006000/444444/055550",
-            "022000/003110/006000/444444/055550",
-        ),
-        "gate": _states("222222", "440000/222222", "440055/222222", "333333/440055/222222"),
-    }
-)
+TASKS: Mapping[str, tuple[Bitmap, ...]] = {
+    "turtle": _states(
+        "2222",
+        "0010/2222",
+        "0016/2222",
+        "0011/0016/2222",
+        "0011/0216/2222",
+        "0211/0216/2222",
+        "0222/0211/0216/2222",
+    ),
+    "tower": _states("5555", "0440/5555", "0330/0440/5555"),
+    "house": _states(
+        "222222",
+        "033000/222222",
+        "033600/222222",
+        "033630/222222",
+        "035000/033630/222222",
+        "035110/033630/222222",
+        "444444/035110/033630/222222",
+        "004400/444444/035110/033630/222222",
+    ),
+    "boat": _states(
+        "5555",
+        "444444/055550",
+        "006000/444444/055550",
+        "003110/006000/444444/055550",
+        "022000/003110/006000/444444/055550",
+    ),
+    "gate": _states("222222", "440000/222222", "440055/222222", "333333/440055/222222"),
+}
 
 
 def check_states(states: Sequence[Sequence[str]]) -> tuple[Bitmap, ...]:
@@ -133,6 +128,15 @@ def align(model: Bitmap, goal: Bitmap) -> tuple[int, int]:
     return max(shifts, key=lambda shift: (shifts[shift], shift[0] == level), default=(0, 0))
 
 
+def changes(model: Bitmap, goal: Bitmap) -> tuple[Cells, Cells]:
+    """The bricks to remove, in the model's rows and columns, and those to add, in the goal's."""
+    have, want, (down, right) = bricks(model), bricks(goal), align(model, goal)
+    return (
+        {(r, c): colour for (r, c), colour in have.items() if want.get((r + down, c + right)) != colour},
+        {(r, c): colour for (r, c), colour in want.items() if have.get((r - down, c - right)) != colour},
+    )
+
+
 def is_connected(bitmap: Bitmap) -> bool:
     unreached = set(bricks(bitmap))
     frontier = [unreached.pop()] if unreached else []
@@ -154,9 +158,7 @@ class Fork:
     """The model after each of its steps. The last is the main route's, unless the task ends otherwise."""
 
 
-FORKS: Mapping[str, tuple[Fork, ...]] = MappingProxyType(
-    {"gate": (Fork(1, 3, (("000055", "222222"), ("440055", "222222"))),)}
-)
+FORKS = {"gate": (Fork(1, 3, (("000055", "222222"), ("440055", "222222"))),)}
 """Of the built-in tasks."""
 
 

@@ -5,9 +5,9 @@ import ssl
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, StringConstraints, field_validator, model_validator
+from pydantic import Field, StringConstraints, model_validator
 
-from cloudletbench.resources.base import AnyValue, Spec, Text, at_most_one, matching
+from cloudletbench.resources.base import AnyValue, Spec, Text, at_most_one, checked_by, matching
 from cloudletbench.resources.feedback import Condition, FeedbackRules
 from cloudletbench.resources.http import Http, SecretValue
 
@@ -50,27 +50,24 @@ class CustomProtocol(Spec):
     """An image that adds the class to the emulator's. Local runs ignore it."""
 
 
+def _check_pem(ca: str) -> None:
+    if "PRIVATE KEY" in ca:
+        raise ValueError("it holds a private key, which would be stored with the results")
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=ca)
+    except (ssl.SSLError, ValueError, TypeError):
+        raise ValueError("give the PEM text itself, from -----BEGIN CERTIFICATE----- on") from None
+
+
 class Tls(Spec):
     rules = (at_most_one("ca", "caFrom"),)
 
-    ca: Annotated[str, StringConstraints(max_length=65536)] | None = None
+    ca: Annotated[str, StringConstraints(max_length=65536), checked_by(_check_pem)] | None = None
     """The certificates to trust, as PEM text. The default is the system's."""
     ca_from: SecretValue | None = None
     """The same, from a Secret."""
     server_name: Text | None = None
     """The name that the certificate must have. The default is the endpoint's host, or localhost."""
-
-    @field_validator("ca")
-    @classmethod
-    def _is_pem(cls, ca: str | None) -> str | None:
-        if ca is not None:
-            if "PRIVATE KEY" in ca:
-                raise ValueError("it holds a private key, which would be stored with the results")
-            try:
-                ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=ca)
-            except (ssl.SSLError, ValueError, TypeError):
-                raise ValueError("give the PEM text itself, from -----BEGIN CERTIFICATE----- on") from None
-        return ca
 
 
 class Protocol(Spec):

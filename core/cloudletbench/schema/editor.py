@@ -1,7 +1,5 @@
 """The JSON Schema with which editors complete and check manifests."""
 
-import re
-
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core import core_schema
 
@@ -56,7 +54,7 @@ class _Generator(GenerateJsonSchema):
             _adapt(field)
         model = schema["cls"]
         if issubclass(model, Spec) and (rules := model.all_rules()):
-            generated["allOf"] = [_rule_schema(rule, _fields_of(rule), set()) for rule in rules]
+            generated["allOf"] = [_rule_schema(rule, rule.fields, set()) for rule in rules]
         return generated
 
 
@@ -72,10 +70,6 @@ def _adapt(schema: Schema) -> None:
     for inner in (*schema.get("anyOf", ()), schema.get("items"), *maps):
         if isinstance(inner, dict):
             _adapt(inner)
-
-
-def _fields_of(rule: Rule) -> list[str]:
-    return list(dict.fromkeys(re.findall(r"self\.(\w+)", rule.cel)))
 
 
 def _rule_schema(rule: Rule, undecided: list[str], given: set[str]) -> Schema:

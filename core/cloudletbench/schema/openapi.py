@@ -47,7 +47,7 @@ class _Generator(GenerateJsonSchema):
         # CEL cannot see such fields. The operator still holds their rules, by Accepted=False.
         hidden = {name for name, field in generated.get("properties", {}).items() if _is_untyped(field)}
         rules = model.all_rules() if issubclass(model, Spec) else []
-        if rules := [rule for rule in rules if hidden.isdisjoint(re.findall(r"self\.(\w+)", rule.cel))]:
+        if rules := [rule for rule in rules if hidden.isdisjoint(rule.fields)]:
             generated[RULES] = [
                 {
                     "rule": re.sub(r"(?<=self\.)\w+", lambda name: cel_name(name[0]), rule.cel),

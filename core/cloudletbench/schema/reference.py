@@ -42,7 +42,8 @@ def _sections(path: str, schema: Schema, described: dict[str, str]) -> Iterator[
             target = described.setdefault(shape, f"{path}.{name}")
             if target == f"{path}.{name}":
                 parts.append((target, inner))
-        default = "required" if name in schema.get("required", ()) else _default(field)
+        default = f"`{_plain(field['default'])}`" if "default" in field else ""
+        default = "required" if name in schema.get("required", ()) else default
         description = field["description"].replace("|", r"\|")
         rows.append(f"| `{name}` | {_type(field, target)} | {default} | {description} |")
     yield f"### {path}"
@@ -51,10 +52,6 @@ def _sections(path: str, schema: Schema, described: dict[str, str]) -> Iterator[
         yield f"Rules: {'; '.join(rules)}."
     for part_path, part in parts:
         yield from _sections(part_path, part, described)
-
-
-def _default(field: Schema) -> str:
-    return f"`{_plain(field['default'])}`" if "default" in field else ""
 
 
 def _plain(value: object) -> str:

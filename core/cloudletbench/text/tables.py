@@ -139,9 +139,7 @@ class Table:
 
         try:
             for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
-                if len(taken) > 1 and any(
-                    "\n" in cell and cell.count(separator) >= width - 1 for cell in cells
-                ):
+                if len(taken) > 1 and any("\n" in c and c.count(separator) >= width - 1 for c in cells):
                     raise self.error("a quotation mark here is not closed, so the rows below would be lost")
                 taken.clear()
                 yield [cell.strip() for cell in cells]
@@ -151,16 +149,18 @@ class Table:
             ) from None
 
 
+def split_cells(line: str, separator: str) -> list[str]:
+    """Empty if the line is no CSV."""
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+    return [cell.strip() for cell in cells]
+
+
 def _as_header(number: int, line: str, columns: Columns) -> Header:
-    headers = []
-    for separator in _SEPARATORS:
-        try:
-            cells = [
-                cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            ]
-        except csv.Error:
-            cells = []
-        headers.append(Header(number, separator, cells, _places(cells, columns)))
+    split = {separator: split_cells(line, separator) for separator in _SEPARATORS}
+    headers = (Header(number, mark, cells, _places(cells, columns)) for mark, cells in split.items())
     return max(headers, key=lambda header: (len(header.places), len(header.cells)))
 
 

@@ -2,12 +2,14 @@
 
 import mmap
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 from pydantic import ValidationError
 
-from cloudletbench.errors import InputError
+from cloudletbench.errors import InputError, reading
 from cloudletbench.limits import MAX_FRAME_BYTES, MAX_HEADER_BYTES, MAX_TRACE_BYTES, check_pixels, format_size
 from cloudletbench.records import Record
 
@@ -34,9 +36,25 @@ def check_jpeg_pixels(name: object, jpeg: bytes | memoryview) -> None:
 _Header = TypeVar("_Header", bound=Record)
 
 
-def refuse_lfs_pointer(path: Path, start: bytes) -> None:
-    if start.startswith(b"version https://git-lfs"):
-        raise InputError(f"{path}: this is only a Git LFS pointer; run `git lfs pull`")
+@contextmanager
+def opened_file(path: Path) -> Iterator[BinaryIO]:
+    """What keeps it from being read becomes an InputError."""
+    with reading(path), path.open("rb") as file:
+        if file.read(64).startswith(b"version https://git-lfs"):
+            raise InputError(f"{path}: this is only a Git LFS pointer; run `git lfs pull`")
+        file.seek(0)
+        yield file
+
+
+def recording_size(path: Path) -> int:
+    """Refuses all but a file with something in it."""
+    with reading(path):
+        if not path.is_file():
+            problem = "it is not a file" if path.exists() else "there is no such file or folder"
+            raise InputError(f"{path}: {problem}")
+        if not (size := path.stat().st_size):
+            raise InputError(f"{path}: the file is empty")
+    return size
 
 
 class BlockReader:
@@ -45,21 +63,11 @@ class BlockReader:
     def __init__(self, path: Path, *, mapped: bool = True) -> None:
         self._path = path
         self._position = 0
-        try:
-            if not path.is_file():
-                raise self.mistake("it is not a file" if path.exists() else "there is no such file or folder")
-            size = path.stat().st_size
-            if size == 0:
-                raise self.mistake("the file is empty")
-            if size > MAX_TRACE_BYTES:
-                raise self.mistake(f"it is larger than the limit of {format_size(MAX_TRACE_BYTES)}")
-            with path.open("rb") as file:
-                self.content = memoryview(
-                    mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else file.read()
-                )
-        except OSError as error:
-            raise self.mistake(error.strerror or str(error)) from None
-        refuse_lfs_pointer(path, bytes(self.content[:64]))
+        if recording_size(path) > MAX_TRACE_BYTES:
+            raise self.mistake(f"it is larger than the limit of {format_size(MAX_TRACE_BYTES)}")
+        with opened_file(path) as file:
+            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if mapped else file.read()
+        self.content = memoryview(content)
 
     @property
     def remaining(self) -> int:

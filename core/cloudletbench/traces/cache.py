@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -48,13 +49,11 @@ def remembered(
 ) -> tuple[Path, TraceInfo]:
     """`keep` writes a file at `path_in_cache`. It is not called where the source has given one before."""
     note = cache / "sources" / f"{hashlib.sha256(json.dumps(source).encode()).hexdigest()}.json"
-    try:
+    with suppress(ValidationError, OSError):
         # Two sources can have the same frames at different rates, so the note counts, not the file's header.
         info = TraceInfo.from_json(note.read_bytes())
         if found := find_in_cache(info.digest, cache):
             return found[0], info
-    except (ValidationError, OSError):
-        pass
     require_writable(cache)
     path, info = keep()
     with replacing(note) as file:

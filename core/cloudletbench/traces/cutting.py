@@ -56,21 +56,16 @@ class Cutter:
         if last and feedback == previous == last.kind and not is_further:
             last.last = frame
             return None
-        if (
-            feedback is None
-            or self.is_full
-            or (feedback == "positive" and step is not None and not is_further)
-        ):
+        is_stale = feedback == "positive" and step is not None and not is_further
+        if feedback is None or self.is_full or is_stale:
             self._previous = None
             return None
         if feedback == "positive":
             self.steps_done = min(self.steps_done + 1 if step is None else step, self._most_steps)
         self._marks.append(_Mark(feedback, frame, frame, self.steps_done))
-        return (
-            f"Step {self.steps_done} is done"
-            if feedback == "positive"
-            else f"A mistake in step {self.steps_done + 1}"
-        )
+        if feedback == "positive":
+            return f"Step {self.steps_done} is done"
+        return f"A mistake in step {self.steps_done + 1}"
 
     def cut(self, frames: Sequence[Frame], fps: float, repeats: Sequence[int] | None = None) -> Cut:
         """Each frame is shown `repeats` times. Without a finished step, all frames become one."""

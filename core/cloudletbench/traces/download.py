@@ -32,12 +32,9 @@ def download(url: str, sha256: str, target: Path) -> None:
         except (ValueError, http.client.InvalidURL):
             raise InputError(f"{name} is not a valid address") from None
         except (OSError, http.client.HTTPException) as error:
-            if (
-                isinstance(error, urllib.error.HTTPError)
-                and error.code < 500
-                and error.code not in (408, 429)
-            ):
-                raise InputError(f"cannot download {name}: the server answered {error.code}") from None
+            status = error.code if isinstance(error, urllib.error.HTTPError) else None
+            if status and status < 500 and status not in (408, 429):
+                raise InputError(f"cannot download {name}: the server answered {status}") from None
             if pause is None:
                 raise RunError(f"cannot download {name}: {getattr(error, 'reason', error)}") from None
             time.sleep(pause)

@@ -30,11 +30,8 @@ class Feedback(Record):
 
     def as_text(self) -> str:
         where = "" if self.frame is None else f" at frame {self.frame + 1}"
-        return (
-            self.feedback
-            + where
-            + (f", step {self.step}" if self.step and self.feedback == "positive" else "")
-        )
+        step = f", step {self.step}" if self.step and self.feedback == "positive" else ""
+        return self.feedback + where + step
 
 
 class ClipFlow(Record):
@@ -56,21 +53,21 @@ class Cue:
     expected: Feedback
     fps: float
 
-    def judge(self, heard: Feedback) -> Outcome | None:
+    def judge(self, actual: Feedback) -> Outcome | None:
         """None while a user would play on."""
         expected = self.expected
         assert expected.step is not None
-        if heard.feedback == "negative":
+        if actual.feedback == "negative":
             return "asExpected" if expected.feedback == "negative" else None
         done_before = expected.step - (expected.feedback == "positive")
-        if heard.step is not None and heard.step <= done_before:
+        if actual.step is not None and actual.step <= done_before:
             return None
         if expected.feedback == "negative":
             return "wronglyAccepted"
-        if heard.step not in (None, expected.step):
+        if actual.step not in (None, expected.step):
             return "otherStep"
         # Users would skip the rest of the step, and put a lighter load on the backend than was recorded.
-        is_early = (heard.frame or 0) < (expected.frame or 0) - _EARLY_SECONDS * self.fps
+        is_early = (actual.frame or 0) < (expected.frame or 0) - _EARLY_SECONDS * self.fps
         return "tooEarly" if is_early else "asExpected"
 
 
@@ -92,10 +89,8 @@ def tries_to_cover(trace: Trace) -> Iterator[list[Cue]]:
 def _cues(
     route: Sequence[Step], mistakes: dict[Step, int], names: dict[int, str], fps: float
 ) -> Iterator[Cue]:
-    def cue(clip: Clip, feedback: Kind, steps_done: int) -> Cue:
-        return Cue(
-            names[id(clip)], clip, Feedback(feedback=feedback, frame=clip.key_frame, step=steps_done), fps
-        )
+    def cue(clip: Clip, feedback: Kind, done: int) -> Cue:
+        return Cue(names[id(clip)], clip, Feedback(feedback=feedback, frame=clip.key_frame, step=done), fps)
 
     for done, step in enumerate(route):
         if step in mistakes:
@@ -132,10 +127,9 @@ class Check(Record):
 
 
 def _row(flow: ClipFlow) -> tuple[str, str, str, str]:
-    heard = flow.actual if len(flow.actual) <= 3 else [*flow.actual[:2], flow.actual[-1]]
-    parts = [feedback.as_text() for feedback in heard] or [f"nothing in {flow.frames_sent} frames"]
-    if len(flow.actual) > 3:
-        parts.insert(2, f"{len(flow.actual) - 3} more")
+    parts = [feedback.as_text() for feedback in flow.actual] or [f"nothing in {flow.frames_sent} frames"]
+    if len(parts) > 3:
+        parts[2:-1] = [f"{len(parts) - 3} more"]
     parts += [f"{flow.frames_lost} lost"] if flow.frames_lost else []
     actual = "not reached" if flow.outcome == "notReached" else "; ".join(parts)
     return flow.name, flow.expected.as_text(), actual, _WORDS[flow.outcome]

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from cloudletbench.errors import InputError
+from cloudletbench.errors import reading
 
 # The last four cannot be read. They are listed so that they are refused rather than passed over.
 IMAGE_SUFFIXES = {
@@ -39,13 +39,9 @@ def natural_key(name: str) -> list[str | int]:
 
 
 def visible_entries(folder: Path) -> list[Path]:
-    try:
+    with reading(folder):
         entries = [entry for entry in folder.iterdir() if not is_clutter(entry.name)]
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}") from None
-    return sorted(
-        entries, key=lambda entry: (natural_key(entry.name), unicodedata.normalize("NFC", entry.name))
-    )
+    return sorted(entries, key=lambda e: (natural_key(e.name), unicodedata.normalize("NFC", e.name)))
 
 
 def entries_below(folder: Path, depth: int = 5) -> Iterator[Path]:

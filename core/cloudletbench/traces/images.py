@@ -58,7 +58,7 @@ def read_loose_images(folder: Path) -> list[memoryview]:
     """The images that lie in the folder itself, if any."""
     if not any(map(_is_image, visible_entries(folder))):
         return []
-    return spool(folder, ((0, _as_jpeg(path)) for path in _images_of(folder)))[0]
+    return spool(folder, map(_as_jpeg, _images_of(folder)))
 
 
 def _is_flat(folder: Path) -> bool:
@@ -86,16 +86,15 @@ class _Clips:
         self._steps = 0
 
     def step(self, folder: Path) -> Step:
-        if (count := self._steps + 1) > MAX_STEPS:
+        self._steps += 1
+        if self._steps > MAX_STEPS:
             raise InputError(f"{folder}: the limit is {MAX_STEPS} steps")
-        self._steps = count
         own = self._clip(folder)
-        slips = [e for e in visible_entries(folder) if e.is_dir() and e.name.casefold().startswith("mistake")]
-        return Step(own.frames, own.key_frame, [self._mistake(slip) for slip in slips])
+        wrong = [e for e in visible_entries(folder) if e.is_dir() and e.name.casefold().startswith("mistake")]
+        return Step(own.frames, own.key_frame, list(map(self._mistake, wrong)))
 
     def read(self, source: Path) -> None:
-        (read,) = spool(source, ((0, _as_jpeg(path)) for paths, _ in self._unread for path in paths))
-        remaining = iter(read)
+        remaining = iter(spool(source, (_as_jpeg(path) for paths, _ in self._unread for path in paths)))
         for paths, frames in self._unread:
             frames += islice(remaining, len(paths))
 

@@ -40,7 +40,7 @@ def read_npz(path: Path) -> Trace:
         with open_zip(path) as archive:
             by_step = _names_by_step(path, archive.namelist())
             names = ["initial.npy", *(step[tag] for step in by_step for tag in _TAGS)]
-            (frames,) = spool(path, ((0, _jpeg(path, archive, name)) for name in names))
+            frames = spool(path, (_jpeg(path, archive, name) for name in names))
     except DAMAGE as error:
         raise damaged(path, error) from None
     except (OSError, RuntimeError, ValueError) as error:
@@ -88,10 +88,8 @@ def _jpeg(path: Path, archive: zipfile.ZipFile, name: str) -> bytes:
         raise InputError(f"{array} is damaged: its size is not that of its shape")
     pixels = np.atleast_3d(np.frombuffer(content, np.uint8).reshape(shape, order="F" if is_fortran else "C"))
     # They are OpenCV's images: blue, green, red.
-    image = Image.fromarray(
-        pixels[..., 0] if pixels.shape[2] == 1 else np.ascontiguousarray(pixels[..., 2::-1])
-    )
-    return encoded_jpeg(image)
+    colours = pixels[..., 0] if pixels.shape[2] == 1 else np.ascontiguousarray(pixels[..., 2::-1])
+    return encoded_jpeg(Image.fromarray(colours))
 
 
 def _image_header(start: io.BytesIO, array: str) -> tuple[tuple[int, ...], bool]:

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from cloudletbench.errors import InputError
+from cloudletbench.errors import InputError, reading
 from cloudletbench.limits import MAX_IMAGE_FILE_BYTES, check_pixels, format_size
-from cloudletbench.traces.blocks import refuse_lfs_pointer
+from cloudletbench.traces.blocks import opened_file
 
 JPEG_QUALITY = 90
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
@@ -32,29 +32,24 @@ _TURNS = {
 
 
 def read_file(path: Path, limit: int = MAX_IMAGE_FILE_BYTES) -> bytes:
-    try:
+    with reading(path):
         if not path.is_file():
             raise InputError(f"{path}: it is not a file, or it links to none")
         if path.stat().st_size > limit:
             raise InputError(f"{path}: it is over the limit of {format_size(limit)}")
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    refuse_lfs_pointer(path, content[:64])
-    return content
+    with opened_file(path) as file:
+        return file.read()
 
 
 @contextmanager
 def opened(content: bytes | Path, name: object, formats: tuple[str, ...] = FORMATS) -> Iterator[Image.Image]:
     """Only its header is read so far. Whatever goes wrong with it becomes an InputError."""
+    source = content if isinstance(content, Path) else io.BytesIO(content)
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Pillow warns of odd EXIF tags, and of sizes refused below.
-            with Image.open(
-                content if isinstance(content, Path) else io.BytesIO(content), "r", formats
-            ) as image:
-                check_pixels(name, *image.size)
-                yield image
+        # Pillow warns of odd EXIF tags, and of sizes refused below.
+        with warnings.catch_warnings(action="ignore"), Image.open(source, "r", formats) as image:
+            check_pixels(name, *image.size)
+            yield image
     except InputError:
         raise
     except UnidentifiedImageError:

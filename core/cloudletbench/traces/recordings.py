@@ -12,7 +12,7 @@ from cloudletbench.errors import CloudletbenchError, InputError
 from cloudletbench.resources.traceset import StepEnds
 from cloudletbench.traces import domains
 from cloudletbench.traces.archives import is_archive, unpack
-from cloudletbench.traces.blocks import refuse_lfs_pointer
+from cloudletbench.traces.blocks import opened_file, recording_size
 from cloudletbench.traces.edgedroid import STEP_FILE
 from cloudletbench.traces.folders import IMAGE_SUFFIXES, RECORDING_SUFFIXES, visible_entries
 from cloudletbench.traces.stored import MAGIC, open_trace
@@ -25,10 +25,6 @@ _MOST_WRAPPERS = 8
 class Found:
     kind: Literal["traceFile", "edgeDroid", "npz", "images", "video", "archive"]
     path: Path
-
-    @property
-    def needs_conversion(self) -> bool:
-        return self.kind not in ("traceFile", "edgeDroid")
 
 
 def find_recording(path: Path) -> Found:
@@ -66,25 +62,18 @@ def _has_images(folder: Path) -> bool:
 
 
 def _identify_file(path: Path) -> Found:
-    if not path.is_file():
-        raise InputError(
-            f"{path}: {'it is not a file' if path.exists() else 'there is no such file or folder'}"
-        )
-    with path.open("rb") as file:
+    recording_size(path)
+    with opened_file(path) as file:
         start = file.read(512)
-    if not start:
-        raise InputError(f"{path}: the file is empty")
     if start.startswith(MAGIC):
         return Found("traceFile", path)
     if start.startswith(domains.MAGIC):
         raise InputError(f"{path}: it holds evolving domains, which are no recording; name their manifest")
     if STEP_FILE.fullmatch(path.name):
         raise InputError(f"{path}: this is one step of an EdgeDroid recording; name its folder")
-    refuse_lfs_pointer(path, start)
-    if start.startswith(b"PK\x03\x04") and start[30 : 30 + int.from_bytes(start[26:28], "little")].endswith(
-        b".npy"
-    ):
-        return Found("npz", path)  # A zip file whose first entry is an array.
+    first_entry = start[30 : 30 + int.from_bytes(start[26:28], "little")]
+    if start.startswith(b"PK\x03\x04") and first_entry.endswith(b".npy"):
+        return Found("npz", path)  # A zip file that starts with an array.
     return Found("archive" if is_archive(start) else "video", path)
 
 

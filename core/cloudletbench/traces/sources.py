@@ -20,10 +20,14 @@ from cloudletbench.traces.trace import Trace
 def materialise(spec: TraceSetSpec, *, cache: Path, claim_root: Path | None = None) -> tuple[Path, TraceInfo]:
     """Renders, downloads or converts, once. The info's fps, not the file's, is the rate of replay."""
     if rendered := spec.rendered:
-        source = [_code(), rendered.resolved()]
-        return cached(source, lambda: _render(rendered), cache)
+        return cached([_code(), rendered.resolved()], lambda: _render(rendered), cache)
     if spec.digest:
-        path, info = _pushed(spec.digest, cache)
+        if (pushed := find_in_cache(spec.digest, cache)) is None:
+            raise InputError(
+                f"the trace {spec.digest} is not in this machine's cache ({cache}); "
+                "give the path or url instead, or use `run --cluster`"
+            )
+        path, info = pushed
     elif spec.recording:
         path, info = _materialise_recording(spec.recording, cache, claim_root)
     else:
@@ -35,15 +39,6 @@ def materialise(spec: TraceSetSpec, *, cache: Path, claim_root: Path | None = No
             raise InputError(f"{count} steps are asked for, but the recording has {len(whole.steps)}")
         return cached([info.digest, info.fps, count], lambda: whole.first_steps(count), cache)
     return path, info
-
-
-def _pushed(digest: str, cache: Path) -> tuple[Path, TraceInfo]:
-    if kept := find_in_cache(digest, cache):
-        return kept
-    raise InputError(
-        f"the trace {digest} is not in this machine's cache ({cache}); "
-        "give the path or url instead, or use `run --cluster`"
-    )
 
 
 def read_trace(spec: TraceSetSpec) -> Trace:
@@ -72,7 +67,7 @@ def _materialise_recording(
         return cached([_code(), sha256.lower(), ends], lambda: _download(url, sha256, ends), cache)
     path = in_claim(recording.claim, claim_root) if recording.claim else Path(recording.path or "")
     found = find_recording(path.absolute())
-    if not found.needs_conversion:
+    if found.kind in ("traceFile", "edgeDroid"):  # They need no conversion.
         return found.path, read_recording(found, ends).info()
     return cached([_code(), _file_stamps(found), ends], lambda: read_recording(found, ends), cache)
 
@@ -96,11 +91,8 @@ def in_claim(claim: Claim, root: Path | None) -> Path:
 
 
 def _file_stamps(found: Found) -> list[object]:
-    paths = [found.path]
-    if found.kind == "images":
-        paths += entries_below(found.path)
     stamps: list[object] = []
-    for path in paths:
+    for path in (found.path, *(entries_below(found.path) if found.kind == "images" else ())):
         with suppress(OSError):  # Reading the recording reports it.
             status = path.stat()
             stamps.append([str(path), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns])

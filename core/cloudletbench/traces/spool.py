@@ -24,11 +24,11 @@ class Spool:
     def __len__(self) -> int:
         return len(self._ends) - 1
 
-    def add(self, frame: bytes, name: str | None = None) -> None:
+    def add(self, frame: bytes) -> None:
         end = self._ends[-1] + len(frame)
         if len(self) >= MAX_FRAMES or end > MAX_TRACE_BYTES:
             raise too_long(self._source)
-        name = f"{self._source}: {name or f'frame {len(self) + 1}'}"
+        name = f"{self._source}: frame {len(self) + 1}"
         if len(frame) > MAX_FRAME_BYTES:
             raise InputError(f"{name} is over the limit of {format_size(MAX_FRAME_BYTES)}")
         check_jpeg_pixels(name, frame)
@@ -65,15 +65,8 @@ def too_long(source: Path | str) -> InputError:
     )
 
 
-def spool(source: Path, frames: Iterable[tuple[int, bytes]]) -> list[list[memoryview]]:
-    """Takes (step, JPEG), with steps counting up from 0, and returns each step's frames."""
-    starts: list[int] = []
+def spool(source: Path, frames: Iterable[bytes]) -> list[memoryview]:
     with closing(Spool(source)) as kept:
-        for step, frame in frames:
-            if step >= MAX_STEPS:
-                raise too_long(source)
-            if step == len(starts):
-                starts.append(len(kept))
-            kept.add(frame, f"frame {len(kept) - starts[step] + 1} of step {step + 1}")
-        every = kept.frames()
-    return [every[start:end] for start, end in pairwise([*starts, len(every)])]
+        for frame in frames:
+            kept.add(frame)
+        return kept.frames()

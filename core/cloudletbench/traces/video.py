@@ -4,7 +4,6 @@ import math
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from cloudletbench.errors import InputError
 from cloudletbench.limits import MAX_TRACE_BYTES
 from cloudletbench.resources.traceset import EndFrames, StepEnds
 from cloudletbench.traces.pictures import JPEG_QUALITY
-from cloudletbench.traces.spool import Spool, too_long
+from cloudletbench.traces.spool import spool, too_long
 from cloudletbench.traces.trace import Trace
 from cloudletbench.traces.video_files import END_TOLERANCE, Timeline, opened_video
 
@@ -25,7 +24,7 @@ def video_jpeg(frame: cv2.typing.MatLike) -> bytes:
 
 def read_video(path: Path, step_ends: StepEnds | None) -> Trace:
     """A last step that ends at infinity takes all that is left."""
-    with opened_video(path, "trace file, archive or readable video") as video, closing(Spool(path)) as kept:
+    with opened_video(path, "trace file, archive or readable video") as video:
         if not step_ends:
             raise InputError(
                 f"{path}: a video needs the time at which each step ends, as stepEnds: [12s, 31.5s] "
@@ -35,9 +34,8 @@ def read_video(path: Path, step_ends: StepEnds | None) -> Trace:
             wanted = video.frames(count=step_ends.numbers[-1])
         else:
             wanted = video.frames(until=step_ends[-1])
-        for frame in wanted:
-            kept.add(video_jpeg(video.pixels(frame, "bgr24")))
-        timeline, frames = video.timeline(whole=step_ends[-1] == math.inf), kept.frames()
+        frames = spool(path, (video_jpeg(video.pixels(frame, "bgr24")) for frame in wanted))
+        timeline = video.timeline(whole=step_ends[-1] == math.inf)
     ends = _times_of(path, timeline, step_ends.numbers) if isinstance(step_ends, EndFrames) else step_ends
     steps = [[frames[index] for index in step] for step in _steps(path, timeline, ends)]
     if sum(len(frame) for step in steps for frame in step) > MAX_TRACE_BYTES:

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from cloudletbench.errors import InputError
 from cloudletbench.limits import MAX_FPS, MAX_FRAMES, check_pixels
 from cloudletbench.resources.traceset import DEFAULT_FPS
-from cloudletbench.traces.blocks import refuse_lfs_pointer
+from cloudletbench.traces.blocks import opened_file
 
 END_TOLERANCE = 0.5
 """Seconds. Players round a video's length."""
@@ -139,6 +139,7 @@ class Video:
         """The end of the latest picture or sound, on the container's clock."""
         self._reformatter = VideoReformatter()  # One for all frames: its tables for HDR take seconds.
         self._matrix: NDArray[np.int32] | None = None
+        """Three rows of three. It says how the picture is rotated or mirrored for showing."""
 
     @property
     def announced_frames(self) -> int:
@@ -170,7 +171,8 @@ class Video:
                 return
             for frame in frames:
                 if not self._stamps:
-                    self._matrix = _display_matrix(frame)
+                    matrix = frame.side_data.get("DISPLAYMATRIX")
+                    self._matrix = None if matrix is None else np.frombuffer(bytes(matrix), np.int32)
                 self._stamps.append(self._stamp(frame))
                 check_pixels(self._path, frame.width, frame.height)
                 yield frame
@@ -269,22 +271,15 @@ class Video:
 
     def _stamp(self, frame: av.VideoFrame) -> Stamp:
         unit = float(self._stream.time_base or 0)
-        readings = (
+        presentation, decoding, duration = (
             None if value is None else value * unit for value in (frame.pts, frame.dts, frame.duration)
         )
-        presentation, decoding, duration = readings
         return Stamp(presentation, decoding, duration, self._is_damaged)
 
 
 @contextmanager
 def opened_video(path: Path, expected: str = "readable video") -> Iterator[Video]:
-    with ExitStack() as stack:
-        try:
-            file = stack.enter_context(path.open("rb"))
-            refuse_lfs_pointer(path, file.read(64))
-            file.seek(0)
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from None
+    with opened_file(path) as file, ExitStack() as stack:
         try:
             with _errors() as errors:
                 # By its descriptor, since FFmpeg takes some names for addresses or patterns.
@@ -317,9 +312,3 @@ def _errors() -> Iterator[list[tuple[int, str, str]]]:
 def _blames(container: InputContainer, errors: list[tuple[int, str, str]]) -> bool:
     name = container.format.name
     return name.startswith("matroska") and any(source == name for _, source, _ in errors)
-
-
-def _display_matrix(frame: av.VideoFrame) -> NDArray[np.int32] | None:
-    """Three rows of three. It says how the picture is turned or mirrored for showing."""
-    data = frame.side_data.get("DISPLAYMATRIX")
-    return None if data is None else np.frombuffer(bytes(data), np.int32)

@@ -162,18 +162,14 @@ class HttpReader:
     def _mend(self, fault: ProtocolError) -> None:
         """RFC 9110 lets a client take a Content-Length that is repeated, which llhttp refuses."""
         response = b"".join(self._head)
-        if not (
-            self._of_responses and "Content-Length" in str(fault) and (first := _LENGTH.search(response))
-        ):
+        first = _LENGTH.search(response)
+        if not (self._of_responses and "Content-Length" in str(fault) and first):
             raise fault
         if not (head_end := _HEAD_END.search(response, first.start())):
             self._head = [response]
             return
-        before, lines, after = (
-            response[: first.start()],
-            response[first.start() : head_end.start()],
-            response[head_end.start() :],
-        )
+        start, end = first.start(), head_end.start()
+        before, lines, after = response[:start], response[start:end], response[end:]
         lengths = {part.strip() for line in _LENGTH.findall(lines) for part in line.split(b",")}
         if len(lengths) > 1:
             raise ProtocolError("it states several lengths")

@@ -2,15 +2,6 @@
 
 from cloudletbench_vision.data.corruptions import SEARCH_CORRUPTIONS, corrupt
 from cloudletbench_vision.data.ingesting import materialise
-from cloudletbench_vision.data.loading import (
-    build_scenario,
-    load_scenario,
-)
+from cloudletbench_vision.data.loading import build_scenario, load_scenario
 
-__all__ = [
-    "SEARCH_CORRUPTIONS",
-    "build_scenario",
-    "corrupt",
-    "load_scenario",
-    "materialise",
-]
+__all__ = ["SEARCH_CORRUPTIONS", "build_scenario", "corrupt", "load_scenario", "materialise"]

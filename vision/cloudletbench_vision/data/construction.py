@@ -121,12 +121,8 @@ class _Builder:
         if spec.count and spec.count < len(self._targets):  # One data set can hold several.
             raise InputError(too_few_arrivals(spec.count, len(self._targets)))
         train, validation = self._source_view("train"), self._source_view("validation")
-        order = arrival_order(
-            len(self._targets),
-            spec.count or len(self._targets),
-            shuffled=spec.order == "random",
-            seed=derive_seed(self._seed, "order"),
-        )
+        count, seed = len(self._targets), derive_seed(self._seed, "order")
+        order = arrival_order(count, spec.count or count, shuffled=spec.order == "random", seed=seed)
         arrivals: list[Arrival] = []
         for place, index in enumerate(order):
             arrivals += self._arrivals(self._targets[index], round_=order[:place].count(index))
@@ -286,8 +282,7 @@ def label_bytes(label: Label) -> bytes:
     if isinstance(label, int):
         return label.to_bytes(4)
     if isinstance(label, Boxes):
-        crowd = np.zeros(len(label.classes)) if label.crowd is None else label.crowd
-        return np.column_stack([label.corners, label.classes, crowd]).astype(">f4").tobytes()
+        return np.column_stack([label.corners, label.classes, label.is_crowd]).astype(">f4").tobytes()
     return label.tobytes()
 
 

@@ -4,7 +4,6 @@ import hashlib
 import io
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
@@ -33,24 +32,17 @@ from cloudletbench_vision.data.construction import (
 from cloudletbench_vision.data.corruptions import is_grey
 from cloudletbench_vision.data.locating import Locator
 from cloudletbench_vision.data.views import View
-from cloudletbench_vision.scenario import Image, Stream
+from cloudletbench_vision.scenario import Image
 
 JPEG_QUALITY = 95
 SERVED_BYTES = 2**30
 """Of a scenario that is read in place, only this many bytes of the streams' images become frames."""
 
 
-@dataclass
-class _Frames:
-    domain: int
-    spans: dict[int, bytes]
-    """By the place of each image that is served, in the stream's order. They are filled in as they come."""
-
-
 def pack(construction: Construction, file: IO[bytes], in_place: stored.InPlace | None = None) -> str:
     """Returns the digest."""
     writer = _Writer(file, embeds=in_place is None)
-    train, validation = writer.part(construction.train), writer.part(construction.validation)
+    train, validation = writer.part(construction.train, {}), writer.part(construction.validation, {})
     if in_place:
         source_digest = in_place.source_digest
     else:
@@ -100,10 +92,6 @@ def frame_of(image: Image, domain: int, place: int) -> bytes:
     return encoded.getvalue()
 
 
-def _rows_of(stream: Stream) -> list[bytes]:
-    return list(map(stored.STREAM_ROW.pack, stream.places, stream.groups or [0] * len(stream)))
-
-
 class _Writer:
     def __init__(self, file: IO[bytes], *, embeds: bool) -> None:
         self.embeds = embeds
@@ -117,17 +105,17 @@ class _Writer:
         return self._checksum.digest()
 
     def part(
-        self, view: View, *, labelled: bool = True, frames: _Frames | None = None, first_place: int = 0
+        self, view: View, served: dict[int, bytes], domain: int = 0, first: int = 0, labelled: bool = True
     ) -> stored.Part:
+        """Fills in `served`: the span of each image that is served, by its place."""
         images, labels = [b""] * len(view), [b""] * len(view)
-        served = frames.spans if frames else {}
         for index in view.stored_order() if self.embeds or served else ():
-            place = first_place + index
+            place = first + index
             if not (self.embeds or place in served):
                 continue
             image = view.image(index)
-            if frames and place in served:
-                served[place] = self._block(frame_of(image, frames.domain, place))
+            if place in served:
+                served[place] = self._block(frame_of(image, domain, place))
             if self.embeds:
                 images[index] = self._block((image[..., 0] if is_grey(image) else image).tobytes())
                 labels[index] = self._block(label_bytes(view.label(index))) if labelled else b""
@@ -139,10 +127,8 @@ class _Writer:
 
     def domain(self, arrival: Arrival, index: int, served: int) -> stored.StoredDomain:
         stream, applied = arrival.stream, arrival.corruption
-        frames, is_streamed = (
-            _Frames(index, dict.fromkeys(stream.places[:served], b"")),
-            len(stream.parts) > 1,
-        )
+        frames = dict.fromkeys(stream.places[:served], b"")
+        rows = map(stored.STREAM_ROW.pack, stream.places, stream.groups or [0] * len(stream))
         return stored.StoredDomain(
             name=arrival.name,
             format=arrival.target.format,
@@ -152,12 +138,10 @@ class _Writer:
             shared=arrival.shared,
             missing=arrival.missing,
             unknown=arrival.unknown,
-            adapt=self.part(
-                arrival.adapt, labelled=is_streamed, frames=frames, first_place=len(arrival.test)
-            ),
-            test=self.part(arrival.test, frames=frames),
-            stream=self._table(_rows_of(stream)),
-            frames=self._table(list(frames.spans.values())),
+            adapt=self.part(arrival.adapt, frames, index, len(arrival.test), labelled=len(stream.parts) > 1),
+            test=self.part(arrival.test, frames, index),
+            stream=self._table(list(rows)),
+            frames=self._table(list(frames.values())),
         )
 
     def finish(self, header: stored.Header) -> str:
@@ -210,23 +194,19 @@ def materialise(
 def _keep(spec: Domains, locator: Locator, cache: Path, reach: Reach) -> tuple[Path, TraceInfo]:
     construction = construct(spec, locator.read)
     size = sum(map(len, construction.views)) * construction.shape.size_bytes
-    can_stay = reach == "cache" or (
-        reach == "claim" and all(map(locator.is_in_place, spec.data_sets.values()))
-    )
-    in_place = _in_place(construction, locator) if can_stay and size > IN_PLACE_BYTES else None
+    in_place = None
+    on_claim = reach == "claim" and all(map(locator.is_in_place, spec.data_sets.values()))
+    if (reach == "cache" or on_claim) and size > IN_PLACE_BYTES:
+        source_digest, content_digest = content_digests(construction)
+        in_place = InPlace(
+            spec=spec,
+            stamps=locator.stamps(spec),
+            selection=selection_digest(construction),
+            source_digest=source_digest,
+            content_digest=content_digest,
+        )
     # Its name is its digest, which is known only at the end.
     with replacing(unnamed := cache / "traces" / f".{secrets.token_hex(8)}") as file:
         digest = pack(construction, file, in_place)
     path = unnamed.replace(path_in_cache(digest, cache))
     return path, open_domains(path).info()
-
-
-def _in_place(construction: Construction, locator: Locator) -> InPlace:
-    source_digest, content_digest = content_digests(construction)
-    return InPlace(
-        spec=construction.spec,
-        stamps=locator.stamps(construction.spec),
-        selection=selection_digest(construction),
-        source_digest=source_digest,
-        content_digest=content_digest,
-    )

@@ -139,10 +139,8 @@ def contact_sheet(scenario: Scenario) -> Pillow.Image:
     scale = _SIDE / max(scenario.height, scenario.width)
     size = max(1, round(scenario.width * scale)), max(1, round(scenario.height * scale))
     pitch, row_height = _SIDE + _GAP, size[1] + 2 * _LINE + _GAP
-    has_legend = scenario.task in ("detection", "segmentation")
-    legend = (
-        names[:-1] + [_UNKNOWN] * any(domain.unknown for domain in scenario.domains) if has_legend else []
-    )
+    has_unknown = any(domain.unknown for domain in scenario.domains)
+    legend = names[:-1] + [_UNKNOWN] * has_unknown if scenario.task in ("detection", "segmentation") else []
     top = _GAP + _LINE * (1 + -(-len(legend) // _COLUMNS)) + _GAP
     sheet = Pillow.new("RGB", (_GAP + _COLUMNS * pitch, top + len(shown) * row_height), "white")
     draw = ImageDraw.Draw(sheet)
@@ -181,9 +179,9 @@ def varied_indexes(images: LabelledImages, count: int) -> list[int]:
 
 
 def shown_frames(image: Image) -> Sequence[Image]:
-    return (
-        [image] if image.ndim == 3 else list(image[np.linspace(0, len(image) - 1, _CLIP_FRAMES, dtype=int)])
-    )
+    if image.ndim == 3:
+        return [image]
+    return list(image[np.linspace(0, len(image) - 1, _CLIP_FRAMES, dtype=int)])
 
 
 def class_colour(number: int) -> tuple[int, int, int]:
@@ -199,9 +197,6 @@ def labelled_tile(image: Image, label: Label, size: tuple[int, int]) -> Pillow.I
     tile = Pillow.fromarray(image).resize(size, method)
     if isinstance(label, Boxes):
         scale, draw = size[0] / image.shape[1], ImageDraw.Draw(tile)
-        ignored = np.zeros(len(label.classes), bool) if label.crowd is None else label.crowd
-        for corners, number, crowd in zip(
-            label.corners * scale, label.classes.tolist(), ignored, strict=True
-        ):
-            draw.rectangle(corners.tolist(), outline="gray" if crowd else class_colour(number))
+        for corners, number, crowd in zip(label.corners, label.classes.tolist(), label.is_crowd, strict=True):
+            draw.rectangle((corners * scale).tolist(), outline="gray" if crowd else class_colour(number))
     return tile

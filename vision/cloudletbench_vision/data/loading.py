@@ -23,6 +23,10 @@ def build_scenario(spec: Domains, *, cache: Path | None = None, claim_root: Path
 
 
 def scenario_of(construction: Construction, source_digest: str, digest: str) -> Scenario:
+    domains = []
+    for index, a in enumerate(construction.arrivals):
+        classes = a.shared, a.missing, a.unknown
+        domains.append(Domain(index, a.name, Unlabelled(a.adapt), a.test, a.stream, *classes, a.corruption))
     return Scenario(
         task=construction.spec.task,
         shift=construction.spec.shift,
@@ -31,20 +35,7 @@ def scenario_of(construction: Construction, source_digest: str, digest: str) -> 
         width=construction.shape.width,
         train=construction.train,
         validation=construction.validation,
-        domains=[
-            Domain(
-                index,
-                a.name,
-                Unlabelled(a.adapt),
-                a.test,
-                a.stream,
-                a.shared,
-                a.missing,
-                a.unknown,
-                a.corruption,
-            )
-            for index, a in enumerate(construction.arrivals)
-        ],
+        domains=domains,
         period=construction.spec.period,
         source_digest=source_digest,
         digest=digest,

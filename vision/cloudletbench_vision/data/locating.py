@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from cloudletbench.cache import default_cache, require_writable
-from cloudletbench.errors import InputError, RunError
+from cloudletbench.errors import InputError, RunError, reading
 from cloudletbench.resources.data_sets import DataSet
 from cloudletbench.resources.domains import Domains
 from cloudletbench.traces.archives import is_archive, unpack
@@ -19,11 +19,11 @@ from cloudletbench.traces.recordings import known_as
 from cloudletbench.traces.sources import in_claim
 from cloudletbench_vision.data.construction import digest_of
 from cloudletbench_vision.data.readers import read_data_set, top_folder
+from cloudletbench_vision.data.readers.arrays import labels_of
 from cloudletbench_vision.data.readers.base import Request
 from cloudletbench_vision.data.readers.files import Folder
 from cloudletbench_vision.data.readers.image_lists import LIST_SUFFIXES, image_list
 from cloudletbench_vision.data.readers.metadata import METADATA_FILES
-from cloudletbench_vision.data.readers.npy import labels_of
 from cloudletbench_vision.data.readers.yolo_config import YoloConfig, config_in
 from cloudletbench_vision.data.readers.zoo import list_zoo
 from cloudletbench_vision.data.samples import Listing
@@ -46,16 +46,15 @@ class Locator:
         if data_set.synthetic:
             return list_synthetic(data_set, self._task)
         place = data_set.zoo or self._unpacked(data_set)
-        within = (
-            place if isinstance(place, Path) and not self.is_in_place(data_set) else self._claim(data_set)
-        )
+        in_place = self.is_in_place(data_set)
+        within = place if isinstance(place, Path) and not in_place else self._claim(data_set)
         names = data_set.class_names if self._task == "segmentation" else None
         request = Request(self._task, data_set.void, names, data_set.mask_threshold, within)
         key = repr((place, data_set.format, request))
         if key not in self._listings:
             if not isinstance(place, Path):
                 self._listings[key] = list_zoo(place, self._zoo_root(data_set), request)
-            elif self.is_in_place(data_set):
+            elif in_place:
                 self._listings[key] = read_data_set(place, request, data_set.format)
             else:
                 with known_as(place, public_name(data_set.url) if data_set.url else self._path(data_set)):
@@ -135,11 +134,8 @@ def _unwrapped(listing: Listing, top: Folder) -> Listing:
 def _is_packed(path: Path) -> bool:
     if not path.is_file() or "ubyte" in path.name:
         return False
-    try:
-        with path.open("rb") as file:
-            return is_archive(file.read(512))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+    with reading(path), path.open("rb") as file:
+        return is_archive(file.read(512))
 
 
 def _fetch(url: str, sha256: str, folder: Path) -> None:

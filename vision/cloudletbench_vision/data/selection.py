@@ -65,7 +65,8 @@ def about(data_set: DataSet) -> Iterator[None]:
 def members_of(data_set: DataSet, listing: Listing) -> list[Member]:
     found = {name for sample in listing.samples for name in sample.classes}
     names = common_names(data_set, found)
-    every = common_names(data_set.model_copy(update={"classes": None}), found) if _has_boxes(listing) else {}
+    has_boxes = isinstance(listing.samples[0].annotation, Objects)
+    every = common_names(data_set.model_copy(update={"classes": None}), found) if has_boxes else {}
     left_out = {raw: name for raw, name in every.items() if raw not in names}
     domains = _domains(data_set, listing.samples)
     samples = _narrowed(data_set, [s for s in listing.samples if s.domain in domains], listing.wrapper)
@@ -75,10 +76,6 @@ def members_of(data_set: DataSet, listing: Listing) -> list[Member]:
         if own := [sample for sample in samples if sample.domain == domain]:
             members.append(Member(name, data_set, listing.format, own, names, left_out))
     return members
-
-
-def _has_boxes(listing: Listing) -> bool:
-    return isinstance(listing.samples[0].annotation, Objects)
 
 
 def _domains(data_set: DataSet, samples: Sequence[Sample]) -> Sequence[str | None]:

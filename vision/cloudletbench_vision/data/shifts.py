@@ -57,17 +57,11 @@ def plan_classes(
             f"{least_known}"
             + ("" if some_are_missing else "; partial and universal let each target lack some")
         )
-    return ClassPlan(
-        known,
-        {
-            name: TargetClasses(
-                shared=known.intersection(classes),
-                missing=known.difference(classes),
-                unknown=frozenset(classes - source) if some_are_unknown else frozenset(),
-            )
-            for name, classes in targets.items()
-        },
-    )
+    planned = {}
+    for name, classes in targets.items():
+        unknown = frozenset(classes - source if some_are_unknown else ())
+        planned[name] = TargetClasses(known.intersection(classes), known.difference(classes), unknown)
+    return ClassPlan(known, planned)
 
 
 _DRAWS = 200
@@ -116,10 +110,9 @@ def draw_pairs(
                 continue
             trial = [*drawn, (source, target)]
             merged = set().union(*(classes[name] for name, _ in trial))
+            targets = {name: classes[name] for _, name in trial}
             try:
-                plan_classes(
-                    shift, merged, {name: classes[name] for _, name in trial}, least_known=least_known
-                )
+                plan_classes(shift, merged, targets, least_known=least_known)
             except ImpossibleShift as refusal:
                 reason = f" With {source} as a source: {refusal}"
                 continue

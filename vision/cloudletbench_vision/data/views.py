@@ -37,12 +37,10 @@ class Numbering:
                 table[value] = self.scored.get(name, VOID)
             return table[values]
         numbers = np.array([self.scored.get(n, self.ignored.get(n, -1)) for n in annotation.names], np.int64)
-        crowd = np.array(annotation.crowd, bool) | np.array(
-            [n in self.ignored for n in annotation.names], bool
-        )
+        ignored = np.array([name in self.ignored for name in annotation.names], bool)
         corners = annotation.corners * np.array([shape.width, shape.height] * 2, np.float32)
         kept = numbers >= 0
-        return Boxes(corners[kept], numbers[kept], crowd=crowd[kept])
+        return Boxes(corners[kept], numbers[kept], crowd=(np.array(annotation.crowd, bool) | ignored)[kept])
 
 
 class Item(NamedTuple):
@@ -63,9 +61,7 @@ class View:
     def image(self, index: int) -> Image:
         sample = self.items[index].sample
         image = sample.picture.pixels(self.shape)
-        if self.corruption is None:
-            return image
-        return corrupt(image, *self.corruption, self._seed_of(sample))
+        return corrupt(image, *self.corruption, self._seed_of(sample)) if self.corruption else image
 
     def label(self, index: int) -> Label:
         sample, numbering = self.items[index]

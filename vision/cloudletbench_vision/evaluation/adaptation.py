@@ -211,9 +211,8 @@ class DomainSequence:
         self, index: int, domain: Domain | ValidationDomain, on_losses: OnLosses | None = None
     ) -> tuple[Adaptation, Tally | None]:
         """Online, the predictions come back too."""
-        adaptation = DomainAdaptation(
-            self.learner, self._period, derive_seed(self._seed, "domain", index), on_losses
-        )
+        seed = derive_seed(self._seed, "domain", index)
+        adaptation = DomainAdaptation(self.learner, self._period, seed, on_losses)
         if not self.online:
             adaptation.held_out(domain.adapt)
             return adaptation.record(), None

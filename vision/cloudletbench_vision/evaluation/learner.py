@@ -16,7 +16,7 @@ from cloudletbench.errors import CloudletbenchError, InputError, RunError
 from cloudletbench.seeds import derive_seed
 from cloudletbench_vision.methods.base import Batch, Method, Setting
 from cloudletbench_vision.methods.baselines import SourceOnly
-from cloudletbench_vision.methods.normalisation import (
+from cloudletbench_vision.methods.learning import (
     UnfitModelError,
     batch_statistics,
     blended_statistics,
@@ -57,12 +57,7 @@ class Learner:
 
     def forward_pass(self, batch: Batch, momentum: float, seed: int) -> Batch:
         """The first half of an update, for a method that has one. `update` must follow."""
-        with (
-            self._naming_method(),
-            seeded(derive_seed(seed, "pass")),
-            torch.enable_grad(),
-            self._learning(momentum),
-        ):
+        with self._learning(momentum, derive_seed(seed, "pass")):
             output = self.method.forward_pass(batch.inputs)
         if not isinstance(output, Output) or output.images != len(batch.inputs):
             raise RunError(f"the forward_pass of {self.name} must return a model's output for its inputs")
@@ -76,7 +71,7 @@ class Learner:
     def update(self, batch: Batch, momentum: float, seed: int) -> dict[str, float]:
         if self._has_forward_pass and not hasattr(batch, "output"):
             batch = self.forward_pass(batch, momentum, seed)
-        with self._naming_method(), seeded(seed), torch.enable_grad(), self._learning(momentum):
+        with self._learning(momentum, seed):
             given = self.method.update(batch) or {}
             losses = {str(name): float(torch.as_tensor(loss).detach()) for name, loss in given.items()}
         for name, loss in losses.items():
@@ -112,9 +107,12 @@ class Learner:
         return [each.detach() for each in everything if isinstance(each, Tensor)]
 
     @contextmanager
-    def _learning(self, momentum: float) -> Iterator[None]:
+    def _learning(self, momentum: float, seed: int) -> Iterator[None]:
         method = self.method
         with (
+            self._naming_method(),
+            seeded(seed),
+            torch.enable_grad(),
             batch_statistics(method.model, momentum) if method.follows_statistics else nullcontext(),
             dropout(method.model) if method.uses_dropout else nullcontext(),
         ):

@@ -59,9 +59,8 @@ class Forgetting:
         if domain.index < self._last:
             images = Subset.of(self._sequence.scored(domain), EARLIER_IMAGES)
             self._earlier[domain.name] = images, self._score(images, learner)
-        return _mean_drops(
-            pairs, metrics, "no earlier domain has it" if pairs else "no other domain came before"
-        )
+        otherwise = "no earlier domain has it" if pairs else "no other domain came before"
+        return _mean_drops(pairs, metrics, otherwise)
 
     def _score(self, images: Subset, learner: Learner) -> Scores:
         return score(images, learner, own_statistics=float(self._sequence.online))[0]

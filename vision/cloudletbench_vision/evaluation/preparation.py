@@ -4,6 +4,7 @@ import hashlib
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,9 @@ from cloudletbench_vision.data.corruptions import definition
 from cloudletbench_vision.evaluation.adaptation import DomainSequence, ValidationDomain
 from cloudletbench_vision.evaluation.learner import DivergedError, Learner
 from cloudletbench_vision.evaluation.scoring import Subset, score, source_threshold
+from cloudletbench_vision.methods import method_class
 from cloudletbench_vision.methods.base import Batch, Method, Setting
 from cloudletbench_vision.methods.baselines import SourceOnly
-from cloudletbench_vision.methods.registry import method_class
 from cloudletbench_vision.models.base import Model
 from cloudletbench_vision.models.checkpoints import Cache
 from cloudletbench_vision.models.source import source_model
@@ -139,13 +140,10 @@ class _MethodFactory:
             source=scenario.train,
             augment=vision.training is None or vision.training.augment,
         )
-        learner = Learner(
-            vision.method.label, self.kind, self.model, setting, derive_seed(self.seed, "method")
-        )
-        reset = vision.state == "reset"
-        return DomainSequence(
-            learner, online=self.online, reset=reset, period=scenario.period, seed=self.seed
-        )
+        seed = derive_seed(self.seed, "method")
+        learner = Learner(vision.method.label, self.kind, self.model, setting, seed)
+        reset, period = vision.state == "reset", scenario.period
+        return DomainSequence(learner, online=self.online, reset=reset, period=period, seed=self.seed)
 
     def search(self, folder: Path) -> SearchResult:
         from cloudletbench_vision.evaluation.search import best, run_trials  # Optuna is slow to import.
@@ -158,14 +156,8 @@ class _MethodFactory:
         )
         space, own = self.vision.search_space(), method.resolved_parameters(workload=self.workload)
         has_own = method.name is not None or all(dimension.name in own for dimension in space)
-        trials = run_trials(
-            search,
-            space,
-            own if has_own else None,
-            lambda chosen: self._validate(chosen, domains, metric),
-            seed,
-            folder,
-        )
+        measure = partial(self._validate, domains=domains, metric=metric)
+        trials = run_trials(search, space, own if has_own else None, measure, seed, folder)
         return SearchResult(
             sampler=search.import_ or search.sampler or "random",
             budget=search.trials,
@@ -209,16 +201,10 @@ def prepared(
     kind, online = method_class(vision.method, folder), served or vision.protocol == "online"
     if online and kind.survey is not Method.survey:
         raise InputError(f"{vision.method.label} surveys a whole domain at once, so it cannot run online")
-    batch_size = vision.batch_size_for(scenario.task)
+    batch_size, on_loss = vision.batch_size_for(scenario.task), observer.training_loss
     with observer.phase("source"):
         source = source_model(
-            scenario,
-            vision,
-            seed,
-            device=vision.device,
-            cache=cache,
-            folder=folder,
-            on_loss=observer.training_loss,
+            scenario, vision, seed, device=vision.device, cache=cache, folder=folder, on_loss=on_loss
         )
         threshold = source_threshold(source.model, scenario, vision.false_rejection, batch_size)
     observer.source_model(source.record)

@@ -8,8 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
-from cloudletbench_vision.methods.learning import descend, optimiser_of
-from cloudletbench_vision.methods.normalisation import batch_statistics
+from cloudletbench_vision.methods.learning import batch_statistics, descend, optimiser_of
 from cloudletbench_vision.models.base import Model, Output
 
 

@@ -7,8 +7,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
-from cloudletbench_vision.methods.learning import descend, entropy, optimiser_of, restore
-from cloudletbench_vision.methods.normalisation import batch_statistics, train_only_norms
+from cloudletbench_vision.methods.learning import (
+    batch_statistics,
+    descend,
+    entropy,
+    optimiser_of,
+    restore,
+    train_only_norms,
+)
 from cloudletbench_vision.models.base import Model, Output
 
 
@@ -51,10 +57,8 @@ class Eata(FilteredEntropy):
     def __init__(self, model: Model, setting: Setting) -> None:
         super().__init__(model, setting)
         self.fisher = [torch.zeros_like(parameter) for parameter in self.learnt]
-        batches = math.ceil(
-            min(setting.parameters["fisherSamples"], len(setting.source)) / setting.batch_size
-        )
-        for _ in range(batches):
+        samples = min(setting.parameters["fisherSamples"], len(setting.source))
+        for _ in range(batches := math.ceil(samples / setting.batch_size)):
             with batch_statistics(model):
                 output = model(setting.source_batch(model, setting.batch_size)[0])
             if len(logits := output.logits[model.salient(output)]):

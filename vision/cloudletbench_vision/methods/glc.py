@@ -39,10 +39,8 @@ class Glc(Method):
         neighbours = alike.topk(min(given["neighbours"], len(self.features) - 1)).indices
         local = functional.cross_entropy(output.logits, self.chances[neighbours].mean(1))
         clustered = functional.cross_entropy(output.logits, self.pseudo_labels[batch.indices])
-        self.features[batch.indices], self.chances[batch.indices] = (
-            features,
-            output.logits.detach().softmax(1),
-        )
+        self.features[batch.indices] = features
+        self.chances[batch.indices] = output.logits.detach().softmax(1)
         self.optimiser.descend(given["pseudoLabelWeight"] * clustered + local, batch.progress)
         return {"global": clustered, "local": local}
 

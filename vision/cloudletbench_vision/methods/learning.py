@@ -1,14 +1,94 @@
-"""Steps that several methods share."""
+"""Steps that several methods share, and the modes of layers.
 
-from collections.abc import Iterable
+Stored statistics are never dropped, so a single image can always be predicted.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _BatchNorm
+from torch.nn.modules.dropout import _DropoutNd
 
 from cloudletbench_vision.methods.base import Batch, Setting
-from cloudletbench_vision.methods.normalisation import UnfitModelError
 from cloudletbench_vision.models.base import Model
+
+_NORMS = (_BatchNorm, nn.GroupNorm, nn.LayerNorm)
+
+
+class UnfitModelError(Exception):
+    """The model lacks what a method works on."""
+
+
+def batch_norms(model: nn.Module) -> list[_BatchNorm]:
+    return [each for each in model.modules() if isinstance(each, _BatchNorm) and each.track_running_stats]
+
+
+def norms(model: nn.Module) -> dict[str, nn.Module]:
+    """By name: the layers of normalisation that have a scale."""
+    layers = model.named_modules()
+    return {name: each for name, each in layers if isinstance(each, _NORMS) and each.weight is not None}
+
+
+def train_only_norms(model: nn.Module, *, first: int | None = None) -> list[nn.Parameter]:
+    """Freezes all but the scales and shifts of normalisation, or of that many of its first layers."""
+    if not (layers := list(norms(model).values())):
+        raise UnfitModelError("it has no BatchNorm, GroupNorm or LayerNorm with a scale to learn")
+    model.requires_grad_(False)
+    return [each for layer in layers[:first] for each in layer.requires_grad_().parameters()]
+
+
+@contextmanager
+def batch_statistics(model: nn.Module, momentum: float = 0.0) -> Iterator[None]:
+    """BatchNorm uses each batch's statistics, and moves the stored ones that far."""
+    layers = [(layer, layer.training, layer.momentum) for layer in batch_norms(model)]
+    for layer, _, _ in layers:
+        layer.training, layer.momentum = True, momentum
+    try:
+        yield
+    finally:
+        for layer, training, before in layers:
+            layer.training, layer.momentum = training, before
+
+
+@contextmanager
+def dropout(model: nn.Module) -> Iterator[None]:
+    layers = [(layer, layer.training) for layer in model.modules() if isinstance(layer, _DropoutNd)]
+    for layer, _ in layers:
+        layer.training = True
+    try:
+        yield
+    finally:
+        for layer, training in layers:
+            layer.training = training
+
+
+@contextmanager
+def blended_statistics(model: nn.Module, weight: float) -> Iterator[None]:
+    """For predicting online: the batch's statistics count by `weight`, and nothing is stored."""
+    stored: dict[nn.Module, Any] = {
+        each: (each.running_mean, each.running_var) for each in batch_norms(model)
+    }
+
+    def blend(layer: nn.Module, arguments: tuple[Tensor, ...]) -> None:
+        values, (old_mean, old_variance) = arguments[0], stored[layer]
+        others = [0, *range(2, values.ndim)]
+        mean = values.mean(others, keepdim=True)
+        variance, mean = (values - mean).square_().mean(others), mean.flatten()
+        between = weight * (1 - weight) * (mean - old_mean).square()
+        layer.running_mean = torch.lerp(old_mean, mean, weight)
+        layer.running_var = torch.lerp(old_variance, variance, weight) + between
+
+    hooks = [layer.register_forward_pre_hook(blend) for layer in stored]
+    try:
+        yield
+    finally:
+        for hook, (layer, statistics) in zip(hooks, stored.items(), strict=True):
+            hook.remove()
+            layer.running_mean, layer.running_var = statistics
+
 
 Group = tuple[Iterable[nn.Parameter], float]
 """Parameters, and their first learning rate."""
@@ -68,12 +148,9 @@ def train_only_features(model: Model, setting: Setting) -> list[Group]:
 def _bottleneck(model: Model) -> nn.Module:
     """The linear layer and BatchNorm before SHOT's head. It is empty where the body ends otherwise."""
     body = getattr(model, "body", None)
-    layers = (
-        [each for each in body if not isinstance(each, nn.Dropout)] if type(body) is nn.Sequential else []
-    )
-    return nn.Sequential(
-        *(layers[-2:] if list(map(type, layers[-2:])) == [nn.Linear, nn.BatchNorm1d] else ())
-    )
+    layers = list(body) if type(body) is nn.Sequential else []
+    last = [each for each in layers if not isinstance(each, nn.Dropout)][-2:]
+    return nn.Sequential(*(last if list(map(type, last)) == [nn.Linear, nn.BatchNorm1d] else ()))
 
 
 def feature_width(model: Model, setting: Setting) -> int:
@@ -87,9 +164,7 @@ def surveyed(model: Model, batches: Iterable[Batch]) -> tuple[Tensor, Tensor, fl
         seen = [(batch.indices, batch.progress, model(batch.inputs)) for batch in batches]
     indices, progress, outputs = zip(*seen, strict=True)
     order = torch.cat(indices).argsort()
-    features, logits = (
-        torch.cat([getattr(each, name) for each in outputs]) for name in ("features", "logits")
-    )
+    features, logits = torch.cat([o.features for o in outputs]), torch.cat([o.logits for o in outputs])
     return features[order], logits[order], progress[0]
 
 

@@ -7,8 +7,15 @@ import torch
 from torch import Tensor
 
 from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
-from cloudletbench_vision.methods.learning import assign, entropy, optimiser_of, restore
-from cloudletbench_vision.methods.normalisation import batch_statistics, norms, train_only_norms
+from cloudletbench_vision.methods.learning import (
+    assign,
+    batch_statistics,
+    entropy,
+    norms,
+    optimiser_of,
+    restore,
+    train_only_norms,
+)
 from cloudletbench_vision.models.base import Model, Output
 
 
@@ -48,11 +55,8 @@ class Sar(Method):
         if collapsed := self.mean_entropy < given["collapseEntropy"] * most:
             restore(self.learnt, self.initial, self.optimiser)
             self.mean_entropy = None
-        return {
-            "entropy": loss,
-            "kept": len(worst) / int(self.model.salient(output).sum()),
-            "reset": collapsed,
-        }
+        share = len(worst) / int(self.model.salient(output).sum())
+        return {"entropy": loss, "kept": share, "reset": collapsed}
 
 
 def before_last_stage(names: list[str]) -> int:

@@ -27,9 +27,8 @@ class Shot(Method):
         if self.setting.shift in SHIFTS_WITH_UNKNOWNS:
             self.unknown_entropy = between_two_means(entropy(logits))
         known = ~self._unknown(logits)
-        smallest = (
-            self.setting.parameters["smallestClass"] if self.setting.shift in SHIFTS_WITH_MISSING else 0
-        )
+        may_lack_classes = self.setting.shift in SHIFTS_WITH_MISSING
+        smallest = self.setting.parameters["smallestClass"] if may_lack_classes else 0
         self.pseudo_labels = torch.full_like(known, self.setting.classes, dtype=torch.int64)
         self.pseudo_labels[known] = nearest_centroids(features[known], logits[known], smallest)
 

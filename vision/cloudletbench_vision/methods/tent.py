@@ -3,8 +3,7 @@
 from torch import Tensor
 
 from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
-from cloudletbench_vision.methods.learning import descend, entropy, optimiser_of
-from cloudletbench_vision.methods.normalisation import train_only_norms
+from cloudletbench_vision.methods.learning import descend, entropy, optimiser_of, train_only_norms
 from cloudletbench_vision.models.base import Model, Output
 
 

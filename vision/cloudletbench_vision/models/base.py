@@ -1,4 +1,4 @@
-"""One interface to the models of all four tasks, and their last layers."""
+"""One interface to the models of all four tasks, their last layers, and those that choose a class."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cloudletbench.errors import InputError
-from cloudletbench_vision.scenario import Image, Label
+from cloudletbench_vision.scenario import VOID, Image, Label
 
 
 @dataclass(frozen=True)
@@ -124,20 +124,79 @@ class Columns(nn.Module):
         return logits[:, self.chosen]
 
 
-def keep_outputs(head: nn.Module, outputs: Sequence[int]) -> None:
-    """In the order given."""
-    if isinstance(head, Columns):
-        head.chosen = head.chosen[list(outputs)]
-        return
-    assert isinstance(head, nn.Linear)
-    for name, parameter in list(head.named_parameters()):
-        setattr(head, name, nn.Parameter(parameter.detach()[list(outputs)], parameter.requires_grad))
-    head.out_features = len(outputs)
-
-
 def keep_inputs(layer: nn.Linear, inputs: Tensor) -> None:
     """Those that stay count as much as before."""
     kept = layer.weight.detach()[:, inputs]
     if isinstance(layer, NormalisedLinear):
         layer.gain.data *= (kept.norm(dim=1) / layer.weight.detach().norm(dim=1))[:, None]
     layer.weight, layer.in_features = nn.Parameter(kept), len(inputs)
+
+
+LABEL_SMOOTHING = 0.1
+
+
+class BodyAndHead(Model):
+    """The body gives features, in its second dimension. It is the part that pruning sees."""
+
+    def __init__(self, body: nn.Module, head: nn.Module, classes: int) -> None:
+        super().__init__()
+        self.body, self.head, self.classes = body, head, classes
+
+    def forward(self, inputs: Tensor) -> Output:
+        maps = self.body(inputs)
+        features = maps.movedim(1, -1).flatten(0, -2)
+        grid = (maps.shape[-2], maps.shape[-1]) if maps.ndim > 2 else (1, 1)
+        return Output(self.head(features), features, len(inputs), (inputs.shape[-2], inputs.shape[-1]), grid)
+
+    def feature_readers(self) -> list[nn.Module]:
+        return [self.head]
+
+    def fixed_layers(self) -> list[nn.Module]:
+        """Of a body that holds last layers of its own: those that pruning leaves all their outputs."""
+        return []
+
+    def keep_classes(self, classes: Sequence[int]) -> None:
+        if isinstance(head := self.head, Columns):
+            head.chosen = head.chosen[list(classes)]
+        else:
+            assert isinstance(head, nn.Linear)
+            for name, parameter in list(head.named_parameters()):
+                setattr(head, name, nn.Parameter(parameter.detach()[list(classes)], parameter.requires_grad))
+            head.out_features = len(classes)
+        self.classes = len(classes)
+
+
+class Classifier(BodyAndHead):
+    def loss(self, output: Output, labels: Sequence[Label]) -> Tensor:
+        wanted = torch.tensor(labels, dtype=torch.int64, device=output.logits.device)
+        return functional.cross_entropy(output.logits, wanted, label_smoothing=LABEL_SMOOTHING)
+
+    def predictions(self, output: Output, reject_below: float = 0.0) -> list[Label]:
+        unsure = self.confidence(output) < reject_below
+        return list(output.logits.argmax(1).masked_fill(unsure, self.classes).tolist())
+
+
+class Segmenter(BodyAndHead):
+    def loss(self, output: Output, labels: Sequence[Label]) -> Tensor:
+        masks = torch.from_numpy(np.stack([np.asarray(mask) for mask in labels])).to(output.logits.device)
+        wanted, logits = masks.long(), self._at_each_pixel(output)
+        counts = torch.bincount(wanted.flatten(), minlength=VOID + 1)[: logits.shape[1]]
+        if not counts.any():
+            return logits.sum() * 0
+        # ENet's weights (Paszke et al., 2016), since mIoU counts a rare class as much as a common one.
+        weights = 1 / torch.log(1.1 + counts / counts.sum())
+        return functional.cross_entropy(logits, wanted, weights, ignore_index=VOID)
+
+    def predictions(self, output: Output, reject_below: float = 0.0) -> list[Label]:
+        logits = self._at_each_pixel(output).detach()
+        masks = logits.max(1).indices
+        if reject_below > 0:
+            masks[logits.softmax(1).amax(1) < reject_below] = self.classes
+        return list(masks.to(torch.uint8).cpu().numpy())
+
+    @staticmethod
+    def _at_each_pixel(output: Output) -> Tensor:
+        # Softmax over a few classes is several times faster when they are not last in memory.
+        maps = torch.unflatten(output.logits, 0, (output.images, *output.grid)).movedim(-1, 1).contiguous()
+        enlarged: Tensor = functional.interpolate(maps, output.size, mode="bilinear")
+        return enlarged

@@ -17,12 +17,11 @@ from cloudletbench.errors import CloudletbenchError, InputError
 from cloudletbench.importing import import_object
 from cloudletbench.resources.models import ModelSettings, Weights
 from cloudletbench_vision.data.names import class_key
-from cloudletbench_vision.models.base import Columns, Model, as_tensor
+from cloudletbench_vision.models.base import Classifier, Columns, Model, Segmenter, as_tensor
 from cloudletbench_vision.models.checkpoints import weights_digest
 from cloudletbench_vision.models.detector import AnchoredDetector, Detector, is_torchvision_detector
 from cloudletbench_vision.models.networks import MainOutput, Request, last_linear, take_out
 from cloudletbench_vision.models.small import small_model
-from cloudletbench_vision.models.tasks import Classifier, Segmenter
 from cloudletbench_vision.models.weights import fetch_weights, first_line, load_weights
 from cloudletbench_vision.models.zoo import resnet18_model, timm_model, torchvision_model
 from cloudletbench_vision.scenario import Scenario
@@ -85,12 +84,7 @@ def _for_task(request: Request, network: nn.Module) -> Model:
     with torch.no_grad():
         result = body(request.example)
     shape = list(result.shape)
-    if (
-        len(shape) > 1
-        and shape[1] == classes
-        and (result >= 0).all()
-        and (result.sum(1) - 1).abs().max() < 1e-4
-    ):
+    if shape[1:2] == [classes] and (result >= 0).all() and (result.sum(1) - 1).abs().max() < 1e-4:
         raise InputError(f"{request.name} gives probabilities, and must give logits: leave out its softmax")
     if request.task == "detection" and len(shape) == 4:
         if request.keeps_head:
@@ -133,9 +127,11 @@ def build_model(scenario: Scenario, settings: ModelSettings, folder: Path) -> Bu
         published=state is None and not weights.random and family not in ("smallCnn", "factory"),
         keeps_head=outputs is not None,
     )
-    with _blaming(settings.model, request):
+    with _blaming(request):
         if family == "factory":
-            factory = _import(settings.model, folder)
+            if not callable(factory := import_object(settings.model, folder)):
+                kind = type(factory).__name__
+                raise InputError(f"{settings.model} must be a function or a class, not a {kind}")
             model = factory_model(request, factory)
             code = code_of(factory, model)
         else:
@@ -165,13 +161,6 @@ _BUILDERS: dict[str, Callable[[Request], Model]] = {
 }
 
 
-def _import(name: str, folder: Path) -> Any:
-    factory = import_object(name, folder)
-    if not callable(factory):
-        raise InputError(f"{name} must be a function or a class, not a {type(factory).__name__}")
-    return factory
-
-
 def _outputs_for(wanted: Sequence[str], known: Sequence[str]) -> list[int]:
     keys, outputs = [class_key(name) for name in known], []
     for name in wanted:
@@ -199,7 +188,7 @@ def _try_out(model: Model, scenario: Scenario, request: Request) -> None:
 
 
 @contextmanager
-def _blaming(name: str, request: Request) -> Iterator[None]:
+def _blaming(request: Request) -> Iterator[None]:
     """Others' code can raise anything."""
     try:
         yield
@@ -210,6 +199,6 @@ def _blaming(name: str, request: Request) -> Iterator[None]:
         foreign = [each for each in frames if _OWN.isdisjoint(Path(each.filename).parts)]
         place = f" ({foreign[-1].filename}, line {foreign[-1].lineno})" if foreign else ""
         raise InputError(
-            f"{name} cannot be built for {request.task} on inputs of {list(request.example.shape[1:])}: "
-            f"{type(error).__name__}: {first_line(error)}{place}"
+            f"{request.name} cannot be built for {request.task} on inputs of "
+            f"{list(request.example.shape[1:])}: {type(error).__name__}: {first_line(error)}{place}"
         ) from error

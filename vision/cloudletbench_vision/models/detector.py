@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import cv2
@@ -13,8 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cloudletbench.errors import InputError
-from cloudletbench_vision.models.base import Columns, Output
-from cloudletbench_vision.models.tasks import BodyAndHead, rows_of
+from cloudletbench_vision.models.base import BodyAndHead, Columns, Output
 from cloudletbench_vision.scenario import Boxes, Label
 
 _REACH = 1.5
@@ -57,13 +56,10 @@ class Detector(BoxModel):
         return [self.head, self.extents]
 
     def forward(self, inputs: Tensor) -> Output:
-        maps = self.body(inputs)
-        features = rows_of(maps)
-        size, grid = (inputs.shape[-2], inputs.shape[-1]), (maps.shape[-2], maps.shape[-1])
-        centres = _centres(size, grid, maps.device).repeat(len(inputs), 1)
-        extents = self.extents(features).clamp(max=6).exp() * (2 * size[0] / grid[0])
-        boxes = torch.cat([centres - extents[:, :2], centres + extents[:, 2:]], 1)
-        return Output(self.head(features), features, len(inputs), size, grid, boxes)
+        output = super().forward(inputs)
+        centres = _centres(output.size, output.grid, inputs.device).repeat(len(inputs), 1)
+        extents = self.extents(output.features).clamp(max=6).exp() * (2 * output.size[0] / output.grid[0])
+        return replace(output, boxes=torch.cat([centres - extents[:, :2], centres + extents[:, 2:]], 1))
 
     def loss(self, output: Output, labels: Sequence[Label]) -> Tensor:
         assert output.boxes is not None
@@ -91,14 +87,13 @@ class Detector(BoxModel):
         scores, classes = output.logits.softmax(1)[:, :-1].max(1)
         classes = classes.masked_fill(self.confidence(output) < reject_below, self.classes)
         rows = (output.by_image(part.detach()).cpu().numpy() for part in (output.boxes, classes, scores))
-        return [best_boxes(*image, size=output.size) for image in zip(*rows, strict=True)]
+        return [best_boxes(own, kinds, sure, output.size) for own, kinds, sure in zip(*rows, strict=True)]
 
 
 def best_boxes(
     corners: NDArray[np.float32],
     classes: NDArray[np.int64],
     scores: NDArray[np.float32],
-    *,
     size: tuple[int, int],
     overlap: float = _SAME_OBJECT,
 ) -> Boxes:
@@ -122,7 +117,7 @@ def _assign(label: Label, centres: Tensor, cell: float, empty: int) -> tuple[Ten
     """For each place: its class, its box, and its weight in the loss."""
     assert isinstance(label, Boxes)
     corners, classes = torch.tensor(label.corners).reshape(-1, 4), torch.tensor(label.classes)
-    crowd = torch.zeros(len(classes), dtype=torch.bool) if label.crowd is None else torch.tensor(label.crowd)
+    crowd = torch.tensor(label.is_crowd)
     places = centres[:, None]
     inside = ((places > corners[:, :2]) & (places < corners[:, 2:])).all(2)
     in_crowd = inside[:, crowd].any(1)
@@ -244,29 +239,22 @@ class AnchoredDetector(BoxModel):
     def predictions(self, output: Output, reject_below: float = 0.0) -> list[Label]:
         assert isinstance(output, _AnchoredOutput) and output.boxes is not None
         logits = output.logits.detach()
-        scores = (
-            logits.softmax(1)[:, :-1] if self._kind == "SSD" else (logits[:, :-1] - logits[:, -1:]).sigmoid()
-        )
+        is_softmax = self._kind == "SSD"
+        scores = logits.softmax(1)[:, :-1] if is_softmax else (logits[:, :-1] - logits[:, -1:]).sigmoid()
         if self._kind == "FCOS":
             scores = (scores * output.raw["bbox_ctrness"].detach().flatten(0, 1).sigmoid()).sqrt()
         parts = (output.boxes.detach(), scores, self.confidence(output) < reject_below)
+        by_image = (output.by_image(part).cpu().numpy() for part in parts)
         found: list[Label] = []
-        for corners, own, unsure in zip(
-            *(output.by_image(part).cpu().numpy() for part in parts), strict=True
-        ):
+        for corners, own, unsure in zip(*by_image, strict=True):
             rows, classes = np.nonzero(own >= LEAST_SCORE)
-            named = np.where(unsure[rows], self.classes, classes)
-            overlap = self.body.network.nms_thresh
-            found.append(
-                best_boxes(corners[rows], named, own[rows, classes], size=output.size, overlap=overlap)
-            )
+            named, overlap = np.where(unsure[rows], self.classes, classes), self.body.network.nms_thresh
+            found.append(best_boxes(corners[rows], named, own[rows, classes], output.size, overlap))
         return found
 
     def _target(self, label: Label, scale: Tensor) -> dict[str, Tensor]:
         assert isinstance(label, Boxes)
-        usable = (label.corners[:, 2:] > label.corners[:, :2]).all(1)
-        if label.crowd is not None:
-            usable &= ~label.crowd
+        usable = (label.corners[:, 2:] > label.corners[:, :2]).all(1) & ~label.is_crowd
         classes = torch.tensor(label.classes[usable], device=scale.device)
         return {"boxes": scale.new_tensor(label.corners[usable]) * scale, "labels": self.head.chosen[classes]}
 

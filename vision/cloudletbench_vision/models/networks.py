@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from cloudletbench.errors import InputError
+from cloudletbench_vision.models.base import BodyAndHead
 from cloudletbench_vision.models.small import (
     Stages,
     clip_convolution,
@@ -16,7 +17,6 @@ from cloudletbench_vision.models.small import (
     finest_stride,
     with_bottleneck,
 )
-from cloudletbench_vision.models.tasks import BodyAndHead
 from cloudletbench_vision.models.weights import State
 from cloudletbench_vision.scenario import Task
 

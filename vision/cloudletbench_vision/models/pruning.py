@@ -8,8 +8,7 @@ from torch import Tensor, nn
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.models import Pruning
-from cloudletbench_vision.models.base import Model, keep_inputs
-from cloudletbench_vision.models.tasks import BodyAndHead
+from cloudletbench_vision.models.base import BodyAndHead, Model, keep_inputs
 from cloudletbench_vision.models.weights import first_line
 
 _CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cloudletbench_vision.models.base import NormalisedLinear
+from cloudletbench_vision.models.base import BodyAndHead, Classifier, NormalisedLinear, Segmenter
 from cloudletbench_vision.models.detector import Detector
-from cloudletbench_vision.models.tasks import BodyAndHead, Classifier, Segmenter
 from cloudletbench_vision.scenario import Task
 
 _BOTTLENECK = 256

@@ -4,7 +4,7 @@ import hashlib
 import json
 import statistics
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import chain
 from pathlib import Path
 
@@ -66,9 +66,7 @@ def _latency(model: Model, inputs: Tensor) -> float:
     with model.evaluating():
         for _ in range(_WARM_UPS):
             model(inputs)
-        while len(seconds) < _LEAST_PASSES or (
-            len(seconds) < _MOST_PASSES and sum(seconds) < _TIMING_SECONDS
-        ):
+        while len(seconds) < (_MOST_PASSES if sum(seconds) < _TIMING_SECONDS else _LEAST_PASSES):
             wait_for(inputs.device)
             start = time.perf_counter()
             model(inputs)
@@ -128,45 +126,45 @@ def source_model(
     return SourceModel(model, record)
 
 
+@dataclass
 class _Stages:
     """Each stage of training is kept apart, so a sweep over compression trains the whole model once."""
 
-    def __init__(
-        self, model: Model, scenario: Scenario, seed: int, cache: Cache, on_loss: OnLoss | None
-    ) -> None:
-        self._model, self._scenario, self._seed = model, scenario, seed
-        self._cache, self._on_loss = cache, on_loss
-        self.notes: list[Notes] = []
-        self.trained = False
+    model: Model
+    scenario: Scenario
+    seed: int
+    cache: Cache
+    on_loss: OnLoss | None
+    notes: list[Notes] = field(default_factory=list)
+    trained: bool = False
 
     def advance(self, origin: object, recipe: Recipe) -> None:
-        key = _digest(json.dumps([origin, asdict(recipe), self._seed], sort_keys=True).encode())
-        with checkpoints.only_trainer(self._cache, key):
-            found = checkpoints.find(self._cache, key)
-            if found is None:
+        decisive = json.dumps([origin, asdict(recipe), self.seed], sort_keys=True)
+        key = hashlib.sha256(decisive.encode()).hexdigest()
+        with checkpoints.only_trainer(self.cache, key):
+            if (found := checkpoints.find(self.cache, key)) is None:
                 own = self._trained(key, recipe)
                 # Where there is no lock, another may have finished meanwhile, and runs have started from it.
-                found = checkpoints.find(self._cache, key)
-                if found is None:
-                    checkpoints.keep(self._cache, found := own)
-        self._model.load_state_dict(found.state)
+                if (found := checkpoints.find(self.cache, key)) is None:
+                    checkpoints.keep(self.cache, found := own)
+        self.model.load_state_dict(found.state)
         self.notes.append(found.notes)
 
     def cost(self) -> ModelCost:
         notes = self.notes[-1]
-        return measure_cost(self._model, self._scenario.train.image(0), notes.validation, notes.operations)
+        return measure_cost(self.model, self.scenario.train.image(0), notes.validation, notes.operations)
 
     def _trained(self, key: str, recipe: Recipe) -> Checkpoint:
-        model, started = self._model, time.perf_counter()
-        train(model, self._scenario.train, recipe, self._seed, self._on_loss)
+        model, started = self.model, time.perf_counter()
+        train(model, self.scenario.train, recipe, self.seed, self.on_loss)
         state, self.trained = state_of(model), True
         notes = Notes(
             key=key,
             seconds=time.perf_counter() - started,
             digest=weights_digest(state),
             trained_on=model.device.type,
-            operations=count_operations(model, self._scenario.train.image(0)),
-            validation=validation_scores(model, self._scenario),
+            operations=count_operations(model, self.scenario.train.image(0)),
+            validation=validation_scores(model, self.scenario),
         )
         return Checkpoint(state, notes)
 
@@ -181,7 +179,3 @@ def _data(scenario: Scenario) -> list[object]:
                 sample.update(np.asarray(part).tobytes())
     shape = [scenario.task, list(scenario.classes), scenario.height, scenario.width]
     return [scenario.source_digest, shape, len(scenario.train), len(scenario.validation), sample.hexdigest()]
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()

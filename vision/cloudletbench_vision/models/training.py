@@ -49,9 +49,7 @@ def _moved_boxes(boxes: Boxes, scale: float, offset: list[float], sides: tuple[i
     visible = whole.clip(0, np.tile(sides, 2))
     whole_area, area = ((corners[:, 2:] - corners[:, :2]).prod(1) for corners in (whole, visible))
     # What is left of a box that has mostly gone is neither an object nor background.
-    crowd = area < _LEAST_VISIBLE * whole_area
-    if boxes.crowd is not None:
-        crowd |= boxes.crowd
+    crowd = (area < _LEAST_VISIBLE * whole_area) | boxes.is_crowd
     kept = area > 0
     return Boxes(visible[kept].astype(np.float32), boxes.classes[kept], crowd=crowd[kept])
 

@@ -26,13 +26,13 @@ _WRAPPERS = ("module.", "_orig_mod.", "model.")
 _HOW = "save the weights alone, with safetensors or torch.save(model.state_dict(), file)"
 
 
-def fetch_weights(weights: Weights | None, folder: Path) -> State | None:
+def fetch_weights(weights: Weights, folder: Path) -> State | None:
     """None if no file is named."""
-    if weights and weights.path:
+    if weights.path:
         return read_weights(folder / Path(weights.path).expanduser())
-    if weights and weights.url and weights.sha256:
+    if weights.url and weights.sha256:
         return read_weights(_downloaded(weights.url, weights.sha256.lower()), public_name(weights.url))
-    return hub_weights(weights.hub) if weights and weights.hub else None
+    return hub_weights(weights.hub) if weights.hub else None
 
 
 def hub_weights(hub: HubFile) -> State:
@@ -102,11 +102,7 @@ def load_weights(
         for name in unlike
         if name not in anew
     ]
-    faults = {
-        "lack": missing,
-        "also have": [name for name in theirs if name not in ours],
-        "differ in": shapes,
-    }
+    faults = {"lack": missing, "also have": [n for n in theirs if n not in ours], "differ in": shapes}
     if found := [f"they {fault} {_some(names)}" for fault, names in faults.items() if names]:
         raise InputError(f"the weights do not fit the model: {'; '.join(found)}")
     network.load_state_dict({name: theirs[name] for name in theirs if name not in anew}, strict=False)
@@ -135,9 +131,8 @@ def _pickled(path: Path, name: str) -> object:
         with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
             return torch.load(file, map_location="cpu", weights_only=True)
     except Exception as error:  # A damaged pickle raises nearly anything.
-        if (isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error)) or "TorchScript" in str(
-            error
-        ):
+        has_objects = isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error)
+        if has_objects or "TorchScript" in str(error):
             raise InputError(f"{name} holds code or Python objects, which are never loaded: {_HOW}") from None
         raise InputError(f"{name} is damaged, or is neither safetensors nor a state dict: {_HOW}") from None
 

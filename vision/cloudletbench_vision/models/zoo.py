@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.resources.models import HubFile
-from cloudletbench_vision.models.base import Columns, Model
+from cloudletbench_vision.models.base import Classifier, Columns, Model, Segmenter
 from cloudletbench_vision.models.detector import AnchoredDetector
 from cloudletbench_vision.models.networks import (
     IMAGENET,
@@ -26,7 +26,6 @@ from cloudletbench_vision.models.networks import (
     take_out,
 )
 from cloudletbench_vision.models.small import with_bottleneck
-from cloudletbench_vision.models.tasks import Classifier, Segmenter
 from cloudletbench_vision.models.weights import State, first_line, hub_weights, load_weights
 
 PUBLISHED = HubFile(repository="timm/resnet18.a1_in1k", revision="491b427b45c94c7fb0e78b5474cc919aff584bbf")
@@ -205,9 +204,8 @@ def _library(name: str) -> Any:
 
 def _unknown(request: Request, name: str, names: Iterable[str]) -> InputError:
     near = difflib.get_close_matches(name, list(names), 3)
-    return InputError(
-        f"there is no model {request.name}" + (f"; the nearest are {', '.join(near)}" if near else "")
-    )
+    advice = f"; the nearest are {', '.join(near)}" if near else ""
+    return InputError(f"there is no model {request.name}{advice}")
 
 
 @contextmanager

@@ -4,11 +4,10 @@ import contextlib
 import mmap
 import os
 import platform
-import socket
 import sys
 import time
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ import psutil
 import pynvml
 import torch
 
-from cloudletbench.cpu import cpu_model
+from cloudletbench.cpu import cpu_model, node_name
 from cloudletbench.results.device import Device
 from cloudletbench_vision.monitors.monitor import (
     Finders,
@@ -33,19 +32,22 @@ _STATM = _SELF / "statm"
 
 def process_sensors() -> Finders:
     main_thread = _SELF / "task" / str(os.getpid())
+    schedstat = main_thread / "schedstat"
+
+    def waited() -> float:
+        return float(read_short(schedstat).split()[1]) / 1e9
+
+    def storage(io: Path, name: str) -> Sensor:
+        return _kernel_counter("I/O accounting", lambda: _field(io, name))
+
     return {
         "cpuSeconds": lambda: Sensor("the process's CPU clock", "counter", time.process_time),
-        "cpuWaitSeconds": lambda: _waiting(main_thread / "schedstat"),
+        "cpuWaitSeconds": lambda: _kernel_counter("schedstat", waited),
         "memoryBytes": _memory,
-        "readBytes": lambda: _storage(_SELF / "io", "read_bytes"),
+        "readBytes": lambda: storage(_SELF / "io", "read_bytes"),
         # Other threads write the results, which are no cost of the method.
-        "writtenBytes": lambda: _storage(main_thread / "io", "write_bytes"),
+        "writtenBytes": lambda: storage(main_thread / "io", "write_bytes"),
     }
-
-
-def _require_linux() -> None:
-    if sys.platform != "linux":
-        raise Unreadable("only Linux counts it for a process")
 
 
 def _field(path: Path, name: str) -> float:
@@ -55,14 +57,10 @@ def _field(path: Path, name: str) -> float:
     return float(rest.split(maxsplit=1)[0])
 
 
-def _waiting(schedstat: Path) -> Sensor:
-    _require_linux()
-    return Sensor("the kernel's schedstat", "counter", lambda: float(read_short(schedstat).split()[1]) / 1e9)
-
-
-def _storage(io: Path, name: str) -> Sensor:
-    _require_linux()
-    return Sensor("the kernel's I/O accounting", "counter", lambda: _field(io, name))
+def _kernel_counter(source: str, read: Callable[[], float]) -> Sensor:
+    if sys.platform != "linux":
+        raise Unreadable("only Linux counts it for a process")
+    return Sensor(f"the kernel's {source}", "counter", read)
 
 
 def _memory() -> Sensor:
@@ -179,28 +177,21 @@ class Card:
         _ask("any figure", pynvml.nvmlInit)
         return _ask(f"the card {self._uuid}", lambda: pynvml.nvmlDeviceGetHandleByUUID(self._uuid))
 
-    def utilization(self) -> Sensor:
-        def read() -> float:
-            return (
-                float(_ask("the use", lambda: pynvml.nvmlDeviceGetUtilizationRates(self._handle)).gpu) / 100
-            )
+    def _read(self, what: str, call: Callable[[object], Any]) -> Any:
+        return _ask(what, lambda: call(self._handle))
 
-        return Sensor("NVML", "rate", read, _NVML_SECONDS)
+    def utilization(self) -> Sensor:
+        rates = partial(self._read, "the use", pynvml.nvmlDeviceGetUtilizationRates)
+        return Sensor("NVML", "rate", lambda: rates().gpu / 100, _NVML_SECONDS)
 
     def energy(self) -> Sensor:
-        def joules() -> float:
-            return (
-                float(_ask("energy", lambda: pynvml.nvmlDeviceGetTotalEnergyConsumption(self._handle))) / 1000
-            )
-
-        def watts() -> float:
-            return float(_ask("power", lambda: pynvml.nvmlDeviceGetPowerUsage(self._handle))) / 1000
-
+        millijoules = partial(self._read, "energy", pynvml.nvmlDeviceGetTotalEnergyConsumption)
+        milliwatts = partial(self._read, "power", pynvml.nvmlDeviceGetPowerUsage)
         try:
-            joules()
+            millijoules()
         except Unreadable:  # Cards before Volta have no counter.
-            return Sensor("NVML's power, sampled", "rate", watts, _NVML_SECONDS)
-        return Sensor("NVML's energy counter", "counter", joules, _NVML_SECONDS)
+            return Sensor("NVML's power, sampled", "rate", lambda: milliwatts() / 1000, _NVML_SECONDS)
+        return Sensor("NVML's energy counter", "counter", lambda: millijoules() / 1000, _NVML_SECONDS)
 
 
 SYSFS = Path("/sys")
@@ -244,7 +235,7 @@ def describe_device(device: torch.device, sensors: Mapping[str, str], sysfs: Pat
     return Device(
         kind="cuda" if on_gpu else "cpu",
         name=torch.cuda.get_device_name(device) if on_gpu else cpu_model() or platform.machine(),
-        node=os.environ.get("NODE_NAME") or socket.gethostname(),
+        node=node_name(),
         board=board,
         threads=torch.get_num_threads(),
         versions=versions | ({"cuda": str(torch.version.cuda)} if on_gpu else {}),

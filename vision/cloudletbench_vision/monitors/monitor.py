@@ -59,6 +59,8 @@ def reason_of(error: Unreadable | OSError) -> str:
     return str(error)
 
 
+_malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
+
 INTERVAL_SECONDS = 0.25
 """Where a figure rests on the samples. Counters and exact peaks are read once a second."""
 _FIGURES: dict[Measure, str] = {"memoryBytes": "peakMemoryBytes", "gpuMemoryBytes": "peakGpuMemoryBytes"}
@@ -173,8 +175,8 @@ class Monitor:
     def measure(self, *, afresh: bool = True) -> Iterator[Measurement]:
         """Phases must not nest. Unless `afresh`, the peak includes memory that earlier phases freed."""
         self._finish_queued_work()
-        if afresh:
-            _return_free_memory()
+        if afresh and _malloc_trim:
+            _malloc_trim(0)  # glibc keeps what an earlier phase freed, which would count towards this peak.
         with self._lock:
             for track in self._tracks.values():
                 track.failure = None
@@ -193,13 +195,11 @@ class Monitor:
 
     def _sample(self) -> Sample:
         now = self.clock()
-        values = {
-            measure: track.latest
-            if track.sensor.kind == "level" or measure == "gpuUtilization"
-            else track.total
-            for measure, track in self._tracks.items()
-            if track.update(now)
-        }
+        values = {}
+        for measure, track in self._tracks.items():
+            if track.update(now):
+                is_level = track.sensor.kind == "level" or measure == "gpuUtilization"
+                values[measure] = track.latest if is_level else track.total
         return Sample(now, values)
 
     def _conclude(self, measurement: Measurement, before: dict[Measure, float], seconds: float) -> None:
@@ -230,12 +230,3 @@ class Monitor:
 
 def _figure(measure: Measure) -> str:
     return _FIGURES.get(measure, measure)
-
-
-_malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
-
-
-def _return_free_memory() -> None:
-    """glibc keeps what an earlier phase freed, which would count towards this one's peak."""
-    if _malloc_trim:
-        _malloc_trim(0)

@@ -27,38 +27,22 @@ _STRING = 7
 """TensorFlow's number for that type."""
 
 
-class Board:
-    """TensorBoard's event files, as chunks that are never rewritten. It reads them in order of name."""
+def scalars_event(values: Mapping[str, float | None], step: int, at: float | None = None) -> Event:
+    """A null is left out."""
+    event = Event(wall_time=at or time.time(), step=step)
+    for tag, value in values.items():
+        if value is not None:
+            event.summary.value.add(tag=tag, simple_value=value)
+    return event
 
-    def __init__(self) -> None:
-        self._events: list[Event] = []
 
-    def scalars(self, values: Mapping[str, float | None], step: int, at: float | None = None) -> None:
-        """A null is left out."""
-        event = Event(wall_time=at or time.time(), step=step)
-        for tag, value in values.items():
-            if value is not None:
-                event.summary.value.add(tag=tag, simple_value=value)
-        self._events.append(event)
-
-    def text(self, tag: str, markdown: str, step: int = 0) -> None:
-        event = Event(wall_time=time.time(), step=step)
-        value = event.summary.value.add(tag=tag)
-        value.metadata.plugin_data.plugin_name = "text"
-        value.tensor.dtype = _STRING
-        value.tensor.string_val.append(markdown.encode())
-        self._events.append(event)
-
-    def take_chunk(self) -> bytes | None:
-        """What has come since the last one."""
-        events, self._events = self._events, []
-        if not events:
-            return None
-        chunk = io.BytesIO()
-        writer = RecordWriter(chunk)
-        for event in (Event(wall_time=events[0].wall_time, file_version="brain.Event:2"), *events):
-            writer.write(event.SerializeToString())
-        return chunk.getvalue()
+def text_event(tag: str, markdown: str, step: int = 0) -> Event:
+    event = Event(wall_time=time.time(), step=step)
+    value = event.summary.value.add(tag=tag)
+    value.metadata.plugin_data.plugin_name = "text"
+    value.tensor.dtype = _STRING
+    value.tensor.string_val.append(markdown.encode())
+    return event
 
 
 CHUNK_SECONDS = 10.0
@@ -86,7 +70,7 @@ class Publisher:
         self._files = files
         self._paths = AttemptPaths(run.number, run.attempt)
         self._board_folder = layout.board_folder(run.number, run.attempt, _label(run))
-        self._board = Board()
+        self._events: list[Event] = []
         self._began = began
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="publisher", initializer=give_way)
         self._failure: BaseException | None = None
@@ -107,8 +91,8 @@ class Publisher:
         if self._failure:
             raise self._failure
 
-    def draw(self, write: Callable[[Board], None]) -> None:
-        self._submit(lambda: write(self._board))
+    def draw(self, make: Callable[..., Event], *arguments: object) -> None:
+        self._submit(lambda: self._events.append(make(*arguments)))
 
     def tell(self, progress: DeviceProgress) -> None:
         self._progress = progress
@@ -135,10 +119,10 @@ class Publisher:
             if (at := losses[0].time) >= self._loss_due:
                 self._loss_due = max(self._loss_due, at - 1) + 1 / _MAX_LOSS_EVENTS
                 values = {f"loss/{loss.name}": loss.value for loss in losses}
-                self._board.scalars(values, self._steps[is_training], self._began + at)
+                self._events.append(scalars_event(values, self._steps[is_training], self._began + at))
             self._steps[is_training] += 1
         self._readings += [Reading(sample.at, "device", *reading) for reading in sample.values.items()]
-        self._board.scalars(self._levels(sample), round(sample.at), self._began + sample.at)
+        self._events.append(scalars_event(self._levels(sample), round(sample.at), self._began + sample.at))
         self._last = sample
         if self._progress:
             self._put_if_new(self._progress)
@@ -170,8 +154,12 @@ class Publisher:
             self._files.put(self._paths.losses(DEVICE_SHARD, chunk), losses_to_parquet(losses))
         if readings:
             self._files.put(self._paths.readings(DEVICE_SHARD, chunk), readings_to_parquet(readings))
-        if events := self._board.take_chunk():
-            self._files.put(f"{self._board_folder}/events.out.tfevents.{chunk:05d}", events)
+        events, self._events = self._events, []
+        if events:  # TensorBoard reads its files in order of name, so none is ever rewritten.
+            writer = RecordWriter(file := io.BytesIO())
+            for event in (Event(wall_time=events[0].wall_time, file_version="brain.Event:2"), *events):
+                writer.write(event.SerializeToString())
+            self._files.put(f"{self._board_folder}/events.out.tfevents.{chunk:05d}", file.getvalue())
 
 
 def _evaluation_cpu_seconds() -> float:

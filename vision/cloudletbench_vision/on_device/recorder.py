@@ -4,7 +4,6 @@ import contextlib
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping
-from functools import partial
 
 from prometheus_client import CollectorRegistry
 
@@ -25,7 +24,7 @@ from cloudletbench.results.samples import Loss
 from cloudletbench_vision.monitors.monitor import Monitor, Sample
 from cloudletbench_vision.observer import Observer, Phase
 from cloudletbench_vision.on_device.metrics import DeviceMetrics
-from cloudletbench_vision.on_device.publisher import Board, Publisher
+from cloudletbench_vision.on_device.publisher import Publisher, scalars_event, text_event
 from cloudletbench_vision.on_device.restart import RestartState, Trained
 from cloudletbench_vision.scenario import Domain
 
@@ -47,7 +46,7 @@ class Recorder(Observer):
         assignment: Assignment,
         device: Device,
         monitor: Monitor,
-        registry: CollectorRegistry | None,
+        registry: CollectorRegistry,
         earlier: RestartState | None,
     ) -> None:
         self._files = files
@@ -59,7 +58,7 @@ class Recorder(Observer):
         chunks = earlier.chunks if earlier else 0
         self._publisher = Publisher(files, assignment.run, began=self._began, chunks=chunks)
         method = (assignment.run.point.backend.vision or Vision()).method.label
-        self._metrics = DeviceMetrics(registry, device, method) if registry else None
+        self._metrics = DeviceMetrics(registry, device, method)
         self._run = DeviceRun(device=device, phases=list(earlier.phases) if earlier else [], domains=[])
         self._updates: deque[tuple[float, int | None, int, Mapping[str, float]]] = deque()
         self._reading_due = 0.0
@@ -90,8 +89,7 @@ class Recorder(Observer):
         activity = f"{_ACTIVITIES[name]} {domain.name if domain else ''}".strip()
         self._publisher.tell(DeviceProgress(activity=activity, steps_completed=len(self._run.domains)))
         label = _label(domain) if domain else ""
-        if self._metrics:
-            self._metrics.enter(name, label)
+        self._metrics.enter(name, label)
         with self._monitor.measure(afresh=name == "adapt") as measured:
             yield
         if name == "source" and self._earlier:
@@ -104,11 +102,10 @@ class Recorder(Observer):
             unavailable=measured.unavailable,
         )
         self._run.phases.append(phase)
-        if self._metrics:
-            self._metrics.leave(phase, label)
+        self._metrics.leave(phase, label)
         if name != "score":
             figures = {f"use-{name}/{figure}": value for figure, value in phase.use.model_dump().items()}
-            self._publisher.draw(lambda board: board.scalars(figures, phase.domain or 0))
+            self._publisher.draw(scalars_event, figures, phase.domain or 0)
 
     def training_loss(self, step: int, steps: int, loss: float) -> None:
         self._updates.append((self._monitor.clock(), None, step - 1, {"training": loss}))
@@ -121,17 +118,16 @@ class Recorder(Observer):
         self._run = self._run.model_copy(update={"model": record})
         self._show("device", self._run.device)
         self._show("model", record)
-        if self._metrics:
-            self._metrics.measured(record.cost)
+        self._metrics.measured(record.cost)
         cost = record.cost.model_dump(exclude={"validation"}) | record.cost.validation
         figures = {f"model/{name}": value for name, value in cost.items()}
-        self._publisher.draw(lambda board: board.scalars(figures, 0))
+        self._publisher.draw(scalars_event, figures, 0)
 
     def method(self, info: MethodInfo) -> None:
         self._run = self._run.model_copy(update={"method": info})
         self._show("method", info)
         for number, trial in enumerate(info.search.trials if info.search else ()):
-            self._publisher.draw(partial(Board.scalars, values={"search/score": trial.score}, step=number))
+            self._publisher.draw(scalars_event, {"search/score": trial.score}, number)
 
     def loss(self, domain: Domain, update: int, losses: Mapping[str, float]) -> None:
         # This is inside the measured time, so the monitor's thread does the rest.
@@ -146,13 +142,12 @@ class Recorder(Observer):
         }
         counts = result.adaptation.model_dump(include={"seconds", "updates", "samples"})
         figures |= {f"adaptation/{name}": value for name, value in counts.items()}
-        self._publisher.draw(lambda board: board.scalars(figures, result.index))
-        self._publisher.draw(lambda board: board.text("domain", result.name, result.index))
-        if self._metrics:
-            self._metrics.scored(result, _label(result))
+        self._publisher.draw(scalars_event, figures, result.index)
+        self._publisher.draw(text_event, "domain", result.name, result.index)
+        self._metrics.scored(result, _label(result))
 
     def _show(self, tag: str, record: Record) -> None:
-        self._publisher.draw(lambda board: board.text(tag, f"```\n{record.to_json().decode()}```"))
+        self._publisher.draw(text_event, tag, f"```\n{record.to_json().decode()}```")
 
     def _on_sample(self, sample: Sample) -> None:
         if (at := sample.at - self._zero) < self._reading_due:
@@ -164,9 +159,8 @@ class Recorder(Observer):
             for when, domain, update, values in updates
         ]
         self._publisher.add(sample._replace(at=at), losses)
-        if self._metrics:
-            self._metrics.sampled(sample)
-            self._metrics.updated(len(updates), updates[-1][-1] if updates else {})
+        self._metrics.sampled(sample)
+        self._metrics.updated(len(updates), updates[-1][-1] if updates else {})
 
 
 def _label(domain: Domain | DomainResult) -> str:

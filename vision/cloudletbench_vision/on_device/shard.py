@@ -1,39 +1,37 @@
 """The device's part in an attempt. It keeps an emulator shard's protocol, from assignment to report."""
 
+import argparse
 import contextlib
 import logging
-import os
 import signal
-import socket
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from prometheus_client import CollectorRegistry
 
+from cloudletbench.cpu import node_name
 from cloudletbench.errors import CloudletbenchError
+from cloudletbench.exposition import expose_metrics
 from cloudletbench.plan.secrets import read_assignment
 from cloudletbench.resources.vision import Vision
 from cloudletbench.results.attempt import DEVICE_SHARD, Start
 from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.shard import Ready, ShardReport
+from cloudletbench.store.client import open_results
 from cloudletbench.store.protocol import StoreRefusal, StoreUnavailable
+from cloudletbench_vision.inputs import add_input_options, open_model_cache, open_scenario, set_up_process
+from cloudletbench_vision.on_device.metrics import Scrapes
 from cloudletbench_vision.on_device.restart import RestartState, Trained
 from cloudletbench_vision.scenario import Scenario
 
 if TYPE_CHECKING:
     from cloudletbench_vision.models.checkpoints import Cache
-
-import argparse
-import sys
-import tempfile
-from pathlib import Path
-
-from cloudletbench.exposition import add_metrics_options, expose_metrics
-from cloudletbench.store.client import open_results
-from cloudletbench_vision.inputs import add_input_options, open_model_cache, open_scenario, set_up_process
-from cloudletbench_vision.on_device.metrics import Scrapes
 
 log = logging.getLogger(__name__)
 
@@ -48,102 +46,87 @@ class _Restarted(Exception):
     pass
 
 
+@dataclass
 class DeviceShard:
-    def __init__(
-        self,
-        files: ResultFiles,
-        paths: AttemptPaths,
-        *,
-        set_up: Callable[[], None],
-        load_scenario: Callable[[], Scenario],
-        cache: "Cache",
-        registry: CollectorRegistry | None,
-    ) -> None:
-        self._files = files
-        self._paths = paths
-        self._set_up = set_up
-        self._load_scenario = load_scenario
-        self._cache = cache
-        self._registry = registry
-        self._node = os.environ.get("NODE_NAME") or socket.gethostname()
-        self._report: dict[str, Any] = {}
+    files: ResultFiles
+    paths: AttemptPaths
+    set_up: Callable[[], None]
+    load_scenario: Callable[[], Scenario]
+    cache: "Cache"
+    registry: CollectorRegistry
+    _report: dict[str, Any] = field(default_factory=dict)
 
     def run(self, earlier: RestartState | None) -> ShardReport | RestartState:
-        path = self._paths.shard_report(DEVICE_SHARD)
-        if stored := self._files.get(path):
+        path = self.paths.shard_report(DEVICE_SHARD)
+        if stored := self.files.get(path):
             return ShardReport.from_json(stored)
-        ending = {"outcome": "completed"}
+        self._report = {"shard": DEVICE_SHARD, "node": node_name(), "outcome": "completed"}
         try:
             with _stopped_by_signals():
                 if restart_state := self._run_attempt(earlier):
                     return restart_state
         except (Exception, SystemExit, _Stopped) as error:
-            ending = _outcome_of(error)
-        report = ShardReport.model_validate(
-            {"shard": DEVICE_SHARD, "node": self._node, **self._report, **ending}
-        )
-        self._files.put(path, report.to_json())
+            self._report["outcome"], self._report["reason"], self._report["message"] = _outcome_of(error)
+        report = ShardReport.model_validate(self._report)
+        self.files.put(path, report.to_json())
         return report
 
     def _run_attempt(self, earlier: RestartState | None) -> RestartState | None:
-        self._set_up()
+        self.set_up()
         # Here, so that a broken installation of torch is reported like any other failure.
         from cloudletbench_vision.evaluation import evaluate
         from cloudletbench_vision.models.devices import choose_device
         from cloudletbench_vision.monitors.hardware import describe_device, monitor_of
         from cloudletbench_vision.on_device.recorder import Recorder
 
-        if earlier is None and self._files.get(self._paths.ready(DEVICE_SHARD)):
+        if earlier is None and self.files.get(self.paths.ready(DEVICE_SHARD)):
             raise _Restarted("the device's process was restarted during the attempt")
-        assignment = read_assignment(self._wait_for(self._paths.assignment))
+        assignment = read_assignment(self._wait_for(self.paths.assignment))
         vision = assignment.run.point.backend.vision or Vision()
         device = choose_device(vision.device)
-        scenario = self._load_scenario()
+        scenario = self.load_scenario()
         monitor = monitor_of(device)
-        self._files.put(self._paths.ready(DEVICE_SHARD), Ready(node=self._node).to_json())
+        self.files.put(self.paths.ready(DEVICE_SHARD), Ready(node=node_name()).to_json())
         # There is nobody to start together with, so the start time only says that the runner is watching.
-        Start.from_json(self._wait_for(self._paths.start))
+        Start.from_json(self._wait_for(self.paths.start))
 
         described = describe_device(device, monitor.sources)
-        recorder = Recorder(self._files, assignment, described, monitor, self._registry, earlier)
+        recorder = Recorder(self.files, assignment, described, monitor, self.registry, earlier)
         wall, awake, cpu = time.time(), time.monotonic(), time.process_time()
         try:
             with recorder.recording():
-                evaluate(scenario, vision, assignment.run.seed, recorder, cache=self._cache)
+                evaluate(scenario, vision, assignment.run.seed, recorder, cache=self.cache)
         except Trained:
             return recorder.restart_state()
         finally:
             seconds = time.monotonic() - awake
-            self._report = {"seconds": seconds, "cpu_seconds": time.process_time() - cpu}
+            self._report |= {"seconds": seconds, "cpu_seconds": time.process_time() - cpu}
             self._report["slept_seconds"] = max(0.0, time.time() - wall - seconds)
         return None
 
     def _wait_for(self, path: str) -> bytes:
-        while (stored := self._files.get(path)) is None:
+        while (stored := self.files.get(path)) is None:
             time.sleep(_POLL_SECONDS)
         return stored
 
 
-def _outcome_of(error: BaseException) -> dict[str, str]:
-    """A mistake in a model or a method would happen again, so it is not retried."""
+def _outcome_of(error: BaseException) -> tuple[str, str, str]:
+    """With its reason and message. A mistake in a model or a method would recur, so it is not retried."""
     message = str(error)
     if isinstance(error, _Stopped):
-        outcome, reason, message = "interrupted", "Interrupted", "the device's process was stopped"
-    elif isinstance(error, _Restarted):
-        outcome, reason = "disturbed", "DeviceRestarted"
-    elif isinstance(error, StoreUnavailable):
-        outcome, reason = "disturbed", "StoreUnavailable"
-    elif isinstance(error, StoreRefusal) and error.reason == "StoreFull":
-        outcome, reason = "disturbed", "StoreFull"
-    elif _lacks_memory(error):
-        outcome, reason, message = "failed", "OutOfMemory", f"the device ran out of memory: {message[:1000]}"
-    elif isinstance(error, CloudletbenchError):
-        outcome, reason = "failed", "DeviceFailed"
-    else:
+        return "interrupted", "Interrupted", "the device's process was stopped"
+    if isinstance(error, _Restarted):
+        return "disturbed", "DeviceRestarted", message
+    if isinstance(error, StoreUnavailable):
+        return "disturbed", "StoreUnavailable", message
+    if isinstance(error, StoreRefusal) and error.reason == "StoreFull":
+        return "disturbed", "StoreFull", message
+    if _lacks_memory(error):
+        return "failed", "OutOfMemory", f"the device ran out of memory: {message[:1000]}"
+    if not isinstance(error, CloudletbenchError):
         log.error("the evaluation crashed", exc_info=error)
-        outcome, reason = "failed", "DeviceFailed"
         message = f"{type(error).__name__}: {message[:1000]} (the device's log has the traceback)"
-    return {"outcome": outcome, "reason": reason, "message": message}
+    return "failed", "DeviceFailed", message
 
 
 def _lacks_memory(error: BaseException | None) -> bool:
@@ -170,18 +153,12 @@ def _stopped_by_signals() -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
-    add_input_options(parser)
-    parser.add_argument("--run", type=int, required=True)
-    parser.add_argument("--attempt", type=int, required=True)
-    add_metrics_options(parser)
+add_options = add_input_options
 
 
 def main(options: argparse.Namespace) -> None:
-    registry, scrapes = None, Scrapes()
-    if options.metrics_port is not None or options.metrics_file is not None:
-        registry = expose_metrics(options)
-        registry.register(scrapes)
+    registry, scrapes = expose_metrics(options), Scrapes()
+    registry.register(scrapes)
     with tempfile.TemporaryDirectory() as scratch:
         shard = DeviceShard(
             open_results(options.results, options.token_file),

@@ -12,7 +12,7 @@ from pathlib import Path
 from prometheus_client import CollectorRegistry
 
 from cloudletbench.errors import RunError
-from cloudletbench.exposition import add_metrics_options, expose_metrics
+from cloudletbench.exposition import expose_metrics
 from cloudletbench.open_files import raise_open_files_limit
 from cloudletbench.resources.batching import Batching
 from cloudletbench.resources.vision import Vision
@@ -22,7 +22,7 @@ from cloudletbench.results.served import ServingModel
 from cloudletbench.store.client import open_results
 from cloudletbench_backends.batcher import Batcher
 from cloudletbench_backends.metrics import BackendMetrics
-from cloudletbench_backends.runtime import set_up_logging
+from cloudletbench_backends.runtime import add_server_options, set_up_logging
 from cloudletbench_backends.server import GabrielServer
 from cloudletbench_vision.inputs import add_input_options, open_model_cache, open_scenario, set_up_process
 from cloudletbench_vision.observer import Observer
@@ -33,14 +33,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add_input_options(parser)
     parser.add_argument("--config", type=json.loads, default={}, help="backend.vision, as JSON")
     parser.add_argument("--seed", type=int, required=True)
-    parser.add_argument("--run", type=int, required=True)
-    parser.add_argument("--attempt", type=int, required=True)
     parser.add_argument("--instance", required=True)
     parser.add_argument("--warmup", type=float, default=0, help="in seconds")
-    parser.add_argument("--host", default="127.0.0.1")
-    parser.add_argument("--port", type=int, default=9099)
-    parser.add_argument("--tokens", type=int, default=1, help="frames that a client may have in flight")
-    add_metrics_options(parser)
+    add_server_options(parser)
 
 
 def main(options: argparse.Namespace) -> None:

@@ -44,7 +44,7 @@ class _Table(BaseModel):
     model_config = ConfigDict(extra="allow", strict=True, allow_inf_nan=False, defer_build=True)
 
     def unknown_keys(self, prefix: str = "") -> Iterator[tuple[str, str | None]]:
-        """Each with the missing key that it may be a slip for."""
+        """Each with the missing key that it may be a typo for."""
         missing = type(self).model_fields.keys() - self.model_fields_set
         yield from ((f"{prefix}{key}", closest(key, missing)) for key in self.model_extra or ())
         for name, value in self:
@@ -112,16 +112,13 @@ class TomlConfig(_Table):
 
     def config(self) -> Config:
         performance = self.performance
+        loaded = ["artificial_load_percent"] if performance.artificial_load else []
         assumed = [
             f"{prefix}.{key} = {getattr(table, key)}"
             for prefix, table, keys in (
                 ("experiment", self, ["docker_img"]),
                 ("experiment.trace", self.trace, ["fps", "rewind_seconds", "max_replays"]),
-                (
-                    "experiment.performance",
-                    performance,
-                    ["artificial_load_percent"] * performance.artificial_load,
-                ),
+                ("experiment.performance", performance, loaded),
             )
             for key in keys
             if key not in table.model_fields_set
@@ -230,11 +227,10 @@ def _parse(path: Path, text: str, syntax: str, load: Callable[[str], dict[str, A
         raise too_deep from None
     except ValueError as error:  # Also for a number of thousands of digits.
         line = re.search(r"line ([0-9]+)", str(error))
-        slip = likely_typo(text, int(line[1]) if line else text.count("\n") + 1)
+        typo = likely_typo(text, int(line[1]) if line else text.count("\n") + 1)
         reason = str(error).replace("Cannot overwrite a value", "duplicate key").partition(";")[0]
-        raise FileError(
-            path, None, "; ".join(filter(None, (f"it is not valid {syntax}: {reason}", slip)))
-        ) from None
+        advice = f"; {typo}" if typo else ""
+        raise FileError(path, None, f"it is not valid {syntax}: {reason}{advice}") from None
     if _is_deeper(written, MAX_DEPTH):
         raise too_deep
     return written
@@ -247,8 +243,8 @@ def _is_deeper(value: object, levels: int) -> bool:
 
 def _describe(error: ErrorDetails) -> str:
     if error["type"] == "missing":
-        slip = closest(str(error["loc"][-1]), error["input"])
-        return "it is missing" + (f"; is {slip} a slip for it?" if slip else "")
+        typo = closest(str(error["loc"][-1]), error["input"])
+        return "it is missing" + (f"; is {typo} a slip for it?" if typo else "")
     with suppress(ValueError):  # Python does not print a number of thousands of digits.
         return f"{error['msg']}, not {error['input']!r:.60}"
     return error["msg"]

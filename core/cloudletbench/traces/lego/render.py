@@ -14,8 +14,8 @@ from cloudletbench.resources.lego_tasks import (
     Bitmap,
     Cells,
     Fork,
-    align,
     bricks,
+    changes,
     check_states,
 )
 from cloudletbench.traces.lego.desk import TRAY_CENTRE
@@ -99,7 +99,9 @@ class _Film:
 
     def _clip(self, before: Model, after: Model, count: int) -> Clip:
         showing = min(count // 2, max(_FEWEST_SHOWING_FRAMES, round(count * _SHOWING)))
-        scenes = [*_work(self._head, before, after, count - showing), *_show(self._head, after, showing)]
+        leaving = (_both_hands(after, away=1 + moment) for moment in _moments(showing))
+        scenes = list(_work(self._head, before, after, count - showing))
+        scenes += [self._head.next_scene(after, hands=hands) for hands in leaving]
         return Clip([self._studio.photograph(scene) for scene in scenes], key_frame=count - showing)
 
 
@@ -154,25 +156,16 @@ def _work(head: _Head, before: Model, after: Model, count: int) -> Iterator[Scen
         yield head.next_scene(model, hands=hands)
 
 
-def _show(head: _Head, model: Model, count: int) -> Iterator[Scene]:
-    for moment in _moments(count):
-        yield head.next_scene(model, hands=_both_hands(model, away=1 + moment))
-
-
 def choose_wrong_models(
     before: Bitmap, goal: Bitmap, *, count: int, avoid: Collection[Bitmap], random: np.random.Generator
 ) -> list[Bitmap]:
     """The step's bricks in a wrong place or colour. Fewer than `count` only if no more exist."""
-    wrong_models = [
-        wrong_model for wrong_model in dict.fromkeys(_wrong_models(before, goal)) if wrong_model not in avoid
-    ]
+    wrong_models = [model for model in dict.fromkeys(_wrong_models(before, goal)) if model not in avoid]
     return [wrong_models[index] for index in random.permutation(len(wrong_models))[:count]]
 
 
 def _wrong_models(before: Bitmap, goal: Bitmap) -> Iterator[Bitmap]:
-    down, right = align(before, goal)
-    had, wanted = bricks(before), bricks(goal)
-    added = {(r, c): colour for (r, c), colour in wanted.items() if had.get((r - down, c - right)) != colour}
+    wanted, added = bricks(goal), changes(before, goal)[1]
     # A step that only removes bricks can still leave a wrong one behind.
     added = added or dict([min(wanted.items())])
     kept = {cell: colour for cell, colour in wanted.items() if cell not in added}

@@ -2,26 +2,28 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import Format
-from cloudletbench_vision.data.names import some_of
+from cloudletbench.traces.pictures import UPRIGHT, turned, turned_boxes, turned_size
+from cloudletbench_vision.data.names import counted, some_of
+from cloudletbench_vision.data.pictures import ImageFile, same_aspect
+from cloudletbench_vision.data.readers.arrays import read_idx, read_npy
 from cloudletbench_vision.data.readers.base import Request, split_in
 from cloudletbench_vision.data.readers.class_folders import read_image_folders, read_video_folders
 from cloudletbench_vision.data.readers.coco import read_coco
 from cloudletbench_vision.data.readers.files import Folder, left_out, unread_tables
-from cloudletbench_vision.data.readers.idx import read_idx
 from cloudletbench_vision.data.readers.image_lists import read_image_lists
 from cloudletbench_vision.data.readers.masks import read_masks
 from cloudletbench_vision.data.readers.metadata import read_metadata
-from cloudletbench_vision.data.readers.npy import read_npy
-from cloudletbench_vision.data.readers.orientation import with_upright_labels
 from cloudletbench_vision.data.readers.voc import read_voc
 from cloudletbench_vision.data.readers.yolo import read_configured, read_yolo
 from cloudletbench_vision.data.readers.yolo_config import CONFIG_SUFFIXES
-from cloudletbench_vision.data.samples import Listing, Regions, Sample
+from cloudletbench_vision.data.samples import Listing, Objects, Regions, Sample, Shape
 from cloudletbench_vision.scenario import Task
 
 _DEEPEST = 6
@@ -73,8 +75,11 @@ def read_data_set(path: Path, request: Request, chosen: Format | None = None) ->
         )
     if not any(sample.classes for sample in listing.samples):
         raise InputError(f"{path}: none of its images has a label")
-    listing = _without_unlabelled_splits(listing)
-    listing.samples = list(map(_with_its_copies, listing.samples))
+    # Cityscapes withholds its test labels by giving masks that are all void.
+    labelled = {s.split for s in listing.samples if s.classes or not isinstance(s.annotation, Regions)}
+    kept = [_with_its_copies(sample) for sample in listing.samples if sample.split in labelled]
+    void, listing.samples = len(listing.samples) - len(kept), kept
+    listing.notes += left_out(void, "image", "of a split whose masks are all void")
     loose = [sample.name for sample in listing.samples if sample.domain is None]
     if 0 < len(loose) < len(listing.samples):
         raise InputError(f"{path}: it is divided into domains, but {loose[0]} belongs to none")
@@ -89,19 +94,9 @@ def top_folder(path: Path) -> Folder:
     return Folder(path.parent, only=path.name)
 
 
-def _without_unlabelled_splits(listing: Listing) -> Listing:
-    """Cityscapes withholds its test labels by giving masks that are all void."""
-    labelled = {s.split for s in listing.samples if s.classes or not isinstance(s.annotation, Regions)}
-    samples = [sample for sample in listing.samples if sample.split in labelled]
-    notes = left_out(len(listing.samples) - len(samples), "image", "of a split whose masks are all void")
-    return replace(listing, samples=samples, notes=listing.notes + notes)
-
-
 def _with_its_copies(sample: Sample) -> Sample:
     """Roboflow adds altered copies of each training image. They must all have the same role."""
-    copy = (
-        _ROBOFLOW_COPY.fullmatch(sample.name) if sample.split == "train" and ".rf." in sample.name else None
-    )
+    copy = sample.split == "train" and ".rf." in sample.name and _ROBOFLOW_COPY.fullmatch(sample.name)
     return replace(sample, group=copy[1]) if copy else sample
 
 
@@ -153,3 +148,67 @@ def _refuse_other_task(folder: Folder) -> None:
     images, labels = folder.folder("images", "JPEGImages"), folder.folder("masks", "labels", "annotations")
     if (images and labels) or folder.folder("trainannot"):
         raise InputError(f"{folder.path}: this is laid out for detection or segmentation, not classification")
+
+
+_Labelled = Literal["asStored", "upright", "unknown"]
+
+
+def with_upright_labels(listing: Listing) -> Listing:
+    """Some labelling tools obey the EXIF tag, and some do not.
+
+    The labelled size tells them apart where the tag rotates by a quarter. Other images follow those.
+    """
+    tagged = {index: found for index, s in enumerate(listing.samples) if (found := _judged(s))}
+    example = {way: listing.samples[index].name for index, (_, way) in reversed(tagged.items())}
+    if len(example) == 3:
+        raise InputError(
+            f"{example['unknown']} is turned by its EXIF tag, and it cannot be told whether its labels are: "
+            f"those of {example['upright']} are, and those of {example['asStored']} are not; save the image "
+            "without the tag, as it was labelled"
+        )
+    samples, notes = list(listing.samples), list(listing.notes)
+    if "asStored" in example:
+        unturned = [index for index, (_, way) in tagged.items() if way != "upright"]
+        for index in unturned:
+            samples[index] = _with_labels_turned(samples[index], tagged[index][0])
+        notes.append(f"turned the labels of {counted(len(unturned), 'image')}, which ignored the EXIF tag.")
+    elif set(example) == {"unknown"}:
+        notes.append(
+            f"an EXIF tag turns {counted(len(tagged), 'image')}, such as {example['unknown']}. The labels "
+            "are taken to be for the upright image; check that on the contact sheet."
+        )
+    return replace(listing, samples=samples, notes=notes)
+
+
+def _judged(sample: Sample) -> tuple[int, _Labelled] | None:
+    """The orientation of an image that needs turning, and how it was labelled."""
+    if isinstance(picture := sample.picture, ImageFile) and not isinstance(sample.annotation, str):
+        with suppress(InputError):  # It is reported if it is ever used.
+            stored, orientation = picture.header()
+            if orientation == UPRIGHT:
+                return None
+            if picture.labelled_at is None:
+                return orientation, "unknown"
+            fits_stored = same_aspect(picture.labelled_at, stored)
+            if fits_stored == same_aspect(picture.labelled_at, turned_size(stored, orientation)):
+                return orientation, "unknown"
+            return orientation, "asStored" if fits_stored else "upright"
+    return None
+
+
+def _with_labels_turned(sample: Sample, orientation: int) -> Sample:
+    picture, labels = sample.picture, sample.annotation
+    assert isinstance(picture, ImageFile)
+    if picture.labelled_at is None:
+        raise InputError(
+            f"{sample.name} is turned by its EXIF tag, which this set's labels ignore, and they do not give "
+            "its size; add its width and height"
+        )
+    sample = replace(sample, picture=ImageFile(picture.path, turned_size(picture.labelled_at, orientation)))
+    if isinstance(labels, Objects):
+        return replace(sample, annotation=labels._replace(corners=turned_boxes(labels.corners, orientation)))
+    assert isinstance(labels, Regions)
+    mask = labels._replace(
+        values=lambda shape: turned(labels.values(Shape(*turned_size(shape[:2], orientation))), orientation)
+    )
+    return replace(sample, annotation=mask)

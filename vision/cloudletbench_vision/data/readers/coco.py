@@ -1,6 +1,5 @@
 """COCO's instance annotations: a JSON file for each split."""
 
-from collections import defaultdict
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -13,7 +12,7 @@ from cloudletbench.limits import check_pixels
 from cloudletbench_vision.data.pictures import ImageFile
 from cloudletbench_vision.data.readers.base import BoxMaker, Request, fitted, painted, split_in
 from cloudletbench_vision.data.readers.files import Folder, left_out, read_text
-from cloudletbench_vision.data.samples import BACKGROUND, Listing, Regions, Sample, Shape
+from cloudletbench_vision.data.samples import BACKGROUND, Annotation, Listing, Regions, Sample, Shape
 
 _OTHER_KINDS = ("captions", "person_keypoints", "image_info", "panoptic", "stuff")
 _CROWD = 2**16 - 1
@@ -33,6 +32,10 @@ class _Annotation(msgspec.Struct):
     bbox: list[float] | None = None
     iscrowd: int | bool | None = 0
     segmentation: msgspec.Raw = msgspec.Raw(b"null")
+
+    @property
+    def category(self) -> str:
+        return str(self.category_id)
 
 
 class _Category(msgspec.Struct):
@@ -54,9 +57,8 @@ class _Runs(msgspec.Struct):
 def read_coco(folder: Folder, request: Request) -> Listing | None:
     inner = folder.folder("annotations")
     found = [path for place in (folder, inner) if place for path in place.ending({".json"})]
-    whole = (
-        Folder(folder.path.parent if folder.name == "annotations" else folder.path) if folder.only else folder
-    )
+    above = folder.path.parent if folder.name == "annotations" else folder.path
+    whole = Folder(above) if folder.only else folder
     listing, maker, is_coco = Listing("coco", []), BoxMaker(), False
     for path in found:
         if path.name.startswith(_OTHER_KINDS):
@@ -96,10 +98,10 @@ def _relative(image: _Image) -> PurePosixPath:
 
 
 def _image_folder(folder: Folder, path: Path, content: _File) -> Folder | None:
-    ending = path.stem.removeprefix("instances_")
+    name = path.stem.removeprefix("instances_")
     places = [place for place in (folder, folder.folder("images", "data")) if place]
     split = split_in(path.stem)
-    named = [f for place in places for f in place.folders if f.name == ending]
+    named = [f for place in places for f in place.folders if f.name == name]
     alike = [f for place in places for f in place.folders if split and split_in(f.name) == split]
     first = [_relative(image) for image in content.images[:20]]
     return next((f for f in named + alike + places if any(map(f.find, first))), None)
@@ -110,15 +112,14 @@ def _samples(
 ) -> list[Sample]:
     names = {str(category.id): str(category.name).strip() for category in content.categories}
     numbers = {key: number for number, key in enumerate(names, start=1)}
-    ids = {str(image.id) for image in content.images}
-    if len(ids) < len(content.images):
+    by_image: dict[str, list[_Annotation]] = {str(image.id): [] for image in content.images}
+    if len(by_image) < len(content.images):
         raise InputError(f"{path}: two images have the same id")
-    by_image: dict[str, list[_Annotation]] = defaultdict(list)
     for index, annotation in enumerate(content.annotations):
         where = f"{path}: annotations[{index}]"
-        if str(annotation.category_id) not in names:
+        if annotation.category not in names:
             raise InputError(f"{where}: there is no category {annotation.category_id}")
-        if str(annotation.image_id) not in ids:
+        if str(annotation.image_id) not in by_image:
             raise InputError(f"{where}: there is no image {annotation.image_id}")
         if request.task == "detection" and len(annotation.bbox or ()) != 4:
             raise InputError(f"{where}: bbox must be x, y, width and height")
@@ -129,19 +130,17 @@ def _samples(
     for image in content.images:
         if (file := images.find(_relative(image))) is None:
             raise InputError(f"{path}: it names the image {image.file_name}, which is not in {images.path}")
-        check_pixels(f"{path}: image {image.id}", max(image.width, 1), max(image.height, 1))
+        check_pixels(where := f"{path}: image {image.id}", max(image.width, 1), max(image.height, 1))
         picture = ImageFile(file, (image.height, image.width) if min(image.height, image.width) > 0 else None)
         size, own = picture.labelled_at or picture.size(), by_image[str(image.id)]
+        labels: Annotation
         if request.task == "detection":
-            boxes = ((_corners(a), names[str(a.category_id)], bool(a.iscrowd)) for a in own)
-            samples.append(
-                Sample(folder.name_of(file), picture, maker.objects(boxes, size), split_in(path.stem))
-            )
-            continue
-        layers = [(a.segmentation.copy(), _CROWD if a.iscrowd else numbers[str(a.category_id)]) for a in own]
-        shown = {numbers[str(a.category_id)]: names[str(a.category_id)] for a in own if not a.iscrowd}
-        regions = Regions(partial(_mask, layers, size, f"{path}: image {image.id}"), {0: BACKGROUND} | shown)
-        samples.append(Sample(folder.name_of(file), picture, regions, split_in(path.stem)))
+            labels = maker.objects(((_corners(a), names[a.category], bool(a.iscrowd)) for a in own), size)
+        else:
+            layers = [(a.segmentation.copy(), _CROWD if a.iscrowd else numbers[a.category]) for a in own]
+            shown = {numbers[a.category]: names[a.category] for a in own if not a.iscrowd}
+            labels = Regions(partial(_mask, layers, size, where), {0: BACKGROUND} | shown)
+        samples.append(Sample(folder.name_of(file), picture, labels, split_in(path.stem)))
     return samples
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from cloudletbench.errors import InputError
+from cloudletbench.errors import InputError, reading
 from cloudletbench.limits import MAX_FOLDER_DEPTH, MAX_LABEL_FILE_BYTES
 from cloudletbench.text.files import decode
 from cloudletbench.traces.folders import IMAGE_SUFFIXES, is_clutter, natural_key, plain_name
@@ -33,11 +33,8 @@ class Folder:
 
     @cached_property
     def _entries(self) -> list[tuple[str, bool]]:
-        try:
-            with os.scandir(self.path) as entries:
-                found = [(e.name, e.is_dir()) for e in entries if self.only in (None, e.name)]
-        except OSError as error:
-            raise InputError(f"{self.path}: {error.strerror}") from None
+        with reading(self.path), os.scandir(self.path) as entries:
+            found = [(e.name, e.is_dir()) for e in entries if self.only in (None, e.name)]
         visible = (entry for entry in found if not is_clutter(entry[0]))
         return sorted(visible, key=lambda entry: (natural_key(entry[0]), plain_name(entry[0]), entry[0]))
 
@@ -127,11 +124,9 @@ def left_out(count: int, noun: str, reason: str) -> list[str]:
 
 def unread_tables(folder: Folder) -> list[str]:
     """Or folders such as part_1 and part_2 would pass for classes, beside a table of the real ones."""
-    names = [folder.name_of(path) for path in folder.ending({".csv", ".tsv", ".xlsx"})]
-    return [
-        f"To read labels from {name}, name it in path; it needs the columns filename and label."
-        for name in names[:1]
-    ]
+    names = map(folder.name_of, folder.ending({".csv", ".tsv", ".xlsx"})[:1])
+    advice = "name it in path; it needs the columns filename and label"
+    return [f"To read labels from {name}, {advice}." for name in names]
 
 
 _MOST_PARTS = 200

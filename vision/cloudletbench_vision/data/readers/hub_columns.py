@@ -42,9 +42,7 @@ def class_in(value: Any, feature: Any, where: object) -> str | None:
 def objects_in(rows: Sequence[Row]) -> tuple[list[Objects], list[str]]:
     """Takes all the splits at once, since a small one may not show what the numbers are. Gives notes too."""
     written = [_boxes(row) for row in rows]
-    has_corners = _has_corners(
-        [(box[0], row) for row, boxes in zip(rows, written, strict=True) for box in boxes]
-    )
+    has_corners = _has_corners([(box[0], row) for row, own in zip(rows, written, strict=True) for box in own])
     maker, objects = BoxMaker(), []
     for row, boxes in zip(rows, written, strict=True):
         corners = (
@@ -69,12 +67,9 @@ def _boxes(row: Row) -> list[_Box]:
     for found in _records(row):
         fields = found if isinstance(found, dict) else {}
         box, label = (next((key for key in keys if key in fields), "") for keys in (_BOXES, LABELS))
-        numbers = fields.get(box)
-        if not (
-            label
-            and isinstance(numbers, list)
-            and [isinstance(n, int | float) and abs(n) < 1e9 for n in numbers] == [True] * 4
-        ):
+        numbers: Any = fields.get(box)
+        is_box = isinstance(numbers, list) and len(numbers) == 4
+        if not (label and is_box and all(isinstance(n, int | float) and abs(n) < 1e9 for n in numbers)):
             raise InputError(f"{row.where}: each of its objects needs a bbox of four numbers, and a category")
         name = class_in(fields[label], _inner(row.feature).get(label), row.where)
         boxes.append((numbers, name, bool(fields.get("iscrowd"))))

@@ -142,9 +142,8 @@ class MaskMaker:
                 "two classes, set maskThreshold"
             )
         if self.names or self.request.class_names or self._void or self.request.void is not None:
-            self._name_values(
-                white_is_void=_WHITE not in (self.names or ()) or len(self.names or ()) > _WHITE
-            )
+            named = self.names or {}
+            self._name_values(white_is_void=_WHITE not in named or len(named) > _WHITE)
             return []
         steps = np.linspace(0, _WHITE, len(scored))
         if len(scored) > 2 and _WHITE in scored and np.allclose(sorted(scored), steps, atol=1):
@@ -164,10 +163,8 @@ class MaskMaker:
         if not (self._jpeg or (len(edges) > len(areas) and max(edges) > _HALF)):
             return False
         grey_pixels = sum(self._pixels[grey] for grey in greys if _RINGING <= grey <= _WHITE - _RINGING)
-        if (
-            all(min(grey, _WHITE - grey) <= _NOISE for grey in areas)
-            and 4 * grey_pixels < self._pixels.total()
-        ):
+        is_noise = all(min(grey, _WHITE - grey) <= _NOISE for grey in areas)
+        if is_noise and 4 * grey_pixels < self._pixels.total():
             return True
         if len(edges) >= _MANY_GREYS and not self._jpeg:
             where = max(self._masks, key=lambda mask: len(mask[1]))[0]

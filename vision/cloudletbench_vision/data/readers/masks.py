@@ -128,10 +128,8 @@ def _side_by_side(folder: Folder) -> dict[Path, Path | None]:
         pairs = {path: pngs.get(key) for path, key in keys.items() if path.suffix.lower() != ".png"}
         return pairs if all(pairs.values()) else {}
     masks = {keys[mask] for mask in pairs.values() if mask}
-    if extra := next(
-        (path for path, key in keys.items() if key not in masks and re.sub("_[0-9]+$", "", key) in masks),
-        None,
-    ):
+    further = (p for p, key in keys.items() if key not in masks and re.sub("_[0-9]+$", "", key) in masks)
+    if extra := next(further, None):
         raise InputError(f"{extra}: its image has several masks; merge them into one")
     return {image: mask for image, mask in pairs.items() if keys[image] not in masks}
 

@@ -57,9 +57,7 @@ def read_metadata(folder: Folder, request: Request) -> Listing | None:
             )
     labelled, more = _labelled(folder, images, paths, request)
     splits = {
-        image: split_in(
-            *([str(entry.split)] if entry.split else image.parent.relative_to(folder.path).parts[:1])
-        )
+        image: split_in(str(entry.split or "".join(image.parent.relative_to(folder.path).parts[:1])))
         for image, entry in images.items()
     }
     # A class may be called train, so a split counts only if every row has one.
@@ -68,9 +66,8 @@ def read_metadata(folder: Folder, request: Request) -> Listing | None:
         Sample(folder.name_of(picture.path), picture, annotation, splits.get(picture.path))
         for picture, annotation in labelled
     ]
-    return Listing(
-        "metadata", samples, notes + more + left_out(len(images) - len(samples), "row", "without a label")
-    )
+    notes += more + left_out(len(images) - len(samples), "row", "without a label")
+    return Listing("metadata", samples, notes)
 
 
 def _files(folder: Folder) -> list[Path]:
@@ -87,9 +84,7 @@ def _labelled(
         classes = ((image, class_in(entry.label, None, entry.where)) for image, entry in images.items())
         return [(ImageFile(image), name) for image, name in classes if name is not None], []
     if request.task == "detection":
-        objects, notes = objects_in(
-            [Row(e.where, e.label, ImageFile(image).size()) for image, e in images.items()]
-        )
+        objects, notes = objects_in([Row(e.where, e.label, ImageFile(i).size()) for i, e in images.items()])
         return list(zip(map(ImageFile, images), objects, strict=True)), notes
     maker = MaskMaker(request, listed_class_names(folder))
     masks = [maker.labelled(image, e.required(e.label, paths)) for image, e in images.items() if e.label]
@@ -110,10 +105,9 @@ def _rows(path: Path, labels: Sequence[str]) -> Iterator[tuple[str, dict[str, An
         if table and "file_name" in table.columns:
             yield from ((f"{path}:{table.line}", row) for row in table.rows())
     elif path.suffix.lower() == ".parquet":
-        from cloudletbench_vision.data.readers.parquet import RowGroups  # pyarrow is slow to import.
-        from cloudletbench_vision.data.readers.parquet import Table as Parquet
+        from cloudletbench_vision.data.readers.parquet import ParquetTable, RowGroups  # pyarrow is slow.
 
-        with Parquet(path, RowGroups()).opened() as file:
+        with ParquetTable(path, RowGroups()).opened() as file:
             yield from ((f"{path}: row {number}", row) for number, row in enumerate(file.read().to_pylist()))
     else:
         for number, line in read_lines(path):

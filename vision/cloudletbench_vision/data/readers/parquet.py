@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cloudletbench.errors import InputError
-from cloudletbench.traces.blocks import refuse_lfs_pointer
+from cloudletbench.traces.blocks import opened_file
 from cloudletbench_vision.data.pictures import decoded, upright_size
 from cloudletbench_vision.data.readers.base import Request, split_in
 from cloudletbench_vision.data.readers.files import Folder, left_out
@@ -32,25 +32,24 @@ class RowGroups:
     """The most recently used. The last two stay whatever their size: an image's and its mask's."""
 
     def __init__(self) -> None:
-        self._kept: OrderedDict[tuple[Path, str, int], tuple[Any, int]] = OrderedDict()
+        self._kept: OrderedDict[tuple[Path, str, int], Any] = OrderedDict()
         self._size = 0
         self._lock = threading.Lock()
 
-    def get(self, table: "Table", column: str, group: int) -> Any:
+    def get(self, table: "ParquetTable", column: str, group: int) -> Any:
         key = (table.path, column, group)
         with self._lock:
             if key not in self._kept:
                 with table.opened() as file:
-                    cells = file.read_row_group(group, [column], use_threads=False).column(0)
-                self._kept[key] = cells, cells.nbytes
-                self._size += cells.nbytes
+                    self._kept[key] = file.read_row_group(group, [column], use_threads=False).column(0)
+                self._size += self._kept[key].nbytes
                 while self._size > KEPT_BYTES and len(self._kept) > 2:
-                    self._size -= self._kept.popitem(last=False)[1][1]
+                    self._size -= self._kept.popitem(last=False)[1].nbytes
             self._kept.move_to_end(key)
-            return self._kept[key][0]
+            return self._kept[key]
 
 
-class Table:
+class ParquetTable:
     def __init__(self, path: Path, groups: RowGroups) -> None:
         self.path = path
         self._groups = groups
@@ -66,12 +65,11 @@ class Table:
 
     @contextmanager
     def opened(self) -> Iterator[Any]:
-        try:
-            with self.path.open("rb") as content:
-                refuse_lfs_pointer(self.path, content.read(64))
+        with opened_file(self.path) as content:
+            try:
                 yield pq.ParquetFile(content, metadata=self._metadata)
-        except (pa.ArrowException, OSError, json.JSONDecodeError) as error:
-            raise InputError(f"{self.path}: it is no readable Parquet file: {error}") from None
+            except (pa.ArrowException, OSError, json.JSONDecodeError) as error:
+                raise InputError(f"{self.path}: it is no readable Parquet file: {error}") from None
 
     def column(self, name: str) -> list[Any]:
         with self.opened() as file:
@@ -88,7 +86,7 @@ class Table:
 
 @dataclass(frozen=True, slots=True)
 class Cell:
-    table: Table
+    table: ParquetTable
     column: str
     row: int
 
@@ -115,7 +113,7 @@ _MASKS = ("annotation", "mask", "label", "segmentation", "semantic_segmentation"
 
 def read_tables(folder: Folder, request: Request) -> Listing:
     groups = RowGroups()
-    tables = [Table(path, groups) for path in folder.ending({".parquet"})]
+    tables = [ParquetTable(path, groups) for path in folder.ending({".parquet"})]
     cells: list[Cell] = []
     domains: list[str | None] = []
     for table in tables:
@@ -133,19 +131,16 @@ def read_tables(folder: Folder, request: Request) -> Listing:
 
 
 def _annotations(
-    folder: Folder, tables: list[Table], cells: list[Cell], request: Request
+    folder: Folder, tables: list[ParquetTable], cells: list[Cell], request: Request
 ) -> tuple[Sequence[Annotation | None], list[str]]:
     if request.task == "classification":
         return [c for t in tables for c in _classes(t, _column(t, "classes", LABELS, t.schema.names))], []
     if request.task == "detection":
         columns = {table: _column(table, "boxes", ["objects"], table.schema.names) for table in tables}
         values = (value for table in tables for value in table.column(columns[table]))
-        return objects_in(
-            [
-                Row(cell, value, cell.size(), cell.table.features.get(columns[cell.table]))
-                for cell, value in zip(cells, values, strict=True)
-            ]
-        )
+        features = {table: table.features.get(column) for table, column in columns.items()}
+        rows = zip(cells, values, strict=True)
+        return objects_in([Row(cell, value, cell.size(), features[cell.table]) for cell, value in rows])
     maker, regions = MaskMaker(request, listed_class_names(folder)), []
     for cell in cells:
         others = [name for name in _pictures(cell.table) if name != cell.column]
@@ -154,11 +149,11 @@ def _annotations(
     return regions, maker.finish()
 
 
-def _classes(table: Table, column: str) -> list[str | None]:
+def _classes(table: ParquetTable, column: str) -> list[str | None]:
     return [class_in(value, table.features.get(column), table.path) for value in table.column(column)]
 
 
-def _pictures(table: Table) -> list[str]:
+def _pictures(table: ParquetTable) -> list[str]:
     return [name for name in table.schema.names if _holds_images(table.schema.field(name).type)]
 
 
@@ -168,7 +163,7 @@ def _holds_images(kind: Any) -> bool:
     return bool(pa.types.is_binary(kind) or pa.types.is_large_binary(kind))
 
 
-def _column(table: Table, what: str, wanted: Sequence[str], present: Sequence[str]) -> str:
+def _column(table: ParquetTable, what: str, wanted: Sequence[str], present: Sequence[str]) -> str:
     if found := next((name for w in wanted for name in present if name.lower() == w.lower()), None):
         return found
     raise InputError(

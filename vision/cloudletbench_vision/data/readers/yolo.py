@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -138,9 +138,8 @@ def read_configured(folder: Folder, request: Request) -> Listing | None:
             for image, (name, split) in images.items()
         ]
         listing = Listing("yolo", samples, reader.notes + _strays(labels))
-    listing.notes += config.notes + [
-        f"left out the {split} split, which has no labels." for split in unlabelled
-    ]
+    listing.notes += config.notes
+    listing.notes += [f"left out the {split} split, which has no labels." for split in unlabelled]
     return listing
 
 
@@ -149,7 +148,11 @@ def _strays(labels: Mapping[Path, Path | None]) -> list[str]:
     used = set(filter(None, labels.values()))
     places = {label.parent for label in used} if None in labels.values() else ()
     texts = (path for place in places for path in Folder(place).ending({".txt"}) if path not in used)
-    return left_out(sum(path.name != "classes.txt" for path in texts), "label file", "without a listed image")
+    return _unused(texts, "without a listed image")
+
+
+def _unused(texts: Iterable[Path], reason: str) -> list[str]:
+    return left_out(sum(path.name != "classes.txt" for path in texts), "label file", reason)
 
 
 def _with_masks(
@@ -163,23 +166,18 @@ def _with_masks(
         names = {0: BACKGROUND, 1: next(iter(names.values()))}
     if mapping := config.label_mapping:
         numbered = names or {new: str(new) for new in mapping.values() if new is not None}
-        names = {
-            **numbered,
-            **{
-                old: "void" if new in (None, 255) else numbered.get(new or 0, "")
-                for old, new in mapping.items()
-            },
+        mapped = {
+            old: "void" if new in (None, 255) else numbered.get(new or 0, "") for old, new in mapping.items()
         }
-        names = {value: name for value, name in names.items() if name}
+        names = {value: name for value, name in {**numbered, **mapped}.items() if name}
     maker = MaskMaker(request, names)
     samples = [
         Sample(name, *maker.labelled(image, mask), split)
         for image, (name, split) in images.items()
         if (mask := masks[image])
     ]
-    return Listing(
-        "yolo", samples, maker.finish() + left_out(len(images) - len(samples), "image", "without a mask")
-    )
+    bare = left_out(len(images) - len(samples), "image", "without a mask")
+    return Listing("yolo", samples, maker.finish() + bare)
 
 
 def read_yolo(folder: Folder, request: Request) -> Listing | None:
@@ -200,23 +198,14 @@ def read_yolo(folder: Folder, request: Request) -> Listing | None:
     names = next(filter(None, map(listed_class_names, (folder, *label_places))), None)
     config = next(filter(None, map(config_in, folder.upwards())), None)
     reader = YoloLabels(request.task, names, config.keypoint_values if config else None)
-    samples = [
-        Sample(
-            folder.name_of(image),
-            ImageFile(image),
-            reader.annotation(text),
-            split_in(*image.relative_to(folder.path).parts[1:-1][:1]),
-        )
-        for image, text in labelled
-    ]
-    notes = reader.notes + left_out(
-        sum(map(len, paired)) - len(labelled), "image", "in folders without labels"
-    )
+    samples = []
+    for image, text in labelled:
+        split = split_in(*image.relative_to(folder.path).parts[1:-1][:1])
+        samples.append(Sample(folder.name_of(image), ImageFile(image), reader.annotation(text), split))
+    unlabelled = sum(map(len, paired)) - len(labelled)
+    notes = reader.notes + left_out(unlabelled, "image", "in folders without labels")
     if images and labels:
-        unused = set(texts.values()) - {text for _, text in labelled}
-        notes += left_out(
-            sum(path.name != "classes.txt" for path in unused), "label file", "without an image"
-        )
+        notes += _unused(set(texts.values()) - {text for _, text in labelled}, "without an image")
     return with_listed_splits(Listing("yolo", samples, notes), folder)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -131,10 +132,7 @@ class YoloConfig:
         relative = os.path.expanduser(written.replace("\\", "/"))  # noqa: PTH111
         if (root := self.paths.find(here / relative)) and self._holds_images(root):
             return root
-        usual = (
-            here,
-            *(above / inner / relative for above in (here, here.parent) for inner in ("", "datasets")),
-        )
+        usual = [here, *(up / inner / relative for up in (here, here.parent) for inner in ("", "datasets"))]
         found = list(dict.fromkeys(filter(self._holds_images, filter(None, map(self.paths.find, usual)))))
         if len(found) > 1:
             raise self.error(
@@ -184,9 +182,8 @@ class YoloConfig:
                 bounds = "" if self.within is None else ", within the archive or claim"
                 advice = f"correct that or path, or remove the {split} split"
                 raise self.error(f"found no images at {written}, from {self.root}{bounds}; {advice}")
-            self.notes += (
-                [] if found else [f"left out the test split's {written}, whose images are not there."]
-            )
+            if not found:
+                self.notes.append(f"left out the test split's {written}, whose images are not there.")
             images += found
         return images
 
@@ -237,10 +234,8 @@ def _twin_folder(images: Path, name: str) -> Path | None:
 def config_in(folder: Folder, within: Path | None = None) -> YoloConfig | None:
     """The one that the manifest names, or data.yaml, or the only one. It may give nothing but names."""
     if folder.config:
-        if (named := _parsed(folder.path / folder.config, within)) is None:
-            raise InputError(
-                f"{folder.path / folder.config}: it has neither names nor a train split, as YOLO's has"
-            )
+        if (named := _parsed(path := folder.path / folder.config, within)) is None:
+            raise InputError(f"{path}: it has neither names nor a train split, as YOLO's has")
         return named
     usual = folder.file("data.yaml", "data.yml")
     if usual and (config := _parsed(usual, within)):
@@ -258,12 +253,9 @@ def _parsed(path: Path, within: Path | None) -> YoloConfig | None:
     written = _darknet_options(path) if path.suffix.lower() == ".data" else _first_document(path)
     if not isinstance(written, dict):
         return None
-    has_splits = any(
-        isinstance(written.get(key), str | list) for keys in _SPLIT_KEYS.values() for key in keys
-    )
-    is_config = isinstance(written.get("names"), dict | list) or (
-        has_splits and not {"names", "nc"}.isdisjoint(written)
-    )
+    has_splits = any(isinstance(written.get(key), str | list) for key in chain(*_SPLIT_KEYS.values()))
+    has_classes = "names" in written or "nc" in written
+    is_config = isinstance(written.get("names"), dict | list) or (has_splits and has_classes)
     return YoloConfig(path, written, within) if is_config else None
 
 
@@ -311,9 +303,10 @@ def listed_class_names(folder: Folder) -> dict[int, str] | None:
 def _pixel_values(path: Path) -> dict[int, str]:
     """Roboflow's table beside its masks."""
     table = Table.find(path, read_text(path), _ROBOFLOW_COLUMNS, required=list(_ROBOFLOW_COLUMNS))
+    if table is None or len(table.columns) != 2:
+        return {}
     names = {}
-    for row in table.rows() if table and len(table.columns) == 2 else ():
-        assert table is not None
+    for row in table.rows():
         if not (value := plain_class(row["Pixel Value"])).isdecimal():
             raise table.error(f"{value!r:.40} is no pixel value")
         if not row["Class"]:

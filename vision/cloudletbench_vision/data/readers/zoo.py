@@ -20,7 +20,7 @@ from cloudletbench_vision.data.names import choices
 from cloudletbench_vision.data.pictures import ImageFile, resized
 from cloudletbench_vision.data.readers import read_data_set
 from cloudletbench_vision.data.readers.base import Request
-from cloudletbench_vision.data.samples import Listing, Picture, Sample, Shape
+from cloudletbench_vision.data.samples import Listing, Sample, Shape
 from cloudletbench_vision.scenario import Image
 
 _SPLITS: dict[str, dict[Split, Any]] = {
@@ -66,15 +66,12 @@ def list_zoo(zoo: Zoo, root: Path, request: Request) -> Listing:
             _open(kind, root, given, accepted)
         return read_data_set(root, request)
     chooser = next((name for name in _SPLITS if name in accepted and name not in given), None)
-    samples: list[Sample] = []
-    if chooser is None:
-        samples = _samples(_open(kind, root, given, accepted), zoo, None)
+    samples = [] if chooser else _samples(_open(kind, root, given, accepted), zoo, None)
     for split, value in _SPLITS[chooser].items() if chooser else ():
         value = _TRAINING_SPLITS.get(kind.__name__, value) if split == "train" else value
         with suppress(_NoSuchSplit):
-            samples += _samples(
-                _open(kind, root, {**given, str(chooser): value}, accepted, value), zoo, split
-            )
+            data_set = _open(kind, root, {**given, str(chooser): value}, accepted, value)
+            samples += _samples(data_set, zoo, split)
     if not samples:
         raise InputError(f"zoo: {kind.__name__} has no train, val or test split; name one under parameters")
     return Listing("zoo", samples)
@@ -140,10 +137,8 @@ def _samples(data_set: Any, zoo: Zoo, split: Split | None) -> list[Sample]:
     place = repr((type(data_set).__name__, zoo.parameters, split))
     samples = []
     for index, number in enumerate(numbers.tolist()):
-        picture: Picture = (
-            ImageFile(Path(files[index][0])) if files else _Entry(data_set, index, (place, index))
-        )
         if number >= 0:
+            picture = ImageFile(Path(files[index][0])) if files else _Entry(data_set, index, (place, index))
             name = names[number] if names else str(number)
             samples.append(Sample(f"{split or 'all'}:{index:08}", picture, name, split))
     return samples
