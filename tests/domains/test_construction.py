@@ -145,7 +145,7 @@ def test_a_target_that_returns_is_scored_on_the_same_images_and_adapts_on_a_new_
     assert sorted(labels(first.test)) == [0, 1]
     assert set(numbers(first.test)) == set(numbers(second.test))
     assert set(numbers(first.adapt)) != set(numbers(second.adapt))
-    with pytest.raises(InputError, match="samples .* 11, .* t0 .* 10"):
+    with pytest.raises(InputError, match=r"samples .* 11, .* t0 .* 10"):
         scenario(abc, bcd, samples=11)
 
 

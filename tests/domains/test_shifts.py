@@ -100,7 +100,7 @@ def test_drawn_pairs_overlap_and_make_the_shift_together(sets, shift, seed):
 
 
 def test_pairs_that_cannot_be_drawn_are_refused_with_the_reason():
-    with pytest.raises(ImpossibleShift, match="no two .* 2 classes in common"):
+    with pytest.raises(ImpossibleShift, match=r"no two .* 2 classes in common"):
         draw({"x": set("ab"), "y": set("bc")})
     with pytest.raises(ImpossibleShift, match=r"asks for 1, but at most 0 .* has them all"):
         draw({"x": set("ab"), "y": set("ab")}, "partial")

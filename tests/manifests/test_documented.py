@@ -49,7 +49,9 @@ LIMITS = {
     "Domains": "resources.domains.MAX_DOMAINS",
     "Classes": "resources.data_sets.MAX_CLASSES",
     "A request or a reply": "wire.framing.MAX_MESSAGE_BYTES",
-    "The headers of an HTTP message, and their number": "wire.framing.MAX_HEAD_BYTES wire.framing.MAX_HEADERS",
+    "The headers of an HTTP message, and their number": (
+        "wire.framing.MAX_HEAD_BYTES wire.framing.MAX_HEADERS"
+    ),
     "A link's probe, each way": "wire.framing.MAX_PADDING_BYTES",
     "A stand-in's reply": "resources.footprint.MAX_REPLY_BYTES",
     "Any file but a trace in the store": "store.uploads.MAX_FILE_BYTES",

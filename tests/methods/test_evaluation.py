@@ -252,12 +252,12 @@ def test_a_fault_in_your_own_method_is_named(evaluate, own_code, code, error, me
 
 
 def test_a_domain_with_one_image_to_adapt_on_is_refused(evaluate):
-    with pytest.raises(InputError, match="tent needs 2 .* dim has 1"):
+    with pytest.raises(InputError, match=r"tent needs 2 .* dim has 1"):
         evaluate(toy.scenario(toy.domain(0, count=1)), toy.vision("tent"), 1)
 
 
 def test_a_missing_module_is_named(evaluate, own_code):
-    with pytest.raises(InputError, match="no module absent.* beside the manifest"):
+    with pytest.raises(InputError, match=r"no module absent.* beside the manifest"):
         evaluate(toy.scenario(), toy.vision("absent.module:Mine"), 1)
 
 
@@ -294,7 +294,7 @@ def test_serving_takes_batches_of_any_size_and_learns_the_same(prepare):
 
 
 def test_serving_refuses_what_needs_a_whole_domain(prepare, own_code):
-    with pytest.raises(InputError, match="shot .* whole domain .* cannot serve"):
+    with pytest.raises(InputError, match=r"shot .* whole domain .* cannot serve"):
         prepare(toy.scenario(), toy.vision("shot"), 1)
     own_code("class Mine(Method):\n update = survey = id")
     with pytest.raises(InputError, match="cannot run online"):

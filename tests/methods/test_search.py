@@ -109,5 +109,5 @@ def test_a_search_imitates_the_label_shift():
 
 def test_a_search_needs_validation_images(evaluate):
     scenario = dataclasses.replace(toy.scenario(), validation=toy.pictures(5, 2))
-    with pytest.raises(InputError, match="needs 6 .* validation images"):
+    with pytest.raises(InputError, match=r"needs 6 .* validation images"):
         evaluate(scenario, toy.vision("tent", search={}), 1)
