@@ -1,6 +1,11 @@
-"""The manifests of examples/, which the wheel carries too."""
+"""The manifests of examples/, which the wheel carries too, and the files that `init` makes of them."""
 
+import json
+import re
+from itertools import takewhile
 from pathlib import Path
+
+from cloudletbench.errors import InputError
 
 
 def example_files() -> dict[str, Path]:
@@ -9,3 +14,47 @@ def example_files() -> dict[str, Path]:
     shipped = package / "example_files"
     folder = shipped if shipped.is_dir() else package.parents[1] / "examples"
     return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+SCHEMA_FILE = "cloudletbench.jsonschema"
+"""Not .json, which `kubectl apply -f FOLDER` would take for a manifest."""
+_MODELINE = f"# yaml-language-server: $schema={SCHEMA_FILE}\n"
+
+
+def summary_of(example: Path) -> str:
+    """The first sentence of its opening comment."""
+    lines = takewhile(lambda line: line.startswith("# "), example.read_text(encoding="utf-8").splitlines())
+    return re.split(r"(?<=[.?]) ", " ".join(line[2:] for line in lines))[0]
+
+
+def schema_text() -> str:
+    from cloudletbench.schema.editor import editor_schema  # Late, since --help imports this module.
+
+    return json.dumps(editor_schema(), indent=2) + "\n"
+
+
+def starter_files(example: Path) -> dict[str, str]:
+    """By name: the manifest, and the program that it runs, if it has one."""
+    manifest = example.read_text(encoding="utf-8").replace(f"examples/{example.name}", example.name)
+    # Editors look for the comment in each document.
+    files = {example.name: re.sub(r"^(?=apiVersion:)", _MODELINE, manifest, flags=re.MULTILINE)}
+    if (program := example.with_suffix(".py")).exists():
+        files[program.name] = program.read_text(encoding="utf-8")
+    return files
+
+
+def write_new(files: dict[str, str], folder: Path) -> None:
+    """All of them or none."""
+    written: list[Path] = []
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            with (folder / name).open("x", encoding="utf-8") as file:
+                written.append(folder / name)
+                file.write(text)
+    except OSError as error:
+        for path in written:
+            path.unlink()
+        if isinstance(error, FileExistsError):
+            raise InputError(f"{error.filename} already exists; choose another folder with --out") from None
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from None

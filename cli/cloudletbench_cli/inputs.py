@@ -7,6 +7,7 @@ from cloudletbench.manifests import Manifests
 from cloudletbench.plan.link_traces import link_trace_digests, pin_link_traces
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.domains import Domains
+from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.traces import sources
@@ -29,14 +30,21 @@ def check_domains(spec: Domains, cache: Path) -> list[str]:
     return construct(spec, Locator(spec.task, cache=cache, claim_root=None).read).notes
 
 
-def with_link_traces(setup: Setup, manifests: Manifests) -> tuple[Setup, dict[str, bytes]]:
-    contents: dict[str, bytes] = {}
-    pinned = pin_link_traces(
+def pin_links(setup: Setup, manifests: Manifests, contents: dict[str, bytes]) -> Setup:
+    """Adds the link traces to `contents`. A population that is not in the files goes by the Experiment's."""
+    names = (resource.name for resource in manifests.resources if isinstance(resource, UserPopulation))
+    own = setup.population if setup.population and setup.population.name in names else setup.experiment
+    return pin_link_traces(
         setup,
-        population_folder=manifests.folder_of(setup.population or setup.experiment),
+        population_folder=manifests.folder_of(own),
         experiment_folder=manifests.folder_of(setup.experiment),
         put=contents.__setitem__,
     )
+
+
+def with_link_traces(setup: Setup, manifests: Manifests) -> tuple[Setup, dict[str, bytes]]:
+    contents: dict[str, bytes] = {}
+    pinned = pin_links(setup, manifests, contents)
     if missing := link_trace_digests(pinned) - contents.keys():
         raise InputError(
             f"the link trace {min(missing)} is not in link-traces/ beside the manifest; give its path"

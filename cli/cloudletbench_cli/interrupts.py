@@ -1,14 +1,24 @@
-"""Ctrl-C, SIGTERM and SIGHUP as an event, so that a command can end its work in order."""
+"""Waiting, and Ctrl-C, SIGTERM and SIGHUP as an event, so that a command can end its work in order."""
 
 import contextlib
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 
 from cloudletbench.errors import RunError
 
 _TERMINATIONS = (signal.SIGTERM, signal.SIGHUP)
+
+
+def polling(timeout: float, *, interval: float) -> Iterator[None]:
+    """Yields at once, and again after each interval until the time is up."""
+    deadline = time.monotonic() + timeout
+    yield
+    while time.monotonic() <= deadline:
+        time.sleep(interval)
+        yield
 
 
 class Interrupts(threading.Event):

@@ -10,19 +10,13 @@ import cloudletbench
 from cloudletbench.errors import CloudletbenchError, InputError, RunError
 from cloudletbench.open_files import raise_open_files_limit
 from cloudletbench.text.display import printable
-from cloudletbench_cli.commands.compare import compare
-from cloudletbench_cli.commands.doctor import doctor
+from cloudletbench_cli.commands.analyse import compare, footprint, report
 from cloudletbench_cli.commands.edgedroid import app as edgedroid
-from cloudletbench_cli.commands.footprint import footprint
-from cloudletbench_cli.commands.init import init
-from cloudletbench_cli.commands.report import report
+from cloudletbench_cli.commands.prepare import doctor, init, ui, validate
 from cloudletbench_cli.commands.results import app as results
-from cloudletbench_cli.commands.run import run
-from cloudletbench_cli.commands.simulate import simulate
+from cloudletbench_cli.commands.run import run, simulate
 from cloudletbench_cli.commands.trace import app as trace
-from cloudletbench_cli.commands.ui import ui
 from cloudletbench_cli.commands.users import app as users
-from cloudletbench_cli.commands.validate import validate
 
 
 def _examples(*arguments: str) -> str:

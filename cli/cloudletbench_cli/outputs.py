@@ -6,16 +6,16 @@ import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
 from cloudletbench.errors import InputError, RunError
+from cloudletbench.text.display import printable
+from cloudletbench_cli.interrupts import polling
 
 if TYPE_CHECKING:
     from cloudletbench.results.summary import Summary
-
-_POLL_SECONDS = 0.05
 
 
 @contextlib.contextmanager
@@ -26,11 +26,8 @@ def locked(path: Path, *, timeout: float, refusal: str) -> Iterator[int]:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     try:
-        deadline = time.monotonic() + timeout
-        while not _take(descriptor):
-            if time.monotonic() > deadline:
-                raise InputError(refusal)
-            time.sleep(_POLL_SECONDS)
+        if not any(_take(descriptor) for _ in polling(timeout, interval=0.05)):
+            raise InputError(refusal)
         yield descriptor
     finally:
         os.close(descriptor)
@@ -45,8 +42,6 @@ def _take(descriptor: int) -> bool:
         pass
     return True
 
-
-Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 
 RESULTS = Path("results")
 _LONGEST_NAME = 200
@@ -93,6 +88,10 @@ def claimed_folder(folder: Path) -> Iterator[None]:
     with locked_folder(folder):
         check_unused_folder(folder)
         yield
+
+
+def note(text: str) -> None:
+    typer.echo(printable(f"note: {text}"), err=True)
 
 
 def default_folder(experiment: str, suffix: str) -> Path:

@@ -79,7 +79,8 @@ class ExperimentCache:
 
     def queue_position(self, experiment: Object) -> QueuePosition:
         """Behind the queue's front it is always the same, so nothing changes there when the queue moves."""
-        position = queue_position(QueueEntry.of(experiment), [*self._by_phase["Running"], *self._front()])
+        front = self._by_phase["Queued"][: self._queue_front]
+        position = queue_position(QueueEntry.of(experiment), [*self._by_phase["Running"], *front])
         return position if position.ahead < self._queue_front else QueuePosition(ahead=self._queue_front)
 
     def queue_front(self) -> list[Key]:
@@ -114,6 +115,3 @@ class ExperimentCache:
         for phase, entries in self._by_phase.items():
             counts[phase or "Pending"] += len(entries)
         return counts
-
-    def _front(self) -> list[QueueEntry]:
-        return self._by_phase["Queued"][: self._queue_front]

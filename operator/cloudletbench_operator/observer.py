@@ -2,8 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import yaml
 
@@ -16,8 +15,8 @@ from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.status import ExperimentStatus
 from cloudletbench.results.attempt import unix_time
-from cloudletbench.results.runs import Conclusion, Run, Verdict
 from cloudletbench.store.protocol import ExperimentKey, StoreRefusal, StoreUnavailable
+from cloudletbench.store.records import ExperimentState
 from cloudletbench_operator.cache import ExperimentCache, references_of
 from cloudletbench_operator.kube import Kube
 from cloudletbench_operator.names import Owner
@@ -28,7 +27,7 @@ from cloudletbench_operator.reconcile.conditions import status_of
 from cloudletbench_operator.reconcile.decision import ObservedExperiment, ObservedTraceSet, Stored
 from cloudletbench_operator.reconcile.experiment import has_ended, may_have_begun
 from cloudletbench_operator.settings import Object
-from cloudletbench_operator.store_api import Frozen, StoreApi
+from cloudletbench_operator.store_api import StoreApi
 
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?")
 
@@ -37,26 +36,16 @@ def store_cause(error: StoreRefusal | StoreUnavailable) -> Cause:
     return Cause(error.reason if isinstance(error, StoreRefusal) else Reason.STORE_UNAVAILABLE, str(error))
 
 
-@dataclass
-class _Plan:
-    """Spares a large sweep from being read and planned twice a second. Losing it changes nothing."""
-
-    frozen: Frozen
-    planned_runs: int | None
-    in_place: frozenset[str]
-    step: Run | Conclusion | None = None
-    verdicts: Sequence[Verdict] = ()
-
-
 class Observer:
     def __init__(self, kube: Kube, store: StoreApi, cache: ExperimentCache) -> None:
         self._kube = kube
         self._store = store
         self._cache = cache
-        self._plans: dict[str, _Plan] = {}
+        self._known: dict[str, Stored] = {}
+        """Spares a large sweep from being read and planned twice a second. Losing it changes nothing."""
 
     def remember_only(self, uids: set[str]) -> None:
-        self._plans = {uid: plan for uid, plan in self._plans.items() if uid in uids}
+        self._known = {uid: stored for uid, stored in self._known.items() if uid in uids}
 
     async def experiment(self, resource: Object) -> ObservedExperiment:
         owner, status = Owner.of(resource), status_of(resource, ExperimentStatus)
@@ -126,27 +115,26 @@ class Observer:
     async def _stored(self, resource: Object) -> Stored | None:
         owner = Owner.of(resource)
         key = ExperimentKey(owner.namespace, owner.uid)
-        plan = self._plans.get(owner.uid)
-        state = await self._store.state(key, plan.verdicts if plan else ())
+        known = self._known.get(owner.uid)
+        state = await self._store.state(key, known.state.verdicts if known else ())
         if state is None:
             return None
-        if plan is None:
-            plan = self._plans[owner.uid] = await self._plan(key, resource)
-        setup = plan.frozen.setup
-        if plan.step is None or len(plan.verdicts) != len(state.verdicts):
-            plan.step = await asyncio.to_thread(next_run, setup, state.verdicts)
-            plan.verdicts = state.verdicts
-        return Stored(setup, plan.frozen.provenance, state, plan.step, plan.planned_runs, plan.in_place)
+        if known is None:
+            known = await self._read_frozen(key, resource, state)
+        elif len(known.state.verdicts) != len(state.verdicts):
+            known = replace(known, step=await asyncio.to_thread(next_run, known.setup, state.verdicts))
+        self._known[owner.uid] = stored = replace(known, state=state)
+        return stored
 
-    async def _plan(self, key: ExperimentKey, resource: Object) -> _Plan:
+    async def _read_frozen(self, key: ExperimentKey, resource: Object, state: ExperimentState) -> Stored:
         frozen = await self._store.frozen(key)
-        frozen = replace(frozen, setup=await self._with_credentials(frozen.setup, resource))
-        setup, in_place = frozen.setup, set()
+        setup, in_place = await self._with_credentials(frozen.setup, resource), set()
         for name, trace_set in setup.trace_sets.items():
             recording, digest = trace_set.spec.recording, frozen.provenance.traces[name].digest
             if recording and recording.claim and not await self._store.trace_info(key.namespace, digest):
                 in_place.add(name)
-        return _Plan(frozen, planned_runs(setup), frozenset(in_place))
+        step = await asyncio.to_thread(next_run, setup, state.verdicts)
+        return Stored(setup, frozen.provenance, state, step, planned_runs(setup), frozenset(in_place))
 
     async def _with_credentials(self, setup: Setup, resource: Object) -> Setup:
         """The store keeps none. The Experiment's spec cannot change, and its population has a copy."""

@@ -23,16 +23,7 @@ from cloudletbench_operator.observer import Observer, store_cause
 from cloudletbench_operator.reconcile import decision as do
 from cloudletbench_operator.reconcile.acceptance import reconcile_population
 from cloudletbench_operator.reconcile.conditions import shortened
-from cloudletbench_operator.reconcile.decision import (
-    Decision,
-    Event,
-    Observed,
-    ObservedExperiment,
-    QueueEntry,
-    QueuePosition,
-    Refusal,
-    queue_position,
-)
+from cloudletbench_operator.reconcile.decision import Decision, Observed, ObservedExperiment, QueueEntry
 from cloudletbench_operator.reconcile.experiment import reconcile_experiment
 from cloudletbench_operator.reconcile.traceset import reconcile_trace_set
 from cloudletbench_operator.settings import Object, Settings
@@ -42,11 +33,6 @@ Seen = TypeVar("Seen", bound=Observed)
 Reconcile = Callable[[Seen, Settings, float], Decision]
 
 logger = logging.getLogger(__name__)
-
-
-class _Refused(Exception):
-    def __init__(self, refusal: Refusal) -> None:
-        self.refusal = refusal
 
 
 def _warn_if_pruned(written: Object, status: Object) -> None:
@@ -97,10 +83,8 @@ class Reconciler:
             return await self._pass(reconcile_trace_set, await self._observer.trace_set(resource))
         observed = await self._observer.experiment(resource)
         position, phase = observed.position, QueueEntry.of(resource).phase
-        if (
-            phase == "Queued"
-            and position.running + position.ahead < self._settings.max_concurrent_experiments
-        ):
+        has_room = position.running + position.ahead < self._settings.max_concurrent_experiments
+        if phase == "Queued" and has_room:
             return await self._admit(observed)
         if phase in ("Pending", "Queued", "Suspended") and observed.stored is None:
             return await self._keep_waiting(observed, is_queued=phase == "Queued")
@@ -113,10 +97,8 @@ class Reconciler:
 
     async def _keep_waiting(self, observed: ObservedExperiment, *, is_queued: bool) -> float | None:
         """Such a pass checks every point of the sweep. It is not repeated on the same facts."""
-        key, facts = (
-            Key.of(observed.resource),
-            observed if is_queued else replace(observed, position=QueuePosition()),
-        )
+        key = Key.of(observed.resource)
+        facts = observed if is_queued else replace(observed, position=do.QueuePosition())
         digest = hashlib.sha256(repr(facts).encode()).digest()
         if self._unchanged.get(key) == digest:
             return None
@@ -128,7 +110,7 @@ class Reconciler:
         """Only one at a time leaves the queue, and only by what the API server says now."""
         async with self._admission:
             entries = map(QueueEntry.of, await self._kube.find("Experiment"))
-            position = queue_position(QueueEntry.of(observed.resource), entries)
+            position = do.queue_position(QueueEntry.of(observed.resource), entries)
             return await self._pass(reconcile_experiment, replace(observed, position=position))
 
     async def _pass(self, reconcile: Reconcile[Seen], observed: Seen) -> float | None:
@@ -141,15 +123,15 @@ class Reconciler:
                 for action in decision.actions:
                     warnings += await self._perform(owner, action)
                 break
-            except _Refused as refused:
-                if observed.refusal:
+            except ApiError as error:
+                if observed.refusal or not isinstance(action, do.Create):
                     raise
-                observed = replace(observed, refusal=refused.refusal)
+                observed = replace(observed, refusal=do.Refusal(error.code, str(error)))
             except (StoreRefusal, StoreUnavailable) as error:
                 if observed.store_error:
                     raise
                 observed = replace(observed, store_error=store_cause(error))
-        events = [Event("Warning", Reason.POD_WARNING, warning) for warning in dict.fromkeys(warnings)]
+        events = [do.Event("Warning", Reason.POD_WARNING, warning) for warning in dict.fromkeys(warnings)]
         status = decision.status.model_dump(mode="json", exclude_none=True)
         if status != resource.get("status"):
             if (written := await self._kube.replace_status(resource, status)) is None:
@@ -165,10 +147,7 @@ class Reconciler:
         results = ExperimentKey(owner.namespace, owner.uid)
         match action:
             case do.Create(resource, dry_run):
-                try:
-                    warnings = await self._kube.create(resource, dry_run=dry_run)
-                except ApiError as error:
-                    raise _Refused(Refusal(error.code, str(error))) from error
+                warnings = await self._kube.create(resource, dry_run=dry_run)
                 return [warning for warning in warnings if "unknown field" in warning and not dry_run]
             case do.Delete(kind, name, uid, at_once):
                 await self._kube.delete(Key(kind, owner.namespace, name), uid=uid, at_once=at_once)
@@ -183,13 +162,13 @@ class Reconciler:
             case do.Commit(manifest):
                 await self._store.commit(results, manifest)
                 self._metrics.runs.labels(manifest.outcome).inc()
-            case do.Finish(ending):
-                await self._store.finish(results, ending)
+            case do.Finish(conclusion):
+                await self._store.finish(results, conclusion)
             case _:
                 assert_never(action)
         return []
 
-    async def _post(self, owner: Owner, event: Event) -> None:
+    async def _post(self, owner: Owner, event: do.Event) -> None:
         now, message = self._clock(), shortened(event.message)
         logger.info("%s %s/%s: %s: %s", owner.kind, owner.namespace, owner.name, event.reason, message)
         about = {"kind": owner.kind, "namespace": owner.namespace, "name": owner.name, "uid": owner.uid}

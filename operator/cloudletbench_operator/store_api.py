@@ -109,9 +109,9 @@ class StoreApi:
         body = json.dumps([node.model_dump(mode="json") for node in nodes]).encode()
         await self._request("POST", f"{key.route}/nodes", body)
 
-    async def finish(self, key: ExperimentKey, ending: Conclusion) -> None:
+    async def finish(self, key: ExperimentKey, conclusion: Conclusion) -> None:
         """The first ending wins. An attempt that is assigned but not committed is committed as cancelled."""
-        await self._request("PUT", f"{key.route}/ending", ending.to_json())
+        await self._request("PUT", f"{key.route}/ending", conclusion.to_json())
 
     async def _get_unless(self, absent: str, route: str) -> bytes | None:
         try:

@@ -12,7 +12,7 @@ from cloudletbench.errors import RunError
 from cloudletbench.store.protocol import StoreUnavailable
 from cloudletbench_cli.cluster import installation
 from cloudletbench_cli.cluster.kubectl import Kubectl
-from cloudletbench_cli.doctor import cluster, machine, trials
+from cloudletbench_cli.doctor import cluster, machine
 
 IMAGES = {"emulator": "e:1", "backend": "b:1", "vision": "v:1"}
 REFUSED = RunError(
@@ -80,9 +80,9 @@ def ask(command, monkeypatch):
     monkeypatch.setattr("shutil.which", lambda name: name)
     monkeypatch.setattr(cluster, "open_store", lambda *_, **__: contextlib.nullcontext())
     monkeypatch.setattr(cluster, "list_results", lambda *_: [])
-    monkeypatch.setattr(trials, "OPERATOR_SECONDS", 0)
+    monkeypatch.setattr(cluster, "OPERATOR_SECONDS", 0)
     monkeypatch.setattr(installation, "OPERATOR_SECONDS", 0)
-    monkeypatch.setattr(trials, "POD_SECONDS", 0)
+    monkeypatch.setattr(cluster, "POD_SECONDS", 0)
 
     def ask(changes, *options):
         left = set()

@@ -3,7 +3,8 @@
 import json
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -49,6 +50,9 @@ class Kubectl:
         found = self.run("get", kind, name, "--ignore-not-found", "--output=json")
         return json.loads(found) if found.strip() else None
 
+    def create(self, resource: dict[str, Any], *options: str) -> str:
+        return self.run("create", *options, "--filename=-", stdin=json.dumps(resource))
+
     def get_resource(self, kind: type[Resource], name: str) -> dict[str, Any] | None:
         # With the group, since other projects have Experiments too.
         return self.get(f"{kind.__name__.lower()}s.{GROUP}", name)
@@ -57,16 +61,25 @@ class Kubectl:
         return any(found["name"] == group for found in json.loads(self.run("get", "--raw=/apis"))["groups"])
 
     def can_i(self, *action: str) -> bool:
-        try:
+        with suppress(RunError):
             self.run("auth", "can-i", *action, "--quiet")
-        except RunError:
-            return False
-        return True
+            return True
+        return False
 
     def _configured_namespace(self) -> str:
         command = self.command("config", "view", "--minify", "--output=jsonpath={..namespace}")
         # Without a current context this fails, and the first real call then says why.
         return subprocess.run(command, capture_output=True, text=True).stdout.strip() or "default"
+
+
+@contextmanager
+def ignoring(reason: str) -> Iterator[None]:
+    """Leaves the block where the API server refuses with that reason, such as Forbidden."""
+    try:
+        yield
+    except RunError as error:
+        if f"({reason})" not in str(error):
+            raise
 
 
 def cause_in(errors: str) -> str:

@@ -22,6 +22,8 @@ from cloudletbench_cli.cluster.kubectl import Kubectl
 from cloudletbench_cli.cluster.results import POLL_SECONDS, fetch_results, read_state
 from cloudletbench_cli.cluster.submit import submit
 from cloudletbench_cli.cluster.tunnel import open_store
+from cloudletbench_cli.interrupts import polling
+from cloudletbench_cli.terminal import notes_console
 
 STATUS_POLL_SECONDS = 1.0
 RETRY_SECONDS = 300.0
@@ -90,21 +92,15 @@ def _ingest_failure(kubectl: Kubectl, trace_sets: list[str]) -> str | None:
 
 
 INTERRUPTED = 130
-ENDING_SECONDS = 60.0
+_STORE_SECONDS = 60.0
 """How long the store may take to notice that an Experiment is gone."""
 _MOST_NAMED = 20
 
 
 def run_on_cluster(
-    manifests: Manifests,
-    *,
-    experiment: str | None,
-    out: Path,
-    namespace: str | None,
-    context: str | None,
-    console: Console,
+    manifests: Manifests, chosen: Experiment, out: Path, namespace: str | None, context: str | None
 ) -> Summary:
-    chosen = manifests.experiment(experiment)
+    console = notes_console()
     for note in manifests.notes:
         console.print(note)
     trace_sets = trace_set_names(chosen.spec)
@@ -119,7 +115,7 @@ def run_on_cluster(
     try:
         status = follow(kubectl, chosen.name, key.uid, trace_sets, console)
         with open_store(kubectl) as store:
-            _await_ending(store, key, chosen.name, status)
+            _await_conclusion(store, key, chosen.name, status)
             return fetch_results(store, key, out, console)
     except KeyboardInterrupt:
         console.print(
@@ -142,16 +138,13 @@ def _left_out(manifests: Manifests, used: list[Resource], kubectl: Kubectl) -> s
     )
 
 
-def _await_ending(
+def _await_conclusion(
     store: StoreConnection, key: ExperimentKey, name: str, status: ExperimentStatus | None
 ) -> None:
-    deadline = time.monotonic() + ENDING_SECONDS
-    while (state := read_state(store, key)) and state.ending is None:
-        if time.monotonic() > deadline:
-            raise RunError(
-                f"Experiment {name} has ended, but the store has not ended its results; see its log"
-            )
-        time.sleep(POLL_SECONDS)
-    if state is None:
-        fate = f"ended as {status.phase} ({status.reason}: {status.message})" if status else "was deleted"
-        raise RunError(f"Experiment {name} {fate}, and the store has no results of it")
+    for _ in polling(_STORE_SECONDS, interval=POLL_SECONDS):
+        if (state := read_state(store, key)) is None:
+            fate = f"ended as {status.phase} ({status.reason}: {status.message})" if status else "was deleted"
+            raise RunError(f"Experiment {name} {fate}, and the store has no results of it")
+        if state.ending:
+            return
+    raise RunError(f"Experiment {name} has ended, but the store has not ended its results; see its log")

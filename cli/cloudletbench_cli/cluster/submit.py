@@ -24,6 +24,7 @@ from cloudletbench_cli.cluster.kubectl import Kubectl
 from cloudletbench_cli.cluster.results import read_state
 from cloudletbench_cli.cluster.uploads import Uploads, as_list
 from cloudletbench_cli.differences import differences
+from cloudletbench_cli.inputs import pin_links
 
 _Kind = TypeVar("_Kind", bound=Resource)
 
@@ -34,20 +35,26 @@ def submit(
     """Nothing in the cluster changes unless every check passes."""
     existing = kubectl.get_resource(Experiment, experiment.name)
     key = ExperimentKey(kubectl.namespace, existing["metadata"]["uid"]) if existing else None
-    frozen = _frozen_setup(store, key) if key else None
+    stored = key and read_state(store, key) and StoredResults(store, key.route).get(layout.MANIFESTS)
+    frozen = Setup.from_yaml(stored) if stored else None
     uploads = Uploads()
     setup = _pinned(_gather(manifests, experiment, kubectl, frozen), manifests, uploads)
-    given = [r for r in _resources_of(setup) if _in_files(manifests, r)]
+    given = [r for r in setup.resources if _in_files(manifests, r)]
     _check(setup, manifests)
     if existing:
-        theirs: list[Resource] = _resources_of(frozen) if frozen else [_parse(Experiment, existing)]
+        theirs: list[Resource] = frozen.resources if frozen else [_parse(Experiment, existing)]
         accepted = [] if frozen else ExperimentStatus.model_validate(existing.get("status", {})).references
         found = [*differences(theirs, given), *_accepted_otherwise(given, accepted or [])]
-        _require_same(found, experiment.name, kubectl)
+        deletion = f"kubectl delete experiments.{GROUP} {experiment.name} {kubectl.options}"
+        if found:  # Or the user would take another experiment's numbers for those of their files.
+            raise InputError(
+                f"Experiment {experiment.name} exists in namespace {kubectl.namespace}, and differs from the "
+                f"files. {'; '.join(found)}\nRename yours, or delete that one, whose results are kept: "
+                + deletion
+            )
         has_ended = existing.get("status", {}).get("phase") in ("Complete", "Failed")
         console.print(f"Reattached to Experiment {experiment.name}", soft_wrap=True)
         if has_ended:
-            deletion = _deletion(experiment.name, kubectl)
             console.print(f"It has ended already. To measure afresh, first run: {deletion}", soft_wrap=True)
         if key and (frozen or has_ended):
             return key
@@ -73,14 +80,9 @@ def _try_applying(documents: str, kubectl: Kubectl) -> None:
         raise RunError(f"nothing was changed, since in a dry run {refusal}") from None
 
 
-def _frozen_setup(store: StoreConnection, key: ExperimentKey) -> Setup | None:
-    stored = read_state(store, key) and StoredResults(store, key.route).get(layout.MANIFESTS)
-    return Setup.from_yaml(stored) if stored else None
-
-
 def _gather(manifests: Manifests, experiment: Experiment, kubectl: Kubectl, frozen: Setup | None) -> Setup:
     """What the files lack is taken from the cluster."""
-    known = [*manifests.resources, *(_resources_of(frozen) if frozen else ())]
+    known = [*manifests.resources, *(frozen.resources if frozen else ())]
 
     def find(kind: type[_Kind], name: str) -> _Kind:
         for resource in known:
@@ -103,17 +105,11 @@ def _pinned(setup: Setup, manifests: Manifests, uploads: Uploads) -> Setup:
         name: uploads.pin_if_local(trace_set) if _in_files(manifests, trace_set) else trace_set
         for name, trace_set in setup.trace_sets.items()
     }
-    if setup.population is None:
-        return replace(setup, trace_sets=trace_sets)
-    experiment_folder = manifests.folder_of(setup.experiment)
-    if _in_files(manifests, setup.population):
-        population_folder = manifests.folder_of(setup.population)
-    else:
-        population_folder = experiment_folder
-        if problems := resource_problems(setup.population, "cluster"):
-            raise InputError("\n".join(map(str, problems)))
-    setup = replace(setup, trace_sets=trace_sets)
-    return uploads.pin_links(setup, population_folder=population_folder, experiment_folder=experiment_folder)
+    population = setup.population
+    is_ours = population and _in_files(manifests, population)
+    if population and not is_ours and (problems := resource_problems(population, "cluster")):
+        raise InputError("\n".join(map(str, problems)))
+    return pin_links(replace(setup, trace_sets=trace_sets), manifests, uploads.link_traces)
 
 
 def _check(setup: Setup, manifests: Manifests) -> None:
@@ -131,25 +127,6 @@ def _accepted_otherwise(ours: list[Resource], accepted: list[Reference]) -> list
         for each in accepted
         if digests.get((each.kind, each.name), each.digest) != each.digest
     ]
-
-
-def _require_same(found: list[str], name: str, kubectl: Kubectl) -> None:
-    """Or the user would take another experiment's numbers for those of their files."""
-    if found:
-        raise InputError(
-            f"Experiment {name} exists in namespace {kubectl.namespace}, and differs from the files. "
-            f"{'; '.join(found)}\nRename yours, or delete that one, whose results are kept: "
-            f"{_deletion(name, kubectl)}"
-        )
-
-
-def _deletion(name: str, kubectl: Kubectl) -> str:
-    return f"kubectl delete experiments.{GROUP} {name} {kubectl.options}"
-
-
-def _resources_of(setup: Setup) -> list[Resource]:
-    """The Experiment comes last, so that it never meets an earlier version of the others."""
-    return [*setup.references, setup.experiment]
 
 
 def _in_files(manifests: Manifests, resource: Resource) -> bool:

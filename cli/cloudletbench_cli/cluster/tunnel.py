@@ -1,6 +1,5 @@
 """Reaches the store by `kubectl port-forward`, which gets through a private cluster's firewall."""
 
-import json
 import re
 import secrets
 import socket
@@ -19,9 +18,9 @@ from cloudletbench.plan.reasons import Reason
 from cloudletbench.store import relay
 from cloudletbench.store.connection import BLOCK_BYTES, StoreConnection
 from cloudletbench.store.protocol import AUDIENCE, StoreUnavailable
-from cloudletbench_cli.cluster.installation import require_settings
+from cloudletbench_cli.cluster.installation import find_settings
 from cloudletbench_cli.cluster.kubectl import Kubectl, cause_in
-from cloudletbench_cli.interrupts import unwinding_on_signals
+from cloudletbench_cli.interrupts import polling, unwinding_on_signals
 from cloudletbench_operator.pods.auxiliary import LABELS, relay_pod
 from cloudletbench_operator.pods.view import Pod
 from cloudletbench_operator.reconcile.diagnosis import start_obstacle
@@ -29,7 +28,6 @@ from cloudletbench_operator.settings import Settings
 
 START_SECONDS = 180.0
 """A node may have to start, and to pull the image."""
-_POLL_SECONDS = 0.2
 _NEEDED = "the store is reached through a relay pod in your namespace"
 
 
@@ -62,23 +60,21 @@ class Relay:
         pod["metadata"]["name"] = name = f"cloudletbench-relay-{secrets.token_hex(4)}"
         self._made.append(name)
         try:
-            self._kubectl.run("create", "--filename=-", stdin=json.dumps(pod))
+            self._kubectl.create(pod)
         except RunError as error:
             raise RunError(f"{_NEEDED}, which was refused: {error}") from None
 
     def _await_start(self) -> None:
-        deadline = time.monotonic() + START_SECONDS
-        while (pod := self._read()) and not pod.exit:
+        for _ in polling(START_SECONDS, interval=0.2):
+            if (pod := self._read()) is None or pod.exit:
+                raise RunError(f"{_NEEDED}, which {pod.exit if pod else 'was deleted'}")
             if pod.ready:
                 return
             obstacle = start_obstacle(pod)
             if obstacle and obstacle.cause.reason != Reason.UNSCHEDULABLE:
                 raise RunError(f"{_NEEDED}. {obstacle.cause.message}")
-            if time.monotonic() > deadline:
-                why = f". {obstacle.cause.message}" if obstacle else ""
-                raise RunError(f"{_NEEDED}, which did not start within {START_SECONDS:g} s{why}")
-            time.sleep(_POLL_SECONDS)
-        raise RunError(f"{_NEEDED}, which {pod.exit if pod else 'was deleted'}")
+        why = f". {obstacle.cause.message}" if obstacle else ""
+        raise RunError(f"{_NEEDED}, which did not start within {START_SECONDS:g} s{why}")
 
     def _read(self) -> Pod | None:
         try:
@@ -102,7 +98,9 @@ def open_store(
 ) -> Iterator[StoreConnection]:
     """For one thread. Unless `as_operator`, the connection opens kubectl's namespace alone."""
     with _explained(kubectl):
-        settings = require_settings(kubectl)
+        settings = find_settings(kubectl)
+    if settings is None:
+        raise RunError("cloudletbench is not installed in this cluster; install its Helm chart")
     home = replace(kubectl, namespace=settings.release.namespace)
     token = _Token(home, settings.release.name_of("operator")) if as_operator else _Token(kubectl, "default")
     token.get()  # Before any pod is made.
@@ -152,9 +150,7 @@ class _PortForward:
     """kubectl stays with the pod that it first found, so each new connection gets a new kubectl."""
 
     def __init__(self, kubectl: Kubectl, target: Callable[[], str], port: int) -> None:
-        self._kubectl = kubectl
-        self._target = target
-        self._port = port
+        self._kubectl, self._target, self._port = kubectl, target, port
         self._running = ExitStack()
 
     def restart(self) -> int:
@@ -166,19 +162,16 @@ class _PortForward:
             "--pod-running-timeout=5s",
         )
         command = self._kubectl.command("port-forward", *options, self._target(), f":{self._port}")
-        output = Path(
-            self._running.enter_context(tempfile.TemporaryDirectory(prefix="cloudletbench-")), "log"
-        )
-        with output.open("wb") as log:
+        scratch = self._running.enter_context(tempfile.TemporaryDirectory(prefix="cloudletbench-"))
+        with (output := Path(scratch, "log")).open("wb") as log:
             process = self._running.enter_context(subprocess.Popen(command, stdout=log, stderr=log))
         self._running.callback(process.kill)
-        deadline = time.monotonic() + _START_SECONDS
-        while not (listening := _LISTENING.search(output.read_text(errors="replace"))):
-            if process.poll() is not None or time.monotonic() > deadline:
-                cause = cause_in(output.read_text(errors="replace"))
-                raise StoreUnavailable(f"kubectl port-forward failed: {cause}")
-            time.sleep(0.02)
-        return int(listening[1])
+        for _ in polling(_START_SECONDS, interval=0.02):
+            if listening := _LISTENING.search(output.read_text(errors="replace")):
+                return int(listening[1])
+            if process.poll() is not None:
+                break
+        raise StoreUnavailable(f"kubectl port-forward failed: {cause_in(output.read_text(errors='replace'))}")
 
     def close(self) -> None:
         self._running.close()

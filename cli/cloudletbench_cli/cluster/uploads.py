@@ -12,8 +12,6 @@ from cloudletbench.cache import default_cache
 from cloudletbench.errors import InputError
 from cloudletbench.limits import format_size
 from cloudletbench.manifests import Manifests
-from cloudletbench.plan.link_traces import pin_link_traces
-from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.base import Resource
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import TraceSet, TraceSetSpec
@@ -44,14 +42,6 @@ class Uploads:
 
     def pin_if_local(self, trace_set: TraceSet) -> TraceSet:
         return self.pin(trace_set) if trace_set.spec.local_fields else trace_set
-
-    def pin_links(self, setup: Setup, *, population_folder: Path, experiment_folder: Path) -> Setup:
-        return pin_link_traces(
-            setup,
-            population_folder=population_folder,
-            experiment_folder=experiment_folder,
-            put=self.link_traces.__setitem__,
-        )
 
     def require(self, store: StoreConnection, namespace: str, trace_set: TraceSet) -> None:
         """A digest that the store lacks may be in this machine's cache, as after a local run."""

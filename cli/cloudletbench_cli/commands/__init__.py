@@ -1,1 +1,1 @@
-"""One module for each command. They import what is heavy only when they run, so that --help is instant."""
+"""The commands. They import what is heavy only when they run, so that --help is instant."""

@@ -11,7 +11,8 @@ import typer
 
 from cloudletbench.errors import InputError
 from cloudletbench.text.display import printable
-from cloudletbench_cli.outputs import Force, check_unused_file, check_unused_folder
+from cloudletbench_cli.commands.options import Force
+from cloudletbench_cli.outputs import check_unused_file, check_unused_folder, note
 
 app = typer.Typer(help="Convert EdgeDroid's configurations, and exchange results.", no_args_is_help=True)
 
@@ -51,8 +52,8 @@ def convert(
             raise InputError(f"--out names the configuration itself; try {out.with_suffix('.yaml')}")
         check_unused_file(out, force=force)
         ResultsFolder(out.parent).put(out.name, converted.to_yaml().encode())
-    for note in converted.notes:
-        _note(note)
+    for text in converted.notes:
+        note(text)
 
 
 @app.command("import")
@@ -98,16 +99,12 @@ def export(
     for point, place in written:
         typer.echo(printable(f"{place}: {point.label}"))
         if lost := point.frames.lost + point.window.left_out.lost:
-            _note(f"{place} leaves out {lost:,} lost frames, which its tables cannot hold")
+            note(f"{place} leaves out {lost:,} lost frames, which its tables cannot hold")
         if point.simulated or point.stand_in:
             what = "simulated" if point.simulated else "from a stand-in backend"
-            _note(f"{place} is {what}, which its tables cannot say")
+            note(f"{place} is {what}, which its tables cannot say")
         if not point.valid:
-            _note(f"{place} is not a valid measurement. {point.problems[0].message}")
-
-
-def _note(text: str) -> None:
-    typer.echo(printable(f"note: {text}"), err=True)
+            note(f"{place} is not a valid measurement. {point.problems[0].message}")
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """`cloudletbench results`."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,9 +10,10 @@ import typer
 
 from cloudletbench.errors import InputError
 from cloudletbench_cli import outputs
-from cloudletbench_cli.cluster.options import Context, Namespace
+from cloudletbench_cli.commands.options import Context, Namespace
 
 if TYPE_CHECKING:
+    from cloudletbench.store.connection import StoreConnection
     from cloudletbench.store.records import DeletedNamespace, StoredExperiment
 
 app = typer.Typer(
@@ -22,6 +24,19 @@ _Name = Annotated[str, typer.Argument(metavar="NAME", help="The Experiment. It n
 _Uid = Annotated[
     str | None, typer.Option("--uid", metavar="UID", help="Which one, where several had that name.")
 ]
+
+
+@contextmanager
+def _opened(
+    namespace: str | None, context: str | None, *, as_operator: bool = False
+) -> "Iterator[tuple[StoreConnection, str]]":
+    """The store, and the namespace that was chosen."""
+    from cloudletbench_cli.cluster.kubectl import Kubectl
+    from cloudletbench_cli.cluster.tunnel import open_store
+
+    kubectl = Kubectl.choose(namespace, context)
+    with open_store(kubectl, as_operator=as_operator) as store:
+        yield store, kubectl.namespace
 
 
 @app.command("list")
@@ -37,19 +52,16 @@ def list_(
       cloudletbench results list -n lab
     """
     from cloudletbench.store.records import StoredExperiments
-    from cloudletbench_cli.cluster.kubectl import Kubectl
     from cloudletbench_cli.cluster.results import list_results
-    from cloudletbench_cli.cluster.tunnel import open_store
 
-    kubectl = Kubectl.choose(namespace, context)
-    with open_store(kubectl) as store:
-        stored = list_results(store, kubectl.namespace)
+    with _opened(namespace, context) as (store, namespace):
+        stored = list_results(store, namespace)
     if as_json:
         typer.echo(StoredExperiments(items=stored).to_json(), nl=False)
     elif stored:
         typer.echo(_table(stored))
     else:
-        typer.echo(f"Namespace {kubectl.namespace} has no results.", err=True)
+        typer.echo(f"Namespace {namespace} has no results.", err=True)
 
 
 @app.command()
@@ -70,19 +82,16 @@ def get(
       cloudletbench results get turtle-scaling --uid 6f1c0a52-... --out results/monday
     """
     from cloudletbench.store.protocol import ExperimentKey
-    from cloudletbench_cli.cluster.kubectl import Kubectl
     from cloudletbench_cli.cluster.results import fetch_results, find_results
-    from cloudletbench_cli.cluster.tunnel import open_store
     from cloudletbench_cli.terminal import notes_console
 
     if out is not None:
         outputs.check_unused_folder(out)
-    kubectl = Kubectl.choose(namespace, context)
-    with open_store(kubectl) as store:
-        newest = find_results(store, kubectl.namespace, name, uid)[-1]
+    with _opened(namespace, context) as (store, namespace):
+        newest = find_results(store, namespace, name, uid)[-1]
         out = out or outputs.default_folder(name, newest.uid[:8])
         with outputs.claimed_folder(out):
-            summary = fetch_results(store, ExperimentKey(kubectl.namespace, newest.uid), out, notes_console())
+            summary = fetch_results(store, ExperimentKey(namespace, newest.uid), out, notes_console())
     outputs.present(summary, out, json=False)
 
 
@@ -101,20 +110,17 @@ def delete(
       cloudletbench results delete turtle-scaling -n lab
     """
     from cloudletbench.store.protocol import ExperimentKey
-    from cloudletbench_cli.cluster.kubectl import Kubectl
     from cloudletbench_cli.cluster.results import find_results
-    from cloudletbench_cli.cluster.tunnel import open_store
 
-    kubectl = Kubectl.choose(namespace, context)
-    with open_store(kubectl) as store:
-        found = find_results(store, kubectl.namespace, name, uid)
+    with _opened(namespace, context) as (store, namespace):
+        found = find_results(store, namespace, name, uid)
         if len(found) > 1:
             raise InputError(f"several Experiments were named {name}; choose one with --uid\n{_table(found)}")
         if not yes:
             if not sys.stdin.isatty():
                 raise InputError("there is no terminal to ask on; add --yes to delete")
             typer.confirm(f"{_table(found)}\nDelete these results for good?", abort=True, err=True)
-        store.request("DELETE", ExperimentKey(kubectl.namespace, found[0].uid).route)
+        store.request("DELETE", ExperimentKey(namespace, found[0].uid).route)
     typer.echo(f"Deleted the results of {name} ({found[0].uid})", err=True)
 
 
@@ -135,13 +141,10 @@ def restore(
     """
     from cloudletbench.store.protocol import DELETED_NAMESPACES_ROUTE, restore_route
     from cloudletbench.store.records import DeletedNamespaces
-    from cloudletbench_cli.cluster.kubectl import Kubectl
-    from cloudletbench_cli.cluster.tunnel import open_store
 
     if deleted and not namespace:
         raise InputError("say with -n which namespace gets them; its editors can then read them")
-    kubectl = Kubectl.choose(namespace, context)
-    with open_store(kubectl, as_operator=True) as store:
+    with _opened(namespace, context, as_operator=True) as (store, namespace):
         found = DeletedNamespaces.from_json(store.request("GET", DELETED_NAMESPACES_ROUTE)).items
         listed = _deleted_table(found) if found else "The store has nothing of a deleted namespace."
         if deleted is None:
@@ -149,8 +152,8 @@ def restore(
             return
         if deleted not in (each.id for each in found):
             raise InputError(f"no deleted namespace has the ID {deleted}\n{listed}")
-        store.request("PUT", restore_route(kubectl.namespace, deleted))
-    typer.echo(f"Namespace {kubectl.namespace} now has the results and traces of {deleted}", err=True)
+        store.request("PUT", restore_route(namespace, deleted))
+    typer.echo(f"Namespace {namespace} now has the results and traces of {deleted}", err=True)
 
 
 def _table(stored: "list[StoredExperiment]") -> str:

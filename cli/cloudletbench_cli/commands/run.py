@@ -1,4 +1,4 @@
-"""`cloudletbench run`."""
+"""`cloudletbench run` and `simulate`."""
 
 import shlex
 from pathlib import Path
@@ -76,40 +76,20 @@ def run(
     if allow_mixed and not resume:
         raise InputError("--allow-mixed needs --resume")
     if cluster:
-        summary = _on_cluster(files, out, experiment, json=json, namespace=namespace, context=context)
+        from cloudletbench.manifests import load_manifests
+        from cloudletbench_cli.cluster.run import run_on_cluster
+
+        manifests = load_manifests(files)
+        chosen = manifests.experiment(experiment)
+        out = out or outputs.dated_folder(chosen.name)
+        with unwinding_on_signals(), outputs.claimed_folder(out):
+            summary = run_on_cluster(manifests, chosen, out, namespace, context)
+        outputs.present(summary, out, json=json)
     else:
         summary = _locally(
             files, out, experiment, json=json, resume=resume, allow_mixed=allow_mixed, port=metrics_port
         )
     raise typer.Exit(summary.exit_status)
-
-
-def _on_cluster(
-    files: list[Path],
-    out: Path | None,
-    experiment: str | None,
-    *,
-    json: bool,
-    namespace: str | None,
-    context: str | None,
-) -> "Summary":
-    from cloudletbench.manifests import load_manifests
-    from cloudletbench_cli.cluster.run import run_on_cluster
-    from cloudletbench_cli.terminal import notes_console
-
-    manifests = load_manifests(files)
-    out = out or outputs.dated_folder(manifests.experiment(experiment).name)
-    with unwinding_on_signals(), outputs.claimed_folder(out):
-        summary = run_on_cluster(
-            manifests,
-            experiment=experiment,
-            out=out,
-            namespace=namespace,
-            context=context,
-            console=notes_console(),
-        )
-    outputs.present(summary, out, json=json)
-    return summary
 
 
 def _locally(
@@ -137,11 +117,13 @@ def _locally(
             manifests, folder = load_manifests(files), None
         name, console = manifests.experiment(experiment).name, notes_console()
         out = out or (outputs.newest_dated_folder(name) if resume else None) or outputs.dated_folder(name)
-        way_on = _how_to_resume(files, out, experiment)
+        advice = _how_to_resume(files, out, experiment)
         with outputs.locked_folder(out):
             if not resume:
                 outputs.check_unused_folder(out, can_resume=(out / layout.PROVENANCE).exists())
-            study = prepare(manifests, experiment, folder=folder, console=console)
+            study = prepare(
+                manifests.setup(experiment, where="local"), manifests, folder=folder, console=console
+            )
             # Only now, so that a mistake is told without the wait for pandas and Matplotlib.
             from cloudletbench_cli.local.experiment import LocalExperiment
 
@@ -150,11 +132,11 @@ def _locally(
                 summary = local.resume(allow_mixed=allow_mixed) if resume else local.start()
             except RunError as error:
                 if any(out.iterdir()):
-                    raise RunError(f"{error}\n{way_on}") from error
+                    raise RunError(f"{error}\n{advice}") from error
                 raise
         outputs.present(summary, out, json=json)
         if summary.phase == "Failed":
-            console.print(way_on, soft_wrap=True)
+            console.print(advice, soft_wrap=True)
     return summary
 
 
@@ -162,3 +144,67 @@ def _how_to_resume(files: list[Path], out: Path, experiment: str | None) -> str:
     words = [*map(str, files), *(["--experiment", experiment] if experiment else [])]
     words += [] if files == [out] else ["--out", str(out)]
     return f"Finished runs are kept. To go on: cloudletbench run {shlex.join(words)} --resume"
+
+
+def simulate(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Manifests, or folders of them.")],
+    source: Annotated[
+        Path | None,
+        typer.Option(
+            "--from",
+            metavar="DIR",
+            help="Measured results, or a footprint's file. Default: calibrate now, with a few short runs.",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="A new or empty folder for the results. Default: results/NAME-simulated-TIME."
+        ),
+    ] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print only summary.json on standard output.")] = False,
+    experiment: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The Experiment to simulate, where the files hold several."),
+    ] = None,
+    cores: Annotated[
+        float | None, typer.Option(metavar="N", help="What if each machine had N cores?")
+    ] = None,
+    speed: Annotated[
+        float | None, typer.Option(metavar="FACTOR", help="What if cores or GPUs were this much faster?")
+    ] = None,
+    replicas: Annotated[
+        int | None, typer.Option(metavar="N", help="What if each pool had N replicas, on a machine each?")
+    ] = None,
+    link: Annotated[
+        str | None, typer.Option(metavar="PRESET", help="What if all users had this link, such as lte?")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="PATH=VALUE", help="Change any field that a sweep can. Repeatable."),
+    ] = None,
+) -> None:
+    """Predict an Experiment's results in virtual time, each with a range.
+
+    Without --from it first runs the backend here: with one user, and then with enough to saturate it.
+    The exit status is that of run. An objective that the range leaves open is neither met nor missed.
+
+    \b
+    Examples:
+      cloudletbench simulate capacity.yaml
+      cloudletbench simulate study.yaml --from results/one-user
+      cloudletbench simulate capacity.yaml --from results/one-user --cores 16 --link 5g
+      cloudletbench simulate demo.yaml --from lego.json --replicas 50 --set population.users=1000
+    """
+    from cloudletbench.manifests import load_manifests
+    from cloudletbench_cli.simulation.experiment import WhatIf, simulate_manifests
+
+    manifests = load_manifests(files)
+    out = out or outputs.dated_folder(f"{manifests.experiment(experiment).name[:190]}-simulated")
+    what_if = WhatIf(cores=cores, speed=speed, replicas=replicas, link=link, assignments=assignments or ())
+    with outputs.claimed_folder(out):
+        summary = simulate_manifests(
+            manifests, experiment=experiment, source=source, what_if=what_if, out=out
+        )
+    outputs.present(summary, out, json=json)
+    raise typer.Exit(summary.exit_status)

@@ -1,21 +1,307 @@
-"""`cloudletbench trace`."""
+"""`cloudletbench trace`: inspect, import, record and render."""
 
-from typing import Annotated
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cloudletbench.resources.lego_tasks import TASKS
+from cloudletbench.errors import InputError
+from cloudletbench.files import replacing
+from cloudletbench.text.display import printable
 from cloudletbench_cli.commands import trace_common as common
-from cloudletbench_cli.commands.trace_import import import_
-from cloudletbench_cli.commands.trace_inspect import inspect
+from cloudletbench_cli.commands.options import Force
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from cloudletbench.resources.traceset import TraceSet
+    from cloudletbench.traces.description import TraceDescription
+    from cloudletbench_vision.data.inspection import DomainsDescription
+
+import contextlib
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cloudletbench.resources.traceset import Recording, TraceSetSpec
+    from cloudletbench.traces.trace import Trace
+    from cloudletbench_cli.tracing.backend import Choice
+
+
+from cloudletbench.resources.lego_tasks import TASKS
 from cloudletbench_cli.commands.trace_push import push
-from cloudletbench_cli.commands.trace_record import record
-from cloudletbench_cli.outputs import Force
+
+_SHEET_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
+
 
 app = typer.Typer(help="Inspect, convert, record, render and upload camera traces.", no_args_is_help=True)
-app.command()(inspect)
-app.command("import")(import_)
-app.command()(record)
+
+
+@app.command()
+def inspect(
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help=common.SOURCE_HELP)],
+    sheet: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Draw steps and key frames on a .png or .jpg contact sheet."),
+    ] = None,
+    backend: Annotated[
+        str | None,
+        typer.Option(
+            "--backend", metavar="BACKEND", help=f"Check the trace against it. {common.BACKEND_HELP}"
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    fps: common.Fps = None,
+    step_ends: common.StepEnds = None,
+    trace_set: common.TraceSetName = None,
+    experiment: common.Experiment = None,
+    endpoint: common.Endpoint = None,
+    real_time: common.RealTime = False,
+    force: Force = False,
+) -> None:
+    """Show a trace's digest, steps and frames, and check that a backend follows it.
+
+    For evolving domains, it shows each one's shared, missing and unknown classes, and always writes a contact
+    sheet, by default NAME-contact-sheet.png.
+
+    Exit status: 2 bad input, 1 the backend failed, 3 it does not follow the trace.
+
+    \b
+    Examples:
+      cloudletbench trace inspect traces/HeadTrace2 --sheet sheet.png --backend lego
+      cloudletbench trace inspect shelf.trace --backend study.yaml --json
+    """
+    from cloudletbench.traces.description import describe
+
+    named = common.named_in(source, trace_set)
+    if backend is None:
+        common.refuse_unused("needs --backend", experiment=experiment, endpoint=endpoint, real_time=real_time)
+    if sheet:
+        if sheet.suffix.lower() not in _SHEET_FORMATS:
+            raise InputError(f"--sheet must end in .png or .jpg, and {sheet} does not")
+        common.check_writable(sheet, force=force, option="--sheet")
+    if named and named.spec.domains:
+        common.refuse_unused("is for a recording", fps=fps, step_ends=step_ends, backend=backend)
+        _show(_inspect_domains(named, sheet or Path(f"{named.name}-contact-sheet.png")), as_json=as_json)
+        return
+    spec = common.source_spec(source, named, fps=fps, step_ends=step_ends)
+    check = None
+    if backend is None:
+        trace = common.read(spec)
+    else:
+        import asyncio
+
+        from cloudletbench_cli.tracing.backend import choose_backend, running
+        from cloudletbench_cli.tracing.replay import Replay
+
+        choice = choose_backend(backend, experiment=experiment, endpoint=endpoint, task=spec.rendered)
+        trace = common.read(spec)
+        with running(choice) as started:
+            check = asyncio.run(Replay(started, trace, real_time).check())
+    _show(describe(trace, check), as_json=as_json)
+    if sheet:
+        from cloudletbench.traces.contact_sheet import draw_sheet
+
+        _write_sheet(draw_sheet(trace, check), sheet)
+        common.say(f"Contact sheet: {sheet}")
+    if check and not check.as_expected:
+        raise typer.Exit(3)
+
+
+def _show(description: "TraceDescription | DomainsDescription", *, as_json: bool) -> None:
+    typer.echo(
+        json.dumps(description.model_dump(mode="json"), indent=2)
+        if as_json
+        else printable(description.as_text())
+    )
+
+
+def _inspect_domains(trace_set: "TraceSet", sheet: Path) -> "DomainsDescription":
+    from cloudletbench.cache import default_cache
+    from cloudletbench.traces.domains import open_domains
+    from cloudletbench_vision.data import load_scenario, materialise
+    from cloudletbench_vision.data.inspection import contact_sheet, describe
+
+    path, info = materialise(trace_set.spec, cache=default_cache())
+    _write_sheet(contact_sheet(load_scenario(path)), sheet)
+    return describe(open_domains(path).header, info, str(sheet))
+
+
+def _write_sheet(picture: "Image", path: Path) -> None:
+    with replacing(path) as file:
+        picture.save(file, _SHEET_FORMATS[path.suffix.lower()], quality=90, compress_level=3)
+
+
+@app.command("import")
+def import_(
+    out: common.Out,
+    source: Annotated[Path | None, typer.Argument(metavar="[SOURCE]", help=common.SOURCE_HELP)] = None,
+    camera: Annotated[
+        int | None, typer.Option(min=0, max=99, metavar="N", help="Film with this camera, from 0, instead.")
+    ] = None,
+    step_ends: common.StepEnds = None,
+    backend: Annotated[
+        str | None,
+        typer.Option(
+            "--backend", metavar="BACKEND", help=f"Find the steps by its feedback. {common.BACKEND_HELP}"
+        ),
+    ] = None,
+    fps: common.Fps = None,
+    steps: common.Steps = None,
+    duration: common.Duration = None,
+    trace_set: common.TraceSetName = None,
+    experiment: common.Experiment = None,
+    endpoint: common.Endpoint = None,
+    real_time: common.RealTime = False,
+    force: Force = False,
+) -> None:
+    """Make one trace file of a recording or with a camera, and print its digest.
+
+    Steps end where the recording or --step-ends says, or where --backend gives positive feedback. With a
+    camera and neither, they end where you press Enter.
+
+    \b
+    Examples:
+      cloudletbench trace import photos/ --fps 10 --out shelf.trace
+      cloudletbench trace import shelf.mp4 --step-ends 12s,31.5s,1m --out shelf.trace
+      cloudletbench trace import shelf.mp4 --backend study.yaml --out shelf.trace
+      cloudletbench trace import --camera 0 --backend lego:tower --steps 3 --out tower.trace
+    """
+    if (source is None) == (camera is None):
+        raise InputError("give either a SOURCE or --camera")
+    if backend is None:
+        common.refuse_unused("needs --backend", experiment=experiment, endpoint=endpoint, real_time=real_time)
+    else:
+        common.refuse_unused("and --backend both decide where steps end; give one", step_ends=step_ends)
+    if source is None:
+        common.refuse_unused("is not for a camera", trace_set=trace_set, real_time=real_time)
+    else:
+        common.refuse_unused("needs --camera", duration=duration)
+    if step_ends is not None or (source and backend is None):
+        common.refuse_unused("is for steps that --backend or Enter marks", steps=steps)
+    named = common.named_in(source, trace_set) if source else None
+    spec = common.source_spec(source or Path("camera"), named, fps=fps, step_ends=step_ends)
+    choice = None
+    if backend is not None:
+        from cloudletbench_cli.tracing.backend import choose_backend
+
+        choice = choose_backend(backend, experiment=experiment, endpoint=endpoint, task=spec.rendered)
+    common.check_writable(out, force=force)
+    if camera is not None and spec.recording:
+        _film(camera, spec.recording, choice, out, steps=steps, seconds=common.seconds_of(duration))
+    elif choice:
+        _find_steps(_uncut(spec), choice, out, steps=steps, real_time=real_time)
+    else:
+        common.write(common.read(spec), out)
+
+
+def _uncut(spec: "TraceSetSpec") -> "Trace":
+    from cloudletbench.traces.recordings import find_recording, read_uncut
+
+    recording = spec.recording
+    if not (recording and recording.path) or recording.ends or recording.first_steps:
+        return common.read(spec)
+    trace = read_uncut(find_recording(Path(recording.path)))
+    return replace(trace, fps=recording.fps or trace.fps)
+
+
+def _find_steps(trace: "Trace", choice: "Choice", out: Path, *, steps: int | None, real_time: bool) -> None:
+    import asyncio
+
+    from cloudletbench_cli.tracing.backend import running
+    from cloudletbench_cli.tracing.replay import Replay
+
+    with running(choice) as started:
+        common.say(f"Showing {sum(map(len, trace.steps))} frames to {choice.name}.")
+        cut = asyncio.run(Replay(started, trace, real_time).find_steps(steps, common.say))
+    common.write_cut(cut, out, keep_rest=False)
+    if steps and len(cut.trace.steps) < steps:
+        common.say(f"note: Only {len(cut.trace.steps)} of the {steps} steps were found.")
+
+
+def _film(
+    number: int,
+    settings: "Recording",
+    choice: "Choice | None",
+    out: Path,
+    *,
+    steps: int | None,
+    seconds: float | None,
+) -> None:
+    import asyncio
+
+    from cloudletbench.traces.video import Camera
+    from cloudletbench_cli.interrupts import catching_interrupts
+    from cloudletbench_cli.tracing.backend import running
+    from cloudletbench_cli.tracing.capture import CameraCapture, Capture
+
+    ends = settings.step_ends or []
+    seconds = min([*ends[-1:], *([seconds] if seconds else [])], default=None)
+    with contextlib.ExitStack() as stack:
+        camera = stack.enter_context(contextlib.closing(Camera(number)))
+        capture = stack.enter_context(
+            contextlib.closing(Capture("the camera", steps=steps, seconds=seconds, say=common.say))
+        )
+        if choice:
+            started = stack.enter_context(running(choice))
+            asyncio.run(CameraCapture(camera, capture, started.interrupted, settings.fps).guided(started))
+        else:
+            source = CameraCapture(camera, capture, stack.enter_context(catching_interrupts()), settings.fps)
+            asyncio.run(source.unattended() if ends else source.marked_by_enter())
+        common.write_cut(capture.cut(None, ends), out, keep_rest=True)
+    if capture.failure:
+        raise capture.failure
+
+
+@app.command()
+def record(
+    backend: Annotated[str, typer.Option("--backend", metavar="BACKEND", help=common.BACKEND_HELP)],
+    out: common.Out,
+    listen: Annotated[
+        str | None,
+        typer.Option(
+            metavar="[HOST:]PORT", help="Where the client connects. Default: a free port of 127.0.0.1."
+        ),
+    ] = None,
+    steps: common.Steps = None,
+    duration: common.Duration = None,
+    fps: Annotated[
+        float | None,
+        typer.Option(metavar="RATE", help="The client's camera rate. Default: its usual rate of sending."),
+    ] = None,
+    experiment: common.Experiment = None,
+    endpoint: common.Endpoint = None,
+    force: Force = False,
+) -> None:
+    """Sit between a real client and its backend, and cut what it sends into steps at the feedback.
+
+    Ctrl-C ends the recording and keeps it. It prints the trace's digest.
+
+    \b
+    Examples:
+      cloudletbench trace record --backend ws://cloudlet:9099 --listen 0.0.0.0:9099 --out shelf.trace
+      cloudletbench trace record --backend study.yaml --steps 5 --out shelf.trace
+    """
+    import asyncio
+
+    from cloudletbench_cli.tracing.backend import choose_backend, running
+    from cloudletbench_cli.tracing.capture import Capture, parse_listen, record_client
+
+    common.source_spec(Path("client"), fps=fps)
+    seconds = common.seconds_of(duration)
+    choice = choose_backend(backend, experiment=experiment, endpoint=endpoint)
+    host, ports = parse_listen(listen, choice.backend.effective_protocol)
+    common.check_writable(out, force=force)
+    with (
+        contextlib.closing(Capture("a client", steps=steps, seconds=seconds, say=common.say)) as capture,
+        running(choice) as started,
+    ):
+        asyncio.run(record_client(started, capture, host, ports))
+        # Still inside, where a second Ctrl-C cannot cut the writing short.
+        common.write_cut(capture.cut(fps), out, keep_rest=True)
+    if capture.failure:
+        raise capture.failure
 
 
 @app.command()

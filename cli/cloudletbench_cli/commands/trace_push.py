@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cloudletbench.errors import InputError
-from cloudletbench_cli.cluster.options import Context, Namespace
+from cloudletbench_cli.commands.options import Context, Namespace
+from cloudletbench_cli.commands.trace_common import Fps
 
 if TYPE_CHECKING:
     from cloudletbench.manifests import Manifests
@@ -28,10 +29,7 @@ def push(
     name: Annotated[
         str | None, typer.Option("--name", metavar="NAME", help="The TraceSet's name. Default: the file's.")
     ] = None,
-    fps: Annotated[
-        float | None,
-        typer.Option(metavar="RATE", help="The rate of replay. Default: the recording's own, or else 15."),
-    ] = None,
+    fps: Fps = None,
     step_ends: Annotated[
         str | None,
         typer.Option(metavar="TIMES", help="For a video: when each step ends, such as 12s,31.5s,1m."),
@@ -81,22 +79,15 @@ def _pin_manifests(manifests: "Manifests", uploads: "Uploads") -> "list[Resource
     from cloudletbench.resources.experiment import Experiment
     from cloudletbench.resources.population import UserPopulation
     from cloudletbench.resources.traceset import TraceSet
+    from cloudletbench_cli.inputs import pin_links
 
     pinned: dict[tuple[type, str], Resource] = {}
     for resource in manifests.resources:
         if isinstance(resource, TraceSet):
             pinned[TraceSet, resource.name] = uploads.pin_if_local(resource)
         elif isinstance(resource, Experiment) and (setup := manifests.unchecked_setup(resource)):
-            if setup.population is None:
-                continue
-            setup = uploads.pin_links(
-                setup,
-                population_folder=manifests.folder_of(setup.population),
-                experiment_folder=manifests.folder_of(resource),
-            )
-            assert setup.population is not None
-            pinned[UserPopulation, setup.population.name] = setup.population
-            pinned[Experiment, resource.name] = setup.experiment
+            setup = pin_links(setup, manifests, uploads.link_traces)
+            pinned |= {(type(r), r.name): r for r in setup.resources if not isinstance(r, TraceSet)}
     changed = []
     for resource in manifests.resources:
         after = pinned.get((type(resource), resource.name), resource)
@@ -119,16 +110,9 @@ def _trace_set_of(source: Path, name: str | None, fps: float | None, step_ends: 
 
     ends = None if step_ends is None else read_step_ends(step_ends)
     recording = {"path": str(source), "fps": fps, "stepEnds": ends}
-    metadata = {"name": name or _name_from(source)}
+    written = {"metadata": {"name": name or _name_from(source)}, "spec": {"recording": recording}}
     try:
-        return TraceSet.parse(
-            {
-                "apiVersion": API_VERSION,
-                "kind": "TraceSet",
-                "metadata": metadata,
-                "spec": {"recording": recording},
-            }
-        )
+        return TraceSet.parse({"apiVersion": API_VERSION, "kind": "TraceSet", **written})
     except ValidationError as invalid:
         error = invalid.errors()[0]
         if "metadata" in error["loc"]:

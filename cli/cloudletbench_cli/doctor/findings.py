@@ -1,5 +1,6 @@
 """What a check found, and how it is shown."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -39,6 +40,8 @@ def examine(name: str, check: Callable[[], Answer], *, required: bool = False) -
         answer = check()
     except (CloudletbenchError, OSError) as error:
         answer = Answer(None, str(error), "Mend that, and ask again.")
+        if denied := re.search(r'cannot (\w+) resource "([^"]+)"', str(error)):
+            answer = Answer(None, f"you may not {denied[1]} {denied[2]}", "An administrator's run can tell.")
     return Finding(name, answer, required)
 
 

@@ -13,7 +13,7 @@ from cloudletbench.cache import default_cache
 from cloudletbench.cgroup import usable_cores
 from cloudletbench.limits import format_size
 from cloudletbench_cli.doctor.findings import Answer, Finding, examine
-from cloudletbench_cli.local.machine import missing_vision_library
+from cloudletbench_cli.local.study import missing_vision_library
 from cloudletbench_emulator.links.namespace import netem_obstacle
 
 _LEAST_FREE_BYTES = 100 << 20

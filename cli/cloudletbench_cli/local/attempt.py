@@ -28,12 +28,11 @@ from cloudletbench.wire.address import Address
 from cloudletbench_cli.interrupts import Interrupts
 from cloudletbench_cli.local import disk
 from cloudletbench_cli.local.backends import LocalBackends, cores_left_by, cores_of
-from cloudletbench_cli.local.machine import local_inputs
 from cloudletbench_cli.local.metrics import LocalMetrics
 from cloudletbench_cli.local.processes import Child, Launcher, python_module
 from cloudletbench_cli.local.progress import ProgressDisplay
 from cloudletbench_cli.local.resources import Contention, ResourceSampler
-from cloudletbench_cli.local.study import Study
+from cloudletbench_cli.local.study import Study, local_inputs
 
 _POLL_SECONDS = 0.1
 _DISK_CHECK_SECONDS = 1.0
@@ -128,10 +127,8 @@ class Attempt:
         }
         exits += [Exit(role, c.describe_end()) for role, each in helpers.items() for c in each if c.has_ended]
 
-        state, now = (
-            read_attempt_state(self._files.root, self._paths, assignment, self._files.time()),
-            time.monotonic(),
-        )
+        state = read_attempt_state(self._files.root, self._paths, assignment, self._files.time())
+        now = time.monotonic()
         if state.progress_at != self._progress_at:
             self._progress_at, self._heard_at = state.progress_at, now
         # A backend that cannot write its log may fail frames, which must not count against it.
@@ -220,8 +217,9 @@ class Attempt:
         self._since = self._heard_at = time.monotonic() + delay
         self._files.put(self._paths.start, start.to_json())
         if contention:
-            backends, metrics = self._context.backends.children, self._context.metrics
-            self._sampler = ResourceSampler(self._files, self._paths, backends, contention, start.at, metrics)
+            self._sampler = ResourceSampler(
+                self._files, self._paths, contention, start.at, self._context.metrics
+            )
 
     def _contention(self) -> Contention:
         backends, backend = self._context.backends, self._run.point.backend

@@ -49,9 +49,7 @@ def _free_ports(count: int) -> list[int]:
 class LocalBackends:
     def __init__(self, launcher: Launcher, metrics: LocalMetrics, *, folder: Path) -> None:
         """Commands start in `folder`."""
-        self._launcher = launcher
-        self._metrics = metrics
-        self._folder = folder
+        self._launcher, self._metrics, self._folder = launcher, metrics, folder
         self._started_for: object = None
         self.loads: list[Child] = []
         self.taps: list[Child] = []
@@ -94,8 +92,7 @@ class LocalBackends:
     def stop(self) -> None:
         self._launcher.end(self.processes)
         self._metrics.forget("backend")
-        self.children, self.loads, self.instances, self._started_for = {}, [], [], None
-        self.taps = []
+        self.children, self.taps, self.loads, self.instances, self._started_for = {}, [], [], [], None
 
     @property
     def processes(self) -> list[Child]:

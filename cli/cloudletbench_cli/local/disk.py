@@ -31,7 +31,7 @@ def write_fault(folder: Path, size: int) -> Cause | None:
 
 @contextlib.contextmanager
 def reserving(folder: Path) -> Iterator[None]:
-    """Holds room for the ending, the summary and the report."""
+    """Holds room for the conclusion, the summary and the report."""
     try:
         with contextlib.suppress(OSError):
             size = min(_RESERVE_BYTES, shutil.disk_usage(folder).free // 3)

@@ -98,14 +98,14 @@ class LocalExperiment:
             with disk.reserving(files.root):
                 try:
                     clean_up(files, so_far)
-                    ending = _follow_plan(self.plan, context, so_far)
+                    conclusion = _follow_plan(self.plan, context, so_far)
                 except RunError as error:
                     fault = disk.write_fault(files.root, disk.CHUNK_BYTES)
-                    ending = (fault or Cause(Reason.RUN_FAILED, str(error))).failure()
+                    conclusion = (fault or Cause(Reason.RUN_FAILED, str(error))).failure()
                 finally:
                     context.backends.stop()
             context.display.summarising()
-            files.put(layout.PROVENANCE, provenance.ended(ending).to_json())
+            files.put(layout.PROVENANCE, provenance.ended(conclusion).to_json())
             return write_outputs(files.root)
 
     def _announce(self, provenance: Provenance) -> None:

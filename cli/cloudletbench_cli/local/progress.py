@@ -2,7 +2,6 @@
 
 import contextlib
 import time
-from collections.abc import Iterator
 
 from rich.console import Console
 from rich.progress import BarColumn, SpinnerColumn, TextColumn
@@ -34,10 +33,8 @@ class ProgressDisplay:
         self._line = self._bar.add_task("", total=1)
         self._printed_at = 0.0
 
-    @contextlib.contextmanager
-    def shown(self) -> Iterator[None]:
-        with self._bar if self._console.is_terminal else contextlib.nullcontext():
-            yield
+    def shown(self) -> contextlib.AbstractContextManager[object]:
+        return self._bar if self._console.is_terminal else contextlib.nullcontext()
 
     def preparing(self, run: Run) -> None:
         title, settings = describe_run(run, self._total_runs), describe_parameters(run.point)

@@ -5,7 +5,8 @@ import ipaddress
 import os
 import socket
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 import psutil
 
@@ -33,10 +34,6 @@ class ProcessTree:
         self._total: float | None = None
         self._threads: dict[int, ThreadTimes] = {}
         self._seen = ThreadTimes(0.0, 0.0)
-
-    @classmethod
-    def of(cls, child: Child) -> "ProcessTree":
-        return cls([child.process.pid], child.cores)
 
     def sample(self, *, with_waits: bool) -> None:
         members: set[psutil.Process] = set()
@@ -98,8 +95,9 @@ class Cores:
 class Contention:
     def __init__(self, backends: dict[str, Child], helpers: Iterable[Child]) -> None:
         """`helpers` are the Experiment's other processes."""
-        self._instances = {name: ProcessTree.of(child) for name, child in backends.items()}
-        self._helpers = [ProcessTree.of(child) for child in helpers]
+        self.backends = backends
+        self._instances = {name: ProcessTree([c.process.pid], c.cores) for name, c in backends.items()}
+        self._helpers = [ProcessTree([child.process.pid], child.cores) for child in helpers]
         self._endpoints: set[str] = set()
         """Those on this machine."""
         self._cores = {tree.cores: Cores(tree.cores) for tree in self._instances.values()}
@@ -149,55 +147,45 @@ _INTERVAL_SECONDS = 0.5
 _CHUNK_SECONDS = 60.0
 
 
+@dataclass
 class ResourceSampler:
-    def __init__(
-        self,
-        files: ResultFiles,
-        paths: AttemptPaths,
-        backends: Mapping[str, Child],
-        contention: Contention,
-        start: float,
-        metrics: LocalMetrics,
-    ) -> None:
-        self._files = files
-        self._paths = paths
-        self._backends = backends
-        self._contention = contention
-        self._start = start
-        self._metrics = metrics
-        self._cores = usable_cores()
-        self._due = 0.0
-        self._readings: list[Reading] = []
-        self._chunks = 0
+    files: ResultFiles
+    paths: AttemptPaths
+    contention: Contention
+    start: float
+    metrics: LocalMetrics
+    _cores: float = field(default_factory=usable_cores)
+    _readings: list[Reading] = field(default_factory=list)
+    _due: float = 0.0
+    _chunks: int = 0
 
     def sample_if_due(self) -> None:
-        if (now := self._files.time() - self._start) < self._due:
+        if (now := self.files.time() - self.start) < self._due:
             return
         self._sample()
         # Many instances take long to sample, and sampling must not become load itself.
-        self._due = now + max(_INTERVAL_SECONDS, 20 * (self._files.time() - self._start - now))
+        self._due = now + max(_INTERVAL_SECONDS, 20 * (self.files.time() - self.start - now))
         if self._readings and now - self._readings[0].time >= _CHUNK_SECONDS:
             self._flush()
 
     def finish(self) -> None:
         self._sample()
-        self._metrics.note_use({})
+        self.metrics.note_use({})
         self._flush()
 
     def _sample(self) -> None:
-        counts, now = self._contention.sample(), self._files.time() - self._start
+        counts, now = self.contention.sample(), self.files.time() - self.start
         latest: dict[str, dict[str, float]] = {}
-        for instance in dict.fromkeys([*self._backends, *counts]):
-            use = dict(counts.get(instance, {}))
-            if instance in self._backends:
-                use |= self._backends[instance].resource_use()
-                now = self._files.time() - self._start
+        for instance, use in counts.items():
+            if backend := self.contention.backends.get(instance):
+                use |= backend.resource_use()
+                now = self.files.time() - self.start
             self._readings += [Reading(now, instance, measure, value) for measure, value in use.items()]
-            pinned = self._backends[instance].cores if instance in self._backends else ()
+            pinned = backend.cores if backend else ()
             latest[instance] = dict([*use.items(), ("hostCores", len(pinned) or self._cores)])
-        self._metrics.note_use(latest)
+        self.metrics.note_use(latest)
 
     def _flush(self) -> None:
         if self._readings:
-            self._files.put(self._paths.resources(self._chunks), readings_to_parquet(self._readings))
+            self.files.put(self.paths.resources(self._chunks), readings_to_parquet(self._readings))
             self._readings, self._chunks = [], self._chunks + 1

@@ -26,7 +26,7 @@ from cloudletbench_analysis.footprint.derive import derive_footprint
 from cloudletbench_analysis.footprint.messages import describe_origin
 from cloudletbench_cli.interrupts import catching_interrupts
 from cloudletbench_cli.local.experiment import LocalExperiment
-from cloudletbench_cli.local.study import prepare_setup
+from cloudletbench_cli.local.study import prepare
 from cloudletbench_cli.outputs import locked_folder
 
 _FEWEST_SECONDS, _MOST_SECONDS = 15.0, 180.0
@@ -58,7 +58,7 @@ def calibrate(setup: Setup, manifests: Manifests, folder: Path, console: Console
             "Simulate each in its own Experiment or, if they cost the same, give one's results as --from."
         )
     try:
-        study = prepare_setup(calibration_setup(setup, points), manifests, folder=None, console=console)
+        study = prepare(calibration_setup(setup, points), manifests, folder=None, console=console)
     except InputError as error:
         raise InputError(f"cannot calibrate on this machine: {error}\n{_ELSEWHERE}") from None
     (trace,) = study.provenance.traces.values()
@@ -101,11 +101,8 @@ def calibration_setup(setup: Setup, points: Sequence[Point]) -> Setup:
         "seed": setup.spec.seed,
         "retries": setup.spec.retries,
     }
-    return Setup(
-        setup.experiment.model_copy(update={"spec": ExperimentSpec.parse(spec)}),
-        setup.population.model_copy(update={"spec": _one_user(groups)}),
-        {point.trace_set: setup.trace_sets[point.trace_set]},
-    )
+    trace_sets = {point.trace_set: setup.trace_sets[point.trace_set]}
+    return replace(setup, trace_sets=trace_sets).with_specs(ExperimentSpec.parse(spec), _one_user(groups))
 
 
 def _one_instance(point: Point, name: str | None) -> dict[str, Any]:
@@ -149,11 +146,9 @@ class CalibrationPlan:
         if verdicts and verdicts[-1].outcome != "completed":
             again = next_run(self._setup, verdicts[-1:])
             assert self._run is not None
-            return (
-                again
-                if isinstance(again, Conclusion)
-                else self._run.model_copy(update={"attempt": again.attempt})
-            )
+            if isinstance(again, Conclusion):
+                return again
+            return self._run.model_copy(update={"attempt": again.attempt})
         users, seconds = 1, self.seconds_alone
         if verdicts:
             try:
@@ -170,7 +165,7 @@ class CalibrationPlan:
         spec = ExperimentSpec.parse(
             self._setup.spec.written() | {"sweep": sweep, "duration": f"{self.seconds_alone}s"}
         )
-        setup = replace(self._setup, experiment=self._setup.experiment.model_copy(update={"spec": spec}))
+        setup = self._setup.with_specs(spec)
         ResultsFolder(self._folder).put(layout.MANIFESTS, setup.to_yaml())
         number = len(self._users)
         self._run = Run(

@@ -4,7 +4,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from cloudletbench.errors import RunError
@@ -61,29 +61,18 @@ class Simulator:
     def carry_out(self, what_if: dict[str, Any]) -> None:
         """Stores everything but the summary and the report."""
         facts = SimulationFacts(calibrated_on=self.footprint.calibration.experiment, what_if=what_if)
-        expected = _Folder(
-            self, self.setup, self.files, facts.model_copy(update={"variants": list(self.variants)})
-        )
+        expected = _Folder(self, facts.model_copy(update={"variants": list(self.variants)}))
         self.files.put(FOOTPRINT, footprint_json(self.footprint))
-        others = [
-            _Folder(
-                self,
-                _with_more_runs(self.setup),
-                ResultsFolder(self.files.root / variant_folder(name)),
-                facts,
-                name,
-            )
-            for name in self.variants
-        ]
+        others = [_Folder(self, facts, name) for name in self.variants]
         try:
-            ending = self._follow_plan(expected, others)
+            conclusion = self._follow_plan(expected, others)
         except _Interrupted:
-            ending = Cause(Reason.INTERRUPTED, "interrupted while ranges were found").failure()
+            conclusion = Cause(Reason.INTERRUPTED, "interrupted while ranges were found").failure()
         except RunError as error:
-            ending = Cause(Reason.RUN_FAILED, str(error)).failure()
+            conclusion = Cause(Reason.RUN_FAILED, str(error)).failure()
         for other in others:
-            other.end(ending.model_copy(update={"capacity": None}))
-        expected.end(ending)
+            other.end(conclusion.model_copy(update={"capacity": None}))
+        expected.end(conclusion)
 
     def _follow_plan(self, expected: "_Folder", others: Sequence["_Folder"]) -> Conclusion:
         outside: list[str] = []
@@ -107,21 +96,15 @@ def _with_more_runs(setup: Setup) -> Setup:
     if (search := setup.spec.capacity) is None:
         return setup
     search = search.model_copy(update={"max_runs": min(2 * search.max_runs, _MOST_RUNS)})
-    spec = setup.spec.model_copy(update={"capacity": search})
-    return replace(setup, experiment=setup.experiment.model_copy(update={"spec": spec}))
+    return setup.with_specs(setup.spec.model_copy(update={"capacity": search}))
 
 
 class _Folder:
     """The results of the prediction, or of one variant."""
 
-    def __init__(
-        self,
-        simulator: Simulator,
-        setup: Setup,
-        files: ResultsFolder,
-        facts: SimulationFacts,
-        variant: Variant | None = None,
-    ) -> None:
+    def __init__(self, simulator: Simulator, facts: SimulationFacts, variant: Variant | None = None) -> None:
+        setup = _with_more_runs(simulator.setup) if variant else simulator.setup
+        files = ResultsFolder(simulator.files.root / variant_folder(variant)) if variant else simulator.files
         self._simulator, self._setup, self._files, self.variant = simulator, setup, files, variant
         self.verdicts: list[Verdict] = []
         self._provenance = new_provenance(
@@ -158,8 +141,8 @@ class _Folder:
         step = next_run(self._setup, self.verdicts)
         return None if isinstance(step, Conclusion) else step
 
-    def end(self, ending: Conclusion) -> None:
-        self._files.put(layout.PROVENANCE, self._provenance.ended(ending).to_json())
+    def end(self, conclusion: Conclusion) -> None:
+        self._files.put(layout.PROVENANCE, self._provenance.ended(conclusion).to_json())
 
     def _attempt(self, run: Run, footprint: Footprint) -> AttemptManifest:
         trace, info = self._simulator.traces[run.point.trace_set]

@@ -29,9 +29,9 @@ from cloudletbench.traces.trace import Frame
 from cloudletbench.wire.address import Address
 from cloudletbench_cli.interrupts import catching_interrupts
 from cloudletbench_cli.local.backends import LocalBackends
-from cloudletbench_cli.local.machine import check_machine
 from cloudletbench_cli.local.metrics import LocalMetrics
 from cloudletbench_cli.local.processes import Child, Launcher
+from cloudletbench_cli.local.study import check_machine
 from cloudletbench_emulator.dialer import Dialer, may_be_mismatch
 from cloudletbench_emulator.exchange import Exchange, RoundTrip
 from cloudletbench_emulator.links.base import Links

@@ -130,14 +130,8 @@ def score_charts(run: DeviceRun) -> Iterator[Chart]:
             model: [(float(i), 100 * s[model]) for i, s in enumerate(scores) if s.get(model) is not None]
             for model in ("source", "before", "after")
         }
-        names = [domain.name for domain in run.domains]
-        yield Chart(
-            title=f"Each domain's {metric_name(metric)}",
-            unit="%",
-            series=series,
-            style="bars",
-            categories=names,
-        )
+        title, names = f"Each domain's {metric_name(metric)}", [domain.name for domain in run.domains]
+        yield Chart(title=title, unit="%", series=series, style="bars", categories=names)
 
 
 def _rates(totals: Points) -> Points:

@@ -20,7 +20,7 @@ def watch(name: str, kubectl: Kubectl) -> None:
         key = ExperimentKey(kubectl.namespace, found["metadata"]["uid"])
         watcher = Watcher(StoredResults(store, key.route))
         while True:
-            with contextlib.suppress(RunError):  # The store has no results until the Experiment's turn comes.
+            with contextlib.suppress(RunError):  # The store has no results while the Experiment is queued.
                 print(watcher.look().model_dump_json(), flush=True)
             time.sleep(LOOK_SECONDS)
 

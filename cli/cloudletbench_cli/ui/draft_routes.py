@@ -40,7 +40,7 @@ class DraftRoutes:
     def __init__(self, workspace: Workspace, choose_cluster: Callable[[str | None], Kubectl]) -> None:
         self._workspace = workspace
         self._choose_cluster = choose_cluster
-        self._opening = Opening(
+        self.opening = Opening(
             folder=str(workspace.root),
             schemas=form_schemas(),
             method_parameters=method_schemas(),
@@ -49,21 +49,12 @@ class DraftRoutes:
         self._starting = asyncio.Lock()
         self.run: RunCommand | None = None
 
-    async def opening(self) -> Opening:
-        return self._opening
-
-    async def contents(self) -> scenarios.Contents:
-        return await in_thread(lambda: scenarios.list_contents(self._workspace))
-
-    async def open(self, asked: File) -> Draft:
-        return await in_thread(lambda: scenarios.open_manifest(asked.file, self._workspace))
-
-    async def check(self, draft: Draft) -> Checked:
-        return await in_thread(lambda: check(draft, self._workspace))
+    def open(self, asked: File) -> Draft:
+        return scenarios.open_manifest(asked.file, self._workspace)
 
     async def preview(self, draft: Draft) -> bytes:
         """The draft holds one TraceSet."""
-        manifest = await in_thread(lambda: confined_manifest(draft, self._workspace))
+        manifest = await in_thread(confined_manifest, draft, self._workspace)
         with as_file(manifest, self._workspace.inside(draft.folder)) as path:
             command = python_module("cloudletbench_cli.ui.preview", [str(path)])
             return await output_of(command, cwd=self._workspace.root)
@@ -79,8 +70,8 @@ class DraftRoutes:
             name, checked = await self._runnable(draft)
             out = self._workspace.new_results_folder(dated_folder(name).name)
             if draft.where == "cluster":
-                kubectl = await in_thread(lambda: self._choose_cluster(checked.namespace))
-                was_there = await in_thread(lambda: is_there(kubectl, name))
+                kubectl = await in_thread(self._choose_cluster, checked.namespace)
+                was_there = await in_thread(is_there, kubectl, name)
                 manifest = self._save(draft, name, checked)
                 self.run = ClusterRunCommand(self._workspace, name, manifest, out, kubectl, was_there)
             else:
@@ -92,8 +83,8 @@ class DraftRoutes:
             if not ((last := self.run) and last.can_resume):
                 raise InputError("there is no stopped run to resume")
             # The files may have changed since it started.
-            await self._runnable(await self.open(File(file=str(last.manifest))))
-            await in_thread(lambda: self._workspace.wholly_inside(last.out))
+            await self._runnable(await in_thread(self.open, File(file=str(last.manifest))))
+            await in_thread(self._workspace.wholly_inside, last.out)
             self.run = RunCommand(self._workspace, last.experiment, last.manifest, last.out, ["--resume"])
             return self.run.state()
 
@@ -106,7 +97,7 @@ class DraftRoutes:
         return await self.state()
 
     async def _runnable(self, draft: Draft) -> tuple[str, Checked]:
-        checked = await self.check(draft)
+        checked = await in_thread(check, draft, self._workspace)
         if checked.experiment is None:
             raise InputError(f"the manifest has a mistake: {checked.mistakes[0].message}")
         return checked.experiment, checked

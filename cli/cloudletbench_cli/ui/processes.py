@@ -60,7 +60,7 @@ async def output_of(command: Sequence[str], *, cwd: Path, statuses: Collection[i
 T = TypeVar("T")
 
 
-async def in_thread(work: Callable[[], T]) -> T:
+async def in_thread(work: Callable[..., T], *arguments: object) -> T:
     """Unlike asyncio.to_thread, it lets the server end while a large data set is still being read."""
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
@@ -68,7 +68,7 @@ async def in_thread(work: Callable[[], T]) -> T:
     def carry_out() -> None:
         give_way()
         try:
-            outcome.set_result(work())
+            outcome.set_result(work(*arguments))
         except Exception as error:
             outcome.set_exception(error)
 

@@ -45,7 +45,7 @@ class RunCommand:
     """On this machine."""
 
     where: Where = "local"
-    farewell = "Cancelling the run, and summarising what it has measured."
+    closing_message = "Cancelling the run, and summarising what it has measured."
 
     def __init__(
         self, workspace: Workspace, experiment: str, manifest: Path, out: Path, options: list[str]
@@ -167,7 +167,9 @@ def is_there(kubectl: Kubectl, name: str) -> bool:
 
 class ClusterRunCommand(RunCommand):
     where = "cluster"
-    farewell = "The Experiment goes on in the cluster. Running the same manifest again reattaches to it."
+    closing_message = (
+        "The Experiment goes on in the cluster. Running the same manifest again reattaches to it."
+    )
 
     def __init__(
         self,

@@ -100,7 +100,7 @@ class Search:
             steady=steady,
         )
 
-    def ending(self) -> Conclusion:
+    def conclusion(self) -> Conclusion:
         capacity = self.capacity()
         if self._wanted() is not None:
             reason = "MaxRunsReached"

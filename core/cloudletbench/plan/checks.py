@@ -18,7 +18,7 @@ from cloudletbench.plan.points import (
     sweep_settings,
 )
 from cloudletbench.plan.reach import Reach
-from cloudletbench.plan.setup import SWEEP, Problem, Setup
+from cloudletbench.plan.setup import SWEEP, Findings, Problem, Setup
 from cloudletbench.plan.user_checks import user_findings
 from cloudletbench.plan.vision_checks import (
     cluster_weights_findings,
@@ -28,7 +28,7 @@ from cloudletbench.plan.vision_checks import (
     vision_findings,
 )
 from cloudletbench.resources.backend import Backend
-from cloudletbench.resources.base import FieldPath, Resource, format_path
+from cloudletbench.resources.base import Resource, format_path
 from cloudletbench.resources.domains import too_few_arrivals
 from cloudletbench.resources.experiment import CapacitySearch, Experiment
 from cloudletbench.resources.lego_tasks import most_steps
@@ -40,11 +40,8 @@ from cloudletbench.results.runs import Point
 
 Where = Literal["local", "cluster"] | None
 """None checks only what holds in both places."""
-
 RUN_CLUSTER = "`cloudletbench run --cluster`"
 """The remedy for a path, since it uploads what the path names."""
-
-_Findings = Iterator[tuple[FieldPath, str]]
 
 
 def check_setup(setup: Setup, *, where: Where) -> None:
@@ -53,10 +50,9 @@ def check_setup(setup: Setup, *, where: Where) -> None:
 
 
 def setup_problems(setup: Setup, where: Where) -> list[Problem]:
-    references = setup.references
-    problems = [p for resource in (*references, setup.experiment) for p in resource_problems(resource, where)]
+    problems = [p for resource in setup.resources for p in resource_problems(resource, where)]
     if where == "cluster":
-        problems += _in_other_namespaces(setup.experiment, references)
+        problems += _in_other_namespaces(setup.experiment, setup.references)
     if too_much := list(excesses(setup)):
         return problems + too_much
     try:
@@ -82,7 +78,7 @@ def step_mismatches(setup: Setup, traces: Mapping[str, TraceInfo]) -> list[str]:
 
 def resource_problems(resource: Resource, where: Where) -> list[Problem]:
     """What keeps one resource from running there, whatever it is used with."""
-    findings: _Findings = iter(())
+    findings: Findings = iter(())
     if isinstance(resource, TraceSet):
         findings = _trace_set_findings(resource, where)
     elif isinstance(resource, UserPopulation):
@@ -92,7 +88,7 @@ def resource_problems(resource: Resource, where: Where) -> list[Problem]:
     return [Problem(resource, ("spec", *field), message) for field, message in findings]
 
 
-def _trace_set_findings(trace_set: TraceSet, where: Where) -> _Findings:
+def _trace_set_findings(trace_set: TraceSet, where: Where) -> Findings:
     spec = trace_set.spec
     for field in spec.local_fields if where == "cluster" else ():
         advice = f"use {RUN_CLUSTER}, or `cloudletbench trace push` and the digest that it prints"
@@ -105,20 +101,20 @@ def _trace_set_findings(trace_set: TraceSet, where: Where) -> _Findings:
             yield ("domains", "count"), too_few_arrivals(domains.count, targets)
 
 
-def _population_findings(population: PopulationSpec, where: Where) -> _Findings:
+def _population_findings(population: PopulationSpec, where: Where) -> Findings:
     if where == "cluster":
         for field, _ in link_trace_fields(population.written()):
             yield field, f"a cluster cannot read a link trace's path; use {RUN_CLUSTER}"
 
 
-def _experiment_findings(experiment: Experiment, where: Where) -> _Findings:
+def _experiment_findings(experiment: Experiment, where: Where) -> Findings:
     yield from _backend_findings(experiment.spec.backend, where)
     yield from device_findings(experiment.spec)
     if where == "local" and experiment.spec.shaping == "netem" and sys.platform != "linux":
         yield ("shaping",), "netem needs Linux; use shaping: auto or model"
 
 
-def _backend_findings(backend: Backend, where: Where) -> _Findings:
+def _backend_findings(backend: Backend, where: Where) -> Findings:
     if where == "cluster" and backend.command:
         yield ("backend", "command"), "a command runs only locally; on a cluster, give a template and a port"
     if where == "local" and backend.template:
@@ -143,7 +139,7 @@ def _in_other_namespaces(experiment: Experiment, references: list[Resource]) -> 
             yield Problem(resource, ("metadata", "namespace"), message)
 
 
-def _point_findings(setup: Setup, point: Point, where: Where) -> _Findings:
+def _point_findings(setup: Setup, point: Point, where: Where) -> Findings:
     yield from _backend_findings(point.backend, where)
     if point.on_device and setup.spec.backend.app == "vision":
         yield from device_backend_findings(point.backend)
@@ -164,13 +160,11 @@ def _point_findings(setup: Setup, point: Point, where: Where) -> _Findings:
         yield ("backend", "lego"), message
 
 
-def _domain_findings(setup: Setup, point: Point) -> _Findings:
+def _domain_findings(setup: Setup, point: Point) -> Findings:
     domains, app = setup.trace_sets[point.trace_set].spec.domains, point.backend.app
     if app == "vision" and domains is None:
-        yield (
-            ("traceSet",),
-            f"app: vision needs labelled images, but TraceSet {point.trace_set} has no domains",
-        )
+        message = f"app: vision needs labelled images, but TraceSet {point.trace_set} has no domains"
+        yield ("traceSet",), message
     elif app == "lego" and domains:
         yield ("backend", "app"), f"TraceSet {point.trace_set} has domains, not a LEGO task; use app: vision"
     elif app == "vision" and domains:
@@ -183,7 +177,7 @@ def _domain_findings(setup: Setup, point: Point) -> _Findings:
 
 def _point_problems(setup: Setup, where: Where, *, said: set[str]) -> Iterator[Problem]:
     """Each message once, at the first point that it is true of."""
-    reach = Reach(setup, is_live=where is not None, is_local=where == "local")
+    reach = Reach(setup, where)
     for point in each_point(setup):
         reach.note(point)
         for field, message in _point_findings(setup, point, where):
@@ -220,7 +214,7 @@ def _out_of_reach(setup: Setup, point: Point, field: str) -> str | None:
     return None
 
 
-def protocol_findings(point: Point, search: CapacitySearch | None) -> Iterator[tuple[FieldPath, str]]:
+def protocol_findings(point: Point, search: CapacitySearch | None) -> Findings:
     if point.backend.app or point.on_device:
         return
     backend, protocol = point.backend, point.backend.effective_protocol

@@ -1,8 +1,9 @@
 """What an Experiment will take, told before it starts."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from cloudletbench.plan.commands import stop_time
 from cloudletbench.plan.placement import place
@@ -13,6 +14,7 @@ from cloudletbench.records import Record
 from cloudletbench.resources.population import PopulationSpec, ResolvedGroup
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.runs import Point, Run
+from cloudletbench.results.summary import count_of
 from cloudletbench.units import format_rate
 from cloudletbench.users.lengths import last_start, longest_task_seconds, task_seconds
 
@@ -49,9 +51,8 @@ class DeviceEstimate(Record):
     """Over all runs. How long each takes depends on the device, which is what the runs find out."""
 
     def describe(self) -> str:
-        runs = f"{self.runs:,} run{'' if self.runs == 1 else 's'}"
         return (
-            f"{runs} on the device, through {self.domains:,} domain{'' if self.domains == 1 else 's'} in all"
+            f"{count_of(self.runs, 'run')} on the device, through {count_of(self.domains, 'domain')} in all"
         )
 
 
@@ -80,23 +81,16 @@ def estimate(setup: Setup, traces: Mapping[str, TraceInfo]) -> Estimate | Device
         fewest = max(spec.repetitions, 2)
         least = [(_cost(setup, lightest, traces), min(fewest, search.max_runs))]
         most = [(_cost(setup, heaviest, traces), search.max_runs)]
-    runs, seconds, storage = zip(_totals(least), _totals(most), strict=True)
-    return Estimate.model_validate(
-        {
-            "runs": runs,
-            "seconds": seconds,
-            "storage_bytes": storage,
-            "pods": max(cost.pods for cost, _ in most),
-            "bits_per_second": max(cost.bits_per_second for cost, _ in most),
-        }
-    )
 
+    def total(figure: Callable[[_Cost], float]) -> Any:
+        return tuple(sum(figure(cost) * runs for cost, runs in plan) for plan in (least, most))
 
-def _totals(plan: list[tuple[_Cost, int]]) -> tuple[int, float, int]:
-    return (
-        sum(runs for _, runs in plan),
-        sum(cost.seconds * runs for cost, runs in plan),
-        sum(cost.storage_bytes * runs for cost, runs in plan),
+    return Estimate(
+        runs=total(lambda _: 1),
+        seconds=total(lambda cost: cost.seconds),
+        storage_bytes=total(lambda cost: cost.storage_bytes),
+        pods=max(cost.pods for cost, _ in most),
+        bits_per_second=max(cost.bits_per_second for cost, _ in most),
     )
 
 

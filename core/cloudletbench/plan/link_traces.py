@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -44,10 +43,8 @@ def pin_link_traces(setup: Setup, *, population_folder: Path, experiment_folder:
         setting["path"] = _pinned_path(setting["path"])
     if not pinner.contents:
         return setup
-    pinned = replace(
-        setup,
-        population=setup.population.model_copy(update={"spec": PopulationSpec.parse(population)}),
-        experiment=setup.experiment.model_copy(update={"spec": ExperimentSpec.parse(experiment)}),
+    pinned = setup.with_specs(
+        population=PopulationSpec.parse(population), experiment=ExperimentSpec.parse(experiment)
     )
     # Only now, since a sweep may give a file and leave its unit as the population has it.
     pinner.check(_played(pinned))

@@ -1,6 +1,6 @@
 """Finds the settings and swept values that reach nobody at any point."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -53,9 +53,8 @@ def overridden_both_ways(link: Any, field: str) -> bool:
 
 
 class Overrides:
-    def __init__(self, spec: ExperimentSpec, point: Point, *, is_live: bool, is_local: bool) -> None:
-        self._spec, self._point = spec, point
-        self._is_live, self._is_local = is_live, is_local
+    def __init__(self, spec: ExperimentSpec, point: Point, where: str | None) -> None:
+        self._spec, self._point, self._where = spec, point, where
 
     def named(self, path: Path) -> Path:
         """With a group or a pool by its name, where it was given by its number."""
@@ -128,8 +127,8 @@ class Overrides:
                 return None
         if not names:
             return None
-        noun = parts.removesuffix("s")
-        who = f"{noun} {names[0]} has its" if len(names) == 1 else f"{parts} {_listed(names)} have their"
+        noun, listed = parts.removesuffix("s"), f"{', '.join(names[:-1])} and {names[-1]}"
+        who = f"{noun} {names[0]} has its" if len(names) == 1 else f"{parts} {listed} have their"
         others = len(self._written[section][parts]) > len(names)
         return (
             f"{who} own {field}, which replaces the {section}'s whole"
@@ -181,9 +180,9 @@ class Overrides:
         field = path[3:] if path[1:2] == (_PARTS.get(path[0]),) else path[1:]
         if path[0] == "population" and field[:1] == ("link",) and self._spec.shaping == "none":
             return "shaping: none ignores links; leave shaping out"
-        if self._is_live and field[:1] == ("simulation",):
+        if self._where and field[:1] == ("simulation",):
             return f"only {USE_SIMULATE} reads simulation"
-        if self._is_local and _is_ignored_locally(field):
+        if self._where == "local" and _is_ignored_locally(field):
             return f"a local run ignores {'.'.join(field)}; use --cluster"
         return None
 
@@ -193,10 +192,6 @@ def _is_ignored_locally(field: Path) -> bool:
     if field[:1] == ("resources",):
         return len(field) > 2 and field[1:] != ("limits", "cpu")
     return field[:2] == ("vision", "image") or any(name in ONLY_ON_A_CLUSTER for name in field[:1])
-
-
-def _listed(names: Sequence[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}"
 
 
 @dataclass(frozen=True)
@@ -212,9 +207,8 @@ class _Swept:
 class Reach:
     """Is shown each point in turn. A setting is looked at only until it has reached somebody."""
 
-    def __init__(self, setup: Setup, *, is_live: bool, is_local: bool) -> None:
-        self._setup = setup
-        self._place = {"is_live": is_live, "is_local": is_local}
+    def __init__(self, setup: Setup, where: str | None) -> None:
+        self._setup, self._where = setup, where
         self._written = dict(_written_settings(setup))
         self._hidden_written: dict[Path, str] = {}
         self._hidden_swept: dict[tuple[FieldPath, int], str] = {}
@@ -233,7 +227,7 @@ class Reach:
         }
 
     def note(self, point: Point) -> None:
-        overrides = Overrides(self._setup.spec, point, **self._place)
+        overrides = Overrides(self._setup.spec, point, self._where)
         for path in list(self._written):
             if cause := overrides.of_written(path):
                 self._hidden_written.setdefault(path, cause)

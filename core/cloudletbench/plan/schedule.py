@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 
 from cloudletbench.plan.capacity import Search
-from cloudletbench.plan.points import point_with, sweep_settings
+from cloudletbench.plan.points import format_parameters, point_with, sweep_settings
 from cloudletbench.plan.reasons import Reason
 from cloudletbench.plan.setup import Setup
 from cloudletbench.redaction import redacted
@@ -58,7 +58,7 @@ def describe_run(run: Run, planned: int | None) -> str:
 
 
 def describe_parameters(point: Point) -> str:
-    return ", ".join(f"{path}={value}" for path, value in redacted(point.parameters, free_form=True).items())
+    return format_parameters(redacted(point.parameters, free_form=True))
 
 
 def search_so_far(setup: Setup, verdicts: Sequence[Verdict]) -> Search | None:
@@ -76,7 +76,7 @@ def search_point(setup: Setup, users: int) -> Point:
 
 def _next_of_search(setup: Setup, search: Search) -> tuple[Point, int] | Conclusion:
     users = search.next_users()
-    return search.ending() if users is None else (search_point(setup, users), search.runs_of(users) + 1)
+    return search.conclusion() if users is None else (search_point(setup, users), search.runs_of(users) + 1)
 
 
 def _next_of_sweep(setup: Setup, done: int) -> tuple[Point, int] | Conclusion:

@@ -1,7 +1,7 @@
 """An Experiment together with everything that it refers to, and a mistake in one of them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Self
 
 import yaml
@@ -9,7 +9,7 @@ import yaml
 from cloudletbench.redaction import redacted, redacted_text
 from cloudletbench.resources.base import FieldPath, Resource, format_path
 from cloudletbench.resources.experiment import Experiment, ExperimentSpec
-from cloudletbench.resources.population import UserPopulation
+from cloudletbench.resources.population import PopulationSpec, UserPopulation
 from cloudletbench.resources.traceset import TraceSet
 from cloudletbench.text.scalars import dump_yaml
 
@@ -29,11 +29,23 @@ class Setup:
     def references(self) -> list[Resource]:
         return [*self.trace_sets.values(), *([self.population] if self.population else [])]
 
+    @property
+    def resources(self) -> list[Resource]:
+        """The Experiment comes last, so that it never meets an earlier version of the others."""
+        return [*self.references, self.experiment]
+
+    def with_specs(self, experiment: ExperimentSpec, population: PopulationSpec | None = None) -> Self:
+        users = self.population
+        if users and population:
+            users = users.model_copy(update={"spec": population})
+        return replace(
+            self, experiment=self.experiment.model_copy(update={"spec": experiment}), population=users
+        )
+
     def to_yaml(self) -> bytes:
         """The resolved manifests, which can be run again, given back any credentials that they held."""
-        resources = [*self.references, self.experiment]
         documents = [
-            {"apiVersion": r.api_version, "kind": type(r).__name__, **r.resolved()} for r in resources
+            {"apiVersion": r.api_version, "kind": type(r).__name__, **r.resolved()} for r in self.resources
         ]
         return dump_yaml(map(redacted, documents)).encode()
 
@@ -60,6 +72,8 @@ def trace_set_names(spec: ExperimentSpec) -> list[str]:
 
 
 SWEEP: FieldPath = ("spec", "sweep")
+Findings = Iterator[tuple[FieldPath, str]]
+"""Mistakes, each with its field."""
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """Whether a population can be played in an Experiment, and on a trace."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from cloudletbench.errors import InputError
+from cloudletbench.plan.setup import Findings
 from cloudletbench.redaction import REDACTED
-from cloudletbench.resources.base import FieldPath
 from cloudletbench.resources.experiment import ExperimentSpec
 from cloudletbench.resources.population import PopulationSpec, ResolvedGroup
 from cloudletbench.resources.trace_info import TraceInfo
@@ -17,7 +17,7 @@ from cloudletbench.users.model import User, build_custom_model
 
 def user_findings(
     experiment: ExperimentSpec, population: PopulationSpec, trace_set: TraceSetSpec
-) -> Iterator[tuple[FieldPath, str]]:
+) -> Findings:
     """What the manifests alone show, each with the Experiment's field."""
     if trace_set.rendered and not trace_set.rendered.mistakes:
         yield from ((("traceSet",), _no_error_branches(g)) for g in population.resolved_groups() if _errs(g))

@@ -1,10 +1,9 @@
 """Whether a vision Experiment can run: its method, its weights, and its users or the lack of them."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from cloudletbench.plan.points import each_point
-from cloudletbench.plan.setup import Setup
+from cloudletbench.plan.setup import Findings, Setup
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.base import FieldPath, Spec
 from cloudletbench.resources.experiment import ExperimentSpec
@@ -13,18 +12,14 @@ from cloudletbench.resources.vision import Vision
 from cloudletbench.results.runs import Point
 
 
-def vision_findings(
-    vision: Vision, *, task: str, shift: str, served: bool
-) -> Iterator[tuple[FieldPath, str]]:
+def vision_findings(vision: Vision, *, task: str, shift: str, served: bool) -> Findings:
     """Each mistake, with its field under `vision`."""
     online = served or vision.protocol == "online"
     if served and vision.protocol == "heldOut":
         yield ("protocol",), "a backend adapts on the images that it serves, so the protocol is online"
     if vision.batching and not served:
-        yield (
-            ("batching",),
-            "it gathers users' frames, so it needs a population; on the device, set batchSize",
-        )
+        message = "it gathers users' frames, so it needs a population; on the device, set batchSize"
+        yield ("batching",), message
     if served and vision.state == "reset":
         message = "a backend is not told when the domain changes, so it cannot reset; try periodicReset"
         yield ("state",), message
@@ -41,18 +36,14 @@ def vision_findings(
         if task in its.tasks and shift in its.shifts and (its.online or not online)
     )
     if task not in facts.tasks:
-        yield (
-            ("method", "name"),
-            f"{name} is for {' and '.join(facts.tasks)}, not {task}; use one of {fitting}",
-        )
+        reason = f"is for {' and '.join(facts.tasks)}, not {task}"
     elif shift not in facts.shifts:
-        reason = f"{name} is for the {' and '.join(facts.shifts)} shifts, not {shift}"
-        yield ("method", "name"), f"{reason}; use one of {fitting}"
+        reason = f"is for the {' and '.join(facts.shifts)} shifts, not {shift}"
     elif online and not facts.online:
-        reason = (
-            f"{name} needs a whole domain at once, so it cannot {'serve users' if served else 'run online'}"
-        )
-        yield ("method", "name"), f"{reason}; use one of {fitting}"
+        reason = f"needs a whole domain at once, so it cannot {'serve users' if served else 'run online'}"
+    else:
+        return
+    yield ("method", "name"), f"{name} {reason}; use one of {fitting}"
 
 
 def _can_run_online(vision: Vision) -> bool:
@@ -62,7 +53,7 @@ def _can_run_online(vision: Vision) -> bool:
 WEIGHTS_PATH: FieldPath = ("backend", "vision", "weights", "path")
 
 
-def cluster_weights_findings(vision: Vision | None) -> Iterator[tuple[FieldPath, str]]:
+def cluster_weights_findings(vision: Vision | None) -> Findings:
     if vision and vision.weights and (path := vision.weights.path) and not path.startswith("/"):
         advice = "give a url, a hub file, or an absolute path in vision.image"
         yield WEIGHTS_PATH, f"a cluster cannot read weights on your machine; {advice}"
@@ -81,7 +72,7 @@ def missing_weights(setup: Setup, folder: Path) -> dict[str, bool]:
     }
 
 
-def served_findings(point: Point, task: str) -> Iterator[tuple[FieldPath, str]]:
+def served_findings(point: Point, task: str) -> Findings:
     """For a point whose TraceSet has domains."""
     population = point.require_population()
     for group in population.resolved_groups():
@@ -98,11 +89,10 @@ def served_findings(point: Point, task: str) -> Iterator[tuple[FieldPath, str]]:
         yield ("backend", "restart"), "what the model learnt in one run would carry over; leave restart out"
 
 
-_Findings = Iterator[tuple[FieldPath, str]]
 _REMEDY = "leave it out, or give a population"
 
 
-def device_findings(spec: ExperimentSpec) -> _Findings:
+def device_findings(spec: ExperimentSpec) -> Findings:
     if spec.population is not None:
         return
     if spec.backend.app != "vision":
@@ -115,7 +105,7 @@ def device_findings(spec: ExperimentSpec) -> _Findings:
     yield from device_backend_findings(spec.backend)
 
 
-def device_backend_findings(backend: Backend) -> _Findings:
+def device_backend_findings(backend: Backend) -> Findings:
     """Of a backend that has no users."""
     if backend.app != "vision":
         yield ("backend",), "only app: vision runs without a population"

@@ -15,8 +15,7 @@ _RETRIES = 2
 
 
 def ingest_job(owner: Owner, generation: int, trace_set: TraceSetSpec, settings: Settings) -> Object:
-    claim = trace_set.claim
-    volumes = [common.SCRATCH, common.STORE_TOKEN, *([common.claim_volume(claim.name)] if claim else [])]
+    volumes = common.store_volumes(claim := trace_set.claim)
     arguments = ingest_arguments(
         trace_set,
         store_url=settings.store_url,

@@ -1,8 +1,9 @@
-"""Backend pods, from a built-in application or the user's template, and the load that competes with them."""
+"""Backend pods, from a built-in application or the user's template, their tap, and competing load."""
 
 import copy
+import itertools
 
-from cloudletbench.plan.commands import backend_arguments, load_arguments, server_arguments
+from cloudletbench.plan.commands import backend_arguments, load_arguments, server_arguments, tap_arguments
 from cloudletbench.resources.backend import Backend, Pool
 from cloudletbench.results.attempt import Instance
 from cloudletbench.results.runs import Run
@@ -10,7 +11,6 @@ from cloudletbench_operator import names
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods import common
 from cloudletbench_operator.pods.common import apply_pool, distinct, part_of
-from cloudletbench_operator.pods.protocol import BUILT_IN_PORT, add_tap, reached_ports
 from cloudletbench_operator.settings import Object, Settings
 
 # Any request lifts a backend above the best-effort class, in which the competing load runs.
@@ -49,9 +49,8 @@ def backend_pod(
         # Nothing but its log says that an image is for another processor.
         main["terminationMessagePolicy"] = "FallbackToLogsOnError"
         ours[names.PRIVATE_LOG] = main["name"]
-    labels = {**labels, **owner.labels("backend"), **common.run_labels(run), names.POOL: pool.name}
-    role = f"{common.run_prefix(run)}-backend-{instance.name}"
-    return common.owned_pod(owner, role, common.pod_template(spec, labels, {**annotations, **ours}))
+    pod = common.pod_template(spec, {**labels, names.POOL: pool.name}, {**annotations, **ours})
+    return common.run_pod(owner, run, "backend", instance.name, pod)
 
 
 def load_pod(owner: Owner, run: Run, pool: Pool, node: str, settings: Settings) -> Object | None:
@@ -66,23 +65,16 @@ def load_pod(owner: Owner, run: Run, pool: Pool, node: str, settings: Settings) 
     required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [on_node]}}
     spec["affinity"] = {"nodeAffinity": required}
     # It may go only where a backend already is, whatever let that in.
-    spec["tolerations"] = [{"operator": "Exists", "effect": "NoSchedule"}, *_tolerations(run, pool)]
-    labels = {**owner.labels("load"), **common.run_labels(run), names.POOL: pool.name}
-    role = f"{common.run_prefix(run)}-load-{pool.name}-{node}"
-    return common.owned_pod(owner, role, common.pod_template(spec, labels))
-
-
-def _tolerations(run: Run, pool: Pool) -> list[Object]:
     template = run.point.backend.template
-    return [*(part_of(template["spec"], "tolerations", []) if template else ()), *(pool.tolerations or ())]
+    own = [*(part_of(template["spec"], "tolerations", []) if template else ()), *(pool.tolerations or ())]
+    spec["tolerations"] = [{"operator": "Exists", "effect": "NoSchedule"}, *own]
+    pod = common.pod_template(spec, {names.POOL: pool.name})
+    return common.run_pod(owner, run, "load", f"{pool.name}-{node}", pod)
 
 
 def _built_in(backend: Backend, settings: Settings) -> Object:
-    arguments = [
-        "-m",
-        "cloudletbench_backends",
-        *backend_arguments(backend, pod_server_arguments(BUILT_IN_PORT)),
-    ]
+    server = pod_server_arguments(BUILT_IN_PORT)
+    arguments = ["-m", "cloudletbench_backends", *backend_arguments(backend, server)]
     main = common.container("backend", settings.images.backend, arguments, settings, [common.SCRATCH])
     main["resources"] = _DEFAULT_RESOURCES
     return listening(common.pod_spec(main, settings, [common.SCRATCH]))
@@ -106,3 +98,39 @@ def listening(spec: Object) -> Object:
 def _startup_probe(handler: Object) -> Object:
     """It stops once it succeeds, so it adds nothing to a run. It never gives up: startupTimeout does."""
     return {**handler, "periodSeconds": 1, "timeoutSeconds": 5, "failureThreshold": 1_000_000}
+
+
+TAP = "cloudletbench-tap"
+BUILT_IN_PORT = 9099
+
+_FIRST_TAP_PORT = 15900
+_TAP_REQUESTS = {"cpu": "100m", "memory": "128Mi"}
+_TAP_LIMITS = {"cpu": "500m", "memory": "256Mi"}
+
+
+def application_ports(backend: Backend) -> list[int]:
+    legacy = backend.effective_protocol.legacy_gabriel
+    return [backend.port or BUILT_IN_PORT, *([legacy.results_port] if legacy else [])]
+
+
+def reached_ports(backend: Backend) -> list[int]:
+    """Those that users connect to."""
+    own = application_ports(backend)
+    free = (port for port in itertools.count(_FIRST_TAP_PORT) if port not in own)
+    return [next(free) for _ in own] if backend.tap else own
+
+
+def backend_url(backend: Backend, host: str) -> str:
+    return backend.effective_protocol.url(host, *reached_ports(backend))
+
+
+def add_tap(spec: Object, backend: Backend, settings: Settings) -> None:
+    """As a sidecar, which ends with the application."""
+    arguments = tap_arguments(backend, host=None, ports=reached_ports(backend), to=application_ports(backend))
+    tap = common.container(TAP, settings.images.backend, ["-m", *arguments], settings, [])
+    # The pod's own security context is the user's.
+    tap["securityContext"] |= common.pod_spec(tap, settings, [])["securityContext"]
+    # Without limits it would cost a Guaranteed pod its class, and with that its pinned cores.
+    is_limited = "cpu" in part_of(part_of(spec["containers"][0], "resources", {}), "limits", {})
+    tap["resources"] = {"limits": _TAP_LIMITS} if is_limited else {"requests": _TAP_REQUESTS}
+    spec["initContainers"] = [*part_of(spec, "initContainers", []), {**tap, "restartPolicy": "Always"}]

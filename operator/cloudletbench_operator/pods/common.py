@@ -7,8 +7,9 @@ from cloudletbench.errors import InputError
 from cloudletbench.plan.secrets import redacted_settings
 from cloudletbench.resources.backend import Pool
 from cloudletbench.resources.base import NodeChoice
+from cloudletbench.resources.located import Claim
 from cloudletbench.results.runs import Run
-from cloudletbench.store.protocol import AUDIENCE
+from cloudletbench.store.protocol import AUDIENCE, ExperimentKey
 from cloudletbench_operator import names
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.settings import Object, Settings
@@ -53,8 +54,12 @@ STORE_TOKEN = Volume(
 )
 
 
-def claim_volume(claim: str) -> Volume:
-    return Volume("trace", CLAIM_ROOT, {"persistentVolumeClaim": {"claimName": claim, "readOnly": True}})
+def store_volumes(claim: Claim | None = None) -> list[Volume]:
+    """Of a container that talks to the store, and may read a trace from a claim."""
+    if claim is None:
+        return [SCRATCH, STORE_TOKEN]
+    source = {"persistentVolumeClaim": {"claimName": claim.name, "readOnly": True}}
+    return [SCRATCH, STORE_TOKEN, Volume("trace", CLAIM_ROOT, source)]
 
 
 def container(
@@ -97,6 +102,10 @@ def node_choice(choice: NodeChoice) -> Object:
     return choice.model_dump(include=set(NodeChoice.model_fields), exclude_none=True)
 
 
+def results_url(owner: Owner, settings: Settings) -> str:
+    return settings.store_url + ExperimentKey(owner.namespace, owner.uid).route
+
+
 def run_environment(run: Run) -> list[Object]:
     """The credentials that a shard's stored assignment leaves out."""
     return [{"name": name, "value": value} for name, value in redacted_settings(run).items()]
@@ -104,10 +113,6 @@ def run_environment(run: Run) -> list[Object]:
 
 def run_labels(run: Run) -> dict[str, str]:
     return {names.RUN: str(run.number), names.ATTEMPT: str(run.attempt)}
-
-
-def run_prefix(run: Run) -> str:
-    return f"r{run.number}" if run.attempt == 1 else f"r{run.number}a{run.attempt}"
 
 
 def pod_template(spec: Object, labels: dict[str, str], annotations: dict[str, str] | None = None) -> Object:
@@ -125,6 +130,12 @@ def pod_template(spec: Object, labels: dict[str, str], annotations: dict[str, st
 def owned_pod(owner: Owner, role: str, template: Object) -> Object:
     metadata = {**template["metadata"], **owner.child_metadata(owner.child_name(role))}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"]}
+
+
+def run_pod(owner: Owner, run: Run, component: str, suffix: object, template: Object) -> Object:
+    prefix = f"r{run.number}" if run.attempt == 1 else f"r{run.number}a{run.attempt}"
+    template["metadata"]["labels"] |= {**owner.labels(component), **run_labels(run)}
+    return owned_pod(owner, f"{prefix}-{component}-{suffix}", template)
 
 
 T = TypeVar("T", list[Any], dict[str, Any])

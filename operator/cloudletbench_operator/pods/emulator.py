@@ -13,11 +13,10 @@ from cloudletbench.resources.quantities import ComputeResources
 from cloudletbench.results.attempt import Shard
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Run
-from cloudletbench.store.protocol import ExperimentKey, trace_route
+from cloudletbench.store.protocol import trace_route
 from cloudletbench_operator import names
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods import common
-from cloudletbench_operator.pods.protocol import add_protocol
 from cloudletbench_operator.settings import Object, Settings
 
 SHAPER = "shaper"
@@ -41,21 +40,25 @@ class Replay:
 def emulator_pod(owner: Owner, replay: Replay, shard: Shard, users: int, settings: Settings) -> Object:
     run, claim = replay.run, replay.in_place
     shared = shard_arguments(
-        results=settings.store_url + ExperimentKey(owner.namespace, owner.uid).route,
+        results=common.results_url(owner, settings),
         paths=AttemptPaths(run.number, run.attempt),
         shard=shard.index,
         token_file=common.TOKEN_FILE,
     )
-    volumes = [common.SCRATCH, common.STORE_TOKEN]
+    volumes = common.store_volumes(claim)
     trace = settings.store_url + trace_route(owner.namespace, replay.digest)
     if claim:
-        volumes.append(common.claim_volume(claim.name))
         trace = posixpath.join(common.CLAIM_ROOT, claim.path.lstrip("/")).replace("$", "$$")
     arguments = ["-m", "cloudletbench_emulator", *shared, "--trace", trace]
     arguments += ["--metrics-port", str(common.METRICS_PORT)]
     image = run.point.require_population().emulator_image or settings.images.emulator
-    main = common.container("emulator", image, arguments, settings, volumes)
-    add_protocol(main, run.point.backend)
+    protocol = run.point.backend.effective_protocol
+    main = common.container(
+        "emulator", (protocol.custom and protocol.custom.image) or image, arguments, settings, volumes
+    )
+    # The kubelet reads the Secrets. The operator never does.
+    secrets = {secret.variable: secret for secret in protocol.secrets}
+    main["env"] += [{"name": name, "valueFrom": secret.written()} for name, secret in secrets.items()]
     main["env"] += common.run_environment(run)
     main["ports"] = [{"name": "metrics", "containerPort": common.METRICS_PORT}]
     main["resources"] = replay.resources.written() if replay.resources else _default_resources(users)
@@ -66,11 +69,10 @@ def emulator_pod(owner: Owner, replay: Replay, shard: Shard, users: int, setting
     spec["terminationGracePeriodSeconds"] = FLUSH_SECONDS
     _keep_apart(spec, owner, alone=group.users_per_node is not None)
     if replay.netem:
-        shaper = _shaper(["run", *shared], settings, [common.SCRATCH, common.STORE_TOKEN])
+        shaper = _shaper(["run", *shared], settings, common.store_volumes())
         spec["initContainers"] = [{**shaper, "restartPolicy": "Always"}]
-    labels = {**owner.labels("emulator"), **common.run_labels(run), names.SHARD: str(shard.index)}
-    role = f"{common.run_prefix(run)}-emulator-{shard.index}"
-    return common.owned_pod(owner, role, common.pod_template(spec, labels))
+    template = common.pod_template(spec, {names.SHARD: str(shard.index)})
+    return common.run_pod(owner, run, "emulator", shard.index, template)
 
 
 def shaping_check_pod(owner: Owner, choice: NodeChoice, settings: Settings) -> Object:

@@ -14,6 +14,10 @@ FOREIGN_PROGRAM = "exec format error"
 """The kernel's words for a program that is built for another processor."""
 
 
+def _time(written: str | None) -> float | None:
+    return unix_time(written) if written else None
+
+
 @dataclass(frozen=True)
 class Termination:
     code: int
@@ -61,14 +65,12 @@ class Pod:
     @property
     def started_at(self) -> float | None:
         """When its node took it on."""
-        written = self.status.get("startTime")
-        return unix_time(written) if written else None
+        return _time(self.status.get("startTime"))
 
     @property
     def gone_by(self) -> float | None:
         """For a pod that is being deleted, the end of its grace period."""
-        written = self.raw["metadata"].get("deletionTimestamp")
-        return unix_time(written) if written else None
+        return _time(self.raw["metadata"].get("deletionTimestamp"))
 
     @property
     def node(self) -> str | None:
@@ -135,11 +137,12 @@ class Pod:
     def _exits_of(self, container: str) -> Iterator[Termination]:
         status = self.container_status(container)
         for ended in filter(None, (status.get(key, {}).get("terminated") for key in ("state", "lastState"))):
-            at = unix_time(ended["finishedAt"]) if ended.get("finishedAt") else None
             message = ended.get("message", "").strip()
             if container == self.annotation(names.PRIVATE_LOG):
                 message = FOREIGN_PROGRAM if FOREIGN_PROGRAM in message.lower() else ""
-            yield Termination(ended["exitCode"], ended.get("reason", ""), message, at)
+            yield Termination(
+                ended["exitCode"], ended.get("reason", ""), message, _time(ended.get("finishedAt"))
+            )
 
     @property
     def images(self) -> dict[str, str]:

@@ -8,7 +8,7 @@ from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.results.attempt import DEVICE_SHARD
 from cloudletbench.results.runs import Run
-from cloudletbench.store.protocol import ExperimentKey, trace_route
+from cloudletbench.store.protocol import trace_route
 from cloudletbench_operator import names
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods import common
@@ -27,12 +27,12 @@ def vision_pod_spec(
     backend, name = run.point.backend, DEVICE if run.point.on_device else "backend"
     claim = trace_set.claim if trace.domains and trace.domains.in_place else None
     inputs = VisionInputs(
-        results=settings.store_url + ExperimentKey(owner.namespace, owner.uid).route,
+        results=common.results_url(owner, settings),
         trace=settings.store_url + trace_route(owner.namespace, trace.digest),
         token_file=common.TOKEN_FILE,
         claim_root=common.CLAIM_ROOT if claim else None,
     )
-    volumes = [common.SCRATCH, common.STORE_TOKEN, *([common.claim_volume(claim.name)] if claim else [])]
+    volumes = common.store_volumes(claim)
     image = (backend.vision and backend.vision.image) or settings.images.vision
     arguments = ["-m", VISION_MODULE, *command(inputs)]
     main = common.container(name, image, arguments, settings, volumes)
@@ -56,6 +56,5 @@ def device_pod(
     )
     (pool,) = backend.resolved_pools()
     apply_pool(spec, spec["containers"][0], pool)
-    labels = {**owner.labels(DEVICE), **common.run_labels(run)}
-    labels |= {names.POOL: pool.name, names.SHARD: str(DEVICE_SHARD)}
-    return common.owned_pod(owner, f"{common.run_prefix(run)}-{DEVICE}-0", common.pod_template(spec, labels))
+    template = common.pod_template(spec, {names.POOL: pool.name, names.SHARD: str(DEVICE_SHARD)})
+    return common.run_pod(owner, run, DEVICE, 0, template)

@@ -13,7 +13,6 @@ from cloudletbench.resources.experiment import Experiment
 from cloudletbench.results.attempt import timestamp
 from cloudletbench_operator.pods.common import node_choice
 from cloudletbench_operator.pods.emulator import shaping_check_pod
-from cloudletbench_operator.pods.view import Pod
 from cloudletbench_operator.reconcile import completion, conditions, diagnosis, references
 from cloudletbench_operator.reconcile.acceptance import accept
 from cloudletbench_operator.reconcile.context import SLOW_POLL, Context
@@ -150,13 +149,9 @@ def _netem_obstacle(context: Context, setup: Setup) -> Decision | str | None:
                 return completion.fail(context, Cause(Reason.STARTUP_TIMEOUT, message))
     existing = {pod.name for pod in pods}
     actions: list[Action] = [Create(pod) for name, pod in wanted.items() if name not in existing]
-    if actions or disturbed or not all(map(_has_passed, pods)):
+    if actions or disturbed or not all(pod.exit and pod.exit.code == 0 for pod in pods):
         return context.progressing(_CHECKING, actions + context.removal(disturbed), again_in=SLOW_POLL)
     return None
-
-
-def _has_passed(pod: Pod) -> bool:
-    return pod.exit is not None and pod.exit.code == 0
 
 
 def _check_pods(context: Context, setup: Setup) -> dict[str, Object]:

@@ -28,13 +28,13 @@ from cloudletbench_operator import names
 from cloudletbench_operator.pods.backend import (
     backend_pod,
     backend_port,
+    backend_url,
     listening,
     load_pod,
     pod_server_arguments,
 )
 from cloudletbench_operator.pods.common import METRICS_PORT
 from cloudletbench_operator.pods.emulator import Replay, emulator_pod
-from cloudletbench_operator.pods.protocol import backend_url
 from cloudletbench_operator.pods.view import Pod
 from cloudletbench_operator.pods.vision import DEVICE, device_pod, vision_pod_spec
 from cloudletbench_operator.reconcile import diagnosis

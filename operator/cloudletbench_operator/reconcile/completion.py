@@ -1,7 +1,5 @@
 """How an Experiment ends, with its three answers, and how it waits for a store that is down or full."""
 
-from dataclasses import replace
-
 from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.resources.status import Outcome
 from cloudletbench.results.attempt import timestamp
@@ -26,33 +24,31 @@ def fail(context: Context, cause: Cause) -> Decision:
     return _end(context, cause.failure(), None)
 
 
-def conclude(context: Context, state: ExperimentState, ending: Conclusion) -> Decision:
+def conclude(context: Context, state: ExperimentState, conclusion: Conclusion) -> Decision:
     """The end is declared only once the summary is stored, so a download that follows it is whole."""
     if state.headline:
-        return _end(context, ending, state.headline)
+        return _end(context, conclusion, state.headline)
     error = state.summary_error
     if context.false_for(conditions.COMPLETE) > ANALYSIS_SECONDS:
         error = error or f"the store did not write it within {ANALYSIS_SECONDS:g}s"
-    if error and ending.phase == "Failed":
-        return _end(context, ending, None)
+    if error and conclusion.phase == "Failed":
+        return _end(context, conclusion, None)
     if error:
-        return fail(
-            context, Cause(Reason.ANALYSIS_FAILED, f"The samples are kept, without a summary: {error}")
-        )
-    actions: list[Action] = [] if state.ending else [Finish(ending)]
+        message = f"The samples are kept, without a summary: {error}"
+        return fail(context, Cause(Reason.ANALYSIS_FAILED, message))
+    actions: list[Action] = [] if state.ending else [Finish(conclusion)]
     context = context.with_status(current=None).with_condition(conditions.COMPLETE, False, _SUMMARISING)
     return context.progressing(_SUMMARISING, actions + context.removal(context.observed.pods), again_in=POLL)
 
 
-def _end(context: Context, ending: Conclusion, headline: Headline | None) -> Decision:
-    cause = Cause(ending.reason, ending.message)
-    if headline and ending.phase == "Complete":
-        cause = Cause(ending.reason, headline.sentence)
+def _end(context: Context, conclusion: Conclusion, headline: Headline | None) -> Decision:
+    message = headline.sentence if headline and conclusion.phase == "Complete" else conclusion.message
+    cause = Cause(conclusion.reason, message)
     context = _with_answers(context, headline).with_status(completion_time=timestamp(context.now))
-    context = context.with_condition(conditions.COMPLETE, ending.phase == "Complete", cause)
-    if ending.phase == "Failed":
+    context = context.with_condition(conditions.COMPLETE, conclusion.phase == "Complete", cause)
+    if conclusion.phase == "Failed":
         context = context.with_condition(conditions.FAILED, True, cause)
-    return context.idle(ending.phase, cause)
+    return context.idle(conclusion.phase, cause)
 
 
 def _with_answers(context: Context, headline: Headline | None) -> Context:
@@ -101,7 +97,7 @@ def wait_for_store(context: Context, error: Cause) -> Decision:
         return Decision(context.status, again_in=_RETRY_SECONDS)
     if context.false_for(conditions.STORE_AVAILABLE) > OUTAGE_SECONDS:
         return fail(context, error)
-    return replace(context.blocked(error), again_in=_RETRY_SECONDS)
+    return context.blocked(error, again_in=_RETRY_SECONDS)
 
 
 def after_the_end(context: Context) -> Decision:

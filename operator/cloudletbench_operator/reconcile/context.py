@@ -60,25 +60,17 @@ class Context:
         return actions
 
     def progressing(self, cause: Cause, actions: Sequence[Action] = (), *, again_in: float) -> Decision:
-        return self._decide("Running", True, cause, actions, again_in)
+        return Decision(self._described("Running", True, cause), list(actions), again_in=again_in)
 
-    def blocked(self, cause: Cause, actions: Sequence[Action] = ()) -> Decision:
+    def blocked(self, cause: Cause, *, again_in: float = SLOW_POLL) -> Decision:
         """Something is in the way, and the Experiment keeps its place until a deadline."""
-        return self._decide("Running", False, cause, actions, SLOW_POLL)
+        return Decision(self._described("Running", False, cause), again_in=again_in)
 
     def idle(self, phase: ExperimentPhase, cause: Cause) -> Decision:
         """In every phase but Running, an Experiment has no pods."""
-        stopped = self.with_status(current=None)
-        return stopped._decide(phase, False, cause, self.removal(self.observed.pods), None)
+        status = self.with_status(current=None)._described(phase, False, cause)
+        return Decision(status, self.removal(self.observed.pods))
 
-    def _decide(
-        self,
-        phase: ExperimentPhase,
-        progressing: bool,
-        cause: Cause,
-        actions: Sequence[Action],
-        again_in: float | None,
-    ) -> Decision:
+    def _described(self, phase: ExperimentPhase, progressing: bool, cause: Cause) -> ExperimentStatus:
         described = self.with_status(phase=phase, reason=str(cause.reason), message=shortened(cause.message))
-        status = described.with_condition(conditions.PROGRESSING, progressing, cause).status
-        return Decision(status, list(actions), again_in=again_in)
+        return described.with_condition(conditions.PROGRESSING, progressing, cause).status

@@ -149,7 +149,7 @@ class Commit:
 
 @dataclass(frozen=True)
 class Finish:
-    ending: Conclusion
+    conclusion: Conclusion
 
 
 Action = Create | Delete | Begin | Assign | RecordNodes | StartUsers | Commit | Finish

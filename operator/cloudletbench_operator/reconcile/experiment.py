@@ -1,22 +1,46 @@
-"""The reconcile pass of an Experiment."""
+"""The reconcile pass of an Experiment, which carries out what the attempt policy decides."""
 
 from dataclasses import replace
+from typing import assert_never
 
 from cloudletbench.errors import InputError
-from cloudletbench.plan.policy import Stop
+from cloudletbench.plan import policy
+from cloudletbench.plan.policy import Complete, Obstacle, Step, Stop
 from cloudletbench.plan.reasons import Cause, Reason
-from cloudletbench.resources.status import ExperimentStatus, RunCounts
+from cloudletbench.resources.status import ExperimentStatus, Interruption, RunCounts, Stage
+from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Conclusion, Run
-from cloudletbench_operator.reconcile import admission, completion, conditions, lifecycle
-from cloudletbench_operator.reconcile.attempt import Attempt
+from cloudletbench.results.summary import count_of
+from cloudletbench_operator import names
+from cloudletbench_operator.reconcile import admission, completion, conditions, diagnosis
+from cloudletbench_operator.reconcile.attempt import (
+    Attempt,
+    assignment,
+    backend_pods,
+    describe_node,
+    load_pods,
+    serving_pods,
+    shard_pods,
+)
 from cloudletbench_operator.reconcile.conditions import (
     experiment_events,
     shortened,
     status_of,
     without_condition,
 )
-from cloudletbench_operator.reconcile.context import Context
-from cloudletbench_operator.reconcile.decision import Decision, ObservedExperiment, Stored
+from cloudletbench_operator.reconcile.context import POLL, SLOW_POLL, Context
+from cloudletbench_operator.reconcile.decision import (
+    Action,
+    Assign,
+    Commit,
+    Create,
+    Decision,
+    ObservedExperiment,
+    RecordNodes,
+    StartUsers,
+    Stored,
+)
+from cloudletbench_operator.reconcile.observation import observe
 from cloudletbench_operator.reconcile.references import with_changes_marked
 from cloudletbench_operator.settings import Settings
 
@@ -51,14 +75,11 @@ def _decide(context: Context) -> Decision:
         return admission.admit(context)
 
     context = _with_progress(context, stored)
-    if end := stored.state.ending:
-        return completion.conclude(context, stored.state, end)
-    if verdict_error := stored.state.verdict_error:
-        end = Cause(Reason.ANALYSIS_FAILED, verdict_error).failure()
-        return completion.conclude(context, stored.state, end)
-    if isinstance(stored.step, Conclusion):
-        return completion.conclude(context, stored.state, stored.step)
-    return _run(context, stored, stored.step)
+    state = stored.state
+    failure = Cause(Reason.ANALYSIS_FAILED, state.verdict_error).failure() if state.verdict_error else None
+    if isinstance(step := state.ending or failure or stored.step, Conclusion):
+        return completion.conclude(context, state, step)
+    return _run(context, stored, step)
 
 
 def _run(context: Context, stored: Stored, run: Run) -> Decision:
@@ -71,9 +92,9 @@ def _run(context: Context, stored: Stored, run: Run) -> Decision:
         if context.asks_to("suspend"):
             return admission.suspend(context)
     try:
-        return admission.wait_in_queue(context) or lifecycle.advance(attempt)
+        return admission.wait_in_queue(context) or advance(attempt)
     except InputError as mistake:
-        return lifecycle.interrupt(attempt, Stop("failed", Cause(Reason.INVALID_SPEC, str(mistake))))
+        return interrupt(attempt, Stop("failed", Cause(Reason.INVALID_SPEC, str(mistake))))
 
 
 def _with_progress(context: Context, stored: Stored) -> Context:
@@ -89,3 +110,132 @@ def _with_progress(context: Context, stored: Stored) -> Context:
         shaping=stored.provenance.shaping,
         shaping_reason=shortened(stored.provenance.shaping_reason),
     )
+
+
+_START_DELAY = 2.0
+"""Seconds that shards usually get to learn the start time from the store."""
+_LINGER_SECONDS = 10.0
+"""A pod that outstays its grace period by more is on a node that no longer answers."""
+
+
+def advance(attempt: Attempt) -> Decision:
+    if attempt.state.committed:
+        return _await_verdict(attempt)
+    if attempt.current and attempt.current.interruption:
+        return _tear_down(attempt, attempt.current.interruption)
+    seen = observe(attempt)
+    match decision := policy.decide(seen):
+        case Stop():
+            return interrupt(attempt, decision)
+        case Step.PREPARE if not attempt.state.assigned:
+            return _start_pods(attempt, seen.obstacle)
+        case Step.PREPARE | Step.START:
+            return _start_users(attempt, seen.obstacle, is_due=decision is Step.START)
+        case Step.MEASURE | Step.FINISH | Step.CONFIRM:
+            context = attempt.at("Stopping" if decision is Step.CONFIRM else "Measuring")
+            again_in = SLOW_POLL if decision is Step.MEASURE else 1.0
+            return context.progressing(_measuring(attempt), again_in=again_in)
+        case Complete():
+            context = attempt.at("Measuring")
+            # The verdict, which a later run goes by, shows only the frames that were lost within the window.
+            obsolete = [] if decision.may_keep_backends else context.removal(attempt.pods_of("backend"))
+            return context.progressing(
+                _measuring(attempt), [_commit(attempt, decision), *obsolete], again_in=0
+            )
+        case _:
+            assert_never(decision)
+
+
+def interrupt(attempt: Attempt, stop: Stop) -> Decision:
+    """Only notes the cause. Stopping the pods comes a pass later, since it destroys the evidence."""
+    reason, message = stop.cause
+    interruption = Interruption(outcome=stop.outcome, reason=str(reason), message=shortened(message))
+    return attempt.at("Stopping", interruption).progressing(attempt.cause(reason, message), again_in=0)
+
+
+def _start_pods(attempt: Attempt, obstacle: Obstacle | None) -> Decision:
+    """Until the assignment is written, a missing pod is simply created. Afterwards it is a disturbance."""
+    context = attempt.at("StartingBackends")
+    if obstacle and context.observed.refusal:
+        return context.blocked(obstacle.cause)
+
+    backends = backend_pods(attempt)
+    serving = serving_pods(attempt, backends)
+    wanted = [pod for instance, pod in backends.items() if instance not in serving]
+    # The others are placed by where the backends are.
+    if not wanted and all(pod.node for pod in serving.values()):
+        places = [(pod.label(names.POOL) or "", pod.node) for pod in serving.values()]
+        wanted = [*load_pods(attempt, places), *shard_pods(attempt)]
+
+    kept = {pod["metadata"]["name"] for pod in wanted} | {pod.name for pod in serving.values()}
+    # An emulator that is told to stop reports so, which would cost the attempt.
+    kept |= {pod.name for pod in attempt.shard_pods}
+    # What is left of an earlier run holds GPUs, and would compete with this one.
+    old = [pod for pod in context.observed.pods if pod.name not in kept or pod.gone_by is not None]
+    if any(pod.gone_by is None or context.now < pod.gone_by + _LINGER_SECONDS for pod in old):
+        cause = attempt.cause("StartingBackends", "waiting for earlier pods to go")
+        return context.progressing(cause, context.removal(old), again_in=SLOW_POLL)
+
+    starting = attempt.cause(
+        "StartingBackends", f"starting the {'device' if attempt.on_device else 'backends'}"
+    )
+    existing = {pod.name for pod in context.observed.pods if pod.gone_by is None}
+    if missing := [pod for pod in wanted if pod["metadata"]["name"] not in existing]:
+        if stuck := {pod.name for pod in old} & {pod["metadata"]["name"] for pod in missing}:
+            return interrupt(attempt, Stop("disturbed", diagnosis.deleted(min(stuck))))
+        return context.progressing(starting, [Create(pod) for pod in missing], again_in=POLL)
+    if not all(pod.ready for pod in serving.values()):
+        return (
+            context.blocked(obstacle.cause) if obstacle else context.progressing(starting, again_in=SLOW_POLL)
+        )
+    return context.progressing(starting, [Assign(assignment(attempt, serving))], again_in=0)
+
+
+def _start_users(attempt: Attempt, obstacle: Obstacle | None, *, is_due: bool) -> Decision:
+    stage: Stage = "StartingEmulators"
+    activity = "emulators are loading the trace and warming the backends"
+    if attempt.on_device:
+        stage, activity = "StartingBackends", "the device is loading the domains"
+    context, run, waiting = attempt.at(stage), attempt.run, attempt.cause(stage, activity)
+    if not is_due:
+        return context.blocked(obstacle.cause) if obstacle else context.progressing(waiting, again_in=POLL)
+    nodes = (context.observed.nodes.get(name) for name in sorted({str(pod.node) for pod in attempt.pods}))
+    actions: list[Action] = [
+        RecordNodes([describe_node(node) for node in nodes if node]),
+        StartUsers(AttemptPaths(run.number, run.attempt), policy.start_delay(run, _START_DELAY)),
+    ]
+    return context.progressing(waiting, actions, again_in=0)
+
+
+def _measuring(attempt: Attempt) -> Cause:
+    if not attempt.on_device:
+        return attempt.cause("Measuring", f"measuring {count_of(attempt.users, 'user')}")
+    done = attempt.state.progress.steps_completed if attempt.state.progress else 0
+    domains = count_of(attempt.trace.steps, "domain")
+    return attempt.cause("Measuring", f"adapting on the device; {done} of {domains} done")
+
+
+def _tear_down(attempt: Attempt, interruption: Interruption) -> Decision:
+    """Shards get a moment to store their samples, since nothing can be added after the commit."""
+    context, cause = attempt.at("Stopping", interruption), Cause(interruption.reason, interruption.message)
+    running = [pod for pod in attempt.shard_pods if pod.exit is None]
+    if attempt.state.start is not None and running and attempt.seconds_in("Stopping") <= policy.FLUSH_SECONDS:
+        return context.progressing(attempt.cause(*cause), context.removal(running), again_in=1.0)
+    commit = _commit(attempt, Stop(interruption.outcome, cause))
+    return context.progressing(attempt.cause(*cause), [commit], again_in=0)
+
+
+def _commit(attempt: Attempt, end: Complete | Stop) -> Commit:
+    images = {image: digest for pod in attempt.pods for image, digest in pod.images.items()}
+    return Commit(policy.manifest_of(attempt.run, end, images=images))
+
+
+def _await_verdict(attempt: Attempt) -> Decision:
+    context, timeout = attempt.at("Analysing"), completion.ANALYSIS_SECONDS
+    if attempt.seconds_in("Analysing") > timeout:
+        cause = attempt.cause(Reason.ANALYSIS_FAILED, f"no verdict came within {timeout:g}s")
+        return completion.conclude(context, attempt.stored.state, cause.failure())
+    keeps_backends = attempt.backend.restart == "onChange"
+    obsolete = [pod for pod in context.observed.pods if not (keeps_backends and pod.component == "backend")]
+    judging = attempt.cause("Analysing", "the store is judging it")
+    return context.progressing(judging, context.removal(obsolete), again_in=POLL)

@@ -8,8 +8,8 @@ from cloudletbench.plan.policy import Exit, Observation, Obstacle, Role, shard_n
 from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.results.shard import ShardReport
 from cloudletbench_operator import names
+from cloudletbench_operator.pods.backend import TAP
 from cloudletbench_operator.pods.emulator import SHAPER
-from cloudletbench_operator.pods.protocol import TAP
 from cloudletbench_operator.pods.view import Pod
 from cloudletbench_operator.pods.vision import DEVICE
 from cloudletbench_operator.reconcile import diagnosis
@@ -94,14 +94,12 @@ def _exits(attempt: Attempt) -> Iterator[Exit]:
             yield from _exit_of(pod, "shard", shard)
         if pod.gone_by is None and (exit := pod.early_exit_of(SHAPER)):
             yield Exit("shaper", f"The link shaper on node {pod.node} {exit}")
-    for pod in attempt.pods_of("load"):
-        if pod.gone_by is None:
-            yield from _exit_of(pod, "load")
-    for pod in attempt.pods_of("backend"):
-        if pod.gone_by is None:
-            yield from _exit_of(pod, "backend", pod.annotation(names.INSTANCE) or pod.name)
+    for pod in (pod for pod in attempt.pods_of("load") if pod.gone_by is None):
+        yield from _exit_of(pod, "load")
+    for pod in (pod for pod in attempt.pods_of("backend") if pod.gone_by is None):
+        yield from _exit_of(pod, "backend", pod.annotation(names.INSTANCE) or pod.name)
         # The kubelet restarts a tap, so one that is back before the start has done no harm.
-        if pod.gone_by is None and start is not None and (exit := pod.early_exit_of(TAP)):
+        if start is not None and (exit := pod.early_exit_of(TAP)):
             is_down = "running" not in pod.container_status(TAP).get("state", {}) and pod.exit is None
             if is_down or (exit.at or 0) >= start - 1:
                 yield Exit("tap", f"The tap in pod {pod.name} {exit}")

@@ -43,11 +43,10 @@ def resolve_setup(experiment: Experiment, observed: ObservedExperiment) -> Setup
     """Raises InputError where the resources are there, but wrong."""
     names = trace_set_names(experiment.spec)
     missing = [f"TraceSet {name}" for name in names if name not in observed.trace_sets]
-    lacks_population = experiment.spec.population is not None and observed.population is None
-    if lacks_population or missing:
-        reason = Reason.TRACE_SET_NOT_FOUND if missing else Reason.POPULATION_NOT_FOUND
-        if lacks_population:
-            missing.append(f"UserPopulation {experiment.spec.population}")
+    reason = Reason.TRACE_SET_NOT_FOUND if missing else Reason.POPULATION_NOT_FOUND
+    if experiment.spec.population is not None and observed.population is None:
+        missing.append(f"UserPopulation {experiment.spec.population}")
+    if missing:
         return Cause(reason, f"Waiting for {', '.join(missing)} in namespace {experiment.metadata.namespace}")
     trace_sets = {name: accept(TraceSet, observed.trace_sets[name]) for name in names}
     population = accept(UserPopulation, observed.population) if observed.population else None
@@ -60,11 +59,10 @@ def resolve_traces(setup: Setup, observed: ObservedExperiment) -> Resolved | Cau
     traces = {}
     for name in setup.trace_sets:
         status = _current_status(observed.trace_sets[name])
-        if trace := trace_in(status):
-            traces[name] = trace
-            continue
-        why = f": {ready.message}" if (ready := status.condition(conditions.READY)) else ""
-        return Cause(Reason.TRACE_SET_NOT_READY, f"Waiting for TraceSet {name}{why}")
+        if (trace := trace_in(status)) is None:
+            why = f": {ready.message}" if (ready := status.condition(conditions.READY)) else ""
+            return Cause(Reason.TRACE_SET_NOT_READY, f"Waiting for TraceSet {name}{why}")
+        traces[name] = trace
     return Resolved(setup, traces)
 
 

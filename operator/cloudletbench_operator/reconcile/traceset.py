@@ -161,10 +161,10 @@ def _ended(job: Object) -> Object | None:
 
 
 def _failure(job: str, ended: Object, pods: list[Pod]) -> Cause:
-    cause = Cause(Reason.INGEST_FAILED, ended.get("message") or "The Job left no result")
+    reason, message = None, ended.get("message") or "The Job left no result"
     if pods and (result := _result(pods[0])) and result.error:
-        cause = Cause(Reason.INGEST_FAILED, result.error)
+        message = result.error
     elif pods and (exit := pods[0].exit):
         reason, message = diagnosis.crash(pods[0], exit)
-        cause = Cause(reason or Reason.INGEST_FAILED, message)
-    return Cause(cause.reason, f"{cause.message}. Edit the TraceSet, or delete Job {job} to try again")
+    remedy = f"Edit the TraceSet, or delete Job {job} to try again"
+    return Cause(reason or Reason.INGEST_FAILED, f"{message}. {remedy}")

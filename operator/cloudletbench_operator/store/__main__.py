@@ -6,7 +6,7 @@ import logging
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, aclosing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -82,8 +82,7 @@ async def serve(options: argparse.Namespace) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     async with AsyncExitStack() as stack:
-        api = ApiServer.in_cluster()
-        stack.push_async_callback(api.aclose)
+        api = await stack.enter_async_context(aclosing(ApiServer.in_cluster()))
         selectors = options.dcgm_selector
         dcgm = Dcgm(selectors, options.dcgm_port, options.dcgm_namespace) if selectors else None
         sources = Sources(api, kubelet_account=options.kubelet_account, dcgm=dcgm)

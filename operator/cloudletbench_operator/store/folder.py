@@ -62,16 +62,13 @@ def create_folder(volume: Volume, namespace: Namespace, key: ExperimentKey, star
                     f"namespace {namespace.name} has no link trace {digest}; "
                     "upload it with `cloudletbench trace push` or `cloudletbench run --cluster`",
                 )
-            _link_or_copy(source, root / layout.link_trace(digest))
+            target = root / layout.link_trace(digest)
+            target.parent.mkdir(exist_ok=True)
+            try:
+                os.link(source, target)
+            except OSError:  # Some network file systems have no hard links.
+                shutil.copyfile(source, target)
         volume.publish(draft, volume.experiment(key))
-
-
-def _link_or_copy(source: Path, target: Path) -> None:
-    target.parent.mkdir(exist_ok=True)
-    try:
-        os.link(source, target)
-    except OSError:  # Some network file systems have no hard links.
-        shutil.copyfile(source, target)
 
 
 class ExperimentFolder:
@@ -138,17 +135,20 @@ class ExperimentFolder:
                 self._require_running()
                 self._update_provenance(nodes=[*self.provenance.nodes, *new.values()])
 
-    def end(self, ending: Conclusion) -> None:
+    def end(self, conclusion: Conclusion) -> None:
         with self._writing():
             if self.provenance.ending is not None:
                 return
             for paths in self.uncommitted():
                 if assignment := self.assignment(paths):
                     manifest = AttemptManifest(
-                        run=assignment.run, outcome="cancelled", reason=ending.reason, message=ending.message
+                        run=assignment.run,
+                        outcome="cancelled",
+                        reason=conclusion.reason,
+                        message=conclusion.message,
                     )
                     self._put(paths, paths.manifest, manifest.to_json())
-            self._update_provenance(ending=ending, ended_at=timestamp())
+            self._update_provenance(ending=conclusion, ended_at=timestamp())
 
     def assignment(self, paths: AttemptPaths) -> Assignment | None:
         with self._lock:
@@ -171,8 +171,9 @@ class ExperimentFolder:
             self._open.discard(paths)
             self._assignments.pop(paths, None)
 
-    def take_summary(self, headline: Headline) -> None:
-        """Once the analysis has written it."""
+    def take_summary(self, printed: bytes) -> None:
+        """Once the analysis has written it, and printed its headline."""
+        headline = Headline.from_json(printed)
         self._volume.save(self.root)
         self.note(headline=headline)
 
@@ -211,14 +212,14 @@ class ExperimentFolder:
         if self._settled_listing:
             return self._settled_listing
         settled, provenance, headline = self.settled, self.provenance, self.notes.headline
-        ending = provenance.ending
+        conclusion = provenance.ending
         listing = StoredExperiment(
             name=provenance.experiment,
             uid=self.key.uid,
             started_at=provenance.started_at,
             ended_at=provenance.ended_at,
-            phase=ending.phase if ending else "Running",
-            reason=ending.reason if ending else None,
+            phase=conclusion.phase if conclusion else "Running",
+            reason=conclusion.reason if conclusion else None,
             runs=sum(verdict.outcome == "completed" for verdict in read_verdicts(self.root)),
             size_bytes=self.size(),
             headline=headline,

@@ -10,9 +10,8 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from cloudletbench.results import layout
 from cloudletbench.store.protocol import ExperimentKey, StoreRefusal
@@ -42,8 +41,7 @@ _Item = TypeVar("_Item")
 _Outcome = TypeVar("_Outcome")
 
 
-@dataclass(frozen=True)
-class _CachedCopy:
+class _CachedCopy(NamedTuple):
     size: int
     needed_until: float
 

@@ -6,8 +6,9 @@ import os
 import re
 import tarfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -22,6 +23,7 @@ from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Conclusion
 from cloudletbench.results.shard import Progress, Ready, ShardReport
 from cloudletbench.store import protocol
+from cloudletbench.store.connection import BLOCK_BYTES
 from cloudletbench.store.protocol import ExperimentKey, StoreRefusal, StoreUnavailable
 from cloudletbench.store.records import (
     DeletedNamespace,
@@ -44,12 +46,21 @@ from cloudletbench_operator.store.volume import (
 
 _OPAQUE = {"Content-Type": "application/octet-stream"}
 
-_R = TypeVar("_R", bound=Record)
+_T = TypeVar("_T")
+_Reply = Record | web.StreamResponse | None
 log = logging.getLogger(__name__)
 
 
 def build_app(authorizer: Authorizer, service: ResultsService, traces: Traces) -> web.Application:
-    routes = _Routes(authorizer, service, traces)
+    def handler(answer: Callable[[_Call], Awaitable[_Reply]], *, operator_only: bool = False) -> Handler:
+        async def handle(request: web.Request) -> web.StreamResponse:
+            reply = await answer(_Call(authorizer, service, traces, request, operator_only))
+            if isinstance(reply, Record):
+                return web.json_response(text=reply.model_dump_json())
+            return web.Response(status=204) if reply is None else reply
+
+        return handle
+
     experiment = ExperimentKey("{namespace}", "{uid}").route
     trace = protocol.trace_route("{namespace}", "{digest}")
     start = experiment + "/runs/{run:[0-9]{1,9}}/attempts/{attempt:[0-9]{1,4}}/start"
@@ -62,22 +73,24 @@ def build_app(authorizer: Authorizer, service: ResultsService, traces: Traces) -
         [
             web.get("/healthz", _health),
             web.get(protocol.TIME_ROUTE, _time),
-            web.get(protocol.experiments_route("{namespace}"), routes.list_experiments),
-            web.get(protocol.DELETED_NAMESPACES_ROUTE, routes.list_deleted),
-            web.put(protocol.restore_route("{namespace}", "{folder}"), routes.restore),
-            web.put(experiment, routes.begin),
-            web.delete(experiment, routes.delete),
-            web.get(experiment + "/state", routes.state),
-            web.get(experiment + "/archive", routes.archive, allow_head=False),
-            web.get(experiment + "/files/{path:.+}", routes.get_file),
-            web.put(experiment + "/files/{path:.+}", routes.put_file),
-            web.post(start, routes.start),
-            web.post(experiment + "/nodes", routes.add_nodes),
-            web.put(experiment + "/ending", routes.finish),
-            web.get(trace, routes.get_trace),
-            web.put(trace, routes.put_trace),
-            web.get(trace + "/info", routes.trace_info),
-            web.put(protocol.link_trace_route("{namespace}", "{digest}"), routes.put_link_trace),
+            web.get(protocol.experiments_route("{namespace}"), handler(_Call.list_experiments)),
+            web.get(protocol.DELETED_NAMESPACES_ROUTE, handler(_Call.list_deleted, operator_only=True)),
+            web.put(
+                protocol.restore_route("{namespace}", "{folder}"), handler(_Call.restore, operator_only=True)
+            ),
+            web.put(experiment, handler(_Call.begin, operator_only=True)),
+            web.delete(experiment, handler(_Call.delete)),
+            web.get(experiment + "/state", handler(_Call.state)),
+            web.get(experiment + "/archive", handler(_Call.archive), allow_head=False),
+            web.get(experiment + "/files/{path:.+}", handler(_Call.get_file)),
+            web.put(experiment + "/files/{path:.+}", handler(_Call.put_file)),
+            web.post(start, handler(_Call.start, operator_only=True)),
+            web.post(experiment + "/nodes", handler(_Call.add_nodes, operator_only=True)),
+            web.put(experiment + "/ending", handler(_Call.finish, operator_only=True)),
+            web.get(trace, handler(_Call.get_trace)),
+            web.put(trace, handler(_Call.put_trace)),
+            web.get(trace + "/info", handler(_Call.trace_info)),
+            web.put(protocol.link_trace_route("{namespace}", "{digest}"), handler(_Call.put_link_trace)),
         ]
     )
     return app
@@ -91,158 +104,140 @@ async def _time(_: web.Request) -> web.Response:
     return web.json_response({"time": time.time()})
 
 
-class _Routes:
-    def __init__(self, authorizer: Authorizer, service: ResultsService, traces: Traces) -> None:
-        self._authorizer = authorizer
-        self._service = service
-        self._traces = traces
+@dataclass(frozen=True)
+class _Call:
+    """One request, with a method for each route."""
 
-    async def list_experiments(self, request: web.Request) -> web.Response:
-        namespace = await self._namespace(request)
-        return _json(StoredExperiments(items=await self._service.listing(namespace.folders)))
+    authorizer: Authorizer
+    service: ResultsService
+    traces: Traces
+    request: web.Request
+    operator_only: bool
 
-    async def list_deleted(self, request: web.Request) -> web.Response:
-        await self._admit(request, operator_only=True)
+    def __getitem__(self, part: str) -> str:
+        return self.request.match_info[part]
+
+    async def list_experiments(self) -> _Reply:
+        return StoredExperiments(items=await self.service.listing((await self._namespace()).folders))
+
+    async def list_deleted(self) -> _Reply:
+        await self._admit()
         items = [
-            DeletedNamespace(id=folder, name=binding.name, results=await self._service.listing([folder]))
-            for folder, binding in (await self._service.namespaces.deleted()).items()
+            DeletedNamespace(id=folder, name=binding.name, results=await self.service.listing([folder]))
+            for folder, binding in (await self.service.namespaces.deleted()).items()
         ]
-        return _json(DeletedNamespaces(items=items))
+        return DeletedNamespaces(items=items)
 
-    async def restore(self, request: web.Request) -> web.Response:
-        namespace = await self._namespace(request, operator_only=True)
-        await self._service.namespaces.restore(checked_label(request.match_info["folder"]), namespace)
-        return _done()
+    async def restore(self) -> None:
+        namespace = await self._namespace()
+        await self.service.namespaces.restore(checked_label(self["folder"]), namespace)
 
-    async def begin(self, request: web.Request) -> web.Response:
-        namespace = await self._namespace_to_write(request, operator_only=True)
-        uid = checked_label(request.match_info["uid"])
-        await self._service.begin(namespace, uid, await self._record(request, ExperimentStart))
-        return _done()
+    async def begin(self) -> None:
+        namespace, uid = await self._namespace_to_write(), checked_label(self["uid"])
+        await self.service.begin(namespace, uid, await self._body(ExperimentStart))
 
-    async def delete(self, request: web.Request) -> web.Response:
-        await self._service.delete(await self._key(request))
-        return _done()
+    async def delete(self) -> None:
+        await self.service.delete(await self._key())
 
-    async def state(self, request: web.Request) -> web.Response:
-        folder, known = await self._folder(request), request.query.get("knownVerdicts", "0")
+    async def state(self) -> _Reply:
+        folder, known = await self._folder(), self.request.query.get("knownVerdicts", "0")
         if not re.fullmatch("[0-9]{1,9}", known):
             raise StoreRefusal("BadRequest", "knownVerdicts must be a whole number")
-        return _json(await asyncio.to_thread(folder.state, int(known)))
+        return await asyncio.to_thread(folder.state, int(known))
 
-    async def archive(self, request: web.Request) -> web.StreamResponse:
-        folder = await self._folder(request)
+    async def archive(self) -> _Reply:
+        folder = await self._folder()
         files = await asyncio.to_thread(folder.files)
         headers = {protocol.FILE_COUNT_HEADER: str(len(files))}
-        return await _streamed(request, tar_blocks(folder.root, files), headers)
+        return await _streamed(self.request, tar_blocks(folder.root, files), headers)
 
-    async def get_file(self, request: web.Request) -> web.StreamResponse:
-        folder = await self._folder(request)
-        path = checked_path(request.match_info["path"])
+    async def get_file(self) -> _Reply:
+        folder, path = await self._folder(), checked_path(self["path"])
         if not (folder.root / path).is_file():
             raise StoreRefusal("NoSuchFile", f"the results have no {path}")
         return web.FileResponse(folder.root / path, headers=_OPAQUE)
 
-    async def put_file(self, request: web.Request) -> web.Response:
-        folder = await self._folder(request)
-        if is_shared_file(request.match_info["path"]):
-            async with self._service.uploads.body(request) as content:
-                await asyncio.to_thread(folder.put_shared, request.match_info["path"], content)
-            return _done()
-        file = attempt_file(request.match_info["path"])
+    async def put_file(self) -> None:
+        folder, path = await self._folder(), self["path"]
+        if is_shared_file(path):
+            async with self.service.uploads.body(self.request) as content:
+                return await asyncio.to_thread(folder.put_shared, path, content)
+        file = attempt_file(path)
         if file is None or not _can_be_put(file):
-            raise StoreRefusal("Forbidden", f"{request.match_info['path']} is not a file that callers write")
+            raise StoreRefusal("Forbidden", f"{path} is not a file that callers write")
         if file.shard is None:
-            await self._admit(request, operator_only=True)
-        async with self._service.uploads.body(request) as content:
+            await replace(self, operator_only=True)._admit()
+        async with self.service.uploads.body(self.request) as content:
             _check_content(file, content)
-            if file.path == file.attempt.manifest:
-                await self._service.commit(folder, file, content)
-            else:
-                await asyncio.to_thread(folder.put, file, content)
-        return _done()
+            if path == file.attempt.manifest:
+                return await self.service.commit(folder, file, content)
+            return await asyncio.to_thread(folder.put, file, content)
 
-    async def start(self, request: web.Request) -> web.Response:
-        folder = await self._folder(request, operator_only=True)
-        paths = AttemptPaths(int(request.match_info["run"]), int(request.match_info["attempt"]))
-        delay = (await self._record(request, StartRequest)).delay
-        return _json(await self._service.start(folder, paths, delay))
+    async def start(self) -> _Reply:
+        folder, paths = await self._folder(), AttemptPaths(int(self["run"]), int(self["attempt"]))
+        return await self.service.start(folder, paths, (await self._body(StartRequest)).delay)
 
-    async def add_nodes(self, request: web.Request) -> web.Response:
-        folder = await self._folder(request, operator_only=True)
-        try:
-            async with self._service.uploads.body(request) as content:
-                nodes = TypeAdapter(list[Node]).validate_json(content)
-        except ValidationError as invalid:
-            raise _malformed("list of nodes", invalid) from None
-        await asyncio.to_thread(folder.add_nodes, nodes)
-        return _done()
+    async def add_nodes(self) -> None:
+        folder = await self._folder()
+        await asyncio.to_thread(folder.add_nodes, await self._body(list[Node], "list of nodes"))
 
-    async def finish(self, request: web.Request) -> web.Response:
-        folder = await self._folder(request, operator_only=True)
-        await self._service.finish(folder, await self._record(request, Conclusion))
-        return _done()
+    async def finish(self) -> None:
+        await self.service.finish(await self._folder(), await self._body(Conclusion))
 
-    async def get_trace(self, request: web.Request) -> web.StreamResponse:
-        namespace, digest = await self._namespace(request), request.match_info["digest"]
-        content = await asyncio.to_thread(self._traces.content, namespace, digest)
+    async def get_trace(self) -> _Reply:
+        content = await asyncio.to_thread(self.traces.content, await self._namespace(), self["digest"])
         if isinstance(content, Path):
             return web.FileResponse(content, headers=_OPAQUE)
         size, blocks = content
         with closing(blocks):
-            return await _streamed(request, blocks, {"Content-Length": str(size)})
+            return await _streamed(self.request, blocks, {"Content-Length": str(size)})
 
-    async def trace_info(self, request: web.Request) -> web.Response:
-        namespace, digest = await self._namespace(request), request.match_info["digest"]
-        return _json(await asyncio.to_thread(self._traces.info, namespace, digest))
+    async def trace_info(self) -> _Reply:
+        return await asyncio.to_thread(self.traces.info, await self._namespace(), self["digest"])
 
-    async def put_trace(self, request: web.Request) -> web.Response:
-        namespace = await self._namespace_to_write(request)
-        if (size := request.content_length) is None:
+    async def put_trace(self) -> None:
+        namespace = await self._namespace_to_write()
+        if (size := self.request.content_length) is None:
             raise StoreRefusal("BadRequest", "a trace needs a Content-Length")
-        await self._traces.receive(namespace, request.match_info["digest"], size, request.content.iter_any())
-        return _done()
+        await self.traces.receive(namespace, self["digest"], size, self.request.content.iter_any())
 
-    async def put_link_trace(self, request: web.Request) -> web.Response:
-        namespace, digest = await self._namespace_to_write(request), request.match_info["digest"]
-        async with self._service.uploads.body(request) as content:
-            await asyncio.to_thread(self._traces.put_link_trace, namespace, digest, content)
-        return _done()
+    async def put_link_trace(self) -> None:
+        namespace = await self._namespace_to_write()
+        async with self.service.uploads.body(self.request) as content:
+            await asyncio.to_thread(self.traces.put_link_trace, namespace, self["digest"], content)
 
-    async def _record(self, request: web.Request, model: type[_R]) -> _R:
-        async with self._service.uploads.body(request) as content:
-            return _parsed(model, content)
+    async def _body(self, model: type[_T], what: str | None = None) -> _T:
+        async with self.service.uploads.body(self.request) as content:
+            return _parsed(model, content, what)
 
-    async def _admit(self, request: web.Request, *, operator_only: bool = False) -> str | None:
+    async def _admit(self) -> str | None:
         """As `Authorizer.admit`."""
-        name = checked_label(request.match_info["namespace"]) if "namespace" in request.match_info else None
-        token = request.headers.get(protocol.TOKEN_HEADER)
-        uid = await self._authorizer.admit(token, name, operator_only=operator_only)
-        if "Content-Encoding" in request.headers:
+        name = checked_label(self["namespace"]) if "namespace" in self.request.match_info else None
+        token = self.request.headers.get(protocol.TOKEN_HEADER)
+        uid = await self.authorizer.admit(token, name, operator_only=self.operator_only)
+        if "Content-Encoding" in self.request.headers:
             raise StoreRefusal("BadRequest", "the store takes no Content-Encoding")
-        await self._service.require_open()
+        await self.service.require_open()
         return uid
 
-    async def _namespace(self, request: web.Request, *, operator_only: bool = False) -> Namespace:
+    async def _namespace(self) -> Namespace:
         """With `_key`, the only way to a folder, so that no route can forget the check."""
-        uid = await self._admit(request, operator_only=operator_only)
-        return await self._service.namespaces.get(request.match_info["namespace"], uid)
+        return await self.service.namespaces.get(self["namespace"], await self._admit())
 
-    async def _namespace_to_write(self, request: web.Request, *, operator_only: bool = False) -> Namespace:
-        namespace = await self._namespace(request, operator_only=operator_only)
-        return await self._service.namespaces.with_folder(namespace)
+    async def _namespace_to_write(self) -> Namespace:
+        return await self.service.namespaces.with_folder(await self._namespace())
 
-    async def _key(self, request: web.Request, *, operator_only: bool = False) -> ExperimentKey:
-        caller, namespaces = await self._admit(request, operator_only=operator_only), self._service.namespaces
-        name, uid = request.match_info["namespace"], checked_label(request.match_info["uid"])
+    async def _key(self) -> ExperimentKey:
+        caller, namespaces = await self._admit(), self.service.namespaces
+        name, uid = self["namespace"], checked_label(self["uid"])
         # The operator asks twice a second, and an Experiment's UID spares a question to the API server.
         folders = (await namespaces.get(name, caller)).folders if caller else namespaces.folders_named(name)
-        if (key := self._service.find(folders, uid)) is None:
+        if (key := self.service.find(folders, uid)) is None:
             raise StoreRefusal("NoSuchExperiment", f"namespace {name} has no results {uid}")
         return key
 
-    async def _folder(self, request: web.Request, *, operator_only: bool = False) -> ExperimentFolder:
-        return await self._service.folder(await self._key(request, operator_only=operator_only))
+    async def _folder(self) -> ExperimentFolder:
+        return await self.service.folder(await self._key())
 
 
 def _can_be_put(file: AttemptFile) -> bool:
@@ -284,25 +279,13 @@ async def _streamed(
     return reply
 
 
-def _parsed(model: type[_R], content: bytes) -> _R:
+def _parsed(model: type[_T], content: bytes, what: str | None = None) -> _T:
     try:
-        return model.from_json(content)
+        return TypeAdapter(model).validate_json(content)
     except ValidationError as invalid:
-        raise _malformed(model.__name__, invalid) from None
-
-
-def _malformed(what: str, invalid: ValidationError) -> StoreRefusal:
-    error = invalid.errors()[0]
-    where = "".join(f"{part}: " for part in error["loc"])
-    return StoreRefusal("BadRequest", f"the body is no {what}: {where}{error['msg']}")
-
-
-def _json(record: Record) -> web.Response:
-    return web.json_response(text=record.model_dump_json())
-
-
-def _done() -> web.Response:
-    return web.Response(status=204)
+        error = invalid.errors()[0]
+        why = "".join(f"{part}: " for part in error["loc"]) + error["msg"]
+        raise StoreRefusal("BadRequest", f"the body is no {what or model.__name__}: {why}") from None
 
 
 @web.middleware
@@ -323,9 +306,6 @@ async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamR
     return web.json_response({"reason": reason, "message": message}, status=status)
 
 
-_BLOCK_BYTES = 1 << 20
-
-
 def tar_blocks(root: Path, files: Sequence[Path]) -> Iterator[bytes]:
     """Holds one block at a time. `tarfile` can only push, and this is pulled as fast as the client reads."""
     for path in files:
@@ -334,7 +314,7 @@ def tar_blocks(root: Path, files: Sequence[Path]) -> Iterator[bytes]:
             entry = tarfile.TarInfo(path.relative_to(root).as_posix())
             entry.size, entry.mtime = status.st_size, int(status.st_mtime)
             yield entry.tobuf()
-            while block := file.read(_BLOCK_BYTES):
+            while block := file.read(BLOCK_BYTES):
                 yield block
             if padding := -entry.size % tarfile.BLOCKSIZE:
                 yield bytes(padding)

@@ -109,11 +109,11 @@ class ResultsService:
         await asyncio.to_thread(folder.put, manifest, content)
         self._spawn(self._analyse(folder))
 
-    async def finish(self, folder: ExperimentFolder, ending: Conclusion) -> None:
+    async def finish(self, folder: ExperimentFolder, conclusion: Conclusion) -> None:
         for key, paths in list(self._samplers):
             if key == folder.key:
                 await self._stop_sampling(folder, paths)
-        await asyncio.to_thread(folder.end, ending)
+        await asyncio.to_thread(folder.end, conclusion)
         self._spawn(self._analyse(folder))
 
     async def delete(self, key: ExperimentKey) -> None:
@@ -229,7 +229,7 @@ class ResultsService:
                 return
             try:
                 experiment = await self._api.experiment(folder.namespace, folder.provenance.experiment)
-                earlier, seen = seen, _ending_of(experiment, folder.key.uid)
+                earlier, seen = seen, _conclusion_of(experiment, folder.key.uid)
                 if earlier and seen:
                     await self.finish(folder, seen)
             except (RunError, OSError) as error:
@@ -241,7 +241,7 @@ class ResultsService:
         task.add_done_callback(self._tasks.discard)
 
 
-def _ending_of(experiment: dict[str, Any] | None, uid: str) -> Conclusion | None:
+def _conclusion_of(experiment: dict[str, Any] | None, uid: str) -> Conclusion | None:
     """How an Experiment ended that the operator will not finish any more."""
     if experiment is None or experiment["metadata"]["uid"] != uid:
         return DELETED

@@ -52,9 +52,7 @@ class Dcgm:
 
 class Sources:
     def __init__(self, api: ApiServer, *, kubelet_account: Account | None, dcgm: Dcgm | None) -> None:
-        self._api = api
-        self._kubelet_account = kubelet_account
-        self._dcgm = dcgm
+        self._api, self._kubelet_account, self._dcgm = api, kubelet_account, dcgm
         self._kubelet_token, self._renew_token_at = "", 0.0
         # Kubelets' certificates are mostly self-signed. The token that they get can only read metrics.
         connector = aiohttp.TCPConnector(ssl=False, limit=0)

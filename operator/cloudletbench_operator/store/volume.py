@@ -27,12 +27,7 @@ _SHARED = re.compile(
 )
 
 
-def is_label(name: str) -> bool:
-    return _LABEL.fullmatch(name) is not None
-
-
-def is_path(path: str) -> bool:
-    return _PATH.fullmatch(path) is not None
+is_label, is_path = _LABEL.fullmatch, _PATH.fullmatch
 
 
 def checked_label(name: str) -> str:
@@ -109,9 +104,9 @@ class Volume:
     def experiment(self, key: ExperimentKey) -> Path:
         return self._namespace(key.namespace) / "experiments" / checked_label(key.uid)
 
-    def experiments(self, namespace: str | None = None) -> list[ExperimentKey]:
-        pattern = f"{NAMESPACES}/{'*' if namespace is None else checked_label(namespace)}/experiments/*"
-        return [ExperimentKey(path.parent.parent.name, path.name) for path in self._root.glob(pattern)]
+    def experiments(self) -> list[ExperimentKey]:
+        homes = self._root.glob(f"{NAMESPACES}/*/experiments/*")
+        return [ExperimentKey(home.parent.parent.name, home.name) for home in homes]
 
     def trace(self, namespace: str, digest: str) -> Path:
         return self._namespace(namespace) / "traces" / digest_file_name(digest)

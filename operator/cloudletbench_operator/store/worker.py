@@ -5,14 +5,13 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from cloudletbench.errors import RunError
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.summary import Headline
 from cloudletbench_operator.store.folder import ExperimentFolder
 from cloudletbench_operator.store.volume import retry_until_available
 
@@ -39,32 +38,21 @@ class AnalysisWorker:
             # Read first: an attempt that the ending commits must be judged before the summary.
             ended = folder.provenance.ending is not None
             for paths in await asyncio.to_thread(folder.unjudged):
-                if folder.notes.verdict_error is None:
-                    await self._judge(folder, paths)
-            if ended and not folder.settled:
-                await self._summarise(folder)
+                if folder.notes.verdict_error is None and (cause := await self._attempt(folder, paths)):
+                    await _note(folder, verdict_error=f"run {paths.run} could not be analysed: {cause}")
+            if ended and not folder.settled and (cause := await self._attempt(folder, None)):
+                await _note(folder, summary_error=f"the results could not be summarised: {cause}")
 
-    async def _judge(self, folder: ExperimentFolder, paths: AttemptPaths) -> None:
-        arguments = [str(paths.run), str(paths.attempt)]
-        if cause := await self._attempt(folder, arguments, lambda _: folder.take_verdict(paths)):
-            await _note(folder, verdict_error=f"run {paths.run} could not be analysed: {cause}")
-
-    async def _summarise(self, folder: ExperimentFolder) -> None:
-        if cause := await self._attempt(
-            folder, [], lambda line: folder.take_summary(Headline.from_json(line))
-        ):
-            await _note(folder, summary_error=f"the results could not be summarised: {cause}")
-
-    async def _attempt(
-        self, folder: ExperimentFolder, arguments: list[str], accept: Callable[[bytes], None]
-    ) -> str | None:
-        """Returns why it failed for good."""
+    async def _attempt(self, folder: ExperimentFolder, paths: AttemptPaths | None) -> str | None:
+        """For a verdict, or without `paths` the summary. Returns why it failed for good."""
+        arguments = [str(paths.run), str(paths.attempt)] if paths else []
         cause: str | None = "the store ended each time that it tried; raise store.resources.limits.memory"
         while cause and (tries := folder.notes.tries) < MAX_TRIES:
             await _note(folder, tries=tries + 1)
             try:
                 line = await self._run(str(folder.root), *arguments)
-                await retry_until_available(partial(asyncio.to_thread, accept, line))
+                take = partial(folder.take_verdict, paths) if paths else partial(folder.take_summary, line)
+                await retry_until_available(partial(asyncio.to_thread, take))
                 cause = None
             except TimeoutError:
                 cause = f"it took more than {self._timeout:g}s"

@@ -1,9 +1,10 @@
-"""The options of every command that works with a cluster."""
+"""The options that several commands have."""
 
 from typing import Annotated
 
 import typer
 
+Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 Namespace = Annotated[
     str | None,
     typer.Option("--namespace", "-n", metavar="NAME", help="The namespace. Default: the kubeconfig's."),
