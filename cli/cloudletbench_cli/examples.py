@@ -21,10 +21,11 @@ SCHEMA_FILE = "cloudletbench.jsonschema"
 _MODELINE = f"# yaml-language-server: $schema={SCHEMA_FILE}\n"
 
 
-def summary_of(example: Path) -> str:
-    """The first sentence of its opening comment."""
-    lines = takewhile(lambda line: line.startswith("# "), example.read_text(encoding="utf-8").splitlines())
-    return re.split(r"(?<=[.?]) ", " ".join(line[2:] for line in lines))[0]
+def opening_comment(example: Path) -> str:
+    """Up to a blank line, or to an indented command."""
+    lines = example.read_text(encoding="utf-8").splitlines()
+    prose = takewhile(lambda line: line.startswith("# ") and line[2:3].strip(), lines)
+    return " ".join(line[2:] for line in prose)
 
 
 def schema_text() -> str:

@@ -110,7 +110,7 @@ class StoreApi:
         await self._request("POST", f"{key.route}/nodes", body)
 
     async def finish(self, key: ExperimentKey, conclusion: Conclusion) -> None:
-        """The first ending wins. An attempt that is assigned but not committed is committed as cancelled."""
+        """The first one wins. An attempt that is assigned but not committed is committed as cancelled."""
         await self._request("PUT", f"{key.route}/ending", conclusion.to_json())
 
     async def _get_unless(self, absent: str, route: str) -> bytes | None:

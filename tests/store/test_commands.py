@@ -22,7 +22,9 @@ from tests.store.harness import KEY, TRACE
 def command(store, tmp_path, monkeypatch):
     monkeypatch.setenv("CLOUDLETBENCH_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr("shutil.which", lambda name: name)
-    monkeypatch.setattr(tunnel, "open_store", lambda kubectl: nullcontext(store.connect(kubectl.namespace)))
+    monkeypatch.setattr(
+        tunnel, "open_store", lambda kubectl, **_: nullcontext(store.connect(kubectl.namespace))
+    )
     monkeypatch.chdir(tmp_path)
     write_trace(TRACE, tmp_path / "Café 2.trace")
 

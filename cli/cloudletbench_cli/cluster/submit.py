@@ -10,6 +10,7 @@ from cloudletbench.errors import InputError, RunError
 from cloudletbench.manifests import Manifests
 from cloudletbench.manifests.documents import ManifestError
 from cloudletbench.plan.checks import resource_problems, setup_problems
+from cloudletbench.plan.differences import differences
 from cloudletbench.plan.setup import Setup, trace_set_names
 from cloudletbench.resources.base import GROUP, Resource
 from cloudletbench.resources.experiment import Experiment
@@ -23,7 +24,6 @@ from cloudletbench.store.protocol import ExperimentKey
 from cloudletbench_cli.cluster.kubectl import Kubectl
 from cloudletbench_cli.cluster.results import read_state
 from cloudletbench_cli.cluster.uploads import Uploads, as_list
-from cloudletbench_cli.differences import differences
 from cloudletbench_cli.inputs import pin_links
 
 _Kind = TypeVar("_Kind", bound=Resource)

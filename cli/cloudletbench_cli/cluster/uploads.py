@@ -1,25 +1,32 @@
 """What goes to a cluster: resources as kubectl takes them, and by digest the files that they name here."""
 
 import json
+import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
 from rich.console import Console
 
 from cloudletbench.cache import default_cache
 from cloudletbench.errors import InputError
 from cloudletbench.limits import format_size
 from cloudletbench.manifests import Manifests
-from cloudletbench.resources.base import Resource
+from cloudletbench.plan.checks import resource_problems
+from cloudletbench.resources.base import API_VERSION, Resource
+from cloudletbench.resources.experiment import Experiment
+from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import TraceSet, TraceSetSpec
 from cloudletbench.store.client import stored_trace_info, upload_trace
 from cloudletbench.store.connection import StoreConnection
 from cloudletbench.store.protocol import link_trace_route
 from cloudletbench.traces.cache import find_in_cache
-from cloudletbench_cli.inputs import materialise
+from cloudletbench.traces.step_ends import read_step_ends
+from cloudletbench_cli.inputs import materialise, pin_links
 
 
 @dataclass
@@ -86,3 +93,44 @@ def as_list(resources: Iterable[Resource], manifests: Manifests) -> str:
     """JSON, in which no text can be taken for a number."""
     items = [document_of(resource, manifests) for resource in resources]
     return json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
+
+
+def pin_manifests(manifests: Manifests, uploads: Uploads) -> list[Resource]:
+    """The resources that pinning changed."""
+    pinned: dict[tuple[type, str], Resource] = {}
+    for resource in manifests.resources:
+        if isinstance(resource, TraceSet):
+            pinned[TraceSet, resource.name] = uploads.pin_if_local(resource)
+        elif isinstance(resource, Experiment) and (setup := manifests.unchecked_setup(resource)):
+            setup = pin_links(setup, manifests, uploads.link_traces)
+            pinned |= {(type(r), r.name): r for r in setup.resources if not isinstance(r, TraceSet)}
+    changed = []
+    for resource in manifests.resources:
+        after = pinned.get((type(resource), resource.name), resource)
+        if isinstance(after, UserPopulation) and resource_problems(after, "cluster"):
+            raise InputError(
+                f"the link traces of UserPopulation {after.name} can be pushed only together with an "
+                "Experiment that uses it, and its TraceSets; or use `cloudletbench run --cluster`"
+            )
+        if after != resource:
+            changed.append(after)
+    return changed
+
+
+def trace_set_of(source: Path, name: str | None, fps: float | None, step_ends: str | None) -> TraceSet:
+    ends = None if step_ends is None else read_step_ends(step_ends)
+    recording = {"path": str(source), "fps": fps, "stepEnds": ends}
+    written = {"metadata": {"name": name or _name_from(source)}, "spec": {"recording": recording}}
+    try:
+        return TraceSet.parse({"apiVersion": API_VERSION, "kind": "TraceSet", **written})
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        if "metadata" in error["loc"]:
+            raise InputError("--name: use lower-case letters, digits and hyphens") from None
+        option = "--fps" if "fps" in error["loc"] else "--step-ends"
+        raise InputError(f"{option}: {error['msg'].removeprefix('Value error, ')}") from None
+
+
+def _name_from(source: Path) -> str:
+    plain = unicodedata.normalize("NFKD", source.resolve().stem).encode("ascii", "ignore").decode()
+    return re.sub("[^a-z0-9]+", "-", plain.lower())[:63].strip("-") or "trace"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -13,9 +14,9 @@ from cloudletbench_cli.commands.options import Context, Namespace
 from cloudletbench_cli.examples import (
     SCHEMA_FILE,
     example_files,
+    opening_comment,
     schema_text,
     starter_files,
-    summary_of,
     write_new,
 )
 from cloudletbench_cli.outputs import note
@@ -112,6 +113,7 @@ def init(
 
 
 def _list(examples: dict[str, Path]) -> None:
+    """Each with the first sentence of its comment."""
     from rich.table import Table
 
     from cloudletbench_cli.terminal import Terminal
@@ -119,7 +121,7 @@ def _list(examples: dict[str, Path]) -> None:
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold", no_wrap=True)
     for name, path in examples.items():
-        table.add_row(name, summary_of(path))
+        table.add_row(name, re.split(r"(?<=[.?]) ", opening_comment(path))[0])
     Terminal().print(table)
 
 

@@ -1,4 +1,4 @@
-"""`cloudletbench trace`: inspect, import, record and render."""
+"""`cloudletbench trace`."""
 
 import json
 from pathlib import Path
@@ -29,8 +29,10 @@ if TYPE_CHECKING:
     from cloudletbench_cli.tracing.backend import Choice
 
 
+from typing import TYPE_CHECKING
+
 from cloudletbench.resources.lego_tasks import TASKS
-from cloudletbench_cli.commands.trace_push import push
+from cloudletbench_cli.commands.options import Context, Namespace
 
 _SHEET_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 
@@ -336,4 +338,57 @@ def render(
     common.write(common.read(spec), out)
 
 
-app.command()(push)
+@app.command()
+def push(
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="SOURCE",
+            help="A recording in any form that `trace inspect` reads, or a manifest that names local files.",
+        ),
+    ],
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="The TraceSet's name. Default: the file's.")
+    ] = None,
+    fps: common.Fps = None,
+    step_ends: Annotated[
+        str | None,
+        typer.Option(metavar="TIMES", help="For a video: when each step ends, such as 12s,31.5s,1m."),
+    ] = None,
+    namespace: Namespace = None,
+    context: Context = None,
+) -> None:
+    """Upload a recording to a cluster, and print the TraceSet that names it by digest.
+
+    Given a manifest, it uploads every recording, link trace and set of domains that has a path, and
+    prints those resources with digests instead. It applies nothing.
+
+    \b
+    Examples:
+      cloudletbench trace push traces/HeadTrace2 --name turtle -n lab | kubectl apply -n lab -f -
+      cloudletbench trace push study.yaml -n lab
+    """
+    from cloudletbench.manifests import load_manifests
+    from cloudletbench.manifests.files import MANIFEST_SUFFIXES, STANDARD_INPUT
+    from cloudletbench.text.scalars import dump_yaml
+    from cloudletbench_cli.cluster.kubectl import Kubectl
+    from cloudletbench_cli.cluster.tunnel import open_store
+    from cloudletbench_cli.cluster.uploads import Uploads, document_of, pin_manifests, trace_set_of
+    from cloudletbench_cli.terminal import Terminal
+
+    uploads, manifests = Uploads(), None
+    if source == STANDARD_INPUT or source.suffix.lower() in MANIFEST_SUFFIXES:
+        if (name, fps, step_ends) != (None, None, None):
+            raise InputError("--name, --fps and --step-ends are for a recording; a manifest has its own")
+        manifests = load_manifests([source])
+        pinned = pin_manifests(manifests, uploads)
+        if not (uploads.traces or uploads.link_traces):
+            raise InputError(
+                f"{source} names no recording, data set or link trace by path, so apply it as it is"
+            )
+    else:
+        pinned = [uploads.pin(trace_set_of(source, name, fps, step_ends))]
+    kubectl = Kubectl.choose(namespace, context, pinned)
+    with open_store(kubectl) as store:
+        uploads.send(store, kubectl.namespace, Terminal(stderr=True))
+    typer.echo(dump_yaml(document_of(resource, manifests) for resource in pinned), nl=False)

@@ -150,8 +150,7 @@ class Launcher:
                     return
                 time.sleep(_POLL_SECONDS)
 
-    def end(self, children: Iterable[Child]) -> None:
-        children = list(children)
+    def end(self, children: Collection[Child]) -> None:
         for child in children:
             assert child.process.stdin is not None
             child.process.stdin.close()

@@ -10,6 +10,7 @@ from typing import TypeVar
 from cloudletbench.errors import InputError
 from cloudletbench.files import is_partial
 from cloudletbench.manifests import Manifests, load_manifests
+from cloudletbench.plan.differences import differences
 from cloudletbench.plan.policy import Stop, manifest_of
 from cloudletbench.plan.provenance import frozen_inputs
 from cloudletbench.plan.reasons import Cause, Reason
@@ -26,7 +27,6 @@ from cloudletbench.results.summary import Summary, count_of
 from cloudletbench_analysis.judge import judge_attempt
 from cloudletbench_analysis.sources.source import check_folder
 from cloudletbench_analysis.summary.summarise import read_setup
-from cloudletbench_cli.differences import differences
 from cloudletbench_cli.local.study import Study
 
 _NOT_LOCAL = {

@@ -94,7 +94,8 @@ def describe_machine() -> Node:
 
 
 def check_machine(points: Sequence[Point], *, folder: Path) -> None:
-    require_vision_extra(points)
+    if any(point.backend.app == "vision" for point in points) and (library := missing_vision_library()):
+        raise InputError(f"app: vision needs {library}; run pip install 'cloudletbench[vision]'")
     for point in points:
         if command := point.backend.command:
             program = str(folder / command[0]) if os.sep in command[0] else command[0]
@@ -125,11 +126,6 @@ def ignored_settings(points: Sequence[Point]) -> list[str]:
 def missing_vision_library() -> str | None:
     libraries = ("torch", "safetensors", "tensorboard")
     return next((library for library in libraries if importlib.util.find_spec(library) is None), None)
-
-
-def require_vision_extra(points: Sequence[Point]) -> None:
-    if any(point.backend.app == "vision" for point in points) and (library := missing_vision_library()):
-        raise InputError(f"app: vision needs {library}; run pip install 'cloudletbench[vision]'")
 
 
 def local_inputs(pool: Pool, *, results: Path, trace: Path) -> VisionInputs:

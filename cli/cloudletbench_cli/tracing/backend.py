@@ -199,10 +199,9 @@ class RunningBackend:
                 await asyncio.sleep(0.1)
 
     def failure(self, what: str) -> RunError:
-        has_ended = self.child and self.child.has_ended
-        return RunError(
-            self.child.describe_end() if self.child and has_ended else f"{self.choice.name} {what}"
-        )
+        if self.child and self.child.has_ended:
+            return RunError(self.child.describe_end())
+        return RunError(f"{self.choice.name} {what}")
 
 
 @contextlib.contextmanager
@@ -235,11 +234,8 @@ def excerpt(content: bytes | str | None, length: int = 200) -> str:
 
 
 def _cause(error: OSError) -> str:
-    return (
-        "the connection was refused"
-        if isinstance(error, ConnectionRefusedError)
-        else str(error) or "no answer"
-    )
+    is_refused = isinstance(error, ConnectionRefusedError)
+    return "the connection was refused" if is_refused else str(error) or "no answer"
 
 
 def _raise(error: Exception) -> None:

@@ -1,9 +1,8 @@
 """Shows a backend every frame of a recording, to find its steps or to check them."""
 
 import asyncio
-import contextlib
 import time
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from cloudletbench.errors import InputError, RunError
@@ -23,8 +22,8 @@ class Replay:
     async def find_steps(self, most_steps: int | None, say: Callable[[str], None]) -> Cut:
         frames, fps = [frame for step in self.trace.steps for frame in step], self.trace.fps
         cutter, lost, last = Cutter(most_steps), 0, None
-        async with self.backend.connect() as client, self._play(client, frames) as replies:
-            async for index, response in replies:
+        async with self.backend.connect() as client:
+            async for index, response in self._play(client, frames):
                 lost, last = lost + response.is_lost, response.content or last
                 if response.is_lost:
                     continue
@@ -60,18 +59,15 @@ class Replay:
         actual: list[Feedback] = []
         outcome: Outcome | None = None
         sent, lost, previous, telling = 0, 0, Response(False), None
-        async with self._play(client, cue.clip.frames) as replies:
-            async for index, response in replies:
-                sent, lost = index + 1, lost + response.is_lost
-                if response.feedback and (response.feedback, response.step) != (
-                    previous.feedback,
-                    previous.step,
-                ):
-                    actual.append(Feedback(feedback=response.feedback, frame=index, step=response.step))
-                    outcome, telling = cue.judge(actual[-1]), response.content
-                previous = response
-                if outcome:
-                    break
+        async for index, response in self._play(client, cue.clip.frames):
+            sent, lost = index + 1, lost + response.is_lost
+            is_new = (response.feedback, response.step) != (previous.feedback, previous.step)
+            if response.feedback and is_new:
+                actual.append(Feedback(feedback=response.feedback, frame=index, step=response.step))
+                outcome, telling = cue.judge(actual[-1]), response.content
+            previous = response
+            if outcome:
+                break
         return ClipFlow(
             name=cue.name,
             expected=cue.expected,
@@ -82,15 +78,12 @@ class Replay:
             last_reply=None if outcome == "asExpected" else excerpt(telling or previous.content) or None,
         )
 
-    def _play(
+    async def _play(
         self, client: BackendClient, frames: Sequence[Frame]
-    ) -> "contextlib.aclosing[AsyncGenerator[tuple[int, Response], None]]":
-        async def replies() -> AsyncGenerator[tuple[int, Response], None]:
-            for index, frame in enumerate(frames):
-                if self.backend.interrupted.is_set():
-                    raise RunError("interrupted")
-                due = time.monotonic() + self.real_time / self.trace.fps
-                yield index, await client.send_frame(frame)
-                await asyncio.sleep(max(0, due - time.monotonic()))
-
-        return contextlib.aclosing(replies())
+    ) -> AsyncIterator[tuple[int, Response]]:
+        for index, frame in enumerate(frames):
+            if self.backend.interrupted.is_set():
+                raise RunError("interrupted")
+            due = time.monotonic() + self.real_time / self.trace.fps
+            yield index, await client.send_frame(frame)
+            await asyncio.sleep(max(0, due - time.monotonic()))

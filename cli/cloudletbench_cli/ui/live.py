@@ -52,26 +52,19 @@ class Watcher:
 
     def look(self) -> Snapshot:
         with self._looking:
-            return self._look()
-
-    def _look(self) -> Snapshot:
-        while True:
-            following = self._following()  # First, so that nothing can be added to one that is left.
-            self._charts |= {chart.title: chart for chart in self._attempt.new_charts()}
-            if following is None:
-                break
-            self._attempt = _Attempt(self._files, following)
-            self._unjudged.append(self._attempt)
-        for attempt in list(self._unjudged):
-            if judged := attempt.judged():
-                self._judged.append(judged)
-                self._unjudged.remove(attempt)
-        return Snapshot(
-            run=self._attempt.label,
-            counters=self._attempt.counters(),
-            charts=list(self._charts.values()),
-            judged=self._judged,
-        )
+            while True:
+                following = self._following()  # First, so that nothing can be added to one that is left.
+                self._charts |= {chart.title: chart for chart in self._attempt.new_charts()}
+                if following is None:
+                    break
+                self._attempt = _Attempt(self._files, following)
+                self._unjudged.append(self._attempt)
+            for attempt in list(self._unjudged):
+                if judged := attempt.judged():
+                    self._judged.append(judged)
+                    self._unjudged.remove(attempt)
+            newest, charts = self._attempt, list(self._charts.values())
+            return Snapshot(run=newest.label, counters=newest.counters(), charts=charts, judged=self._judged)
 
     def _following(self) -> AttemptPaths | None:
         now = self._attempt.paths
@@ -126,13 +119,10 @@ class _Attempt:
     def counters(self) -> dict[str, str]:
         if self._assignment is None or self._files.get(self.paths.manifest):
             return {}
-        start = self._record(Start, self.paths.start)
-        if start is None:
+        if (start := self._record(Start, self.paths.start)) is None:
             return {"Now": "getting ready"}
-        return {
-            "Time": f"{max(0, self._files.time() - start.at):.0f} s",
-            **dict(self._progress(self._assignment)),
-        }
+        seconds = max(0, self._files.time() - start.at)
+        return {"Time": f"{seconds:.0f} s", **dict(self._progress(self._assignment))}
 
     def _progress(self, assignment: Assignment) -> Iterator[tuple[str, str]]:
         if assignment.run.point.on_device:

@@ -1,6 +1,5 @@
 """What a draft can start from: the examples, and the manifests in the workspace."""
 
-import itertools
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from cloudletbench.records import Record
 from cloudletbench.resources.base import GROUP
 from cloudletbench.results import layout
 from cloudletbench.text.files import read_bytes
-from cloudletbench_cli.examples import example_files
+from cloudletbench_cli.examples import example_files, opening_comment
 from cloudletbench_cli.ui.draft import TYPED, Draft
 from cloudletbench_cli.ui.workspace import Workspace
 
@@ -34,7 +33,7 @@ class Contents(Record):
 
 def ready_scenarios() -> list[Scenario]:
     return [
-        Scenario(name=name, description=_opening_comment(path), draft=Draft(documents=_documents(path)))
+        Scenario(name=name, description=opening_comment(path), draft=Draft(documents=_documents(path)))
         for name, path in example_files().items()
         if not path.with_suffix(".py").exists()  # It would need that program beside it.
     ]
@@ -91,10 +90,3 @@ def _exact(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_exact, value))
     return {TYPED: str(value)} if isinstance(value, int) and abs(value) > _LARGEST_IN_JAVASCRIPT else value
-
-
-def _opening_comment(path: Path) -> str:
-    """Up to a blank line, or to an indented command."""
-    lines = path.read_text(encoding="utf-8").splitlines()
-    prose = itertools.takewhile(lambda line: line.startswith("# ") and line[2:3].strip(), lines)
-    return " ".join(line[2:] for line in prose)

@@ -16,6 +16,7 @@ from cloudletbench.plan.points import (
     each_point,
     format_parameters,
     sweep_settings,
+    written_points,
 )
 from cloudletbench.plan.reach import Reach
 from cloudletbench.plan.setup import SWEEP, Findings, Problem, Setup
@@ -178,8 +179,8 @@ def _domain_findings(setup: Setup, point: Point) -> Findings:
 def _point_problems(setup: Setup, where: Where, *, said: set[str]) -> Iterator[Problem]:
     """Each message once, at the first point that it is true of."""
     reach = Reach(setup, where)
-    for point in each_point(setup):
-        reach.note(point)
+    for point, settings in zip(each_point(setup), written_points(setup), strict=True):
+        reach.note(point, settings)
         for field, message in _point_findings(setup, point, where):
             if message in said:
                 continue

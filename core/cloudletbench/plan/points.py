@@ -3,8 +3,8 @@
 import copy
 import itertools
 import math
-from collections.abc import Iterator, Mapping
-from typing import Any, TypeVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
@@ -170,16 +170,52 @@ def _parsed(model: type[_Section], written: dict[str, Any], section: str) -> _Se
 
 _MOST_CAUSES = 10
 
-_Setting = tuple[str, Any, FieldPath]
-"""A sweep path, its value, and the field that holds the value."""
+
+class Swept(NamedTuple):
+    """One value of a sweep."""
+
+    path: str
+    value: Any
+    path_field: FieldPath
+    """Where the path is written."""
+    value_field: FieldPath
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(self.path.split("."))
+
+
+def swept_values(setup: Setup) -> tuple[list[list[Swept]], list[list[Swept]]]:
+    """Those of each axis, and those of each included point."""
+    if (sweep := setup.spec.sweep) is None:
+        return [], []
+    axes = [
+        [Swept(axis.path, value, (*at, "path"), (*at, "values", n)) for n, value in enumerate(axis.values)]
+        for index, axis in enumerate(sweep.axes or ())
+        for at in [(*SWEEP, "axes", index)]
+    ]
+    extras = [
+        [Swept(s.path, s.value, (*at, n, "path"), (*at, n)) for n, s in enumerate(extra.set)]
+        for index, extra in enumerate(sweep.include or ())
+        for at in [(*SWEEP, "include", index, "set")]
+    ]
+    return axes, extras
+
+
+def written_points(setup: Setup) -> Iterator[Sequence[Swept]]:
+    """In the order of `each_point`."""
+    axes, extras = swept_values(setup)
+    if axes or not extras:
+        yield from itertools.product(*axes)
+    yield from extras
 
 
 def bad_points(setup: Setup) -> list[Problem]:
     """One for each distinct cause."""
     by_cause: dict[str, Problem] = {}
-    for settings in _written_points(setup):
+    for settings in written_points(setup):
         try:
-            point_with(setup, {path: value for path, value, _ in settings}, index=0)
+            point_with(setup, {swept.path: swept.value for swept in settings}, index=0)
         except PointError as error:
             if error.cause not in by_cause:
                 by_cause[error.cause] = _blame(setup, settings, error)
@@ -195,22 +231,7 @@ def bad_search_bounds(setup: Setup) -> Iterator[Problem]:
                 yield Problem(setup.experiment, ("spec", "capacity", field), cause)
 
 
-def _written_points(setup: Setup) -> Iterator[tuple[_Setting, ...]]:
-    sweep = setup.spec.sweep
-    if sweep is None:
-        yield ()
-        return
-    axes = [
-        [(axis.path, value, (*SWEEP, "axes", a, "values", v)) for v, value in enumerate(axis.values)]
-        for a, axis in enumerate(sweep.axes or ())
-    ]
-    if axes:
-        yield from itertools.product(*axes)
-    for p, point in enumerate(sweep.include or ()):
-        yield tuple((s.path, s.value, (*SWEEP, "include", p, "set", i)) for i, s in enumerate(point.set))
-
-
-def _blame(setup: Setup, settings: tuple[_Setting, ...], error: PointError) -> Problem:
+def _blame(setup: Setup, settings: Sequence[Swept], error: PointError) -> Problem:
     cause = error.cause
     if _cause_with(setup, {}) == cause:
         if setup.population is None:
@@ -219,7 +240,7 @@ def _blame(setup: Setup, settings: tuple[_Setting, ...], error: PointError) -> P
             if f"group {group.name} " in cause:
                 return Problem(setup.population, ("spec", "groups", index), cause)
         return Problem(setup.experiment, ("spec", "duration" if "duration" in cause else "population"), cause)
-    culprits = (field for path, value, field in settings if _cause_with(setup, {path: value}) == cause)
+    culprits = (s.value_field for s in settings if _cause_with(setup, {s.path: s.value}) == cause)
     return Problem(setup.experiment, next(culprits, SWEEP), str(error))
 
 

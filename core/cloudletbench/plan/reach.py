@@ -1,12 +1,11 @@
 """Finds the settings and swept values that reach nobody at any point."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from cloudletbench.plan.points import PointError, point_with
-from cloudletbench.plan.setup import SWEEP, Problem, Setup
+from cloudletbench.plan.points import PointError, Swept, point_with, swept_values
+from cloudletbench.plan.setup import Problem, Setup
 from cloudletbench.resources.backend import PoolSettings
 from cloudletbench.resources.base import FieldPath, Resource, Spec
 from cloudletbench.resources.experiment import ExperimentSpec
@@ -194,16 +193,6 @@ def _is_ignored_locally(field: Path) -> bool:
     return field[:2] == ("vision", "image") or any(name in ONLY_ON_A_CLUSTER for name in field[:1])
 
 
-@dataclass(frozen=True)
-class _Swept:
-    path: Path
-    value: Any
-    field: FieldPath
-    """Where its path is written."""
-    number: int = 0
-    """Among an axis's values."""
-
-
 class Reach:
     """Is shown each point in turn. A setting is looked at only until it has reached somebody."""
 
@@ -211,99 +200,80 @@ class Reach:
         self._setup, self._where = setup, where
         self._written = dict(_written_settings(setup))
         self._hidden_written: dict[Path, str] = {}
-        self._hidden_swept: dict[tuple[FieldPath, int], str] = {}
-        self._reached: set[tuple[FieldPath, int]] = set()
-        sweep = setup.spec.sweep
-        self._axes = [
-            [_Swept(_split(a.path), v, (*SWEEP, "axes", i, "path"), n) for n, v in enumerate(a.values)]
-            for i, a in enumerate((sweep and sweep.axes) or ())
-        ]
-        self._extras = {
-            extra.name: [
-                _Swept(_split(s.path), s.value, (*SWEEP, "include", i, "set", n, "path"))
-                for n, s in enumerate(extra.set)
-            ]
-            for i, extra in enumerate((sweep and sweep.include) or ())
-        }
+        self._hidden_swept: dict[FieldPath, tuple[FieldPath, str]] = {}
+        """Like the next, by the value's field."""
+        self._reached: set[FieldPath] = set()
+        self._axes, self._extras = swept_values(setup)
 
-    def note(self, point: Point) -> None:
+    def note(self, point: Point, settings: Sequence[Swept]) -> None:
         overrides = Overrides(self._setup.spec, point, self._where)
         for path in list(self._written):
             if cause := overrides.of_written(path):
                 self._hidden_written.setdefault(path, cause)
             else:
                 del self._written[path]
-        settings = self._settings_of(point)
         for index, swept in enumerate(settings):
-            if (key := (swept.field, swept.number)) in self._reached:
+            if (key := swept.value_field) in self._reached:
                 continue
             causes = [
                 _replaced(leaf, settings[index + 1 :], overrides) or overrides.of_swept(leaf)
-                for leaf in leaves(swept.value, swept.path)
+                for leaf in leaves(swept.value, swept.keys)
             ]
             if all(causes):
-                self._hidden_swept.setdefault(key, f"{'.'.join(swept.path)} reaches nobody: {causes[0]}")
+                message = f"{swept.path} reaches nobody: {causes[0]}"
+                self._hidden_swept.setdefault(key, (swept.path_field, message))
             else:
                 self._reached.add(key)
 
     def problems(self) -> Iterator[Problem]:
-        said = {key[0]: text for key, text in self._hidden_swept.items() if key not in self._reached}
+        said = dict(hidden for key, hidden in self._hidden_swept.items() if key not in self._reached)
         yield from (Problem(self._setup.experiment, field, text) for field, text in said.items())
         for path, (resource, field) in self._written.items():
             if not any(text.startswith(".".join(path)) for text in said.values()):
                 yield Problem(resource, field, f"it reaches nobody: {self._hidden_written[path]}")
         yield from self._left_out()
 
-    def _settings_of(self, point: Point) -> list[_Swept]:
-        if point.name is not None:
-            return self._extras[point.name]
-        chosen, rest = [], point.index
-        for axis in reversed(self._axes):
-            rest, number = divmod(rest, len(axis))
-            chosen.append(axis[number])
-        return chosen[::-1]
-
     def _left_out(self) -> Iterator[Problem]:
         """A swept value replaces the written one whole, and takes along what was written beside its keys."""
-        setup, extras = self._setup, list(self._extras.values())
+        setup = self._setup
         written = {"backend": setup.spec.backend, "population": setup.population and setup.population.spec}
         chosen = {
             name: spec.model_dump(mode="json", exclude_defaults=True)
             for name, spec in written.items()
             if spec
         }
-        everything = [swept for settings in (*self._axes, *extras) for swept in settings]
+        everything = [swept for settings in (*self._axes, *self._extras) for swept in settings]
         said: set[Path] = set()
         for swept in everything:
-            own = value_at(chosen, swept.path)
+            own = value_at(chosen, swept.keys)
             if not (isinstance(own, dict) and isinstance(swept.value, dict)):
                 continue
             for key in sorted(own.keys() - swept.value.keys()):
-                path = (*swept.path, key)
+                path = (*swept.keys, key)
                 if path in said or not self._is_never_run(path, own[key]) or not self._fits(swept, own, key):
                     continue
                 said.add(path)
                 kept = min(swept.value)
                 yield Problem(
                     setup.experiment,
-                    swept.field,
-                    f"{'.'.join(path)} reaches nobody: the sweep replaces {'.'.join(swept.path)} whole; "
-                    f"repeat {key} in its values, or sweep {'.'.join(swept.path)}.{kept}",
+                    swept.path_field,
+                    f"{'.'.join(path)} reaches nobody: the sweep replaces {swept.path} whole; "
+                    f"repeat {key} in its values, or sweep {swept.path}.{kept}",
                 )
 
     def _is_never_run(self, path: Path, value: Any) -> bool:
-        def drops(swept: _Swept) -> bool:
-            return _holds(swept.path, path) and value_at(swept.value, path[len(swept.path) :]) != value
+        def drops(swept: Swept) -> bool:
+            return _holds(swept.keys, path) and value_at(swept.value, path[len(swept.keys) :]) != value
 
         on_axes = not self._axes or any(all(map(drops, axis)) for axis in self._axes)
-        return on_axes and all(any(map(drops, extra)) for extra in self._extras.values())
+        return on_axes and all(any(map(drops, extra)) for extra in self._extras)
 
-    def _fits(self, swept: _Swept, own: dict[str, Any], key: str) -> bool:
+    def _fits(self, swept: Swept, own: dict[str, Any], key: str) -> bool:
         """False where the swept value is an alternative to the written one, such as another model."""
         if not swept.value or (own.keys().isdisjoint(swept.value) and key != "parameters"):
             return False
         try:
-            point_with(self._setup, {".".join(swept.path): swept.value | {key: own[key]}}, index=0)
+            point_with(self._setup, {swept.path: swept.value | {key: own[key]}}, index=0)
         except PointError:
             return False
         return True
@@ -333,16 +303,12 @@ def _link_fields(holder: dict[str, Any], at: FieldPath) -> list[FieldPath]:
     return [(*at, "link", name) for name in link if overridden_both_ways(link, name)]
 
 
-def _replaced(leaf: Path, later: list[_Swept], overrides: Overrides) -> str | None:
+def _replaced(leaf: Path, later: Sequence[Swept], overrides: Overrides) -> str | None:
     for swept in later:
-        if _holds(overrides.named(swept.path), overrides.named(leaf)):
-            return f"{'.'.join(swept.path)} is set after it, and replaces it; put that first"
+        if _holds(overrides.named(swept.keys), overrides.named(leaf)):
+            return f"{swept.path} is set after it, and replaces it; put that first"
     return None
 
 
 def _holds(outer: Path, inner: Path) -> bool:
     return inner[: len(outer)] == outer
-
-
-def _split(path: str) -> Path:
-    return tuple(path.split("."))

@@ -3,16 +3,16 @@
 import base64
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import reduce
 from operator import getitem
 from typing import Any
 from typing import Protocol as Interface
 
 from cloudletbench.errors import CloudletbenchError, InputError
+from cloudletbench.plan.differences import changed_fields
 from cloudletbench.redaction import redacted
 from cloudletbench.resources.backend import Backend
-from cloudletbench.resources.base import FieldPath
 from cloudletbench.resources.http import SecretValue
 from cloudletbench.resources.protocol import Protocol
 from cloudletbench.results.attempt import Assignment
@@ -80,7 +80,7 @@ def redacted_settings(run: Run) -> dict[str, str]:
     """The environment through which a shard gets what its stored assignment leaves out."""
     point = run.point.model_dump(mode="json", exclude={"parameters"})
     point["backend"] |= {"template": None, "command": None}  # Only the runner starts those.
-    left_out = list(_differences(point, redacted(point), ()))
+    left_out = [(path, value) for path, value, _ in changed_fields(point, redacted(point))]
     # The kubelet would expand $(NAME).
     return {_REDACTED_SETTINGS: json.dumps(left_out).replace("$", r"\u0024")} if left_out else {}
 
@@ -96,13 +96,3 @@ def read_assignment(stored: bytes, environment: Mapping[str, str] = os.environ) 
     for instance in document["instances"]:
         instance["url"] = point["backend"].get("endpoint") or instance["url"]
     return Assignment.from_json(json.dumps(document).encode())
-
-
-def _differences(whole: Any, stored: Any, path: FieldPath) -> Iterator[tuple[FieldPath, Any]]:
-    if whole == stored:
-        return
-    if not isinstance(stored, dict | list):
-        yield path, whole
-        return
-    for key in stored if isinstance(stored, dict) else range(len(stored)):
-        yield from _differences(whole[key], stored[key], (*path, key))

@@ -10,6 +10,7 @@ from cloudletbench.plan.provenance import choose_shaping, needs_shaping, new_pro
 from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.experiment import Experiment
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.attempt import timestamp
 from cloudletbench_operator.pods.common import node_choice
 from cloudletbench_operator.pods.emulator import shaping_check_pod
@@ -17,7 +18,7 @@ from cloudletbench_operator.reconcile import completion, conditions, diagnosis, 
 from cloudletbench_operator.reconcile.acceptance import accept
 from cloudletbench_operator.reconcile.context import SLOW_POLL, Context
 from cloudletbench_operator.reconcile.decision import Action, Begin, Create, Decision
-from cloudletbench_operator.reconcile.references import Resolved, needs_edit, resolve_setup, resolve_traces
+from cloudletbench_operator.reconcile.references import needs_edit, resolve_setup, resolve_traces
 from cloudletbench_operator.settings import Object
 
 _ACCEPTED = Cause(Reason.ACCEPTED, "The Experiment and what it refers to are valid")
@@ -42,19 +43,18 @@ def admit(context: Context) -> Decision:
         return _not_accepted(context, False, Cause(Reason.INVALID_SPEC, str(mistake)))
     if isinstance(setup, Cause):
         return _not_accepted(context, None, setup)
-    resolved = resolve_traces(setup, accepted)
-    if isinstance(resolved, Cause) and needs_edit(accepted):
-        return _not_accepted(context, None, resolved)
+    traces = resolve_traces(setup, accepted)
+    if isinstance(traces, Cause) and needs_edit(accepted):
+        return _not_accepted(context, None, traces)
     if context.status.phase == "Running":
-        return _when_accepted(context, resolved)  # The store is about to keep them.
+        return _when_accepted(context, setup, traces)  # The store is about to keep them.
     if refusal := context.observed.refusal:
         cause = Cause(Reason.REVISION_REFUSED, f"Its resources could not be copied: {refusal.message}")
-        waiting = (
-            context if context.status.references else context.with_condition(conditions.ACCEPTED, None, cause)
-        )
-        return replace(waiting.idle("Pending", cause), again_in=SLOW_POLL)
-    kept, actions = references.keep(context, accepted, ready=isinstance(resolved, Resolved))
-    decision = _when_accepted(kept.with_condition(conditions.ACCEPTED, True, _ACCEPTED), resolved)
+        if not context.status.references:
+            context = context.with_condition(conditions.ACCEPTED, None, cause)
+        return replace(context.idle("Pending", cause), again_in=SLOW_POLL)
+    kept, actions = references.keep(context, accepted, ready=not isinstance(traces, Cause))
+    decision = _when_accepted(kept.with_condition(conditions.ACCEPTED, True, _ACCEPTED), setup, traces)
     return replace(decision, actions=[*actions, *decision.actions])
 
 
@@ -63,34 +63,34 @@ def _not_accepted(context: Context, holds: bool | None, cause: Cause) -> Decisio
     return released.idle("Pending", cause)
 
 
-def _when_accepted(context: Context, resolved: Resolved | Cause) -> Decision:
-    if isinstance(resolved, Cause):
-        return context.idle("Pending", resolved)
-    context = context.with_status(estimate=estimate(resolved.setup, resolved.traces).describe())
+def _when_accepted(context: Context, setup: Setup, traces: dict[str, TraceInfo] | Cause) -> Decision:
+    if isinstance(traces, Cause):
+        return context.idle("Pending", traces)
+    context = context.with_status(estimate=estimate(setup, traces).describe())
     if context.asks_to("suspend"):
         return suspend(context)
-    return wait_in_queue(context) or _freeze(context, resolved)
+    return wait_in_queue(context) or _freeze(context, setup, traces)
 
 
-def _freeze(context: Context, resolved: Resolved) -> Decision:
-    obstacle = _netem_obstacle(context, resolved.setup)
+def _freeze(context: Context, setup: Setup, traces: dict[str, TraceInfo]) -> Decision:
+    obstacle = _netem_obstacle(context, setup)
     if isinstance(obstacle, Decision):
         return obstacle
     try:
-        shaping = choose_shaping(resolved.setup, obstacle)
+        shaping = choose_shaping(setup, obstacle)
     except RunError as error:
         return completion.fail(context, Cause(Reason.NETEM_UNAVAILABLE, str(error)))
     provenance = new_provenance(
-        resolved.setup,
+        setup,
         "cluster",
-        resolved.traces,
+        traces,
         shaping,
         namespace=context.owner.namespace,
         uid=context.owner.uid,
         started_at=timestamp(context.now),
     )
     chosen = Cause(Reason.SHAPING_CHOSEN, f"Shaping is {provenance.shaping}: {provenance.shaping_reason}")
-    return context.progressing(chosen, [Begin(resolved.setup, provenance)], again_in=0)
+    return context.progressing(chosen, [Begin(setup, provenance)], again_in=0)
 
 
 def suspend(context: Context) -> Decision:

@@ -4,7 +4,7 @@ The copies are in a ControllerRevision that the Experiment owns, with the creden
 out. Its status holds only their digests, so that lists of Experiments stay small.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from pydantic import ValidationError
 
@@ -33,12 +33,6 @@ _PERMANENT = (
 )
 
 
-@dataclass(frozen=True)
-class Resolved:
-    setup: Setup
-    traces: dict[str, TraceInfo]
-
-
 def resolve_setup(experiment: Experiment, observed: ObservedExperiment) -> Setup | Cause:
     """Raises InputError where the resources are there, but wrong."""
     names = trace_set_names(experiment.spec)
@@ -55,7 +49,7 @@ def resolve_setup(experiment: Experiment, observed: ObservedExperiment) -> Setup
     return setup
 
 
-def resolve_traces(setup: Setup, observed: ObservedExperiment) -> Resolved | Cause:
+def resolve_traces(setup: Setup, observed: ObservedExperiment) -> dict[str, TraceInfo] | Cause:
     traces = {}
     for name in setup.trace_sets:
         status = _current_status(observed.trace_sets[name])
@@ -63,7 +57,7 @@ def resolve_traces(setup: Setup, observed: ObservedExperiment) -> Resolved | Cau
             why = f": {ready.message}" if (ready := status.condition(conditions.READY)) else ""
             return Cause(Reason.TRACE_SET_NOT_READY, f"Waiting for TraceSet {name}{why}")
         traces[name] = trace
-    return Resolved(setup, traces)
+    return traces
 
 
 def needs_edit(observed: ObservedExperiment) -> bool:

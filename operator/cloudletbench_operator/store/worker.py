@@ -35,7 +35,7 @@ class AnalysisWorker:
     async def catch_up(self, folder: ExperimentFolder) -> None:
         """What to do follows from the files alone, so the same call resumes after a restart."""
         async with self._lock:
-            # Read first: an attempt that the ending commits must be judged before the summary.
+            # Read first: an attempt that the conclusion commits must be judged before the summary.
             ended = folder.provenance.ending is not None
             for paths in await asyncio.to_thread(folder.unjudged):
                 if folder.notes.verdict_error is None and (cause := await self._attempt(folder, paths)):

@@ -87,7 +87,7 @@ function table(results, buttonOf) {
     value === null ? badge("undecided", "open") : badge(value ? "yes" : "no", value ? "good" : "bad");
   const row = (result) => {
     const { name, folder, uid, startedAt, phase, reason, headline, marks = [] } = result;
-    const ending = { Complete: answer(true), Running: badge("not ended", "open") }[phase] ?? answer(false);
+    const finished = { Complete: answer(true), Running: badge("not ended", "open") }[phase] ?? answer(false);
     const button = phase !== "Unreadable" && buttonOf(result);
     if (button) button.ariaLabel = `${button.textContent}: ${folder ?? name}`;
     return h(
@@ -105,7 +105,7 @@ function table(results, buttonOf) {
             marks.map((mark) => badge(mark, "open")),
           ),
       ),
-      h("td", {}, ending, phase === "Failed" && h("small", {}, reason)),
+      h("td", {}, finished, phase === "Failed" && h("small", {}, reason)),
       h("td", {}, headline ? [answer(headline.valid), h("small", {}, headline.problem?.reason)] : "–"),
       h("td", {}, headline?.points && headline.users !== 0 ? answer(headline.objectiveMet) : "–"),
       h("td.number", {}, button),

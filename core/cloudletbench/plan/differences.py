@@ -19,7 +19,7 @@ def differences(
     for resource in now:
         if before := earlier.get((type(resource), resource.name)):
             ignored = trace_fields_ignored if isinstance(resource, TraceSet) else ()
-            for path, old, new in _changed(_spec(before), _spec(resource), ("spec",)):
+            for path, old, new in changed_fields(_spec(before), _spec(resource), ("spec",)):
                 if path[1] not in MUTABLE_FIELDS and path[-1] not in ignored:
                     field = f"{type(resource).__name__} {resource.name}: {format_path(path)}"
                     yield f"{field} was {_shown(old)}, and is {_shown(new)}"
@@ -30,13 +30,15 @@ def _spec(resource: Resource) -> object:
     return redacted(resource.resolved()["spec"])
 
 
-def _changed(old: object, new: object, path: FieldPath) -> Iterator[tuple[FieldPath, object, object]]:
+def changed_fields(
+    old: object, new: object, path: FieldPath = ()
+) -> Iterator[tuple[FieldPath, object, object]]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
-            yield from _changed(old.get(key), new.get(key), (*path, key))
+            yield from changed_fields(old.get(key), new.get(key), (*path, key))
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for index, (before, after) in enumerate(zip(old, new, strict=True)):
-            yield from _changed(before, after, (*path, index))
+            yield from changed_fields(before, after, (*path, index))
     elif old != new:
         yield path, old, new
 
