@@ -1,6 +1,5 @@
 """No command replaces what is there, or leaves something out, without a word."""
 
-import io
 import shutil
 import subprocess
 import sys
@@ -8,7 +7,6 @@ import time
 from pathlib import Path
 
 import pytest
-from rich.console import Console
 
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.manifests import load_manifests
@@ -64,7 +62,7 @@ def test_a_folder_that_cannot_be_made_is_named(here):
         invoke("run", "results/manifests.yaml", "--out", "task.trace/out")
 
 
-def test_a_run_on_a_cluster_names_what_it_does_not_apply(here, monkeypatch):
+def test_a_run_on_a_cluster_names_what_it_does_not_apply(here, monkeypatch, capsys):
     def unreachable(kubectl):
         raise RunError("no cluster")
 
@@ -76,12 +74,9 @@ def test_a_run_on_a_cluster_names_what_it_does_not_apply(here, monkeypatch):
         "spec: {users: 1}}"
     )
     manifests = load_manifests([Path("results/manifests.yaml"), Path("more.yaml")])
-    console = Console(file=io.StringIO())
     with pytest.raises(RunError, match="no cluster"):
-        cluster_run.run_on_cluster(
-            manifests, experiment=None, out=here, namespace="lab", context=None, console=console
-        )
-    assert "Not applied: ConfigMap settings, UserPopulation idle." in console.file.getvalue()
+        cluster_run.run_on_cluster(manifests, manifests.experiment(), here, "lab", None)
+    assert "Not applied: ConfigMap settings, UserPopulation idle." in capsys.readouterr().err
 
 
 PRESENT = """
