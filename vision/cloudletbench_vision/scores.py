@@ -30,6 +30,12 @@ class Scorer(Protocol):
         """Of all that was added so far."""
 
 
+def _check_classes(predicted: NDArray[Any], labelled: NDArray[Any], last: int) -> None:
+    for name, classes in (("prediction", predicted), ("label", labelled)):
+        if len(classes) and not 0 <= classes.min() <= classes.max() <= last:
+            raise ValueError(f"a {name} is outside the classes 0 to {last}")
+
+
 class _Counts:
     """The diagonal and the margins of a confusion matrix. The last class is the unknown one."""
 
@@ -39,9 +45,7 @@ class _Counts:
 
     def _count(self, predicted: NDArray[Any], labelled: NDArray[Any]) -> None:
         size = len(self._right)
-        for name, classes in (("prediction", predicted), ("label", labelled)):
-            if classes.size and not 0 <= classes.min() <= classes.max() < size:
-                raise ValueError(f"a {name} is outside the classes 0 to {size - 1}")
+        _check_classes(predicted, labelled, size - 1)
         self._right += np.bincount(labelled[labelled == predicted], minlength=size)
         self._labelled += np.bincount(labelled, minlength=size)
         self._predicted += np.bincount(predicted, minlength=size)
@@ -78,7 +82,12 @@ class ClassScorer(_Counts):
 
 class MaskScorer(_Counts):
     def add(self, prediction: Label, label: Label) -> None:
-        self._count(*scored_pixels(prediction, label))
+        if not (isinstance(prediction, np.ndarray) and isinstance(label, np.ndarray)):
+            raise TypeError("a segmentation's predictions and labels are masks")
+        if prediction.shape != label.shape:
+            raise ValueError(f"a predicted mask is {prediction.shape}, and its label is {label.shape}")
+        scored = label != VOID
+        self._count(prediction[scored], label[scored])
 
     def result(self) -> Scores:
         scores = self._open_set()
@@ -94,15 +103,6 @@ class MaskScorer(_Counts):
 
 def class_of(label: Any) -> int:
     return operator.index(label)
-
-
-def scored_pixels(prediction: Label, label: Label) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-    if not (isinstance(prediction, np.ndarray) and isinstance(label, np.ndarray)):
-        raise TypeError("a segmentation's predictions and labels are masks")
-    if prediction.shape != label.shape:
-        raise ValueError(f"a predicted mask is {prediction.shape}, and its label is {label.shape}")
-    scored = label != VOID
-    return prediction[scored], label[scored]
 
 
 _IMAGES_AT_ONCE = 64
@@ -122,9 +122,7 @@ class BoxScorer:
 
     def add(self, prediction: Label, label: Label) -> None:
         pair = checked_boxes(prediction, label)
-        for name, boxes in zip(("prediction", "label"), pair, strict=True):
-            if len(boxes.classes) and not 0 <= boxes.classes.min() <= boxes.classes.max() <= self._classes:
-                raise ValueError(f"a {name} is outside the classes 0 to {self._classes}")
+        _check_classes(pair[0].classes, pair[1].classes, self._classes)
         self._waiting.append(pair)
         if len(self._waiting) == _IMAGES_AT_ONCE:
             self._match()
@@ -272,15 +270,9 @@ def frame_score(task: Task, prediction: Label, label: Label) -> float | None:
         return _f1(*checked_boxes(prediction, label))
     if task != "segmentation":
         return float(class_of(prediction) == class_of(label))
-    predicted, labelled = scored_pixels(prediction, label)
-    if not labelled.size:
-        return None
-    right, wanted, given = (
-        np.bincount(pixels, minlength=256)
-        for pixels in (labelled[labelled == predicted], labelled, predicted)
-    )
-    present = np.flatnonzero(wanted)
-    return float((right[present] / (wanted[present] + given[present] - right[present])).mean())
+    scorer = MaskScorer(VOID, with_unknown=False)
+    scorer.add(prediction, label)
+    return scorer.result().values.get("mIoU")
 
 
 def _f1(prediction: Boxes, label: Boxes) -> float:

@@ -96,7 +96,6 @@ def upright_pixels(image: Image.Image, *, on_white: bool = False) -> NDArray[np.
     return turned(np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB")), orientation)
 
 
-def encoded_jpeg(image: Image.Image) -> bytes:
-    encoded = io.BytesIO()
-    image.save(encoded, "JPEG", quality=JPEG_QUALITY)
+def encoded_jpeg(image: Image.Image, quality: int = JPEG_QUALITY, **options: Any) -> bytes:
+    image.save(encoded := io.BytesIO(), "JPEG", quality=quality, **options)
     return encoded.getvalue()

@@ -1,7 +1,6 @@
 """Turns any TraceSet into one file that `open_trace` reads, and for domains `load_scenario` too."""
 
 import hashlib
-import io
 import secrets
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +18,7 @@ from cloudletbench.traces import domains as stored
 from cloudletbench.traces import sources
 from cloudletbench.traces.cache import path_in_cache, remembered
 from cloudletbench.traces.domains import InPlace, open_domains
+from cloudletbench.traces.pictures import encoded_jpeg
 from cloudletbench_vision.data.construction import (
     Arrival,
     Construction,
@@ -85,11 +85,8 @@ def _info_of(construction: Construction, *, in_place: bool) -> DomainsInfo:
 
 def frame_of(image: Image, domain: int, place: int) -> bytes:
     """A clip's frames are stacked, from the top."""
-    encoded = io.BytesIO()
-    Pillow.fromarray(image.reshape(-1, *image.shape[-2:])).save(
-        encoded, "JPEG", quality=JPEG_QUALITY, subsampling=0, comment=f"{domain}:{place}"
-    )
-    return encoded.getvalue()
+    stacked = Pillow.fromarray(image.reshape(-1, *image.shape[-2:]))
+    return encoded_jpeg(stacked, JPEG_QUALITY, subsampling=0, comment=f"{domain}:{place}")
 
 
 class _Writer:
