@@ -14,23 +14,17 @@ def judge_attempt(folder: Path, paths: AttemptPaths) -> Verdict:
     manifest = read_record(AttemptManifest, folder / paths.manifest)
     if manifest is None:
         raise InputError(f"{folder / paths.folder} has no manifest, so it cannot be judged yet")
+    which = manifest.identity
     # Imported late: the store starts a process for each verdict, and a retry should not wait for pandas.
     if manifest.outcome == "completed" and manifest.run.point.on_device:
-        from cloudletbench_analysis.verdict.device import judge_run
+        from cloudletbench_analysis.verdict.device import read_and_check
 
-        verdict = judge_run(folder, manifest.run)
+        verdict = Verdict(**which, problems=read_and_check(folder, manifest.run)[1])
     elif manifest.outcome == "completed":
         from cloudletbench_analysis.verdict.run import analyse_run
 
         verdict = analyse_run(folder, paths).facts.verdict
     else:
-        verdict = Verdict(
-            run=paths.run,
-            attempt=paths.attempt,
-            point=manifest.run.point.index,
-            outcome=manifest.outcome,
-            reason=manifest.reason,
-            message=manifest.message,
-        )
+        verdict = Verdict(**which, reason=manifest.reason, message=manifest.message)
     ResultsFolder(folder).put(paths.verdict, verdict.to_json())
     return verdict

@@ -12,11 +12,12 @@ import pandas as pd
 from cloudletbench.errors import InputError
 from cloudletbench.results.attempt import AttemptManifest
 from cloudletbench.results.files import list_attempts, read_record
-from cloudletbench.results.samples import Loss
+from cloudletbench.results.samples import LOSSES, READINGS, Loss
 from cloudletbench_analysis.edgedroid.opening import results_in
 from cloudletbench_analysis.report import tables
-from cloudletbench_analysis.samples.attempts import StoredAttempt, read_losses, read_readings
-from cloudletbench_analysis.sources.source import Source, check_folder, read_source, read_sources
+from cloudletbench_analysis.samples.attempts import StoredAttempt, read_from_device
+from cloudletbench_analysis.sources.source import check_folder, read_source, read_sources
+from cloudletbench_analysis.summary.summarise import Source
 
 _POINT = ("point", "pointName", "populationUsers")
 _RUN = ("run", "attempt", "repetition", "attemptOutcome", "valid", "counted")
@@ -101,7 +102,9 @@ class Results:
     @cached_property
     def losses(self) -> pd.DataFrame:
         """On the device: a row for each loss of each update."""
-        return self._gathered(lambda attempt: read_losses(attempt.folder, attempt.paths), Loss._fields)
+        return self._gathered(
+            lambda attempt: read_from_device(attempt.folder, attempt.paths, LOSSES), Loss._fields
+        )
 
     @cached_property
     def _source(self) -> Source:
@@ -153,7 +156,7 @@ class Results:
 def _readings(attempt: StoredAttempt) -> pd.DataFrame:
     if (point := attempt.manifest.run.point).on_device:
         pool = point.backend.resolved_pools()[0].name
-        return read_readings(attempt.folder, attempt.paths).assign(pool=pool, inWindow=True)
+        return read_from_device(attempt.folder, attempt.paths, READINGS).assign(pool=pool, inWindow=True)
     readings, window = attempt.resources.astype({"time": float, "value": float}), attempt.window
     return readings.assign(inWindow=readings["time"].between(window.start, window.end) if window else False)
 

@@ -6,18 +6,17 @@ from cloudletbench.results import layout
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.summary import Summary
 from cloudletbench_analysis.report.html import write_report
-from cloudletbench_analysis.sources.source import Source
 from cloudletbench_analysis.summary.summarise import read_provenance, summarise
 
 
 def write_outputs(folder: Path) -> Summary:
-    findings = summarise(folder)
+    source = summarise(folder)
     files = ResultsFolder(folder)
-    files.put(layout.SUMMARY, findings.summary.to_json())
-    # Read again, since the runner may have written the ending while the summary was made.
+    files.put(layout.SUMMARY, source.summary.to_json())
+    # Read again, since the runner may have written its conclusion while the summary was made.
     stored = read_provenance(folder)
-    learned = {name: getattr(findings.provenance, name) for name in ("images", "congestion_control")}
+    learned = {name: getattr(source.provenance, name) for name in ("images", "congestion_control")}
     if (filled := stored.model_copy(update=learned)) != stored:
         files.put(layout.PROVENANCE, filled.to_json())
-    write_report([Source(folder, findings.summary, findings.provenance)], folder / layout.REPORT)
-    return findings.summary
+    write_report([source], folder / layout.REPORT)
+    return source.summary

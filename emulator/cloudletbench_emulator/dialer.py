@@ -11,6 +11,7 @@ import ssl
 import sys
 import uuid
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -26,8 +27,7 @@ from cloudletbench_emulator.channel import Channel, ConnectionPool
 from cloudletbench_emulator.links.base import Links, ModelledConnection
 from cloudletbench_emulator.timers import Timers
 from cloudletbench_emulator.transports import Route, Transport
-from cloudletbench_emulator.transports.base import Listener, reset_on_close
-from cloudletbench_emulator.transports.keep_alive import IdleTimeout
+from cloudletbench_emulator.transports.base import IdleTimeout, Listener, reset_on_close
 from cloudletbench_emulator.transports.probes import blank_jpeg
 from cloudletbench_emulator.transports.registry import secrets_of, tls_context, transport_class
 
@@ -36,6 +36,7 @@ _HTTP2_SETTINGS = b"\x04\0\0\0\0\0"
 """A frame's type, flags and stream, after three bytes of length."""
 _STILL_STARTING = (b"502", b"503", b"504")
 _UNDERSTOOD = re.compile(r"HTTP (?!400|405|426)\d{3}|its reply is an error|Gabriel server has no")
+_NOT_TLS = re.compile("WRONG_VERSION_NUMBER|RECORD_LAYER")
 _UPGRADE = (
     "GET {target} HTTP/1.1\r\nHost: {host}\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
     "Sec-WebSocket-Key: {key}\r\nSec-WebSocket-Version: 13\r\n\r\n"
@@ -60,15 +61,6 @@ class Mismatch(NamedTuple):
 def may_be_mismatch(error: OSError) -> bool:
     """Not where nothing listens, nor where an HTTP service has understood the request."""
     return not (isinstance(error, ConnectionRefusedError) or _UNDERSTOOD.search(str(error)))
-
-
-def _tls_mismatch(error: OSError) -> Mismatch | None:
-    is_plain = isinstance(error, ssl.SSLError) and re.search("WRONG_VERSION_NUMBER|RECORD_LAYER", str(error))
-    return (
-        Mismatch("it does not speak TLS; see protocol.tls and the endpoint's scheme", False)
-        if is_plain
-        else None
-    )
 
 
 async def _detect_mismatch(sock: socket.socket, protocol: Protocol, address: Address) -> Mismatch | None:
@@ -112,26 +104,23 @@ _MOST_PORTS_TRIED = 128
 _MISMATCH_SECONDS = 3.0
 
 
+@dataclass(eq=False, repr=False)
 class Dialer:
-    def __init__(
-        self,
-        *,
-        urls: Mapping[int, str],
-        backend: Backend,
-        links: Links,
-        timers: Timers,
-        accuracy: Accuracy | None = None,
-    ) -> None:
-        """`urls` has each user's backend. Raises RunError."""
-        self._protocol = protocol = backend.effective_protocol
-        addresses = {url: Address.of(url, protocol) for url in set(urls.values())}
-        self._address_for = {user: addresses[url] for user, url in urls.items()}
+    """`urls` has each user's backend. Raises RunError."""
+
+    urls: Mapping[int, str]
+    backend: Backend
+    links: Links
+    timers: Timers
+    accuracy: Accuracy | None = None
+
+    def __post_init__(self) -> None:
+        self._protocol = protocol = self.backend.effective_protocol
+        addresses = {url: Address.of(url, protocol) for url in set(self.urls.values())}
+        self._address_for = {user: addresses[url] for user, url in self.urls.items()}
         self._idle_timeouts = {address: IdleTimeout() for address in addresses.values()}
-        self._backend, self._accuracy = backend, accuracy
         self._transport = transport_class(protocol)
         self._secrets, self._tls = secrets_of(protocol), tls_context(protocol)
-        self._links = links
-        self._timers = timers
         self._hosts: dict[str, tuple[socket.AddressFamily, str]] = {}
         self.probe_image = blank_jpeg()
         self.congestion_control: str | None = None
@@ -153,7 +142,7 @@ class Dialer:
         kind: type[Transport] | None = None,
     ) -> Channel:
         """Raises OSError where another try may work, else RunError."""
-        links, kind = self._links if shaped else _UNSHAPED, kind or self._transport
+        links, kind = self.links if shaped else _UNSHAPED, kind or self._transport
         route = self._route(user, links, kind)
         async with asyncio.timeout(timeout):
             if not kind.one_at_a_time:
@@ -171,7 +160,7 @@ class Dialer:
 
     async def handshake(self, user: int, *, shaped: bool) -> None:
         """Takes as long as TCP needs to connect, which is one round trip. Raises OSError."""
-        links = self._links if shaped else _UNSHAPED
+        links = self.links if shaped else _UNSHAPED
         if model := links.model_connection(user):
             with contextlib.closing(model):
                 await self._modelled_round_trip(model, *_TCP_HANDSHAKE)
@@ -180,12 +169,14 @@ class Dialer:
     async def find_mismatch(self, user: int, error: OSError) -> Mismatch | None:
         """For a backend that accepts connections, and fails on them."""
         if self._tls:
-            return _tls_mismatch(error)
+            is_plain = isinstance(error, ssl.SSLError) and _NOT_TLS.search(str(error))
+            remedy = "it does not speak TLS; see protocol.tls and the endpoint's scheme"
+            return Mismatch(remedy, False) if is_plain else None
         address = self._address_for[user]
         try:
             async with asyncio.timeout(_MISMATCH_SECONDS):
                 with await self._connect(user, _UNSHAPED, address.ports[0], gently=True) as sock:
-                    if self._backend.tap:
+                    if self.backend.tap:
                         sock.send(RELAY_GREETING)
                     return await _detect_mismatch(sock, self._protocol, address)
         except OSError:
@@ -200,19 +191,18 @@ class Dialer:
             protocol=self._protocol,
             connect=partial(self._connect, user, links, gently=kind.one_at_a_time),
             tls=self._tls,
-            server_name=(tls and tls.server_name)
-            or (address.host if self._backend.endpoint else "localhost"),
+            server_name=(tls and tls.server_name) or (address.host if self.backend.endpoint else "localhost"),
             secrets=self._secrets,
-            is_tapped=bool(self._backend.tap),
+            is_tapped=bool(self.backend.tap),
             probe_image=self.probe_image,
-            reader=ReplyReader(self._protocol, self._accuracy),
+            reader=ReplyReader(self._protocol, self.accuracy),
             idle_timeout=self._idle_timeouts[address],
-            timers=self._timers,
+            timers=self.timers,
         )
 
     async def _open(self, transport: Transport, links: Links, listener: Listener) -> Channel:
         model = links.model_connection(transport.route.user)
-        channel = Channel(listener, model, self._timers)
+        channel = Channel(listener, model, self.timers)
         channel.connection = transport
         try:
             if model and transport.one_at_a_time:  # A frame waits for these, as it does under netem.
@@ -226,7 +216,7 @@ class Dialer:
 
     async def _modelled_round_trip(self, model: ModelledConnection, up: int, down: int) -> None:
         back = asyncio.Event()
-        model.send_up(up, self._timers.now(), lambda at: model.send_down(down, at, lambda _: back.set()))
+        model.send_up(up, self.timers.now(), lambda at: model.send_down(down, at, lambda _: back.set()))
         await back.wait()
 
     async def _connect(self, user: int, links: Links, port: int, *, gently: bool) -> socket.socket:
@@ -244,7 +234,7 @@ class Dialer:
                 failure = error
             else:
                 self._hosts[name] = family, host
-                if links is self._links:
+                if links is self.links:
                     self.congestion_control = _congestion_control(sock)
                 return sock
         raise failure

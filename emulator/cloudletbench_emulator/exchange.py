@@ -94,11 +94,8 @@ class Exchange:
     @property
     def is_connected(self) -> bool:
         """While no frame is in flight."""
-        return (
-            self._channel.has_idle_connection
-            if isinstance(self._channel, ConnectionPool)
-            else not self.is_closed
-        )
+        channel = self._channel
+        return channel.has_idle_connection if isinstance(channel, ConnectionPool) else not self.is_closed
 
     def close(self) -> None:
         self._channel.close()

@@ -7,7 +7,7 @@ as far as one shard can see. Tests compare the two.
 import copy
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,20 +15,22 @@ from numpy.typing import NDArray
 
 from cloudletbench.plan.commands import stop_time
 from cloudletbench.results.attempt import Assignment, Seat
-from cloudletbench.results.criteria import (
-    CRITERIA,
-    FALSE_ALARM,
-    KEY_FRAME_TOLERANCE,
-    LONGEST_STUCK,
-    SHORTEST_SILENCE,
-    limits,
-)
+from cloudletbench.results.criteria import CRITERIA, FALSE_ALARM, LONGEST_STUCK, SHORTEST_SILENCE, limits
 from cloudletbench.results.metric_kinds import Rows
-from cloudletbench.results.samples import ClipKind, Feedback, FrameOutcome, TaskOutcome
+from cloudletbench.results.samples import (
+    GAVE_UP,
+    Columns,
+    Feedback,
+    Floats,
+    FrameOutcome,
+    frame_events,
+    step_events,
+)
 from cloudletbench.users.lengths import longest_task_seconds
 from cloudletbench_emulator.recorder import Batch
-from cloudletbench_emulator.users.arrival import session_times
+from cloudletbench_emulator.users.population import session_times
 
+_Array = NDArray[Any]
 _REMEMBERED_SECONDS = 64
 """A time-out is known long after its frame was sent."""
 _TERMS = 64
@@ -46,11 +48,7 @@ class Events:
         self._seen = np.full((size, _REMEMBERED_SECONDS), -1, np.int32)
 
     def add(
-        self,
-        owners: NDArray[Any],
-        times: NDArray[Any],
-        bad: NDArray[np.bool_],
-        share: tuple[NDArray[Any], NDArray[Any]] | None = None,
+        self, owners: _Array, times: _Array, bad: _Array, share: tuple[_Array, _Array] | None = None
     ) -> None:
         size = len(self.total)
         total, bad_total = np.bincount(owners, minlength=size), np.bincount(owners[bad], minlength=size)
@@ -65,7 +63,7 @@ class Events:
             self._seen[slots] = seconds
 
     @property
-    def shares(self) -> NDArray[np.float64]:
+    def shares(self) -> Floats:
         return self.above / np.where(self.below > 0, self.below, 1)
 
     @property
@@ -82,7 +80,7 @@ class Events:
         return found
 
 
-def binomial_tail(hits: NDArray[Any], trials: NDArray[Any], chance: float) -> NDArray[np.float64]:
+def binomial_tail(hits: _Array, trials: _Array, chance: float) -> Floats:
     """Of that many hits or more, above the mean. It is a series, since SciPy is too heavy for an emulator."""
     if not chance:
         return np.zeros(len(hits))
@@ -92,9 +90,6 @@ def binomial_tail(hits: NDArray[Any], trials: NDArray[Any], chance: float) -> ND
     further = np.arange(1, _TERMS)[:, np.newaxis]
     ratios = chance * (trials + further) / (hits + further)
     return np.asarray(first * (1 + ratios.cumprod(axis=0).sum(axis=0)))
-
-
-Columns = Mapping[str, NDArray[Any]]
 
 
 class StepWaits:
@@ -107,7 +102,7 @@ class StepWaits:
         self._feedback: dict[tuple[int, float], tuple[float, float, bool]] = {}
         self._stuck_since = np.empty(0)
 
-    def add(self, frames: Columns, waiting_since: NDArray[np.float64], now: float) -> None:
+    def add(self, frames: Columns, waiting_since: Floats, now: float) -> None:
         """A step's row is in the same batch as the frame that ended it."""
 
         def rows(chosen: NDArray[np.bool_], *names: str) -> "zip[Any]":
@@ -154,7 +149,7 @@ class Silence:
         """Of the frames that timed out with no answer to a later one."""
 
     def add(self, frames: Columns) -> None:
-        seats, answered = frames["seat"], frames["outcome"] == FrameOutcome.ANSWERED
+        seats, answered = frames["seat"], frames["isAnswered"]
         np.maximum.at(self._last_answered, seats[answered], frames["ended"][answered])
         np.maximum.at(self._last_served, seats[answered], frames["sent"][answered])
         self.unanswered_since[self.unanswered_since < self._last_served] = np.nan
@@ -162,7 +157,7 @@ class Silence:
         np.fmin.at(self.unanswered_since, seats[in_vain], frames["sent"][in_vain])
         np.fmax.at(self.last_timeout, seats[in_vain], frames["ended"][in_vain])
 
-    def seconds(self, waiting_since: NDArray[np.float64], now: float) -> NDArray[np.float64]:
+    def seconds(self, waiting_since: Floats, now: float) -> Floats:
         """For how long each user who waits now has had no answer. A frame in flight has no row yet."""
         since = np.maximum(np.fmin(waiting_since, self.unanswered_since), self._last_answered)
         return np.where(np.isnan(waiting_since), 0.0, now - since)
@@ -233,29 +228,16 @@ class ObjectiveCounts:
         self._running[self._seat_of[batch.present]] = True
         self._left[seats] = tasks["ended"]
         self._left[self._seat_of[batch.running]] = batch.time
-        went_well = (tasks["outcome"] == TaskOutcome.FINISHED) | (tasks["outcome"] == TaskOutcome.STOPPED)
-        self._gave_up[seats[~went_well]] = True
+        self._gave_up[seats[np.isin(tasks["outcome"], GAVE_UP)]] = True
         if self._stop is None and not self._poisson:  # The first to leave ends the window.
             self._end = tasks["ended"].min(initial=self._end)
 
     def _add_frames(self, frames: NDArray[np.void]) -> Columns:
-        seats, outcome, sent = self._seat_of[frames["user"]], frames["outcome"], frames["sent"]
-        answered, skipped = outcome == FrameOutcome.ANSWERED, outcome == FrameOutcome.SKIPPED
-        failed = np.where(
-            outcome == FrameOutcome.TIMEOUT, sent + self._timeout[seats], np.fmax(frames["lastReply"], sent)
-        )
-        ended, streams = np.where(answered, frames["answered"], failed), self._streams[seats]
-        stuck = ~streams & ((1000 * (ended - sent)).round(6) > self._bound_ms[seats])
-        rows = {
-            "seat": seats, "streams": streams, "outcome": outcome, "stuck": stuck,
-            "captured": frames["captured"], "sent": sent, "ended": ended,
-            "time": np.where(skipped, frames["captured"], sent),
-            "rich": answered & (frames["feedback"] != Feedback.NONE),
-            "skipped": skipped,
-            "lost": ~answered & ~skipped,
-            "rttMs": 1000 * (frames["answered"] - sent),
-            "latencyMs": 1000 * (frames["answered"] - frames["captured"]),
-        }  # fmt: skip
+        seats = self._seat_of[frames["user"]]
+        rows = self._seated(frames, seats)
+        rows |= frame_events(rows, self._timeout[seats])
+        sent, ended = rows["sent"], rows["ended"]
+        rows["stuck"] = stuck = ~rows["streams"] & ((1000 * (ended - sent)).round(6) > rows["boundMs"])
         self._count("frames", rows)
         np.add.at(self._stuck_seconds, seats[stuck], self._seconds_in_window(sent[stuck], ended[stuck]))
         return rows
@@ -269,23 +251,12 @@ class ObjectiveCounts:
 
         each = zip(seats.tolist(), started.tolist(), steps["finished"].tolist(), ended.tolist(), strict=True)
         finished, wait = np.array([self._waits.close(*step, window_start=self._start) for step in each]).T
-        began = np.fmin(np.maximum(finished, self._start), ended)
-        is_whole = (finished >= self._start) & (steps["feedback"] != Feedback.NONE) & ~np.isnan(wait)
-        tolerated = np.clip((steps["keyFrame"] - 1) / 2, 1, max(1, KEY_FRAME_TOLERANCE * self._trace.fps))
-        if (tolerance := self._objective.key_frame_tolerance) is not None:
-            tolerated[:] = round(tolerance * self._trace.fps, 6)
-        praised_mistake = praised & (steps["kind"] == ClipKind.MISTAKE)
-        rows = {
-            "seat": seats,
-            "time": began,
-            "hasWait": is_whole | (wait > self._objective.flawless_bound),
-            "waitMs": 1000 * wait,
-            "stalledMs": np.maximum(0, 1000 * (wait - self._objective.unusable_bound)).round(6),
-            "stepMs": 1000 * (ended - np.minimum(np.maximum(started, self._start), began)),
-            "isChecked": ~np.isnan(steps["framesEarly"]) | praised_mistake,
-            "isWrong": (steps["framesEarly"] > tolerated) | praised_mistake,
-        }
-        self._count("steps", rows)
+        rows = self._seated(steps, seats) | {"done": finished, "wait": wait}
+        self._count("steps", rows | step_events(rows, self._objective, self._trace.fps, self._start))
+
+    def _seated(self, stored: NDArray[np.void], seats: NDArray[np.intp]) -> Columns:
+        own = {"seat": seats, "streams": self._streams[seats], "boundMs": self._bound_ms[seats]}
+        return {name: stored[name] for name in stored.dtype.names or ()} | own
 
     def _count(self, table: Rows, rows: Columns) -> None:
         inside = (rows["time"] >= self._start) & (rows["time"] <= self._end)
@@ -293,18 +264,14 @@ class ObjectiveCounts:
             if criterion.rows != table or not (chosen := inside & criterion.among(rows)).any():
                 continue
             seats, times, share = rows["seat"][chosen], rows["time"][chosen], criterion.share
-            if criterion.time:
-                bad = ~(criterion.time(rows)[chosen].round(6) <= self._bound_ms[seats])
-            else:
-                assert criterion.bad is not None
-                bad = criterion.bad(rows)[chosen]
+            bad = criterion.judge(rows, chosen)
             self._events[name].add(
                 seats, times, bad, share and (share[0](rows)[chosen], share[1](rows)[chosen])
             )
             if self._tests_instances and not share:
                 self._of_instances[name].add(self._instance[seats], times, bad)
 
-    def _seconds_in_window(self, since: NDArray[Any], until: NDArray[Any]) -> NDArray[np.float64]:
+    def _seconds_in_window(self, since: _Array, until: _Array) -> Floats:
         return np.asarray(np.maximum(0, np.minimum(until, self._end) - np.maximum(since, self._start)))
 
     def by_group(self) -> dict[str, GroupSums]:
@@ -323,8 +290,7 @@ class ObjectiveCounts:
         sums = {}
         for name, criterion in CRITERIA.items():
             if criterion.rows == "users":
-                assert criterion.bad is not None
-                among, bad = criterion.among(users), criterion.bad(users)
+                among, bad = criterion.among(users), criterion.judge(users, slice(None))
                 sums[name], is_over = np.array([among, among, among & bad], float), is_over | bad
             else:
                 own, is_over = events[name], is_over | events[name].is_over
@@ -350,7 +316,7 @@ class ObjectiveCounts:
             waited.add(seats, self._left[seats], np.ones(len(seats), bool))
         return waited
 
-    def _mostly_stuck(self, in_window: NDArray[np.float64]) -> NDArray[np.bool_]:
+    def _mostly_stuck(self, in_window: Floats) -> NDArray[np.bool_]:
         most = np.maximum(max(0.5, self._events["stalled"].limit) * in_window, LONGEST_STUCK)
         return np.asarray((self._stuck_seconds / self._tokens).round(6) > most.round(6))
 

@@ -5,6 +5,8 @@ import math
 import threading
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,16 +15,17 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from cloudletbench.exposition import LATENCY_BUCKETS
+from cloudletbench.resources.link import Link
 from cloudletbench.resources.link_conditions import WAYS
-from cloudletbench.resources.population import ResolvedGroup
 from cloudletbench.results.attempt import Assignment, Seat
 from cloudletbench.results.criteria import CRITERIA
-from cloudletbench.results.samples import Feedback, FrameOutcome, TaskOutcome, category_name
+from cloudletbench.results.samples import Feedback, Floats, FrameOutcome, TaskOutcome, category_name
 from cloudletbench_emulator.live_objective import ObjectiveCounts
 from cloudletbench_emulator.recorder import Batch
 
 _COMPONENTS = ("roundTrip", "uplink", "processing", "downlink")
 _KINDS = ("rich", "poor")
+_OF_LATENCY = ["group", "kind", "component"]
 # From 1 ms to 10 s, each a sixth more than the last at most, so that a percentile moves smoothly.
 _DECADE = (1, 1.15, 1.3, 1.5, 1.75, 2, 2.3, 2.6, 3, 3.5, 4, 4.5, 5, 5.75, 6.5, 7.5, 8.75)
 _FINE_BUCKETS = [round(edge * 10**power, 6) for power in range(-3, 1) for edge in _DECADE]
@@ -35,15 +38,14 @@ class _Histogram:
         self._counts = np.zeros(len(edges) + 1, np.int64)
         self._sum = 0.0
 
-    def observe(self, seconds: NDArray[np.float64]) -> None:
+    def observe(self, seconds: Floats) -> None:
         seconds = seconds[~np.isnan(seconds)]
         self._counts += np.bincount(np.searchsorted(self._edges, seconds), minlength=len(self._counts))
         # A clock's error can make a one-way time negative, and rate() takes a sum that falls for a restart.
         self._sum += float(seconds[seconds > 0].sum())
 
-    def add_to(self, family: HistogramMetricFamily, labels: Sequence[str]) -> None:
-        buckets = zip(self._names, self._counts.cumsum().tolist(), strict=True)
-        family.add_metric(labels, list(buckets), self._sum)
+    def sample(self) -> tuple[list[tuple[str, int]], float]:
+        return list(zip(self._names, self._counts.cumsum().tolist(), strict=True)), self._sum
 
 
 class ShardMetrics(Collector):
@@ -53,7 +55,7 @@ class ShardMetrics(Collector):
         self._lock = threading.Lock()
         self._objective = objective = assignment.objective
         self._counts = ObjectiveCounts(assignment, seats)
-        self._is_shaped = assignment.shaping != "none"
+        self._links = assignment.links
         used = {seat.instance for seat in seats}
         self._instances = [instance for instance in assignment.instances if instance.name in used]
         self._bounds = {"flawless": objective.flawless_bound, "unusable": objective.unusable_bound}
@@ -72,13 +74,12 @@ class ShardMetrics(Collector):
         deadlines = {group: self._settings[group].deadline(objective) for group in self._groups}
         self._deadlines = {group: seconds for group, seconds in deadlines.items() if seconds}
         self._stream_latency = {group: _Histogram(fine) for group in self._deadlines}
-        self._bytes: Counter[tuple[str, str]] = Counter()
+        self._bytes = dict.fromkeys(itertools.product(self._groups, WAYS), 0)
         self._lateness = _Histogram(LATENCY_BUCKETS)
         self._frames = {group: np.zeros(len(FrameOutcome), np.int64) for group in self._groups}
         self._tasks = {group: np.zeros(len(TaskOutcome), np.int64) for group in self._groups}
         self._running: Counter[str] = Counter()
-        self._steps: Counter[str] = Counter()
-        self._rewinds: Counter[str] = Counter()
+        self._steps, self._rewinds = dict.fromkeys(self._groups, 0), dict.fromkeys(self._groups, 0)
         self._latest_replay = np.zeros(len(self._group_index), np.int64)
 
     def set_clock_offsets(self, by_user: Mapping[int, float]) -> None:
@@ -128,105 +129,95 @@ class ShardMetrics(Collector):
             return iter([*self._traffic(), *self._objective_so_far(), *self._constants(), *self._capacity()])
 
     def _traffic(self) -> Iterator[Metric]:
-        latency = HistogramMetricFamily(
-            "cloudletbench_frame_latency_seconds",
-            "Round trips of answered frames, and their parts.",
-            labels=["group", "kind", "component"],
-        )
-        lateness = HistogramMetricFamily(
-            "cloudletbench_emulator_lateness_seconds", "How much later than planned frames were sent."
-        )
-        frames = CounterMetricFamily("cloudletbench_frames", "Camera frames.", labels=["group", "outcome"])
-        tasks = CounterMetricFamily("cloudletbench_tasks", "Tasks that ended.", labels=["group", "outcome"])
-        users = GaugeMetricFamily("cloudletbench_users", "Users who are running.", labels=["group"])
-        steps = CounterMetricFamily("cloudletbench_steps", "Steps completed.", labels=["group"])
-        rewinds = CounterMetricFamily("cloudletbench_rewinds", "Replays of a step's end.", labels=["group"])
-        streams = HistogramMetricFamily(
-            "cloudletbench_stream_latency_seconds", "From a frame's capture to its answer.", labels=["group"]
-        )
-        sizes = CounterMetricFamily(
-            "cloudletbench_frame_bytes", "Of requests and replies.", labels=["group", "direction"]
-        )
-        self._lateness.add_to(lateness, [])
-        for labels, histogram in self._latency.items():
-            histogram.add_to(latency, labels)
-        for group, histogram in self._stream_latency.items():
-            histogram.add_to(streams, [group])
-        for group in self._groups:
-            for outcome in FrameOutcome:
-                frames.add_metric([group, category_name(outcome)], int(self._frames[group][outcome]))
-            for ending in TaskOutcome:
-                tasks.add_metric([group, category_name(ending)], int(self._tasks[group][ending]))
-            for way in WAYS:
-                sizes.add_metric([group, way], self._bytes[group, way])
-            users.add_metric([group], self._running[group])
-            steps.add_metric([group], self._steps[group])
-            rewinds.add_metric([group], self._rewinds[group])
-        yield from (latency, streams, lateness, frames, sizes, tasks, users, steps, rewinds)
+        groups = self._groups
+        for name, meaning, labels, histograms in (
+            ("frame_latency", "Round trips of answered frames, and their parts.", _OF_LATENCY, self._latency),
+            ("stream_latency", "From a frame's capture to its answer.", ["group"], self._stream_latency),
+            ("emulator_lateness", "How much later than planned frames were sent.", [], {(): self._lateness}),
+        ):
+            family = HistogramMetricFamily(f"cloudletbench_{name}_seconds", meaning, labels=labels)
+            for key, histogram in histograms.items():
+                family.add_metric(_labels(key), *histogram.sample())
+            yield family
+        frames = {
+            (g, category_name(kind)): int(self._frames[g][kind]) for g in groups for kind in FrameOutcome
+        }
+        tasks = {(g, category_name(kind)): int(self._tasks[g][kind]) for g in groups for kind in TaskOutcome}
+        yield _counter("frames", "Camera frames.", frames, "group", "outcome")
+        yield _counter("frame_bytes", "Of requests and replies.", self._bytes, "group", "direction")
+        yield _counter("tasks", "Tasks that ended.", tasks, "group", "outcome")
+        yield _gauge("users", "Users who are running.", {g: self._running[g] for g in groups}, "group")
+        yield _counter("steps", "Steps completed.", self._steps, "group")
+        yield _counter("rewinds", "Replays of a step's end.", self._rewinds, "group")
 
     def _objective_so_far(self) -> Iterator[Metric]:
         """Sums rather than shares, so that a query can add shards and groups up."""
-        each = "group", "criterion"
-        sums = (
-            _gauge("objective_events", "A criterion's events in the window so far.", *each),
-            _gauge("objective_users", "Users who have had such events.", *each),
-            _gauge("objective_bad_users", "The sum of their own shares of bad events.", *each),
+        groups = self._counts.by_group().items()
+        for field, meaning in (
+            ("events", "A criterion's events in the window so far."),
+            ("users", "Users who have had such events."),
+            ("bad_users", "The sum of their own shares of bad events."),
+        ):
+            sums = {(g, name): getattr(c, field) for g, own in groups for name, c in own.criteria.items()}
+            yield _gauge(f"objective_{field}", meaning, sums, "group", "criterion")
+        over = {group: own.users_over_limit for group, own in groups}
+        yield _gauge("users_over_limit", "Running users whose own service breaks a limit.", over, "group")
+        waits = {group: own.longest_wait for group, own in groups}
+        yield _gauge(
+            "longest_wait_seconds", "The longest that a user now waits for any answer.", waits, "group"
         )
-        over = _gauge("users_over_limit", "Running users whose own service breaks a limit.", "group")
-        wait = _gauge("longest_wait_seconds", "The longest that a user now waits for any answer.", "group")
-        for group, counts in self._counts.by_group().items():
-            for name, values in counts.criteria.items():
-                for family, value in zip(sums, values, strict=True):
-                    family.add_metric([group, name], value)
-            over.add_metric([group], counts.users_over_limit)
-            wait.add_metric([group], counts.longest_wait)
-        yield from (*sums, over, wait)
 
     def _constants(self) -> Iterator[Metric]:
-        bounds = _gauge("objective_bound_seconds", "The objective's bounds on round trips.", "bound")
-        deadlines = _gauge("stream_deadline_seconds", "From a frame's capture to its answer.", "group")
-        limits = _gauge("objective_limit", "The share of events that may be bad.", "criterion", "title")
-        needed = _gauge("objective_events_needed", "Fewer events do not decide.", "criterion", "verdict")
-        numbers = _gauge("group_info", "1. Groups are numbered in the population's order.", "group", "number")
-        for number, group in enumerate(self._settings):
-            if group in self._groups:
-                numbers.add_metric([group, str(number)], 1)
-        for name, seconds in self._bounds.items():
-            bounds.add_metric([name], seconds)
-        for group, seconds in self._deadlines.items():
-            deadlines.add_metric([group], seconds)
+        limits, needed = {}, {}
         for name, criterion in CRITERIA.items():
             limit, samples = criterion.limit(self._objective), criterion.samples_needed(self._objective)
             # In a group, one bad event never decides.
             several = math.ceil(round(1 / limit, 6)) if limit and criterion.rows != "users" else 0
-            limits.add_metric([name, criterion.title], limit)
-            needed.add_metric([name, "met"], samples if criterion.required else 0)
-            needed.add_metric([name, "missed"], samples)
-            needed.add_metric([name, "groupMissed"], max(samples, several))
-        yield from (numbers, bounds, deadlines, limits, needed)
+            limits[name, criterion.title] = limit
+            needed[name, "met"] = samples if criterion.required else 0
+            needed[name, "missed"], needed[name, "groupMissed"] = samples, max(samples, several)
+        numbers = {(group, str(n)): 1 for n, group in enumerate(self._settings) if group in self._groups}
+        yield _gauge(
+            "group_info", "1. Groups are numbered in the population's order.", numbers, "group", "number"
+        )
+        yield _gauge(
+            "objective_bound_seconds", "The objective's bounds on round trips.", self._bounds, "bound"
+        )
+        yield _gauge(
+            "stream_deadline_seconds", "From a frame's capture to its answer.", self._deadlines, "group"
+        )
+        yield _gauge("objective_limit", "The share of events that may be bad.", limits, "criterion", "title")
+        yield _gauge("objective_events_needed", "Fewer events do not decide.", needed, "criterion", "verdict")
 
     def _capacity(self) -> Iterator[Metric]:
         """Only the assignment knows it for a backend of any kind."""
-        cores = _gauge("instance_cores", "The CPU that a backend instance may use.", "backend", "host")
-        rates = _gauge("link_bytes_per_second", "What running users' links can carry.", "group", "direction")
-        for instance in self._instances:
-            if instance.cores:
-                pod = instance.pod or f"backend-{instance.name}"
-                cores.add_metric([pod, instance.node or ""], instance.cores)
-        for group in self._groups if self._is_shaped else ():
-            for way, bits in _link_rates(self._settings[group], self._running[group]):
-                rates.add_metric([group, way], bits / 8)
-        yield from (cores, rates)
+        cores = {(i.pod or f"backend-{i.name}", i.node or ""): i.cores for i in self._instances if i.cores}
+        yield _gauge("instance_cores", "The CPU that a backend instance may use.", cores, "backend", "host")
+        links = self._links.items()
+        rates = {(g, way): bits / 8 for g, link in links for way, bits in _link_rates(link, self._running[g])}
+        yield _gauge(
+            "link_bytes_per_second", "What running users' links can carry.", rates, "group", "direction"
+        )
 
 
-def _gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
-    return GaugeMetricFamily(f"cloudletbench_{name}", meaning, labels=labels)
+def _labels(key: str | tuple[str, ...]) -> list[str]:
+    return [key] if isinstance(key, str) else list(key)
 
 
-def _link_rates(group: ResolvedGroup, users: int) -> Iterator[tuple[str, float]]:
+def _family(kind: Any, name: str, meaning: str, values: Mapping[Any, float], *labels: str) -> Metric:
+    family = kind(f"cloudletbench_{name}", meaning, labels=labels)
+    for key, value in values.items():
+        family.add_metric(_labels(key), value)
+    return cast(Metric, family)
+
+
+_gauge, _counter = partial(_family, GaugeMetricFamily), partial(_family, CounterMetricFamily)
+
+
+def _link_rates(link: Link, users: int) -> Iterator[tuple[str, float]]:
     """Only where they are constant. A shared bottleneck has all of its users in one shard."""
-    if group.link and not group.link.schedule and users:
-        for way, link in zip(WAYS, (group.link.up, group.link.down), strict=True):
-            rate = min(users * (link.own.rate or math.inf), link.shared.rate or math.inf)
-            if rate < math.inf and not (link.own.trace or link.shared.trace):
-                yield way, rate
+    if users and not link.schedule:
+        for name, way in zip(WAYS, (link.up, link.down), strict=True):
+            rate = min(users * (way.own.rate or math.inf), way.shared.rate or math.inf)
+            if rate < math.inf and not (way.own.trace or way.shared.trace):
+                yield name, rate

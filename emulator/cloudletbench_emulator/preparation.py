@@ -266,14 +266,11 @@ class Preparation:
                 is_certain = mismatch and mismatch.is_certain
                 if is_certain or now >= min(deadline, refused_since + _ENDPOINT_TIMEOUT_SECONDS):
                     url = next(i.url for i in self._assignment.instances if i.name == seat.instance)
-                    cause = (
-                        error.strerror
-                        or str(error)
-                        or f"no answer in {self._backend.effective_protocol.wire}"
-                    )
+                    wire = self._backend.effective_protocol.wire
+                    cause = error.strerror or str(error) or f"no answer in {wire}"
                     how = "is not usable" if is_refused else f"was not reached within {limit:g}s"
-                    message = f"backend {seat.instance} at {url} {how}: {cause}"
-                    raise BackendUnreachable(
-                        redacted_text(f"{message}; {remedy}" if remedy else message)
-                    ) from error
+                    message = f"backend {seat.instance} at {url} {how}: {cause}" + (
+                        f"; {remedy}" if remedy else ""
+                    )
+                    raise BackendUnreachable(redacted_text(message)) from error
                 await asyncio.sleep(0.1)

@@ -8,8 +8,9 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +39,7 @@ def _packer(table: Table) -> struct.Struct:
     return struct.Struct("<" + "".join(table.row[name].char for name in table.row.names or ()))
 
 
+_TIMES = {"captured", "planned", "sent", "answered", "lastReply", "started", "finished", "ended"}
 _pack_frame = _packer(FRAMES).pack
 _pack_step = _packer(STEPS).pack
 _pack_task = _packer(TASKS).pack
@@ -131,12 +133,9 @@ class Recorder:
         waiting = {user: at - zero for user, ask in self.waiting_since.items() if (at := ask()) is not None}
         batch = Batch(frames, tasks, steps, running, self.steps_completed, now - zero, waiting)
         self._frames, self._tasks, self.steps_completed = bytearray(), bytearray(), Counter()
-        for column in ("captured", "planned", "sent", "answered", "lastReply"):
-            frames[column] -= zero
-        for column in ("started", "ended"):
-            tasks[column] -= zero
-        for column in ("started", "finished", "ended"):
-            steps[column] -= zero
+        for rows in (frames, tasks, steps):
+            for column in _TIMES.intersection(rows.dtype.names or ()):
+                rows[column] -= zero
         return batch
 
 
@@ -147,16 +146,16 @@ class SamplesNotStored(RunError):
     pass
 
 
+@dataclass(eq=False, repr=False)
 class ChunkWriter:
     """Stores rows as they come, so that memory stays flat and a crash loses little."""
 
-    def __init__(
-        self, files: ResultFiles, table: Table, path_of: Callable[[int], str], max_seconds: float = 10.0
-    ) -> None:
-        self._files = files
-        self._table = table
-        self._path_of = path_of
-        self._max_seconds = max_seconds
+    files: ResultFiles
+    table: Table
+    path_of: Callable[[int], str]
+    max_seconds: float
+
+    def __post_init__(self) -> None:
         self._pending: list[NDArray[np.uint8]] = []
         self._pending_rows = 0
         self._flushed_at = time.monotonic()
@@ -168,15 +167,15 @@ class ChunkWriter:
             # As bytes: numpy copies structured rows field by field, and holds the GIL meanwhile.
             self._pending.append(rows.view(np.uint8))
             self._pending_rows += len(rows)
-        if self._pending_rows >= _MAX_ROWS or time.monotonic() - self._flushed_at >= self._max_seconds:
+        if self._pending_rows >= _MAX_ROWS or time.monotonic() - self._flushed_at >= self.max_seconds:
             self.flush()
 
     def flush(self) -> None:
         self._flushed_at = time.monotonic()
         if self._pending:
-            rows = np.concatenate(self._pending).view(self._table.row)
+            rows = np.concatenate(self._pending).view(self.table.row)
             try:
-                self._files.put(self._path_of(self._chunks), self._table.to_parquet(rows))
+                self.files.put(self.path_of(self._chunks), self.table.to_parquet(rows))
             except RunError as error:
                 raise SamplesNotStored(str(error)) from error
             self._pending, self._pending_rows = [], 0
@@ -184,26 +183,33 @@ class ChunkWriter:
             self.rows_stored += len(rows)
 
 
+class ShardWriter:
+    def __init__(
+        self, files: ResultFiles, paths: AttemptPaths, shard: int, max_seconds: float = 10.0
+    ) -> None:
+        self.tables = {
+            table.name: ChunkWriter(files, table, partial(path_of, shard), max_seconds)
+            for table, path_of in ((FRAMES, paths.frames), (TASKS, paths.tasks), (STEPS, paths.steps))
+        }
+
+    def row_counts(self) -> dict[str, Any]:
+        """Fields of the shard's report."""
+        return {f"{name[:-1]}_rows": table.rows_stored for name, table in self.tables.items()}
+
+
 _PROGRESS_SECONDS = 1.0
 
 
+@dataclass(eq=False, repr=False)
 class Publisher:
-    def __init__(
-        self,
-        files: ResultFiles,
-        paths: AttemptPaths,
-        shard: int,
-        *,
-        users: int,
-        observe: Callable[[Batch], None] | None,
-    ) -> None:
-        self._files = files
-        self._progress_path = paths.progress(shard)
-        self._users = users
-        self._observe = observe
-        self.frames = ChunkWriter(files, FRAMES, partial(paths.frames, shard))
-        self.tasks = ChunkWriter(files, TASKS, partial(paths.tasks, shard))
-        self.steps = ChunkWriter(files, STEPS, partial(paths.steps, shard))
+    files: ResultFiles
+    paths: AttemptPaths
+    shard: int
+    users: int
+    observe: Callable[[Batch], None] | None
+
+    def __post_init__(self) -> None:
+        self.writer = ShardWriter(self.files, self.paths, self.shard)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="publisher", initializer=give_way)
         self._work: list[Future[None]] = []
         self._outcomes = np.zeros(len(FrameOutcome), np.int64)
@@ -217,26 +223,25 @@ class Publisher:
         self._work.append(self._thread.submit(self._publish, batch, users_done))
 
     async def finish(self) -> None:
-        self._work += [self._thread.submit(table.flush) for table in (self.frames, self.tasks, self.steps)]
+        self._work += [self._thread.submit(table.flush) for table in self.writer.tables.values()]
         await asyncio.gather(*map(asyncio.wrap_future, self._work))
 
     def _publish(self, batch: Batch, users_done: int) -> None:
-        if self._observe is not None:
-            self._observe(batch)
-        self.frames.add(batch.frames)
-        self.tasks.add(batch.tasks)
-        self.steps.add(batch.steps)
+        if self.observe is not None:
+            self.observe(batch)
+        for name, table in self.writer.tables.items():
+            table.add(getattr(batch, name))
         self._outcomes += np.bincount(batch.frames["outcome"], minlength=len(FrameOutcome))
         self._steps += sum(batch.steps_completed.values())
         self._disconnected += int(np.count_nonzero(batch.tasks["outcome"] == TaskOutcome.DISCONNECTED))
-        if time.monotonic() >= self._progress_due or users_done == self._users:
+        if time.monotonic() >= self._progress_due or users_done == self.users:
             self._progress_due = time.monotonic() + _PROGRESS_SECONDS
             self._put_progress(len(batch.running), users_done)
 
     def _put_progress(self, users_running: int, users_done: int) -> None:
         sent = int(self._outcomes.sum() - self._outcomes[FrameOutcome.SKIPPED])
         progress = Progress(
-            users=self._users,
+            users=self.users,
             users_running=users_running,
             users_done=users_done,
             steps_completed=self._steps,
@@ -245,4 +250,4 @@ class Publisher:
             tasks_disconnected=self._disconnected,
         )
         with contextlib.suppress(RunError):  # It is only for watching.
-            self._files.put(self._progress_path, progress.to_json())
+            self.files.put(self.paths.progress(self.shard), progress.to_json())

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
@@ -28,50 +29,48 @@ _TERMINATION_LOG = Path("/dev/termination-log")
 _POLL_INTERVAL = 0.2
 
 
+@dataclass(eq=False, repr=False)
 class Shaper:
-    def __init__(
-        self, files: ResultFiles, paths: AttemptPaths, shards: Sequence[int], stop: threading.Event
-    ) -> None:
-        self._files = files
-        self._paths = paths
-        self._shards = shards
-        self._stop = stop
+    files: ResultFiles
+    paths: AttemptPaths
+    shards: Sequence[int]
+    stop: threading.Event
 
     def run(self) -> None:
         """Until it is told to stop."""
-        if (stored := self._wait_for(self._paths.assignment)) is None:
+        if (stored := self._wait_for(self.paths.assignment)) is None:
             return
         assignment = Assignment.from_json(stored)
         self._users = {
-            shard: {seat.user for seat in assignment.seats if seat.shard == shard} for shard in self._shards
+            shard: {seat.user for seat in assignment.seats if seat.shard == shard} for shard in self.shards
         }
         # A sidecar that was restarted finds its queues in use, and must not empty them.
-        unannounced = [shard for shard in self._shards if not self._files.get(self._paths.shaper(shard))]
+        unannounced = [shard for shard in self.shards if not self.files.get(self.paths.shaper(shard))]
         try:
             netem = self._netem_for(assignment)
             if netem and unannounced:
                 netem.install()
         except CloudletbenchError as error:
             for shard in unannounced:
-                self._files.put(self._paths.shaper(shard), ShaperState(error=_here(error)).to_json())
+                self.files.put(self.paths.shaper(shard), ShaperState(error=_here(error)).to_json())
             raise
         for shard in unannounced:
-            self._files.put(self._paths.shaper(shard), self._state(netem, shard).to_json())
+            self.files.put(self.paths.shaper(shard), self._state(netem, shard).to_json())
         if netem:
             self._follow_run(netem)
-        self._stop.wait()
+        self.stop.wait()
         if netem:
             netem.remove()
 
     def _netem_for(self, assignment: Assignment) -> Netem | None:
-        groups = linked_users(assignment, self._shards)
+        groups = linked_users(assignment, self.shards)
         if assignment.shaping != "netem" or not groups:
             return None
-        used = {seat.instance for seat in assignment.seats if seat.shard in self._shards}
+        used = {seat.instance for seat in assignment.seats if seat.shard in self.shards}
         protocol = assignment.run.point.backend.effective_protocol
         addresses = [Address.of(i.url, protocol) for i in assignment.instances if i.name in used]
         backends = {(address.host, port) for address in addresses for port in address.ports}
-        return Netem(groups, load_traces(groups, self._files), backends, protocol.connections)
+        return Netem(groups, load_traces(groups, self.files), backends, protocol.connections)
 
     def _state(self, netem: Netem | None, shard: int) -> ShaperState:
         if netem is None:
@@ -81,29 +80,29 @@ class Shaper:
 
     def _follow_run(self, netem: Netem) -> None:
         with SchedulePlayer(netem.plan) as player:
-            if (stored := self._wait_for(self._paths.start)) is None:
+            if (stored := self._wait_for(self.paths.start)) is None:
                 return
-            store = read_store_clock(self._files.time, time.monotonic)
+            store = read_store_clock(self.files.time, time.monotonic)
             player.start(Start.from_json(stored).at - store.seconds)
-            running = [shard for shard in self._shards if not self._files.get(self._paths.qdiscs(shard))]
+            running = [shard for shard in self.shards if not self.files.get(self.paths.qdiscs(shard))]
             while running:
                 # The stop often comes right after the last report, so look once more.
-                is_stopping = self._stop.wait(_POLL_INTERVAL)
+                is_stopping = self.stop.wait(_POLL_INTERVAL)
                 player.check()
-                for shard in [s for s in running if self._files.get(self._paths.shard_report(s))]:
+                for shard in [s for s in running if self.files.get(self.paths.shard_report(s))]:
                     report = QdiscReport(
                         queues=[queue for queue in netem.counters() if queue.user in self._users[shard]],
                         changes=player.changes,
                         worst_change_lateness=player.worst_lateness,
                     )
-                    self._files.put(self._paths.qdiscs(shard), report.to_json())
+                    self.files.put(self.paths.qdiscs(shard), report.to_json())
                     running.remove(shard)
                 if is_stopping:
                     return
 
     def _wait_for(self, path: str) -> bytes | None:
-        while (stored := self._files.get(path)) is None:
-            if self._stop.wait(_POLL_INTERVAL):
+        while (stored := self.files.get(path)) is None:
+            if self.stop.wait(_POLL_INTERVAL):
                 break
         return stored
 

@@ -1,25 +1,30 @@
-"""One shard's part in an attempt, from its assignment to its report."""
+"""One shard's part in an attempt, from its assignment to its report, and what its machine did meanwhile."""
 
 import asyncio
+import contextlib
 import gc
 import logging
+import socket
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+import psutil
 from prometheus_client import CollectorRegistry
 
+from cloudletbench import cgroup
 from cloudletbench.cpu import steady_waits
 from cloudletbench.errors import CloudletbenchError, RunError
 from cloudletbench.plan.secrets import read_assignment
 from cloudletbench.results.attempt import Assignment, Start
 from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.shard import BackendClock, Ready, ShaperState, ShardReport
+from cloudletbench.results.shard import BackendClock, Interface, Ready, ShaperState, ShardReport
 from cloudletbench.store.protocol import StoreRefusal, StoreUnavailable
 from cloudletbench.traces.trace import Trace
 from cloudletbench_emulator.dialer import Dialer
-from cloudletbench_emulator.host import HostMonitor, interface_towards
 from cloudletbench_emulator.links.base import Links, NetemLinks, linked_users, load_traces
 from cloudletbench_emulator.links.model.connection import ModelledLinks
 from cloudletbench_emulator.metrics import ShardMetrics
@@ -27,6 +32,101 @@ from cloudletbench_emulator.preparation import BackendUnreachable, Preparation, 
 from cloudletbench_emulator.recorder import Publisher, Recorder, SamplesNotStored
 from cloudletbench_emulator.timers import Offset, RealTimers, Timers, read_store_clock
 from cloudletbench_emulator.users.population import LiveSession, Population
+
+_TICK_SECONDS = 0.25
+_FROZEN_SECONDS = 1.0
+
+
+def _time_with_suspends() -> float:
+    """time.monotonic() stands still while a machine is suspended. These clocks do not."""
+    return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
+
+
+class PauseDetector:
+    """Counts suspends and, apart from those, long gaps in which this process did not run."""
+
+    def __init__(self, timers: Timers) -> None:
+        self._timers = timers
+        self._last = _time_with_suspends(), time.monotonic(), time.process_time()
+        self.slept_seconds = self.stalled_seconds = 0.0
+        self._tick(0.0)
+
+    def check(self) -> None:
+        now = _time_with_suspends(), time.monotonic(), time.process_time()
+        passed, gap, cpu = (one - other for one, other in zip(now, self._last, strict=True))
+        self._last = now
+        if passed - gap > _FROZEN_SECONDS:
+            self.slept_seconds += passed - gap
+        # A gap spent computing is overload, which lateness shows.
+        if gap - _TICK_SECONDS > _FROZEN_SECONDS and cpu < max(_TICK_SECONDS * 1.5, gap / 10):
+            self.stalled_seconds += gap - _TICK_SECONDS
+
+    def _tick(self, _: float) -> None:
+        self.check()
+        self._timers.call_at(self._timers.now() + _TICK_SECONDS, self._tick)
+
+
+class HostMonitor:
+    """Counts from its creation."""
+
+    def __init__(self, timers: Timers, interface: str | None) -> None:
+        self._interface = interface
+        self._traffic = psutil.net_io_counters(pernic=True)
+        self._cpu = time.process_time()
+        self._machine = psutil.cpu_times()
+        self._throttled = cgroup.throttled_seconds()
+        self._pauses = PauseDetector(timers)
+
+    def report(self) -> dict[str, Any]:
+        """Fields of the shard's report."""
+        self._pauses.check()
+        before, now = self._throttled, cgroup.throttled_seconds()
+        return {
+            "cpu_seconds": time.process_time() - self._cpu,
+            "throttled_seconds": None if now is None or before is None else now - before,
+            "slept_seconds": self._pauses.slept_seconds,
+            "stalled_seconds": self._pauses.stalled_seconds,
+            "steal_share": self._steal_share(),
+            "interface": self._interface_use(),
+        }
+
+    def _steal_share(self) -> float | None:
+        now = psutil.cpu_times()._asdict()
+        spent = {name: now[name] - before for name, before in self._machine._asdict().items()}
+        wanted = sum(spent.get(name, 0) for name in ("user", "nice", "system", "irq", "softirq", "steal"))
+        return float(max(0, spent["steal"]) / wanted) if "steal" in spent and wanted > 0 else None
+
+    def _interface_use(self) -> Interface | None:
+        name = self._interface or ""
+        before, after = self._traffic.get(name), psutil.net_io_counters(pernic=True).get(name)
+        if before is None or after is None:
+            return None
+        return Interface(
+            name=name,
+            speed=_wired_speed(name),
+            sent_bytes=after.bytes_sent - before.bytes_sent,
+            received_bytes=after.bytes_recv - before.bytes_recv,
+            dropped_packets=after.dropin + after.dropout - before.dropin - before.dropout,
+        )
+
+
+def _wired_speed(interface: str) -> float | None:
+    """A veth claims 10 Gbit/s whatever lies beyond it, so only real devices are believed."""
+    device = Path("/sys/class/net", interface)
+    if not (device / "device").exists() or (device / "wireless").exists():
+        return None
+    return psutil.net_if_stats()[interface].speed * 1e6 or None
+
+
+def interface_towards(family: socket.AddressFamily, address: tuple[str, int]) -> str | None:
+    with socket.socket(family, socket.SOCK_DGRAM) as sock, contextlib.suppress(OSError):
+        sock.connect(address)  # Only asks for the route; nothing is sent.
+        source = sock.getsockname()[0]
+        for name, addresses in psutil.net_if_addrs().items():
+            if any(own.address.partition("%")[0] == source for own in addresses):
+                return name
+    return None
+
 
 _SHAPER_TIMEOUT = 120.0
 
@@ -62,29 +162,22 @@ class _Disturbed(Exception):
         self.reason = reason
 
 
+@dataclass(eq=False, repr=False)
 class Shard:
-    def __init__(
-        self,
-        files: ResultFiles,
-        paths: AttemptPaths,
-        index: int,
-        *,
-        node: str,
-        load_trace: Callable[[], Trace],
-        registry: CollectorRegistry | None,
-    ) -> None:
-        self._files = files
-        self._paths = paths
-        self._index = index
-        self._node = node
-        self._load_trace = load_trace
-        self._registry = registry
+    files: ResultFiles
+    paths: AttemptPaths
+    index: int
+    node: str
+    load_trace: Callable[[], Trace]
+    registry: CollectorRegistry | None
+
+    def __post_init__(self) -> None:
         self._report: dict[str, Any] = {}
         """The report's fields, filled in as they become known, so that a failure keeps what there is."""
         self._crash: Exception | None = None
 
     async def run(self, interrupted: asyncio.Event) -> ShardReport:
-        if stored := await asyncio.to_thread(self._files.get, self._paths.shard_report(self._index)):
+        if stored := await asyncio.to_thread(self.files.get, self.paths.shard_report(self.index)):
             return ShardReport.from_json(stored)
         self._timers = RealTimers(self._on_crash)
         self._work = asyncio.create_task(self._run_attempt())
@@ -93,8 +186,8 @@ class Shard:
         await asyncio.wait([self._work])
         watch.cancel()
         self._timers.close()
-        report = ShardReport(shard=self._index, node=self._node, **self._report, **self._outcome())
-        await asyncio.to_thread(self._files.put, self._paths.shard_report(self._index), report.to_json())
+        report = ShardReport(shard=self.index, node=self.node, **self._report, **self._outcome())
+        await asyncio.to_thread(self.files.put, self.paths.shard_report(self.index), report.to_json())
         return report
 
     def _on_crash(self, error: Exception) -> None:
@@ -120,10 +213,10 @@ class Shard:
         return {"outcome": "disturbed", "reason": "EmulatorCrashed", "message": repr(error)}
 
     async def _run_attempt(self) -> None:
-        if await asyncio.to_thread(self._files.get, self._paths.ready(self._index)):
-            raise _Disturbed("EmulatorRestarted", f"shard {self._index} was restarted during the attempt")
-        trace = await asyncio.to_thread(self._load_trace)
-        assignment = read_assignment(await self._wait_for(self._paths.assignment))
+        if await asyncio.to_thread(self.files.get, self.paths.ready(self.index)):
+            raise _Disturbed("EmulatorRestarted", f"shard {self.index} was restarted during the attempt")
+        trace = await asyncio.to_thread(self.load_trace)
+        assignment = read_assignment(await self._wait_for(self.paths.assignment))
         if trace.digest != assignment.trace.digest:
             raise CloudletbenchError(f"the trace is {trace.digest} now, but was {assignment.trace.digest}")
         await self._set_up(assignment, trace)
@@ -135,9 +228,7 @@ class Shard:
         # Whatever is alive now stays for the run. A full collection over it would stall all users.
         gc.collect()
         gc.freeze()
-        await asyncio.to_thread(
-            self._files.put, self._paths.ready(self._index), Ready(node=self._node).to_json()
-        )
+        await asyncio.to_thread(self.files.put, self.paths.ready(self.index), Ready(node=self.node).to_json())
         zero = await self._wait_for_start()
         self._note_clocks(zero, before, {})
         await self._play(zero)
@@ -150,9 +241,9 @@ class Shard:
 
     async def _set_up(self, assignment: Assignment, trace: Trace) -> None:
         point, timers = assignment.run.point, self._timers
-        self._seats = [seat for seat in assignment.seats if seat.shard == self._index]
+        self._seats = [seat for seat in assignment.seats if seat.shard == self.index]
         self._links = await asyncio.to_thread(
-            open_links, assignment, self._index, timers=timers, files=self._files
+            open_links, assignment, self.index, timers=timers, files=self.files
         )
         url_of = {instance.name: instance.url for instance in assignment.instances}
         urls = {seat.user: url_of[seat.instance] for seat in self._seats}
@@ -162,9 +253,9 @@ class Shard:
         self._preparation = Preparation(assignment, self._seats, self._dialer, timers)
         self._recorder = Recorder()
         self._metrics = None
-        if self._registry is not None:
+        if self.registry is not None:
             self._metrics = ShardMetrics(assignment, self._seats)
-            self._registry.register(self._metrics)
+            self.registry.register(self._metrics)
         self._population = population = Population(assignment.run, assignment.trace, trace)
         for group in {seat.group for seat in self._seats}:
             await asyncio.to_thread(population.trace_of, group)
@@ -176,18 +267,18 @@ class Shard:
         }
 
     async def _wait_for(self, path: str) -> bytes:
-        while (stored := await asyncio.to_thread(self._files.get, path)) is None:
+        while (stored := await asyncio.to_thread(self.files.get, path)) is None:
             await asyncio.sleep(_POLL_SECONDS)
         return stored
 
     async def _wait_for_start(self) -> float:
         """The start time on this shard's timers."""
-        start = Start.from_json(await self._wait_for(self._paths.start))
-        store = await asyncio.to_thread(read_store_clock, self._files.time, self._timers.now)
+        start = Start.from_json(await self._wait_for(self.paths.start))
+        store = await asyncio.to_thread(read_store_clock, self.files.time, self._timers.now)
         zero = start.at - store.seconds
         self._report["start_error"] = store.error
         if (late := self._timers.now() - zero) > 0:
-            raise _Disturbed("EmulatorLate", f"shard {self._index} learnt of the start {late:.2f}s after it")
+            raise _Disturbed("EmulatorLate", f"shard {self.index} learnt of the start {late:.2f}s after it")
         return zero
 
     def _note_clocks(
@@ -208,19 +299,13 @@ class Shard:
 
     async def _play(self, zero: float) -> None:
         timers, report, first_user = self._timers, self._report, self._seats[0].user
-        family, address = self._dialer.address_of(first_user)
-        host = HostMonitor(timers, interface_towards(family, address))
+        host = HostMonitor(timers, interface_towards(*self._dialer.address_of(first_user)))
         self._links.start(zero)
         timers.call_at(zero, lambda _: report.update(start_lateness=timers.now() - zero))
         playing = [asyncio.create_task(session.play(zero)) for session in self._sessions.values()]
         everyone = asyncio.gather(*playing)
-        publisher = Publisher(
-            self._files,
-            self._paths,
-            self._index,
-            users=len(playing),
-            observe=self._metrics.observe if self._metrics else None,
-        )
+        observe = self._metrics.observe if self._metrics else None
+        publisher = Publisher(self.files, self.paths, self.index, len(playing), observe)
         waits = steady_waits(_BATCH_SECONDS)
         try:
             while not (await asyncio.wait([everyone], timeout=next(waits)))[0]:
@@ -231,15 +316,8 @@ class Shard:
             for user in playing:
                 user.cancel()
             await asyncio.gather(everyone, *playing, return_exceptions=True)
-            report.update(
-                seconds=max(0.0, timers.now() - zero),
-                **host.report(),
-                congestion_control=self._dialer.congestion_control,
-            )
+            report.update(host.report(), seconds=max(0.0, timers.now() - zero))
+            report["congestion_control"] = self._dialer.congestion_control
             publisher.publish(self._recorder.take(zero, timers.now()), users_done=len(playing))
             await publisher.finish()
-            report.update(
-                frame_rows=publisher.frames.rows_stored,
-                task_rows=publisher.tasks.rows_stored,
-                step_rows=publisher.steps.rows_stored,
-            )
+            report.update(publisher.writer.row_counts())

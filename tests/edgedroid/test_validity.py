@@ -7,9 +7,8 @@ import shutil
 import pandas as pd
 import pytest
 
-from cloudletbench_analysis.edgedroid.importing import import_results
+from cloudletbench_analysis.edgedroid.importing import import_results, missing_frames
 from cloudletbench_analysis.edgedroid.runs import read_runs
-from cloudletbench_analysis.edgedroid.samples import missing_frames
 from cloudletbench_analysis.summary.summarise import summarise
 from tests.edgedroid.folders import DOWNLINK, JSON_CONFIG, POOR, RICH, UPLINK, write_results
 

@@ -4,7 +4,7 @@ from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.population import PopulationSpec
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.runs import Point, Run
-from cloudletbench_emulator.users.arrival import session_times
+from cloudletbench_emulator.users.population import session_times
 
 TRACE = TraceInfo(digest="sha256:0", steps=3, frames=300, fps=10, size_bytes=1)
 

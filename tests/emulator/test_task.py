@@ -16,8 +16,7 @@ from cloudletbench_emulator.recorder import Recorder
 from cloudletbench_emulator.timers import VirtualTimers
 from cloudletbench_emulator.transports.base import Reply
 from cloudletbench_emulator.users.flow import Device
-from cloudletbench_emulator.users.models import StoicUser
-from cloudletbench_emulator.users.task import IndexedTrace, ModelSlot, Task
+from cloudletbench_emulator.users.task import IndexedTrace, ModelSlot, StoicUser, Task
 
 FPS = 10
 

@@ -109,9 +109,9 @@ def test_a_long_run_is_thinned_without_losing_its_outliers(tmp_path):
     readings = [Reading(time, "default-0", "cpuSeconds", time / 2) for time in range(0, 1500, 5)]
     results = Results(tmp_path).add_run(users, readings=readings, chunk_rows=20_000, judge=False)
     series = read_series(StoredAttempt(tmp_path, results.paths))
-    assert len(series.poor[0]) < 1000
-    assert series.poor[1].max() == pytest.approx(3000)
-    assert series.lost == pytest.approx([2005], abs=0.01)
+    assert len(series.frames["poor"][0]) < 1000
+    assert series.frames["poor"][1].max() == pytest.approx(3000)
+    assert series.frames["lost"][0] == pytest.approx([2005], abs=0.01)
     assert np.transpose(series.users).tolist() == [[0, 1], [5, 2], [3000, 1], [3005, 0]]
     times, cores = series.resources["cpuSeconds"]["default"]
     assert np.allclose(cores[times < 1480], 0.5) and np.isnan(cores[times > 1510]).all()

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from cloudletbench.errors import InputError
 from cloudletbench_analysis.report.charts.canvas import plain, text_width
-from cloudletbench_analysis.report.charts.served import served_timeline
+from cloudletbench_analysis.report.charts.timeline import served_timeline
 from cloudletbench_analysis.report.tables import table_rows, to_csv
 from cloudletbench_analysis.sources.entries import list_entries
 from cloudletbench_analysis.sources.source import read_source

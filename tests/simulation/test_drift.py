@@ -6,8 +6,8 @@ import pytest
 
 from cloudletbench.resources.footprint import Footprint
 from cloudletbench_analysis.footprint.derive import derive_footprint
+from cloudletbench_analysis.footprint.load import drift_of
 from cloudletbench_analysis.footprint.messages import describe_origin
-from cloudletbench_analysis.footprint.speed import drift_of
 from cloudletbench_emulator.simulation import partitions
 from tests.analysis.folders import Results, play, set_rtt
 from tests.simulation.support import blank_trace, drift_factors, footprint_of, frames_in, simulate

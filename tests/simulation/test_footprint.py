@@ -13,7 +13,7 @@ from cloudletbench.manifests.loader import read_footprint
 from cloudletbench.resources.simulation import SimulatedBatching
 from cloudletbench.results.samples import Feedback, Reading
 from cloudletbench_analysis.footprint.derive import derive_footprint
-from cloudletbench_analysis.footprint.queueing import unbatched
+from cloudletbench_analysis.footprint.measured import unbatched
 from cloudletbench_emulator.simulation.queues import BatchQueue, Uncontended
 from tests.analysis.folders import Results, play, set_rtt
 from tests.simulation.support import JPEG, as_measured, blank_trace, footprint_of, simulate

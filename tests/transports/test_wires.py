@@ -31,7 +31,7 @@ from cloudletbench_backends.tap.decoders import DECODERS
 from cloudletbench_emulator.links.base import LinkedUsers
 from cloudletbench_emulator.links.model.connection import ModelledLinks
 from cloudletbench_emulator.preparation import read_backend_clock
-from cloudletbench_emulator.transports import gabriel_zeromq
+from cloudletbench_emulator.transports import gabriel
 from cloudletbench_emulator.transports.probes import TapProbe, blank_like
 from tests.transports import rig
 from tests.transports.rig import GABRIEL, WIRES, backend, connected, crc_in, jpeg, proxied, server_for
@@ -100,7 +100,7 @@ async def test_rules_tokens_and_errors_of_the_real_server(wire, gabriel_ports):
 
 
 async def test_a_silent_zeromq_user_sends_heartbeats(gabriel_ports, monkeypatch):
-    monkeypatch.setattr(gabriel_zeromq, "_HEARTBEAT_SECONDS", 0.01)
+    monkeypatch.setattr(gabriel, "_HEARTBEAT_SECONDS", 0.01)
     async with connected(backend("zeromq"), [gabriel_ports["zeromq"]]) as exchange:
         echoes, connection = asyncio.Queue(), exchange._channel.connection
         monkeypatch.setattr(connection, "_take", echoes.put_nowait)

@@ -6,7 +6,7 @@ from scipy import stats
 
 from cloudletbench.plan.checks import setup_problems
 from cloudletbench.users.lengths import visit_limit
-from cloudletbench_emulator.users.arrival import session_times
+from cloudletbench_emulator.users.population import session_times
 from tests.plan.setups import make_setup
 from tests.users.stage import TRACE, Site, first_run, play, study
 

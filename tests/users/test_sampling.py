@@ -10,8 +10,8 @@ from cloudletbench.resources.population import PopulationSpec
 from cloudletbench.resources.sampling import Camera
 from cloudletbench.traces.trace import Trace
 from cloudletbench_emulator.users.camera import encode_anew
+from cloudletbench_emulator.users.flow import sampler_for
 from cloudletbench_emulator.users.population import Population
-from cloudletbench_emulator.users.sampling import sampler_for
 from tests.users.stage import Site, constant_timing, first_run, play, study
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from cloudletbench.errors import InputError
 from cloudletbench.results.marks import describe_extrapolations
-from cloudletbench.results.summary import count_of
-from cloudletbench_analysis.comparison.device import device_differences
+from cloudletbench.results.summary import count_of, listed
 from cloudletbench_analysis.comparison.figures import (
     count_tests,
+    device_differences,
     runs_of,
     times_of,
     undecided,
@@ -22,7 +22,8 @@ from cloudletbench_analysis.comparison.messages import describe_comparison, desc
 from cloudletbench_analysis.comparison.records import Comparison, Difference, PointComparison, Side
 from cloudletbench_analysis.sources.conditions import differences, obstacles
 from cloudletbench_analysis.sources.entries import Entry, list_entries
-from cloudletbench_analysis.sources.source import Source, read_source
+from cloudletbench_analysis.sources.source import read_source
+from cloudletbench_analysis.summary.summarise import Source
 
 Pair = tuple[Entry, Entry]
 
@@ -118,22 +119,12 @@ def _match(
 
 
 def _listed(entries: Sequence[Entry]) -> str:
-    labels = [entry.label if entry.point.parameters else "no sweep" for entry in entries[:4]]
-    return "; ".join(labels) + (f" and {len(entries) - 4:,} more" if len(entries) > 4 else "")
+    return listed([entry.label if entry.point.parameters else "no sweep" for entry in entries], 4)
 
 
 def _side(source: Source, unmatched: Sequence[Entry]) -> Side:
-    summary = source.summary
-    return Side(
-        folder=str(source.folder),
-        experiment=summary.experiment,
-        phase=summary.phase,
-        valid=summary.valid,
-        shaping=summary.shaping,
-        simulated=summary.simulated,
-        stand_in=summary.stand_in,
-        unmatched=[entry.label for entry in unmatched],
-    )
+    labels = [entry.label for entry in unmatched]
+    return Side(**dict(source.summary), folder=str(source.folder), unmatched=labels)
 
 
 def _is_gated(pair: Pair, *, are_searches: bool) -> bool:
@@ -144,12 +135,8 @@ def _is_gated(pair: Pair, *, are_searches: bool) -> bool:
 
 
 def _differences(judge: Judge, old: Entry, new: Entry) -> list[Difference]:
-    if old.source.summary.on_device:
-        found = device_differences(
-            old.point, new.point, tolerance=judge.tolerance, confidence=judge.confidence
-        )
-    else:
-        found = list(user_differences(judge, old, new))
+    compare = device_differences if old.source.summary.on_device else user_differences
+    found = list(compare(judge, old, new))
     return found if old.point.valid and new.point.valid else [undecided(d, "not valid") for d in found]
 
 
@@ -176,10 +163,8 @@ def _notes(old: Source, new: Source, pairs: Sequence[Pair]) -> Iterator[str]:
     for name, (before, after) in differences([old, new]).items():
         yield f"The {name} differs. Baseline: {before}. Candidate: {after}."
     for role, source in (("baseline", old), ("candidate", new)):
-        yield from (
-            f"The {role} is outside its calibration. {line}"
-            for line in describe_extrapolations(source.summary)
-        )
+        for line in describe_extrapolations(source.summary):
+            yield f"The {role} is outside its calibration. {line}"
     points = [(before.point, after.point) for before, after in pairs]
     for users in list(dict.fromkeys((a.population_users, b.population_users) for a, b in points)):
         if users[0] != users[1]:

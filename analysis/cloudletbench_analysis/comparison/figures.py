@@ -1,17 +1,29 @@
-"""The figures of a point with users that `compare` gates, read from two summaries."""
+"""The figures of a point that `compare` gates, with users or on the device, read from two summaries."""
 
+import math
+import statistics
 from collections.abc import Iterator
+from typing import Literal
 
+from cloudletbench.results.adaptation import DeviceFigures
 from cloudletbench.results.criteria import CRITERIA
-from cloudletbench.results.figures import PERCENTILES, Quotient, Spread, value_at
+from cloudletbench.results.figures import PERCENTILES, Interval, Quotient, Spread, value_at
 from cloudletbench.results.metric_kinds import Ratio
 from cloudletbench.results.metrics import key_metrics, metric_of
 from cloudletbench.results.runs import Tally
 from cloudletbench.results.summary import Bounds, PointRun, PointSummary
-from cloudletbench_analysis.comparison.intervals import Events, Times, score_events
-from cloudletbench_analysis.comparison.judging import Judge
+from cloudletbench_analysis.comparison.intervals import (
+    Events,
+    Times,
+    score_events,
+    share_interval,
+    weighted_events,
+)
+from cloudletbench_analysis.comparison.judging import NOT_MEASURED, Judge, judged
 from cloudletbench_analysis.comparison.records import Difference
 from cloudletbench_analysis.sources.entries import Entry, tail_figure
+from cloudletbench_analysis.stats.intervals import mean_interval, unpaired_interval
+from cloudletbench_analysis.summary.device_messages import metric_name
 
 OBJECTIVE_TIME = "objectiveRttMs"
 
@@ -63,11 +75,7 @@ def user_differences(judge: Judge, old: Entry, new: Entry) -> Iterator[Differenc
 
 def count_tests(old: Entry, new: Entry) -> int:
     """One for each figure of a metric that gets an interval, and one for all the criteria together."""
-    figures = [
-        difference.figure
-        for difference in user_differences(Judge(0, 1), old, new)
-        if None not in difference.interval
-    ]
+    figures = [d.figure for d in user_differences(Judge(0, 1), old, new) if None not in d.interval]
     return 1 + sum(figure == OBJECTIVE_TIME or metric_of(figure) is not None for figure in figures)
 
 
@@ -103,17 +111,8 @@ def _quotients(point: PointSummary, metric: Ratio) -> list[Quotient]:
 
 
 def _share_of(point: PointSummary, metric: Ratio) -> Events:
-    clusters = [
-        Tally(
-            bad=round(q.total),
-            total=q.count,
-            weight=q.per,
-            bad_weight=q.total,
-            squared_weights=q.per**2 / q.count,
-        )
-        for q in _quotients(point, metric)
-    ]
-    return Events(sum(clusters, Tally()), clusters, runs_of(point))
+    clusters = ((own.total, own.per, own.count) for own in _quotients(point, metric))
+    return weighted_events(clusters, runs_of(point))
 
 
 def _lone(time: float, count: int = 1) -> Spread:
@@ -135,3 +134,76 @@ def _events(point: PointSummary, name: str) -> Events:
 
 def _time_bounds(bounds: Bounds) -> tuple[float, ...]:
     return bounds.flawless_ms, bounds.unusable_ms, *bounds.deadlines_ms
+
+
+_BySeed = dict[int, float]
+_ENOUGH_RUNS = 4
+_COSTS = {
+    "adaptation.seconds": "adaptation time",
+    "use.peakMemoryBytes": "peak memory",
+    "use.energyJoules": "energy",
+    "model.latencyMs": "model latency",
+}
+
+
+def device_figure_name(figure: str) -> str | None:
+    """None for a figure of users."""
+    return metric_name(figure.split(".")[1]) if figure.startswith("metrics.") else _COSTS.get(figure)
+
+
+def device_differences(judge: Judge, old: Entry, new: Entry) -> Iterator[Difference]:
+    """Runs are paired where both sides have the same seeds."""
+    if not (old.point.device and new.point.device):
+        return
+    samples = [sum(domain.test_samples for domain in entry.point.domains) for entry in (old, new)]
+    for figure in (f"metrics.{old.device.metric}.after", *_COSTS):
+        found = _difference(
+            judge, figure, _by_seed(old.device, figure), _by_seed(new.device, figure), samples
+        )
+        if found.baseline or found.candidate or found.scale == "absolute":
+            yield found
+
+
+def _by_seed(side: DeviceFigures, figure: str) -> _BySeed:
+    if all(figure in run.figures for run in side.runs):
+        return {run.seed: run.figures[figure] for run in side.runs}
+    return {}
+
+
+def _difference(judge: Judge, figure: str, ours: _BySeed, theirs: _BySeed, samples: list[int]) -> Difference:
+    is_score, tolerance, confidence = figure.startswith("metrics."), judge.tolerance, judge.confidence
+    before, after = (statistics.fmean(side.values()) if side else None for side in (ours, theirs))
+    tolerated = tolerance * (before or 0) if is_score else tolerance
+    change, reason = None, None
+    interval: Interval = (None, None)
+    if before is None or after is None or not (is_score or min(*ours.values(), *theirs.values()) > 0):
+        reason = NOT_MEASURED
+    elif is_score:
+        change, interval = after - before, _score_interval(ours, theirs, samples, confidence) or interval
+    else:
+        # Costs vary in proportion, so their logarithms are compared.
+        logs = [{seed: math.log(value) for seed, value in side.items()} for side in (ours, theirs)]
+        change = math.expm1(statistics.fmean(logs[1].values()) - statistics.fmean(logs[0].values()))
+        if bounds := _interval(logs[0], logs[1], confidence):
+            interval = math.expm1(bounds[0]), math.expm1(min(bounds[1], 50))
+    scale: Literal["absolute", "relative"] = "absolute" if is_score else "relative"
+    return judged(figure, before, after, scale, change, interval, tolerated, reason)
+
+
+def _interval(old: _BySeed, new: _BySeed, confidence: float) -> tuple[float, float] | None:
+    if old.keys() == new.keys():
+        return mean_interval([new[seed] - old[seed] for seed in old], confidence)
+    return unpaired_interval(list(old.values()), list(new.values()), confidence)
+
+
+def _score_interval(
+    old: _BySeed, new: _BySeed, samples: list[int], confidence: float
+) -> tuple[float, float] | None:
+    """So few runs give no interval, or one that hides a collapse. The test samples then give one."""
+    found = [interval] if (interval := _interval(old, new, confidence)) else []
+    if all(samples) and (not found or min(len(old), len(new)) < _ENOUGH_RUNS):
+        sides = [
+            score_events((s, n) for s in side.values()) for side, n in zip((old, new), samples, strict=True)
+        ]
+        found.append(share_interval(sides[0], sides[1], confidence))
+    return min(found, key=lambda each: each[1] - each[0], default=None)

@@ -40,20 +40,18 @@ class Events:
     runs: int
 
 
+def weighted_events(clusters: Iterable[tuple[float, float, int]], runs: int | None = None) -> Events:
+    """Of each cluster's sums above and below the line, and its samples. By default a cluster is a run."""
+    tallies = [
+        Tally(bad=round(above), total=count, weight=below, bad_weight=above, squared_weights=below**2 / count)
+        for above, below, count in clusters
+    ]
+    return Events(sum(tallies, Tally()), tallies, len(tallies) if runs is None else runs)
+
+
 def score_events(runs: Iterable[tuple[float | None, int]]) -> Events:
     """Of each run's mean score and number of samples. A score from 0 to 1 varies at most as a share does."""
-    tallies = [
-        Tally(
-            bad=round(score * count),
-            total=count,
-            weight=count,
-            bad_weight=score * count,
-            squared_weights=count,
-        )
-        for score, count in runs
-        if score is not None and count
-    ]
-    return Events(sum(tallies, Tally()), tallies, len(tallies))
+    return weighted_events((score * n, n, n) for score, n in runs if score is not None and n)
 
 
 @dataclass(frozen=True)
@@ -82,9 +80,7 @@ def relative_interval(pairs: Sequence[tuple[Times, Times]], figure: str, confide
         moderated.append(
             _pooled_with(variance, assumed) if max(baseline.runs, candidate.runs) > 1 else variance
         )
-    margin = min(Variance.of_sum(variances).margin(confidence) for variances in (observed, moderated)) / len(
-        pairs
-    )
+    margin = min(Variance.of_sum(each).margin(confidence) for each in (observed, moderated)) / len(pairs)
     if margin > _LARGEST_EXPONENT:
         return None, None
     return math.expm1(fmean(ratios) - margin), math.expm1(fmean(ratios) + margin)

@@ -84,31 +84,14 @@ class Judge:
         return judged(path, before, after, "absolute", after - before, interval, tolerated)
 
     def newly_missed(self, path: str) -> Difference:
-        return Difference(
-            figure=path,
-            baseline=1,
-            candidate=0,
-            scale="absolute",
-            change=-1,
-            tolerated=0,
-            verdict="worse",
-            reason="met to missed is a regression, whatever the tolerance",
-        )
+        return _decided(path, 1, 0, "worse", "met to missed is a regression, whatever the tolerance")
 
     def failures(self, baseline: int, candidate: int) -> Difference:
         verdict: Change = "withinTolerance" if baseline == candidate else "inconclusive"
         if bool(baseline) != bool(candidate):
             verdict = "worse" if candidate else "better"
-        return Difference(
-            figure="backendFailures",
-            baseline=baseline,
-            candidate=candidate,
-            scale="absolute",
-            change=candidate - baseline,
-            tolerated=0,
-            verdict=verdict,
-            reason="a backend that crashes or hangs misses any objective" if verdict == "worse" else None,
-        )
+        reason = "a backend that crashes or hangs misses any objective" if verdict == "worse" else None
+        return _decided("backendFailures", baseline, candidate, verdict, reason)
 
     def capacities(self, baseline: Capacity, candidate: Capacity) -> CapacityComparison:
         # Two predictions share their unknowns, so a range counts only against a measurement.
@@ -169,6 +152,12 @@ def judged(
         verdict=verdict,
         reason=reason,
     )
+
+
+def _decided(figure: str, before: int, after: int, verdict: Change, reason: str | None) -> Difference:
+    """A count that needs no interval."""
+    found = judged(figure, before, after, "absolute", after - before, (None, None), 0, reason)
+    return found.model_copy(update={"verdict": verdict})
 
 
 def _figure_of(path: str) -> str:

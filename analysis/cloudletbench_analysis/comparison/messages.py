@@ -7,7 +7,7 @@ from cloudletbench.results.metric_kinds import Trend
 from cloudletbench.results.metrics import metric_of
 from cloudletbench.results.runs import Capacity
 from cloudletbench.results.summary import count_of, format_value
-from cloudletbench_analysis.comparison.device import device_figure_name
+from cloudletbench_analysis.comparison.figures import device_figure_name
 from cloudletbench_analysis.comparison.judging import is_worse_when_lower
 from cloudletbench_analysis.comparison.records import CapacityComparison, Difference, PointComparison, Side
 from cloudletbench_analysis.summary.device_messages import format_figure

@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from cloudletbench.results.criteria import CRITERIA
+from cloudletbench.results.summary import VERDICTS, listed
 from cloudletbench.text.display import printable
 from cloudletbench_analysis.comparison.messages import capacity_value, figure_name, figure_value, is_verdict
 from cloudletbench_analysis.comparison.records import (
@@ -18,13 +19,12 @@ from cloudletbench_analysis.comparison.records import (
 )
 
 _MAX_POINTS = 12
-_VERDICTS = {
+_CHANGES = {
     "worse": ("worse", "bold red"),
     "better": ("better", "green"),
     "withinTolerance": ("within", "dim"),
     "inconclusive": ("unclear", "yellow"),
 }
-_OBJECTIVE = {True: "met", False: "missed", None: "undecided"}
 
 
 def show_comparison(comparison: Comparison, console: Console) -> None:
@@ -34,7 +34,9 @@ def show_comparison(comparison: Comparison, console: Console) -> None:
     if comparison.overall:
         console.print(Text.assemble("\n", ("Over all points", "bold"), " (geometric means)"))
         console.print(_table(comparison.overall))
-    ranked = sorted(comparison.points, key=lambda p: not (p.gated and any(map(_is_worse, p.differences))))
+    ranked = sorted(
+        comparison.points, key=lambda p: not (p.gated and any(d.verdict == "worse" for d in p.differences))
+    )
     shown = ranked[:_MAX_POINTS]
     for point in shown:
         console.print(_heading(point))
@@ -43,20 +45,16 @@ def show_comparison(comparison: Comparison, console: Console) -> None:
         console.print(Text(printable(line)))
 
 
-def _is_worse(difference: Difference) -> bool:
-    return difference.verdict == "worse"
-
-
 def _capacity_line(capacity: CapacityComparison) -> Text:
     before, after = (
         capacity_value(side) + ("" if side.supported else " (not supported)")
         for side in (capacity.baseline, capacity.candidate)
     )
-    return Text.assemble(f"Capacity: {before}, then {after}: ", _VERDICTS[capacity.verdict])
+    return Text.assemble(f"Capacity: {before}, then {after}: ", _CHANGES[capacity.verdict])
 
 
 def _heading(point: PointComparison) -> Text:
-    before, after = _OBJECTIVE[point.baseline_objective_met], _OBJECTIVE[point.candidate_objective_met]
+    before, after = VERDICTS[point.baseline_objective_met], VERDICTS[point.candidate_objective_met]
     remark = f"objective {before} on both sides" if before == after else f"objective {before}, then {after}"
     if any(difference.figure.startswith("metrics.") for difference in point.differences):
         remark = "on the device"
@@ -81,7 +79,7 @@ def _table(differences: Sequence[Difference]) -> Table:
             figure_value(d, d.candidate),
             "-" if d.change is None or is_verdict(d) else _change(d, d.change) + _unit(d),
             "-" if low is None or high is None else f"{_change(d, low)} to {_change(d, high)}{_unit(d)}",
-            Text(*_VERDICTS[d.verdict]),
+            Text(*_CHANGES[d.verdict]),
         )
     return table
 
@@ -117,7 +115,5 @@ def _notes(comparison: Comparison, shown: Sequence[PointComparison]) -> Iterator
         yield f"--json has {hidden:,} more points."
     for role, side in (("baseline", comparison.baseline), ("candidate", comparison.candidate)):
         if side.unmatched:
-            more = len(side.unmatched) - _MAX_POINTS
-            labels = "; ".join(side.unmatched[:_MAX_POINTS]) + (f" and {more:,} more" if more > 0 else "")
-            yield f"Only in the {role}, so not compared: {labels}."
+            yield f"Only in the {role}, so not compared: {listed(side.unmatched, _MAX_POINTS)}."
     yield from comparison.notes

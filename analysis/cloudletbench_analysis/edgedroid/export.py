@@ -1,21 +1,20 @@
 """Writes results as EdgeDroid's aggregated tables, for the scripts that read those."""
 
 from collections.abc import Iterator
-from datetime import datetime
 from pathlib import Path
 
 import pandas as pd
 
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.manifests.edgedroid.conversion import object_name
-from cloudletbench.results.attempt import Start
+from cloudletbench.results.attempt import Start, unix_time
 from cloudletbench.results.files import read_record
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.samples import GAVE_UP
 from cloudletbench.results.summary import PointSummary
 from cloudletbench_analysis.edgedroid.tables import FRAME_COLUMNS, FRAME_STATS, RUN_COLUMNS, RUN_STATS
 from cloudletbench_analysis.samples.attempts import StoredAttempt
-from cloudletbench_analysis.sources.source import Source
+from cloudletbench_analysis.summary.summarise import Source
 
 
 def export_results(source: Source, out: Path) -> Iterator[tuple[PointSummary, Path]]:
@@ -40,7 +39,7 @@ def _export_point(source: Source, point: PointSummary, folder: Path) -> None:
         for run_id, run in enumerate(run for run in point.runs if run.counted):
             attempt = StoredAttempt(source.folder, AttemptPaths(run.run, run.attempt))
             start = read_record(Start, source.folder / attempt.paths.start)
-            origin = start.at if start else datetime.fromisoformat(source.provenance.started_at).timestamp()
+            origin = start.at if start else unix_time(source.provenance.started_at)
             tables = (
                 (frames_file, _frames(attempt, origin * 1000), FRAME_COLUMNS),
                 (runs_file, _clients(attempt, origin * 1000), RUN_COLUMNS),

@@ -1,10 +1,13 @@
-"""Writes EdgeDroid's results as a results folder, so that the ordinary analysis reads them."""
+"""Writes EdgeDroid's results as a results folder, with its clocks put right and its gaps noted."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from cloudletbench.errors import InputError
 from cloudletbench.manifests.edgedroid import config_in
@@ -17,14 +20,150 @@ from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.experiment import MAX_USERS_PER_SHARD
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results import layout
-from cloudletbench.results.attempt import AttemptManifest, RunningInstance, Start
+from cloudletbench.results.attempt import AttemptManifest, RunningInstance, Start, timestamp
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.runs import Conclusion, Run
-from cloudletbench.results.shard import ShardReport
+from cloudletbench.results.samples import FRAMES, TASKS, Feedback, FrameOutcome, Table, TaskOutcome
+from cloudletbench.results.shard import BackendClock, ShardReport
 from cloudletbench.text.scalars import dump_yaml
-from cloudletbench_analysis.edgedroid.runs import EdgeDroidRun, read_runs
-from cloudletbench_analysis.edgedroid.samples import ClientClock, missing_frames, samples_of, synchronised
+from cloudletbench_analysis.edgedroid.runs import SERVER_TIMES, EdgeDroidRun, read_runs
 from cloudletbench_analysis.judge import judge_attempt
+from cloudletbench_analysis.samples.attempts import TIMESTAMP_SLACK, fits_round_trip
+
+_CLIENT_RESOLUTION_MS = 1.0
+# Phones stamp whole milliseconds, and drift by a few in a run.
+_TOLERATED_MS = 5.0
+
+
+@dataclass(frozen=True)
+class ClientClock:
+    behind_ms: float = 0.0
+    """What was added to the client's times."""
+    error_ms: float | None = None
+    """Of its one-way times. None if no one offset fits them, as when a clock was set during the run."""
+
+
+def synchronised(run: EdgeDroidRun) -> tuple[EdgeDroidRun, dict[int, ClientClock]]:
+    """With the clock of each client that has server times."""
+    frames, clients = run.frames.copy(), run.clients.copy()
+    processing = (frames["server_send"] - frames["server_recv"]).to_numpy()
+    rtt = (frames["client_recv"] - frames["client_send"]).to_numpy()
+    timed = frames[fits_round_trip(processing / 1000, rtt / 1000)]
+    clocks = {int(own["client_id"].iloc[0]): _clock(own) for _, own in timed.groupby("client_id")}
+    behind = {client: clock.behind_ms for client, clock in clocks.items()}
+    for table, columns in ((frames, ("client_send", "client_recv")), (clients, ("start", "end"))):
+        for column in columns:
+            table[column] += table["client_id"].map(behind).fillna(0)
+    return replace(run, frames=frames, clients=clients), clocks
+
+
+def _clock(frames: pd.DataFrame) -> ClientClock:
+    """NTP stated no bound. But no trip takes less than no time, so the quickest each way bound the offset."""
+    up = float((frames["server_recv"] - frames["client_send"]).min())
+    down = float((frames["client_recv"] - frames["server_send"]).min())
+    if up + down < -1000 * TIMESTAMP_SLACK:
+        return ClientClock()
+    behind = (up - down) / 2 if min(up, down) < -_TOLERATED_MS else 0.0
+    return ClientClock(behind, max(abs(up - behind), abs(down + behind)) + _CLIENT_RESOLUTION_MS)
+
+
+_MOST_SKIPPED = 0.1
+"""EdgeDroid's script skips the odd frame that it does not find in the packet capture."""
+_LEAST_COVERED = 0.5
+"""It also cuts 10 s from each end of a run."""
+
+
+def missing_frames(run: EdgeDroidRun) -> Iterator[str]:
+    """Each as a clause. The rest would pass for the whole, or a lighter load for the full one."""
+    all_began, first_ended = run.clients["start"].max(), run.clients["end"].min()
+    columns = (run.clients[name] for name in ("client_id", "success"))
+    for client, success in zip(*columns, strict=True):
+        frames = run.frames[run.frames["client_id"] == client]
+        if frames.empty:
+            yield f"client {client} has no frames"
+            continue
+        sent = int(frames["frame_id"].max() - frames["frame_id"].min()) + 1
+        if sent - len(frames) > _MOST_SKIPPED * sent:
+            yield f"client {client} sent at least {sent:,} frames, but {len(frames):,} are recorded"
+        covered = min(frames["client_recv"].max(), first_ended) - max(frames["client_send"].min(), all_began)
+        window = first_ended - all_began
+        if success and window > 0 and covered < _LEAST_COVERED * window:
+            yield (
+                f"the frames of client {client} cover {max(covered, 0) / 1000:.1f} s of the "
+                f"{window / 1000:.1f} s for which all clients ran"
+            )
+
+
+NO_STEP = 0
+
+
+@dataclass(frozen=True)
+class Samples:
+    origin: float
+    """Unix time of the first client's start, from which the samples count."""
+    frames: bytes
+    tasks: bytes
+    clocks: list[BackendClock]
+    steps: int
+    """The most that a client is known to have completed."""
+
+
+def samples_of(
+    run: EdgeDroidRun, clocks: Mapping[int, ClientClock], *, instances: Mapping[int, str], steps: int | None
+) -> Samples:
+    """`instances` has each client's backend, and `steps` the task's length, if it is known."""
+    origin = float(run.clients["start"].min())
+    frames = run.frames.sort_values(["client_id", "frame_id"], ignore_index=True)
+    state = frames["state_index"]
+    # The backend greets the first frame without looking at it.
+    told = frames["feedback"] & ~((frames["frame_id"] == 1) & ~(state > 0))
+    advanced = told & ~(state < 0)
+    reached = state.where(advanced).groupby(frames["client_id"]).ffill().fillna(0)
+    before = reached.groupby(frames["client_id"]).shift(fill_value=0)
+    has_steps = bool(state.notna().any())
+    # Frames that were on their way when the task ended still show its last step.
+    last_step = max(steps or 0, int(reached.max()) if len(frames) else 0, 1)
+    sent = (frames["client_send"] - origin) / 1000
+    frame_columns: dict[str, ArrayLike] = {
+        "user": frames["client_id"],
+        "task": 1,
+        "step": np.minimum(before + 1, last_step) if has_steps else NO_STEP,
+        "sent": sent,
+        "answered": (frames["client_recv"] - origin) / 1000,
+        "backendReceived": frames["server_recv"] / 1000,
+        "backendSent": frames["server_send"] / 1000,
+        "outcome": FrameOutcome.ANSWERED,
+        "feedback": np.select([advanced, told], [Feedback.POSITIVE, Feedback.NEGATIVE], Feedback.NONE),
+    }
+    clients = run.clients
+    task_columns: dict[str, ArrayLike] = {
+        "user": clients["client_id"],
+        "task": 1,
+        "started": (clients["start"] - origin) / 1000,
+        "ended": (clients["end"] - origin) / 1000,
+        "outcome": np.where(clients["success"], TaskOutcome.FINISHED, TaskOutcome.GAVE_UP),
+    }
+    if has_steps:
+        seen = clients["client_id"].map(reached.groupby(frames["client_id"]).max()).fillna(0)
+        task_columns["stepsCompleted"] = np.where(clients["success"], last_step, seen)
+    seconds = (float(clients["end"].max()) - origin) / 1000
+    readings = [
+        BackendClock.constant(instances[client], seconds, offset=origin / 1000, error=clock.error_ms / 1000)
+        for client, clock in clocks.items()
+        if clock.error_ms is not None
+    ]
+    stored = _parquet(FRAMES, len(frames), frame_columns), _parquet(TASKS, len(clients), task_columns)
+    return Samples(origin / 1000, *stored, readings, last_step)
+
+
+def _parquet(table: Table, length: int, known: Mapping[str, ArrayLike]) -> bytes:
+    """The other columns are null, also those of whole numbers."""
+    rows = table.blank(length)
+    for name, values in known.items():
+        rows[name] = values
+    unknown = {column.name: np.zeros(length, bool) for column in table.columns if column.name not in known}
+    return table.to_parquet(rows, present=unknown)
+
 
 _UNKNOWN = "unknown"
 _NOTES = (
@@ -67,8 +206,8 @@ def import_results(folders: Sequence[Path], out: Path) -> None:
         "edgedroid",
         {},
         ("none", "EdgeDroid measures the real network"),
-        started_at=_timestamp(min(own["start"].min() for own in clients)),
-        ended_at=_timestamp(max(own["end"].max() for own in clients)),
+        started_at=timestamp(min(own["start"].min() for own in clients) / 1000),
+        ended_at=timestamp(max(own["end"].max() for own in clients) / 1000),
         ending=Conclusion(
             phase="Complete", reason="Imported", message=f"Runs imported from EdgeDroid: {number}"
         ),
@@ -104,9 +243,7 @@ def _read_scenario(folder: Path) -> _Scenario:
 
 def _check_times(folder: Path, run: EdgeDroidRun) -> None:
     columns = {name: run.clients[name] for name in ("start", "end")}
-    columns |= {
-        name: run.frames[name] for name in ("client_send", "client_recv", "server_recv", "server_send")
-    }
+    columns |= {name: run.frames[name] for name in ("client_send", "client_recv", *SERVER_TIMES)}
     for name, times in columns.items():
         if len(odd := times[(times < _EARLIEST) | (times > _LATEST)]):
             raise InputError(
@@ -159,13 +296,8 @@ def _put_run(files: ResultsFolder, setup: Setup, scenario: _Scenario, source: Ed
     trace = TraceInfo(
         digest=_UNKNOWN, steps=samples.steps, frames=0, fps=scenario.config.trace.fps, size_bytes=0
     )
-    assignment = placement.assignment(
-        setup,
-        run,
-        trace,
-        "none",
-        [RunningInstance(**dict(instance), url=_UNKNOWN) for instance in placement.instances],
-    )
+    running = [RunningInstance(**dict(instance), url=_UNKNOWN) for instance in placement.instances]
+    assignment = placement.assignment(setup, run, trace, "none", running)
     report = ShardReport(
         shard=0,
         node=_UNKNOWN,
@@ -204,7 +336,3 @@ def _notes(scenario: _Scenario) -> Iterator[str]:
             f"Clocks that changed during a run, whose one-way times are left out: {len(unfit)} of "
             f"{len(clocks)}. The first is that of client {unfit[0][1]} in run {unfit[0][0]}."
         )
-
-
-def _timestamp(milliseconds: float) -> str:
-    return datetime.fromtimestamp(milliseconds / 1000, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -12,8 +12,8 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from cloudletbench.errors import InputError
-from cloudletbench.resources.base import format_path
 from cloudletbench.resources.population import MAX_USERS
+from cloudletbench.results.files import first_error
 from cloudletbench.text.files import read_text
 from cloudletbench_analysis.edgedroid.tables import (
     FRAME_STATS,
@@ -27,7 +27,7 @@ MAX_STATS_BYTES = 256 * 2**20
 RUN_FOLDER = re.compile(r"run_([0-9]{1,9})")
 CLIENT_FILE = re.compile(r"[0-9]+_stats\.json")
 SERVER_FILE = "server_stats.json"
-_SERVER_TIMES = ["server_recv", "server_send"]
+SERVER_TIMES = ["server_recv", "server_send"]
 _RENAMED = {"sent": "client_send", "recv": "client_recv", "server_sent": "server_send"}
 """From a client's file to the aggregated table."""
 
@@ -132,18 +132,18 @@ def _from_files(number: int, paths: list[Path], aggregated: pd.DataFrame | None)
         columns=["client_id", *(_RENAMED.get(name, name) for name in _Frame.model_fields)],
         dtype=float,
     ).astype({"client_id": int, "frame_id": int, "feedback": bool})
-    stamped = frames[_SERVER_TIMES].where(frames[_SERVER_TIMES] > 0)
+    stamped = frames[SERVER_TIMES].where(frames[SERVER_TIMES] > 0)
     if stamped.notna().any(axis=None):
         # These two alone are in seconds, and by the server's own clock.
         server = paths[0].with_name(SERVER_FILE)
-        frames[_SERVER_TIMES] = stamped * 1000 + _read_json(server, _ServerFile).server_offset
+        frames[SERVER_TIMES] = stamped * 1000 + _read_json(server, _ServerFile).server_offset
     elif aggregated is not None:  # Early runs took them from tcpdump afterwards.
         keys = ["client_id", "frame_id"]
         rows = frames[keys].merge(aggregated, on=keys, how="left")
         # A table that was left over from an earlier experiment has the same numbers, but other times.
-        frames[_SERVER_TIMES] = rows[_SERVER_TIMES][(rows["client_send"] - frames["client_send"]).abs() <= 1]
+        frames[SERVER_TIMES] = rows[SERVER_TIMES][(rows["client_send"] - frames["client_send"]).abs() <= 1]
     else:
-        frames[_SERVER_TIMES] = np.nan
+        frames[SERVER_TIMES] = np.nan
     return EdgeDroidRun(number, clients, frames, files[0].experiment_id)
 
 
@@ -166,6 +166,5 @@ def _read_json(path: Path, kind: type[_File]) -> _File:
     try:
         return kind.model_validate_json(read_text(path, limit=MAX_STATS_BYTES, noun="EdgeDroid's JSON"))
     except ValidationError as invalid:
-        first = invalid.errors()[0]
-        detail = ": ".join(filter(None, (format_path(first["loc"]), first["msg"])))
+        detail = first_error(invalid)
         raise InputError(f"{path} is damaged, or is not from EdgeDroid 1.0 ({detail})") from None

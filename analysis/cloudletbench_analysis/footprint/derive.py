@@ -13,16 +13,20 @@ from pydantic import TypeAdapter, ValidationError
 from cloudletbench.errors import InputError
 from cloudletbench.footprint.identity import application_of, batching_of, links_of
 from cloudletbench.manifests.loader import read_footprint
-from cloudletbench.resources.base import format_path
 from cloudletbench.resources.footprint import NOTHING, POSITIVE, Calibration, Footprint
 from cloudletbench.results.attempt import Provenance
-from cloudletbench.results.files import read_record
+from cloudletbench.results.files import first_error, read_record
 from cloudletbench.results.prediction import FOOTPRINT
 from cloudletbench.results.runs import Point, Verdict
-from cloudletbench_analysis.footprint.concurrency import lost_share, with_concurrency
-from cloudletbench_analysis.footprint.fitting import fit_footprint
+from cloudletbench_analysis.footprint.fitting import fit_footprint, recalibrated
+from cloudletbench_analysis.footprint.load import (
+    drift_of,
+    is_other_pace,
+    lost_share,
+    paces_of,
+    with_concurrency,
+)
 from cloudletbench_analysis.footprint.measured import MeasuredRun, measure_run
-from cloudletbench_analysis.footprint.speed import drift_of, is_other_pace, paces_of
 from cloudletbench_analysis.samples.attempts import StoredAttempt, completed_attempts
 from cloudletbench_analysis.samples.cache import cached, fingerprint
 from cloudletbench_analysis.summary.summarise import read_provenance, read_setup
@@ -48,15 +52,15 @@ def derive_footprint(folder: Path, *, point: int | None = None) -> Footprint:
         return read_footprint(folder / FOOTPRINT)
     by_point: defaultdict[int, list[StoredAttempt]] = defaultdict(list)
     for attempt in completed_attempts(folder):
-        if not attempt.assignment.run.point.on_device:
-            by_point[attempt.assignment.run.point.index].append(attempt)
+        if not attempt.point.on_device:
+            by_point[attempt.point.index].append(attempt)
     if point is not None and by_point and point not in by_point:
         raise InputError(f"{folder} has no point {point}, only {', '.join(map(str, sorted(by_point)))}")
     candidates = [attempts for index, attempts in sorted(by_point.items()) if point in (None, index)]
-    for attempts in sorted(candidates, key=lambda attempts: _disturbance(_point_of(attempts))):
+    for attempts in sorted(candidates, key=lambda attempts: _disturbance(attempts[0].point)):
         attempts = _valid(attempts) or attempts
-        others = _other_paces(folder, _point_of(attempts), candidates)
-        loaded = _with_more_users(_point_of(attempts), candidates)
+        others = _other_paces(folder, attempts[0].point, candidates)
+        loaded = _with_more_users(attempts[0].point, candidates)
         read = [(fingerprint(folder, a.paths), _problems(a)) for a in chain(attempts, *others, loaded)]
         derive = partial(_derive, attempts, others, loaded, provenance)
         if footprint := cached(folder, "footprint", repr((provenance.nodes, read)), _FOOTPRINT, derive):
@@ -64,20 +68,16 @@ def derive_footprint(folder: Path, *, point: int | None = None) -> Footprint:
     raise InputError(f"{folder} has no completed run in which a backend answered users, so no footprint")
 
 
-def _point_of(attempts: _Attempts) -> Point:
-    return attempts[0].assignment.run.point
-
-
 def _valid(attempts: _Attempts) -> list[StoredAttempt]:
     return [attempt for attempt in attempts if not _problems(attempt)]
 
 
 def _other_paces(folder: Path, point: Point, candidates: Sequence[_Attempts]) -> list[_Attempts]:
-    others = [attempts for attempts in candidates if _point_of(attempts).trace_set != point.trace_set]
+    others = [attempts for attempts in candidates if attempts[0].point.trace_set != point.trace_set]
     if not others or _has_competition(point):
         return []
     setup = read_setup(folder)
-    return [_valid(attempts) for attempts in others if is_other_pace(point, _point_of(attempts), setup)]
+    return [_valid(attempts) for attempts in others if is_other_pace(point, attempts[0].point, setup)]
 
 
 def _with_more_users(point: Point, candidates: Sequence[_Attempts]) -> list[StoredAttempt]:
@@ -86,22 +86,16 @@ def _with_more_users(point: Point, candidates: Sequence[_Attempts]) -> list[Stor
     def rest(point: Point) -> object:
         return point.trace_set, point.backend, point.require_population().model_copy(update={"users": 1})
 
-    users = point.users
-    found = [(_valid(a) or a)[0] for a in candidates if rest(_point_of(a)) == rest(point)]
-    found = sorted(
-        (a for a in found if len(a.assignment.seats) > users), key=lambda a: len(a.assignment.seats)
-    )
+    found = [(_valid(a) or a)[0] for a in candidates if rest(a[0].point) == rest(point)]
+    found = sorted((a for a in found if a.seat_count > point.users), key=lambda a: a.seat_count)
     places = np.linspace(0, len(found) - 1, min(len(found), _MOST_LOADS)).round().astype(int)
     return [found[place] for place in places if _shows_the_backend_alone(found[place])]
 
 
 def _shows_the_backend_alone(attempt: StoredAttempt) -> bool:
     """Waiting for a link, or for another instance's work, would pass for waiting for a worker."""
-    assignment = attempt.assignment
-    point = assignment.run.point
-    is_linked = assignment.shaping != "none" and links_of(point)
-    has_neighbours = point.backend.instances == "shared" and len(assignment.instances) > 1
-    return not (is_linked or has_neighbours or _has_competition(point))
+    has_neighbours = attempt.point.backend.instances == "shared" and len(attempt.assignment.instances) > 1
+    return not (attempt.links or has_neighbours or _has_competition(attempt.point))
 
 
 def _derive(
@@ -117,8 +111,7 @@ def _derive(
         footprint = _footprint(runs, other_runs, provenance)
         return _under_load(footprint, runs, loaded_runs) if loaded_runs else footprint
     except ValidationError as invalid:
-        first = invalid.errors()[0]
-        cause = f"{format_path(first['loc'])}: {first['msg']}"
+        cause = first_error(invalid)
         raise InputError(f"{attempts[0].folder} has samples that no footprint can hold ({cause})") from None
 
 
@@ -153,9 +146,7 @@ def _footprint(
     runs: Sequence[MeasuredRun], others: Sequence[Sequence[MeasuredRun]], provenance: Provenance
 ) -> Footprint:
     rows = pd.concat([run.rows for run in runs], ignore_index=True)
-    first = runs[0]
-    assignment, instance = first.attempt.assignment, first.instance
-    point = assignment.run.point
+    assignment, point, instance = runs[0].attempt.assignment, runs[0].attempt.point, runs[0].instance
     node = next((node for node in provenance.nodes if node.name == instance.node), None)
     gpu = node and next((value for label, value in node.gpu.items() if label.endswith("product")), None)
     pool = next(pool for pool in point.backend.resolved_pools() if pool.name == instance.pool)
@@ -201,7 +192,7 @@ def _service_factors(runs: Sequence[MeasuredRun]) -> list[float] | None:
 def _under_load(
     footprint: Footprint, runs: Sequence[MeasuredRun], loaded: Sequence[MeasuredRun]
 ) -> Footprint:
-    known, backend = footprint.calibration, runs[0].attempt.assignment.run.point.backend
+    known, backend = footprint.calibration, runs[0].attempt.point.backend
     if (batching := batching_of(backend)) and batching.max_size > 1:
         costs = (run.batch_extra_cost for run in (*reversed(loaded), *runs))
         extra_cost = next((round(cost, 4) for cost in costs if cost is not None), None)
@@ -214,21 +205,16 @@ def _under_load(
         return footprint  # What a frame costs alone is not known, so neither is how many fit.
     else:
         footprint = with_concurrency(footprint, runs[0], loaded)
-    changes: dict[str, object] = {"users": max(len(run.attempt.assignment.seats) for run in loaded)}
-    doubts = list(known.doubts)
+    users, doubts = max(run.attempt.seat_count for run in loaded), list(known.doubts)
     if problems := sorted({reason for run in loaded for reason in _problems(run.attempt)}):
         doubts.append(f"The runs under load were not valid ({', '.join(problems)}).")
-    if any(map(_was_disturbed, loaded)):
-        changes["disturbed"] = True
-    calibration = footprint.calibration.model_copy(update={**changes, "doubts": doubts})
-    return footprint.model_copy(update={"calibration": calibration})
+    disturbed = any(map(_was_disturbed, loaded)) or known.disturbed
+    return recalibrated(footprint, users=users, doubts=doubts, disturbed=disturbed)
 
 
 def _off_the_cpu(rows: pd.DataFrame) -> Iterator[str]:
-    if (
-        rows["cpuMs"].notna().any()
-        and (share := 1 - rows["cpuMs"].sum() / rows["serviceMs"].sum()) > _MUCH_IDLING
-    ):
+    has_cpu = rows["cpuMs"].notna().any()
+    if has_cpu and (share := 1 - rows["cpuMs"].sum() / rows["serviceMs"].sum()) > _MUCH_IDLING:
         yield (
             f"Frames were off the CPU for {share:.0%} of their time, taken for waiting that needs no "
             "core. If other work held them up, measure again on an idle machine."

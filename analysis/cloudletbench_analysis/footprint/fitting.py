@@ -29,6 +29,7 @@ from cloudletbench.resources.footprint import (
     Kind,
     KindName,
 )
+from cloudletbench.results.samples import Floats
 
 _LETTERS = {1: "l", 2: "lh", 3: "lmh"}
 _DISTINCT_COST = 1.5
@@ -37,7 +38,6 @@ _SPREAD_VALUES = 50
 _FEWEST_HELD_OUT = 3
 _POOR_MEDIAN = 0.15
 _SHORTEST_MS = 0.001
-Floats = NDArray[np.float64]
 
 
 def fit_footprint(
@@ -67,7 +67,11 @@ def fit_footprint(
             f"CPU time is {cores:.1f} times the service time. That is taken for threads that work on one "
             "frame; if it is work between frames, as when a model adapts, predictions are too good."
         )
-    return footprint.model_copy(update={"calibration": calibration.model_copy(update={"doubts": doubts})})
+    return recalibrated(footprint, doubts=doubts)
+
+
+def recalibrated(footprint: Footprint, **changes: object) -> Footprint:
+    return footprint.model_copy(update={"calibration": footprint.calibration.model_copy(update=changes)})
 
 
 def expected_ms(footprint: Footprint, rows: pd.DataFrame) -> "pd.Series[float]":

@@ -1,24 +1,112 @@
-"""What each frame of one run cost its backend."""
+"""What each frame of one run cost its backend, without the time that it spent in a queue or a batch."""
 
+import heapq
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from cloudletbench.footprint.identity import batching_of, keeps_order
 from cloudletbench.resources.backend import Backend
+from cloudletbench.resources.batching import Batching
 from cloudletbench.resources.footprint import MAX_STEPS, NEGATIVE, NOTHING, POSITIVE
-from cloudletbench.resources.link_conditions import Conditions
 from cloudletbench.results.attempt import RunningInstance
-from cloudletbench_analysis.footprint.queueing import (
-    Floats,
-    busy_seconds,
-    served_by_sharing,
-    served_from_queue,
-    unbatched,
-)
+from cloudletbench.results.samples import Floats
 from cloudletbench_analysis.samples.attempts import StoredAttempt
+from cloudletbench_analysis.verdict.utilization import seconds_on_link
+
+
+def served_from_queue(arrived: Floats, left: Floats, users: NDArray[np.int64], workers: int) -> Floats:
+    """A frame's service began once a worker was free and its user's previous frame was done."""
+    free_at = [-np.inf] * workers
+    done: dict[int, float] = {}
+    ready = arrived.copy()
+    for index in np.argsort(arrived, kind="stable"):
+        ready[index] = max(arrived[index], done.get(users[index], -np.inf))
+        done[users[index]] = left[index]
+    service = left - arrived
+    for index in np.argsort(ready, kind="stable"):
+        began = max(ready[index], free_at[0])
+        heapq.heapreplace(free_at, max(left[index], free_at[0]))
+        if began < left[index]:  # Otherwise it overtook, so it had not waited.
+            service[index] = left[index] - began
+    return service
+
+
+def served_by_sharing(arrived: Floats, left: Floats, cores: float) -> Floats:
+    """While n frames were present, each was served at cores / n of full speed, at most."""
+    order, gaps, present = _presence(arrived, left)
+    speed = np.minimum(1, max(cores, 1) / np.maximum(present, 1))
+    progress = np.empty(len(order))
+    progress[order] = np.concatenate([[0], np.cumsum(gaps * speed)])
+    return progress[len(arrived) :] - progress[: len(arrived)]
+
+
+def busy_seconds(arrived: Floats, left: Floats, workers: int) -> float:
+    """What so many workers spent on the frames, in whatever order they took them."""
+    _, gaps, present = _presence(arrived, left)
+    return float(gaps @ np.minimum(present, workers))
+
+
+def _presence(arrived: Floats, left: Floats) -> tuple[NDArray[np.intp], Floats, NDArray[np.intp]]:
+    """The order of all comings and goings, the seconds between them, and how many frames were there."""
+    times = np.concatenate([arrived, left])
+    order = np.argsort(times, kind="stable")
+    return order, np.diff(times[order]), np.cumsum(np.where(order < len(arrived), 1, -1))[:-1]
+
+
+_REPLIES_APART = 0.0005
+"""The most seconds between two replies of one batch."""
+_FEWEST_BATCHES = 20
+"""Of other sizes than the commonest, to tell what size costs."""
+
+
+def unbatched(
+    arrived: Floats, left: Floats, instances: Iterable[NDArray[np.intp]], batching: Batching
+) -> tuple[Floats, Floats, float | None]:
+    """Each frame's service time, how much of that it took in its batch, and a further frame's extra cost.
+
+    The last is None where the batches were too alike to tell. A frame then has an equal part of its batch.
+    `instances` has the positions of each one's frames.
+    """
+    seconds, size = np.empty(len(left)), np.empty(len(left))
+    for rows in instances:
+        free_at = -np.inf
+        for batch in _batches(arrived, left, rows, batching.max_size):
+            waited = arrived[batch].min() + (batching.max_wait if len(batch) < batching.max_size else 0)
+            began = max(free_at, waited, arrived[batch].max())
+            seconds[batch], size[batch] = max(0.0, left[batch].mean() - began), len(batch)
+            free_at = left[batch].mean()
+    extra_cost = _extra_cost(seconds, size)
+    factor = 1 + (1 if extra_cost is None else extra_cost) * (size - 1)
+    return seconds / factor, factor / size, extra_cost
+
+
+def _batches(arrived: Floats, left: Floats, rows: NDArray[np.intp], most: int) -> Iterator[list[int]]:
+    batch: list[int] = []
+    for row in rows[np.argsort(left[rows], kind="stable")].tolist():
+        if batch and (
+            len(batch) == most
+            or left[row] - left[batch[-1]] > _REPLIES_APART
+            or arrived[row] > left[batch[0]]
+        ):
+            yield batch
+            batch = []
+        batch.append(row)
+    yield batch
+
+
+def _extra_cost(seconds: Floats, size: Floats) -> float | None:
+    sizes, frames = np.unique(size, return_counts=True)
+    batches = frames / sizes
+    if batches.sum() - batches.max() < _FEWEST_BATCHES:
+        return None
+    each, fixed = np.polyfit(size, seconds, 1, w=size**-0.5)
+    return float(np.clip(each / (fixed + each), 0, 1)) if fixed + each > 0 else 1.0
+
 
 _SIGNS = {"none": NOTHING, "positive": POSITIVE, "negative": NEGATIVE}
 _MOST_SERVER_CPU_MS = 1.0
@@ -70,13 +158,12 @@ def measure_run(attempt: StoredAttempt, *, most_frames: int) -> MeasuredRun | No
         arrived, left = frames["sent"].to_numpy() + _on_links(attempt, frames), frames["answered"].to_numpy()
     left = np.maximum(arrived, left)
     share, extra_cost = np.ones(len(frames)), None
-    if batching := batching_of(assignment.run.point.backend):
-        instances = frames.groupby("instance", observed=True).indices.values()
-        service, share, extra_cost = unbatched(arrived, left, map(np.asarray, instances), batching)
+    if batching := batching_of(attempt.point.backend):
+        service, share, extra_cost = unbatched(arrived, left, by_instance(frames), batching)
         frames["backendCpu"] = np.nan  # It is the batch's.
     else:
         service = _service(attempt, frames, instance, arrived, left) if instance.cores else left - arrived
-    factors = _service_factors(assignment.run.point.backend, frames, arrived, left, service)
+    factors = _service_factors(attempt.point.backend, frames, arrived, left, service)
     service = 1000 * service
     if not instance.cores and len(assignment.seats) > 1:
         doubts.append(
@@ -100,14 +187,14 @@ def measure_run(attempt: StoredAttempt, *, most_frames: int) -> MeasuredRun | No
             doubts.append("Service times include the pauses of a CPU limit.")
     rows = _rows(attempt, frames, has_stamps=bool(has_stamps.any())).assign(serviceMs=service, cpuMs=cpu)
     rows = rows[(frames["clip"] == frames["step"]) & (frames["step"] <= MAX_STEPS)]
-    memory = readings.loc[readings["measure"] == "memoryBytes", "value"].max()
-    memory_bytes = None if pd.isna(memory) else int(memory)
     if rows.empty:
         return None
+    memory = readings.loc[readings["measure"] == "memoryBytes", "value"].max()
+    memory_bytes = None if pd.isna(memory) else int(memory)
     stays = sent[["instance", "user", "outcome", "latenessMs"]].assign(
         arrived=sent["sent"] + _on_links(attempt, sent), left=sent["answered"]
     )
-    is_per_user = assignment.run.point.backend.instances == "perUser"
+    is_per_user = attempt.point.backend.instances == "perUser"
     by_cores = frames.groupby(
         _machines(attempt, frames, instance) if is_per_user else "instance", observed=True
     )
@@ -137,8 +224,7 @@ def _rows(attempt: StoredAttempt, frames: pd.DataFrame, *, has_stamps: bool) -> 
     effect = frames["feedback"].astype(str).map(_SIGNS)
     is_positive = (effect == POSITIVE).astype(int)
     given = is_positive.groupby([frames[column] for column in ("user", "task", "step")]).cumsum()
-    groups = attempt.assignment.run.point.groups
-    shaped = [group.name for group in groups if group.link and attempt.assignment.shaping != "none"]
+
     network = frames["rttMs"] - frames["processingMs"]
     return pd.DataFrame(
         {
@@ -150,47 +236,43 @@ def _rows(attempt: StoredAttempt, frames: pd.DataFrame, *, has_stamps: bool) -> 
             "visit": f"{attempt.paths.run}/" + frames["user"].astype(str) + "/" + frames["task"].astype(str),
             "requestBytes": frames["requestBytes"],
             "replyBytes": frames["replyBytes"],
-            "networkMs": network.where(~frames["group"].isin(shaped)) if has_stamps else np.nan,
+            "networkMs": network.where(~frames["group"].isin(list(attempt.links))) if has_stamps else np.nan,
         }
     )
 
 
 def _on_links(attempt: StoredAttempt, frames: pd.DataFrame) -> Floats:
-    """The seconds that each frame's link accounts for by its settings."""
-
-    def one_way(way: Conditions, size: "pd.Series[int]") -> "pd.Series[float]":
-        rate = min((speed.rate for speed in (way.own, way.shared) if speed.rate), default=math.inf)
-        return way.delay + 8 * size / rate
-
     seconds = np.zeros(len(frames))
-    for group in attempt.assignment.run.point.groups:
-        if group.link and attempt.assignment.shaping != "none":
-            both = one_way(group.link.up, frames["requestBytes"]) + one_way(
-                group.link.down, frames["replyBytes"]
-            )
-            seconds = np.where(frames["group"] == group.name, both, seconds)
+    for group, link in attempt.links.items():
+        own = seconds_on_link(link, frames["requestBytes"], frames["replyBytes"])
+        seconds = np.where(frames["group"] == group, own, seconds)
     return seconds
+
+
+def by_instance(frames: pd.DataFrame) -> list[NDArray[np.intp]]:
+    """The positions of each one's frames."""
+    return [np.asarray(rows) for rows in frames.groupby("instance", observed=True).indices.values()]
 
 
 def _service(
     attempt: StoredAttempt, frames: pd.DataFrame, instance: RunningInstance, arrived: Floats, left: Floats
 ) -> Floats:
-    backend, cores = attempt.assignment.run.point.backend, instance.cores or 1
+    backend, cores = attempt.point.backend, instance.cores or 1
     # Small numbers, since Unix time leaves few digits for the sums.
     arrived, left = arrived - arrived.min(), left - arrived.min()
     began = arrived.copy()
     users = frames["user"].to_numpy() if keeps_order(backend) else np.arange(len(frames))
-    for rows in frames.groupby("instance", observed=True).indices.values():
+    for rows in by_instance(frames):
         began[rows] = left[rows] - served_from_queue(arrived[rows], left[rows], users[rows], math.ceil(cores))
     service: Floats = left - began
     if not _has_cpu_limit(attempt, instance):
-        for rows in frames.groupby(_machines(attempt, frames, instance)).indices.values():
-            service[rows] = served_by_sharing(began[rows], left[rows], cores)
+        for own in frames.groupby(_machines(attempt, frames, instance)).indices.values():
+            service[own] = served_by_sharing(began[own], left[own], cores)
     return service
 
 
 def _has_cpu_limit(attempt: StoredAttempt, instance: RunningInstance) -> bool:
-    pools = attempt.assignment.run.point.backend.resolved_pools()
+    pools = attempt.point.backend.resolved_pools()
     return any(pool.name == instance.pool and pool.resources and pool.resources.cpu_limit for pool in pools)
 
 
@@ -207,8 +289,7 @@ def _service_factors(
 ) -> tuple[float, float]:
     if backend.app or not (total := service.sum()):
         return 1.0, 1.0
-    instances = frames.groupby("instance", observed=True).indices.values()
-    least = sum(busy_seconds(arrived[rows], left[rows], 1) for rows in instances)
+    least = sum(busy_seconds(arrived[rows], left[rows], 1) for rows in by_instance(frames))
     return min(1.0, float(least / total)), max(1.0, float((left - arrived).sum() / total))
 
 

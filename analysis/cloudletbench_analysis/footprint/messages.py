@@ -70,12 +70,8 @@ def kind_rows(footprint: Footprint) -> Iterator[list[str]]:
         if costs := [cost for step in footprint.steps for cost in step.costs if cost.kind == kind.name]:
             fit = [_MISSING] * 4
             if f := kind.fit:
-                fit = [
-                    f"{f.samples:,}",
-                    f"{f.ks_distance:.2f}",
-                    f"{f.median_error:+.0%}",
-                    f"{f.p95_error:+.0%}",
-                ]
+                errors = (f"{error:+.0%}" for error in (f.median_error, f.p95_error))
+                fit = [f"{f.samples:,}", f"{f.ks_distance:.2f}", *errors]
             yield [kind.name, *cost_cells(costs), *fit]
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cloudletbench.results.metric_kinds import Counter, Maximum, Metric, Ratio, Trend
 from cloudletbench.results.metrics import METRICS, SERVED_METRICS
 from cloudletbench.results.runs import Tally
-from cloudletbench.results.samples import Columns
+from cloudletbench.results.samples import Columns, Floats
 from cloudletbench_analysis.samples.attempts import positions_by
 from cloudletbench_analysis.stats.distribution import Distribution
 
@@ -95,8 +95,8 @@ class MetricSums(Sum):
 
 class _Samples(NamedTuple):
     metric: Metric
-    values: NDArray[np.float64] | None
-    per: NDArray[np.float64] | None
+    values: Floats | None
+    per: Floats | None
 
     def aggregate(self, count: int, chosen: NDArray[np.intp] | slice) -> Aggregate:
         per = count if self.per is None else float(self.per[chosen].sum())
@@ -158,13 +158,7 @@ class TimedSum(Sum):
     """These are among the bad."""
 
     @classmethod
-    def of(
-        cls,
-        times: NDArray[np.float64],
-        bad: NDArray[Any],
-        unusable: NDArray[Any],
-        weights: NDArray[np.float64],
-    ) -> Self:
+    def of(cls, times: Floats, bad: NDArray[Any], unusable: NDArray[Any], weights: Floats) -> Self:
         repeats = np.ceil(weights * _WHOLE_WEIGHT).astype(np.int64)
         sums = (float(part.sum()) for part in (weights, weights[bad], weights[unusable]))
         return cls(Distribution.of(times, repeats), len(times), *sums)

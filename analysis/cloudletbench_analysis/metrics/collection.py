@@ -41,7 +41,7 @@ class RunMetrics:
         """The frames outside the window."""
         self.opening = Distribution()
         """The round trips of the window's first moments. A cold start may be over long before a block is."""
-        start, end = (attempt.window.start, attempt.window.end) if attempt.window else (0.0, 0.0)
+        start, end = attempt.window_edges
         block = (end - start) / BLOCKS
         self._edges = np.linspace(start, end, BLOCKS + 1)[1:-1]
         self._opening_end = start + min(max(_OPENING_SHARE * (end - start), _SHORTEST_OPENING), block)
@@ -134,10 +134,8 @@ class RunMetrics:
     def _add_criteria(self, unserved: NDArray[np.bool_]) -> None:
         counts, seats = self.counts, np.arange(self._attempt.seat_count)
         self.scopes[WHOLE].tallies_at_end.update(counts.tallies_at_end())
-        is_over, everyone = (
-            {name: events.is_over for name, events in counts.events.items()},
-            counts.tallies(seats),
-        )
+        is_over = {name: events.is_over for name, events in counts.events.items()}
+        everyone = counts.tallies(seats)
         for scope, own in self._positions(seats):
             self.scopes[scope].tallies.update(everyone if own is None else counts.tallies(own))
             self.scopes[scope].affected.update({name: int(over[own].sum()) for name, over in is_over.items()})

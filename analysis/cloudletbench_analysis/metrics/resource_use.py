@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from cloudletbench.resources.backend import Pool
 from cloudletbench.results.attempt import RunningInstance
 from cloudletbench.results.figures import Level, ResourceUse
+from cloudletbench.results.samples import Floats
 from cloudletbench_analysis.metrics.aggregates import Sum
-from cloudletbench_analysis.samples.attempts import Span, StoredAttempt
+from cloudletbench_analysis.samples.attempts import StoredAttempt
 
 _COUNTERS = ("cpuSeconds", "throttledSeconds", "receivedBytes", "sentBytes")
 _LEVELS = {
@@ -56,22 +56,13 @@ def pool_use(attempt: StoredAttempt) -> dict[str, PoolUse]:
     readings = without_stale_gpu_readings(attempt, readings, window.start, window.end)
     grid = np.linspace(window.start, window.end, min(math.ceil(window.seconds), _MAX_GRID) + 1)
     return {
-        pool.name: _use_of(
-            pool,
-            [instance for instance in attempt.assignment.instances if instance.pool == pool.name],
-            readings[readings["pool"] == pool.name],
-            window,
-            grid,
-        )
-        for pool in attempt.assignment.run.point.backend.resolved_pools()
+        pool.name: _use_of(attempt, pool, readings, grid) for pool in attempt.point.backend.resolved_pools()
     }
 
 
-def counter_rates(
-    readings: pd.DataFrame, grid: NDArray[np.float64]
-) -> dict[str, dict[str, NDArray[np.float64]]]:
+def counter_rates(readings: pd.DataFrame, grid: Floats) -> dict[str, dict[str, Floats]]:
     """By instance and measure, for those in seconds. A cell that readings do not cover gets the mean."""
-    rates: defaultdict[str, dict[str, NDArray[np.float64]]] = defaultdict(dict)
+    rates: defaultdict[str, dict[str, Floats]] = defaultdict(dict)
     for (instance, measure), series in readings.dropna().groupby(["instance", "measure"]):
         times, values = series["time"].to_numpy(float), series["value"].to_numpy(float)
         if str(measure).endswith("Seconds") and (followed := _follow_counter(times, values, grid)):
@@ -98,16 +89,11 @@ def resource_figures(levels: dict[str, LevelSum]) -> ResourceUse:
     return ResourceUse.model_validate(figures)
 
 
-def _use_of(
-    pool: Pool,
-    instances: list[RunningInstance],
-    readings: pd.DataFrame,
-    window: Span,
-    grid: NDArray[np.float64],
-) -> PoolUse:
+def _use_of(attempt: StoredAttempt, pool: Pool, readings: pd.DataFrame, grid: Floats) -> PoolUse:
+    instances = [instance for instance in attempt.assignment.instances if instance.pool == pool.name]
     means: defaultdict[str, dict[str, float]] = defaultdict(dict)
-    totals: defaultdict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(len(grid) - 1))
-    used = readings[readings["measure"].isin([*_COUNTERS, *_LEVELS])]
+    totals: defaultdict[str, Floats] = defaultdict(lambda: np.zeros(len(grid) - 1))
+    used = readings[(readings["pool"] == pool.name) & readings["measure"].isin([*_COUNTERS, *_LEVELS])]
     for (measure, instance), series in used.dropna().groupby(["measure", "instance"]):
         follow = _follow_counter if measure in _COUNTERS else _follow_gauge
         if followed := follow(series["time"].to_numpy(float), series["value"].to_numpy(float), grid):
@@ -115,7 +101,7 @@ def _use_of(
             totals[str(measure)] += followed[1]
 
     def level(mean: float, peak: float) -> LevelSum:
-        return LevelSum(mean * window.seconds, window.seconds, peak)
+        return LevelSum(mean * attempt.window_seconds, attempt.window_seconds, peak)
 
     levels = {}
     for measure, (name, factor) in _LEVELS.items():
@@ -146,22 +132,22 @@ def _cpu_share(pool: Pool, instances: list[RunningInstance], used: dict[str, flo
     return max(shares.values(), default=None)
 
 
-def _follow_counter(
-    times: NDArray[np.float64], values: NDArray[np.float64], grid: NDArray[np.float64]
-) -> tuple[float, NDArray[np.float64]] | None:
+def cumulative(counter: Floats) -> Floats:
+    """Since its first reading. A counter that fell started again from zero."""
+    steps = np.diff(counter, prepend=counter[0])
+    return np.cumsum(np.where(steps < 0, counter, steps))
+
+
+def _follow_counter(times: Floats, values: Floats, grid: Floats) -> tuple[float, Floats] | None:
     """The mean rate over the part of the grid that the readings cover, and the rate in each cell."""
     covered = min(times[-1], grid[-1]) - max(times[0], grid[0])
     if covered <= 0:
         return None
-    steps = np.diff(values, prepend=values[0])
-    rising = np.cumsum(np.where(steps < 0, values, steps))  # A counter that fell started again from zero.
-    growth = np.diff(np.interp(grid, times, rising))
+    growth = np.diff(np.interp(grid, times, cumulative(values)))
     return float(growth.sum() / covered), growth / np.diff(grid)
 
 
-def _follow_gauge(
-    times: NDArray[np.float64], values: NDArray[np.float64], grid: NDArray[np.float64]
-) -> tuple[float, NDArray[np.float64]] | None:
+def _follow_gauge(times: Floats, values: Floats, grid: Floats) -> tuple[float, Floats] | None:
     if times[-1] < grid[0] or times[0] > grid[-1]:
         return None
     middles = (grid[:-1] + grid[1:]) / 2

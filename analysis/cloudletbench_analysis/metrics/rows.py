@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cloudletbench.results.criteria import KEY_FRAME_TOLERANCE
-from cloudletbench.results.samples import GAVE_UP, ClipKind, Columns, Feedback, FrameOutcome, TaskOutcome
+from cloudletbench.results.samples import GAVE_UP, ClipKind, Columns, Floats, TaskOutcome, step_events
 from cloudletbench_analysis.samples.attempts import StoredAttempt, largest_by, taken
 
 _BITS = 32
@@ -21,20 +20,11 @@ _BITS = 32
 def frame_rows(attempt: StoredAttempt, frames: Columns) -> Columns:
     """A row for each frame in one batch of `StoredAttempt.frame_columns`."""
     rows, seats = _seated(attempt, frames), frames["seat"]
-    is_answered = frames["outcome"] == FrameOutcome.ANSWERED
-    ended = np.select(
-        [is_answered, frames["outcome"] == FrameOutcome.TIMEOUT],
-        [frames["answered"], frames["sent"] + attempt.users["frameTimeout"][seats]],
-        np.fmax(frames["lastReply"], frames["sent"]),
-    )
-    camera, groups = 1 / attempt.assignment.trace.fps, attempt.parts["group"]
+    camera, groups = 1 / attempt.fps, attempt.parts["group"]
     periodic = (attempt.groups[name].sampling.periodic for name in groups.names)
     periods = np.array([max(camera, each.interval) if each else camera for each in periodic])
     return rows | {
-        "isAnswered": is_answered,
-        "skipped": frames["outcome"] == FrameOutcome.SKIPPED,
-        "ended": ended,
-        "score": np.where(is_answered, frames["score"], np.nan),
+        "score": np.where(frames["isAnswered"], frames["score"], np.nan),
         # The next two are of stream users. The period is that between two frames that the user plans.
         "onTime": frames["latencyMs"].round(6) <= rows["deadlineMs"].round(6),
         "plannedPeriod": periods[groups.codes][seats],
@@ -48,26 +38,19 @@ def work_rows(attempt: StoredAttempt) -> Columns:
 
 def step_rows(attempt: StoredAttempt, waits: Columns) -> Columns:
     """The same, at the time when the wait for its feedback began, and with that wait."""
-    steps, objective, fps = attempt.step_columns, attempt.assignment.objective, attempt.assignment.trace.fps
-    early = steps["framesEarly"].astype(np.float64)
-    tolerated: Any = np.clip((steps["keyFrame"] - 1) / 2, 1, max(1, KEY_FRAME_TOLERANCE * fps))
-    if objective.key_frame_tolerance is not None:
-        tolerated = round(objective.key_frame_tolerance * fps, 6)
-    praised_mistake = (steps["kind"] == ClipKind.MISTAKE) & (steps["feedback"] == Feedback.POSITIVE)
-    start = attempt.window.start if attempt.window else np.inf
-    return {
-        **_seated(attempt, steps),
-        **waits,
-        "inWindow": attempt.in_window(waits["time"]),
-        "isChecked": (~np.isnan(early) | praised_mistake) & (steps["ended"] >= start),
-        "isWrong": (early > tolerated) | praised_mistake,
+    start, end = attempt.window_edges if attempt.window else (np.inf, np.inf)
+    rows = _seated(attempt, attempt.step_columns | waits)
+    rows |= step_events(rows, attempt.objective, attempt.fps, start)
+    return rows | {
+        "inWindow": attempt.in_window(rows["time"]),
+        "hasWait": rows["hasWait"] & (rows["done"] <= end),
     }
 
 
-def unanswered_wait_rows(attempt: StoredAttempt, seconds: NDArray[np.float64]) -> Columns:
+def unanswered_wait_rows(attempt: StoredAttempt, seconds: Floats) -> Columns:
     """As steps: for each seat, a wait that no answer ended."""
     rows = _seated(attempt, {"seat": np.arange(attempt.seat_count)})
-    time = np.full(len(seconds), attempt.window.end if attempt.window else 0.0)
+    time = np.full(len(seconds), attempt.window_edges[1])
     return rows | {
         "time": time,
         "inWindow": attempt.in_window(time),
@@ -156,7 +139,7 @@ class TaskFrames:
             "rewound": rewound,
         }
 
-    def _sum_by(self, tasks: NDArray[np.intp], values: NDArray[Any]) -> NDArray[np.float64]:
+    def _sum_by(self, tasks: NDArray[np.intp], values: NDArray[Any]) -> Floats:
         """A row whose task left no record has -1."""
         sums = np.bincount(tasks + 1, np.nan_to_num(values), len(self._keys) + 1)
         return sums[1:].astype(np.float64)
@@ -199,14 +182,9 @@ def users_of_steps(
 
 def _seated(attempt: StoredAttempt, rows: Columns) -> Columns:
     seats, deadlines, bounds = rows["seat"], attempt.users["deadlineMs"], attempt.bounds_ms.round(6)
-    unusable = np.maximum(bounds, round(1000 * attempt.assignment.objective.unusable_bound, 6))
-    own = {
-        "streams": ~np.isnan(deadlines),
-        "deadlineMs": deadlines,
-        "boundMs": bounds,
-        "unusableMs": unusable,
-    }
-    return rows | taken(own, seats)
+    unusable = np.maximum(bounds, round(1000 * attempt.objective.unusable_bound, 6))
+    own = {"deadlineMs": deadlines, "boundMs": bounds, "unusableMs": unusable}
+    return rows | taken(own | {"streams": ~np.isnan(deadlines)}, seats)
 
 
 def _task_keys(rows: Columns) -> NDArray[np.int64]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from cloudletbench.results.criteria import CRITERIA, FALSE_ALARM, Criterion
 from cloudletbench.results.figures import OverUsers, WorstUser
 from cloudletbench.results.metric_kinds import Rows
 from cloudletbench.results.runs import Tally
-from cloudletbench.results.samples import Columns
+from cloudletbench.results.samples import Columns, Floats
 from cloudletbench_analysis.metrics.aggregates import Sum, TimedSum
 from cloudletbench_analysis.samples.attempts import StoredAttempt
 from cloudletbench_analysis.stats.distribution import Distribution, tidy
@@ -28,15 +29,15 @@ class Events:
 
     criterion: Criterion
     limit: float
-    sums: NDArray[np.float64]
+    sums: Floats
     """By seat: events, bad events, and what lies below and above the line in the user's share."""
-    sums_at_end: NDArray[np.float64]
+    sums_at_end: Floats
     bad_seconds: list[NDArray[np.int64]] = field(default_factory=list)
     """A seat and a second in which it had a bad event, in one number."""
     timed: list[NDArray[np.void]] = field(default_factory=list)
 
     @property
-    def shares(self) -> NDArray[np.float64]:
+    def shares(self) -> Floats:
         """Each seat's own. 0 without events."""
         return _shares(self.sums)
 
@@ -45,10 +46,10 @@ class Events:
         """Whether each seat breaks the limit by itself or, where the events are users, is a bad one."""
         return np.round(self.shares - (0 if self.criterion.rows == "users" else self.limit), 9) > 0
 
+    @cached_property
     def timed_rows(self) -> NDArray[np.void]:
-        self.timed = (
-            [np.concatenate([np.empty(0, _TIMED), *self.timed])] if len(self.timed) != 1 else self.timed
-        )
+        """Once all have been added."""
+        self.timed = [np.concatenate(self.timed)]
         return self.timed[0]
 
 
@@ -56,7 +57,7 @@ class UserCounts:
     def __init__(self, attempt: StoredAttempt, *, end_from: float) -> None:
         """The window's end begins at `end_from`."""
         self._attempt, self._end_from = attempt, end_from
-        shape, objective = (4, attempt.seat_count), attempt.assignment.objective
+        shape, objective = (4, attempt.seat_count), attempt.objective
         self.events = {
             name: Events(criterion, criterion.limit(objective), np.zeros(shape), np.zeros(shape))
             for name, criterion in CRITERIA.items()
@@ -72,17 +73,12 @@ class UserCounts:
 
     def _add(self, events: Events, rows: Columns, chosen: NDArray[np.intp]) -> None:
         criterion, seats = events.criterion, rows["seat"][chosen]
+        bad = criterion.judge(rows, chosen)
         if criterion.time:
-            timed = np.empty(len(chosen), _TIMED)
-            # To the nanosecond, so that a subtraction's float error cannot break a bound that is just kept.
-            ms = criterion.time(rows)[chosen].round(6)
+            timed, ms = np.empty(len(chosen), _TIMED), criterion.time(rows)[chosen].round(6)
             timed["seat"], timed["step"], timed["ms"] = seats, rows["step"][chosen], ms
-            timed["bad"] = bad = ~(ms <= rows["boundMs"][chosen])
-            timed["unusable"] = ~(ms <= rows["unusableMs"][chosen])
+            timed["bad"], timed["unusable"] = bad, ~(ms <= rows["unusableMs"][chosen])
             events.timed.append(timed)
-        else:
-            assert criterion.bad is not None
-            bad = criterion.bad(rows)[chosen]
         above, below = (
             (column(rows)[chosen] for column in criterion.share) if criterion.share else (bad, None)
         )
@@ -124,7 +120,7 @@ class UserCounts:
         }
 
     def timed(self) -> Iterator[tuple[str, NDArray[np.void]]]:
-        return ((name, events.timed_rows()) for name, events in self.events.items() if events.timed)
+        return ((name, events.timed_rows) for name, events in self.events.items() if events.timed)
 
     def timed_sum(self, rows: NDArray[np.void]) -> TimedSum:
         """Of some of a criterion's timed rows, among which each user weighs the same."""
@@ -132,7 +128,7 @@ class UserCounts:
         weights = (self._weights[seats] / np.bincount(places))[places]
         return TimedSum.of(rows["ms"].astype(np.float64), rows["bad"], rows["unusable"], weights)
 
-    def _tally(self, events: Events, sums: NDArray[np.float64], seats: NDArray[np.intp]) -> Tally:
+    def _tally(self, events: Events, sums: Floats, seats: NDArray[np.intp]) -> Tally:
         seats = seats[sums[0, seats] > 0]
         if not len(seats):
             return Tally()
@@ -147,9 +143,9 @@ class UserCounts:
         )
 
 
-def _weights(attempt: StoredAttempt) -> NDArray[np.float64]:
+def _weights(attempt: StoredAttempt) -> Floats:
     """1 for each user, but one who comes and goes counts by the part of their stay that is in the window."""
-    if not attempt.assignment.run.point.require_population().arrival.poisson:
+    if not attempt.point.require_population().arrival.poisson:
         return np.ones(attempt.seat_count)
     stays = attempt.stays
     seconds = stays["left"] - stays["came"]
@@ -157,12 +153,12 @@ def _weights(attempt: StoredAttempt) -> NDArray[np.float64]:
     return np.asarray(shares.clip(min=1e-3))
 
 
-def _by_seat(seats: NDArray[np.intp], columns: Any, length: int) -> NDArray[np.float64]:
+def _by_seat(seats: NDArray[np.intp], columns: Any, length: int) -> Floats:
     return np.array([np.bincount(seats, column, length) for column in columns], np.float64)
 
 
-def _shares(sums: NDArray[np.float64]) -> NDArray[np.float64]:
-    shares: NDArray[np.float64] = np.divide(sums[3], sums[2], out=np.zeros(sums.shape[1]), where=sums[2] > 0)
+def _shares(sums: Floats) -> Floats:
+    shares: Floats = np.divide(sums[3], sums[2], out=np.zeros(sums.shape[1]), where=sums[2] > 0)
     return shares
 
 
@@ -187,7 +183,7 @@ class OverUsersSum(Sum):
 
 
 def over_users(attempt: StoredAttempt, counts: UserCounts) -> OverUsersSum:
-    seats, percentile = attempt.seat_count, attempt.assignment.objective.percentile
+    seats, percentile = attempt.seat_count, attempt.objective.percentile
     times, late = np.full(seats, np.nan), np.full(seats, np.nan)
     for name, rows in counts.timed():
         times = np.fmax(times, _own_percentiles(rows, percentile, seats))
@@ -199,7 +195,7 @@ def over_users(attempt: StoredAttempt, counts: UserCounts) -> OverUsersSum:
     worst = []
     for seat in np.lexsort((np.nan_to_num(times), excess.max(axis=0), unserved))[::-1][:_NAMED].tolist():
         events = own[int(excess[:, seat].argmax())]
-        has_fault = bool(events.shares[seat])
+
         worst.append(
             WorstUser(
                 run=attempt.paths.run,
@@ -207,7 +203,7 @@ def over_users(attempt: StoredAttempt, counts: UserCounts) -> OverUsersSum:
                 **{column: attempt.parts[column].of(seat) for column in ("group", "instance", "node")},
                 unserved=bool(unserved[seat]),
                 time_ms=tidy(float(times[seat])) if np.isfinite(times[seat]) else None,
-                criterion=events.criterion.name if has_fault else None,
+                criterion=events.criterion.name if events.shares[seat] else None,
                 share=round(float(events.shares[seat]), 6),
                 times_limit=round(float(excess[:, seat].max()), 3),
             )
@@ -215,7 +211,7 @@ def over_users(attempt: StoredAttempt, counts: UserCounts) -> OverUsersSum:
     return OverUsersSum(Distribution.of(times), int(np.isinf(times).sum()), Distribution.of(late), worst)
 
 
-def _own_percentiles(rows: NDArray[np.void], percentile: float, seats: int) -> NDArray[np.float64]:
+def _own_percentiles(rows: NDArray[np.void], percentile: float, seats: int) -> Floats:
     """Infinite where that event was never answered, and NaN without events."""
     # The bits of a positive float sort as it does, so one sort of integers orders by seat and time.
     ms = np.nan_to_num(np.abs(rows["ms"]), nan=np.inf, posinf=np.inf)

@@ -5,10 +5,8 @@ from numpy.typing import NDArray
 
 from cloudletbench.results.attempt import BackendFailure
 from cloudletbench.results.criteria import SHORTEST_SILENCE
-from cloudletbench.results.samples import Columns, Feedback, FrameOutcome
+from cloudletbench.results.samples import Columns, Floats, FrameOutcome
 from cloudletbench_analysis.samples.attempts import StoredAttempt, largest_by, taken
-
-Times = NDArray[np.float64]
 
 
 class Waits:
@@ -23,7 +21,7 @@ class Waits:
         self._finished = np.maximum(steps["finished"], self._started)
         self._last_frame = np.full(len(self._seats), np.nan)
         """The round trip of the frame that ended the step."""
-        self._stuck: list[tuple[NDArray[np.intp], Times, Times]] = []
+        self._stuck: list[tuple[NDArray[np.intp], Floats, Floats]] = []
         """Seats, and when their frames were sent and ended."""
 
     def add(self, frames: Columns) -> None:
@@ -45,41 +43,27 @@ class Waits:
         """Without a key frame, the work was done between the frame that showed it and the one before."""
         sent, captured = frames["sent"][last], frames["captured"][last]
         before, ended = _last_until(frames, stuck, frames["seat"][last], sent)
-        was_held_up = sent - ended <= 1 / self._attempt.assignment.trace.fps
+        was_held_up = sent - ended <= 1 / self._attempt.fps
         earliest = np.maximum(np.where(was_held_up, frames["sent"][before], captured), self._started[rows])
         self._finished[rows] = (earliest + np.maximum(captured, earliest)) / 2
 
     def columns(self) -> Columns:
-        """For each row of the attempt's steps."""
-        window, objective = self._attempt.window, self._attempt.assignment.objective
-        start, end = (window.start, window.end) if window else (np.inf, np.inf)
-        began = np.fmin(np.maximum(self._finished, start), self._ended)
+        """For each row of the attempt's steps: when the user was `done`, and their `wait`, if it is known."""
+        window = self._attempt.window
+        began = np.fmin(np.maximum(self._finished, window.start if window else np.inf), self._ended)
         stuck = self._stuck_seconds(began)
         wait = np.minimum(stuck + np.nan_to_num(self._last_frame), self._ended - began)
-        # A wait that the window's start or the run's end cut short tells only if it is too long already.
-        is_whole = (self._finished >= start) & (self._attempt.step_columns["feedback"] != Feedback.NONE)
-        is_known = (is_whole & ((stuck > 0) | ~np.isnan(self._last_frame))) | (
-            wait > objective.flawless_bound
-        )
-        return {
-            "time": began,
-            "hasWait": is_known & (self._finished <= end),
-            "waitMs": 1000 * wait,
-            "stalledMs": np.maximum(0, 1000 * (wait - objective.unusable_bound)).round(6),
-            "stepMs": 1000 * (self._ended - np.minimum(np.maximum(self._started, start), began)),
-        }
+        is_known = (stuck > 0) | ~np.isnan(self._last_frame)
+        return {"done": self._finished, "wait": np.where(is_known, wait, np.nan)}
 
-    def stuck_seconds(self) -> Times:
+    def stuck_seconds(self) -> Floats:
         """For each seat: how much of the window its frames spent stuck."""
-        seconds, window = np.zeros(self._attempt.seat_count), self._attempt.window
-        if window is None:
-            return seconds
+        seconds, edges = np.zeros(self._attempt.seat_count), self._attempt.window_edges
         for seats, sent, ended in self._stuck:
-            inside = np.clip(ended, window.start, window.end) - np.clip(sent, window.start, window.end)
-            seconds += np.bincount(seats, inside, len(seconds))
+            seconds += np.bincount(seats, np.clip(ended, *edges) - np.clip(sent, *edges), len(seconds))
         return np.asarray(seconds / self._attempt.users["tokens"])
 
-    def _stuck_seconds(self, began: Times) -> Times:
+    def _stuck_seconds(self, began: Floats) -> Floats:
         seconds = np.zeros(len(began))
         order = np.lexsort((self._ended, self._seats))
         firsts, lasts = (self._seats[order] + 1j * times[order] for times in (began, self._ended))
@@ -94,8 +78,8 @@ class Waits:
 
 
 def _last_until(
-    frames: Columns, among: NDArray[np.bool_], seats: NDArray[np.intp], times: Times
-) -> tuple[NDArray[np.intp], Times]:
+    frames: Columns, among: NDArray[np.bool_], seats: NDArray[np.intp], times: Floats
+) -> tuple[NDArray[np.intp], Floats]:
     """For each seat and time: its last frame `among` some that had ended by then, and when. NaN if none."""
     if not len(rows := np.flatnonzero(among)):
         return np.zeros(len(seats), np.intp), np.full(len(seats), np.nan)
@@ -116,7 +100,7 @@ class Silence:
 
     def __init__(self, attempt: StoredAttempt) -> None:
         self._attempt = attempt
-        self._longest = max(attempt.assignment.objective.unusable_bound, SHORTEST_SILENCE)
+        self._longest = max(attempt.objective.unusable_bound, SHORTEST_SILENCE)
         seats, self._timeouts = attempt.seat_count, attempt.users["frameTimeout"]
         self._last_reply = np.zeros(seats)
         """Like the next two, by seat. An error or a late reply is a sign of life too."""
@@ -127,7 +111,7 @@ class Silence:
         self._timed_out: Columns = {"seat": np.empty(0, np.intp), "sent": np.empty(0), "ended": np.empty(0)}
 
     def add(self, frames: Columns) -> None:
-        seats, answered = frames["seat"], frames["outcome"] == FrameOutcome.ANSWERED
+        seats, answered = frames["seat"], frames["isAnswered"]
         np.fmax.at(self._last_reply, seats, np.where(answered, frames["ended"], frames["lastReply"]))
         np.fmax.at(self._last_served, seats[answered], frames["sent"][answered])
         near_timeout = answered & (frames["ended"] - frames["sent"] >= _NEAR_TIMEOUT * self._timeouts[seats])
@@ -135,7 +119,7 @@ class Silence:
         if (timed_out := frames["outcome"] == FrameOutcome.TIMEOUT).any():
             self._timed_out = {n: np.append(c, frames[n][timed_out]) for n, c in self._timed_out.items()}
 
-    def unanswered_seconds(self) -> NDArray[np.float64]:
+    def unanswered_seconds(self) -> Floats:
         """For each seat: the seconds that its user went on without another answer. 0 unless too many."""
         attempt, frames = self._attempt, self._timed_out
         frames = taken(frames, frames["sent"] > self._last_served[frames["seat"]])

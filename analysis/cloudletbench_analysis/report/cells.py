@@ -1,11 +1,12 @@
 """How numbers and verdicts are written in tables. What was not measured is a dash, never a zero."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from cloudletbench.results.figures import Figures, FrameKind, Interval, value_at
 from cloudletbench.results.metric_kinds import Metric, Trend
-from cloudletbench.results.summary import format_ms, format_value
+from cloudletbench.results.summary import VERDICTS, format_ms, format_value
 from cloudletbench_analysis.sources.entries import Entry, left_out
 
 KINDS = {"feedbackRich": "Feedback-rich", "feedbackPoor": "Feedback-poor"}
@@ -99,17 +100,17 @@ def interval_of(figures: Figures, field: str, value: float, *, reach: float) -> 
 
 
 def round_trip(figures: Figures, kind: str, figure: str) -> Cell:
-    spread, field = frames_of(figures, kind).rtt_ms, f"{kind}.rttMs.{figure}"
-    if spread is None:
+    field = f"{kind}.rttMs.{figure}"
+    if (value := value_at(figures, field)) is None:
         return missing(figures.unavailable.get(f"{kind}.rttMs"))
-    value = getattr(spread, figure)
-    low, high = (
-        "?" if side is None else format_ms(side) for side in interval_of(figures, field, value, reach=100)
-    )
     mark = "†" if field in figures.too_few_samples else ""
-    return detailed(
-        f"{milliseconds(value)}{mark}", "too wide to tell" if low == high == "?" else f"{low} to {high}"
-    )
+    sides = interval_of(figures, field, value, reach=100)
+    return detailed(f"{milliseconds(value)}{mark}", _span(sides, format_ms))
+
+
+def _span(sides: Iterable[float | None], written: Callable[[float], str]) -> str:
+    text = " to ".join("?" if side is None else written(side) for side in sides)
+    return "too wide to tell" if text == "? to ?" else text
 
 
 def metric_cell(figures: Figures, metric: Metric, tail: str) -> Cell:
@@ -117,23 +118,16 @@ def metric_cell(figures: Figures, metric: Metric, tail: str) -> Cell:
     if (own := value_at(figures, metric.path)) is None:
         return missing(figures.unavailable.get(metric.path))
     field = f"{metric.path}.p50" if isinstance(metric, Trend) else metric.path
-    sides = [
-        "?" if side is None else format_value(side, metric.unit) for side in figures.intervals.get(field, ())
-    ]
+    written = partial(format_value, unit=metric.unit)
+    cell = detailed(written(value_at(figures, field)), _span(figures.intervals.get(field, ()), written))
+    if not isinstance(metric, Trend):
+        return cell
     mark = "†" if f"{metric.path}.{tail}" in figures.too_few_samples else ""
-    return detailed(
-        format_value(value_at(figures, field), metric.unit),
-        "too wide to tell" if sides == ["?", "?"] else " to ".join(sides),
-        f"{tail} {format_value(value_at(own, tail), metric.unit)}{mark}"
-        if isinstance(metric, Trend)
-        else None,
-    )
+    return detailed(cell, f"{tail} {written(value_at(own, tail))}{mark}")
 
 
 def verdict(met: bool | None, *, valid: bool) -> Cell:
-    if not valid:
-        return badge("not valid", False)
-    return badge({True: "met", False: "missed", None: "undecided"}[met], met)
+    return badge(VERDICTS[met], met) if valid else badge("not valid", False)
 
 
 def badge(text: str, good: bool | None) -> Cell:

@@ -9,7 +9,7 @@ from cloudletbench_analysis.report.charts.canvas import FileFormat
 from cloudletbench_analysis.report.charts.catalogue import list_charts
 from cloudletbench_analysis.report.tables import TABLES, table_rows, to_csv
 from cloudletbench_analysis.sources.entries import list_entries
-from cloudletbench_analysis.sources.source import Source
+from cloudletbench_analysis.summary.summarise import Source
 
 CAPTIONS = "captions.txt"
 

@@ -14,7 +14,8 @@ from cloudletbench.text.display import printable, shortened
 from cloudletbench_analysis.report.charts.catalogue import MAX_EXPERIMENTS_IN_DETAIL, list_charts, own_name
 from cloudletbench_analysis.report.sections import device, evidence, opening, users
 from cloudletbench_analysis.sources.entries import list_entries
-from cloudletbench_analysis.sources.source import Source, read_sources
+from cloudletbench_analysis.sources.source import read_sources
+from cloudletbench_analysis.summary.summarise import Source
 
 
 def write_report(folders: Sequence[Path | Source], target: Path) -> None:
@@ -26,18 +27,9 @@ def write_report(folders: Sequence[Path | Source], target: Path) -> None:
 
 def _page(sources: Sequence[Source]) -> str:
     entries = list_entries(sources)
-    page = (
-        _templates()
-        .get_template("page.html")
-        .render(
-            sources=sources,
-            entries=entries,
-            charts=list_charts(sources, entries),
-            figure_numbers=itertools.count(1),
-            sections=[],
-        )
-    )
-    return printable(page)
+    shown = {"sources": sources, "entries": entries, "charts": list_charts(sources, entries)}
+    page = _templates().get_template("page.html")
+    return printable(page.render(shown, figure_numbers=itertools.count(1), sections=[]))
 
 
 @functools.cache

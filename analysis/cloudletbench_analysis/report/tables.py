@@ -21,13 +21,14 @@ from cloudletbench.results.figures import (
     Quotient,
     Spread,
     StepFigures,
+    leaves,
     value_at,
 )
 from cloudletbench.results.metric_kinds import Counter, Metric, Ratio, Statistic, Trend
 from cloudletbench.results.metrics import METRICS, key_metrics, metrics_of
 from cloudletbench.results.summary import PointSummary
 from cloudletbench.text.display import printable
-from cloudletbench_analysis.sources.source import Source
+from cloudletbench_analysis.summary.summarise import Source
 
 Row = dict[str, Any]
 
@@ -75,10 +76,8 @@ def _table_rows(name: str, sources: Sequence[Source]) -> Iterator[Row]:
             continue
         for point in source.summary.points:
             lead = experiment | point_columns(point.index, point.name, point.population_users)
-            lead |= parameter_columns(point.parameters, paths) | {
-                "valid": point.valid,
-                "standIn": point.stand_in,
-            }
+            lead |= parameter_columns(point.parameters, paths)
+            lead |= {"valid": point.valid, "standIn": point.stand_in}
             yield from (lead | row for row in _ROWS_OF_A_POINT[name](point))
 
 
@@ -157,12 +156,7 @@ def _metric_columns(metric: Metric, value: Any, figures: Iterable[str]) -> Row:
 
 
 def _flat(record: Record) -> Row:
-    row = {}
-    for column, attributes in _columns(type(record)):
-        value: Any = record
-        for attribute in attributes:
-            value = getattr(value, attribute, None)
-        row[column] = value
+    row = {column: value_at(record, column) for column in _columns(type(record))}
     if isinstance(record, Figures):
         metrics = metrics_of(step=isinstance(record, StepFigures))
         for metric in metrics:
@@ -179,35 +173,28 @@ def _flat(record: Record) -> Row:
 
 
 @functools.cache
-def _columns(kind: type[Record]) -> list[tuple[str, tuple[str, ...]]]:
+def _columns(kind: type[Record]) -> list[str]:
     """Its single values, taken from the types, so that the columns are the same whatever is null."""
-    columns: list[tuple[str, tuple[str, ...]]] = []
+    columns = []
     for name, field in kind.model_fields.items():
         choices = [field.annotation, *typing.get_args(field.annotation)]
         if name == "device" or any(typing.get_origin(choice) in (list, dict, tuple) for choice in choices):
             continue
         if inner := next((c for c in choices if isinstance(c, type) and issubclass(c, Record)), None):
-            columns += [(f"{to_camel(name)}.{path}", (name, *rest)) for path, rest in _columns(inner)]
+            columns += [f"{to_camel(name)}.{path}" for path in _columns(inner)]
         else:
-            columns.append((to_camel(name), (name,)))
+            columns.append(to_camel(name))
     return columns
 
 
 def _device_columns(figures: AdaptationFigures) -> Row:
     """Each with its interval, as `.low` and `.high`."""
     row: Row = {}
-    for field, value in _leaves("", figures.model_dump(include={"metrics", "adaptation", "use", "model"})):
-        low, high = figures.intervals.get(field, (None, None))
-        row |= {field: value, f"{field}.low": low, f"{field}.high": high}
+    for keys, value in leaves(figures.model_dump(include={"metrics", "adaptation", "use", "model"})):
+        if value != {} and (keys[-1], value) != ("uncompressed", None):
+            low, high = figures.intervals.get(field := ".".join(keys), (None, None))
+            row |= {field: value, f"{field}.low": low, f"{field}.high": high}
     return row
-
-
-def _leaves(prefix: str, dumped: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    for name, value in dumped.items():
-        if isinstance(value, dict):
-            yield from _leaves(f"{prefix}{name}.", value)
-        elif value is not None or name != "uncompressed":
-            yield prefix + name, value
 
 
 def _domain_rows(point: PointSummary) -> Iterator[Row]:

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from cloudletbench.errors import InputError
 from cloudletbench.plan.commands import stop_time
-from cloudletbench.resources.population import ResolvedGroup
 from cloudletbench.results.attempt import DEVICE_SHARD, Assignment, AttemptManifest
 from cloudletbench.results.criteria import exceeds
 from cloudletbench.results.files import list_attempts, read_record
@@ -20,14 +19,14 @@ from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.samples import (
     FRAMES,
     GAVE_UP,
-    LOSSES,
     READINGS,
     STEPS,
     TASKS,
     Columns,
     Feedback,
-    FrameOutcome,
+    Floats,
     Table,
+    frame_events,
 )
 from cloudletbench.results.shard import BackendClock, ShardReport
 from cloudletbench.users.lengths import longest_task_seconds
@@ -81,15 +80,18 @@ class StoredAttempt:
         if manifest is None or assignment is None:
             raise InputError(f"{folder / (paths.assignment if manifest else paths.manifest)} is missing")
         self.manifest, self.assignment = manifest, assignment
+        self.point, self.objective, self.links = assignment.run.point, assignment.objective, assignment.links
+        self.groups = {group.name: group for group in self.point.groups}
+        self.seat_count, self.fps = len(assignment.seats), assignment.trace.fps
         self.unreadable: set[str] = set()
         """The files that were found to be damaged, and passed over."""
 
     @cached_property
     def reports(self) -> dict[int, ShardReport]:
         """By shard. One that wrote none is missing."""
-        paths = {shard.index: self.paths.shard_report(shard.index) for shard in self.assignment.shards}
         reports = {}
-        for shard, path in paths.items():
+        for shard in (shard.index for shard in self.assignment.shards):
+            path = self.paths.shard_report(shard)
             try:
                 if report := read_record(ShardReport, self.folder / path):
                     reports[shard] = report
@@ -98,13 +100,9 @@ class StoredAttempt:
         return reports
 
     @cached_property
-    def groups(self) -> dict[str, ResolvedGroup]:
-        return {group.name: group for group in self.assignment.run.point.groups}
-
-    @cached_property
     def users(self) -> Columns:
         """By seat: user, shard, tokens, frameTimeout and, for stream users, deadlineMs."""
-        seats, objective = self.assignment.seats, self.assignment.objective
+        seats, objective = self.assignment.seats, self.objective
         groups = [self.groups[seat.group] for seat in seats]
         return {
             "user": np.array([seat.user for seat in seats], np.int64),
@@ -129,14 +127,6 @@ class StoredAttempt:
             parts[kind] = Labels(names.tolist(), codes)
         return parts
 
-    @property
-    def seat_count(self) -> int:
-        return len(self.assignment.seats)
-
-    def seat_of(self, users: Any) -> NDArray[np.intp]:
-        """-1 for a user who was not assigned."""
-        return self._user_index.get_indexer(users)
-
     @cached_property
     def _user_index(self) -> "pd.Index[Any]":
         return pd.Index(self.users["user"])
@@ -159,9 +149,8 @@ class StoredAttempt:
     def frame_columns(self) -> Iterator[Columns]:
         """The frames, some at a time, each batch from one shard.
 
-        Besides the stored columns they have: `time` (when the frame was sent, or else captured), `inWindow`,
-        `rich`, `lost`, `rttMs`, `uplinkMs`, `processingMs`, `downlinkMs`, `clockErrorMs` (the error bound of
-        the one-way times), `latenessMs` and `latencyMs` (from the capture to the answer).
+        Besides the stored columns and those of `frame_events` they have: `inWindow`, `uplinkMs`,
+        `processingMs`, `downlinkMs`, `clockErrorMs` (the error bound of the one-way times) and `latenessMs`.
         """
         for shard in self.assignment.shards:
             pending: list[Columns] = []
@@ -202,15 +191,14 @@ class StoredAttempt:
     def stays(self) -> Columns:
         """By seat: when each user `came` and `left`, and their `secondsInWindow`. NaN if they never did."""
         came, left = self._came_and_left
-        start, end = (self.window.start, self.window.end) if self.window else (0, 0)
+        start, end = self.window_edges
         return {"came": came, "left": left, "secondsInWindow": left.clip(start, end) - came.clip(start, end)}
 
     @cached_property
-    def _came_and_left(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        tasks, seats = self.task_columns, self.seat_count
-        return -largest_by(tasks["seat"], -tasks["started"], seats), largest_by(
-            tasks["seat"], tasks["ended"], seats
-        )
+    def _came_and_left(self) -> tuple[Floats, Floats]:
+        tasks, count = self.task_columns, self.seat_count
+        seats = tasks["seat"]
+        return -largest_by(seats, -tasks["started"], count), largest_by(seats, tasks["ended"], count)
 
     @property
     def run_seconds(self) -> float:
@@ -226,7 +214,7 @@ class StoredAttempt:
             return None
         came, left = self._came_and_left
         start, end = float(np.fmax.reduce(came)), float(np.fmin.reduce(left))
-        population = self.assignment.run.point.require_population()
+        population = self.point.require_population()
         if poisson := population.arrival.poisson:
             return poisson.settling_seconds or longest_task_seconds(population, self.assignment.trace), start
         # After this, users only wait for their last replies.
@@ -238,7 +226,7 @@ class StoredAttempt:
         """Whether a crash, or users giving up, has already missed the objective."""
         tasks = self.task_columns
         gave_up = len(np.unique(tasks["seat"][np.isin(tasks["outcome"], GAVE_UP)]))
-        too_many = exceeds(gave_up / max(1, self.seat_count), self.assignment.objective.max_gave_up)
+        too_many = exceeds(gave_up / max(1, self.seat_count), self.objective.max_gave_up)
         return too_many or bool(self.manifest.backend_failures)
 
     @cached_property
@@ -257,14 +245,18 @@ class StoredAttempt:
     def window_seconds(self) -> float:
         return self.window.seconds if self.window else 0.0
 
-    def in_window(self, times: NDArray[np.float64]) -> NDArray[np.bool_]:
+    @property
+    def window_edges(self) -> tuple[float, float]:
+        return (self.window.start, self.window.end) if self.window else (0.0, 0.0)
+
+    def in_window(self, times: Floats) -> NDArray[np.bool_]:
         window = self.window
         return (times >= window.start) & (times <= window.end) if window else np.zeros(len(times), bool)
 
     @cached_property
-    def bounds_ms(self) -> NDArray[np.float64]:
+    def bounds_ms(self) -> Floats:
         """By seat: a stream's deadline, or else the flawless bound."""
-        return np.nan_to_num(self.users["deadlineMs"], nan=1000 * self.assignment.objective.flawless_bound)
+        return np.nan_to_num(self.users["deadlineMs"], nan=1000 * self.objective.flawless_bound)
 
     def _nothing_sent(self, start: float, end: float) -> bool:
         return not any(
@@ -286,7 +278,7 @@ class StoredAttempt:
 
     def _seated(self, table: Table, chunks: list[Columns]) -> Columns:
         rows = table.joined(chunks)
-        seats = self.seat_of(rows["user"])
+        seats = self._user_index.get_indexer(pd.Index(rows["user"]))
         if (seats < 0).any():
             raise InputError(f"{self.folder / self.paths.folder} has samples of users that it did not assign")
         return rows | {"seat": seats}
@@ -302,9 +294,10 @@ class StoredAttempt:
     def _derived(self, chunks: list[Columns], report: ShardReport | None) -> Columns:
         frames = self._seated(FRAMES, chunks)
         sent, received, replied = frames["sent"], frames["backendReceived"], frames["backendSent"]
-        is_answered = frames["outcome"] == FrameOutcome.ANSWERED
-        answered = np.where(is_answered, frames["answered"], np.nan)
-        is_timed = _is_possible(replied - received, answered - sent)
+        frames |= frame_events(frames, self.users["frameTimeout"][frames["seat"]])
+        answered = np.where(frames["isAnswered"], frames["answered"], np.nan)
+        processing, rtt = replied - received, answered - sent
+        is_timed = _unless_often_wrong(fits_round_trip(processing, rtt), processing + rtt)
         received, replied = np.where(is_timed, received, np.nan), np.where(is_timed, replied, np.nan)
         offset, error = np.full(len(sent), np.nan), np.full(len(sent), np.nan)
         clocks = {clock.instance: clock for clock in report.clocks} if report else {}
@@ -316,21 +309,14 @@ class StoredAttempt:
                 own[received[rows] == 0] = np.nan
                 up, down = received[rows] - own - sent[rows], answered[rows] - (replied[rows] - own)
                 offset[rows] = np.where(_is_synchronised(up, down), own, np.nan)
-        # Chosen by when they were sent, or the slowest frames at the window's end would fall out of it.
-        time = np.where(np.isnan(sent), frames["captured"], sent)
         return frames | {
             "backendReceived": received,
             "backendSent": replied,
-            "time": time,
-            "inWindow": self.in_window(time),
-            "rich": is_answered & (frames["feedback"] != Feedback.NONE),
-            "lost": ~is_answered & (frames["outcome"] != FrameOutcome.SKIPPED),
-            "rttMs": (answered - sent) * 1000,
+            "inWindow": self.in_window(frames["time"]),
             "uplinkMs": (received - offset - sent) * 1000,
             "processingMs": (replied - received) * 1000,
             "downlinkMs": (answered - (replied - offset)) * 1000,
             "clockErrorMs": error * 1000,
-            "latencyMs": (answered - frames["captured"]) * 1000,
             "latenessMs": (sent - frames["planned"]) * 1000,
         }
 
@@ -347,39 +333,33 @@ def positions_by(codes: NDArray[Any]) -> Iterator[tuple[int, NDArray[np.intp]]]:
     return ((code, order[ends[code] - counts[code] : ends[code]]) for code in np.flatnonzero(counts).tolist())
 
 
-def largest_by(codes: NDArray[Any], values: NDArray[Any], length: int) -> NDArray[np.float64]:
+def largest_by(codes: NDArray[Any], values: NDArray[Any], length: int) -> Floats:
     """NaN for a code that has no value."""
     largest = np.full(length, np.nan)
     np.fmax.at(largest, codes, values.astype(np.float64, copy=False))
     return largest
 
 
-def fits_round_trip(processing: NDArray[np.float64], rtt: NDArray[np.float64]) -> NDArray[np.bool_]:
+def fits_round_trip(processing: Floats, rtt: Floats) -> NDArray[np.bool_]:
     """Both are seconds."""
     slack = TIMESTAMP_SLACK + 0.01 * rtt
     fits: NDArray[np.bool_] = (processing >= -slack) & (processing <= rtt + slack)
     return fits
 
 
-def _is_possible(processing: NDArray[np.float64], rtt: NDArray[np.float64]) -> NDArray[np.bool_]:
-    return _unless_often_wrong(fits_round_trip(processing, rtt), processing + rtt)
-
-
-def _is_synchronised(up: NDArray[np.float64], down: NDArray[np.float64]) -> NDArray[np.bool_]:
+def _is_synchronised(up: Floats, down: Floats) -> NDArray[np.bool_]:
     """A reading errs by at most half of its time on the way. A time that is more negative than that shows a
     clock which is off."""
     return _unless_often_wrong(np.minimum(up, down) >= -np.abs(up + down) / 2 - TIMESTAMP_SLACK, up + down)
 
 
-def _unless_often_wrong(fits: NDArray[np.bool_], times: NDArray[np.float64]) -> NDArray[np.bool_]:
+def _unless_often_wrong(fits: NDArray[np.bool_], times: Floats) -> NDArray[np.bool_]:
     """Where many do not fit, the unit or the clock is wrong for the rest too."""
     timed = np.count_nonzero(~np.isnan(times))
     return fits if fits.sum() >= _LEAST_POSSIBLE * timed else np.zeros_like(fits)
 
 
-def clock_offset(
-    clock: BackendClock, times: NDArray[np.float64]
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def clock_offset(clock: BackendClock, times: Floats) -> tuple[Floats, Floats]:
     """The backend's offset at each time, and its error bound. NaN without a reading."""
     readings = [reading for reading in (clock.before, clock.after) if reading]
     if not readings:
@@ -399,15 +379,7 @@ def completed_attempts(folder: Path) -> Iterator[StoredAttempt]:
             yield StoredAttempt(folder, paths)
 
 
-def read_losses(folder: Path, paths: AttemptPaths) -> pd.DataFrame:
-    return _read_from_device(folder, paths, LOSSES)
-
-
-def read_readings(folder: Path, paths: AttemptPaths) -> pd.DataFrame:
-    return _read_from_device(folder, paths, READINGS)
-
-
-def _read_from_device(folder: Path, paths: AttemptPaths, table: Table) -> pd.DataFrame:
+def read_from_device(folder: Path, paths: AttemptPaths, table: Table) -> pd.DataFrame:
     """Raises InputError for a damaged chunk."""
     chunks = []
     for path in sorted((folder / paths.shard_folder(DEVICE_SHARD)).glob(f"{table.name}-*.parquet")):

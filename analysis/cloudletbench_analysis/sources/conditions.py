@@ -7,10 +7,11 @@ from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.data_sets import Target
 from cloudletbench.resources.trace_info import LEGACY_CORRUPTIONS
 from cloudletbench.results import layout
-from cloudletbench.results.summary import PointSummary
+from cloudletbench.results.figures import leaves
+from cloudletbench.results.summary import PointSummary, listed
 from cloudletbench_analysis.sources.entries import shown_value
-from cloudletbench_analysis.sources.source import Source, describe_objective
-from cloudletbench_analysis.summary.summarise import read_setup
+from cloudletbench_analysis.sources.source import describe_objective
+from cloudletbench_analysis.summary.summarise import Source, read_setup
 
 _PERHAPS_LEGACY = f"{LEGACY_CORRUPTIONS}, if any"
 _LEGACY_STREAM = "the test images, with the second forward pass of version 0.1"
@@ -92,7 +93,7 @@ def _of_groups(setup: Setup, keys: Sequence[str]) -> dict[str, Any]:
 
 def _backend(setup: Setup, *, method: bool) -> dict[str, Any]:
     settings = _flat(setup.spec.backend.resolved())
-    return {path: value for path, value in settings if path.startswith("vision.method") == method}
+    return {path: value for path, value in settings.items() if path.startswith("vision.method") == method}
 
 
 _CONDITIONS: dict[str, Callable[[Source], str]] = {
@@ -122,23 +123,17 @@ def differences(sources: Sequence[Source]) -> dict[str, list[str]]:
     if all((s.folder / layout.MANIFESTS).exists() and not s.summary.imported for s in sources):
         setups = [read_setup(source.folder) for source in sources]
         for name, read in _SETTINGS.items():
-            settings = [dict(_flat(read(setup))) for setup in setups]
+            settings = [_flat(read(setup)) for setup in setups]
             paths = dict.fromkeys(path for each in settings for path in each)
             if unlike := [p for p in paths if any(each.get(p) != settings[0].get(p) for each in settings)]:
                 found[name] = [_describe_settings(each, unlike) for each in settings]
     return found
 
 
-def _flat(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in settings.items():
-        if isinstance(value, dict) and value:
-            yield from _flat(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
+def _flat(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {".".join(keys): value for keys, value in leaves(settings)}
 
 
 def _describe_settings(settings: Mapping[str, Any], paths: Sequence[str]) -> str:
-    given = [path for path in paths if path in settings]
-    shown = [f"{path}={shown_value(settings[path], 200)}" for path in given[:_MOST_SETTINGS]]
-    more = len(given) - len(shown)
-    return ", ".join(shown) + (f" and {more:,} more" if more else "") if shown else "not set"
+    given = [f"{path}={shown_value(settings[path], 200)}" for path in paths if path in settings]
+    return listed(given, _MOST_SETTINGS, ", ") or "not set"

@@ -10,7 +10,7 @@ from cloudletbench.results.figures import PERCENTILES, PartFigures
 from cloudletbench.results.marks import origin_of
 from cloudletbench.results.summary import PointSummary, count_of
 from cloudletbench.text.display import shortened
-from cloudletbench_analysis.sources.source import Source
+from cloudletbench_analysis.summary.summarise import Source
 
 USERS = "population.users"
 PartKind = Literal["groups", "pools", "instances", "nodes"]
@@ -47,6 +47,15 @@ class Entry:
         """One of the two numbers of users that bracket a capacity."""
         capacity = self.source.summary.capacity
         return capacity is not None and self.point.population_users in (capacity.users, capacity.fails_at)
+
+    @property
+    def device(self) -> DeviceFigures:
+        """Only for those of `device_entries`."""
+        assert self.point.device is not None
+        return self.point.device
+
+    def baseline_label(self, contrast: Contrast) -> str:
+        return next(point.label for point in self.source.summary.points if point.index == contrast.baseline)
 
     def prefixed(self, label: str) -> str:
         return ": ".join(filter(None, (self.prefix, label)))
@@ -98,14 +107,14 @@ def with_groups(entries: Sequence[Entry]) -> list[Entry]:
 
 
 def short_paths(paths: Collection[str]) -> dict[str, str]:
-    """The shortest ending of each that tells it from the others."""
+    """The shortest suffix of each that tells it from the others."""
 
     def shortest(path: str) -> str:
         parts = path.split(".")
         least = 2 if parts[-1] == "name" else 1  # Alone, it does not say of what.
-        endings = (".".join(parts[-length:]) for length in range(least, len(parts)))
+        suffixes = (".".join(parts[-length:]) for length in range(least, len(parts)))
         others = [other for other in paths if other != path]
-        return next((end for end in endings if not any(o.endswith(f".{end}") for o in others)), path)
+        return next((end for end in suffixes if not any(o.endswith(f".{end}") for o in others)), path)
 
     return {path: shortest(path) for path in paths}
 
@@ -125,32 +134,27 @@ def most_relevant(entries: Sequence[Entry], limit: int) -> list[Entry]:
     return [entry for entry in entries if entry in chosen]
 
 
-def most_relevant_one(entries: Sequence[Entry]) -> Entry:
-    return max(entries, key=_interest)
-
-
 def _interest(entry: Entry) -> tuple[bool, bool, float]:
     return entry.is_edge, entry.point.objective_met is False, entry.point.objective_rtt_ms or 0
 
 
-def list_parts(entries: Sequence[Entry], kind: PartKind, limit: int) -> list[Part]:
-    """At most `limit`: those of the most relevant points, and of a point with too many, the slowest."""
-    each = max((len(getattr(entry.point, kind)) for entry in entries), default=1)
+def list_parts(entries: Sequence[Entry], kind: PartKind, limit: int) -> tuple[list[Part], str]:
+    """At most `limit`: those of the most relevant points, and of a point with too many, the slowest.
+
+    Also says how many are left out.
+    """
+    counts = [len(getattr(entry.point, kind)) for entry in entries]
     rows = []
-    for entry in most_relevant(entries, max(1, limit // max(each, 1))):
+    for entry in most_relevant(entries, max(1, limit // max([1, *counts]))):
         parts: list[PartFigures] = getattr(entry.point, kind)
         if len(parts) > limit:
             parts = sorted(parts, key=_slowness, reverse=True)[:limit]
         rows += [(entry, part) for part in parts]
-    return rows
+    return rows, left_out(len(rows), sum(counts), "rows")
 
 
 def _slowness(part: PartFigures) -> tuple[bool, float]:
     return part.objective_met is False, part.objective_rtt_ms or 0
-
-
-def count_parts(entries: Sequence[Entry], kind: PartKind) -> int:
-    return sum(len(getattr(entry.point, kind)) for entry in entries)
 
 
 def tail_figure(sources: Sequence[Source]) -> str:
@@ -167,32 +171,15 @@ def left_out(shown: int, total: int, noun: str = "points") -> str:
     )
 
 
-@dataclass(frozen=True, eq=False)
-class DeviceEntry:
-    entry: Entry
-    device: DeviceFigures
-
-    @property
-    def point(self) -> PointSummary:
-        return self.entry.point
-
-    @property
-    def label(self) -> str:
-        return self.entry.label
-
-    def baseline_label(self, contrast: Contrast) -> str:
-        return next(p.label for p in self.entry.source.summary.points if p.index == contrast.baseline)
+def device_entries(entries: Sequence[Entry]) -> list[Entry]:
+    return [entry for entry in entries if entry.point.device]
 
 
-def device_entries(entries: Sequence[Entry]) -> list[DeviceEntry]:
-    return [DeviceEntry(entry, entry.point.device) for entry in entries if entry.point.device]
-
-
-def by_domains(measured: Sequence[DeviceEntry]) -> list[list[DeviceEntry]]:
+def by_domains(measured: Sequence[Entry]) -> list[list[Entry]]:
     """Together where they met the same images, so that their scores can share an axis."""
-    groups: dict[object, list[DeviceEntry]] = {}
+    groups: dict[object, list[Entry]] = {}
     for one in measured:
-        trace = one.entry.source.provenance.traces[one.point.trace_set]
+        trace = one.source.provenance.traces[one.point.trace_set]
         # Images that are read in place are corrupted by the version that runs.
         applied = [d.corruption for d in one.point.domains if trace.domains and trace.domains.in_place]
         groups.setdefault((trace.digest, *applied), []).append(one)

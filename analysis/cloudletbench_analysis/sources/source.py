@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from cloudletbench.errors import InputError
@@ -10,16 +10,7 @@ from cloudletbench.results import layout
 from cloudletbench.results.attempt import Provenance
 from cloudletbench.results.files import read_record
 from cloudletbench.results.summary import Bounds, Summary
-from cloudletbench_analysis.summary.summarise import read_provenance, summarise
-
-
-@dataclass(frozen=True, eq=False)
-class Source:
-    folder: Path
-    summary: Summary
-    provenance: Provenance
-    name: str = ""
-    """Tells it from the others. `read_sources` chooses it."""
+from cloudletbench_analysis.summary.summarise import Source, read_provenance, summarise
 
 
 def check_folder(folder: Path) -> Provenance:
@@ -56,9 +47,8 @@ def read_source(folder: Path) -> Source:
     provenance = check_folder(folder)
     summary = None if (folder / "runs").exists() else read_record(Summary, folder / layout.SUMMARY)
     if summary is None:
-        findings = summarise(folder)
-        summary, provenance = findings.summary, findings.provenance
-    elif any(point.device and point.trace_set not in provenance.traces for point in summary.points):
+        return summarise(folder)
+    if any(point.device and point.trace_set not in provenance.traces for point in summary.points):
         raise InputError(
             f"{folder}: its {layout.SUMMARY} and {layout.PROVENANCE} are of different experiments"
         )

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pydantic_core import core_schema
 
 from cloudletbench.results.figures import PERCENTILES, Spread
+from cloudletbench.results.samples import Floats
 
 _PER_DECADE = 9000
 _SCALES = 10.0 ** (3 - np.arange(309))
@@ -37,7 +38,7 @@ class Distribution:
     largest: float = 0.0
 
     @classmethod
-    def of(cls, samples: NDArray[np.float64], repeats: NDArray[np.int64] | None = None) -> Self:
+    def of(cls, samples: Floats, repeats: NDArray[np.int64] | None = None) -> Self:
         """Leaves out NaN. With `repeats`, each sample counts that many times."""
         if not (known := np.isfinite(samples)).all():
             samples, repeats = samples[known], None if repeats is None else repeats[known]

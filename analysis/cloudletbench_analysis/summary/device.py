@@ -19,10 +19,14 @@ from cloudletbench.results.adaptation import (
 from cloudletbench.results.figures import FrameKind, Frames, StepCounts, Tasks, Users
 from cloudletbench.results.runs import Point, Problem, Run
 from cloudletbench.results.summary import EmulatorHealth, PointRun, PointSummary, Window
-from cloudletbench_analysis.samples.device import Field, MeasuredRun, Pairs, Values, pairs_of
 from cloudletbench_analysis.stats.distribution import significant
 from cloudletbench_analysis.stats.intervals import mean_interval
 from cloudletbench_analysis.verdict.device import (
+    Field,
+    MeasuredRun,
+    Pairs,
+    Values,
+    pairs_of,
     point_problems,
     read_and_check,
 )
@@ -44,24 +48,13 @@ def summarise_points(
         problems = [problem for _, own in read for problem in own]
         problems += point_problems(measured, earlier) if measured else ()
         listed = [
-            PointRun(
-                run=run.number,
-                attempt=run.attempt,
-                repetition=run.repetition,
-                valid=not own,
-                counted=one is not None,
-                problems=[problem.reason for problem in own],
-                window=None,
-            )
+            PointRun.of(run, own, counted=one is not None, window=None)
             for run, (one, own) in zip(runs, read, strict=True)
         ]
         point = _without_users(runs[0].point, traces[runs[0].point.trace_set], listed, problems)
         if measured:
-            figures = {
-                "domains": _domains(measured, confidence),
-                "device": _whole(measured, earlier, confidence),
-            }
-            point = point.model_copy(update=figures)
+            domains, whole = _domains(measured, confidence), _whole(measured, earlier, confidence)
+            point = point.model_copy(update={"domains": domains, "device": whole})
             earlier.append(measured)
         points.append(point)
     return points
@@ -95,11 +88,8 @@ def _whole(
         )
         for one in runs
     ]
-    rest = {
-        "metric": runs[0].method.metric,
-        "runs": own,
-        "contrasts": contrasts_of(runs, earlier, confidence),
-    }
+    contrasts = contrasts_of(runs, earlier, confidence)
+    rest = {"metric": runs[0].method.metric, "runs": own, "contrasts": contrasts}
     return DeviceFigures.model_validate(pool([one.whole for one in runs], confidence) | rest)
 
 
@@ -109,6 +99,12 @@ def _without_users(
     """With the keys that every point has, so that one reader serves all results."""
     no_frames = FrameKind(count=0, rtt_ms=None, uplink_ms=None, processing_ms=None, downlink_ms=None)
     nulls = ("objectiveMet", "objectiveRttMs", "experience", "feedbackRich.rttMs", "feedbackPoor.rttMs")
+    empty: dict[str, Any] = {
+        **dict.fromkeys(("experience", "experience_shares", "objective_met", "objective_rtt_ms")),
+        **{name: {} for name in ("intervals", "too_few_samples", "curves")},
+        **{name: [] for name in ("criteria", "backend_failures", "probes", "clusters")},
+        **{name: [] for name in ("steps", "groups", "pools", "nodes")},
+    }
     return PointSummary(
         index=point.index,
         name=point.name,
@@ -130,22 +126,8 @@ def _without_users(
         tasks=Tasks(),
         window=Window(seconds=0, run_seconds=0, overlapped=False, left_out=Frames(), left_out_share=None),
         emulator=EmulatorHealth(),
-        experience=None,
-        experience_shares=None,
-        objective_met=None,
         objective_supported=False,
-        objective_rtt_ms=None,
-        intervals={},
-        too_few_samples={},
-        curves={},
-        criteria=[],
-        backend_failures=[],
-        steps=[],
-        groups=[],
-        pools=[],
-        nodes=[],
-        probes=[],
-        clusters=[],
+        **empty,
     )
 
 
@@ -184,10 +166,8 @@ def _range_of(field: Field) -> tuple[float, float]:
 MAX_BASELINES = 16
 _COSTS: tuple[Field, ...] = (
     ("adaptation", "seconds"),
-    *(
-        ("use", name)
-        for name in ("seconds", "cpuSeconds", "peakMemoryBytes", "peakGpuMemoryBytes", "energyJoules")
-    ),
+    *(("use", name) for name in ("seconds", "cpuSeconds")),
+    *(("use", name) for name in ("peakMemoryBytes", "peakGpuMemoryBytes", "energyJoules")),
     *(("model", name) for name in ("parameters", "operations", "sizeBytes", "latencyMs")),
 )
 

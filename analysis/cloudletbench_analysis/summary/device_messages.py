@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cloudletbench.results.adaptation import AdaptationFigures, Contrast, DeviceFigures, figure_at
-from cloudletbench.results.summary import PointSummary, count_of
+from cloudletbench.results.summary import PointSummary, count_of, listed
 
 METRIC_NAMES = {"osStar": "OS*", "unk": "UNK", "hScore": "H-score", "pixelAccuracy": "pixel accuracy"}
 _BUSY_SHARE = 0.1
@@ -47,8 +47,8 @@ def format_figure(field: str, value: float, *, change: bool = False) -> str:
     if name == "operations":
         unit, size = ("G", 1e9) if abs(value) >= 1e9 else ("M", 1e6)
         return f"{_short(value / size, sign)} {unit}"
-    for ending, unit in (("econds", "s"), ("Joules", "J"), ("Ms", "ms")):
-        if name.endswith(ending):
+    for suffix, unit in (("econds", "s"), ("Joules", "J"), ("Ms", "ms")):
+        if name.endswith(suffix):
             return f"{_short(value, sign)} {unit}"
     return f"{value:{sign},.0f}" if value.is_integer() else _short(value, sign)
 
@@ -84,9 +84,8 @@ def describe_adaptation(points: Sequence[PointSummary]) -> str:
         return "Nothing was scored."
     alike = [one for one in measured if one.point.trace_set == measured[0].point.trace_set]
     point, device = max(alike, key=lambda one: one.device.scores.after or 0)
-    field, domains = f"metrics.{device.metric}", count_of(len(point.domains), "domain")
-    if point.synthetic:
-        domains = count_of(len(point.domains), "synthetic domain")
+    field = f"metrics.{device.metric}"
+    domains = count_of(len(point.domains), "synthetic domain" if point.synthetic else "domain")
     where = f" of {point.trace_set}" if len(alike) < len(measured) else ""
     score = f"{metric_name(device.metric)}, {figure_text(device, f'{field}.after')}%"
     source = f"the source model has {figure_text(device, f'{field}.source')}%"
@@ -134,18 +133,15 @@ def remarks(points: Sequence[PointSummary]) -> Iterator[str]:
         )
     if any(len(device.runs) == 1 for _, device in measured):
         yield "One repetition gives no interval. Use three or more."
+    hurt = [f"{p.label} on {d.name}" for p, device in measured for d in p.domains if _hurt(d, device)]
     for what, labels in (
-        (
-            "Adapting hurt",
-            [f"{p.label} on {d.name}" for p, device in measured for d in p.domains if _hurt(d, device)],
-        ),
+        ("Adapting hurt", hurt),
         ("The period cut adaptation short", [p.label for p, d in measured if d.adaptation.stopped_by_period]),
         ("Times include waiting for a core", [p.label for p, d in measured if _was_kept_waiting(d)]),
         ("Compared on another stream or search budget", [p.label for p, d in measured if _is_uneven(d)]),
     ):
         if labels:
-            more = f" and {len(labels) - 4:,} more" if len(labels) > 4 else ""
-            yield f"{what}: {'; '.join(labels[:4])}{more}."
+            yield f"{what}: {listed(labels, 4)}."
 
 
 def _streamed_whole(point: PointSummary) -> bool:

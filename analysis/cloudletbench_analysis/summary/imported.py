@@ -1,6 +1,5 @@
 """Blanks the figures that EdgeDroid's results do not hold, which would otherwise read as zero."""
 
-from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from pydantic.alias_generators import to_snake
@@ -54,7 +53,7 @@ def _point(point: PointSummary, percentile: float) -> PointSummary:
     for field in reasons:
         point = _without(point, field)
     changes: dict[str, Any] = {
-        part: _all(getattr(point, part)) for part in ("steps", "groups", "pools", "instances")
+        part: list(map(_blanked, getattr(point, part))) for part in ("steps", "groups", "pools", "instances")
     }
     changes["nodes"] = []
     if any(step.step == 0 for step in point.steps):
@@ -67,10 +66,6 @@ def _point(point: PointSummary, percentile: float) -> PointSummary:
         )
     point = _blanked(point)
     return point.model_copy(update=changes | {"unavailable": point.unavailable | reasons})
-
-
-def _all(parts: Sequence[_Figures]) -> list[_Figures]:
-    return [_blanked(part) for part in parts]
 
 
 def _blanked(figures: _Figures) -> _Figures:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from cloudletbench.results.figures import WorstUser
-from cloudletbench.results.summary import PointSummary, count_of
+from cloudletbench.results.summary import VERDICTS, PointSummary, count_of
 
 _LOSSES = {
     "timeout": "time-outs",
@@ -36,9 +36,9 @@ def _describe_point(point: PointSummary) -> str:
     users = count_of(point.population_users, "user")
     if not point.valid:
         return f"The measurement of {users} is not valid. {point.problems[0].message}"
-    verdict = {True: "met", False: "missed", None: "undecided"}[point.objective_met]
+
     reasons = "; ".join(filter(None, (point.objective_message, point.unsteadiness)))
-    return f"With {users} the objective is {verdict}: {reasons}."
+    return f"With {users} the objective is {VERDICTS[point.objective_met]}: {reasons}."
 
 
 def describe_losses(point: PointSummary) -> str | None:

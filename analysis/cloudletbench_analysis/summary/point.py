@@ -1,7 +1,7 @@
 """The runs of one point, added up one at a time, and the point's summary."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -71,6 +71,9 @@ class Pooled:
 
     def names(self, kind: str) -> list[str]:
         return list(parts_of(self.sums.scopes, kind))
+
+    def measured(self, kind: str, names: Iterable[str]) -> list[str]:
+        return [name for name in dict.fromkeys(names) if f"{kind}/{name}" in self.sums.scopes]
 
 
 @dataclass
@@ -149,17 +152,16 @@ class _PointSummariser:
         unsteadiness = explain_unsteadiness(evaluation, verdicts)
         emulator, counted = self._emulator(), {run.verdict.run for run in pooled.runs}
         pools = {instance.name: instance.pool for instance in pooled.runs[0].instances}
+        groups = [group.name for group in point.groups]
+        too_short = "the window was too short to tell"
         gaps = {
             "objectiveMet": (met, message),
             "objectiveRttMs": _objective_time(evaluation),
             "window.meanUsers": (sums.window_seconds or None, "there was no window"),
             "emulator.latenessMs": (emulator.lateness_ms, "no frame was sent while all users ran"),
             "emulator.linkLatenessMs": (emulator.link_lateness_ms, "no answered frame took a modelled link"),
-            "emulator.cpuShare": (emulator.cpu_share, "the window was too short to tell"),
-            "emulator.throttledShare": (
-                emulator.throttled_share,
-                "no CPU limit was found, or the window was too short to tell",
-            ),
+            "emulator.cpuShare": (emulator.cpu_share, too_short),
+            "emulator.throttledShare": (emulator.throttled_share, f"no CPU limit was found, or {too_short}"),
             "emulator.foreignCpuCores": (emulator.foreign_cpu_cores, "the backend's machine was not read"),
             "emulator.stealShare": (emulator.steal_share, "no emulator's machine reported it"),
             "emulator.startSkewMs": (emulator.start_skew_ms, "the shards did not report their starts"),
@@ -186,14 +188,11 @@ class _PointSummariser:
             backend_failures=failures,
             window=self._window(whole),
             steps=[self._step(step) for step in sorted(map(int, pooled.names("step")))],
-            groups=[PartFigures(**self._part("group", name)) for name in self._groups()],
-            pools=[
-                self._backend_pool(n) for n in dict.fromkeys(pools.values()) if f"pool/{n}" in sums.scopes
-            ],
+            groups=[PartFigures(**self._part("group", name)) for name in pooled.measured("group", groups)],
+            pools=[self._backend_pool(name) for name in pooled.measured("pool", pools.values())],
             instances=[
-                InstanceFigures(**self._part("instance", name), pool=pool)
-                for name, pool in pools.items()
-                if f"instance/{name}" in sums.scopes
+                InstanceFigures(**self._part("instance", n), pool=pools[n])
+                for n in pooled.measured("instance", pools)
             ],
             nodes=[PartFigures(**self._part("node", name)) for name in sorted(pooled.names("node"))],
             emulator=emulator,
@@ -227,10 +226,6 @@ class _PointSummariser:
             "too_few_samples": figures.too_few_samples,
             "unavailable": figures.unavailable,
         }
-
-    def _groups(self) -> list[str]:
-        names = self._pooled.names("group")
-        return [group.name for group in self._point.groups if group.name in names]
 
     def _step(self, step: int) -> StepFigures:
         scope = f"step/{step}"

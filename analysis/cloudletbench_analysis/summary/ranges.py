@@ -23,7 +23,7 @@ from cloudletbench.results.metric_kinds import Statistic, Trend
 from cloudletbench.results.metrics import key_metrics
 from cloudletbench.results.prediction import FAILED_UNDER_LOAD, FASTER
 from cloudletbench.results.runs import Capacity
-from cloudletbench.results.summary import Bounds, PointSummary, Summary, count_of, format_ms
+from cloudletbench.results.summary import Bounds, PointSummary, Scope, Summary, count_of, format_ms
 from cloudletbench_analysis.stats.distribution import tidy
 
 _Part = TypeVar("_Part", bound=Figures)
@@ -149,9 +149,8 @@ def _with_open_verdicts(
 
     def judged(criterion: CriterionFigures) -> CriterionFigures:
         met = _agreed(criterion.met, {name: _keeps(other, criterion.name) for name, other in others.items()})
-        decides_the_time = CRITERIA[criterion.name].time and _has_tasks(part) == (
-            CRITERIA[criterion.name].users == "task"
-        )
+        declared = CRITERIA[criterion.name]
+        decides_the_time = declared.time and _has_tasks(part) == (declared.users == "task")
         return criterion.model_copy(update={"met": None if is_on_edge and decides_the_time else met})
 
     criteria: list[CriterionFigures] = list(map(judged, part.criteria))
@@ -176,26 +175,26 @@ def _agreed(met: bool | None, verdicts: Mapping[str, bool | None]) -> bool | Non
     return False if met is False and verdicts.get(FASTER) is False and not any(verdicts.values()) else None
 
 
-def _keeps(part: PointSummary | PartFigures | None, name: str) -> bool | None:
+def _keeps(part: Scope | None, name: str) -> bool | None:
     """A criterion that is not listed had no bad event."""
     return (
         next((criterion.met for criterion in part.criteria if criterion.name == name), True) if part else None
     )
 
 
-def _has_tasks(part: PointSummary | PartFigures) -> bool:
+def _has_tasks(part: Scope) -> bool:
     return any(CRITERIA[criterion.name].users == "task" for criterion in part.criteria)
 
 
-def _bound_ms(part: PointSummary | PartFigures, bounds: Bounds) -> float:
+def _bound_ms(part: Scope, bounds: Bounds) -> float:
     return part.stream.deadline_ms if part.stream and not _has_tasks(part) else bounds.flawless_ms
 
 
-def _is_on_edge(part: PointSummary | PartFigures, bounds: Bounds) -> bool:
+def _is_on_edge(part: Scope, bounds: Bounds) -> bool:
     return _straddles(part.intervals.get(_OBJECTIVE_RTT), _bound_ms(part, bounds))
 
 
-def _may_miss(part: PointSummary | PartFigures, bounds: Bounds) -> bool:
+def _may_miss(part: Scope, bounds: Bounds) -> bool:
     """Every variant may keep a bound that chance or a live run's noise would break."""
     limits = {_RICH: bounds.flawless_ms} if _has_tasks(part) else {}
     limits |= {_STREAM: part.stream.deadline_ms} if part.stream else {}
@@ -268,7 +267,7 @@ def _reach(part: Figures | None, name: str, figure: str) -> Interval:
     return max(low or 0, least), min(high or math.inf, most)
 
 
-def _reach_of_the_objective(part: PointSummary | PartFigures | None, bounds: Bounds) -> Interval:
+def _reach_of_the_objective(part: Scope | None, bounds: Bounds) -> Interval:
     """Chance moves its time as it moves the nearest percentile."""
     if part is None or (value := part.objective_rtt_ms) is None:
         return math.inf, None
@@ -289,9 +288,7 @@ def _hull(reaches: Sequence[Interval]) -> Interval:
     )
 
 
-def _ranges_of_shares(
-    everyone: Sequence[PointSummary | PartFigures | None],
-) -> Iterator[tuple[str, Interval]]:
+def _ranges_of_shares(everyone: Sequence[Scope | None]) -> Iterator[tuple[str, Interval]]:
     listed = [one and {criterion.name: criterion.share for criterion in one.criteria} for one in everyone]
     for name in CRITERIA:
         shares = [own.get(name, 0.0) if own else None for own in listed]

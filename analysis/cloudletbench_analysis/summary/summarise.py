@@ -18,8 +18,8 @@ from cloudletbench.results.files import list_attempts, read_record
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.marks import marked, with_extrapolations
 from cloudletbench.results.prediction import variant_folder
-from cloudletbench.results.runs import Capacity, Conclusion, Point
-from cloudletbench.results.summary import Bounds, PointSummary, Summary, UncountedAttempt
+from cloudletbench.results.runs import Capacity, Conclusion, EndedAttempt, Point
+from cloudletbench.results.summary import Bounds, PointSummary, Summary
 from cloudletbench_analysis.samples.attempts import StoredAttempt
 from cloudletbench_analysis.samples.cache import cached, fingerprint
 from cloudletbench_analysis.summary.device import summarise_points
@@ -36,16 +36,20 @@ from cloudletbench_analysis.summary.ranges import (
 )
 from cloudletbench_analysis.summary.served import describe_served, summarise_served
 
-DEFAULT_CONFIDENCE = 0.95
 
-_POINT_RESULT = TypeAdapter(PointResult)
-
-
-@dataclass(frozen=True)
-class Findings:
+@dataclass(frozen=True, eq=False)
+class Source:
+    folder: Path
     summary: Summary
     provenance: Provenance
     """With what only the attempts know filled in."""
+    name: str = ""
+    """Tells it from the others. `read_sources` chooses it."""
+
+
+DEFAULT_CONFIDENCE = 0.95
+
+_POINT_RESULT = TypeAdapter(PointResult)
 
 
 def read_provenance(folder: Path) -> Provenance:
@@ -67,7 +71,7 @@ def read_setup(folder: Path) -> Setup:
         raise InputError(f"{path} is damaged, or is from a later release of cloudletbench") from error
 
 
-def summarise(folder: Path) -> Findings:
+def summarise(folder: Path) -> Source:
     """Writes nothing but its cache. Raises InputError if the folder's records cannot be read."""
     provenance, setup = read_provenance(folder), read_setup(folder)
     points: dict[int, Point] = {}
@@ -82,7 +86,9 @@ def summarise(folder: Path) -> Findings:
             points.setdefault(manifest.run.point.index, manifest.run.point)
             completed[manifest.run.point.index].append(paths)
         else:
-            uncounted.append(_uncounted(paths, manifest))
+            uncounted.append(
+                EndedAttempt(**manifest.identity, reason=manifest.reason, message=manifest.message)
+            )
     if setup.population is None:
         runs = (manifest.run for manifest in manifests if manifest.outcome == "completed")
         on_device = summarise_points(folder, runs, provenance.traces, DEFAULT_CONFIDENCE)
@@ -92,15 +98,12 @@ def summarise(folder: Path) -> Findings:
     algorithms = {name for result in results for name in result.congestion_control}
     summary = _summary(setup, provenance, results, manifests, _variants(folder, provenance))
     summary = marked(summary.model_copy(update={"uncounted_attempts": uncounted}), provenance, manifests)
-    return Findings(
-        as_imported(summary) if provenance.runner == "edgedroid" else summary,
-        provenance.model_copy(
-            update={
-                "images": images,
-                "congestion_control": sorted(algorithms.union(provenance.congestion_control)),
-            }
-        ),
-    )
+    learned = {
+        "images": images,
+        "congestion_control": sorted(algorithms.union(provenance.congestion_control)),
+    }
+    summary = as_imported(summary) if provenance.runner == "edgedroid" else summary
+    return Source(folder, summary, provenance.model_copy(update=learned))
 
 
 def _variants(folder: Path, provenance: Provenance) -> Variants:
@@ -135,7 +138,7 @@ def _summary(
     manifests: Sequence[AttemptManifest],
     variants: Variants,
 ) -> Summary:
-    spec, ending = setup.spec, provenance.ending
+    spec, conclusion = setup.spec, provenance.ending
     points = with_extrapolations((result.summary for result in results), manifests)
     search = search_so_far(setup, [verdict for result in results for verdict in result.verdicts])
     capacity = search.capacity() if search else None
@@ -156,16 +159,16 @@ def _summary(
     if variants:
         points = ranged_points(points, variants, bounds)
         capacity = capacity and ranged_capacity(capacity, points, variants)
-        if capacity and ending and ending.phase == "Complete":
-            ending = ending.model_copy(update={"message": describe_capacity(capacity)})
+        if capacity and conclusion and conclusion.phase == "Complete":
+            conclusion = conclusion.model_copy(update={"message": describe_capacity(capacity)})
     return Summary(
         experiment=provenance.experiment,
-        phase=ending.phase if ending else "Running",
-        reason=ending.reason if ending else None,
-        message=ending.message if ending else None,
-        answer=_answer(points, capacity, ending),
+        phase=conclusion.phase if conclusion else "Running",
+        reason=conclusion.reason if conclusion else None,
+        message=conclusion.message if conclusion else None,
+        answer=_answer(points, capacity, conclusion),
         valid=capacity.valid if capacity else bool(points) and all(point.valid for point in points),
-        objective_met=_objective_met(points, capacity, ending),
+        objective_met=_objective_met(points, capacity, conclusion),
         on_device=setup.population is None,
         objective=bounds,
         capacity=capacity,
@@ -178,7 +181,7 @@ def _summary(
 
 
 def _objective_met(
-    points: Sequence[PointSummary], capacity: Capacity | None, ending: Conclusion | None
+    points: Sequence[PointSummary], capacity: Capacity | None, conclusion: Conclusion | None
 ) -> bool | None:
     if capacity:
         return is_met_by_any(capacity)
@@ -186,30 +189,19 @@ def _objective_met(
     if False in verdicts:
         return False
     # The points that a failure cut off might have missed it.
-    return True if verdicts == {True} and not (ending and ending.phase == "Failed") else None
+    return True if verdicts == {True} and not (conclusion and conclusion.phase == "Failed") else None
 
 
-def _answer(points: Sequence[PointSummary], capacity: Capacity | None, ending: Conclusion | None) -> str:
+def _answer(points: Sequence[PointSummary], capacity: Capacity | None, conclusion: Conclusion | None) -> str:
     if any(point.population_users == 0 for point in points):
         finding = describe_adaptation(points)
     else:
         finding = describe_capacity(capacity) if capacity and points else describe_points(points)
         finding += "" if capacity else describe_served(points)
-    if ending and ending.phase == "Complete":
+    if conclusion and conclusion.phase == "Complete":
         return finding
     so_far = finding[0].lower() + finding[1:]
-    if ending is None:
+    if conclusion is None:
         return f"So far, {so_far}"
-    failure = f"The experiment did not finish: {ending.message.rstrip('.')}."
+    failure = f"The experiment did not finish: {conclusion.message.rstrip('.')}."
     return f"{failure} Until then, {so_far}" if points else failure
-
-
-def _uncounted(paths: AttemptPaths, manifest: AttemptManifest) -> UncountedAttempt:
-    return UncountedAttempt(
-        run=paths.run,
-        attempt=paths.attempt,
-        point=manifest.run.point.index,
-        outcome=manifest.outcome,
-        reason=manifest.reason,
-        message=manifest.message,
-    )

@@ -5,18 +5,17 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cloudletbench.results.criteria import beyond_percentile
 from cloudletbench.results.metrics import of_all_frames
 from cloudletbench.results.runs import Problem
-from cloudletbench.results.samples import Columns, FrameOutcome
+from cloudletbench.results.samples import Columns, Floats, FrameOutcome
 from cloudletbench_analysis.metrics.aggregates import WHOLE
 from cloudletbench_analysis.metrics.collection import RunMetrics
 from cloudletbench_analysis.samples.attempts import StoredAttempt, taken
 from cloudletbench_analysis.stats.distribution import Distribution
 
-Delay = Callable[[Columns, NDArray[np.float64]], NDArray[np.float64]]
+Delay = Callable[[Columns, Floats], Floats]
 """Given frames and the seconds that each took: the most seconds of those that the suspect accounts for.
 
 A frame that was refused or skipped took an infinite time, which only an infinite delay accounts for.
@@ -28,11 +27,11 @@ _NOTICEABLE = 0.1
 def may_explain(attempt: StoredAttempt, delay: Delay) -> bool | None:
     """Whether most of the late and lost frames would have been in time without the delay, or enough of them
     to keep the percentile. Each user weighs the same. None where no frame was late or lost."""
-    objective = attempt.assignment.objective
+    objective = attempt.objective
     counts = np.zeros((3, attempt.seat_count))
     timeouts, streams = attempt.users["frameTimeout"], ~np.isnan(attempt.users["deadlineMs"])
     for batch in attempt.frame_columns():
-        is_due = streams[batch["seat"]] | (batch["outcome"] != FrameOutcome.SKIPPED)
+        is_due = streams[batch["seat"]] | ~batch["skipped"]
         frames = taken(batch, batch["inWindow"] & is_due)
         seat = frames["seat"]
         bound = attempt.bounds_ms[seat] / 1000
@@ -66,9 +65,7 @@ _MORE_SHARDS = "Lower emulator.usersPerShard, or give the emulators cores that n
 
 def stall_seconds(attempt: StoredAttempt) -> float:
     """A pause that could by itself make frames miss the bound, or users miss a step."""
-    return max(
-        1 / attempt.assignment.trace.fps, min(max(attempt.assignment.objective.flawless_bound, 0.5), 1)
-    )
+    return max(1 / attempt.fps, min(max(attempt.objective.flawless_bound, 0.5), 1))
 
 
 def emulator_problems(attempt: StoredAttempt, metrics: RunMetrics, *, is_in_doubt: bool) -> list[Problem]:
@@ -92,13 +89,11 @@ def tap_problems(attempt: StoredAttempt) -> Iterator[Problem]:
             faults.append(
                 f"The tap beside {tap.instance} used {tap.busy_share:.0%} of the CPU that it can use."
             )
-        elif (
-            tap.stalled_seconds > min(stall_seconds(attempt), attempt.assignment.objective.flawless_bound) / 2
-        ):
+        elif tap.stalled_seconds > min(stall_seconds(attempt), attempt.objective.flawless_bound) / 2:
             added[tap.instance] = max(tap.stalled_seconds, added.get(tap.instance, 0))
             faults.append(f"The tap beside {tap.instance} stood still for {tap.stalled_seconds:.1f} s.")
 
-    def delay(frames: Columns, _: object) -> NDArray[np.float64]:
+    def delay(frames: Columns, _: object) -> Floats:
         names, codes = attempt.parts["instance"]
         by_seat = np.array([added.get(name, 0.0) for name in names])[codes]
         return _with_skipped(attempt, frames, by_seat[frames["seat"]])
@@ -115,7 +110,7 @@ def _emulator_delay(attempt: StoredAttempt, metrics: RunMetrics) -> Delay:
         for shard, report in attempt.reports.items()
     }
 
-    def delay(frames: Columns, _: object) -> NDArray[np.float64]:
+    def delay(frames: Columns, _: object) -> Floats:
         seen = np.nan_to_num(frames["latenessMs"]) / 1000 + np.nan_to_num(frames["linkLateness"])
         by_seat = np.array([unseen.get(shard, np.nan) for shard in attempt.users["shard"].tolist()])
         return _with_skipped(attempt, frames, seen + by_seat[frames["seat"]])
@@ -123,13 +118,10 @@ def _emulator_delay(attempt: StoredAttempt, metrics: RunMetrics) -> Delay:
     return delay
 
 
-def _with_skipped(
-    attempt: StoredAttempt, frames: Columns, delays: NDArray[np.float64]
-) -> NDArray[np.float64]:
+def _with_skipped(attempt: StoredAttempt, frames: Columns, delays: Floats) -> Floats:
     """A delay of over a frame period accounts for frames that were skipped."""
     seconds = np.nan_to_num(delays, posinf=np.inf)
-    is_skipped = frames["outcome"] == FrameOutcome.SKIPPED
-    return np.where(is_skipped & (seconds > 1 / attempt.assignment.trace.fps), np.inf, seconds)
+    return np.where(frames["skipped"] & (seconds > 1 / attempt.fps), np.inf, seconds)
 
 
 def _delays(
@@ -138,7 +130,7 @@ def _delays(
     """An emulator that is so late that it sends fewer frames spoils any verdict."""
     whole, report, frames = metrics.scopes[WHOLE], attempt.reports[shard], metrics.shards[shard]
     rtt, window = whole.distribution(*of_all_frames("rttMs")), attempt.window_seconds
-    period, bound = 1000 / attempt.assignment.trace.fps, float(attempt.bounds_ms.min())
+    period, bound = 1000 / attempt.fps, float(attempt.bounds_ms.min())
     # A frame that is a period late is the next frame, and a tenth of the bound can turn the verdict.
     typical = max(_TYPICAL_NOISE, _DISTORTION * (rtt.percentile(50) or 0))
     tail = max(_TAIL_NOISE, _DISTORTION * (rtt.percentile(95) or 0), min(period, _DISTORTION * bound))

@@ -33,16 +33,14 @@ def explain_objective(
         clauses = [*map(_describe_failure, failures[:1]), *_misses(evaluation, scopes, runs)]
     else:
         clauses = list(_kept(evaluation)) if evaluation.met else [_lack(evaluation)]
-        unserved = evaluation.counts.tallies["unserved"]
-        if unserved.bad:
-            clauses.append(
-                f"{_who(evaluation, scopes, 'unserved', runs)} went unserved, as maxUnserved allows"
-            )
+        if evaluation.counts.tallies["unserved"].bad:
+            who = _who(evaluation, scopes, "unserved", runs)
+            clauses.append(f"{who} went unserved, as maxUnserved allows")
     return "; ".join(clauses)
 
 
 def _misses(evaluation: Evaluation, scopes: Mapping[str, ScopeSum], runs: int) -> Iterator[str]:
-    objective, counts = evaluation.objective, evaluation.counts
+    objective, counts, scope = evaluation.objective, evaluation.counts, evaluation.scope
     reasons = [(name, _broken(evaluation, name)) for name in _broken_names(counts, objective)]
     if not reasons:
         reasons = [
@@ -58,23 +56,14 @@ def _misses(evaluation: Evaluation, scopes: Mapping[str, ScopeSum], runs: int) -
     yield from (reason for _, reason in reasons[:_MOST_REASONS])
     if counts.tallies["unserved"].bad:
         yield f"{_who(evaluation, scopes, 'unserved', runs)} went unserved"
-    elif (
-        reasons
-        and evaluation.scope.count("users.started") > runs
-        and evaluation.scope.affected[reasons[0][0]]
-    ):
+    elif reasons and scope.count("users.started") > runs and scope.affected[reasons[0][0]]:
         yield f"{_who(evaluation, scopes, reasons[0][0], runs)} suffered from it"
     if any(name == "wrong" for name, _ in reasons):
         yield "if the trace's key frames are marked late, raise objective.keyFrameTolerance"
     slow = counts.tallies.get("slow")
     got_nowhere = any(name in ("rewound", "gaveUp") for name, _ in reasons)
-    if (
-        got_nowhere
-        and not counts.backend_failed
-        and counts.keeps("lost", objective)
-        and slow
-        and not slow.total
-    ):
+    is_sound = not counts.backend_failed and counts.keeps("lost", objective)
+    if got_nowhere and is_sound and slow and not slow.total:
         yield "no reply brought feedback, so check that the backend guides this trace's task"
 
 
@@ -116,15 +105,10 @@ def _counted(name: str, tally: Tally, objective: Objective, relation: str) -> st
     if criterion.share:
         return f"{share * 100:.3g}% of {criterion.events} {criterion.fault}, {limit}"
     counted = f"{tally.bad:,} of {tally.total:,} {criterion.events} {criterion.fault}"
-    if abs(share - tally.bad / tally.total) > _NOTICEABLE * share or _reads_otherwise(
-        tally, criterion.limit(objective)
-    ):
+    plain, allowed = tally.bad / tally.total, criterion.limit(objective)
+    if abs(share - plain) > _NOTICEABLE * share or (plain > allowed) != (share > allowed):
         counted += f", or {share * 100:.3g}%{_WEIGHED}"
     return f"{counted}, {limit}"
-
-
-def _reads_otherwise(tally: Tally, limit: float) -> bool:
-    return (tally.bad / tally.total > limit) != ((tally.share or 0) > limit)
 
 
 def _lack(evaluation: Evaluation) -> str:

@@ -11,12 +11,10 @@ from numpy.typing import NDArray
 
 from cloudletbench.results.attempt import RunningInstance
 from cloudletbench.results.runs import Problem
-from cloudletbench.results.samples import Columns, FrameOutcome
+from cloudletbench.results.samples import Columns, Floats, FrameOutcome
 from cloudletbench_analysis.metrics.resource_use import counter_rates
 from cloudletbench_analysis.samples.attempts import StoredAttempt, positions_by
 from cloudletbench_analysis.verdict.delays import may_explain
-
-_Values = NDArray[np.float64]
 
 _OWN_CPU = ("cpuSeconds", "listenerCpuSeconds")
 _SLICE_SECONDS, _MOST_SLICES = 2.0, 1800
@@ -31,8 +29,8 @@ _TAIL = 3.0
 class _Instance:
     """In cores, for each slice of the window."""
 
-    used: _Values
-    lost: _Values
+    used: Floats
+    lost: Floats
     """What it would have used besides."""
     cores: float
 
@@ -40,8 +38,7 @@ class _Instance:
 class ForeignLoad:
     def __init__(self, attempt: StoredAttempt) -> None:
         self._attempt = attempt
-        window = attempt.window
-        start, end = (window.start, window.end) if window and window.seconds > 0 else (0.0, 0.0)
+        start, end = attempt.window_edges
         slices = min(math.ceil((end - start) / _SLICE_SECONDS), _MOST_SLICES)
         self._edges = np.linspace(start, end, slices + 1)
         self._rates = (
@@ -88,12 +85,12 @@ class ForeignLoad:
             "backend's CPU in backend.resources.",
         )
 
-    def _delays(self, frames: Columns, took: _Values) -> _Values:
+    def _delays(self, frames: Columns, took: Floats) -> Floats:
         """As a `Delay`. A burst shows only in its own slice, and the backlog that it leaves only in the
         whole window, so a frame gets the larger of both."""
         bound = self._attempt.bounds_ms[frames["seat"]] / 1000
         on_link = self._link_seconds[frames["seat"]]
-        slices, delays = self._slices_of(frames["time"]), np.zeros(len(took))
+        slices, delays = np.searchsorted(self._edges[1:-1], frames["time"], "right"), np.zeros(len(took))
         for name, rows in self._by_instance(frames):
             if instance := self._held_back.get(name):
                 rates = np.array([instance.used, instance.lost, *self._frame_rates[name]])
@@ -133,24 +130,20 @@ class ForeignLoad:
         return list(places.values())
 
     @cached_property
-    def _link_seconds(self) -> _Values:
+    def _link_seconds(self) -> Floats:
         """By seat."""
-        is_shaped, (names, codes) = self._attempt.assignment.shaping != "none", self._attempt.parts["group"]
-        links = (self._attempt.groups[name].link for name in names)
-        return np.array([link.up.delay + link.down.delay if link and is_shaped else 0.0 for link in links])[
-            codes
-        ]
+        names, codes = self._attempt.parts["group"]
+        links = map(self._attempt.links.get, names)
+        return np.array([link.up.delay + link.down.delay if link else 0.0 for link in links])[codes]
 
     @cached_property
-    def _frame_rates(self) -> dict[str, _Values]:
+    def _frame_rates(self) -> dict[str, Floats]:
         """For each instance and slice: the frames a second that it worked on, and that cameras offered."""
         counts = {name: np.zeros((2, len(self._edges) - 1)) for name in self._held_back}
         for frames in self._attempt.frame_columns():
             # A backend goes on with a frame that its user has given up on.
-            done = np.select(
-                [frames["outcome"] == FrameOutcome.ANSWERED, frames["outcome"] == FrameOutcome.TIMEOUT],
-                [frames["answered"], frames["sent"] + self._attempt.users["frameTimeout"][frames["seat"]]],
-                np.nan,
+            done = np.where(
+                frames["isAnswered"] | (frames["outcome"] == FrameOutcome.TIMEOUT), frames["ended"], np.nan
             )
             for name, rows in self._by_instance(frames):
                 if name in counts:
@@ -161,19 +154,16 @@ class ForeignLoad:
         names, codes = self._attempt.parts["instance"]
         return ((names[code], rows) for code, rows in positions_by(codes[frames["seat"]]))
 
-    def _slices_of(self, times: _Values) -> NDArray[np.intp]:
-        return np.searchsorted(self._edges[1:-1], times, "right")
 
-
-def _used(rates: dict[str, _Values]) -> _Values:
+def _used(rates: dict[str, Floats]) -> Floats:
     return next(rates[measure] for measure in _OWN_CPU if measure in rates)
 
 
-def _share(lost: _Values, used: _Values) -> _Values:
+def _share(lost: Floats, used: Floats) -> Floats:
     return lost / np.maximum(used + lost, 1e-9)
 
 
-def _delay(rates: _Values, cores: float, spent: _Values, allowed: _Values) -> _Values:
+def _delay(rates: Floats, cores: float, spent: Floats, allowed: Floats) -> Floats:
     """`spent` is each frame's time apart from its link, and `allowed` what the bound leaves of that."""
     used, lost, done, offered = rates
     share, wanted, done = _share(lost, used), used + lost, np.maximum(done, 1e-9)

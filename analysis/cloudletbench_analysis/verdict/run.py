@@ -11,7 +11,8 @@ from cloudletbench.results.attempt import BackendFailure, RunningInstance
 from cloudletbench.results.criteria import samples_needed
 from cloudletbench.results.figures import Cluster
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.runs import Verdict
+from cloudletbench.results.metrics import of_all_frames
+from cloudletbench.results.runs import Drift, Verdict
 from cloudletbench.results.shard import LinkProbe
 from cloudletbench.results.summary import EmulatorHealth, PointRun
 from cloudletbench_analysis.metrics.aggregates import WHOLE, MetricSums, ScopeSum, ShardSum, Sum
@@ -21,8 +22,7 @@ from cloudletbench_analysis.metrics.resource_use import LevelSum, pool_use
 from cloudletbench_analysis.metrics.user_counts import OverUsersSum, over_users
 from cloudletbench_analysis.samples.attempts import StoredAttempt
 from cloudletbench_analysis.samples.cache import cached, fingerprint
-from cloudletbench_analysis.stats.distribution import tidy
-from cloudletbench_analysis.verdict.drift import find_drift
+from cloudletbench_analysis.stats.distribution import Distribution, tidy
 from cloudletbench_analysis.verdict.foreign_load import ForeignLoad
 from cloudletbench_analysis.verdict.objective import Evaluation
 from cloudletbench_analysis.verdict.utilization import utilization
@@ -85,7 +85,7 @@ def _analysed(attempt: StoredAttempt) -> AnalysedRun:
     failures = attempt.manifest.backend_failures + [
         failure for failure in metrics.silence.hung_instances() if failure.instance not in crashed
     ]
-    objective, drift = attempt.assignment.objective, find_drift(metrics, float(attempt.bounds_ms.min()))
+    objective, drift = attempt.objective, find_drift(metrics, float(attempt.bounds_ms.min()))
     drifted = drift is not None and drift.kind == "rising"
     evaluation = Evaluation(metrics.scopes[WHOLE], objective, metrics.parts("group"), bool(failures), drifted)
     has_tasks = evaluation.scope.has_tasks
@@ -127,14 +127,22 @@ def _analysed(attempt: StoredAttempt) -> AnalysedRun:
         for scope, of_scope in metrics.blocks.items()
     }
     failed, reports = {failure.instance for failure in failures}, attempt.reports.values()
-    let_down = [place for place, seat in enumerate(attempt.assignment.seats) if seat.instance in failed]
+    affected = [place for place, seat in enumerate(attempt.assignment.seats) if seat.instance in failed]
     facts = RunFacts(
         verdict=verdict,
-        listed=_listed(attempt, verdict, evaluation.time_ms()),
+        listed=PointRun.of(
+            run,
+            verdict.problems,
+            counted=True,
+            window=attempt.window_edges if attempt.window else None,
+            drift=drift,
+            objective_rtt_ms=evaluation.time_ms(),
+            tallies={name: tally for name, tally in verdict.tallies.items() if tally.total},
+        ),
         overlapped=attempt.window is not None and attempt.window.basis == "overlap",
         backend_failures=failures,
         failed_scopes=sorted(
-            {f"{k}/{part.of(seat)}" for k, part in attempt.parts.items() for seat in let_down}
+            {f"{k}/{part.of(seat)}" for k, part in attempt.parts.items() for seat in affected}
         ),
         synthetic=attempt.assignment.trace.synthetic,
         emulator=_emulator_health(attempt, metrics, foreign),
@@ -158,21 +166,6 @@ def _shares_of_deadline(metrics: RunMetrics, percentile: float) -> tuple[float |
     )
     worst = max(shares, key=lambda pair: pair[1], default=None)
     return (worst[0], worst[1]) if worst else (None, None)
-
-
-def _listed(attempt: StoredAttempt, verdict: Verdict, objective_ms: float | None) -> PointRun:
-    return PointRun(
-        run=verdict.run,
-        attempt=verdict.attempt,
-        repetition=attempt.manifest.run.repetition,
-        valid=not verdict.problems,
-        counted=True,
-        problems=[problem.reason for problem in verdict.problems],
-        window=(attempt.window.start, attempt.window.end) if attempt.window else None,
-        drift=verdict.drift,
-        objective_rtt_ms=objective_ms,
-        tallies={name: tally for name, tally in verdict.tallies.items() if tally.total},
-    )
 
 
 def _emulator_health(attempt: StoredAttempt, metrics: RunMetrics, foreign: ForeignLoad) -> EmulatorHealth:
@@ -205,3 +198,40 @@ def worst_probes(probes: list[LinkProbe]) -> list[LinkProbe]:
         key = probe.group, probe.quantity
         worst[key] = max(worst.get(key, probe), probe, key=deviation)
     return list(worst.values())
+
+
+_RISE, _COLD = 1.5, 2.0
+_OF_THE_BOUND = 0.1
+"""A smaller change is no matter, whatever its ratio."""
+_FEWEST_FRAMES = 3
+
+
+def find_drift(metrics: RunMetrics, bound_ms: float) -> Drift | None:
+    # Pools and nodes are only sums of instances and groups.
+    parts = [f"{kind}/{name}" for kind in ("instance", "group") for name in metrics.parts(kind)]
+    scopes = {scope: metrics.blocks[scope] for scope in (WHOLE, *parts) if scope in metrics.blocks}
+    cold = None
+    for number, (scope, blocks) in enumerate(scopes.items()):
+        where = scope.replace("/", " ", 1) if number else None
+        medians = [_median(block.distribution(*of_all_frames("rttMs"))) for block in blocks]
+        first, *later = medians
+        known = [median for median in later if median is not None]
+        if len(known) < 2:
+            continue
+        # Not the first block where that is cold, or the rise after it would not show.
+        start, end = min(known[0], first or known[0]), known[-1]
+        if _is_above(end, start, _RISE, bound_ms) and end >= 0.9 * max(known):
+            nears = 2 * end - start > bound_ms
+            return Drift(kind="rising", where=where, start_ms=start, end_ms=end, nears_bound=nears)
+        start = max(first or 0, 0 if number else _median(metrics.opening) or 0)
+        if cold is None and _is_above(start, end, _COLD, bound_ms) and start >= max(known):
+            cold = Drift(kind="coldStart", where=where, start_ms=start, end_ms=end)
+    return cold
+
+
+def _median(times: Distribution) -> float | None:
+    return times.percentile(50) if times.count >= _FEWEST_FRAMES else None
+
+
+def _is_above(high: float, low: float, factor: float, bound_ms: float) -> bool:
+    return high >= factor * low and high - low > _OF_THE_BOUND * bound_ms

@@ -1,8 +1,9 @@
 """What a capacity search needs to tell what saturated."""
 
-from typing import Literal
+import math
+from typing import Any
 
-from cloudletbench.resources.link_conditions import Conditions
+from cloudletbench.resources.link import Link
 from cloudletbench.resources.population import ResolvedGroup
 from cloudletbench.results.criteria import limits
 from cloudletbench.results.metrics import LEAST_TIMED, of_all_frames
@@ -29,7 +30,7 @@ def utilization(
 
 
 def _of_group(attempt: StoredAttempt, group: ResolvedGroup, scope: ScopeSum, use: PoolUse) -> Utilization:
-    objective = attempt.assignment.objective
+    objective = attempt.objective
     evaluation = Evaluation(scope, objective)
     counts, sent, received = evaluation.counts, scope["requestBytes"].total, scope["replyBytes"].total
 
@@ -38,22 +39,22 @@ def _of_group(attempt: StoredAttempt, group: ResolvedGroup, scope: ScopeSum, use
         return times.mean if times.count >= LEAST_TIMED * scope.count("frames.answered") else None
 
     link_ms = uplink_share = downlink_share = None
-    if group.link and attempt.assignment.shaping != "none":
-        up, down = group.link.up, group.link.down
-        request, reply = (
-            sent / (scope.count("frames.sent") or 1),
-            received / (scope.count("frames.answered") or 1),
-        )
-        link_ms = 1000 * (_seconds_alone(up, request) + _seconds_alone(down, reply))
-        if attempt.window and attempt.window.seconds and not group.link.schedule:
-            uplink_share = _share(up, sent / attempt.window.seconds)
-            downlink_share = _share(down, received / attempt.window.seconds)
+    if link := attempt.links.get(group.name):
+        request = sent / (scope.count("frames.sent") or 1)
+        reply = received / (scope.count("frames.answered") or 1)
+        link_ms = 1000 * seconds_on_link(link, request, reply)
+        if attempt.window_seconds and not link.schedule:
+            uplink_share, downlink_share = (
+                8 * size / attempt.window_seconds / way.shared.rate if way.shared.rate else None
+                for way, size in ((link.up, sent), (link.down, received))
+            )
+    is_real = any(r.interface and r.interface.name not in _LOOPBACK for r in attempt.reports.values())
     return Utilization(
         group=group.name,
         badness=max(
             (tally.share or 0) / max(limits(objective)[name], 1e-4) for name, tally in counts.tallies.items()
         ),
-        link=_kind_of_link(attempt, group),
+        link=("shared" if link.is_shared else "own") if link else "real" if is_real else "loopback",
         loses_frames=counts.keeps("lost", objective) is False,
         rich_percentile_ms=evaluation.time_ms()
         if scope.has_tasks
@@ -71,19 +72,9 @@ def _of_group(attempt: StoredAttempt, group: ResolvedGroup, scope: ScopeSum, use
     )
 
 
-def _kind_of_link(
-    attempt: StoredAttempt, group: ResolvedGroup
-) -> Literal["own", "shared", "real", "loopback"]:
-    if group.link and attempt.assignment.shaping != "none":
-        return "shared" if group.link.is_shared else "own"
-    interfaces = (report.interface for report in attempt.reports.values())
-    return "real" if any(i and i.name not in _LOOPBACK for i in interfaces) else "loopback"
-
-
-def _seconds_alone(way: Conditions, size: float) -> float:
-    rates = [speed.rate for speed in (way.own, way.shared) if speed.rate]
-    return way.delay + (8 * size / min(rates) if rates else 0)
-
-
-def _share(way: Conditions, bytes_per_second: float) -> float | None:
-    return 8 * bytes_per_second / way.shared.rate if way.shared.rate else None
+def seconds_on_link(link: Link, request_bytes: Any, reply_bytes: Any) -> Any:
+    """What its settings alone account for. The sizes are numbers or arrays."""
+    return sum(
+        way.delay + 8 * size / min(way.own.rate or math.inf, way.shared.rate or math.inf)
+        for way, size in ((link.up, request_bytes), (link.down, reply_bytes))
+    )

@@ -72,9 +72,7 @@ def find_problems(
         found += _saturated(attempt, report, metrics.shards[shard])
     found += emulator_problems(attempt, metrics, is_in_doubt=is_in_doubt)
     firsts: dict[str, Problem] = {}
-    for problem in found:
-        firsts.setdefault(problem.reason, problem)
-    return list(firsts.values())
+    return [problem for problem in found if firsts.setdefault(problem.reason, problem) is problem]
 
 
 def _missing_samples(attempt: StoredAttempt, metrics: RunMetrics) -> Iterator[Problem]:
@@ -96,22 +94,18 @@ def _missing_samples(attempt: StoredAttempt, metrics: RunMetrics) -> Iterator[Pr
     if 0 < started < users:
         gaps.append(f"only {started} of {users} users left a record")
     lacking = [clause for report in attempt.reports.values() for clause in report.missing]
-    if lacking:
-        yield Problem(
-            reason="SamplesMissing",
-            message=f"Samples are missing: {lacking[0]}.",
-            remedy="Import the run's own files, if there are fuller ones. Otherwise import without that run.",
-        )
-    if gaps:
-        yield Problem(
-            reason="SamplesMissing",
-            message=f"Samples are missing: {gaps[0]}.",
-            remedy="If this folder is a copy, fetch it again. Otherwise check the disk, and run again.",
-        )
+    for clauses, remedy in (
+        (lacking, "Import the run's own files, if there are fuller ones. Otherwise import without that run."),
+        (gaps, "If this folder is a copy, fetch it again. Otherwise check the disk, and run again."),
+    ):
+        if clauses:
+            yield Problem(
+                reason="SamplesMissing", message=f"Samples are missing: {clauses[0]}.", remedy=remedy
+            )
 
 
 def _empty_window(attempt: StoredAttempt, metrics: RunMetrics) -> Iterator[Problem]:
-    if attempt.assignment.run.point.require_population().arrival.poisson:
+    if attempt.point.require_population().arrival.poisson:
         if attempt.overlap and not metrics.scopes[WHOLE].count("frames.sent"):
             settled, last = attempt.overlap
             yield Problem(
@@ -139,7 +133,7 @@ def _empty_window(attempt: StoredAttempt, metrics: RunMetrics) -> Iterator[Probl
 def _skewed_start(attempt: StoredAttempt) -> Iterator[Problem]:
     # Skew moves the window's edges, so it matters by its share of the window.
     window = attempt.window_seconds
-    allowed = max(1 / attempt.assignment.trace.fps, min(max(0.05 * window, 0.25), 1.0))
+    allowed = max(1 / attempt.fps, min(max(0.05 * window, 0.25), 1.0))
     if (skew := start_skew(attempt)) is not None and skew > allowed:
         yield Problem(
             reason="StartSkew",
@@ -185,8 +179,8 @@ def _link_changed_late(attempt: StoredAttempt, shard: int) -> Iterator[Problem]:
 def _has_changing_netem(attempt: StoredAttempt, shard: int) -> bool:
     assignment = attempt.assignment
     seated = {seat.group for seat in assignment.seats if seat.shard == shard}
-    links = (group.link for group in assignment.run.point.groups if group.name in seated)
-    return assignment.shaping == "netem" and any(link and (link.schedule or link.traces()) for link in links)
+    links = (link for group, link in attempt.links.items() if group in seated)
+    return assignment.shaping == "netem" and any(link.schedule or link.traces() for link in links)
 
 
 def _slept(attempt: StoredAttempt, report: ShardReport) -> Iterator[Problem]:

@@ -18,20 +18,15 @@ def footprint_json(footprint: Footprint) -> bytes:
 
 
 def footprint_findings(backend: Backend) -> Iterator[tuple[FieldPath, str]]:
-    if backend.footprint and backend.footprint.path:
-        message = (
-            "only the command line reads a footprint's path, and not in a sweep; give its content as inline"
-        )
-        yield ("backend", "footprint", "path"), message
-    elif (
-        backend.footprint
-        and backend.footprint.inline
-        and len(pack(backend.footprint.inline)) > MAX_PACKED_BYTES
-    ):
+    given, place = backend.footprint, ("backend", "footprint")
+    if given and given.path:
+        remedy = "give its content as inline"
         yield (
-            ("backend", "footprint"),
-            "it is too large to hand to a stand-in; shorten the spread of its kinds",
+            (*place, "path"),
+            f"only the command line reads a footprint's path, and not in a sweep; {remedy}",
         )
+    elif given and given.inline and len(pack(given.inline)) > MAX_PACKED_BYTES:
+        yield place, "it is too large to hand to a stand-in; shorten the spread of its kinds"
 
 
 def pack(footprint: Footprint) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from cloudletbench.records import Record
 from cloudletbench.resources.trace_info import AppliedCorruption
 from cloudletbench.results.device import Device, MethodInfo, MetricScores, ModelRecord, StreamInfo, Use
-from cloudletbench.results.figures import Interval, value_at
+from cloudletbench.results.figures import Interval, leaves, value_at
 
 
 class Scores(MetricScores):
@@ -129,11 +129,12 @@ def short_settings(parameters: Mapping[str, Any]) -> str:
     """Such as `tent, ratio=0.5`. A method or a model goes by its name alone."""
 
     def short(path: str, value: Any) -> str:
-        if isinstance(value, dict) and value:
-            return " ".join(short(f"{path}.{key}", inner) for key, inner in value.items())
         text = value if isinstance(value, str) else json.dumps(value)
         if path.endswith(("method.name", "method.import", "vision.model")):
             return text
         return f"{path.rpartition('.')[2]}={text}"
 
-    return ", ".join(short(path, value) for path, value in parameters.items())
+    return ", ".join(
+        " ".join(short(".".join(keys), leaf) for keys, leaf in leaves({path: value}))
+        for path, value in parameters.items()
+    )

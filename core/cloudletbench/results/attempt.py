@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import ValidationError
 
 from cloudletbench.records import Record
 from cloudletbench.resources.feedback import Accuracy
+from cloudletbench.resources.link import Link
 from cloudletbench.resources.objective import Objective
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.layout import FORMAT_VERSION, AttemptPaths
@@ -82,6 +83,12 @@ class Assignment(Record):
     def paths(self) -> AttemptPaths:
         return AttemptPaths(self.run.number, self.run.attempt)
 
+    @property
+    def links(self) -> dict[str, Link]:
+        """By group, those that are shaped."""
+        groups = self.run.point.groups if self.shaping != "none" else []
+        return {group.name: group.link for group in groups if group.link}
+
 
 class Start(Record):
     at: float
@@ -108,6 +115,12 @@ class AttemptManifest(Record):
     """For each image that ran, its digest."""
     extrapolations: list[Extrapolation] = []
     """Of a simulated attempt."""
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """As fields of an EndedAttempt."""
+        run = self.run
+        return {"run": run.number, "attempt": run.attempt, "point": run.point.index, "outcome": self.outcome}
 
 
 class Node(Record):
@@ -165,8 +178,8 @@ class Provenance(Record):
     notes: list[str] = []
     """Such as settings that did not apply here."""
 
-    def ended(self, ending: Conclusion) -> Self:
-        return self.model_copy(update={"ending": ending, "ended_at": timestamp()})
+    def ended(self, conclusion: Conclusion) -> Self:
+        return self.model_copy(update={"ending": conclusion, "ended_at": timestamp()})
 
 
 class AttemptState(Record):
@@ -210,7 +223,11 @@ def read_attempt_state(
     shards = sorted(int(path.name.removeprefix("shard-")) for path in (root / paths.folder).glob("shard-*"))
     start = read_start(root, paths)
     progress = [file for shard in shards if (file := root / paths.progress(shard)).exists()]
-    reports = {file: _report(file) for shard in shards if (file := root / paths.shard_report(shard)).exists()}
+    reports = {
+        file: ShardReport.from_json(file.read_bytes()).model_copy(update={"clocks": [], "probes": []})
+        for shard in shards
+        if (file := root / paths.shard_report(shard)).exists()
+    }
     return AttemptState(
         run=paths.run,
         attempt=paths.attempt,
@@ -244,10 +261,6 @@ def _summed_progress(files: Sequence[Path]) -> Progress | None:
     if not told:
         return None
     return Progress(**{name: sum(getattr(one, name) for one in told) for name in Progress.model_fields})
-
-
-def _report(file: Path) -> ShardReport:
-    return ShardReport.from_json(file.read_bytes()).model_copy(update={"clocks": [], "probes": []})
 
 
 def timestamp(seconds: float | None = None) -> str:

@@ -1,16 +1,15 @@
 """The criteria of an objective. Each is declared once: counting, verdicts, evidence and messages follow."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from cloudletbench.resources.objective import Objective
 from cloudletbench.results.metric_kinds import Expression, Metric
 
 FALSE_ALARM = 0.001
 """The chance, for each criterion, that a run of a site at that criterion's very limit singles anyone out."""
-KEY_FRAME_TOLERANCE = 0.5
-"""Seconds. Key frames are marked by eye, or by another backend."""
 LONGEST_STUCK = 5.0
 """Seconds. One unlucky frame may take half of a short window."""
 SHORTEST_SILENCE = 2.0
@@ -47,6 +46,14 @@ class Criterion(Metric):
 
     def samples_needed(self, objective: Objective) -> int:
         return samples_needed(objective.percentile) if self.is_percentile else 1
+
+    def judge(self, rows: Mapping[str, Any], chosen: Any) -> Any:
+        """Whether each of the `chosen` rows is a bad event."""
+        if self.time:
+            # To the nanosecond, so that a subtraction's float error cannot break a bound that is just kept.
+            return ~(self.time(rows)[chosen].round(6) <= rows["boundMs"][chosen])
+        assert self.bad is not None
+        return self.bad(rows)[chosen]
 
 
 def beyond_percentile(objective: Objective) -> float:

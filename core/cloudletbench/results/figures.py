@@ -4,6 +4,7 @@
 """
 
 import functools
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 from pydantic import ConfigDict, Field
@@ -35,6 +36,15 @@ def value_at(figures: object, path: str) -> Any:
         else:
             value = value.get(key) if isinstance(value, dict) else None
     return value
+
+
+def leaves(nested: Mapping[str, Any], *path: str) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each value with its keys. An empty map counts as a value."""
+    for key, value in nested.items():
+        if isinstance(value, dict) and value:
+            yield from leaves(value, *path, key)
+        else:
+            yield (*path, key), value
 
 
 @functools.cache
@@ -92,15 +102,9 @@ class Users(Section):
     """The run ended before they had done either."""
 
 
-class Tasks(Section):
-    """Over whole runs. With a duration, each user starts the task several times."""
+class Tasks(Users):
+    """Counted as users are. With a duration, each user starts the task several times."""
 
-    started: int = 0
-    finished: int = 0
-    gave_up: int = 0
-    abandoned: int = 0
-    """Those of them that were left after sustained bad latency."""
-    stopped: int = 0
     rewinds: int | None = 0
     mistakes: int | None = 0
     seconds: Spread | None = None

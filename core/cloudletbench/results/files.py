@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from cloudletbench.errors import InputError
 from cloudletbench.files import replacing
 from cloudletbench.records import Record
+from cloudletbench.resources.base import format_path
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Verdict
 
@@ -66,9 +67,12 @@ def read_record(kind: type[R], path: Path) -> R | None:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except ValidationError as invalid:
-        first = invalid.errors()[0]
-        detail = ": ".join(filter(None, (".".join(map(str, first["loc"])), first["msg"])))
-        raise InputError(f"{path} is damaged ({detail})") from None
+        raise InputError(f"{path} is damaged ({first_error(invalid)})") from None
+
+
+def first_error(invalid: ValidationError) -> str:
+    first = invalid.errors()[0]
+    return ": ".join(filter(None, (format_path(first["loc"]), first["msg"])))
 
 
 def read_verdicts(folder: Path) -> list[Verdict]:

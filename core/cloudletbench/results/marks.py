@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from cloudletbench.results.attempt import AttemptManifest, Provenance
 from cloudletbench.results.prediction import Extrapolation
-from cloudletbench.results.summary import PointSummary, Summary, format_ms
+from cloudletbench.results.summary import PointSummary, Summary, format_ms, listed
 
 _MOST_RANGES = 5
 
@@ -35,13 +35,7 @@ def marked(summary: Summary, provenance: Provenance, manifests: Sequence[Attempt
         for point in summary.points
     ]
     stand_in = "a stand-in backend" + ("" if all(point.stand_in for point in points) else " at some points")
-    lead = (
-        f"Simulated, with {stand_in}"
-        if simulated and stand_ins
-        else "Simulated"
-        if simulated
-        else f"With {stand_in}"
-    )
+    lead = "Simulated" + f", with {stand_in}" * bool(stand_ins) if simulated else f"With {stand_in}"
     changes = {"simulated": simulated, "stand_in": bool(stand_ins), "points": points}
     return summary.model_copy(
         update={**changes, "answer": f"{lead}: {summary.answer[0].lower()}{summary.answer[1:]}"}
@@ -80,7 +74,6 @@ def describe_extrapolations(summary: Summary) -> Iterator[str]:
     """One line for each reason."""
     for reason in dict.fromkeys(flag.reason for point in summary.points for flag in point.extrapolations):
         cases = [(p, flag) for p in summary.points for flag in p.extrapolations if flag.reason == reason]
-        (point, flag), more = cases[0], len(cases) - 1
-        where = f" at {point.label}" + (f" and {more:,} more" if more else "")
+        flag, where = cases[0][1], f" at {listed([point.label for point, _ in cases], 1)}"
         is_everywhere = len(cases) == len(summary.points) and all(other == flag for _, other in cases)
         yield f"{reason}{'' if is_everywhere else where}: {flag.message}"

@@ -80,7 +80,7 @@ def _round_trips(kind: str, among: Expression, *gated: Literal["median", "tail"]
     yield from one_way("downlinkMs", "downlink")
 
 
-def _endings(rows: Literal["users", "tasks"]) -> Iterator[Metric]:
+def _outcomes(rows: Literal["users", "tasks"]) -> Iterator[Metric]:
     def counter(column: str, title: str) -> Counter:
         return Counter(f"{rows}.{column}", f"{rows} {title}", rows=rows, among=lambda r: r[column])
 
@@ -140,7 +140,7 @@ def by_path(*metrics: Metric) -> dict[str, Metric]:
 
 METRICS = by_path(
     Counter("users.started", "users started", rows="users", among=lambda u: u["started"]),
-    *_endings("users"),
+    *_outcomes("users"),
     Counter("frames.sent", "frames sent", rows="frames", among=lambda f: ~f["skipped"], cluster_key="sent"),
     Counter("frames.answered", "frames answered", rows="frames", among=lambda f: f["isAnswered"]),
     Counter("frames.lost", "frames lost", rows="frames", among=lambda f: f["lost"], cluster_key="lost"),
@@ -187,7 +187,7 @@ METRICS = by_path(
     _frame_rate("answered", lambda f: f["isAnswered"]),
     _frame_rate("delivered", lambda f: f["onTime"]),
     Counter("tasks.started", "tasks started", rows="tasks"),
-    *_endings("tasks"),
+    *_outcomes("tasks"),
     Counter("tasks.rewinds", "rewinds", rows="tasks", value=lambda t: t["rewinds"]),
     Counter("tasks.mistakes", "mistakes", rows="tasks", value=lambda t: t["mistakes"]),
     _of_finished_tasks("seconds", "a task's time", "s"),
@@ -272,9 +272,7 @@ def key_metrics() -> list[Statistic]:
 
 def metric_of(figure: str) -> Statistic | None:
     """Whose figure this is, such as feedbackRich.rttMs.p95 or served.accuracy."""
-    declared, path = (
-        SERVED_METRICS if figure.startswith("served.") else METRICS,
-        figure.removeprefix("served."),
-    )
+    declared = SERVED_METRICS if figure.startswith("served.") else METRICS
+    path = figure.removeprefix("served.")
     metric = declared.get(path) or declared.get(path.rpartition(".")[0])
     return metric if isinstance(metric, Statistic) else None

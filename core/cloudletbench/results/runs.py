@@ -2,12 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import (
-    Field,
-    SerializerFunctionWrapHandler,
-    model_serializer,
-    model_validator,
-)
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from cloudletbench.records import Record
 from cloudletbench.resources.backend import Backend
@@ -144,9 +139,7 @@ class Utilization(Record):
     gpu_saturated: bool = False
 
 
-class Verdict(Record):
-    """What the plan needs to know of one committed attempt."""
-
+class EndedAttempt(Record):
     run: int
     attempt: int
     point: int
@@ -154,6 +147,11 @@ class Verdict(Record):
     outcome: AttemptOutcome
     reason: str | None = None
     message: str | None = None
+
+
+class Verdict(EndedAttempt):
+    """What the plan needs to know of one committed attempt."""
+
     problems: list[Problem] = []
     tallies: dict[str, Tally] = {}
     """By criterion. Each is stored as a key of its own. Without stream users there is no `missed`."""

@@ -2,6 +2,7 @@
 
 Times are seconds from the attempt's start, on the shard's monotonic clock, unless a column says otherwise.
 In memory a missing number is NaN and a category is its index; on disk they are null and text.
+The columns that criteria read are derived here too, so that the analysis and a run in progress count alike.
 """
 
 import os
@@ -16,6 +17,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from pydantic.alias_generators import to_camel
+
+from cloudletbench.resources.objective import Objective
+
+Floats = NDArray[np.float64]
+
 
 Columns = dict[str, NDArray[Any]]
 """Arrays of one length, by name."""
@@ -299,3 +305,48 @@ LOSSES = Table(
 
 def losses_to_parquet(losses: Sequence[Loss]) -> bytes:
     return LOSSES.tuples_to_parquet(losses)
+
+
+_KEY_FRAME_TOLERANCE = 0.5
+"""Seconds. Key frames are marked by eye, or by another backend."""
+
+
+def frame_events(frames: Columns, timeouts: NDArray[np.float64]) -> Columns:
+    """From the stored columns, and the time-out of each frame's user."""
+    outcome, sent = frames["outcome"], frames["sent"]
+    is_answered, skipped = outcome == FrameOutcome.ANSWERED, outcome == FrameOutcome.SKIPPED
+    answered = np.where(is_answered, frames["answered"], np.nan)
+    failed = np.where(outcome == FrameOutcome.TIMEOUT, sent + timeouts, np.fmax(frames["lastReply"], sent))
+    return {
+        # Chosen by when they were sent, or the slowest frames at the window's end would fall out of it.
+        "time": np.where(np.isnan(sent), frames["captured"], sent),
+        "ended": np.where(is_answered, answered, failed),
+        "isAnswered": is_answered,
+        "skipped": skipped,
+        "lost": ~is_answered & ~skipped,
+        "rich": is_answered & (frames["feedback"] != Feedback.NONE),
+        "rttMs": (answered - sent) * 1000,
+        "latencyMs": (answered - frames["captured"]) * 1000,
+    }
+
+
+def step_events(steps: Columns, objective: Objective, fps: float, window_start: float) -> Columns:
+    """From the stored columns, when the user was `done`, and the `wait` since, in seconds or NaN."""
+    done, wait, ended = steps["done"], steps["wait"], steps["ended"]
+    began = np.fmin(np.maximum(done, window_start), ended)
+    # A wait that the window's start or the run's end cut short tells only if it is too long already.
+    is_whole = (done >= window_start) & (steps["feedback"] != Feedback.NONE) & ~np.isnan(wait)
+    early = steps["framesEarly"].astype(np.float64)
+    tolerated: Any = np.clip((steps["keyFrame"] - 1) / 2, 1, max(1, _KEY_FRAME_TOLERANCE * fps))
+    if objective.key_frame_tolerance is not None:
+        tolerated = round(objective.key_frame_tolerance * fps, 6)
+    praised_mistake = (steps["kind"] == ClipKind.MISTAKE) & (steps["feedback"] == Feedback.POSITIVE)
+    return {
+        "time": began,
+        "hasWait": is_whole | (wait > objective.flawless_bound),
+        "waitMs": 1000 * wait,
+        "stalledMs": np.maximum(0, 1000 * (wait - objective.unusable_bound)).round(6),
+        "stepMs": 1000 * (ended - np.minimum(np.maximum(steps["started"], window_start), began)),
+        "isChecked": (~np.isnan(early) | praised_mistake) & (ended >= window_start),
+        "isWrong": (early > tolerated) | praised_mistake,
+    }

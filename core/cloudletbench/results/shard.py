@@ -1,6 +1,6 @@
 """What an emulator shard, and the shaper beside it, write about themselves."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from cloudletbench.records import Record
 from cloudletbench.resources.link_conditions import Way
@@ -42,6 +42,12 @@ class BackendClock(Record):
     before: ClockReading | None = None
     after: ClockReading | None = None
     """Null where the backend gives no timestamps, or no longer answers."""
+
+    @classmethod
+    def constant(cls, instance: str, seconds: float, *, offset: float = 0, error: float = 0) -> Self:
+        """Over a run of so many seconds."""
+        before, after = (ClockReading(at=at, offset=offset, error=error) for at in (0, seconds))
+        return cls(instance=instance, before=before, after=after)
 
 
 class LinkProbe(Record):

@@ -1,6 +1,7 @@
 """summary.json: what an Experiment found."""
 
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any, Literal, Self
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
@@ -24,9 +25,11 @@ from cloudletbench.results.figures import (
 )
 from cloudletbench.results.layout import FORMAT_VERSION
 from cloudletbench.results.prediction import Extrapolation
-from cloudletbench.results.runs import AttemptOutcome, Capacity, Drift, Phase, Problem, Tally
+from cloudletbench.results.runs import Capacity, Drift, EndedAttempt, Phase, Problem, Run, Tally
 from cloudletbench.results.served import Served
 from cloudletbench.results.shard import LinkProbe
+
+VERDICTS = {True: "met", False: "missed", None: "undecided"}
 
 
 class Window(Record):
@@ -77,6 +80,11 @@ class PointRun(Record):
     objective_rtt_ms: float | None = None
     tallies: dict[str, Tally] = {}
     """By criterion."""
+
+    @classmethod
+    def of(cls, run: Run, problems: Sequence[Problem], **more: Any) -> Self:
+        own = {"run": run.number, "attempt": run.attempt, "repetition": run.repetition}
+        return cls(**own, valid=not problems, problems=[problem.reason for problem in problems], **more)
 
 
 class PointSummary(Figures):
@@ -136,12 +144,14 @@ class PointSummary(Figures):
         if self.population_users == 0:
             unswept = self.device.method.name if self.device else "the device"
             return self.name or short_settings(self.parameters) or unswept
-        if self.served and set(self.parameters) - {"population.users"}:
-            return self.name or short_settings(self.parameters)
+        if not set(self.parameters) - {"population.users"}:
+            return self.name or count_of(self.population_users, "user")
         settings = ", ".join(f"{path}={value}" for path, value in self.parameters.items())
-        if self.name or set(self.parameters) - {"population.users"}:
-            return self.name or settings
-        return count_of(self.population_users, "user")
+        return self.name or (short_settings(self.parameters) if self.served else settings)
+
+
+Scope = PointSummary | PartFigures
+"""What has a verdict of its own."""
 
 
 class Bounds(Record):
@@ -161,15 +171,6 @@ class Bounds(Record):
     """False where all users stream."""
     deadlines_ms: list[float] = []
     """Of the stream users' frames."""
-
-
-class UncountedAttempt(Record):
-    run: int
-    attempt: int
-    point: int
-    outcome: AttemptOutcome
-    reason: str | None
-    message: str | None
 
 
 class Headline(Record):
@@ -221,7 +222,7 @@ class Summary(Record):
     """EdgeDroid measured it."""
     points: list[PointSummary] = []
     """Those that have a completed run."""
-    uncounted_attempts: list[UncountedAttempt] = []
+    uncounted_attempts: list[EndedAttempt] = []
 
     @model_serializer(mode="wrap")
     def _capacity_in_searches_only(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
@@ -268,6 +269,10 @@ class Summary(Record):
 
 def count_of(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Sequence[str], most: int, separator: str = "; ") -> str:
+    return separator.join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def format_ms(milliseconds: float) -> str:

@@ -76,19 +76,14 @@ def finishing_frame(clip: Clip) -> int:
 
 def build_custom_model(custom: Custom, user: User, folder: Path = Path()) -> UserModel:
     """An emulator starts in the manifest's folder. Raises InputError if the model cannot be made."""
-    kind = _import_model(custom.import_, folder)
+    kind, model_name = import_object(custom.import_, folder), f"the user model {custom.import_}"
+    if not (isinstance(kind, type) and issubclass(kind, UserModel)):
+        raise InputError(f"{model_name} is not a subclass of cloudletbench.users.UserModel")
+    if inspect.isabstract(kind):
+        raise InputError(f"{model_name} lacks {' and '.join(sorted(kind.__abstractmethods__))}")
     try:
         model = kind(user, **custom.parameters or {})
     except Exception as error:
-        raise InputError(f"the user model {custom.import_} could not be made: {error!r}") from error
+        raise InputError(f"{model_name} could not be made: {error!r}") from error
     model.user = user  # Its constructor may not have called the base's.
     return model
-
-
-def _import_model(path: str, folder: Path) -> type[UserModel]:
-    kind = import_object(path, folder)
-    if not (isinstance(kind, type) and issubclass(kind, UserModel)):
-        raise InputError(f"the user model {path} is not a subclass of cloudletbench.users.UserModel")
-    if inspect.isabstract(kind):
-        raise InputError(f"the user model {path} lacks {' and '.join(sorted(kind.__abstractmethods__))}")
-    return kind

@@ -80,7 +80,7 @@ class NetemLinks(Links):
     """The emulator's side of netem: a user's link is chosen by the source port."""
 
     def __init__(self, source_ports: Mapping[int, Sequence[int]]) -> None:
-        # In turns, because packets of a user's last connection may still be on their way.
+        # In rotation, because packets of a user's last connection may still be on their way.
         self._ports = {user: itertools.cycle(ports) for user, ports in source_ports.items()}
 
     def open_socket(self, user: int, family: socket.AddressFamily) -> socket.socket:

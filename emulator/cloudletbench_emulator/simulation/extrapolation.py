@@ -27,10 +27,8 @@ def extrapolations(
         found += _of_machine(machine, footprint)
     if doubts := footprint.calibration.doubts:
         found.append(("DoubtfulCalibration", " ".join(doubts)))
-    firsts: dict[str, str] = {}
-    for reason, message in found:
-        firsts.setdefault(reason, message)
-    return [Extrapolation(reason=reason, message=message) for reason, message in firsts.items()]
+    firsts = dict(reversed(found))
+    return [Extrapolation(reason=reason, message=firsts[reason]) for reason in dict(found)]
 
 
 def _of_users(assignment: Assignment, footprint: Footprint, coverage: Coverage) -> _Found:
@@ -79,16 +77,15 @@ def _of_users(assignment: Assignment, footprint: Footprint, coverage: Coverage) 
         group.model.stream for group in point.groups
     ):
         yield "NoFeedback", "No frame of the calibration completed a step, so no user can finish the task."
-    shaped = assignment.shaping != "none"
-    if shaped and set(links_of(point)) - set(known.links):
+    if assignment.links and set(links_of(point)) - set(known.links):
         yield (
             "OtherLink",
             "A link is not one that was calibrated. Its effect comes from the link model alone.",
         )
     protocol = point.backend.effective_protocol
-    if shaped and links_of(point) and (protocol.connections > 1 or protocol.tls):
+    if assignment.links and (protocol.connections > 1 or protocol.tls):
         yield "OneConnection", "Each user is taken to keep one plain TCP connection, with no handshakes."
-    has_unshaped = not shaped or any(not group.link for group in point.groups)
+    has_unshaped = len(assignment.links) < len(point.groups)
     if has_unshaped and all(kind.network_ms is None for kind in footprint.kinds):
         yield "NetworkNotMeasured", "Users without a link are taken to reach the backend in no time."
 

@@ -17,8 +17,7 @@ from cloudletbench.plan.commands import stop_time
 from cloudletbench.resources.footprint import Footprint, Pace
 from cloudletbench.results.attempt import Assignment, Seat
 from cloudletbench_emulator.simulation.hardware import Machine
-from cloudletbench_emulator.simulation.queues import Uncontended
-from cloudletbench_emulator.simulation.speed import Factors, RecentLoad
+from cloudletbench_emulator.simulation.queues import Factors, RecentLoad, Uncontended
 from cloudletbench_emulator.timers import Callback, Timers
 
 _FEWEST_USERS_OF_A_PARTITION = 8

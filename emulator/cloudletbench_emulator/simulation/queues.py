@@ -1,26 +1,26 @@
-"""A machine's cores or GPUs, and the queues in which frames wait for a worker. Work is in seconds."""
+"""A machine's cores or GPUs, how their speed varies, and the queues for them. Work is in seconds."""
 
 import heapq
 import itertools
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from random import Random
-from typing import Protocol
+from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from cloudletbench.resources.backend import CompetingLoad
+from cloudletbench.resources.footprint import Drift, Footprint, Kind, Pace
 from cloudletbench.resources.simulation import SimulatedBatching
+from cloudletbench.seeds import derive_seed
+from cloudletbench_emulator.simulation.hardware import Machine
 from cloudletbench_emulator.timers import Callback, Timers
 
 _PERIOD_SECONDS = 0.1
 """Of Linux's CPU limit, and of the competing load."""
 _NO_TIME = 1e-9
-
-
-class Processor(Protocol):
-    def run(self, work: float, wait: float, at: float, done: Callback) -> None:
-        """Does the work from now, which is `at`, and calls back `wait` seconds after that."""
 
 
 class Uncontended:
@@ -31,6 +31,7 @@ class Uncontended:
         self._width = width
 
     def run(self, work: float, wait: float, at: float, done: Callback) -> None:
+        """Does the work from now, which is `at`, and calls back `wait` seconds after that."""
         self._call_at(at + work / self._width + wait, done)
 
 
@@ -48,7 +49,7 @@ class Shared:
         self._period_ends = _PERIOD_SECONDS if limit < units else math.inf
         self._jobs: list[tuple[float, int, float, Callback]] = []
         self._order = itertools.count()
-        self._rivals = 0
+        self._competitors = 0
         self._served = self._rate = self._at = 0.0
         self._wake_at = math.inf
 
@@ -58,9 +59,9 @@ class Shared:
         self._plan()
 
     def compete(self, load: CompetingLoad, random: Random, goes_on: Callable[[], bool]) -> None:
-        def change(rivals: int, at: float) -> None:
+        def change(competitors: int, at: float) -> None:
             self._advance(at)
-            self._rivals += rivals
+            self._competitors += competitors
             self._plan()
 
         def begin(at: float) -> None:
@@ -90,7 +91,7 @@ class Shared:
             self._rate = 0.0
         else:
             self._rate = min(
-                self._width, self._width * self._units / (len(jobs) * self._width + self._rivals)
+                self._width, self._width * self._units / (len(jobs) * self._width + self._competitors)
             )
             left = min(jobs[0][0] - self._served, self._credit / len(jobs))
             when = min(when, self._at + max(left / self._rate, _NO_TIME))
@@ -108,6 +109,9 @@ class Shared:
             _, _, wait, done = heapq.heappop(jobs)
             self._timers.call_at(at + wait, done)
         self._plan()
+
+
+Processor = Uncontended | Shared
 
 
 class Job(Protocol):
@@ -147,7 +151,7 @@ class Queue:
 
 
 class UnfairQueue(Queue):
-    """Now and then a newcomer takes the first one's turn, who starts again at the end."""
+    """Now and then a newcomer takes the first one's place, who starts again at the end."""
 
     def __init__(
         self, processor: Processor, workers: float, max_queue: float, rate: float, random: Random
@@ -202,3 +206,88 @@ class BatchQueue:
         for job in batch:
             job.finish(at, work / len(batch))
         self._dispatch(at)
+
+
+_MEMORY_SECONDS = 1.0
+"""Cost follows the load of the last many frames, and not the pause before this one."""
+
+
+class Factors(NamedTuple):
+    cost: float
+    drift: float
+
+
+UNPACED = Factors(1.0, 1.0)
+
+
+class Load(Protocol):
+    def add(self, work: float, at: float) -> None: ...
+
+    def factors(self, at: float) -> Factors: ...
+
+
+class RecentLoad:
+    def __init__(self, machine: Machine, paces: Sequence[Pace]) -> None:
+        self._utilizations = np.array([pace.utilization for pace in paces])
+        self._costs = np.array([pace.cost_factor for pace in paces])
+        self._drifts = np.array([pace.drift_factor for pace in paces])
+        self._units = machine.scheduling.paced_workers or machine.units
+        self._competitors = machine.load.workers * machine.load.utilization if machine.load else 0.0
+        self._busy = self._at = 0.0
+
+    def add(self, work: float, at: float) -> None:
+        self._busy, self._at = self._busy_at(at) + work / _MEMORY_SECONDS, at
+
+    def factors(self, at: float) -> Factors:
+        """Beyond the measured paces, those of the nearest."""
+        utilization = (self._busy_at(at) + self._competitors) / self._units
+        return Factors(
+            float(np.interp(utilization, self._utilizations, self._costs)),
+            float(np.interp(utilization, self._utilizations, self._drifts)),
+        )
+
+    def _busy_at(self, at: float) -> float:
+        return self._busy * math.exp((self._at - at) / _MEMORY_SECONDS)
+
+
+_MOST_CORES = 256
+"""The periods of more would even out no further."""
+
+
+class CoreDrift:
+    """Slow and fast periods, which stretch a whole queue where chance in each frame evens out.
+
+    Each core has its own, set by the time and the seed alone, so users played apart meet the same.
+    """
+
+    def __init__(self, drift: Drift, seed: int, cores: int) -> None:
+        self._drift, self._seed, self._cores = drift, seed, min(cores, _MOST_CORES)
+        self._head_start = Random(seed).random()
+        self._period = -1
+        self._scores: list[float] = []
+
+    def cost_factor(self, at: float, choice: float, drift_factor: float) -> float:
+        """Its mean is 1. `choice`, from 0 to below 1, picks the core."""
+        period = int(at / self._drift.seconds + self._head_start)
+        if period != self._period:
+            random = np.random.default_rng(derive_seed(self._seed, period))
+            self._period, self._scores = period, random.standard_normal(self._cores).tolist()
+        deviation = self._drift.deviation * drift_factor
+        return math.exp(deviation * (self._scores[int(choice * self._cores)] - deviation / 2))
+
+
+def without_drift(footprint: Footprint) -> Footprint:
+    """The spreads were measured over many periods, so the drift would otherwise count twice."""
+    if footprint.drift is None:
+        return footprint
+    kinds = [_narrowed(kind, footprint.drift.deviation) for kind in footprint.kinds]
+    return footprint.model_copy(update={"kinds": kinds})
+
+
+def _narrowed(kind: Kind, deviation: float) -> Kind:
+    spread = np.array(kind.spread)
+    if not spread.any():
+        return kind
+    whole = max(float(np.log(spread[spread > 0]).std()), deviation)
+    narrow = np.where(spread > 0, spread ** math.sqrt(1 - (deviation / whole) ** 2), 0)
+    return kind.model_copy(update={"spread": (narrow * spread.mean() / narrow.mean()).tolist()})

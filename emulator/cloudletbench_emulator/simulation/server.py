@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from random import Random
 
@@ -15,14 +15,17 @@ from cloudletbench.seeds import derive_seed
 from cloudletbench_emulator.simulation.hardware import Machine
 from cloudletbench_emulator.simulation.partitions import Counted, Headroom
 from cloudletbench_emulator.simulation.queues import (
+    UNPACED,
     BatchQueue,
+    CoreDrift,
+    Load,
     Processor,
     Queue,
     Shared,
     Uncontended,
     UnfairQueue,
+    without_drift,
 )
-from cloudletbench_emulator.simulation.speed import UNPACED, CoreDrift, Load, without_drift
 from cloudletbench_emulator.timers import Timers
 from cloudletbench_emulator.transports.base import Listener, Message, Reply
 
@@ -45,33 +48,17 @@ class Coverage:
 
 
 class Server:
-    def __init__(
-        self,
-        machine: Machine,
-        queue: Queue | BatchQueue,
-        *,
-        demands: list[dict[str, Demand]],
-        cues: dict[int, Cue],
-        coverage: Coverage,
-        load: Load | None,
-        drift: CoreDrift | None,
-        error_rate: float,
-    ) -> None:
-        """`cues` has one for each frame that can be sent, by its `id`."""
-        self.machine = machine
-        self.submit = queue.submit
-        self.is_full = queue.is_full
-        self.error_rate = error_rate
-        self.may_refuse = (
-            bool(error_rate) or machine.scheduling.workers + machine.scheduling.max_queue < math.inf
-        )
-        self.works_throughout = machine.on_gpu or machine.scheduling.shares_workers
-        self.paces_workers = machine.scheduling.paced_workers is not None
-        self.demands = demands
-        self.cues = cues
-        self.coverage = coverage
-        self.load = load
-        self.drift = drift
+    def __init__(self, site: "Site", machine: Machine, queue: Queue | BatchQueue) -> None:
+        footprint, scheduling = site.footprint, machine.scheduling
+        self.machine, self.submit, self.is_full = machine, queue.submit, queue.is_full
+        self.demands, self.cues, self.coverage = site.demands, site.cues, site.coverage
+        self.error_rate = footprint.error_rate or 0.0
+        self.may_refuse = bool(self.error_rate) or scheduling.workers + scheduling.max_queue < math.inf
+        self.works_throughout = machine.on_gpu or scheduling.shares_workers
+        self.paces_workers = scheduling.paced_workers is not None
+        self.load = site.loads.get(machine)
+        seed = derive_seed(site.seed, "drift", machine.name)
+        self.drift = CoreDrift(footprint.drift, seed, _units(machine)) if footprint.drift else None
         self.busy_seconds = 0.0
 
 
@@ -114,31 +101,17 @@ class _Request:
             connection.deliver(reply, at)
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class SimulatedConnection:
-    __slots__ = (
-        "_backlog",
-        "_is_busy",
-        "_listener",
-        "is_unshaped",
-        "progress",
-        "random",
-        "server",
-        "timers",
-        "tokens",
-    )
-
-    def __init__(
-        self, server: Server, random: Random, listener: Listener, timers: Timers, *, is_unshaped: bool
-    ) -> None:
-        self.server = server
-        self.random = random.random
-        self.timers = timers
-        self.is_unshaped = is_unshaped
-        self.progress = Progress()
-        self.tokens: int | None = None
-        self._listener: Listener | None = listener
-        self._backlog: deque[_Request] = deque()
-        self._is_busy = False
+    server: Server
+    random: Callable[[], float]
+    listener: Listener | None
+    timers: Timers
+    is_unshaped: bool
+    tokens: int | None
+    progress: Progress = field(default_factory=Progress)
+    _backlog: deque[_Request] = field(default_factory=deque)
+    _is_busy: bool = False
 
     def encode(self, frame_id: int, jpeg: bytes | memoryview) -> Message:
         return frame_id.to_bytes(_HEAD_BYTES), jpeg
@@ -172,7 +145,7 @@ class SimulatedConnection:
             server.submit(request, request.received)
 
     def close(self) -> None:
-        self._listener = None
+        self.listener = None
         self._backlog.clear()
 
     def take_next(self, at: float) -> None:
@@ -182,27 +155,25 @@ class SimulatedConnection:
             self._is_busy = False
 
     def deliver(self, reply: Reply, at: float) -> None:
-        if self._listener is not None:
-            self._listener.on_reply(reply, at)
+        if self.listener is not None:
+            self.listener.on_reply(reply, at)
 
 
+@dataclass(eq=False, repr=False)
 class Site:
-    def __init__(
-        self,
-        machines: Iterable[Machine],
-        footprint: Footprint,
-        *,
-        seed: int,
-        cues: dict[int, Cue],
-        headrooms: Mapping[Machine, Headroom],
-        loads: Mapping[Machine, Load],
-    ) -> None:
-        """`headrooms` has the machines on which no frame should wait, and `loads` those that have paces."""
-        self._machine_of = {name: machine for machine in machines for name in machine.instances}
-        self._drift, self._error_rate = footprint.drift, footprint.error_rate or 0.0
-        self._demands = demands(without_drift(footprint))
-        self._seed, self._cues, self._headrooms, self._loads = seed, cues, headrooms, loads
-        self.coverage = Coverage()
+    machines: Iterable[Machine]
+    footprint: Footprint
+    seed: int
+    cues: dict[int, Cue]
+    """One for each frame that can be sent, by its `id`."""
+    headrooms: Mapping[Machine, Headroom]
+    """For the machines on which no frame should wait."""
+    loads: Mapping[Machine, Load]
+    """For those that have paces."""
+
+    def __post_init__(self) -> None:
+        self._machine_of = {name: machine for machine in self.machines for name in machine.instances}
+        self.demands, self.coverage = demands(without_drift(self.footprint)), Coverage()
 
     def servers(self, names: Iterable[str], timers: Timers, goes_on: Callable[[], bool]) -> dict[str, Server]:
         processors: dict[Machine, Processor] = {}
@@ -214,16 +185,7 @@ class Site:
                 processors[machine] = self._processor(machine, timers, goes_on)
             if (owner := machine if machine.queue_is_common else name) not in queues:
                 queues[owner] = self._queue(machine, name, processors[machine], timers)
-            servers[name] = Server(
-                machine,
-                queues[owner],
-                demands=self._demands,
-                cues=self._cues,
-                coverage=self.coverage,
-                load=self._loads.get(machine),
-                drift=self._core_drift(machine),
-                error_rate=self._error_rate,
-            )
+            servers[name] = Server(self, machine, queues[owner])
         return servers
 
     def _queue(self, machine: Machine, name: str, processor: Processor, timers: Timers) -> Queue | BatchQueue:
@@ -231,25 +193,20 @@ class Site:
         if machine.batching:
             return BatchQueue(processor, scheduling.workers, machine.batching, timers)
         if scheduling.overtake_rate:
-            random = Random(derive_seed(self._seed, "turns", name))
+            random = Random(derive_seed(self.seed, "turns", name))
             return UnfairQueue(
                 processor, scheduling.workers, scheduling.max_queue, scheduling.overtake_rate, random
             )
         return Queue(processor, scheduling.workers, scheduling.max_queue)
 
-    def _core_drift(self, machine: Machine) -> CoreDrift | None:
-        if self._drift is None:
-            return None
-        return CoreDrift(self._drift, derive_seed(self._seed, "drift", machine.name), _units(machine))
-
     def _processor(self, machine: Machine, timers: Timers, goes_on: Callable[[], bool]) -> Processor:
-        if machine in self._headrooms:
-            return Counted(timers, machine.width, self._headrooms[machine])
+        if machine in self.headrooms:
+            return Counted(timers, machine.width, self.headrooms[machine])
         if not machine.is_contended:
             return Uncontended(timers, machine.width)
         processor = Shared(timers, units=_units(machine), limit=machine.parallel, width=machine.width)
         if machine.load:
-            processor.compete(machine.load, Random(derive_seed(self._seed, "load", machine.name)), goes_on)
+            processor.compete(machine.load, Random(derive_seed(self.seed, "load", machine.name)), goes_on)
         return processor
 
 

@@ -1,4 +1,4 @@
-"""What Gabriel 5 says, whatever carries it."""
+"""What Gabriel 5 says, whatever carries it, and its plainest carrier, ZeroMQ."""
 
 import asyncio
 import functools
@@ -8,6 +8,7 @@ from google.protobuf.message import DecodeError
 
 from cloudletbench.errors import RunError
 from cloudletbench.wire.content import PROBE_PRODUCER, content_of
+from cloudletbench.wire.framing import U32, ZMTP_COMMAND, ZMTP_GREETING, ZmtpSplitter, zmtp_header
 from cloudletbench.wire.tap import NOTE_MARK
 from cloudletbench_emulator.transports.base import Message, Route, Transport
 
@@ -107,3 +108,47 @@ class Gabriel5(Transport):
             self._keep_note(message)
         elif received.HasField("registered") and not self._registered.done():
             self._registered.set_result(received.registered)
+
+
+_READY = b"\x05READY"
+_AS_A_DEALER = _READY + b"\x0bSocket-Type" + U32.pack(6) + b"DEALER"
+# The server forgets a client that has been silent for 10 seconds.
+_HEARTBEAT_SECONDS = 1.0
+
+
+class GabrielZeroMq(Gabriel5):
+    """A DEALER. libzmq would open sockets of its own, past the user's link, and would hide a
+    crash by reconnecting."""
+
+    _heartbeat: asyncio.TimerHandle | None = None
+
+    async def start(self) -> None:
+        self._pieces, self._is_ready = ZmtpSplitter(), asyncio.Event()
+        stream = await self.open_stream(self._on_data)
+        stream.write(ZMTP_GREETING + zmtp_header(len(_AS_A_DEALER), ZMTP_COMMAND) + _AS_A_DEALER)
+        await self._is_ready.wait()
+        await self._register()
+        self._beat_later()
+
+    def send(self, message: Message) -> None:
+        head, image = message
+        super().send((zmtp_header(len(head) + len(image)) + head, image))
+
+    def close(self) -> None:
+        super().close()
+        if self._heartbeat is not None:
+            self._heartbeat.cancel()
+
+    def _beat_later(self) -> None:
+        self._heartbeat = asyncio.get_running_loop().call_later(_HEARTBEAT_SECONDS, self._beat)
+
+    def _beat(self) -> None:
+        self.send((b"", b""))
+        self._beat_later()
+
+    def _on_data(self, data: bytes) -> None:
+        for piece in self._pieces.feed(data):
+            if piece.kind != ZMTP_COMMAND:
+                self._take(piece.payload)
+            elif piece.payload.startswith(_READY):
+                self._is_ready.set()

@@ -88,12 +88,12 @@ class GabrielGrpc(Gabriel5):
         except h2.exceptions.ProtocolError as error:
             raise ProtocolError(f"it is not HTTP/2 ({error})") from None
         # First, or a listener could send on a call that has ended.
-        ending = next(filter(None, map(_end_reason, events)), None)
-        if ending:
+        end_reason = next(filter(None, map(_end_reason, events)), None)
+        if end_reason:
             self._streams[0].close()
         for event in events:
             if isinstance(event, h2.events.DataReceived):
-                if not ending:
+                if not end_reason:
                     self._http.acknowledge_received_data(event.flow_controlled_length, event.stream_id)
                 for piece in self._replies.feed(event.data):
                     self._take(piece.payload)
@@ -101,8 +101,8 @@ class GabrielGrpc(Gabriel5):
                 frame = event.frame
                 if frame.type == NOTE_FRAME_TYPE:
                     self._keep_note(getattr(frame, "body", None))
-        if ending:
-            self.hang_up(ending)
+        if end_reason:
+            self.hang_up(end_reason)
         self._flush()
 
 
@@ -112,13 +112,9 @@ def _end_reason(event: h2.events.Event) -> str | None:
         headers = {str(name): str(value) for name, value in event.headers}
         if status := headers.get("grpc-status"):
             return f"the call ended with gRPC's status {status}: {unquote(headers.get('grpc-message', ''))}"
-        if headers.get(":status", "200") != "200":
-            status = headers[":status"]
-            redirect = (
-                describe_redirect(int(status), headers.get("location"))
-                if status.isdecimal() and len(status) == 3
-                else None
-            )
+        if (status := headers.get(":status", "200")) != "200":
+            is_number = status.isdecimal() and len(status) == 3
+            redirect = describe_redirect(int(status), headers.get("location")) if is_number else None
             return redirect or f"the call was answered with HTTP {status}"
     if isinstance(event, h2.events.StreamEnded | h2.events.StreamReset | h2.events.ConnectionTerminated):
         return "it ended the call"

@@ -134,8 +134,8 @@ class HttpTransport(Transport):
             return
         assert self._keep_alive is not None
         # Some servers say 408 as they close an idle connection.
-        is_farewell = status == _TIMED_OUT or not self._keep_alive.awaits_reply
-        if is_farewell and self._keep_alive.was_idle(is_announced=True):
+        is_closing = status == _TIMED_OUT or not self._keep_alive.awaits_reply
+        if is_closing and self._keep_alive.was_idle(is_announced=True):
             self.was_closed_idle = True
             self.hang_up("it closed the idle connection")
             return

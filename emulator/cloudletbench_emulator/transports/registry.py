@@ -13,7 +13,7 @@ from cloudletbench_emulator.transports.base import Transport
 
 _BUILT_IN = {
     "websocket": "gabriel_websocket:GabrielWebSocket",
-    "zeromq": "gabriel_zeromq:GabrielZeroMq",
+    "zeromq": "gabriel:GabrielZeroMq",
     "grpc": "gabriel_grpc:GabrielGrpc",
     "legacyGabriel": "legacy_gabriel:LegacyGabriel",
     "http": "http:HttpTransport",

@@ -1,4 +1,4 @@
-"""The frames of one connection: tokens, time-outs, and a row for each frame."""
+"""The frames of one connection: when each is wanted, tokens, time-outs, and a row for each frame."""
 
 import math
 from abc import ABC, abstractmethod
@@ -6,14 +6,99 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from cloudletbench.resources.population import ResolvedGroup
-from cloudletbench.results.samples import Feedback, FrameOutcome, TaskOutcome
+from cloudletbench.resources.sampling import Aperiodic, Energy
+from cloudletbench.results.samples import FrameOutcome, TaskOutcome
 from cloudletbench.traces.trace import Frame
 from cloudletbench_emulator.channel import Channel
 from cloudletbench_emulator.recorder import Recorder, View
 from cloudletbench_emulator.timers import Timers
 from cloudletbench_emulator.transports.base import Reply
-from cloudletbench_emulator.users.sampling import Sampler
 
+SLACK = 1e-6
+"""A frame this much before its time still counts, or the sum of the camera's periods would lose frames."""
+
+# For a Rayleigh-distributed step of scale s, the mean wait is w where a/b = 1.9 w^2 / s.
+_WAIT_FACTOR = 1.9
+_NEWEST_WEIGHT = 0.2
+
+
+class Sampler:
+    """Wants every frame. Times are seconds from the start of the step."""
+
+    waits_for_finish = False
+    """Whether nothing is sent until the step is finished."""
+
+    def begin(self, expected_seconds: float) -> float:
+        """When the first frame of a step is wanted."""
+        return 0.0
+
+    def after(self, elapsed: float) -> float:
+        """When the next is wanted, now that one has been taken."""
+        return elapsed
+
+    def observe(self, network_seconds: float) -> None:
+        """What a frame and its reply spent on their way."""
+
+
+class _Ideal(Sampler):
+    waits_for_finish = True
+
+
+@dataclass
+class _Hold(Sampler):
+    seconds: float
+
+    def begin(self, expected_seconds: float) -> float:
+        return self.seconds
+
+
+class _Periodic(_Hold):
+    def after(self, elapsed: float) -> float:
+        return (math.floor((elapsed + 2 * SLACK) / self.seconds) + 1) * self.seconds
+
+
+class _Aperiodic(Sampler):
+    """Sample n is at (3 s sqrt(a / 2b) n)^(2/3): a is the cost of a sample, and b that of a second's wait."""
+
+    def __init__(self, settings: Aperiodic, energy: Energy) -> None:
+        self._mean_wait = settings.mean_wait
+        self._extra_power = energy.communication_watts / energy.idle_watts - 1
+        self._network_seconds: float | None = None
+        self._scale = 0.0
+
+    def begin(self, expected_seconds: float) -> float:
+        self._scale = math.sqrt(2 / math.pi) * expected_seconds
+        return self.after(0.0)
+
+    def after(self, elapsed: float) -> float:
+        spacing = self._spacing()
+        if spacing <= 0:  # As before the first reply, when the cost of a sample is not known.
+            return elapsed
+        return math.pow((math.floor(math.pow(elapsed + 2 * SLACK, 1.5) / spacing) + 1) * spacing, 2 / 3)
+
+    def observe(self, network_seconds: float) -> None:
+        before = network_seconds if self._network_seconds is None else self._network_seconds
+        self._network_seconds = before + _NEWEST_WEIGHT * (network_seconds - before)
+
+    def _spacing(self) -> float:
+        if self._mean_wait is not None:
+            return 3 * self._mean_wait * math.sqrt(_WAIT_FACTOR * self._scale / 2)
+        return 3 * self._scale * math.sqrt(max(0.0, self._network_seconds or 0) * self._extra_power / 2)
+
+
+def sampler_for(group: ResolvedGroup) -> Sampler | None:
+    """A new one for each user. None is greedy, which then costs nothing."""
+    sampling = group.sampling
+    if sampling.periodic:
+        return _Periodic(sampling.periodic.interval)
+    if sampling.hold:
+        return _Hold(sampling.hold.time)
+    if sampling.aperiodic:
+        return _Aperiodic(sampling.aperiodic, group.energy)
+    return _Ideal() if sampling.ideal else None
+
+
+OnEnd = Callable[[TaskOutcome], None]
 _Captured = tuple[View, Frame, float]
 _InFlight = tuple[View, float, float, float, int]
 """A frame's view; when it was captured, planned and sent; and its size."""
@@ -37,7 +122,7 @@ class Device:
 class Flow(ABC):
     """It listens to its channel, and runs on any Timers. A subclass has the camera, which never waits."""
 
-    def __init__(self, device: Device, *, number: int, on_end: Callable[[TaskOutcome], None]) -> None:
+    def __init__(self, device: Device, number: int, on_end: OnEnd) -> None:
         self._user = device.user
         self._number = number
         self._period = 1 / device.fps
@@ -97,7 +182,7 @@ class Flow(ABC):
             self.abort(TaskOutcome.DISCONNECTED)
 
     def on_reply(self, reply: Reply, at: float) -> None:
-        frame_id, outcome, size, feedback, step, received_at, sent_at, cpu_seconds, score, _ = reply
+        frame_id, outcome, size, feedback, _, received_at, sent_at, cpu_seconds, score, _ = reply
         frame = self._in_flight.get(frame_id)
         assert self._channel is not None
         link_lateness = self._channel.link_lateness.pop(frame_id, 0.0)
@@ -120,7 +205,7 @@ class Flow(ABC):
                     self._sampler.observe(at - sent - (0.0 if math.isnan(processing) else processing))
         # Also after a time-out: the backend has moved on, and says so only once.
         if feedback and self._outcome is None and self._started is not None:
-            self._on_feedback(frame_id, feedback, step, view, captured, at)
+            self._on_feedback(reply, view, captured, at)
         if self._waiting is not None or self._outcome is not None:
             self._use_token(at)
 
@@ -128,16 +213,8 @@ class Flow(ABC):
     def _capture(self, at: float) -> None:
         """Takes one frame, and sets the timer for the next."""
 
-    def _on_feedback(  # noqa: B027 (A stream ignores feedback.)
-        self,
-        frame_id: int,
-        feedback: Feedback,
-        step: int | None,
-        view: View | None,
-        captured: float,
-        at: float,
-    ) -> None:
-        """Takes feedback on the frame that was captured then. One that had timed out has no `view`."""
+    def _on_feedback(self, reply: Reply, view: View | None, captured: float, at: float) -> None:  # noqa: B027
+        """On the frame that was captured then. One that had timed out has no `view`. A stream ignores it."""
 
     def _offer(self, view: View, image: Frame, at: float) -> None:
         if self._waiting is not None:

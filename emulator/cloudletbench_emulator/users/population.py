@@ -1,35 +1,86 @@
-"""The users of a run, and each one's session: a connection for each task, and task after task."""
+"""The users of a run: when each starts and stops, and their sessions of task after task."""
 
 import asyncio
+import itertools
 import math
+import random
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import NamedTuple
 
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.footprint.cues import with_cues, write_cue
+from cloudletbench.plan.commands import stop_time
 from cloudletbench.plan.domain_clock import DomainClock
 from cloudletbench.plan.user_checks import check_group
-from cloudletbench.resources.population import ResolvedGroup
+from cloudletbench.resources.population import Poisson, ResolvedGroup
 from cloudletbench.resources.sampling import Camera
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.user_models import ModelChoice, Stoic
 from cloudletbench.results.attempt import Seat
 from cloudletbench.results.runs import Run
 from cloudletbench.results.samples import TaskOutcome
+from cloudletbench.seeds import derive_seed
 from cloudletbench.traces.trace import Trace
+from cloudletbench.users.lengths import longest_task_seconds
 from cloudletbench.users.model import User, UserModel, finishing_frame
 from cloudletbench_emulator.channel import Channel
 from cloudletbench_emulator.dialer import Dialer
 from cloudletbench_emulator.recorder import Recorder
 from cloudletbench_emulator.timers import Timers
 from cloudletbench_emulator.transports.base import Listener
-from cloudletbench_emulator.users.arrival import SessionTimes, session_times
-from cloudletbench_emulator.users.flow import Device, Flow
-from cloudletbench_emulator.users.models import CustomUser, HumanUser, StoicUser
-from cloudletbench_emulator.users.sampling import sampler_for
+from cloudletbench_emulator.users.flow import Device, Flow, OnEnd, sampler_for
 from cloudletbench_emulator.users.stream import DomainFrameOrder, FrameOrder, Stream, StreamCamera, in_order
-from cloudletbench_emulator.users.task import IndexedTrace, ModelSlot, Task
+from cloudletbench_emulator.users.task import CustomUser, HumanUser, IndexedTrace, ModelSlot, StoicUser, Task
+
+
+class SessionTimes(NamedTuple):
+    start: float
+    """Seconds after the run's start."""
+    camera_phase: float
+    """From then until the first frame. Real cameras do not tick together, even when their users start so."""
+    stop: float | None
+    """None where the user does the task once."""
+    connects_ahead: bool
+    """Users who come and go connect as they come, since a backend may keep something for each connection."""
+
+
+def session_times(run: Run, trace: TraceInfo) -> list[SessionTimes]:
+    """For every user of the run. They depend on the seed and the user, never on how users are sharded."""
+    population = run.point.require_population()
+    users, arrival = population.users, population.arrival
+    draws = [random.Random(derive_seed(run.seed, "arrival", user)) for user in range(users)]
+    stops = [stop_time(run, trace)] * users
+    if run.steady:
+        # One user in each equal slice of the task, so that the load is even from the first moment.
+        length = longest_task_seconds(population, trace) / users
+        starts = [(place + draw.random()) * length for place, draw in zip(_places(run), draws, strict=True)]
+    elif arrival.poisson:
+        gaps = random.Random(derive_seed(run.seed, "poisson"))
+        times = [0.0, *itertools.accumulate(gaps.expovariate(1) for _ in range(users - 1))]
+        starts = [times[place] * arrival.poisson.interval for place in _places(run)]
+        stops = [_session_end(arrival.poisson, *user) for user in zip(starts, draws, strict=True)]
+    elif arrival.ramp:
+        starts = [place * arrival.ramp / max(1, users - 1) for place in _places(run)]
+    else:
+        starts = [draw.random() * population.arrival_window for draw in draws]
+    return [
+        SessionTimes(start, draw.random() / trace.fps, stop, connects_ahead=arrival.poisson is None)
+        for start, draw, stop in zip(starts, draws, stops, strict=True)
+    ]
+
+
+def _places(run: Run) -> list[int]:
+    """Each user's place in the queue. It is shuffled, or the groups would come one after the other."""
+    return sorted(range(run.point.users), key=lambda user: derive_seed(run.seed, "slice", user))
+
+
+def _session_end(poisson: Poisson, start: float, draw: random.Random) -> float | None:
+    if poisson.session is None:
+        return None
+    return start + poisson.session * (1 if poisson.session_lengths == "fixed" else draw.expovariate(1))
+
 
 _PAUSE_AFTER_DISCONNECT_SECONDS = 1.0
 
@@ -37,20 +88,20 @@ Dial = Callable[[int, Listener, Callable[[Channel | None], None]], None]
 """Connects a user. It calls back once, at once or later: with the channel, or with None if that failed."""
 
 
-class NewTask(Protocol):
-    def __call__(self, *, number: int, on_end: Callable[[TaskOutcome], None]) -> Flow: ...
+NewTask = Callable[[int, OnEnd], Flow]
+"""It is given the task's number."""
 
 
+@dataclass(eq=False, repr=False)
 class UserSession:
-    def __init__(
-        self, *, user: int, times: SessionTimes, fps: float, new_task: NewTask, dial: Dial, timers: Timers
-    ) -> None:
-        self._user = user
-        self._times = times
-        self._fps = fps
-        self._new_task = new_task
-        self._dial = dial
-        self._timers = timers
+    user: int
+    times: SessionTimes
+    fps: float
+    new_task: NewTask
+    dial: Dial
+    timers: Timers
+
+    def __post_init__(self) -> None:
         self._tasks_made = 0
         self._first_capture = 0.0
         self._stop: float | None = None
@@ -58,24 +109,20 @@ class UserSession:
         self.is_done = False
         self._make_task()
 
-    @property
-    def connects_ahead(self) -> bool:
-        """Whether the first connection is made before the start, so that it does not delay the user."""
-        return self._times.connects_ahead
-
     def connect(self) -> None:
         """Call it before `start`, or else dial for `task` and attach the channel to it."""
-        if self.connects_ahead:
-            self._dial(self._user, self.task, partial(self._attach, self.task))
+        if self.times.connects_ahead:
+            task = self.task
+            self.dial(self.user, task, lambda channel: task.attach(channel) if channel else None)
 
     def start(self, zero: float, on_done: Callable[[], None]) -> None:
         """`zero` is the run's start on the timers. `on_done` is called once the last reply is in."""
-        times, self._on_done = self._times, on_done
+        times, self._on_done = self.times, on_done
         self._first_capture = zero + times.start + times.camera_phase
-        self._timers.call_at(zero + times.start, self._begin)
+        self.timers.call_at(zero + times.start, self._begin)
         if times.stop is not None:
             self._stop = zero + times.stop
-            self._timers.call_at(self._stop, lambda at: self.task.stop(at))
+            self.timers.call_at(self._stop, lambda at: self.task.stop(at))
 
     def abort(self) -> None:
         """Ends it now, and waits for nothing."""
@@ -84,7 +131,7 @@ class UserSession:
 
     def _make_task(self) -> None:
         self._tasks_made += 1
-        self.task = self._new_task(number=self._tasks_made, on_end=self._after_task)
+        self.task = self.new_task(self._tasks_made, self._after_task)
 
     def _begin(self, at: float) -> None:
         if self.is_done:
@@ -93,12 +140,7 @@ class UserSession:
         if self.task.is_connected:
             self.task.start_camera(self._first_capture)
         else:
-            self._dial(self._user, self.task, partial(self._connected, self.task))
-
-    @staticmethod
-    def _attach(task: Flow, channel: Channel | None) -> None:
-        if channel is not None:
-            task.attach(channel)
+            self.dial(self.user, self.task, partial(self._connected, self.task))
 
     def _connected(self, task: Flow, channel: Channel | None) -> None:
         if channel is None:
@@ -106,20 +148,20 @@ class UserSession:
             return
         task.attach(channel)
         # The camera keeps its beat, or users would fall into step with the backend's replies.
-        frames_since = max(0, math.ceil((self._timers.now() - self._first_capture) * self._fps))
-        task.start_camera(self._first_capture + frames_since / self._fps)
+        frames_since = max(0, math.ceil((self.timers.now() - self._first_capture) * self.fps))
+        task.start_camera(self._first_capture + frames_since / self.fps)
 
     def _after_task(self, outcome: TaskOutcome) -> None:
-        now = self._timers.now()
+        now = self.timers.now()
         if self._stop is not None and outcome is TaskOutcome.DISCONNECTED:
-            self._timers.call_at(min(self._stop, now + _PAUSE_AFTER_DISCONNECT_SECONDS), self._next_task)
+            self.timers.call_at(min(self._stop, now + _PAUSE_AFTER_DISCONNECT_SECONDS), self._next_task)
         else:
             self._next_task(now)
 
     def _next_task(self, _: float) -> None:
         if self.is_done:
             return
-        now = self._timers.now()
+        now = self.timers.now()
         if self._stop is None or now >= self._stop:
             self.is_done = True
             self._on_done()
@@ -222,7 +264,7 @@ class LiveSession:
 
     async def connect(self, timeout: float) -> None:
         """Before the start."""
-        if self._session.connects_ahead:
+        if self._session.times.connects_ahead:
             self._session.task.attach(await self._open(self._session.task, timeout))
 
     async def play(self, zero: float) -> None:

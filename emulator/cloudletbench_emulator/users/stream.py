@@ -6,6 +6,7 @@ import itertools
 import math
 import random
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from cloudletbench.plan.domain_clock import DomainClock
 from cloudletbench.resources.trace_info import StreamOrder
@@ -13,49 +14,43 @@ from cloudletbench.results.samples import FrameOutcome, TaskOutcome
 from cloudletbench.seeds import derive_seed
 from cloudletbench.traces.trace import Trace
 from cloudletbench_emulator.recorder import View
-from cloudletbench_emulator.users.flow import Device, Flow
-from cloudletbench_emulator.users.sampling import SLACK
+from cloudletbench_emulator.users.flow import SLACK, Device, Flow, OnEnd
 
 
+@dataclass(eq=False, repr=False)
 class DomainFrameOrder:
     """Each user walks through a domain's images in the stream's order, from a place of their own.
 
     If all began at one image, a backend would get batches of copies, which ruin batch statistics.
     """
 
-    def __init__(
-        self,
-        trace: Trace,
-        clock: DomainClock,
-        *,
-        user: int,
-        users: int,
-        seed: int,
-        looped: bool,
-        orders: Sequence[StreamOrder] | None = None,
-    ) -> None:
-        self._lengths = [len(images) for images in trace.steps]
-        self._clock = clock
-        self._orders = orders
-        self._looped = looped
-        self._seed = seed
-        self._share = user / users
+    trace: Trace
+    clock: DomainClock
+    user: int
+    users: int
+    seed: int
+    looped: bool
+    orders: Sequence[StreamOrder] | None = None
+
+    def __post_init__(self) -> None:
+        self._lengths = [len(images) for images in self.trace.steps]
+        self._share = self.user / self.users
         self._period = -1
         self._next = 0
         self._order: Sequence[int] = ()
 
     def __call__(self, taken: int, seconds: float) -> tuple[int, int] | None:
-        period = self._clock.periods_before(seconds)
-        if period >= self._clock.domains and not self._looped:
+        period = self.clock.periods_before(seconds)
+        if period >= self.clock.domains and not self.looped:
             return None
-        domain = period % self._clock.domains
+        domain = period % self.clock.domains
         length = self._lengths[domain]
         if period != self._period:
             # Evenly apart, so that no image comes twice before all have come once.
-            turn = random.Random(derive_seed(self._seed, "domain", period)).randrange(length)
-            self._period, self._next = period, turn + math.floor(self._share * length)
-            is_shuffled = self._orders and self._orders[domain] == "shuffled"
-            seed = derive_seed(self._seed, "order", period)
+            first = random.Random(derive_seed(self.seed, "domain", period)).randrange(length)
+            self._period, self._next = period, first + math.floor(self._share * length)
+            is_shuffled = self.orders and self.orders[domain] == "shuffled"
+            seed = derive_seed(self.seed, "order", period)
             self._order = _shuffled(length, seed) if is_shuffled else range(length)
         self._next += 1
         return domain, self._order[(self._next - 1) % length]
@@ -131,15 +126,9 @@ class StreamCamera:
 
 class Stream(Flow):
     def __init__(
-        self,
-        device: Device,
-        trace: Trace,
-        camera: StreamCamera,
-        *,
-        number: int,
-        on_end: Callable[[TaskOutcome], None],
+        self, device: Device, trace: Trace, camera: StreamCamera, number: int, on_end: OnEnd
     ) -> None:
-        super().__init__(device, number=number, on_end=on_end)
+        super().__init__(device, number, on_end)
         self._steps = trace.steps
         self._camera = camera
         self._stops_at = math.inf

@@ -2,9 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
@@ -22,14 +20,17 @@ from cloudletbench_analysis.report.charts.canvas import (
     NOT_VALID,
     ORANGE,
     Chart,
+    Keys,
+    Style,
+    TimeAxis,
     key,
 )
 from cloudletbench_analysis.report.charts.marks import Mark, draw_marks
 from cloudletbench_analysis.sources.entries import Entry, left_out, most_relevant
-from cloudletbench_analysis.sources.source import Source
+from cloudletbench_analysis.summary.summarise import Source
 
 _MAX_ROWS = 16
-_PARTS: dict[str, dict[str, Any]] = {
+_PARTS: dict[str, Style] = {
     "uplink": {"facecolor": ORANGE},
     "processing": {"facecolor": BLUE},
     "downlink": {"facecolor": "#8fd6bf", "hatch": "/////"},
@@ -56,17 +57,13 @@ def components(entries: Sequence[Entry]) -> Chart:
 
 def split(frames: FrameKind) -> dict[str, float]:
     """Mean milliseconds by part. Parts that were measured on only some frames would not add up."""
-    whole, processing = frames.rtt_ms, frames.processing_ms
+    whole, up, processing, down = frames.rtt_ms, frames.uplink_ms, frames.processing_ms, frames.downlink_ms
     if whole is None:
         return {}
     if processing is None or processing.count != whole.count:
         return {"not split": whole.mean}
-    if frames.uplink_ms and frames.downlink_ms and frames.uplink_ms.count == whole.count:
-        return {
-            "uplink": frames.uplink_ms.mean,
-            "processing": processing.mean,
-            "downlink": frames.downlink_ms.mean,
-        }
+    if up and down and up.count == whole.count:
+        return {"uplink": up.mean, "processing": processing.mean, "downlink": down.mean}
     return {"processing": processing.mean, "not split": whole.mean - processing.mean}
 
 
@@ -75,24 +72,19 @@ def _is_uncertain(frames: FrameKind) -> bool:
 
 
 def _draw_components(entries: Sequence[Entry]) -> Figure:
-    figure, axes = canvas.panels(0.85 + 0.23 * len(entries), columns=2, sharey=True)
-    canvas.name_rows(axes[0], [canvas.flagged(entry.label, valid=entry.point.valid) for entry in entries])
+    figure, panels, first = canvas.kind_panels(0.85 + 0.23 * len(entries))
+    canvas.name_rows(first, [canvas.flagged(entry) for entry in entries])
     splits = [split(frames_of(entry.point, kind)) for entry in entries for kind in KINDS]
     longest = max(sum(max(mean, 0) for mean in parts.values()) for parts in splits) or 1
     least = min(sum(min(mean, 0) for mean in parts.values()) for parts in splits)
-    for panel, (kind, title) in zip(axes, KINDS.items(), strict=True):
-        panel.set_title(f"{title} frames")
+    for kind, panel in panels.items():
         panel.set(xlabel="Mean time (ms)", xlim=(least, longest * 1.22))
         panel.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
         panel.grid(True, axis="x")
-        panel.tick_params(axis="y", length=0)
         for row, entry in enumerate(entries):
             _draw_bar(panel, row, frames_of(entry.point, kind), valid=entry.point.valid)
     used = {name for parts in splits for name in parts}
-    samples: list[tuple[Artist, str]] = [
-        (Patch(**style, edgecolor="white", lw=0), name) for name, style in _PARTS.items() if name in used
-    ]
-    canvas.add_legend(figure, samples)
+    canvas.add_legend(figure, [(Patch(**_PARTS[n], edgecolor="white", lw=0), n) for n in _PARTS if n in used])
     return figure
 
 
@@ -106,7 +98,7 @@ def _draw_bar(panel: Axes, row: int, frames: FrameKind, *, valid: bool) -> None:
         left, right = left + min(mean, 0), right + max(mean, 0)
     whole = frames.rtt_ms
     label = format_ms(whole.mean) + (" ≈" if _is_uncertain(frames) else "") if whole else "none answered"
-    place: dict[str, Any] = {"xytext": (3, 0), "textcoords": "offset points", "va": "center", "size": 7}
+    place: Style = {"xytext": (3, 0), "textcoords": "offset points", "va": "center", "size": 7}
     panel.annotate(label, (right, row), color=INK if whole else MUTED, in_layout=False, **place)
 
 
@@ -146,17 +138,17 @@ def _draw_transitions(sources: Sequence[Source], entries: Sequence[Entry], steps
     has_ranges = steps <= _MAX_STEPS_WITH_RANGES
     ends = [(m.low, m.high) if has_ranges else (m.value,) for marks in series for m in marks if m.measured]
     values = [value for pair in ends for value in pair if value]
-    bounds = canvas.bounds_of(sources, values)
-    canvas.log_axis(panel, "y", [*values, *(bound.milliseconds for bound in bounds)])
+    times = TimeAxis("y", sources, values)
+    times.span(panel)
     panel.set(xlabel="Step completed", ylabel="Round trip (ms)", xlim=(0.5, steps + 0.5))
     canvas.whole_numbers(panel, "x", _MAX_STEPS_WITH_RANGES if has_ranges else 10)
     spacing = min(8, 300 / steps / len(entries)) if has_ranges else 0
-    samples: list[tuple[Artist, str]] = []
+    samples: Keys = []
     for index, (entry, marks) in enumerate(zip(entries, series, strict=True)):
         colour, marker, shift = COLOURS[index], MARKERS[index], (index - (len(entries) - 1) / 2) * spacing
         draw_marks(panel, marks, along="x", colour=colour, marker=marker, shift=shift, intervals=has_ranges)
         samples.append((key(color=colour, marker=marker, ls=""), entry.label))
-    samples += canvas.draw_bounds(panel, "y", bounds)
+    samples += times.draw_bounds(panel)
     if not all(entry.point.valid for entry in entries):
         samples.append((key(**NOT_VALID | {"ms": 6}), "not valid"))
     canvas.add_legend(figure, samples)

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import math
 import re
 import warnings
@@ -24,9 +25,15 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from cloudletbench.results.marks import origin_of
 from cloudletbench.text.display import printable, shortened
-from cloudletbench_analysis.sources.source import Source
+from cloudletbench_analysis.report.cells import KINDS
+from cloudletbench_analysis.sources.entries import Entry
+from cloudletbench_analysis.summary.summarise import Source
 
 FileFormat = Literal["svg", "pdf"]
+Which = Literal["x", "y"]
+Style = dict[str, Any]
+Keys = list[tuple[Artist, str]]
+"""For a legend: each sample with its label."""
 
 WIDTH = 7.0
 """Inches: the two columns of a paper."""
@@ -35,8 +42,9 @@ INK, MUTED, FAINT = "#1b2430", "#596473", "#e3e7ec"
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"
 COLOURS = (BLUE, ORANGE, GREEN, PURPLE, SKY, INK)
 MARKERS = ("o", "s", "^", "D", "v", "P")
-DASHES: tuple[Any, ...] = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1)), (0, (2.5, 2)), (0, (8, 1.5)))
-NOT_VALID: dict[str, Any] = {"marker": "x", "color": "black", "ms": 8, "mew": 1.1, "ls": "", "zorder": 6}
+_DASHES = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1)), (0, (2.5, 2)), (0, (8, 1.5)))
+LINES: list[Style] = [{"color": colour, "ls": ls} for colour, ls in zip(COLOURS, _DASHES, strict=True)]
+NOT_VALID: Style = {"marker": "x", "color": "black", "ms": 8, "mew": 1.1, "ls": "", "zorder": 6}
 
 _STYLE: dict[Any, Any] = {
     "font.size": 7.5,
@@ -69,10 +77,9 @@ _STYLE: dict[Any, Any] = {
     **{f"{axis}tick.{name}": v for axis in "xy" for name, v in (("major.size", 2.5), ("major.width", 0.6))},
     **{f"{axis}tick.labelcolor": INK for axis in "xy"},
 }
-_NO_METADATA = {
-    "svg": dict.fromkeys(("Creator", "Date", "Format", "Type")),
-    "pdf": dict.fromkeys(("CreationDate",)),
-}
+_NO_METADATA = {"svg": ("Creator", "Date", "Format", "Type"), "pdf": ("CreationDate",)}
+_TICKS = {1: (1, 1.5, 2, 3, 5, 7), 2.2: (1, 2, 5), 3.6: (1, 3), math.inf: (1,)}
+"""In each decade, by how many decades an axis spans at most."""
 _LEGEND_POINTS, _KEY_POINTS = 510, 28
 
 
@@ -107,7 +114,8 @@ class Chart:
                 )
             # Laid out here, since savefig would draw everything twice to do it.
             ConstrainedLayoutEngine(wspace=0.04, w_pad=0.06).execute(figure)
-            figure.savefig(content, format=file_format, dpi=220, metadata=_NO_METADATA[file_format])
+            blank = dict.fromkeys(_NO_METADATA[file_format])
+            figure.savefig(content, format=file_format, dpi=220, metadata=blank)
         return content.getvalue()
 
     def inline(self) -> Markup:
@@ -134,6 +142,14 @@ def panels(height: float, rows: int = 1, columns: int = 1, **options: Any) -> tu
     return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
 
 
+def kind_panels(height: float, **settings: Any) -> tuple[Figure, dict[str, Axes], Axes]:
+    """One for feedback-rich frames, and one for the others. Also gives the first, which has the y axis."""
+    figure, axes = panels(height, columns=2, sharey=True)
+    for panel, title in zip(axes, KINDS.values(), strict=True):
+        panel.set(title=f"{title} frames", **settings)
+    return figure, dict(zip(KINDS, axes, strict=True)), axes[0]
+
+
 def plain(text: str, points: float = 190) -> str:
     """On one line, and no wider than that."""
     label = shortened(" ".join(printable(text).split()), 100)
@@ -157,7 +173,7 @@ def key(**style: Any) -> Line2D:
     return Line2D([], [], **style)
 
 
-def add_legend(figure: Figure, samples: Sequence[tuple[Artist, str]]) -> None:
+def add_legend(figure: Figure, samples: Keys) -> None:
     """Under the panels, for which the figure grows."""
     if not samples:
         return
@@ -173,21 +189,13 @@ def add_legend(figure: Figure, samples: Sequence[tuple[Artist, str]]) -> None:
     figure.legend([sample for sample, _ in samples], labels, loc="outside lower center", ncols=columns)
 
 
-def log_axis(axes: Axes, which: Literal["x", "y"], values: Iterable[float]) -> tuple[float, float]:
-    """Spans the values, with ticks written as plain numbers. Returns its limits."""
+def log_axis(axes: Axes, which: Which, values: Iterable[float]) -> None:
+    """Spans the values, with ticks written as plain numbers."""
     known = [value for value in values if 0 < value < math.inf] or [1.0, 1000.0]
     margin = max(1.25, (max(known) / min(known)) ** 0.07)
     low, high = min(known) / margin, max(known) * margin
     decades = math.log10(high / low)
-    steps = (
-        (1, 1.5, 2, 3, 5, 7)
-        if decades < 1
-        else (1, 2, 5)
-        if decades < 2.2
-        else (1, 3)
-        if decades < 3.6
-        else (1,)
-    )
+    steps = next(steps for most, steps in _TICKS.items() if decades < most)
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1, math.ceil(decades / 9))
     ticks = [tick for power in powers for step in steps if low <= (tick := step * 10.0**power) <= high]
     axes.set(**{f"{which}scale": "log"})
@@ -197,10 +205,9 @@ def log_axis(axes: Axes, which: Literal["x", "y"], values: Iterable[float]) -> t
     axis.set_major_formatter(FuncFormatter(lambda tick, _: f"{tick:,.10g}"))
     axis.set_minor_locator(NullLocator())
     axis.grid(True)
-    return low, high
 
 
-def whole_numbers(axes: Axes, which: Literal["x", "y"], most: int = 10) -> None:
+def whole_numbers(axes: Axes, which: Which, most: int = 10) -> None:
     axis = axes.xaxis if which == "x" else axes.yaxis
     axis.set_major_locator(MaxNLocator(most, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
 
@@ -208,6 +215,8 @@ def whole_numbers(axes: Axes, which: Literal["x", "y"], most: int = 10) -> None:
 def name_rows(axes: Axes, labels: Sequence[str]) -> None:
     axes.set_yticks(range(len(labels)), [plain(label) for label in labels])
     axes.set_ylim(len(labels) - 0.4, -0.6)
+    for panel in axes.figure.axes:
+        panel.tick_params(axis="y", length=0)
 
 
 def say(axes: Axes, text: str) -> None:
@@ -215,34 +224,31 @@ def say(axes: Axes, text: str) -> None:
     axes.text(0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", color=MUTED, style="italic")
 
 
-@dataclass(frozen=True)
-class Bound:
-    milliseconds: float
-    name: str
+class TimeAxis:
+    """Milliseconds, with every flawless bound, and each unusable one that the values come near enough."""
 
+    def __init__(self, which: Which, sources: Sequence[Source], values: Sequence[float]) -> None:
+        objectives = [source.summary.objective for source in sources]
+        flawless, largest = {objective.flawless_ms for objective in objectives}, max(values, default=0)
+        unusable = {o.unusable_ms for o in objectives if largest > o.flawless_ms} - flawless
+        self._bounds = {"flawless": sorted(flawless), "unusable": sorted(unusable)}
+        self._which, self._values = which, values
 
-def bounds_of(sources: Sequence[Source], values: Iterable[float]) -> list[Bound]:
-    """Every flawless bound, and each unusable one that the values come near enough to need."""
-    objectives = [source.summary.objective for source in sources]
-    flawless, largest = {objective.flawless_ms for objective in objectives}, max(values, default=0)
-    unusable = {o.unusable_ms for o in objectives if largest > o.flawless_ms} - flawless
-    return [Bound(ms, "flawless") for ms in sorted(flawless)] + [
-        Bound(ms, "unusable") for ms in sorted(unusable)
-    ]
+    def span(self, axes: Axes, extent: Sequence[float] | None = None) -> None:
+        """The bounds and the `extent`, which by default is the values."""
+        log_axis(axes, self._which, itertools.chain(extent or self._values, *self._bounds.values()))
 
-
-def draw_bounds(axes: Axes, which: Literal["x", "y"], bounds: Sequence[Bound]) -> list[tuple[Artist, str]]:
-    """`which` is the axis of milliseconds. Returns their samples for the legend."""
-    line = axes.axvline if which == "x" else axes.axhline
-    samples: list[tuple[Artist, str]] = []
-    for name, dashes in (("flawless", (0, (5, 2.5))), ("unusable", (0, (1, 1.5)))):
-        style: dict[str, Any] = {"color": VERMILION, "lw": 0.9, "ls": dashes, "zorder": 2}
-        if times := [bound.milliseconds for bound in bounds if bound.name == name]:
+    def draw_bounds(self, axes: Axes) -> Keys:
+        line = axes.axvline if self._which == "x" else axes.axhline
+        samples: Keys = []
+        for (name, times), dashes in zip(self._bounds.items(), ((0, (5, 2.5)), (0, (1, 1.5))), strict=True):
+            style: Style = {"color": VERMILION, "lw": 0.9, "ls": dashes, "zorder": 2}
             for time in times:
                 line(time, **style)
-            samples.append((key(**style), f"{name} bound, {' and '.join(f'{t:,g}' for t in times)} ms"))
-    return samples
+            if times:
+                samples.append((key(**style), f"{name} bound, {' and '.join(f'{t:,g}' for t in times)} ms"))
+        return samples
 
 
-def flagged(label: str, *, valid: bool) -> str:
-    return label if valid else f"{plain(label, 140)} (not valid)"
+def flagged(entry: Entry) -> str:
+    return entry.label if entry.point.valid else f"{plain(entry.label, 140)} (not valid)"

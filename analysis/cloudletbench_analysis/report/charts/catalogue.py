@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from cloudletbench_analysis.report.charts.breakdowns import components, transitions
 from cloudletbench_analysis.report.charts.canvas import Chart
 from cloudletbench_analysis.report.charts.device import device_charts
-from cloudletbench_analysis.report.charts.round_trips import distributions, parts, round_trips
-from cloudletbench_analysis.report.charts.search import search
-from cloudletbench_analysis.report.charts.served import served_timeline
-from cloudletbench_analysis.report.charts.timeline import timeline
+from cloudletbench_analysis.report.charts.round_trips import distributions, parts, round_trips, search
+from cloudletbench_analysis.report.charts.timeline import served_timeline, timeline
 from cloudletbench_analysis.sources.entries import PART_KINDS, Entry, with_groups, with_users
-from cloudletbench_analysis.sources.source import Source
+from cloudletbench_analysis.summary.summarise import Source
 
 MAX_EXPERIMENTS_IN_DETAIL = 4
 
@@ -26,10 +24,7 @@ def list_charts(sources: Sequence[Source], entries: Sequence[Entry]) -> dict[str
         own = [entry for entry in entries if entry.source is source]
         charts.append(served_timeline(own_name("served", source, sources), source, own))
         charts.append(timeline(own_name("timeline", source, sources), source, own))
-        if source.summary.capacity and own:
-            title = f"The search of {source.name}" if len(sources) > 1 else "The search's path"
-            name = own_name("capacity", source, sources)
-            charts.append(search(name, title, source.summary.capacity, source.summary.points))
+        charts.append(search(own_name("capacity", source, sources), source, is_alone=len(sources) == 1))
     return {chart.name: chart.marked(sources) for chart in charts if chart}
 
 

@@ -1,11 +1,10 @@
 """The figures of runs on the device: scores and costs, and losses and resource use over time."""
 
 from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
@@ -15,20 +14,23 @@ from cloudletbench.results.attempt import DEVICE_SHARD
 from cloudletbench.results.device import DeviceRun, PhaseUse
 from cloudletbench.results.files import read_record
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.samples import LOSSES, READINGS
 from cloudletbench_analysis.report.charts import canvas
 from cloudletbench_analysis.report.charts.canvas import (
     BLUE,
     COLOURS,
-    DASHES,
     FAINT,
+    LINES,
     MARKERS,
     MUTED,
     ORANGE,
     Chart,
+    Keys,
+    Style,
     key,
 )
-from cloudletbench_analysis.samples.attempts import read_losses, read_readings
-from cloudletbench_analysis.sources.entries import DeviceEntry, Entry, by_domains, device_entries, left_out
+from cloudletbench_analysis.samples.attempts import read_from_device
+from cloudletbench_analysis.sources.entries import Entry, by_domains, device_entries, left_out
 from cloudletbench_analysis.summary.device_messages import first_contrasts, metric_name
 
 MAX_STREAMS = 4
@@ -37,17 +39,18 @@ _MAX_SERIES, _MAX_ROWS, _MAX_NAMED_DOMAINS = len(COLOURS), 24, 24
 
 def device_charts(entries: Sequence[Entry]) -> list[Chart | None]:
     measured = device_entries(entries)
-    charts: list[Chart | None] = []
-    for number, alike in enumerate(by_domains(measured)[:MAX_STREAMS]):
-        charts.append(_scores(scores_name(number), alike))
-    return [*charts, _differences(measured), *course_charts(measured)]
+    scores = [_scores(scores_name(n), alike) for n, alike in enumerate(by_domains(measured)[:MAX_STREAMS])]
+    charts = [*scores, _differences(measured)]
+    with suppress(InputError):  # The samples were not kept, or are damaged.
+        charts += [_losses(measured), _use(measured)] if measured else []
+    return charts
 
 
 def scores_name(number: int) -> str:
     return f"scores-{number + 1}" if number else "scores"
 
 
-def _scores(name: str, alike: Sequence[DeviceEntry]) -> Chart:
+def _scores(name: str, alike: Sequence[Entry]) -> Chart:
     first = alike[0]
     ranked = sorted(alike, key=lambda one: one.device.scores.after or 0, reverse=True)
     # The worst is shown too, since adapting can hurt.
@@ -56,7 +59,7 @@ def _scores(name: str, alike: Sequence[DeviceEntry]) -> Chart:
     kind = "synthetic domains" if first.point.synthetic else "domains"
     caption = (
         "After adapting to each domain, in order of arrival. A dash is the source model's score. "
-        f"Bars are {first.entry.source.summary.confidence:.0%} intervals over the repetitions. "
+        f"Bars are {first.source.summary.confidence:.0%} intervals over the repetitions. "
         f"{left_out(len(shown), len(alike))}"
     )
     metric = metric_name(first.device.metric)
@@ -66,10 +69,10 @@ def _scores(name: str, alike: Sequence[DeviceEntry]) -> Chart:
     )
 
 
-def _draw_scores(shown: Sequence[DeviceEntry]) -> Figure:
+def _draw_scores(shown: Sequence[Entry]) -> Figure:
     figure, (axes,) = canvas.panels(2.5)
     domains, metric = shown[0].point.domains, shown[0].device.metric
-    samples: list[tuple[Artist, str]] = []
+    samples: Keys = []
     for number, one in enumerate(shown):
         colour, marker = COLOURS[number], MARKERS[number]
         shift = (number - (len(shown) - 1) / 2) * min(0.12, 0.7 / len(shown))
@@ -82,13 +85,11 @@ def _draw_scores(shown: Sequence[DeviceEntry]) -> Figure:
             if bounds := domain.intervals.get(field):
                 axes.vlines(x, (bounds[0] or 0) * 100, (bounds[1] or 0) * 100, color=colour, lw=0.9)
             axes.plot(x, after * 100, marker=marker, color=colour, ms=5.5, clip_on=False, zorder=4)
-        samples.append(
-            (key(color=colour, marker=marker, ls=""), canvas.flagged(one.label, valid=one.point.valid))
-        )
+        samples.append((key(color=colour, marker=marker, ls=""), canvas.flagged(one)))
     axes.set(xlim=(-0.5, len(domains) - 0.5), ylim=(0, 100), ylabel=f"{metric_name(metric)} (%)")
     axes.yaxis.grid(True)
     if len(domains) <= _MAX_NAMED_DOMAINS:
-        tilt: dict[str, Any] = {"rotation": 35, "ha": "right"} if len(domains) > 7 else {}
+        tilt: Style = {"rotation": 35, "ha": "right"} if len(domains) > 7 else {}
         axes.set_xticks([d.index for d in domains], [canvas.plain(d.name, 70) for d in domains], **tilt)
     else:
         axes.set_xlabel("Domain")
@@ -97,7 +98,7 @@ def _draw_scores(shown: Sequence[DeviceEntry]) -> Figure:
     return figure
 
 
-def _differences(measured: Sequence[DeviceEntry]) -> Chart | None:
+def _differences(measured: Sequence[Entry]) -> Chart | None:
     rows = [
         (f"{one.label} against {one.baseline_label(contrast)}", difference)
         for one in measured
@@ -125,7 +126,6 @@ def _draw_differences(rows: Sequence[tuple[str, PairedDifference]], metrics: str
             axes.hlines(row, (bounds[0] or 0) * 100, (bounds[1] or 0) * 100, color=BLUE, lw=1.1)
         axes.plot(difference.mean * 100, row, "o", color=BLUE, mfc=BLUE if difference.supported else "white")
     axes.set_xlabel(f"Difference in mean {metrics} (points)")
-    axes.tick_params(axis="y", length=0)
     axes.xaxis.grid(True)
     return figure
 
@@ -142,22 +142,14 @@ _USES = {
 }
 
 
-def course_charts(measured: Sequence[DeviceEntry]) -> list[Chart | None]:
-    """Nothing where the samples were not kept, or are damaged."""
-    try:
-        return [_losses(measured), _use(measured)] if measured else []
-    except InputError:
-        return []
-
-
-def _first_run(one: DeviceEntry) -> AttemptPaths:
+def _first_run(one: Entry) -> AttemptPaths:
     return next(AttemptPaths(run.run, run.attempt) for run in one.point.runs if run.counted)
 
 
-def _losses(measured: Sequence[DeviceEntry]) -> Chart | None:
+def _losses(measured: Sequence[Entry]) -> Chart | None:
     learners = [one for one in measured if one.device.adaptation.losses][:_MAX_PANELS]
     tables = [
-        (one, read_losses(one.entry.source.folder, _first_run(one)).dropna(subset="domain"))
+        (one, read_from_device(one.source.folder, _first_run(one), LOSSES).dropna(subset="domain"))
         for one in learners
     ]
     if not (tables := [(one, table) for one, table in tables if len(table)]):
@@ -166,13 +158,13 @@ def _losses(measured: Sequence[DeviceEntry]) -> Chart | None:
     return Chart("losses", "Losses", caption, lambda: _draw_losses(tables))
 
 
-def _draw_losses(tables: Sequence[tuple[DeviceEntry, pd.DataFrame]]) -> Figure:
+def _draw_losses(tables: Sequence[tuple[Entry, pd.DataFrame]]) -> Figure:
     columns = min(len(tables), 2)
     rows = -(-len(tables) // columns)
     figure, panels = canvas.panels(1.6 * rows, rows, columns)
     names = list(dict.fromkeys(name for _, table in tables for name in table["name"].unique()))
-    styles = {
-        name: {"color": COLOURS[n % 6], "ls": DASHES[n // 6 % 6], "lw": 0.9} for n, name in enumerate(names)
+    styles: dict[str, Style] = {
+        name: LINES[n // 6 % 6] | {"color": COLOURS[n % 6], "lw": 0.9} for n, name in enumerate(names)
     }
     for axes, (one, table) in zip(panels, tables, strict=False):
         steps = table.assign(step=table.groupby(["domain", "update"]).ngroup())
@@ -192,11 +184,11 @@ def _draw_losses(tables: Sequence[tuple[DeviceEntry, pd.DataFrame]]) -> Figure:
     return figure
 
 
-def _use(measured: Sequence[DeviceEntry]) -> Chart | None:
+def _use(measured: Sequence[Entry]) -> Chart | None:
     one = max(measured, key=lambda each: each.device.use.seconds or 0)
-    folder, paths = one.entry.source.folder, _first_run(one)
+    folder, paths = one.source.folder, _first_run(one)
     stored = read_record(DeviceRun, folder / paths.device_run(DEVICE_SHARD))
-    readings = read_readings(folder, paths)
+    readings = read_from_device(folder, paths, READINGS)
     if stored is None or readings["time"].nunique() < 4:
         return None
     caption = f"In the first run of {one.label}, which adapted for longest. "

@@ -2,23 +2,36 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.markers import CARETDOWN, CARETLEFT, CARETRIGHT, CARETUP
 from matplotlib.transforms import ScaledTranslation
 
-from cloudletbench.results.figures import Figures
-from cloudletbench_analysis.report.cells import frames_of, interval_of
-from cloudletbench_analysis.report.charts.canvas import MUTED, NOT_VALID, VERMILION, key, paler
-from cloudletbench_analysis.sources.entries import Entry, short_paths, shown_value
+from cloudletbench.results.figures import value_at
+from cloudletbench.results.summary import Scope
+from cloudletbench_analysis.report.cells import KINDS, interval_of
+from cloudletbench_analysis.report.charts.canvas import (
+    MUTED,
+    NOT_VALID,
+    VERMILION,
+    Keys,
+    Style,
+    TimeAxis,
+    Which,
+    key,
+    paler,
+)
+from cloudletbench_analysis.sources.entries import Entry, short_paths, shown_value, tail_figure
+from cloudletbench_analysis.summary.summarise import Source
 
-_MISSED: dict[str, Any] = {"marker": "o", "ms": 10, "mfc": "none", "mec": VERMILION, "mew": 0.9, "ls": ""}
+_MISSED: Style = {"marker": "o", "ms": 10, "mfc": "none", "mec": VERMILION, "mew": 0.9, "ls": ""}
 # An interval from two runs can span decades, and must not squeeze everything else flat.
 REACH = 4
+_Members = Sequence[tuple[int, Entry, Scope]]
+"""Each with its position, and the figures to draw: the entry's own, or a part's."""
 
 
 @dataclass(frozen=True)
@@ -36,26 +49,38 @@ class Mark:
     def measured(self) -> bool:
         return not math.isnan(self.value)
 
-    def extent(self) -> Iterator[float]:
-        """What the axis has to span."""
-        if self.measured:
-            yield from (self.low or self.value / 1.15, self.high or self.value * 1.15)
 
+class RoundTripMarks:
+    """The median and the tail of both kinds of frames, for some series of points or of their parts."""
 
-def mark_of(position: float, figures: Figures, kind: str, figure: str, *, valid: bool, missed: bool) -> Mark:
-    spread, field = frames_of(figures, kind).rtt_ms, f"{kind}.rttMs.{figure}"
-    if spread is None:
-        return Mark(position, valid=valid, missed=missed)
-    value = getattr(spread, figure)
-    low, high = interval_of(figures, field, value, reach=REACH)
-    return Mark(position, value, low, high, field in figures.too_few_samples, valid, missed)
+    def __init__(self, which: Which, sources: Sequence[Source], series: Mapping[str, _Members]) -> None:
+        self.tail = tail_figure(sources)
+        self.marks = {
+            (kind, label, name): [self._mark(*member, kind, name) for member in members]
+            for kind in KINDS
+            for label, members in series.items()
+            for name in ("p50", self.tail)
+        }
+        self.measured = [mark for marks in self.marks.values() for mark in marks if mark.measured]
+        self.times = TimeAxis(which, sources, [mark.value for mark in self.measured])
+        self.extent = [
+            end for m in self.measured for end in (m.low or m.value / 1.15, m.high or m.value * 1.15)
+        ]
+
+    def _mark(self, position: int, entry: Entry, figures: Scope, kind: str, figure: str) -> Mark:
+        field = f"{kind}.rttMs.{figure}"
+        if (value := value_at(figures, field)) is None:
+            return Mark(position)
+        missed = figures.objective_met is False and (kind, figure) == ("feedbackRich", self.tail)
+        low, high = interval_of(figures, field, value, reach=REACH)
+        return Mark(position, value, low, high, field in figures.too_few_samples, entry.point.valid, missed)
 
 
 def draw_marks(
     axes: Axes,
     marks: Sequence[Mark],
     *,
-    along: Literal["x", "y"],
+    along: Which,
     colour: str,
     marker: str,
     connected: bool = False,
@@ -75,65 +100,41 @@ def draw_marks(
             positions, values = zip(*places, strict=True)
             pair = (positions, values) if along == "x" else (values, positions)
             style = {"color": colour, "zorder": layer} | style
-            axes.plot(
-                *pair,
-                transform=transform,
-                scalex=False,
-                scaley=False,
-                **style,
-            )
+            axes.plot(*pair, transform=transform, scalex=False, scaley=False, **style)
 
     def strokes(spans: Sequence[tuple[float, float, float]], **style: Any) -> None:
         plot([(at, end) for at, one, other in spans for end in (one, other, math.nan)], **style)
 
     measured = [mark for mark in marks if mark.measured]
     if connected:
-        plot(
-            [(mark.position, mark.value if mark.valid else math.nan) for mark in marks],
-            lw=0.9 if light else 1.3,
-        )
+        plot([(m.position, m.value if m.valid else math.nan) for m in marks], lw=0.9 if light else 1.3)
     if intervals:
         closed = [(m.position, m.value, end) for m in measured for end in (m.low, m.high) if end is not None]
         strokes(closed, lw=0.8)
         plot(
             [(at, end) for at, _, end in closed], ls="", marker="_" if along == "x" else "|", ms=size, mew=0.8
         )
-        stub, arrows = (
-            (top / bottom) ** 0.075,
-            (CARETDOWN, CARETUP) if along == "x" else (CARETLEFT, CARETRIGHT),
-        )
+        stub = (top / bottom) ** 0.075
+        arrows = (CARETDOWN, CARETUP) if along == "x" else (CARETLEFT, CARETRIGHT)
         for side, factor, arrow in zip(("low", "high"), (1 / stub, stub), arrows, strict=True):
             spans = [(m.position, m.value, m.value * factor) for m in measured if getattr(m, side) is None]
             strokes(spans, lw=0.6)
             plot([(at, end) for at, _, end in spans], ls="", marker=arrow, ms=2.6, mew=0.5)
-    for too_few in (False, True):
+    for too_few, fill in ((False, colour), (True, "white")):
         places = [(mark.position, mark.value) for mark in measured if mark.too_few == too_few]
-        plot(
-            places,
-            ls="",
-            marker=marker,
-            ms=size,
-            mfc="white" if too_few else colour,
-            mew=0.9,
-            zorder=layer + 1,
-        )
+        plot(places, ls="", marker=marker, ms=size, mfc=fill, mew=0.9, zorder=layer + 1)
     plot([(mark.position, mark.value) for mark in measured if not mark.valid], **NOT_VALID | {"ms": size + 3})
     plot([(mark.position, mark.value) for mark in measured if mark.missed], **_MISSED | {"ms": size * 2})
 
 
-def mark_keys(marks: Sequence[Mark]) -> list[tuple[Artist, str]]:
-    """For the legend: the signs that these marks use."""
-    measured = [mark for mark in marks if mark.measured]
-    keys = (
-        (any(m.missed for m in measured), key(**_MISSED | {"ms": 8}), "objective missed"),
-        (
-            any(m.too_few for m in measured),
-            key(marker="o", ls="", color=MUTED, mfc="white"),
-            "too few samples",
-        ),
-        (any(not m.valid for m in measured), key(**NOT_VALID | {"ms": 6}), "not valid"),
-    )
-    return [(sample, label) for used, sample, label in keys if used]
+def mark_keys(marks: Sequence[Mark]) -> Keys:
+    """For the legend: the signs that these marks, which are measured, use."""
+    signs: list[tuple[str, Style, Callable[[Mark], bool]]] = [
+        ("objective missed", _MISSED | {"ms": 8}, lambda m: m.missed),
+        ("too few samples", {"marker": "o", "ls": "", "color": MUTED, "mfc": "white"}, lambda m: m.too_few),
+        ("not valid", NOT_VALID | {"ms": 6}, lambda m: not m.valid),
+    ]
+    return [(key(**style), name) for name, style, has in signs if any(map(has, marks))]
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,28 @@
-"""The figures of round trips: by point, as distributions, and by group, pool or node."""
+"""The figures of round trips by point, as distributions and by part, and the path of a capacity search."""
 
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cloudletbench.results.summary import count_of
-from cloudletbench_analysis.report.cells import KINDS
+from cloudletbench.results.runs import Capacity
+from cloudletbench.results.summary import VERDICTS, PointSummary, count_of
 from cloudletbench_analysis.report.charts import canvas
 from cloudletbench_analysis.report.charts.canvas import (
     BLUE,
     COLOURS,
-    DASHES,
+    LINES,
     MARKERS,
     MUTED,
+    NOT_VALID,
+    VERMILION,
     Chart,
+    Keys,
+    Style,
+    TimeAxis,
     key,
     plain,
 )
@@ -26,22 +30,21 @@ from cloudletbench_analysis.report.charts.marks import (
     REACH,
     Arrangement,
     Mark,
+    RoundTripMarks,
     arrange,
     draw_marks,
     mark_keys,
-    mark_of,
 )
 from cloudletbench_analysis.sources.entries import (
     Entry,
     Part,
     PartKind,
-    count_parts,
     left_out,
     list_parts,
     most_relevant,
     tail_figure,
 )
-from cloudletbench_analysis.sources.source import Source
+from cloudletbench_analysis.summary.summarise import Source
 
 _MAX_WITH_INTERVALS = 120
 _MAX_TICKS = 12
@@ -65,7 +68,7 @@ def round_trips(sources: Sequence[Source], entries: Sequence[Entry]) -> Chart:
     if any(entry.point.objective_met is False for entry in entries):
         caption.append("Long waits, lost frames, rewound or wrong steps and unserved users also miss it.")
     title = "Round trips" if arrangement.slots else "Round trips against users"
-    return Chart("round-trips", title, " ".join(caption), lambda: _draw(sources, arrangement, tail))
+    return Chart("round-trips", title, " ".join(caption), lambda: _draw(sources, arrangement))
 
 
 def describe_intervals(sources: Sequence[Source], entries: Sequence[Entry]) -> str:
@@ -88,27 +91,19 @@ def describe_intervals(sources: Sequence[Source], entries: Sequence[Entry]) -> s
     return whiskers
 
 
-def _draw(sources: Sequence[Source], arrangement: Arrangement, tail: str) -> Figure:
-    figure, axes = canvas.panels(2.7, columns=2, sharey=True)
-    marks = {
-        (kind, label, name): [_mark(at, entry, kind, name, is_tail=name == tail) for at, entry in members]
-        for kind in KINDS
-        for label, members in arrangement.series.items()
-        for name in ("p50", tail)
-    }
-    everything = [mark for series in marks.values() for mark in series]
-    bounds = canvas.bounds_of(sources, (mark.value for mark in everything if mark.measured))
-    extent = [value for mark in everything for value in mark.extent()]
-    canvas.log_axis(axes[0], "y", [*extent, *(bound.milliseconds for bound in bounds)])
-    axes[0].set_ylabel("Round trip (ms)")
-    for panel, (kind, title) in zip(axes, KINDS.items(), strict=True):
-        panel.set_title(f"{title} frames")
+def _draw(sources: Sequence[Source], arrangement: Arrangement) -> Figure:
+    figure, panels, first = canvas.kind_panels(2.7)
+    series = {label: [(at, e, e.point) for at, e in members] for label, members in arrangement.series.items()}
+    trips, tail = RoundTripMarks("y", sources, series), tail_figure(sources)
+    trips.times.span(first, trips.extent)
+    first.set_ylabel("Round trip (ms)")
+    for kind, panel in panels.items():
         panel.grid(True, axis="y")
         _position_axis(panel, arrangement)
-        own = {(label, name): series for (of, label, name), series in marks.items() if of == kind}
+        own = {(label, name): marks for (of, label, name), marks in trips.marks.items() if of == kind}
         _draw_series(panel, arrangement, own, tail)
-        _note_gaps(panel, [mark for label in arrangement.series for mark in own[label, tail]])
-    samples: list[tuple[Artist, str]] = []
+        _note_gaps(panel, [mark for label in series for mark in own[label, tail]])
+    samples: Keys = []
     if 1 < len(arrangement.series) <= len(COLOURS):
         for colour, marker, label in zip(COLOURS, MARKERS, arrangement.series, strict=False):
             samples.append((key(color=colour, marker=marker, ls=""), label or "sweep"))
@@ -119,14 +114,9 @@ def _draw(sources: Sequence[Source], arrangement: Arrangement, tail: str) -> Fig
     capacity = sources[0].summary.capacity if len(sources) == 1 and arrangement.slots is None else None
     if capacity and capacity.users:
         label = f"capacity: {'at least ' if capacity.lower_bound else ''}{count_of(capacity.users, 'user')}"
-        samples.append((axes[0].axvline(capacity.users, color=canvas.GREEN, lw=0.9, zorder=1), label))
-    canvas.add_legend(figure, samples + canvas.draw_bounds(axes[0], "y", bounds) + mark_keys(everything))
+        samples.append((first.axvline(capacity.users, color=canvas.GREEN, lw=0.9, zorder=1), label))
+    canvas.add_legend(figure, samples + trips.times.draw_bounds(first) + mark_keys(trips.measured))
     return figure
-
-
-def _mark(position: int, entry: Entry, kind: str, figure: str, *, is_tail: bool) -> Mark:
-    missed = entry.point.objective_met is False and is_tail and kind == "feedbackRich"
-    return mark_of(position, entry.point, kind, figure, valid=entry.point.valid, missed=missed)
 
 
 def _draw_series(
@@ -146,18 +136,10 @@ def _draw_series(
         has_own_slot = arrangement.slots is not None or not shifts
         shifts.append(0 if has_own_slot else shifts[-1] + min(11, 22 / (len(labels) - swept)))
     for label, colour, marker, shift in zip(labels, COLOURS, MARKERS, shifts, strict=False):
-        for name in ("p50", tail):
-            draw_marks(
-                panel,
-                marks[label, name],
-                along="x",
-                colour=colour,
-                marker=marker,
-                connected=connected,
-                light=name != tail,
-                shift=shift - (0 if arrangement.connected or name == tail else 7),
-                intervals=intervals,
-            )
+        draw = partial(draw_marks, panel, along="x", colour=colour, marker=marker, connected=connected)
+        apart = 0 if arrangement.connected else 7
+        draw(marks[label, "p50"], light=True, shift=shift - apart, intervals=intervals)
+        draw(marks[label, tail], shift=shift, intervals=intervals)
 
 
 def _position_axis(panel: Axes, arrangement: Arrangement) -> None:
@@ -166,15 +148,12 @@ def _position_axis(panel: Axes, arrangement: Arrangement) -> None:
         places = range(0, len(slots), math.ceil(len(slots) / _MAX_TICKS))
         labels = [plain(slots[place], 110) for place in places]
         is_crowded = len(labels) * (max(map(canvas.text_width, labels)) + 5) > 215
-        slant: dict[str, Any] = (
-            {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-        )
+        slant: Style = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
         panel.set_xticks(places, labels, **slant)
         panel.set_xlim(-0.5, len(slots) - 0.5)
         return
     users = sorted({position for members in arrangement.series.values() for position, _ in members})
-    is_log = users[-1] > 30 * users[0] and users[len(users) // 2] < users[-1] / 3
-    if is_log:
+    if users[-1] > 30 * users[0] and users[len(users) // 2] < users[-1] / 3:
         canvas.log_axis(panel, "x", users)
         panel.grid(False, axis="x")
         return
@@ -207,26 +186,20 @@ def distributions(sources: Sequence[Source], entries: Sequence[Entry]) -> Chart 
 
 
 def _draw_distributions(sources: Sequence[Source], entries: Sequence[Entry]) -> Figure:
-    figure, axes = canvas.panels(2.3, columns=2, sharey=True)
-    values = [time for entry in entries for curve in entry.point.curves.values() for time in curve.rtt_ms]
-    bounds = canvas.bounds_of(sources, values)
-    axes[0].set(ylabel="Frames (%)", ylim=(0, 102), yticks=[0, 25, 50, 75, 100])
-    styles = [{"color": colour, "ls": dashes} for colour, dashes in zip(COLOURS, DASHES, strict=True)]
-    for panel, (kind, title) in zip(axes, KINDS.items(), strict=True):
-        panel.set_title(f"{title} frames")
-        panel.set_xlabel("Round trip (ms)")
+    figure, panels, first = canvas.kind_panels(2.3, xlabel="Round trip (ms)")
+    times = TimeAxis("x", sources, [ms for e in entries for c in e.point.curves.values() for ms in c.rtt_ms])
+    first.set(ylabel="Frames (%)", ylim=(0, 102), yticks=[0, 25, 50, 75, 100])
+    styled = list(zip(entries, LINES, strict=False))
+    for kind, panel in panels.items():
         panel.grid(True, axis="y")
-        canvas.log_axis(panel, "x", [*values, *(bound.milliseconds for bound in bounds)])
-        for entry, style in zip(entries, styles, strict=False):
+        times.span(panel)
+        for entry, style in styled:
             for curve in (curve for name, curve in entry.point.curves.items() if name == kind):
                 panel.plot(curve.rtt_ms, curve.percentiles, alpha=1 if entry.point.valid else 0.45, **style)
         if not panel.lines:
             canvas.say(panel, "none was answered")
-    samples: list[tuple[Artist, str]] = [
-        (key(**style), canvas.flagged(entry.label, valid=entry.point.valid))
-        for entry, style in zip(entries, styles, strict=False)
-    ]
-    canvas.add_legend(figure, samples + canvas.draw_bounds(axes[0], "x", bounds))
+    samples: Keys = [(key(**style), canvas.flagged(entry)) for entry, style in styled]
+    canvas.add_legend(figure, samples + times.draw_bounds(first))
     return figure
 
 
@@ -239,50 +212,82 @@ def parts(sources: Sequence[Source], entries: Sequence[Entry], kind: PartKind) -
     divided = [entry for entry in entries if len(getattr(entry.point, kind)) > 1]
     if not divided:
         return None
-    rows, tail = list_parts(divided, kind, _MAX_ROWS), tail_figure(sources)
-    caption = (
-        f"{describe_intervals(sources, divided)} {left_out(len(rows), count_parts(divided, kind), 'rows')}"
-    )
+    rows, omitted = list_parts(divided, kind, _MAX_ROWS)
+    caption = f"{describe_intervals(sources, divided)} {omitted}"
     title = f"Round trips by {_NOUNS[kind]}"
-    return Chart(kind, title, caption, lambda: _draw_parts(sources, rows, tail, several=len(entries) > 1))
+    return Chart(kind, title, caption, lambda: _draw_parts(sources, rows, several=len(entries) > 1))
 
 
-def _draw_parts(sources: Sequence[Source], rows: Sequence[Part], tail: str, *, several: bool) -> Figure:
-    figure, axes = canvas.panels(0.85 + 0.25 * len(rows), columns=2, sharey=True)
-    canvas.name_rows(
-        axes[0], [f"{entry.label}: {part.name}" if several else part.name for entry, part in rows]
-    )
-    marks = {
-        (kind, name): [
-            mark_of(
-                row,
-                part,
-                kind,
-                name,
-                valid=entry.point.valid,
-                missed=part.objective_met is False and (kind, name) == ("feedbackRich", tail),
-            )
-            for row, (entry, part) in enumerate(rows)
-        ]
-        for kind in KINDS
-        for name in ("p50", tail)
-    }
-    everything = [mark for series in marks.values() for mark in series]
-    bounds = canvas.bounds_of(sources, (mark.value for mark in everything if mark.measured))
-    extent = [value for mark in everything for value in mark.extent()]
-    for panel, (kind, title) in zip(axes, KINDS.items(), strict=True):
-        panel.set_title(f"{title} frames")
-        panel.set_xlabel("Round trip (ms)")
-        panel.tick_params(axis="y", length=0)
-        canvas.log_axis(panel, "x", [*extent, *(bound.milliseconds for bound in bounds)])
-        draw_marks(panel, marks[kind, "p50"], along="y", colour=BLUE, marker="o", light=True, shift=3.5)
-        draw_marks(panel, marks[kind, tail], along="y", colour=BLUE, marker="o", shift=-2)
-        for mark in (mark for mark in marks[kind, tail] if not mark.measured):
+def _draw_parts(sources: Sequence[Source], rows: Sequence[Part], *, several: bool) -> Figure:
+    figure, panels, first = canvas.kind_panels(0.85 + 0.25 * len(rows), xlabel="Round trip (ms)")
+    canvas.name_rows(first, [f"{entry.label}: {part.name}" if several else part.name for entry, part in rows])
+    trips = RoundTripMarks("x", sources, {"": [(row, *part) for row, part in enumerate(rows)]})
+    marks, tail = trips.marks, trips.tail
+    for kind, panel in panels.items():
+        trips.times.span(panel, trips.extent)
+        draw_marks(panel, marks[kind, "", "p50"], along="y", colour=BLUE, marker="o", light=True, shift=3.5)
+        draw_marks(panel, marks[kind, "", tail], along="y", colour=BLUE, marker="o", shift=-2)
+        for mark in (mark for mark in marks[kind, "", tail] if not mark.measured):
             style = {"va": "center", "color": MUTED, "size": 7}
             panel.text(0.02, mark.position, "none answered", style, transform=panel.get_yaxis_transform())
-    samples: list[tuple[Artist, str]] = [
+    samples: Keys = [
         (key(color=BLUE, marker="o", ms=5, ls=""), tail),
         (key(color=canvas.paler(BLUE), marker="o", ms=3.6, ls=""), "median"),
     ]
-    canvas.add_legend(figure, samples + canvas.draw_bounds(axes[0], "x", bounds) + mark_keys(everything))
+    canvas.add_legend(figure, samples + trips.times.draw_bounds(first) + mark_keys(trips.measured))
+    return figure
+
+
+_VERDICT_STYLES: dict[str, Style] = {
+    "met": {"marker": "o", "color": BLUE, "ms": 5.5, "ls": ""},
+    "missed": {"marker": "v", "color": VERMILION, "ms": 6, "ls": ""},
+    "undecided": {"marker": "o", "color": MUTED, "mfc": "white", "ms": 5, "ls": ""},
+    "not valid": NOT_VALID | {"ms": 6},
+}
+
+
+def search(name: str, source: Source, *, is_alone: bool) -> Chart | None:
+    capacity, points = source.summary.capacity, source.summary.points
+    if not (capacity and points):
+        return None
+    title = "The search's path" if is_alone else f"The search of {source.name}"
+    caption = (
+        "The search doubles the users until the objective is missed, bisects, and then repeats at the edge. "
+        "Each run shows the verdict of all runs with as many users, taken together."
+    )
+    return Chart(name, title, caption, lambda: _draw_search(capacity, points))
+
+
+def _draw_search(capacity: Capacity, points: Sequence[PointSummary]) -> Figure:
+    figure, (panel,) = canvas.panels(2.2)
+
+    runs = sorted(
+        (run.run, point.population_users, VERDICTS[point.objective_met] if run.valid else "not valid")
+        for point in points
+        for run in point.runs
+    )
+    panel.plot([run for run, *_ in runs], [users for _, users, _ in runs], color=MUTED, lw=0.6)
+    samples: Keys = []
+    for verdict, style in _VERDICT_STYLES.items():
+        if chosen := [(run, users) for run, users, given in runs if given == verdict]:
+            panel.plot(
+                *zip(*chosen, strict=True), **style | {"ms": style["ms"] * (1 if len(runs) < 80 else 0.5)}
+            )
+            samples.append((key(**style), verdict))
+    edges = (
+        (capacity.users, "capacity: at least" if capacity.lower_bound else "capacity:", BLUE, "-"),
+        (capacity.fails_at, "fails at", VERMILION, "--"),
+    )
+    for users, label, colour, dashes in edges:
+        if users:
+            line = panel.axhline(users, color=colour, ls=dashes, lw=0.8, zorder=1)
+            samples.append((line, f"{label} {count_of(users, 'user')}"))
+    if capacity.users and capacity.fails_at:
+        panel.axhspan(capacity.users, capacity.fails_at, color="#eef3f8", lw=0, zorder=0)
+    most = max(users for _, users, _ in runs)
+    panel.set(xlabel="Run", ylabel="Users", ylim=(0, most * 1.1), xlim=(runs[0][0] - 0.6, runs[-1][0] + 0.6))
+    panel.grid(True, axis="y")
+    canvas.whole_numbers(panel, "x", 20)
+    canvas.whole_numbers(panel, "y", 9)
+    canvas.add_legend(figure, samples)
     return figure

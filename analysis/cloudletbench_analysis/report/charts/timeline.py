@@ -1,29 +1,39 @@
-"""One run over time: its users, its round trips, the counted window and the backends' resources."""
+"""The figures over time: one run's users, round trips and resources, and accuracy as the domains change."""
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from numpy.typing import NDArray
 
 from cloudletbench.errors import InputError
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench_analysis.metrics.resource_use import without_stale_gpu_readings
+from cloudletbench.results.samples import Floats
+from cloudletbench.results.served import Served
+from cloudletbench_analysis.metrics.resource_use import cumulative, without_stale_gpu_readings
 from cloudletbench_analysis.report.charts import canvas
-from cloudletbench_analysis.report.charts.canvas import BLUE, COLOURS, DASHES, INK, VERMILION, Chart, key
+from cloudletbench_analysis.report.charts.canvas import (
+    BLUE,
+    COLOURS,
+    INK,
+    LINES,
+    MUTED,
+    VERMILION,
+    Chart,
+    Keys,
+    Style,
+    TimeAxis,
+    key,
+)
 from cloudletbench_analysis.samples.attempts import StoredAttempt
-from cloudletbench_analysis.sources.entries import Entry, most_relevant_one
-from cloudletbench_analysis.sources.source import Source
-
-Values = NDArray[np.float64]
+from cloudletbench_analysis.sources.entries import Entry, most_relevant
+from cloudletbench_analysis.summary.summarise import Source
 
 _COLUMNS, _ROWS_A_DECADE = 600, 40
 _MAX_READINGS = 300
@@ -36,44 +46,32 @@ class TimeSeries:
     """Each pair is of times, in seconds from the start, and values."""
 
     seconds: float
-    users: tuple[Values, Values]
+    users: tuple[Floats, Floats]
     """How many ran from each time on."""
-    rich: tuple[Values, Values]
-    """Like the next: round trips, of which only one is kept where several would be drawn in one spot."""
-    poor: tuple[Values, Values]
-    lost: Values
-    resources: dict[str, dict[str, tuple[Values, Values]]]
+    frames: dict[str, Floats]
+    """Rich, poor and lost ones: round trips, of which one is kept where several fall on one spot."""
+    resources: dict[str, dict[str, tuple[Floats, Floats]]]
     """By measure and pool. Counters have become rates."""
 
 
 def read_series(attempt: StoredAttempt) -> TimeSeries | None:
     """None if no user got as far as ending a task."""
-    if attempt.tasks.empty:
+    starts, ends = (times[~np.isnan(times)] for times in (attempt.stays["came"], attempt.stays["left"]))
+    if not len(starts):
         return None
-    by_user = attempt.tasks.groupby("user")
-    starts, ends = by_user["started"].min().to_numpy(float), by_user["ended"].max().to_numpy(float)
     seconds = max(float(ends.max()), 0.001)
     changes = np.unique(np.concatenate([[0], starts, ends]))
-    running = np.searchsorted(np.sort(starts), changes, "right") - np.searchsorted(
-        np.sort(ends), changes, "right"
-    )
+    came, left = (np.searchsorted(np.sort(times), changes, "right") for times in (starts, ends))
     kept = dict.fromkeys(("rich", "poor", "lost"), np.empty((2, 0)))
-    for frames in attempt.frame_batches():
-        times, rtts, rich = (frames[column].to_numpy() for column in ("time", "rttMs", "rich"))
-        kinds = {"rich": rich, "poor": ~rich & (rtts > 0), "lost": frames["lost"].to_numpy()}
+    for frames in attempt.frame_columns():
+        times, rtts, rich = frames["time"], frames["rttMs"], frames["rich"]
+        kinds = {"rich": rich, "poor": ~rich & (rtts > 0), "lost": frames["lost"]}
         for kind, chosen in kinds.items():
             kept[kind] = _thinned(np.hstack([kept[kind], [times[chosen], rtts[chosen]]]), seconds)
-    return TimeSeries(
-        seconds,
-        (changes, running.astype(float)),
-        (kept["rich"][0], kept["rich"][1]),
-        (kept["poor"][0], kept["poor"][1]),
-        kept["lost"][0],
-        _resources(attempt, seconds),
-    )
+    return TimeSeries(seconds, (changes, (came - left).astype(float)), kept, _resources(attempt, seconds))
 
 
-def _thinned(samples: Values, seconds: float) -> Values:
+def _thinned(samples: Floats, seconds: float) -> Floats:
     """Unlike a random choice, it keeps every outlier."""
     columns = np.floor(samples[0] / seconds * _COLUMNS)
     rows = np.floor(np.log10(np.fmax(samples[1], 1e-3)) * _ROWS_A_DECADE)
@@ -81,10 +79,10 @@ def _thinned(samples: Values, seconds: float) -> Values:
     return samples[:, firsts]
 
 
-def _resources(attempt: StoredAttempt, seconds: float) -> dict[str, dict[str, tuple[Values, Values]]]:
+def _resources(attempt: StoredAttempt, seconds: float) -> dict[str, dict[str, tuple[Floats, Floats]]]:
     readings = without_stale_gpu_readings(attempt, attempt.resources.dropna(), 0, seconds)
     edges = np.linspace(0, seconds, int(np.clip(seconds, 2, _MAX_READINGS)) + 1)
-    found: defaultdict[str, dict[str, tuple[Values, Values]]] = defaultdict(dict)
+    found: defaultdict[str, dict[str, tuple[Floats, Floats]]] = defaultdict(dict)
     for (measure, pool), rows in readings[readings["measure"].isin(MEASURES)].groupby(["measure", "pool"]):
         levels = np.array([_levels(own, edges, str(measure)) for _, own in rows.groupby("instance")])
         # A sum over only some of the instances would look like a lighter load.
@@ -96,14 +94,12 @@ def _resources(attempt: StoredAttempt, seconds: float) -> dict[str, dict[str, tu
     return dict(found)
 
 
-def _levels(readings: pd.DataFrame, edges: Values, measure: str) -> Values:
+def _levels(readings: pd.DataFrame, edges: Floats, measure: str) -> Floats:
     """In each cell between the edges, and NaN where the readings do not cover it."""
     times, values = readings["time"].to_numpy(float), readings["value"].to_numpy(float)
     if measure not in _COUNTERS:
         return np.asarray(np.interp((edges[:-1] + edges[1:]) / 2, times, values, left=np.nan, right=np.nan))
-    steps = np.diff(values, prepend=values[0])
-    rising = np.cumsum(np.where(steps < 0, values, steps))  # A counter that fell started again from zero.
-    growth = np.diff(np.interp(edges, times, rising, left=np.nan, right=np.nan))
+    growth = np.diff(np.interp(edges, times, cumulative(values), left=np.nan, right=np.nan))
     return np.asarray(growth / np.diff(edges))
 
 
@@ -115,15 +111,15 @@ _PANELS = {
 }
 _NOT_COUNTED = "#eceef1"
 _MAX_VECTOR_DOTS = 1500
-_RICH: dict[str, Any] = {"marker": "D", "ms": 3, "mew": 0.3, "mec": "white", "color": BLUE, "ls": ""}
-_POOR: dict[str, Any] = {"marker": "o", "ms": 1.6, "mew": 0, "color": "#8d97a3", "ls": ""}
-_LOST: dict[str, Any] = {"marker": "|", "ms": 6, "mew": 0.8, "color": VERMILION, "ls": ""}
+_RICH: Style = {"marker": "D", "ms": 3, "mew": 0.3, "mec": "white", "color": BLUE, "ls": ""}
+_POOR: Style = {"marker": "o", "ms": 1.6, "mew": 0, "color": "#8d97a3", "ls": ""}
+_LOST: Style = {"marker": "|", "ms": 6, "mew": 0.8, "color": VERMILION, "ls": ""}
 
 
 def timeline(name: str, source: Source, entries: Sequence[Entry]) -> Chart | None:
     """Of the most relevant point, or else of the last attempt. None where there are no samples."""
     if entries:
-        entry = most_relevant_one(entries)
+        entry = most_relevant(entries, 1)[0]
         tails = {c.run: c.feedback_rich.p95 for c in entry.point.clusters if c.feedback_rich}
         run = max(
             entry.point.runs, key=lambda run: (run.counted, not run.valid, tails.get(run.run, math.inf))
@@ -170,10 +166,7 @@ def _draw(source: Source, series: TimeSeries, window: tuple[float, float] | None
     canvas.whole_numbers(users, "y", 3)
     samples = _draw_frames(trips, source, series)
     pools = sorted({pool for measure in measures for pool in series.resources[measure]})
-    styles: dict[str, dict[str, Any]] = {
-        pool: {"color": colour, "ls": dashes, "lw": 1}
-        for pool, colour, dashes in zip(pools, COLOURS, DASHES, strict=False)
-    }
+    styles: dict[str, Style] = {pool: style | {"lw": 1} for pool, style in zip(pools, LINES, strict=False)}
     for panel, measure in zip(others, measures, strict=True):
         title, factor = _PANELS[measure]
         panel.set_title(title)
@@ -195,23 +188,92 @@ def _draw(source: Source, series: TimeSeries, window: tuple[float, float] | None
     return figure
 
 
-def _draw_frames(panel: Axes, source: Source, series: TimeSeries) -> list[tuple[Artist, str]]:
+def _draw_frames(panel: Axes, source: Source, series: TimeSeries) -> Keys:
     panel.set_title("Round trip (ms)")
-    rtts = np.concatenate([series.rich[1], series.poor[1]])
+    rich, poor, (lost, _) = series.frames.values()
+    rtts = np.concatenate([rich[1], poor[1]])
     extent = [float(rtts.min()), float(rtts.max())] if len(rtts) else []
-    bounds = canvas.bounds_of([source], extent)
-    canvas.log_axis(panel, "y", [*extent, *(bound.milliseconds for bound in bounds)])
-    for dots, style in ((series.poor, _POOR), (series.rich, _RICH)):
+    times = TimeAxis("y", [source], extent)
+    times.span(panel)
+    for dots, style in ((poor, _POOR), (rich, _RICH)):
         panel.plot(*dots, rasterized=len(dots[0]) > _MAX_VECTOR_DOTS, **style)
-    samples: list[tuple[Artist, str]] = [
-        (key(**_RICH | {"ms": 4}), "feedback-rich"),
-        (key(**_POOR | {"ms": 3}), "feedback-poor"),
-    ]
-    if len(series.lost):
-        panel.plot(
-            series.lost, np.full(len(series.lost), 0.975), transform=panel.get_xaxis_transform(), **_LOST
-        )
+    samples: Keys = [(key(**_RICH | {"ms": 4}), "feedback-rich"), (key(**_POOR | {"ms": 3}), "feedback-poor")]
+    if len(lost):
+        panel.plot(lost, np.full(len(lost), 0.975), transform=panel.get_xaxis_transform(), **_LOST)
         samples.append((key(**_LOST), "lost"))
     if not extent:
         canvas.say(panel, "no frame was answered")
-    return samples + canvas.draw_bounds(panel, "y", bounds)
+    return samples + times.draw_bounds(panel)
+
+
+_SERVED_PANELS = {
+    "accuracy": "Accuracy of the answers (%)",
+    "timely_accuracy": "Timely accuracy: right, and within the deadline (%)",
+    "latency_p95_ms": "From capture to answer, p95 (ms)",
+}
+_MAX_NAMES = 24
+_Stretch = tuple[float, str]
+"""When a domain arrived, and its name."""
+
+
+def served_timeline(name: str, source: Source, entries: Sequence[Entry]) -> Chart | None:
+    """Of the points whose domains change when those of the first do."""
+    served = {entry: figures for entry in entries if (figures := entry.point.served) and figures.timeline}
+    if not served:
+        return None
+    stretches = _stretches(next(iter(served.values())))
+    alike = [e for e, its in served.items() if all(map(tuple.__eq__, _stretches(its), stretches))]
+    shown = {entry: served[entry] for entry in most_relevant(alike, len(COLOURS))}
+    caption = (
+        "Frames by when they were captured, over the whole of each point's runs. Vertical lines are changes "
+        "of domain. A frame that was skipped, lost or late counts as wrong in timely accuracy only."
+    )
+    if len(shown) < len(served):
+        caption += f" It shows {len(shown)} of {len(served)} points."
+    if source.summary.synthetic:
+        caption += " The images are synthetic."
+    return Chart(
+        name, "Accuracy and latency as the domains change", caption, lambda: _draw_served(source, shown)
+    )
+
+
+def _stretches(served: Served) -> list[_Stretch]:
+    runs = itertools.groupby(served.timeline, key=lambda moment: moment.domain)
+    return [(next(moments).start, served.domains[domain].name) for domain, moments in runs]
+
+
+def _draw_served(source: Source, shown: dict[Entry, Served]) -> Figure:
+    figure, axes = canvas.panels(4.4, len(_SERVED_PANELS), sharex=True)
+    styles: list[Style] = [style | {"lw": 1.1} for style in LINES]
+    for panel, (field, title) in zip(axes, _SERVED_PANELS.items(), strict=True):
+        panel.set_title(title, pad=14 if panel is axes[0] else 5)
+        for served, style in zip(shown.values(), styles, strict=False):
+            times = [(moment.start + moment.end) / 2 for moment in served.timeline]
+            values = np.array([getattr(moment, field) for moment in served.timeline], float)
+            panel.plot(times, values * (1 if panel is axes[-1] else 100), **style)
+    for panel in axes[:-1]:
+        panel.set(ylim=(0, 102), yticks=range(0, 101, 25))
+        panel.grid(True, axis="y")
+    latencies = [ms for s in shown.values() for moment in s.timeline if (ms := moment.latency_p95_ms)]
+    time_axis = TimeAxis("y", [source], latencies)
+    time_axis.span(axes[-1])
+    longest = max(shown.values(), key=lambda served: served.timeline[-1].end)
+    axes[-1].set(xlim=(0, longest.timeline[-1].end), xlabel="Time from the start (s)")
+    _mark_domains(axes, _stretches(longest), longest.timeline[-1].end)
+    samples = [(key(**style), canvas.flagged(entry)) for entry, style in zip(shown, styles, strict=False)]
+    canvas.add_legend(figure, [*samples, *time_axis.draw_bounds(axes[-1])])
+    return figure
+
+
+def _mark_domains(axes: Sequence[Axes], stretches: Sequence[_Stretch], end: float) -> None:
+    starts = [start for start, _ in stretches]
+    for panel in axes:
+        panel.vlines(starts[1:], 0, 1, transform=panel.get_xaxis_transform(), color=MUTED, lw=0.5)
+    if len(stretches) > _MAX_NAMES:
+        return
+    for (start, name), until in zip(stretches, [*starts[1:], end], strict=True):
+        room = (until - start) / end * canvas.WIDTH * 62
+        if room > 12:
+            place = (start + until) / 2, 1.02
+            label = canvas.plain(name, room)
+            axes[0].text(*place, label, transform=axes[0].get_xaxis_transform(), ha="center", va="bottom")

@@ -9,7 +9,7 @@ from cloudletbench.results.summary import count_of
 from cloudletbench.text.display import shortened
 from cloudletbench_analysis.report.cells import Cell, Row, Table, cut_table, detailed, missing, numbers
 from cloudletbench_analysis.report.charts.device import scores_name
-from cloudletbench_analysis.sources.entries import DeviceEntry, Entry, by_domains, device_entries, left_out
+from cloudletbench_analysis.sources.entries import Entry, by_domains, device_entries, left_out
 from cloudletbench_analysis.summary import device_messages
 from cloudletbench_analysis.summary.device_messages import format_figure, format_interval, metric_name
 
@@ -112,7 +112,7 @@ class Tables:
         return Table(headings, map(_method_row, self.shown))
 
 
-def _scores(alike: Sequence[DeviceEntry], chart: str) -> Scores:
+def _scores(alike: Sequence[Entry], chart: str) -> Scores:
     def columns(metric: str) -> dict[str, str]:
         return {f"metrics.{metric}.{name}": heading for name, heading in _SCORES.items()}
 
@@ -127,7 +127,7 @@ def _scores(alike: Sequence[DeviceEntry], chart: str) -> Scores:
     )
 
 
-def _validation_metric(one: DeviceEntry) -> str:
+def _validation_metric(one: Entry) -> str:
     """The source has no unknown class, and so no H-score."""
     return one.device.metric if one.device.metric in one.device.model.validation else "accuracy"
 
@@ -139,7 +139,7 @@ def _cell(figures: AdaptationFigures, field: str) -> Cell:
     return detailed(format_figure(field, value), format_interval(field, interval) if interval else None)
 
 
-def _means(points: Sequence[DeviceEntry], columns: Mapping[str, str], first: str) -> Table:
+def _means(points: Sequence[Entry], columns: Mapping[str, str], first: str) -> Table:
     rows = (
         [
             detailed(
@@ -152,7 +152,7 @@ def _means(points: Sequence[DeviceEntry], columns: Mapping[str, str], first: str
     return Table([first, *numbers(columns.values())], rows)
 
 
-def _by_domain(points: Sequence[DeviceEntry], columns: Mapping[str, str]) -> Table:
+def _by_domain(points: Sequence[Entry], columns: Mapping[str, str]) -> Table:
     rows = [
         [detailed(one.label, _describe_domain(domain)), *(_cell(domain, field) for field in columns)]
         for one in points
@@ -167,7 +167,7 @@ def _describe_domain(domain: DomainSummary) -> str:
     return f"{domain.index}: {domain.name}{effect}, {domain.test_samples:,} scored"
 
 
-def _contrast_row(one: DeviceEntry, contrast: Contrast) -> Row:
+def _contrast_row(one: Entry, contrast: Contrast) -> Row:
     def change(field: str) -> Cell:
         if (found := contrast.difference(field)) is None:
             return missing()
@@ -189,7 +189,7 @@ def _contrast_row(one: DeviceEntry, contrast: Contrast) -> Row:
     ]
 
 
-def _method_row(one: DeviceEntry) -> Row:
+def _method_row(one: Entry) -> Row:
     method, search = one.device.method, one.device.method.search
     parameters = ", ".join(f"{name}={json.dumps(value)}" for name, value in method.parameters.items())
     protocol = "held out" if method.protocol == "heldOut" else "online"

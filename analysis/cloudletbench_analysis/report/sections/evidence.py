@@ -10,6 +10,7 @@ from cloudletbench.resources.footprint import NEGATIVE, POSITIVE
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results import layout
 from cloudletbench.results.attempt import Node
+from cloudletbench.results.figures import value_at
 from cloudletbench.results.runs import Problem
 from cloudletbench.results.shard import LinkProbe
 from cloudletbench.results.summary import count_of
@@ -41,8 +42,8 @@ from cloudletbench_analysis.report.cells import (
 )
 from cloudletbench_analysis.sources.conditions import corruption_definitions, online_streams
 from cloudletbench_analysis.sources.entries import Entry, left_out, most_relevant, shown_value, with_users
-from cloudletbench_analysis.sources.source import Source
 from cloudletbench_analysis.summary.messages import describe_machines
+from cloudletbench_analysis.summary.summarise import Source
 from cloudletbench_analysis.verdict.run import deviation
 
 _MAX_ROWS, _MAX_LINES, _MAX_SPANS = 40, 30, 4
@@ -71,13 +72,8 @@ def footprint(source: Source) -> FootprintTables | str:
     except InputError as error:
         return str(error).replace(str(source.folder), "This folder")
     steps = (
-        [
-            str(place),
-            cost.kind,
-            *cost_cells([cost]),
-            _frames(step.feedback) if cost.kind == "feedback" else "",
-        ]
-        for place, step in enumerate(found.steps[:_MAX_ROWS], 1)
+        [str(n), cost.kind, *cost_cells([cost]), _frames(step.feedback) if cost.kind == "feedback" else ""]
+        for n, step in enumerate(found.steps[:_MAX_ROWS], 1)
         for cost in step.costs
     )
     more = "`cloudletbench footprint` writes the later steps too." if len(found.steps) > _MAX_ROWS else ""
@@ -157,17 +153,14 @@ def _instrument_row(entry: Entry) -> Row:
     if ways := [way for kind in kinds for way in (kind.uplink_ms, kind.downlink_ms) if way]:
         negative, bound = sum(way.negative for way in ways), max(way.error_bound for way in ways)
         clock = detailed(f"±{milliseconds(bound)}", f"{negative:,} times negative" if negative else None)
-    late, link_late = (
-        spread.p99 if spread else None for spread in (health.lateness_ms, health.link_lateness_ms)
-    )
     overlap = "" if point.window.overlapped else ", not all at once"
     return [
         entry.label,
         detailed(f"{point.window.seconds:,.1f}", f"of {point.window.run_seconds:,.1f}{overlap}"),
         percent(point.window.left_out_share),
         clock,
-        milliseconds(late, why("emulator.latenessMs")),
-        milliseconds(link_late, why("emulator.linkLatenessMs")),
+        milliseconds(value_at(health, "latenessMs.p99"), why("emulator.latenessMs")),
+        milliseconds(value_at(health, "linkLatenessMs.p99"), why("emulator.linkLatenessMs")),
         percent(health.cpu_share, why("emulator.cpuShare")),
         percent(health.throttled_share, why("emulator.throttledShare")),
         milliseconds(health.start_skew_ms, why("emulator.startSkewMs")),
@@ -225,12 +218,12 @@ def not_counted(sources: Sequence[Source], entries: Sequence[Entry]) -> Table:
 
 
 def provenance(source: Source) -> Iterator[tuple[str, str | list[Value] | None]]:
-    stored, ending = source.provenance, source.provenance.ending
+    stored, end = source.provenance, source.provenance.ending
     yield "Experiment", "/".join(filter(None, (stored.namespace, stored.experiment)))
     yield "UID", stored.uid
     yield "Started", stored.started_at
     yield "Ended", stored.ended_at
-    yield "Ending", f"{ending.phase}, {ending.reason}: {shortened(ending.message, 4000)}" if ending else None
+    yield "Ending", f"{end.phase}, {end.reason}: {shortened(end.message, 4000)}" if end else None
     yield "Runner", stored.runner
     if simulation := stored.simulation:
         yield "Calibrated on", simulation.calibrated_on

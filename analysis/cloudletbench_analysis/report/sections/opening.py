@@ -8,7 +8,8 @@ from cloudletbench.results.summary import Summary, count_of
 from cloudletbench.text.display import shortened
 from cloudletbench_analysis.report.cells import Cell, badge
 from cloudletbench_analysis.sources.conditions import differences
-from cloudletbench_analysis.sources.source import Source, describe_objective
+from cloudletbench_analysis.sources.source import describe_objective
+from cloudletbench_analysis.summary.summarise import Source
 
 _SHAPING = {"netem": "links shaped by netem", "model": "modelled links", "none": "the real network, unshaped"}
 _RUNNERS = {

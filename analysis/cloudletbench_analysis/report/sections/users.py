@@ -4,19 +4,19 @@ from collections.abc import Callable, Iterator, Sequence
 
 from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.figures import (
+    Figures,
     Level,
     OverUsers,
-    PartFigures,
     PoolFigures,
-    Spread,
     StepFigures,
     StreamFigures,
+    spread_at,
     value_at,
 )
 from cloudletbench.results.metrics import key_metrics, published
 from cloudletbench.results.runs import Capacity
 from cloudletbench.results.served import ServedFigures, ServingModel
-from cloudletbench.results.summary import PointSummary, Summary, count_of
+from cloudletbench.results.summary import Scope, Summary, count_of
 from cloudletbench.text.display import shortened
 from cloudletbench_analysis.report.cells import (
     KINDS,
@@ -26,7 +26,6 @@ from cloudletbench_analysis.report.cells import (
     Value,
     badge,
     detailed,
-    frames_of,
     metric_cell,
     milliseconds,
     missing,
@@ -41,7 +40,6 @@ from cloudletbench_analysis.report.cells import (
 from cloudletbench_analysis.sources.entries import (
     Entry,
     PartKind,
-    count_parts,
     left_out,
     list_parts,
     most_relevant,
@@ -49,15 +47,14 @@ from cloudletbench_analysis.sources.entries import (
     with_groups,
     with_users,
 )
-from cloudletbench_analysis.sources.source import Source
 from cloudletbench_analysis.summary.messages import describe_losses, describe_user
 from cloudletbench_analysis.summary.ranges import describe_capacity
+from cloudletbench_analysis.summary.summarise import Source
 
 _MAX_POINTS, _MAX_ROWS, _MAX_SERVED_ROWS = 30, 60, 200
 _WORST_OF_A_POINT, _MAX_COLUMNS = 5, 6
 _SERVED = numbers(["Frames planned", "Accuracy", "Timely accuracy", "Latency p50 (ms)", "Latency p95 (ms)"])
 _WAYS = ("uplink", "processing", "downlink")
-_Scope = PointSummary | PartFigures
 
 
 class Tables:
@@ -78,7 +75,7 @@ class Tables:
     def parts(self, kind: PartKind) -> Table:
         return _parts_table(self._entries, kind, self._headings, self._round_trip_cells)
 
-    def _round_trip_cells(self, entry: Entry, figures: _Scope) -> Row:
+    def _round_trip_cells(self, entry: Entry, figures: Scope) -> Row:
         return [
             f"{figures.feedback_rich.count:,}",
             round_trip(figures, "feedbackRich", "p50"),
@@ -97,11 +94,9 @@ class Tables:
 
     def components(self) -> Table:
         def mean(entry: Entry, kind: str, way: str) -> Value:
-            spread = getattr(frames_of(entry.point, kind), f"{way}_ms")
-            value = milliseconds(
-                spread.mean if spread else None, entry.point.unavailable.get(f"{kind}.{way}Ms")
-            )
-            return f"≈{value}" if getattr(spread, "uncertain", False) else value
+            path = f"{kind}.{way}Ms"
+            value = _time(entry.point, path, "mean")
+            return f"≈{value}" if value_at(entry.point, f"{path}.uncertain") else value
 
         rows = (
             [point_name(e), *(mean(e, kind, way) for kind in KINDS for way in _WAYS)] for e in self._shown
@@ -122,11 +117,11 @@ class Tables:
         )
 
     def resources(self) -> Table:
-        pools = list_parts(self._entries, "pools", _MAX_ROWS)
+        pools, omitted = list_parts(self._entries, "pools", _MAX_ROWS)
         headings = ["Point", "Pool", "#CPU (cores)", "#Of its CPU", "#Throttled", "#Memory (MiB)"]
         headings += ["#In (Mbit/s)", "#GPU (%)"]
         rows = [_resource_row(entry, pool) for entry, pool in pools if isinstance(pool, PoolFigures)]
-        return Table(headings, rows, left_out(len(rows), count_parts(self._entries, "pools"), "rows"))
+        return Table(headings, rows, omitted)
 
     def tasks(self) -> Table:
         entries = [entry for entry in self._entries if any(c.name == "slow" for c in entry.point.criteria)]
@@ -195,14 +190,12 @@ class Tables:
         """Of the declared metrics, those that have a worse way or else the others, if any point has them."""
         points = most_relevant(self._entries, _MAX_COLUMNS)
         columns = with_groups(points) if points else []
+        figures = [entry.point for entry in columns]
         rows = (
-            [
-                detailed(metric.title, metric.path),
-                *(metric_cell(e.point, metric, self._tail) for e in columns),
-            ]
+            [detailed(metric.title, metric.path), *(metric_cell(p, metric, self._tail) for p in figures)]
             for metric in published()
             if (metric in key_metrics()) == key
-            and any(value_at(entry.point, metric.path) is not None for entry in columns)
+            and any(value_at(point, metric.path) is not None for point in figures)
         )
         labels = (shortened(e.label, 40) + ("" if e.point.valid else " (not valid)") for e in columns)
         return Table(["Metric", *numbers(labels)], rows, left_out(len(points), len(self._entries)))
@@ -251,17 +244,15 @@ def _range(fewest: int, most: int | None) -> str:
 
 
 def _parts_table(
-    entries: Sequence[Entry], kind: PartKind, headings: list[str], cells: Callable[[Entry, _Scope], Row]
+    entries: Sequence[Entry], kind: PartKind, headings: list[str], cells: Callable[[Entry, Scope], Row]
 ) -> Table:
     divided = [entry for entry in entries if len(getattr(entry.point, kind)) > 1]
-    shown = list_parts(divided, kind, _MAX_ROWS)
+    shown, omitted = list_parts(divided, kind, _MAX_ROWS)
     rows = ([detailed(part.name, entry.label), *cells(entry, part)] for entry, part in shown)
-    return Table(
-        [kind[:-1].capitalize(), *headings], rows, left_out(len(shown), count_parts(divided, kind), "rows")
-    )
+    return Table([kind[:-1].capitalize(), *headings], rows, omitted)
 
 
-def _groups(entries: Sequence[Entry]) -> Iterator[tuple[Cell, _Scope]]:
+def _groups(entries: Sequence[Entry]) -> Iterator[tuple[Cell, Scope]]:
     for entry in entries:
         if len(entry.point.groups) > 1:
             yield from ((point_name(entry, group.name), group) for group in entry.point.groups)
@@ -276,13 +267,12 @@ def _with_runs(entry: Entry) -> Cell:
 
 
 def _step_row(entry: Entry, step: StepFigures) -> Row:
-    spread, reason = step.transition_ms, step.unavailable.get("transitionMs")
+
     return [
         point_name(entry),
         str(step.step),
-        f"{spread.count if spread else 0:,}",
-        milliseconds(spread.p50 if spread else None, reason),
-        milliseconds(spread.max if spread else None, reason),
+        f"{value_at(step, 'transitionMs.count') or 0:,}",
+        *(_time(step, "transitionMs", figure) for figure in ("p50", "max")),
         share_of(step.step_counts.rewound, step.step_counts.tried),
         share_of(step.users.gave_up, step.users.started),
     ]
@@ -321,38 +311,38 @@ def _resource_row(entry: Entry, pool: PoolFigures) -> Row:
     ]
 
 
-def _task_cells(figures: _Scope) -> Row:
-    tasks, why = figures.tasks, figures.unavailable.get
+def _task_cells(figures: Scope) -> Row:
+    counts = (f"tasks.{name}" for name in ("rewinds", "mistakes", "abandoned"))
     return [
-        f"{tasks.finished:,} of {tasks.started:,}",
-        _median(tasks.seconds, 1, why("tasks.seconds")),
-        _median(figures.work_seconds, 1, why("workSeconds")),
-        _median(figures.time_to_feedback_ms, 0, why("timeToFeedbackMs")),
-        number(tasks.rewinds, ",", why("tasks.rewinds")),
-        number(tasks.mistakes, ",", why("tasks.mistakes")),
-        number(tasks.abandoned, ",", why("tasks.abandoned")),
-        _median(tasks.frames_sent, 0, why("tasks.framesSent")),
-        _median(tasks.energy_millijoules, 0, why("tasks.energyMillijoules")),
+        f"{figures.tasks.finished:,} of {figures.tasks.started:,}",
+        *(_median(figures, path, 1) for path in ("tasks.seconds", "workSeconds")),
+        _median(figures, "timeToFeedbackMs", 0),
+        *(number(value_at(figures, path), ",", figures.unavailable.get(path)) for path in counts),
+        *(_median(figures, path, 0) for path in ("tasks.framesSent", "tasks.energyMillijoules")),
     ]
 
 
-def _stream_cells(figures: _Scope, stream: StreamFigures) -> Row:
+def _time(figures: Figures | ServedFigures, path: str, figure: str) -> Value:
+    return milliseconds(value_at(figures, f"{path}.{figure}"), figures.unavailable.get(path))
+
+
+def _stream_cells(figures: Scope, stream: StreamFigures) -> Row:
     why, fps = figures.unavailable.get, stream.delivered_fps
     return [
         milliseconds(stream.deadline_ms),
         missing(why("stream.deliveredFps"))
         if fps is None
         else detailed(f"{fps:,.1f}", f"of {stream.planned_fps:g}"),
-        _median(stream.latency_ms, 1, why("stream.latencyMs")),
+        _median(figures, "stream.latencyMs", 1),
         share_of(stream.missed, stream.planned),
         *(f"{count:,}" for count in (stream.late, stream.lost, stream.skipped)),
         number(figures.tasks.mean_milliwatts, ",.1f", why("tasks.meanMilliwatts")),
     ]
 
 
-def _median(spread: Spread | None, decimals: int, reason: str | None) -> Cell:
-    if spread is None:
-        return missing(reason)
+def _median(figures: Scope, path: str, decimals: int) -> Cell:
+    if (spread := spread_at(figures, path)) is None:
+        return missing(figures.unavailable.get(path))
     name, tail = ("p95", spread.p95) if spread.count >= 20 else ("most", spread.max)
     return detailed(f"{spread.p50:,.{decimals}f}", f"{name} {tail:,.{decimals}f}")
 
@@ -371,7 +361,7 @@ def _over_users_row(entry: Entry, spread: OverUsers) -> Row:
     ]
 
 
-def _instance_cells(entry: Entry, part: _Scope) -> Row:
+def _instance_cells(entry: Entry, part: Scope) -> Row:
     return [
         *(f"{count:,}" for count in (part.users.started, part.unserved_users, part.frames.sent)),
         share_of(part.frames.lost, part.frames.sent),
@@ -393,15 +383,9 @@ def _model(instances: Sequence[ServingModel]) -> Value:
 
 
 def _served_cells(figures: ServedFigures) -> Row:
-    def score(field: str, value: float | None) -> Cell:
+    def score(field: str) -> Cell:
         sides = " to ".join(str(percent(side)) for side in figures.intervals.get(field, ()))
-        return detailed(percent(value, figures.unavailable.get(field)), sides)
+        return detailed(percent(value_at(figures, field), figures.unavailable.get(field)), sides)
 
-    latency, reason = figures.latency_ms, figures.unavailable.get("latencyMs")
-    return [
-        f"{figures.planned:,}",
-        score("accuracy", figures.accuracy),
-        score("timelyAccuracy", figures.timely_accuracy),
-        milliseconds(latency.p50 if latency else None, reason),
-        milliseconds(latency.p95 if latency else None, reason),
-    ]
+    times = (_time(figures, "latencyMs", figure) for figure in ("p50", "p95"))
+    return [f"{figures.planned:,}", score("accuracy"), score("timelyAccuracy"), *times]

@@ -170,7 +170,7 @@ class Gate:
 
 
 class Bottleneck:
-    """Serves the users that have packets waiting in turns, a full packet's bytes each.
+    """Serves the users that have packets waiting round robin, a full packet's bytes each.
 
     It works the least delay ahead of the packets' true times, so that arrivals are known that early.
     """
@@ -179,8 +179,8 @@ class Bottleneck:
         self._events = events
         self._timeline = timeline
         self._gate = Gate(timeline)
-        self._turns: deque[Pipe] = deque()
-        self._turn_bytes = 0
+        self._active: deque[Pipe] = deque()
+        self._served_bytes = 0
         self._is_busy = False
         self._speed, self._holds_until = UNLIMITED, -math.inf
 
@@ -190,29 +190,29 @@ class Bottleneck:
     def join(self, entry: tuple["Pipe", Packet]) -> None:
         pipe, packet = entry
         if not pipe.waiting:
-            self._turns.append(pipe)
+            self._active.append(pipe)
         pipe.waiting.append(packet)
         if not self._is_busy:
             self._serve()
 
     def _serve(self, _: None = None) -> None:
-        self._is_busy = bool(self._turns)
-        if not self._turns:
+        self._is_busy = bool(self._active)
+        if not self._active:
             return
         events, ahead = self._events, self._timeline.least_delay
         now = events.now + ahead
         if now >= self._holds_until:
             conditions, self._holds_until = self._timeline.state_at(now)
             self._speed = conditions.shared
-        pipe = self._turns[0]
+        pipe = self._active[0]
         packet = pipe.waiting.popleft()
         pipe.before_bottleneck -= 1
-        self._turn_bytes += packet[0]
-        if self._turn_bytes >= PACKET_BYTES or not pipe.waiting:
-            self._turn_bytes = 0
-            self._turns.popleft()
+        self._served_bytes += packet[0]
+        if self._served_bytes >= PACKET_BYTES or not pipe.waiting:
+            self._served_bytes = 0
+            self._active.popleft()
             if pipe.waiting:
-                self._turns.append(pipe)
+                self._active.append(pipe)
         pipe.deliver(self._gate.release(now, packet[0], self._speed), packet)
         events.at(max(events.now, self._gate.free_at - ahead), self._serve)
 

@@ -24,7 +24,7 @@ import heapq
 import itertools
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from cloudletbench.errors import RunError
 from cloudletbench.resources.link import MAX_DELAY, Link
@@ -55,22 +55,20 @@ _MOST_HELD_AT_A_BOTTLENECK = 32
 """Holding takes a command for each user and tick. Among more, the few packets that slip help nobody."""
 
 
+@dataclass(eq=False, repr=False)
 class NetemPlan:
-    def __init__(
-        self,
-        groups: Sequence[LinkedUsers],
-        traces: Traces,
-        taken_ports: Collection[int],
-        connections: int = 1,
-    ) -> None:
-        self._groups = groups
-        self._traces = traces
-        # A power of two, so that one mask matches a user's ports, and at least two, to be taken in turns.
-        self._port_bits = max(1, (connections - 1).bit_length())
+    groups: Sequence[LinkedUsers]
+    traces: Traces
+    taken_ports: Collection[int]
+    connections: int = 1
+
+    def __post_init__(self) -> None:
+        # A power of two, so that one mask matches a user's ports, and at least two, to be used in rotation.
+        self._port_bits = max(1, (self.connections - 1).bit_length())
         size = 1 << self._port_bits
         blocks = (range(first, first + size) for first in SOURCE_PORTS[::size])
-        free = [list(block) for block in blocks if not any(port in taken_ports for port in block)]
-        users = [user for group in groups for user in group.users]
+        free = [list(block) for block in blocks if not any(port in self.taken_ports for port in block)]
+        users = [user for group in self.groups for user in group.users]
         if len(users) > len(free):
             raise RunError(
                 f"netem has ports for {len(free)} users in one place, and {len(users)} have a link; "
@@ -80,7 +78,7 @@ class NetemPlan:
         self._block_size = _USERS_A_DEVICE * size
         self.blocks = list(dict.fromkeys(map(self._block, users)))
         """The ports of those who share a device."""
-        self.has_htb = any(_needs_htb(group.link, way) for group in groups for way in WAYS)
+        self.has_htb = any(_needs_htb(group.link, way) for group in self.groups for way in WAYS)
 
     @property
     def receipt(self) -> str:
@@ -99,10 +97,10 @@ class NetemPlan:
                 lines += self._prio_tree(way, netem_device(way, block), list(users))
             if self.has_htb:
                 lines.append(f"qdisc add dev {htb_device(way)} root handle 2: htb")
-                groups = (group for group in self._groups if _needs_htb(group.link, way))
+                groups = (group for group in self.groups if _needs_htb(group.link, way))
                 classes = {user: f"2:{self.handle(user)}" for group in groups for user in group.users}
                 lines += self._sorting(way, htb_device(way), "2:", classes)
-            for index, group in enumerate(self._groups):
+            for index, group in enumerate(self.groups):
                 conditions = group.link.timeline(way)[0][1]
                 lines += self._bottleneck("add", index, way, conditions.shared.rate)
                 lines += self._classes("add", index, way, _class_speed(conditions).rate)
@@ -111,12 +109,12 @@ class NetemPlan:
 
     def changes(self) -> Iterator[tuple[float, list[str]]]:
         """Seconds from the start, and what to do then. It never ends while a trace plays."""
-        each = (self._changes_of(index, way) for index in range(len(self._groups)) for way in WAYS)
+        each = (self._changes_of(index, way) for index in range(len(self.groups)) for way in WAYS)
         for at, simultaneous in itertools.groupby(heapq.merge(*each), key=lambda change: change[0]):
             yield at, [line for _, lines in simultaneous for line in lines]
 
     def _changes_of(self, index: int, way: Way) -> Iterator[tuple[float, list[str]]]:
-        timeline = self._groups[index].link.timeline(way)
+        timeline = self.groups[index].link.timeline(way)
         previous, held_for = timeline[0][1], 0.0
         rates = previous.shared.rate, _class_speed(previous).rate
         ends = [at for at, _ in timeline[1:]] + [math.inf]
@@ -143,9 +141,9 @@ class NetemPlan:
 
     def _hold(self, index: int, conditions: Conditions, at: float, end: float) -> float:
         """How long netem is to keep what enters in this tick. htb sees to an outage's last two ticks."""
-        is_few = len(self._groups[index].users) <= _MOST_HELD_AT_A_BOTTLENECK
+        is_few = len(self.groups[index].users) <= _MOST_HELD_AT_A_BOTTLENECK
         sources = (conditions.own.trace, conditions.shared.trace if is_few else None)
-        traces = (self._traces[source] for source in sources if source)
+        traces = (self.traces[source] for source in sources if source)
         resumes = max((trace.time_to_carry(trace.bytes_before(at) + 1) for trace in traces), default=at)
         left = min(resumes, end) - at
         return min(left - TRACE_TICK, MAX_DELAY) if left > 2 * TRACE_TICK else 0.0
@@ -153,7 +151,7 @@ class NetemPlan:
     def _rate(self, speed: Speed, at: float) -> float | None:
         if speed.trace is None:
             return speed.rate
-        trace = self._traces[speed.trace]
+        trace = self.traces[speed.trace]
         before = trace.bytes_before(at)
         if (carried := trace.bytes_before(at + TRACE_TICK) - before) >= PACKET_BYTES:
             return round(carried * 8 / TRACE_TICK)  # Or float error would pass for a change.
@@ -161,16 +159,16 @@ class NetemPlan:
         return round(PACKET_BYTES * 8 / (trace.time_to_carry(before + PACKET_BYTES) - at)) or 1
 
     def _bottleneck(self, verb: str, index: int, way: Way, rate: float | None) -> list[str]:
-        if not self._groups[index].link.is_shared:
+        if not self.groups[index].link.is_shared:
             return []
         name = f"2:{_FIRST_BOTTLENECK_CLASS + index:x}"
         return [f"class {verb} dev {htb_device(way)} parent 2: classid {name} {_htb(rate, rate)}"]
 
     def _classes(self, verb: str, index: int, way: Way, rate: float | None) -> list[str]:
-        group = self._groups[index]
+        group = self.groups[index]
         if not _needs_htb(group.link, way):
             return []
-        # Under a bottleneck a user is promised next to nothing, and so has to borrow it all, in turns.
+        # Under a bottleneck a user is promised next to nothing, and so has to borrow it all, round robin.
         parent, promised = (f"{_FIRST_BOTTLENECK_CLASS + index:x}", 8) if group.link.is_shared else ("", rate)
         settings = _htb(promised, rate)
         return [
@@ -179,10 +177,10 @@ class NetemPlan:
         ]
 
     def _queues(self, verb: str, index: int, way: Way, conditions: Conditions, hold: float = 0) -> list[str]:
-        group = self._groups[index]
+        group = self.groups[index]
         held = replace(conditions, delay=max(conditions.delay, hold))
-        netem = netem_settings(held, conditions.packet_limit(self._traces))
-        pfifo = f"pfifo limit {conditions.waiting_limit(self._traces)}"
+        netem = netem_settings(held, conditions.packet_limit(self.traces))
+        pfifo = f"pfifo limit {conditions.waiting_limit(self.traces)}"
         needs_htb, is_one_queue = _needs_htb(group.link, way), _has_netem_below_htb(group.link, way)
         lines = []
         for user in group.users:

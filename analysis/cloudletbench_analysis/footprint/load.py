@@ -1,4 +1,4 @@
-"""How many frames an instance works on at once, from runs with more users than the footprint's own.
+"""How a machine's speed varies, and how many frames an instance works on at once, from runs under load.
 
 Each frame's cost alone is known. So a loaded run's throughput, while frames waited, gives the workers.
 It goes by the user's clock, since a backend may stamp a frame only once it has left the queue.
@@ -15,23 +15,129 @@ import pandas as pd
 
 from cloudletbench.footprint.costs import cpu_share
 from cloudletbench.footprint.identity import keeps_order
-from cloudletbench.resources.footprint import Concurrency, Footprint, Pace
-from cloudletbench_analysis.footprint.fitting import expected_ms
-from cloudletbench_analysis.footprint.measured import MeasuredRun
-from cloudletbench_analysis.footprint.queueing import (
-    Floats,
+from cloudletbench.plan.setup import Setup
+from cloudletbench.resources.footprint import NOTHING, Concurrency, Drift, Footprint, Pace
+from cloudletbench.results.runs import Point
+from cloudletbench.results.samples import Floats
+from cloudletbench_analysis.footprint.fitting import expected_ms, recalibrated
+from cloudletbench_analysis.footprint.measured import (
+    MeasuredRun,
     busy_seconds,
+    by_instance,
     served_by_sharing,
     served_from_queue,
 )
-from cloudletbench_analysis.footprint.speed import LEAST_APART, drift_of
+
+_FEWEST_PAIRS = 100
+_LEAST_DEVIATION = 0.02
+_STANDARD_ERRORS = 4
+_LAG_GROWTH = 1.25
+_SHORTEST_SECONDS = 0.01
+
+
+def drift_of(runs: Sequence[pd.DataFrame]) -> Drift | None:
+    """From the rows of one user's runs. None unless neighbouring frames are clearly slow or fast together."""
+    lags = _products_by_lag(_residuals(runs))
+    near, products = next(lags, (0.0, None))
+    if products is None:
+        return None
+    shared = float(products.mean())
+    if shared < max(_LEAST_DEVIATION**2, _STANDARD_ERRORS * products.std() / math.sqrt(len(products))):
+        return None
+    halved = 2 * near
+    for gap, products in lags:
+        halved = max(halved, gap)
+        if products.mean() < shared / 2:
+            break
+    # Two frames fall into the same spell with a chance of 1 - gap / seconds.
+    seconds = max(2 * halved - near, _SHORTEST_SECONDS)
+    return Drift(deviation=round(math.sqrt(shared / (1 - near / seconds)), 4), seconds=round(seconds, 2))
+
+
+def _residuals(runs: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Each frame is compared with its own picture's mean, or a costly scene would pass for a slow machine."""
+    rows = pd.concat([run.assign(run=number) for number, run in enumerate(runs)], ignore_index=True)
+    rows = rows[rows["serviceMs"] > 0]
+    picture = rows.groupby(["step", "frame", "effect"]).ngroup()
+    log = pd.Series(np.log(rows["serviceMs"]))
+    times_seen = log.groupby(picture).transform("size")
+    # A mean of few lies nearer to each of them than the true one does.
+    residual = (log - log.groupby(picture).transform("mean")) * np.sqrt(times_seen / (times_seen - 1))
+    return rows[["run", "sent"]].assign(picture=picture, residual=residual)[times_seen > 1]
+
+
+def _products_by_lag(frames: pd.DataFrame) -> Iterator[tuple[float, "pd.Series[float]"]]:
+    """For frames ever further apart: the seconds between them, and the products of their residuals."""
+    lag = 1
+    while True:
+        earlier = frames.groupby("run").shift(lag).dropna()
+        earlier = earlier[earlier["picture"] != frames["picture"][earlier.index]]
+        later = frames.loc[earlier.index]
+        if len(later) < _FEWEST_PAIRS:
+            return
+        yield float((later["sent"] - earlier["sent"]).median()), later["residual"] * earlier["residual"]
+        lag = math.ceil(lag * _LAG_GROWTH)
+
+
+LEAST_APART = 0.25
+"""Paces that are closer in utilisation would differ by noise alone."""
+_PARTS_OF_A_STEP = 5
+_FEWEST_FRAMES = 100
+
+
+def is_other_pace(point: Point, other: Point, setup: Setup) -> bool:
+    """Whether only the frame rate differs. Other pictures would cost otherwise on any machine."""
+    traces = [setup.trace_sets[p.trace_set].spec.resolved() for p in (point, other)]
+    rates = [variant.pop("fps", None) for trace in traces for variant in trace.values()]
+    is_alike = (point.backend, point.population) == (other.backend, other.population)
+    return is_alike and traces[0] == traces[1] and rates[0] != rates[1]
+
+
+def paces_of(
+    calibrated: Sequence[MeasuredRun],
+    others: Sequence[Sequence[MeasuredRun]],
+    drift: Drift | None,
+    *,
+    on_gpu: bool,
+) -> list[Pace] | None:
+    """None unless another pace keeps the machine clearly more or less busy."""
+    if not calibrated[0].instance.cores and not on_gpu:
+        return None
+    has_cpu = all(run.rows["cpuMs"].notna().all() for runs in (calibrated, *others) for run in runs)
+    work = "cpuMs" if has_cpu and not on_gpu else "serviceMs"
+    paces = [Pace(utilization=_utilization(calibrated, work, on_gpu=on_gpu), cost_factor=1)]
+    known = _by_place(calibrated, work)
+    for runs in others:
+        utilization = _utilization(runs, work, on_gpu=on_gpu)
+        ours, theirs = known.align(_by_place(runs, work), join="inner", axis=0)
+        is_apart = all(abs(utilization - pace.utilization) >= LEAST_APART for pace in paces)
+        if is_apart and min(ours["count"].sum(), theirs["count"].sum()) >= _FEWEST_FRAMES:
+            factor = (ours["count"] * theirs["mean"]).sum() / (ours["count"] * ours["mean"]).sum()
+            own = drift and drift_of([run.rows for run in runs])
+            ratio = round(own.deviation / drift.deviation, 4) if drift and own else 1
+            paces.append(Pace(utilization=utilization, cost_factor=round(factor, 4), drift_factor=ratio))
+    return sorted(paces, key=lambda pace: pace.utilization) if len(paces) > 1 else None
+
+
+def _utilization(runs: Sequence[MeasuredRun], work: str, *, on_gpu: bool) -> float:
+    units = 1 if on_gpu else math.ceil(runs[0].instance.cores or 1)
+    seconds = sum(run.instance_seconds for run in runs)
+    return round(min(1.0, float(sum(run.rows[work].sum() for run in runs)) / 1000 / units / seconds), 4)
+
+
+def _by_place(runs: Sequence[MeasuredRun], work: str) -> pd.DataFrame:
+    """A user who cannot keep up sends more of the cheap frames, so like is compared with like."""
+    rows = pd.concat([run.rows for run in runs], ignore_index=True)
+    part = _PARTS_OF_A_STEP * rows["frame"] // (rows.groupby("step")["frame"].transform("max") + 1)
+    return rows.groupby(["step", part.where(rows["effect"] == NOTHING, -1)])[work].agg(["count", "mean"])
+
 
 _SATURATED = 1.7
-"""Frames stay this many times as long as alone. A core's moods and its neighbours explain less."""
+"""Frames stay this many times as long as alone. A core's drift and its neighbours explain less."""
 _OFTEN_WAITING = 1.4
 _MANY_LOST = 0.02
 _NOISE = 0.05
-_FEWEST_FRAMES = 10
+_FEWEST_LOADED_FRAMES = 10
 _FEWEST_JUMPS = 3
 _CLEARLY_BETTER = 0.7
 _NEAR = 0.12
@@ -42,8 +148,7 @@ def lost_share(runs: Sequence[MeasuredRun]) -> float:
     """Of the frames that were sent. Behind a link, a time-out may be the link's doing."""
     lost = sent = 0
     for run in runs:
-        groups = run.attempt.assignment.run.point.groups
-        is_linked = run.attempt.assignment.shaping != "none" and any(group.link for group in groups)
+        is_linked = bool(run.attempt.links)
         lost += int((~run.stays["outcome"].isin(["answered", *["timeout"] * is_linked])).sum())
         sent += len(run.stays)
     return lost / sent
@@ -74,7 +179,7 @@ class LoadedRun:
         """A frame that timed out may have kept a worker busy for any time."""
         timed_out = (self.run.stays["outcome"] == "timeout").mean()
         is_whole = timed_out <= _MANY_LOST + (self.footprint.error_rate or 0) and not self.has_crashed
-        return bool(is_whole and len(self.frames) >= _FEWEST_FRAMES and self.frames["alone"].sum() > 0)
+        return bool(is_whole and len(self.frames) >= _FEWEST_LOADED_FRAMES and self.frames["alone"].sum() > 0)
 
     @property
     def has_crashed(self) -> bool:
@@ -90,14 +195,12 @@ class LoadedRun:
     def room(self) -> int | None:
         """How many frames an instance held whenever it refused one. None unless that explains the errors."""
         refused = self.run.stays[self.run.stays["outcome"].isin(["error", "dropped"])]
-        if not self.has_errors or len(refused) < _FEWEST_FRAMES:
+        if not self.has_errors or len(refused) < _FEWEST_LOADED_FRAMES:
             return None
         held = self._present_at(refused)
         room = int(np.median(held))
         # By the user's clock, a frame that has just been answered still seems to be there.
-        is_a_limit = (held >= room - 1).mean() > 0.9 and (
-            self._present_at(self.frames) <= room + 1
-        ).mean() > 0.9
+        is_a_limit = min((held >= room - 1).mean(), (self._present_at(self.frames) <= room + 1).mean()) > 0.9
         return room if room and is_a_limit else None
 
     @property
@@ -129,7 +232,7 @@ class LoadedRun:
     def from_queue(self, workers: int) -> Floats:
         """Each frame's service time, in seconds."""
         frames, service = self.frames, np.empty(len(self.frames))
-        backend = self.run.attempt.assignment.run.point.backend
+        backend = self.run.attempt.point.backend
         users = frames["user"].to_numpy() if keeps_order(backend) else np.arange(len(frames))
         for arrived, left, rows in self._instances():
             service[rows] = served_from_queue(arrived, left, users[rows], workers)
@@ -145,7 +248,7 @@ class LoadedRun:
         return bool(errors[0] < _CLEARLY_BETTER * errors[1])
 
     def overtake_rate(self, workers: int) -> float | None:
-        """In turn, a frame leaves only after as many others as it found waiting, whatever they cost."""
+        """In order, a frame leaves only after as many others as it found waiting, whatever they cost."""
         waiting, passed = self._present_at(self.frames) - workers, np.empty(len(self.frames))
         for arrived, left, rows in self._instances():
             passed[rows] = np.searchsorted(np.sort(left), left) - np.searchsorted(np.sort(left), arrived)
@@ -158,17 +261,15 @@ class LoadedRun:
 
     def _instances(self) -> Iterator[tuple[Floats, Floats, np.ndarray]]:
         arrived, left = self.frames["arrived"].to_numpy(), self.frames["left"].to_numpy()
-        for rows in self.frames.groupby("instance", observed=True).indices.values():
-            yield arrived[rows], left[rows], np.asarray(rows)
+        return ((arrived[rows], left[rows], rows) for rows in by_instance(self.frames))
 
     def _present_at(self, others: pd.DataFrame) -> Floats:
         """The answered frames that each of these met in its instance."""
         present = np.zeros(len(others))
         for instance, rows in others.groupby("instance", observed=True).indices.items():
             own, at = self.frames[self.frames["instance"] == instance], others["arrived"].to_numpy()[rows]
-            present[rows] = np.searchsorted(np.sort(own["arrived"]), at) - np.searchsorted(
-                np.sort(own["left"]), at
-            )
+            came, left = (np.searchsorted(np.sort(own[column]), at) for column in ("arrived", "left"))
+            present[rows] = came - left
         return present
 
 
@@ -184,7 +285,7 @@ def with_concurrency(footprint: Footprint, alone: MeasuredRun, runs: Sequence[Me
         workers = max(run.fewest_workers(1 - _NOISE) for run in readable)
         return footprint.model_copy(update={"concurrency": Concurrency(workers=workers, saturated=False)})
     # The servers of lego and vision are ours, so only what their workers cost each other is left to find.
-    app = alone.attempt.assignment.run.point.backend.app
+    app = alone.attempt.point.backend.app
     ours = {"lego": alone.instance.cores and math.ceil(alone.instance.cores), "vision": 1}.get(app or "")
     workers = int(ours or _workers(full))
     shares = not app and (cpu_share(footprint) or 1) > 0.5 and full.shares(workers)
@@ -204,8 +305,7 @@ def _with_failures(footprint: Footprint, users_alone: int, loaded: Sequence[Load
     if failed is None:
         return footprint
     sound = max((run.users for run in loaded if run.users < failed.users), default=users_alone)
-    calibration = footprint.calibration.model_copy(update={"failed_beyond": min(sound, failed.users - 1)})
-    return footprint.model_copy(update={"calibration": calibration})
+    return recalibrated(footprint, failed_beyond=min(sound, failed.users - 1))
 
 
 def _workers(full: LoadedRun) -> int:
