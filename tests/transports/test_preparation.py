@@ -9,6 +9,7 @@ from aiohttp import web
 
 from cloudletbench.open_files import TooManyOpenFiles
 from cloudletbench.resources.population import PopulationSpec
+from cloudletbench.results.runs import Point
 from cloudletbench_emulator import dialer, preparation
 from cloudletbench_emulator.preparation import BackendUnreachable, Preparation
 from tests.transports import rig
@@ -39,8 +40,9 @@ def prepared_for(backend, ports, users=1):
     population = PopulationSpec.parse({"users": users})
     group = population.resolved_groups()[0].name
     seats = [SimpleNamespace(user=user, group=group, instance="one") for user in range(users)]
+    point = Point.model_construct(backend=backend, population=population)
     assignment = SimpleNamespace(
-        run=SimpleNamespace(point=SimpleNamespace(backend=backend, population=population)),
+        run=SimpleNamespace(point=point),
         trace=SimpleNamespace(fps=100),
         instances=[SimpleNamespace(name="one", url="its address")],
         seats=seats,
