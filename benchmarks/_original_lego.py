@@ -50,7 +50,7 @@ def original_footprint(data: Path, trace: Trace) -> Footprint:
             "frame": table["frame"] - 1,
             "effect": effect,
             "awaited": True,
-            "visit": 1,
+            "task": 1,
             "serviceMs": table["cpu_ms"],
             "cpuMs": table["cpu_ms"],
             "requestBytes": [len(frame) for step in trace.steps for frame in step],

@@ -31,7 +31,7 @@ def serve(wire, gabriel_ports, pipe):
     uvloop.run(for_ever())
 
 
-async def take_turn(spec, ports):
+async def measure_once(spec, ports):
     """The round trips, and this process's CPU seconds for each."""
     async with rig.connected(spec, ports) as exchange:
         await exchange.send_frame(FRAME, timeout=10)
@@ -52,13 +52,13 @@ def measure(wire, gabriel_ports):
             [sys.executable, "-m", *tap_arguments(spec, host="127.0.0.1", ports=ports, to=own)]
         )
         stack.callback(tap.kill)
-        uvloop.run(take_turn(spec, ports))
+        uvloop.run(measure_once(spec, ports))
         direct, tapped, client_cpu, tap_before = [], [], [], sum(tap.cpu_times()[:2])
         for _ in range(TURNS):
-            times, cpu = uvloop.run(take_turn(rig.backend(wire), own))
+            times, cpu = uvloop.run(measure_once(rig.backend(wire), own))
             direct += times
             client_cpu.append(cpu)
-            tapped += uvloop.run(take_turn(spec, ports))[0]
+            tapped += uvloop.run(measure_once(spec, ports))[0]
         tap_cpu = (sum(tap.cpu_times()[:2]) - tap_before) / (len(tapped) + TURNS)
     without, with_tap = (statistics.quantiles(times, n=20) for times in (direct, tapped))
     return (

@@ -1,6 +1,7 @@
 """The entry point: gathers the commands, and turns errors into messages and exit statuses."""
 
 import errno
+import gc
 import sys
 from typing import Annotated, NoReturn
 
@@ -73,6 +74,8 @@ def _options(
 
 
 def main() -> None:
+    # Importing pandas and Matplotlib would otherwise spend a tenth of its time in the collector.
+    gc.set_threshold(50_000)
     raise_open_files_limit()
     try:
         app(prog_name="cloudletbench")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from cloudletbench.errors import InputError, RunError
+from cloudletbench.errors import InputError, RunError, writing
 from cloudletbench.text.display import printable
 from cloudletbench_cli.interrupts import polling
 
@@ -50,7 +50,7 @@ _LOCK_TIMEOUT = 0.5
 
 
 def check_unused_file(path: Path, *, force: bool, option: str = "--out") -> None:
-    with _usable(path):
+    with writing(path):
         if path.is_dir():
             raise InputError(f"{path} is a folder; {option} names the file to write")
         if path.exists() and not (force and path.is_file()):
@@ -58,7 +58,7 @@ def check_unused_file(path: Path, *, force: bool, option: str = "--out") -> None
 
 
 def check_unused_folder(folder: Path, *, can_resume: bool = False) -> None:
-    with _usable(folder):
+    with writing(folder):
         if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
             remedy = "choose another with --out" + ", or go on in it with --resume" * can_resume
             raise InputError(f"{folder} already exists and is not an empty folder; {remedy}")
@@ -67,7 +67,7 @@ def check_unused_folder(folder: Path, *, can_resume: bool = False) -> None:
 @contextlib.contextmanager
 def locked_folder(folder: Path) -> Iterator[None]:
     """Keeps other commands out. It is made if need be, and then removed again if it stays empty."""
-    with _usable(folder):
+    with writing(folder):
         made = [path for path in (folder, *folder.parents) if not path.exists()]
         if not folder.is_dir():
             check_unused_folder(folder)
@@ -122,11 +122,3 @@ def present(summary: "Summary", folder: Path, *, json: bool) -> None:
     except OSError as error:
         raise RunError(f"cannot print the summary: {error.strerror}. The results are in {folder}") from error
     notes.print(f"Results: {folder}", soft_wrap=True)
-
-
-@contextlib.contextmanager
-def _usable(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise RunError(f"cannot write {path}: {error.strerror}") from error

@@ -8,14 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from cloudletbench.errors import RunError
+from cloudletbench.errors import writing
 
 
 @contextmanager
 def replacing(target: Path) -> Iterator[BinaryIO]:
     """What is written takes the place of `target` once the block has ended well. Raises RunError."""
     partial = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
-    try:
+    with writing(target):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("wb") as file:
@@ -25,8 +25,6 @@ def replacing(target: Path) -> Iterator[BinaryIO]:
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise RunError(f"cannot write {target}: {error.strerror}") from error
 
 
 def is_partial(path: Path) -> bool:

@@ -190,9 +190,9 @@ def test_an_update_that_would_end_after_the_period_does_not_count(slow_reading, 
     DomainAdaptation(unbounded, None, 1, lambda *_: trail.append(unbounded.saved())).held_out(
         toy.pictures(128, 3, dim=True)
     )
-    visit = DomainAdaptation(learner, period, 1)
-    visit.held_out(slow_reading)
-    record = visit.record()
+    adaptation = DomainAdaptation(learner, period, 1)
+    adaptation.held_out(slow_reading)
+    record = adaptation.record()
     assert (record.updates, record.planned_updates, record.seconds) == (updates, 40, 32 * updates)
     assert (record.stopped_by_period, record.samples) == (updates < 40, min(32 * updates, 128))
     torch.testing.assert_close(
@@ -201,9 +201,9 @@ def test_an_update_that_would_end_after_the_period_does_not_count(slow_reading, 
 
 
 def test_the_period_ends_a_survey_early(slow_reading):
-    visit = DomainAdaptation(toy.learner("shot"), 40, 1)
-    visit.held_out(slow_reading)
-    assert (visit.record().updates, len(slow_reading.reads)) == (0, 64)
+    adaptation = DomainAdaptation(toy.learner("shot"), 40, 1)
+    adaptation.held_out(slow_reading)
+    assert (adaptation.record().updates, len(slow_reading.reads)) == (0, 64)
 
 
 def test_online_the_period_ends_updates_but_not_predictions(evaluate, own_code):

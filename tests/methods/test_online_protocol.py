@@ -63,9 +63,9 @@ def spy(evaluate, own_code):
 
 
 def predicted(learner, stream=STREAM, period=None):
-    found, visit = {}, DomainAdaptation(learner, period, 1)
-    visit.online(stream, found.__setitem__)
-    return [found[index] for index in range(len(stream))], visit.record()
+    found, adaptation = {}, DomainAdaptation(learner, period, 1)
+    adaptation.online(stream, found.__setitem__)
+    return [found[index] for index in range(len(stream))], adaptation.record()
 
 
 def test_every_image_of_the_domain_is_scored_and_learnt_from(evaluate):

@@ -14,7 +14,7 @@ def cut(script, *, fps=3, repeats=None, most_steps=None):
     cutter = Cutter(most_steps)
     for index, letter in enumerate(script):
         feedback = "negative" if letter == "-" else "positive" if letter in "+0123456789" else None
-        cutter.hear(index, feedback, int(letter) if letter.isdigit() else None)
+        cutter.on_feedback(index, feedback, int(letter) if letter.isdigit() else None)
     return cutter.cut(list(script), fps, repeats)
 
 

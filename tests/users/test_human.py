@@ -7,7 +7,7 @@ from cloudletbench.plan.estimate import estimate
 from cloudletbench.plan.policy import run_deadline
 from cloudletbench.results.samples import ClipKind, Feedback, TaskOutcome
 from cloudletbench.traces.trace import Branch, Trace
-from cloudletbench.users.lengths import visit_limit
+from cloudletbench.users.lengths import session_limit
 from cloudletbench.users.timing import shipped_timing
 from tests.plan.setups import make_setup
 from tests.users.stage import (
@@ -171,7 +171,7 @@ def test_the_same_seed_gives_the_same_decisions_however_users_are_split(arrival)
 def test_every_model_ends_within_the_runs_deadline(model, delay):
     run = first_run({"model": model})
     played = play_run(run, Site(lambda *_: delay), BRANCHING)
-    limit = visit_limit(run.point.population, BRANCHING.info())
+    limit = session_limit(run.point.population, BRANCHING.info())
     assert played.tasks["ended"].max() <= limit < run_deadline(run, BRANCHING.info())
 
 

@@ -1,7 +1,7 @@
 """From one row for each frame to a footprint.
 
 The rows have `step` and `frame` (from 0), `effect` (a sign), `serviceMs`, `cpuMs` (or NaN), `requestBytes`,
-`replyBytes`, `networkMs` (or NaN), `visit` (which try at the task) and `awaited` (whether the step's positive
+`replyBytes`, `networkMs` (or NaN), `task` (which try at the task) and `awaited` (whether the step's positive
 feedback was still to come).
 """
 
@@ -198,8 +198,8 @@ def _kind(name: KindName, rows: pd.DataFrame) -> Kind:
 
 def _held_out(rows: pd.DataFrame, edges: Sequence[float]) -> tuple[dict[KindName, Fit], Explained | None]:
     """Fits every other try at the task, or every other frame of a single try, and predicts the rest."""
-    visits = pd.factorize(rows["visit"])[0]
-    is_held = (visits if visits.max() else np.arange(len(rows))) % 2 == 1
+    tasks = pd.factorize(rows["task"])[0]
+    is_held = (tasks if tasks.max() else np.arange(len(rows))) % 2 == 1
     fitted = rows[~is_held]
     steps, kinds = _describe(fitted, edges)
     held = rows[is_held & (rows["step"] < len(steps))]

@@ -233,7 +233,7 @@ def _rows(attempt: StoredAttempt, frames: pd.DataFrame, *, has_stamps: bool) -> 
             "sent": frames["sent"],
             "effect": effect,
             "awaited": given == is_positive,
-            "visit": f"{attempt.paths.run}/" + frames["user"].astype(str) + "/" + frames["task"].astype(str),
+            "task": f"{attempt.paths.run}/" + frames["user"].astype(str) + "/" + frames["task"].astype(str),
             "requestBytes": frames["requestBytes"],
             "replyBytes": frames["replyBytes"],
             "networkMs": network.where(~frames["group"].isin(list(attempt.links))) if has_stamps else np.nan,

@@ -10,11 +10,11 @@ from pathlib import Path, PurePosixPath
 
 from rich.console import Console
 
-from cloudletbench.errors import InputError, RunError
+from cloudletbench.errors import InputError, RunError, writing
 from cloudletbench.results import layout
 from cloudletbench.results.files import read_record
 from cloudletbench.results.summary import Summary
-from cloudletbench.store.client import save_stream, writing_to
+from cloudletbench.store.client import save_stream
 from cloudletbench.store.connection import StoreConnection
 from cloudletbench.store.protocol import FILE_COUNT_HEADER, ExperimentKey, experiments_route
 from cloudletbench.store.records import ExperimentState, StoredExperiment, StoredExperiments
@@ -72,12 +72,12 @@ def download(store: StoreConnection, key: ExperimentKey, out: Path) -> None:
     """`out` gets all of the results or stays as it was."""
     check_unused_folder(out)
     is_new = not out.exists()
-    with writing_to(out):
+    with writing(out):
         out.mkdir(parents=True, exist_ok=True)
         partial = Path(tempfile.mkdtemp(prefix=".partial-", dir=out))
     try:
         store.stream(f"{key.route}/archive", lambda reply: _unpack(reply, partial))
-        with writing_to(out):
+        with writing(out):
             for entry in partial.iterdir():
                 entry.rename(out / entry.name)
     finally:

@@ -63,7 +63,7 @@ class Capture:
         self, frame: int, feedback: Kind | None, step: int | None, content: bytes | str | None
     ) -> None:
         self._last_reply = content or self._last_reply
-        if news := self.cutter.hear(frame, feedback, step):
+        if news := self.cutter.on_feedback(frame, feedback, step):
             self.say(f"{news}, at {self._times[frame] - self._times[0]:.1f} s. {excerpt(content)}".rstrip())
             if self.cutter.is_full:
                 self._ends_at = min(self._ends_at, time.monotonic() + HOLD_SECONDS)

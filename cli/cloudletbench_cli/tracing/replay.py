@@ -27,7 +27,7 @@ class Replay:
                 lost, last = lost + response.is_lost, response.content or last
                 if response.is_lost:
                     continue
-                if news := cutter.hear(index, response.feedback, response.step):
+                if news := cutter.on_feedback(index, response.feedback, response.step):
                     say(f"{news}, at {index / fps:.1f} s (frame {index + 1}).")
                 if cutter.is_full:
                     break

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from cloudletbench.cache import default_cache
-from cloudletbench.errors import InputError
+from cloudletbench.errors import InputError, writing
 from cloudletbench.manifests import Manifests
 from cloudletbench.manifests.documents import Mistake, parse_documents
 from cloudletbench.manifests.objects import KINDS
@@ -20,7 +20,6 @@ from cloudletbench.records import Record
 from cloudletbench.resources.base import FieldPath
 from cloudletbench.resources.methods import METHODS
 from cloudletbench.schema.openapi import RULES, Schema, structural_schema
-from cloudletbench.store.client import writing_to
 from cloudletbench.text.scalars import dump_yaml
 from cloudletbench.units import PATTERN_NAMES
 from cloudletbench_cli.inputs import check_domains
@@ -99,7 +98,7 @@ def confined_manifest(draft: Draft, workspace: Workspace) -> str:
 def as_file(manifest: str, folder: Path) -> Iterator[Path]:
     """In that folder, since relative paths start at the file."""
     with contextlib.ExitStack() as stack:
-        with writing_to(folder):
+        with writing(folder):
             file = stack.enter_context(
                 tempfile.NamedTemporaryFile(dir=folder, prefix=".cloudletbench-", suffix=".yaml", buffering=0)
             )

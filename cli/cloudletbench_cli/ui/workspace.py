@@ -8,11 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cloudletbench.errors import InputError
+from cloudletbench.errors import InputError, writing
 from cloudletbench.resources.base import FieldPath
 from cloudletbench.resources.located import absolute
 from cloudletbench.results import layout
-from cloudletbench.store.client import writing_to
 
 _DEEPEST = 5
 _MOST_FOLDERS = 5000
@@ -69,7 +68,7 @@ class Workspace:
         """As STEM.yaml or, where that holds something else, as STEM-2.yaml and so on."""
         content = text.encode()
         opener = partial(os.open, mode=0o600 if private else 0o666)
-        with writing_to(folder):
+        with writing(folder):
             for path in _numbered(folder, stem, ".yaml"):
                 try:
                     with open(path, "xb", opener=opener) as file:

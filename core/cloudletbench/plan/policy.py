@@ -16,7 +16,7 @@ from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.attempt import AttemptManifest, AttemptState, BackendFailure
 from cloudletbench.results.runs import Run
-from cloudletbench.users.lengths import visit_limit
+from cloudletbench.users.lengths import session_limit
 
 SILENCE_SECONDS = 30 * 60.0
 """A device that computes tells of it every few CPU seconds, however slow it is."""
@@ -42,7 +42,7 @@ def run_deadline(run: Run, trace: TraceInfo) -> float:
     timeout = max(group.frame_timeout for group in groups)
     end = stop_time(run, trace)
     if end is None:
-        end = visit_limit(run.point.require_population(), trace)
+        end = session_limit(run.point.require_population(), trace)
     return end + 2 * timeout + _WINDING_UP_SECONDS
 
 

@@ -8,14 +8,13 @@ given a URL needs a projected ServiceAccount token of its own namespace, with th
 import itertools
 import json
 import tempfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from http.client import HTTPResponse, IncompleteRead
 from pathlib import Path
 from typing import IO
 from urllib.parse import urlsplit
 
-from cloudletbench.errors import RunError
+from cloudletbench.errors import writing
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results import layout
 from cloudletbench.results.files import ResultFiles, ResultsFolder
@@ -63,22 +62,13 @@ class StoredResults:
         return float(json.loads(self._store.request("GET", TIME_ROUTE, anonymous=True))["time"])
 
 
-@contextmanager
-def writing_to(path: Path) -> Iterator[None]:
-    """Tells a fault of the local disk from a broken transfer, which would be retried."""
-    try:
-        yield
-    except OSError as error:
-        raise RunError(f"cannot write {path}: {error.strerror}") from error
-
-
 def save_stream(content: IO[bytes], target: Path) -> None:
-    with writing_to(target):
+    with writing(target):
         target.parent.mkdir(parents=True, exist_ok=True)
         file = target.open("wb", buffering=0)
     with file:
         while block := memoryview(content.read(BLOCK_BYTES)):
-            with writing_to(target):
+            with writing(target):
                 while block:
                     block = block[file.write(block) :]
 

@@ -46,7 +46,7 @@ class Cutter:
     def is_full(self) -> bool:
         return self.steps_done >= self._most_steps
 
-    def hear(self, frame: int, feedback: Kind | None, step: int | None = None) -> str | None:
+    def on_feedback(self, frame: int, feedback: Kind | None, step: int | None = None) -> str | None:
         """Takes the reply to a frame, from 0. Says what happened, if it is news."""
         last = self._marks[-1] if self._marks else None
         if last and frame <= last.last:  # A later frame's reply overtook it.

@@ -57,7 +57,7 @@ def last_start(population: PopulationSpec) -> float:
     return (population.users - 1) * poisson.interval if poisson else population.arrival_window
 
 
-def visit_limit(population: PopulationSpec, trace: TraceInfo) -> float:
+def session_limit(population: PopulationSpec, trace: TraceInfo) -> float:
     """Seconds after the start by which all users have ended, in a run that has no duration."""
     poisson, users = population.arrival.poisson, population.users
     stay = max(task_limit(group, trace) for group in population.resolved_groups())

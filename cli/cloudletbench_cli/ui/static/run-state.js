@@ -9,7 +9,7 @@ export const runs = new EventTarget();
 
 export const isRunning = () => Boolean(current.run) && current.run.stage !== "ended";
 
-export function hear(run) {
+export function setRun(run) {
   const wasRunning = isRunning();
   current.run = run;
   runs.dispatchEvent(new Event("heard"));
@@ -21,7 +21,7 @@ async function poll() {
   // An answer that was overtaken by a start or a cancel is out of date.
   if (!document.hidden)
     await api("run").then(
-      (run) => current.run === known && hear(run),
+      (run) => current.run === known && setRun(run),
       () => {},
     );
   setTimeout(poll, POLL_MS);

@@ -7,7 +7,7 @@ import { actionButton, badge, h, heading, outcomeLine, put } from "./dom.js";
 import { change, draft, verdict, verdicts } from "./draft.js";
 import { findingList } from "./findings.js";
 import { reportButton } from "./report.js";
-import { current, hear, isRunning, runs } from "./run-state.js";
+import { current, setRun, isRunning, runs } from "./run-state.js";
 
 const MOST_JUDGED = 12;
 
@@ -40,7 +40,7 @@ function starter(signal) {
   const start = actionButton("button.primary", "Start", outcome, async () => {
     const run = await api("run", draft);
     change({ edited: false });
-    hear(run);
+    setRun(run);
   });
   const update = () => {
     start.ariaDisabled = String(isRunning() || (verdict.current && verdict.mistakes.length > 0));
@@ -87,9 +87,9 @@ function part(name, attributes, draw) {
 function watching(signal) {
   const outcome = outcomeLine();
   const cancel = actionButton("button.danger", "Cancel the run", outcome, async () =>
-    hear(await api("cancel", {})),
+    setRun(await api("cancel", {})),
   );
-  const resume = actionButton("button", "Resume", outcome, async () => hear(await api("resume", {})));
+  const resume = actionButton("button", "Resume", outcome, async () => setRun(await api("resume", {})));
   const title = part("h2", { role: "status", tabindex: -1 }, ([experiment, where, text, tone]) => [
     `${experiment}, ${where === "local" ? "on this machine" : "on the cluster"} `,
     badge(text, tone),

@@ -244,7 +244,7 @@ def _is_deeper(value: object, levels: int) -> bool:
 def _describe(error: ErrorDetails) -> str:
     if error["type"] == "missing":
         typo = closest(str(error["loc"][-1]), error["input"])
-        return "it is missing" + (f"; is {typo} a slip for it?" if typo else "")
+        return "it is missing" + (f"; is {typo} a typo for it?" if typo else "")
     with suppress(ValueError):  # Python does not print a number of thousands of digits.
         return f"{error['msg']}, not {error['input']!r:.60}"
     return error["msg"]
