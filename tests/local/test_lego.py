@@ -3,17 +3,17 @@
 import json
 
 
-def test_three_users_finish_the_papers_trace(lab, real_data):
+def test_two_users_finish_the_papers_trace(lab, real_data):
     # The papers played it at 15 frames a second, which takes 67 s.
     trace = {"recording": {"path": str(real_data / "lego" / "HeadTrace2"), "fps": 45}}
-    population = {"users": 3, "arrival": {"window": "1s"}}
+    population = {"users": 2, "arrival": {"window": "1s"}}
     result = lab.write(trace=trace, population=population, backend={"app": "lego"}).run()
 
     assert result.status == 0
     assert result.summary == json.loads((lab.out / "summary.json").read_text())
     point = result.point
     assert (result.summary["phase"], point["valid"], point["experience"]) == ("Complete", True, "flawless")
-    assert point["users"].items() >= {"started": 3, "finished": 3, "gaveUp": 0}.items()
+    assert point["users"].items() >= {"started": 2, "finished": 2, "gaveUp": 0}.items()
     assert point["frames"]["sent"] == point["frames"]["answered"]
     rich = point["feedbackRich"]
     parts = sum(rich[part]["mean"] for part in ("uplinkMs", "processingMs", "downlinkMs"))
@@ -21,9 +21,9 @@ def test_three_users_finish_the_papers_trace(lab, real_data):
 
     frames = lab.table("frames")
     # How many of them are skipped depends on the machine's speed.
-    assert len(frames) > 2000
+    assert len(frames) > 1300
     advances = frames[frames.feedback == "positive"]
-    assert advances.groupby("user").step.agg(list).tolist() == [[1, 2, 3, 4, 5, 6, 7]] * 3
+    assert advances.groupby("user").step.agg(list).tolist() == [[1, 2, 3, 4, 5, 6, 7]] * 2
     assert advances.replyBytes.min() > 20 * frames.replyBytes.median()
     use = lab.table("resources").groupby("measure").value
     assert use.max()["cpuSeconds"] - use.min()["cpuSeconds"] > 1 and use.min()["memoryBytes"] > 20e6

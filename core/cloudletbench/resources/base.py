@@ -127,7 +127,6 @@ class Spec(BaseModel):
         alias_generator=to_camel,
         validate_by_name=True,
         serialize_by_alias=True,
-        use_attribute_docstrings=True,
         allow_inf_nan=False,
         extra="forbid",
         frozen=True,

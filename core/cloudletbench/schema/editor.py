@@ -1,11 +1,11 @@
 """The JSON Schema with which editors complete and check manifests."""
 
-from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
+from pydantic.json_schema import JsonSchemaValue, models_json_schema
 from pydantic_core import core_schema
 
 from cloudletbench.resources.base import API_VERSION, PATTERN_HINTS, Rule, Spec
 from cloudletbench.schema.crds import KINDS
-from cloudletbench.schema.openapi import Schema
+from cloudletbench.schema.openapi import DescribingGenerator, Schema
 from cloudletbench.units import PATTERN_NAMES
 
 
@@ -38,7 +38,7 @@ def editor_schema() -> Schema:
     }
 
 
-class _Generator(GenerateJsonSchema):
+class _Generator(DescribingGenerator):
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
 

@@ -1,6 +1,11 @@
 """Turns a pydantic model into a structural schema, the subset of OpenAPI that a CRD takes."""
 
+import ast
+import functools
+import inspect
+import itertools
 import re
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
@@ -30,7 +35,34 @@ def structural_schema(model: type[BaseModel], *, defaults: bool = True) -> Schem
     return _flatten(generated, generated.get("$defs", {}), defaults)
 
 
-class _Generator(GenerateJsonSchema):
+class DescribingGenerator(GenerateJsonSchema):
+    """Describes fields by their docstrings.
+
+    pydantic's `use_attribute_docstrings` would parse every model's source at the start of every process.
+    """
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        generated, model = super().model_schema(schema), schema["cls"]
+        for name, field in model.model_fields.items():
+            owner = next(base for base in model.__mro__ if name in inspect.get_annotations(base))
+            if docstring := _docstrings(inspect.getfile(owner)).get((owner.__name__, name)):
+                generated["properties"].get(field.alias or name, {}).setdefault("description", docstring)
+        return generated
+
+
+@functools.cache
+def _docstrings(file: str) -> dict[tuple[str, str], str]:
+    """By class and field."""
+    found = {}
+    for owner in ast.walk(ast.parse(Path(file).read_bytes())):
+        for pair in itertools.pairwise(owner.body) if isinstance(owner, ast.ClassDef) else ():
+            match owner, pair:
+                case ast.ClassDef(name), (ast.AnnAssign(ast.Name(field)), ast.Expr(ast.Constant(str(text)))):
+                    found[name, field] = inspect.cleandoc(text)
+    return found
+
+
+class _Generator(DescribingGenerator):
     def sort(self, value: JsonSchemaValue, parent_key: str | None = None) -> JsonSchemaValue:
         return value
 
