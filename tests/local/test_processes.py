@@ -10,7 +10,8 @@ import time
 import psutil
 import pytest
 
-from cloudletbench_cli.local import processes
+from cloudletbench.errors import RunError
+from cloudletbench_cli.local import backends, processes
 from cloudletbench_cli.local.processes import Launcher
 from cloudletbench_cli.local.resources import Contention
 from tests.local.processes import survivors
@@ -120,3 +121,22 @@ def test_only_what_is_not_the_backends_own_counts_as_foreign(tmp_path):
         launcher.end([own, other])
     assert 0.1 < counts["foreignCpuSeconds"] < seconds - used + 0.1
     assert counts["cpuWaitSeconds"] > 0.8 and counts["idleCpuSeconds"] < 0.1
+
+
+def test_no_other_socket_is_given_a_backends_port_while_it_starts():
+    ports = backends.free_ports(2000)
+    with contextlib.ExitStack() as held:
+        given = {
+            held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(200)
+        }
+
+    assert len(set(ports)) == 2000 and given.isdisjoint(ports)
+
+
+def test_a_port_that_is_taken_is_passed_over(monkeypatch):
+    taken, free = backends.free_ports(2)
+    monkeypatch.setattr(backends, "_PORTS", [taken, free])
+    with socket.create_server(("127.0.0.1", taken)):
+        assert backends.free_ports(1) == [free]
+        with pytest.raises(RunError, match="2 free ports"):
+            backends.free_ports(2)

@@ -5,7 +5,6 @@ import contextlib
 import json
 import os
 import signal
-import socket
 import struct
 import subprocess
 import sys
@@ -20,6 +19,7 @@ from cloudletbench.traces.stored import write_trace
 from cloudletbench.traces.trace import Trace
 from cloudletbench.wire.address import Address
 from cloudletbench_backends.tap.proxy import Proxy
+from cloudletbench_cli.local.backends import free_ports
 from cloudletbench_emulator.dialer import Dialer
 from cloudletbench_emulator.exchange import Exchange
 from cloudletbench_emulator.links.base import Links
@@ -42,13 +42,6 @@ def backend(protocol, **settings):
     if isinstance(protocol, str):
         protocol = {"gabriel": {"transport": protocol}} if protocol in GABRIEL else {protocol: {}}
     return Backend.parse({"command": ["unused"], "protocol": protocol, **settings})
-
-
-def free_ports(count):
-    with contextlib.ExitStack() as held:
-        return [
-            held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
-        ]
 
 
 @contextlib.contextmanager

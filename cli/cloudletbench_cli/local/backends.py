@@ -4,12 +4,14 @@ import contextlib
 import itertools
 import math
 import os
+import random
 import socket
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from cloudletbench.cgroup import usable_cores
+from cloudletbench.errors import RunError
 from cloudletbench.plan.commands import (
     VISION_MODULE,
     backend_arguments,
@@ -27,6 +29,8 @@ from cloudletbench_cli.local.supervisor import LOOPBACK
 
 VisionArguments = Callable[[Instance, Pool], list[str]]
 """Those of an instance of the vision application, but for the server's."""
+_PORTS = range(10_000, 30_000)
+"""Below the ephemeral ports of Linux and macOS, and Kubernetes' node ports."""
 
 
 def cores_of(pool: Pool) -> set[int]:
@@ -39,11 +43,17 @@ def cores_left_by(point: Point) -> set[int]:
     return os.sched_getaffinity(0) - taken if taken and sys.platform == "linux" else set()
 
 
-def _free_ports(count: int) -> list[int]:
-    with contextlib.ExitStack() as held:
-        return [
-            held.enter_context(socket.create_server((LOOPBACK, 0))).getsockname()[1] for _ in range(count)
-        ]
+def free_ports(count: int) -> list[int]:
+    """Not from the kernel, which could give one to any other socket before the backend has started."""
+    free: list[int] = []
+    for port in random.sample(_PORTS, len(_PORTS)):
+        if len(free) == count:
+            break
+        with contextlib.suppress(OSError), socket.create_server((LOOPBACK, port)):
+            free.append(port)
+    if len(free) < count:
+        raise RunError(f"the backends need {count:,} free ports from {_PORTS[0]} to {_PORTS[-1]}")
+    return free
 
 
 class LocalBackends:
@@ -68,7 +78,7 @@ class LocalBackends:
             return
         pools = {pool.name: pool for pool in point.backend.resolved_pools()}
         streams = 2 if point.backend.effective_protocol.legacy_gabriel else 1
-        free = iter(_free_ports(len(instances) * streams * (2 if point.backend.tap else 1)))
+        free = iter(free_ports(len(instances) * streams * (2 if point.backend.tap else 1)))
         for instance in instances:
             reached = own = list(itertools.islice(free, streams))
             if point.backend.tap:
