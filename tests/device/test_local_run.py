@@ -41,7 +41,7 @@ def study(tmp_path_factory):
     (lab.folder / "study" / "lab.yaml").write_text(manifest({"vision": QUICK}, sweep=sweep))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    process, page = lab.start(f"--metrics-port={port}", manifest="study/lab.yaml"), ""
+    process, page = lab.start(f"--metrics-port={port}", manifest="study/lab.yaml", report=True), ""
     while process.poll() is None and 'domain="1:haze",experiment="study",metric' not in page:
         with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics") as reply:
             page = reply.read().decode()

@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -28,7 +27,7 @@ from cloudletbench_emulator.links.namespace import NetworkNamespace
 from cloudletbench_emulator.links.netem.commands import NetemPlan
 from cloudletbench_emulator.shard import open_links
 from tests.links.setups import setup_with
-from tests.local.lab import Lab
+from tests.local.lab import WITHOUT_REPORT, Lab
 from tests.support import unavailable
 
 
@@ -175,12 +174,10 @@ def lab(guest_kernel, tmp_path_factory):
         for name, uplink in UPLINKS.items()
     ]
     lab = Lab(folder).write(population={"users": 1}, shaping="netem", sweep={"include": include})
-    # Listing the machine's fonts takes Matplotlib seconds in the guest.
-    shutil.copytree(lab.environment["MPLCONFIGDIR"], folder / "fonts")
     listing = "{ ip -details link show; tc qdisc show; }"
     script = f"""cd {shlex.quote(str(folder))}
     {listing} >before
-    MPLCONFIGDIR=$PWD/fonts {PYTHON} -m cloudletbench_cli run lab.yaml --out out
+    {shlex.join(WITHOUT_REPORT)} run lab.yaml --out out
     {listing} >after
     """
     done = in_guest(script, writable=folder, limit=280)

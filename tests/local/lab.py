@@ -15,6 +15,7 @@ from tests.support import REPOSITORY
 from tests.support_cli import invoke
 
 COMMAND = [sys.executable, "-m", "cloudletbench_cli"]
+WITHOUT_REPORT = [sys.executable, "-P", str(REPOSITORY / "tests" / "without_report.py")]
 
 
 class Lab:
@@ -52,8 +53,17 @@ class Lab:
         (self.folder / "lab.yaml").write_text(yaml.safe_dump_all(documents))
         return self
 
-    def start(self, *options, manifest="lab.yaml", under=()):
-        command = [*under, *COMMAND, "run", manifest, "--out", self.out, "--json", *options]
+    def start(self, *options, manifest="lab.yaml", under=(), report=False):
+        command = [
+            *under,
+            *(COMMAND if report else WITHOUT_REPORT),
+            "run",
+            manifest,
+            "--out",
+            self.out,
+            "--json",
+            *options,
+        ]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         return subprocess.Popen(command, cwd=self.folder, env=self.environment, process_group=0, **pipes)
 

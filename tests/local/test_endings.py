@@ -21,7 +21,7 @@ from tests.support_cli import invoke
 
 
 def running(lab, **experiment):
-    process = lab.write(**experiment).start()
+    process = lab.write(**experiment).start(report=True)
     lab.wait_for("runs/*/*/*/progress.json")
     return process, psutil.Process(process.pid).children(recursive=True)
 
@@ -74,7 +74,7 @@ def test_a_killed_runner_leaves_no_process_and_is_resumed_under_nohup(command):
     children = psutil.Process(process.pid).children(recursive=True)
     process.kill()
     process.communicate()
-    resumed = command.start("--resume", under=["nohup"])
+    resumed = command.start("--resume", under=["nohup"], report=True)
     assert len(children) == 4 and not survivors(children)
 
     command.wait_for("runs/0002/attempt-2/assignment.json")
@@ -99,7 +99,7 @@ def test_a_disk_that_fills_ends_it_with_the_finished_runs_summarised(command):
     backend = behind('if [ -e ran ]; then "$@" & sleep 1; exec cat /dev/zero; fi; touch ran; exec "$@"')
     script = f'{mount}; "$@"; status=$?; rm -r disk/out/logs; cp -r disk/out out; exit $status'
     command.write(backend=backend, duration="500ms", repetitions=3).out = disk / "out"
-    result = command.run(under=[*in_own_namespace, script, "sh"])
+    result = command.run(under=[*in_own_namespace, script, "sh"], report=True)
 
     assert (result.status, result.summary["reason"], len(result.point["runs"])) == (1, "DiskFull", 1)
     assert [attempt["outcome"] for attempt in result.summary["uncountedAttempts"]] == ["cancelled"]

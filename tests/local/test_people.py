@@ -21,7 +21,9 @@ def test_a_mixed_population_errs_streams_and_brings_its_own_model(command):
     ]
     trace = {"rendered": {"task": "tower", "mistakes": 1, "fps": 5, "stepDuration": "1s"}}
     backend = {"app": "lego", "warmup": "0s"}
-    result = command.write(trace=trace, population={"users": 3, "groups": groups}, backend=backend).run()
+    result = command.write(trace=trace, population={"users": 3, "groups": groups}, backend=backend).run(
+        report=True
+    )
 
     careless, own, stream = result.point["groups"]
     assert (careless["tasks"]["mistakes"], careless["users"]["finished"], own["users"]["finished"]) == (

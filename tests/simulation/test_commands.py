@@ -39,7 +39,7 @@ def _own_cache(tmp_path, monkeypatch):
 
 def test_from_a_stand_in_to_a_footprint_to_a_prediction(tmp_path):
     lab = lab_in(tmp_path, STAND_IN)
-    live = lab.run()
+    live = lab.run(report=True)
     assert (live.summary["standIn"], live.point["standIn"], live.summary["simulated"]) == (True, True, False)
     assert live.summary["answer"].startswith("With a stand-in backend: ")
     assert live.point["users"]["finished"] == 1

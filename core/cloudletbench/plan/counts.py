@@ -1,6 +1,7 @@
 """Whether counts of bad events keep an objective."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
@@ -22,7 +23,7 @@ _SUSPECT = 0.5
 def applicable(tallies: Tallies, *, has_tasks: bool, has_streams: bool) -> Tallies:
     """Without the criteria of users who are not there, in the order of their declaration."""
     present = {"all": True, "task": has_tasks, "stream": has_streams}
-    return {name: tallies.get(name, Tally()) for name, c in CRITERIA.items() if present[c.users]}
+    return {name: tallies.get(name) or Tally() for name, c in CRITERIA.items() if present[c.users]}
 
 
 @dataclass(frozen=True)
@@ -108,8 +109,8 @@ class Counts:
 
 
 def _added(several: Iterable[Tallies]) -> Tallies:
-    sums: Tallies = {}
+    by_name = defaultdict(list)
     for tallies in several:
         for name, tally in tallies.items():
-            sums[name] = sums.get(name, Tally()) + tally
-    return sums
+            by_name[name].append(tally)
+    return {name: Tally.sum(each) for name, each in by_name.items()}

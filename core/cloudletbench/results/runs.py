@@ -1,5 +1,6 @@
 """What the plan hands out, and what it is told in return."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
@@ -87,7 +88,11 @@ class Tally(Record):
         return given
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(**{name: value + getattr(other, name) for name, value in self})
+        return Tally.sum([self, other])
+
+    @staticmethod
+    def sum(tallies: Sequence["Tally"]) -> "Tally":
+        return Tally(**{name: sum(getattr(each, name) for each in tallies) for name in Tally.model_fields})
 
     @property
     def share(self) -> float | None:
