@@ -26,7 +26,9 @@ done
 workers=(--numprocesses 2 --dist loadfile --no-loadscope-reorder)
 
 log=$(mktemp)
-nice -n 10 "$1" -p no:cacheprovider "${workers[@]}" "${computing[@]}" >"$log" 2>&1 &
+# glibc would hand each large array back to the kernel, and fault it in again.
+MALLOC_MMAP_THRESHOLD_=$((32 << 20)) MALLOC_TRIM_THRESHOLD_=$((256 << 20)) \
+  nice -n 10 "$1" -p no:cacheprovider "${workers[@]}" "${computing[@]}" >"$log" 2>&1 &
 background=$!
 trap 'kill "$background" 2>/dev/null || true; rm -f "$log"' EXIT
 

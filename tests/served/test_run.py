@@ -18,7 +18,7 @@ def test_a_model_that_adapts_while_it_serves_gets_more_right(tmp_path, monkeypat
         objective={"flawless": "5s", "percentile": 50},
         sweep={"axes": [{"path": "backend.vision.method.name", "values": ["sourceOnly", "bnStatistics"]}]},
     )
-    result = lab.run(report=True)
+    result = lab.run()
 
     assert result.summary["phase"] == "Complete"
     fixed, adapting = (point["served"] for point in result.summary["points"])
