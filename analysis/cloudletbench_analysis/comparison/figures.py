@@ -126,7 +126,7 @@ def _counted(point: PointSummary) -> list[PointRun]:
 def _events(point: PointSummary, name: str) -> Events:
     runs = [run.tallies[name] for run in _counted(point) if name in run.tallies]
     stated = [Tally(bad=c.bad, total=c.total) for c in point.criteria if c.name == name]
-    pooled = sum(runs or stated, Tally())
+    pooled = Tally.sum(runs or stated)
     if name == "lost" and len(runs) < 2:  # One run's blocks show how its losses bunch.
         runs = [Tally(bad=cluster.lost, total=cluster.sent) for cluster in point.clusters]
     return Events(pooled, runs, runs_of(point))

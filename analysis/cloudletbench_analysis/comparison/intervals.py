@@ -46,7 +46,7 @@ def weighted_events(clusters: Iterable[tuple[float, float, int]], runs: int | No
         Tally(bad=round(above), total=count, weight=below, bad_weight=above, squared_weights=below**2 / count)
         for above, below, count in clusters
     ]
-    return Events(sum(tallies, Tally()), tallies, len(tallies) if runs is None else runs)
+    return Events(Tally.sum(tallies), tallies, len(tallies) if runs is None else runs)
 
 
 def score_events(runs: Iterable[tuple[float | None, int]]) -> Events:

@@ -53,12 +53,15 @@ class DescribingGenerator(GenerateJsonSchema):
 @functools.cache
 def _docstrings(file: str) -> dict[tuple[str, str], str]:
     """By class and field."""
+    classes = (
+        node for node in ast.walk(ast.parse(Path(file).read_bytes())) if isinstance(node, ast.ClassDef)
+    )
     found = {}
-    for owner in ast.walk(ast.parse(Path(file).read_bytes())):
-        for pair in itertools.pairwise(owner.body) if isinstance(owner, ast.ClassDef) else ():
-            match owner, pair:
-                case ast.ClassDef(name), (ast.AnnAssign(ast.Name(field)), ast.Expr(ast.Constant(str(text)))):
-                    found[name, field] = inspect.cleandoc(text)
+    for owner in classes:
+        for pair in itertools.pairwise(owner.body):
+            match pair:
+                case ast.AnnAssign(ast.Name(field)), ast.Expr(ast.Constant(str(text))):
+                    found[owner.name, field] = inspect.cleandoc(text)
     return found
 
 

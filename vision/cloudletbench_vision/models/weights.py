@@ -13,7 +13,7 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from cloudletbench.cache import default_cache
-from cloudletbench.errors import InputError, RunError
+from cloudletbench.errors import InputError, RunError, writing
 from cloudletbench.resources.models import HubFile, Weights
 from cloudletbench.traces.download import download, public_name
 from cloudletbench_vision.models.checkpoints import NOTES
@@ -139,7 +139,7 @@ def _pickled(path: Path, name: str) -> object:
 
 def _downloaded(url: str, sha256: str) -> Path:
     path = default_cache() / "weights" / sha256
-    try:
+    with writing(path):
         if path.is_file():
             with path.open("rb") as file:
                 if hashlib.file_digest(file, "sha256").hexdigest() == sha256:
@@ -148,8 +148,6 @@ def _downloaded(url: str, sha256: str) -> Path:
         with TemporaryDirectory(dir=path.parent) as scratch:
             download(url, sha256, Path(scratch, "weights"))
             return Path(scratch, "weights").replace(path)
-    except OSError as error:
-        raise RunError(f"cannot write {path}: {error.strerror}") from error
 
 
 def _some(names: list[str]) -> str:
