@@ -1729,6 +1729,11 @@ spec:
                     type: string
                     default: 5%
                     pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
+                  minAccuracy:
+                    description: The least timely accuracy or agreement, in which a late, lost or skipped frame
+                      scores 0.
+                    type: string
+                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                   keyFrameTolerance:
                     description: How far before its key frame, in the trace's time, a step may count as finished.
                       The default is 500ms, or half of the step's work if that is less.
@@ -1736,12 +1741,106 @@ spec:
                     pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
                         ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
               accuracy:
-                description: 'How the answers of your own backend to domains are scored. app: vision needs none.'
+                description: 'Where the answer is in a reply of your own backend, and what is true. app: vision
+                  needs none.'
                 type: object
                 x-kubernetes-validations:
-                - rule: '(has(self.reported) ? 1 : 0) == 1'
-                  message: give exactly one of reported
+                - rule: '(has(self.label) ? 1 : 0) + (has(self.boxes) ? 1 : 0) + (has(self.text) ? 1 : 0) + (has(self.number)
+                    ? 1 : 0) + (has(self.reported) ? 1 : 0) == 1'
+                  message: give exactly one of label, boxes, text, number, reported
                 properties:
+                  label:
+                    description: The answer is a class, a code or another name. It scores 1 if it is the true one,
+                      and else 0.
+                    type: object
+                    properties:
+                      field:
+                        description: Where the label is, such as top[0].name. With [*] the answer is a set of labels,
+                          all of which must be right. The default is the whole reply.
+                        type: string
+                        maxLength: 1024
+                        pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                  boxes:
+                    description: The answer is a list of boxes. Its score is their F1.
+                    type: object
+                    x-kubernetes-validations:
+                    - rule: '!has(self.minConfidence) || has(self.confidence)'
+                      message: minConfidence needs confidence
+                    properties:
+                      field:
+                        description: Where the boxes are, such as detections[*].box. A box is a list that begins
+                          with its four numbers, or an object with keys such as xmin or width. The default is the
+                          whole reply.
+                        type: string
+                        maxLength: 1024
+                        pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                      format:
+                        description: 'The four numbers: two corners; the top left corner, width and height; or the
+                          centre, width and height.'
+                        type: string
+                        default: xyxy
+                        enum:
+                        - xyxy
+                        - xywh
+                        - cxcywh
+                      units:
+                        description: Pixels of the frame as it was sent, or fractions of its width and height.
+                        type: string
+                        default: pixels
+                        enum:
+                        - pixels
+                        - fractions
+                      label:
+                        description: Where the boxes' classes are, such as detections[*].name. Without it, classes
+                          are not compared.
+                        type: string
+                        maxLength: 1024
+                        pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                      confidence:
+                        description: Where the boxes' confidences are, such as detections[*].score. Without it,
+                          every box counts.
+                        type: string
+                        maxLength: 1024
+                        pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                      minConfidence:
+                        description: Boxes below it are left out. The default is 0.5.
+                        type: number
+                      iou:
+                        description: The intersection over union from which a box matches a true one.
+                        type: number
+                        default: 0.5
+                        maximum: 1
+                        exclusiveMinimum: true
+                        minimum: 0
+                  text:
+                    description: The answer is text. Its score is 1 less the word error rate, and at least 0.
+                    type: object
+                    properties:
+                      field:
+                        description: Where the text is. With [*], as in lines[*].text, the pieces are joined by
+                          spaces. The default is the whole reply.
+                        type: string
+                        maxLength: 1024
+                        pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                  number:
+                    description: The answer is a number. It scores 1 within the tolerance, and else 0.
+                    type: object
+                    properties:
+                      field:
+                        description: Where the number is. The default is the whole reply.
+                        type: string
+                        maxLength: 1024
+                        pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                      tolerance:
+                        description: How far from the true number it may be, in its own unit.
+                        type: number
+                        default: 0.0
+                        minimum: 0
+                      relativeTolerance:
+                        description: The same, as a share of the true number. The wider of the two tolerances holds.
+                        type: string
+                        default: 0%
+                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                   reported:
                     description: The backend knows the labels, and scores its own answers. A model's confidence
                       is no such score.
@@ -1754,6 +1853,19 @@ spec:
                         type: string
                         maxLength: 1024
                         pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                  against:
+                    description: 'What is true: the backend''s own unhurried answers to the original frames, or
+                      the TraceSet''s labels. The default is reference.'
+                    type: string
+                    enum:
+                    - reference
+                    - labels
+                  referencePoint:
+                    description: The point under sweep.include whose backend gives the reference for all points.
+                      The default is the backend as it is written.
+                    type: string
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
               sweep:
                 description: Settings to vary.
                 type: object

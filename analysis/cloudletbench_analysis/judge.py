@@ -20,7 +20,7 @@ def judge_attempt(folder: Path, paths: AttemptPaths) -> Verdict:
         from cloudletbench_analysis.verdict.device import read_and_check
 
         verdict = Verdict(**which, problems=read_and_check(folder, manifest.run)[1])
-    elif manifest.outcome == "completed":
+    elif manifest.outcome == "completed" and not manifest.run.takes_reference:
         from cloudletbench_analysis.verdict.run import analyse_run
 
         verdict = analyse_run(folder, paths).facts.verdict

@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 from cloudletbench.errors import RunError
 from cloudletbench.open_files import OUT_OF_SOCKETS, check_descriptor, open_files_limit
+from cloudletbench.resources.accuracy import Accuracy
 from cloudletbench.resources.backend import Backend
-from cloudletbench.resources.feedback import Accuracy
 from cloudletbench.resources.protocol import Protocol
 from cloudletbench.wire.address import Address
 from cloudletbench.wire.feedback import ReplyReader

@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from prometheus_client import CollectorRegistry
 
+from cloudletbench.resources.accuracy import Accuracy
 from cloudletbench.resources.backend import Backend
-from cloudletbench.resources.feedback import Accuracy
 from cloudletbench.resources.protocol import Protocol
 from cloudletbench.results.samples import Feedback, FrameOutcome
 from cloudletbench.wire.content import Unreadable

@@ -375,7 +375,7 @@ def completed_attempts(folder: Path) -> Iterator[StoredAttempt]:
     """In the order of execution. A summary's `runs` say which of them a search set aside."""
     for paths in list_attempts(folder):
         manifest = read_record(AttemptManifest, folder / paths.manifest)
-        if manifest and manifest.outcome == "completed":
+        if manifest and manifest.outcome == "completed" and not manifest.run.takes_reference:
             yield StoredAttempt(folder, paths)
 
 

@@ -13,7 +13,6 @@ from cloudletbench.results.figures import Interval
 from cloudletbench.results.files import read_record
 from cloudletbench.results.metrics import SERVED_METRICS
 from cloudletbench.results.served import Moment, Served, ServedDomain, ServedGroup, ServedRun, ServingModel
-from cloudletbench.results.summary import PointSummary
 from cloudletbench_analysis.metrics.aggregates import Aggregate, MetricSums, Sampled, merged
 from cloudletbench_analysis.metrics.figures import Published, publish
 from cloudletbench_analysis.metrics.rows import frame_rows
@@ -78,21 +77,6 @@ def summarise_served(attempts: Iterator[StoredAttempt], confidence: float) -> Se
         ],
         instances=[said for path in paths if (said := read_record(ServingModel, sample.folder / path))],
     )
-
-
-def describe_served(points: Sequence[PointSummary]) -> str:
-    """A sentence to follow the one on the objective, with its leading space. Empty if nothing was scored."""
-    scores = [
-        (timely, point)
-        for point in points
-        if point.valid and point.served and (timely := point.served.timely_accuracy) is not None
-    ]
-    if not scores:
-        return ""
-    (low, worst), (high, best) = (pick(scores, key=lambda pair: pair[0]) for pick in (min, max))
-    if low == high:
-        return f" Timely accuracy is {low:.1%}" + ("." if len(points) == 1 else f" at {best.label}.")
-    return f" Timely accuracy runs from {low:.1%} at {worst.label} to {high:.1%} at {best.label}."
 
 
 def _sums(attempt: StoredAttempt, clock: DomainClock, cuts: int) -> dict[_Scope, MetricSums]:

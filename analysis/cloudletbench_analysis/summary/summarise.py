@@ -13,6 +13,7 @@ from cloudletbench.plan.schedule import search_so_far
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.experiment import ExperimentSpec
 from cloudletbench.results import layout
+from cloudletbench.results.accuracy import Scoring
 from cloudletbench.results.attempt import AttemptManifest, Provenance
 from cloudletbench.results.files import list_attempts, read_record
 from cloudletbench.results.layout import AttemptPaths
@@ -22,6 +23,7 @@ from cloudletbench.results.runs import Capacity, Conclusion, EndedAttempt, Point
 from cloudletbench.results.summary import Bounds, PointSummary, Summary
 from cloudletbench_analysis.samples.attempts import StoredAttempt
 from cloudletbench_analysis.samples.cache import cached, fingerprint
+from cloudletbench_analysis.summary.accuracy import describe_accuracy, scoring_of
 from cloudletbench_analysis.summary.device import summarise_points
 from cloudletbench_analysis.summary.device_messages import describe_adaptation
 from cloudletbench_analysis.summary.imported import as_imported
@@ -34,7 +36,7 @@ from cloudletbench_analysis.summary.ranges import (
     ranged_capacity,
     ranged_points,
 )
-from cloudletbench_analysis.summary.served import describe_served, summarise_served
+from cloudletbench_analysis.summary.served import summarise_served
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,13 +84,13 @@ def summarise(folder: Path) -> Source:
             continue
         manifests.append(manifest)
         images |= manifest.images
-        if manifest.outcome == "completed":
-            points.setdefault(manifest.run.point.index, manifest.run.point)
-            completed[manifest.run.point.index].append(paths)
-        else:
+        if manifest.outcome != "completed":
             uncounted.append(
                 EndedAttempt(**manifest.identity, reason=manifest.reason, message=manifest.message)
             )
+        elif not manifest.run.takes_reference:
+            points.setdefault(manifest.run.point.index, manifest.run.point)
+            completed[manifest.run.point.index].append(paths)
     if setup.population is None:
         runs = (manifest.run for manifest in manifests if manifest.outcome == "completed")
         on_device = summarise_points(folder, runs, provenance.traces, DEFAULT_CONFIDENCE)
@@ -96,7 +98,7 @@ def summarise(folder: Path) -> Source:
     else:
         results = [_point_result(folder, setup.spec, points[i], completed[i]) for i in sorted(points)]
     algorithms = {name for result in results for name in result.congestion_control}
-    summary = _summary(setup, provenance, results, manifests, _variants(folder, provenance))
+    summary = _summary(folder, setup, provenance, results, manifests, _variants(folder, provenance))
     summary = marked(summary.model_copy(update={"uncounted_attempts": uncounted}), provenance, manifests)
     learned = {
         "images": images,
@@ -132,6 +134,7 @@ def _point_result(folder: Path, spec: ExperimentSpec, point: Point, runs: list[A
 
 
 def _summary(
+    folder: Path,
     setup: Setup,
     provenance: Provenance,
     results: Sequence[PointResult],
@@ -142,7 +145,7 @@ def _summary(
     points = with_extrapolations((result.summary for result in results), manifests)
     search = search_so_far(setup, [verdict for result in results for verdict in result.verdicts])
     capacity = search.capacity() if search else None
-    objective = spec.effective_objective
+    objective, scoring = spec.effective_objective, scoring_of(folder, setup, manifests, points)
     bounds = Bounds(
         stated=spec.objective is not None,
         flawless_ms=round(objective.flawless_bound * 1000, 6),
@@ -153,6 +156,7 @@ def _summary(
         max_gave_up=objective.max_gave_up,
         max_unserved=objective.max_unserved,
         max_wrong=objective.max_wrong,
+        min_accuracy=objective.min_accuracy,
         has_tasks=not points or any(c.name == "slow" for point in points for c in point.criteria),
         deadlines_ms=sorted({g.stream.deadline_ms for point in points for g in point.groups if g.stream}),
     )
@@ -166,11 +170,12 @@ def _summary(
         phase=conclusion.phase if conclusion else "Running",
         reason=conclusion.reason if conclusion else None,
         message=conclusion.message if conclusion else None,
-        answer=_answer(points, capacity, conclusion),
+        answer=_answer(points, capacity, conclusion, scoring),
         valid=capacity.valid if capacity else bool(points) and all(point.valid for point in points),
         objective_met=_objective_met(points, capacity, conclusion),
         on_device=setup.population is None,
         objective=bounds,
+        scoring=scoring,
         capacity=capacity,
         confidence=_confidence(spec),
         shaping=provenance.shaping,
@@ -192,12 +197,17 @@ def _objective_met(
     return True if verdicts == {True} and not (conclusion and conclusion.phase == "Failed") else None
 
 
-def _answer(points: Sequence[PointSummary], capacity: Capacity | None, conclusion: Conclusion | None) -> str:
+def _answer(
+    points: Sequence[PointSummary],
+    capacity: Capacity | None,
+    conclusion: Conclusion | None,
+    scoring: Scoring | None,
+) -> str:
     if any(point.population_users == 0 for point in points):
         finding = describe_adaptation(points)
     else:
         finding = describe_capacity(capacity) if capacity and points else describe_points(points)
-        finding += "" if capacity else describe_served(points)
+        finding += describe_accuracy([] if capacity else points, scoring)
     if conclusion and conclusion.phase == "Complete":
         return finding
     so_far = finding[0].lower() + finding[1:]

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from cloudletbench.plan.capacity import Search
 from cloudletbench.plan.points import format_parameters, point_with, sweep_settings
 from cloudletbench.plan.reasons import Reason
+from cloudletbench.plan.reference import reference_point, reference_traces
 from cloudletbench.plan.setup import Setup
 from cloudletbench.redaction import redacted
-from cloudletbench.results.runs import Conclusion, Point, Run, Verdict
+from cloudletbench.results.runs import REFERENCE_POINT, Conclusion, Point, Run, Verdict
 from cloudletbench.seeds import derive_seed
 
 
@@ -26,7 +27,11 @@ def next_run(setup: Setup, verdicts: Sequence[Verdict]) -> Run | Conclusion:
             )
         attempt = last.attempt + 1
     done = sum(verdict.outcome == "completed" for verdict in verdicts)
-    choice = _next_of_search(setup, search) if search else _next_of_sweep(setup, done)
+    references = reference_traces(setup)
+    if done < len(references):
+        point = reference_point(setup, references[done])
+        return Run(number=done + 1, attempt=attempt, point=point, repetition=1, seed=setup.spec.seed)
+    choice = _next_of_search(setup, search) if search else _next_of_sweep(setup, done, len(references))
     if isinstance(choice, Conclusion):
         return choice
     point, repetition = choice
@@ -40,12 +45,15 @@ def next_run(setup: Setup, verdicts: Sequence[Verdict]) -> Run | Conclusion:
         seed=derive_seed(setup.spec.seed, "repetition", repetition, *([point.index] if search else [])),
         duration=setup.spec.duration,
         steady=search is not None,
+        reference_run=references.index(point.trace_set) + 1 if references else None,
     )
 
 
 def planned_runs(setup: Setup) -> int | None:
     """None for a capacity search, which finds out as it goes."""
-    return None if setup.spec.capacity else len(sweep_settings(setup)) * setup.spec.repetitions
+    if setup.spec.capacity:
+        return None
+    return len(reference_traces(setup)) + len(sweep_settings(setup)) * setup.spec.repetitions
 
 
 def all_finished(runs: int) -> Conclusion:
@@ -58,6 +66,8 @@ def describe_run(run: Run, planned: int | None) -> str:
 
 
 def describe_parameters(point: Point) -> str:
+    if point.index == REFERENCE_POINT:
+        return f"reference answers to {point.trace_set}"
     return format_parameters(redacted(point.parameters, free_form=True))
 
 
@@ -66,7 +76,7 @@ def search_so_far(setup: Setup, verdicts: Sequence[Verdict]) -> Search | None:
     spec = setup.spec
     if spec.capacity is None:
         return None
-    completed = [verdict for verdict in verdicts if verdict.outcome == "completed"]
+    completed = [v for v in verdicts if v.outcome == "completed" and v.point != REFERENCE_POINT]
     return Search(spec.capacity, spec.effective_objective, spec.repetitions, completed)
 
 
@@ -79,10 +89,10 @@ def _next_of_search(setup: Setup, search: Search) -> tuple[Point, int] | Conclus
     return search.conclusion() if users is None else (search_point(setup, users), search.runs_of(users) + 1)
 
 
-def _next_of_sweep(setup: Setup, done: int) -> tuple[Point, int] | Conclusion:
+def _next_of_sweep(setup: Setup, done: int, references: int) -> tuple[Point, int] | Conclusion:
     """Each round runs every point once, in its own order, so that drift favours none."""
     settings = sweep_settings(setup)
-    repetition, position = divmod(done, len(settings))
+    repetition, position = divmod(done - references, len(settings))
     if repetition >= setup.spec.repetitions:
         return all_finished(done)
     index = _order(len(settings), setup.spec.seed, repetition)[position]

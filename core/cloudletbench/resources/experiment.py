@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from cloudletbench.resources.accuracy import Accuracy
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.base import (
     AnyValue,
@@ -15,7 +16,6 @@ from cloudletbench.resources.base import (
     check_unique,
     matching,
 )
-from cloudletbench.resources.feedback import Accuracy
 from cloudletbench.resources.objective import Objective
 from cloudletbench.resources.population import MAX_USERS
 from cloudletbench.resources.quantities import ComputeResources
@@ -118,7 +118,7 @@ class ExperimentSpec(Spec):
     """What counts as good enough. Without it, results are judged by the defaults, and a miss does not
     change the exit status."""
     accuracy: Accuracy | None = None
-    """How the answers of your own backend to domains are scored. app: vision needs none."""
+    """Where the answer is in a reply of your own backend, and what is true. app: vision needs none."""
     sweep: Sweep | None = None
     """Settings to vary."""
     capacity: CapacitySearch | None = None

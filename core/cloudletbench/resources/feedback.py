@@ -1,9 +1,9 @@
-"""Rules that find feedback, the step and a score in the replies of an unaltered application."""
+"""Rules that find feedback and the step in the replies of an unaltered application."""
 
 import re
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from cloudletbench.resources.base import AnyValue, Spec, Text, checked_by, exactly_one, matching
 
@@ -87,22 +87,3 @@ class FeedbackRules(Spec):
         """Those that the rules look at. None is the whole reply."""
         rules = (*(self.positive or ()), *(self.negative or ()), self.step)
         return [rule.field for rule in rules if rule]
-
-
-class ReportedScore(Spec):
-    field: ReplyPath
-    """Where a reply says how right it is: a number from 0 to 1, or true or false."""
-
-    @field_validator("field")
-    @classmethod
-    def _names_one_value(cls, field: str) -> str:
-        if "[*]" in field:
-            raise ValueError("a score is one value, so its field cannot have [*]")
-        return field
-
-
-class Accuracy(Spec):
-    rules = (exactly_one("reported"),)
-
-    reported: ReportedScore | None = None
-    """The backend knows the labels, and scores its own answers. A model's confidence is no such score."""

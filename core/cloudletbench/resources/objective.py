@@ -38,6 +38,8 @@ class Objective(Spec):
     """The share of users whose own service may be bad beyond chance, or who may wait in vain."""
     max_wrong: Percent = 0.05
     """The share of steps that may get positive feedback before they are finished."""
+    min_accuracy: Percent | None = None
+    """The least timely accuracy or agreement, in which a late, lost or skipped frame scores 0."""
     key_frame_tolerance: Duration | None = None
     """How far before its key frame, in the trace's time, a step may count as finished. The default is 500ms,
     or half of the step's work if that is less."""

@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 from pydantic import ValidationError
 
 from cloudletbench.records import Record
-from cloudletbench.resources.feedback import Accuracy
+from cloudletbench.resources.accuracy import Accuracy
 from cloudletbench.resources.link import Link
 from cloudletbench.resources.objective import Objective
 from cloudletbench.resources.trace_info import TraceInfo

@@ -158,6 +158,18 @@ class StepCounts(Section):
     """Steps that got positive feedback before they were finished. Null for a step, or without key frames."""
 
 
+class AccuracyFigures(Section):
+    """Scores run from 0 to 1. Against a reference they are called agreement."""
+
+    scored: int
+    mean: float | None
+    """Of the answers, however late."""
+    timely: float | None
+    """Of the frames that were wanted. One that was skipped, lost or late scores 0."""
+    streaming: float | None = None
+    """Of boxes: every captured frame against the newest answer that its user had by then."""
+
+
 class Figures(Section):
     users: Users
     frames: Frames
@@ -169,6 +181,7 @@ class Figures(Section):
     work_seconds: Spread | None = None
     """From the instruction until then."""
     stream: StreamFigures | None = None
+    accuracy: AccuracyFigures | None = None
     experience: Experience | None
     """The class at the objective's percentile, of whoever fared worst."""
     experience_shares: dict[Experience, float] | None

@@ -14,6 +14,9 @@ Phase = Literal["Running", "Complete", "Failed"]
 AttemptOutcome = Literal["completed", "disturbed", "failed", "cancelled"]
 """Only a completed attempt counts. A disturbed one is retried; the other two end the Experiment."""
 
+REFERENCE_POINT = -1
+"""The index of the point of a run that takes a reference. Such a run measures nothing."""
+
 
 class Point(Record):
     """One setting to measure."""
@@ -58,6 +61,12 @@ class Run(Record):
     """The Experiment's duration, in seconds."""
     steady: bool = False
     """For a capacity search: starts are spread over the task's length, and `duration` counts from then."""
+    reference_run: int | None = None
+    """The run whose answers are this one's truth."""
+
+    @property
+    def takes_reference(self) -> bool:
+        return self.point.index == REFERENCE_POINT
 
 
 class Problem(Record):
@@ -206,7 +215,16 @@ EMULATOR_PROBLEMS = (
 """The reasons that say that the emulator, and not the site under test, ran out of room."""
 
 Limit = Literal[
-    "uplink", "downlink", "link", "backendCpu", "backendGpu", "backend", "emulator", "maxUsers", "maxRuns"
+    "uplink",
+    "downlink",
+    "link",
+    "backendCpu",
+    "backendGpu",
+    "backend",
+    "accuracy",
+    "emulator",
+    "maxUsers",
+    "maxRuns",
 ]
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from cloudletbench.records import Record
+from cloudletbench.results.accuracy import Scoring
 from cloudletbench.results.adaptation import DeviceFigures, DomainSummary, short_settings
 from cloudletbench.results.attempt import BackendFailure, Shaping
 from cloudletbench.results.figures import (
@@ -167,6 +168,7 @@ class Bounds(Record):
     max_gave_up: float
     max_unserved: float = 0.0
     max_wrong: float = 0.05
+    min_accuracy: float | None = None
     has_tasks: bool = True
     """False where all users stream."""
     deadlines_ms: list[float] = []
@@ -206,6 +208,8 @@ class Summary(Record):
     on_device: bool = False
     """There were no users, so no objective applies."""
     objective: Bounds
+    scoring: Scoring | None = None
+    """How the points' `accuracy` came about."""
     capacity: Capacity | None = None
     confidence: float = 0.95
     """Of the intervals, and of whatever is called supported."""

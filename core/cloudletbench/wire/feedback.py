@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
-from cloudletbench.resources.feedback import Accuracy, Condition, StepRule
+from cloudletbench.resources.accuracy import Accuracy
+from cloudletbench.resources.feedback import Condition, StepRule
 from cloudletbench.resources.protocol import Protocol
 from cloudletbench.wire.content import (
     NOT_JSON,
