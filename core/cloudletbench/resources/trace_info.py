@@ -8,6 +8,8 @@ from cloudletbench.resources.domains import Shift, Task
 from cloudletbench.resources.traceset import TraceSetSpec
 
 StreamOrder = Literal["shuffled", "byClass", "stored"]
+LabelKind = Literal["label", "boxes", "text", "number"]
+LABEL_KINDS: tuple[LabelKind, ...] = ("boxes", "label", "text", "number")
 
 LEGACY_CORRUPTIONS = "cloudletbench 0.1"
 """The definition wherever none was recorded. It has ImageNet-C's names, and other effects."""
@@ -47,6 +49,17 @@ class DomainsInfo(Record):
     """The order of each domain's stream. Version 0.1 streamed only the test images, in one order."""
 
 
+class LabelsInfo(Record):
+    kinds: list[LabelKind]
+    """The kinds of answer that can be scored against them. Where there is none, the notes say why."""
+    frames: int
+    """How many frames are labelled."""
+    not_a_number: str | None = None
+    """A label that keeps them from serving as numbers."""
+    notes: list[str] = []
+    """What was read, assumed and left out."""
+
+
 class TraceInfo(Record):
     digest: str
     steps: int
@@ -63,6 +76,7 @@ class TraceInfo(Record):
     """It has no steps of its own, as a flat folder of images has none, and counts as one."""
     domains: DomainsInfo | None = None
     """For evolving domains. Each is then a step, whose frames are its stream."""
+    labels: LabelsInfo | None = None
 
     @property
     def seconds(self) -> float:

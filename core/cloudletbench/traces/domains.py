@@ -2,17 +2,27 @@
 
 import hashlib
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from pydantic import Field, ValidationError
 
+from cloudletbench.errors import InputError
 from cloudletbench.records import Record
 from cloudletbench.resources.base import Digest
 from cloudletbench.resources.domains import MAX_DOMAINS, Domains
-from cloudletbench.resources.trace_info import LEGACY_CORRUPTIONS, AppliedCorruption, DomainsInfo, TraceInfo
+from cloudletbench.resources.trace_info import (
+    LEGACY_CORRUPTIONS,
+    AppliedCorruption,
+    DomainsInfo,
+    LabelKind,
+    LabelsInfo,
+    TraceInfo,
+)
 from cloudletbench.traces.blocks import JPEG_START, BlockReader
+from cloudletbench.traces.stored_labels import Box, FrameLabels, Labels, encoded, is_number
 from cloudletbench.traces.trace import Trace
 
 MAGIC = b"\x89CBDOMNS"
@@ -22,6 +32,9 @@ SPAN = struct.Struct(">QI")
 """A block's offset in the file, and its size."""
 STREAM_ROW = struct.Struct(">II")
 """An image's place among the test images followed by those to adapt on, and the group that it stays with."""
+_BOX_ROW = struct.Struct(">6f")
+UNKNOWN_CLASS = "unknown"
+"""What every class that the source lacks is called, in labels as in a served model's replies."""
 
 
 class Spans(Record):
@@ -53,6 +66,8 @@ class StoredDomain(Record):
     """What is met online, in order. Without it, that is the test images."""
     frames: Spans
     """The stream's images as JPEG."""
+    frame_labels: Spans | None = None
+    """A label for each of those frames, where the parts are read in place and so have none."""
 
     @property
     def applied_corruption(self) -> AppliedCorruption | None:
@@ -121,7 +136,8 @@ def open_domains(path: Path) -> DomainsTrace:
     except (ValidationError, ValueError, struct.error) as error:
         raise reader.mistake(f"its header is damaged: {' '.join(str(error).split())[:200]}") from None
     digest = f"sha256:{checksum.hexdigest()}"
-    return DomainsTrace(steps, synthetic=header.synthetic, header=header, file_digest=digest)
+    labels = _labels(content, header)
+    return DomainsTrace(steps, synthetic=header.synthetic, labels=labels, header=header, file_digest=digest)
 
 
 def _frames(content: memoryview, table: Spans) -> Iterator[memoryview]:
@@ -132,3 +148,68 @@ def _frames(content: memoryview, table: Spans) -> Iterator[memoryview]:
         if content[offset : offset + len(JPEG_START)] != JPEG_START or offset + size > len(content):
             raise ValueError("a frame is not a JPEG")
         yield content[offset : offset + size]
+
+
+def label_kinds(info: DomainsInfo, frames: int, *, classes: Sequence[str], stored: bool) -> LabelsInfo:
+    if info.task == "segmentation":
+        note = "It has masks, which only the backend can score: use accuracy.reported, or against: reference."
+    elif not stored:
+        note = (
+            "An earlier release built it and left the labels with the data sets. Build it again: on a "
+            "cluster, delete the TraceSet and apply it again."
+        )
+    elif info.task == "detection":
+        return LabelsInfo(kinds=["boxes"], frames=frames)
+    else:
+        word = next((name[:60] for name in classes if not is_number(name)), None)
+        kinds: list[LabelKind] = ["label", "text"] if word else ["label", "text", "number"]
+        return LabelsInfo(kinds=kinds, frames=frames, not_a_number=word)
+    return LabelsInfo(kinds=[], frames=0, notes=[note])
+
+
+def _labels(content: memoryview, header: Header) -> Labels:
+    domains = header.domains
+    info = label_kinds(
+        header.info,
+        sum(domain.frames.count for domain in domains),
+        classes=header.classes + [UNKNOWN_CLASS] * any(domain.unknown for domain in domains),
+        stored=all(domain.frame_labels or domain.test.labels for domain in domains),
+    )
+    return Labels(info, partial(_encoded_labels, content, header)) if info.kinds else Labels(info)
+
+
+def _encoded_labels(content: memoryview, header: Header) -> bytes:
+    names, width, height = [*header.classes, UNKNOWN_CLASS], header.info.width, header.info.height
+
+    def read(block: memoryview) -> FrameLabels:
+        if header.info.task != "detection":
+            return FrameLabels(label=names[int.from_bytes(block)])
+        boxes, crowds = list[Box](), list[Box]()
+        for x1, y1, x2, y2, number, is_crowd in _BOX_ROW.iter_unpack(block):
+            box = Box(x1 / width, y1 / height, x2 / width, y2 / height, names[int(number)])
+            (crowds if is_crowd else boxes).append(box)
+        return FrameLabels(boxes=boxes, crowds=crowds)
+
+    try:
+        return encoded(
+            {
+                (step, frame): read(content[offset : offset + size])
+                for step, domain in enumerate(header.domains)
+                for frame, (offset, size) in enumerate(_label_spans(content, domain))
+            }
+        )
+    except (IndexError, ValueError, OverflowError, struct.error):
+        raise InputError("the labels of the domains are damaged; build their file again") from None
+
+
+def _label_spans(content: memoryview, domain: StoredDomain) -> list[tuple[int, ...]]:
+    """In the order of its frames."""
+
+    def rows(table: Spans | None, row: struct.Struct = SPAN) -> list[tuple[int, ...]]:
+        return list(row.iter_unpack(content[table.offset :][: table.count * row.size])) if table else []
+
+    if domain.frame_labels:
+        return rows(domain.frame_labels)
+    spans = rows(domain.test.labels) + rows(domain.adapt.labels)
+    places = [place for place, _ in rows(domain.stream, STREAM_ROW)] or range(domain.test.count)
+    return [spans[place] for place in places[: domain.frames.count]]

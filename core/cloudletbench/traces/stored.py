@@ -12,9 +12,11 @@ from cloudletbench.limits import MAX_FPS, MAX_FRAMES, MAX_STEPS, MAX_TRACE_BYTES
 from cloudletbench.records import Record
 from cloudletbench.resources.base import Digest
 from cloudletbench.resources.routes import check_fork
+from cloudletbench.resources.trace_info import LabelsInfo
 from cloudletbench.traces import domains
 from cloudletbench.traces.blocks import BlockReader
 from cloudletbench.traces.edgedroid import read_edgedroid
+from cloudletbench.traces.stored_labels import Labels
 from cloudletbench.traces.trace import Branch, Clip, Frame, Mistake, Step, Trace
 
 MAGIC = b"\x89CBTRACE"
@@ -42,13 +44,21 @@ class _Branch(Record):
     steps: list[_Step] = Field(min_length=1, max_length=MAX_STEPS)
 
 
+class _Labels(Record):
+    digest: Digest
+    """Of the frames with their labels."""
+    info: LabelsInfo
+
+
 class _Header(Record):
     digest: Digest
+    """Of the frames alone, so that a release that knows no labels still reads them."""
     fps: float = Field(gt=0, le=MAX_FPS)
     synthetic: bool = False
     uncut: bool | None = None
     steps: list[_Step] = Field(min_length=1, max_length=MAX_STEPS)
     branches: list[_Branch] | None = Field(default=None, max_length=MAX_STEPS)
+    labels: _Labels | None = None
 
 
 def open_trace(path: Path) -> Trace:
@@ -63,8 +73,10 @@ def open_trace(path: Path) -> Trace:
     reader.version(MAGIC, FORMAT_VERSION)
     header = reader.header(_Header)
     trace = _read_frames(reader, header)
-    if trace.digest != header.digest:
+    if trace.frames_digest != header.digest:
         raise reader.mistake("its frames do not match its digest, so it is damaged; copy or import it again")
+    if header.labels and trace.digest != header.labels.digest:
+        raise reader.mistake("its labels do not match its digest, so it is damaged; copy or import it again")
     return trace
 
 
@@ -116,7 +128,13 @@ def _read_frames(reader: BlockReader, header: _Header) -> Trace:
         fps=header.fps,
         synthetic=header.synthetic,
         uncut=bool(header.uncut),
+        labels=_read_labels(reader, header.labels.info) if header.labels else None,
     )
+
+
+def _read_labels(reader: BlockReader, info: LabelsInfo) -> Labels:
+    content = reader.take(reader.number("its labels"), "its labels")
+    return Labels(info, lambda: content)
 
 
 def _header_of(trace: Trace) -> _Header:
@@ -130,13 +148,15 @@ def _header_of(trace: Trace) -> _Header:
     branches = [
         _Branch(after=b.after, rejoins=b.rejoins, steps=list(map(step, b.steps))) for b in trace.branches
     ]
+    labels = trace.labels
     return _Header(
-        digest=trace.digest,
+        digest=trace.frames_digest,
         fps=trace.fps,
         synthetic=trace.synthetic,
         uncut=trace.uncut or None,
         steps=list(map(step, trace.main_route)),
         branches=branches or None,
+        labels=_Labels(digest=trace.digest, info=labels.info) if labels and labels.content else None,
     )
 
 
@@ -150,6 +170,8 @@ def _parts(trace: Trace) -> Iterator[Frame]:
         else:
             numbers[key] = len(numbers)
             yield from (len(frame).to_bytes(4), frame)
+    if trace.labels and (content := trace.labels.content):
+        yield from (len(content).to_bytes(4), content)
 
 
 def write_trace(trace: Trace, path: Path) -> None:

@@ -9,6 +9,7 @@ from typing import Self
 from cloudletbench.resources.routes import longest_route
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import DEFAULT_FPS
+from cloudletbench.traces.stored_labels import Labels
 
 Frame = bytes | memoryview
 """A JPEG."""
@@ -72,6 +73,8 @@ class Trace:
     branches: Sequence[Branch] = ()
     uncut: bool = False
     """Nothing says where its steps end, so its frames are held as one step. Only stream users can play it."""
+    labels: Labels | None = field(default=None, repr=False)
+    """Of the main route's frames."""
 
     @classmethod
     def of(
@@ -82,9 +85,11 @@ class Trace:
         fps: float = DEFAULT_FPS,
         synthetic: bool = False,
         uncut: bool = False,
+        labels: Labels | None = None,
     ) -> "Trace":
         frames, key_frames = [step.frames for step in steps], [step.key_frame for step in steps]
-        return cls(frames, fps, key_frames, synthetic, [step.mistakes for step in steps], branches, uncut)
+        mistakes = [step.mistakes for step in steps]
+        return cls(frames, fps, key_frames, synthetic, mistakes, branches, uncut, labels)
 
     @cached_property
     def main_route(self) -> Sequence[Step]:
@@ -132,16 +137,31 @@ class Trace:
             fps=self.fps,
             synthetic=self.synthetic,
             uncut=self.uncut,
+            labels=self.labels,
         )
 
     def first_steps(self, count: int) -> "Trace":
         """Of the main route. Branches that reach beyond them are left out."""
-        branches = [branch for branch in self.branches if branch.rejoins <= count]
-        steps = self.main_route[:count]
-        return Trace.of(steps, branches=branches, fps=self.fps, synthetic=self.synthetic, uncut=self.uncut)
+        return Trace.of(
+            self.main_route[:count],
+            branches=[branch for branch in self.branches if branch.rejoins <= count],
+            fps=self.fps,
+            synthetic=self.synthetic,
+            uncut=self.uncut,
+            labels=self.labels and self.labels.first_steps(count),
+        )
 
     @cached_property
     def digest(self) -> str:
+        """Covers the frames and their labels."""
+        if not (self.labels and self.labels.content):
+            return self.frames_digest
+        content = hashlib.sha256(self.frames_digest.encode())
+        content.update(self.labels.content)
+        return f"sha256:{content.hexdigest()}"
+
+    @cached_property
+    def frames_digest(self) -> str:
         """Covers all that decides what users send, except the rate. It is the same whatever held that."""
         content = hashlib.sha256()
         for clip in self.clips():
@@ -171,6 +191,7 @@ class Trace:
             mistakes=sum(len(step.mistakes) for step in self.all_steps()),
             branches=len(self.branches),
             uncut=self.uncut,
+            labels=self.labels.info if self.labels else None,
         )
 
 

@@ -32,7 +32,7 @@ from cloudletbench_vision.data.construction import (
 from cloudletbench_vision.data.corruptions import is_grey
 from cloudletbench_vision.data.locating import Locator
 from cloudletbench_vision.data.views import View
-from cloudletbench_vision.scenario import Image
+from cloudletbench_vision.scenario import Image, Stream
 
 JPEG_QUALITY = 95
 SERVED_BYTES = 2**30
@@ -41,7 +41,9 @@ SERVED_BYTES = 2**30
 
 def pack(construction: Construction, file: IO[bytes], in_place: stored.InPlace | None = None) -> str:
     """Returns the digest."""
-    writer = _Writer(file, embeds=in_place is None)
+    # An emulator reads no data set, and scores no mask.
+    labels_frames = in_place is not None and construction.spec.task != "segmentation"
+    writer = _Writer(file, embeds=in_place is None, labels_frames=labels_frames)
     train, validation = writer.part(construction.train, {}), writer.part(construction.validation, {})
     if in_place:
         source_digest = in_place.source_digest
@@ -90,8 +92,8 @@ def frame_of(image: Image, domain: int, place: int) -> bytes:
 
 
 class _Writer:
-    def __init__(self, file: IO[bytes], *, embeds: bool) -> None:
-        self.embeds = embeds
+    def __init__(self, file: IO[bytes], *, embeds: bool, labels_frames: bool) -> None:
+        self.embeds, self._labels_frames = embeds, labels_frames
         self._file = file
         self._checksum = hashlib.sha256()
         self._spans: dict[bytes, bytes] = {}
@@ -139,7 +141,11 @@ class _Writer:
             test=self.part(arrival.test, frames, index),
             stream=self._table(list(rows)),
             frames=self._table(list(frames.values())),
+            frame_labels=self._frame_labels(stream, len(frames)) if self._labels_frames else None,
         )
+
+    def _frame_labels(self, stream: Stream, count: int) -> stored.Spans:
+        return self._table([self._block(label_bytes(stream.label(index))) for index in range(count)])
 
     def finish(self, header: stored.Header) -> str:
         text = header.model_dump_json(exclude_none=True).encode()

@@ -102,7 +102,9 @@ def _legacy_notes(header: Header) -> Iterator[str]:
 def _described(index: int, domain: StoredDomain) -> DomainDescription:
     applied = domain.applied_corruption
     return DomainDescription(
-        **domain.model_dump(exclude={"adapt", "test", "stream", "frames", "corruption_definition"}),
+        **domain.model_dump(
+            exclude={"adapt", "test", "stream", "frames", "frame_labels", "corruption_definition"}
+        ),
         corruption_definition=applied.definition if applied else None,
         index=index,
         adapt_images=domain.adapt.count,
