@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cloudletbench.accuracy.frames import FrameScores
 from cloudletbench.plan.commands import stop_time
 from cloudletbench.results.attempt import Assignment, Seat
-from cloudletbench.results.criteria import CRITERIA, FALSE_ALARM, LONGEST_STUCK, SHORTEST_SILENCE, limits
+from cloudletbench.results.criteria import FALSE_ALARM, LONGEST_STUCK, SHORTEST_SILENCE, criteria_of
 from cloudletbench.results.metric_kinds import Rows
 from cloudletbench.results.samples import (
     GAVE_UP,
@@ -25,6 +26,7 @@ from cloudletbench.results.samples import (
     FrameOutcome,
     frame_events,
     step_events,
+    timely_scores,
 )
 from cloudletbench.users.lengths import longest_task_seconds
 from cloudletbench_emulator.recorder import Batch
@@ -44,18 +46,23 @@ class Events:
     def __init__(self, size: int, limit: float) -> None:
         self.limit = limit
         self.total, self.bad, self.above, self.below, self._bad_seconds = np.zeros((5, size))
-        """A share is `above` over `below`, which are the other two unless it is one of time."""
+        """A share is `above` over `below`, which are the other two unless it is of time or scores."""
         self._seen = np.full((size, _REMEMBERED_SECONDS), -1, np.int32)
 
     def add(
-        self, owners: _Array, times: _Array, bad: _Array, share: tuple[_Array, _Array] | None = None
+        self,
+        owners: _Array,
+        times: _Array,
+        bad: _Array,
+        above: _Array | None = None,
+        below: _Array | None = None,
     ) -> None:
         size = len(self.total)
         total, bad_total = np.bincount(owners, minlength=size), np.bincount(owners[bad], minlength=size)
         self.total += total
         self.bad += bad_total
-        self.above += np.bincount(owners, share[0], size) if share else bad_total
-        self.below += np.bincount(owners, share[1], size) if share else total
+        self.above += bad_total if above is None else np.bincount(owners, above, size)
+        self.below += total if below is None else np.bincount(owners, below, size)
         if bad.any():
             seconds, owners = np.divmod(np.unique(times[bad].astype(np.int64) * size + owners[bad]), size)
             slots = owners, seconds % _REMEMBERED_SECONDS
@@ -74,8 +81,8 @@ class Events:
         """The test's level is shared with the users of that many shards of this size."""
         found, over = np.zeros(len(self.total), bool), np.flatnonzero(self.is_over)
         if len(over):
-            hits = self._bad_seconds[over]
-            chance = binomial_tail(hits, self.total[over] * hits / self.bad[over], self.limit)
+            hits = np.minimum(self._bad_seconds[over], self.above[over])
+            chance = binomial_tail(hits, self.total[over] * hits / self.above[over], self.limit)
             found[over] = chance < FALSE_ALARM / (shards * np.count_nonzero(self.total))
         return found
 
@@ -183,6 +190,7 @@ class ObjectiveCounts:
     def __init__(self, assignment: Assignment, seats: Sequence[Seat]) -> None:
         run, self._trace, self._objective = assignment.run, assignment.trace, assignment.objective
         size, population = len(seats), run.point.require_population()
+        self._scores = FrameScores(assignment)
         self._shards = len(assignment.seats) / size
         self._seat_of = np.zeros(max(seat.user for seat in seats) + 1, np.intp)
         self._seat_of[[seat.user for seat in seats]] = range(size)
@@ -204,16 +212,18 @@ class ObjectiveCounts:
             self._start, self._end = settling, max(starts)
 
         instances, self._instance = np.unique([seat.instance for seat in seats], return_inverse=True)
-        self._events = {name: Events(size, limit) for name, limit in limits(self._objective).items()}
+        self._criteria = criteria_of(self._objective)
+        self._events = {name: Events(size, c.limit(self._objective)) for name, c in self._criteria.items()}
         self._of_instances = {name: Events(len(instances), e.limit) for name, e in self._events.items()}
         self._tests_instances = 1 < len(assignment.instances) < len(assignment.seats)
         self._waits, self._silence = StepWaits(self._objective.flawless_bound, self._trace.fps), Silence(size)
         self._running, self._gave_up = np.zeros((2, size), bool)
         self._stuck_seconds, self._waiting = np.zeros((2, size))
 
-    def observe(self, batch: Batch) -> None:
+    def observe(self, batch: Batch) -> Columns:
+        """Returns the frames, with the columns that criteria read."""
         self._add_users(batch)
-        frames = self._add_frames(batch.frames)
+        frames = self._add_frames(batch.frames, batch.texts.get("frames", {}))
         since = np.full(len(self._running), np.nan)
         since[self._seat_of[list(batch.waiting_since)]] = list(batch.waiting_since.values())
         self._waits.add(frames, since, batch.time)
@@ -221,6 +231,7 @@ class ObjectiveCounts:
         self._waiting = self._silence.seconds(since, batch.time)
         if len(batch.steps):
             self._add_steps(batch.steps)
+        return frames
 
     def _add_users(self, batch: Batch) -> None:
         tasks, seats = batch.tasks, self._seat_of[batch.tasks["user"]]
@@ -232,10 +243,12 @@ class ObjectiveCounts:
         if self._stop is None and not self._poisson:  # The first to leave ends the window.
             self._end = tasks["ended"].min(initial=self._end)
 
-    def _add_frames(self, frames: NDArray[np.void]) -> Columns:
+    def _add_frames(self, frames: NDArray[np.void], texts: Columns) -> Columns:
         seats = self._seat_of[frames["user"]]
-        rows = self._seated(frames, seats)
+        rows = self._seated(frames, seats) | texts
         rows |= frame_events(rows, self._timeout[seats])
+        rows |= self._scores.of(rows)
+        rows |= timely_scores(rows)
         sent, ended = rows["sent"], rows["ended"]
         rows["stuck"] = stuck = ~rows["streams"] & ((1000 * (ended - sent)).round(6) > rows["boundMs"])
         self._count("frames", rows)
@@ -260,16 +273,14 @@ class ObjectiveCounts:
 
     def _count(self, table: Rows, rows: Columns) -> None:
         inside = (rows["time"] >= self._start) & (rows["time"] <= self._end)
-        for name, criterion in CRITERIA.items():
+        for name, criterion in self._criteria.items():
             if criterion.rows != table or not (chosen := inside & criterion.among(rows)).any():
                 continue
-            seats, times, share = rows["seat"][chosen], rows["time"][chosen], criterion.share
-            bad = criterion.judge(rows, chosen)
-            self._events[name].add(
-                seats, times, bad, share and (share[0](rows)[chosen], share[1](rows)[chosen])
-            )
-            if self._tests_instances and not share:
-                self._of_instances[name].add(self._instance[seats], times, bad)
+            seats, times, bad = rows["seat"][chosen], rows["time"][chosen], criterion.judge(rows, chosen)
+            parts = criterion.parts(rows, chosen, bad)
+            self._events[name].add(seats, times, bad, *parts)
+            if self._tests_instances and not criterion.share:
+                self._of_instances[name].add(self._instance[seats], times, bad, *parts)
 
     def _seconds_in_window(self, since: _Array, until: _Array) -> Floats:
         return np.asarray(np.maximum(0, np.minimum(until, self._end) - np.maximum(since, self._start)))
@@ -288,7 +299,7 @@ class ObjectiveCounts:
             weights = np.fmax(in_window / np.maximum(self._left - self._came, 1e-9), 1e-3)
         is_over = self._waiting > self._objective.unusable_bound
         sums = {}
-        for name, criterion in CRITERIA.items():
+        for name, criterion in self._criteria.items():
             if criterion.rows == "users":
                 among, bad = criterion.among(users), criterion.judge(users, slice(None))
                 sums[name], is_over = np.array([among, among, among & bad], float), is_over | bad
@@ -299,7 +310,7 @@ class ObjectiveCounts:
             group: GroupSums(
                 {
                     name: CriterionSums(*sums[name][:, seats].sum(axis=1).tolist())
-                    for name, criterion in CRITERIA.items()
+                    for name, criterion in self._criteria.items()
                     if criterion.users in ("all", "stream" if self._streams[seats[0]] else "task")
                 },
                 int((is_over & self._running)[seats].sum()),
@@ -323,7 +334,7 @@ class ObjectiveCounts:
     def _beyond_chance(self, events: dict[str, Events]) -> NDArray[np.bool_]:
         found = np.zeros(len(self._running), bool)
         for name, own in events.items():
-            if not CRITERIA[name].share and own.bad.any():
+            if not self._criteria[name].share and own.bad.any():
                 on_bad_instance = self._of_instances[name].beyond_chance(1)[self._instance]
                 found |= own.beyond_chance(self._shards) | (on_bad_instance & own.is_over)
         return found

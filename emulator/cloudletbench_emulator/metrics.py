@@ -10,7 +10,13 @@ from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+    SummaryMetricFamily,
+)
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
@@ -18,13 +24,14 @@ from cloudletbench.exposition import LATENCY_BUCKETS
 from cloudletbench.resources.link import Link
 from cloudletbench.resources.link_conditions import WAYS
 from cloudletbench.results.attempt import Assignment, Seat
-from cloudletbench.results.criteria import CRITERIA
+from cloudletbench.results.criteria import criteria_of
 from cloudletbench.results.samples import Feedback, Floats, FrameOutcome, TaskOutcome, category_name
 from cloudletbench_emulator.live_objective import ObjectiveCounts
 from cloudletbench_emulator.recorder import Batch
 
 _COMPONENTS = ("roundTrip", "uplink", "processing", "downlink")
 _KINDS = ("rich", "poor")
+_SCORES = {"mean": "score", "timely": "timelyScore"}
 _OF_LATENCY = ["group", "kind", "component"]
 # From 1 ms to 10 s, each a sixth more than the last at most, so that a percentile moves smoothly.
 _DECADE = (1, 1.15, 1.3, 1.5, 1.75, 2, 2.3, 2.6, 3, 3.5, 4, 4.5, 5, 5.75, 6.5, 7.5, 8.75)
@@ -75,6 +82,9 @@ class ShardMetrics(Collector):
         self._deadlines = {group: seconds for group, seconds in deadlines.items() if seconds}
         self._stream_latency = {group: _Histogram(fine) for group in self._deadlines}
         self._bytes = dict.fromkeys(itertools.product(self._groups, WAYS), 0)
+        is_scored = assignment.accuracy or assignment.has_own_scores
+        self._scores = {key: np.zeros(2) for key in itertools.product(self._groups, _SCORES) if is_scored}
+        self._score_name = "agreement" if assignment.run.reference_run else "accuracy"
         self._lateness = _Histogram(LATENCY_BUCKETS)
         self._frames = {group: np.zeros(len(FrameOutcome), np.int64) for group in self._groups}
         self._tasks = {group: np.zeros(len(TaskOutcome), np.int64) for group in self._groups}
@@ -96,7 +106,7 @@ class ShardMetrics(Collector):
         )
         is_rich = frames["feedback"] != Feedback.NONE
         with self._lock:
-            self._counts.observe(batch)
+            scored = self._counts.observe(batch)
             self._lateness.observe(frames["sent"] - frames["planned"])
             for index, group in enumerate(self._groups):
                 of_group = self._group_index[frames["user"]] == index
@@ -105,6 +115,9 @@ class ShardMetrics(Collector):
                 self._tasks[group] += np.bincount(outcomes, minlength=len(TaskOutcome))
                 for way, column in zip(WAYS, ("requestBytes", "replyBytes"), strict=True):
                     self._bytes[group, way] += int(frames[column][of_group].sum())
+                for kind, column in _SCORES.items() if self._scores else ():
+                    scores = scored[column][of_group]
+                    self._scores[group, kind] += np.count_nonzero(~np.isnan(scores)), np.nansum(scores)
                 if group in self._stream_latency:
                     self._stream_latency[group].observe((frames["answered"] - frames["captured"])[of_group])
                 for kind, chosen in zip(_KINDS, (of_group & is_rich, of_group & ~is_rich), strict=True):
@@ -149,6 +162,14 @@ class ShardMetrics(Collector):
         yield _gauge("users", "Users who are running.", {g: self._running[g] for g in groups}, "group")
         yield _counter("steps", "Steps completed.", self._steps, "group")
         yield _counter("rewinds", "Replays of a step's end.", self._rewinds, "group")
+        scores = SummaryMetricFamily(
+            "cloudletbench_frame_score",
+            "How right answers were, from 0 to 1.",
+            labels=["group", "kind", "name"],
+        )
+        for (group, kind), (count, total) in self._scores.items():
+            scores.add_metric([group, kind, self._score_name], int(count), total)
+        yield scores
 
     def _objective_so_far(self) -> Iterator[Metric]:
         """Sums rather than shares, so that a query can add shards and groups up."""
@@ -169,11 +190,11 @@ class ShardMetrics(Collector):
 
     def _constants(self) -> Iterator[Metric]:
         limits, needed = {}, {}
-        for name, criterion in CRITERIA.items():
+        for name, criterion in criteria_of(self._objective).items():
             limit, samples = criterion.limit(self._objective), criterion.samples_needed(self._objective)
             # In a group, one bad event never decides.
             several = math.ceil(round(1 / limit, 6)) if limit and criterion.rows != "users" else 0
-            limits[name, criterion.title] = limit
+            limits[name, criterion.title.replace("accuracy", self._score_name)] = limit
             needed[name, "met"] = samples if criterion.required else 0
             needed[name, "missed"], needed[name, "groupMissed"] = samples, max(samples, several)
         numbers = {(group, str(n)): 1 for n, group in enumerate(self._settings) if group in self._groups}

@@ -12,13 +12,16 @@ from typing import NamedTuple, TypeVar
 from cloudletbench.errors import RunError
 from cloudletbench.open_files import RESERVED_FILES, TooManyOpenFiles, open_files_limit
 from cloudletbench.redaction import redacted_text
+from cloudletbench.resources.accuracy import Accuracy
 from cloudletbench.results.attempt import Assignment, Seat
 from cloudletbench.results.samples import FrameOutcome
 from cloudletbench.results.shard import LinkProbe, TapUse
+from cloudletbench.traces.trace import Trace
 from cloudletbench.wire.tap import TAP_LOAD
 from cloudletbench_emulator.dialer import Dialer, Mismatch, may_be_mismatch
 from cloudletbench_emulator.exchange import Exchange, HandshakeProber, Prober
 from cloudletbench_emulator.link_probe import probe_link
+from cloudletbench_emulator.reference import OriginalFrames
 from cloudletbench_emulator.timers import Offset, Timers, offset_of
 from cloudletbench_emulator.transports.base import ERROR_REPLY, Refusal, Reply
 from cloudletbench_emulator.transports.probes import TapProbe, blank_like
@@ -133,6 +136,18 @@ class Preparation:
             partial(self._warm, seat, steps, seat == first_seat[name]) for name, seat in self._seat_at.items()
         ]
         await _gather_limited(work, len(work))
+
+    def original_frames(self, accuracy: Accuracy, trace: Trace) -> OriginalFrames:
+        """For the backend of this shard's first user."""
+        seat = self._seats[0]
+
+        def connect(timeout: float) -> Awaitable[Exchange]:
+            return Exchange.open(self._dialer, self._timers, seat.user, shaped=False, timeout=timeout)
+
+        reconnect = partial(self._with_retries, seat, connect)
+        return OriginalFrames(
+            accuracy, self._backend.effective_protocol, trace, reconnect, self._frame_timeout
+        )
 
     def _check_open_files(self) -> None:
         """A command has this process's limits, and would seem to fail under load once it ran out."""

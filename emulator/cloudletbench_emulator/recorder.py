@@ -6,7 +6,7 @@ import math
 import struct
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -20,10 +20,12 @@ from cloudletbench.errors import RunError
 from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.samples import (
+    CAPTURES,
     FRAMES,
     STEPS,
     TASKS,
     ClipKind,
+    Columns,
     Feedback,
     FrameOutcome,
     Table,
@@ -41,6 +43,7 @@ def _packer(table: Table) -> struct.Struct:
 
 _TIMES = {"captured", "planned", "sent", "answered", "lastReply", "started", "finished", "ended"}
 _pack_frame = _packer(FRAMES).pack
+_pack_capture = _packer(CAPTURES).pack
 _pack_step = _packer(STEPS).pack
 _pack_task = _packer(TASKS).pack
 
@@ -55,6 +58,11 @@ class Batch(NamedTuple):
     time: float
     waiting_since: dict[int, float]
     """Of the users who wait for a reply or a connection at that time."""
+    captures: NDArray[np.void] = CAPTURES.blank(0)
+    replies: Sequence[bytes | str] = ()
+    """Where answers are scored: one for each frame that was answered, as yet unread."""
+    texts: Mapping[str, Columns] = {}
+    """What was read from those, by table."""
 
     @property
     def present(self) -> list[int]:
@@ -63,7 +71,10 @@ class Batch(NamedTuple):
 
 
 class Recorder:
-    def __init__(self) -> None:
+    def __init__(self, *, keeps_replies: bool = False, keeps_captures: bool = False) -> None:
+        self.replies: list[bytes | str] | None = [] if keeps_replies else None
+        self.keeps_captures = keeps_captures
+        self._captures = bytearray()
         self._frames = bytearray()
         self._tasks = bytearray()
         self._steps = bytearray()
@@ -99,6 +110,11 @@ class Recorder:
             backend_cpu, score, last_reply,
         )  # fmt: skip
 
+    def capture(self, user: int, view: View, captured: float) -> None:
+        """A frame that the sampling did not want."""
+        if self.keeps_captures:
+            self._captures += _pack_capture(user, view[0] + 1, view[3] + 1, view[1] + 1, captured)
+
     def task(
         self, user: int, task: int, started: float, ended: float, steps: int, outcome: TaskOutcome
     ) -> None:
@@ -131,9 +147,13 @@ class Recorder:
         steps, self._steps = np.frombuffer(self._steps, STEPS.row), bytearray()
         running = [user for user, is_running in self.running.items() if is_running]
         waiting = {user: at - zero for user, ask in self.waiting_since.items() if (at := ask()) is not None}
-        batch = Batch(frames, tasks, steps, running, self.steps_completed, now - zero, waiting)
+        captures, self._captures = np.frombuffer(self._captures, CAPTURES.row), bytearray()
+        replies, self.replies = self.replies or (), None if self.replies is None else []
+        batch = Batch(
+            frames, tasks, steps, running, self.steps_completed, now - zero, waiting, captures, replies
+        )
         self._frames, self._tasks, self.steps_completed = bytearray(), bytearray(), Counter()
-        for rows in (frames, tasks, steps):
+        for rows in (frames, tasks, steps, captures):
             for column in _TIMES.intersection(rows.dtype.names or ()):
                 rows[column] -= zero
         return batch
@@ -157,13 +177,15 @@ class ChunkWriter:
 
     def __post_init__(self) -> None:
         self._pending: list[NDArray[np.uint8]] = []
+        self._pending_texts: list[Columns] = []
         self._pending_rows = 0
         self._flushed_at = time.monotonic()
         self._chunks = 0
         self.rows_stored = 0
 
-    def add(self, rows: NDArray[np.void]) -> None:
+    def add(self, rows: NDArray[np.void], texts: Columns | None = None) -> None:
         if len(rows):
+            self._pending_texts += [texts] if texts else []
             # As bytes: numpy copies structured rows field by field, and holds the GIL meanwhile.
             self._pending.append(rows.view(np.uint8))
             self._pending_rows += len(rows)
@@ -174,11 +196,13 @@ class ChunkWriter:
         self._flushed_at = time.monotonic()
         if self._pending:
             rows = np.concatenate(self._pending).view(self.table.row)
+            names = self._pending_texts[0] if self._pending_texts else ()
+            texts = {name: np.concatenate([each[name] for each in self._pending_texts]) for name in names}
             try:
-                self.files.put(self.path_of(self._chunks), self.table.to_parquet(rows))
+                self.files.put(self.path_of(self._chunks), self.table.to_parquet(rows, texts=texts))
             except RunError as error:
                 raise SamplesNotStored(str(error)) from error
-            self._pending, self._pending_rows = [], 0
+            self._pending, self._pending_texts, self._pending_rows = [], [], 0
             self._chunks += 1
             self.rows_stored += len(rows)
 
@@ -187,9 +211,10 @@ class ShardWriter:
     def __init__(
         self, files: ResultFiles, paths: AttemptPaths, shard: int, max_seconds: float = 10.0
     ) -> None:
+        tables = {FRAMES: paths.frames, TASKS: paths.tasks, STEPS: paths.steps, CAPTURES: paths.captures}
         self.tables = {
             table.name: ChunkWriter(files, table, partial(path_of, shard), max_seconds)
-            for table, path_of in ((FRAMES, paths.frames), (TASKS, paths.tasks), (STEPS, paths.steps))
+            for table, path_of in tables.items()
         }
 
     def row_counts(self) -> dict[str, Any]:
@@ -207,6 +232,7 @@ class Publisher:
     shard: int
     users: int
     observe: Callable[[Batch], None] | None
+    read_answers: Callable[[Batch], Batch] | None = None
 
     def __post_init__(self) -> None:
         self.writer = ShardWriter(self.files, self.paths, self.shard)
@@ -227,10 +253,12 @@ class Publisher:
         await asyncio.gather(*map(asyncio.wrap_future, self._work))
 
     def _publish(self, batch: Batch, users_done: int) -> None:
+        if self.read_answers is not None:
+            batch = self.read_answers(batch)
         if self.observe is not None:
             self.observe(batch)
         for name, table in self.writer.tables.items():
-            table.add(getattr(batch, name))
+            table.add(getattr(batch, name), batch.texts.get(name))
         self._outcomes += np.bincount(batch.frames["outcome"], minlength=len(FrameOutcome))
         self._steps += sum(batch.steps_completed.values())
         self._disconnected += int(np.count_nonzero(batch.tasks["outcome"] == TaskOutcome.DISCONNECTED))

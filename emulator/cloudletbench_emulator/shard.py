@@ -18,18 +18,21 @@ from cloudletbench import cgroup
 from cloudletbench.cpu import steady_waits
 from cloudletbench.errors import CloudletbenchError, RunError
 from cloudletbench.plan.secrets import read_assignment
+from cloudletbench.records import Record
 from cloudletbench.results.attempt import Assignment, Start
 from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.shard import BackendClock, Interface, Ready, ShaperState, ShardReport
+from cloudletbench.results.shard import BackendClock, Interface, Progress, Ready, ShaperState, ShardReport
 from cloudletbench.store.protocol import StoreRefusal, StoreUnavailable
 from cloudletbench.traces.trace import Trace
+from cloudletbench_emulator.answers import Answers, load_truths
 from cloudletbench_emulator.dialer import Dialer
 from cloudletbench_emulator.links.base import Links, NetemLinks, linked_users, load_traces
 from cloudletbench_emulator.links.model.connection import ModelledLinks
 from cloudletbench_emulator.metrics import ShardMetrics
 from cloudletbench_emulator.preparation import BackendUnreachable, Preparation, tap_use
 from cloudletbench_emulator.recorder import Publisher, Recorder, SamplesNotStored
+from cloudletbench_emulator.reference import AnswerNotFound, OriginalFrames
 from cloudletbench_emulator.timers import Offset, RealTimers, Timers, read_store_clock
 from cloudletbench_emulator.users.population import LiveSession, Population
 
@@ -187,7 +190,7 @@ class Shard:
         watch.cancel()
         self._timers.close()
         report = ShardReport(shard=self.index, node=self.node, **self._report, **self._outcome())
-        await asyncio.to_thread(self.files.put, self.paths.shard_report(self.index), report.to_json())
+        await self._put(self.paths.shard_report(self.index), report)
         return report
 
     def _on_crash(self, error: Exception) -> None:
@@ -207,7 +210,8 @@ class Shard:
         if isinstance(error, SamplesNotStored | StoreUnavailable):
             return {"outcome": "disturbed", "reason": "StoreUnavailable", "message": str(error)}
         if isinstance(error, CloudletbenchError):
-            reason = "BackendUnreachable" if isinstance(error, BackendUnreachable) else "EmulatorFailed"
+            is_named = isinstance(error, BackendUnreachable | AnswerNotFound)
+            reason = type(error).__name__ if is_named else "EmulatorFailed"
             return {"outcome": "failed", "reason": reason, "message": str(error)}
         log.error("the emulator crashed", exc_info=error)
         return {"outcome": "disturbed", "reason": "EmulatorCrashed", "message": repr(error)}
@@ -221,6 +225,15 @@ class Shard:
             raise CloudletbenchError(f"the trace is {trace.digest} now, but was {assignment.trace.digest}")
         await self._set_up(assignment, trace)
         await self._preparation.warm_backends(self._population.trace_of(self._seats[0].group).steps)
+        # Built-in applications need no check, and vision would learn from its frames.
+        if assignment.accuracy and not assignment.run.point.backend.app and self.index == 0:
+            with contextlib.closing(
+                self._preparation.original_frames(assignment.accuracy, trace)
+            ) as originals:
+                await originals.check_field(self._truths)
+                if assignment.run.takes_reference:
+                    await self._take_reference(originals)
+                    return
         self._report["probes"] = await self._preparation.probe_links()
         before = await self._preparation.read_clocks(after_run=False)
         await self._preparation.connect_users(self._sessions)
@@ -228,7 +241,7 @@ class Shard:
         # Whatever is alive now stays for the run. A full collection over it would stall all users.
         gc.collect()
         gc.freeze()
-        await asyncio.to_thread(self.files.put, self.paths.ready(self.index), Ready(node=self.node).to_json())
+        await self._put(self.paths.ready(self.index), Ready(node=self.node))
         zero = await self._wait_for_start()
         self._note_clocks(zero, before, {})
         await self._play(zero)
@@ -238,6 +251,24 @@ class Shard:
             if instance in taps_before
         ]
         self._note_clocks(zero, before, await self._preparation.read_clocks(after_run=True))
+
+    async def _take_reference(self, originals: OriginalFrames) -> None:
+        due = 0.0
+
+        async def tell(done: int, planned: int) -> None:
+            nonlocal due
+            if time.monotonic() >= due or done == planned:
+                due = time.monotonic() + _BATCH_SECONDS
+                users = {"users": 1, "users_running": 1, "users_done": 0, "steps_completed": 0}
+                progress = Progress(**users, frames_sent=done, frames_lost=0, frames_planned=planned)
+                await self._put(self.paths.progress(self.index), progress)
+
+        await self._put(self.paths.ready(self.index), Ready(node=self.node))
+        await self._wait_for(self.paths.start)
+        await self._put(self.paths.reference, await originals.take_reference(tell))
+
+    async def _put(self, path: str, record: Record) -> None:
+        await asyncio.to_thread(self.files.put, path, record.to_json())
 
     async def _set_up(self, assignment: Assignment, trace: Trace) -> None:
         point, timers = assignment.run.point, self._timers
@@ -251,14 +282,19 @@ class Shard:
             urls=urls, backend=point.backend, links=self._links, timers=timers, accuracy=assignment.accuracy
         )
         self._preparation = Preparation(assignment, self._seats, self._dialer, timers)
-        self._recorder = Recorder()
         self._metrics = None
-        if self.registry is not None:
+        if self.registry is not None and not assignment.run.takes_reference:
             self._metrics = ShardMetrics(assignment, self._seats)
             self.registry.register(self._metrics)
         self._population = population = Population(assignment.run, assignment.trace, trace)
         for group in {seat.group for seat in self._seats}:
             await asyncio.to_thread(population.trace_of, group)
+        self._truths = await asyncio.to_thread(load_truths, assignment, trace, self.files)
+        self._read_answers, self._recorder = None, Recorder()
+        if (accuracy := assignment.accuracy) and not accuracy.reported:
+            traces = {seat.user: population.trace_of(seat.group) for seat in self._seats}
+            self._read_answers = Answers(accuracy, self._truths, traces).add_to
+            self._recorder = Recorder(keeps_replies=True, keeps_captures=assignment.scores_streaming)
         self._sessions = {
             seat.user: LiveSession(
                 population, seat, dialer=self._dialer, timers=timers, recorder=self._recorder
@@ -305,7 +341,7 @@ class Shard:
         playing = [asyncio.create_task(session.play(zero)) for session in self._sessions.values()]
         everyone = asyncio.gather(*playing)
         observe = self._metrics.observe if self._metrics else None
-        publisher = Publisher(self.files, self.paths, self.index, len(playing), observe)
+        publisher = Publisher(self.files, self.paths, self.index, len(playing), observe, self._read_answers)
         waits = steady_waits(_BATCH_SECONDS)
         try:
             while not (await asyncio.wait([everyone], timeout=next(waits)))[0]:

@@ -1,5 +1,6 @@
 """Builds results folders whose right answers are known."""
 
+from cloudletbench.results.accuracy import Reference
 import numpy as np
 
 from cloudletbench.plan.placement import place
@@ -69,14 +70,16 @@ def lose(frames, chosen, outcome=FrameOutcome.TIMEOUT):
         frames["sent"][chosen] = frames["planned"][chosen] = np.nan
 
 
-def put_shard(files, assignment, shard, users, *, chunk_rows, **changes):
-    """Plays a shard's part. `changes` are to its report."""
+def put_shard(files, assignment, shard, users, *, chunk_rows, texts=None, **changes):
+    """Plays a shard's part. `texts` gives a frame's answer and truth. `changes` are to its report."""
     paths = assignment.paths
     frames = np.concatenate([np.zeros(0, FRAMES.row), *(user[0] for user in users)])
     frames = frames[np.argsort(frames["captured"], kind="stable")]
     tasks = np.concatenate([np.zeros(0, TASKS.row), *(user[1] for user in users)])
     for chunk, first in enumerate(range(0, len(frames), chunk_rows)):
-        files.put(paths.frames(shard, chunk), FRAMES.to_parquet(frames[first : first + chunk_rows]))
+        rows = frames[first : first + chunk_rows]
+        columns = texts and dict(zip(("answer", "truth"), np.array([*map(texts, rows)], object).T, strict=True))
+        files.put(paths.frames(shard, chunk), FRAMES.to_parquet(rows, texts=columns))
     if len(tasks):
         files.put(paths.tasks(shard, 0), TASKS.to_parquet(tasks))
     steps = np.concatenate([np.zeros(0, samples.STEPS.row), *(rows for user in users for rows in user[2:])])
@@ -124,7 +127,7 @@ class Results:
     def next(self):
         return next_run(self.setup, self.verdicts)
 
-    def add_run(self, users=None, *, report=None, readings=(), chunk_rows=200, judge=True, **manifest):
+    def add_run(self, users=None, *, report=None, readings=(), chunk_rows=200, judge=True, texts=None, **manifest):
         """`users` has each one's frames, tasks and perhaps steps.
 
         `report` changes the shards' reports: a dict or one each."""
@@ -140,6 +143,7 @@ class Results:
             experiment="test",
             run=run,
             objective=self.setup.spec.effective_objective,
+            accuracy=self.setup.spec.accuracy,
             shaping=self.shaping,
             trace=self.trace,
             instances=instances,
@@ -151,7 +155,7 @@ class Results:
         for shard in placement.shards:
             own = [users[s.user] for s in placement.seats if s.shard == shard.index and s.user < len(users)]
             changes = report[shard.index] if isinstance(report, list) else report or {}
-            put_shard(self.files, assignment, shard.index, own, chunk_rows=chunk_rows, **changes)
+            put_shard(self.files, assignment, shard.index, own, chunk_rows=chunk_rows, texts=texts, **changes)
         if readings:
             self.files.put(paths.resources(0), readings_to_parquet(readings))
         self.files.put(
@@ -164,6 +168,14 @@ class Results:
             self.verdicts.append(
                 Verdict(run=run.number, attempt=1, point=run.point.index, outcome="completed")
             )
+        return self
+
+    def add_reference(self, answers, repeats):
+        run = self.next
+        paths = layout.AttemptPaths(run.number, run.attempt)
+        self.files.put(paths.reference, Reference(answers=[answers], repeats=repeats).to_json())
+        self.files.put(paths.manifest, AttemptManifest(run=run, outcome="completed").to_json())
+        self.verdicts.append(judge_attempt(self.folder, paths))
         return self
 
     def finish(self):

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from cloudletbench.accuracy.scores import box_f1
 from cloudletbench.resources.methods import SHIFTS_WITH_UNKNOWNS
 from cloudletbench_vision.scenario import VOID, Boxes, Label, Shift, Task
 
@@ -276,21 +277,14 @@ def frame_score(task: Task, prediction: Label, label: Label) -> float | None:
 
 
 def _f1(prediction: Boxes, label: Boxes) -> float:
-    from pycocotools import mask
-
     assert prediction.scores is not None
-    crowd = label.is_crowd
     shown = np.argsort(-prediction.scores, kind="stable")[: np.count_nonzero(prediction.scores >= _SHOWN)]
-    overlaps = np.zeros((len(shown), len(crowd)))
-    if overlaps.size:
-        overlaps = mask.iou(rectangles(prediction)[shown], rectangles(label), crowd.astype(np.uint8))
-        overlaps *= prediction.classes[shown, None] == label.classes
-    unfound, hits, false = ~crowd, 0, 0
-    for row in overlaps:
-        if (row[unfound] >= _FOUND).any():
-            unfound[(row * unfound).argmax()] = False
-            hits += 1
-        elif not (row[crowd] >= _FOUND).any():
-            false += 1
-    errors = false + int(unfound.sum())
-    return 2 * hits / (2 * hits + errors) if errors else 1.0
+    true: list[Any] = [
+        (*box, crowd) for box, crowd in zip(_listed(label), label.is_crowd.tolist(), strict=True)
+    ]
+    found = _listed(prediction)
+    return box_f1([found[place] for place in shown], true, _FOUND)
+
+
+def _listed(boxes: Boxes) -> list[Any]:
+    return [(*box, str(n)) for box, n in zip(boxes.corners.tolist(), boxes.classes.tolist(), strict=True)]

@@ -1,7 +1,7 @@
 """What samples add up to. Every sum here can be added to another, so runs are pooled from their samples."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloudletbench.results.metric_kinds import Counter, Maximum, Metric, Ratio, Trend
-from cloudletbench.results.metrics import METRICS, SERVED_METRICS
+from cloudletbench.results.metrics import METRICS, OUT_OF_RANGE, SERVED_METRICS
 from cloudletbench.results.runs import Tally
 from cloudletbench.results.samples import Columns, Floats
 from cloudletbench_analysis.samples.attempts import positions_by
@@ -89,8 +89,20 @@ class MetricSums(Sum):
         return self.count("streamUsers") > 0
 
     @property
+    def has_scores(self) -> bool:
+        return self.count("framesWithTruth") > 0
+
+    @property
     def has_tasks(self) -> bool:
         return not 0 < self.count("users.started") == self.count("streamUsers")
+
+
+def spread_out_of_range(scopes: Collection[MetricSums]) -> bool:
+    """Where some scores lie beyond 0 to 1, those that happen to lie within mean nothing either."""
+    if found := any(sums.count(OUT_OF_RANGE) for sums in scopes):
+        for sums in scopes:
+            sums.add({OUT_OF_RANGE: Aggregate(count=1)})
+    return found
 
 
 class _Samples(NamedTuple):

@@ -12,8 +12,17 @@ from cloudletbench.results.metric_kinds import Metric, Rows
 from cloudletbench.results.metrics import METRICS
 from cloudletbench.results.samples import Columns
 from cloudletbench_analysis.metrics import rows as tables
-from cloudletbench_analysis.metrics.aggregates import WHOLE, MetricSums, Sampled, ScopeSum, ShardSum, parts_of
+from cloudletbench_analysis.metrics.aggregates import (
+    WHOLE,
+    MetricSums,
+    Sampled,
+    ScopeSum,
+    ShardSum,
+    parts_of,
+    spread_out_of_range,
+)
 from cloudletbench_analysis.metrics.figures import is_clustered
+from cloudletbench_analysis.metrics.streaming import StreamingScores
 from cloudletbench_analysis.metrics.user_counts import UserCounts
 from cloudletbench_analysis.metrics.waits import Silence, Waits
 from cloudletbench_analysis.samples.attempts import StoredAttempt, positions_by
@@ -47,12 +56,18 @@ class RunMetrics:
         self._opening_end = start + min(max(_OPENING_SHARE * (end - start), _SHORTEST_OPENING), block)
         self.counts = UserCounts(attempt, end_from=end - block)
         self._waits, self.silence, task_frames = Waits(attempt), Silence(attempt), tables.TaskFrames(attempt)
+        self.streaming = StreamingScores(attempt)
         for batch in attempt.frame_columns():
             frames = tables.frame_rows(attempt, batch)
             self._add("frames", frames)
             self._add_emulators_part(frames)
             for collector in (self._waits, self.silence, task_frames):
                 collector.add(frames)
+            for captures in self.streaming.add(frames):
+                self._add("captures", captures)
+        for captures in self.streaming.finish():
+            self._add("captures", captures)
+        spread_out_of_range(self.scopes.values())
         self._add("tries", task_frames.try_rows())
         self._add("work", tables.work_rows(attempt))
         self._add("steps", tables.step_rows(attempt, self._waits.columns()))

@@ -39,7 +39,7 @@ def publish(
     metrics: Iterable[Metric], sums: MetricSums, clusters: Sequence[Cluster] = (), confidence: float = 0.95
 ) -> Published:
     metrics, published = [metric for metric in metrics if metric.scopes != "none"], Published()
-    has_users = {"all": True, "task": sums.has_tasks, "stream": sums.has_streams}
+    has_users = {"all": True, "task": sums.has_tasks, "stream": sums.has_streams, "scored": sums.has_scores}
     sections = {metric.path.partition(".")[0] for metric in metrics if has_users[metric.users]}
     for metric in metrics:
         path, aggregate = metric.path, sums[metric.path]
@@ -60,6 +60,8 @@ def publish(
 
 
 def _why_nobody_has(metric: Metric) -> str:
+    if metric.users == "scored":
+        return "no frame had a truth to be scored against; see spec.accuracy"
     if metric.users == "stream":
         return "there are no stream users"
     return f"stream users have no {'task' if metric.rows == 'tasks' else 'steps'}"

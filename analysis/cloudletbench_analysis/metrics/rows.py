@@ -11,7 +11,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cloudletbench.results.samples import GAVE_UP, ClipKind, Columns, Floats, TaskOutcome, step_events
+from cloudletbench.results.samples import (
+    GAVE_UP,
+    ClipKind,
+    Columns,
+    Floats,
+    TaskOutcome,
+    step_events,
+    timely_scores,
+)
 from cloudletbench_analysis.samples.attempts import StoredAttempt, largest_by, taken
 
 _BITS = 32
@@ -24,7 +32,7 @@ def frame_rows(attempt: StoredAttempt, frames: Columns) -> Columns:
     periodic = (attempt.groups[name].sampling.periodic for name in groups.names)
     periods = np.array([max(camera, each.interval) if each else camera for each in periodic])
     return rows | {
-        "score": np.where(frames["isAnswered"], frames["score"], np.nan),
+        **timely_scores(rows),
         # The next two are of stream users. The period is that between two frames that the user plans.
         "onTime": frames["latencyMs"].round(6) <= rows["deadlineMs"].round(6),
         "plannedPeriod": periods[groups.codes][seats],

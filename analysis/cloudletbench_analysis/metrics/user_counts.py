@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from cloudletbench.results.criteria import CRITERIA, FALSE_ALARM, Criterion
+from cloudletbench.results.criteria import FALSE_ALARM, Criterion, criteria_of
 from cloudletbench.results.figures import OverUsers, WorstUser
 from cloudletbench.results.metric_kinds import Rows
 from cloudletbench.results.runs import Tally
@@ -60,7 +60,7 @@ class UserCounts:
         shape, objective = (4, attempt.seat_count), attempt.objective
         self.events = {
             name: Events(criterion, criterion.limit(objective), np.zeros(shape), np.zeros(shape))
-            for name, criterion in CRITERIA.items()
+            for name, criterion in criteria_of(objective).items()
         }
         self._weights = _weights(attempt)
 
@@ -79,9 +79,7 @@ class UserCounts:
             timed["seat"], timed["step"], timed["ms"] = seats, rows["step"][chosen], ms
             timed["bad"], timed["unusable"] = bad, ~(ms <= rows["unusableMs"][chosen])
             events.timed.append(timed)
-        above, below = (
-            (column(rows)[chosen] for column in criterion.share) if criterion.share else (bad, None)
-        )
+        above, below = criterion.parts(rows, chosen, bad)
         columns = (None, bad, below, above)
         events.sums += _by_seat(seats, columns, len(self._weights))
         if criterion.rows != "users":
@@ -103,7 +101,7 @@ class UserCounts:
             # A few steps each may say too little of the users of a bad instance, but enough of it.
             for units in (np.arange(seats), instances)[: 1 + (0 < instances.max() < seats - 1)]:
                 seconds = np.unique(units[pairs >> _SECOND_BITS] << _SECOND_BITS | pairs % 2**_SECOND_BITS)
-                total, bad = (np.bincount(units, column) for column in events.sums[:2])
+                total, bad = (np.bincount(units, column) for column in events.sums[2:])
                 bad_seconds = np.bincount(seconds >> _SECOND_BITS, minlength=len(total))
                 found |= binomial_outliers(bad, total, bad_seconds, events.limit)[units] & events.is_over
         return found
@@ -238,7 +236,7 @@ def binomial_outliers(
     """
     found = np.zeros(len(bad), bool)
     over = np.flatnonzero(bad > np.round(limit * total, 6))
-    trials = total[over] * bad_seconds[over] / bad[over]
-    chance = special.betainc(bad_seconds[over], trials - bad_seconds[over] + 1, limit)
+    hits = np.minimum(bad_seconds[over], bad[over])  # Scores may lack less than a whole event in a second.
+    chance = special.betainc(hits, total[over] * hits / bad[over] - hits + 1, limit)
     found[over] = chance < FALSE_ALARM / max(1, int(np.count_nonzero(total)))
     return found

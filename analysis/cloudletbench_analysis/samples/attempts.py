@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cloudletbench.accuracy.frames import FrameScores
 from cloudletbench.errors import InputError
 from cloudletbench.plan.commands import stop_time
 from cloudletbench.results.attempt import DEVICE_SHARD, Assignment, AttemptManifest
@@ -17,6 +18,7 @@ from cloudletbench.results.criteria import exceeds
 from cloudletbench.results.files import list_attempts, read_record
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.samples import (
+    CAPTURES,
     FRAMES,
     GAVE_UP,
     READINGS,
@@ -83,6 +85,7 @@ class StoredAttempt:
         self.point, self.objective, self.links = assignment.run.point, assignment.objective, assignment.links
         self.groups = {group.name: group for group in self.point.groups}
         self.seat_count, self.fps = len(assignment.seats), assignment.trace.fps
+        self.scores = FrameScores(assignment)
         self.unreadable: set[str] = set()
         """The files that were found to be damaged, and passed over."""
 
@@ -149,7 +152,7 @@ class StoredAttempt:
     def frame_columns(self) -> Iterator[Columns]:
         """The frames, some at a time, each batch from one shard.
 
-        Besides the stored columns and those of `frame_events` they have: `inWindow`, `uplinkMs`,
+        Besides the stored columns and those of `frame_events` they have: `hasTruth`, `inWindow`, `uplinkMs`,
         `processingMs`, `downlinkMs`, `clockErrorMs` (the error bound of the one-way times) and `latenessMs`.
         """
         for shard in self.assignment.shards:
@@ -162,6 +165,10 @@ class StoredAttempt:
                     pending, rows = [], 0
             if rows:
                 yield self._derived(pending, self.reports.get(shard.index))
+
+    def capture_columns(self, shard: int) -> Columns:
+        """Of the frames that the sampling did not want."""
+        return self._seated(CAPTURES, list(self._chunks(CAPTURES, self.paths.shard_folder(shard))))
 
     @cached_property
     def tasks(self) -> pd.DataFrame:
@@ -295,6 +302,7 @@ class StoredAttempt:
         frames = self._seated(FRAMES, chunks)
         sent, received, replied = frames["sent"], frames["backendReceived"], frames["backendSent"]
         frames |= frame_events(frames, self.users["frameTimeout"][frames["seat"]])
+        frames |= self.scores.of(frames)
         answered = np.where(frames["isAnswered"], frames["answered"], np.nan)
         processing, rtt = replied - received, answered - sent
         is_timed = _unless_often_wrong(fits_round_trip(processing, rtt), processing + rtt)

@@ -147,7 +147,12 @@ class _PointSummariser:
         evaluation = self._whole
         met, rtt = None if self._problems else evaluation.met, evaluation.time_ms()
         message = explain_objective(
-            evaluation, sums.scopes, failures, len(verdicts), valid=not self._problems
+            evaluation,
+            sums.scopes,
+            failures,
+            len(verdicts),
+            valid=not self._problems,
+            against=pooled.runs[0].against,
         )
         unsteadiness = explain_unsteadiness(evaluation, verdicts)
         emulator, counted = self._emulator(), {run.verdict.run for run in pooled.runs}
@@ -214,6 +219,8 @@ class _PointSummariser:
         metrics = metrics_of(step=scope.startswith("step/"))
         figures = publish(metrics, evaluation.scope, self._pooled.clusters(scope), self._confidence)
         figures.unavailable |= {field: reason for field, (value, reason) in gaps.items() if value is None}
+        if accuracy := figures.values["accuracy"]:
+            accuracy["against"] = self._pooled.runs[0].against
         if evaluation.worst is None:
             reason = none_answered("feedbackRich") if evaluation.scope.has_tasks else NONE_PLANNED
             figures.unavailable |= dict.fromkeys(("experience", "experienceShares"), reason)

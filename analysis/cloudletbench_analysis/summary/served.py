@@ -8,18 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from cloudletbench.accuracy.scores import describe_score
 from cloudletbench.plan.domain_clock import DomainClock
 from cloudletbench.results.figures import Interval
 from cloudletbench.results.files import read_record
 from cloudletbench.results.metrics import SERVED_METRICS
 from cloudletbench.results.served import Moment, Served, ServedDomain, ServedGroup, ServedRun, ServingModel
-from cloudletbench_analysis.metrics.aggregates import Aggregate, MetricSums, Sampled, merged
+from cloudletbench_analysis.metrics.aggregates import MetricSums, Sampled, merged, spread_out_of_range
 from cloudletbench_analysis.metrics.figures import Published, publish
 from cloudletbench_analysis.metrics.rows import frame_rows
 from cloudletbench_analysis.samples.attempts import StoredAttempt
 from cloudletbench_analysis.stats.intervals import mean_interval
 
-_SCORES = {
+SCORES = {
     "classification": "1 if the class is right",
     "action": "1 if the action is right",
     "detection": "F1 at IoU 0.5",
@@ -45,10 +46,7 @@ def summarise_served(attempts: Iterator[StoredAttempt], confidence: float) -> Se
     pooled: dict[_Scope, MetricSums] = {}
     for sums in runs:
         pooled = merged(pooled, sums)
-    # Where some scores lie beyond 0 to 1, those that happen to lie within mean nothing either.
-    if out_of_range := any(sums.count("outOfRange") for sums in pooled.values()):
-        for total in pooled.values():
-            total.add({"outOfRange": Aggregate(count=1)})
+    out_of_range = spread_out_of_range(pooled.values())
 
     def figures(scope: _Scope) -> dict[str, Any]:
         return _figures(pooled.get(scope, MetricSums()), [r[scope] for r in runs if scope in r], confidence)
@@ -56,7 +54,9 @@ def summarise_served(attempts: Iterator[StoredAttempt], confidence: float) -> Se
     paths = [sample.paths.serving_model(instance.name) for instance in first.instances]
     return Served(
         **figures(_WHOLE),
-        score=_SCORES[domains.task],
+        score=SCORES[domains.task]
+        if first.has_own_scores or not first.accuracy
+        else describe_score(first.accuracy),
         domains=[
             ServedDomain(**figures(("step", index + 1)), index=index, name=name)
             for index, name in enumerate(domains.arrivals)

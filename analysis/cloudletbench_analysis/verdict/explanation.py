@@ -1,9 +1,12 @@
 """Why a point met the objective, missed it or is undecided, and who suffered where."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from cloudletbench.plan.counts import END, Counts
+from cloudletbench.resources.accuracy import Against
 from cloudletbench.resources.objective import Objective
+from cloudletbench.results.accuracy import titled
 from cloudletbench.results.attempt import BackendFailure
 from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.runs import Tally, Verdict
@@ -25,6 +28,7 @@ def explain_objective(
     runs: int,
     *,
     valid: bool,
+    against: Against = "labels",
 ) -> str:
     """As a clause."""
     if not valid:
@@ -36,7 +40,8 @@ def explain_objective(
         if evaluation.counts.tallies["unserved"].bad:
             who = _who(evaluation, scopes, "unserved", runs)
             clauses.append(f"{who} went unserved, as maxUnserved allows")
-    return "; ".join(clauses)
+    title = CRITERIA["accuracy"].title
+    return "; ".join(clauses).replace(title, titled(title, against))
 
 
 def _misses(evaluation: Evaluation, scopes: Mapping[str, ScopeSum], runs: int) -> Iterator[str]:
@@ -85,6 +90,8 @@ def _kept(evaluation: Evaluation) -> Iterator[str]:
         yield _round_trip(evaluation, "within")
     if missed := evaluation.counts.tallies.get("missed"):
         yield _counted("missed", missed, evaluation.objective, "within")
+    if accuracy := evaluation.counts.tallies.get("accuracy"):
+        yield _counted("accuracy", accuracy, evaluation.objective, "within")
 
 
 def _round_trip(evaluation: Evaluation, relation: str) -> str:
@@ -102,6 +109,12 @@ def _round_trip(evaluation: Evaluation, relation: str) -> str:
 def _counted(name: str, tally: Tally, objective: Objective, relation: str) -> str:
     criterion, share = CRITERIA[name], tally.share or 0
     limit = f"{relation} {criterion.limit(objective) * 100:g}%"
+    if criterion.score:
+        least, is_kept = 1 - criterion.limit(objective), relation == "within"
+        # Rounded away from the bound, or 89.96% would be "90.0%, below 90%".
+        shown = (math.ceil if is_kept else math.floor)(round(1000 * (1 - share), 6)) / 10
+        shown = shown if abs(1 - share - least) < 0.001 else 100 * (1 - share)
+        return f"{criterion.title} is {shown:.1f}%, {'not ' * is_kept}below {least * 100:g}%"
     if criterion.share:
         return f"{share * 100:.3g}% of {criterion.events} {criterion.fault}, {limit}"
     counted = f"{tally.bad:,} of {tally.total:,} {criterion.events} {criterion.fault}"
@@ -120,6 +133,8 @@ def _lack(evaluation: Evaluation) -> str:
                 f"p{objective.percentile:g} needs {criterion.samples_needed(objective):,} {criterion.events} "
                 f"and has {tally.total:,}; add repetitions or a duration"
             )
+        if counts.keeps(name, objective) is None and criterion.score:
+            return "no frame was scored while all users ran; add a duration"
     for name, part in counts.parts().items():
         if part.as_part(objective) is None:
             who = "the window's end" if name == END else name.replace("/", " ", 1)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import TypeAdapter
 
+from cloudletbench.resources.accuracy import Against
 from cloudletbench.results.attempt import BackendFailure, RunningInstance
 from cloudletbench.results.criteria import samples_needed
 from cloudletbench.results.figures import Cluster
@@ -54,6 +55,7 @@ class RunFacts:
     failed_scopes: list[str]
     """Those whose users a failed instance served."""
     synthetic: bool
+    against: Against
     emulator: EmulatorHealth
     """Without the spreads, which are pooled from their samples."""
     congestion_control: list[str]
@@ -145,6 +147,7 @@ def _analysed(attempt: StoredAttempt) -> AnalysedRun:
             {f"{k}/{part.of(seat)}" for k, part in attempt.parts.items() for seat in affected}
         ),
         synthetic=attempt.assignment.trace.synthetic,
+        against="reference" if run.reference_run else "labels",
         emulator=_emulator_health(attempt, metrics, foreign),
         congestion_control=sorted({r.congestion_control for r in reports if r.congestion_control}),
         probes=worst_probes([probe for report in reports for probe in report.probes]),

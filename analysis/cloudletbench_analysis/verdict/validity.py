@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from cloudletbench.results.files import read_record
+from cloudletbench.results.metrics import OUT_OF_RANGE
 from cloudletbench.results.runs import Problem
 from cloudletbench.results.shard import LinkProbe, QdiscReport, ShardReport
 from cloudletbench.units import format_rate
@@ -59,10 +60,14 @@ def find_problems(
     if not (found or backend_failed or attempt.broke_down):
         found += _empty_window(attempt, metrics)
     found += _skewed_start(attempt)
+    found += _scores_out_of_range(attempt, metrics)
     # No delay makes a backend crash.
     is_in_doubt = missed and not attempt.manifest.backend_failures
     if is_in_doubt and not backend_failed:
         found += foreign.problems()
+    # Nor does the emulator's or the tap's make answers wrong that came in the end.
+    scores = metrics.scopes[WHOLE]["accuracy.mean"]
+    is_in_doubt &= not scores.total < (attempt.objective.min_accuracy or 0) * scores.count - 1e-6
     if is_in_doubt:
         found += tap_problems(attempt)
     for shard, report in attempt.reports.items():
@@ -87,6 +92,7 @@ def _missing_samples(attempt: StoredAttempt, metrics: RunMetrics) -> Iterator[Pr
             ("frames", report.frame_rows, metrics.shards[shard].rows),
             ("tasks", report.task_rows, task_rows[shard]),
             ("steps", report.step_rows, step_rows[shard]),
+            ("captures", report.capture_rows, metrics.streaming.stored_captures.get(shard, 0)),
         ):
             if wrote != found:
                 gaps.append(f"shard {shard} recorded {wrote:,} {noun}, but {found:,} are stored")
@@ -127,6 +133,15 @@ def _empty_window(attempt: StoredAttempt, metrics: RunMetrics) -> Iterator[Probl
             reason="NoSamples",
             message="No frame was sent while all users ran.",
             remedy="Shorten the population's arrival.window, or give the Experiment a longer duration.",
+        )
+
+
+def _scores_out_of_range(attempt: StoredAttempt, metrics: RunMetrics) -> Iterator[Problem]:
+    if attempt.objective.min_accuracy is not None and metrics.scopes[WHOLE].count(OUT_OF_RANGE):
+        yield Problem(
+            reason="ScoresOutOfRange",
+            message="The backend reported scores beyond 0 to 1, so minAccuracy cannot be judged.",
+            remedy="Point accuracy.reported.field at a share, and not at a percentage.",
         )
 
 

@@ -1,5 +1,6 @@
 """An Experiment with all its input checked against this machine and at hand, before anything is written."""
 
+from cloudletbench.plan.accuracy_checks import check_trace_labels
 import importlib.util
 import math
 import os
@@ -59,6 +60,7 @@ def prepare(setup: Setup, manifests: Manifests, *, folder: Path | None, console:
         stored = {name: materialise(t.spec, cache=default_cache()) for name, t in setup.trace_sets.items()}
     traces = {name: info for name, (_, info) in stored.items()}
     check_users(points, traces, folder)
+    check_trace_labels(setup, traces)
     provenance = new_provenance(
         setup,
         "local",

@@ -7,6 +7,7 @@ from typing import Literal
 
 from cloudletbench.errors import InputError
 from cloudletbench.footprint.files import footprint_findings
+from cloudletbench.plan.accuracy_checks import accuracy_problems
 from cloudletbench.plan.link_traces import link_trace_fields
 from cloudletbench.plan.placement import place
 from cloudletbench.plan.points import (
@@ -191,28 +192,6 @@ def _point_problems(setup: Setup, where: Where, *, said: set[str]) -> Iterator[P
             else:
                 yield Problem(setup.experiment, ("spec", *field), message)
     yield from reach.problems()
-
-
-def accuracy_problems(setup: Setup) -> Iterator[Problem]:
-    """One point that it reaches is enough. Raises PointError."""
-    if not (reported := setup.spec.accuracy and setup.spec.accuracy.reported):
-        return
-    reasons = [_out_of_reach(setup, point, reported.field) for point in each_point(setup)]
-    if all(reasons):
-        yield Problem(setup.experiment, ("spec", "accuracy"), f"{reasons[0]}; leave accuracy out")
-
-
-def _out_of_reach(setup: Setup, point: Point, field: str) -> str | None:
-    app = point.backend.app
-    if point.on_device:
-        return "on the device there are no replies to read a score from"
-    if app == "vision" and field != "score":
-        return f"app: vision scores its own answers, and its replies have no {field}"
-    if app not in (None, "vision"):
-        return f"the replies of app: {app} have no score"
-    if setup.trace_sets[point.trace_set].spec.domains is None:
-        return f"accuracy is measured on domains, and TraceSet {point.trace_set} has none"
-    return None
 
 
 def protocol_findings(point: Point, search: CapacitySearch | None) -> Findings:

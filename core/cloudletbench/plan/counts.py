@@ -21,9 +21,13 @@ _SUSPECT = 0.5
 
 
 def applicable(tallies: Tallies, *, has_tasks: bool, has_streams: bool) -> Tallies:
-    """Without the criteria of users who are not there, in the order of their declaration."""
+    """Without those of users who are not there or that the objective leaves out, in the declared order."""
     present = {"all": True, "task": has_tasks, "stream": has_streams}
-    return {name: tallies.get(name) or Tally() for name, c in CRITERIA.items() if present[c.users]}
+    return {
+        name: tallies.get(name) or Tally()
+        for name, criterion in CRITERIA.items()
+        if present[criterion.users] and (name in tallies or criterion.applies is None)
+    }
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from cloudletbench.results.runs import Tally, Verdict
 
 # A few clean runs can rule out rare, bad runs only if runs are known not to differ without bound. So the
 # variance of a run's share is taken to be at most RUN_VARIATION x limit^2 + BURSTINESS x the binomial one.
+# A criterion's own `variation` stands in for the limit there.
 RUN_VARIATION = 0.5
 BURSTINESS = 1.5
 # No number of runs shows that something never happens. Against a limit of 0, a run without the event bets
@@ -45,6 +46,9 @@ def threshold(confidence: float) -> float:
 def weigh(runs: Sequence[Counts], objective: Objective, *, scouted: bool) -> Evidence:
     """`runs` are of one setting, in order. If `scouted`, the first only chooses what the others bet on."""
     allowed = limits(objective)
+    varying = {
+        name: min(c.variation(objective), allowed[name]) for name, c in CRITERIA.items() if c.variation
+    }
     on_meeting = _Bet()
     on_missing = {key: _Bet() for run in runs for key, _ in _tallies(run)}
     met = missed = 0.0
@@ -52,7 +56,7 @@ def weigh(runs: Sequence[Counts], objective: Objective, *, scouted: bool) -> Evi
         tallies = dict(_tallies(run))
         # The objective is missed if any criterion is, so a bet on meeting it is paid by the weakest.
         meeting = min(
-            _payoff_of_keeping(tally, allowed[name])
+            _payoff_of_keeping(tally, allowed[name], varying.get(name))
             for (part, name), tally in tallies.items()
             if _has_a_say(part, name, tally, objective)
         )
@@ -61,7 +65,10 @@ def weigh(runs: Sequence[Counts], objective: Objective, *, scouted: bool) -> Evi
             # What may never happen has happened, which leaves nothing to chance.
             meeting, missed = 0.0, math.inf
         missing = dict.fromkeys(on_missing, 0.0)
-        missing |= {key: _payoff_of_breaking(tally, allowed[key[1]]) for key, tally in tallies.items()}
+        missing |= {
+            (part, name): _payoff_of_breaking(tally, allowed[name], varying.get(name))
+            for (part, name), tally in tallies.items()
+        }
         if index > 0:
             likeliest = max(on_missing, key=lambda key: on_missing[key].hindsight)
             met += _gain(on_meeting.stake, meeting)
@@ -171,21 +178,28 @@ def _gain(stake: float, payoff: float) -> float:
     return math.log(1 - stake + stake * payoff)
 
 
-def _payoff_of_keeping(tally: Tally, limit: float) -> float:
-    """The function behind Cantelli's inequality, which needs the variance and no more."""
+def _payoff_of_keeping(tally: Tally, limit: float, variation: float | None = None) -> float:
     if limit >= 1:
         return math.inf
     if tally.share is None:
         return 1.0
     if limit == 0:
         return 0.0 if tally.bad else _NEVER_PAYOFF
-    variance = RUN_VARIATION + BURSTINESS * (1 - limit) / (limit * tally.effective_total)
-    shortfall = max(0.0, 1 + variance - tally.share / limit)
-    return shortfall**2 / (variance * (1 + variance))
+    return _cantelli(limit - tally.share, tally, limit, variation or limit)
 
 
-def _payoff_of_breaking(tally: Tally, limit: float) -> float:
-    """Markov's inequality, which assumes nothing."""
+def _payoff_of_breaking(tally: Tally, limit: float, variation: float | None = None) -> float:
+    """Markov's inequality, which assumes nothing. It would take dozens of runs to tell 45% from 40%."""
     if limit == 0:
         return bool(tally.bad) / _FALSELY_UNSERVED
-    return 1.0 if tally.share is None else tally.share / limit
+    if tally.share is None:
+        return 1.0
+    if variation and variation < limit:
+        return _cantelli(tally.share - limit, tally, limit, variation)
+    return tally.share / limit
+
+
+def _cantelli(margin: float, tally: Tally, limit: float, unit: float) -> float:
+    """The function behind Cantelli's inequality, which needs the variance and no more."""
+    variance = RUN_VARIATION + BURSTINESS * limit * (1 - limit) / (unit**2 * tally.effective_total)
+    return max(0.0, variance + margin / unit) ** 2 / (variance * (1 + variance))

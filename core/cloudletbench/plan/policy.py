@@ -151,8 +151,10 @@ def manifest_of(run: Run, end: Complete | Stop, **details: Any) -> AttemptManife
 
 
 def start_delay(run: Run, usual: float) -> float:
-    """Seconds for every shard to learn the start time. A retry gets more, and a device has none to keep."""
-    return 0.0 if run.point.on_device else min(usual * run.attempt, LONGEST_START_DELAY)
+    """Seconds for every shard to learn the start time. A retry gets more, and one without users none."""
+    return (
+        0.0 if run.point.on_device or run.takes_reference else min(usual * run.attempt, LONGEST_START_DELAY)
+    )
 
 
 def interruption(run: Run) -> Cause:
@@ -170,7 +172,7 @@ def _faults(seen: Observation) -> Iterator[Stop]:
         yield Stop("failed", seen.error)
     if seen.disturbance:
         yield Stop("disturbed", seen.disturbance)
-    for exit in () if has_started else _exits(seen, "backend"):
+    for exit in () if has_started and not seen.run.takes_reference else _exits(seen, "backend"):
         message = f"before users started, {exit.message}"
         yield Stop("failed", Cause(exit.reason or Reason.BACKEND_CRASHED, message))
     for exit in _exits(seen, "shaper"):
@@ -240,6 +242,9 @@ def _overdue(seen: Observation) -> Cause | None:
     if seen.run.point.on_device:
         why = device_overdue(running=seen.seconds, silent=seen.silent_seconds)
         return Cause(Reason.DEVICE_HUNG, why) if why else None
+    if seen.run.takes_reference:  # It takes as long as the backend does.
+        message = f"the reference has made no progress for {SILENCE_SECONDS / 60:g} minutes"
+        return Cause(Reason.RUN_TIMEOUT, message) if seen.silent_seconds > SILENCE_SECONDS else None
     deadline = run_deadline(seen.run, seen.trace)
     message = f"an emulator had not finished {deadline:.0f}s after the start"
     return Cause(Reason.RUN_TIMEOUT, message) if seen.seconds > deadline else None

@@ -9,6 +9,7 @@ from cloudletbench.resources.feedback import ReplyPath
 from cloudletbench.units import Percent
 
 AnswerKind = Literal["label", "boxes", "text", "number", "reported"]
+Against = Literal["reference", "labels"]
 
 
 def _check_one_value(field: str) -> None:
@@ -79,7 +80,7 @@ class Accuracy(Spec):
     """The answer is a number. It scores 1 within the tolerance, and else 0."""
     reported: ReportedScore | None = None
     """The backend knows the labels, and scores its own answers. A model's confidence is no such score."""
-    against: Literal["reference", "labels"] | None = None
+    against: Against | None = None
     """What is true: the backend's own unhurried answers to the original frames, or the TraceSet's labels.
     The default is reference."""
     reference_point: Label | None = None

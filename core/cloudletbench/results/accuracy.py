@@ -1,9 +1,21 @@
 """What is stored and summarised of how answers are scored."""
 
-from typing import Literal
-
 from cloudletbench.records import Record
-from cloudletbench.resources.accuracy import AnswerKind
+from cloudletbench.resources.accuracy import Against, AnswerKind
+from cloudletbench.results.figures import AccuracyFigures
+
+
+class Reference(Record):
+    """reference.json: a backend's unhurried answers to the original frames."""
+
+    answers: list[list[str | None]]
+    """For each frame of each clip. Null where none came."""
+    repeats: list[tuple[str, str]]
+    """For the frames that were sent again: the first answer and the second."""
+
+    def to_json(self) -> bytes:
+        """Whole, since an answer that was redacted would no longer agree with the same one in a run."""
+        return self.model_dump_json().encode() + b"\n"
 
 
 class ReferenceFigures(Record):
@@ -22,13 +34,20 @@ class ReferenceFigures(Record):
 
 class Scoring(Record):
     answer: AnswerKind
-    against: Literal["reference", "labels"]
+    against: Against
     score: str
     """What a frame's score means."""
     reference_point: str | None = None
     references: list[ReferenceFigures] = []
+    mismatch: tuple[str | None, str] | None = None
+    """Where every answer scored 0, which may be a matter of spelling: one of them, and its truth."""
 
 
-def accuracy_name(scoring: Scoring | None) -> str:
+def accuracy_name(scoring: Scoring | AccuracyFigures | Against | None) -> str:
     """What scores are called wherever they are shown. A reference may itself be wrong."""
-    return "agreement" if scoring and scoring.against == "reference" else "accuracy"
+    return "agreement" if getattr(scoring, "against", scoring) == "reference" else "accuracy"
+
+
+def titled(title: str, scoring: Scoring | AccuracyFigures | Against | None) -> str:
+    """The title of a metric or a criterion, as it is shown."""
+    return title.replace("accuracy", accuracy_name(scoring))

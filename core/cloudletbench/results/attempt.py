@@ -84,6 +84,16 @@ class Assignment(Record):
         return AttemptPaths(self.run.number, self.run.attempt)
 
     @property
+    def has_own_scores(self) -> bool:
+        """Whether replies may hold their scores, as those of the vision application to domains do."""
+        return bool(self.accuracy.reported) if self.accuracy else self.trace.domains is not None
+
+    @property
+    def scores_streaming(self) -> bool:
+        """The images of a domain do not follow from one another."""
+        return bool(self.accuracy and self.accuracy.boxes) and self.trace.domains is None
+
+    @property
     def links(self) -> dict[str, Link]:
         """By group, those that are shaped."""
         groups = self.run.point.groups if self.shaping != "none" else []

@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from cloudletbench.resources.objective import Objective
 from cloudletbench.results.metric_kinds import Expression, Metric
 
@@ -32,10 +34,16 @@ class Criterion(Metric):
     bad: Expression | None = None
     time: Expression | None = None
     """In place of `bad`: milliseconds that must keep the user's bound. NaN never does."""
+    score: Expression | None = None
+    """In place of `bad`: from 0 to 1. An event is bad by as much as it lacks."""
     share: tuple[Expression, Expression] | None = None
     """Where a user's share is not one of events: what to add up above and below the line."""
     required: bool = True
     """Whether the objective is undecided without enough events. Some traces cannot give them."""
+    applies: Callable[[Objective], bool] | None = None
+    """For one that an objective may leave out. It is then not counted at all."""
+    variation: Callable[[Objective], float] | None = None
+    """Where most of the share is the same in every run: the most that may come of chance."""
     is_percentile: bool = False
     is_outage: bool = False
     """A sound system does not have such bad events now and then."""
@@ -52,8 +60,16 @@ class Criterion(Metric):
         if self.time:
             # To the nanosecond, so that a subtraction's float error cannot break a bound that is just kept.
             return ~(self.time(rows)[chosen].round(6) <= rows["boundMs"][chosen])
+        if self.score:
+            return self.score(rows)[chosen] < 1
         assert self.bad is not None
         return self.bad(rows)[chosen]
+
+    def parts(self, rows: Mapping[str, Any], chosen: Any, bad: Any) -> tuple[Any, Any]:
+        """What each of those rows adds above and below the line of its user's share. None is 1."""
+        if self.share:
+            return self.share[0](rows)[chosen], self.share[1](rows)[chosen]
+        return (1 - self.score(rows)[chosen].clip(0, 1) if self.score else bad), None
 
 
 def beyond_percentile(objective: Objective) -> float:
@@ -105,6 +121,13 @@ _DECLARED = (
         limit=lambda objective: objective.max_wrong, users="task", required=False,
         rows="steps", among=lambda s: s["isChecked"], bad=lambda s: s["isWrong"],
     ),
+    # A model is wrong about the same frames in every run. Only those that come late or never differ.
+    Criterion(
+        "accuracy", "timely accuracy", events="frames", fault="got no right answer in time",
+        limit=lambda objective: round(1 - (objective.min_accuracy or 0), 12),
+        applies=lambda objective: objective.min_accuracy is not None, variation=beyond_percentile,
+        rows="frames", among=lambda f: ~np.isnan(f["timelyScore"]), score=lambda f: f["timelyScore"],
+    ),
     Criterion(
         "unserved", "unserved users", events="users", fault="were unserved",
         limit=lambda objective: objective.max_unserved, required=False, is_outage=True,
@@ -112,6 +135,10 @@ _DECLARED = (
     ),
 )  # fmt: skip
 CRITERIA = {criterion.name: criterion for criterion in _DECLARED}
+
+
+def criteria_of(objective: Objective) -> dict[str, Criterion]:
+    return {name: c for name, c in CRITERIA.items() if c.applies is None or c.applies(objective)}
 
 
 def limits(objective: Objective) -> dict[str, float]:

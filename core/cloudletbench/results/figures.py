@@ -11,6 +11,7 @@ from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from cloudletbench.records import Record
+from cloudletbench.resources.accuracy import Against
 from cloudletbench.results.metric_kinds import Metric
 
 Experience = Literal["flawless", "impaired", "unusable"]
@@ -161,6 +162,7 @@ class StepCounts(Section):
 class AccuracyFigures(Section):
     """Scores run from 0 to 1. Against a reference they are called agreement."""
 
+    against: Against = "labels"
     scored: int
     mean: float | None
     """Of the answers, however late."""

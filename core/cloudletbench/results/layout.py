@@ -82,6 +82,14 @@ class AttemptPaths:
     def steps(self, shard: int, chunk: int) -> str:
         return f"{self.shard_folder(shard)}/steps-{chunk:05d}.parquet"
 
+    def captures(self, shard: int, chunk: int) -> str:
+        return f"{self.shard_folder(shard)}/captures-{chunk:05d}.parquet"
+
+    @property
+    def reference(self) -> str:
+        """Only of a run that takes one, which has one shard."""
+        return f"{self.shard_folder(0)}/reference.json"
+
     def device_run(self, shard: int) -> str:
         """Like the next two, only of a run on the device."""
         return f"{self.shard_folder(shard)}/device.json"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
-Rows = Literal["frames", "steps", "tries", "work", "tasks", "users"]
+Rows = Literal["frames", "captures", "steps", "tries", "work", "tasks", "users"]
 """The tables that `cloudletbench_analysis.metrics.rows` prepares. Tasks and users are of whole runs."""
 Expression = Callable[[Mapping[str, Any]], Any]
 """Makes one array from a table's columns."""
@@ -26,7 +26,7 @@ class Metric:
     among: Expression = lambda rows: True
     value: Expression | None = None
     """Without it, each sample is 1."""
-    users: Literal["task", "stream", "all"] = "all"
+    users: Literal["task", "stream", "scored", "all"] = "all"
     """Who has it. Without such users it is null."""
     missing: str = "it has no samples from the time when all users ran"
     """Why it is null without samples."""

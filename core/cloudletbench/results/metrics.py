@@ -5,6 +5,7 @@ all follow from the declarations, also for results that were stored before a met
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -15,6 +16,7 @@ from cloudletbench.results.metric_kinds import (
     Maximum,
     Metric,
     Ratio,
+    Rows,
     SampleCounts,
     Statistic,
     Trend,
@@ -134,6 +136,26 @@ def _why_no_power(count: SampleCounts) -> str | None:
     return None if is_timed else _NO_NETWORK_TIME
 
 
+OUT_OF_RANGE = "scoresOutOfRange"
+_NO_SCORE = "no reply had a score; for a backend of your own, say where its answer is under spec.accuracy"
+_NO_ANSWER = "no frame was answered"
+
+
+def _why_no_score(count: SampleCounts) -> str | None:
+    if count(OUT_OF_RANGE):
+        return "the backend's scores do not lie between 0 and 1"
+    if count("answersWithoutScore") and count("answersWithoutScore") == count("answersToScore"):
+        return _NO_SCORE
+    return None if count("framesWithTruth") else NONE_PLANNED
+
+
+def _score(key: str, title: str, rows: Rows, column: str, missing: str = _NO_ANSWER) -> Ratio:
+    return Ratio(
+        f"accuracy.{key}", title, "share", users="scored", worse="lower", unless=_why_no_score,
+        rows=rows, value=lambda r: r[column], missing=missing,
+    )  # fmt: skip
+
+
 def by_path(*metrics: Metric) -> dict[str, Metric]:
     return {metric.path: metric for metric in metrics}
 
@@ -186,6 +208,13 @@ METRICS = by_path(
     _frame_rate("planned", None),
     _frame_rate("answered", lambda f: f["isAnswered"]),
     _frame_rate("delivered", lambda f: f["onTime"]),
+    Counter(
+        "accuracy.scored", "answers with a score", users="scored",
+        rows="frames", among=lambda f: np.isfinite(f["score"]),
+    ),
+    _score("mean", "accuracy", "frames", "score"),
+    _score("timely", "timely accuracy", "frames", "timelyScore"),
+    _score("streaming", "streaming accuracy", "captures", "score", "it is only for boxes in a recording"),
     Counter("tasks.started", "tasks started", rows="tasks"),
     *_outcomes("tasks"),
     Counter("tasks.rewinds", "rewinds", rows="tasks", value=lambda t: t["rewinds"]),
@@ -198,7 +227,20 @@ METRICS = by_path(
         rows="tasks", value=lambda t: t["energyMillijoules"], per=lambda t: t["seconds"],
         unless=_why_no_power, missing=_NO_NETWORK_TIME,
     ),
-    # Only verdicts use these.
+    # Only verdicts, and the reasons for a null, use these.
+    Counter("framesWithTruth", "to be scored", scopes="none", rows="frames", among=lambda f: f["hasTruth"]),
+    Counter(
+        "answersToScore", "answers to those", scopes="none",
+        rows="frames", among=lambda f: f["hasTruth"] & f["isAnswered"],
+    ),
+    Counter(
+        "answersWithoutScore", "those that have no score", scopes="none",
+        rows="frames", among=lambda f: f["hasTruth"] & f["isAnswered"] & np.isnan(f["score"]),
+    ),
+    Counter(
+        OUT_OF_RANGE, "scores beyond 0 to 1, such as percentages", scopes="none",
+        rows="frames", among=lambda f: np.abs(f["score"] - 0.5) > 0.5 + 1e-6,
+    ),
     Counter(
         "streamUsers", "users who stream", scopes="none",
         rows="users", among=lambda u: u["started"] & u["streams"],
@@ -213,42 +255,22 @@ METRICS = by_path(
     ),
 )  # fmt: skip
 
-_NO_SCORE = "no reply had a score; for a backend of your own that scores itself, set accuracy.reported.field"
-_NO_ANSWER = "no frame was answered"
 
-
-def _why_no_frames(count: SampleCounts) -> str | None:
-    return None if count("planned") else NONE_PLANNED
-
-
-def _why_no_score(count: SampleCounts) -> str | None:
-    if not count("latencyMs"):
-        return _why_no_frames(count) or (_NO_ANSWER if count("outOfRange") else None)
-    if count("outOfRange"):
-        return "the backend's scores do not lie between 0 and 1"
-    return None if count("scored") else _NO_SCORE
+def _served(path: str, declared: str) -> Metric:
+    return replace(METRICS[declared], path=path, users="all")
 
 
 SERVED_METRICS = by_path(
     Counter("planned", "planned frames", rows="frames"),
-    Counter("scored", "answers with a score", rows="frames", among=lambda f: np.isfinite(f["score"])),
-    Ratio(
-        "accuracy", "accuracy", "share", worse="lower", unless=_why_no_score, missing=_NO_ANSWER,
-        rows="frames", value=lambda f: f["score"],
-    ),
-    # An answer that has no score, as for a mask that is all void, is neither right nor wrong.
-    Ratio(
-        "timelyAccuracy", "timely accuracy", "share", worse="lower", unless=_why_no_score, missing=_NO_ANSWER,
-        rows="frames", value=lambda f: np.where(f["isAnswered"], f["score"] * f["onTime"], 0),
-    ),
+    _served("scored", "accuracy.scored"),
+    _served("accuracy", "accuracy.mean"),
+    _served("timelyAccuracy", "accuracy.timely"),
     Trend(
-        "latencyMs", "time from capture to answer", "ms", unless=_why_no_frames, missing=_NO_ANSWER,
+        "latencyMs", "time from capture to answer", "ms", missing=_NO_ANSWER,
         rows="frames", value=lambda f: f["latencyMs"],
+        unless=lambda count: None if count("planned") else NONE_PLANNED,
     ),
-    Counter(
-        "outOfRange", "scores beyond 0 to 1, such as percentages", scopes="none",
-        rows="frames", among=lambda f: np.abs(f["score"] - 0.5) > 0.5 + 1e-6,
-    ),
+    *(METRICS[path] for path in ("framesWithTruth", "answersToScore", "answersWithoutScore", OUT_OF_RANGE)),
 )  # fmt: skip
 """Those of a point's `served`, which is broken down by domain and over time."""
 

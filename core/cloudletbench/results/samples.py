@@ -123,17 +123,19 @@ class Column:
         return values
 
 
-def _text_array(values: Sequence[str]) -> pa.Array:
-    texts = [value.encode(errors="replace") for value in values]
+def _text_array(values: Sequence[str | None]) -> pa.Array:
+    texts = [(value or "").encode(errors="replace") for value in values]
     offsets = np.cumsum([0, *map(len, texts)], dtype=np.int32)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(texts))]
+    present = np.packbits(np.array([value is not None for value in values], bool), bitorder="little")
+    buffers = [pa.py_buffer(present), pa.py_buffer(offsets), pa.py_buffer(b"".join(texts))]
     return pa.Array.from_buffers(pa.string(), len(texts), buffers)
 
 
 class Table:
-    def __init__(self, name: str, *columns: Column) -> None:
-        """`name` begins the names of its chunks' files."""
+    def __init__(self, name: str, *columns: Column, texts: Sequence[str] = ()) -> None:
+        """`name` begins the names of its chunks' files. `texts` are columns that only some runs have."""
         self.name, self.columns = name, columns
+        self.texts = [Column(text, str) for text in texts]
         self.row: np.dtype[np.void] = np.dtype([(column.name, column.dtype) for column in columns])
 
     def blank(self, length: int) -> NDArray[np.void]:
@@ -143,17 +145,20 @@ class Table:
             rows[column.name] = column.default or 0
         return rows
 
-    def to_parquet(self, rows: NDArray[np.void], present: Columns | None = None) -> bytes:
+    def to_parquet(
+        self, rows: NDArray[np.void], present: Columns | None = None, texts: Columns | None = None
+    ) -> bytes:
         """NaN becomes null, as does a value that is not `present` by its column there."""
         arrays = {}
         for column in self.columns:
             values = rows[column.name]
             known = ~np.isnan(values) if values.dtype.kind == "f" else None
             arrays[column.name] = column.to_arrow(values, (present or {}).get(column.name, known))
+        arrays |= {c.name: c.to_arrow(texts[c.name], None) for c in self.texts if texts}
         sink, table = pa.BufferOutputStream(), pa.Table.from_arrays(list(arrays.values()), names=list(arrays))
         # Dictionaries and statistics cost more CPU than they save on columns of times.
-        texts = [column.name for column in self.columns if not isinstance(column.kind, str)]
-        pq.write_table(table, sink, compression="zstd", use_dictionary=texts, write_statistics=False)
+        names = [column.name for column in (*self.columns, *self.texts) if not isinstance(column.kind, str)]
+        pq.write_table(table, sink, compression="zstd", use_dictionary=names, write_statistics=False)
         return bytes(sink.getvalue())
 
     def tuples_to_parquet(self, rows: Sequence[tuple[Any, ...]]) -> bytes:
@@ -171,15 +176,17 @@ class Table:
             # Not from a Python file object, after which pyarrow can abort at exit.
             with pa.OSFile(os.fsencode(path)) as source:
                 chunk = pq.ParquetFile(source).read(use_threads=False)
-            found = {c.name: values for c in self.columns if (values := c.from_arrow(chunk)) is not None}
+            columns = [*self.columns, *(c for c in self.texts if c.name in chunk.schema.names)]
+            found = {c.name: values for c in columns if (values := c.from_arrow(chunk)) is not None}
         except (OSError, KeyError, UnicodeDecodeError, pa.ArrowException):
             return None
-        return found if len(found) == len(self.columns) else None
+        return found if len(found) == len(columns) else None
 
     def joined(self, chunks: Sequence[Columns]) -> Columns:
+        texts = [c for c in self.texts if all(c.name in chunk for chunk in chunks)]
         return {
             c.name: np.concatenate([chunk[c.name] for chunk in chunks]) if chunks else np.empty(0, c.dtype)
-            for c in self.columns
+            for c in (*self.columns, *texts)
         }
 
 
@@ -205,6 +212,19 @@ FRAMES = Table(
     Column("backendCpu", "f4"),  # Seconds of CPU that the frame took, where the backend says.
     Column("score", "f4"),  # How right the answer was, from 0 to 1, where the backend says.
     Column("lastReply", "f8", default=np.nan),  # If lost: when its user last had an error or a late reply.
+    # With `spec.accuracy`. An answer is null if it had the wrong form, and a truth if the frame has none.
+    texts=("answer", "truth"),
+)
+
+# Only for boxes: the camera's frames that the sampling did not want, and which have no row above.
+CAPTURES = Table(
+    "captures",
+    Column("user", "i4"),
+    Column("step", "i4"),
+    Column("clip", "i4"),
+    Column("traceFrame", "i4"),
+    Column("captured", "f8"),
+    texts=("truth",),
 )
 
 TASKS = Table(
@@ -328,6 +348,14 @@ def frame_events(frames: Columns, timeouts: NDArray[np.float64]) -> Columns:
         "rttMs": (answered - sent) * 1000,
         "latencyMs": (answered - frames["captured"]) * 1000,
     }
+
+
+def timely_scores(frames: Columns) -> Columns:
+    """From the columns of `frame_events`, each frame's `score` and `hasTruth`, and its user's `boundMs`."""
+    in_time = frames["latencyMs"].round(6) <= frames["boundMs"]
+    unanswered = np.where(frames["hasTruth"], 0, np.nan)
+    # An answer that has no score, as for a mask that is all void, is neither right nor wrong.
+    return {"timelyScore": np.where(frames["isAnswered"], frames["score"] * in_time, unanswered)}
 
 
 def step_events(steps: Columns, objective: Objective, fps: float, window_start: float) -> Columns:

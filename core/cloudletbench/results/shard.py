@@ -22,6 +22,8 @@ class Progress(Record):
     frames_sent: int
     frames_lost: int
     tasks_disconnected: int = 0
+    frames_planned: int = 0
+    """Only while a reference is taken."""
 
     @property
     def lost_nothing(self) -> bool:
@@ -97,6 +99,7 @@ class ShardReport(Record):
     frame_rows: int = 0
     task_rows: int = 0
     step_rows: int = 0
+    capture_rows: int = 0
     """How many rows were stored, so that a missing chunk shows."""
     missing: list[str] = []
     """For imported results: what their files lacked, each as a clause."""

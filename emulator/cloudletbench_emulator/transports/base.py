@@ -217,6 +217,14 @@ _QUOTED_CHARACTERS = 300
 ERROR_REPLY = "its reply is an error"
 
 
+def quoted(said: str, protocol: Protocol, lead: str) -> str:
+    """The backend's words, on one line. Nothing where they could repeat the credentials."""
+    if protocol.http and any(header.value_from for header in protocol.http.headers or ()):
+        return ""
+    words = "".join(c if c.isprintable() else " " for c in said[:_QUOTED_CHARACTERS]).split()
+    return lead + " ".join(words) if words else ""
+
+
 def reset_on_close(sock: socket.socket) -> None:
     """A reset leaves no TIME_WAIT behind, so that the port can be used again at once."""
     with contextlib.suppress(OSError):
@@ -375,12 +383,7 @@ class Transport(ABC):
         self._lose(frame_id, FrameOutcome.UNREADABLE, f"its reply cannot be read: {error}", size)
 
     def _quoted(self, said: str, lead: str) -> str:
-        """The backend's words, on one line. Nothing where they could repeat the credentials."""
-        http = self.route.protocol.http
-        if http and any(header.value_from for header in http.headers or ()):
-            return ""
-        words = "".join(c if c.isprintable() else " " for c in said[:_QUOTED_CHARACTERS]).split()
-        return lead + " ".join(words) if words else ""
+        return quoted(said, self.route.protocol, lead)
 
     def _on_protocol_error(self, error: ProtocolError) -> None:
         if self._keep_alive is not None and self._keep_alive.awaits_reply:

@@ -182,7 +182,7 @@ class Flow(ABC):
             self.abort(TaskOutcome.DISCONNECTED)
 
     def on_reply(self, reply: Reply, at: float) -> None:
-        frame_id, outcome, size, feedback, _, received_at, sent_at, cpu_seconds, score, _ = reply
+        frame_id, outcome, size, feedback, _, received_at, sent_at, cpu_seconds, score, content = reply
         frame = self._in_flight.get(frame_id)
         assert self._channel is not None
         link_lateness = self._channel.link_lateness.pop(frame_id, 0.0)
@@ -200,6 +200,8 @@ class Flow(ABC):
                     self._user, self._number, view, captured, planned, sent, at, received_at, sent_at,
                     link_lateness, request_bytes, size, outcome, feedback, cpu_seconds, score,
                 )  # fmt: skip
+                if self._recorder.replies is not None:
+                    self._recorder.replies.append(content)
                 if self._sampler is not None:
                     processing = sent_at - received_at
                     self._sampler.observe(at - sent - (0.0 if math.isnan(processing) else processing))

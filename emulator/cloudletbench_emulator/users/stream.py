@@ -92,6 +92,7 @@ class StreamCamera:
         """`start` is the user's, in seconds from the run's."""
         self._order = order
         self._sampler = device.sampler
+        self._record_unwanted = functools.partial(device.recorder.capture, device.user)
         self._period = 1 / device.fps
         self._start = start
         self._zero = self._first_capture = math.nan
@@ -111,17 +112,19 @@ class StreamCamera:
     def capture(self) -> View | None:
         """The frame at `next_capture`, if it is planned."""
         shown = self._order(self._taken, self.next_capture - self._zero)
-        elapsed = self._taken * self._period
+        elapsed, captured = self._taken * self._period, self.next_capture
         self._taken += 1
         self.next_capture = self._first_capture + self._taken * self._period
         if shown is None:
             self.has_ended = True
             return None
+        view = shown[0], shown[1], 0, shown[0]
         if self._sampler is not None:
             if elapsed < self._due:
+                self._record_unwanted(view, captured)
                 return None
             self._due = self._sampler.after(elapsed) - SLACK
-        return shown[0], shown[1], 0, shown[0]
+        return view
 
 
 class Stream(Flow):

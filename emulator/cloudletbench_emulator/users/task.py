@@ -265,6 +265,8 @@ class Task(Flow):
                 if self._sampler is not None:
                     self._due = self._instructed + self._sampler.after(max(0, at - self._instructed)) - SLACK
                 self._offer((self._steps_done, frame, replay, self._clip_number), clip.frames[frame], at)
+            elif self._recorder.keeps_captures:
+                self._recorder.capture(self._user, (self._steps_done, frame, replay, self._clip_number), at)
         elif not self._in_flight:  # Until then, the last frames may yet bring feedback.
             self._conclude(TaskOutcome.GAVE_UP, at)
             return

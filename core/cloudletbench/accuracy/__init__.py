@@ -1,0 +1,1 @@
+"""Answers: how they are found in replies, and scored against the truth."""
