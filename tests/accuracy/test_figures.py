@@ -19,7 +19,9 @@ LABELS = {"label": {"field": "name"}, "against": "labels"}
 
 def results(folder, users=2, accuracy=LABELS, backend=(), population=(), **experiment):
     population = {"users": users, "arrival": {"window": "0s"}, "model": {"stream": {}}, **dict(population)}
-    return Results(folder, population=population, backend=OWN | dict(backend), accuracy=accuracy, **experiment)
+    return Results(
+        folder, population=population, backend=OWN | dict(backend), accuracy=accuracy, **experiment
+    )
 
 
 def wrong_in(*frames):
@@ -54,7 +56,9 @@ def test_without_accuracy_it_is_null_with_a_reason_and_no_criterion(tmp_path):
     assert "accuracy" not in {criterion.name for criterion in point.criteria}
 
 
-@pytest.mark.parametrize(("least", "met", "words"), [("80%", True, "not below 80%"), ("81%", False, "below 81%")])
+@pytest.mark.parametrize(
+    ("least", "met", "words"), [("80%", True, "not below 80%"), ("81%", False, "below 81%")]
+)
 def test_min_accuracy_bounds_timely(tmp_path, least, met, words):
     summary = results(tmp_path, objective={"minAccuracy": least}).add_run(texts=wrong_in(1, 2)).summary()
     assert summary.objective_met is met
@@ -170,7 +174,9 @@ def runs_until_supported(accuracy, least, claim, draw):
     objective, runs = Objective.parse({"minAccuracy": least}), []
     while len(runs) < 20:
         share = 1 - accuracy + (0.04 if draw.random() < 0.2 else -0.01)
-        runs.append(Counts({"accuracy": Tally(bad=sum(draw.random() < share for _ in range(900)), total=900)}))
+        runs.append(
+            Counts({"accuracy": Tally(bad=sum(draw.random() < share for _ in range(900)), total=900)})
+        )
         if getattr(weigh(runs, objective, scouted=False), claim) >= threshold(0.95):
             return len(runs)
     return None

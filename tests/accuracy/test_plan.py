@@ -81,7 +81,7 @@ def test_the_named_point_gives_one_reference_alone_and_unshaped(tmp_path):
 
 def test_each_trace_has_a_reference_of_its_own():
     sweep = {"axes": [{"path": "traceSet", "values": ["turtle", "tower"]}]}
-    runs = all_runs(make_setup(backend=OWN, accuracy=LABEL, sweep=sweep))
+    runs = all_runs(make_setup(trace_sets=("turtle", "tower"), backend=OWN, accuracy=LABEL, sweep=sweep))
     references = {run.point.trace_set: run.number for run in runs[:2] if run.takes_reference}
     assert {run.point.trace_set: run.reference_run for run in runs[2:]} == references
     assert references == {"turtle": 1, "tower": 2}

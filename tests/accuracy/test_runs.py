@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import cloudletbench
+from cloudletbench.errors import InputError
 from tests.local.lab import InProcessLab
 
 SERVICE = {"command": [sys.executable, str(Path(__file__).with_name("service.py"))], "protocol": {"http": {}}}
@@ -62,13 +63,20 @@ def test_a_sweep_is_scored_against_one_reference_which_a_resumption_keeps(lab):
 def test_boxes_are_rescaled_for_each_groups_camera_and_scored_against_annotations(lab):
     rows = [f"{place}.jpg,{20 * place},50,{20 * place + 100},150" for place in range(10)]
     (lab.folder / "boxes.csv").write_text("\n".join(["file,xmin,ymin,xmax,ymax", *rows]))
-    groups = [{"name": "small", "camera": SMALL}, {"name": "sparse", "sampling": {"periodic": {"interval": "250ms"}}}]
-    point = write(
-        lab,
-        recording={"annotations": "boxes.csv"},
-        population={"groups": groups},
-        accuracy={"boxes": {"field": "found[*].box"}, "against": "labels"},
-    ).run().point
+    groups = [
+        {"name": "small", "camera": SMALL},
+        {"name": "sparse", "sampling": {"periodic": {"interval": "250ms"}}},
+    ]
+    point = (
+        write(
+            lab,
+            recording={"annotations": "boxes.csv"},
+            population={"groups": groups},
+            accuracy={"boxes": {"field": "found[*].box"}, "against": "labels"},
+        )
+        .run()
+        .point
+    )
     small, sparse = (group["accuracy"] for group in point["groups"])
     assert (small["mean"], sparse["mean"], point["accuracy"]["against"]) == (1, 1, "labels")
     # A box fits the next frame and not the one after. So it is 9 of 10 at most, and 1 of 5.
@@ -82,7 +90,9 @@ def test_a_reference_that_disagrees_with_itself_says_so(lab):
     assert "agrees with itself only 0.0%" in summary["answer"]
 
 
-@pytest.mark.parametrize("accuracy", [{"label": {"field": "found[0].label"}}, {"reported": {"field": "score"}}])
+@pytest.mark.parametrize(
+    "accuracy", [{"label": {"field": "found[0].label"}}, {"reported": {"field": "score"}}]
+)
 def test_a_field_that_matches_no_reply_fails_before_the_load_and_shows_one(lab, accuracy):
     result = write(lab, accuracy=accuracy).run()
     assert (result.status, result.summary["reason"]) == (1, "AnswerNotFound")
@@ -91,5 +101,6 @@ def test_a_field_that_matches_no_reply_fails_before_the_load_and_shows_one(lab, 
 
 
 def test_missing_labels_are_refused_before_anything_is_written(lab):
-    result = write(lab, accuracy={"label": NAME, "against": "labels"}).run()
-    assert result.status == 2 and "has no labels" in result.stderr and not lab.out.exists()
+    with pytest.raises(InputError, match="has no labels"):
+        write(lab, accuracy={"label": NAME, "against": "labels"}).run()
+    assert not lab.out.exists()

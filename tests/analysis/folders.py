@@ -1,12 +1,12 @@
 """Builds results folders whose right answers are known."""
 
-from cloudletbench.results.accuracy import Reference
 import numpy as np
 
 from cloudletbench.plan.placement import place
 from cloudletbench.plan.schedule import next_run
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results import layout, samples
+from cloudletbench.results.accuracy import Reference
 from cloudletbench.results.attempt import Assignment, AttemptManifest, Provenance, RunningInstance
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.runs import Conclusion, Verdict
@@ -78,7 +78,9 @@ def put_shard(files, assignment, shard, users, *, chunk_rows, texts=None, **chan
     tasks = np.concatenate([np.zeros(0, TASKS.row), *(user[1] for user in users)])
     for chunk, first in enumerate(range(0, len(frames), chunk_rows)):
         rows = frames[first : first + chunk_rows]
-        columns = texts and dict(zip(("answer", "truth"), np.array([*map(texts, rows)], object).T, strict=True))
+        columns = texts and dict(
+            zip(("answer", "truth"), np.array([*map(texts, rows)], object).T, strict=True)
+        )
         files.put(paths.frames(shard, chunk), FRAMES.to_parquet(rows, texts=columns))
     if len(tasks):
         files.put(paths.tasks(shard, 0), TASKS.to_parquet(tasks))
@@ -127,7 +129,9 @@ class Results:
     def next(self):
         return next_run(self.setup, self.verdicts)
 
-    def add_run(self, users=None, *, report=None, readings=(), chunk_rows=200, judge=True, texts=None, **manifest):
+    def add_run(
+        self, users=None, *, report=None, readings=(), chunk_rows=200, judge=True, texts=None, **manifest
+    ):
         """`users` has each one's frames, tasks and perhaps steps.
 
         `report` changes the shards' reports: a dict or one each."""

@@ -1,6 +1,5 @@
 """An Experiment with all its input checked against this machine and at hand, before anything is written."""
 
-from cloudletbench.plan.accuracy_checks import check_trace_labels
 import importlib.util
 import math
 import os
@@ -20,6 +19,7 @@ from cloudletbench.cgroup import usable_cores
 from cloudletbench.cpu import cpu_model
 from cloudletbench.errors import InputError
 from cloudletbench.manifests import Manifests
+from cloudletbench.plan.accuracy_checks import check_trace_labels
 from cloudletbench.plan.commands import VisionInputs
 from cloudletbench.plan.points import sweep_points
 from cloudletbench.plan.provenance import choose_shaping, needs_shaping, new_provenance, versions

@@ -1,14 +1,14 @@
 """Refuses a `spec.accuracy` that could score nothing, and a bound on accuracy that nothing would measure."""
 
-from cloudletbench.traces.labels import check_labels
-from cloudletbench.resources.trace_info import TraceInfo
 from collections.abc import Iterator, Mapping
 
 from cloudletbench.plan.points import PointError, each_point, format_parameters
 from cloudletbench.plan.reference import reference_point, reference_traces
 from cloudletbench.plan.setup import Problem, Setup
 from cloudletbench.resources.accuracy import Accuracy
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.runs import Point
+from cloudletbench.traces.labels import check_labels
 
 
 def accuracy_problems(setup: Setup) -> Iterator[Problem]:
