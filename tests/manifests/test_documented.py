@@ -30,6 +30,7 @@ LIMITS = {
     "EdgeDroid's TOML": "manifests.edgedroid.config.MAX_CONFIG_BYTES",
     "A JSON file of EdgeDroid's results": "edgedroid.runs.MAX_STATS_BYTES",
     "A CSV file": "text.tables.MAX_TABLE_BYTES",
+    "A recording's annotation file, CSV or COCO": "text.tables.MAX_TABLE_BYTES",
     "A file of step ends": "traces.step_ends.MAX_STEP_LIST_BYTES",
     "A link trace": "links.mahimahi.MAX_LINK_TRACE_BYTES",
     "Steps": "limits.MAX_STEPS",

@@ -62,6 +62,14 @@ async def test_a_large_trace_on_a_claim_is_left_in_place(store, claim):
     assert await store.operator.trace_info("lab", TRACE.digest) is None
 
 
+async def test_a_trace_that_gets_labels_is_copied_with_them_however_large(store, claim):
+    (claim / "truth.csv").write_text("frame,label\n0,cat\n")
+    options = {"namespace": "lab", "claim_root": claim, "in_place_bytes": 1}
+    result = await asyncio.to_thread(ingest, on_claim(annotations="truth.csv"), store.connect(), **options)
+    assert (result.in_place, result.info.labels.frames) == (False, 1) and result.info.digest != TRACE.digest
+    assert await store.operator.trace_info("lab", result.info.digest) == result.info
+
+
 async def test_a_mistake_fits_the_termination_message(store, claim):
     status, result = await run_job(store, on_claim("/".join(["é" * 100] * 15)), claim)
     assert (status, result.info, result.bad_input) == (2, None, True)

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from cloudletbench.traces.contact_sheet import draw_sheet
+from cloudletbench.traces.labels import frame_labels
 from cloudletbench.traces.stored import open_trace, write_trace
 from cloudletbench.traces.trace import Branch, Clip, Mistake, Step, Trace
 from tests.traces.recordings import write_files
@@ -63,6 +64,17 @@ def test_loose_images_are_cut_too(cli, url):
     write_files(Path("photos"), {f"{n}.jpg": frame for n, frame in enumerate(frames(".........1.2.3"))})
     assert cli("trace", "import", "photos", "--fps", "1", "--steps", "2", *FIND).status == 0
     assert clips_of() == [".........[1]", ".[2]"]
+
+
+def test_labels_stay_with_their_frames_when_steps_are_found(cli, url):
+    Path("a.csv").write_text("frame,label\n0,start\n2,one\n6,two\n")
+    assert cli("trace", "import", write_video("..1...2.."), *FIND).status == 0
+    trace = open_trace(Path("a.trace"))
+    keys = {
+        (step, frame): name
+        for (step, frame), name in zip(enumerate(trace.key_frames), ("one", "two"), strict=True)
+    }
+    assert frame_labels(trace, "label") == {(0, 0): "start", **keys}
 
 
 def test_without_rules_the_reply_is_shown(cli, url):

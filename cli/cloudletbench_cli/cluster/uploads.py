@@ -25,7 +25,6 @@ from cloudletbench.store.client import stored_trace_info, upload_trace
 from cloudletbench.store.connection import StoreConnection
 from cloudletbench.store.protocol import link_trace_route
 from cloudletbench.traces.cache import find_in_cache
-from cloudletbench.traces.step_ends import read_step_ends
 from cloudletbench_cli.inputs import materialise, pin_links
 
 
@@ -117,18 +116,12 @@ def pin_manifests(manifests: Manifests, uploads: Uploads) -> list[Resource]:
     return changed
 
 
-def trace_set_of(source: Path, name: str | None, fps: float | None, step_ends: str | None) -> TraceSet:
-    ends = None if step_ends is None else read_step_ends(step_ends)
-    recording = {"path": str(source), "fps": fps, "stepEnds": ends}
-    written = {"metadata": {"name": name or _name_from(source)}, "spec": {"recording": recording}}
+def trace_set_of(source: Path, name: str | None, spec: TraceSetSpec) -> TraceSet:
+    written = {"metadata": {"name": name or _name_from(source)}, "spec": spec.written()}
     try:
         return TraceSet.parse({"apiVersion": API_VERSION, "kind": "TraceSet", **written})
-    except ValidationError as invalid:
-        error = invalid.errors()[0]
-        if "metadata" in error["loc"]:
-            raise InputError("--name: use lower-case letters, digits and hyphens") from None
-        option = "--fps" if "fps" in error["loc"] else "--step-ends"
-        raise InputError(f"{option}: {error['msg'].removeprefix('Value error, ')}") from None
+    except ValidationError:
+        raise InputError("--name: use lower-case letters, digits and hyphens") from None
 
 
 def _name_from(source: Path) -> str:

@@ -56,6 +56,8 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     fps: common.Fps = None,
     step_ends: common.StepEnds = None,
+    annotations: common.Annotations = None,
+    first_frame_number: common.FirstFrameNumber = None,
     trace_set: common.TraceSetName = None,
     experiment: common.Experiment = None,
     endpoint: common.Endpoint = None,
@@ -85,9 +87,19 @@ def inspect(
         common.check_writable(sheet, force=force, option="--sheet")
     if named and named.spec.domains:
         common.refuse_unused("is for a recording", fps=fps, step_ends=step_ends, backend=backend)
+        common.refuse_unused(
+            "is for a recording", annotations=annotations, first_frame_number=first_frame_number
+        )
         _show(_inspect_domains(named, sheet or Path(f"{named.name}-contact-sheet.png")), as_json=as_json)
         return
-    spec = common.source_spec(source, named, fps=fps, step_ends=step_ends)
+    spec = common.source_spec(
+        source,
+        named,
+        fps=fps,
+        step_ends=step_ends,
+        annotations=annotations,
+        first_frame_number=first_frame_number,
+    )
     check = None
     if backend is None:
         trace = common.read(spec)
@@ -150,6 +162,8 @@ def import_(
         ),
     ] = None,
     fps: common.Fps = None,
+    annotations: common.Annotations = None,
+    first_frame_number: common.FirstFrameNumber = None,
     steps: common.Steps = None,
     duration: common.Duration = None,
     trace_set: common.TraceSetName = None,
@@ -166,6 +180,7 @@ def import_(
     \b
     Examples:
       cloudletbench trace import photos/ --fps 10 --out shelf.trace
+      cloudletbench trace import photos/ --annotations boxes.csv --out shelf.trace
       cloudletbench trace import shelf.mp4 --step-ends 12s,31.5s,1m --out shelf.trace
       cloudletbench trace import shelf.mp4 --backend study.yaml --out shelf.trace
       cloudletbench trace import --camera 0 --backend lego:tower --steps 3 --out tower.trace
@@ -178,12 +193,22 @@ def import_(
         common.refuse_unused("and --backend both decide where steps end; give one", step_ends=step_ends)
     if source is None:
         common.refuse_unused("is not for a camera", trace_set=trace_set, real_time=real_time)
+        common.refuse_unused(
+            "is not for a camera", annotations=annotations, first_frame_number=first_frame_number
+        )
     else:
         common.refuse_unused("needs --camera", duration=duration)
     if step_ends is not None or (source and backend is None):
         common.refuse_unused("is for steps that --backend or Enter marks", steps=steps)
     named = common.named_in(source, trace_set) if source else None
-    spec = common.source_spec(source or Path("camera"), named, fps=fps, step_ends=step_ends)
+    spec = common.source_spec(
+        source or Path("camera"),
+        named,
+        fps=fps,
+        step_ends=step_ends,
+        annotations=annotations,
+        first_frame_number=first_frame_number,
+    )
     choice = None
     if backend is not None:
         from cloudletbench_cli.tracing.backend import choose_backend
@@ -199,12 +224,13 @@ def import_(
 
 
 def _uncut(spec: "TraceSetSpec") -> "Trace":
-    from cloudletbench.traces.recordings import find_recording, read_uncut
+    from cloudletbench.traces.recordings import read_uncut
+    from cloudletbench.traces.sources import locate
 
     recording = spec.recording
     if not (recording and recording.path) or recording.ends or recording.first_steps:
         return common.read(spec)
-    trace = read_uncut(find_recording(Path(recording.path)))
+    trace = read_uncut(locate(recording))
     return replace(trace, fps=recording.fps or trace.fps)
 
 
@@ -355,6 +381,8 @@ def push(
         str | None,
         typer.Option(metavar="TIMES", help="For a video: when each step ends, such as 12s,31.5s,1m."),
     ] = None,
+    annotations: common.Annotations = None,
+    first_frame_number: common.FirstFrameNumber = None,
     namespace: Namespace = None,
     context: Context = None,
 ) -> None:
@@ -380,6 +408,11 @@ def push(
     if source == STANDARD_INPUT or source.suffix.lower() in MANIFEST_SUFFIXES:
         if (name, fps, step_ends) != (None, None, None):
             raise InputError("--name, --fps and --step-ends are for a recording; a manifest has its own")
+        common.refuse_unused(
+            "is for a recording; a manifest has its own",
+            annotations=annotations,
+            first_frame_number=first_frame_number,
+        )
         manifests = load_manifests([source])
         pinned = pin_manifests(manifests, uploads)
         if not (uploads.traces or uploads.link_traces):
@@ -387,7 +420,14 @@ def push(
                 f"{source} names no recording, data set or link trace by path, so apply it as it is"
             )
     else:
-        pinned = [uploads.pin(trace_set_of(source, name, fps, step_ends))]
+        spec = common.source_spec(
+            source,
+            fps=fps,
+            step_ends=step_ends,
+            annotations=annotations,
+            first_frame_number=first_frame_number,
+        )
+        pinned = [uploads.pin(trace_set_of(source, name, spec))]
     kubectl = Kubectl.choose(namespace, context, pinned)
     with open_store(kubectl) as store:
         uploads.send(store, kubectl.namespace, Terminal(stderr=True))

@@ -33,6 +33,14 @@ StepEnds = Annotated[
         metavar="TIMES", help="For a video: when each step ends, such as 12s,31.5s,1:05, or a file of times."
     ),
 ]
+Annotations = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="A CSV or COCO file of labels. Default: one beside the recording."),
+]
+FirstFrameNumber = Annotated[
+    int | None,
+    typer.Option(min=0, max=1, metavar="N", help="Whether the labels count a video's frames from 0 or 1."),
+]
 TraceSetName = Annotated[
     str | None, typer.Option(metavar="NAME", help="The TraceSet, where the manifest holds several.")
 ]
@@ -90,7 +98,13 @@ def named_in(source: Path, trace_set: str | None) -> "TraceSet | None":
 
 
 def source_spec(
-    source: Path, named: "TraceSet | None" = None, *, fps: float | None, step_ends: str | None = None
+    source: Path,
+    named: "TraceSet | None" = None,
+    *,
+    fps: float | None,
+    step_ends: str | None = None,
+    annotations: str | None = None,
+    first_frame_number: int | None = None,
 ) -> "TraceSetSpec":
     """The options override what a manifest says."""
     from cloudletbench.traces.step_ends import read_step_ends
@@ -99,6 +113,9 @@ def source_spec(
         raise InputError(f"TraceSet {named.name} has domains, which are no recording; see `trace push`")
     spec = named.spec.written() if named else {"recording": {"path": str(source)}}
     overrides = given({"fps": fps, "stepEnds": None if step_ends is None else read_step_ends(step_ends)})
+    if named and named.spec.rendered:
+        refuse_unused("is for a recording", annotations=annotations, first_frame_number=first_frame_number)
+    overrides |= given({"annotations": annotations, "firstFrameNumber": first_frame_number})
     return parse_spec({variant: settings | overrides for variant, settings in spec.items()})
 
 
@@ -147,6 +164,8 @@ def write(trace: "Trace", out: Path) -> None:
     extras = f", and {count_of(info.mistakes, 'mistake')}" if info.mistakes else ""
     size = f"{count_of(len(trace.steps), 'step')}, {info.frames} frames at {info.fps:g} a second{extras}"
     say(f"Wrote {out}: {size}.")
+    if info.labels:
+        say(f"Labelled frames: {info.labels.frames}. {' '.join(info.labels.notes)}")
     typer.echo(info.digest)
 
 

@@ -39,7 +39,9 @@ class Replay:
             )
         cut = cutter.cut(frames, fps)
         notes = [*cut.notes, *([f"The backend refused or dropped {lost} frames."] if lost else [])]
-        return Cut(replace(cut.trace, synthetic=self.trace.synthetic), cut.rest, notes)
+        return Cut(
+            replace(cut.trace, synthetic=self.trace.synthetic).with_labels_of(self.trace), cut.rest, notes
+        )
 
     async def check(self) -> Check:
         tries = [await self._try(cues) for cues in tries_to_cover(self.trace)]

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,6 +21,7 @@ STANDARD_INPUT = Path("-")
 MANIFEST_SUFFIXES = (".yaml", ".yml", ".json")
 
 _EDGEDROID_KEY = re.compile(r'"(experiment_id|num_clients|trace_root_url)"\s*:')
+_COCO_KEY = re.compile(rb'"(file_name|image_id)"\s*:')
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,22 @@ def files_at(path: Path) -> list[Path]:
         files = sorted(entry for entry in entries if entry.suffix.lower() in MANIFEST_SUFFIXES)
         if (config := config_in(path)) and all(file.suffix == ".json" for file in files):
             return [config]  # The JSON beside it is EdgeDroid's statistics.
-        files = [file for file in files if file.name not in CONFIG_NAMES]
+        files = [file for file in files if file.name not in CONFIG_NAMES and not _is_coco(file)]
     except OSError as error:
         raise FileError(path, None, error.strerror or str(error)) from None
     if not files:
         raise FileError(path, None, "the folder has no .yaml, .yml or .json file")
     return files
+
+
+def _is_coco(file: Path) -> bool:
+    """A recording's annotations may lie beside the manifests."""
+    if file.suffix.lower() != ".json" or not file.is_file():
+        return False
+    with suppress(OSError), file.open("rb") as opened:  # Reading it as a manifest reports that.
+        start = opened.read(2**20).replace(b"\0", b"")
+        return _COCO_KEY.search(start) is not None and b'"kind"' not in start
+    return False
 
 
 def read_manifest(path: Path, *, is_named: bool) -> ManifestFile:

@@ -111,6 +111,8 @@ def _open_recording(
             return materialise(trace_set.spec, cache=cache)[1]
         except InputError as error:
             source, findings = ("path", review.mistakes) if recording.path else ("digest", review.notes)
+            if recording.annotations and str(error).startswith(recording.annotations):
+                source = "annotations"
             findings.append(manifests.mistake(trace_set, ("spec", "recording", source), str(error)))
     return None
 

@@ -8,10 +8,10 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import Field, field_validator, model_validator
 
 from cloudletbench.limits import MAX_FPS, MAX_FRAMES, MAX_STEPS
-from cloudletbench.resources.base import Digest, FieldPath, Resource, Spec, at_most_one, exactly_one
+from cloudletbench.resources.base import Digest, FieldPath, Resource, Spec, Text, at_most_one, exactly_one
 from cloudletbench.resources.domains import Domains
 from cloudletbench.resources.lego import LegoTask
-from cloudletbench.resources.located import Claim, Located
+from cloudletbench.resources.located import Claim, Located, absolute
 from cloudletbench.units import PositiveDuration
 
 DEFAULT_FPS = 15.0
@@ -34,6 +34,8 @@ class Recording(Located):
         at_most_one("digest", "firstSteps"),
         at_most_one("digest", "stepEndFrames"),
         at_most_one("stepEnds", "stepEndFrames"),
+        at_most_one("digest", "annotations"),
+        at_most_one("digest", "firstFrameNumber"),
     )
 
     digest: Digest | None = None
@@ -47,6 +49,13 @@ class Recording(Located):
     """In place of stepEnds: the number of each step's last frame. The video's first frame is 1."""
     first_steps: int | None = Field(default=None, ge=1, le=MAX_STEPS)
     """Replay only so many of its steps."""
+    annotations: Text | None = None
+    """A CSV or COCO file with the frames' labels, relative to the manifest. For a url it is inside the
+    archive, and for a claim beside the recording. The default is one that is named as the recording is, or
+    labels.csv or annotations.json in its folder."""
+    first_frame_number: int | None = Field(default=None, ge=0, le=1)
+    """Whether the annotations count a video's frames from 0 or from 1. It is needed where they name neither
+    frame 0 nor the last frame."""
 
     @field_validator("step_ends", "step_end_frames")
     @classmethod
@@ -58,6 +67,12 @@ class Recording(Located):
     @property
     def ends(self) -> StepEnds | None:
         return EndFrames(self.step_end_frames) if self.step_end_frames else self.step_ends
+
+    def relative_to(self, folder: Path) -> Self:
+        located = super().relative_to(folder)
+        if self.path and self.annotations:
+            return located.model_copy(update={"annotations": absolute(self.annotations, folder)})
+        return located
 
 
 class Rendered(LegoTask):

@@ -4,7 +4,7 @@ import csv
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -81,11 +81,19 @@ class Table:
     def columns(self) -> list[str]:
         return list(self._header.places)
 
+    def title(self, column: str) -> str:
+        """As the file spells it."""
+        return self._header.cells[self._header.places[column][0]]
+
     def error(self, reason: str) -> FileError:
         return FileError(self._path, self.line, reason)
 
-    def rows(self) -> Iterator[dict[str, str]]:
-        """The wanted cells. Empty rows, comments and repeats of the header are left out."""
+    def rows(self, *, free_text: Iterable[str] = ()) -> Iterator[dict[str, str]]:
+        """The wanted cells. Empty rows, comments and repeats of the header are left out.
+
+        In the columns of `free_text`, the word "total" is a value like any other.
+        """
+        free = {self._header.places[column][0] for column in free_text}
         header = self._header.cells
         named = max(place for place, name in enumerate(header, start=1) if name)
         places = [(name, place) for name, [place] in self._header.places.items()]
@@ -97,7 +105,7 @@ class Table:
                     f"it has more cells than the header ({len(cells)} values, but {len(header)} columns); "
                     "write decimals as 12.5"
                 )
-            if not _TOTALS.isdisjoint(map(str.lower, cells)):
+            if not _TOTALS.isdisjoint(cell.lower() for place, cell in enumerate(cells) if place not in free):
                 raise self.error("a row of totals would be taken for data; remove it")
             cells += [""] * (len(header) - len(cells))
             yield {name: cells[place] for name, place in places}
@@ -147,6 +155,14 @@ class Table:
             raise self.error(
                 f"a quotation mark here is not closed, or a cell is too long ({error})"
             ) from None
+
+
+def plain_class(cell: str) -> str:
+    """pandas and NumPy write the class 1 as 1.0 or 1.0e+00."""
+    is_number = re.fullmatch(r"-?[0-9]{1,15}([.,]0+)?|-?[0-9]([.,][0-9]+)?[eE]\+0[0-9]", cell)
+    if is_number and not cell.isdecimal() and (number := float(cell.replace(",", "."))).is_integer():
+        return str(int(number))
+    return cell
 
 
 def split_cells(line: str, separator: str) -> list[str]:

@@ -52,12 +52,19 @@ class TraceDescription(TraceInfo):
             f"Frames  {self.frames}, {self.width}x{self.height}" + ", synthetic" * self.synthetic,
             f"Length  {self.seconds:.1f} s at {self.fps:g} frames a second",
             f"Size    {format_size(self.size_bytes)}, or {megabits:.2f} Mbit/s if every frame is sent",
+            *self._labels(),
             *self._table(self.by_step),
         ]
         for number, branch in enumerate(self.by_branch, start=1):
             place = f"Branch {number}, after step {branch.after}, rejoins at step {branch.rejoins}"
             lines += ["", place, *list(self._table(branch.steps))[1:]]
         return "\n".join([*lines, *(["", self.check.as_text()] if self.check else [])])
+
+    def _labels(self) -> Iterator[str]:
+        if labels := self.labels:
+            found = f"{labels.frames} of {self.frames} frames, for accuracy.{', '.join(labels.kinds)}"
+            yield f"Labels  {found if labels.kinds else 'none'}"
+            yield from (f"        {note}" for note in labels.notes)
 
     def _table(self, steps: list[StepDescription]) -> Iterator[str]:
         yield ""

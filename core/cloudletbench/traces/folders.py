@@ -16,6 +16,7 @@ IMAGE_SUFFIXES = {
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mts", ".wmv", ".3gp"}
 RECORDING_SUFFIXES = {".trace", ".npz", *VIDEO_SUFFIXES}
 """Of the files that are a recording by themselves."""
+LABEL_FOLDERS = ("annotations", "labels")
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "lost+found", "$recycle.bin"}
 
 
@@ -50,3 +51,11 @@ def entries_below(folder: Path, depth: int = 5) -> Iterator[Path]:
         yield entry
         if depth > 1 and entry.is_dir():
             yield from entries_below(entry, depth - 1)
+
+
+def holds_only_labels(entry: Path) -> bool:
+    """Such a folder is neither a step nor a recording."""
+    if not (entry.name.casefold() in LABEL_FOLDERS and entry.is_dir()):
+        return False
+    suffixes = {inner.suffix.lower() for inner in entries_below(entry)}
+    return suffixes.isdisjoint(IMAGE_SUFFIXES | RECORDING_SUFFIXES)

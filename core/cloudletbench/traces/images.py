@@ -9,10 +9,12 @@ from PIL import Image
 from cloudletbench.errors import InputError
 from cloudletbench.limits import MAX_STEPS
 from cloudletbench.resources.routes import check_fork
+from cloudletbench.traces.annotations.frames import NamedFrames
 from cloudletbench.traces.folders import (
     IMAGE_SUFFIXES,
     RECORDING_SUFFIXES,
     entries_below,
+    holds_only_labels,
     natural_key,
     visible_entries,
 )
@@ -25,6 +27,7 @@ from cloudletbench.traces.pictures import (
     upright_pixels,
 )
 from cloudletbench.traces.spool import spool
+from cloudletbench.traces.stored_labels import Place
 from cloudletbench.traces.trace import Branch, Clip, Frame, Mistake, Step, Trace
 
 _BRANCH = re.compile(
@@ -33,9 +36,9 @@ _BRANCH = re.compile(
 _KEY_MARK = re.compile(r"\.key$", re.IGNORECASE)
 
 
-def read_images(folder: Path) -> Trace:
+def read_images(folder: Path) -> tuple[Trace, NamedFrames]:
     if _is_flat(folder):
-        return Trace([read_loose_images(folder)], uncut=True)
+        return read_loose_images(folder)
     clips = _Clips()
     sides = {entry: match for entry in _folders(folder) if (match := _branch_name(entry))}
     main = [clips.step(entry) for entry in _folders(folder) if entry not in sides]
@@ -51,14 +54,18 @@ def read_images(folder: Path) -> Trace:
             raise InputError(f"{side}: a branch needs a sub-folder of images for each of its steps")
         branches.append(Branch(after, rejoins, steps))
     clips.read(folder)
-    return Trace.of(main, branches=branches)
+    return Trace.of(main, branches=branches), NamedFrames(folder, clips.places(main))
 
 
-def read_loose_images(folder: Path) -> list[memoryview]:
-    """The images that lie in the folder itself, if any."""
-    if not any(map(_is_image, visible_entries(folder))):
-        return []
-    return spool(folder, map(_as_jpeg, _images_of(folder)))
+def has_loose_images(folder: Path) -> bool:
+    return any(map(_is_image, visible_entries(folder)))
+
+
+def read_loose_images(folder: Path) -> tuple[Trace, NamedFrames]:
+    """The images that lie in the folder itself."""
+    paths = _images_of(folder)
+    places = {path: [(0, index)] for index, path in enumerate(paths)}
+    return Trace([spool(folder, map(_as_jpeg, paths))], uncut=True), NamedFrames(folder, places)
 
 
 def _is_flat(folder: Path) -> bool:
@@ -98,6 +105,14 @@ class _Clips:
         for paths, frames in self._unread:
             frames += islice(remaining, len(paths))
 
+    def places(self, main: list[Step]) -> dict[Path, list[Place]]:
+        steps = {id(step.frames): number for number, step in enumerate(main)}
+        return {
+            path: [(steps[id(frames)], index)] if id(frames) in steps else []
+            for paths, frames in self._unread
+            for index, path in enumerate(paths)
+        }
+
     def _mistake(self, folder: Path) -> Mistake:
         parts = {entry.name.casefold(): entry for entry in visible_entries(folder) if entry.is_dir()}
         if parts.keys() != {"wrong", "correction"} or any(map(_is_image, visible_entries(folder))):
@@ -122,7 +137,7 @@ def _folders(route: Path) -> list[Path]:
             f"{loose}: it belongs to no step; put each step's images in a sub-folder of their own, or, "
             "for stream users, all images in one folder without sub-folders of images"
         )
-    return [entry for entry in entries if entry.is_dir()]
+    return [entry for entry in entries if entry.is_dir() and not holds_only_labels(entry)]
 
 
 def _branch_name(folder: Path) -> tuple[int, int] | None:

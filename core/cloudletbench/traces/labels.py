@@ -51,7 +51,8 @@ def _problem(labels: LabelsInfo | None, kind: AnswerKind) -> str | None:
     if labels is None:
         return (
             "has no labels: name a CSV or COCO file in recording.annotations (for a trace file or a digest, "
-            f"in `cloudletbench trace import --annotations`), {_OR_REFERENCE}"
+            f"in `cloudletbench trace import --annotations`), {_OR_REFERENCE}. "
+            "If a file lies beside the recording, `cloudletbench trace inspect` says why it was not used"
         )
     if kind in labels.kinds:
         return None

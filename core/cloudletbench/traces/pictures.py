@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,8 @@ _TURNS = {
     7: (True, -1, -1),
     8: (True, -1, 1),
 }
+_ASPECT_TOLERANCE = 0.03
+Labelled = Literal["asStored", "upright", "unknown"]
 
 
 def read_file(path: Path, limit: int = MAX_IMAGE_FILE_BYTES) -> bytes:
@@ -75,6 +77,23 @@ def turned(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
 
 def turned_size(size: tuple[int, int], orientation: int) -> tuple[int, int]:
     return (size[1], size[0]) if _TURNS[orientation][0] else size
+
+
+def orientation_for(*, is_sideways: bool, down: int, across: int) -> int:
+    """Of an exchange of rows and columns, followed by these directions."""
+    return next(tag for tag, turn in _TURNS.items() if turn == (is_sideways, down, across))
+
+
+def same_aspect(one: tuple[float, ...], other: tuple[float, ...]) -> bool:
+    return abs(one[0] * other[1] / (one[1] * other[0]) - 1) < _ASPECT_TOLERANCE
+
+
+def labelled_way(labelled_at: tuple[float, float], stored: tuple[int, int], orientation: int) -> Labelled:
+    """The size that labels state shows whether their tool turned the image, if the turn is a quarter."""
+    fits_stored = same_aspect(labelled_at, stored)
+    if fits_stored == same_aspect(labelled_at, turned_size(stored, orientation)):
+        return "unknown"
+    return "asStored" if fits_stored else "upright"
 
 
 def turned_boxes(corners: NDArray[np.float32], orientation: int) -> NDArray[np.float32]:

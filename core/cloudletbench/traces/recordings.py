@@ -4,19 +4,29 @@ import math
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from cloudletbench.errors import CloudletbenchError, InputError
 from cloudletbench.resources.traceset import StepEnds
 from cloudletbench.traces import domains
+from cloudletbench.traces.annotations.finding import Search
 from cloudletbench.traces.archives import is_archive, unpack
 from cloudletbench.traces.blocks import opened_file, recording_size
 from cloudletbench.traces.edgedroid import STEP_FILE
-from cloudletbench.traces.folders import IMAGE_SUFFIXES, RECORDING_SUFFIXES, visible_entries
+from cloudletbench.traces.folders import (
+    IMAGE_SUFFIXES,
+    RECORDING_SUFFIXES,
+    holds_only_labels,
+    visible_entries,
+)
 from cloudletbench.traces.stored import MAGIC, open_trace
 from cloudletbench.traces.trace import Trace
+
+if TYPE_CHECKING:
+    from cloudletbench.traces.annotations.reading import Frames
 
 _MOST_WRAPPERS = 8
 
@@ -25,16 +35,24 @@ _MOST_WRAPPERS = 8
 class Found:
     kind: Literal["traceFile", "edgeDroid", "npz", "images", "video", "archive"]
     path: Path
+    annotations: Search = field(default_factory=Search)
 
 
-def find_recording(path: Path) -> Found:
-    """Looks inside folders that only wrap the recording."""
+def find_recording(path: Path, annotations: Search | None = None) -> Found:
+    """Looks inside folders that only wrap the recording, and near it for its annotations."""
+    found = _identify(path)
+    # A trace file has its labels inside. A file beside it may be for the video that it was made of.
+    search = (annotations or Search()).around(path, found.path, only_named=found.kind == "traceFile")
+    return replace(found, annotations=search)
+
+
+def _identify(path: Path) -> Found:
     try:
         inner = path
         for _ in range(_MOST_WRAPPERS):
             if not inner.is_dir():
                 return _identify_file(inner)
-            entries = visible_entries(inner)
+            entries = [entry for entry in visible_entries(inner) if not holds_only_labels(entry)]
             if _has_step_files(inner):
                 return Found("edgeDroid", inner)
             if any(entry.is_dir() and _has_step_files(entry) for entry in entries):
@@ -84,18 +102,18 @@ def read_recording(found: Found, step_ends: StepEnds | None = None) -> Trace:
     if found.kind == "video":
         from cloudletbench.traces.video import read_video
 
-        return read_video(found.path, step_ends)
+        return _annotated(found, *read_video(found.path, step_ends))
     if step_ends:
         raise InputError(f"{found.path}: step ends are for a video, and this recording has steps of its own")
     if found.kind == "images":
         from cloudletbench.traces.images import read_images
 
-        return read_images(found.path)
+        return _annotated(found, *read_images(found.path))
     if found.kind == "npz":
         from cloudletbench.traces.npz import read_npz
 
-        return read_npz(found.path)
-    return open_trace(found.path)
+        return _annotated(found, read_npz(found.path))
+    return _annotated(found, open_trace(found.path))
 
 
 def read_uncut(found: Found) -> Trace:
@@ -104,18 +122,29 @@ def read_uncut(found: Found) -> Trace:
         with _unpacked(found) as inner:
             return read_uncut(inner)
     if found.kind == "images":
-        from cloudletbench.traces.images import read_loose_images
+        from cloudletbench.traces.images import has_loose_images, read_loose_images
 
-        if frames := read_loose_images(found.path):
-            return Trace([frames])
+        if has_loose_images(found.path):
+            return _annotated(found, *read_loose_images(found.path))
     return read_recording(found, [math.inf] if found.kind == "video" else None)
+
+
+def _annotated(found: Found, trace: Trace, frames: "Frames | None" = None) -> Trace:
+    """Without `frames`, they are numbered along the main route."""
+    if not (found.annotations.name or found.annotations.files):
+        return trace
+    from cloudletbench.traces.annotations.frames import NumberedFrames
+    from cloudletbench.traces.annotations.reading import annotated
+
+    steps = (range(*span) for span in pairwise([0, *accumulate(map(len, trace.steps))]))
+    return annotated(trace, frames or NumberedFrames.of(found.path, steps), found.annotations)
 
 
 @contextmanager
 def _unpacked(archive: Found) -> Iterator[Found]:
     with scratch_path(archive.path) as folder:
         unpack(archive.path, folder)
-        inner = find_recording(folder)
+        inner = find_recording(folder, archive.annotations.in_archive(folder))
         if inner.kind == "archive":
             raise InputError(f"{inner.path}: an archive inside an archive is not read")
         yield inner

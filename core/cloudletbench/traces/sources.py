@@ -8,12 +8,14 @@ from cloudletbench.cache import code_digest, default_cache
 from cloudletbench.errors import InputError
 from cloudletbench.resources.located import Claim
 from cloudletbench.resources.trace_info import TraceInfo, as_asked
-from cloudletbench.resources.traceset import Recording, Rendered, StepEnds, TraceSetSpec
+from cloudletbench.resources.traceset import Recording, Rendered, TraceSetSpec
+from cloudletbench.traces.annotations.finding import Search
 from cloudletbench.traces.cache import cached, find_in_cache
 from cloudletbench.traces.download import download, public_name
 from cloudletbench.traces.folders import entries_below, visible_entries
 from cloudletbench.traces.recordings import Found, find_recording, read_recording, scratch_path
 from cloudletbench.traces.stored import open_trace
+from cloudletbench.traces.stored_labels import Labels
 from cloudletbench.traces.trace import Trace
 
 
@@ -34,16 +36,22 @@ def materialise(spec: TraceSetSpec, *, cache: Path, claim_root: Path | None = No
         raise TypeError("domains are built by cloudletbench_vision.data.materialise")
     info = as_asked(spec, info)
     if spec.recording and (count := spec.recording.first_steps) is not None:
-        whole = replace(open_trace(path), fps=info.fps)
+        whole = _as_described(path, info)
         if count > len(whole.steps):
             raise InputError(f"{count} steps are asked for, but the recording has {len(whole.steps)}")
-        return cached([info.digest, info.fps, count], lambda: whole.first_steps(count), cache)
+        return cached([info.model_dump(), count], lambda: whole.first_steps(count), cache)
     return path, info
 
 
 def read_trace(spec: TraceSetSpec) -> Trace:
-    path, info = materialise(spec, cache=default_cache())
-    return replace(open_trace(path), fps=info.fps, synthetic=info.synthetic)
+    return _as_described(*materialise(spec, cache=default_cache()))
+
+
+def _as_described(path: Path, info: TraceInfo) -> Trace:
+    """Two sources may share one file, and differ in what its digest leaves out."""
+    trace = open_trace(path)
+    labels = replace(trace.labels or Labels(info.labels), info=info.labels) if info.labels else None
+    return replace(trace, fps=info.fps, synthetic=info.synthetic, labels=labels)
 
 
 def _render(rendered: Rendered) -> Trace:
@@ -63,19 +71,31 @@ def _materialise_recording(
     recording: Recording, cache: Path, claim_root: Path | None
 ) -> tuple[Path, TraceInfo]:
     ends = recording.ends
+    asked = [_code(), ends, recording.annotations, recording.first_frame_number]
     if (url := recording.url) and (sha256 := recording.sha256):
-        return cached([_code(), sha256.lower(), ends], lambda: _download(url, sha256, ends), cache)
+        return cached([*asked, sha256.lower()], lambda: _download(url, sha256, recording), cache)
+    found = locate(recording, claim_root)
+    if found.kind in ("traceFile", "edgeDroid"):  # They need no conversion, unless labels are added.
+        trace = read_recording(found, ends)
+        if found.annotations.files and trace.labels and trace.labels.content:
+            return cached(trace.info().model_dump(), lambda: trace, cache)
+        return found.path, trace.info()
+    return cached([*asked, _file_stamps(found)], lambda: read_recording(found, ends), cache)
+
+
+def locate(recording: Recording, claim_root: Path | None = None) -> Found:
+    """One that is at a path or on a claim."""
     path = in_claim(recording.claim, claim_root) if recording.claim else Path(recording.path or "")
-    found = find_recording(path.absolute())
-    if found.kind in ("traceFile", "edgeDroid"):  # They need no conversion.
-        return found.path, read_recording(found, ends).info()
-    return cached([_code(), _file_stamps(found), ends], lambda: read_recording(found, ends), cache)
+    name, root = recording.annotations, claim_root if recording.claim else None
+    name = str(Path(name).absolute()) if name and not root else name
+    return find_recording(path.absolute(), Search(name, recording.first_frame_number, root))
 
 
-def _download(url: str, sha256: str, step_ends: StepEnds | None) -> Trace:
+def _download(url: str, sha256: str, recording: Recording) -> Trace:
     with scratch_path(public_name(url)) as file:
         download(url, sha256, file)
-        return read_recording(find_recording(file), step_ends)
+        search = Search(recording.annotations, recording.first_frame_number, root=file.parent)
+        return read_recording(find_recording(file, search), recording.ends)
 
 
 def in_claim(claim: Claim, root: Path | None) -> Path:
@@ -92,7 +112,8 @@ def in_claim(claim: Claim, root: Path | None) -> Path:
 
 def _file_stamps(found: Found) -> list[object]:
     stamps: list[object] = []
-    for path in (found.path, *(entries_below(found.path) if found.kind == "images" else ())):
+    inner = entries_below(found.path) if found.kind == "images" else ()
+    for path in (found.path, *inner, *found.annotations.files):
         with suppress(OSError):  # Reading the recording reports it.
             status = path.stat()
             stamps.append([str(path), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns])
@@ -101,4 +122,6 @@ def _file_stamps(found: Found) -> list[object]:
 
 def _code() -> str:
     libraries = ("av", "numpy", "opencv-python-headless", "pillow")
-    return code_digest("cloudletbench.traces", "cloudletbench.resources", libraries=libraries)
+    return code_digest(
+        "cloudletbench.traces", "cloudletbench.resources", "cloudletbench.text", libraries=libraries
+    )

@@ -95,12 +95,17 @@ class Labels:
 
     def first_steps(self, count: int) -> "Labels":
         frames = {place: labels for place, labels in self.by_frame().items() if place[0] < count}
-        lost = ["Only frames after those of firstSteps are labelled."] if self.content and not frames else []
-        return Labels.of(frames, lost or self.info.notes)
+        if len(frames) == self.info.frames:
+            return self
+        left_out = (
+            f"Labelled frames after those of firstSteps are left out: {self.info.frames - len(frames)}."
+        )
+        return Labels.of(frames, [*self.info.notes, left_out])
 
 
 def _cut(notes: Sequence[str]) -> list[str]:
     half = _LONGEST_NOTE // 2
+    notes = [note.encode(errors="backslashreplace").decode() for note in notes]  # File names may be no UTF-8.
     short = [note if len(note) <= _LONGEST_NOTE else f"{note[:half]}...{note[-half:]}" for note in notes]
     while len(msgspec.json.encode(short)) > _MOST_NOTE_BYTES:
         short.pop()

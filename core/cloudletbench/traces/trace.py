@@ -9,7 +9,7 @@ from typing import Self
 from cloudletbench.resources.routes import longest_route
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import DEFAULT_FPS
-from cloudletbench.traces.stored_labels import Labels
+from cloudletbench.traces.stored_labels import FrameLabels, Labels, Place
 
 Frame = bytes | memoryview
 """A JPEG."""
@@ -150,6 +150,22 @@ class Trace:
             uncut=self.uncut,
             labels=self.labels and self.labels.first_steps(count),
         )
+
+    def with_labels_of(self, source: "Trace") -> "Trace":
+        """For a trace that was cut anew from the source's frames. A frame with two labels gets none."""
+        if not (source.labels and source.labels.content):
+            return replace(self, labels=source.labels)
+        known = source.labels.by_frame()
+        by_frame: dict[int, FrameLabels | None] = {}
+        for place, frame in source._placed_frames():
+            if by_frame.setdefault(id(frame), known.get(place)) != known.get(place):
+                by_frame[id(frame)] = None
+        kept = {place: own for place, frame in self._placed_frames() if (own := by_frame.get(id(frame)))}
+        lost = ["None of its labelled frames is in a step."]
+        return replace(self, labels=Labels.of(kept, source.labels.info.notes[:1] if kept else lost))
+
+    def _placed_frames(self) -> Iterator[tuple[Place, Frame]]:
+        return (((step, n), frame) for step, own in enumerate(self.steps) for n, frame in enumerate(own))
 
     @cached_property
     def digest(self) -> str:

@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import cv2
 from cloudletbench.errors import InputError
 from cloudletbench.limits import MAX_TRACE_BYTES
 from cloudletbench.resources.traceset import EndFrames, StepEnds
+from cloudletbench.traces.annotations.frames import NumberedFrames
 from cloudletbench.traces.pictures import JPEG_QUALITY
 from cloudletbench.traces.spool import spool, too_long
 from cloudletbench.traces.trace import Trace
@@ -22,7 +24,7 @@ def video_jpeg(frame: cv2.typing.MatLike) -> bytes:
     return cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
 
 
-def read_video(path: Path, step_ends: StepEnds | None) -> Trace:
+def read_video(path: Path, step_ends: StepEnds | None) -> tuple[Trace, NumberedFrames]:
     """A last step that ends at infinity takes all that is left."""
     with opened_video(path, "trace file, archive or readable video") as video:
         if not step_ends:
@@ -37,10 +39,21 @@ def read_video(path: Path, step_ends: StepEnds | None) -> Trace:
         frames = spool(path, (video_jpeg(video.pixels(frame, "bgr24")) for frame in wanted))
         timeline = video.timeline(whole=step_ends[-1] == math.inf)
     ends = _times_of(path, timeline, step_ends.numbers) if isinstance(step_ends, EndFrames) else step_ends
-    steps = [[frames[index] for index in step] for step in _steps(path, timeline, ends)]
+    shown = _steps(path, timeline, ends)
+    steps = [[frames[index] for index in step] for step in shown]
     if sum(len(frame) for step in steps for frame in step) > MAX_TRACE_BYTES:
         raise too_long(path)
-    return Trace(steps, timeline.fps)
+    numbered = NumberedFrames.of(path, shown, cache(lambda: _all_times(path)), video.orientation)
+    return Trace(steps, timeline.fps), numbered
+
+
+def _all_times(path: Path) -> list[float]:
+    """Labels may go on after the last step, and the last frame's number shows how they count."""
+    with opened_video(path) as video:
+        for _ in video.frames():
+            pass
+        timeline = video.timeline(whole=False)
+    return [*timeline.times, timeline.end]
 
 
 def _times_of(path: Path, timeline: Timeline, last_frames: Sequence[int]) -> list[float]:

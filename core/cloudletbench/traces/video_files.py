@@ -22,6 +22,7 @@ from cloudletbench.errors import InputError
 from cloudletbench.limits import MAX_FPS, MAX_FRAMES, check_pixels
 from cloudletbench.resources.traceset import DEFAULT_FPS
 from cloudletbench.traces.blocks import opened_file
+from cloudletbench.traces.pictures import UPRIGHT, orientation_for, turned
 
 END_TOLERANCE = 0.5
 """Seconds. Players round a video's length."""
@@ -196,13 +197,19 @@ class Video:
             )
         except av.FFmpegError as error:
             raise InputError(f"{self._path}: its colours cannot be converted: {error.strerror}") from None
-        pixels: NDArray[Any] = converted.to_ndarray()
-        if self._matrix is not None:
-            (across, down), (side_across, side_down) = self._matrix[[0, 4]], self._matrix[[3, 1]]
-            if abs(side_down) > abs(across):
-                pixels, across, down = pixels.swapaxes(0, 1), side_across, side_down
-            pixels = pixels[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]
-        return np.ascontiguousarray(pixels)
+        return turned(converted.to_ndarray(), self.orientation)
+
+    @property
+    def orientation(self) -> int:
+        """The turn that its frames need, as EXIF numbers it. The first frame tells."""
+        if self._matrix is None:
+            return UPRIGHT
+        (across, down), (side_across, side_down) = self._matrix[[0, 4]], self._matrix[[3, 1]]
+        if is_sideways := bool(abs(side_down) > abs(across)):
+            across, down = side_across, side_down
+        return orientation_for(
+            is_sideways=is_sideways, down=-1 if down < 0 else 1, across=-1 if across < 0 else 1
+        )
 
     def timeline(self, *, whole: bool) -> Timeline:
         """Of what `frames` gave. `whole` demands that this was all of the video."""

@@ -16,13 +16,19 @@ from cloudletbench.errors import InputError
 from cloudletbench.limits import MAX_TRACE_BYTES
 from cloudletbench.traces import pictures
 from cloudletbench.traces.folders import plain_name
-from cloudletbench.traces.pictures import opened, orientation_of, read_file, turned_size, upright_pixels
+from cloudletbench.traces.pictures import (
+    opened,
+    orientation_of,
+    read_file,
+    same_aspect,
+    turned_size,
+    upright_pixels,
+)
 from cloudletbench.traces.video_files import Video, opened_video
 from cloudletbench_vision.data.samples import Picture, Shape
 from cloudletbench_vision.scenario import Image
 
 FORMATS = (*pictures.FORMATS, "GIF")
-_ASPECT_TOLERANCE = 0.03
 
 
 def resized(image: NDArray[Any], shape: Shape) -> Image:
@@ -48,10 +54,6 @@ def decoded(content: bytes, name: object, shape: Shape, labelled_at: tuple[int, 
             f"{labelled_at[1]}x{labelled_at[0]}; was it cropped or turned after it was labelled?"
         )
     return resized(pixels, shape)
-
-
-def same_aspect(one: tuple[int, ...], other: tuple[int, ...]) -> bool:
-    return abs(one[0] * other[1] / (one[1] * other[0]) - 1) < _ASPECT_TOLERANCE
 
 
 @dataclass(frozen=True, slots=True)

@@ -84,6 +84,10 @@ spec:
                   message: give at most one of digest, stepEndFrames
                 - rule: '(has(self.stepEnds) ? 1 : 0) + (has(self.stepEndFrames) ? 1 : 0) <= 1'
                   message: give at most one of stepEnds, stepEndFrames
+                - rule: '(has(self.digest) ? 1 : 0) + (has(self.annotations) ? 1 : 0) <= 1'
+                  message: give at most one of digest, annotations
+                - rule: '(has(self.digest) ? 1 : 0) + (has(self.firstFrameNumber) ? 1 : 0) <= 1'
+                  message: give at most one of digest, firstFrameNumber
                 properties:
                   path:
                     description: 'A file or folder, relative to the manifest. A cluster refuses it: use `cloudletbench
@@ -152,6 +156,19 @@ spec:
                     type: integer
                     maximum: 1000
                     minimum: 1
+                  annotations:
+                    description: A CSV or COCO file with the frames' labels, relative to the manifest. For a url
+                      it is inside the archive, and for a claim beside the recording. The default is one that is
+                      named as the recording is, or labels.csv or annotations.json in its folder.
+                    type: string
+                    maxLength: 4096
+                    pattern: ^[^\x00]+$
+                  firstFrameNumber:
+                    description: Whether the annotations count a video's frames from 0 or from 1. It is needed where
+                      they name neither frame 0 nor the last frame.
+                    type: integer
+                    maximum: 1
+                    minimum: 0
               rendered:
                 description: A synthetic LEGO task, drawn from a seed. It needs no download.
                 type: object

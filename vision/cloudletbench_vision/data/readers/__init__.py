@@ -5,13 +5,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import Format
-from cloudletbench.traces.pictures import UPRIGHT, turned, turned_boxes, turned_size
+from cloudletbench.traces.pictures import UPRIGHT, Labelled, labelled_way, turned, turned_boxes, turned_size
 from cloudletbench_vision.data.names import counted, some_of
-from cloudletbench_vision.data.pictures import ImageFile, same_aspect
+from cloudletbench_vision.data.pictures import ImageFile
 from cloudletbench_vision.data.readers.arrays import read_idx, read_npy
 from cloudletbench_vision.data.readers.base import Request, split_in
 from cloudletbench_vision.data.readers.class_folders import read_image_folders, read_video_folders
@@ -150,9 +149,6 @@ def _refuse_other_task(folder: Folder) -> None:
         raise InputError(f"{folder.path}: this is laid out for detection or segmentation, not classification")
 
 
-_Labelled = Literal["asStored", "upright", "unknown"]
-
-
 def with_upright_labels(listing: Listing) -> Listing:
     """Some labelling tools obey the EXIF tag, and some do not.
 
@@ -180,7 +176,7 @@ def with_upright_labels(listing: Listing) -> Listing:
     return replace(listing, samples=samples, notes=notes)
 
 
-def _judged(sample: Sample) -> tuple[int, _Labelled] | None:
+def _judged(sample: Sample) -> tuple[int, Labelled] | None:
     """The orientation of an image that needs turning, and how it was labelled."""
     if isinstance(picture := sample.picture, ImageFile) and not isinstance(sample.annotation, str):
         with suppress(InputError):  # It is reported if it is ever used.
@@ -189,10 +185,7 @@ def _judged(sample: Sample) -> tuple[int, _Labelled] | None:
                 return None
             if picture.labelled_at is None:
                 return orientation, "unknown"
-            fits_stored = same_aspect(picture.labelled_at, stored)
-            if fits_stored == same_aspect(picture.labelled_at, turned_size(stored, orientation)):
-                return orientation, "unknown"
-            return orientation, "asStored" if fits_stored else "upright"
+            return orientation, labelled_way(picture.labelled_at, stored, orientation)
     return None
 
 

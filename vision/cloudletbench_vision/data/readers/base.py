@@ -53,14 +53,6 @@ class BoxMaker:
         return left_out(self.empty, "box", "without area")
 
 
-def plain_class(cell: str) -> str:
-    """pandas and NumPy write the class 1 as 1.0 or 1.0e+00."""
-    is_number = re.fullmatch(r"-?[0-9]{1,15}([.,]0+)?|-?[0-9]([.,][0-9]+)?[eE]\+0[0-9]", cell)
-    if is_number and not cell.isdecimal() and (number := float(cell.replace(",", "."))).is_integer():
-        return str(int(number))
-    return cell
-
-
 def number_in(text: str | None, where: str) -> float:
     try:
         if math.isfinite(number := float((text or "").replace("\u2212", "-"))):

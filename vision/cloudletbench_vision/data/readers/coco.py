@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cloudletbench.errors import InputError
 from cloudletbench.limits import check_pixels
+from cloudletbench.traces.annotations.coco import CocoFile, CocoImage, decode_coco
 from cloudletbench_vision.data.pictures import ImageFile
 from cloudletbench_vision.data.readers.base import BoxMaker, Request, fitted, painted, split_in
 from cloudletbench_vision.data.readers.files import Folder, left_out, read_text
@@ -17,36 +18,6 @@ from cloudletbench_vision.data.samples import BACKGROUND, Annotation, Listing, R
 _OTHER_KINDS = ("captions", "person_keypoints", "image_info", "panoptic", "stuff")
 _CROWD = 2**16 - 1
 _FINE = 3
-
-
-class _Image(msgspec.Struct):
-    id: int | str
-    file_name: str
-    width: int = 0
-    height: int = 0
-
-
-class _Annotation(msgspec.Struct):
-    image_id: int | str
-    category_id: int | str
-    bbox: list[float] | None = None
-    iscrowd: int | bool | None = 0
-    segmentation: msgspec.Raw = msgspec.Raw(b"null")
-
-    @property
-    def category(self) -> str:
-        return str(self.category_id)
-
-
-class _Category(msgspec.Struct):
-    id: int | str
-    name: str | int
-
-
-class _File(msgspec.Struct):
-    images: list[_Image]
-    annotations: list[_Annotation]
-    categories: list[_Category]
 
 
 class _Runs(msgspec.Struct):
@@ -63,7 +34,9 @@ def read_coco(folder: Folder, request: Request) -> Listing | None:
     for path in found:
         if path.name.startswith(_OTHER_KINDS):
             continue
-        if (content := _decode(path)) is None:  # An empty one may be a split that was lost.
+        if (
+            content := decode_coco(path, read_text(path))
+        ) is None:  # An empty one may be a split that was lost.
             listing.notes += left_out(1, "file", f"without COCO's annotations: {path.name}")
             continue
         is_coco = True
@@ -80,24 +53,14 @@ def read_coco(folder: Folder, request: Request) -> Listing | None:
     return listing if is_coco else None
 
 
-def _decode(path: Path) -> _File | None:
-    text = read_text(path)
-    if '"images"' not in text and '"annotations"' not in text:
-        return None
-    try:
-        return msgspec.json.decode(text, type=_File, strict=False)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"{path}: it is not COCO's instance annotations: {error}") from None
-
-
-def _relative(image: _Image) -> PurePosixPath:
+def _relative(image: CocoImage) -> PurePosixPath:
     """An absolute path is of the machine that it was labelled on."""
     path = PurePosixPath(image.file_name.replace("\\", "/"))
     leaves = path.is_absolute() or ".." in path.parts or ":" in image.file_name
     return PurePosixPath(path.name) if leaves else path
 
 
-def _image_folder(folder: Folder, path: Path, content: _File) -> Folder | None:
+def _image_folder(folder: Folder, path: Path, content: CocoFile) -> Folder | None:
     name = path.stem.removeprefix("instances_")
     places = [place for place in (folder, folder.folder("images", "data")) if place]
     split = split_in(path.stem)
@@ -108,24 +71,17 @@ def _image_folder(folder: Folder, path: Path, content: _File) -> Folder | None:
 
 
 def _samples(
-    folder: Folder, path: Path, images: Folder, content: _File, request: Request, maker: BoxMaker
+    folder: Folder, path: Path, images: Folder, content: CocoFile, request: Request, maker: BoxMaker
 ) -> list[Sample]:
-    names = {str(category.id): str(category.name).strip() for category in content.categories}
+    names = content.names
     numbers = {key: number for number, key in enumerate(names, start=1)}
-    by_image: dict[str, list[_Annotation]] = {str(image.id): [] for image in content.images}
-    if len(by_image) < len(content.images):
-        raise InputError(f"{path}: two images have the same id")
-    for index, annotation in enumerate(content.annotations):
-        where = f"{path}: annotations[{index}]"
-        if annotation.category not in names:
-            raise InputError(f"{where}: there is no category {annotation.category_id}")
-        if str(annotation.image_id) not in by_image:
-            raise InputError(f"{where}: there is no image {annotation.image_id}")
-        if request.task == "detection" and len(annotation.bbox or ()) != 4:
-            raise InputError(f"{where}: bbox must be x, y, width and height")
-        if request.task == "segmentation" and bytes(annotation.segmentation).strip() in (b"null", b"[]"):
-            raise InputError(f"{where}: it has no segmentation, so this file serves only for detection")
-        by_image[str(annotation.image_id)].append(annotation)
+    by_image = content.by_image(path, needs_boxes=request.task == "detection")
+    for index, annotation in enumerate(content.annotations if request.task == "segmentation" else ()):
+        if bytes(annotation.segmentation).strip() in (b"null", b"[]"):
+            raise InputError(
+                f"{path}: annotations[{index}]: it has no segmentation, "
+                "so this file serves only for detection"
+            )
     samples = []
     for image in content.images:
         if (file := images.find(_relative(image))) is None:
@@ -135,18 +91,13 @@ def _samples(
         size, own = picture.labelled_at or picture.size(), by_image[str(image.id)]
         labels: Annotation
         if request.task == "detection":
-            labels = maker.objects(((_corners(a), names[a.category], bool(a.iscrowd)) for a in own), size)
+            labels = maker.objects(((a.corners, names[a.category], bool(a.iscrowd)) for a in own), size)
         else:
             layers = [(a.segmentation.copy(), _CROWD if a.iscrowd else numbers[a.category]) for a in own]
             shown = {numbers[a.category]: names[a.category] for a in own if not a.iscrowd}
             labels = Regions(partial(_mask, layers, size, where), {0: BACKGROUND} | shown)
         samples.append(Sample(folder.name_of(file), picture, labels, split_in(path.stem)))
     return samples
-
-
-def _corners(annotation: _Annotation) -> tuple[float, ...]:
-    left, top, width, height = annotation.bbox or [0.0] * 4
-    return left, top, left + width, top + height
 
 
 def _mask(

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cloudletbench.errors import InputError
-from cloudletbench_vision.data.readers.base import BoxMaker, plain_class
+from cloudletbench.text.tables import plain_class
+from cloudletbench_vision.data.readers.base import BoxMaker
 from cloudletbench_vision.data.samples import Objects
 
 LABELS = ("label", "labels", "fine_label", "class", "category", "categories", "category_id", "target")

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import Split
-from cloudletbench.text.tables import Table
+from cloudletbench.text.tables import Table, plain_class
 from cloudletbench.traces.folders import IMAGE_SUFFIXES, plain_name
 from cloudletbench_vision.data.names import class_key, some_of
 from cloudletbench_vision.data.pictures import ImageFile
-from cloudletbench_vision.data.readers.base import Request, plain_class, split_in
+from cloudletbench_vision.data.readers.base import Request, split_in
 from cloudletbench_vision.data.readers.files import Folder, Paths, left_out, read_lines, read_text
 from cloudletbench_vision.data.readers.hub_columns import LABELS
 from cloudletbench_vision.data.samples import Listing, Sample

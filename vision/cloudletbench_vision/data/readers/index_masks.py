@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloudletbench.errors import InputError
-from cloudletbench.traces.pictures import opened, orientation_of, read_file, turned
+from cloudletbench.traces.pictures import opened, orientation_of, read_file, same_aspect, turned
 from cloudletbench_vision.data.names import class_key
-from cloudletbench_vision.data.pictures import FORMATS, ImageFile, same_aspect
+from cloudletbench_vision.data.pictures import FORMATS, ImageFile
 from cloudletbench_vision.data.readers.base import Request, fitted
 from cloudletbench_vision.data.samples import Regions, Shape
 from cloudletbench_vision.scenario import VOID

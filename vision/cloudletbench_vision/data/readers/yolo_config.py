@@ -14,10 +14,9 @@ import yaml
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import Split
-from cloudletbench.text.tables import Table
+from cloudletbench.text.tables import Table, plain_class
 from cloudletbench.traces.folders import IMAGE_SUFFIXES
 from cloudletbench_vision.data.names import counted, some_of
-from cloudletbench_vision.data.readers.base import plain_class
 from cloudletbench_vision.data.readers.files import Folder, Paths, read_lines, read_text
 
 CONFIG_SUFFIXES = {".yaml", ".yml", ".data"}

@@ -1,0 +1,1 @@
+"""Annotation files: finding one, reading its rows, and putting them on a recording's frames."""
