@@ -127,9 +127,11 @@ SITES = [
 ]
 
 
-def search(site: Site, random: np.random.Generator) -> tuple[Capacity, list[Verdict]]:
+def search(
+    site: Site, random: np.random.Generator, guess: int | None = None
+) -> tuple[Capacity, list[Verdict]]:
     verdicts: list[Verdict] = []
-    while (users := (state := Search(SETTINGS, Objective(), 1, verdicts)).next_users()) is not None:
+    while (users := (state := Search(SETTINGS, Objective(), 1, verdicts, guess)).next_users()) is not None:
         verdicts.append(site.run(users, len(verdicts) + 1, random))
     return state.capacity(), verdicts
 
@@ -143,9 +145,9 @@ class Outcome:
     median_runs: float
 
 
-def run_trials(site: Site, trials: int, seed: int = 1) -> Outcome:
+def run_trials(site: Site, trials: int, seed: int = 1, guess: int | None = None) -> Outcome:
     random = np.random.default_rng(seed)
-    found = [search(site, random) for _ in range(trials)]
+    found = [search(site, random, guess) for _ in range(trials)]
     return Outcome(
         right=sum(capacity.users == site.capacity for capacity, _ in found) / trials,
         supported=sum(capacity.supported for capacity, _ in found) / trials,
@@ -157,12 +159,14 @@ def run_trials(site: Site, trials: int, seed: int = 1) -> Outcome:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=150)
-    trials = parser.parse_args().trials
+    parser.add_argument("--guess", type=int, help="the users to start with, as a neighbour's capacity")
+    arguments = parser.parse_args()
+    trials = arguments.trials
     print(f"{trials} searches a row, at {SETTINGS.confidence:.0%} confidence, of at most 40 runs.\n")
     print("| Site | Correlation | Run's share | Right | Supported | Supported and wrong | Median runs |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for site in SITES:
-        outcome = run_trials(site, trials)
+        outcome = run_trials(site, trials, guess=arguments.guess)
         print(
             f"| {site.name} | {site.correlation:g} | {site.run_share:g} | {outcome.right:.0%} "
             f"| {outcome.supported:.0%} | {outcome.supported_and_wrong:.1%} | {outcome.median_runs:g} |",

@@ -54,7 +54,8 @@ class Results:
         check_folder(self._folder)
 
     def __repr__(self) -> str:
-        return f"<cloudletbench.Results of {self._folder}: summary, points, frames, tasks, steps, resources>"
+        parts = "summary, points, capacities, frames, tasks, steps, resources"
+        return f"<cloudletbench.Results of {self._folder}: {parts}>"
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -68,6 +69,15 @@ class Results:
         points = pd.DataFrame(rows) if rows else pd.DataFrame(columns=list(_POINT))
         unknown = [column for column in points if points[column].isna().all() and "." in str(column)]
         return points.astype(dict.fromkeys(unknown, float))
+
+    @cached_property
+    def capacities(self) -> pd.DataFrame:
+        """A row for each option of a capacity search, of which there is one without a sweep."""
+        rows = list(tables.table_rows("capacities", read_sources([self._source])))
+        found = pd.DataFrame(rows, columns=None if rows else ["option", "users", "failsAt"])
+        figures = [column for column in found if str(column).startswith(("price", "accuracy."))]
+        counts = dict.fromkeys(("users", "failsAt"), "Int64")
+        return found.astype(dict.fromkeys(figures, float) | counts)
 
     @cached_property
     def frames(self) -> pd.DataFrame:
@@ -118,7 +128,9 @@ class Results:
             )
         for paths in listed:
             manifest = read_record(AttemptManifest, self._folder / paths.manifest)
-            wanted = manifest and (self._all_attempts or manifest.outcome == "completed")
+            if manifest is None or manifest.run.takes_reference:
+                continue
+            wanted = self._all_attempts or manifest.outcome == "completed"
             if wanted and (self._folder / paths.assignment).exists():
                 yield StoredAttempt(self._folder, paths)
 

@@ -36,6 +36,10 @@ def figure_table(names: Sequence[str], numbers: Sequence[str], title: str | None
     return table
 
 
+def format_score(score: float | None) -> str:
+    return "-" if score is None else f"{score:.1%}"
+
+
 _MAX_ROWS = 40
 _SCORES = {"source": "Source", "before": "Before", "after": "After", "forgetting": "Forgot"}
 _COSTS = {"use.seconds": "Time", "use.peakMemoryBytes": "Memory", "use.energyJoules": "Energy"}

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from cloudletbench.results.accuracy import titled
 from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.marks import describe_prediction
 from cloudletbench.results.summary import PointSummary, Summary, count_of, format_ms
 from cloudletbench_analysis.report.cells import percent
 from cloudletbench_analysis.summary.messages import describe_losses, describe_machines, describe_user
 from cloudletbench_cli.figure_tables import device_notes
+from cloudletbench_cli.summary_options import options_notes
 
 FEW_SAMPLES = "*"
 _MAX_NOTES_OF_A_KIND = 3
@@ -20,21 +22,28 @@ def summary_notes(summary: Summary, shown: Sequence[PointSummary]) -> Iterator[s
         yield f"Not counted: {count_of(len(uncounted), 'attempt')} ({reasons})."
 
 
+def is_first_miss(point: PointSummary, summary: Summary) -> bool:
+    """Of its search."""
+    return (found := summary.capacity_at(point)) is not None and point.population_users == found.fails_at
+
+
 def _about_users(summary: Summary, shown: Sequence[PointSummary]) -> Iterator[str]:
     points = summary.points
-    if len(shown) < len(points):
+    if summary.capacities:
+        yield from options_notes(summary)
+    elif len(shown) < len(points):
         yield f"{len(points) - len(shown):,} more points are in summary.json."
     if len(points) > 1:
         unmet = [point for point in shown if point.valid and point.objective_met is not True]
-        if summary.capacity:
-            unmet = [point for point in unmet if point.population_users == summary.capacity.fails_at]
+        if summary.searches:
+            unmet = [point for point in unmet if is_first_miss(point, summary)]
         for point in unmet[:_MAX_NOTES_OF_A_KIND]:
             yield f"At {point.label}, {point.objective_message}."
         for clauses in ([point.unsteadiness for point in shown], map(describe_losses, shown)):
             remarks = [f"At {p.label}, {clause}." for p, clause in zip(shown, clauses, strict=True) if clause]
             yield from remarks[:_MAX_NOTES_OF_A_KIND]
     rows = [*shown, *shown[0].groups, *shown[0].pools] if len(shown) == 1 else shown
-    if any("feedbackRich.rttMs.p95" in row.too_few_samples for row in rows):
+    if not summary.capacities and any("feedbackRich.rttMs.p95" in row.too_few_samples for row in rows):
         yield f"{FEW_SAMPLES} Too few samples for a p95, so this is the largest one."
     if len(points) == 1:
         yield from _about_one(points[0])
@@ -103,7 +112,10 @@ def _of_the_worst(point: PointSummary) -> str | None:
     user = next(iter(point.over_users.worst), None) if point.over_users else None
     if user is None or user.criterion is None or user.times_limit <= 1 or _all_alike(point):
         return None
-    return f"U{describe_user(user, point)[1:]}: {percent(user.share)} {CRITERIA[user.criterion].title}."
+    # A criterion counts what is bad, and this one is named after what is good.
+    share = 1 - user.share if user.criterion == "accuracy" else user.share
+    title = titled(CRITERIA[user.criterion].title, point.accuracy)
+    return f"U{describe_user(user, point)[1:]}: {percent(share)} {title}."
 
 
 def _all_alike(point: PointSummary) -> bool:

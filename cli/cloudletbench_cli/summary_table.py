@@ -6,13 +6,16 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from cloudletbench.results.accuracy import Scoring, accuracy_name
 from cloudletbench.results.figures import Figures, PartFigures
 from cloudletbench.results.marks import describe_extrapolations
 from cloudletbench.results.served import ServedFigures
 from cloudletbench.results.summary import PointSummary, Summary, count_of, format_ms
 from cloudletbench_analysis.report.cells import percent
-from cloudletbench_cli.figure_tables import device_tables, figure_table
-from cloudletbench_cli.summary_notes import FEW_SAMPLES, people_lines, summary_notes
+from cloudletbench_analysis.sources.source import describe_min_accuracy
+from cloudletbench_cli.figure_tables import device_tables, figure_table, format_score
+from cloudletbench_cli.summary_notes import FEW_SAMPLES, is_first_miss, people_lines, summary_notes
+from cloudletbench_cli.summary_options import options_table
 
 _MAX_ROWS = 30
 _MAX_INSTANCES = 5
@@ -26,14 +29,16 @@ def show_summary(summary: Summary, console: Console) -> None:
     if summary.on_device:
         console.print(*device_tables(summary))
     elif shown:
-        table = _points_table(shown)
+        if summary.capacities:  # Of the points, only the misses that end the searches are told, in the notes.
+            shown = _most_relevant([p for p in summary.points if is_first_miss(p, summary)])
+        table = options_table(summary) if summary.capacities else _points_table(shown)
         if console.measure(table).maximum >= console.width:  # Names need the room more than the gaps do.
             table.padding = 0
-        console.print(table, *served_tables(shown))
+        console.print(table, *(() if summary.capacities else accuracy_tables(shown, summary.scoring)))
     lines = Table.grid(padding=(0, 2))
     lines.add_column(style="bold", no_wrap=True)
     lines.add_column(overflow="fold")
-    for label, line in people_lines(shown):
+    for label, line in () if summary.capacities else people_lines(shown):
         lines.add_row(label, Text(line))
     for label, text in (*_answers(summary), *_problems(summary.points)):
         lines.add_row(label, text)
@@ -116,10 +121,12 @@ def _answers(summary: Summary) -> Iterator[tuple[str, Text]]:
     if summary.objective_met is not None:
         deciding = [p.objective_supported for p in summary.points if p.objective_met == summary.objective_met]
         supported = all(deciding) if summary.objective_met else any(deciding)
-        if summary.capacity.supported if summary.capacity else supported:
+        if found.supported if (found := summary.deciding_capacity) else supported:
             details.append(f"supported at {summary.confidence * 100:g}% confidence")
         else:
             details.append("as observed; more runs could rule out chance")
+    if summary.objective.min_accuracy is not None:
+        details.append(f"it asks for {describe_min_accuracy(summary)}")
     if not summary.objective.stated:
         details.append("none was stated, so the default applies")
     yield "Objective met", answer(summary.objective_met, "; ".join(details))
@@ -139,20 +146,29 @@ def _problems(points: Sequence[PointSummary]) -> Iterator[tuple[str, Text]]:
 _MAX_DOMAINS = 20
 
 
-def served_tables(points: Sequence[PointSummary]) -> Iterator[Table]:
-    """One, or none where no domains were served. A single point has its domains under it."""
-    served = [(point, point.served) for point in points if point.served]
-    if not served:
+def accuracy_tables(points: Sequence[PointSummary], scoring: Scoring | None) -> Iterator[Table]:
+    """One, or none where nothing was scored. A single point has its domains, or else its parts, under it."""
+    scored = [point for point in points if point.accuracy or point.served]
+    if not scored:
         return
-    table = figure_table(["Point"], ["Accuracy", "Timely\naccuracy", "Latency ms\np50", "\np95"])
-    for point, figures in served:
-        table.add_row(Text(point.label), *_served_cells(figures))
-        for domain in figures.domains if len(served) == 1 and len(figures.domains) <= _MAX_DOMAINS else ():
-            table.add_row(Text(f"  {domain.name}"), *_served_cells(domain))
+    name, is_served = accuracy_name(scoring), any(point.served for point in scored)
+    has_streaming = any(point.accuracy and point.accuracy.streaming is not None for point in scored)
+    headings = [name.capitalize(), f"Timely\n{name}", *[f"Streaming\n{name}"] * has_streaming]
+    table = figure_table(["Point"], [*headings, *["Latency ms\np50", "\np95"] * is_served])
+
+    def add_row(label: str, figures: Figures | None, served: ServedFigures | None) -> None:
+        own, latency = figures.accuracy if figures else None, served.latency_ms if served else None
+        scores = (served.accuracy, served.timely_accuracy, None) if served else (None, None, None)
+        cells = map(format_score, (own.mean, own.timely, own.streaming) if own else scores)
+        times = [format_ms(latency.p50), format_ms(latency.p95)] if latency else ["-", "-"]
+        table.add_row(Text(label), *list(cells)[: len(headings)], *times * is_served)
+
+    for point in scored:
+        add_row(point.label, point, point.served)
+    if len(scored) == 1 and (served := scored[0].served):
+        for domain in served.domains if len(served.domains) <= _MAX_DOMAINS else ():
+            add_row(f"  {domain.name}", None, domain)
+    elif len(scored) == 1:
+        for part in _relevant_parts(scored[0]):
+            add_row(f"  {part.name}", part, None)
     yield table
-
-
-def _served_cells(figures: ServedFigures) -> list[str]:
-    scores = ("-" if s is None else f"{s:.1%}" for s in (figures.accuracy, figures.timely_accuracy))
-    latency = figures.latency_ms
-    return [*scores, *((format_ms(latency.p50), format_ms(latency.p95)) if latency else ("-", "-"))]

@@ -50,3 +50,19 @@ def test_a_capacity_search_ends_with_a_number(kubectl, namespace, tmp_path):
     assert int(shown) == results.summary["capacity"]["users"] >= 1
     first, second = (results.attempt("assignment", run)["instances"] for run in (1, 2))
     assert first == second
+
+
+def test_a_search_under_a_sweep_names_the_cheapest_option(kubectl, namespace, tmp_path):
+    documents, spec = shortened("capacity.yaml")
+    spec |= {"duration": "4s", "capacity": {"maxUsers": 1, "maxRuns": 1}}
+    spec["objective"] = {"flawless": "5s", "percentile": 50, "maxRewound": "100%", "maxGaveUp": "100%"}
+    spec["sweep"] = {"axes": [{"path": "backend.price.perHour", "values": [0.9, 0.4]}]}
+    spec["backend"]["restart"] = "onChange"
+    del documents[1]["spec"]["link"]
+    kubectl.apply(*documents)
+
+    result = kubectl.finish("capacity", timeout=300)["result"]
+
+    assert (result["option"], result["capacity"], result["pricePerUserHour"]) == ("price=0.4", 1, 0.4)
+    found = Results(namespace, "capacity", tmp_path).summary["capacities"]
+    assert [(option["users"], option["pricePerUserHour"]) for option in found] == [(1, 0.9), (1, 0.4)]

@@ -7,6 +7,9 @@ import pytest
 from cloudletbench.errors import InputError
 from cloudletbench.manifests import load_manifests
 from cloudletbench.plan.checks import check_setup
+from cloudletbench.plan.estimate import estimate
+from cloudletbench.traces.sources import materialise
+from cloudletbench_cli.duration import describe_duration
 from tests.manifests.study import BAD, EXPERIMENT, POPULATION, RENDERED, STUDY, TEMPLATE, changed
 from tests.traces.recordings import edgedroid_files, write_files
 
@@ -209,3 +212,27 @@ def test_a_swept_log_is_read_with_the_populations_unit(validate):
     assert validate(text).status == 0
     Path("b.txt").write_text("1.5\n-1\n")
     assert "spec.sweep: " in (said := validate(text).err) and "b.txt:2: '-1' is no rate" in said
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        (STUDY, r"2 runs, about \d+ s\."),
+        (
+            changed("repetitions: 2", "capacity: {maxUsers: 200}"),
+            r"about 19 runs and \d+ min, at most 40 runs",
+        ),
+        (CLAIM, r"2 runs; the time depends on TraceSet \S+, which was not opened\."),
+        (changed("repetitions: 2", "duration: 10m", CLAIM), r"1 run, about 10 min\."),
+    ],
+    ids=["rendered", "search", "unopened", "unopened, with a duration"],
+)
+def test_it_says_how_long_an_experiment_takes(validate, text, says):
+    assert re.search(f"Experiment study is valid\n  It takes {says}", validate(text).out)
+
+
+def test_the_time_of_a_rendered_trace_is_known_without_drawing_it(setup_of, tmp_path):
+    setup = setup_of(changed(RENDERED, "rendered: {task: turtle, fps: 2, stepDuration: 3s}"))
+    drawn = {name: materialise(each.spec, cache=tmp_path)[1] for name, each in setup.trace_sets.items()}
+    seconds = float(re.search(r"about (\d+) s", describe_duration(setup, None))[1])
+    assert seconds == pytest.approx(estimate(setup, drawn).likely_seconds, rel=0.1)

@@ -168,3 +168,23 @@ async def test_the_status_does_not_grow_with_the_runs(world):
     world.experiment(repetitions=12)
     first = len(json.dumps(await world.run_until("Measuring", run=1)))
     assert len(json.dumps(await world.run_until("Measuring", run=12))) < first + 20
+
+
+async def test_every_option_is_searched_and_the_status_names_the_best(world):
+    sweep = {"axes": [{"path": "backend.replicas", "values": [1, 2]}]}
+    world.experiment(sweep=sweep, capacity={"maxUsers": 2, "maxRuns": 2})
+    assert (await world.run_until("Measuring"))["progress"] == "0, option 1/2"
+    await world.run_until("Summarising")
+    assert [len(a.instances) for a in world.results().assignments.values()] == [1, 1, 2, 2]
+    best = Capacity(users=8, fails_at=9, supported=True, limited_by="backend", price_per_user_hour=0.225)
+    world.results().headline = Headline(
+        sentence="?", valid=True, objective_met=True, runs=4, points=4, capacity=best, option="replicas=2"
+    )
+    await world.settle()
+    status = world.status()
+    assert (status["phase"], status["progress"]) == ("Complete", "4")
+    assert [status["result"][key] for key in ("option", "capacity", "pricePerUserHour")] == [
+        "replicas=2",
+        8,
+        0.225,
+    ]

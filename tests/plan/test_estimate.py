@@ -1,6 +1,7 @@
 import pytest
 
-from cloudletbench.plan.estimate import estimate
+from benchmarks.capacity_trials import SETTINGS, Site, cliff, run_trials
+from cloudletbench.plan.estimate import estimate, likely_runs
 from cloudletbench.resources.trace_info import TraceInfo
 from tests.plan.setups import make_setup
 
@@ -23,7 +24,7 @@ def test_a_search_has_a_range():
     found = estimate(make_setup(capacity={"maxUsers": 100, "maxRuns": 30}, duration="30s"), TRACES)
     assert (found.runs, found.seconds) == ((2, 30), (2 * 100, 30 * 100))
     assert found.storage_bytes[1] > 100 * found.storage_bytes[0]
-    assert found.describe().startswith("2 to 30 runs, about 3 min to 50 min;")
+    assert found.describe().startswith("About 18 runs and 30 min, at most 30 runs and 50 min;")
 
 
 @pytest.mark.parametrize(
@@ -38,3 +39,18 @@ def test_a_search_has_a_range():
 def test_links_cap_the_bandwidth(link, shaping, expected):
     setup = make_setup(population={"users": 10, "link": link}, shaping=shaping)
     assert estimate(setup, TRACES).bits_per_second == expected
+
+
+@pytest.mark.parametrize("capacity", [3, 12, 70])
+def test_the_likely_runs_are_near_what_a_search_of_a_sharp_edge_takes(capacity):
+    taken = run_trials(Site("", capacity, cliff, 0.5, 0.1), trials=3).median_runs
+    assert likely_runs(SETTINGS, 1) == pytest.approx(taken, rel=0.3)
+
+
+def test_every_option_is_a_search_and_a_reference_is_one_more_run():
+    search = {"capacity": {"maxUsers": 100, "maxRuns": 30}, "duration": "30s", "backend": {"command": ["x"]}}
+    search["sweep"] = {"axes": [{"path": "backend.replicas", "values": [1, 2, 3]}]}
+    found = estimate(make_setup(**search), TRACES)
+    assert (found.runs, found.likely_runs, found.likely_seconds, found.pods) == ((6, 90), 54, 5400, 4)
+    found = estimate(make_setup(**search, accuracy={"label": {"field": "x"}, "against": "reference"}), TRACES)
+    assert (found.runs, found.likely_runs, found.likely_seconds) == ((7, 91), 55, 5400 + 70)

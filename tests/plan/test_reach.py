@@ -34,7 +34,30 @@ def extra(*settings):
     return {"sweep": {"include": [{"name": "x", "set": [{"path": p, "value": v} for p, v in settings]}]}}
 
 
+PRICES, SEARCH = ("backend.price.perHour", [1, 2]), {"capacity": {"maxUsers": 4}}
+PRICED = {"name": "a", "price": {"perHour": 3}}
+
 REFUSED = {
+    "price without a search": (case(PRICES), "only a capacity search reads price"),
+    "the pool's price": (
+        case(PRICES, backend={"app": "lego", "pools": [PRICED]}, experiment=SEARCH),
+        "pool a has its own price",
+    ),
+    "users of a search": (
+        case(("population.users", [1, 2]), experiment=SEARCH),
+        "sweep.axes[0].path: the capacity search chooses population.users",
+    ),
+    "users of a search, at one point": (
+        case(experiment=SEARCH | extra(("population.users", 2))),
+        "include[0].set[0].path: the capacity search chooses population.users",
+    ),
+    "a search's bound, at one point": (
+        case(
+            ("population.link", [NEAR, {"bottleneck": {"rate": "5Mbit"}}]),
+            experiment={"capacity": {"maxUsers": 300}},
+        ),
+        "capacity.maxUsers: at population.link={'bottleneck'",
+    ),
     "link": (case(link=FAR, groups=[OWN]), "spec.link: it reaches nobody: group own has its own link"),
     "model": (
         case(model={"human": {}}, groups=[{"name": n, "model": {"stream": {}}} for n in "ab"]),
@@ -94,6 +117,11 @@ ACCEPTED = {
     "filled at one point": case(("population.users", [1, 25]), groups=[PLAIN | {"weight": 24}, OWN]),
     "filled by a search": case(
         groups=[PLAIN | {"weight": 24}, OWN], experiment={"capacity": {"maxUsers": 25}}
+    ),
+    "price": case(PRICES, experiment=SEARCH),
+    "an endpoint's price": case(PRICES, backend={"endpoint": "ws://edge.example:1"}, experiment=SEARCH),
+    "an idle pool's price": case(
+        PRICES, pool="a", backend={"app": "lego", "pools": [PRICED, {"name": "b"}]}, experiment=SEARCH
     ),
     "other groups": case(("population.groups", [[PLAIN]]), groups=[PLAIN, OWN]),
     "fewer users than groups": case(users=1, groups=[PLAIN, OWN]),

@@ -14,8 +14,9 @@ from cloudletbench_analysis.report.charts.catalogue import list_charts
 from cloudletbench_analysis.report.charts.marks import arrange
 from cloudletbench_analysis.report.charts.timeline import read_series
 from cloudletbench_analysis.samples.attempts import StoredAttempt
-from cloudletbench_analysis.sources.entries import list_entries, most_relevant, short_paths
+from cloudletbench_analysis.sources.entries import list_entries, most_relevant
 from cloudletbench_analysis.sources.source import read_sources
+from cloudletbench_analysis.summary.labels import short_paths
 from tests.analysis.folders import Results, lose, play, set_rtt
 from tests.report.studies import with_points
 

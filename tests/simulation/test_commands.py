@@ -112,3 +112,17 @@ def test_validate_reads_a_footprint_here_but_not_for_a_cluster(tmp_path):
     (tmp_path / "known.json").unlink()
     with pytest.raises(InputError, match=r"footprint\.path: cannot read the footprint"):
         invoke("validate", manifest)
+
+
+def test_answers_are_not_predicted(tmp_path):
+    accuracy = {"label": {"field": "name"}, "against": "reference"}
+    arguments = ("--from", tmp_path / "known.json", "--out", tmp_path / "out")
+    lab_in(tmp_path, {"command": ["serve"]}, accuracy=accuracy, objective={"minAccuracy": "90%"})
+    with pytest.raises(InputError, match="minAccuracy: a simulation cannot predict"):
+        invoke("simulate", tmp_path / "lab.yaml", *arguments)
+    assert not (tmp_path / "out").exists()
+    lab_in(tmp_path, {"command": ["serve"]}, accuracy=accuracy)
+    assert "spec.accuracy is left out" in invoke("simulate", tmp_path / "lab.yaml", *arguments).output
+    summary = json.loads((tmp_path / "out" / "summary.json").read_text())
+    assert (summary["scoring"], summary["points"][0].get("accuracy")) == (None, None)
+    assert [run["run"] for run in summary["points"][0]["runs"]] == [1]

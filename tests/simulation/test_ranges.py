@@ -121,3 +121,13 @@ def test_a_disturbed_calibration_cannot_show_a_miss_that_the_disturbance_may_hav
             predict(tmp_path / str(disturbed), known, users=8, bound="180ms", backend={}).objective_met
         )
     assert verdicts == [False, None]
+
+
+def test_each_option_has_a_range_from_the_variants_own_searches(tmp_path):
+    sweep = {"axes": [{"path": "population.link.delay", "values": ["0ms", "300ms"]}]}
+    search = {"capacity": {"minUsers": 4, "maxUsers": 10, "maxRuns": 5}, "duration": "12s", "sweep": sweep}
+    summary = predict(tmp_path, ONE_USER, bound="180ms", **search)
+    found = [(option.label, option.users, option.interval) for option in summary.capacities]
+    assert found == [("delay=0ms", 6, (2, None)), ("delay=300ms", 0, (0, 0))]
+    assert summary.answer.startswith("Simulated: the option that serves the most users")
+    assert "delay=0ms: about 6 users, in a range of 2 to more than were tried" in summary.answer

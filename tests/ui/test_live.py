@@ -65,3 +65,12 @@ def test_charts_show_what_the_device_stored(tmp_path):
     assert values(seen, "Loss while adapting", "entropy") == [0.5]
     assert [judged.outcome for judged in seen.judged] == ["valid"]
     assert values(seen, "Memory", "device") == [1, 1, 1]
+
+
+def test_a_reference_is_named_and_has_no_charts(tmp_path):
+    accuracy = {"label": {"field": "name"}, "against": "reference"}
+    results = Results(tmp_path, backend={"command": ["serve"]}, accuracy=accuracy)
+    watcher = Watcher(results.add_run([], judge=False).files)
+    assert (watcher.look().run, watcher.look().charts) == ("Run 1: reference answers to turtle", [])
+    results.add_run(judge=False)
+    assert {chart.run for chart in watcher.look().charts} == {"Run 2"}

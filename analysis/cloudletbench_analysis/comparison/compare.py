@@ -2,12 +2,13 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
 from cloudletbench.errors import InputError
 from cloudletbench.results.marks import describe_extrapolations
-from cloudletbench.results.summary import count_of, listed
+from cloudletbench.results.summary import OptionCapacity, count_of, listed
 from cloudletbench_analysis.comparison.figures import (
     count_tests,
     device_differences,
@@ -19,13 +20,22 @@ from cloudletbench_analysis.comparison.figures import (
 from cloudletbench_analysis.comparison.intervals import Times
 from cloudletbench_analysis.comparison.judging import CONFIDENCE, LEAST_TESTS, Judge
 from cloudletbench_analysis.comparison.messages import describe_comparison, describe_origins
-from cloudletbench_analysis.comparison.records import Comparison, Difference, PointComparison, Side
+from cloudletbench_analysis.comparison.records import (
+    Comparison,
+    Difference,
+    OptionComparison,
+    PointComparison,
+    Side,
+)
 from cloudletbench_analysis.sources.conditions import differences, obstacles
 from cloudletbench_analysis.sources.entries import Entry, list_entries
 from cloudletbench_analysis.sources.source import read_source
 from cloudletbench_analysis.summary.summarise import Source
 
 Pair = tuple[Entry, Entry]
+_Item = TypeVar("_Item", Entry, OptionCapacity)
+_Key = tuple[dict[str, Any], str | None]
+"""Parameters and a name."""
 
 
 def compare_folders(baseline: Path, candidate: Path, *, tolerance: float, mixed_shaping: bool) -> Comparison:
@@ -38,14 +48,23 @@ def compare_folders(baseline: Path, candidate: Path, *, tolerance: float, mixed_
             f"the baseline's shaping is {old.summary.shaping} and the candidate's is {new.summary.shaping}, "
             "which alone can move round trips; run both in one mode, or give --allow-mixed-shaping"
         )
-    pairs, only_old, only_new = _match(list_entries([old]), list_entries([new]))
+    pairs, only_old, only_new = _match(list_entries([old]), list_entries([new]), _point_key)
     _check_same_domains(pairs)
-    sides = _side(old, only_old), _side(new, only_new)
-    are_searches = old.summary.capacity is not None and new.summary.capacity is not None
-    if only_old and only_new and not pairs and not are_searches and all(s.phase == "Complete" for s in sides):
+    are_searches = bool(old.summary.searches and new.summary.searches)
+    options, *alone = _match(old.summary.capacities, new.summary.capacities, _option_key)
+    if are_searches and any(source.summary.capacities for source in (old, new)):
+        # Two searches seldom try the same numbers of users, so it is their options that have to match.
+        unmatched = [[option.label for option in own] for own in alone]
+        shown, has_match = [labels or ["no sweep"] for labels in unmatched], bool(options)
+    else:
+        unmatched = [[entry.label for entry in own] for own in (only_old, only_new)]
+        shown = [[e.label if e.point.parameters else "no sweep" for e in own] for own in (only_old, only_new)]
+        has_match = bool(pairs) or are_searches
+    sides = _side(old, unmatched[0]), _side(new, unmatched[1])
+    if all(shown) and not has_match and all(side.phase == "Complete" for side in sides):
         raise InputError(
-            f"no point has the same parameters on both sides: the baseline has {_listed(only_old)}, "
-            f"and the candidate has {_listed(only_new)}"
+            f"no point has the same parameters on both sides: the baseline has {listed(shown[0], 4)}, "
+            f"and the candidate has {listed(shown[1], 4)}"
         )
     gated = [_is_gated(pair, are_searches=are_searches) for pair in pairs]
     tests = (count_tests(*pair) for pair, is_gated in zip(pairs, gated, strict=True) if is_gated)
@@ -67,11 +86,16 @@ def compare_folders(baseline: Path, candidate: Path, *, tolerance: float, mixed_
     capacity = None
     if old.summary.capacity and new.summary.capacity:
         capacity = judge.capacities(old.summary.capacity, new.summary.capacity)
+    capacities = [
+        OptionComparison(**dict(judge.capacities(one, other)), label=other.label, parameters=other.parameters)
+        for one, other in options
+    ]
+    searches = [capacity] if capacity else capacities
     overall = list(_overall(judge, pairs, points))
     judged = [*overall, *(difference for point in points if point.gated for difference in point.differences)]
-    regression = any(d.verdict == "worse" for d in judged) or bool(capacity and capacity.verdict == "worse")
+    regression = any(d.verdict == "worse" for d in judged) or any(c.verdict == "worse" for c in searches)
     return Comparison(
-        answer=describe_comparison(*sides, points, overall, capacity, tolerance) + describe_origins(*sides),
+        answer=describe_comparison(*sides, points, overall, searches, tolerance) + describe_origins(*sides),
         regression=regression,
         exit_status=_exit_status(sides, regression=regression),
         tolerance=tolerance,
@@ -79,6 +103,7 @@ def compare_folders(baseline: Path, candidate: Path, *, tolerance: float, mixed_
         baseline=sides[0],
         candidate=sides[1],
         capacity=capacity,
+        capacities=capacities,
         overall=overall,
         points=points,
         notes=list(_notes(old, new, pairs)),
@@ -96,40 +121,47 @@ def _check_same_domains(pairs: Sequence[Pair]) -> None:
 
 
 def _match(
-    baseline: Sequence[Entry], candidate: Sequence[Entry]
-) -> tuple[list[Pair], list[Entry], list[Entry]]:
-    """Names decide only among points that have the same parameters."""
+    baseline: Sequence[_Item], candidate: Sequence[_Item], key: Callable[[_Item], _Key]
+) -> tuple[list[tuple[_Item, _Item]], list[_Item], list[_Item]]:
+    """Names decide only among those that have the same parameters."""
 
-    def parameters(entry: Entry) -> str:
-        return json.dumps(json.loads(json.dumps(entry.point.parameters), parse_int=float), sort_keys=True)
+    def parameters(item: _Item) -> str:
+        return json.dumps(json.loads(json.dumps(key(item)[0]), parse_int=float), sort_keys=True)
 
     waiting = defaultdict(list)
-    for entry in candidate:
-        waiting[parameters(entry)].append(entry)
-    partners: dict[Entry, Entry] = {}
+    for place, item in enumerate(candidate):
+        waiting[parameters(item)].append(place)
+    partners: dict[int, int] = {}
     for by_name in (True, False):
-        for entry in (entry for entry in baseline if entry not in partners):
-            alike = waiting[parameters(entry)]
-            if found := next((e for e in alike if not by_name or e.point.name == entry.point.name), None):
+        for place, item in enumerate(baseline):
+            alike = [] if place in partners else waiting[parameters(item)]
+            found = next((n for n in alike if not by_name or key(candidate[n])[1] == key(item)[1]), None)
+            if found is not None:
                 alike.remove(found)
-                partners[entry] = found
+                partners[place] = found
     taken = set(partners.values())
-    pairs = [(entry, partners[entry]) for entry in baseline if entry in partners]
-    return pairs, [e for e in baseline if e not in partners], [e for e in candidate if e not in taken]
+    return (
+        [(baseline[place], candidate[partners[place]]) for place in sorted(partners)],
+        [item for place, item in enumerate(baseline) if place not in partners],
+        [item for place, item in enumerate(candidate) if place not in taken],
+    )
 
 
-def _listed(entries: Sequence[Entry]) -> str:
-    return listed([entry.label if entry.point.parameters else "no sweep" for entry in entries], 4)
+def _point_key(entry: Entry) -> _Key:
+    return entry.point.parameters, entry.point.name
 
 
-def _side(source: Source, unmatched: Sequence[Entry]) -> Side:
-    labels = [entry.label for entry in unmatched]
-    return Side(**dict(source.summary), folder=str(source.folder), unmatched=labels)
+def _option_key(option: OptionCapacity) -> _Key:
+    return option.parameters, option.name
+
+
+def _side(source: Source, unmatched: Sequence[str]) -> Side:
+    return Side(**dict(source.summary), folder=str(source.folder), unmatched=list(unmatched))
 
 
 def _is_gated(pair: Pair, *, are_searches: bool) -> bool:
     """How badly an overloaded site fails is beside the point of a search."""
-    capacities = [entry.source.summary.capacity for entry in pair if are_searches]
+    capacities = [entry.source.summary.capacity_at(entry.point) for entry in pair if are_searches]
     is_served = all(c is None or pair[0].point.population_users <= (c.users or 0) for c in capacities)
     return is_served and all(entry.point.valid for entry in pair)
 
@@ -169,7 +201,7 @@ def _notes(old: Source, new: Source, pairs: Sequence[Pair]) -> Iterator[str]:
     for users in list(dict.fromkeys((a.population_users, b.population_users) for a, b in points)):
         if users[0] != users[1]:
             yield f"The users differ: {users[0]:,} in the baseline and {users[1]:,} in the candidate."
-    if (old.summary.capacity is None) != (new.summary.capacity is None):
+    if bool(old.summary.searches) != bool(new.summary.searches):
         yield "Only one side is a capacity search, so capacities are not compared."
     if single := sum(runs_of(before) == runs_of(after) == 1 for before, after in points):
         yield (

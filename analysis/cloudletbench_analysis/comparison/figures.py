@@ -28,9 +28,32 @@ from cloudletbench_analysis.summary.device_messages import metric_name
 OBJECTIVE_TIME = "objectiveRttMs"
 
 _OTHER_BOUNDS = "the objectives' bounds differ"
+_SERVED_TOO = ("accuracy.mean", "accuracy.timely")
+_DEPEND_ON_BOUNDS = ("accuracy", "accuracy.timely")
 
 
 def user_differences(judge: Judge, old: Entry, new: Entry) -> Iterator[Difference]:
+    one, other = old.source.summary, new.source.summary
+    scorings = {(s.answer, s.against, s.score) for s in (one.scoring, other.scoring) if s}
+    for difference in _user_differences(judge, old, new):
+        if difference.figure.partition(".")[0] == "accuracy":
+            if len(scorings) > 1:
+                difference = undecided(difference, "the answers were scored in different ways")
+            elif difference.figure in _DEPEND_ON_BOUNDS and _deadlines(one.objective) != _deadlines(
+                other.objective
+            ):
+                difference = undecided(difference, _OTHER_BOUNDS)
+            if {against for _, against, _ in scorings} == {"reference"}:
+                difference = difference.model_copy(update={"against": "reference"})
+        yield difference
+
+
+def _deadlines(bounds: Bounds) -> tuple[float | None, list[float]]:
+    """Beyond which an answer is late."""
+    return bounds.flawless_ms if bounds.has_tasks else None, bounds.deadlines_ms
+
+
+def _user_differences(judge: Judge, old: Entry, new: Entry) -> Iterator[Difference]:
     before, after = old.point, new.point
     bounds, other = (entry.source.summary.objective for entry in (old, new))
     is_same = bounds.model_copy(update={"stated": other.stated}) == other
@@ -52,6 +75,8 @@ def user_differences(judge: Judge, old: Entry, new: Entry) -> Iterator[Differenc
         unknown = (p.unavailable.get(f"stepCounts.{name}") for p in (before, after))
         yield undecided(difference, reason) if (reason := next(filter(None, unknown), None)) else difference
     scores = {metric.path: [_share_of(point, metric) for point in (before, after)] for metric in shares}
+    are_served = before.served and after.served
+    scores = {path: events for path, events in scores.items() if not (are_served and path in _SERVED_TOO)}
     for path, count in (("accuracy", "scored"), ("timelyAccuracy", "planned")):
         runs = (point.served.runs if point.served else () for point in (before, after))
         scores[f"served.{path}"] = [

@@ -97,7 +97,7 @@ class Judge:
         # Two predictions share their unknowns, so a range counts only against a measurement.
         are_alike = (baseline.interval is None) == (candidate.interval is None)
         (least_before, most_before), (least_after, most_after) = (
-            _bracket(side) if are_alike else side.interval or _bracket(side) for side in (baseline, candidate)
+            side.bracket if are_alike else side.interval or side.bracket for side in (baseline, candidate)
         )
         change = (
             None if baseline.users is None or candidate.users is None else candidate.users - baseline.users
@@ -163,9 +163,3 @@ def _decided(figure: str, before: int, after: int, verdict: Change, reason: str 
 def _figure_of(path: str) -> str:
     """Which of a spread's. A path without one names a lone value, which `Times` holds as all of them."""
     return figure if (figure := path.rpartition(".")[2]) in PERCENTILES else "p50"
-
-
-def _bracket(capacity: Capacity) -> tuple[int, int | None]:
-    """The least and the most that it may be. An edge that is not supported may be off by a user."""
-    doubt = 0 if capacity.supported else 1
-    return max((capacity.users or 0) - doubt, 0), capacity.fails_at - 1 + doubt if capacity.fails_at else None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from cloudletbench.results.accuracy import titled
 from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.metric_kinds import Trend
 from cloudletbench.results.metrics import metric_of
@@ -9,23 +10,31 @@ from cloudletbench.results.runs import Capacity
 from cloudletbench.results.summary import count_of, format_value
 from cloudletbench_analysis.comparison.figures import device_figure_name
 from cloudletbench_analysis.comparison.judging import is_worse_when_lower
-from cloudletbench_analysis.comparison.records import CapacityComparison, Difference, PointComparison, Side
+from cloudletbench_analysis.comparison.records import (
+    CapacityComparison,
+    Difference,
+    OptionComparison,
+    PointComparison,
+    Side,
+)
 from cloudletbench_analysis.summary.device_messages import format_figure
 
 _NAMES = {
     **{name: criterion.title for name, criterion in CRITERIA.items()},
+    "accuracy": "wrong or late frames",  # The criterion counts what timely accuracy lacks.
     "backendFailures": "backend failures",
     "objectiveRttMs": "objective's time",
     "objectiveMet": "the objective",
 }
 
 
-def figure_name(figure: str) -> str:
+def figure_name(difference: Difference) -> str:
+    figure = difference.figure
     if figure.startswith("groups."):
         return f"group {figure.split('.')[1]}"
     if metric := metric_of(figure):
         percentile = f" {figure.rpartition('.')[2]}" if isinstance(metric, Trend) else ""
-        return (metric.short_title or metric.title) + percentile
+        return titled(metric.short_title or metric.title, difference.against) + percentile
     return _NAMES.get(figure) or device_figure_name(figure) or figure
 
 
@@ -60,6 +69,12 @@ def capacity_value(capacity: Capacity) -> str:
     return f"{'at least ' if capacity.lower_bound else ''}{count_of(capacity.users, 'user')}"
 
 
+def _describe_fall(capacity: CapacityComparison) -> str:
+    where = f"at {capacity.label}, " if isinstance(capacity, OptionComparison) else ""
+    before, after = capacity_value(capacity.baseline), capacity_value(capacity.candidate)
+    return f"{where}the capacity fell from {before} to {after}"
+
+
 def describe_origins(baseline: Side, candidate: Side) -> str:
     """Sentences to append. Empty where both sides measured the application."""
     return "".join(
@@ -75,7 +90,7 @@ def describe_comparison(
     candidate: Side,
     points: Sequence[PointComparison],
     overall: Sequence[Difference],
-    capacity: CapacityComparison | None,
+    capacities: Sequence[CapacityComparison],
     tolerance: float,
 ) -> str:
     sides = {"baseline": baseline, "candidate": candidate}
@@ -89,19 +104,17 @@ def describe_comparison(
     gated = [("over all points", difference) for difference in overall]
     gated += [(f"at {point.label}", d) for point in points if point.gated for d in point.differences]
     worse = [
-        f"{where}, {figure_name(d.figure)} {_verb(d)} from "
+        f"{where}, {figure_name(d)} {_verb(d)} from "
         f"{figure_value(d, d.baseline)} to {figure_value(d, d.candidate)}"
         for where, d in sorted(gated, key=lambda pair: (is_verdict(pair[1]), pair[1].scale == "relative"))
         if d.verdict == "worse"
     ]
-    if capacity and capacity.verdict == "worse":
-        before, after = capacity_value(capacity.baseline), capacity_value(capacity.candidate)
-        worse.insert(0, f"the capacity fell from {before} to {after}")
+    worse[:0] = [_describe_fall(capacity) for capacity in capacities if capacity.verdict == "worse"]
     if worse:
         others = f", and {len(worse) - 1:,} more of the figures got worse" if len(worse) > 1 else ""
         return f"Regression: {worse[0]}{others}."
     doubts = sum(d.verdict == "inconclusive" and _worsening(d) > d.tolerated for _, d in gated)
-    doubts += bool(capacity and capacity.verdict == "inconclusive" and (capacity.change or 0) < 0)
+    doubts += sum(c.verdict == "inconclusive" and (c.change or 0) < 0 for c in capacities)
     finding = f"No regression beyond {tolerance * 100:g}% is shown"
     if doubts:
         looks = "looks" if doubts == 1 else "look"
@@ -109,6 +122,6 @@ def describe_comparison(
     medians = [d for _, d in gated if d.scale == "relative" and d.figure.endswith(".p50")]
     tops = [d.interval[1] for d in medians if not is_worse_when_lower(d.figure)]
     tops += [0.0 for _, d in gated if d.figure.startswith("metrics.") and d.verdict != "inconclusive"]
-    if not capacity and not any(top is not None and top < max(1, 2 * tolerance) for top in tops):
+    if not capacities and not any(top is not None and top < max(1, 2 * tolerance) for top in tops):
         return f"{finding}, but the runs are too few to rule out even a large one."
     return f"{finding}."

@@ -24,6 +24,8 @@ class Difference(Record):
     verdict: Change
     reason: str | None = None
     """Where the verdict does not follow from the interval."""
+    against: Literal["reference"] | None = None
+    """Of an accuracy that is called agreement."""
 
 
 class PointComparison(Record):
@@ -51,6 +53,11 @@ class CapacityComparison(Record):
     verdict: Change
 
 
+class OptionComparison(CapacityComparison):
+    label: str
+    parameters: dict[str, Any]
+
+
 class Side(Record):
     folder: str
     experiment: str
@@ -60,7 +67,7 @@ class Side(Record):
     simulated: bool = False
     stand_in: bool = False
     unmatched: list[str]
-    """The labels of the points that only this side has."""
+    """The labels of the points that only this side has. Of searches under a sweep, those of the options."""
 
 
 class Comparison(Record):
@@ -74,6 +81,8 @@ class Comparison(Record):
     baseline: Side
     candidate: Side
     capacity: CapacityComparison | None
+    capacities: list[OptionComparison] = []
+    """Of searches under a sweep: the options that both sides have."""
     overall: list[Difference]
     """Geometric means of round trips over the gated points that have an interval, if there are several."""
     points: list[PointComparison]

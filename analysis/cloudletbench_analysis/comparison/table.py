@@ -30,7 +30,9 @@ _CHANGES = {
 def show_comparison(comparison: Comparison, console: Console) -> None:
     console.print(Text(printable(comparison.answer), style="bold"))
     if comparison.capacity:
-        console.print(_capacity_line(comparison.capacity))
+        console.print(_capacity_line("Capacity", comparison.capacity))
+    for option in comparison.capacities:
+        console.print(_capacity_line(f"Capacity at {printable(option.label)}", option))
     if comparison.overall:
         console.print(Text.assemble("\n", ("Over all points", "bold"), " (geometric means)"))
         console.print(_table(comparison.overall))
@@ -45,12 +47,12 @@ def show_comparison(comparison: Comparison, console: Console) -> None:
         console.print(Text(printable(line)))
 
 
-def _capacity_line(capacity: CapacityComparison) -> Text:
+def _capacity_line(title: str, capacity: CapacityComparison) -> Text:
     before, after = (
         capacity_value(side) + ("" if side.supported else " (not supported)")
         for side in (capacity.baseline, capacity.candidate)
     )
-    return Text.assemble(f"Capacity: {before}, then {after}: ", _CHANGES[capacity.verdict])
+    return Text.assemble(f"{title}: {before}, then {after}: ", _CHANGES[capacity.verdict])
 
 
 def _heading(point: PointComparison) -> Text:
@@ -74,7 +76,7 @@ def _table(differences: Sequence[Difference]) -> Table:
             continue
         low, high = d.interval
         table.add_row(
-            Text(printable(figure_name(d.figure))),
+            Text(printable(figure_name(d))),
             figure_value(d, d.baseline),
             figure_value(d, d.candidate),
             "-" if d.change is None or is_verdict(d) else _change(d, d.change) + _unit(d),
@@ -105,7 +107,7 @@ def _notes(comparison: Comparison, shown: Sequence[PointComparison]) -> Iterator
             "pt: percentage points."
         )
     reasons = (
-        f"{figure_name(d.figure).capitalize()}: {d.reason}."
+        f"{figure_name(d).capitalize()}: {d.reason}."
         for point in shown
         for d in point.differences
         if d.reason and point.valid

@@ -26,8 +26,10 @@ from cloudletbench.results.figures import (
 )
 from cloudletbench.results.metric_kinds import Counter, Metric, Ratio, Statistic, Trend
 from cloudletbench.results.metrics import METRICS, key_metrics, metrics_of
-from cloudletbench.results.summary import PointSummary
+from cloudletbench.results.summary import OptionCapacity, PointSummary, Summary
 from cloudletbench.text.display import printable
+from cloudletbench_analysis.summary.capacities import with_figures
+from cloudletbench_analysis.summary.decision import decided
 from cloudletbench_analysis.summary.summarise import Source
 
 Row = dict[str, Any]
@@ -55,7 +57,7 @@ _ROWS_OF_A_POINT: dict[str, Callable[[PointSummary], Iterable[Row]]] = {
     "problems": lambda point: map(_flat, point.problems),
     "failures": lambda point: map(_flat, point.backend_failures),
 }
-TABLES = (*_ROWS_OF_A_POINT, "attempts")
+TABLES = (*_ROWS_OF_A_POINT, "capacities", "attempts")
 
 
 def table_rows(name: str, sources: Sequence[Source]) -> Iterator[Row]:
@@ -68,11 +70,15 @@ def table_rows(name: str, sources: Sequence[Source]) -> Iterator[Row]:
 
 def _table_rows(name: str, sources: Sequence[Source]) -> Iterator[Row]:
     paths = parameter_paths(point.parameters for source in sources for point in source.summary.points)
+    swept = parameter_paths(option.parameters for source in sources for option in source.summary.capacities)
     for source in sources:
         experiment: Row = {"experiment": source.name, "shaping": source.summary.shaping}
         experiment |= {"simulated": source.summary.simulated, "standIn": source.summary.stand_in}
         if name == "attempts":
             yield from (experiment | _flat(attempt) for attempt in source.summary.uncounted_attempts)
+            continue
+        if name == "capacities":
+            yield from (experiment | row for row in _capacity_rows(source.summary, swept))
             continue
         for point in source.summary.points:
             lead = experiment | point_columns(point.index, point.name, point.population_users)
@@ -122,6 +128,26 @@ def point_row(point: PointSummary) -> Row:
     del row["index"], row["name"]
     problems = " ".join(problem.reason for problem in point.problems)
     return {"runs": sum(run.counted for run in point.runs), "problems": problems} | row
+
+
+def _capacity_rows(summary: Summary, paths: Sequence[str]) -> Iterator[Row]:
+    options = summary.capacities
+    if summary.capacity:
+        runs = sum(len(point.runs) for point in summary.points)
+        only = OptionCapacity(
+            **dict(summary.capacity), index=0, name=None, label="", parameters={}, runs=runs
+        )
+        options = decided([with_figures(only, summary.points)])
+    for option in options:
+        row = _flat(option)
+        lead = {
+            "option": row.pop("label") or None,
+            "optionIndex": row.pop("index"),
+            "optionName": row.pop("name"),
+        }
+        for field, sides in (("users", option.interval), ("accuracy.timely", option.timely_interval)):
+            row[f"{field}.low"], row[f"{field}.high"] = sides or (None, None)
+        yield lead | parameter_columns(option.parameters, paths) | row
 
 
 def _part_row(column: str, part: Record) -> Row:

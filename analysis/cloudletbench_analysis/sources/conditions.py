@@ -101,7 +101,7 @@ _CONDITIONS: dict[str, Callable[[Source], str]] = {
     "trace": _describe_traces,
     "definition of the corruptions": lambda source: corruption_definitions(source) or "none",
     "online stream": lambda source: online_streams(source) or "none",
-    "objective": lambda source: describe_objective(source.summary.objective),
+    "objective": lambda source: describe_objective(source.summary),
     "device": lambda source: "; ".join(_devices(source)) or "none",
     "runner": lambda source: source.provenance.runner,
 }

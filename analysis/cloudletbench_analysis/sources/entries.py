@@ -1,18 +1,19 @@
 """The points of all experiments in a report, their labels, and which to show when they are too many."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from cloudletbench.plan.points import USERS
 from cloudletbench.results.adaptation import Contrast, DeviceFigures, short_settings
 from cloudletbench.results.figures import PERCENTILES, PartFigures
 from cloudletbench.results.marks import origin_of
-from cloudletbench.results.summary import PointSummary, count_of
+from cloudletbench.results.summary import OptionCapacity, PointSummary, count_of
 from cloudletbench.text.display import shortened
+from cloudletbench_analysis.summary.labels import short_paths
 from cloudletbench_analysis.summary.summarise import Source
 
-USERS = "population.users"
 PartKind = Literal["groups", "pools", "instances", "nodes"]
 PART_KINDS: tuple[PartKind, ...] = ("groups", "pools", "nodes")
 """Those that are drawn."""
@@ -35,7 +36,7 @@ class Entry:
         point, users = self.point, count_of(self.point.population_users, "user")
         if self.group:
             return self.group
-        if self.source.summary.on_device:
+        if self.source.summary.on_device or point.option:
             return self.prefixed(shortened(point.label, 120))
         if point.name:
             return self.prefixed(f"{point.name} ({users})")
@@ -45,7 +46,7 @@ class Entry:
     @property
     def is_edge(self) -> bool:
         """One of the two numbers of users that bracket a capacity."""
-        capacity = self.source.summary.capacity
+        capacity = self.source.summary.capacity_at(self.point)
         return capacity is not None and self.point.population_users in (capacity.users, capacity.fails_at)
 
     @property
@@ -106,19 +107,6 @@ def with_groups(entries: Sequence[Entry]) -> list[Entry]:
     return [whole, *groups]
 
 
-def short_paths(paths: Collection[str]) -> dict[str, str]:
-    """The shortest suffix of each that tells it from the others."""
-
-    def shortest(path: str) -> str:
-        parts = path.split(".")
-        least = 2 if parts[-1] == "name" else 1  # Alone, it does not say of what.
-        suffixes = (".".join(parts[-length:]) for length in range(least, len(parts)))
-        others = [other for other in paths if other != path]
-        return next((end for end in suffixes if not any(o.endswith(f".{end}") for o in others)), path)
-
-    return {path: shortest(path) for path in paths}
-
-
 def shown_value(value: Any, length: int = 80) -> str:
     return shortened(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), length)
 
@@ -134,8 +122,11 @@ def most_relevant(entries: Sequence[Entry], limit: int) -> list[Entry]:
     return [entry for entry in entries if entry in chosen]
 
 
-def _interest(entry: Entry) -> tuple[bool, bool, float]:
-    return entry.is_edge, entry.point.objective_met is False, entry.point.objective_rtt_ms or 0
+def _interest(entry: Entry) -> tuple[bool, bool, bool, float]:
+    point, found = entry.point, entry.source.summary.capacity_at(entry.point)
+    # Where options are too many for both edges, the one that their figures are taken at comes first.
+    is_quoted = isinstance(found, OptionCapacity) and found.point == point.index
+    return is_quoted, entry.is_edge, point.objective_met is False, point.objective_rtt_ms or 0
 
 
 def list_parts(entries: Sequence[Entry], kind: PartKind, limit: int) -> tuple[list[Part], str]:

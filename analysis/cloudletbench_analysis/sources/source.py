@@ -7,9 +7,10 @@ from pathlib import Path
 
 from cloudletbench.errors import InputError
 from cloudletbench.results import layout
+from cloudletbench.results.accuracy import accuracy_name
 from cloudletbench.results.attempt import Provenance
 from cloudletbench.results.files import read_record
-from cloudletbench.results.summary import Bounds, Summary
+from cloudletbench.results.summary import Summary
 from cloudletbench_analysis.summary.summarise import Source, read_provenance, summarise
 
 
@@ -72,7 +73,8 @@ def read_sources(folders: Sequence[Path | Source]) -> list[Source]:
     return [replace(source, name=name) for source, name in zip(sources, names, strict=True)]
 
 
-def describe_objective(bounds: Bounds) -> str:
+def describe_objective(summary: Summary) -> str:
+    bounds = summary.objective
     percentile = f"p{bounds.percentile:g}"
     times, shares = [], [f"at most {bounds.max_lost * 100:g}% of frames lost"]
     if bounds.has_tasks:
@@ -85,5 +87,12 @@ def describe_objective(bounds: Bounds) -> str:
         times.append(
             f"{percentile} of the planned frames of streams answered within {deadlines} ms of capture"
         )
+    if bounds.min_accuracy is not None:
+        times.append(describe_min_accuracy(summary))
     shares.append(f"{bounds.max_gave_up * 100:g}% of users giving up")
     return f"{', '.join([*times, *shares])} and {bounds.max_unserved * 100:g}% unserved"
+
+
+def describe_min_accuracy(summary: Summary) -> str:
+    share = summary.objective.min_accuracy or 0
+    return f"timely {accuracy_name(summary.scoring)} of at least {share * 100:g}%"

@@ -44,9 +44,11 @@ def ranged_points(points: Sequence[PointSummary], variants: Variants, bounds: Bo
     return [_ranged_point(point, others, bounds) for point, others in _matched(points, theirs, "index")]
 
 
-def ranged_capacity(capacity: Capacity, points: Sequence[PointSummary], variants: Variants) -> Capacity:
-    """`points` have their ranges."""
-    found = [capacity, *(summary.capacity if summary else None for summary in variants.values())]
+def ranged_capacity(
+    capacity: Capacity, option: int, points: Sequence[PointSummary], variants: Variants
+) -> Capacity:
+    """`points` are the option's, and have their ranges."""
+    found = [capacity, *(summary.searches[option] if summary else None for summary in variants.values())]
     fewest = min((other.users or 0) if other else 0 for other in found)
     if unsound := [point.population_users for point in points if _has_failed(point)]:
         sound = (p.population_users for p in points if p.population_users < min(unsound))
@@ -67,9 +69,9 @@ def is_met_by_any(capacity: Capacity) -> bool | None:
     return True if fewest else False if most == 0 else None
 
 
-def describe_capacity(capacity: Capacity) -> str:
+def describe_capacity(capacity: Capacity, accuracy: str = "accuracy") -> str:
     """One sentence, which gives a prediction's range unless that leaves no doubt."""
-    sentence = describe(capacity)
+    sentence = describe(capacity, accuracy)
     if capacity.interval is None or (capacity.users is None and capacity.fails_at is None):
         return sentence
     fewest, most = capacity.interval

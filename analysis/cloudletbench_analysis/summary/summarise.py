@@ -9,21 +9,22 @@ import yaml
 from pydantic import TypeAdapter
 
 from cloudletbench.errors import InputError
-from cloudletbench.plan.schedule import search_so_far
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.experiment import ExperimentSpec
 from cloudletbench.results import layout
-from cloudletbench.results.accuracy import Scoring
+from cloudletbench.results.accuracy import Scoring, accuracy_name
 from cloudletbench.results.attempt import AttemptManifest, Provenance
 from cloudletbench.results.files import list_attempts, read_record
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.marks import marked, with_extrapolations
 from cloudletbench.results.prediction import variant_folder
 from cloudletbench.results.runs import Capacity, Conclusion, EndedAttempt, Point
-from cloudletbench.results.summary import Bounds, PointSummary, Summary
+from cloudletbench.results.summary import Bounds, OptionCapacity, PointSummary, Summary, format_price
 from cloudletbench_analysis.samples.attempts import StoredAttempt
 from cloudletbench_analysis.samples.cache import cached, fingerprint
 from cloudletbench_analysis.summary.accuracy import describe_accuracy, scoring_of
+from cloudletbench_analysis.summary.capacities import as_options, find_capacities
+from cloudletbench_analysis.summary.decision import describe_decision
 from cloudletbench_analysis.summary.device import summarise_points
 from cloudletbench_analysis.summary.device_messages import describe_adaptation
 from cloudletbench_analysis.summary.imported import as_imported
@@ -33,7 +34,6 @@ from cloudletbench_analysis.summary.ranges import (
     Variants,
     describe_capacity,
     is_met_by_any,
-    ranged_capacity,
     ranged_points,
 )
 from cloudletbench_analysis.summary.served import summarise_served
@@ -143,8 +143,6 @@ def _summary(
 ) -> Summary:
     spec, conclusion = setup.spec, provenance.ending
     points = with_extrapolations((result.summary for result in results), manifests)
-    search = search_so_far(setup, [verdict for result in results for verdict in result.verdicts])
-    capacity = search.capacity() if search else None
     objective, scoring = spec.effective_objective, scoring_of(folder, setup, manifests, points)
     bounds = Bounds(
         stated=spec.objective is not None,
@@ -162,21 +160,28 @@ def _summary(
     )
     if variants:
         points = ranged_points(points, variants, bounds)
-        capacity = capacity and ranged_capacity(capacity, points, variants)
-        if capacity and conclusion and conclusion.phase == "Complete":
-            conclusion = conclusion.model_copy(update={"message": describe_capacity(capacity)})
+    verdicts = [verdict for result in results for verdict in result.verdicts]
+    found = find_capacities(setup, verdicts, points, variants) if spec.capacity else []
+    capacity = found[0] if found and not spec.sweep else None
+    options, points = as_options(setup, found, points) if found and spec.sweep else ([], points)
+    if variants and capacity and conclusion and conclusion.phase == "Complete":
+        conclusion = conclusion.model_copy(update={"message": describe_capacity(capacity)})
+    # An option whose search has not begun has nothing against it.
+    judged: Sequence[Capacity | PointSummary]
+    judged = [capacity] if capacity else [option for option in options if option.runs] or points
     return Summary(
         experiment=provenance.experiment,
         phase=conclusion.phase if conclusion else "Running",
         reason=conclusion.reason if conclusion else None,
         message=conclusion.message if conclusion else None,
-        answer=_answer(points, capacity, conclusion, scoring),
-        valid=capacity.valid if capacity else bool(points) and all(point.valid for point in points),
-        objective_met=_objective_met(points, capacity, conclusion),
+        answer=_answer(points, capacity, options, conclusion, scoring),
+        valid=bool(judged) and all(each.valid for each in judged),
+        objective_met=_objective_met(points, found, conclusion),
         on_device=setup.population is None,
         objective=bounds,
         scoring=scoring,
         capacity=capacity,
+        capacities=options,
         confidence=_confidence(spec),
         shaping=provenance.shaping,
         synthetic=any(trace.synthetic for trace in provenance.traces.values()),
@@ -186,10 +191,11 @@ def _summary(
 
 
 def _objective_met(
-    points: Sequence[PointSummary], capacity: Capacity | None, conclusion: Conclusion | None
+    points: Sequence[PointSummary], capacities: Sequence[Capacity], conclusion: Conclusion | None
 ) -> bool | None:
-    if capacity:
-        return is_met_by_any(capacity)
+    if capacities:  # One option that serves somebody is enough.
+        met = set(map(is_met_by_any, capacities))
+        return True if True in met else None if None in met else False
     verdicts = {point.objective_met for point in points}
     if False in verdicts:
         return False
@@ -200,14 +206,21 @@ def _objective_met(
 def _answer(
     points: Sequence[PointSummary],
     capacity: Capacity | None,
+    options: Sequence[OptionCapacity],
     conclusion: Conclusion | None,
     scoring: Scoring | None,
 ) -> str:
     if any(point.population_users == 0 for point in points):
         finding = describe_adaptation(points)
+    elif options and points:
+        finding = describe_decision(options, accuracy_name(scoring)) + describe_accuracy([], scoring)
+    elif capacity and points:
+        finding = describe_capacity(capacity, accuracy_name(scoring))
+        if (price := capacity.price_per_user_hour) is not None:
+            finding += f" With {capacity.users:,}, a user-hour costs {format_price(price)}."
+        finding += describe_accuracy([], scoring)
     else:
-        finding = describe_capacity(capacity) if capacity and points else describe_points(points)
-        finding += describe_accuracy([] if capacity else points, scoring)
+        finding = describe_points(points) + describe_accuracy(points, scoring)
     if conclusion and conclusion.phase == "Complete":
         return finding
     so_far = finding[0].lower() + finding[1:]

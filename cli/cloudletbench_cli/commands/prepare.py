@@ -138,7 +138,7 @@ def validate(
     """Report every mistake in manifests, with its file, line and field.
 
     It checks each point of a sweep, and opens local recordings, data sets and link traces. It downloads
-    nothing.
+    nothing. For each Experiment, it says how many runs and how long it takes.
     Exit status: 2 if there is a mistake.
 
     \b
@@ -151,6 +151,8 @@ def validate(
     from cloudletbench.manifests import Manifests
     from cloudletbench.manifests.documents import ManifestError
     from cloudletbench.manifests.review import review_anywhere, review_for_cluster
+    from cloudletbench.resources.experiment import Experiment
+    from cloudletbench_cli.duration import describe_duration
     from cloudletbench_cli.inputs import check_domains
 
     manifests = Manifests(files, read_footprints=not cluster)
@@ -166,6 +168,8 @@ def validate(
         raise ManifestError(review.mistakes)
     for resource in manifests.resources:
         typer.echo(f"{type(resource).__name__} {resource.name} is valid")
+        if isinstance(resource, Experiment) and (setup := manifests.unchecked_setup(resource)):
+            typer.echo(f"  It takes {describe_duration(setup, None if cluster else default_cache())}.")
 
 
 def ui(

@@ -2,7 +2,7 @@
 
 import os
 import typing
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -100,6 +100,20 @@ def apply_settings(setup: Setup, settings: dict[str, Any]) -> Setup:
     return changed
 
 
+def without_accuracy(setup: Setup, say: Callable[[str], None]) -> Setup:
+    """A footprint knows what answers cost, and not what they say."""
+    spec = setup.spec
+    if spec.effective_objective.min_accuracy is not None:
+        raise InputError(
+            f"Experiment {setup.experiment.name}: spec.objective.minAccuracy: a simulation cannot predict "
+            "answers, so it cannot judge them; leave minAccuracy out, or measure with `cloudletbench run`"
+        )
+    if spec.accuracy is None:
+        return setup
+    say("A simulation cannot predict answers, so spec.accuracy is left out and no accuracy is given.")
+    return setup.with_specs(spec.model_copy(update={"accuracy": None}))
+
+
 def footprint_from(source: Path) -> Footprint:
     """From a results folder, or from a footprint's file."""
     if source.is_file():
@@ -115,6 +129,7 @@ def simulate_manifests(
     setup, console = manifests.setup(experiment), notes_console()
     if setup.population is None:
         raise InputError(f"Experiment {setup.experiment.name} has no population, so no users to simulate")
+    setup = without_accuracy(setup, console.print)
     settings = what_if.settings(setup)
     setup, link_traces = with_link_traces(apply_settings(setup, settings), manifests)
     footprint = footprint_from(source) if source else None

@@ -3,17 +3,18 @@
 import shutil
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from cloudletbench.errors import RunError
 from cloudletbench.footprint.files import footprint_json
 from cloudletbench.plan import policy
+from cloudletbench.plan.options import Searches
 from cloudletbench.plan.placement import Placement, place
 from cloudletbench.plan.provenance import frozen_inputs, needs_shaping, new_provenance
 from cloudletbench.plan.reasons import Cause, Reason
-from cloudletbench.plan.schedule import describe_parameters, next_run, search_so_far
+from cloudletbench.plan.schedule import describe_parameters, next_run, run_of
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.footprint import Footprint
 from cloudletbench.resources.trace_info import TraceInfo
@@ -26,7 +27,7 @@ from cloudletbench.results.attempt import (
 )
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.prediction import FOOTPRINT, SimulationFacts, Variant, variant_folder
-from cloudletbench.results.runs import Conclusion, Point, Run, Verdict
+from cloudletbench.results.runs import Conclusion, Point, Run, Verdict, option_and_users
 from cloudletbench.results.summary import count_of
 from cloudletbench.traces.trace import Trace
 from cloudletbench_analysis.judge import judge_attempt
@@ -76,18 +77,23 @@ class Simulator:
 
     def _follow_plan(self, expected: "_Folder", others: Sequence["_Folder"]) -> Conclusion:
         outside: list[str] = []
+        outside_at: dict[int, list[str]] = {}
         while not isinstance(step := next_run(self.setup, expected.verdicts), Conclusion):
             settings = describe_parameters(step.point) or count_of(step.point.users, "user")
             self.say(f"Simulating run {step.number}: {settings}")
             manifest = expected.play(step, outside)
             if manifest.outcome == "completed":
                 outside = [flag.reason for flag in manifest.extrapolations]
+                outside_at[option_and_users(step.point.index)[0]] = outside
                 for other in others:
                     other.play(step, outside)
-        for other in others if step.phase == "Complete" else ():
-            while run := other.next_of_search():
-                self.say(f"Simulating a {other.variant} backend: {count_of(run.point.users, 'user')}")
-                other.play(run, outside)
+        for other in others if step.phase == "Complete" and self.setup.spec.capacity else ():
+            for option, reasons in outside_at.items():
+                for run in other.search_on(option):
+                    users = count_of(run.point.users, "user")
+                    where = describe_parameters(run.point) if self.setup.spec.sweep else users
+                    self.say(f"Simulating a {other.variant} backend: {where}")
+                    other.play(run, reasons)
         return step
 
 
@@ -131,15 +137,16 @@ class _Folder:
         self.verdicts.append(judge_attempt(self._files.root, paths))
         return manifest
 
-    def next_of_search(self) -> Run | None:
-        """None once the capacity is bracketed, since a range needs no support of its own."""
-        if (search := search_so_far(self._setup, self.verdicts)) is None:
-            return None
-        found = search.capacity()
-        if found.users is not None and (not found.lower_bound or found.limited_by == "maxUsers"):
-            return None
-        step = next_run(self._setup, self.verdicts)
-        return None if isinstance(step, Conclusion) else step
+    def search_on(self, option: int) -> Iterator[Run]:
+        """Each is to be played. It ends once the capacity is bracketed, since a range needs no support."""
+        while all(verdict.outcome == "completed" for verdict in self.verdicts):
+            searches = Searches(self._setup, self.verdicts)
+            found = searches.of(option).capacity()
+            if found.users is not None and (not found.lower_bound or found.limited_by == "maxUsers"):
+                return
+            if (choice := searches.next_point_of(option)) is None:
+                return
+            yield run_of(self._setup, *choice, number=len(self.verdicts) + 1)
 
     def end(self, conclusion: Conclusion) -> None:
         self._files.put(layout.PROVENANCE, self._provenance.ended(conclusion).to_json())

@@ -9,6 +9,7 @@ from typing import TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from cloudletbench.plan.schedule import describe_parameters
 from cloudletbench.records import Record
 from cloudletbench.results.adaptation import short_settings
 from cloudletbench.results.attempt import DEVICE_SHARD, Assignment, Start
@@ -94,7 +95,7 @@ class _Attempt:
         """Empty unless samples have come since the last call."""
         paths = self.paths
         self._assignment = self._assignment or self._record(Assignment, paths.assignment)
-        if self._assignment is None:
+        if self._assignment is None or self._assignment.run.takes_reference:
             return []
         if self._assignment.run.point.on_device:
             # The device numbers both tables together, stores losses first, and leaves out an empty chunk.
@@ -125,6 +126,9 @@ class _Attempt:
         return {"Time": f"{seconds:.0f} s", **dict(self._progress(self._assignment))}
 
     def _progress(self, assignment: Assignment) -> Iterator[tuple[str, str]]:
+        if assignment.run.takes_reference:
+            yield "Now", "taking the reference"
+            return
         if assignment.run.point.on_device:
             if device := self._record(DeviceProgress, self.paths.progress(DEVICE_SHARD)):
                 yield "Domains done", f"{device.steps_completed} of {assignment.trace.steps}"
@@ -168,5 +172,10 @@ def _table(chunk: bytes) -> pa.Table:
 
 def _label(run: Run) -> str:
     title = f"Run {run.number}" + (f", attempt {run.attempt}" if run.attempt > 1 else "")
-    settings = run.point.name or short_settings(run.point.parameters)
+    point = run.point
+    settings = point.name or short_settings(point.parameters)
+    if run.takes_reference:
+        settings = describe_parameters(point)
+    elif point.name and run.steady:
+        settings += f", users={point.users}"
     return f"{title}: {settings}" if settings else title

@@ -4,8 +4,11 @@ It assumes that more users never help. Each possible capacity is a hypothesis, w
 objective above it and runs that miss it at or below it speak against. The answer is supported when every
 other one is rejected. It can be wrong only if the true one was, so a single error covers every look and
 every number of users.
+
+A search may start from a guess. That decides only which numbers are tried, and is no evidence.
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +18,14 @@ from cloudletbench.plan.counts import Counts
 from cloudletbench.plan.evidence import Evidence, is_clear_of_bound, is_steady, nears_bound, threshold, weigh
 from cloudletbench.resources.experiment import CapacitySearch
 from cloudletbench.resources.objective import Objective
-from cloudletbench.results.runs import EMULATOR_PROBLEMS, Capacity, Conclusion, Limit, Utilization, Verdict
+from cloudletbench.results.runs import (
+    EMULATOR_PROBLEMS,
+    Capacity,
+    Limit,
+    Utilization,
+    Verdict,
+    option_and_users,
+)
 
 _FEWEST_TO_SHOW_DRIFT = 3
 
@@ -64,13 +74,21 @@ def is_unmeasurable(*, valid: int, runs: int) -> bool:
 
 class Search:
     def __init__(
-        self, settings: CapacitySearch, objective: Objective, repetitions: int, completed: Sequence[Verdict]
+        self,
+        settings: CapacitySearch,
+        objective: Objective,
+        repetitions: int,
+        completed: Sequence[Verdict],
+        guess: int | None = None,
     ) -> None:
+        """`completed` are the runs of one option, in order. Once there is one, it shows the guess."""
         self._settings, self._objective, self._repetitions = settings, objective, repetitions
-        self._runs = len(completed)
+        self.runs = len(completed)
         by_users = defaultdict(list)
         for verdict in completed:
-            by_users[verdict.point].append(verdict)
+            by_users[option_and_users(verdict.point)[1]].append(verdict)
+        start = min(next(iter(by_users), guess or 0), settings.max_users)
+        self._guess = start if start > settings.min_users else None
         self._tried = {users: _Tried(by_users[users], objective) for users in sorted(by_users)}
         self._high = next((users for users, tried in self._tried.items() if not tried.looks_met), None)
         below = (users for users in self._tried if self._high is None or users < self._high)
@@ -78,7 +96,7 @@ class Search:
 
     def next_users(self) -> int | None:
         """None when the search is over."""
-        return self._wanted() if self._runs < self._settings.max_runs else None
+        return self._wanted() if self.runs < self._settings.max_runs else None
 
     def runs_of(self, users: int) -> int:
         return len(self._tried[users].verdicts) if users in self._tried else 0
@@ -100,15 +118,13 @@ class Search:
             steady=steady,
         )
 
-    def conclusion(self) -> Conclusion:
-        capacity = self.capacity()
+    def reason(self) -> str:
+        """Why it is over."""
         if self._wanted() is not None:
-            reason = "MaxRunsReached"
-        elif self._blocked:
-            reason = "RunsNotValid"
-        else:
-            reason = "MaxUsersReached" if capacity.fails_at is None else "CapacityFound"
-        return Conclusion(phase="Complete", reason=reason, message=describe(capacity), capacity=capacity)
+            return "MaxRunsReached"
+        if self._blocked:
+            return "RunsNotValid"
+        return "MaxUsersReached" if self.capacity().fails_at is None else "CapacityFound"
 
     @property
     def _blocked(self) -> _Tried | None:
@@ -120,6 +136,8 @@ class Search:
         for users, tried in self._tried.items():
             if len(tried.valid) < self._repetitions and not tried.unmeasurable:
                 return users
+        if self._guess and (outward := self._outward(self._guess)):
+            return outward
         if high is None and low < self._settings.max_users:
             return min(max(2 * low, self._settings.min_users), self._settings.max_users)
         if high is not None and high - low > 1:
@@ -127,6 +145,23 @@ class Search:
         doubtful = [low] if low and not (self._tried[low].drifts or self._surely_meets(low)) else []
         doubtful += [high] if high and not self._blocked and not self._surely_misses(high) else []
         return min(doubtful, key=self.runs_of, default=None)
+
+    def _outward(self, guess: int) -> int | None:
+        """From the guess, in steps that grow. None once doubling and bisecting do as well."""
+        low, high, fewest, most = self._low, self._high, self._settings.min_users, self._settings.max_users
+        if not self._tried:
+            return guess
+        steps = (1, max(2, guess // 4))
+        if high is None and low < most:
+            return next((min(guess + step, most) for step in steps if guess + step > low), None)
+        # A light load is what tells the limit, and shows at once where nobody can be served.
+        if fewest not in self._tried:
+            return fewest
+        if high is None:
+            return None
+        if below := next((guess - step for step in steps if low < guess - step < high), None):
+            return below
+        return round(math.sqrt(low * high)) if low and high > 2 * low else None
 
     def _surely_meets(self, users: int) -> bool:
         tried = self._tried[users]
@@ -163,7 +198,7 @@ class Search:
             return find_limit(self._tried[fails_at].valid, lighter, self._objective)
         if self._low == self._settings.max_users:
             return "maxUsers"
-        return "maxRuns" if self._runs >= self._settings.max_runs else None
+        return "maxRuns" if self.runs >= self._settings.max_runs else None
 
 
 _LIMITS: dict[Limit, str] = {
@@ -173,14 +208,15 @@ _LIMITS: dict[Limit, str] = {
     "backendCpu": "the backend's CPU saturated first",
     "backendGpu": "the backend's GPU saturated first",
     "backend": "the backend is the limit, though no resource that was measured shows why",
+    "accuracy": "the {accuracy} is too low",
     "emulator": "the emulator saturated first",
     "maxUsers": "the search stopped at maxUsers",
     "maxRuns": "the search stopped at maxRuns",
 }
 
 
-def describe(capacity: Capacity) -> str:
-    """One sentence."""
+def describe(capacity: Capacity, accuracy: str = "accuracy") -> str:
+    """One sentence. `accuracy` is what scores are called."""
     users, fails_at = capacity.users, capacity.fails_at
     if users is None:
         found = f"The capacity is below {fails_at:,} users" if fails_at else "The capacity is not known"
@@ -195,7 +231,7 @@ def describe(capacity: Capacity) -> str:
     elif users is not None and not capacity.supported:
         found += ", but the runs are too few to be sure"
     if capacity.limited_by:
-        return f"{found}; {_LIMITS[capacity.limited_by]}."
+        return f"{found}; {_LIMITS[capacity.limited_by].format(accuracy=accuracy)}."
     return f"{found}." if capacity.valid else f"{found}; runs that were not valid stopped the search."
 
 
@@ -206,6 +242,8 @@ _IDLE_LINK = 0.3
 
 def find_limit(failing: Sequence[Verdict], lighter: Sequence[Verdict], objective: Objective) -> Limit:
     """`lighter` has the runs of fewer users, fewest first."""
+    if _misses_only_accuracy(Counts.pooled(map(Counts.of, failing)), objective):
+        return "accuracy"
     unloaded: dict[str, Utilization] = {}
     for verdict in reversed(lighter):
         unloaded |= {own.group: own for own in verdict.utilization if own.rtt_ms is not None}
@@ -217,6 +255,13 @@ def find_limit(failing: Sequence[Verdict], lighter: Sequence[Verdict], objective
             limit = _network_limit(worst, unloaded.get(worst.group), bound_ms, verdict.backend_failed)
             votes[limit or _backend_limit(worst)] += 1
     return votes.most_common(1)[0][0] if votes else "backend"
+
+
+def _misses_only_accuracy(counts: Counts, objective: Objective) -> bool:
+    """Users whose answers are wrong may count as unserved for that alone."""
+    parts = (counts, *counts.parts().values())
+    broken = {name for part in parts for name in part.tallies if part.keeps(name, objective) is False}
+    return broken - {"unserved"} == {"accuracy"} and not counts.backend_failed
 
 
 def _backend_limit(group: Utilization) -> Limit:

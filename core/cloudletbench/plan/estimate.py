@@ -1,16 +1,18 @@
 """What an Experiment will take, told before it starts."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from cloudletbench.plan.commands import stop_time
+from cloudletbench.plan.options import search_point
 from cloudletbench.plan.placement import place
-from cloudletbench.plan.points import each_point
-from cloudletbench.plan.schedule import search_point
+from cloudletbench.plan.points import each_point, sweep_settings
+from cloudletbench.plan.reference import reference_point, reference_traces
 from cloudletbench.plan.setup import Setup
 from cloudletbench.records import Record
+from cloudletbench.resources.experiment import CapacitySearch
 from cloudletbench.resources.population import PopulationSpec, ResolvedGroup
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.runs import Point, Run
@@ -22,6 +24,8 @@ _SECONDS_AROUND_A_RUN = 8.0
 """For starting processes, probing links and summarising. Pulling images and scaling nodes come on top."""
 _STORED_BYTES_A_FRAME = 45
 _STORED_BYTES_A_RUN = 100_000
+_RUNS_AT_THE_EDGE = 10
+"""That a search takes to support a sharp edge, once it has bracketed it."""
 
 
 class Estimate(Record):
@@ -29,20 +33,40 @@ class Estimate(Record):
 
     runs: tuple[int, int]
     seconds: tuple[float, float]
+    likely_runs: int
+    """Like the next, where a few users more turn good service into bad. A gradual edge takes the most."""
+    likely_seconds: float
     storage_bytes: tuple[int, int]
     pods: int
     """Or processes. Like the next, in the largest run."""
     bits_per_second: float
     """Towards the backends, if every wanted frame is sent, at its size in the trace."""
 
+    def describe_runs(self) -> str:
+        most = count_of(self.runs[1], "run")
+        if self.runs[0] == self.runs[1]:
+            return most
+        return f"about {self.likely_runs:,} and at most {most}" if self._may_take_longer else f"up to {most}"
+
+    def describe_time(self) -> str:
+        likely = _time(self.likely_seconds)
+        if not self._may_take_longer:
+            return f"{self.describe_runs()}, about {likely}"
+        most = f"{count_of(self.runs[1], 'run')} and {_time(self.seconds[1])}"
+        return f"about {count_of(self.likely_runs, 'run')} and {likely}, at most {most}"
+
     def describe(self) -> str:
-        runs = _span(f"{count:,}" for count in self.runs) + (" run" if self.runs[1] == 1 else " runs")
+        time = self.describe_time()
         return (
-            f"{runs}, about {_span(map(_time, self.seconds))}; "
+            f"{time[0].upper()}{time[1:]}; "
             f"up to {self.pods:,} {'pod or process' if self.pods == 1 else 'pods or processes'} and "
             f"{format_rate(float(f'{self.bits_per_second:.2g}'))}/s of bandwidth; "
             f"about {_span(map(_size, self.storage_bytes))} of storage"
         )
+
+    @property
+    def _may_take_longer(self) -> bool:
+        return self.likely_runs < self.runs[1]
 
 
 class DeviceEstimate(Record):
@@ -72,26 +96,57 @@ def estimate(setup: Setup, traces: Mapping[str, TraceInfo]) -> Estimate | Device
     if setup.population is None:
         arrivals = [traces[point.trace_set].steps for point in each_point(setup)]
         return DeviceEstimate(runs=len(arrivals) * spec.repetitions, domains=sum(arrivals) * spec.repetitions)
+    references = [(cost, 1) for cost in _reference_costs(setup, traces)]
     if search is None:
         costs = [_cost(setup, point, traces) for point in each_point(setup)]
-        least = most = [(cost, spec.repetitions) for cost in costs]
+        least = likely = most = [(cost, spec.repetitions) for cost in costs]
     else:
-        lightest, heaviest = search_point(setup, search.min_users), search_point(setup, search.max_users)
+        settings = sweep_settings(setup)
+        lightest, heaviest = (
+            [_cost(setup, search_point(setup, settings, n, users), traces) for n in range(len(settings))]
+            for users in (search.min_users, search.max_users)
+        )
         # One run chooses what to bet on, so even the clearest answer takes a second.
-        fewest = max(spec.repetitions, 2)
-        least = [(_cost(setup, lightest, traces), min(fewest, search.max_runs))]
-        most = [(_cost(setup, heaviest, traces), search.max_runs)]
+        least = [(cost, min(max(spec.repetitions, 2), search.max_runs)) for cost in lightest]
+        likely = [(cost, likely_runs(search, spec.repetitions)) for cost in heaviest]
+        most = [(cost, search.max_runs) for cost in heaviest]
 
-    def total(figure: Callable[[_Cost], float]) -> Any:
-        return tuple(sum(figure(cost) * runs for cost, runs in plan) for plan in (least, most))
+    def total(figure: Callable[[_Cost], float], plan: list[tuple[_Cost, int]]) -> Any:
+        return sum(figure(cost) * runs for cost, runs in (*references, *plan))
+
+    def span(figure: Callable[[_Cost], float]) -> Any:
+        return total(figure, least), total(figure, most)
 
     return Estimate(
-        runs=total(lambda _: 1),
-        seconds=total(lambda cost: cost.seconds),
-        storage_bytes=total(lambda cost: cost.storage_bytes),
+        runs=span(lambda _: 1),
+        seconds=span(lambda cost: cost.seconds),
+        likely_runs=total(lambda _: 1, likely),
+        likely_seconds=total(lambda cost: cost.seconds, likely),
+        storage_bytes=span(lambda cost: cost.storage_bytes),
         pods=max(cost.pods for cost, _ in most),
         bits_per_second=max(cost.bits_per_second for cost, _ in most),
     )
+
+
+def likely_runs(search: CapacitySearch, repetitions: int) -> int:
+    """Of one search, whose capacity lies midway between its bounds on a logarithmic scale."""
+    users = math.sqrt(search.min_users * search.max_users)
+    doublings, halvings = math.log2(users / search.min_users), math.log2(users)
+    tried = min(1 + doublings + halvings, search.max_users)
+    at_the_edge = max(0, _RUNS_AT_THE_EDGE - 2 * (repetitions - 1))
+    return min(round(tried * repetitions) + at_the_edge, search.max_runs)
+
+
+def _reference_costs(setup: Setup, traces: Mapping[str, TraceInfo]) -> Iterator[_Cost]:
+    """Frames go one at a time, at the backend's pace. That is not known yet, so the trace's stands in."""
+    for name in reference_traces(setup):
+        warmup, trace = reference_point(setup, name).backend.warmup, traces[name]
+        yield _Cost(
+            seconds=trace.frames / trace.fps + warmup + _SECONDS_AROUND_A_RUN,
+            storage_bytes=trace.frames * _STORED_BYTES_A_FRAME + _STORED_BYTES_A_RUN,
+            pods=0,
+            bits_per_second=0,
+        )
 
 
 def _cost(setup: Setup, point: Point, traces: Mapping[str, TraceInfo]) -> _Cost:

@@ -20,6 +20,7 @@ from cloudletbench.results.runs import Point
 
 MAX_POINTS = 10_000
 """Of a sweep's axes."""
+USERS = "population.users"
 
 _Section = TypeVar("_Section", bound=Spec)
 
@@ -225,10 +226,25 @@ def bad_points(setup: Setup) -> list[Problem]:
 
 
 def bad_search_bounds(setup: Setup) -> Iterator[Problem]:
-    if setup.population and (search := setup.spec.capacity):
-        for field, users in (("minUsers", search.min_users), ("maxUsers", search.max_users)):
-            if cause := _cause_with(setup, {"population.users": users}):
-                yield Problem(setup.experiment, ("spec", "capacity", field), cause)
+    """At every point, each cause once."""
+    if not (setup.population and (search := setup.spec.capacity)):
+        return
+    axes, extras = swept_values(setup)
+    swept = (each.path_field for settings in (*axes, *extras) for each in settings if each.path == USERS)
+    if fields := dict.fromkeys(swept):
+        message = f"the capacity search chooses {USERS}; take it out of the sweep, or leave capacity out"
+        yield from (Problem(setup.experiment, field, message) for field in fields)
+        return
+    written = _written(setup)
+    for bound, users in (("minUsers", search.min_users), ("maxUsers", search.max_users)):
+        by_cause: dict[str, PointError] = {}
+        for _, parameters in sweep_settings(setup):
+            try:
+                _point(setup, written, parameters | {USERS: users}, 0, None)
+            except PointError as error:
+                by_cause.setdefault(error.cause, PointError(parameters, error.cause))
+        for first in list(by_cause.values())[:_MOST_CAUSES]:
+            yield Problem(setup.experiment, ("spec", "capacity", bound), str(first))
 
 
 def _blame(setup: Setup, settings: Sequence[Swept], error: PointError) -> Problem:

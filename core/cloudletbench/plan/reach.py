@@ -118,6 +118,8 @@ class Overrides:
             return None
         parts = _PARTS[section]
         names = [group.name for group in self._peopled_groups] if parts == "groups" else self._used_pools
+        if field == "price":  # An idle pool is paid for too.
+            names = [pool.name for pool in self._point.backend.pools or ()]
         asked = leaves(value_at(self._written, path), path)
         for name in names:
             own = value_at(self._written, (section, parts, name))
@@ -165,7 +167,8 @@ class Overrides:
 
     def _idle_pool(self, path: Path) -> str | None:
         if path[:2] == ("backend", "pools") and len(path) > 2 and path[2] not in self._used_pools:
-            return None if "competingLoad" in path else f"no user is served by pool {path[2]}"
+            counts_anyway = "competingLoad" in path or "price" in path
+            return None if counts_anyway else f"no user is served by pool {path[2]}"
         return None
 
     def _searched(self, path: Path) -> str | None:
@@ -179,6 +182,8 @@ class Overrides:
         field = path[3:] if path[1:2] == (_PARTS.get(path[0]),) else path[1:]
         if path[0] == "population" and field[:1] == ("link",) and self._spec.shaping == "none":
             return "shaping: none ignores links; leave shaping out"
+        if path[0] == "backend" and field[:1] == ("price",) and not self._spec.capacity:
+            return "only a capacity search reads price; add capacity"
         if self._where and field[:1] == ("simulation",):
             return f"only {USE_SIMULATE} reads simulation"
         if self._where == "local" and _is_ignored_locally(field):

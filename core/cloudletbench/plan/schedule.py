@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 
-from cloudletbench.plan.capacity import Search
+from cloudletbench.plan.options import Searches
 from cloudletbench.plan.points import format_parameters, point_with, sweep_settings
 from cloudletbench.plan.reasons import Reason
 from cloudletbench.plan.reference import reference_point, reference_traces
@@ -15,7 +15,7 @@ from cloudletbench.seeds import derive_seed
 
 def next_run(setup: Setup, verdicts: Sequence[Verdict]) -> Run | Conclusion:
     """`verdicts` has one entry for each committed attempt, in order."""
-    search = search_so_far(setup, verdicts)
+    searches = Searches(setup, verdicts) if setup.spec.capacity else None
     attempt = 1
     if verdicts and (last := verdicts[-1]).outcome != "completed":
         if last.outcome != "disturbed" or last.attempt > setup.spec.retries:
@@ -23,7 +23,7 @@ def next_run(setup: Setup, verdicts: Sequence[Verdict]) -> Run | Conclusion:
                 phase="Failed",
                 reason=last.reason or Reason.RUN_FAILED.value,
                 message=last.message or last.outcome,
-                capacity=search.capacity() if search else None,
+                capacity=searches.only_capacity() if searches else None,
             )
         attempt = last.attempt + 1
     done = sum(verdict.outcome == "completed" for verdict in verdicts)
@@ -31,12 +31,17 @@ def next_run(setup: Setup, verdicts: Sequence[Verdict]) -> Run | Conclusion:
     if done < len(references):
         point = reference_point(setup, references[done])
         return Run(number=done + 1, attempt=attempt, point=point, repetition=1, seed=setup.spec.seed)
-    choice = _next_of_search(setup, search) if search else _next_of_sweep(setup, done, len(references))
-    if isinstance(choice, Conclusion):
-        return choice
-    point, repetition = choice
+    if searches:
+        choice = searches.next_point() or searches.conclusion()
+    else:
+        choice = _next_of_sweep(setup, done, len(references))
+    return choice if isinstance(choice, Conclusion) else run_of(setup, *choice, done + 1, attempt)
+
+
+def run_of(setup: Setup, point: Point, repetition: int, number: int, attempt: int = 1) -> Run:
+    search, references = setup.spec.capacity, reference_traces(setup)
     return Run(
-        number=done + 1,
+        number=number,
         attempt=attempt,
         point=point,
         repetition=repetition,
@@ -69,24 +74,6 @@ def describe_parameters(point: Point) -> str:
     if point.index == REFERENCE_POINT:
         return f"reference answers to {point.trace_set}"
     return format_parameters(redacted(point.parameters, free_form=True))
-
-
-def search_so_far(setup: Setup, verdicts: Sequence[Verdict]) -> Search | None:
-    """None unless the Experiment is a capacity search."""
-    spec = setup.spec
-    if spec.capacity is None:
-        return None
-    completed = [v for v in verdicts if v.outcome == "completed" and v.point != REFERENCE_POINT]
-    return Search(spec.capacity, spec.effective_objective, spec.repetitions, completed)
-
-
-def search_point(setup: Setup, users: int) -> Point:
-    return point_with(setup, {"population.users": users}, index=users)
-
-
-def _next_of_search(setup: Setup, search: Search) -> tuple[Point, int] | Conclusion:
-    users = search.next_users()
-    return search.conclusion() if users is None else (search_point(setup, users), search.runs_of(users) + 1)
 
 
 def _next_of_sweep(setup: Setup, done: int, references: int) -> tuple[Point, int] | Conclusion:

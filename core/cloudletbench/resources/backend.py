@@ -48,6 +48,11 @@ class CompetingLoad(Spec):
     """The share of the time for which each is busy."""
 
 
+class Price(Spec):
+    per_hour: float = Field(ge=0, le=1e12)
+    """Of one instance, in any currency. Use the same one throughout."""
+
+
 class PoolSettings(NodeChoice):
     """What a pool may set, and otherwise takes from the backend."""
 
@@ -65,6 +70,8 @@ class PoolSettings(NodeChoice):
     """Best-effort CPU load on each of the pool's nodes or, in local runs, on its cores."""
     simulation: Simulation | None = None
     """The hardware that `cloudletbench simulate` assumes. Live runs ignore it."""
+    price: Price | None = None
+    """What an instance costs. A capacity search divides the price of all instances by the users."""
 
 
 class Pool(PoolSettings):
@@ -141,7 +148,8 @@ class Backend(PoolSettings):
             raise ValueError("with instances: perUser there is one instance a user; leave out replicas")
         if self.endpoint is not None:
             settings = [field.alias or name for name, field in PoolSettings.model_fields.items()]
-            unusable = [name for name in settings if name in self.resolved() and name != "simulation"]
+            given = self.resolved().keys() - {"simulation", "price"}
+            unusable = [name for name in settings if name in given]
             if self.instances == "perUser":
                 unusable.append("instances: perUser")
             if unusable:

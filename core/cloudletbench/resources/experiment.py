@@ -1,5 +1,6 @@
 """Experiment: a trace, a population and a backend, and what to find out about them."""
 
+import math
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -12,7 +13,6 @@ from cloudletbench.resources.base import (
     ObjectName,
     Resource,
     Spec,
-    at_most_one,
     check_unique,
     matching,
 )
@@ -66,14 +66,19 @@ class Sweep(Spec):
         check_unique((point.name for point in self.include or ()), "points")
         return self
 
+    @property
+    def points(self) -> int:
+        combinations = math.prod(len(axis.values) for axis in self.axes) if self.axes else 0
+        return combinations + len(self.include or ())
+
 
 class CapacitySearch(Spec):
     max_users: int = Field(ge=1, le=MAX_USERS)
     """The most users to try."""
     min_users: int = Field(default=1, ge=1, le=MAX_USERS)
-    """The number to start with."""
+    """The number to start with. Under a sweep, a search starts higher where a similar point served more."""
     max_runs: int = Field(default=40, ge=1, le=10_000)
-    """The budget. When it ends, the search reports the bracket that it has."""
+    """The budget of each search. When it ends, the search reports the bracket that it has."""
     confidence: Percent = 0.95
     """How sure a supported verdict is."""
 
@@ -94,8 +99,6 @@ class Emulator(Spec):
 
 
 class ExperimentSpec(Spec):
-    rules = (at_most_one("sweep", "capacity"),)
-
     trace_set: ObjectName
     """The TraceSet that users replay."""
     population: ObjectName | None = None
@@ -122,7 +125,7 @@ class ExperimentSpec(Spec):
     sweep: Sweep | None = None
     """Settings to vary."""
     capacity: CapacitySearch | None = None
-    """Searches for the most users that meet the objective."""
+    """Searches for the most users that meet the objective. With a sweep, it does so at every point."""
     emulator: Emulator = Emulator()
     """How users are spread over emulator pods or processes."""
     suspend: bool = False

@@ -112,9 +112,13 @@ class Outcome(Record):
     answer: str
     """The result in a sentence."""
     capacity: int | None = None
-    """For a capacity search: the most users that met the objective."""
+    """For a capacity search: the most users that met the objective. With a sweep, at the best option."""
     fails_at: int | None = None
     """For a capacity search: the fewest users that missed it."""
+    option: str | None = None
+    """For a capacity search with a sweep: the best option, which the other figures describe."""
+    price_per_user_hour: float | None = None
+    """For a capacity search with a price: that of all instances, divided by the capacity."""
     users: int | None = None
     """The users at the point that the next figures describe: the capacity, or else the worst point."""
     experience: str | None = None
@@ -162,7 +166,7 @@ class ExperimentStatus(Status):
     runs: RunCounts | None = None
     """How many runs there were."""
     progress: str | None = None
-    """Completed runs out of those planned, such as 3/12."""
+    """Completed runs out of those planned, such as 3/12. Searches count their options: 17, option 2/8."""
     current: CurrentRun | None = None
     """The run in progress."""
     result: Outcome | None = None

@@ -66,7 +66,7 @@ def describe_prediction(summary: Summary) -> Iterator[str]:
         for point in summary.points
         if (reach := point.intervals.get("objectiveRttMs"))
     ]
-    if 0 < len(ranges) <= _MOST_RANGES and not summary.capacity:
+    if 0 < len(ranges) <= _MOST_RANGES and not summary.searches:
         yield f"The objective's p{summary.objective.percentile:g} is {'; '.join(ranges)}."
 
 

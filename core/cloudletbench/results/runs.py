@@ -17,12 +17,24 @@ AttemptOutcome = Literal["completed", "disturbed", "failed", "cancelled"]
 REFERENCE_POINT = -1
 """The index of the point of a run that takes a reference. Such a run measures nothing."""
 
+_INDEXES_AN_OPTION = 1_000_000
+"""More than a search can have users."""
+
+
+def search_index(option: int, users: int) -> int:
+    """Of a capacity search's point. An option is a point of the sweep, and without a sweep there is one."""
+    return option * _INDEXES_AN_OPTION + users
+
+
+def option_and_users(index: int) -> tuple[int, int]:
+    return divmod(index, _INDEXES_AN_OPTION)
+
 
 class Point(Record):
     """One setting to measure."""
 
     index: int
-    """Its place in the sweep, from 0. In a capacity search, its number of users."""
+    """Its place in the sweep, from 0. In a capacity search, its `search_index`."""
     name: str | None = None
     parameters: dict[str, Any]
     """The swept paths and their values."""
@@ -244,6 +256,19 @@ class Capacity(Record):
     """False where runs that were not valid kept the search from going on."""
     steady: bool = True
     """False where the runs of `users` drifted towards the bound, so that they support nothing."""
+    instances: Literal["shared", "perUser"] | None = None
+    """As in the backend. Like the next three, it is filled in by the summary."""
+    price_per_hour: float | None = None
+    """Of all the instances that serve `users`."""
+    price_per_user_hour: float | None = None
+    unavailable: dict[str, str] = {}
+    """Why a figure is null."""
+
+    @property
+    def bracket(self) -> tuple[int, int | None]:
+        """The least and the most that it may be. An edge that is not supported may be off by a user."""
+        doubt = 0 if self.supported else 1
+        return max((self.users or 0) - doubt, 0), self.fails_at - 1 + doubt if self.fails_at else None
 
 
 class Conclusion(Record):

@@ -1,6 +1,7 @@
 """summary.json: what an Experiment found."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any, Literal, Self
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer
@@ -10,6 +11,7 @@ from cloudletbench.results.accuracy import Scoring
 from cloudletbench.results.adaptation import DeviceFigures, DomainSummary, short_settings
 from cloudletbench.results.attempt import BackendFailure, Shaping
 from cloudletbench.results.figures import (
+    AccuracyFigures,
     Cluster,
     CriterionFigures,
     Curve,
@@ -17,6 +19,7 @@ from cloudletbench.results.figures import (
     Figures,
     Frames,
     InstanceFigures,
+    Interval,
     OverUsers,
     PartFigures,
     PoolFigures,
@@ -26,7 +29,16 @@ from cloudletbench.results.figures import (
 )
 from cloudletbench.results.layout import FORMAT_VERSION
 from cloudletbench.results.prediction import Extrapolation
-from cloudletbench.results.runs import Capacity, Drift, EndedAttempt, Phase, Problem, Run, Tally
+from cloudletbench.results.runs import (
+    Capacity,
+    Drift,
+    EndedAttempt,
+    Phase,
+    Problem,
+    Run,
+    Tally,
+    option_and_users,
+)
 from cloudletbench.results.served import Served
 from cloudletbench.results.shard import LinkProbe
 
@@ -91,6 +103,8 @@ class PointRun(Record):
 class PointSummary(Figures):
     index: int
     name: str | None
+    option: str | None = None
+    """In a capacity search under a sweep: the label of the option that it is a number of users of."""
     parameters: dict[str, Any]
     population_users: int
     """The users in each run. `users` is summed over the runs."""
@@ -140,8 +154,14 @@ class PointSummary(Figures):
     served: Served | None = None
     """Only where users streamed domains."""
 
+    @model_serializer(mode="wrap")
+    def _option_in_searches_only(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in serialize(self).items() if value or key != "option"}
+
     @property
     def label(self) -> str:
+        if self.option:
+            return f"{self.option}, {count_of(self.population_users, 'user')}"
         if self.population_users == 0:
             unswept = self.device.method.name if self.device else "the device"
             return self.name or short_settings(self.parameters) or unswept
@@ -153,6 +173,33 @@ class PointSummary(Figures):
 
 Scope = PointSummary | PartFigures
 """What has a verdict of its own."""
+
+
+class OptionCapacity(Capacity):
+    """The capacity at one point of a sweep."""
+
+    index: int
+    """Its place in the sweep, from 0."""
+    name: str | None
+    label: str
+    """Short, and unlike the others'."""
+    parameters: dict[str, Any]
+    runs: int
+    """0 where its search has not begun."""
+    point: int | None = None
+    """The index of the point at the capacity or, where that is 0, of one user."""
+    accuracy: AccuracyFigures | None = None
+    """Like the next, at that point."""
+    timely_interval: Interval | None = None
+    frontier: bool = False
+    """It serves somebody, and no other option is at least as good in both users and timely accuracy, and
+    better in one. Without accuracy the hourly price takes its place."""
+    best: bool = False
+    """The answer names it."""
+
+    @property
+    def timely(self) -> float | None:
+        return self.accuracy.timely if self.accuracy else None
 
 
 class Bounds(Record):
@@ -184,6 +231,8 @@ class Headline(Record):
     runs: int
     points: int
     capacity: Capacity | None = None
+    """Under a sweep, that of the best option."""
+    option: str | None = None
     users: int | None = None
     experience: Experience | None = None
     rich_p50_ms: float | None = None
@@ -211,6 +260,9 @@ class Summary(Record):
     scoring: Scoring | None = None
     """How the points' `accuracy` came about."""
     capacity: Capacity | None = None
+    """Of a search without a sweep."""
+    capacities: list[OptionCapacity] = []
+    """Of a search with one, in the sweep's order."""
     confidence: float = 0.95
     """Of the intervals, and of whatever is called supported."""
     shaping: Shaping
@@ -230,7 +282,30 @@ class Summary(Record):
 
     @model_serializer(mode="wrap")
     def _capacity_in_searches_only(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        return {key: value for key, value in serialize(self).items() if value or key != "capacity"}
+        stored = serialize(self).items()
+        return {key: value for key, value in stored if value or key not in ("capacity", "capacities")}
+
+    @property
+    def searches(self) -> Sequence[Capacity]:
+        """By option. Empty unless it is a capacity search."""
+        return [self.capacity] if self.capacity else self.capacities
+
+    @property
+    def best(self) -> OptionCapacity | None:
+        return next((option for option in self.capacities if option.best), None)
+
+    @property
+    def deciding_capacity(self) -> Capacity | None:
+        """That of the only option or of the best. Where none serves anybody, the least certain."""
+        if self.capacity or self.best:
+            return self.capacity or self.best
+        if self.objective_met is False:
+            return min(self.capacities, key=lambda option: option.supported, default=None)
+        return None
+
+    def capacity_at(self, point: PointSummary) -> Capacity | None:
+        """What the search found that the point is part of."""
+        return self.searches[option_and_users(point.index)[0]] if self.searches else None
 
     @property
     def exit_status(self) -> int:
@@ -243,14 +318,17 @@ class Summary(Record):
     def headline(self) -> Headline:
         point = self._headline_point()
         rich = point.feedback_rich.rtt_ms if point else None
-        problems = (problem for point in self.points for problem in point.problems)
+        # A search that is valid may have set points aside that were not.
+        at_fault = (p for p in self.points if not ((found := self.capacity_at(p)) and found.valid))
+        problems = (problem for point in at_fault for problem in point.problems)
         return Headline(
             sentence=self.answer,
             valid=self.valid,
             objective_met=self.objective_met,
             runs=sum(len(point.runs) for point in self.points),
             points=len(self.points),
-            capacity=self.capacity,
+            capacity=self.deciding_capacity,
+            option=self.best.label if self.best else None,
             users=point.population_users if point else None,
             experience=point.experience if point else None,
             rich_p50_ms=rich.p50 if rich else None,
@@ -261,9 +339,12 @@ class Summary(Record):
         )
 
     def _headline_point(self) -> PointSummary | None:
-        if self.capacity:
-            users = self.capacity.users or self.capacity.fails_at
-            return next((point for point in self.points if point.population_users == users), None)
+        if self.searches:
+            found = self.deciding_capacity
+            own = (point for point in self.points if self.capacity_at(point) is found)
+            return next(
+                (p for p in own if found and p.population_users == (found.users or found.fails_at)), None
+            )
         return max(
             self.points,
             key=lambda point: (point.objective_met is False, point.objective_rtt_ms or 0),
@@ -281,6 +362,12 @@ def listed(items: Sequence[str], most: int, separator: str = "; ") -> str:
 
 def format_ms(milliseconds: float) -> str:
     return f"{milliseconds:,.0f}" if abs(milliseconds) >= 1000 else f"{milliseconds:.1f}"
+
+
+def format_price(price: float) -> str:
+    """To three digits, and never with an exponent."""
+    rounded = Decimal(f"{price:.3g}" if price < 1000 else round(price))
+    return f"{rounded:,f}"
 
 
 def format_value(value: float, unit: str) -> str:

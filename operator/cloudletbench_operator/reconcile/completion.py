@@ -69,6 +69,8 @@ def _with_answers(context: Context, headline: Headline | None) -> Context:
         answer=shortened(headline.sentence),
         capacity=headline.capacity.users if headline.capacity else None,
         fails_at=headline.capacity.fails_at if headline.capacity else None,
+        option=headline.option,
+        price_per_user_hour=headline.capacity.price_per_user_hour if headline.capacity else None,
         users=headline.users,
         experience=headline.experience,
         rtt_p50_ms=_rounded(headline.rich_p50_ms),

@@ -9,7 +9,7 @@ from cloudletbench.plan.policy import Complete, Obstacle, Step, Stop
 from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.resources.status import ExperimentStatus, Interruption, RunCounts, Stage
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.runs import Conclusion, Run
+from cloudletbench.results.runs import Conclusion, Run, option_and_users
 from cloudletbench.results.summary import count_of
 from cloudletbench_operator import names
 from cloudletbench_operator.reconcile import admission, completion, conditions, diagnosis
@@ -104,9 +104,13 @@ def _with_progress(context: Context, stored: Stored) -> Context:
         planned=stored.planned_runs,
         disturbed=outcomes.count("disturbed"),
     )
+    progress = f"{runs.completed}/{runs.planned}" if runs.planned else str(runs.completed)
+    spec, step = stored.setup.spec, stored.step
+    if spec.capacity and spec.sweep and isinstance(step, Run) and not step.takes_reference:
+        progress += f", option {option_and_users(step.point.index)[0] + 1}/{spec.sweep.points}"
     return context.with_status(
         runs=runs,
-        progress=f"{runs.completed}/{runs.planned}" if runs.planned else str(runs.completed),
+        progress=progress,
         shaping=stored.provenance.shaping,
         shaping_reason=shortened(stored.provenance.shaping_reason),
     )

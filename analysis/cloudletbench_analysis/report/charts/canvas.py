@@ -113,7 +113,7 @@ class Chart:
                     plain(self.mark, 440), x=0.995, ha="right", color=VERMILION, size=8, weight="bold"
                 )
             # Laid out here, since savefig would draw everything twice to do it.
-            ConstrainedLayoutEngine(wspace=0.04, w_pad=0.06).execute(figure)
+            lay_out(figure)
             blank = dict.fromkeys(_NO_METADATA[file_format])
             figure.savefig(content, format=file_format, dpi=220, metadata=blank)
         return content.getvalue()
@@ -135,6 +135,10 @@ def _house_style(name: str, file_format: FileFormat) -> Iterator[None]:
         if file_format == "svg":  # There the viewer's fonts draw the text.
             warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
+
+
+def lay_out(figure: Figure) -> None:
+    ConstrainedLayoutEngine(wspace=0.04, w_pad=0.06).execute(figure)
 
 
 def panels(height: float, rows: int = 1, columns: int = 1, **options: Any) -> tuple[Figure, list[Axes]]:

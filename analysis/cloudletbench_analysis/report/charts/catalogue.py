@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from cloudletbench_analysis.report.charts.breakdowns import components, transitions
 from cloudletbench_analysis.report.charts.canvas import Chart
 from cloudletbench_analysis.report.charts.device import device_charts
+from cloudletbench_analysis.report.charts.options import options_chart
 from cloudletbench_analysis.report.charts.round_trips import distributions, parts, round_trips, search
 from cloudletbench_analysis.report.charts.timeline import served_timeline, timeline
 from cloudletbench_analysis.sources.entries import PART_KINDS, Entry, with_groups, with_users
@@ -25,6 +26,8 @@ def list_charts(sources: Sequence[Source], entries: Sequence[Entry]) -> dict[str
         charts.append(served_timeline(own_name("served", source, sources), source, own))
         charts.append(timeline(own_name("timeline", source, sources), source, own))
         charts.append(search(own_name("capacity", source, sources), source, is_alone=len(sources) == 1))
+    for source in sources:
+        charts.append(options_chart(own_name("options", source, sources), source, is_alone=len(sources) == 1))
     return {chart.name: chart.marked(sources) for chart in charts if chart}
 
 

@@ -24,7 +24,8 @@ from cloudletbench_analysis.report.charts.canvas import (
     key,
     paler,
 )
-from cloudletbench_analysis.sources.entries import Entry, short_paths, shown_value, tail_figure
+from cloudletbench_analysis.sources.entries import Entry, shown_value, tail_figure
+from cloudletbench_analysis.summary.labels import short_paths
 from cloudletbench_analysis.summary.summarise import Source
 
 _MISSED: Style = {"marker": "o", "ms": 10, "mfc": "none", "mec": VERMILION, "mew": 0.9, "ls": ""}
@@ -149,6 +150,8 @@ class Arrangement:
 
 def arrange(entries: Sequence[Entry]) -> Arrangement:
     """By users if they are swept, else by the longest axis. The other axes and named points make series."""
+    if all(entry.point.option for entry in entries) and not any(entry.group for entry in entries):
+        return Arrangement("Users", None, _series([(e.point.population_users, e) for e in entries], []))
     swept = [entry for entry in entries if not entry.point.name]
     values: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for entry in swept:
@@ -179,5 +182,5 @@ def _series(placed: list[tuple[int, Entry]], paths: Sequence[str]) -> dict[str, 
     series = defaultdict(list)
     for position, entry in sorted(placed, key=lambda member: bool(member[1].point.name)):
         settings = ", ".join(entry.settings[path] for path in paths if path in entry.settings)
-        series[entry.prefixed(entry.point.name or settings)].append((position, entry))
+        series[entry.prefixed(entry.point.option or entry.point.name or settings)].append((position, entry))
     return {label: sorted(members, key=lambda member: member[0]) for label, members in series.items()}

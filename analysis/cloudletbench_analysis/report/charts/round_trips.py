@@ -129,7 +129,7 @@ def _draw_series(
         marks = {("", name): [m for label in labels for m in marks[label, name]] for name in ("p50", tail)}
         labels = [""]
     # The sweep's series lie about their positions, and named points to the right of them.
-    swept = min(sum(not members[0][1].point.name for members in arrangement.series.values()), len(labels))
+    swept = min(sum(not _is_named(members) for members in arrangement.series.values()), len(labels))
     spacing = 4 if arrangement.slots is None else 7
     shifts = [(index - (swept - 1) / 2) * spacing for index in range(swept)]
     for _ in labels[swept:]:
@@ -140,6 +140,12 @@ def _draw_series(
         apart = 0 if arrangement.connected else 7
         draw(marks[label, "p50"], light=True, shift=shift - apart, intervals=intervals)
         draw(marks[label, tail], shift=shift, intervals=intervals)
+
+
+def _is_named(members: Sequence[tuple[int, Entry]]) -> bool:
+    """A single point beside the sweep. A named option has as many as any other."""
+    point = members[0][1].point
+    return bool(point.name and not point.option)
 
 
 def _position_axis(panel: Axes, arrangement: Arrangement) -> None:
@@ -157,8 +163,8 @@ def _position_axis(panel: Axes, arrangement: Arrangement) -> None:
         canvas.log_axis(panel, "x", users)
         panel.grid(False, axis="x")
         return
-    span = users[-1] - users[0]
-    named = sum(bool(members[0][1].point.name) for members in arrangement.series.values())
+    span = users[-1] - users[0] or 1
+    named = sum(map(_is_named, arrangement.series.values()))
     panel.set_xlim(users[0] - span * 0.1, users[-1] + span * (0.1 + 0.06 * min(named, 2)))
     if all(high - low >= span / _MAX_TICKS for low, high in itertools.pairwise(users)):
         panel.set_xticks(users)
@@ -247,14 +253,19 @@ _VERDICT_STYLES: dict[str, Style] = {
 
 
 def search(name: str, source: Source, *, is_alone: bool) -> Chart | None:
-    capacity, points = source.summary.capacity, source.summary.points
+    summary = source.summary
+    capacity = summary.capacity or summary.best
+    points = [point for point in summary.points if capacity and summary.capacity_at(point) is capacity]
     if not (capacity and points):
         return None
     title = "The search's path" if is_alone else f"The search of {source.name}"
-    caption = (
-        "The search doubles the users until the objective is missed, bisects, and then repeats at the edge. "
-        "Each run shows the verdict of all runs with as many users, taken together."
-    )
+    how = "The search doubles the users until the objective is missed, bisects, and then repeats at the edge."
+    if summary.best:
+        title += f" at {summary.best.label}"
+        how = (
+            "A search starts where that of a similar option ended, brackets the edge, and then repeats there."
+        )
+    caption = f"{how} Each run shows the verdict of all runs with as many users, taken together."
     return Chart(name, title, caption, lambda: _draw_search(capacity, points))
 
 

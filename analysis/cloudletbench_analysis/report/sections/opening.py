@@ -52,7 +52,7 @@ def conditions(sources: Sequence[Source]) -> dict[str, list[str]]:
 
 def objective(summary: Summary) -> str:
     default = "" if summary.objective.stated else " (none was stated, so this is the default)"
-    return f"Objective{default}: {describe_objective(summary.objective)}."
+    return f"Objective{default}: {describe_objective(summary)}."
 
 
 def prediction(summary: Summary) -> tuple[str, list[str]]:
@@ -105,7 +105,7 @@ def _valid(summary: Summary) -> Card:
 
 
 def _objective_met(summary: Summary) -> Card:
-    met, capacity = summary.objective_met, summary.capacity
+    met, capacity = summary.objective_met, summary.deciding_capacity
     if met is None:
         undecided = next((point for point in summary.points if point.objective_met is None), None)
         reason = "not every point was measured" if summary.points else "nothing was measured"
@@ -117,7 +117,10 @@ def _objective_met(summary: Summary) -> Card:
     if supported:
         detail = f"Supported at {summary.confidence * 100:g}% confidence."
     if capacity and (users := capacity.interval[0] if capacity.interval else capacity.users):
-        detail = f"With up to {count_of(users, 'user')}. {detail}"
+        where = f" at {summary.best.label}" if summary.best else ""
+        detail = f"With up to {count_of(users, 'user')}{where}. {detail}"
+    elif summary.capacities:
+        detail = f"{'By some option' if met else 'By no option, even with one user'}. {detail}"
     elif not met and len(summary.points) > 1:
         if any(deciding) and not all(deciding):
             detail = f"{detail[:-1]} at {sum(deciding):,} of them."

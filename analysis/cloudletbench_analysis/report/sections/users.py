@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from cloudletbench.results.accuracy import accuracy_name
 from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.figures import (
     Figures,
@@ -18,6 +19,7 @@ from cloudletbench.results.runs import Capacity
 from cloudletbench.results.served import ServedFigures, ServingModel
 from cloudletbench.results.summary import Scope, Summary, count_of
 from cloudletbench.text.display import shortened
+from cloudletbench_analysis.report.capacity_cells import describe_limit, describe_user_hour
 from cloudletbench_analysis.report.cells import (
     KINDS,
     Cell,
@@ -229,13 +231,16 @@ def search(summary: Summary, capacity: Capacity) -> tuple[str, list[tuple[str, s
     """In a sentence, and as facts."""
     users = "not known" if capacity.users is None else count_of(capacity.users, "user")
     confidence = f"{summary.confidence * 100:g}% confidence"
-    return describe_capacity(capacity), [
+    own = (point for point in summary.points if summary.capacity_at(point) is capacity)
+    return describe_capacity(capacity, accuracy_name(summary.scoring)), [
+        ("Option", summary.best.label if summary.best else None),
         ("Capacity", f"at least {users}" if capacity.lower_bound else users),
         ("Fails at", count_of(capacity.fails_at, "user") if capacity.fails_at else "not found"),
         ("Range", _range(*capacity.interval) if capacity.interval else None),
         ("Supported", f"yes, at {confidence}" if capacity.supported else f"not at {confidence}"),
-        ("Limited by", capacity.limited_by),
-        ("Runs", f"{sum(len(point.runs) for point in summary.points):,}"),
+        ("Limited by", describe_limit(capacity, summary)),
+        ("Price per user-hour", describe_user_hour(capacity)),
+        ("Runs", f"{sum(len(point.runs) for point in own):,}"),
     ]
 
 

@@ -78,50 +78,6 @@ spec:
             required:
             - traceSet
             - backend
-            x-kubernetes-validations:
-            - rule: '(has(self.sweep) ? 1 : 0) + (has(self.capacity) ? 1 : 0) <= 1'
-              message: give at most one of sweep, capacity
-            - rule: self.traceSet == oldSelf.traceSet
-              message: 'cannot change: only suspend and cancel may; create another Experiment'
-              fieldPath: .traceSet
-            - rule: has(self.population) == has(oldSelf.population) && (!has(self.population) || self.population
-                == oldSelf.population)
-              message: 'cannot change: only suspend and cancel may; create another Experiment'
-              fieldPath: .population
-            - rule: self.backend == oldSelf.backend
-              message: 'cannot change: only suspend and cancel may; create another Experiment'
-              fieldPath: .backend
-            - rule: self.shaping == oldSelf.shaping
-              message: 'cannot change: only suspend and cancel may; create another Experiment'
-              fieldPath: .shaping
-            - rule: has(self.duration) == has(oldSelf.duration) && (!has(self.duration) || self.duration == oldSelf.duration)
-              message: 'cannot change: only suspend and cancel may; create another Experiment'
-              fieldPath: .duration
-            - rule: self.repetitions == oldSelf.repetitions
-              message: 'cannot change: only suspend and cancel may; create another Experiment'
-              fieldPath: .repetitions
-            - rule: self.retries == oldSelf.retries
-              message: 'cannot change: only suspend and cancel may; create another Experiment'
-              fieldPath: .retries
-            - rule: self.seed == oldSelf.seed
-              message: 'cannot change: only suspend and cancel may; create another Experiment'
-              fieldPath: .seed
-            - rule: has(self.objective) == has(oldSelf.objective) && (!has(self.objective) || self.objective ==
-                oldSelf.objective)
-              message: 'cannot change: only suspend and cancel may; create another Experiment'
-              fieldPath: .objective
-            - rule: has(self.accuracy) == has(oldSelf.accuracy) && (!has(self.accuracy) || self.accuracy == oldSelf.accuracy)
-              message: 'cannot change: only suspend and cancel may; create another Experiment'
-              fieldPath: .accuracy
-            - rule: has(self.sweep) == has(oldSelf.sweep) && (!has(self.sweep) || self.sweep == oldSelf.sweep)
-              message: 'cannot change: only suspend and cancel may; create another Experiment'
-              fieldPath: .sweep
-            - rule: has(self.capacity) == has(oldSelf.capacity) && (!has(self.capacity) || self.capacity == oldSelf.capacity)
-              message: 'cannot change: only suspend and cancel may; create another Experiment'
-              fieldPath: .capacity
-            - rule: has(self.emulator) == has(oldSelf.emulator) && (!has(self.emulator) || self.emulator == oldSelf.emulator)
-              message: 'cannot change: only suspend and cancel may; create another Experiment'
-              fieldPath: .emulator
             properties:
               traceSet:
                 description: The TraceSet that users replay.
@@ -299,6 +255,18 @@ spec:
                               further frame. The default is as calibrated, or else 100%.
                             type: string
                             pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
+                  price:
+                    description: What an instance costs. A capacity search divides the price of all instances by
+                      the users.
+                    type: object
+                    required:
+                    - perHour
+                    properties:
+                      perHour:
+                        description: Of one instance, in any currency. Use the same one throughout.
+                        type: number
+                        maximum: 1000000000000.0
+                        minimum: 0
                   app:
                     description: A built-in application.
                     type: string
@@ -1595,6 +1563,18 @@ spec:
                                     each further frame. The default is as calibrated, or else 100%.
                                   type: string
                                   pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
+                        price:
+                          description: What an instance costs. A capacity search divides the price of all instances
+                            by the users.
+                          type: object
+                          required:
+                          - perHour
+                          properties:
+                            perHour:
+                              description: Of one instance, in any currency. Use the same one throughout.
+                              type: number
+                              maximum: 1000000000000.0
+                              minimum: 0
                         name:
                           description: Names the pool in results, in groups and in sweep paths.
                           type: string
@@ -1936,7 +1916,8 @@ spec:
                     - rule: self.map(item, item.name) == oldSelf.map(item, item.name)
                       message: 'cannot change: only suspend and cancel may; create another Experiment'
               capacity:
-                description: Searches for the most users that meet the objective.
+                description: Searches for the most users that meet the objective. With a sweep, it does so at every
+                  point.
                 type: object
                 required:
                 - maxUsers
@@ -1947,13 +1928,15 @@ spec:
                     maximum: 100000
                     minimum: 1
                   minUsers:
-                    description: The number to start with.
+                    description: The number to start with. Under a sweep, a search starts higher where a similar
+                      point served more.
                     type: integer
                     default: 1
                     maximum: 100000
                     minimum: 1
                   maxRuns:
-                    description: The budget. When it ends, the search reports the bracket that it has.
+                    description: The budget of each search. When it ends, the search reports the bracket that it
+                      has.
                     type: integer
                     default: 40
                     maximum: 10000
@@ -1997,6 +1980,48 @@ spec:
                 description: Ends the Experiment now, and keeps its results. Only on a cluster.
                 type: boolean
                 default: false
+            x-kubernetes-validations:
+            - rule: self.traceSet == oldSelf.traceSet
+              message: 'cannot change: only suspend and cancel may; create another Experiment'
+              fieldPath: .traceSet
+            - rule: has(self.population) == has(oldSelf.population) && (!has(self.population) || self.population
+                == oldSelf.population)
+              message: 'cannot change: only suspend and cancel may; create another Experiment'
+              fieldPath: .population
+            - rule: self.backend == oldSelf.backend
+              message: 'cannot change: only suspend and cancel may; create another Experiment'
+              fieldPath: .backend
+            - rule: self.shaping == oldSelf.shaping
+              message: 'cannot change: only suspend and cancel may; create another Experiment'
+              fieldPath: .shaping
+            - rule: has(self.duration) == has(oldSelf.duration) && (!has(self.duration) || self.duration == oldSelf.duration)
+              message: 'cannot change: only suspend and cancel may; create another Experiment'
+              fieldPath: .duration
+            - rule: self.repetitions == oldSelf.repetitions
+              message: 'cannot change: only suspend and cancel may; create another Experiment'
+              fieldPath: .repetitions
+            - rule: self.retries == oldSelf.retries
+              message: 'cannot change: only suspend and cancel may; create another Experiment'
+              fieldPath: .retries
+            - rule: self.seed == oldSelf.seed
+              message: 'cannot change: only suspend and cancel may; create another Experiment'
+              fieldPath: .seed
+            - rule: has(self.objective) == has(oldSelf.objective) && (!has(self.objective) || self.objective ==
+                oldSelf.objective)
+              message: 'cannot change: only suspend and cancel may; create another Experiment'
+              fieldPath: .objective
+            - rule: has(self.accuracy) == has(oldSelf.accuracy) && (!has(self.accuracy) || self.accuracy == oldSelf.accuracy)
+              message: 'cannot change: only suspend and cancel may; create another Experiment'
+              fieldPath: .accuracy
+            - rule: has(self.sweep) == has(oldSelf.sweep) && (!has(self.sweep) || self.sweep == oldSelf.sweep)
+              message: 'cannot change: only suspend and cancel may; create another Experiment'
+              fieldPath: .sweep
+            - rule: has(self.capacity) == has(oldSelf.capacity) && (!has(self.capacity) || self.capacity == oldSelf.capacity)
+              message: 'cannot change: only suspend and cancel may; create another Experiment'
+              fieldPath: .capacity
+            - rule: has(self.emulator) == has(oldSelf.emulator) && (!has(self.emulator) || self.emulator == oldSelf.emulator)
+              message: 'cannot change: only suspend and cancel may; create another Experiment'
+              fieldPath: .emulator
           status:
             type: object
             properties:
@@ -2118,7 +2143,8 @@ spec:
                     description: Attempts that were disturbed from outside. They are kept, and do not count.
                     type: integer
               progress:
-                description: Completed runs out of those planned, such as 3/12.
+                description: 'Completed runs out of those planned, such as 3/12. Searches count their options: 17,
+                  option 2/8.'
                 type: string
               current:
                 description: The run in progress.
@@ -2187,11 +2213,18 @@ spec:
                     description: The result in a sentence.
                     type: string
                   capacity:
-                    description: 'For a capacity search: the most users that met the objective.'
+                    description: 'For a capacity search: the most users that met the objective. With a sweep, at
+                      the best option.'
                     type: integer
                   failsAt:
                     description: 'For a capacity search: the fewest users that missed it.'
                     type: integer
+                  option:
+                    description: 'For a capacity search with a sweep: the best option, which the other figures describe.'
+                    type: string
+                  pricePerUserHour:
+                    description: 'For a capacity search with a price: that of all instances, divided by the capacity.'
+                    type: number
                   users:
                     description: 'The users at the point that the next figures describe: the capacity, or else the
                       worst point.'

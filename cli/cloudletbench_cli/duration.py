@@ -1,0 +1,64 @@
+"""How long an Experiment will take, told without rendering, downloading or converting its traces."""
+
+from pathlib import Path
+
+from cloudletbench.errors import InputError
+from cloudletbench.plan.estimate import Estimate, estimate
+from cloudletbench.plan.points import sweep_settings
+from cloudletbench.plan.reference import reference_traces
+from cloudletbench.plan.setup import Setup
+from cloudletbench.resources.domains import Domains
+from cloudletbench.resources.lego_tasks import most_steps
+from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.resources.traceset import DEFAULT_FPS, TraceSetSpec
+from cloudletbench.results.summary import count_of
+from cloudletbench.traces.sources import materialise
+
+_UNKNOWN = TraceInfo(digest="", steps=1, frames=1, fps=1, size_bytes=0)
+
+
+def describe_duration(setup: Setup, cache: Path | None) -> str:
+    """Without a `cache`, no file is opened."""
+    spec, on_device = setup.spec, setup.population is None
+    played = {parameters.get("traceSet", spec.trace_set) for _, parameters in sweep_settings(setup)}
+    outlines = {name: _outline(setup.trace_sets[name].spec, cache, on_device) for name in sorted(played)}
+    found = estimate(setup, {name: outline or _UNKNOWN for name, outline in outlines.items()})
+    unknown = next((name for name, outline in outlines.items() if outline is None), None)
+    if not isinstance(found, Estimate):
+        runs = f"{count_of(found.runs, 'run')} on the device" if unknown else found.describe()
+        return f"{runs}; the time depends on the device"
+    if unknown and (spec.duration is None or spec.capacity or reference_traces(setup)):
+        return f"{found.describe_runs()}; the time depends on TraceSet {unknown}, which was not opened"
+    return found.describe_time()
+
+
+def _outline(spec: TraceSetSpec, cache: Path | None, on_device: bool) -> TraceInfo | None:
+    """With the steps, the frames and the rate. None where they are not known here."""
+    if rendered := spec.rendered:
+        frames = max(1, round(len(rendered.bitmaps) * rendered.step_duration * rendered.fps))
+        return _sized(most_steps(rendered.bitmaps, rendered.forks), frames, rendered.fps)
+    try:
+        if spec.domains and not spec.digest:
+            return _of_domains(spec.domains, cache, on_device)
+        is_here = spec.digest or (spec.recording and spec.recording.path)
+        return materialise(spec, cache=cache)[1] if cache and is_here else None
+    except InputError:  # The review has told of it.
+        return None
+
+
+def _of_domains(domains: Domains, cache: Path | None, on_device: bool) -> TraceInfo | None:
+    arrivals = domains.count or (domains.pairs.count if domains.pairs else len(domains.targets or ()))
+    fps = domains.fps or DEFAULT_FPS
+    if domains.period or on_device:
+        return _sized(arrivals, max(1, round(arrivals * (domains.period or 0) * fps)), fps)
+    if cache is None or any(entry.url or entry.claim or entry.zoo for entry in domains.data_sets.values()):
+        return None
+    from cloudletbench_vision.data.construction import construct
+    from cloudletbench_vision.data.locating import Locator
+
+    built = construct(domains, Locator(domains.task, cache=cache, claim_root=None).read)
+    return _sized(arrivals, sum(len(arrival.stream) for arrival in built.arrivals), fps)
+
+
+def _sized(steps: int, frames: int, fps: float) -> TraceInfo:
+    return TraceInfo(digest="", steps=steps, frames=frames, fps=fps, size_bytes=0)
