@@ -91,6 +91,21 @@ def test_a_cards_energy_adds_to_the_processors(machine, driver, monkeypatch, has
     assert (use.gpu_joules, use.energy_joules, use.gpu_utilization) == pytest.approx((100, 130, 0.4))
 
 
+def test_reading_a_slow_sensor_is_no_part_of_the_phase(machine):
+    def joules():
+        machine.now += 0.003
+        return machine.now
+
+    finders = {
+        "cpuSeconds": lambda: Sensor("the CPU clock", "counter", lambda: machine.now),
+        "gpuJoules": lambda: Sensor("the card", "counter", joules, 1.0),
+    }
+    with Monitor(finders, clock=lambda: machine.now).measure() as measured:
+        machine.now += 0.01
+
+    assert (measured.use.seconds, measured.use.cpu_seconds) == pytest.approx((0.01, 0.01))
+
+
 def test_a_cards_energy_alone_is_not_the_whole(machine, driver):
     with machine.monitor(Card("1234")).measure() as measured:
         machine.now += 2
@@ -114,7 +129,7 @@ def test_every_null_has_its_reason(machine, driver, monkeypatch):
 
 def test_a_counter_that_is_reset_costs_one_phase_its_figure():
     readings, seconds = iter([50, 50, 3, 3, 10]), itertools.count()
-    finders = {"cpuJoules": lambda: Sensor("the meter", "counter", lambda: next(readings))}
+    finders = {"cpuJoules": lambda: Sensor("the meter", "counter", lambda: next(readings), 0.02)}
     monitor = Monitor(finders, clock=lambda: next(seconds))
     with monitor.measure() as first:
         pass

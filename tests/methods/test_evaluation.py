@@ -1,5 +1,6 @@
 import contextlib
 import dataclasses
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from cloudletbench.resources.methods import METHODS
 from cloudletbench.results.device import DomainResult
 from cloudletbench_vision.evaluation import adaptation
 from cloudletbench_vision.evaluation.adaptation import DomainAdaptation
-from cloudletbench_vision.evaluation.learner import even_batches
+from cloudletbench_vision.evaluation.learner import Learner, even_batches
 from cloudletbench_vision.evaluation.scoring import score, source_threshold
 from cloudletbench_vision.observer import Observer
 from tests.methods import toy
@@ -274,6 +275,23 @@ def test_every_method_runs_on_the_tasks_that_the_table_gives_it(evaluate, task, 
         (result,) = evaluate(scenario, toy.vision(name, parameters, device=device, protocol=protocol), 1)
         assert (result.adaptation.updates > 0) == (name != "sourceOnly")
         assert all(0 <= scores.after <= 1 for scores in result.metrics.values())
+
+
+@pytest.mark.parametrize("protocol", ["heldOut", "online"])
+def test_a_gpu_is_warmed_up_before_the_first_domain_and_no_score_changes(evaluate, monkeypatch, protocol):
+    def evaluated(*, starts_cold):
+        events, update = [], Learner.update
+        observer = Observer()
+        observer.phase = lambda name, domain=None: nullcontext(events.append(name))
+        with monkeypatch.context() as patch:
+            patch.setattr("cloudletbench_vision.evaluation.preparation.starts_cold", lambda _: starts_cold)
+            patch.setattr(Learner, "update", lambda *given: events.append("update") or update(*given))
+            results = evaluate(toy.scenario(), toy.vision("tent", protocol=protocol), 1, observer)
+        scores = [(each.metrics, each.adaptation.losses, each.adaptation.updates) for each in results]
+        return "update" in events[: events.index("score")], scores
+
+    (warmed, scores), (warmed_on_cpu, expected) = evaluated(starts_cold=True), evaluated(starts_cold=False)
+    assert (warmed, warmed_on_cpu, scores) == (True, False, expected)
 
 
 def test_serving_takes_batches_of_any_size_and_learns_the_same(prepare):

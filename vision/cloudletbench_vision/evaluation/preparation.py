@@ -1,5 +1,6 @@
 """All that happens before the first domain, from the source alone, and the model that then serves."""
 
+import contextlib
 import hashlib
 import statistics
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from cloudletbench.errors import InputError
+from cloudletbench.errors import CloudletbenchError, InputError
 from cloudletbench.plan.vision_checks import vision_findings
 from cloudletbench.resources.data_sets import CorruptionName
 from cloudletbench.resources.methods import SHIFTS_WITH_MISSING, SHIFTS_WITH_UNKNOWNS, Workload
@@ -27,6 +28,7 @@ from cloudletbench_vision.methods.base import Batch, Method, Setting
 from cloudletbench_vision.methods.baselines import SourceOnly
 from cloudletbench_vision.models.base import Model
 from cloudletbench_vision.models.checkpoints import Cache
+from cloudletbench_vision.models.devices import starts_cold, wait_for
 from cloudletbench_vision.models.source import source_model
 from cloudletbench_vision.observer import Observer
 from cloudletbench_vision.scenario import Image, Label, LabelledImages, Scenario, Shift, Stream, Task
@@ -145,6 +147,16 @@ class _MethodFactory:
         reset, period = vision.state == "reset", scenario.period
         return DomainSequence(learner, online=self.online, reset=reset, period=period, seed=self.seed)
 
+    def warm_up(self, chosen: Mapping[str, Any]) -> None:
+        """A copy adapts to two batches of the source, and is thrown away."""
+        if not starts_cold(self.model.device):
+            return
+        images = Subset.of(self.scenario.train, 2 * self.workload.batch_size)
+        domain = ValidationDomain("source", images, images, Stream([images], range(len(images))))
+        # So few images may not suit the method. A real fault shows again on the first domain.
+        with contextlib.suppress(CloudletbenchError):
+            self.sequence(chosen).adapt(0, domain)
+
     def search(self, folder: Path) -> SearchResult:
         from cloudletbench_vision.evaluation.search import best, run_trials  # Optuna is slow to import.
 
@@ -211,9 +223,12 @@ def prepared(
     factory, search = _MethodFactory(scenario, vision, kind, source.model, threshold, online, seed), None
     if vision.search_space():
         with observer.phase("search"):
+            factory.warm_up({})
             search = factory.search(folder)
     with observer.phase("prepare"):
-        sequence = factory.sequence(search.trials[search.chosen].parameters if search else {})
+        chosen = search.trials[search.chosen].parameters if search else {}
+        factory.warm_up(chosen)
+        sequence = factory.sequence(chosen)
         setting = sequence.learner.setting
         unadapted = Learner("the source model", SourceOnly, source.model, setting, seed)
     info = MethodInfo(
@@ -262,6 +277,7 @@ class Adapter:
             pixels, self._waiting = self._waiting[:size], self._waiting[size:]
             batch, self._begun = self._begun or self._batch(pixels), None
             losses = self._learner.update(batch, 1.0, self._next_seed())
+            wait_for(self._learner.device)
             self.updates += 1
         return losses
 

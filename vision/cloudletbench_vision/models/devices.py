@@ -30,6 +30,11 @@ def choose_device(name: str) -> torch.device:
     return device
 
 
+def starts_cold(device: torch.device) -> bool:
+    """CUDA loads each kernel when it is first used, so a first update can take ten times as long."""
+    return device.type == "cuda"
+
+
 def wait_for(device: torch.device) -> None:
     """Call it before reading a clock: a GPU works behind the program's back."""
     if device.type == "cuda":

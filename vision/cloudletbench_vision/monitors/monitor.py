@@ -180,7 +180,12 @@ class Monitor:
         with self._lock:
             for track in self._tracks.values():
                 track.failure = None
-            measurement = Measurement(start=self._sample().at)
+            self._sample()
+            # NVML's energy counter takes 3 ms of CPU to read, so the clock and exact counters start after it.
+            measurement = Measurement(start=self.clock())
+            for track in self._tracks.values():
+                if track.sensor.kind == "counter" and not track.sensor.resolution:
+                    track.update(measurement.start)
             totals = {measure: track.total for measure, track in self._tracks.items()}
             for track in self._tracks.values():
                 track.take_peak()

@@ -1,6 +1,7 @@
 """Observes an evaluation, measures its phases, and hands it to the results, TensorBoard and Prometheus."""
 
 import contextlib
+import gc
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping
@@ -128,6 +129,8 @@ class Recorder(Observer):
         self._show("method", info)
         for number, trial in enumerate(info.search.trials if info.search else ()):
             self._publisher.draw(scalars_event, {"search/score": trial.score}, number)
+        # Or the full collection that PyTorch's imports have made due would fall into some domain's time.
+        gc.collect()
 
     def loss(self, domain: Domain, update: int, losses: Mapping[str, float]) -> None:
         # This is inside the measured time, so the monitor's thread does the rest.
