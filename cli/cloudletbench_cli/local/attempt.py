@@ -1,7 +1,7 @@
 """Carries out one attempt with local processes: it observes them, asks the attempt policy, and acts."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from cloudletbench.errors import RunError
 from cloudletbench.plan import policy
@@ -28,6 +28,7 @@ from cloudletbench.wire.address import Address
 from cloudletbench_cli.interrupts import Interrupts
 from cloudletbench_cli.local import disk
 from cloudletbench_cli.local.backends import LocalBackends, cores_left_by, cores_of
+from cloudletbench_cli.local.gpus import Gpus
 from cloudletbench_cli.local.metrics import LocalMetrics
 from cloudletbench_cli.local.processes import Child, Launcher, python_module
 from cloudletbench_cli.local.progress import ProgressDisplay
@@ -51,6 +52,7 @@ class RunnerContext:
     metrics: LocalMetrics
     display: ProgressDisplay
     interrupts: Interrupts
+    gpus: Gpus = field(default_factory=Gpus)
 
 
 class Attempt:
@@ -218,7 +220,7 @@ class Attempt:
         self._files.put(self._paths.start, start.to_json())
         if contention:
             self._sampler = ResourceSampler(
-                self._files, self._paths, contention, start.at, self._context.metrics
+                self._files, self._paths, contention, start.at, self._context.metrics, self._context.gpus
             )
 
     def _contention(self) -> Contention:

@@ -26,6 +26,7 @@ from cloudletbench_cli.interrupts import Interrupts
 from cloudletbench_cli.local import disk
 from cloudletbench_cli.local.attempt import Attempt, RunnerContext
 from cloudletbench_cli.local.backends import LocalBackends
+from cloudletbench_cli.local.gpus import open_gpus
 from cloudletbench_cli.local.metrics import LocalMetrics
 from cloudletbench_cli.local.processes import LONGEST_END_SECONDS, Launcher
 from cloudletbench_cli.local.progress import ProgressDisplay
@@ -147,7 +148,8 @@ class LocalExperiment:
             display = ProgressDisplay(self.console, total_runs=runs)
             stack.enter_context(display.shown())
             backends = LocalBackends(launcher, metrics, folder=study.folder)
-            yield RunnerContext(study, files, launcher, backends, metrics, display, self.interrupts)
+            gpus = stack.enter_context(open_gpus())
+            yield RunnerContext(study, files, launcher, backends, metrics, display, self.interrupts, gpus)
 
     def _processes_lock(self) -> contextlib.AbstractContextManager[int]:
         """Those of a killed command take a moment to end, and meanwhile write and compete for the cores."""

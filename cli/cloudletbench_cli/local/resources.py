@@ -18,6 +18,7 @@ from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.samples import Measure, Reading, readings_to_parquet
 from cloudletbench.wire.address import Address
 from cloudletbench_cli.local import supervisor
+from cloudletbench_cli.local.gpus import Gpus
 from cloudletbench_cli.local.metrics import LocalMetrics
 from cloudletbench_cli.local.processes import Child
 from cloudletbench_cli.local.supervisor import listening_addresses
@@ -29,6 +30,7 @@ class ProcessTree:
     def __init__(self, roots: Iterable[int], cores: frozenset[int] = frozenset()) -> None:
         self._roots = list(roots)
         self.cores = cores
+        self.pids: set[int] = set()
         self.cpu_seconds = 0.0
         self.wait_seconds: float | None = None
         self._total: float | None = None
@@ -40,6 +42,7 @@ class ProcessTree:
         for pid in self._roots:
             with contextlib.suppress(psutil.Error):
                 members |= {psutil.Process(pid), *supervisor.descendants(pid)}
+        self.pids = {member.pid for member in members}
         total, is_first = supervisor.cpu_seconds(list(members)), self._total is None
         self.cpu_seconds += 0.0 if self._total is None else max(0.0, total - self._total)
         self._total = total
@@ -77,7 +80,8 @@ class Cores:
     def sample(self, own: Sequence[ProcessTree]) -> dict[Measure, float]:
         busy, idle = self._busy_and_idle()
         sharing = (tree for tree in own if not tree.cores or tree.cores & self._numbers)
-        foreign = busy - sum(tree.cpu_seconds for tree in sharing) - time.process_time()
+        # Only this thread is the runner. The others may be a notebook's, which compete like any program.
+        foreign = busy - sum(tree.cpu_seconds for tree in sharing) - time.thread_time()
         self._first = self._first or (foreign, idle)
         for measure, now, first in zip(self._counts, (foreign, idle), self._first, strict=True):
             self._counts[measure] = max(self._counts[measure], now - first)
@@ -117,6 +121,11 @@ class Contention:
             self._endpoints.add(instance)
         self._cores[tree.cores] = Cores(tree.cores)
 
+    @property
+    def pids(self) -> dict[str, set[int]]:
+        """By instance, at the latest sample."""
+        return {name: tree.pids for name, tree in self._instances.items()}
+
     def sample(self) -> dict[str, dict[Measure, float]]:
         """By instance."""
         for tree in self._helpers:
@@ -154,6 +163,7 @@ class ResourceSampler:
     contention: Contention
     start: float
     metrics: LocalMetrics
+    gpus: Gpus = field(default_factory=Gpus)
     _cores: float = field(default_factory=usable_cores)
     _readings: list[Reading] = field(default_factory=list)
     _due: float = 0.0
@@ -175,8 +185,10 @@ class ResourceSampler:
 
     def _sample(self) -> None:
         counts, now = self.contention.sample(), self.files.time() - self.start
+        on_gpus = self.gpus.sample(self.contention.pids)
         latest: dict[str, dict[str, float]] = {}
         for instance, use in counts.items():
+            use |= on_gpus.get(instance, {})
             if backend := self.contention.backends.get(instance):
                 use |= backend.resource_use()
                 now = self.files.time() - self.start
