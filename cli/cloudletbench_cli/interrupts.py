@@ -21,6 +21,12 @@ def polling(timeout: float, *, interval: float) -> Iterator[None]:
         yield
 
 
+class InterruptedEarly(RunError):
+    def __init__(self, signal_number: int) -> None:
+        super().__init__("interrupted, and nothing was written; run the same command again")
+        self.signal_number = signal_number
+
+
 class Interrupts(threading.Event):
     """Set by the first signal."""
 
@@ -29,6 +35,11 @@ class Interrupts(threading.Event):
         self.at_once = at_once
         """While there is nothing to lose, a signal also raises KeyboardInterrupt."""
         self._received: list[int] = []
+
+    @property
+    def first(self) -> int | None:
+        """The number of the signal that set it."""
+        return next(iter(self._received), None)
 
     @property
     def is_urgent(self) -> bool:
@@ -51,8 +62,8 @@ def catching_interrupts(*, at_once: bool = False) -> Iterator[Interrupts]:
             yield interrupts
     except (KeyboardInterrupt, Exception):
         # Libraries make other errors of it, such as an ImportError.
-        if interrupts.at_once and interrupts.is_set():
-            raise RunError("interrupted, and nothing was written; run the same command again") from None
+        if interrupts.at_once and interrupts.first:
+            raise InterruptedEarly(interrupts.first) from None
         raise
 
 
@@ -63,8 +74,10 @@ def unwinding_on_signals() -> contextlib.AbstractContextManager[None]:
 
 @contextlib.contextmanager
 def _handling(numbers: Iterable[int], handler: Callable[[int, object], None]) -> Iterator[None]:
-    """A signal that is ignored, as under nohup, stays so."""
-    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+    """A signal that is ignored, as under nohup, stays so. So does one whose handler, not being Python's,
+    could not be put back. Only the main thread gets any."""
+    is_main = threading.current_thread() is threading.main_thread()
+    heeded = [each for each in numbers if is_main and signal.getsignal(each) not in (signal.SIG_IGN, None)]
     previous = {number: signal.signal(number, handler) for number in heeded}
     try:
         yield

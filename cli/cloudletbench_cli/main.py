@@ -1,14 +1,13 @@
 """The entry point: gathers the commands, and turns errors into messages and exit statuses."""
 
-import errno
 import gc
 import sys
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import typer
 
 import cloudletbench
-from cloudletbench.errors import CloudletbenchError, InputError, RunError
+from cloudletbench.errors import CloudletbenchError, naming_paths
 from cloudletbench.open_files import raise_open_files_limit
 from cloudletbench.text.display import printable
 from cloudletbench_cli.commands.analyse import compare, footprint, report
@@ -78,17 +77,8 @@ def main() -> None:
     gc.set_threshold(50_000)
     raise_open_files_limit()
     try:
-        app(prog_name="cloudletbench")
+        with naming_paths():
+            app(prog_name="cloudletbench")
     except CloudletbenchError as error:
-        _fail(error)
-    except OSError as error:
-        # Any command may be given a path that cannot even be looked at.
-        if error.filename is None:
-            raise
-        kind = RunError if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO) else InputError
-        _fail(kind(f"{error.filename}: {error.strerror}"))
-
-
-def _fail(error: CloudletbenchError) -> NoReturn:
-    print(f"error: {printable(str(error))}", file=sys.stderr)
-    sys.exit(error.exit_status)
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(error.exit_status)

@@ -1,5 +1,6 @@
 """Errors that are shown to the user as a message, without a traceback."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,3 +38,15 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise RunError(f"cannot write {path}: {error.strerror}") from error
+
+
+@contextmanager
+def naming_paths() -> Iterator[None]:
+    """For a whole command, since any may be given a path that cannot even be looked at."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename is None:
+            raise
+        kind = RunError if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EIO) else InputError
+        raise kind(f"{error.filename}: {error.strerror}") from error

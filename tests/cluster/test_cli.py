@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import yaml
 
+from cloudletbench import run
 from tests.cluster.manifests import SHORT_TASK, experiment, lego_server, own_backend, population, trace_set
 from tests.cluster.support import cloudletbench, eventually
 
@@ -44,7 +45,9 @@ def ended(process, *statuses):
     return output, notes
 
 
-def test_an_editor_runs_detaches_reattaches_downloads_and_deletes(as_editor, kubectl, tmp_path):
+def test_an_editor_runs_detaches_reattaches_downloads_and_deletes(
+    as_editor, kubectl, tmp_path, monkeypatch, capsys
+):
     render = ("--task", SHORT_TASK["task"], "--step-duration", SHORT_TASK["stepDuration"])
     cloudletbench("trace", "render", *render, "--out", tmp_path / "short.trace")
     (tmp_path / "link.txt").write_text("1\n" * 8)
@@ -80,10 +83,10 @@ def test_an_editor_runs_detaches_reattaches_downloads_and_deletes(as_editor, kub
     assert kubectl.get("userpopulation/few")["spec"]["users"] == 1
 
     write_study(users=1)
-    # A busy test machine may make the measurement invalid, which is status 4.
-    output, notes = ended(as_editor("run", study, "--cluster", "--out", out, "--json"), 0, 4)
-    summary = json.loads(output)
-    assert (summary["phase"], "Reattached" in notes) == ("Complete", True)
+    with monkeypatch.context() as patch:
+        patch.setenv("KUBECONFIG", str(tmp_path / "kubeconfig"))
+        summary = run(study, out=out, cluster=True, context="lab").summary
+    assert (summary["phase"], "Reattached" in capsys.readouterr().err) == ("Complete", True)
     assert summary["points"][0]["feedbackRich"]["count"] > 0
     assert json.loads((out / "provenance.json").read_text())["uid"] == uid
     kept = sorted(file.read_text() for file in out.glob("link-traces/*"))

@@ -14,9 +14,10 @@ FRAMES.to_parquet(numpy.zeros(2, FRAMES.row))
     ("code", "unwanted"),
     [
         ("import cloudletbench_cli.main", {"numpy", "pandas", "pydantic", "kubernetes", "cv2", "aiohttp"}),
+        ("from cloudletbench import run", {"pandas", "matplotlib", "kubernetes", "cv2", "torch"}),
         (WRITE_A_CHUNK, {"pandas", "kopf", "kubernetes", "cv2", "scipy"}),
     ],
-    ids=["help", "emulator"],
+    ids=["help", "run", "emulator"],
 )
 def test_heavy_libraries_stay_out(code, unwanted):
     loaded = subprocess.check_output(

@@ -11,6 +11,7 @@ import pytest
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.manifests import load_manifests
 from cloudletbench_cli.cluster import run as cluster_run
+from cloudletbench_cli.terminal import notes_console
 from tests.support import REPOSITORY
 from tests.support_cli import invoke
 
@@ -75,7 +76,7 @@ def test_a_run_on_a_cluster_names_what_it_does_not_apply(here, monkeypatch, caps
     )
     manifests = load_manifests([Path("results/manifests.yaml"), Path("more.yaml")])
     with pytest.raises(RunError, match="no cluster"):
-        cluster_run.run_on_cluster(manifests, manifests.experiment(), here, "lab", None)
+        cluster_run.run_on_cluster(manifests, manifests.experiment(), here, "lab", None, notes_console())
     assert "Not applied: ConfigMap settings, UserPopulation idle." in capsys.readouterr().err
 
 

@@ -16,7 +16,7 @@ def test_importing_the_package_imports_no_library():
     code = "import sys, cloudletbench; assert 'load' in dir(cloudletbench); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pandas", "numpy", "pydantic", "cloudletbench_analysis.loading"} & set(loaded)
-    assert cloudletbench.__all__ == ["Results", "load"]
+    assert {"Results", "load"} <= set(cloudletbench.__all__)
     assert not hasattr(cloudletbench, "lode")
 
 

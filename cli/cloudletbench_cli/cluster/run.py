@@ -3,7 +3,6 @@
 import time
 from pathlib import Path
 
-import typer
 from rich.console import Console
 from rich.text import Text
 
@@ -23,7 +22,7 @@ from cloudletbench_cli.cluster.results import POLL_SECONDS, fetch_results, read_
 from cloudletbench_cli.cluster.submit import submit
 from cloudletbench_cli.cluster.tunnel import open_store
 from cloudletbench_cli.interrupts import polling
-from cloudletbench_cli.terminal import notes_console
+from cloudletbench_cli.terminal import clearing_progress, tell_progress
 
 STATUS_POLL_SECONDS = 1.0
 RETRY_SECONDS = 300.0
@@ -38,12 +37,16 @@ def follow(
     began = last_contact = time.monotonic()
     told: set[object] = set()
 
+    def is_new(topic: object) -> bool:
+        was_told = topic in told
+        told.add(topic)
+        return not was_told
+
     def tell_once(topic: object, line: str) -> None:
-        if topic not in told:
-            told.add(topic)
+        if is_new(topic):
             console.print(line, soft_wrap=True)
 
-    with console.status("Waiting for the operator") as spinner:
+    with console.status("Waiting for the operator") as spinner, clearing_progress(console):
         while True:
             try:
                 found = kubectl.get_resource(Experiment, name)
@@ -69,7 +72,8 @@ def follow(
                     spinner.update(Text(_describe(status)))
                     current = status.current
                     step = (current.run, current.attempt, current.stage) if current else status.progress
-                    tell_once((status.phase, status.reason, step), _describe(status))
+                    if is_new((status.phase, status.reason, step)):
+                        tell_progress(console, _describe(status))
                 elif last_contact - began > SILENCE:
                     tell_once("silence", "The operator has not answered yet. Is its pod running?")
             time.sleep(STATUS_POLL_SECONDS)
@@ -91,16 +95,19 @@ def _ingest_failure(kubectl: Kubectl, trace_sets: list[str]) -> str | None:
     return None
 
 
-INTERRUPTED = 130
 _STORE_SECONDS = 60.0
 """How long the store may take to notice that an Experiment is gone."""
 _MOST_NAMED = 20
 
 
 def run_on_cluster(
-    manifests: Manifests, chosen: Experiment, out: Path, namespace: str | None, context: str | None
+    manifests: Manifests,
+    chosen: Experiment,
+    out: Path,
+    namespace: str | None,
+    context: str | None,
+    console: Console,
 ) -> Summary:
-    console = notes_console()
     for note in manifests.notes:
         console.print(note)
     trace_sets = trace_set_names(chosen.spec)
@@ -124,7 +131,7 @@ def run_on_cluster(
             """--type merge -p '{"spec":{"cancel":true}}'""",
             soft_wrap=True,
         )
-        raise typer.Exit(INTERRUPTED) from None
+        raise
 
 
 def _left_out(manifests: Manifests, used: list[Resource], kubectl: Kubectl) -> str | None:

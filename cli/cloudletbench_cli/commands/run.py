@@ -1,17 +1,15 @@
 """`cloudletbench run` and `simulate`."""
 
 import shlex
+import signal
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from cloudletbench.errors import InputError, RunError
 from cloudletbench_cli import outputs
-from cloudletbench_cli.interrupts import catching_interrupts, unwinding_on_signals
-
-if TYPE_CHECKING:
-    from cloudletbench.results.summary import Summary
+from cloudletbench_cli.running import RunOptions, running
 
 
 def run(
@@ -64,86 +62,34 @@ def run(
       cloudletbench run experiment_config.toml
       cloudletbench run study.yaml --cluster -n lab
     """
-    if not cluster and (namespace or context):
-        raise InputError("--namespace and --context need --cluster")
-    if cluster and metrics_port:
-        raise InputError("--metrics-port is for local runs; on a cluster, Prometheus scrapes the pods")
-    if cluster and resume:
-        raise InputError(
-            "--resume is for local runs. On a cluster an Experiment goes on by itself, and the same "
-            "command without --resume reattaches"
-        )
-    if allow_mixed and not resume:
-        raise InputError("--allow-mixed needs --resume")
-    if cluster:
-        from cloudletbench.manifests import load_manifests
-        from cloudletbench_cli.cluster.run import run_on_cluster
+    from cloudletbench_cli.terminal import notes_console
 
-        manifests = load_manifests(files)
-        chosen = manifests.experiment(experiment)
-        out = out or outputs.dated_folder(chosen.name)
-        with unwinding_on_signals(), outputs.claimed_folder(out):
-            summary = run_on_cluster(manifests, chosen, out, namespace, context)
-        outputs.present(summary, out, json=json)
-    else:
-        summary = _locally(
-            files, out, experiment, json=json, resume=resume, allow_mixed=allow_mixed, port=metrics_port
-        )
-    raise typer.Exit(summary.exit_status)
+    options = RunOptions(
+        sources=files,
+        out=out,
+        experiment=experiment,
+        resume=resume,
+        allow_mixed=allow_mixed,
+        metrics_port=metrics_port,
+        cluster=cluster,
+        namespace=namespace,
+        context=context,
+    )
+    console = notes_console()
+    try:
+        with running(options, console, how_to_resume=partial(_how_to_resume, files, experiment)) as outcome:
+            outputs.present(outcome.summary, outcome.folder, json=json)
+            if outcome.advice:
+                console.print(outcome.advice, soft_wrap=True)
+    except KeyboardInterrupt:  # It has detached from a cluster.
+        raise typer.Exit(128 + signal.SIGINT) from None
+    raise typer.Exit(outcome.summary.exit_status)
 
 
-def _locally(
-    files: list[Path],
-    out: Path | None,
-    experiment: str | None,
-    *,
-    json: bool,
-    resume: bool,
-    allow_mixed: bool,
-    port: int | None,
-) -> "Summary":
-    with catching_interrupts(at_once=True) as interrupts:
-        from cloudletbench.manifests import load_manifests
-        from cloudletbench.results import layout
-        from cloudletbench.results.files import ResultsFolder
-        from cloudletbench_cli.local.study import prepare
-        from cloudletbench_cli.terminal import notes_console
-
-        if resume and len(files) == 1 and (files[0] / layout.PROVENANCE).exists():
-            from cloudletbench_cli.local.resuming import stored_manifests
-
-            out, (manifests, folder) = out or files[0], stored_manifests(files[0])
-        else:
-            manifests, folder = load_manifests(files), None
-        name, console = manifests.experiment(experiment).name, notes_console()
-        out = out or (outputs.newest_dated_folder(name) if resume else None) or outputs.dated_folder(name)
-        advice = _how_to_resume(files, out, experiment)
-        with outputs.locked_folder(out):
-            if not resume:
-                outputs.check_unused_folder(out, can_resume=(out / layout.PROVENANCE).exists())
-            study = prepare(
-                manifests.setup(experiment, where="local"), manifests, folder=folder, console=console
-            )
-            # Only now, so that a mistake is told without the wait for pandas and Matplotlib.
-            from cloudletbench_cli.local.experiment import LocalExperiment
-
-            local = LocalExperiment(study, ResultsFolder(out.resolve()), port, console, interrupts)
-            try:
-                summary = local.resume(allow_mixed=allow_mixed) if resume else local.start()
-            except RunError as error:
-                if any(out.iterdir()):
-                    raise RunError(f"{error}\n{advice}") from error
-                raise
-        outputs.present(summary, out, json=json)
-        if summary.phase == "Failed":
-            console.print(advice, soft_wrap=True)
-    return summary
-
-
-def _how_to_resume(files: list[Path], out: Path, experiment: str | None) -> str:
+def _how_to_resume(files: list[Path], experiment: str | None, out: Path) -> str:
     words = [*map(str, files), *(["--experiment", experiment] if experiment else [])]
     words += [] if files == [out] else ["--out", str(out)]
-    return f"Finished runs are kept. To go on: cloudletbench run {shlex.join(words)} --resume"
+    return f"cloudletbench run {shlex.join(words)} --resume"
 
 
 def simulate(

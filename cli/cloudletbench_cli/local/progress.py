@@ -1,4 +1,4 @@
-"""What a local run shows while it works: a live line on a terminal, and plain lines elsewhere."""
+"""What a local run shows while it works: a live line in a terminal or notebook, and plain lines elsewhere."""
 
 import contextlib
 import time
@@ -13,8 +13,10 @@ from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.device import DeviceProgress
 from cloudletbench.results.runs import Run, Verdict
 from cloudletbench.results.shard import Progress
+from cloudletbench_cli.terminal import Notebook, clearing_progress, tell_progress
 
 _PLAIN_LINE_SECONDS = 15.0
+_NOTEBOOK_SECONDS = 1.0
 
 
 class ProgressDisplay:
@@ -28,17 +30,23 @@ class ProgressDisplay:
             console=console,
             transient=True,
             refresh_per_second=2,
+            redirect_stdout=False,  # A caller's other threads may print too.
             disable=not console.is_terminal,
         )
         self._line = self._bar.add_task("", total=1)
         self._printed_at = 0.0
+        self._in_notebook = isinstance(console, Notebook)
+        self._lead = "  "
+        """Of a line about the run. A notebook has no title above it, so there it is the title."""
 
     def shown(self) -> contextlib.AbstractContextManager[object]:
-        return self._bar if self._console.is_terminal else contextlib.nullcontext()
+        return self._bar if self._console.is_terminal else clearing_progress(self._console)
 
     def preparing(self, run: Run) -> None:
         title, settings = describe_run(run, self._total_runs), describe_parameters(run.point)
-        self._console.print(f"{title}: {settings}" if settings else title, soft_wrap=True)
+        title = f"{title}: {settings}" if settings else title
+        tell_progress(self._console, title)
+        self._lead = f"{title}; " if self._in_notebook else "  "
         first = "loading the domains" if run.point.on_device else "starting and warming the backends"
         self._bar.update(self._line, completed=0, description=first)
         self._printed_at = time.monotonic()
@@ -46,6 +54,11 @@ class ProgressDisplay:
     def running(self, run: Run, trace: TraceInfo, seconds: float, progress: Progress | None) -> None:
         users, stop = run.point.users, stop_time(run, trace)
         so_far = progress or Progress(**dict.fromkeys(Progress.model_fields, 0))
+        if run.takes_reference:
+            sent, planned = so_far.frames_sent, so_far.frames_planned
+            frames = f"{sent}/{planned} frames" if planned else "no frames yet"
+            self._show(f"{max(0, seconds):.0f}s: {frames}", sent / planned if planned else 0)
+            return
         text = (
             f"{max(0, seconds):.0f}s: {so_far.users_running}/{users} users active, "
             f"{so_far.steps_completed} steps, {so_far.frames_sent} frames, {so_far.frames_lost} lost"
@@ -60,13 +73,15 @@ class ProgressDisplay:
 
     def _show(self, text: str, share: float) -> None:
         self._bar.update(self._line, completed=min(max(0, share), 0.999), description=text)
-        if not self._console.is_terminal and time.monotonic() - self._printed_at > _PLAIN_LINE_SECONDS:
-            self._console.print(f"  {text}")
+        interval = _NOTEBOOK_SECONDS if self._in_notebook else _PLAIN_LINE_SECONDS
+        if not self._console.is_terminal and time.monotonic() - self._printed_at > interval:
+            tell_progress(self._console, self._lead + text)
             self._printed_at = time.monotonic()
 
     def stopping(self) -> None:
+        again = "Another interrupt" if self._in_notebook else "Ctrl-C again"
         self._console.print(
-            "Stopping, and summarising the finished runs. Ctrl-C again stops the processes at once."
+            f"Stopping, and summarising the finished runs. {again} stops the processes at once."
         )
 
     def summarising(self) -> None:
@@ -74,6 +89,6 @@ class ProgressDisplay:
 
     def judged(self, verdict: Verdict) -> None:
         if verdict.outcome == "disturbed":
-            self._console.print(f"  disturbed: {verdict.message}")
+            self._console.print(f"{self._lead}disturbed: {verdict.message}")
         for problem in verdict.problems:
-            self._console.print(f"  not valid: {problem.message}")
+            self._console.print(f"{self._lead}not valid: {problem.message}")

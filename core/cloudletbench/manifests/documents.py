@@ -28,12 +28,16 @@ _LONGEST_LINE = 1000
 class Mistake:
     file: str
     line: int | None
+    """None for a whole file, and 0 in a dict, which has no lines."""
     field: FieldPath
     message: str
 
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
     def __str__(self) -> str:
-        place = self.file if self.line is None else f"{self.file}:{self.line}"
-        text = ": ".join(filter(None, (place, format_path(self.field), self.message)))
+        text = ": ".join(filter(None, (self.place, format_path(self.field), self.message)))
         half = _LONGEST_LINE // 2
         return text if len(text) <= _LONGEST_LINE else f"{text[:half]} ... {text[-half:]}"
 
@@ -47,6 +51,10 @@ class ManifestError(InputError):
         if len(self.mistakes) > 1:
             lines.insert(0, f"{len(self.mistakes)} mistakes")
         super().__init__("\n".join(lines))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """So that it comes back whole from a pool of processes."""
+        return type(self), (self.mistakes,), self.__dict__
 
 
 MAX_DEPTH = 64
@@ -98,7 +106,9 @@ class _UnreadableError(Exception):
         self.line = line
 
 
-def parse_documents(file: str, content: bytes, mistakes: list[Mistake]) -> list[Document]:
+def parse_documents(
+    file: str, content: bytes, mistakes: list[Mistake], *, first_line: int = 1
+) -> list[Document]:
     """Adds to `mistakes`. After a syntax error it goes on with the next document."""
     try:
         text = decode(content, file)
@@ -111,7 +121,6 @@ def parse_documents(file: str, content: bytes, mistakes: list[Mistake]) -> list[
         return []
     builder = _Builder(file, mistakes)
     documents = []
-    first_line = 1
     for part in _split_json(text) or _split_yaml(text):
         if len(mistakes) >= MAX_MISTAKES:
             break

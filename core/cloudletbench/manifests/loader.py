@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from cloudletbench.errors import InputError
+from cloudletbench.manifests.dicts import ManifestDict
 from cloudletbench.manifests.documents import (
     MAX_MANIFEST_BYTES,
     MAX_MISTAKES,
@@ -71,6 +72,7 @@ def with_footprint_read(experiment: Experiment, folder: Path) -> Experiment:
     return experiment.model_copy(update={"spec": experiment.spec.model_copy(update={"backend": backend})})
 
 
+Source = Path | ManifestDict
 _Kind = TypeVar("_Kind", bound=Resource)
 
 
@@ -86,7 +88,7 @@ class _Entry:
 class Manifests:
     """What could be read of the files. `load_manifests` returns one only if `mistakes` is empty."""
 
-    def __init__(self, paths: Sequence[Path], *, read_footprints: bool = True) -> None:
+    def __init__(self, sources: Sequence[Source], *, read_footprints: bool = True) -> None:
         self._reads_footprints = read_footprints
         self.mistakes: list[Mistake] = []
         self.notes: list[str] = []
@@ -97,8 +99,8 @@ class Manifests:
         self.others: list[str] = []
         """The kind and name of each object that is another project's, such as "ConfigMap settings"."""
         self._may_lack_resources = False
-        self._given = ", ".join(map(str, paths))
-        self._read_all(paths)
+        self._given = ", ".join(map(str, sources))
+        self._read_all(sources)
         if not (self._entries or self.mistakes):
             self.mistakes.append(
                 Mistake(self._given, None, (), "there is no Experiment, TraceSet or UserPopulation in it")
@@ -195,16 +197,24 @@ class Manifests:
         entry = self._entries.get((kind, name))
         return entry.resource if entry and isinstance(entry.resource, kind) else None
 
-    def _read_all(self, paths: Sequence[Path]) -> None:
-        seen = set()
-        for path in paths:
-            with self._noting_errors(path):
-                for file in files_at(path):
-                    if (real := os.path.realpath(file)) not in seen:
-                        seen.add(real)
-                        with self._noting_errors(file):
-                            is_named = file == path
-                            self._read(read_manifest(file, is_named=is_named), is_named=is_named)
+    def _read_all(self, sources: Sequence[Source]) -> None:
+        seen: set[str] = set()
+        for source in sources:
+            if not isinstance(source, ManifestDict):
+                self._read_path(source, seen)
+            elif file := source.as_file(self.mistakes):
+                self._read(file, is_named=True, first_line=0)
+            else:
+                self._may_lack_resources = True
+
+    def _read_path(self, path: Path, seen: set[str]) -> None:
+        with self._noting_errors(path):
+            for file in files_at(path):
+                if (real := os.path.realpath(file)) not in seen:
+                    seen.add(real)
+                    with self._noting_errors(file):
+                        is_named = file == path
+                        self._read(read_manifest(file, is_named=is_named), is_named=is_named)
 
     @contextmanager
     def _noting_errors(self, path: Path) -> Iterator[None]:
@@ -215,13 +225,12 @@ class Manifests:
             self.mistakes += (Mistake(str(path), None, (), reason) for reason in reasons)
             self._may_lack_resources = True
 
-    def _read(self, file: ManifestFile, *, is_named: bool) -> None:
+    def _read(self, file: ManifestFile, *, is_named: bool, first_line: int = 1) -> None:
         """In a file that was only found in a folder, what is no Kubernetes object is no mistake."""
         self.notes += file.notes
         found: list[Mistake] = []
-        objects = [
-            item for whole in parse_documents(file.name, file.content, found) for item in objects_in(whole)
-        ]
+        documents = parse_documents(file.name, file.content, found, first_line=first_line)
+        objects = [item for whole in documents for item in objects_in(whole)]
         self._may_lack_resources |= any(not mistake.field for mistake in found)
         used = [document for document in objects if self._take(document, file, is_named=is_named)]
         self.mistakes += relevant_mistakes(found, objects, used)
@@ -249,9 +258,7 @@ class Manifests:
             self._may_lack_resources = True
         elif first := self._entries.get((kind, str(name.value))):
             other = first.document.mistake(("metadata", "name"), "")
-            message = (
-                f"{kind.__name__} {name.value} is defined twice; it is also at {other.file}:{other.line}"
-            )
+            message = f"{kind.__name__} {name.value} is defined twice; it is also at {other.place}"
             if len({_metadata(each, "namespace") for each in (document, first.document)} - {None}) > 1:
                 message += "; give the resources of one namespace at a time"
             self.mistakes.append(document.mistake(("metadata", "name"), message))
@@ -282,9 +289,9 @@ def _metadata(document: Document, field: str) -> str | None:
     return None if node is None or node.value is None else str(node.value)
 
 
-def load_manifests(paths: Sequence[Path]) -> Manifests:
-    """Takes files, folders of them, and `-` for standard input. Raises InputError with every mistake."""
-    manifests = Manifests(paths)
+def load_manifests(sources: Sequence[Source]) -> Manifests:
+    """Takes files, folders, dicts, and `-` for standard input. Raises InputError with every mistake."""
+    manifests = Manifests(sources)
     if manifests.mistakes:
         raise ManifestError(manifests.mistakes)
     return manifests
