@@ -75,9 +75,9 @@ class Results:
         """A row for each option of a capacity search, of which there is one without a sweep."""
         rows = list(tables.table_rows("capacities", read_sources([self._source])))
         found = pd.DataFrame(rows, columns=None if rows else ["option", "users", "failsAt"])
-        figures = [column for column in found if str(column).startswith(("price", "accuracy."))]
-        counts = dict.fromkeys(("users", "failsAt"), "Int64")
-        return found.astype(dict.fromkeys(figures, float) | counts)
+        figures = (column for column in found if str(column).startswith(("price", "accuracy.", "users.")))
+        unknown = [column for column in figures if found[column].isna().all()]
+        return found.astype(dict.fromkeys(unknown, float) | dict.fromkeys(("users", "failsAt"), "Int64"))
 
     @cached_property
     def frames(self) -> pd.DataFrame:

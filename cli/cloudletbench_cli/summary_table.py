@@ -10,7 +10,7 @@ from cloudletbench.results.accuracy import Scoring, accuracy_name
 from cloudletbench.results.figures import Figures, PartFigures
 from cloudletbench.results.marks import describe_extrapolations
 from cloudletbench.results.served import ServedFigures
-from cloudletbench.results.summary import PointSummary, Summary, count_of, format_ms
+from cloudletbench.results.summary import PointSummary, Summary, format_ms
 from cloudletbench_analysis.report.cells import percent
 from cloudletbench_analysis.sources.source import describe_min_accuracy
 from cloudletbench_cli.figure_tables import device_tables, figure_table, format_score
@@ -111,7 +111,7 @@ def _answers(summary: Summary) -> Iterator[tuple[str, Text]]:
     def answer(value: bool | None, detail: str = "") -> Text:
         return Text.assemble(_ANSWERS[value], f" ({detail})" if detail else "")
 
-    runs = count_of(sum(len(point.runs) for point in summary.points), "run")
+    runs = summary.runs_in_words
     progress = {"Complete": runs, "Running": f"still running, after {runs}", "Failed": summary.reason or ""}
     yield "Finished", answer(summary.phase == "Complete", progress[summary.phase])
     yield "Valid", answer(summary.valid, "" if summary.points else "nothing was measured")

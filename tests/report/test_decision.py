@@ -28,6 +28,7 @@ SENTENCES = {
         option("a", 4, 0.8),
         option("b", 4, 0.9),
     ],
+    f"{MOST} a: at least 4 users; b does as well, and may do better.": [option(n, 4, **OPEN) for n in "ab"],
     f"{MOST} a: 4 users; b and c do as well.": [option(name, 4) for name in "abc"],
     f"{CHEAPEST} b: 8 users at 0.25 per user-hour; a is as cheap, for fewer users.": [
         option("a", 4, None, 1),

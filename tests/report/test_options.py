@@ -202,6 +202,8 @@ def test_wrong_answers_limit_an_option_and_a_fall_in_accuracy_is_a_regression(tm
         ("q10", 0, "accuracy", pytest.approx(0.2), False),
     ]
     assert "is q90: at least 2 users, with 100.0% timely accuracy" in before.summary.answer
+    loaded = cloudletbench.load(before.folder).capacities
+    assert list(loaded.query("`accuracy.timely` < 0.9 and users > 0")["option"]) == ["q50"]
     after = camera_study(tmp_path / "after", {90: 3})
     comparison = compare_folders(before.folder, after.folder, tolerance=0.1, mixed_shaping=False)
     assert comparison.answer.startswith(

@@ -85,15 +85,17 @@ def _choice(best: OptionCapacity, options: Sequence[OptionCapacity], accuracy: s
     elif is_priced:
         lead = "The cheapest option that meets the objective"
     yield f"{lead} is {best.label}: {_figures(best, accuracy)}{_doubt(best)}"
+    rivals = [option for option in others if _may_beat(option, best)]
     tied = [option for option in others if _rank(option)[:2] == _rank(best)[:2]]
     if equal := [option for option in tied if option.timely == best.timely]:
-        yield f"{_named(equal)} {_verb(equal, 'does', 'do')} as well"
+        rivals, perhaps = ([], ", and may do better") if rivals == equal else (rivals, "")
+        yield f"{_named(equal)} {_verb(equal, 'does', 'do')} as well{perhaps}"
     if behind := [option for option in tied if option.timely != best.timely]:
         yield f"{_named(behind)} {_verb(behind, 'serves', 'serve')} as many, with lower {accuracy}"
     smaller = [o for o in others if is_priced and _rank(o)[0] == _rank(best)[0] and o.users != best.users]
     if smaller:
         yield f"{_named(smaller)} {_verb(smaller, 'is', 'are')} as cheap, for fewer users"
-    if rivals := [option for option in others if _may_beat(option, best)]:
+    if rivals:
         outcome = "be cheaper" if is_priced else "serve more"
         capacity = _verb(rivals, "its capacity is", "their capacities are")
         yield f"{_named(rivals)} may {outcome}, since {capacity} not settled"

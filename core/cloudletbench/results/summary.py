@@ -308,6 +308,12 @@ class Summary(Record):
         return self.searches[option_and_users(point.index)[0]] if self.searches else None
 
     @property
+    def runs_in_words(self) -> str:
+        runs = count_of(sum(len(point.runs) for point in self.points), "run")
+        references = len(self.scoring.references) if self.scoring else 0
+        return f"{count_of(references, 'reference')} and {runs}" if references else runs
+
+    @property
     def exit_status(self) -> int:
         if self.phase == "Failed":
             return 1

@@ -63,7 +63,7 @@ def options_chart(name: str, source: Source, *, is_alone: bool) -> Chart | None:
     if tradeoff == "accuracy":
         caption.append(
             f"Timely {score} is taken at that number, or with one user where even one misses; a late, lost "
-            f"or skipped frame scores 0. Level whiskers are its {summary.confidence * 100:g}% intervals."
+            f"or skipped frame scores 0. Sideways whiskers are its {summary.confidence * 100:g}% intervals."
         )
     if tradeoff:
         better = f"higher {score}" if tradeoff == "accuracy" else "a lower price"

@@ -81,7 +81,7 @@ def cards(summary: Summary) -> list[Card]:
 
 
 def _finished(summary: Summary) -> Card:
-    runs = count_of(sum(len(point.runs) for point in summary.points), "run")
+    runs = summary.runs_in_words
     when = f"after {runs}" if summary.points else "before any run was completed"
     detail = {
         "Complete": f"{runs} of {len(summary.points):,} points." if len(summary.points) > 1 else f"{runs}.",
