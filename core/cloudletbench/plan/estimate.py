@@ -7,7 +7,7 @@ from typing import Any
 
 from cloudletbench.plan.commands import stop_time
 from cloudletbench.plan.options import search_point
-from cloudletbench.plan.placement import place
+from cloudletbench.plan.placement import count_instances, count_shards
 from cloudletbench.plan.points import each_point, sweep_settings
 from cloudletbench.plan.reference import reference_point, reference_traces
 from cloudletbench.plan.setup import Setup
@@ -162,13 +162,13 @@ def _cost(setup: Setup, point: Point, traces: Mapping[str, TraceInfo]) -> _Cost:
         * (session or task_seconds(group, trace) if end is None else end - arrivals / 2)
         for group in population.resolved_groups()
     )
-    placement = place(point, users_per_shard=spec.emulator.users_per_shard)
-    backends = 0 if point.backend.endpoint else len(placement.instances)
+    shards = count_shards(point, users_per_shard=spec.emulator.users_per_shard)
+    backends = 0 if point.backend.endpoint else sum(count_instances(point).values())
     loads = sum(bool(p.competing_load and p.competing_load.workers) for p in point.backend.resolved_pools())
     return _Cost(
         seconds=(end or arrivals + (session or task)) + point.backend.warmup + _SECONDS_AROUND_A_RUN,
         storage_bytes=round(frames * _STORED_BYTES_A_FRAME) + _STORED_BYTES_A_RUN,
-        pods=backends + loads + len(placement.shards),
+        pods=backends + loads + shards,
         bits_per_second=_bandwidth(point, trace, is_shaped=spec.shaping != "none"),
     )
 

@@ -4,12 +4,12 @@ They are searched in turn. Each has runs, evidence and a budget of its own, and 
 the number of users that it starts with.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from cloudletbench.plan.capacity import Search, describe
-from cloudletbench.plan.placement import place
+from cloudletbench.plan.placement import count_instances
 from cloudletbench.plan.points import USERS, point_with, sweep_settings
 from cloudletbench.plan.setup import Setup
 from cloudletbench.results.accuracy import accuracy_name
@@ -88,11 +88,10 @@ class Searches:
 def with_price(capacity: Capacity, setup: Setup, settings: Settings, option: int) -> Capacity:
     """Where nobody was served, the hourly price is that of trying one user."""
     point = search_point(setup, settings, option, capacity.users or 1)
-    placement = place(point, users_per_shard=setup.spec.emulator.users_per_shard)
-    instances = Counter(instance.pool for instance in placement.instances)
+    instances = count_instances(point)
     prices = {pool.name: pool.price for pool in point.backend.resolved_pools()}
     changes: dict[str, Any] = {"instances": point.backend.instances}
-    if unpriced := [pool for pool in instances if prices[pool] is None]:
+    if unpriced := [pool for pool, count in instances.items() if count and prices[pool] is None]:
         reason = f"pool {unpriced[0]} has no price" if any(prices.values()) else "the backend has no price"
         changes["unavailable"] = dict.fromkeys(("pricePerHour", "pricePerUserHour"), reason)
         return capacity.model_copy(update=changes)

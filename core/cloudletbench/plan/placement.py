@@ -78,9 +78,24 @@ def place(point: Point, *, users_per_shard: int) -> Placement:
             seats.append(
                 Seat(user=user, group=group.name, instance=f"{pool}-{number}", shard=shard_of_user[user])
             )
-    sizes = served if per_user else replicas
+    sizes = count_instances(point)
     instances = [Instance(name=f"{pool}-{n}", pool=pool) for pool, size in sizes.items() for n in range(size)]
     return Placement(instances, shards, seats)
+
+
+def count_instances(point: Point) -> dict[str, int]:
+    """By pool. Like the next, without the cost of seating every user."""
+    replicas = {pool.name: pool.replicas or 1 for pool in point.backend.resolved_pools()}
+    if point.backend.instances == "shared":
+        return replicas
+    users = dict.fromkeys(replicas, 0)
+    for group in point.groups:
+        users[_pool_of(group, list(replicas))] += group.users
+    return users
+
+
+def count_shards(point: Point, *, users_per_shard: int) -> int:
+    return len(_fill_shards(point.groups, users_per_shard)[0])
 
 
 def _pool_of(group: ResolvedGroup, pools: list[str]) -> str:
