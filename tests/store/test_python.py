@@ -50,7 +50,8 @@ async def test_it_applies_follows_and_returns_what_it_downloads(cluster, store, 
 
     assert (cluster.chosen, cluster.applied) == ([("lab", "edge")], ["TraceSet", "Experiment"])
     assert (await store.operator.trace_info(KEY.namespace, TRACE.digest)).frames == 3
-    assert len(results.frames) and results.frames.equals(cloudletbench.load(RELEASED).frames)
+    stored = cloudletbench.load(shutil.copytree(RELEASED, "copy"))  # Reading a folder leaves a cache in it.
+    assert len(results.frames) and results.frames.equals(stored.frames)
     assert capsys.readouterr().err.endswith("Results: out\n")
 
 
