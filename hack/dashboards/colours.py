@@ -50,6 +50,7 @@ CRITERIA: Colours = {
     "time stalled": "#c15c17",
     "rewound steps": "purple",
     "wrong steps": "#e5a8e2",
+    "shortfall in accuracy|shortfall in agreement": "blue",
     "users giving up": "dark-red",
     "unserved users": "text",
 }

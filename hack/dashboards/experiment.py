@@ -37,6 +37,7 @@ def build() -> Dashboard:
             "The run so far": overview.rows(),
             "Users and frames": [_users_and_frames()],
             "Recent round trips": [_round_trips()],
+            "Answers, where they are scored": [_answers()],
             "Feedback and steps, for users with a task": _tasks(),
             "Emulators": [_emulators()],
         },
@@ -90,6 +91,38 @@ def _users_and_frames() -> list[Panel]:
             SECONDS._replace(soft_max=1),
             of_groups(most(GROUP, f"cloudletbench_longest_wait_seconds{{{GROUPS}}}")),
             colours=colours.GROUPS,
+        ),
+    ]
+
+
+def _answers() -> list[Panel]:
+    def mean(kind: str) -> Line:
+        scores, frames = (
+            total(f"{GROUP}, name", rate(f"cloudletbench_frame_score_{suffix}", f'{GROUPS}, kind="{kind}"'))
+            for suffix in ("sum", "count")
+        )
+        query = of_groups(f"{scores} / {frames} >= 0").query
+        return Line("{{experiment}} · {{name}} of {{number}}:{{group}}", query)
+
+    limit = most(EACH, f'cloudletbench_objective_limit{{{CHOSEN}, criterion="accuracy"}}')
+    unscored = "No answer is scored"
+    return [
+        graph(
+            "Score of the answers",
+            "Of recent answers, however late: accuracy against labels, or agreement with a reference.",
+            SHARE,
+            mean("mean"),
+            colours=colours.GROUPS,
+            otherwise=unscored,
+        ),
+        graph(
+            "Timely score",
+            "The same, where a frame that was late, lost or skipped scores 0. The bound is dashed.",
+            SHARE,
+            mean("timely"),
+            Line("{{experiment}} · bound", f"1 - {limit}", dashed=True),
+            colours={**colours.GROUPS, "bound": colours.WARNING},
+            otherwise=unscored,
         ),
     ]
 

@@ -96,8 +96,8 @@ def test_wrong_answers_are_not_put_down_to_a_late_emulator(tmp_path):
     def point(name, texts):
         frames, tasks = play(0)
         late = frames["traceFrame"] < 4
-        frames["sent"][late] += 0.7
-        set_rtt(frames, late, 0.04)
+        frames["sent"][late] += 0.08
+        set_rtt(frames, late, 0.55)
         site = results(tmp_path / name, 1, objective={"minAccuracy": "90%"})
         return site.add_run([(frames, tasks)], texts=texts).point()
 
@@ -194,3 +194,13 @@ def test_a_few_runs_support_a_clear_margin(accuracy, least, claim):
 def test_accuracy_at_its_very_bound_is_rarely_supported_either_way(claim):
     draw = random.Random(2)
     assert sum(runs_until_supported(0.8, "80%", claim, draw) is not None for _ in range(60)) <= 3
+
+
+@pytest.mark.parametrize("claim", ["met", "missed"])
+def test_runs_that_see_easy_and_hard_parts_of_a_trace_rarely_support_a_wrong_claim(claim):
+    draw, objective, wrong = random.Random(3), Objective.parse({"minAccuracy": "80%"}), 0
+    for _ in range(200):
+        runs = [Counts({"accuracy": Tally(bad=round(draw.gauss(180, 60)), total=900)}) for _ in range(8)]
+        evidence = (getattr(weigh(runs[:n], objective, scouted=True), claim) for n in range(1, 9))
+        wrong += max(evidence) >= threshold(0.95)
+    assert wrong <= 10, wrong

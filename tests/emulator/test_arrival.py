@@ -1,10 +1,13 @@
 import numpy as np
 
+from cloudletbench.plan.commands import stop_time
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.population import PopulationSpec
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.runs import Point, Run
+from cloudletbench.traces.trace import Trace
 from cloudletbench_emulator.users.population import session_times
+from tests.users.stage import Site, first_run, play_run
 
 TRACE = TraceInfo(digest="sha256:0", steps=3, frames=300, fps=10, size_bytes=1)
 
@@ -36,3 +39,12 @@ def test_a_steady_run_has_one_user_in_each_slice_of_the_task():
     starts = arrive(10, steady=True)[:, 0]
     assert sorted((starts // 3).tolist()) == list(range(10))
     assert starts.tolist() != sorted(starts)
+
+
+def test_in_a_search_cameras_without_steps_begin_at_once_and_evenly_apart_in_the_trace():
+    film = Trace([[b"frame"] * 600], fps=2, uncut=True)
+    run = first_run({"model": {"stream": {}}}, capacity={"minUsers": 6, "maxUsers": 6}, duration="50s")
+    frames = play_run(run, Site(), film).frames
+    assert stop_time(run, film.info()) == 52
+    assert set(frames["traceFrame"]) == set(range(1, 601)) and len(frames) < 630
+    assert stop_time(run.model_copy(update={"may_start_mid_trace": False}), film.info()) == 350

@@ -1,8 +1,10 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 import yaml
+from PIL import Image
 
 from cloudletbench.manifests import load_manifests
 from cloudletbench.manifests.review import review_anywhere, review_for_cluster
@@ -12,11 +14,15 @@ from tests.support import REPOSITORY
 FILES = sorted(path for path in (REPOSITORY / "examples").rglob("*") if path.is_file())
 PROGRAMS = [path for path in FILES if path.suffix == ".py"]
 MANIFESTS = [path for path in FILES if path.suffix not in (".py", ".pyc")]
-LOCAL_ONLY = ("calibration", "own-service")
+LOCAL_ONLY = ("calibration", "own-service", "resnet")
 
 
 @pytest.mark.parametrize("example", MANIFESTS, ids=lambda path: path.name)
 def test_an_example_is_valid(example, tmp_path):
+    if example.stem == "resnet":  # Its user brings the photographs.
+        example = Path(shutil.copy(example, tmp_path))
+        (tmp_path / "photos").mkdir()
+        Image.new("RGB", (8, 8)).save(tmp_path / "photos" / "1.jpg")
     manifests = load_manifests([example])
     assert review_anywhere(manifests, cache=tmp_path).mistakes == []
     if example.stem not in LOCAL_ONLY:

@@ -30,7 +30,7 @@ from tests.support import REPOSITORY
 
 MANUAL = (REPOSITORY / "docs" / "monitoring.md").read_text()
 GROUPS = [{"name": "wifi", "link": {"preset": "goodWifi"}}, {"name": "cameras", "model": {"stream": {}}}]
-ASSIGNMENT = assignment_of({"users": 2, "groups": GROUPS})
+ASSIGNMENT = assignment_of({"users": 2, "groups": GROUPS}, accuracy={"reported": {"field": "score"}})
 # Their values are the user's own, or are listed elsewhere.
 OPEN_LABELS = ("le", "group", "number", "backend", "host", "criterion", "title", "experiment", "role", "pod")
 

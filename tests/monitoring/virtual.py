@@ -28,7 +28,7 @@ def assignment_of(population, **experiment):
     ]
     return Assignment(
         experiment="e", run=run, objective=setup.spec.effective_objective, shaping="model", trace=TRACE,
-        instances=instances, shards=placement.shards, seats=placement.seats,
+        accuracy=setup.spec.accuracy, instances=instances, shards=placement.shards, seats=placement.seats,
     )  # fmt: skip
 
 

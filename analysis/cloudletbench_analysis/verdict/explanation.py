@@ -9,12 +9,14 @@ from cloudletbench.resources.objective import Objective
 from cloudletbench.results.accuracy import titled
 from cloudletbench.results.attempt import BackendFailure
 from cloudletbench.results.criteria import CRITERIA
+from cloudletbench.results.metrics import METRICS
 from cloudletbench.results.runs import Tally, Verdict
 from cloudletbench.results.summary import count_of, format_ms
 from cloudletbench_analysis.metrics.aggregates import ScopeSum, parts_of
 from cloudletbench_analysis.metrics.waits import STOPPED_ANSWERING
 from cloudletbench_analysis.verdict.objective import Evaluation
 
+_TIMELY = METRICS["accuracy.timely"].title
 _MOST_REASONS = 3
 _MOST_PLACES = 3
 _NOTICEABLE, _WEIGHED = 0.1, " with users weighed equally"
@@ -40,8 +42,7 @@ def explain_objective(
         if evaluation.counts.tallies["unserved"].bad:
             who = _who(evaluation, scopes, "unserved", runs)
             clauses.append(f"{who} went unserved, as maxUnserved allows")
-    title = CRITERIA["accuracy"].title
-    return "; ".join(clauses).replace(title, titled(title, against))
+    return "; ".join(clauses).replace(_TIMELY, titled(_TIMELY, against))
 
 
 def _misses(evaluation: Evaluation, scopes: Mapping[str, ScopeSum], runs: int) -> Iterator[str]:
@@ -114,7 +115,7 @@ def _counted(name: str, tally: Tally, objective: Objective, relation: str) -> st
         # Rounded away from the bound, or 89.96% would be "90.0%, below 90%".
         shown = (math.ceil if is_kept else math.floor)(round(1000 * (1 - share), 6)) / 10
         shown = shown if abs(1 - share - least) < 0.001 else 100 * (1 - share)
-        return f"{criterion.title} is {shown:.1f}%, {'not ' * is_kept}below {least * 100:g}%"
+        return f"{_TIMELY} is {shown:.1f}%, {'not ' * is_kept}below {least * 100:g}%"
     if criterion.share:
         return f"{share * 100:.3g}% of {criterion.events} {criterion.fault}, {limit}"
     counted = f"{tally.bad:,} of {tally.total:,} {criterion.events} {criterion.fault}"

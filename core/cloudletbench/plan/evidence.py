@@ -7,6 +7,7 @@ the unit: nothing assumes that its frames are independent.
 
 import math
 import statistics
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -46,17 +47,16 @@ def threshold(confidence: float) -> float:
 def weigh(runs: Sequence[Counts], objective: Objective, *, scouted: bool) -> Evidence:
     """`runs` are of one setting, in order. If `scouted`, the first only chooses what the others bet on."""
     allowed = limits(objective)
-    varying = {
-        name: min(c.variation(objective), allowed[name]) for name, c in CRITERIA.items() if c.variation
-    }
+    earlier: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
     on_meeting = _Bet()
     on_missing = {key: _Bet() for run in runs for key, _ in _tallies(run)}
     met = missed = 0.0
     for index, run in enumerate(runs):
         tallies = dict(_tallies(run))
+        varying = {key: _variation(key[1], objective, earlier[key]) for key in tallies}
         # The objective is missed if any criterion is, so a bet on meeting it is paid by the weakest.
         meeting = min(
-            _payoff_of_keeping(tally, allowed[name], varying.get(name))
+            _payoff_of_keeping(tally, allowed[name], varying[part, name])
             for (part, name), tally in tallies.items()
             if _has_a_say(part, name, tally, objective)
         )
@@ -66,7 +66,7 @@ def weigh(runs: Sequence[Counts], objective: Objective, *, scouted: bool) -> Evi
             meeting, missed = 0.0, math.inf
         missing = dict.fromkeys(on_missing, 0.0)
         missing |= {
-            (part, name): _payoff_of_breaking(tally, allowed[name], varying.get(name))
+            (part, name): _payoff_of_breaking(tally, allowed[name], varying[part, name])
             for (part, name), tally in tallies.items()
         }
         if index > 0:
@@ -77,9 +77,19 @@ def weigh(runs: Sequence[Counts], objective: Objective, *, scouted: bool) -> Evi
             met += _gain(_STAKES[-1], meeting)
             missed += _gain(_STAKES[-1], sum(missing.values()) / len(missing))
         on_meeting.learn(meeting)
+        for key, tally in tallies.items():
+            earlier[key] += [tally.share] if varying[key] and tally.share is not None else []
         for key, bet in on_missing.items():
             bet.learn(missing[key])
     return Evidence(met, missed)
+
+
+def _variation(name: str, objective: Objective, earlier: Sequence[float]) -> float | None:
+    """More than is declared where earlier runs differed more, as those do that see other parts of a trace."""
+    if (declared := CRITERIA[name].variation) is None:
+        return None
+    seen = statistics.stdev(earlier) / math.sqrt(RUN_VARIATION) if len(earlier) > 1 else 0
+    return max(min(declared(objective), CRITERIA[name].limit(objective)), seen)
 
 
 def _tallies(run: Counts) -> Iterator[tuple[tuple[str, str], Tally]]:
@@ -194,7 +204,7 @@ def _payoff_of_breaking(tally: Tally, limit: float, variation: float | None = No
         return bool(tally.bad) / _FALSELY_UNSERVED
     if tally.share is None:
         return 1.0
-    if variation and variation < limit:
+    if variation and variation < limit < 1:
         return _cantelli(tally.share - limit, tally, limit, variation)
     return tally.share / limit
 

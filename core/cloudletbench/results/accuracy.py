@@ -1,5 +1,7 @@
 """What is stored and summarised of how answers are scored."""
 
+from collections.abc import Iterable
+
 from cloudletbench.records import Record
 from cloudletbench.resources.accuracy import Against, AnswerKind
 from cloudletbench.results.figures import AccuracyFigures
@@ -51,3 +53,8 @@ def accuracy_name(scoring: Scoring | AccuracyFigures | Against | None) -> str:
 def titled(title: str, scoring: Scoring | AccuracyFigures | Against | None) -> str:
     """The title of a metric or a criterion, as it is shown."""
     return title.replace("accuracy", accuracy_name(scoring))
+
+
+def common_scoring(several: Iterable[Scoring | AccuracyFigures | None]) -> Against:
+    """For one heading over several experiments: an agreement must never pass for an accuracy."""
+    return "reference" if any(each and each.against == "reference" for each in several) else "labels"

@@ -123,7 +123,7 @@ _DECLARED = (
     ),
     # A model is wrong about the same frames in every run. Only those that come late or never differ.
     Criterion(
-        "accuracy", "timely accuracy", events="frames", fault="got no right answer in time",
+        "accuracy", "shortfall in accuracy", events="frames", fault="did not score in time",
         limit=lambda objective: round(1 - (objective.min_accuracy or 0), 12),
         applies=lambda objective: objective.min_accuracy is not None, variation=beyond_percentile,
         rows="frames", among=lambda f: ~np.isnan(f["timelyScore"]), score=lambda f: f["timelyScore"],

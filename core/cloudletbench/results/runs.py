@@ -73,6 +73,8 @@ class Run(Record):
     """The Experiment's duration, in seconds."""
     steady: bool = False
     """For a capacity search: starts are spread over the task's length, and `duration` counts from then."""
+    may_start_mid_trace: bool = False
+    """In a search, see `starts_mid_trace`. Earlier results lack it, and their windows began later."""
     reference_run: int | None = None
     """The run whose answers are this one's truth."""
 

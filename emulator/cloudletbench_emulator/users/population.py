@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.footprint.cues import with_cues, write_cue
-from cloudletbench.plan.commands import stop_time
+from cloudletbench.plan.commands import start_spread, starts_mid_trace, stop_time
 from cloudletbench.plan.domain_clock import DomainClock
 from cloudletbench.plan.user_checks import check_group
 from cloudletbench.resources.population import Poisson, ResolvedGroup
@@ -44,6 +44,7 @@ class SessionTimes(NamedTuple):
     """None where the user does the task once."""
     connects_ahead: bool
     """Users who come and go connect as they come, since a backend may keep something for each connection."""
+    first_frame: int = 0
 
 
 def session_times(run: Run, trace: TraceInfo) -> list[SessionTimes]:
@@ -52,7 +53,13 @@ def session_times(run: Run, trace: TraceInfo) -> list[SessionTimes]:
     users, arrival = population.users, population.arrival
     draws = [random.Random(derive_seed(run.seed, "arrival", user)) for user in range(users)]
     stops = [stop_time(run, trace)] * users
-    if run.steady:
+    first_frames = [0] * users
+    if starts_mid_trace(run, trace):
+        starts = [draw.random() * start_spread(run, trace) for draw in draws]
+        # Evenly apart, so that together they show as much of the trace as they can.
+        offset = random.Random(derive_seed(run.seed, "first frame")).random()
+        first_frames = [int((place + offset) / users * trace.frames) for place in _places(run)]
+    elif run.steady:
         # One user in each equal slice of the task, so that the load is even from the first moment.
         length = longest_task_seconds(population, trace) / users
         starts = [(place + draw.random()) * length for place, draw in zip(_places(run), draws, strict=True)]
@@ -66,8 +73,8 @@ def session_times(run: Run, trace: TraceInfo) -> list[SessionTimes]:
     else:
         starts = [draw.random() * population.arrival_window for draw in draws]
     return [
-        SessionTimes(start, draw.random() / trace.fps, stop, connects_ahead=arrival.poisson is None)
-        for start, draw, stop in zip(starts, draws, stops, strict=True)
+        SessionTimes(start, draw.random() / trace.fps, stop, arrival.poisson is None, first)
+        for start, draw, stop, first in zip(starts, draws, stops, first_frames, strict=True)
     ]
 
 
@@ -222,7 +229,8 @@ class Population:
     def _frame_order(self, user: User) -> FrameOrder:
         run, looped = self._run, self._times[user.number].stop is not None
         if self._info.domains is None:
-            return self._in_order[looped]
+            order, first = self._in_order[looped], self._times[user.number].first_frame
+            return (lambda taken, seconds: order(first + taken, seconds)) if first else order
         clock, users = DomainClock.of(run, self._info), run.point.users
         orders = self._info.domains.stream_orders
         return DomainFrameOrder(

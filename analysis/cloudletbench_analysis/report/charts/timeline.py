@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from cloudletbench.errors import InputError
+from cloudletbench.results.accuracy import accuracy_name, titled
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.samples import Floats
 from cloudletbench.results.served import Served
@@ -207,8 +208,8 @@ def _draw_frames(panel: Axes, source: Source, series: TimeSeries) -> Keys:
 
 
 _SERVED_PANELS = {
-    "accuracy": "Accuracy of the answers (%)",
-    "timely_accuracy": "Timely accuracy: right, and within the deadline (%)",
+    "accuracy": "accuracy of the answers (%)",
+    "timely_accuracy": "timely accuracy: within the deadline, too (%)",
     "latency_p95_ms": "From capture to answer, p95 (ms)",
 }
 _MAX_NAMES = 24
@@ -224,16 +225,20 @@ def served_timeline(name: str, source: Source, entries: Sequence[Entry]) -> Char
     stretches = _stretches(next(iter(served.values())))
     alike = [e for e, its in served.items() if all(map(tuple.__eq__, _stretches(its), stretches))]
     shown = {entry: served[entry] for entry in most_relevant(alike, len(COLOURS))}
+    scores = accuracy_name(source.summary.scoring)
     caption = (
         "Frames by when they were captured, over the whole of each point's runs. Vertical lines are changes "
-        "of domain. A frame that was skipped, lost or late counts as wrong in timely accuracy only."
+        f"of domain. A frame that was skipped, lost or late scores 0 in timely {scores} only."
     )
     if len(shown) < len(served):
         caption += f" It shows {len(shown)} of {len(served)} points."
     if source.summary.synthetic:
         caption += " The images are synthetic."
     return Chart(
-        name, "Accuracy and latency as the domains change", caption, lambda: _draw_served(source, shown)
+        name,
+        f"{scores.capitalize()} and latency as the domains change",
+        caption,
+        lambda: _draw_served(source, shown),
     )
 
 
@@ -246,7 +251,7 @@ def _draw_served(source: Source, shown: dict[Entry, Served]) -> Figure:
     figure, axes = canvas.panels(4.4, len(_SERVED_PANELS), sharex=True)
     styles: list[Style] = [style | {"lw": 1.1} for style in LINES]
     for panel, (field, title) in zip(axes, _SERVED_PANELS.items(), strict=True):
-        panel.set_title(title, pad=14 if panel is axes[0] else 5)
+        panel.set_title(titled(title, source.summary.scoring).capitalize(), pad=14 if panel is axes[0] else 5)
         for served, style in zip(shown.values(), styles, strict=False):
             times = [(moment.start + moment.end) / 2 for moment in served.timeline]
             values = np.array([getattr(moment, field) for moment in served.timeline], float)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from cloudletbench.results.accuracy import accuracy_name
+from cloudletbench.results.accuracy import accuracy_name, common_scoring, titled
 from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.figures import (
     Figures,
@@ -16,7 +16,6 @@ from cloudletbench.results.figures import (
 )
 from cloudletbench.results.metrics import key_metrics, published
 from cloudletbench.results.runs import Capacity
-from cloudletbench.results.served import ServedFigures, ServingModel
 from cloudletbench.results.summary import Scope, Summary, count_of
 from cloudletbench.text.display import shortened
 from cloudletbench_analysis.report.capacity_cells import describe_limit, describe_user_hour
@@ -53,9 +52,8 @@ from cloudletbench_analysis.summary.messages import describe_losses, describe_us
 from cloudletbench_analysis.summary.ranges import describe_capacity
 from cloudletbench_analysis.summary.summarise import Source
 
-_MAX_POINTS, _MAX_ROWS, _MAX_SERVED_ROWS = 30, 60, 200
+_MAX_POINTS, _MAX_ROWS = 30, 60
 _WORST_OF_A_POINT, _MAX_COLUMNS = 5, 6
-_SERVED = numbers(["Frames planned", "Accuracy", "Timely accuracy", "Latency p50 (ms)", "Latency p95 (ms)"])
 _WAYS = ("uplink", "processing", "downlink")
 
 
@@ -66,7 +64,6 @@ class Tables:
         self._tail = tail_figure(sources)
         self._headings = numbers(["Rich frames", "Rich p50 (ms)", f"Rich {self._tail} (ms)", "Poor p50 (ms)"])
         self._headings += ["#Lost", "#Rewound", "#Gave up", "Objective"]
-        self._served = {e: e.point.served for e in self._shown if e.point.served}
         self._spreads = {e: e.point.over_users for e in self._entries if e.point.over_users}
         self._spreads_shown = most_relevant(list(self._spreads), _MAX_POINTS)
 
@@ -75,7 +72,7 @@ class Tables:
         return Table(["Point", *self._headings], rows, left_out(len(self._shown), len(self._entries)))
 
     def parts(self, kind: PartKind) -> Table:
-        return _parts_table(self._entries, kind, self._headings, self._round_trip_cells)
+        return parts_table(self._entries, kind, self._headings, self._round_trip_cells)
 
     def _round_trip_cells(self, entry: Entry, figures: Scope) -> Row:
         return [
@@ -161,7 +158,7 @@ class Tables:
                 point_name(entry),
                 describe_user(user, entry.point),
                 milliseconds(user.time_ms, "no answer came"),
-                f"{CRITERIA[user.criterion].title}: {percent(user.share)}" if user.criterion else "none",
+                f"{_fault(user.criterion, entry)}: {percent(user.share)}" if user.criterion else "none",
                 badge("unserved" if user.unserved else "served", not user.unserved),
             ]
             for entry in most_relevant(self._spreads_shown, _MAX_ROWS // _WORST_OF_A_POINT)
@@ -171,13 +168,13 @@ class Tables:
 
     def instances(self) -> Table:
         headings = ["#Users", "#Unserved", "#Frames", "#Lost", "#Objective's time (ms)", "Objective"]
-        return _parts_table(list(self._spreads), "instances", headings, _instance_cells)
+        return parts_table(list(self._spreads), "instances", headings, _instance_cells)
 
     def criteria(self) -> Table:
         rows = (
             [
                 point_name(entry),
-                CRITERIA[criterion.name].title,
+                _fault(criterion.name, entry),
                 f"{criterion.bad:,} of {criterion.total:,}",
                 percent(criterion.share),
                 percent(criterion.limit),
@@ -193,38 +190,18 @@ class Tables:
         points = most_relevant(self._entries, _MAX_COLUMNS)
         columns = with_groups(points) if points else []
         figures = [entry.point for entry in columns]
+        scoring = common_scoring(point.accuracy for point in figures)
         rows = (
-            [detailed(metric.title, metric.path), *(metric_cell(p, metric, self._tail) for p in figures)]
+            [
+                detailed(titled(metric.title, scoring), metric.path),
+                *(metric_cell(p, metric, self._tail) for p in figures),
+            ]
             for metric in published()
             if (metric in key_metrics()) == key
             and any(value_at(point, metric.path) is not None for point in figures)
         )
         labels = (shortened(e.label, 40) + ("" if e.point.valid else " (not valid)") for e in columns)
         return Table(["Metric", *numbers(labels)], rows, left_out(len(points), len(self._entries)))
-
-    def served(self) -> Table:
-        rows = ([point_name(e), _model(s.instances), *_served_cells(s)] for e, s in self._served.items())
-        return Table(["Point", "Model", *_SERVED], rows)
-
-    def scores(self) -> str:
-        return "; ".join(dict.fromkeys(served.score for served in self._served.values()))
-
-    def served_domains(self) -> Table:
-        rows = [
-            [point_name(entry), f"{domain.index}. {domain.name}", *_served_cells(domain)]
-            for entry, served in self._served.items()
-            for domain in served.domains
-        ]
-        return _served_parts("Domain", rows)
-
-    def served_groups(self) -> Table:
-        rows = [
-            [point_name(entry), group.name, *_served_cells(group)]
-            for entry, served in self._served.items()
-            for group in served.groups
-            if len(served.groups) > 1
-        ]
-        return _served_parts("Group", rows)
 
 
 def search(summary: Summary, capacity: Capacity) -> tuple[str, list[tuple[str, str | None]]]:
@@ -244,11 +221,15 @@ def search(summary: Summary, capacity: Capacity) -> tuple[str, list[tuple[str, s
     ]
 
 
+def _fault(criterion: str, entry: Entry) -> str:
+    return titled(CRITERIA[criterion].title, entry.point.accuracy)
+
+
 def _range(fewest: int, most: int | None) -> str:
     return f"{fewest:,} or more users" if most is None else f"{fewest:,} to {count_of(most, 'user')}"
 
 
-def _parts_table(
+def parts_table(
     entries: Sequence[Entry], kind: PartKind, headings: list[str], cells: Callable[[Entry, Scope], Row]
 ) -> Table:
     divided = [entry for entry in entries if len(getattr(entry.point, kind)) > 1]
@@ -327,7 +308,7 @@ def _task_cells(figures: Scope) -> Row:
     ]
 
 
-def _time(figures: Figures | ServedFigures, path: str, figure: str) -> Value:
+def _time(figures: Figures, path: str, figure: str) -> Value:
     return milliseconds(value_at(figures, f"{path}.{figure}"), figures.unavailable.get(path))
 
 
@@ -373,24 +354,3 @@ def _instance_cells(entry: Entry, part: Scope) -> Row:
         milliseconds(part.objective_rtt_ms, part.unavailable.get("objectiveRttMs")),
         verdict(part.objective_met, valid=entry.point.valid),
     ]
-
-
-def _served_parts(heading: str, rows: Sequence[Row]) -> Table:
-    rest = f"The first {_MAX_SERVED_ROWS} of {len(rows):,} rows." if len(rows) > _MAX_SERVED_ROWS else ""
-    return Table(["Point", heading, *_SERVED], rows[:_MAX_SERVED_ROWS], rest)
-
-
-def _model(instances: Sequence[ServingModel]) -> Value:
-    if not instances:
-        return "your own"
-    devices = ", ".join(dict.fromkeys(f"{i.device.kind}: {i.device.name}" for i in instances))
-    return detailed(f"{instances[0].model.name}, {instances[0].method.name}", devices)
-
-
-def _served_cells(figures: ServedFigures) -> Row:
-    def score(field: str) -> Cell:
-        sides = " to ".join(str(percent(side)) for side in figures.intervals.get(field, ()))
-        return detailed(percent(value_at(figures, field), figures.unavailable.get(field)), sides)
-
-    times = (_time(figures, "latencyMs", figure) for figure in ("p50", "p95"))
-    return [f"{figures.planned:,}", score("accuracy"), score("timelyAccuracy"), *times]
