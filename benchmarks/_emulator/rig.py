@@ -96,7 +96,7 @@ class Rig:
             return self.cost(peer)
 
     @contextlib.contextmanager
-    def emulator(self, *, users, fps, seconds, link=None):
+    def emulator(self, *, users, fps, seconds, link=None, accuracy=None):
         """The real `cloudletbench run`, with metrics on. Yields the shard; sets `out` and `point`."""
         self.runs += 1
         self.out = self.folder / f"results-{self.runs}"
@@ -107,6 +107,7 @@ class Rig:
             population={"users": users, "arrival": {"window": "1s"}, "model": patient, "link": link},
             backend={"endpoint": self.websocket_url, "warmup": "0s"},
             shaping="model",
+            accuracy=accuracy,
             duration=f"{seconds}s",
             emulator={"usersPerShard": users},
         )
@@ -117,7 +118,7 @@ class Rig:
             log.open("w") as errors,
             self.process(command, core=SERVER_CORE, stderr=errors, env=environment) as runner,
         ):
-            shard = _shard_of(runner) or sys.exit(
+            shard = _shard_of(runner, "2" if accuracy else "1") or sys.exit(
                 f"cloudletbench run started no emulator:\n{log.read_text()}"
             )
             for thread in shard.threads():
@@ -128,11 +129,11 @@ class Rig:
         (self.point,) = json.loads((self.out / "summary.json").read_text())["points"]
 
 
-def _shard_of(runner):
+def _shard_of(runner, run):
     while runner.poll() is None:
         for child in runner.children(recursive=True):
             with contextlib.suppress(psutil.Error):
-                if "cloudletbench_emulator" in child.cmdline()[:4]:
+                if "cloudletbench_emulator" in child.cmdline()[:4] and run in child.cmdline()[4:8]:
                     return child
         time.sleep(0.02)
     return None
