@@ -14,8 +14,7 @@ from pathlib import Path
 
 from PIL import Image, JpegImagePlugin
 
-import cloudletbench
-from benchmarks._commands import write_manifests
+from benchmarks._commands import summary_of, write_manifests
 from benchmarks._data import DATA
 from benchmarks._emulator.rig import Rig
 
@@ -45,7 +44,7 @@ def measured(folder, program, recording, accuracy, cameras):
         accuracy=accuracy,
         sweep={"axes": [{"path": "population.camera", "values": settings}]},
     )
-    points = cloudletbench.run(manifests, out=tempfile.mkdtemp(dir=folder)).summary["points"]
+    points = summary_of("run", manifests, out=folder / "out")["points"]
     return [(point["accuracy"]["mean"], point["accuracy"]["scored"]) for point in points]
 
 
