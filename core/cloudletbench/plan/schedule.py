@@ -50,6 +50,7 @@ def run_of(setup: Setup, point: Point, repetition: int, number: int, attempt: in
         seed=derive_seed(setup.spec.seed, "repetition", repetition, *([point.index] if search else [])),
         duration=setup.spec.duration,
         steady=search is not None,
+        may_start_mid_trace=search is not None,
         reference_run=references.index(point.trace_set) + 1 if references else None,
     )
 
