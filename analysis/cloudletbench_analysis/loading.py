@@ -12,7 +12,7 @@ import pandas as pd
 from cloudletbench.errors import InputError
 from cloudletbench.results.attempt import AttemptManifest
 from cloudletbench.results.files import list_attempts, read_record
-from cloudletbench.results.samples import LOSSES, READINGS, Loss
+from cloudletbench.results.samples import FRAMES, LOSSES, READINGS, Loss
 from cloudletbench_analysis.edgedroid.opening import results_in
 from cloudletbench_analysis.report import tables
 from cloudletbench_analysis.samples.attempts import StoredAttempt, read_from_device
@@ -56,6 +56,10 @@ class Results:
     def __repr__(self) -> str:
         parts = "summary, points, capacities, frames, tasks, steps, resources"
         return f"<cloudletbench.Results of {self._folder}: {parts}>"
+
+    @property
+    def folder(self) -> Path:
+        return self._folder
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -144,7 +148,8 @@ class Results:
             verdict = judged.get((run.number, run.attempt))
             if verdict is None and attempt.manifest.outcome == "completed":
                 continue  # It ended after the summary was read.
-            pieces.append(read(attempt)[list(columns)])
+            rows = read(attempt)
+            pieces.append(rows[[*columns, *(text.name for text in FRAMES.texts if text.name in rows)]])
             if attempt.unreadable:
                 damaged = ", ".join(sorted(attempt.unreadable))
                 warnings.warn(f"{self._folder}: left out, since damaged: {damaged}", stacklevel=4)

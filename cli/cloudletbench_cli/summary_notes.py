@@ -112,10 +112,8 @@ def _of_the_worst(point: PointSummary) -> str | None:
     user = next(iter(point.over_users.worst), None) if point.over_users else None
     if user is None or user.criterion is None or user.times_limit <= 1 or _all_alike(point):
         return None
-    # A criterion counts what is bad, and this one is named after what is good.
-    share = 1 - user.share if user.criterion == "accuracy" else user.share
     title = titled(CRITERIA[user.criterion].title, point.accuracy)
-    return f"U{describe_user(user, point)[1:]}: {percent(share)} {title}."
+    return f"U{describe_user(user, point)[1:]}: {percent(user.share)} {title}."
 
 
 def _all_alike(point: PointSummary) -> bool:

@@ -3,7 +3,7 @@
 import pytest
 import yaml
 
-from tests.cluster.manifests import SHORT_TASK, Results
+from tests.cluster.manifests import Results, container, experiment, own_backend, population, trace_set
 from tests.support import REPOSITORY
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(480)]
@@ -66,3 +66,35 @@ def test_a_search_under_a_sweep_names_the_cheapest_option(kubectl, namespace, tm
     assert (result["option"], result["capacity"], result["pricePerUserHour"]) == ("price=0.4", 1, 0.4)
     found = Results(namespace, "capacity", tmp_path).summary["capacities"]
     assert [(option["users"], option["pricePerUserHour"]) for option in found] == [(1, 0.9), (1, 0.4)]
+
+
+READER = """
+import http.server, json
+class Reader(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    def do_POST(self):
+        size = len(self.rfile.read(int(self.headers["Content-Length"])))
+        reply = json.dumps({"text": f"this frame is {'small' if size < 3000 else 'large'}"}).encode()
+        self.send_response_only(200)
+        self.send_header("Content-Length", str(len(reply)))
+        self.end_headers()
+        self.wfile.write(reply)
+http.server.ThreadingHTTPServer(("", 7000), Reader).serve_forever()
+"""
+
+
+def test_answers_are_scored_against_a_reference_that_another_pod_took(kubectl, namespace, tmp_path):
+    backend = own_backend(container("-c", READER), protocol={"http": {}}, restart="onChange")
+    objective = {"flawless": "5s", "minAccuracy": "90%"}
+    kubectl.apply(
+        trace_set(),
+        population(model={"stream": {}}, camera={"resolution": "32x18"}),
+        experiment("reader", backend, accuracy={"text": {"field": "text"}}, objective=objective),
+    )
+
+    status = kubectl.finish("reader", timeout=300)
+
+    summary = Results(namespace, "reader", tmp_path).summary
+    assert (status["phase"], status["runs"]["completed"], status["runs"]["planned"]) == ("Complete", 2, 2)
+    assert [point["accuracy"]["mean"] for point in summary["points"]] == [0.75]
+    assert summary["scoring"]["references"][0]["selfAgreement"] == 1

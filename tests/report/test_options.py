@@ -207,7 +207,7 @@ def test_wrong_answers_limit_an_option_and_a_fall_in_accuracy_is_a_regression(tm
     after = camera_study(tmp_path / "after", {90: 3})
     comparison = compare_folders(before.folder, after.folder, tolerance=0.1, mixed_shaping=False)
     assert comparison.answer.startswith(
-        "Regression: at q90, 1 user, wrong or late frames rose from 0% to 30%"
+        "Regression: at q90, 1 user, shortfall in accuracy rose from 0% to 30%"
     )
     text = {"text": {"field": "name"}, "against": "labels"}
     other = camera_study(tmp_path / "other", {90: 3}, accuracy=text)

@@ -21,7 +21,6 @@ from cloudletbench_analysis.summary.device_messages import format_figure
 
 _NAMES = {
     **{name: criterion.title for name, criterion in CRITERIA.items()},
-    "accuracy": "wrong or late frames",  # The criterion counts what timely accuracy lacks.
     "backendFailures": "backend failures",
     "objectiveRttMs": "objective's time",
     "objectiveMet": "the objective",
@@ -35,7 +34,7 @@ def figure_name(difference: Difference) -> str:
     if metric := metric_of(figure):
         percentile = f" {figure.rpartition('.')[2]}" if isinstance(metric, Trend) else ""
         return titled(metric.short_title or metric.title, difference.against) + percentile
-    return _NAMES.get(figure) or device_figure_name(figure) or figure
+    return titled(_NAMES.get(figure, ""), difference.against) or device_figure_name(figure) or figure
 
 
 def is_verdict(difference: Difference) -> bool:

@@ -150,7 +150,10 @@ def _footprint(
     node = next((node for node in provenance.nodes if node.name == instance.node), None)
     gpu = node and next((value for label, value in node.gpu.items() if label.endswith("product")), None)
     pool = next(pool for pool in point.backend.resolved_pools() if pool.name == instance.pool)
-    on_gpu = pool.gpu is not None and provenance.runner == "cluster"
+    readings = runs[0].attempt.resources
+    own = readings[(readings["instance"] == instance.name) & (readings["measure"] == "gpuUtilization")]
+    # A local run ignores `gpu`, and reads only the cards that the backend's processes are on.
+    on_gpu = pool.gpu is not None if provenance.runner == "cluster" else bool((own["value"] > 0).any())
     off_the_cpu = [] if on_gpu else list(_off_the_cpu(rows))
     # Our own application never waits for anything but a core.
     was_held_up = bool(off_the_cpu) and point.backend.app == "lego"

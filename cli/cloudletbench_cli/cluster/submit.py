@@ -9,6 +9,7 @@ from rich.console import Console
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.manifests import Manifests
 from cloudletbench.manifests.documents import ManifestError
+from cloudletbench.plan.accuracy_checks import check_trace_labels
 from cloudletbench.plan.checks import resource_problems, setup_problems
 from cloudletbench.plan.differences import differences
 from cloudletbench.plan.setup import Setup, trace_set_names
@@ -105,6 +106,9 @@ def _pinned(setup: Setup, manifests: Manifests, uploads: Uploads) -> Setup:
         name: uploads.pin_if_local(trace_set) if _in_files(manifests, trace_set) else trace_set
         for name, trace_set in setup.trace_sets.items()
     }
+    # Only this machine knows why an annotation file beside a recording was not used.
+    pushed = {name: uploads.traces.get(each.spec.digest or "") for name, each in trace_sets.items()}
+    check_trace_labels(setup, {name: found[1] for name, found in pushed.items() if found})
     population = setup.population
     is_ours = population and _in_files(manifests, population)
     if population and not is_ours and (problems := resource_problems(population, "cluster")):

@@ -72,7 +72,7 @@ def has_begun(folder: Path, study: Study) -> bool:
 def require_same_experiment(folder: Path, stored: Provenance, study: Study) -> None:
     """A trace may have moved, since its digest says what it is."""
     then, now = read_setup(folder), study.setup
-    found = list(differences(then.resources, now.resources, trace_fields_ignored=("path",)))
+    found = list(differences(then.resources, now.resources, trace_fields_ignored=("path", "annotations")))
     if then.experiment.name != now.experiment.name:
         found.append(f"the Experiment was {then.experiment.name}, and is {now.experiment.name}")
     for name, trace in study.provenance.traces.items():

@@ -7,6 +7,7 @@ from pathlib import Path
 from cloudletbench.errors import InputError
 from cloudletbench.manifests.documents import Mistake
 from cloudletbench.manifests.loader import Manifests
+from cloudletbench.plan.accuracy_checks import check_trace_labels
 from cloudletbench.plan.checks import RUN_CLUSTER, step_mismatches
 from cloudletbench.plan.link_traces import check_link_traces, link_trace_digests, pin_link_traces
 from cloudletbench.plan.points import each_point
@@ -97,6 +98,7 @@ def _review_resource(
             if info := recordings.get(point.trace_set):
                 for group in point.groups:
                     check_group(group, info)
+        check_trace_labels(setup, recordings)
     except InputError as error:
         review.mistakes.append(manifests.mistake(resource, ("spec", "traceSet"), str(error)))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from cloudletbench.plan.points import PointError, each_point, format_parameters
-from cloudletbench.plan.reference import reference_point, reference_traces
+from cloudletbench.plan.reference import played_traces, reference_point, reference_traces
 from cloudletbench.plan.setup import Problem, Setup
 from cloudletbench.resources.accuracy import Accuracy
 from cloudletbench.resources.trace_info import TraceInfo
@@ -30,7 +30,7 @@ def accuracy_problems(setup: Setup) -> Iterator[Problem]:
 def check_trace_labels(setup: Setup, traces: Mapping[str, TraceInfo]) -> None:
     """Of those traces that are at hand. Raises InputError."""
     if (accuracy := setup.spec.accuracy) and accuracy.needs_labels:
-        for name in dict.fromkeys(point.trace_set for point in each_point(setup)):
+        for name in played_traces(setup):
             if name in traces:
                 check_labels(traces[name], accuracy.kind, name)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from cloudletbench.plan.commands import stop_time
+from cloudletbench.plan.commands import start_spread, stop_time
 from cloudletbench.plan.options import search_point
 from cloudletbench.plan.placement import count_instances, count_shards
 from cloudletbench.plan.points import each_point, sweep_settings
@@ -152,9 +152,17 @@ def _reference_costs(setup: Setup, traces: Mapping[str, TraceInfo]) -> Iterator[
 def _cost(setup: Setup, point: Point, traces: Mapping[str, TraceInfo]) -> _Cost:
     spec, trace, population = setup.spec, traces[point.trace_set], point.require_population()
     steady = spec.capacity is not None
-    run = Run(number=1, point=point, repetition=1, seed=0, duration=spec.duration, steady=steady)
+    run = Run(
+        number=1,
+        point=point,
+        repetition=1,
+        seed=0,
+        duration=spec.duration,
+        steady=steady,
+        may_start_mid_trace=steady,
+    )
     task, end = longest_task_seconds(population, trace), stop_time(run, trace)
-    arrivals = task if steady else last_start(population)
+    arrivals = start_spread(run, trace) if steady else last_start(population)
     session = population.arrival.poisson.session if population.arrival.poisson else None
     frames = sum(
         group.users

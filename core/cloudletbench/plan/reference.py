@@ -10,8 +10,11 @@ from cloudletbench.results.runs import REFERENCE_POINT, Point
 
 def reference_traces(setup: Setup) -> list[str]:
     """The TraceSets that need one, in the order of their runs, which are the Experiment's first."""
-    if not (setup.population and setup.spec.accuracy and setup.spec.accuracy.needs_reference):
-        return []
+    is_needed = setup.population and setup.spec.accuracy and setup.spec.accuracy.needs_reference
+    return played_traces(setup) if is_needed else []
+
+
+def played_traces(setup: Setup) -> list[str]:
     played = (parameters.get("traceSet", setup.spec.trace_set) for _, parameters in sweep_settings(setup))
     return list(dict.fromkeys(played))
 

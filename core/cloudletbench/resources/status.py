@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from cloudletbench.records import Record
-from cloudletbench.resources.trace_info import DomainsInfo
+from cloudletbench.resources.trace_info import DomainsInfo, LabelsInfo
 
 Timestamp = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
 ExperimentPhase = Literal["Pending", "Queued", "Running", "Suspended", "Complete", "Failed"]
@@ -67,6 +67,8 @@ class TraceSetStatus(Status):
     """Whether emulators read the trace from its claim, since it is too large to copy."""
     domains: DomainsInfo | None = None
     """What came of evolving domains. Each is a step, whose frames are its stream."""
+    labels: LabelsInfo | None = None
+    """What its frames are labelled with, for `accuracy`."""
 
 
 class UserPopulationStatus(Status):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from cloudletbench.errors import InputError, RunError
+from cloudletbench.plan.accuracy_checks import check_trace_labels
 from cloudletbench.plan.estimate import estimate
 from cloudletbench.plan.points import each_point
 from cloudletbench.plan.policy import Obstacle
@@ -46,6 +47,10 @@ def admit(context: Context) -> Decision:
     traces = resolve_traces(setup, accepted)
     if isinstance(traces, Cause) and needs_edit(accepted):
         return _not_accepted(context, None, traces)
+    try:
+        check_trace_labels(setup, {} if isinstance(traces, Cause) else traces)
+    except InputError as mistake:
+        return _not_accepted(context, False, Cause(Reason.INVALID_SPEC, str(mistake)))
     if context.status.phase == "Running":
         return _when_accepted(context, setup, traces)  # The store is about to keep them.
     if refusal := context.observed.refusal:

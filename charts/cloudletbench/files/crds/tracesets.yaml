@@ -1206,4 +1206,33 @@ spec:
                       - shuffled
                       - byClass
                       - stored
+              labels:
+                description: What its frames are labelled with, for `accuracy`.
+                type: object
+                required:
+                - kinds
+                - frames
+                properties:
+                  kinds:
+                    description: The kinds of answer that can be scored against them. Where there is none, the notes
+                      say why.
+                    type: array
+                    items:
+                      type: string
+                      enum:
+                      - label
+                      - boxes
+                      - text
+                      - number
+                  frames:
+                    description: How many frames are labelled.
+                    type: integer
+                  notANumber:
+                    description: A label that keeps them from serving as numbers.
+                    type: string
+                  notes:
+                    description: What was read, assumed and left out.
+                    type: array
+                    items:
+                      type: string
             description: What the operator has observed.
