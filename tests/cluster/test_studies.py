@@ -3,7 +3,15 @@
 import pytest
 import yaml
 
-from tests.cluster.manifests import Results, container, experiment, own_backend, population, trace_set
+from tests.cluster.manifests import (
+    SHORT_TASK,
+    Results,
+    container,
+    experiment,
+    own_backend,
+    population,
+    trace_set,
+)
 from tests.support import REPOSITORY
 
 pytestmark = [pytest.mark.cluster, pytest.mark.timeout(480)]
