@@ -33,10 +33,10 @@ spec:
   accuracy:
     label: {field: "top[0].name"}
     against: reference # Its own answers to the original photographs.
-  objective: {flawless: 600ms, minAccuracy: 60%}
+  objective: {flawless: 1s, maxLost: 5%, minAccuracy: 60%}
   duration: 20s
   sweep:
     axes:
       - {path: population.camera.resolution, values: [320x320, 224x224, 96x96]}
       - {path: population.camera.jpegQuality, values: [90, 50]}
-  capacity: {minUsers: 4, maxUsers: 32}
+  capacity: {minUsers: 2, maxUsers: 32, maxRuns: 20}

@@ -8,15 +8,15 @@ from cloudletbench.results.shard import Interface
 from tests.analysis.folders import OFFSET, Results, lose, play
 
 
-def limit(folder, *, grows, link=None, base=(0.01, 0.02, 0.01), use=None, timestamps=True, report=None):
-    """With two users, one part of the round trip grows by a second."""
+def limit(folder, *, grows, link=None, base=(0.01, 0.02, 0.01), use=None, timestamps=True, report=None, by=1):
+    """With two users, one part of the round trip grows by so many seconds."""
     results = Results(
         folder, population={"link": link} if link else None, capacity={"maxUsers": 2, "maxRuns": 2}
     )
     while not isinstance(run := results.next, Conclusion):
         count = run.point.index
         up, work, down = (
-            part + (count - 1) * (name == grows) for name, part in zip("uwd", base, strict=True)
+            part + by * (count - 1) * (name == grows) for name, part in zip("uwd", base, strict=True)
         )
         users = [play(user, tasks=4, step_frames=5, rtt=up + work + down) for user in range(count)]
         for frames, _ in users:
@@ -33,6 +33,11 @@ def limit(folder, *, grows, link=None, base=(0.01, 0.02, 0.01), use=None, timest
 
 
 SHARED = {"bottleneck": {"rate": "5Mbit"}}
+HALF_FULL = {
+    "link": {"delay": "200ms", "bottleneck": {"rate": "8Mbit"}},
+    "base": (0.23, 0.01, 0.2),
+    "timestamps": False,
+}
 REAL = {"interface": Interface(name="wlan0", sent_bytes=0, received_bytes=0, dropped_packets=0)}
 
 
@@ -47,6 +52,10 @@ REAL = {"interface": Interface(name="wlan0", sent_bytes=0, received_bytes=0, dro
         ({"grows": "w", "use": {"cpuSeconds": lambda t: t, "gpuUtilization": lambda t: 0.97}}, "backendGpu"),
         ({"grows": "u", "link": SHARED}, "uplink"),
         ({"grows": "u", "link": SHARED, "timestamps": False}, "uplink"),
+        # Two users fill 60% of it, and the backend gives no timestamps.
+        ({"grows": "u", **HALF_FULL, "by": 0.3}, "uplink"),
+        ({"grows": "w", **HALF_FULL, "by": 2}, "backend"),
+        ({"grows": "w", **HALF_FULL, "by": 0.3, "base": (0.23, 0.045, 0.2)}, "backend"),
         ({"grows": "d", "link": SHARED}, "downlink"),
         ({"grows": "w", "link": SHARED}, "backend"),
         ({"grows": "u", "report": REAL}, "uplink"),

@@ -144,3 +144,12 @@ async def test_a_setting_that_reaches_nobody_is_refused(world):
     await world.settle()
     assert world.condition("Accepted")["status"] == "False"
     assert "group g has its own link" in world.status()["message"]
+
+
+async def test_labels_that_the_trace_lacks_are_refused(world):
+    world.references()
+    own = {"endpoint": "http://reader.example.test", "protocol": {"http": {}}}
+    world.experiment(backend=own, accuracy={"label": {}, "against": "labels"})
+    await world.settle()
+    assert world.condition("Accepted")["status"] == "False"
+    assert "has no labels" in world.status()["message"]

@@ -201,3 +201,12 @@ def test_a_cue_survives_in_a_jpeg_comment():
     cue = Cue(step=999, kind="h", effect="+", is_measured=True, clip=7, before=3, after=4)
     assert read_cue(write_cue(JPEG, cue)) == cue
     assert read_cue(JPEG) is read_cue(write_cue(JPEG, cue)[:25]) is None
+
+
+def test_a_local_backend_that_used_a_gpu_has_a_gpus_footprint(tmp_path):
+    on_gpu = [Reading(time, "default-0", "gpuUtilization", 0.3) for time in range(32)]
+    devices = [
+        derived(tmp_path / name, with_model_in_view(), readings=[*readings(0.161), *more]).calibration.device
+        for name, more in (("cpu", []), ("gpu", on_gpu))
+    ]
+    assert devices == ["cpu", "gpu"]

@@ -1,6 +1,7 @@
 """What a capacity search needs to tell what saturated."""
 
 import math
+from collections import Counter
 from typing import Any
 
 from cloudletbench.resources.link import Link
@@ -22,14 +23,28 @@ def utilization(
     pools = {
         seat.group: attempt.parts["pool"].of(place) for place, seat in enumerate(attempt.assignment.seats)
     }
+    instances = Counter(instance.pool for instance in attempt.assignment.instances)
+
+    def instance_fps(pool: str) -> float | None:
+        frames = scopes[f"pool/{pool}"].count("frames.sent") / instances[pool]
+        return frames / attempt.window_seconds if attempt.window_seconds else None
+
     return [
-        _of_group(attempt, group, scopes[f"group/{name}"], use.get(pools[name], PoolUse()))
+        _of_group(
+            attempt,
+            group,
+            scopes[f"group/{name}"],
+            use.get(pools[name], PoolUse()),
+            instance_fps(pools[name]),
+        )
         for name, group in attempt.groups.items()
         if name in pools
     ]
 
 
-def _of_group(attempt: StoredAttempt, group: ResolvedGroup, scope: ScopeSum, use: PoolUse) -> Utilization:
+def _of_group(
+    attempt: StoredAttempt, group: ResolvedGroup, scope: ScopeSum, use: PoolUse, instance_fps: float | None
+) -> Utilization:
     objective = attempt.objective
     evaluation = Evaluation(scope, objective)
     counts, sent, received = evaluation.counts, scope["requestBytes"].total, scope["replyBytes"].total
@@ -67,6 +82,7 @@ def _of_group(attempt: StoredAttempt, group: ResolvedGroup, scope: ScopeSum, use
         link_ms=link_ms,
         uplink_share=uplink_share,
         downlink_share=downlink_share,
+        instance_fps=instance_fps,
         cpu_saturated=use.cpu_saturated,
         gpu_saturated=use.gpu_saturated,
     )

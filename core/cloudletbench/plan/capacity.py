@@ -317,7 +317,7 @@ def _grown_way(loaded: Utilization, unloaded: Utilization) -> Limit | None:
     before = (unloaded.uplink_ms, unloaded.processing_ms, unloaded.downlink_ms)
     growth = [a - b for a, b in zip(now, before, strict=True) if a is not None and b is not None]
     if len(growth) < len(now):
-        return _full_link(loaded)
+        return _full_link(loaded, _IDLE_LINK if _queued_on_link(loaded, unloaded) else _FULL_LINK)
     uplink, processing, downlink = growth
     if uplink > max(processing, downlink) and not _is_idle(loaded.uplink_share):
         return "uplink"
@@ -326,9 +326,21 @@ def _grown_way(loaded: Utilization, unloaded: Utilization) -> Limit | None:
     return None
 
 
-def _full_link(group: Utilization) -> Limit | None:
+def _queued_on_link(loaded: Utilization, unloaded: Utilization) -> bool:
+    """Without timestamps: whether the bottleneck is busier than the backend can be, and explains the rise."""
+    share = max(loaded.uplink_share or 0, loaded.downlink_share or 0)
+    if not (loaded.instance_fps and loaded.link_ms and loaded.rtt_ms and unloaded.rtt_ms):
+        return False
+    # As if one worker had spent all of the light load's time that was not the link's.
+    busiest = loaded.instance_fps * (unloaded.rtt_ms - (unloaded.link_ms or 0)) / 1000
+    # The mean wait in an M/M/1 queue is its service time, at most the link's, times share / (1 - share).
+    is_explained = (loaded.rtt_ms - unloaded.rtt_ms) * (1 - share) <= loaded.link_ms * share
+    return busiest < share and is_explained and _backend_limit(loaded) == "backend"
+
+
+def _full_link(group: Utilization, least: float = _FULL_LINK) -> Limit | None:
     uplink, downlink = group.uplink_share or 0, group.downlink_share or 0
-    if max(uplink, downlink) < _FULL_LINK:
+    if max(uplink, downlink) < least:
         return None
     return "uplink" if uplink >= downlink else "downlink"
 

@@ -163,6 +163,8 @@ class Utilization(Record):
     uplink_share: float | None = None
     """The traffic, as a share of a shared bottleneck's rate."""
     downlink_share: float | None = None
+    instance_fps: float | None = None
+    """The frames that each instance of its pool was sent in a second, by any group."""
     cpu_saturated: bool = False
     gpu_saturated: bool = False
 
