@@ -200,7 +200,9 @@ def test_accuracy_at_its_very_bound_is_rarely_supported_either_way(claim):
 def test_runs_that_see_easy_and_hard_parts_of_a_trace_rarely_support_a_wrong_claim(claim):
     draw, objective, wrong = random.Random(3), Objective.parse({"minAccuracy": "80%"}), 0
     for _ in range(200):
-        runs = [Counts({"accuracy": Tally(bad=round(draw.gauss(180, 60)), total=900)}) for _ in range(8)]
+        runs = [
+            Counts({"accuracy": Tally(bad=max(0, round(draw.gauss(180, 60))), total=900)}) for _ in range(8)
+        ]
         evidence = (getattr(weigh(runs[:n], objective, scouted=True), claim) for n in range(1, 9))
         wrong += max(evidence) >= threshold(0.95)
     assert wrong <= 10, wrong

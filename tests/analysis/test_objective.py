@@ -146,7 +146,7 @@ def run_search(folder, rtt_of, report_of=lambda users, number: {}, **settings):
         users = [play(user, tasks=30, rtt=rtt_of(run.point.index)) for user in range(run.point.index)]
         results.add_run(users, report=report_of(run.point.index, run.number), chunk_rows=9999)
     summary = results.summary()
-    assert summary.capacity == run.capacity
+    assert summary.capacity.model_copy(update={"instances": None, "unavailable": {}}) == run.capacity
     return summary
 
 

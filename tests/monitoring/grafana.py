@@ -24,6 +24,7 @@ OF_TROUBLE = {
     ("Steps and rewinds", "B"),
     ("Passes", "B"),
 }
+OF_SCORES = {("Score of the answers", "A"), ("Timely score", "A"), ("Timely score", "B")}
 OF_STREAMS = {("Response time, p95", "C")}
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from tests.monitoring.grafana import (
     DASHBOARDS,
+    OF_SCORES,
     OF_STREAMS,
     OF_TROUBLE,
     folded_titles,
@@ -70,7 +71,7 @@ def test_the_experiments_queries_have_data(watched):
             DASHBOARDS["experiment"], chosen(run), *watched.runs[run].span
         )
 
-    assert empty("tasks") - OF_TROUBLE == OF_STREAMS
+    assert empty("tasks") - OF_TROUBLE == OF_STREAMS | OF_SCORES
     assert {title for title, _ in empty("streams") - OF_TROUBLE} == {*FOR_TASKS, "Response time, p95"}
     assert not empty("overload") & empty("hang") & empty("streams")
 

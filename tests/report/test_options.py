@@ -216,9 +216,9 @@ def test_wrong_answers_limit_an_option_and_a_fall_in_accuracy_is_a_regression(tm
     assert not comparison.regression and reasons == {"the answers were scored in different ways"}
 
 
-def test_the_worst_user_is_shown_with_their_accuracy_and_not_with_what_it_lacks(tmp_path):
+def test_the_worst_user_is_shown_with_what_their_accuracy_lacks(tmp_path):
     accuracy = {"label": {"field": "name"}, "against": "labels"}
     settings = {"backend": {"command": ["serve"]}, "accuracy": accuracy, "objective": {"minAccuracy": "90%"}}
     results = Results(tmp_path, population={"model": {"stream": {}}}, **settings)
     results.add_run(texts=lambda row: ("dog" if row["user"] and row["traceFrame"] > 3 else "cat", "cat"))
-    assert "Worst off User 1: 30.0% timely accuracy." in " ".join(printed(results.summary()))
+    assert "Worst off User 1: 70.0% shortfall in accuracy." in " ".join(printed(results.summary()))

@@ -25,7 +25,7 @@ def test_a_ramp_is_even_and_mixes_the_groups():
 
 def test_poisson_gaps_and_sessions_are_exponential():
     run = first_run(poisson(1000, interval="2s", session="30s"))
-    starts, _, stops, _ = np.array(session_times(run, TRACE.info())).T
+    starts, _, stops, *_ = np.array(session_times(run, TRACE.info())).T
     assert stats.kstest(np.diff(np.sort(starts)), "expon", (0, 2)).pvalue > 0.01
     assert stats.kstest(stops - starts, "expon", (0, 30)).pvalue > 0.01
     assert stops.max() < session_limit(run.point.population, TRACE.info()) < 2 * stops.max()
