@@ -13,7 +13,7 @@ computing=(
   tests/{monitoring/test_{live_objective,monitoring_chart}.py,local/test_{attempt_policy,outputs,resume}.py}
   tests/{device/test_local_run,store/test_{bucket,ingest,download},links/test_{model,logs},transports/test_rules}.py
   tests/{served/test_figures,firsthour/test_{init,manual},ui/test_draft,monitoring/test_alerts}.py
-  tests/accuracy/test_{answers,figures,plan}.py
+  tests/accuracy/test_{answers,figures,live,plan,reference}.py
   tests/{analysis,chart,domains,edgedroid,formats,manifests,resources,text,users}
 )
 for file in tests/simulation/test_*.py; do

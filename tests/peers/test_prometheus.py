@@ -67,11 +67,12 @@ def test_queries_and_alerts_give_their_known_answers_under_its_promtool():
 
 def test_the_experiments_queries_have_data(watched):
     def empty(run):
-        return watched.prometheus.empty_queries(
+        found = watched.prometheus.empty_queries(
             DASHBOARDS["experiment"], chosen(run), *watched.runs[run].span
         )
+        return found - OF_SCORES  # None of these runs scores its answers.
 
-    assert empty("tasks") - OF_TROUBLE == OF_STREAMS | OF_SCORES
+    assert empty("tasks") - OF_TROUBLE == OF_STREAMS
     assert {title for title, _ in empty("streams") - OF_TROUBLE} == {*FOR_TASKS, "Response time, p95"}
     assert not empty("overload") & empty("hang") & empty("streams")
 
