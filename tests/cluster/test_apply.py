@@ -24,7 +24,9 @@ def test_no_example_changes_by_being_applied_again_in_any_way(kubectl):
     manifests = load_manifests([examples])
     assert len(manifests.resources) > 30
     kubectl("apply", "--filename", examples)
-    for source, documents in ((examples, None), ("-", as_list(manifests.resources, manifests))):
+    # `run --cluster` sends a digest in place of a recording's path.
+    resources = [r for r in manifests.resources if not getattr(r.spec, "recording", None)]
+    for source, documents in ((examples, None), ("-", as_list(resources, manifests))):
         told = kubectl("apply", "--filename", source, stdin=documents).stdout
         assert {line.split()[-1] for line in told.splitlines()} == {"unchanged"}, told
     # Another manager conflicts over any field that it would change.

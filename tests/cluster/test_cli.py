@@ -85,7 +85,8 @@ def test_an_editor_runs_detaches_reattaches_downloads_and_deletes(
     write_study(users=1)
     with monkeypatch.context() as patch:
         patch.setenv("KUBECONFIG", str(tmp_path / "kubeconfig"))
-        summary = run(study, out=out, cluster=True, context="lab").summary
+        results = run(study, out=out, cluster=True, context="lab")
+    summary = json.loads((results.folder / "summary.json").read_text())
     assert (summary["phase"], "Reattached" in capsys.readouterr().err) == ("Complete", True)
     assert summary["points"][0]["feedbackRich"]["count"] > 0
     assert json.loads((out / "provenance.json").read_text())["uid"] == uid
