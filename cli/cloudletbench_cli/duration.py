@@ -4,8 +4,7 @@ from pathlib import Path
 
 from cloudletbench.errors import InputError
 from cloudletbench.plan.estimate import Estimate, estimate
-from cloudletbench.plan.points import sweep_settings
-from cloudletbench.plan.reference import reference_traces
+from cloudletbench.plan.reference import played_traces, reference_traces
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.domains import Domains
 from cloudletbench.resources.lego_tasks import most_steps
@@ -20,8 +19,8 @@ _UNKNOWN = TraceInfo(digest="", steps=1, frames=1, fps=1, size_bytes=0)
 def describe_duration(setup: Setup, cache: Path | None) -> str:
     """Without a `cache`, no file is opened."""
     spec, on_device = setup.spec, setup.population is None
-    played = {parameters.get("traceSet", spec.trace_set) for _, parameters in sweep_settings(setup)}
-    outlines = {name: _outline(setup.trace_sets[name].spec, cache, on_device) for name in sorted(played)}
+    played = sorted(played_traces(setup))
+    outlines = {name: _outline(setup.trace_sets[name].spec, cache, on_device) for name in played}
     found = estimate(setup, {name: outline or _UNKNOWN for name, outline in outlines.items()})
     unknown = next((name for name, outline in outlines.items() if outline is None), None)
     if not isinstance(found, Estimate):

@@ -23,6 +23,7 @@ from prometheus_client.utils import floatToGoString
 from cloudletbench.exposition import LATENCY_BUCKETS
 from cloudletbench.resources.link import Link
 from cloudletbench.resources.link_conditions import WAYS
+from cloudletbench.results.accuracy import accuracy_name, titled
 from cloudletbench.results.attempt import Assignment, Seat
 from cloudletbench.results.criteria import criteria_of
 from cloudletbench.results.samples import Feedback, Floats, FrameOutcome, TaskOutcome, category_name
@@ -84,7 +85,7 @@ class ShardMetrics(Collector):
         self._bytes = dict.fromkeys(itertools.product(self._groups, WAYS), 0)
         is_scored = assignment.accuracy or assignment.has_own_scores
         self._scores = {key: np.zeros(2) for key in itertools.product(self._groups, _SCORES) if is_scored}
-        self._score_name = "agreement" if assignment.run.reference_run else "accuracy"
+        self._against = assignment.run.scored_against
         self._lateness = _Histogram(LATENCY_BUCKETS)
         self._frames = {group: np.zeros(len(FrameOutcome), np.int64) for group in self._groups}
         self._tasks = {group: np.zeros(len(TaskOutcome), np.int64) for group in self._groups}
@@ -168,7 +169,7 @@ class ShardMetrics(Collector):
             labels=["group", "kind", "name"],
         )
         for (group, kind), (count, total) in self._scores.items():
-            scores.add_metric([group, kind, self._score_name], int(count), total)
+            scores.add_metric([group, kind, accuracy_name(self._against)], int(count), total)
         yield scores
 
     def _objective_so_far(self) -> Iterator[Metric]:
@@ -194,7 +195,7 @@ class ShardMetrics(Collector):
             limit, samples = criterion.limit(self._objective), criterion.samples_needed(self._objective)
             # In a group, one bad event never decides.
             several = math.ceil(round(1 / limit, 6)) if limit and criterion.rows != "users" else 0
-            limits[name, criterion.title.replace("accuracy", self._score_name)] = limit
+            limits[name, titled(criterion.title, self._against)] = limit
             needed[name, "met"] = samples if criterion.required else 0
             needed[name, "missed"], needed[name, "groupMissed"] = samples, max(samples, several)
         numbers = {(group, str(n)): 1 for n, group in enumerate(self._settings) if group in self._groups}

@@ -30,7 +30,7 @@ def scoring_of(
     runs = [manifest.run for manifest in manifests if manifest.outcome == "completed"]
     return Scoring(
         answer=accuracy.kind,
-        against="reference" if accuracy.needs_reference else "labels",
+        against=accuracy.scored_against,
         score=describe_score(accuracy),
         reference_point=accuracy.reference_point,
         references=[_figures(folder, run, Scorer(accuracy)) for run in runs if run.takes_reference],
@@ -70,7 +70,7 @@ def describe_accuracy(points: Sequence[PointSummary], scoring: Scoring | None) -
     """Sentences to follow the one on the objective, each with its leading space."""
     if scoring is None:
         return ""
-    return "".join(f" {sentence}" for sentence in (*_figures_in_words(points, scoring), *caveats(scoring)))
+    return "".join(f" {sentence}" for sentence in (*_figures_in_words(points, scoring), *_caveats(scoring)))
 
 
 def _figures_in_words(points: Sequence[PointSummary], scoring: Scoring) -> Iterator[str]:
@@ -91,7 +91,7 @@ def _figures_in_words(points: Sequence[PointSummary], scoring: Scoring) -> Itera
         yield f"{name} is {low:.1%}."
 
 
-def caveats(scoring: Scoring) -> Iterator[str]:
+def _caveats(scoring: Scoring) -> Iterator[str]:
     for reference in scoring.references:
         which = f"The reference to {reference.trace_set}" if len(scoring.references) > 1 else "The reference"
         if reference.self_agreement is not None and reference.self_agreement < 1:

@@ -20,7 +20,7 @@ from cloudletbench_analysis.metrics.rows import frame_rows
 from cloudletbench_analysis.samples.attempts import StoredAttempt
 from cloudletbench_analysis.stats.intervals import mean_interval
 
-SCORES = {
+_SCORES = {
     "classification": "1 if the class is right",
     "action": "1 if the action is right",
     "detection": "F1 at IoU 0.5",
@@ -54,7 +54,7 @@ def summarise_served(attempts: Iterator[StoredAttempt], confidence: float) -> Se
     paths = [sample.paths.serving_model(instance.name) for instance in first.instances]
     return Served(
         **figures(_WHOLE),
-        score=SCORES[domains.task]
+        score=_SCORES[domains.task]
         if first.has_own_scores or not first.accuracy
         else describe_score(first.accuracy),
         domains=[

@@ -147,7 +147,7 @@ def _analysed(attempt: StoredAttempt) -> AnalysedRun:
             {f"{k}/{part.of(seat)}" for k, part in attempt.parts.items() for seat in affected}
         ),
         synthetic=attempt.assignment.trace.synthetic,
-        against="reference" if run.reference_run else "labels",
+        against=run.scored_against,
         emulator=_emulator_health(attempt, metrics, foreign),
         congestion_control=sorted({r.congestion_control for r in reports if r.congestion_control}),
         probes=worst_probes([probe for report in reports for probe in report.probes]),

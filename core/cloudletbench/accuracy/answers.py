@@ -44,7 +44,7 @@ class WrongForm(ValueError):
 
 class AnswerReader:
     def __init__(self, accuracy: Accuracy) -> None:
-        self._accuracy, self._kind = accuracy, accuracy.kind
+        self._kind = accuracy.kind
         self._path = parse_path(accuracy.field)
         self.setting = f"accuracy.{accuracy.kind}.field"
         boxes = accuracy.boxes or BoxesAnswer()

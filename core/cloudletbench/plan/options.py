@@ -69,7 +69,7 @@ class Searches:
     def conclusion(self) -> Conclusion:
         reason = min((self.of(option).reason() for option in range(len(self.settings))), key=_REASONS.index)
         accuracy, capacity = self._setup.spec.accuracy, self.only_capacity()
-        score = accuracy_name("reference" if accuracy and accuracy.needs_reference else None)
+        score = accuracy_name(accuracy.scored_against if accuracy else None)
         message = describe(capacity, score) if capacity else f"Options searched: {len(self.settings)}"
         return Conclusion(phase="Complete", reason=reason, message=message, capacity=capacity)
 

@@ -110,5 +110,10 @@ class Accuracy(Spec):
         return self.reported is None and self.against != "labels"
 
     @property
+    def scored_against(self) -> Against:
+        """A backend that scores itself is taken to know the labels."""
+        return "reference" if self.needs_reference else "labels"
+
+    @property
     def needs_labels(self) -> bool:
         return self.reported is None and self.against == "labels"

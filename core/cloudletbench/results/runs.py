@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from cloudletbench.records import Record
+from cloudletbench.resources.accuracy import Against
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.population import PopulationSpec, ResolvedGroup
 from cloudletbench.results.criteria import CRITERIA
@@ -77,6 +78,10 @@ class Run(Record):
     """In a search, see `starts_mid_trace`. Earlier results lack it, and their windows began later."""
     reference_run: int | None = None
     """The run whose answers are this one's truth."""
+
+    @property
+    def scored_against(self) -> Against:
+        return "reference" if self.reference_run else "labels"
 
     @property
     def takes_reference(self) -> bool:

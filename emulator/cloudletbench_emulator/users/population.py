@@ -55,7 +55,8 @@ def session_times(run: Run, trace: TraceInfo) -> list[SessionTimes]:
     stops = [stop_time(run, trace)] * users
     first_frames = [0] * users
     if starts_mid_trace(run, trace):
-        starts = [draw.random() * start_spread(run, trace) for draw in draws]
+        spread = start_spread(run, trace)
+        starts = [draw.random() * spread for draw in draws]
         # Evenly apart, so that together they show as much of the trace as they can.
         offset = random.Random(derive_seed(run.seed, "first frame")).random()
         first_frames = [int((place + offset) / users * trace.frames) for place in _places(run)]
