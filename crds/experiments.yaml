@@ -1951,9 +1951,9 @@ spec:
                 type: object
                 properties:
                   usersPerShard:
-                    description: The most users in one emulator pod or process. Each needs about one core.
+                    description: The most users in one emulator pod or process, which can use one core. By default
+                      it follows from the CPU that their frames, protocol and links take.
                     type: integer
-                    default: 200
                     maximum: 5000
                     minimum: 1
                   resources:

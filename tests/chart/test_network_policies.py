@@ -57,7 +57,7 @@ def pods():
     built = {
         "backend": backend_pod(owner, run, placement.instances[0], pool, settings),
         "template": backend_pod(owner, run_of(TEMPLATE), placement.instances[0], pool, settings),
-        "emulator": emulator_pod(owner, replay, placement.shards[0], 2, settings),
+        "emulator": emulator_pod(owner, replay, placement.shards[0], 0.01, settings),
         "device": device_pod(owner, run, trace_set, TRACE.info(), settings),
         "load": load_pod(owner, run, pool, "node", settings),
         "check": shaping_check_pod(owner, NodeChoice(), settings),

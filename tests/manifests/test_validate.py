@@ -165,9 +165,9 @@ def test_a_local_run_refuses_by_name(text, platform, message, setup_of, monkeypa
 
 def test_a_capacity_search_is_checked_at_its_most_users(setup_of):
     shared = changed("rate: 50Mbit", "bottleneck: {rate: 50Mbit}")
-    check_setup(setup_of(changed("repetitions: 2", "capacity: {maxUsers: 200}", shared)), where=None)
-    with pytest.raises(InputError, match=r"spec.capacity.maxUsers: the 300 users of group wifi"):
-        check_setup(setup_of(changed("repetitions: 2", "capacity: {maxUsers: 400}", shared)), where=None)
+    check_setup(setup_of(changed("repetitions: 2", "capacity: {maxUsers: 400}", shared)), where=None)
+    with pytest.raises(InputError, match=r"spec.capacity.maxUsers: the 6000 users of group wifi"):
+        check_setup(setup_of(changed("repetitions: 2", "capacity: {maxUsers: 8000}", shared)), where=None)
 
 
 def test_only_tokens_that_were_asked_for_must_have_connections(validate):

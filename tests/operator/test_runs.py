@@ -63,6 +63,19 @@ async def test_users_are_released_only_when_every_shard_is_ready(world):
     assert world.results().attempts[1, 1].start == world.now + 2
 
 
+async def test_an_emulator_requests_more_cpu_for_costlier_users(world):
+    groups = [
+        {"name": "wired", "usersPerNode": 50},
+        {"name": "radio", "usersPerNode": 50, "link": {"preset": "weakWifi"}},
+    ]
+    world.apply("UserPopulation", "users", {"users": 100, "groups": groups})
+    world.experiment(shaping="model")
+    await world.run_until("StartingEmulators")
+    requests = [pod["spec"]["containers"][0]["resources"]["requests"] for pod in world.pods("emulator")]
+    wired, radio = (int(request["cpu"].removesuffix("m")) for request in requests)
+    assert 200 < wired < radio <= 1000
+
+
 async def test_complete_waits_for_the_summary(world):
     world.experiment()
     await world.run_until("Summarising")

@@ -13,10 +13,10 @@ def test_a_sweep():
     sweep = {"axes": [{"path": "population.users", "values": [1, 250]}]}
     backend = {"app": "lego", "instances": "perUser"}
     found = estimate(make_setup(sweep=sweep, repetitions=30, backend=backend), TRACES)
-    assert (found.runs, found.pods, found.bits_per_second) == ((60, 60), 252, 750e6)
+    assert (found.runs, found.pods, found.bits_per_second) == ((60, 60), 251, 750e6)
     assert found.seconds == (60 * 71, 60 * 71)  # The trace, arrivals, warm-up and 8 s around it.
     assert all(
-        fact in found.describe() for fact in ("60 runs", "1.2 hours", "252 pods", "750Mbit/s", "311.0 MB")
+        fact in found.describe() for fact in ("60 runs", "1.2 hours", "251 pods", "750Mbit/s", "311.0 MB")
     )
 
 

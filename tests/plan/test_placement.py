@@ -6,8 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cloudletbench.errors import InputError
-from cloudletbench.plan.placement import place
+from cloudletbench.plan.differences import differences
+from cloudletbench.plan.emulator_cpu import cores_per_user
+from cloudletbench.plan.placement import SHARD_UTILIZATION, count_shards, place
 from cloudletbench.plan.points import point_with
+from cloudletbench.resources.trace_info import TraceInfo
 from tests.plan.setups import make_setup
 
 
@@ -56,6 +59,81 @@ def test_users_behind_one_bottleneck_are_never_split():
     assert len(placed(population, users_per_shard=5).shards) == 1
     with pytest.raises(InputError, match="share a bottleneck"):
         placed(population, users_per_shard=4)
+
+
+def trace(fps=15, frame_bytes=30_000):
+    return TraceInfo(digest="sha256:0", steps=1, frames=10, fps=fps, size_bytes=10 * frame_bytes)
+
+
+def sized(population, *, shaping="model", users_per_shard=None, backend=None, **of_trace):
+    point = point_with(make_setup(population=population, backend=backend or {"app": "lego"}), {}, index=0)
+    return place(
+        point, users_per_shard=users_per_shard, cores=cores_per_user(point, trace(**of_trace), shaping)
+    )
+
+
+def test_whatever_makes_users_costlier_gives_more_shards():
+    def shards(link=None, sampling=None, **others):
+        return len(sized({"users": 20_000, "link": link, "sampling": sampling}, **others).shards)
+
+    clean, lossy = {"delay": "10ms"}, {"preset": "weakWifi"}
+    assert shards() < shards(clean) < shards({"preset": "lte"}) < shards(lossy)
+    assert shards({**clean, "schedule": [{"at": "5s", "downlink": {"loss": "1%"}}]}) == shards(lossy)
+    assert shards(lossy, shaping="none") == shards() < shards(clean, shaping="netem")
+    assert shards(clean, shaping="netem") == shards(lossy, shaping="netem")
+    assert shards() < shards(frame_bytes=200_000)
+    assert shards(fps=30, sampling={"periodic": {"interval": "100ms"}}) < shards() < shards(fps=30)
+    assert shards(backend={"endpoint": "ws://127.0.0.1:1"}) < shards(
+        backend={"endpoint": "grpc://127.0.0.1:1"}
+    )
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(st.integers(3, 3000), st.lists(st.sampled_from(["lte", "weakWifi", None]), min_size=1, max_size=3))
+def test_shards_that_size_themselves_are_neither_overloaded_nor_mostly_idle(users, presets):
+    groups = [{"name": f"g{n}", "link": preset and {"preset": preset}} for n, preset in enumerate(presets)]
+    placement = sized({"users": users, "groups": groups})
+    assert len(placement.seats) == users and max(placement.cores) <= SHARD_UTILIZATION + 1e-6
+    assert len(placement.shards) <= sum(placement.cores) / SHARD_UTILIZATION * 1.02 + len(groups)
+
+
+def test_users_who_send_little_are_still_limited_and_one_who_sends_too_much_gets_a_shard():
+    assert len(sized({"users": 2500}, fps=0.1).shards) == 3
+    assert len(sized({"users": 2}, fps=1000, frame_bytes=5_000_000).shards) == 2
+
+
+def test_a_number_that_was_asked_for_holds_whatever_users_cost():
+    population = {"users": 3000, "link": {"preset": "weakWifi"}}
+    assert len(sized(population, users_per_shard=3000).shards) == 1
+    assert len(sized({**population, "usersPerNode": 1500}).shards) == 2
+    assert len(sized({"users": 4}, users_per_shard=1).shards) == 4
+
+
+def test_a_costly_group_behind_a_bottleneck_gets_one_shard_to_itself():
+    groups = [{"name": "cell", "weight": 2000, "link": {"bottleneck": {"rate": "1Gbit"}}}, {"name": "wired"}]
+    assert [shard.groups for shard in sized({"users": 2001, "groups": groups}).shards] == [
+        ["cell"],
+        ["wired"],
+    ]
+    with pytest.raises(InputError, match="that holds 5000 at most"):
+        sized({"users": 5001, "link": groups[0]["link"]})
+
+
+def test_an_estimate_counts_the_shards_of_the_costlier_way_of_shaping():
+    def counted(shaping):
+        setup = make_setup(population={"users": 5000, "link": {"delay": "5ms"}}, shaping=shaping)
+        return count_shards(point_with(setup, {}, index=0), setup.spec, trace())
+
+    assert counted("none") < counted("model") < counted("netem") == counted("auto")
+
+
+def test_results_that_stored_the_former_default_are_of_the_same_experiment():
+    def changes(then, now):
+        return list(differences(*(make_setup(emulator={"usersPerShard": n}).resources for n in (then, now))))
+
+    assert changes(200, None) == []
+    assert changes(75, None) == ["Experiment test: spec.emulator.usersPerShard was 75, and is not set"]
+    assert len(changes(None, 200)) == 1
 
 
 def test_several_pools_need_each_group_to_choose():

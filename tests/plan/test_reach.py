@@ -54,7 +54,7 @@ REFUSED = {
     "a search's bound, at one point": (
         case(
             ("population.link", [NEAR, {"bottleneck": {"rate": "5Mbit"}}]),
-            experiment={"capacity": {"maxUsers": 300}},
+            experiment={"capacity": {"maxUsers": 300}, "emulator": {"usersPerShard": 200}},
         ),
         "capacity.maxUsers: at population.link={'bottleneck'",
     ),

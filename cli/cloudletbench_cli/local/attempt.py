@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from cloudletbench.errors import RunError
 from cloudletbench.plan import policy
 from cloudletbench.plan.commands import VISION_MODULE, adapt_arguments, serve_arguments, shard_arguments
-from cloudletbench.plan.placement import place
+from cloudletbench.plan.placement import place_run
 from cloudletbench.plan.policy import Complete, Exit, Observation, Role, Step
 from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.plan.secrets import redacted_settings
@@ -65,7 +65,7 @@ class Attempt:
         self._paths = AttemptPaths(run.number, run.attempt)
         self._trace_path = context.study.trace_paths[run.point.trace_set]
         self._trace = context.study.provenance.traces[run.point.trace_set]
-        self._placement = place(run.point, users_per_shard=context.study.setup.spec.emulator.users_per_shard)
+        self._placement = place_run(context.study.setup, run.point, context.study.provenance)
         self._shards: dict[int, Child] = {}
         self._shapers: list[Child] = []
         self._sampler: ResourceSampler | None = None

@@ -11,7 +11,7 @@ from cloudletbench.errors import RunError
 from cloudletbench.footprint.files import footprint_json
 from cloudletbench.plan import policy
 from cloudletbench.plan.options import Searches
-from cloudletbench.plan.placement import Placement, place
+from cloudletbench.plan.placement import Placement, place_run
 from cloudletbench.plan.provenance import frozen_inputs, needs_shaping, new_provenance
 from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.plan.schedule import describe_parameters, next_run, run_of
@@ -200,7 +200,7 @@ class _Folder:
             return play(optimistic=False)
 
     def _site(self, point: Point, footprint: Footprint) -> tuple[Placement, list[Machine]]:
-        placement = place(point, users_per_shard=self._setup.spec.emulator.users_per_shard)
+        placement = place_run(self._setup, point, self._provenance)
         return placement, machines_of(point.backend, placement.instances, footprint, self.variant)
 
     def _watch(self, users: int) -> Watch:

@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterable, Iterator
 
 from cloudletbench.redaction import redacted
 from cloudletbench.resources.base import FieldPath, Resource, format_path
-from cloudletbench.resources.experiment import MUTABLE_FIELDS
+from cloudletbench.resources.experiment import FORMER_USERS_PER_SHARD, MUTABLE_FIELDS
 from cloudletbench.resources.traceset import TraceSet
 
 _LONGEST_VALUE = 80
+_FORMER_DEFAULT = (("spec", "emulator", "usersPerShard"), FORMER_USERS_PER_SHARD, None)
 
 
 def differences(
@@ -20,6 +21,8 @@ def differences(
         if before := earlier.get((type(resource), resource.name)):
             ignored = trace_fields_ignored if isinstance(resource, TraceSet) else ()
             for path, old, new in changed_fields(_spec(before), _spec(resource), ("spec",)):
+                if (path, old, new) == _FORMER_DEFAULT:
+                    continue
                 if path[1] not in MUTABLE_FIELDS and path[-1] not in ignored:
                     field = f"{type(resource).__name__} {resource.name}: {format_path(path)}"
                     yield f"{field} was {_shown(old)}, and is {_shown(new)}"

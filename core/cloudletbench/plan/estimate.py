@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cloudletbench.plan.commands import start_spread, stop_time
+from cloudletbench.plan.emulator_cpu import frame_rate
 from cloudletbench.plan.options import search_point
 from cloudletbench.plan.placement import count_instances, count_shards
 from cloudletbench.plan.points import each_point, sweep_settings
@@ -166,11 +167,11 @@ def _cost(setup: Setup, point: Point, traces: Mapping[str, TraceInfo]) -> _Cost:
     session = population.arrival.poisson.session if population.arrival.poisson else None
     frames = sum(
         group.users
-        * _frame_rate(group, trace)
+        * frame_rate(group, trace)
         * (session or task_seconds(group, trace) if end is None else end - arrivals / 2)
         for group in population.resolved_groups()
     )
-    shards = count_shards(point, users_per_shard=spec.emulator.users_per_shard)
+    shards = count_shards(point, spec, trace)
     backends = 0 if point.backend.endpoint else sum(count_instances(point).values())
     loads = sum(bool(p.competing_load and p.competing_load.workers) for p in point.backend.resolved_pools())
     return _Cost(
@@ -179,12 +180,6 @@ def _cost(setup: Setup, point: Point, traces: Mapping[str, TraceInfo]) -> _Cost:
         pods=backends + loads + shards,
         bits_per_second=_bandwidth(point, trace, is_shaped=spec.shaping != "none"),
     )
-
-
-def _frame_rate(group: ResolvedGroup, trace: TraceInfo) -> float:
-    """The most that one user keeps up."""
-    periodic = group.sampling.periodic
-    return min(trace.fps, 1 / periodic.interval) if periodic else trace.fps
 
 
 def _share_present(population: PopulationSpec, group: ResolvedGroup, trace: TraceInfo) -> float:
@@ -197,7 +192,7 @@ def _share_present(population: PopulationSpec, group: ResolvedGroup, trace: Trac
 def _bandwidth(point: Point, trace: TraceInfo, *, is_shaped: bool) -> float:
     total = 0.0
     for group in point.groups:
-        camera = 8 * trace.size_bytes / trace.frames * _frame_rate(group, trace)
+        camera = 8 * trace.size_bytes / trace.frames * frame_rate(group, trace)
         users = group.users * _share_present(point.require_population(), group, trace)
         states = [way for _, way in group.link.timeline("uplink")] if group.link and is_shaped else []
         offered = (

@@ -6,7 +6,7 @@ from cloudletbench.plan.points import each_point
 from cloudletbench.plan.setup import Findings, Setup
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.base import FieldPath, Spec
-from cloudletbench.resources.experiment import ExperimentSpec
+from cloudletbench.resources.experiment import FORMER_USERS_PER_SHARD, Emulator, ExperimentSpec
 from cloudletbench.resources.methods import METHODS
 from cloudletbench.resources.vision import Vision
 from cloudletbench.results.runs import Point
@@ -98,7 +98,8 @@ def device_findings(spec: ExperimentSpec) -> Findings:
     if spec.backend.app != "vision":
         yield ("population",), "name a UserPopulation; only app: vision runs without one, on the device"
         return
-    for name in _changed(spec, "duration", "objective", "capacity", "emulator"):
+    emulator = [] if spec.emulator == Emulator(users_per_shard=FORMER_USERS_PER_SHARD) else ["emulator"]
+    for name in _changed(spec, "duration", "objective", "capacity", *emulator):
         yield (name,), f"{name} is about users, and on the device there are none; {_REMEDY}"
     if spec.shaping not in ("auto", "none"):
         yield ("shaping",), f"on the device there is no link to shape; {_REMEDY}"

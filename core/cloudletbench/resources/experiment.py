@@ -23,6 +23,8 @@ from cloudletbench.units import Percent, PositiveDuration
 
 MUTABLE_FIELDS = ("suspend", "cancel")
 MAX_USERS_PER_SHARD = 5000
+FORMER_USERS_PER_SHARD = 200
+"""What version 0.1 stored with its results where the manifest said nothing."""
 
 _SWEEP_PATH_HINT = "be traceSet, or start with population. or backend."
 SweepPath = Annotated[
@@ -92,8 +94,9 @@ class CapacitySearch(Spec):
 
 
 class Emulator(Spec):
-    users_per_shard: int = Field(default=200, ge=1, le=MAX_USERS_PER_SHARD)
-    """The most users in one emulator pod or process. Each needs about one core."""
+    users_per_shard: int | None = Field(default=None, ge=1, le=MAX_USERS_PER_SHARD)
+    """The most users in one emulator pod or process, which can use one core. By default it follows from the
+    CPU that their frames, protocol and links take."""
     resources: ComputeResources | None = None
     """Requests and limits of each emulator pod. Local runs ignore it."""
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from cloudletbench.errors import InputError
 from cloudletbench.plan.commands import shard_arguments
+from cloudletbench.plan.placement import SHARD_UTILIZATION
 from cloudletbench.plan.policy import FLUSH_SECONDS
 from cloudletbench.resources.base import NodeChoice
 from cloudletbench.resources.located import Claim
@@ -37,7 +38,8 @@ class Replay:
     resources: ComputeResources | None
 
 
-def emulator_pod(owner: Owner, replay: Replay, shard: Shard, users: int, settings: Settings) -> Object:
+def emulator_pod(owner: Owner, replay: Replay, shard: Shard, cores: float, settings: Settings) -> Object:
+    """`cores` is what the shard's users are expected to take."""
     run, claim = replay.run, replay.in_place
     shared = shard_arguments(
         results=common.results_url(owner, settings),
@@ -61,7 +63,7 @@ def emulator_pod(owner: Owner, replay: Replay, shard: Shard, users: int, setting
     main["env"] += [{"name": name, "valueFrom": secret.written()} for name, secret in secrets.items()]
     main["env"] += common.run_environment(run)
     main["ports"] = [{"name": "metrics", "containerPort": common.METRICS_PORT}]
-    main["resources"] = replay.resources.written() if replay.resources else _default_resources(users)
+    main["resources"] = replay.resources.written() if replay.resources else _default_resources(cores)
 
     # A shard's groups all ask for the same kind of node.
     group = next(g for g in run.point.groups if g.name in shard.groups)
@@ -82,9 +84,10 @@ def shaping_check_pod(owner: Owner, choice: NodeChoice, settings: Settings) -> O
     return common.owned_pod(owner, f"netem-check-{names.short_hash(where)[:4]}", template)
 
 
-def _default_resources(users: int) -> Object:
+def _default_resources(cores: float) -> Object:
     """A shard has one busy thread. There is no limit, since throttling would make it late."""
-    return {"requests": {"cpu": f"{min(1000, 200 + 4 * users)}m", "memory": "256Mi"}}
+    millicores = 200 + round(800 * min(1.0, cores / SHARD_UTILIZATION))
+    return {"requests": {"cpu": f"{millicores}m", "memory": "256Mi"}}
 
 
 def _shaper(arguments: list[str], settings: Settings, volumes: list[common.Volume]) -> Object:

@@ -1,13 +1,12 @@
 """One attempt at a run: the pods that it needs, those that it has, and its assignment."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 from cloudletbench.plan.commands import VisionInputs, serve_arguments
-from cloudletbench.plan.placement import Placement, place
+from cloudletbench.plan.placement import Placement, place_run
 from cloudletbench.plan.reasons import Cause
 from cloudletbench.plan.schedule import describe_parameters, describe_run
 from cloudletbench.resources.backend import Backend, Pool
@@ -56,7 +55,7 @@ class Attempt:
 
     @cached_property
     def placement(self) -> Placement:
-        return place(self.run.point, users_per_shard=self.stored.setup.spec.emulator.users_per_shard)
+        return place_run(self.stored.setup, self.run.point, self.stored.provenance)
 
     @property
     def backend(self) -> Backend:
@@ -188,8 +187,8 @@ def shard_pods(attempt: Attempt) -> list[Object]:
         netem=stored.provenance.shaping == "netem",
         resources=stored.setup.spec.emulator.resources,
     )
-    users = Counter(seat.shard for seat in attempt.placement.seats)
-    return [emulator_pod(owner, replay, s, users[s.index], settings) for s in attempt.placement.shards]
+    cores = attempt.placement.cores
+    return [emulator_pod(owner, replay, s, cores[s.index], settings) for s in attempt.placement.shards]
 
 
 def assignment(attempt: Attempt, serving: Mapping[str, Pod]) -> Assignment:

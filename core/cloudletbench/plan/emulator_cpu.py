@@ -1,0 +1,77 @@
+"""How much of a core a user takes in the emulator. docs/placement.md has the basis of the figures."""
+
+from typing import NamedTuple
+
+from cloudletbench.resources.link import Link
+from cloudletbench.resources.link_conditions import SEGMENT_BYTES, WAYS
+from cloudletbench.resources.population import ResolvedGroup
+from cloudletbench.resources.protocol import Protocol
+from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.results.attempt import Shaping
+from cloudletbench.results.runs import Point
+
+
+class _Cost(NamedTuple):
+    """Microseconds of CPU."""
+
+    frame: float
+    packet: float = 0.0
+
+
+_WIRES = {
+    "websocket": _Cost(45, 0.8),
+    "legacyGabriel": _Cost(45, 0.8),
+    "http": _Cost(60, 0.8),
+    "zeromq": _Cost(60, 0.8),
+    "grpc": _Cost(90, 1.2),
+}
+_OTHER_WIRE = _Cost(150, 1.2)
+_TLS = _Cost(30, 1.5)
+_NETEM = _Cost(10, 6)
+"""The kernel handles each packet and its acknowledgement by itself, partly on the sender's time."""
+_MODEL = {
+    "clean": _Cost(30),
+    "jitter": _Cost(35, 0.4),
+    "trace": _Cost(35, 2),
+    "loss": _Cost(40, 14),
+    "shared": _Cost(40, 16),
+}
+
+
+def frame_rate(group: ResolvedGroup, trace: TraceInfo) -> float:
+    """The most that one user keeps up."""
+    periodic = group.sampling.periodic
+    return min(trace.fps, 1 / periodic.interval) if periodic else trace.fps
+
+
+def cores_per_user(point: Point, trace: TraceInfo, shaping: Shaping) -> dict[str, float]:
+    """By group, while the user sends every frame that they may."""
+    if point.on_device:
+        return {}
+    packets = trace.size_bytes / max(1, trace.frames) / SEGMENT_BYTES
+    wire = _wire_costs(point.backend.effective_protocol)
+    cores = {}
+    for group in point.groups:
+        costs = list(wire)
+        if group.link and shaping != "none":
+            costs.append(_NETEM if shaping == "netem" else _MODEL[_link_kind(group.link)])
+        microseconds = sum(cost.frame + cost.packet * packets for cost in costs)
+        cores[group.name] = frame_rate(group, trace) * microseconds / 1e6
+    return cores
+
+
+def _wire_costs(protocol: Protocol) -> list[_Cost]:
+    return [_WIRES.get(protocol.wire, _OTHER_WIRE), *([_TLS] if protocol.tls else [])]
+
+
+def _link_kind(link: Link) -> str:
+    """By the costliest state of its schedule."""
+    states = [state for way in WAYS for _, state in link.timeline(way)]
+    if link.is_shared:
+        return "shared"
+    # Each of these makes the model follow single packets, as loss does.
+    if any(state.mean_loss or state.reorder or state.queue_limit for state in states):
+        return "loss"
+    if any(state.own.trace or state.slot_gaps[1] for state in states):
+        return "loss" if len(states) > len(WAYS) else "trace"
+    return "jitter" if any(state.jitter for state in states) else "clean"
