@@ -12,74 +12,56 @@ import pyarrow.parquet as pq
 from benchmarks._emulator import peers
 from benchmarks._emulator.rig import HERE, Rig
 
-HTTP, GABRIEL = "HTTP POST", "Gabriel over WebSocket"
+HTTP, WEBSOCKET = "HTTP", "WebSocket"
+OURS, BARE = "cloudletbench", "A bare client, as a floor"
+K6, LOCUST = f"k6 {peers.K6_VERSION}", f"Locust {peers.LOCUST_VERSION}, FastHttpUser"
 SATURATING_USERS = 64
 MANY_USERS, FPS = 800, 15
-LINK = {"delay": "10ms", "rate": "100Mbit"}
-LOSSY_LINK = {**LINK, "loss": "1%"}
+STREAM = {"stream": {}}
 
 
-def saturated_emulator(rig):
+def saturated_emulator(rig, url):
     """Cameras offer a quarter more than a first try could send. Recording the rest is part of the cost."""
-    offered = 30_000
-    for _ in range(2):
-        with rig.emulator(users=SATURATING_USERS, fps=offered / SATURATING_USERS, seconds=12) as shard:
-            cost = rig.cost(shard)
-        offered = 1.25 * cost.frames_a_second
-    return cost
+    with rig.emulator(users=SATURATING_USERS, fps=40_000 / SATURATING_USERS, seconds=5, url=url) as shard:
+        offered = 1.25 * rig.cost(shard, windows=1, seconds=1.5).frames_a_second
+    with rig.emulator(users=SATURATING_USERS, fps=offered / SATURATING_USERS, seconds=12, url=url) as shard:
+        return rig.cost(shard)
 
 
-def peer_costs(rig):
-    users = str(SATURATING_USERS)
-    locust = [
-        peers.locust(),
-        "-f",
-        HERE / "locustfile.py",
-        "--headless",
-        "--only-summary",
-        "-H",
-        rig.http_url,
-    ]
-    k6 = [
-        peers.k6(),
-        "run",
-        "--no-usage-report",
-        "--quiet",
-        "--address=",
-        "--vus",
-        users,
-        "--duration",
-        "60s",
-    ]
+def saturated_costs(rig):
+    """Clients that are compared run one after the other, since a host's speed drifts."""
+    users, websocket, http = str(SATURATING_USERS), rig.websocket_url, rig.http_url
+    k6 = [peers.k6(), "run", "--no-usage-report", "--quiet", "--address=", f"--vus={users}", "--duration=60s"]
+    locust = [peers.locust(), "-f", HERE / "locustfile.py", "--headless", "--only-summary", "-H", http]
+    message, frame = str(rig.folder / "message.bin"), str(rig.folder / "frame.bin")
     return {
-        (f"Locust {peers.LOCUST_VERSION}, FastHttpUser", HTTP): rig.peer_cost(
-            [*locust, "-u", users, "-r", users, "-t", "60s"]
-        ),
-        (f"k6 {peers.K6_VERSION}", HTTP): rig.peer_cost(
-            [*k6, HERE / "k6_http.js"], URL=rig.http_url, FRAME=str(rig.folder / "frame.bin")
-        ),
-        (f"k6 {peers.K6_VERSION}, like for like", GABRIEL): rig.peer_cost(
-            [*k6, HERE / "k6_websocket.js"], URL=rig.websocket_url, FRAME=str(rig.folder / "message.bin")
-        ),
+        (WEBSOCKET, K6): rig.peer_cost([*k6, HERE / "k6_websocket.js"], URL=websocket, FRAME=message),
+        (WEBSOCKET, OURS): saturated_emulator(rig, websocket),
+        (WEBSOCKET, BARE): rig.peer_cost([sys.executable, HERE / "bare_websocket.py", websocket, users]),
+        (HTTP, LOCUST): rig.peer_cost([*locust, "-u", users, "-r", users, "-t", "60s"]),
+        (HTTP, K6): rig.peer_cost([*k6, HERE / "k6_http.js"], URL=http, FRAME=frame),
+        (HTTP, OURS): saturated_emulator(rig, http),
+        (HTTP, BARE): rig.peer_cost([sys.executable, HERE / "bare_http.py", http, users]),
     }
 
 
 def compare_cost(rig):
-    costs = peer_costs(rig)
-    best = min(cost.microseconds_a_frame for cost in costs.values())
-    best_http = min(cost.microseconds_a_frame for (_, protocol), cost in costs.items() if protocol == HTTP)
-    bare = [sys.executable, HERE / "bare_client.py", rig.websocket_url, str(SATURATING_USERS)]
-    costs["Bare picows client, as a floor", GABRIEL] = rig.peer_cost(bare)
-    ours = saturated_emulator(rig)
-    costs["cloudletbench", GABRIEL] = ours
-    print("| Client, saturated | Protocol | CPU a frame | Frames a second | Core used |")
-    print("|---|---|--:|--:|--:|")
-    for (client, protocol), (microseconds, rate, share) in costs.items():
-        figures = f"{microseconds:.0f} µs | {rate:,.0f} | {share:.0%}"
-        print(f"| {client} | {protocol} | {figures} |")
+    costs = saturated_costs(rig)
+
+    def ours_over(protocol, client):
+        return costs[protocol, OURS].microseconds_a_frame / costs[protocol, client].microseconds_a_frame
+
+    print("| Protocol | Client | CPU a frame | cloudletbench's, to that | Frames a second | Core used |")
+    print("|---|---|--:|--:|--:|--:|")
+    for (protocol, client), (microseconds, rate, share) in costs.items():
+        name, ratio = (
+            (f"**{OURS}**", "") if client == OURS else (client, f"{ours_over(protocol, client):.2f}")
+        )
+        print(f"| {protocol} | {name} | {microseconds:.1f} µs | {ratio} | {rate:,.0f} | {share:.0%} |")
     return [
-        ("CPU a frame, of the better HTTP peer's", ours.microseconds_a_frame / best_http, 0.2),
-        ("CPU a frame, of the best peer's on any protocol", ours.microseconds_a_frame / best, 0.2),
+        ("CPU a frame over WebSocket, to the bare client's", ours_over(WEBSOCKET, BARE), 1.3),
+        ("CPU a frame over WebSocket, to k6's", ours_over(WEBSOCKET, K6), 0.25),
+        ("CPU a frame over HTTP, to k6's", ours_over(HTTP, K6), 0.25),
     ]
 
 
@@ -89,9 +71,9 @@ def p99_lateness_ms(results):
     return 1e3 * np.nanpercentile(lateness, 99)
 
 
-def paced(rig, *, users, seconds, link=None):
+def paced(rig, *, users, seconds, **options):
     """Returns the cost, and the resident bytes after each quarter of the run."""
-    with rig.emulator(users=users, fps=FPS, seconds=seconds + 2, link=link) as shard:
+    with rig.emulator(users=users, fps=FPS, seconds=seconds + 2, **options) as shard:
         began, cost, memory = time.monotonic(), rig.cost(shard, windows=1, seconds=seconds / 8), []
         for quarter in (1, 2, 3, 4):
             time.sleep(max(0, began + quarter * seconds / 4 - time.monotonic()))
@@ -102,22 +84,24 @@ def paced(rig, *, users, seconds, link=None):
 def hold_many_users(rig):
     print(f"\n| At {FPS} fps on one core | Users | p99 lateness | Skipped | CPU a frame | Core used |")
     print("|---|--:|--:|--:|--:|--:|")
-    control = [sys.executable, HERE / "empty_loop.py", str(MANY_USERS), str(FPS), "15"]
+    control = [sys.executable, HERE / "empty_loop.py", str(MANY_USERS), str(FPS), "10"]
     with rig.process(control, stdout=subprocess.PIPE) as loop:
-        print(f"| Empty loop, as a control | {MANY_USERS} | {1e3 * float(loop.stdout.read()):.2f} ms | | | |")
+        print(
+            f"| An empty loop, as a control | {MANY_USERS} | {1e3 * float(loop.stdout.read()):.2f} ms | | | |"
+        )
 
-    def row(name, users, *, seconds=20, link=None):
-        cost, memory = paced(rig, users=users, seconds=seconds, link=link)
+    def row(name, users, *, seconds=16, **options):
+        cost, memory = paced(rig, users=users, seconds=seconds, **options)
         lateness, frames = p99_lateness_ms(rig.out), rig.point["frames"]
         skipped = frames["skipped"] / (frames["skipped"] + frames["sent"])
         figures = f"{lateness:.2f} ms | {skipped:.2%} | {cost[0]:.0f} µs | {cost.core_share:.0%}"
         print(f"| {name} | {users} | {figures} |")
         return lateness, memory
 
-    lateness, memory = row("Unshaped", MANY_USERS, seconds=100)
-    _, memory_of_half = row("Unshaped", MANY_USERS // 2, seconds=30)
-    row("Modelled: 10 ms, 100 Mbit", MANY_USERS // 2, link=LINK)
-    row("Modelled, with 1% loss", MANY_USERS // 8, link=LOSSY_LINK)
+    lateness, memory = row("Task users over WebSocket", MANY_USERS, seconds=100)
+    _, memory_of_half = row("Task users over WebSocket", MANY_USERS // 2, seconds=30)
+    row("Stream users over WebSocket", MANY_USERS, model=STREAM)
+    row("Stream users over HTTP", MANY_USERS, model=STREAM, url=rig.http_url)
     sizes = ", ".join(f"{size / 1e6:.0f}" for size in memory)
     print(f"\nPrivate memory with {MANY_USERS} users after 25, 50, 75 and 100 s: {sizes} MB.")
     return [

@@ -96,16 +96,19 @@ class Rig:
             return self.cost(peer)
 
     @contextlib.contextmanager
-    def emulator(self, *, users, fps, seconds, link=None, accuracy=None):
-        """The real `cloudletbench run`, with metrics on. Yields the shard; sets `out` and `point`."""
+    def emulator(self, *, users, fps, seconds, link=None, accuracy=None, url=None, model=None):
+        """The real `cloudletbench run`, with metrics on. Yields the shard; sets `out` and `point`.
+
+        By default the users do a task, over WebSocket.
+        """
         self.runs += 1
         self.out = self.folder / f"results-{self.runs}"
-        patient = {"stoic": {"rewind": "1h", "maxReplays": 1000}}
+        model = model or {"stoic": {"rewind": "1h", "maxReplays": 1000}}
         manifests = write_manifests(
             self.folder / "speed.yaml",
             trace={"recording": {"path": "frames.trace", "fps": fps}},
-            population={"users": users, "arrival": {"window": "1s"}, "model": patient, "link": link},
-            backend={"endpoint": self.websocket_url, "warmup": "0s"},
+            population={"users": users, "arrival": {"window": "1s"}, "model": model, "link": link},
+            backend={"endpoint": url or self.websocket_url, "warmup": "0s"},
             shaping="model",
             accuracy=accuracy,
             duration=f"{seconds}s",
