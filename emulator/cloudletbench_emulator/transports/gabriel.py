@@ -1,4 +1,4 @@
-"""What Gabriel 5 says, whatever carries it, and its plainest carrier, ZeroMQ."""
+"""What Gabriel 5 says, whatever carries it, and how WebSocket and ZeroMQ do."""
 
 import asyncio
 import functools
@@ -11,6 +11,7 @@ from cloudletbench.wire.content import PROBE_PRODUCER, content_of
 from cloudletbench.wire.framing import U32, ZMTP_COMMAND, ZMTP_GREETING, ZmtpSplitter, zmtp_header
 from cloudletbench.wire.tap import NOTE_MARK
 from cloudletbench_emulator.transports.base import Message, Route, Transport
+from cloudletbench_emulator.transports.websocket import WebSocketTransport
 
 _DROPPED = (gabriel.NO_TOKENS, gabriel.SERVER_DROPPED_FRAME)
 _QUOTED_CHARACTERS = 300
@@ -97,17 +98,22 @@ class Gabriel5(Transport):
         except DecodeError:
             self.hang_up("it sent a message that is not Gabriel 5's")
             return
-        if received.HasField("result_wrapper"):
-            result = received.result_wrapper.result
-            if (code := result.status.code) == _SUCCESS:
-                self.answer(result.frame_id, result.string_result or content_of(result), len(message))
-            else:
-                why = f"Gabriel's status {code}: {result.status.message[:_QUOTED_CHARACTERS]}"
-                self.lose(result.frame_id, why, len(message), dropped=code in _DROPPED)
+        result = received.result_wrapper.result
+        if (code := result.status.code) == _SUCCESS:
+            self.answer(result.frame_id, result.string_result or content_of(result), len(message))
+        elif received.HasField("result_wrapper"):
+            why = f"Gabriel's status {code}: {result.status.message[:_QUOTED_CHARACTERS]}"
+            self.lose(result.frame_id, why, len(message), dropped=code in _DROPPED)
         elif message.startswith(NOTE_MARK):
             self._keep_note(message)
         elif received.HasField("registered") and not self._registered.done():
             self._registered.set_result(received.registered)
+
+
+class GabrielWebSocket(Gabriel5, WebSocketTransport):
+    async def start(self) -> None:
+        await self.open_websocket(self._take, why_closed="closed before registering; is it Gabriel 5?")
+        await self._register()
 
 
 _READY = b"\x05READY"

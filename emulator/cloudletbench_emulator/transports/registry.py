@@ -12,7 +12,7 @@ from cloudletbench.resources.protocol import Protocol
 from cloudletbench_emulator.transports.base import Transport
 
 _BUILT_IN = {
-    "websocket": "gabriel_websocket:GabrielWebSocket",
+    "websocket": "gabriel:GabrielWebSocket",
     "zeromq": "gabriel:GabrielZeroMq",
     "grpc": "gabriel_grpc:GabrielGrpc",
     "legacyGabriel": "legacy_gabriel:LegacyGabriel",

@@ -1,24 +1,28 @@
-"""Gabriel 5 over WebSocket."""
+"""Messages over a WebSocket, whatever they say."""
 
 import asyncio
 import contextlib
-import random
+import itertools
+import os
 import socket
 import struct
+from collections.abc import Callable
 
 import numpy as np
 import picows
+from numpy.typing import NDArray
 
 from cloudletbench.open_files import TooManyOpenFiles
 from cloudletbench.wire.framing import MAX_MESSAGE_BYTES
 from cloudletbench.wire.websocket import FILE_LIMIT_HEADER, Reassembler
-from cloudletbench_emulator.transports.base import Message, Refusal, describe_redirect
-from cloudletbench_emulator.transports.gabriel import Gabriel5
+from cloudletbench_emulator.transports.base import Message, Refusal, Route, Transport, describe_redirect
 
 _PAYLOAD_AT = 16
+_BLOCK = 512
 _FINAL_BINARY = 0x82
 _MASKED = 0x80
 _SHORT, _MEDIUM, _LONG = struct.Struct("!BBI"), struct.Struct("!BBHI"), struct.Struct("!BBQI")
+_xor = np.bitwise_xor
 
 
 class FrameBuffer:
@@ -29,22 +33,26 @@ class FrameBuffer:
     """
 
     def __init__(self) -> None:
-        self._random_bits = random.Random().getrandbits
-        self._allocate(2**17)
+        # Section 5.3 asks for a strong source. One system call serves a thousand frames.
+        batches = (memoryview(os.urandom(4096)).cast("I") for _ in itertools.count())
+        self._masks = itertools.chain.from_iterable(batches)
+        self._allocate(2**16)
 
-    def _allocate(self, size: int) -> None:
-        self._words = np.zeros(size // 4, np.uint32)
-        self._bytes = self._words.view(np.uint8).data
-        self._mask = self._words[_PAYLOAD_AT // 4 - 1 : _PAYLOAD_AT // 4].reshape(())
+    def _allocate(self, capacity: int) -> None:
+        words = np.zeros((_PAYLOAD_AT + capacity + _BLOCK) // 4, np.uint32)
+        self._capacity, self._bytes = capacity, words.view(np.uint8).data
+        self._mask = words[_PAYLOAD_AT // 4 - 1 : _PAYLOAD_AT // 4].reshape(())
+        self._words = words[_PAYLOAD_AT // 4 :]
+        self._payloads: dict[int, NDArray[np.uint32]] = {}
+        """By their number of whole blocks. Masking a few bytes too many costs less than making a view."""
 
     def frame(self, message: Message) -> memoryview:
         """Good until the next call."""
         head, image = message
-        split = _PAYLOAD_AT + len(head)
-        end = split + len(image)
-        if end + 4 > len(self._bytes):
-            self._allocate(2 * end)
-        buffer, size, mask = self._bytes, end - _PAYLOAD_AT, self._random_bits(32)
+        size, mask = len(head) + len(image), next(self._masks)
+        if size > self._capacity:
+            self._allocate(2 * size)
+        buffer, split, end = self._bytes, _PAYLOAD_AT + len(head), _PAYLOAD_AT + size
         if size < 126:
             _SHORT.pack_into(buffer, start := _PAYLOAD_AT - 6, _FINAL_BINARY, _MASKED | size, mask)
         elif size < 2**16:
@@ -53,27 +61,32 @@ class FrameBuffer:
             _LONG.pack_into(buffer, start := _PAYLOAD_AT - 14, _FINAL_BINARY, _MASKED | 127, size, mask)
         buffer[_PAYLOAD_AT:split] = head
         buffer[split:end] = image
-        payload = self._words[_PAYLOAD_AT // 4 : (end + 3) // 4]
-        payload ^= self._mask
+        if (payload := self._payloads.get(blocks := size // _BLOCK)) is None:
+            payload = self._payloads[blocks] = self._words[: (blocks + 1) * _BLOCK // 4]
+        _xor(payload, self._mask, payload)
         return buffer[start:end]
 
 
 _masked_frame = FrameBuffer().frame
 
 
-class GabrielWebSocket(Gabriel5, picows.WSListener):
-    _transport: picows.WSTransport | None = None
+class WebSocketTransport(Transport):
+    """A subclass calls `open_websocket` as it starts. Each of its messages is then sent as a binary one."""
 
-    async def start(self) -> None:
+    def __init__(self, route: Route) -> None:
+        super().__init__(route)
+        self._websocket: picows.WSTransport | None = None
+
+    async def open_websocket(self, on_message: Callable[[bytes], None], *, why_closed: str) -> None:
+        """`why_closed` explains a backend that ends the connection before `start` is done."""
         route, address = self.route, self.route.address
-        self._messages = Reassembler()
         sock = await route.connect(address.ports[0])
         # picows checks the certificate against the URL's host.
         authority = address._replace(host=route.server_name).authority if route.tls else address.authority
         try:
             with self._checking_certificate():
                 await picows.ws_connect(
-                    lambda: self,
+                    lambda: _Receiver(self, on_message, why_closed),
                     f"{'wss' if route.tls else 'ws'}://{authority}{address.target}",
                     ssl_context=route.tls,
                     socket_factory=lambda _: sock,
@@ -89,9 +102,9 @@ class GabrielWebSocket(Gabriel5, picows.WSListener):
             with contextlib.suppress(OSError):  # picows would go on waiting, and keep the socket.
                 sock.shutdown(socket.SHUT_RDWR)
             raise
-        if self._transport is None:  # picows takes a close for the handshake's end.
+        if self._websocket is None:  # picows takes a close for the handshake's end.
             raise ConnectionError("it closed the connection before the WebSocket handshake")
-        await self._register()
+        self._socket = self._websocket.underlying_transport
 
     def send(self, message: Message) -> None:
         if not self._socket.is_closing():
@@ -99,16 +112,27 @@ class GabrielWebSocket(Gabriel5, picows.WSListener):
 
     def close(self) -> None:
         super().close()
-        if self._transport is not None:
-            self._transport.send_close(picows.WSCloseCode.OK)
-            self._transport.disconnect(graceful=False)
+        if self._websocket is not None:
+            self._websocket.send_close(picows.WSCloseCode.OK)
+            self._websocket.disconnect(graceful=False)
+
+
+class _Receiver(picows.WSListener):
+    """Apart from the transport, since CPython is slow to find the attributes of an extension's subclass."""
+
+    __slots__ = ("_messages", "_on_message", "_owner", "_why_closed")
+
+    def __init__(
+        self, owner: WebSocketTransport, on_message: Callable[[bytes], None], why_closed: str
+    ) -> None:
+        self._owner, self._on_message, self._why_closed = owner, on_message, why_closed
+        self._messages = Reassembler()
 
     def on_ws_connected(self, transport: picows.WSTransport) -> None:
-        self._transport = transport
-        self._socket = transport.underlying_transport
+        self._owner._websocket = transport
 
     def on_ws_disconnected(self, transport: picows.WSTransport) -> None:
-        self.hang_up("closed before registering; is it Gabriel 5?")
+        self._owner.hang_up(self._why_closed)
 
     def pause_writing(self) -> None:
         """Tokens bound what waits to be sent. Without these two, picows warns of every large message."""
@@ -117,12 +141,13 @@ class GabrielWebSocket(Gabriel5, picows.WSListener):
         pass
 
     def on_ws_frame(self, transport: picows.WSTransport, frame: picows.WSFrame) -> None:
-        self._arrived = self._now()
+        owner = self._owner
+        owner._arrived = owner._now()
         if (message := self._messages.feed(transport, frame)) is not None:
             try:
-                self._take(message)
+                self._on_message(message)
             except Exception as error:
-                self.route.crash(error)
+                owner.route.crash(error)
 
 
 def _handshake_failure(error: picows.WSError) -> Exception:
