@@ -97,6 +97,8 @@ class ConnectionPool(Channel):
 
 
 class _PooledConnection:
+    _transport: Transport
+
     def __init__(self, pool: ConnectionPool) -> None:
         self._pool = pool
         self._channel: Channel | None = None
@@ -104,14 +106,11 @@ class _PooledConnection:
         self._frame: tuple[int, Message] | None = None
         self._is_closed = False
 
-    @property
-    def _transport(self) -> Transport:
-        assert self._channel is not None and isinstance(self._channel.connection, Transport)
-        return self._channel.connection
-
     async def open(self) -> None:
-        self._channel = await self._pool._open_channel(self)
-        self._channel.link_lateness = self._pool.link_lateness
+        self._channel = channel = await self._pool._open_channel(self)
+        channel.link_lateness = self._pool.link_lateness
+        assert isinstance(channel.connection, Transport)
+        self._transport = channel.connection
 
     def carry(self, frame_id: int, message: Message, at: float) -> None:
         self._frame = frame_id, message
@@ -153,7 +152,8 @@ class _PooledConnection:
         else:
             self.close()
         if frame is not None:
-            self._pool._listener.on_reply(reply._replace(frame_id=frame[0]), at)
+            reply.frame_id = frame[0]
+            self._pool._listener.on_reply(reply, at)
 
     def on_closed(self) -> None:
         if self._is_closed:

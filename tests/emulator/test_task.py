@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from cloudletbench.resources.population import PopulationSpec
 from cloudletbench.results.samples import Feedback, FrameOutcome, TaskOutcome
@@ -53,7 +54,7 @@ class Stage:
             delay, fields = answer
             reply = Reply(frame_id, FrameOutcome.ANSWERED, 50, Feedback.NONE, None, math.nan, math.nan)
             self.timers.call_at(
-                self.timers.now() + delay, lambda at: self.deliver(reply._replace(**fields), at)
+                self.timers.now() + delay, lambda at: self.deliver(replace(reply, **fields), at)
             )
 
     def deliver(self, reply, at):

@@ -1,6 +1,7 @@
 """Positive feedback that no key frame's position would show to be wrong."""
 
 import pytest
+from msgspec.structs import replace
 
 from cloudletbench.results.samples import Feedback
 from tests.users import stage
@@ -30,7 +31,7 @@ def wrong_steps(folder, change, **population):
 
 
 def test_steps_that_were_never_shown_cannot_be_done(tmp_path):
-    wrong, met = wrong_steps(tmp_path, lambda reply: reply._replace(step=3) if reply.feedback else reply)
+    wrong, met = wrong_steps(tmp_path, lambda reply: replace(reply, step=3) if reply.feedback else reply)
     assert wrong > 30 and met is False
 
 
@@ -38,7 +39,7 @@ def test_steps_that_were_never_shown_cannot_be_done(tmp_path):
 def test_a_mistake_must_not_be_praised(tmp_path, is_praised):
     def change(reply):
         is_changed = is_praised and reply.feedback is Feedback.NEGATIVE
-        return reply._replace(feedback=Feedback.POSITIVE if is_changed else reply.feedback, step=None)
+        return replace(reply, feedback=Feedback.POSITIVE if is_changed else reply.feedback, step=None)
 
     human = {"mistakes": {"probability": "50%"}, "timing": stage.constant_timing(1)}
     wrong, met = wrong_steps(tmp_path, change, model={"human": human})

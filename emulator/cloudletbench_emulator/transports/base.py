@@ -13,7 +13,9 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
+
+import msgspec
 
 from cloudletbench.errors import RunError
 from cloudletbench.resources.protocol import Protocol
@@ -59,29 +61,25 @@ class KeepAlive:
         self._socket, self._timeout, self._now, self._round_trip = sock, timeout, now, round_trip
         self._idle_since: float | None = None
         self._sent_at = self._sent_bytes = 0.0
-        self._has_heard = False
         self._acknowledged: int | None = None
-
-    @property
-    def awaits_reply(self) -> bool:
-        return self._sent_bytes > 0
+        self.awaits_reply = False
+        self.has_heard = False
+        """Whether any data has come since the frame was sent."""
 
     def on_sent(self, size: int) -> None:
-        self._sent_at, self._sent_bytes, self._has_heard = self._now(), size, False
+        self._sent_at, self._sent_bytes = self._now(), size
+        self.awaits_reply, self.has_heard = True, False
         self._acknowledged = _bytes_acknowledged(self._socket)
 
     def on_reply(self, at: float) -> None:
-        self._idle_since, self._sent_bytes = at, 0
-
-    def on_data(self) -> None:
-        self._has_heard = True
+        self._idle_since, self.awaits_reply = at, False
 
     def was_idle(self, *, is_reset: bool = False, is_announced: bool = False) -> bool:
         """Call it as the backend ends the connection.
 
         `is_announced` is whether what came since the frame only says that the connection has timed out.
         """
-        if self._idle_since is None or (self.awaits_reply and self._has_heard and not is_announced):
+        if self._idle_since is None or (self.awaits_reply and self.has_heard and not is_announced):
             return False
         now = self._now()
         if not self.awaits_reply or self._has_missed_frame(is_reset):
@@ -106,9 +104,10 @@ def _bytes_acknowledged(sock: socket.socket) -> int | None:
         return None
     try:
         info = sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _BYTES_ACKED.size)
-        return int(_BYTES_ACKED.unpack(info)[0])
+        acknowledged: int = _BYTES_ACKED.unpack(info)[0]
     except (OSError, struct.error):
         return None
+    return acknowledged
 
 
 Message = tuple[bytes, bytes | memoryview]
@@ -119,7 +118,7 @@ class Refusal(ConnectionError):
     """The backend is up, and finds fault with what it was sent. Waiting for long will not mend that."""
 
 
-class Reply(NamedTuple):
+class Reply(msgspec.Struct, gc=False):
     frame_id: int
     outcome: FrameOutcome
     size: int
@@ -212,7 +211,7 @@ def describe_redirect(status: int, location: str | None) -> str | None:
 
 # Looked up once: these serve every frame.
 _FEEDBACK = {None: Feedback.NONE, "positive": Feedback.POSITIVE, "negative": Feedback.NEGATIVE}
-_ANSWERED, _NAN, _new_tuple = FrameOutcome.ANSWERED, math.nan, tuple.__new__
+_ANSWERED, _NAN = FrameOutcome.ANSWERED, math.nan
 _QUOTED_CHARACTERS = 300
 ERROR_REPLY = "its reply is an error"
 
@@ -318,11 +317,11 @@ class Transport(ABC):
             received_at, sent_at = (_NAN, _NAN) if seconds is None else (0.0, seconds)
         if (listener := self._listener) is not None:
             cpu_seconds, score = facts.cpu_seconds, facts.score
-            fields = (
+            reply = Reply(
                 frame_id, _ANSWERED, size, _FEEDBACK[facts.feedback], facts.step, received_at, sent_at,
                 _NAN if cpu_seconds is None else cpu_seconds, _NAN if score is None else score, content,
             )  # fmt: skip
-            listener.on_reply(_new_tuple(Reply, fields), self._arrived)
+            listener.on_reply(reply, self._arrived)
 
     def lose(self, frame_id: int, why: str, size: int, *, dropped: bool = False) -> None:
         """The reply is an error or, with `dropped`, says that the backend had no room for the frame."""
@@ -419,7 +418,7 @@ class _Receiver(asyncio.Protocol):
         owner = self._owner
         owner._arrived = owner._now()
         if owner._keep_alive is not None:
-            owner._keep_alive.on_data()
+            owner._keep_alive.has_heard = True
         try:
             self._on_data(data)
         except ProtocolError as error:

@@ -122,6 +122,13 @@ class Device:
 class Flow(ABC):
     """It listens to its channel, and runs on any Timers. A subclass has the camera, which never waits."""
 
+    # With a subclass's attributes there are over 30, beyond which CPython looks them all up the slow way.
+    __slots__ = (
+        "_channel", "_in_flight", "_is_over", "_last_frame_id", "_last_reply", "_number", "_on_end",
+        "_outcome", "_period", "_recorder", "_sampler", "_started", "_steps_done", "_timeout", "_timers",
+        "_tokens", "_user", "_waiting", "_watches_timeout", "is_connected",
+    )  # fmt: skip
+
     def __init__(self, device: Device, number: int, on_end: OnEnd) -> None:
         self._user = device.user
         self._number = number
@@ -182,7 +189,7 @@ class Flow(ABC):
             self.abort(TaskOutcome.DISCONNECTED)
 
     def on_reply(self, reply: Reply, at: float) -> None:
-        frame_id, outcome, size, feedback, _, received_at, sent_at, cpu_seconds, score, content = reply
+        frame_id, outcome = reply.frame_id, reply.outcome
         frame = self._in_flight.get(frame_id)
         assert self._channel is not None
         link_lateness = self._channel.link_lateness.pop(frame_id, 0.0)
@@ -197,16 +204,17 @@ class Flow(ABC):
             else:
                 del self._in_flight[frame_id]
                 self._recorder.frame(
-                    self._user, self._number, view, captured, planned, sent, at, received_at, sent_at,
-                    link_lateness, request_bytes, size, outcome, feedback, cpu_seconds, score,
+                    self._user, self._number, view, captured, planned, sent, at, reply.received_at,
+                    reply.sent_at, link_lateness, request_bytes, reply.size, outcome, reply.feedback,
+                    reply.cpu_seconds, reply.score,
                 )  # fmt: skip
                 if self._recorder.replies is not None:
-                    self._recorder.replies.append(content)
+                    self._recorder.replies.append(reply.content)
                 if self._sampler is not None:
-                    processing = sent_at - received_at
+                    processing = reply.sent_at - reply.received_at
                     self._sampler.observe(at - sent - (0.0 if math.isnan(processing) else processing))
         # Also after a time-out: the backend has moved on, and says so only once.
-        if feedback and self._outcome is None and self._started is not None:
+        if reply.feedback and self._outcome is None and self._started is not None:
             self._on_feedback(reply, view, captured, at)
         if self._waiting is not None or self._outcome is not None:
             self._use_token(at)
