@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import itertools
 import json
 import math
 import zlib
@@ -17,8 +18,10 @@ from cloudletbench.resources.accuracy import Accuracy
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.protocol import Protocol
 from cloudletbench.results.samples import Feedback, FrameOutcome
+from cloudletbench.wire import http
 from cloudletbench.wire.content import Unreadable
 from cloudletbench.wire.feedback import ErrorReply, ReplyReader
+from cloudletbench.wire.framing import ProtocolError
 from cloudletbench.wire.http import HttpReader, decompressed
 from cloudletbench_backends.application import Outcome
 from cloudletbench_backends.metrics import BackendMetrics
@@ -107,6 +110,54 @@ def test_a_repeated_length_is_read_however_the_bytes_are_cut_up(size):
     pieces = [sent[at : at + size] for at in range(0, len(sent), size)] * 2
     messages = [message for piece in pieces for message in reader.feed(piece)]
     assert [(message.body, message.size) for message in messages] == [(BYTES, len(sent))] * 2
+
+
+RESPONSES = [
+    response(b"one", JSON),
+    response(b"two", JSON),
+    response(b"one", JSON)[:-1],
+    response(b"", JSON),
+    response(b"", JSON)[:-4],
+    response(b"\r\n\r\n").replace(b"\r\n", b"\n", 3),
+    response(b"busy", status="503 Service Unavailable"),
+    response(b"one", status="204 No Content"),
+    response(b"one", "Connection: close"),
+    response(response(b"one", JSON)),
+    response(response(b"one", JSON)).removesuffix(response(b"one", JSON)),
+    response(b"one", JSON) + b"HTTP/1.1 200 OK\r\n",
+    response(b"one", JSON) + b"rubbish",
+    response(b"0\r\n\r\n", "Transfer-Encoding: chunked"),
+    b"HTTP/1.1 100 Continue\r\n\r\n",
+    b"HTTP/1.1 200 OK\r\n\r\n",
+    READABLE["the length twice"],
+    b"\r\n\r\n",
+]
+
+
+def test_a_head_that_is_known_is_read_as_the_parser_would(monkeypatch):
+    def outcome(pieces):
+        reader, messages = HttpReader(of_responses=True), []
+        try:
+            for piece in pieces:
+                messages.append(reader.feed(piece))
+        except ProtocolError as error:
+            return messages, str(error)
+        return messages, reader.end()
+
+    cases = list(itertools.product(RESPONSES, repeat=3))
+    remembering = list(map(outcome, cases))
+    assert outcome(RESPONSES[:1])[0][0][0].headers is outcome(RESPONSES[1:2])[0][0][0].headers
+    monkeypatch.setattr(http, "_known_heads", {})
+    monkeypatch.setattr(http, "_remember", lambda *_: None)
+    assert remembering == list(map(outcome, cases))
+
+
+def test_heads_that_never_repeat_do_not_add_up():
+    reader = HttpReader(of_responses=True)
+    for number in range(3000):
+        (message,) = reader.feed(response(b"", f"Request-Id: {number}"))
+        assert message.headers[b"request-id"] == b"%d" % number
+    assert len(http._known_heads) <= 1024
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import email.message
 import functools
 import re
 import zlib
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -105,6 +104,14 @@ class HttpMessage:
         return decoded(body, charset) if charset else body
 
 
+_MOST_KNOWN_HEADS, _LONGEST_KNOWN_HEAD = 1024, 1024
+_known_heads: dict[bytes, tuple[int, dict[bytes, bytes], int]] = {}
+"""The status, headers and body's length of responses that have been parsed, by the bytes of their heads.
+
+Most servers repeat a head until its date or length changes, and parsing one calls back for every header.
+"""
+
+
 class HttpReader:
     def __init__(self, *, of_responses: bool) -> None:
         self._of_responses = of_responses
@@ -128,10 +135,23 @@ class HttpReader:
         self._parts: list[bytes] = []
         self._header_count = self._announced = 0
         self._has_head = False
+        self._awaits_response = self._of_responses
+        """The parser is between two of them."""
         self._fault: ProtocolError | None = None
 
-    def feed(self, data: bytes) -> Iterator[HttpMessage]:
-        """Raises ProtocolError."""
+    def feed(self, data: bytes) -> list[HttpMessage]:
+        """The messages that this completes, which may share their headers. Raises ProtocolError."""
+        if not self._awaits_response or self._size:
+            return self._read(data)
+        head, blank_line, body = data.partition(b"\r\n\r\n")
+        if (known := _known_heads.get(head)) and blank_line and known[2] == len(body):
+            return [HttpMessage(known[0], known[1], body, True, len(data))]
+        messages = self._read(data)
+        if len(messages) == 1 and self._awaits_response and blank_line:
+            _remember(head, body, messages[0])
+        return messages
+
+    def _read(self, data: bytes) -> list[HttpMessage]:
         self._size += len(data)
         if self._size > MAX_MESSAGE_BYTES:
             raise TooLarge
@@ -148,12 +168,13 @@ class HttpReader:
         if self._size > MAX_HEAD_BYTES and not self._has_head:
             raise TooLarge("the head of a message", MAX_HEAD_BYTES)
         complete, self._complete = self._complete, []
-        return iter(complete)
+        return complete
 
     def _parse(self, data: bytes) -> None:
         try:
             self._parser.feed_data(data)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
+            self._awaits_response = False
             if self._complete and not 100 <= self._complete[-1].status < 200:
                 self._complete[-1].keeps_alive = False  # It is only rubbish after a whole message.
             else:
@@ -186,6 +207,9 @@ class HttpReader:
         self.on_message_complete()
         return self._complete.pop()
 
+    def on_message_begin(self) -> None:
+        self._awaits_response = False
+
     def on_header(self, name: bytes, value: bytes) -> None:
         self._header_count += 1
         if self._header_count > MAX_HEADERS:
@@ -209,4 +233,15 @@ class HttpReader:
         message.body, message.size = b"".join(self._parts), self._size
         self._parts, self._has_head = [], False
         self._size = self._header_count = self._announced = 0
+        self._awaits_response = self._of_responses and message.keeps_alive
         self._complete.append(message)
+
+
+def _remember(head: bytes, body: bytes, response: HttpMessage) -> None:
+    """Only where the head alone says that the response ends with that body."""
+    headers = response.headers
+    is_delimited = headers.get(b"content-length") == b"%d" % len(body) and b"transfer-encoding" not in headers
+    if is_delimited and response.body == body and len(head) <= _LONGEST_KNOWN_HEAD:
+        if len(_known_heads) == _MOST_KNOWN_HEADS:
+            _known_heads.clear()
+        _known_heads[head] = response.status, headers, len(body)

@@ -5,7 +5,7 @@ import math
 import re
 import struct
 import uuid
-from functools import cached_property
+from collections.abc import Mapping
 
 from cloudletbench.resources.http import PLACEHOLDER, Http, Multipart
 from cloudletbench.wire.content import Unreadable, text_of
@@ -20,16 +20,24 @@ from cloudletbench_emulator.transports.base import (
 )
 
 _BOUNDARY = uuid.uuid4().hex
+_FORM_END = f"\r\n--{_BOUNDARY}--\r\n".encode()
 _TENSOR_LENGTH = struct.Struct("<I")
 
 
 class _Pattern:
-    """Text with placeholders."""
+    """Text with placeholders. Those that are `fixed` are filled in once."""
 
-    def __init__(self, text: str) -> None:
-        self._parts = [part.encode() for part in PLACEHOLDER.split(text)]
+    def __init__(self, text: str, fixed: Mapping[str, str]) -> None:
+        self._parts = [b""]
+        """Text and placeholders' names in turn."""
+        for place, part in enumerate(PLACEHOLDER.split(text)):
+            if place % 2 and part not in fixed:
+                self._parts += [part.encode(), b""]
+            else:
+                self._parts[-1] += (fixed[part] if place % 2 else part).encode()
+        self.constant = self._parts[0] if len(self._parts) == 1 else None
 
-    def fill(self, values: dict[bytes, bytes]) -> bytes:
+    def fill(self, values: Mapping[bytes, bytes]) -> bytes:
         parts = self._parts.copy()
         parts[1::2] = [values[name] for name in parts[1::2]]
         return b"".join(parts)
@@ -38,14 +46,16 @@ class _Pattern:
 class Requests:
     def __init__(self, route: Route, http: Http) -> None:
         self._http = http
-        self._values = {b"SESSION": route.session.encode()}
-        template = http.template
+        template, multipart = http.template, http.multipart
         self._tensor = template.binary_tensor if template else None
-        self._body = _Pattern(template.body if template else _form(http.multipart) if http.multipart else "")
-        self._after_image = f"\r\n--{_BOUNDARY}--\r\n".encode()
+        self._is_template, self._is_form = template is not None, multipart is not None
         # An endpoint's own target has no placeholders.
-        self._values[b"TARGET"] = route.address.target.encode()
-        self._head = _Pattern(f"{http.method} {http.path or '$(TARGET)'} HTTP/1.1\r\n{self._headers(route)}")
+        self._fixed = {"SESSION": route.session, "TARGET": route.address.target}
+        head = f"{http.method} {http.path or '$(TARGET)'} HTTP/1.1\r\n{self._headers(route)}"
+        self._head = _Pattern(head, self._fixed)
+        self._body = _Pattern(
+            template.body if template else _form(multipart) if multipart else "", self._fixed
+        )
 
     def _headers(self, route: Route) -> str:
         http = self._http
@@ -62,26 +72,26 @@ class Requests:
         for header in http.headers or ():
             value = header.value or ""
             if header.value_from:  # By way of a placeholder, since a secret may look like one.
-                value = f"$(HEADER_{len(self._values)})"
-                secret = (header.prefix or "") + route.secrets[header.value_from.variable]
-                self._values[value[2:-1].encode()] = secret.encode()
+                value = f"$(HEADER_{len(self._fixed)})"
+                self._fixed[value[2:-1]] = (header.prefix or "") + route.secrets[header.value_from.variable]
             headers[header.name.lower()] = header.name, value
         return "".join(f"{name}: {value}\r\n" for name, value in headers.values())
 
     def encode(self, frame_id: int, jpeg: bytes | memoryview) -> Message:
-        values = {**self._values, b"FRAME": b"%d" % frame_id}
-        head, before, rest = self._head.fill(values), b"", jpeg
-        if self._http.multipart:
-            before, rest = self._body.fill(values), b"".join((jpeg, self._after_image))
-        elif self._tensor:
-            length = _TENSOR_LENGTH.pack(len(jpeg)) if self._tensor == "BYTES" else b""
-            values |= {b"IMAGE_SIZE": b"%d" % len(jpeg), b"TENSOR_SIZE": b"%d" % (len(length) + len(jpeg))}
-            described = self._body.fill(values)
-            head += b"Inference-Header-Content-Length: %d\r\n" % len(described)
-            before = described + length
-        elif self._http.template:
-            values |= {b"IMAGE_SIZE": b"%d" % len(jpeg), b"IMAGE_BASE64": base64.b64encode(jpeg)}
-            rest = self._body.fill(values)
+        head = self._head.constant or self._head.fill({b"FRAME": b"%d" % frame_id})
+        before, rest = b"", jpeg
+        if self._is_form:
+            before = self._body.constant or self._body.fill({b"FRAME": b"%d" % frame_id})
+            rest = b"".join((jpeg, _FORM_END))
+        elif self._is_template:
+            values = {b"FRAME": b"%d" % frame_id, b"IMAGE_SIZE": b"%d" % len(jpeg)}
+            if self._tensor:
+                length = _TENSOR_LENGTH.pack(len(jpeg)) if self._tensor == "BYTES" else b""
+                described = self._body.fill(values | {b"TENSOR_SIZE": b"%d" % (len(length) + len(jpeg))})
+                head += b"Inference-Header-Content-Length: %d\r\n" % len(described)
+                before = described + length
+            else:
+                rest = self._body.fill(values | {b"IMAGE_BASE64": base64.b64encode(jpeg)})
         return b"%bContent-Length: %d\r\n\r\n%b" % (head, len(before) + len(rest), before), rest
 
 
@@ -105,16 +115,15 @@ class HttpTransport(Transport):
     def __init__(self, route: Route) -> None:
         super().__init__(route)
         self._http = route.protocol.http or Http()
-
-    @cached_property
-    def _requests(self) -> Requests:
-        return Requests(self.route, self._http)
+        self._requests: Requests | None = None
 
     async def start(self) -> None:
         self._responses = HttpReader(of_responses=True)
         await self.open_stream(self._on_data)
 
     def encode(self, frame_id: int, jpeg: bytes | memoryview) -> Message:
+        if self._requests is None:  # Late, since a pool has one instance that encodes for all.
+            self._requests = Requests(self.route, self._http)
         return self._requests.encode(frame_id, jpeg)
 
     def _on_data(self, data: bytes) -> None:
