@@ -1,4 +1,5 @@
 import statistics
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -10,13 +11,20 @@ from cloudletbench.links.mahimahi import DeliveryTrace, digest_of
 from cloudletbench.resources.link import Link
 from cloudletbench_emulator.links.base import LinkedUsers
 from cloudletbench_emulator.links.model.connection import ModelledLinks
-from cloudletbench_emulator.links.model.pipe import Pipe
+from cloudletbench_emulator.links.model.pipe import Gate, Timeline
 from cloudletbench_emulator.timers import VirtualTimers
 
 PLAIN = {"delay": "20ms", "rate": "20Mbit"}
 # A packet each millisecond for a second, then nothing for a second.
 TRACE = "\n".join(map(str, [*range(1, 1001), 2000]))
 DIGEST = digest_of(TRACE.encode())
+
+# A link that may ever reorder packets follows each one, and looks at them as soon as any could arrive.
+NEVER_WHOLE = [{"at": "10h", "reorder": True}]
+
+
+def packet_by_packet(workload):
+    return replace(workload, link={**workload.link, "schedule": NEVER_WHOLE})
 
 
 class CountingTimers(VirtualTimers):
@@ -76,11 +84,57 @@ def test_without_loss_a_message_costs_one_timer():
 
 @pytest.mark.parametrize("link", [PLAIN, {**PLAIN, "jitter": "8ms"}, {**PLAIN, "loss": "0.2%"}])
 @pytest.mark.parametrize("in_flight", [1, 2])
-def test_sending_a_message_whole_agrees_with_sending_its_packets(link, in_flight, monkeypatch):
+def test_sending_a_message_whole_agrees_with_sending_its_packets(link, in_flight):
     workload = Workload(link, in_flight=in_flight, frames=600)
-    whole = statistics.fmean(round_trips(over_model(workload)))
-    monkeypatch.setattr(Pipe, "send_whole", lambda *_: None)
-    assert statistics.fmean(round_trips(over_model(workload))) == pytest.approx(whole, rel=0.06)
+    whole, packets = (round_trips(over_model(each)) for each in (workload, packet_by_packet(workload)))
+    assert statistics.fmean(packets) == pytest.approx(statistics.fmean(whole), rel=0.06)
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from([0, 0, 0.0004, 0.003, 0.7]), st.booleans()), min_size=1, max_size=60)
+)
+def test_a_trace_lets_packets_go_at_the_same_times_if_only_some_are_asked_for(packets):
+    link = Link.parse({"trace": {"digest": DIGEST}})
+    traces = dict.fromkeys(link.traces(), DeliveryTrace(TRACE.encode(), "trace"))
+    timeline = Timeline(link.timeline("uplink"), traces)
+    timeline.start = at = 0.0
+    each, some = Gate(timeline), Gate(timeline)
+    for gate in (each, some):
+        gate.configure(link.up.own)
+    for gap, is_asked_for in packets:
+        at += gap
+        released = each.release(at, 1514)
+        if is_asked_for:
+            assert some.release(at, 1514) == released
+        else:
+            some.enqueue(at, 1514)
+
+
+@pytest.mark.parametrize(
+    "link", [{"preset": "weakWifi"}, {**PLAIN, "loss": "3%"}, {"rate": "5Mbit", "loss": "5%"}]
+)
+def test_timers_are_spared_without_changing_when_anything_arrives(link):
+    def played(link):
+        links, timers = modelled(link)
+        connection, arrivals = links.model_connection(0), []
+        for frame in range(200):
+            # After idling for a second the window is too small for either to send it whole.
+            timers.call_at(frame, lambda at: connection.send_up(30_000, at, arrivals.append))
+        timers.run()
+        return arrivals, timers.calls - 200
+
+    (spared, few), (watched, many) = played(link), played({**link, "schedule": NEVER_WHOLE})
+    assert spared == watched and len(spared) == 200
+    assert few < many
+
+
+def test_a_frame_on_weak_wifi_costs_few_timers():
+    links, timers = modelled({"preset": "weakWifi"})
+    connection = links.model_connection(0)
+    for frame in range(500):
+        timers.call_at(frame / 8, lambda at: connection.send_up(30_000, at, lambda _: None))
+    timers.run()
+    assert timers.calls - 500 < 6 * 500
 
 
 def test_jitter_is_even_and_never_makes_a_delay_negative():
@@ -97,11 +151,8 @@ def test_jitter_is_even_and_never_makes_a_delay_negative():
 )
 def test_packets_are_lost_as_often_and_as_long_as_asked(link, share, run_length):
     links, _ = modelled(link)
-    events, pipe, _ = links._users[0]
-    lost = []
-    for packet in range(60_000):
-        events.advance(packet)
-        lost.append(not pipe.send((100, lambda _: None, None, False)))
+    _, pipe, _ = links._users[0]
+    lost = [pipe._loss.takes_packet() for _ in range(60_000)]
     assert Link.parse(link).up.mean_loss == pytest.approx(share)
     assert statistics.fmean(lost) == pytest.approx(share, rel=0.15)
     runs = sum(now and not before for before, now in pairwise(lost))

@@ -1,178 +1,215 @@
 """The sending half of a TCP connection, after Linux: SACK, RACK-TLP (RFC 8985) and PRR (RFC 6937)."""
 
 import math
-from collections import deque
-from collections.abc import Callable
+from abc import abstractmethod
+from typing import Final
 
-from cloudletbench.resources.link_conditions import SEGMENT_BYTES
-from cloudletbench_emulator.links.model.pipe import Events
+from cloudletbench_emulator.links.model.events import Event, Events, Source
+from cloudletbench_emulator.links.model.pipe import HEADER_BYTES, PACKET_BYTES, SEGMENT_BYTES, Flight
 from cloudletbench_emulator.links.model.window import Window
 
-_TICK = 0.004
+_TICK: Final = 0.004
 """Of a kernel at 250 Hz."""
-_MIN_TIMEOUT, _MAX_TIMEOUT = 0.2, 120.0
-_DUPLICATES = 3
-_RETRIES = 15
+_MIN_TIMEOUT: Final = 0.2
+_MAX_TIMEOUT: Final = 120.0
+_DUPLICATES: Final = 3
+_RETRIES: Final = 15
 """After so many time-outs in a row, a quarter of an hour, TCP gives up."""
 
-_OPEN, _RECOVERING, _TIMED_OUT = range(3)
+_OPEN: Final = 0
+_RECOVERING: Final = 1
+_TIMED_OUT: Final = 2
+
+# What the sender does at its deadline.
+_TIME_OUT: Final = 0
+_PROBE_TAIL: Final = 1
+_END_REORDERING: Final = 2
 
 
 class Segment:
-    __slots__ = ("copies", "ends_message", "is_acked", "number", "order", "sent_at", "size")
+    __slots__ = (
+        "copies", "ends_message", "has_arrived", "is_acked", "is_flying", "next", "number", "order",
+        "sent_at", "size",
+    )  # fmt: skip
 
     def __init__(self, number: int, size: int, ends_message: bool) -> None:
         self.number = number
         self.size = size
         self.ends_message = ends_message
+        self.next: Segment | None = None
+        """Once that has been sent."""
         self.copies = 0
-        self.is_acked = False
+        self.is_flying = self.is_acked = False
+        self.has_arrived = False
+        """Only the receiver knows this."""
         self.sent_at = 0.0
         self.order = 0
 
 
+class Outlet(Source):
+    @abstractmethod
+    def transmit(self, segment: Segment) -> bool:
+        """Whether the link kept the packet."""
+
+
 class Sender:
-    def __init__(self, events: Events, rtt: float, transmit: Callable[[Segment], bool]) -> None:
-        """`rtt` is what the handshake measured. `transmit` tells whether the link kept the packet."""
+    def __init__(self, events: Events, rtt: float, outlet: Outlet) -> None:
+        """`rtt` is what the handshake measured."""
+        now: float = events.timers.now()
         self._events = events
-        self._transmit = transmit
-        self.window = Window(events.timers.now())
+        self._outlet = outlet
+        self.window = Window(now)
         self._state = _OPEN
-        self._unsent: deque[Segment] = deque()
-        self._unacked: deque[Segment] = deque()
-        self._flying: dict[int, Segment] = {}
+        self.unsent: list[int] = []
+        """The bytes that are left of each message."""
+        self.newest = Segment(-1, 0, False)
+        """Of those that were sent. At first it is one before them all."""
+        self._oldest: Segment | None = None
+        """Of those that await their acknowledgement."""
+        self._flying: dict[Segment, None] = {}
         """In the order of sending."""
         self._lost: dict[int, Segment] = {}
-        self._numbered = self._order = 0
+        self._order = 0
         self._sent = self._acked = self._sacked = 0
         self._last_dropped = -1
+        self.in_flight = 0
         self._unfollowed = 0
         """Packets in flight of messages that went whole."""
-        self._wholes: deque[tuple[float, float, int, float]] = deque()
-        self._sent_at = events.timers.now()
+        self._flights: list[Flight] = []
+        self._sent_at = now
 
         self._srtt, self._deviation, self._least_rtt = rtt, rtt / 2, rtt
-        self._margin = max(2 * rtt, _MIN_TIMEOUT)
+        self.timeout = rtt + max(2 * rtt, _MIN_TIMEOUT)
         self._backoff = 1
         self._newest_acked_order, self._newest_rtt = 0, rtt
         self._highest_acked = -1
         self._has_seen_reordering = False
         self._reorder_steps, self._reorder_grows_at = 1, 0
-        self._recover_up_to = 0
+        self._recover_up_to = self._size_before = self._delivered_since = self._sent_since = 0
         self._probe: Segment | None = None
-        self._undo: tuple[int, float] | None = None
+        self._undo: tuple[int, int] | None = None
         self._deadline = self._timer_at = math.inf
-        self._on_deadline: Callable[[], None] = self._time_out
+        self._at_deadline = _TIME_OUT
 
-    @property
-    def timeout(self) -> float:
-        return self._srtt + self._margin
-
-    @property
-    def in_flight(self) -> int:
-        return len(self._flying) + self._unfollowed
+        # What the acknowledgement at hand has told so far.
+        self._delivered = 0
+        self._was_needless = False
+        self._first_rtt = self._last_rtt = -1.0
 
     def can_send_whole(self, packets: int) -> bool:
         """Whether the window lets a message leave at once, with no hole before it. Call it first."""
-        now, wholes = self._events.now, self._wholes
-        while wholes and wholes[0][1] <= now:
-            first_ack, _, count, sent_at = wholes.popleft()
-            self._note_rtt(first_ack - sent_at)
-            self._acknowledge_unfollowed(count)
-        if not (self._unacked or self._unfollowed):
-            self.window.resume(now, now - self._sent_at, self._srtt + self._margin)
-        elif self._unsent or self._state or (self._unacked and self._unacked[0].number <= self._last_dropped):
+        now, flights = self._events.now, self._flights
+        while flights and flights[0].last_ack <= now:
+            flight = flights.pop(0)
+            self._note_rtt(flight.first_ack - flight.sent_at)
+            self._acknowledge_unfollowed(flight.packets)
+        oldest = self._oldest
+        if oldest is None and not self._unfollowed:
+            self.window.resume(now, now - self._sent_at, self.timeout)
+        elif self.unsent or self._state or (oldest is not None and oldest.number <= self._last_dropped):
             return False
-        return len(self._flying) + self._unfollowed + packets <= self.window.size
+        return self.in_flight + packets <= self.window.size
 
-    def sent_whole(self, packets: int, first_ack: float, last_ack: float) -> None:
-        now = self._sent_at = self._events.now
-        self._wholes.append((first_ack, last_ack, packets, now))
-        self._unfollowed += packets
-        self._sent += packets
-        self.window.note_use(
-            now, len(self._flying) + self._unfollowed, self._sent, self._acked, self._srtt + self._margin
-        )
+    def sent_whole(self, flight: Flight) -> None:
+        self._sent_at = flight.sent_at
+        self._flights.append(flight)
+        self._unfollowed += flight.packets
+        self.in_flight += flight.packets
+        self._sent += flight.packets
+        self.window.note_use(flight.sent_at, self.in_flight, self._sent, self._acked, self.timeout)
 
     def write(self, size: int) -> None:
-        self._follow_wholes()
-        full, rest = divmod(size - 1, SEGMENT_BYTES)
-        first = self._numbered
-        self._unsent.extend(Segment(number, SEGMENT_BYTES, False) for number in range(first, first + full))
-        self._unsent.append(Segment(first + full, rest + 1, True))
-        self._numbered += full + 1
+        self._follow_flights()
+        self.unsent.append(size)
         self._send()
 
+    def bytes_to_finish(self) -> int:
+        """On the wire, of the oldest message that is not all sent."""
+        full = (self.unsent[0] - 1) // SEGMENT_BYTES
+        return full * PACKET_BYTES + self.unsent[0] - full * SEGMENT_BYTES + HEADER_BYTES
+
     def close(self) -> None:
-        for segments in (self._unsent, self._unacked, self._flying, self._lost):
-            segments.clear()
+        self.unsent.clear()
+        self._flying.clear()
+        self._lost.clear()
+        self._oldest = None
         self._deadline = math.inf
 
-    def on_ack(self, arrivals: list[tuple[Segment, int]]) -> None:
-        """Takes the segments that the receiver has newly told of, each with the number of its copy."""
-        now = self._events.now
-        delivered, was_needless = self._note_arrivals(arrivals)
-        advanced = 0
-        unacked = self._unacked
-        while unacked and unacked[0].is_acked:
-            unacked.popleft()
+    def note_arrival(self, segment: Segment, copy: int) -> None:
+        """For each that an acknowledgement newly tells of, before `on_ack`."""
+        if segment is self._probe and (segment.is_acked or copy < segment.copies):
+            self._probe = None  # Both copies came, so nothing was lost.
+        if segment.is_acked:
+            self._note_duplicate()
+            return
+        segment.is_acked = True
+        self._delivered += 1
+        if segment.is_flying:
+            self._land(segment)
+        else:
+            self._lost.pop(segment.number, None)
+        rtt = self._events.now - segment.sent_at
+        if segment.copies == 1:
+            self._last_rtt = rtt
+            if segment.number < self._highest_acked:
+                self._has_seen_reordering = True
+        elif copy == 1:
+            self._was_needless = True
+        else:
+            self._undo = None
+        if self._first_rtt <= 0 and (segment.copies == 1 or copy > 1):
+            self._first_rtt = rtt
+        if segment.number > self._highest_acked:
+            self._highest_acked = segment.number
+        if copy == segment.copies and segment.order > self._newest_acked_order:
+            self._newest_acked_order, self._newest_rtt = segment.order, rtt
+
+    def on_ack(self) -> None:
+        now, window = self._events.now, self.window
+        delivered, was_needless = self._delivered, self._was_needless
+        if self._first_rtt >= 0:
+            self._note_rtt(self._first_rtt)
+        if self._last_rtt >= 0:
+            window.note_rtt(now, self._last_rtt, self._sent, self._acked + delivered)
+        self._delivered, self._was_needless = 0, False
+        self._first_rtt = self._last_rtt = -1.0
+        advanced, oldest = 0, self._oldest
+        while oldest is not None and oldest.is_acked:
+            oldest = oldest.next
             advanced += 1
+        self._oldest = oldest
         self._acked += advanced
         self._sacked += delivered - advanced
-        oldest = unacked[0].number if unacked else self._numbered - len(self._unsent)
-        if self._probe and oldest > self._probe.number + 1:
+        awaited = self.newest.number + 1 if oldest is None else oldest.number
+        if self._probe is not None and awaited > self._probe.number + 1:
             self._probe = None
             if not self._state:
-                self.window.lower_threshold()
-                self.window.size = int(self.window.threshold)
-        if self._state and was_needless and self._undo:
-            self._take_back_reduction(*self._undo)
-        elif self._state and oldest >= self._recover_up_to:
+                window.lower_threshold()
+                window.size = window.threshold
+        if self._state and was_needless and self._undo is not None:
+            self._take_back_reduction(self._undo[0], self._undo[1])
+        elif self._state and awaited >= self._recover_up_to:
             if self._state == _RECOVERING:
-                self.window.size = int(self.window.threshold)
+                window.size = window.threshold
             self._state = _OPEN
         if advanced:
             self._backoff = 1
             self._restart_timer()
         newly_lost = self._detect_loss() if self._sacked or self._state else 0
         if self._state == _RECOVERING:
-            self._reduce(delivered, may_speed_up=bool(advanced) and not newly_lost)
+            self._reduce(delivered, may_speed_up=advanced > 0 and not newly_lost)
         elif advanced or self._has_seen_reordering:
-            self.window.grow(now, delivered)
+            window.grow(now, delivered)
         self._send()
 
-    def _note_arrivals(self, arrivals: list[tuple[Segment, int]]) -> tuple[int, bool]:
-        now = self._events.now
-        delivered, was_needless = 0, False
-        first_rtt = last_rtt = None
-        for segment, copy in arrivals:
-            if segment is self._probe and (segment.is_acked or copy < segment.copies):
-                self._probe = None  # Both copies came, so nothing was lost.
-            if segment.is_acked:
-                self._note_duplicate()
-                continue
-            segment.is_acked = True
-            delivered += 1
-            if self._flying.pop(segment.number, None) is None:
-                self._lost.pop(segment.number, None)
-            rtt = now - segment.sent_at
-            if segment.copies == 1:
-                last_rtt = rtt
-                first_rtt = first_rtt or rtt
-                self._has_seen_reordering |= segment.number < self._highest_acked
-            elif copy == 1:
-                was_needless = True
-            else:
-                self._undo = None
-                first_rtt = first_rtt or rtt
-            self._highest_acked = max(self._highest_acked, segment.number)
-            if copy == segment.copies and segment.order > self._newest_acked_order:
-                self._newest_acked_order, self._newest_rtt = segment.order, rtt
-        if first_rtt is not None:
-            self._note_rtt(first_rtt)
-        if last_rtt is not None:
-            self.window.note_rtt(now, last_rtt, self._sent, self._acked + delivered)
-        return delivered, was_needless
+    def _land(self, segment: Segment) -> None:
+        del self._flying[segment]
+        segment.is_flying = False
+        self.in_flight -= 1
+
+    def _mark_lost(self, segment: Segment) -> None:
+        self._land(segment)
+        self._lost[segment.number] = segment
 
     def _note_duplicate(self) -> None:
         """A needless copy makes the sender more patient with reordering, a step for each round trip."""
@@ -185,43 +222,46 @@ class Sender:
         self._srtt += error / 8
         change = abs(error) - self._deviation
         self._deviation += change / (32 if error < 0 < change else 4)
-        self._margin = max(4 * self._deviation, _MIN_TIMEOUT)
+        margin = 4 * self._deviation
+        self.timeout = self._srtt + (margin if margin > _MIN_TIMEOUT else _MIN_TIMEOUT)
         if rtt < self._least_rtt:
             self._least_rtt = rtt
 
-    def _follow_wholes(self) -> None:
+    def _follow_flights(self) -> None:
         """Packets that now have to wait are let go by the acknowledgements of those before them."""
         now = self._events.now
-        while self._wholes:
-            first_ack, last_ack, count, _ = self._wholes.popleft()
+        while self._flights:
+            flight = self._flights.pop(0)
+            first_ack, last_ack, count = flight.first_ack, flight.last_ack, flight.packets
             for done in range(0, count, 2):
                 packets = min(2, count - done)
                 at = first_ack + (last_ack - first_ack) * (done + packets - 1) / max(1, count - 1)
                 if at <= now:
                     self._acknowledge_unfollowed(packets)
                 else:
-                    self._events.at(at, self._on_unfollowed_ack, packets)
+                    self._events.at(at, _UnfollowedAck(self, packets))
 
     def _acknowledge_unfollowed(self, packets: int) -> None:
         self._unfollowed -= packets
+        self.in_flight -= packets
         self._acked += packets
         if not self._state:
             self.window.grow(self._events.now, packets)
 
-    def _on_unfollowed_ack(self, packets: int) -> None:
+    def on_unfollowed_ack(self, packets: int) -> None:
         self._acknowledge_unfollowed(packets)
-        if self._unacked and self._on_deadline != self._reordering_ends:
+        if self._oldest is not None and self._at_deadline != _END_REORDERING:
             self._restart_timer()
         self._send()
 
     def _detect_loss(self) -> int:
         """A segment is lost once a later one has arrived, and a little more time has passed."""
         now = self._events.now
-        is_certain = not self._has_seen_reordering and (self._state or self._sacked >= _DUPLICATES)
+        is_certain = not self._has_seen_reordering and (self._state != _OPEN or self._sacked >= _DUPLICATES)
         slack = 0.0 if is_certain else min(self._reorder_steps * self._least_rtt / 4, self._srtt)
         timeout = self._newest_rtt + slack
         lost, wait = [], 0.0
-        for segment in self._flying.values():
+        for segment in self._flying:
             if segment.order >= self._newest_acked_order:
                 break
             if (remaining := segment.sent_at + timeout - now) <= 1e-9:
@@ -229,10 +269,10 @@ class Sender:
             else:
                 wait = max(wait, remaining)
         for segment in lost:
-            self._lost[segment.number] = self._flying.pop(segment.number)
+            self._mark_lost(segment)
         if wait:
-            self._set_deadline(wait + 2 * _TICK, self._reordering_ends)
-        elif self._on_deadline != self._time_out:
+            self._set_deadline(wait + 2 * _TICK, _END_REORDERING)
+        elif self._at_deadline != _TIME_OUT:
             self._restart_timer()
         if self._lost and not self._state:
             self._begin(_RECOVERING)
@@ -246,38 +286,42 @@ class Sender:
             self.window.lower_threshold()
         self._state = state
         self._probe = None
-        self._recover_up_to = self._numbered - len(self._unsent)
+        self._recover_up_to = self.newest.number + 1
 
-    def _take_back_reduction(self, size: int, threshold: float) -> None:
+    def _take_back_reduction(self, size: int, threshold: int) -> None:
         self.window.size = max(self.window.size, size)
         self.window.threshold = max(self.window.threshold, threshold)
         self._has_seen_reordering |= self._state == _RECOVERING
         self._state = _OPEN
-        everything = sorted([*self._flying.values(), *self._lost.values()], key=lambda segment: segment.order)
-        self._flying = {segment.number: segment for segment in everything}
+        for segment in self._lost.values():
+            segment.is_flying = True
+        self.in_flight += len(self._lost)
+        self._flying = dict.fromkeys(
+            sorted([*self._flying, *self._lost.values()], key=lambda each: each.order)
+        )
         self._lost.clear()
 
     def _reduce(self, delivered: int, *, may_speed_up: bool) -> None:
         if not delivered:
             return
         self._delivered_since += delivered
-        room = int(self.window.threshold) - self.in_flight
+        room = self.window.threshold - self.in_flight
         if room < 0:
             allowed = math.ceil(self.window.threshold * self._delivered_since / self._size_before)
             allowed -= self._sent_since
         else:
-            allowed = min(room, max(self._delivered_since - self._sent_since, delivered) + may_speed_up)
+            allowed = min(room, max(self._delivered_since - self._sent_since, delivered) + int(may_speed_up))
         self.window.size = self.in_flight + max(allowed, 0 if self._sent_since else 1)
 
     def _send(self) -> None:
         window = self.window
         sent_before = self._sent
-        while self._lost and self.in_flight < window.size:
+        while self.in_flight < window.size and self._lost:
             segment = self._lost.pop(min(self._lost))
             self._put_on_link(segment)
-            if segment is self._unacked[0] and self._on_deadline != self._reordering_ends:
-                self._set_deadline(self.timeout * self._backoff, self._time_out)
-        while self._unsent and len(self._flying) + self._unfollowed < window.size:
+            if segment is self._oldest and self._at_deadline != _END_REORDERING:
+                self._set_deadline(self.timeout * self._backoff, _TIME_OUT)
+        while self.in_flight < window.size and self.unsent:
             self._send_new()
         if self._sent > sent_before:
             if not self._state:
@@ -286,8 +330,16 @@ class Sender:
                 self._restart_timer()
 
     def _send_new(self) -> None:
-        segment = self._unsent.popleft()
-        self._unacked.append(segment)
+        left = self.unsent[0]
+        if left > SEGMENT_BYTES:
+            self.unsent[0] = left - SEGMENT_BYTES
+            segment = Segment(self.newest.number + 1, SEGMENT_BYTES, False)
+        else:
+            segment = Segment(self.newest.number + 1, self.unsent.pop(0), True)
+        self.newest.next = segment
+        self.newest = segment
+        if self._oldest is None:
+            self._oldest = segment
         self._sent += 1
         self._put_on_link(segment)
 
@@ -296,51 +348,59 @@ class Sender:
         segment.order = self._order
         segment.copies += 1
         segment.sent_at = self._sent_at = self._events.now
-        self._flying[segment.number] = segment
+        self._flying[segment] = None
+        segment.is_flying = True
+        self.in_flight += 1
         if self._state:
             self._sent_since += 1
-        if not self._transmit(segment):
+        if not self._outlet.transmit(segment):
             self._last_dropped = max(self._last_dropped, segment.number)
 
     def _restart_timer(self) -> None:
-        if not self._unacked:
+        if self._oldest is None:
             self._deadline = math.inf
-        elif self._state or self._sacked or self._probe:
-            waited = self._events.now - self._unacked[0].sent_at
-            self._set_deadline(max(self.timeout * self._backoff - waited, _TICK), self._time_out)
+        elif self._state or self._sacked or self._probe is not None:
+            waited = self._events.now - self._oldest.sent_at
+            self._set_deadline(max(self.timeout * self._backoff - waited, _TICK), _TIME_OUT)
         else:
             # A lone packet's acknowledgement may be delayed.
             wait = 2 * self._srtt + (_MIN_TIMEOUT if self.in_flight == 1 else 2 * _TICK)
-            self._set_deadline(min(wait, self.timeout), self._probe_tail)
+            self._set_deadline(min(wait, self.timeout), _PROBE_TAIL)
 
-    def _set_deadline(self, wait: float, action: Callable[[], None]) -> None:
+    def _set_deadline(self, wait: float, action: int) -> None:
         self._deadline = self._events.now + min(wait, _MAX_TIMEOUT) + _TICK
-        self._on_deadline = action
+        self._at_deadline = action
         if self._deadline < self._timer_at:
             self._timer_at = self._deadline
-            self._events.at(self._deadline, self._on_timer, self._deadline)
+            self._events.at(self._deadline, _Timer(self))
 
-    def _on_timer(self, set_for: float) -> None:
+    def on_timer(self, set_for: float) -> None:
         if set_for != self._timer_at:
             return
         self._timer_at = math.inf
         if self._deadline <= set_for:
             self._deadline = math.inf
-            self._on_deadline()
+            if self._at_deadline == _PROBE_TAIL:
+                self._probe_tail()
+            elif self._at_deadline == _END_REORDERING:
+                self._end_reordering()
+            else:
+                self._time_out()
         elif self._deadline < math.inf:
             self._timer_at = self._deadline
-            self._events.at(self._deadline, self._on_timer, self._deadline)
+            self._events.at(self._deadline, _Timer(self))
 
     def _probe_tail(self) -> None:
-        if self._unsent:
+        if self.unsent:
             self._send_new()
         else:
-            self._probe = self._unacked[-1]
-            self._flying.pop(self._probe.number, None)
-            self._put_on_link(self._probe)
-        self._set_deadline(self.timeout, self._time_out)
+            self._probe = self.newest
+            if self.newest.is_flying:
+                self._land(self.newest)
+            self._put_on_link(self.newest)
+        self._set_deadline(self.timeout, _TIME_OUT)
 
-    def _reordering_ends(self) -> None:
+    def _end_reordering(self) -> None:
         was_open = not self._state
         self._detect_loss()
         if was_open and self._state:
@@ -355,10 +415,31 @@ class Sender:
             self.window.lower_threshold()
         self._begin(_TIMED_OUT)
         self.window.forget_history()
-        for segment in list(self._flying.values()):
-            if segment is self._unacked[0] or segment.sent_at + self._newest_rtt <= now:
-                self._lost[segment.number] = self._flying.pop(segment.number)
+        for segment in list(self._flying):
+            if segment is self._oldest or segment.sent_at + self._newest_rtt <= now:
+                self._mark_lost(segment)
         self.window.size = self.in_flight + 1
         self._backoff = 2 * self._backoff
-        self._on_deadline = self._time_out
+        self._at_deadline = _TIME_OUT
         self._send()
+
+
+class _Timer(Event):
+    __slots__ = ("_sender",)
+
+    def __init__(self, sender: Sender) -> None:
+        self._sender = sender
+
+    def happen(self) -> None:
+        self._sender.on_timer(self.when)
+
+
+class _UnfollowedAck(Event):
+    __slots__ = ("_packets", "_sender")
+
+    def __init__(self, sender: Sender, packets: int) -> None:
+        self._sender = sender
+        self._packets = packets
+
+    def happen(self) -> None:
+        self._sender.on_unfollowed_ack(self._packets)

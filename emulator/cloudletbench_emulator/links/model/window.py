@@ -1,35 +1,39 @@
 """How many packets TCP lets be in flight: CUBIC (RFC 9438) with HyStart, and Linux's rules for idling."""
 
 import math
+from typing import Final
 
-INITIAL_WINDOW = 10
+INITIAL_WINDOW: Final = 10
 
-_BETA = 0.7
-_C = 0.4
-_ACKS_PER_RENO_STEP = (1 + _BETA) / (3 * (1 - _BETA))
+_NO_THRESHOLD: Final = 1 << 30
+_BETA: Final = 0.7
+_C: Final = 0.4
+_ACKS_PER_RENO_STEP: Final = (1 + _BETA) / (3 * (1 - _BETA))
 """As a multiple of the window."""
-_REPLAN_AFTER = 1 / 32
+_REPLAN_AFTER: Final = 1 / 32
 """Linux keeps a pace of growth this long, which on a short link is several round trips."""
-_HYSTART_FROM = 16
-_HYSTART_SAMPLES = 8
-_ACK_TRAIN_GAP = 0.002
+_HYSTART_FROM: Final = 16
+_HYSTART_SAMPLES: Final = 8
+_ACK_TRAIN_GAP: Final = 0.002
 
 
 class Window:
     def __init__(self, now: float) -> None:
         self.size = INITIAL_WINDOW
-        self.threshold = math.inf
-        self._credit = 0.0
+        self.threshold = _NO_THRESHOLD
+        self._credit = 0
         self._used_at = now
         self._most_used = 0
         self._is_limiting = False
         self._most_in_flight = 0
         self._usage_ends_at = 0
+        self._epoch = self._plateau_after = self._round_start = self._last_ack = self._round_rtt = 0.0
+        self._plateau = self._reno_size = self._needed = self._round_samples = 0
         self.forget_history()
 
     def forget_history(self) -> None:
-        self._epoch: float | None = None
-        self._last_peak = 0.0
+        self._has_epoch = False
+        self._last_peak = 0
         self._least_rtt = math.inf
         self._round_ends_at = -1
         self._reno_acks = 0
@@ -57,7 +61,7 @@ class Window:
 
     def resume(self, now: float, idle: float, timeout: float) -> None:
         """Before sending with nothing in flight."""
-        if self._epoch is not None:
+        if self._has_epoch:
             self._epoch = min(now, self._epoch + idle)
         if idle > timeout:
             self.threshold = max(self.threshold, self.size * 3 // 4)
@@ -69,7 +73,7 @@ class Window:
             room = 2 * self._most_in_flight - self.size
             if room <= 0:
                 return
-            step = int(min(acked, room + 1, self.threshold - self.size))
+            step = min(min(acked, room + 1), self.threshold - self.size)
             self.size += step
             acked -= step
             if self.size < self.threshold or not acked:
@@ -84,14 +88,16 @@ class Window:
         if self._credit >= needed:
             self._credit = 0
             self.size += 1
-        steps, self._credit = divmod(self._credit + acked, needed)
-        self.size += int(steps)
+        self._credit += acked
+        if self._credit >= needed:
+            self.size += self._credit // needed
+            self._credit %= needed
 
     def lower_threshold(self) -> None:
         """On a loss."""
-        self._epoch = None
+        self._has_epoch = False
         self._credit = 0
-        self._last_peak = self.size * (1 + _BETA) // 2 if self.size < self._last_peak else self.size
+        self._last_peak = int(self.size * (1 + _BETA) / 2) if self.size < self._last_peak else self.size
         self.threshold = max(int(self.size * _BETA + 1e-9), 2)
 
     def note_rtt(self, now: float, rtt: float, sent: int, acked: int) -> None:
@@ -116,8 +122,8 @@ class Window:
 
     def _acks_per_step(self, now: float, acked: int) -> int:
         size = self.size
-        if self._epoch is None:
-            self._epoch = now
+        if not self._has_epoch:
+            self._has_epoch, self._epoch = True, now
             self._plateau = max(self._last_peak, size)
             self._plateau_after = math.cbrt((self._plateau - size) / _C)
             self._reno_size, self._reno_acks = size, acked
@@ -126,8 +132,9 @@ class Window:
         needed = size // (target - size) if target > size else 100 * size
         if not self._last_peak:
             needed = min(needed, 20)
-        steps, self._reno_acks = divmod(self._reno_acks, max(1, int(size * _ACKS_PER_RENO_STEP)))
-        self._reno_size += steps
+        acks_per_step = max(1, int(size * _ACKS_PER_RENO_STEP))
+        self._reno_size += self._reno_acks // acks_per_step
+        self._reno_acks %= acks_per_step
         if self._reno_size > size:
             needed = min(needed, size // (self._reno_size - size))
-        return max(int(needed), 2)
+        return max(needed, 2)
