@@ -9,11 +9,8 @@ import math
 import os
 import statistics
 import sys
-import time
-import timeit
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -198,20 +195,6 @@ def print_table(measured: dict[str, Any]) -> bool:
     return all(verdicts)
 
 
-def print_costs() -> None:
-    print("| Modelled link | CPU for a 30 KB frame and its reply, µs |\n|---|--:|")
-    links: list[dict[str, Any]] = [
-        _BASE,
-        {"preset": "lte"},
-        {**_BASE, "loss": "0.1%"},
-        {"preset": "weakWifi"},
-    ]
-    for link in [*links, {**_BASE, "bottleneck": {"rate": "20Mbit"}}]:
-        workload = Workload(link, frames=2000, interval=1 / 15)
-        seconds = min(timeit.repeat(partial(over_model, workload), timer=time.process_time, number=1))
-        print(f"| {Link.parse(link).up.describe()} | {seconds / workload.frames * 1e6:.0f} |")
-
-
 def main() -> None:
     tables = {"grid": GRID, "others": OTHERS}
     parser = argparse.ArgumentParser(description=__doc__)
@@ -228,7 +211,6 @@ def main() -> None:
             kept.parent.mkdir(parents=True, exist_ok=True)
             kept.write_text(json.dumps(measured))
         is_met[name] = print_table(measured)
-    print_costs()
     # The other settings show where the model stops being good, so only the grid has to meet the targets.
     sys.exit(0 if is_met.get("grid", True) else 1)
 
