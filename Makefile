@@ -59,13 +59,16 @@ $(BIN)/python:
 		{ echo "error: Python 3.11 or later is needed; name one, as in: make PYTHON=python3.12" >&2; exit 1; }
 	$(PYTHON) -m venv $(VENV) || { rm -f $@; exit 1; }
 
+# Installing compiles the link model, so a change to it installs again.
+COMPILED := hatch_build.py $(wildcard emulator/cloudletbench_emulator/links/model/*.py)
+
 # The demo takes no pins, so that pip can pick releases that have wheels for this Python and this machine.
-$(VENV)/.installed: pyproject.toml | $(BIN)/python
+$(VENV)/.installed: pyproject.toml $(COMPILED) | $(BIN)/python
 	@echo "Installing into $(VENV), which takes a minute or two the first time"
 	$(BIN)/python -m pip install --quiet --prefer-binary --editable .
 	@touch $@
 
-$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.installed-dev: pyproject.toml constraints.txt $(COMPILED) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@touch $@ $(VENV)/.installed
 

@@ -11,7 +11,7 @@ cd "$ROOT"
 computing=(
   tests/{lego,methods,plan,packaging/test_{images,image_tags,install_torch,scripts}.py,report,operator,verdicts,models}
   tests/{monitoring/test_{live_objective,monitoring_chart}.py,local/test_{attempt_policy,outputs,resume}.py}
-  tests/{device/test_local_run,store/test_{bucket,ingest,download},links/test_{model,logs},transports/test_rules}.py
+  tests/{device/test_local_run,store/test_{bucket,ingest,download},links/test_{compiled,model,logs},transports/test_rules}.py
   tests/{served/test_figures,firsthour/test_{init,manual},ui/test_draft,monitoring/test_alerts}.py
   tests/accuracy/test_{answers,figures,live,plan,reference}.py
   tests/{analysis,chart,domains,edgedroid,formats,manifests,resources,text,users}

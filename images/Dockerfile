@@ -14,9 +14,17 @@ RUN groupadd --gid 65532 cloudletbench \
 ENV PATH=/opt/venv/bin:$PATH USER=cloudletbench PYTHONUNBUFFERED=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 
 FROM environment AS project
+# For the link model. The official images have Python's headers, and Debian's own Python does not.
+RUN apt-get update \
+ && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends gcc libc6-dev \
+      $(python -c 'import os, sysconfig as s; os.path.exists(s.get_path("include") + "/Python.h") or print(f"libpython{s.get_python_version()}-dev")')
 COPY constraints.txt images/pip-install.sh /build/
 RUN --mount=type=secret,id=pip.conf --mount=type=secret,id=pip.crt --mount=type=bind,from=wheels,target=/run/wheels \
-    sh /build/pip-install.sh hatchling
+    sh /build/pip-install.sh hatchling mypy setuptools
+# Shards on a cluster are sized for the compiled model, so here a failure to compile fails the build.
+COPY hatch_build.py /source/
+COPY emulator/cloudletbench_emulator/links/model /source/emulator/cloudletbench_emulator/links/model
+RUN python /source/hatch_build.py
 COPY . /source
 RUN pip install --no-cache-dir --no-deps --no-build-isolation --no-compile --no-warn-script-location \
       --root /installed /source \

@@ -1,5 +1,7 @@
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -11,6 +13,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+import hatch_build
+from cloudletbench_emulator.links.model import compiled
 from tests.cluster.manifests import SHORT_TASK
 from tests.support import REPOSITORY
 
@@ -51,7 +55,9 @@ def test_the_wheel_holds_every_module_and_data_file(wheel):
         path.relative_to(package.parent).as_posix()
         for package in PACKAGES
         for path in package.rglob("*")
-        if path.is_file() and "__pycache__" not in path.parts and not path.name.startswith(".")
+        if path.is_file()
+        and {"__pycache__", "_compiled"}.isdisjoint(path.parts)
+        and not path.name.startswith(".")
     }
     with zipfile.ZipFile(wheel) as archive:
         shipped = set(archive.namelist())
@@ -59,6 +65,25 @@ def test_the_wheel_holds_every_module_and_data_file(wheel):
     assert "cloudletbench/py.typed" in expected
     assert expected - shipped == set()
     assert any(name.endswith(".dist-info/licenses/LICENSE") for name in shipped)
+
+
+def test_the_wheel_holds_the_compiled_link_model_if_there_is_a_compiler(wheel, installed):
+    script = "from cloudletbench_emulator.links.model import IS_COMPILED, connection; print(IS_COMPILED)"
+    expected = hatch_build.has_compiler() and compiled.is_wanted()
+    assert run(installed / "bin" / "python", "-c", script, cwd=installed) == f"{expected}\n"
+    assert wheel.name.endswith("-py3-none-any.whl") != expected
+
+
+def test_without_a_compiler_the_wheel_is_plain_python(tmp_path, monkeypatch):
+    source = tmp_path / "source"
+    for folder in [*(package.parent for package in PACKAGES), REPOSITORY / "examples"]:
+        left_out = shutil.ignore_patterns("__pycache__", "_compiled", "photos")
+        shutil.copytree(folder, source / folder.name, ignore=left_out)
+    for name in ("LICENSE", "README.md", "constraints.txt", "hatch_build.py", "pyproject.toml"):
+        shutil.copy(REPOSITORY / name, source)
+    monkeypatch.setenv("CC", str(tmp_path / "no-compiler"))
+    script = "import hatchling.build as b; print(b.get_requires_for_build_wheel(), b.build_wheel('..'))"
+    assert re.fullmatch(r"\[\] \S+-py3-none-any.whl\n", run(sys.executable, "-c", script, cwd=source))
 
 
 def test_imports_come_from_the_wheel(installed, tmp_path):

@@ -65,10 +65,12 @@ def trace(fps=15, frame_bytes=30_000):
     return TraceInfo(digest="sha256:0", steps=1, frames=10, fps=fps, size_bytes=10 * frame_bytes)
 
 
-def sized(population, *, shaping="model", users_per_shard=None, backend=None, **of_trace):
+def sized(population, *, shaping="model", users_per_shard=None, backend=None, is_compiled=True, **of_trace):
     point = point_with(make_setup(population=population, backend=backend or {"app": "lego"}), {}, index=0)
     return place(
-        point, users_per_shard=users_per_shard, cores=cores_per_user(point, trace(**of_trace), shaping)
+        point,
+        users_per_shard=users_per_shard,
+        cores=cores_per_user(point, trace(**of_trace), shaping, is_compiled=is_compiled),
     )
 
 
@@ -81,6 +83,7 @@ def test_whatever_makes_users_costlier_gives_more_shards():
     assert shards({**clean, "schedule": [{"at": "5s", "downlink": {"loss": "1%"}}]}) == shards(lossy)
     assert shards(lossy, shaping="none") == shards() < shards(clean, shaping="netem")
     assert shards(clean, shaping="netem") == shards(lossy, shaping="netem")
+    assert shards(lossy) < shards(lossy, is_compiled=False)
     assert shards() < shards(frame_bytes=200_000)
     assert shards(fps=30, sampling={"periodic": {"interval": "100ms"}}) < shards() < shards(fps=30)
     assert shards(backend={"endpoint": "ws://127.0.0.1:1"}) < shards(

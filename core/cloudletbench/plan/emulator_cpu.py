@@ -29,12 +29,19 @@ _OTHER_WIRE = _Cost(150, 1.2)
 _TLS = _Cost(30, 1.5)
 _NETEM = _Cost(10, 6)
 """The kernel handles each packet and its acknowledgement by itself, partly on the sender's time."""
-_MODEL = {
+_COMPILED_MODEL = {
+    "clean": _Cost(12),
+    "jitter": _Cost(12, 0.2),
+    "trace": _Cost(12, 0.4),
+    "loss": _Cost(12, 1.6),
+    "shared": _Cost(12, 2.2),
+}
+_PLAIN_MODEL = {
     "clean": _Cost(30),
-    "jitter": _Cost(35, 0.4),
-    "trace": _Cost(35, 2),
-    "loss": _Cost(40, 14),
-    "shared": _Cost(40, 16),
+    "jitter": _Cost(30, 0.6),
+    "trace": _Cost(30, 1),
+    "loss": _Cost(30, 13),
+    "shared": _Cost(30, 20),
 }
 
 
@@ -44,17 +51,20 @@ def frame_rate(group: ResolvedGroup, trace: TraceInfo) -> float:
     return min(trace.fps, 1 / periodic.interval) if periodic else trace.fps
 
 
-def cores_per_user(point: Point, trace: TraceInfo, shaping: Shaping) -> dict[str, float]:
-    """By group, while the user sends every frame that they may."""
+def cores_per_user(
+    point: Point, trace: TraceInfo, shaping: Shaping, *, is_compiled: bool = True
+) -> dict[str, float]:
+    """By group, while the user sends every frame that they may. In the images, the link model is compiled."""
     if point.on_device:
         return {}
     packets = trace.size_bytes / max(1, trace.frames) / SEGMENT_BYTES
     wire = _wire_costs(point.backend.effective_protocol)
+    model = _COMPILED_MODEL if is_compiled else _PLAIN_MODEL
     cores = {}
     for group in point.groups:
         costs = list(wire)
         if group.link and shaping != "none":
-            costs.append(_NETEM if shaping == "netem" else _MODEL[_link_kind(group.link)])
+            costs.append(_NETEM if shaping == "netem" else model[_link_kind(group.link)])
         microseconds = sum(cost.frame + cost.packet * packets for cost in costs)
         cores[group.name] = frame_rate(group, trace) * microseconds / 1e6
     return cores

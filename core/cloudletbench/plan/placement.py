@@ -72,9 +72,11 @@ def check_placement(point: Point, *, users_per_shard: int | None) -> None:
             )
 
 
-def place_run(setup: Setup, point: Point, provenance: Provenance) -> Placement:
+def place_run(setup: Setup, point: Point, provenance: Provenance, *, is_compiled: bool = True) -> Placement:
     """With shards of the size that the Experiment asks for, or else that their users' CPU allows."""
-    cores = cores_per_user(point, provenance.traces[point.trace_set], provenance.shaping)
+    cores = cores_per_user(
+        point, provenance.traces[point.trace_set], provenance.shaping, is_compiled=is_compiled
+    )
     return place(point, users_per_shard=setup.spec.emulator.users_per_shard, cores=cores)
 
 
