@@ -12,7 +12,7 @@ import uvloop
 from gabriel_protocol.v1 import gabriel_pb2 as gabriel
 
 WELCOME = gabriel.ToClient(
-    registered={"num_tokens_per_producer": 1, "engine_ids": ["noop"]}
+    registered={"num_tokens_per_producer": 8, "engine_ids": ["noop"]}
 ).SerializeToString()
 frames = 0
 
