@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from cloudletbench.resources.link_conditions import WAYS, Traces
 from cloudletbench.seeds import derive_seed
 from cloudletbench_emulator.links.base import LinkedUsers, Links
-from cloudletbench_emulator.links.model.endpoint import Connection
+from cloudletbench_emulator.links.model.endpoint import Connection, Pool
 from cloudletbench_emulator.links.model.events import Events
 from cloudletbench_emulator.links.model.pipe import Bottleneck, Pipe, Timeline
 from cloudletbench_emulator.timers import Timers
@@ -14,6 +14,7 @@ from cloudletbench_emulator.timers import Timers
 class ModelledLinks(Links):
     def __init__(self, groups: Iterable[LinkedUsers], traces: Traces, *, timers: Timers, seed: int) -> None:
         self._seed = seed
+        self._pool = Pool()
         self._timelines: list[Timeline] = []
         self._bottlenecks: list[Bottleneck] = []
         self._users: dict[int, tuple[Events, Pipe, Pipe]] = {}
@@ -38,7 +39,7 @@ class ModelledLinks(Links):
                 self._users[user] = events, up, down
 
     def model_connection(self, user: int) -> Connection | None:
-        return Connection(*self._users[user]) if user in self._users else None
+        return Connection(*self._users[user], self._pool) if user in self._users else None
 
     def start(self, at: float) -> None:
         """Also seeds the links anew, so that a run does not depend on how long the probes took."""

@@ -5,7 +5,7 @@ from typing import Final
 
 from cloudletbench_emulator.links.model.events import Event, Events
 from cloudletbench_emulator.links.model.pipe import HEADER_BYTES, SEGMENT_BYTES, Flight, Packet, Pipe
-from cloudletbench_emulator.links.model.sender import Outlet, Segment, Sender
+from cloudletbench_emulator.links.model.sender import Outlet, Segment, SegmentPool, Sender
 from cloudletbench_emulator.timers import Callback
 
 _ACK_DELAY: Final = 0.04
@@ -13,9 +13,17 @@ _QUICK_ACKS: Final = 16
 _FLIGHTS_KEPT: Final = 4
 
 
+class Pool(SegmentPool):
+    """Of packets too. All connections share it, so that what they take is still in the processor's cache."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.free_packet: _TcpPacket | None = None
+
+
 class Connection:
-    def __init__(self, events: Events, up: Pipe, down: Pipe) -> None:
-        self._user, self._backend = Endpoint(events, up, down), Endpoint(events, down, up)
+    def __init__(self, events: Events, up: Pipe, down: Pipe, pool: Pool) -> None:
+        self._user, self._backend = Endpoint(events, up, down, pool), Endpoint(events, down, up, pool)
         self._user.connect(self._backend)
         self._backend.connect(self._user)
 
@@ -35,8 +43,9 @@ class Endpoint(Outlet):
     _in_order: Segment
     """The last of the peer's that has arrived with all before it."""
 
-    def __init__(self, events: Events, out: Pipe, back: Pipe) -> None:
+    def __init__(self, events: Events, out: Pipe, back: Pipe, pool: Pool) -> None:
         self._events = events
+        self._pool = pool
         self._out, self._back = out, back
         self._is_closed = False
         self._on_the_way: list[Callback] = []
@@ -46,9 +55,9 @@ class Endpoint(Outlet):
 
         self._early = 0
         """Segments that have arrived behind a hole."""
-        self._untold: _Data | None = None
+        self._untold: _TcpPacket | None = None
         """The first to arrive here without the peer's knowledge. An acknowledgement tells all before it."""
-        self._last_received: _Data | None = None
+        self._last_received: _TcpPacket | None = None
         self._received = self._told = 0
         self._unacked_bytes = 0
         self._received_at = -math.inf
@@ -57,7 +66,7 @@ class Endpoint(Outlet):
         self._ack_due, self._ack_order = math.inf, 0
         self._flights: list[Flight] = []
         """Messages that came whole, and whose acknowledgements may still be on their way."""
-        self._sender = Sender(events, out.delay + back.delay, self)
+        self._sender = Sender(events, out.delay + back.delay, self, pool)
         self._on_timer: Callback = self.hand_over
 
     def connect(self, peer: "Endpoint") -> None:
@@ -82,7 +91,7 @@ class Endpoint(Outlet):
         if flight is not None:
             sender.sent_whole(flight)
             if self._untold is not None:
-                events.at(flight.first, _Ack(self._out, peer, self._acknowledgement()))
+                self._out.carry_with(flight, self._packet(None))
             peer._received_at = flight.last
             if self._back.jitter and packets > 1:
                 peer._flights.append(flight)
@@ -115,26 +124,38 @@ class Endpoint(Outlet):
                 self._last_arrival = at
             self._on_the_way.pop(0)(self._last_arrival)
 
-    def transmit(self, segment: Segment) -> bool:
-        return self._out.send(_Data(self._out, self._peer, self._acknowledgement(), segment))
+    def transmit(self, segment: Segment | None) -> bool:
+        packet = self._packet(segment)
+        if segment is None:
+            packet.size, packet.may_complete = HEADER_BYTES, False
+        else:
+            packet.size, packet.copy = segment.size + HEADER_BYTES, segment.copies
+            packet.may_complete = segment.ends_message or segment.copies > 1 or self._out.may_reorder
+        return self._out.send(packet)
 
-    def on_ack(self, received: int) -> None:
-        peer = self._peer
-        if received <= peer._told or self._is_closed:
-            return
-        data = peer._untold
-        for _ in range(received - peer._told):
-            assert data is not None
-            self._sender.note_arrival(data.segment, data.copy)
-            data = data.next
-        peer._untold, peer._told = data, received
-        self._sender.on_ack()
-
-    def on_data(self, data: "_Data") -> None:
+    def on_packet(self, packet: "_TcpPacket") -> None:
         if self._is_closed:
             return
-        segment, now = data.segment, self._events.now
-        self.on_ack(data.received)
+        if packet.received > self._peer._told:
+            self._on_ack(packet.received)
+        if packet.segment is None:
+            packet.next, self._pool.free_packet = self._pool.free_packet, packet
+        else:
+            self._on_data(packet, packet.segment)
+
+    def _on_ack(self, received: int) -> None:
+        peer, pool = self._peer, self._pool
+        for _ in range(received - peer._told):
+            data = peer._untold
+            assert data is not None and data.segment is not None
+            self._sender.note_arrival(data.segment, data.copy)
+            peer._untold = data.next
+            data.next, pool.free_packet = pool.free_packet, data
+        peer._told = received
+        self._sender.on_ack()
+
+    def _on_data(self, data: "_TcpPacket", segment: Segment) -> None:
+        now = self._events.now
         if self._untold is None or self._last_received is None:
             self._untold = data
         else:
@@ -156,7 +177,7 @@ class Endpoint(Outlet):
             self._ack_due, self._ack_order = now + _ACK_DELAY, self._events.reserve_order()
         is_eager = self._quick_acks > 0 and not self._is_conversing
         if is_eager or not is_expected or self._unacked_bytes > SEGMENT_BYTES:
-            self._send_ack()
+            self.transmit(None)
         elif not self._has_ack_timer:
             self._has_ack_timer = True
             self._events.at_reserved(self._ack_due, self._ack_order, _AckTimer(self))
@@ -168,7 +189,7 @@ class Endpoint(Outlet):
             self._events.at_reserved(self._ack_due, self._ack_order, timer)
         elif timer.when == self._ack_due and not self._is_closed:
             self._is_conversing = False
-            self._send_ack()
+            self.transmit(None)
 
     def _follow_own_acks(self) -> None:
         """Packets keep their order, so under jitter a prompt reply waits for the slowest of them."""
@@ -178,11 +199,17 @@ class Endpoint(Outlet):
         while flights and flights[0].last <= self._events.now:
             flights.pop(0)
 
-    def _acknowledgement(self) -> int:
-        if self._ack_due < math.inf and self._quick_acks:
+    def _packet(self, segment: Segment | None) -> "_TcpPacket":
+        """Each acknowledges all that has arrived."""
+        if self._quick_acks and self._ack_due < math.inf:
             self._quick_acks -= 1
         self._unacked_bytes, self._ack_due = 0, math.inf
-        return self._received
+        packet = self._pool.free_packet
+        if packet is None:
+            packet = _TcpPacket()
+        self._pool.free_packet, packet.next = packet.next, None
+        packet.to, packet.received, packet.segment = self._peer, self._received, segment
+        return packet
 
     def _take_in_order(self) -> None:
         events, peer = self._events, self._peer
@@ -197,38 +224,23 @@ class Endpoint(Outlet):
                 events.complete_a_message(peer)
             segment = segment.next
 
-    def _send_ack(self) -> None:
-        self._out.send(_Ack(self._out, self._peer, self._acknowledgement()))
 
+class _TcpPacket(Packet):
+    __slots__ = ("copy", "next", "received", "segment", "to")
 
-class _Ack(Packet):
-    __slots__ = ("_to", "received")
+    to: Endpoint
+    received: int
+    """How many packets of data its sender has had."""
+    segment: Segment | None
+    """None in a bare acknowledgement."""
+    copy: int
 
-    def __init__(self, pipe: Pipe, to: Endpoint, received: int) -> None:
-        """`received` is how many packets of data its sender has had."""
-        Packet.__init__(self, pipe, HEADER_BYTES, False)
-        self._to = to
-        self.received = received
-
-    def arrive(self) -> None:
-        self._to.on_ack(self.received)
-
-
-class _Data(Packet):
-    __slots__ = ("_to", "copy", "next", "received", "segment")
-
-    def __init__(self, pipe: Pipe, to: Endpoint, received: int, segment: Segment) -> None:
-        may_complete = segment.ends_message or segment.copies > 1 or pipe.may_reorder
-        Packet.__init__(self, pipe, segment.size + HEADER_BYTES, may_complete)
-        self._to = to
-        self.received = received
-        self.segment = segment
-        self.copy = segment.copies
-        self.next: _Data | None = None
+    def __init__(self) -> None:
+        self.next: _TcpPacket | None = None
         """The one that arrived after it."""
 
     def arrive(self) -> None:
-        self._to.on_data(self)
+        self.to.on_packet(self)
 
 
 class _AckTimer(Event):

@@ -68,12 +68,11 @@ class Loss:
 class Packet(Event):
     __slots__ = ("may_complete", "pipe", "size", "stage")
 
-    def __init__(self, pipe: "Pipe", size: int, may_complete: bool) -> None:
-        """`may_complete` is whether its arrival may complete a message."""
-        self.pipe = pipe
-        self.size = size
-        self.may_complete = may_complete
-        self.stage = _OUTSIDE
+    pipe: "Pipe"
+    size: int
+    may_complete: bool
+    """Whether its arrival may complete a message."""
+    stage: int
 
     @abstractmethod
     def arrive(self) -> None: ...
@@ -262,6 +261,7 @@ class Pipe:
         if self._loss.takes_packet() or self.packets_inside >= self._limit:
             return False
         self.packets_inside += 1
+        packet.pipe = self
         release = self._ready(now, packet.size)
         if not self._has_gate:
             self._pass_on(release, packet)
@@ -301,6 +301,11 @@ class Pipe:
         else:
             last = self._release_rest(now, packets - 2, last_bytes)
         return Flight(packets, now, first, last, way_back)
+
+    def carry_with(self, flight: Flight, packet: Packet) -> None:
+        """For what the first packet of a whole message tells besides."""
+        packet.stage = _OUTSIDE
+        self._events.at(flight.first, packet)
 
     def follow_acks(self, flight: Flight) -> None:
         """Makes the next packet wait for the acknowledgements of a message that came the other way."""

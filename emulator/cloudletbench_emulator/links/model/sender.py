@@ -28,22 +28,47 @@ _END_REORDERING: Final = 2
 
 class Segment:
     __slots__ = (
-        "copies", "ends_message", "has_arrived", "is_acked", "is_flying", "next", "number", "order",
-        "sent_at", "size",
+        "copies", "earlier", "ends_message", "has_arrived", "is_acked", "is_flying", "later", "next",
+        "number", "order", "sent_at", "size",
     )  # fmt: skip
 
-    def __init__(self, number: int, size: int, ends_message: bool) -> None:
-        self.number = number
-        self.size = size
-        self.ends_message = ends_message
+    def __init__(self) -> None:
+        self.number = -1
+        self.size = 0
+        self.ends_message = False
         self.next: Segment | None = None
-        """Once that has been sent."""
+        """By number, once that has been sent."""
         self.copies = 0
         self.is_flying = self.is_acked = False
         self.has_arrived = False
         """Only the receiver knows this."""
         self.sent_at = 0.0
         self.order = 0
+        self.earlier: Segment | None = None
+        self.later: Segment | None = None
+        """Of those in flight, by `order`."""
+
+
+class SegmentPool:
+    """Thousands of young objects would make every garbage collection stall the users for milliseconds."""
+
+    def __init__(self) -> None:
+        self._free: Segment | None = None
+
+    def take(self, number: int, size: int, ends_message: bool) -> Segment:
+        segment = self._free
+        if segment is None:
+            segment = Segment()
+        self._free, segment.next = segment.next, None
+        segment.number = number
+        segment.size = size
+        segment.ends_message = ends_message
+        segment.copies = 0
+        segment.is_acked = segment.has_arrived = False
+        return segment
+
+    def give_back(self, segment: Segment) -> None:
+        segment.next, self._free = self._free, segment
 
 
 class Outlet(Source):
@@ -53,21 +78,22 @@ class Outlet(Source):
 
 
 class Sender:
-    def __init__(self, events: Events, rtt: float, outlet: Outlet) -> None:
+    def __init__(self, events: Events, rtt: float, outlet: Outlet, pool: SegmentPool) -> None:
         """`rtt` is what the handshake measured."""
         now: float = events.timers.now()
         self._events = events
         self._outlet = outlet
+        self._pool = pool
         self.window = Window(now)
         self._state = _OPEN
         self.unsent: list[int] = []
         """The bytes that are left of each message."""
-        self.newest = Segment(-1, 0, False)
+        self.newest = self._last_acked = Segment()
         """Of those that were sent. At first it is one before them all."""
         self._oldest: Segment | None = None
         """Of those that await their acknowledgement."""
-        self._flying: dict[Segment, None] = {}
-        """In the order of sending."""
+        self._first_flying: Segment | None = None
+        self._last_flying: Segment | None = None
         self._lost: dict[int, Segment] = {}
         self._order = 0
         self._sent = self._acked = self._sacked = 0
@@ -130,9 +156,8 @@ class Sender:
 
     def close(self) -> None:
         self.unsent.clear()
-        self._flying.clear()
         self._lost.clear()
-        self._oldest = None
+        self._oldest = self._first_flying = self._last_flying = None
         self._deadline = math.inf
 
     def note_arrival(self, segment: Segment, copy: int) -> None:
@@ -145,7 +170,7 @@ class Sender:
         segment.is_acked = True
         self._delivered += 1
         if segment.is_flying:
-            self._land(segment)
+            self._remove_flying(segment)
         else:
             self._lost.pop(segment.number, None)
         rtt = self._events.now - segment.sent_at
@@ -175,7 +200,10 @@ class Sender:
         self._first_rtt = self._last_rtt = -1.0
         advanced, oldest = 0, self._oldest
         while oldest is not None and oldest.is_acked:
-            oldest = oldest.next
+            # Both ends have now moved past the one before. With a single copy, none is still on its way.
+            if self._last_acked.copies == 1:
+                self._pool.give_back(self._last_acked)
+            self._last_acked, oldest = oldest, oldest.next
             advanced += 1
         self._oldest = oldest
         self._acked += advanced
@@ -202,13 +230,39 @@ class Sender:
             window.grow(now, delivered)
         self._send()
 
-    def _land(self, segment: Segment) -> None:
-        del self._flying[segment]
+    def _add_flying(self, segment: Segment) -> None:
+        last = self._last_flying
+        if last is None:
+            self._first_flying = segment
+        else:
+            last.later = segment
+        segment.earlier, self._last_flying = last, segment
+        segment.is_flying = True
+        self.in_flight += 1
+
+    def _remove_flying(self, segment: Segment) -> None:
+        earlier, later = segment.earlier, segment.later
+        if earlier is None:
+            self._first_flying = later
+        else:
+            earlier.later = later
+        if later is None:
+            self._last_flying = earlier
+        else:
+            later.earlier = earlier
+        segment.earlier = segment.later = None
         segment.is_flying = False
         self.in_flight -= 1
 
+    def _flying(self) -> list[Segment]:
+        segments, segment = [], self._first_flying
+        while segment is not None:
+            segments.append(segment)
+            segment = segment.later
+        return segments
+
     def _mark_lost(self, segment: Segment) -> None:
-        self._land(segment)
+        self._remove_flying(segment)
         self._lost[segment.number] = segment
 
     def _note_duplicate(self) -> None:
@@ -260,23 +314,22 @@ class Sender:
         is_certain = not self._has_seen_reordering and (self._state != _OPEN or self._sacked >= _DUPLICATES)
         slack = 0.0 if is_certain else min(self._reorder_steps * self._least_rtt / 4, self._srtt)
         timeout = self._newest_rtt + slack
-        lost, wait = [], 0.0
-        for segment in self._flying:
-            if segment.order >= self._newest_acked_order:
-                break
+        lost, wait, segment = 0, 0.0, self._first_flying
+        while segment is not None and segment.order < self._newest_acked_order:
+            later = segment.later
             if (remaining := segment.sent_at + timeout - now) <= 1e-9:
-                lost.append(segment)
+                self._mark_lost(segment)
+                lost += 1
             else:
                 wait = max(wait, remaining)
-        for segment in lost:
-            self._mark_lost(segment)
+            segment = later
         if wait:
             self._set_deadline(wait + 2 * _TICK, _END_REORDERING)
         elif self._at_deadline != _TIME_OUT:
             self._restart_timer()
         if self._lost and not self._state:
             self._begin(_RECOVERING)
-        return len(lost)
+        return lost
 
     def _begin(self, state: int) -> None:
         if not self._state:
@@ -293,12 +346,11 @@ class Sender:
         self.window.threshold = max(self.window.threshold, threshold)
         self._has_seen_reordering |= self._state == _RECOVERING
         self._state = _OPEN
-        for segment in self._lost.values():
-            segment.is_flying = True
-        self.in_flight += len(self._lost)
-        self._flying = dict.fromkeys(
-            sorted([*self._flying, *self._lost.values()], key=lambda each: each.order)
-        )
+        flying = self._flying()
+        for segment in flying:
+            self._remove_flying(segment)
+        for segment in sorted([*flying, *self._lost.values()], key=lambda each: each.order):
+            self._add_flying(segment)
         self._lost.clear()
 
     def _reduce(self, delivered: int, *, may_speed_up: bool) -> None:
@@ -333,9 +385,9 @@ class Sender:
         left = self.unsent[0]
         if left > SEGMENT_BYTES:
             self.unsent[0] = left - SEGMENT_BYTES
-            segment = Segment(self.newest.number + 1, SEGMENT_BYTES, False)
+            segment = self._pool.take(self.newest.number + 1, SEGMENT_BYTES, False)
         else:
-            segment = Segment(self.newest.number + 1, self.unsent.pop(0), True)
+            segment = self._pool.take(self.newest.number + 1, self.unsent.pop(0), True)
         self.newest.next = segment
         self.newest = segment
         if self._oldest is None:
@@ -348,9 +400,7 @@ class Sender:
         segment.order = self._order
         segment.copies += 1
         segment.sent_at = self._sent_at = self._events.now
-        self._flying[segment] = None
-        segment.is_flying = True
-        self.in_flight += 1
+        self._add_flying(segment)
         if self._state:
             self._sent_since += 1
         if not self._outlet.transmit(segment):
@@ -396,7 +446,7 @@ class Sender:
         else:
             self._probe = self.newest
             if self.newest.is_flying:
-                self._land(self.newest)
+                self._remove_flying(self.newest)
             self._put_on_link(self.newest)
         self._set_deadline(self.timeout, _TIME_OUT)
 
@@ -415,7 +465,7 @@ class Sender:
             self.window.lower_threshold()
         self._begin(_TIMED_OUT)
         self.window.forget_history()
-        for segment in list(self._flying):
+        for segment in self._flying():
             if segment is self._oldest or segment.sent_at + self._newest_rtt <= now:
                 self._mark_lost(segment)
         self.window.size = self.in_flight + 1
