@@ -4,11 +4,12 @@ import email.message
 import functools
 import re
 import zlib
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import httptools
+import msgspec
 import webencodings
+from msgspec.structs import replace
 
 from cloudletbench.wire.content import Unreadable
 from cloudletbench.wire.framing import MAX_HEAD_BYTES, MAX_HEADERS, MAX_MESSAGE_BYTES, ProtocolError, TooLarge
@@ -77,36 +78,37 @@ _LENGTH = re.compile(rb"^content-length:([^\n]*)\n?", re.IGNORECASE | re.MULTILI
 _HEAD_END = re.compile(rb"^\r?\n", re.MULTILINE)
 
 
-@dataclass(slots=True)
-class HttpMessage:
+class HttpMessage(msgspec.Struct, gc=False):
     status: int = 0
     """0 in a request."""
-    headers: dict[bytes, bytes] = field(default_factory=dict)
+    headers: dict[bytes, bytes] = {}
     """By names in lower case. Trailers are among them."""
     body: bytes = b""
     keeps_alive: bool = False
     size: int = 0
     """What arrived since the message before."""
-
-    @property
-    def is_json(self) -> bool:
-        """Whether it says so."""
-        return parse_content_type(self.headers.get(b"content-type", b"")).is_json
+    is_json: bool = False
+    """Whether a response says so."""
+    charset: webencodings.Encoding | None = None
+    """Of a response."""
 
     def content(self) -> bytes | str:
         """The body, unpacked, and without any binary tensors that follow its JSON. Raises Unreadable."""
         headers, body = self.headers, self.body
         if body and (codings := headers.get(b"content-encoding")):
             body = decompressed(body, codings)
-        if (length := headers.get(b"inference-header-content-length", b"")).isdigit() and len(length) < 12:
+        if (
+            (length := headers.get(b"inference-header-content-length"))
+            and length.isdigit()
+            and len(length) < 12
+        ):
             body = body[: int(length)]
-        charset = parse_content_type(headers.get(b"content-type", b"")).charset
-        return decoded(body, charset) if charset else body
+        return decoded(body, self.charset) if self.charset else body
 
 
 _MOST_KNOWN_HEADS, _LONGEST_KNOWN_HEAD = 1024, 1024
-_known_heads: dict[bytes, tuple[int, dict[bytes, bytes], int]] = {}
-"""The status, headers and body's length of responses that have been parsed, by the bytes of their heads.
+_known_heads: dict[bytes, HttpMessage] = {}
+"""Responses that have been parsed, without their bodies, by the bytes of their heads.
 
 Most servers repeat a head until its date or length changes, and parsing one calls back for every header.
 """
@@ -144,8 +146,8 @@ class HttpReader:
         if not self._awaits_response or self._size:
             return self._read(data)
         head, blank_line, body = data.partition(b"\r\n\r\n")
-        if (known := _known_heads.get(head)) and blank_line and known[2] == len(body):
-            return [HttpMessage(known[0], known[1], body, True, len(data))]
+        if (known := _known_heads.get(head)) and blank_line and known.size == len(data):
+            return [replace(known, body=body)]
         messages = self._read(data)
         if len(messages) == 1 and self._awaits_response and blank_line:
             _remember(head, body, messages[0])
@@ -233,7 +235,9 @@ class HttpReader:
         message.body, message.size = b"".join(self._parts), self._size
         self._parts, self._has_head = [], False
         self._size = self._header_count = self._announced = 0
-        self._awaits_response = self._of_responses and message.keeps_alive
+        if self._of_responses:
+            message.is_json, message.charset = parse_content_type(message.headers.get(b"content-type", b""))
+            self._awaits_response = message.keeps_alive
         self._complete.append(message)
 
 
@@ -244,4 +248,4 @@ def _remember(head: bytes, body: bytes, response: HttpMessage) -> None:
     if is_delimited and response.body == body and len(head) <= _LONGEST_KNOWN_HEAD:
         if len(_known_heads) == _MOST_KNOWN_HEADS:
             _known_heads.clear()
-        _known_heads[head] = response.status, headers, len(body)
+        _known_heads[head] = replace(response, body=b"")
