@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import msgspec
 
@@ -22,7 +22,7 @@ class Unreadable(ValueError):
     """A reply is not what it claims to be."""
 
 
-class Content(NamedTuple):
+class Content(msgspec.Struct, gc=False):
     values: list[Any]
     """None for plain text, an image or an empty reply."""
     is_one_value: bool = False
@@ -56,11 +56,13 @@ def text_of(content: bytes | str) -> str:
 
 def nested(value: Any) -> Any:
     """JSON that is written as text, or else the value itself."""
+    if not isinstance(value, (str, bytes)):
+        return value
     try:
-        found = parse_content(value) if isinstance(value, str | bytes) else None
+        found = parse_content(value)
     except Unreadable:
         return value
-    return found.values[0] if found and found.is_one_value else value
+    return found.values[0] if found.is_one_value else value
 
 
 def _values(text: str) -> Iterator[Any]:

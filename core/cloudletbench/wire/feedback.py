@@ -36,8 +36,10 @@ def parse_path(field: str | None) -> Path:
 
 def found_at(values: list[Any], path: Path) -> list[Any]:
     for part in path:
-        parents, values = map(nested, values), []
+        parents, values = values, []
         for parent in parents:
+            if not isinstance(parent, dict):
+                parent = nested(parent)
             if isinstance(part, str):
                 if isinstance(parent, dict) and part in parent:
                     values.append(parent[part])
@@ -48,6 +50,8 @@ def found_at(values: list[Any], path: Path) -> list[Any]:
 
 def all_of(conditions: Sequence[Condition] | None) -> Test | None:
     tests = [_test_of(condition) for condition in conditions or ()]
+    if len(tests) == 1:
+        return tests[0]
     return (lambda values: all(test(values) for test in tests)) if tests else None
 
 
@@ -80,7 +84,7 @@ def is_same(value: Any, wanted: Any) -> bool:
 
 
 def as_number(value: Any) -> float | None:
-    if isinstance(value, bool) or not isinstance(value, int | float | str):
+    if isinstance(value, bool) or not isinstance(value, (float, int, str)):
         return None
     try:
         return number if math.isfinite(number := float(value)) else None
@@ -96,6 +100,7 @@ def as_text(value: Any) -> str:
 
 
 T = TypeVar("T")
+_Object = dict[str, Any]
 
 _MOST = 2**31 - 1
 """Of a step, a score and CPU seconds, which are stored in four bytes."""
@@ -152,30 +157,33 @@ class ReplyReader:
     def _read_any(self, content: bytes | str, is_json: bool) -> ResultFacts:
         parsed = self._parsed(content, is_json)
         values = [value.strip() if isinstance(value, str) else value for value in parsed.values]
-        # The legacy protocol wraps what the application says.
-        said = self._legacy_results(values) if self._is_legacy else values
+        objects = said = _objects(values)
+        if self._is_legacy:  # It wraps what the application says.
+            said = _objects(self._legacy_results(values))
         if not self._has_error_rule:
-            errors = found_at([*values, *said] if self._is_legacy else values, ["error"])
-            if error := next(filter(None, errors), None):
-                raise ErrorReply(as_text(error))
+            for each in objects + said if self._is_legacy else objects:
+                if error := each.get("error"):
+                    raise ErrorReply(as_text(error))
         if self._reads_text and not parsed.is_one_value:
             values = [text_of(content).strip(), *values]
         if self._is_error and self._is_error(values):
             raise ErrorReply(text_of(content))
+        facts = ResultFacts()
         received, sent = ("ti", "tf") if self._is_legacy else ("receivedAt", "sentAt")
-        facts = ResultFacts(
-            received_at=_last(said, [received], as_number),
-            sent_at=_last(said, [sent], as_number),
-            score=self._score(values),
-        )
+        if said:
+            facts.received_at, facts.sent_at = (
+                _last_key(said, received, as_number),
+                _last_key(said, sent, as_number),
+            )
+        facts.score = self._score(values, objects)
         if self._rules:
             self._follow_rules(facts, values, self._rules.step)
         elif self._is_legacy:
             _follow_legacy_keys(facts, values, said)
-        else:
-            facts.feedback = _last(values, ["feedback"], _feedback)
-            facts.step = _last(values, ["step"], _count)
-            facts.cpu_seconds = _last(values, ["cpuSeconds"], _small)
+        elif objects:
+            facts.feedback = _last_key(objects, "feedback", _feedback)
+            facts.step = _last_key(objects, "step", _count)
+            facts.cpu_seconds = _last_key(objects, "cpuSeconds", _small)
         return facts
 
     def _parsed(self, content: bytes | str, is_json: bool) -> Content:
@@ -192,9 +200,10 @@ class ReplyReader:
             results += self._parsed(result, False).values if isinstance(result, str) else [result]
         return results
 
-    def _score(self, values: list[Any]) -> float | None:
-        if OWN_SCORER in found_at(values, ["scoredBy"]):
-            return _last(values, ["score"], _score)
+    def _score(self, values: list[Any], objects: list[_Object]) -> float | None:
+        for each in objects:
+            if each.get("scoredBy") == OWN_SCORER:
+                return _last_key(objects, "score", _score)
         return _last(values, self._score_path, _score) if self._score_path else None
 
     def _follow_rules(self, facts: ResultFacts, values: list[Any], step: StepRule | None) -> None:
@@ -208,9 +217,9 @@ class ReplyReader:
             facts.feedback, self._highest_step = "positive", facts.step
 
 
-def _follow_legacy_keys(facts: ResultFacts, values: list[Any], results: list[Any]) -> None:
+def _follow_legacy_keys(facts: ResultFacts, values: list[Any], results: list[_Object]) -> None:
     """`state_index` is what EdgeDroid's LEGO backend adds to a result."""
-    state = _last(results, ["state_index"], _count)
+    state = _last_key(results, "state_index", _count)
     # It greets the first frame with state 0, without having looked at it.
     if "success" in found_at(values, ["status"]) and state != 0:
         facts.feedback, facts.step = ("negative", None) if (state or 0) < 0 else ("positive", state)
@@ -220,6 +229,18 @@ def _last(values: list[Any], path: Path, convert: Callable[[Any], T | None]) -> 
     """In a stream, a later event's word stands."""
     for value in reversed(found_at(values, path)):
         if (converted := convert(value)) is not None:
+            return converted
+    return None
+
+
+def _objects(values: list[Any]) -> list[_Object]:
+    """Found once for all the keys that are looked for in every reply."""
+    return [value for value in map(nested, values) if isinstance(value, dict)]
+
+
+def _last_key(objects: list[_Object], key: str, convert: Callable[[Any], T | None]) -> T | None:
+    for each in reversed(objects):
+        if key in each and (converted := convert(each[key])) is not None:
             return converted
     return None
 
