@@ -18,6 +18,7 @@ from cloudletbench_emulator.exchange import Exchange
 from cloudletbench_emulator.links.base import Links
 from cloudletbench_emulator.preparation import read_backend_clock
 from cloudletbench_emulator.timers import RealTimers
+from cloudletbench_emulator.transports.websocket import FrameBuffer
 from tests import support_backend
 
 
@@ -144,3 +145,15 @@ async def test_a_server_that_never_answers_times_out():
     dialer = Dialer(urls=urls, backend=Backend(app="lego"), links=Links(), timers=timers)
     with pytest.raises(TimeoutError), contextlib.closing(timers), contextlib.closing(server):
         await Exchange.open(dialer, timers, 0, shaped=True, timeout=0.2)
+
+
+def test_each_frame_has_a_mask_of_its_own():
+    buffer, draw, masks = FrameBuffer(), random.Random(1), set()
+    # Past several refills of the masks, and on both sides of every block that is masked as a whole.
+    for size in [*range(126, 2200), 2**16 - 1, 200, 2**17, 200]:
+        payload = draw.randbytes(size)
+        frame = bytes(buffer.frame((payload[:7], payload[7:])))
+        mask, masked = frame[-size - 4 : -size], frame[-size:]
+        assert bytes(byte ^ mask[place % 4] for place, byte in enumerate(masked)) == payload
+        masks.add(mask)
+    assert len(masks) > 2070
