@@ -9,7 +9,7 @@ import pytest
 
 import hatch_build
 from cloudletbench_emulator.links.model import IS_COMPILED, compiled
-from tests.support import REPOSITORY
+from tests.support import REPOSITORY, unavailable
 
 _MODULES = """
 from cloudletbench_emulator.links.model import IS_COMPILED, endpoint, events, pipe, sender, window
@@ -26,7 +26,7 @@ for workload in GRID + OTHERS:
 @pytest.fixture(scope="module", autouse=True)
 def _compiled():
     if not hatch_build.has_compiler():
-        pytest.skip("there is no C compiler")
+        unavailable("there is no C compiler")
     hatch_build.compile_model()
 
 
