@@ -40,8 +40,8 @@ class Measured(NamedTuple):
     skipped: float
 
 
-def measure(rig, users, link, *, windows):
-    with rig.emulator(users=users, fps=FPS, seconds=2 * windows + 4, link=link) as shard:
+def measure(rig, users, link, *, windows, model=None):
+    with rig.emulator(users=users, fps=FPS, seconds=2 * windows + 4, link=link, model=model) as shard:
         cost = rig.cost(shard, windows=windows, seconds=2)
     columns = ["planned", "sent", "linkLateness"]
     chunks = [pq.read_table(path, columns=columns) for path in rig.out.rglob("frames-*.parquet")]
@@ -75,15 +75,15 @@ def compare_with_unshaped(rig):
 
 
 def play_presets(rig):
+    """Stream users send every frame, however long a round trip takes."""
     print(
         f"| {PRESET_USERS} users at {FPS} fps | p99 lateness | Of the link | Skipped | CPU a frame | Core |"
     )
     print("|---|--:|--:|--:|--:|--:|")
     figures = []
     for preset in (None, *PRESETS):
-        cost, lateness, of_link, skipped = measure(
-            rig, PRESET_USERS, preset and {"preset": preset}, windows=5
-        )
+        link = preset and {"preset": preset}
+        cost, lateness, of_link, skipped = measure(rig, PRESET_USERS, link, windows=6, model={"stream": {}})
         cells = [
             f"`{preset}`" if preset else "Unshaped",
             f"{lateness:.2f} ms",
