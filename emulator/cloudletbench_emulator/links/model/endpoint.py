@@ -67,6 +67,7 @@ class Endpoint(Outlet):
         self._flights: list[Flight] = []
         """Messages that came whole, and whose acknowledgements may still be on their way."""
         self._sender = Sender(events, out.delay + back.delay, self, pool)
+        self._ack_timer = _AckTimer(self)
         self._on_timer: Callback = self.hand_over
 
     def connect(self, peer: "Endpoint") -> None:
@@ -180,14 +181,14 @@ class Endpoint(Outlet):
             self.transmit(None)
         elif not self._has_ack_timer:
             self._has_ack_timer = True
-            self._events.at_reserved(self._ack_due, self._ack_order, _AckTimer(self))
+            self._events.at_reserved(self._ack_due, self._ack_order, self._ack_timer)
 
-    def on_ack_timer(self, timer: "_AckTimer") -> None:
+    def on_ack_timer(self, set_for: float) -> None:
         """One timer serves them all, since most acknowledgements leave before they are due."""
-        self._has_ack_timer = timer.when < self._ack_due < math.inf and not self._is_closed
+        self._has_ack_timer = set_for < self._ack_due < math.inf and not self._is_closed
         if self._has_ack_timer:
-            self._events.at_reserved(self._ack_due, self._ack_order, timer)
-        elif timer.when == self._ack_due and not self._is_closed:
+            self._events.at_reserved(self._ack_due, self._ack_order, self._ack_timer)
+        elif set_for == self._ack_due and not self._is_closed:
             self._is_conversing = False
             self.transmit(None)
 
@@ -250,4 +251,4 @@ class _AckTimer(Event):
         self._endpoint = endpoint
 
     def happen(self) -> None:
-        self._endpoint.on_ack_timer(self)
+        self._endpoint.on_ack_timer(self.when)
