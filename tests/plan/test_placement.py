@@ -10,6 +10,7 @@ from cloudletbench.plan.differences import differences
 from cloudletbench.plan.emulator_cpu import cores_per_user
 from cloudletbench.plan.placement import SHARD_UTILIZATION, count_shards, place
 from cloudletbench.plan.points import point_with
+from cloudletbench.resources.accuracy import Accuracy
 from cloudletbench.resources.trace_info import TraceInfo
 from tests.plan.setups import make_setup
 
@@ -65,13 +66,20 @@ def trace(fps=15, frame_bytes=30_000):
     return TraceInfo(digest="sha256:0", steps=1, frames=10, fps=fps, size_bytes=10 * frame_bytes)
 
 
-def sized(population, *, shaping="model", users_per_shard=None, backend=None, is_compiled=True, **of_trace):
+def sized(
+    population,
+    *,
+    shaping="model",
+    users_per_shard=None,
+    backend=None,
+    accuracy=None,
+    is_compiled=True,
+    **of_trace,
+):
     point = point_with(make_setup(population=population, backend=backend or {"app": "lego"}), {}, index=0)
-    return place(
-        point,
-        users_per_shard=users_per_shard,
-        cores=cores_per_user(point, trace(**of_trace), shaping, is_compiled=is_compiled),
-    )
+    scoring = accuracy and Accuracy.parse(accuracy)
+    cores = cores_per_user(point, trace(**of_trace), shaping, scoring, is_compiled=is_compiled)
+    return place(point, users_per_shard=users_per_shard, cores=cores)
 
 
 def test_whatever_makes_users_costlier_gives_more_shards():
@@ -84,6 +92,9 @@ def test_whatever_makes_users_costlier_gives_more_shards():
     assert shards(lossy, shaping="none") == shards() < shards(clean, shaping="netem")
     assert shards(clean, shaping="netem") == shards(lossy, shaping="netem")
     assert shards(lossy) < shards(lossy, is_compiled=False)
+    assert (
+        shards(accuracy={"reported": {"field": "a"}}) == shards() < shards(accuracy={"text": {"field": "a"}})
+    )
     assert shards() < shards(frame_bytes=200_000)
     assert shards(fps=30, sampling={"periodic": {"interval": "100ms"}}) < shards() < shards(fps=30)
     assert shards(backend={"endpoint": "ws://127.0.0.1:1"}) < shards(

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from cloudletbench.resources.accuracy import Accuracy
 from cloudletbench.resources.link import Link
 from cloudletbench.resources.link_conditions import SEGMENT_BYTES, WAYS
 from cloudletbench.resources.population import ResolvedGroup
-from cloudletbench.resources.protocol import Protocol
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.attempt import Shaping
 from cloudletbench.results.runs import Point
@@ -27,14 +27,15 @@ _WIRES = {
 }
 _OTHER_WIRE = _Cost(150, 1.2)
 _TLS = _Cost(30, 1.5)
+_SCORING = {"label": _Cost(15), "number": _Cost(15), "text": _Cost(60), "boxes": _Cost(120)}
 _NETEM = _Cost(10, 6)
 """The kernel handles each packet and its acknowledgement by itself, partly on the sender's time."""
 _COMPILED_MODEL = {
     "clean": _Cost(12),
     "jitter": _Cost(12, 0.2),
     "trace": _Cost(12, 0.4),
-    "loss": _Cost(12, 1.6),
-    "shared": _Cost(12, 2.2),
+    "loss": _Cost(12, 1.2),
+    "shared": _Cost(12, 1.8),
 }
 _PLAIN_MODEL = {
     "clean": _Cost(30),
@@ -52,26 +53,27 @@ def frame_rate(group: ResolvedGroup, trace: TraceInfo) -> float:
 
 
 def cores_per_user(
-    point: Point, trace: TraceInfo, shaping: Shaping, *, is_compiled: bool = True
+    point: Point, trace: TraceInfo, shaping: Shaping, accuracy: Accuracy | None, *, is_compiled: bool = True
 ) -> dict[str, float]:
     """By group, while the user sends every frame that they may. In the images, the link model is compiled."""
     if point.on_device:
         return {}
     packets = trace.size_bytes / max(1, trace.frames) / SEGMENT_BYTES
-    wire = _wire_costs(point.backend.effective_protocol)
+    protocol = point.backend.effective_protocol
+    common = [_WIRES.get(protocol.wire, _OTHER_WIRE)]
+    if protocol.tls:
+        common.append(_TLS)
+    if accuracy and not accuracy.reported:
+        common.append(_SCORING[accuracy.kind])
     model = _COMPILED_MODEL if is_compiled else _PLAIN_MODEL
     cores = {}
     for group in point.groups:
-        costs = list(wire)
+        costs = list(common)
         if group.link and shaping != "none":
             costs.append(_NETEM if shaping == "netem" else model[_link_kind(group.link)])
         microseconds = sum(cost.frame + cost.packet * packets for cost in costs)
         cores[group.name] = frame_rate(group, trace) * microseconds / 1e6
     return cores
-
-
-def _wire_costs(protocol: Protocol) -> list[_Cost]:
-    return [_WIRES.get(protocol.wire, _OTHER_WIRE), *([_TLS] if protocol.tls else [])]
 
 
 def _link_kind(link: Link) -> str:

@@ -74,9 +74,8 @@ def check_placement(point: Point, *, users_per_shard: int | None) -> None:
 
 def place_run(setup: Setup, point: Point, provenance: Provenance, *, is_compiled: bool = True) -> Placement:
     """With shards of the size that the Experiment asks for, or else that their users' CPU allows."""
-    cores = cores_per_user(
-        point, provenance.traces[point.trace_set], provenance.shaping, is_compiled=is_compiled
-    )
+    trace = provenance.traces[point.trace_set]
+    cores = cores_per_user(point, trace, provenance.shaping, setup.spec.accuracy, is_compiled=is_compiled)
     return place(point, users_per_shard=setup.spec.emulator.users_per_shard, cores=cores)
 
 
@@ -127,10 +126,8 @@ def count_instances(point: Point) -> dict[str, int]:
 def count_shards(point: Point, spec: ExperimentSpec, trace: TraceInfo) -> int:
     """Before the shaping is decided, `auto` counts as whichever mode needs more."""
     modes: list[Shaping] = ["netem", "model"] if spec.shaping == "auto" else [spec.shaping]
-    return max(
-        len(_fill_shards(point.groups, spec.emulator.users_per_shard, cores_per_user(point, trace, mode))[0])
-        for mode in modes
-    )
+    costs = (cores_per_user(point, trace, mode, spec.accuracy) for mode in modes)
+    return max(len(_fill_shards(point.groups, spec.emulator.users_per_shard, cores)[0]) for cores in costs)
 
 
 def _pool_of(group: ResolvedGroup, pools: list[str]) -> str:
