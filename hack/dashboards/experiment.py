@@ -229,7 +229,7 @@ def _emulators() -> list[Panel]:
         ),
         graph(
             "Emulator CPU",
-            "An emulator has one busy thread. Near 100%, lower emulator.usersPerShard.",
+            "An emulator has one busy thread. Near 100%, set a lower emulator.usersPerShard.",
             SHARE,
             Line(name, while_running(cpu)),
             colours=colours.PODS,

@@ -60,7 +60,11 @@ _TYPICAL_NOISE, _TAIL_NOISE = 5.0, 20.0
 _FEWEST_FOR_A_TAIL = 40
 FULL_CORE = 0.9
 
-_MORE_SHARDS = "Lower emulator.usersPerShard, or give the emulators cores that nothing else uses."
+
+def smaller_shards(attempt: StoredAttempt, shard: int) -> str:
+    """It names a number, since shards that size themselves have none in the manifest."""
+    users = sum(seat.shard == shard for seat in attempt.assignment.seats)
+    return f"set emulator.usersPerShard below {users}" if users > 1 else "send fewer or smaller frames"
 
 
 def stall_seconds(attempt: StoredAttempt) -> float:
@@ -152,7 +156,8 @@ def _delays(
     ):
         if excess := _excess(lateness, typical=typical, tail=tail, stall=stall):
             message = f"Emulator shard {shard} {what} late: {excess}."
-            yield Problem(reason=reason, message=message, remedy=_MORE_SHARDS)
+            remedy = f"Give the emulators cores that nothing else uses, or {smaller_shards(attempt, shard)}."
+            yield Problem(reason=reason, message=message, remedy=remedy)
 
 
 def _excess(lateness: Distribution, *, typical: float, tail: float, stall: float) -> str | None:

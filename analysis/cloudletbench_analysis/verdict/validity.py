@@ -12,7 +12,13 @@ from cloudletbench.units import format_rate
 from cloudletbench_analysis.metrics.aggregates import WHOLE, ShardSum
 from cloudletbench_analysis.metrics.collection import RunMetrics
 from cloudletbench_analysis.samples.attempts import StoredAttempt
-from cloudletbench_analysis.verdict.delays import FULL_CORE, emulator_problems, stall_seconds, tap_problems
+from cloudletbench_analysis.verdict.delays import (
+    FULL_CORE,
+    emulator_problems,
+    smaller_shards,
+    stall_seconds,
+    tap_problems,
+)
 from cloudletbench_analysis.verdict.foreign_load import ForeignLoad
 
 _FULL_INTERFACE = 0.8
@@ -209,18 +215,18 @@ def _slept(attempt: StoredAttempt, report: ShardReport) -> Iterator[Problem]:
 
 def _saturated(attempt: StoredAttempt, report: ShardReport, frames: ShardSum) -> Iterator[Problem]:
     load = shard_load(report, frames, attempt.window_seconds)
-    who = f"Emulator shard {report.shard}"
+    who, smaller = f"Emulator shard {report.shard}", smaller_shards(attempt, report.shard)
     if load.cpu_share and load.cpu_share > FULL_CORE:
         yield Problem(
             reason="EmulatorCpuSaturated",
             message=f"{who} used {load.cpu_share:.0%} of the one core that it can use.",
-            remedy="Lower emulator.usersPerShard.",
+            remedy=f"Use a faster core, or {smaller}.",
         )
     if load.throttled_share and load.throttled_share > _THROTTLED:
         yield Problem(
             reason="EmulatorThrottled",
             message=f"{who} was held back by its CPU limit for {load.throttled_share:.0%} of the time.",
-            remedy="Raise or remove the CPU limit in emulator.resources, or lower emulator.usersPerShard.",
+            remedy=f"Raise or remove the CPU limit in emulator.resources, or {smaller}.",
         )
     interface = report.interface
     # A user who has a real network to themselves is measuring it.

@@ -59,7 +59,7 @@ groups:
           severity: warning
         annotations:
           summary: An emulator sends its frames late, so the run may not be valid.
-          description: Lower emulator.usersPerShard in {{ $labels.experiment }}, or give {{ $labels.pod }} a core of its own.
+          description: Set a lower emulator.usersPerShard in {{ $labels.experiment }}, or give {{ $labels.pod }} a core of its own.
       - alert: CloudletbenchNoFramesAnswered
         expr: |
           sum by (namespace, experiment, group) (rate(cloudletbench_frames_total{outcome!~"answered|skipped"}[1m])) > 0
