@@ -247,6 +247,17 @@ def test_closing_drops_what_is_on_its_way(size):
     assert links.model_connection(1) is None
 
 
+def test_what_a_closed_connection_had_sent_by_then_still_takes_up_the_link():
+    links, timers = modelled({"delay": "1ms", "rate": "1Mbit"})
+    old, new, arrivals = links.model_connection(0), links.model_connection(0), []
+    old.send_up(100_000, 0, arrivals.append)
+    timers.call_at(0.3, lambda _: old.close())
+    timers.call_at(0.3, lambda at: new.send_up(100, at, arrivals.append))
+    timers.run()
+    # At least the first window's ten packets are queued at any time.
+    assert len(arrivals) == 1 and arrivals[0] > 0.3 + 9 * 1514 * 8 / 1e6
+
+
 SPEEDS = st.sampled_from([{}, {"rate": "300kbit"}, {"rate": "50Mbit"}, {"trace": {"digest": DIGEST}}])
 SETTINGS = st.builds(
     lambda speed, rest: {**speed, **rest},

@@ -23,6 +23,7 @@ class Pool(SegmentPool):
 
 class Connection:
     def __init__(self, events: Events, up: Pipe, down: Pipe, pool: Pool) -> None:
+        self._events = events
         self._user, self._backend = Endpoint(events, up, down, pool), Endpoint(events, down, up, pool)
         self._user.connect(self._backend)
         self._backend.connect(self._user)
@@ -34,6 +35,8 @@ class Connection:
         self._backend.send(size, at, arrived)
 
     def close(self) -> None:
+        # What left before now takes up the link, however late its events are worked off.
+        self._events.advance(self._events.timers.now())
         self._user.close()
         self._backend.close()
 
