@@ -4,6 +4,7 @@ Each trial runs the real search against a simulated site whose true capacity is 
 """
 
 import argparse
+import functools
 import math
 import statistics
 from collections.abc import Callable
@@ -13,15 +14,21 @@ import numpy as np
 from scipy import signal, special
 
 from cloudletbench.plan.capacity import Search
+from cloudletbench.plan.windows import planned_coverage, window_seconds
+from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.experiment import CapacitySearch
 from cloudletbench.resources.objective import Objective
+from cloudletbench.resources.population import PopulationSpec
+from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.criteria import limits
-from cloudletbench.results.runs import Capacity, Tally, Verdict
+from cloudletbench.results.runs import Capacity, Point, Run, RunLength, Tally, Verdict
 from cloudletbench_analysis.metrics.collection import BLOCKS
 from cloudletbench_analysis.metrics.user_counts import binomial_outliers
 
 RICH_FRAMES_A_USER = 7
 FRAMES_A_USER, FPS = 400, 10
+TRACE = TraceInfo(digest="", steps=RICH_FRAMES_A_USER, frames=FRAMES_A_USER, fps=FPS, size_bytes=0)
+_NEVER = 1e-9
 SETTINGS = CapacitySearch(max_users=200)
 
 
@@ -38,16 +45,24 @@ class Site:
     run_share: float = 0.0
     """How much of its variance is common to a whole run."""
     criterion: str = "slow"
+    sets_in_at: float = 0.0
+    """Before this share of a full window, nothing is bad."""
+    outages: bool = False
+    """Beyond the capacity, all that is bad comes in outages of a tenth of a window, at random times."""
 
-    def run(self, users: int, number: int, random: np.random.Generator) -> Verdict:
+    def run(
+        self, users: int, number: int, random: np.random.Generator, length: RunLength = "full"
+    ) -> Verdict:
+        seen, coverage = _shares_of_window(users, length)
+        rich, seconds = math.ceil(seen * RICH_FRAMES_A_USER), math.ceil(seen * TRACE.seconds)
         totals = {
-            "slow": RICH_FRAMES_A_USER * users,
-            "rewound": RICH_FRAMES_A_USER * users,
-            "lost": FRAMES_A_USER * users,
+            "slow": rich * users,
+            "rewound": rich * users,
+            "lost": seconds * FPS * users,
             "gaveUp": users,
         }
         hidden = hidden_series(totals[self.criterion], self.correlation, self.run_share, random)
-        excess = hidden + special.ndtri(self.shares(users - self.capacity))
+        excess = hidden + special.ndtri(self._shares_at(np.linspace(0, seen, len(hidden)), users, random))
         tallies = {name: Tally(total=total) for name, total in totals.items()}
         bad = (excess > 0).reshape(-1, users)  # A row for each moment, and a column for each user.
         end = bad.ravel()[-bad.size // BLOCKS :]
@@ -67,7 +82,26 @@ class Site:
             rich_percentile_ms=p95,
             tallies=tallies,
             end={self.criterion: Tally(bad=int(end.sum()), total=len(end))},
+            length=length if coverage < 1 else "full",
+            coverage=coverage,
         )
+
+    def _shares_at(self, times: np.ndarray, users: int, random: np.random.Generator) -> np.ndarray:
+        """Times are shares of a full window, over which the mean is as `shares` says."""
+        share = self.shares(users - self.capacity)
+        if self.outages and users > self.capacity:
+            tenths = random.random(12) < share
+            return np.where(tenths[(10 * times + random.random()).astype(int)], 1 - _NEVER, _NEVER)
+        return np.where(times >= self.sets_in_at, min(share / (1 - self.sets_in_at), 1 - _NEVER), _NEVER)
+
+
+@functools.cache
+def _shares_of_window(users: int, length: RunLength) -> tuple[float, float]:
+    """How much of a full window's time the run has, and how much of it counts as that."""
+    population, backend = PopulationSpec(users=users), Backend(app="lego")
+    point = Point(index=users, parameters={}, trace_set="task", population=population, backend=backend)
+    run = Run(number=1, point=point, repetition=1, seed=0, steady=True, length=length)
+    return window_seconds(run, TRACE) / TRACE.seconds, planned_coverage(run, TRACE)
 
 
 def hidden_series(
@@ -124,15 +158,22 @@ SITES = [
     Site("1.01% lost at 13", 12, barely_losing, 0.9, 0.1, "lost"),
     Site("5.01% at 13", 12, barely_missing, 0.9, 0.3),
     Site("5.01% at 13", 12, barely_missing, 0.9, 0.7),
+    Site("5.01% at 41", 40, barely_missing, 0.9, 0.3),
+    Site("5.01% at 41, all in the last quarter", 40, barely_missing, 0.9, 0.1, sets_in_at=0.75),
+    Site("Cliff at 40, in the last quarter", 40, cliff, 0.5, 0.1, sets_in_at=0.75),
+    Site("5.01% at 41, in outages", 40, barely_missing, outages=True),
+    Site("10% at 41, in outages", 40, lambda beyond: 0.1 if beyond == 1 else cliff(beyond), outages=True),
 ]
 
 
 def search(
-    site: Site, random: np.random.Generator, guess: int | None = None
+    site: Site, random: np.random.Generator, guess: int | None = None, *, all_full: bool = False
 ) -> tuple[Capacity, list[Verdict]]:
     verdicts: list[Verdict] = []
     while (users := (state := Search(SETTINGS, Objective(), 1, verdicts, guess)).next_users()) is not None:
-        verdicts.append(site.run(users, len(verdicts) + 1, random))
+        verdicts.append(
+            site.run(users, len(verdicts) + 1, random, "full" if all_full else state.length_of(users))
+        )
     return state.capacity(), verdicts
 
 
@@ -145,9 +186,11 @@ class Outcome:
     median_runs: float
 
 
-def run_trials(site: Site, trials: int, seed: int = 1, guess: int | None = None) -> Outcome:
+def run_trials(
+    site: Site, trials: int, seed: int = 1, guess: int | None = None, *, all_full: bool = False
+) -> Outcome:
     random = np.random.default_rng(seed)
-    found = [search(site, random, guess) for _ in range(trials)]
+    found = [search(site, random, guess, all_full=all_full) for _ in range(trials)]
     return Outcome(
         right=sum(capacity.users == site.capacity for capacity, _ in found) / trials,
         supported=sum(capacity.supported for capacity, _ in found) / trials,
@@ -160,13 +203,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=150)
     parser.add_argument("--guess", type=int, help="the users to start with, as a neighbour's capacity")
+    parser.add_argument("--all-full", action="store_true", help="no pilots or short runs, as with a duration")
     arguments = parser.parse_args()
     trials = arguments.trials
     print(f"{trials} searches a row, at {SETTINGS.confidence:.0%} confidence, of at most 40 runs.\n")
     print("| Site | Correlation | Run's share | Right | Supported | Supported and wrong | Median runs |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for site in SITES:
-        outcome = run_trials(site, trials, guess=arguments.guess)
+        outcome = run_trials(site, trials, guess=arguments.guess, all_full=arguments.all_full)
         print(
             f"| {site.name} | {site.correlation:g} | {site.run_share:g} | {outcome.right:.0%} "
             f"| {outcome.supported:.0%} | {outcome.supported_and_wrong:.1%} | {outcome.median_runs:g} |",

@@ -30,6 +30,5 @@ spec:
     app: lego
     resources:
       limits: {cpu: 500m}
-  duration: 1m
   objective: {profile: assembly, percentile: 95}
   capacity: {maxUsers: 200}

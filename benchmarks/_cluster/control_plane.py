@@ -158,7 +158,7 @@ class ControlPlane:
         settings = json.dumps(json.loads(written) | {"storeUrl": STORE_URL})
         (data := self.folder / "data").mkdir()
         options = [f"--data={data}", f"--operator-account={_SYSTEM}/{_OPERATOR}"]
-        self._start_as(_STORE, "store", ["benchmarks._cluster.warm_store", *options])
+        self._start_as(_STORE, "store", ["cloudletbench_operator.store", *options])
         self._start_as(_OPERATOR, "operator", ["cloudletbench_operator"], CLOUDLETBENCH_SETTINGS=settings)
         self.wait_for(lambda: requests.get(f"{STORE_URL}/healthz", timeout=30).ok, "the store")
         self.wait_for(lambda: requests.get("http://127.0.0.1:8081/healthz", timeout=30).ok, "the operator")

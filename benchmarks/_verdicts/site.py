@@ -79,6 +79,7 @@ class Site:
     replicas: int = 1
     working: int = 10
     """Frames of each step before its key frame."""
+    steps: int = 7
     duration: float = 30
     is_marked: bool = True
     """Without it, the samples do not say when a step was finished."""
@@ -115,7 +116,7 @@ class Site:
             return bytes([step, max(0, left)]).ljust(_FRAME_BYTES, b".")
 
         length = self.working + 10 * FPS
-        steps = [[frame(step, self.working - n) for n in range(length)] for step in range(1, 8)]
+        steps = [[frame(step, self.working - n) for n in range(length)] for step in range(1, self.steps + 1)]
         return Trace.of([Step(frames, self.working) for frames in steps], fps=FPS)
 
     def _play(self, run: Run, trace: Trace) -> Played:

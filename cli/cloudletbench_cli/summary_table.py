@@ -66,7 +66,7 @@ def _points_table(points: Sequence[PointSummary]) -> Table:
         table.add_row(Text(label), runs, *_cells(figures), *rewound, verdict)
 
     for point in points:
-        runs = str(sum(run.counted for run in point.runs))
+        runs = "pilot" if point.only_pilots else str(sum(run.counted for run in point.runs))
         add_row(point.label, runs, point, _verdict(point.objective_met, point.valid))
         if len(points) == 1:
             for part in _relevant_parts(point):

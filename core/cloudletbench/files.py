@@ -12,8 +12,11 @@ from cloudletbench.errors import writing
 
 
 @contextmanager
-def replacing(target: Path) -> Iterator[BinaryIO]:
-    """What is written takes the place of `target` once the block has ended well. Raises RunError."""
+def replacing(target: Path, *, urgent: bool = False) -> Iterator[BinaryIO]:
+    """What is written takes the place of `target` once the block has ended well. Raises RunError.
+
+    What is `urgent` shows before it is safely on the disk, for which a busy one can take a second.
+    """
     partial = target.with_name(f".{target.name}.{secrets.token_hex(4)}")
     with writing(target):
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -21,8 +24,11 @@ def replacing(target: Path) -> Iterator[BinaryIO]:
             with partial.open("wb") as file:
                 yield file
                 file.flush()
-                os.fsync(file.fileno())
-            partial.replace(target)
+                if not urgent:
+                    os.fsync(file.fileno())
+                partial.replace(target)
+                if urgent:
+                    os.fsync(file.fileno())
         finally:
             partial.unlink(missing_ok=True)
 

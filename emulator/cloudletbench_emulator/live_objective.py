@@ -1,7 +1,8 @@
-"""The objective's criteria for a run in progress, counted from one shard's batches. It is only for watching.
+"""The objective's criteria for a run in progress, counted from one shard's batches.
 
-The analysis needs a whole run, and pandas. This makes the tables that the criteria declare by the same rules,
-as far as one shard can see. Tests compare the two.
+It serves for watching, and for ending a lost run early, but decides no verdict. The analysis needs a whole
+run, and pandas. This makes the tables that the criteria declare by the same rules, as far as one shard can
+see. Tests compare the two.
 """
 
 import copy
@@ -14,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloudletbench.accuracy.frames import FrameScores
-from cloudletbench.plan.commands import stop_time
+from cloudletbench.plan.windows import SHORTEST_WINDOW, stop_time
 from cloudletbench.results.attempt import Assignment, Seat
 from cloudletbench.results.criteria import FALSE_ALARM, LONGEST_STUCK, SHORTEST_SILENCE, criteria_of
 from cloudletbench.results.metric_kinds import Rows
@@ -36,6 +37,7 @@ _Array = NDArray[Any]
 _REMEMBERED_SECONDS = 64
 """A time-out is known long after its frame was sent."""
 _TERMS = 64
+_FEWEST_TO_STOP_FOR = 5
 
 _log_gamma = np.vectorize(math.lgamma, otypes=[float])
 
@@ -217,11 +219,13 @@ class ObjectiveCounts:
         self._of_instances = {name: Events(len(instances), e.limit) for name, e in self._events.items()}
         self._tests_instances = 1 < len(assignment.instances) < len(assignment.seats)
         self._waits, self._silence = StepWaits(self._objective.flawless_bound, self._trace.fps), Silence(size)
+        self._now = 0.0
         self._running, self._gave_up = np.zeros((2, size), bool)
         self._stuck_seconds, self._waiting = np.zeros((2, size))
 
     def observe(self, batch: Batch) -> Columns:
         """Returns the frames, with the columns that criteria read."""
+        self._now = batch.time
         self._add_users(batch)
         frames = self._add_frames(batch.frames, batch.texts.get("frames", {}))
         since = np.full(len(self._running), np.nan)
@@ -284,6 +288,17 @@ class ObjectiveCounts:
 
     def _seconds_in_window(self, since: _Array, until: _Array) -> Floats:
         return np.asarray(np.maximum(0, np.minimum(until, self._end) - np.maximum(since, self._start)))
+
+    def bad_users(self) -> dict[str, float]:
+        """As in `Progress`. Only of events that come at their own pace, however the backend does."""
+        if not self._start + SHORTEST_WINDOW <= self._now < self._end - 1:
+            return {}
+        seen = (self._now - self._start) / (self._end - self._start)
+        return {
+            name: seen * float(events.shares.sum())
+            for name, events in self._events.items()
+            if self._criteria[name].time and events.bad.sum() >= _FEWEST_TO_STOP_FOR
+        }
 
     def by_group(self) -> dict[str, GroupSums]:
         """As if the run ended now."""

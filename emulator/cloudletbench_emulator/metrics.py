@@ -62,7 +62,7 @@ class ShardMetrics(Collector):
     def __init__(self, assignment: Assignment, seats: Sequence[Seat]) -> None:
         self._lock = threading.Lock()
         self._objective = objective = assignment.objective
-        self._counts = ObjectiveCounts(assignment, seats)
+        self.counts = ObjectiveCounts(assignment, seats)
         self._links = assignment.links
         used = {seat.instance for seat in seats}
         self._instances = [instance for instance in assignment.instances if instance.name in used]
@@ -107,7 +107,7 @@ class ShardMetrics(Collector):
         )
         is_rich = frames["feedback"] != Feedback.NONE
         with self._lock:
-            scored = self._counts.observe(batch)
+            scored = self.counts.observe(batch)
             self._lateness.observe(frames["sent"] - frames["planned"])
             for index, group in enumerate(self._groups):
                 of_group = self._group_index[frames["user"]] == index
@@ -174,7 +174,7 @@ class ShardMetrics(Collector):
 
     def _objective_so_far(self) -> Iterator[Metric]:
         """Sums rather than shares, so that a query can add shards and groups up."""
-        groups = self._counts.by_group().items()
+        groups = self.counts.by_group().items()
         for field, meaning in (
             ("events", "A criterion's events in the window so far."),
             ("users", "Users who have had such events."),

@@ -127,6 +127,7 @@ class Preparation:
         self._groups = {group.name: group for group in assignment.run.point.groups}
         self._frame_timeout = max(self._groups[seat.group].frame_timeout for seat in seats)
         self._seat_at = {seat.instance: seat for seat in reversed(seats)}
+        self._reached = {name: asyncio.Event() for name in self._seat_at}
 
     async def warm_backends(self, steps: Steps) -> None:
         """Waits for all of this shard's instances, and warms those whose first user it has."""
@@ -172,6 +173,7 @@ class Preparation:
         )
         with contextlib.closing(exchange):
             await self._learn_idle_timeout(exchange, steps[0][0])
+            self._reached[seat.instance].set()
             while (began := self._timers.now()) < until and not exchange.is_closed:
                 await exchange.send_frame(next(frames), timeout=self._backend.warmup + self._frame_timeout)
                 await asyncio.sleep(max(0, began + 1 / self._assignment.trace.fps - self._timers.now()))
@@ -217,11 +219,13 @@ class Preparation:
             return ConnectionError(cause)
         return Refusal(cause)
 
-    async def read_clocks(self, *, after_run: bool) -> dict[str, Offset | None]:
-        timeout = min(self._frame_timeout, _AFTER_RUN_SECONDS) if after_run else self._frame_timeout
-        work = [partial(self._read_clock, seat.user, timeout) for seat in self._seat_at.values()]
+    async def read_clocks(self, before: dict[str, Offset | None] | None = None) -> dict[str, Offset | None]:
+        """After the run, only those that could be read `before` it."""
+        timeout = self._frame_timeout if before is None else min(self._frame_timeout, _AFTER_RUN_SECONDS)
+        seats = {name: seat for name, seat in self._seat_at.items() if before is None or before[name]}
+        work = [partial(self._read_clock, seat.user, timeout) for seat in seats.values()]
         # Few at once, or the readings would wait for each other, and their error bounds grow.
-        return dict(zip(self._seat_at, await _gather_limited(work, 8), strict=True))
+        return dict(zip(seats, await _gather_limited(work, 8), strict=True))
 
     async def _read_clock(self, user: int, timeout: float) -> Offset | None:
         try:
@@ -236,6 +240,15 @@ class Preparation:
         work = [partial(read_tap, self._dialer, self._timers, seat.user) for seat in seats.values()]
         readings = zip(seats, await _gather_limited(work, 64), strict=True)
         return {instance: reading for instance, reading in readings if reading}
+
+    async def probe_links_meanwhile(self) -> list[LinkProbe] | None:
+        """During the warm-up. None where probes would queue behind its frames, or seem to have."""
+        if self._is_gabriel_5 and not (self._backend.app or self._backend.tap):
+            return None
+        for reached in self._reached.values():
+            await reached.wait()
+        probes = await self.probe_links()
+        return None if any(probe.as_asked is False for probe in probes) else probes
 
     async def probe_links(self) -> list[LinkProbe]:
         probes = []

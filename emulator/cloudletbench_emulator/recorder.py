@@ -231,8 +231,9 @@ class Publisher:
     paths: AttemptPaths
     shard: int
     users: int
-    observe: Callable[[Batch], None] | None
+    observe: Callable[[Batch], object] | None
     read_answers: Callable[[Batch], Batch] | None = None
+    bad_users: Callable[[], dict[str, float]] = dict
 
     def __post_init__(self) -> None:
         self.writer = ShardWriter(self.files, self.paths, self.shard)
@@ -276,6 +277,7 @@ class Publisher:
             frames_sent=sent,
             frames_lost=sent - int(self._outcomes[FrameOutcome.ANSWERED]),
             tasks_disconnected=self._disconnected,
+            bad_users=self.bad_users(),
         )
         with contextlib.suppress(RunError):  # It is only for watching.
             self.files.put(self.paths.progress(self.shard), progress.to_json())

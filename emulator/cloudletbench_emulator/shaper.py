@@ -26,7 +26,7 @@ from cloudletbench_emulator.links.netem.tools import Tools, require_kernel_suppo
 from cloudletbench_emulator.timers import read_store_clock
 
 _TERMINATION_LOG = Path("/dev/termination-log")
-_POLL_INTERVAL = 0.2
+_POLL_INTERVAL = 0.1
 
 
 @dataclass(eq=False, repr=False)

@@ -22,13 +22,22 @@ from cloudletbench.records import Record
 from cloudletbench.results.attempt import Assignment, Start
 from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.shard import BackendClock, Interface, Progress, Ready, ShaperState, ShardReport
+from cloudletbench.results.shard import (
+    BackendClock,
+    Interface,
+    LinkProbe,
+    Progress,
+    Ready,
+    ShaperState,
+    ShardReport,
+)
 from cloudletbench.store.protocol import StoreRefusal, StoreUnavailable
 from cloudletbench.traces.trace import Trace
 from cloudletbench_emulator.answers import Answers, load_truths
 from cloudletbench_emulator.dialer import Dialer
 from cloudletbench_emulator.links.base import Links, NetemLinks, linked_users, load_traces
 from cloudletbench_emulator.links.model.connection import ModelledLinks
+from cloudletbench_emulator.live_objective import ObjectiveCounts
 from cloudletbench_emulator.metrics import ShardMetrics
 from cloudletbench_emulator.preparation import BackendUnreachable, Preparation, tap_use
 from cloudletbench_emulator.recorder import Publisher, Recorder, SamplesNotStored
@@ -224,7 +233,7 @@ class Shard:
         if trace.digest != assignment.trace.digest:
             raise CloudletbenchError(f"the trace is {trace.digest} now, but was {assignment.trace.digest}")
         await self._set_up(assignment, trace)
-        await self._preparation.warm_backends(self._population.trace_of(self._seats[0].group).steps)
+        probes = await self._warm_backends(probing=not assignment.run.takes_reference)
         # Built-in applications need no check, and vision would learn from its frames.
         if assignment.accuracy and not assignment.run.point.backend.app and self.index == 0:
             with contextlib.closing(
@@ -234,8 +243,8 @@ class Shard:
                 if assignment.run.takes_reference:
                     await self._take_reference(originals)
                     return
-        self._report["probes"] = await self._preparation.probe_links()
-        before = await self._preparation.read_clocks(after_run=False)
+        self._report["probes"] = probes or await self._preparation.probe_links()
+        before = await self._preparation.read_clocks()
         await self._preparation.connect_users(self._sessions)
         taps_before = await self._preparation.read_taps()
         # Whatever is alive now stays for the run. A full collection over it would stall all users.
@@ -244,13 +253,23 @@ class Shard:
         await self._put(self.paths.ready(self.index), Ready(node=self.node))
         zero = await self._wait_for_start()
         self._note_clocks(zero, before, {})
-        await self._play(zero)
+        await self._play(assignment, zero)
         self._report["taps"] = [
             tap_use(instance, taps_before[instance], after, self._report["seconds"])
             for instance, after in (await self._preparation.read_taps()).items()
             if instance in taps_before
         ]
-        self._note_clocks(zero, before, await self._preparation.read_clocks(after_run=True))
+        self._note_clocks(zero, before, await self._preparation.read_clocks(before))
+
+    async def _warm_backends(self, *, probing: bool) -> list[LinkProbe] | None:
+        """Probes mostly wait, so they share the time."""
+        probes = asyncio.create_task(self._preparation.probe_links_meanwhile()) if probing else None
+        try:
+            await self._preparation.warm_backends(self._population.trace_of(self._seats[0].group).steps)
+            return await probes if probes else None
+        finally:
+            if probes:
+                probes.cancel()
 
     async def _take_reference(self, originals: OriginalFrames) -> None:
         due = 0.0
@@ -302,14 +321,14 @@ class Shard:
             for seat in self._seats
         }
 
-    async def _wait_for(self, path: str) -> bytes:
+    async def _wait_for(self, path: str, every: float = _POLL_SECONDS) -> bytes:
         while (stored := await asyncio.to_thread(self.files.get, path)) is None:
-            await asyncio.sleep(_POLL_SECONDS)
+            await asyncio.sleep(every)
         return stored
 
     async def _wait_for_start(self) -> float:
         """The start time on this shard's timers."""
-        start = Start.from_json(await self._wait_for(self.paths.start))
+        start = Start.from_json(await self._wait_for(self.paths.start, every=_POLL_SECONDS / 3))
         store = await asyncio.to_thread(read_store_clock, self.files.time, self._timers.now)
         zero = start.at - store.seconds
         self._report["start_error"] = store.error
@@ -333,15 +352,32 @@ class Shard:
             readings = {seat.user: clocks[seat.instance].before for seat in self._seats}
             self._metrics.set_clock_offsets({user: r.offset for user, r in readings.items() if r})
 
-    async def _play(self, zero: float) -> None:
+    def _publisher(self, assignment: Assignment) -> Publisher:
+        publisher = Publisher(self.files, self.paths, self.index, len(self._seats), None, self._read_answers)
+        if self._metrics:
+            publisher.observe = self._metrics.observe
+        if assignment.run.may_stop_early:
+            counts = self._metrics.counts if self._metrics else ObjectiveCounts(assignment, self._seats)
+            publisher.observe, publisher.bad_users = publisher.observe or counts.observe, counts.bad_users
+        return publisher
+
+    async def _stop_when_told(self) -> None:
+        with contextlib.suppress(RunError):  # Without the store, the run just goes on to its end.
+            await self._wait_for(self.paths.stop, every=_BATCH_SECONDS)
+            self._report["stopped_early"] = True
+            for session in self._sessions.values():
+                session.stop(self._timers.now())
+
+    async def _play(self, assignment: Assignment, zero: float) -> None:
         timers, report, first_user = self._timers, self._report, self._seats[0].user
         host = HostMonitor(timers, interface_towards(*self._dialer.address_of(first_user)))
         self._links.start(zero)
         timers.call_at(zero, lambda _: report.update(start_lateness=timers.now() - zero))
         playing = [asyncio.create_task(session.play(zero)) for session in self._sessions.values()]
         everyone = asyncio.gather(*playing)
-        observe = self._metrics.observe if self._metrics else None
-        publisher = Publisher(self.files, self.paths, self.index, len(playing), observe, self._read_answers)
+        publisher = self._publisher(assignment)
+        may_stop = assignment.run.may_stop_early
+        stopping = asyncio.create_task(self._stop_when_told()) if may_stop else None
         waits = steady_waits(_BATCH_SECONDS)
         try:
             while not (await asyncio.wait([everyone], timeout=next(waits)))[0]:
@@ -349,8 +385,8 @@ class Shard:
                 publisher.publish(self._recorder.take(zero, timers.now()), users_done=users_done)
             everyone.result()
         finally:
-            for user in playing:
-                user.cancel()
+            for task in filter(None, (*playing, stopping)):
+                task.cancel()
             await asyncio.gather(everyone, *playing, return_exceptions=True)
             report.update(host.report(), seconds=max(0.0, timers.now() - zero))
             report["congestion_control"] = self._dialer.congestion_control

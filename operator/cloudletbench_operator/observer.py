@@ -122,7 +122,9 @@ class Observer:
         if known is None:
             known = await self._read_frozen(key, resource, state)
         elif len(known.state.verdicts) != len(state.verdicts):
-            known = replace(known, step=await asyncio.to_thread(next_run, known.setup, state.verdicts))
+            known = replace(
+                known, step=await asyncio.to_thread(next_run, known.setup, state.verdicts, on_cluster=True)
+            )
         self._known[owner.uid] = stored = replace(known, state=state)
         return stored
 
@@ -133,7 +135,7 @@ class Observer:
             recording, digest = trace_set.spec.recording, frozen.provenance.traces[name].digest
             if recording and recording.claim and not await self._store.trace_info(key.namespace, digest):
                 in_place.add(name)
-        step = await asyncio.to_thread(next_run, setup, state.verdicts)
+        step = await asyncio.to_thread(next_run, setup, state.verdicts, on_cluster=True)
         return Stored(setup, frozen.provenance, state, step, planned_runs(setup), frozenset(in_place))
 
     async def _with_credentials(self, setup: Setup, resource: Object) -> Setup:

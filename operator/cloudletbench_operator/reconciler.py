@@ -159,6 +159,8 @@ class Reconciler:
                 await self._store.add_nodes(results, nodes)
             case do.StartUsers(paths, delay):
                 await self._store.start(results, paths, delay=delay)
+            case do.StopUsers(paths):
+                await self._store.stop(results, paths)
             case do.Commit(manifest):
                 await self._store.commit(results, manifest)
                 self._metrics.runs.labels(manifest.outcome).inc()

@@ -21,7 +21,7 @@ from cloudletbench.plan.link_traces import link_trace_digests
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results import layout
-from cloudletbench.results.attempt import Assignment, AttemptManifest, Node, Provenance, Start
+from cloudletbench.results.attempt import Assignment, AttemptManifest, EarlyStop, Node, Provenance, Start
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Conclusion, Verdict
 from cloudletbench.store.protocol import (
@@ -98,6 +98,9 @@ class StoreApi:
         """Sets the start time unless it is set, and returns the one that holds."""
         route = f"{key.route}/runs/{paths.run}/attempts/{paths.attempt}/start"
         return Start.from_json(await self._request("POST", route, StartRequest(delay=delay).to_json()))
+
+    async def stop(self, key: ExperimentKey, paths: AttemptPaths) -> None:
+        await self._request("PUT", f"{key.route}/files/{paths.stop}", EarlyStop().to_json())
 
     async def commit(self, key: ExperimentKey, manifest: AttemptManifest) -> None:
         """Another manifest for the same attempt is a Conflict."""

@@ -8,6 +8,7 @@ from cloudletbench.errors import InputError
 from cloudletbench.manifests import load_manifests
 from cloudletbench.plan.policy import Exit, Observation, Step, decide
 from cloudletbench.plan.schedule import next_run, planned_runs
+from cloudletbench.resources.objective import Objective
 from cloudletbench.results.attempt import AttemptState
 from cloudletbench.results.runs import Run, Verdict
 from tests.analysis.folders import TRACE
@@ -95,7 +96,9 @@ def test_each_trace_has_a_reference_of_its_own():
 def test_a_reference_may_take_long_but_its_backend_must_not_end(tmp_path):
     run = next_run(setup_of(tmp_path, accuracy=LABEL), [])
     state = AttemptState(run=1, attempt=1, assigned_at=0, start=1)
-    seen = Observation(run=run, trace=TRACE, shards=1, state=state, running=[0], seconds=86_400)
+    seen = Observation(
+        run=run, trace=TRACE, objective=Objective(), shards=1, state=state, running=[0], seconds=86_400
+    )
     assert decide(seen) is Step.MEASURE
     assert decide(replace(seen, silent_seconds=3600)).cause.reason == "RunTimeout"
     crash = decide(replace(seen, exits=[Exit("backend", "it ended", "default-0")]))

@@ -152,7 +152,7 @@ def run_search(folder, rtt_of, report_of=lambda users, number: {}, **settings):
 
 def test_a_search_that_finds_its_bracket_exits_0_and_sets_a_spoilt_run_aside(tmp_path):
     summary = run_search(
-        tmp_path, lambda users: 0.25 * users, lambda _, number: {"slept_seconds": 9 * (number == 2)}
+        tmp_path, lambda users: 0.25 * users, lambda _, number: {"slept_seconds": 9 * (number == 3)}
     )
     capacity = summary.capacity
     assert (capacity.users, capacity.fails_at, capacity.supported) == (2, 3, True)

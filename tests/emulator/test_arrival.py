@@ -1,6 +1,6 @@
 import numpy as np
 
-from cloudletbench.plan.commands import stop_time
+from cloudletbench.plan.windows import stop_time
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.population import PopulationSpec
 from cloudletbench.resources.trace_info import TraceInfo
@@ -41,10 +41,10 @@ def test_a_steady_run_has_one_user_in_each_slice_of_the_task():
     assert starts.tolist() != sorted(starts)
 
 
-def test_in_a_search_cameras_without_steps_begin_at_once_and_evenly_apart_in_the_trace():
+def test_in_a_search_cameras_begin_at_once_and_evenly_apart_in_the_trace():
     film = Trace([[b"frame"] * 600], fps=2, uncut=True)
     run = first_run({"model": {"stream": {}}}, capacity={"minUsers": 6, "maxUsers": 6}, duration="50s")
     frames = play_run(run, Site(), film).frames
-    assert stop_time(run, film.info()) == 52
+    assert stop_time(run, film.info()) == 51
     assert set(frames["traceFrame"]) == set(range(1, 601)) and len(frames) < 630
-    assert stop_time(run.model_copy(update={"may_start_mid_trace": False}), film.info()) == 350
+    assert stop_time(run.model_copy(update={"length": None}), film.info()) == 350

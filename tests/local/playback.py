@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 
+from cloudletbench.plan import knee
 from cloudletbench.plan.policy import Stop, interruption, manifest_of
 from cloudletbench.results.attempt import AttemptManifest, Node, Provenance
 from cloudletbench.results.layout import AttemptPaths
@@ -32,6 +33,7 @@ class Playback:
         self.obstacle, self.traces = "no module", stored.traces
         self.played, self.faults = [], {}
         monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(knee, "beyond", lambda users, *_: 2 * users)  # As the stored search grew.
         monkeypatch.setattr(study, "describe_machine", lambda: self.node)
         monkeypatch.setattr(study, "versions", lambda vision: self.versions)
         monkeypatch.setattr(study, "netem_obstacle", lambda: self.obstacle)

@@ -15,6 +15,7 @@ from cloudletbench.plan.policy import Exit, Observation, Step
 from cloudletbench.plan.provenance import new_provenance
 from cloudletbench.plan.reasons import Cause
 from cloudletbench.plan.schedule import next_run
+from cloudletbench.resources.objective import Objective
 from cloudletbench.resources.trace_info import DomainsInfo
 from cloudletbench.results.attempt import AttemptState, timestamp
 from cloudletbench.results.device import DeviceProgress
@@ -50,7 +51,7 @@ WITH_USERS = {
     "ready, report disturbed EmulatorLate": "disturbed EmulatorLate",
     "ready, report interrupted Interrupted, exit shard": "disturbed Interrupted",
     "ready, report failed EmulatorFailed, exit shard": "failed EmulatorFailed",
-    "ready, report completed, wait 140": "completed",
+    "ready, lose + report completed, wait 140": "completed",
     # What stands beside them.
     "exit shaper": "failed ShaperFailed",
     "ready, exit shaper": "disturbed ShaperFailed",
@@ -113,13 +114,15 @@ def local_setup(on_device, backend=(), **spec):
 
 
 def progress_of(frames_lost):
-    return Progress(**dict.fromkeys(Progress.model_fields, 0) | {"frames_lost": frames_lost})
+    return Progress(frames_lost=frames_lost)
 
 
 class Pure:
     def __init__(self, on_device):
         run, state = next_run(local_setup(on_device), []), AttemptState(run=1, attempt=1, assigned_at=0)
-        self.seen = Observation(run=run, trace=TRACE, shards=1, state=state, running={0})
+        self.seen = Observation(
+            run=run, trace=TRACE, objective=Objective(), shards=1, state=state, running={0}
+        )
 
     def change(self, **changes):
         self.seen = replace(self.seen, **changes)
@@ -338,6 +341,16 @@ def test_a_shard_that_has_completed_waits_for_its_shapers_counters():
     happen(runner, steps_of(f"ready + {DONE}")[0])
     runner.store(start=0, awaits_counters=True)
     assert policy.decide(runner.seen) is Step.FINISH
+
+
+def test_users_are_told_once_to_stop_a_run_that_is_plainly_lost():
+    runner = Pure(on_device=False)
+    runner.store(start=0, progress=Progress(bad_users={"slow": 2}))
+    assert policy.decide(runner.seen) is Step.MEASURE  # It is not a search's.
+    runner.change(run=runner.seen.run.model_copy(update={"may_stop_early": True}))
+    assert policy.decide(runner.seen) is Step.STOP_EARLY
+    runner.store(stop=True)
+    assert policy.decide(runner.seen) is Step.MEASURE
 
 
 def test_each_retry_gets_longer_to_learn_the_start_time():

@@ -24,3 +24,21 @@ def test_a_search_finds_the_capacity_that_queueing_arithmetic_gives(lab, tmp_pat
     for point in result.summary["points"]:
         services = point["feedbackRich"]["rttMs"]["p50"] / 200
         assert abs(services - point["populationUsers"]) < 0.5
+
+
+def test_a_run_that_is_plainly_lost_is_stopped_in_every_shard_and_still_counts(lab):
+    lab.write(
+        population={"model": {"stream": {}}, "tokens": 1},
+        backend=["--service=0.2"],
+        objective={"flawless": "100ms", "percentile": 99},
+        capacity={"minUsers": 2, "maxUsers": 2, "maxRuns": 1},
+        emulator={"usersPerShard": 1},
+        duration="60s",
+    )
+    summary = lab.run().summary
+    (point,) = summary["points"]
+    assert (summary["capacity"]["failsAt"], point["valid"], point["objectiveMet"]) == (2, True, False)
+    assert point["runs"][0]["stoppedEarly"] and 3 <= point["window"]["seconds"] < 30
+    assert lab.table("tasks")["ended"].max() < 30
+    frames = point["frames"]
+    assert frames["sent"] == frames["answered"] > 0  # Those in flight were waited for.

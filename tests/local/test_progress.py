@@ -11,7 +11,7 @@ def test_a_reference_shows_its_frames_done_of_those_planned():
     backend = {"command": ["serve"], "protocol": {"http": {}}}
     accuracy = {"label": {"field": "name"}, "against": "reference"}
     run = next_run(make_setup(backend=backend, accuracy=accuracy, population={"model": {"stream": {}}}), [])
-    counts = dict.fromkeys(Progress.model_fields, 0) | {"frames_sent": 120, "frames_planned": 500}
+    counts = {"frames_sent": 120, "frames_planned": 500}
     console = Terminal(file=io.StringIO(), force_terminal=False)
     ProgressDisplay(console, total_runs=2).running(run, TRACE.info(), 7, Progress(**counts))
 

@@ -220,7 +220,7 @@ def test_a_swept_log_is_read_with_the_populations_unit(validate):
         (STUDY, r"2 runs, about \d+ s\."),
         (
             changed("repetitions: 2", "capacity: {maxUsers: 200}"),
-            r"about 19 runs and \d+ min, at most 40 runs",
+            r"about 14 runs and \d+ min, at most 40 runs",
         ),
         (CLAIM, r"2 runs; the time depends on TraceSet \S+, which was not opened\."),
         (changed("repetitions: 2", "duration: 10m", CLAIM), r"1 run, about 10 min\."),

@@ -203,8 +203,8 @@ async def play(random):
     assert not world.pods()
 
 
-async def in_this_thread(function, *arguments):
-    return function(*arguments)
+async def in_this_thread(function, *arguments, **options):
+    return function(*arguments, **options)
 
 
 @pytest.mark.parametrize("seed", range(24))

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from cloudletbench.results.runs import Capacity, Problem
+from cloudletbench.results.shard import Progress, ShardReport
 from cloudletbench.results.summary import Headline
 from tests.operator.world import TRACE, World
 
@@ -60,7 +61,25 @@ async def test_users_are_released_only_when_every_shard_is_ready(world):
     assert world.results().attempts[1, 1].start is None
     world.results().update((1, 1), ready=[1, 0])
     await world.settle()
-    assert world.results().attempts[1, 1].start == world.now + 2
+    assert world.results().attempts[1, 1].start == world.now + 0.75
+
+
+async def test_users_are_told_to_stop_a_run_that_is_plainly_lost(world):
+    world.experiment(capacity={"maxUsers": 1}, duration="60s")
+    await world.run_until("Measuring")
+    for bad, is_stopped in ((0.1, False), (0.2, True)):
+        world.results().update((1, 1), progress=Progress(bad_users={"slow": bad}))
+        await world.settle()
+        assert world.results().attempts[1, 1].stop is is_stopped
+
+
+async def test_a_run_that_lost_nothing_does_not_wait_for_its_pods_to_end(world):
+    world.experiment(repetitions=2)
+    await world.run_until("Measuring")
+    report = ShardReport(shard=0, node="here", outcome="completed")
+    world.results().update((1, 1), reports=[report], progress=Progress())
+    await world.settle()
+    assert world.outcomes() == [("completed", None)]
 
 
 async def test_an_emulator_requests_more_cpu_for_costlier_users(world):

@@ -160,6 +160,9 @@ class Store:
     async def start(self, key, paths, *, delay):
         self._open(key).update((paths.run, paths.attempt), start=self.world.now + delay)
 
+    async def stop(self, key, paths):
+        self._open(key).update((paths.run, paths.attempt), stop=True)
+
     async def commit(self, key, manifest):
         results, attempt = self._open(key), (manifest.run.number, manifest.run.attempt)
         assert results.manifests.setdefault(attempt, manifest) == manifest
@@ -337,9 +340,8 @@ class World:
     def report(self, pod, outcome, **fields):
         results, key, shard = self._shard(pod)
         report = ShardReport(shard=shard, node="client", outcome=outcome, **fields)
-        counts = dict.fromkeys(Progress.model_fields, 0) | {"frames_lost": self.frames_lost}
         reports = results.attempts[key].reports if key in results.attempts else []
-        results.update(key, reports=[*reports, report], progress=Progress(**counts))
+        results.update(key, reports=[*reports, report], progress=Progress(frames_lost=self.frames_lost))
 
     def _shard(self, pod):
         labels = pod["metadata"]["labels"]

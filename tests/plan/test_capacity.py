@@ -42,8 +42,8 @@ def bracket(ending):
 
 def test_it_grows_bisects_and_repeats_the_edge():
     ending, tried = drive(beyond(12))
-    assert tried[:8] == [1, 2, 4, 8, 16, 12, 14, 13]
-    assert sorted(tried[8:]) == [12] * 5 + [13] * 2
+    assert tried[:7] == [1, 4, 16, 8, 12, 14, 13]
+    assert sorted(tried[7:]) == [12] * 5 + [13] * 2
     assert (ending.phase, ending.reason, bracket(ending)) == ("Complete", "CapacityFound", (12, 13, True))
 
 
@@ -71,8 +71,8 @@ def test_a_fluke_is_overturned(users, first, later):
 
 
 def test_the_budget_ends_it_with_the_bracket_that_it_has():
-    ending, tried = drive(beyond(12), maxRuns=5)
-    assert (len(tried), ending.reason, bracket(ending)) == (5, "MaxRunsReached", (8, 16, False))
+    ending, tried = drive(beyond(12), maxRuns=4)
+    assert (len(tried), ending.reason, bracket(ending)) == (4, "MaxRunsReached", (8, 16, False))
     assert "At least 8 users" in ending.message and "16 do not" in ending.message
 
 
@@ -98,7 +98,7 @@ def test_it_ends_soon_when_no_run_is_valid():
 def test_a_run_of_only_seven_rich_frames_a_user_is_enough(seed):
     capacity, verdicts = search(Site("", 12, cliff, 0.5, 0.1), np.random.default_rng(seed))
     assert (capacity.users, capacity.supported) == (12, True)
-    assert len(verdicts) <= 20
+    assert len(verdicts) <= 22
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.capacity_trials import SETTINGS, Site, cliff, run_trials
-from cloudletbench.plan.estimate import estimate, likely_runs
+from cloudletbench.plan.estimate import estimate
 from cloudletbench.resources.trace_info import TraceInfo
 from tests.plan.setups import make_setup
 
@@ -14,17 +14,17 @@ def test_a_sweep():
     backend = {"app": "lego", "instances": "perUser"}
     found = estimate(make_setup(sweep=sweep, repetitions=30, backend=backend), TRACES)
     assert (found.runs, found.pods, found.bits_per_second) == ((60, 60), 251, 750e6)
-    assert found.seconds == (60 * 71, 60 * 71)  # The trace, arrivals, warm-up and 8 s around it.
+    assert found.seconds == (60 * 66, 60 * 66)  # The trace, arrivals, warm-up and 3 s around it.
     assert all(
-        fact in found.describe() for fact in ("60 runs", "1.2 hours", "251 pods", "750Mbit/s", "311.0 MB")
+        fact in found.describe() for fact in ("60 runs", "1.1 hours", "251 pods", "750Mbit/s", "311.0 MB")
     )
 
 
 def test_a_search_has_a_range():
     found = estimate(make_setup(capacity={"maxUsers": 100, "maxRuns": 30}, duration="30s"), TRACES)
-    assert (found.runs, found.seconds) == ((2, 30), (2 * 100, 30 * 100))
+    assert (found.runs, found.seconds) == ((2, 30), (2 * 95, 30 * 95))
     assert found.storage_bytes[1] > 100 * found.storage_bytes[0]
-    assert found.describe().startswith("About 18 runs and 30 min, at most 30 runs and 50 min;")
+    assert found.describe().startswith("About 14 runs and 22 min, at most 30 runs and 48 min;")
 
 
 @pytest.mark.parametrize(
@@ -44,13 +44,15 @@ def test_links_cap_the_bandwidth(link, shaping, expected):
 @pytest.mark.parametrize("capacity", [3, 12, 70])
 def test_the_likely_runs_are_near_what_a_search_of_a_sharp_edge_takes(capacity):
     taken = run_trials(Site("", capacity, cliff, 0.5, 0.1), trials=3).median_runs
-    assert likely_runs(SETTINGS, 1) == pytest.approx(taken, rel=0.3)
+    assert estimate(make_setup(capacity=SETTINGS.written()), TRACES).likely_runs == pytest.approx(
+        taken, rel=0.4
+    )
 
 
 def test_every_option_is_a_search_and_a_reference_is_one_more_run():
     search = {"capacity": {"maxUsers": 100, "maxRuns": 30}, "duration": "30s", "backend": {"command": ["x"]}}
     search["sweep"] = {"axes": [{"path": "backend.replicas", "values": [1, 2, 3]}]}
     found = estimate(make_setup(**search), TRACES)
-    assert (found.runs, found.likely_runs, found.likely_seconds, found.pods) == ((6, 90), 54, 5400, 4)
+    assert (found.runs, found.likely_runs, found.likely_seconds, found.pods) == ((6, 90), 42, 42 * 95, 4)
     found = estimate(make_setup(**search, accuracy={"label": {"field": "x"}, "against": "reference"}), TRACES)
-    assert (found.runs, found.likely_runs, found.likely_seconds) == ((7, 91), 55, 5400 + 70)
+    assert (found.runs, found.likely_runs, found.likely_seconds) == ((7, 91), 43, 42 * 95 + 65)

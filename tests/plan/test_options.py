@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cloudletbench.plan import options
-from cloudletbench.plan.capacity import describe, find_limit
+from cloudletbench.plan.bottleneck import find_limit
+from cloudletbench.plan.capacity import describe
 from cloudletbench.plan.options import with_price
 from cloudletbench.plan.points import sweep_settings
 from cloudletbench.plan.schedule import next_run
@@ -89,7 +90,7 @@ def test_the_limit_is_told_from_a_light_load_wherever_the_search_began():
 def test_each_option_has_the_whole_budget():
     ending, found, tried = drive_all([beyond(12), beyond(0), beyond(40)], maxRuns=5)
     assert (ending.reason, list(map(len, tried))) == ("MaxRunsReached", [5, 4, 5])
-    assert [(each.users, each.supported) for each in found] == [(8, False), (0, True), (16, False)]
+    assert [(each.users, each.supported) for each in found] == [(12, False), (0, True), (32, False)]
 
 
 def test_the_neighbour_differs_in_the_fewest_settings():

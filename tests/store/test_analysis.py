@@ -1,10 +1,12 @@
 import json
 import sys
 
+import psutil
 import pytest
 
 from cloudletbench.results.runs import Conclusion
 from cloudletbench.results.summary import Summary
+from cloudletbench_operator.store import worker
 from cloudletbench_operator.store.worker import MAX_TRIES, AnalysisWorker
 from tests.store.harness import DONE, KEY, QUICK_ANALYSIS, eventually, make_assignment, manifest_of
 
@@ -29,6 +31,24 @@ async def test_the_real_analysis_judges_and_summarises(store):
     summary = Summary.from_json((store.results() / "summary.json").read_bytes())
     assert (summary.phase, summary.reason, summary.headline()) == ("Failed", "BackendCrashed", state.headline)
     assert (store.results() / "report.html").exists()
+
+
+@pytest.mark.parametrize(("idle_seconds", "children"), [(600, 1), (0, 3)])
+async def test_one_child_makes_the_verdicts_until_it_has_been_idle(
+    store, tmp_path, monkeypatch, idle_seconds, children
+):
+    monkeypatch.setattr(worker, "IDLE_SECONDS", idle_seconds)
+    noting = ["sh", "-c", f'echo $$ >> {tmp_path / "started"}; exec "$@"', "sh", *worker.COMMAND]
+    await store.restart(worker=AnalysisWorker(noting))
+    await store.begin()
+    verdicts = []
+    for number in (1, 2, 3):
+        await store.operator.commit(KEY, manifest_of(make_assignment(verdicts=verdicts), "disturbed"))
+        verdicts = (await store.state_where(lambda state, n=number: len(state.verdicts) == n)).verdicts
+    await store.close()
+    started = (tmp_path / "started").read_text().split()
+    assert len(started) == children and not any(psutil.pid_exists(int(pid)) for pid in started)
+    await store.open()
 
 
 async def test_an_analysis_that_a_restart_cuts_short_is_taken_up_again(store, tmp_path):

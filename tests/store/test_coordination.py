@@ -90,6 +90,15 @@ async def test_the_start_time_is_set_once_by_the_stores_clock(store):
     assert len(set(starts)) == 1
 
 
+async def test_only_the_operator_stops_a_run_early(store):
+    await store.begin()
+    await store.operator.assign(KEY, make_assignment())
+    assert await refusal(store.shard().put(FIRST.stop, b"{}")) == "Forbidden"
+    for _ in range(2):
+        await store.operator.stop(KEY, FIRST)
+    assert await store.shard().get(FIRST.stop) and (await store.operator.state(KEY)).open_attempts[0].stop
+
+
 async def test_a_file_takes_the_same_bytes_again_and_no_others(store):
     await store.begin()
     shard, chunk = store.shard(), FIRST.frames(0, 0)

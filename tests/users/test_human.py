@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from cloudletbench.errors import InputError
-from cloudletbench.plan.commands import stop_time
 from cloudletbench.plan.estimate import estimate
 from cloudletbench.plan.policy import run_deadline
+from cloudletbench.plan.windows import stop_time
 from cloudletbench.results.samples import ClipKind, Feedback, TaskOutcome
 from cloudletbench.traces.trace import Branch, Trace
 from cloudletbench.users.lengths import session_limit
@@ -176,7 +176,7 @@ def test_every_model_ends_within_the_runs_deadline(model, delay):
 
 
 def test_a_search_and_an_estimate_go_by_the_humans_task_and_not_the_traces():
-    run = first_run(human(10), capacity={"maxUsers": 8, "minUsers": 8})
+    run = first_run(human(10), capacity={"maxUsers": 8, "minUsers": 8}).model_copy(update={"length": "full"})
     starts = np.sort(play_run(run, Site()).tasks["started"])[:8]
     assert (starts // (30.3 / 8)).tolist() == list(range(8))
     assert stop_time(run, TRACE.info()) == pytest.approx(60.6)

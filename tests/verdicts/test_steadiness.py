@@ -51,7 +51,7 @@ def test_one_instance_that_drifts_is_named(tmp_path):
 
 
 def test_a_search_supports_no_capacity_from_runs_that_drift(tmp_path):
-    summary = judge(tmp_path, faults.drift(10, 110, 0.4), capacity={"maxUsers": 1})
+    summary = judge(tmp_path, faults.drift(0, 100, 0.45), capacity={"maxUsers": 1})
     capacity = summary.capacity
     assert (capacity.users, capacity.supported, capacity.steady) == (1, False, False)
     assert len(summary.points[0].runs) == 3 and "kept rising" in summary.answer

@@ -22,6 +22,7 @@ from cloudletbench_analysis.metrics.aggregates import (
     spread_out_of_range,
 )
 from cloudletbench_analysis.metrics.figures import is_clustered
+from cloudletbench_analysis.metrics.overload import Overload
 from cloudletbench_analysis.metrics.streaming import StreamingScores
 from cloudletbench_analysis.metrics.user_counts import UserCounts
 from cloudletbench_analysis.metrics.waits import Silence, Waits
@@ -56,12 +57,12 @@ class RunMetrics:
         self._opening_end = start + min(max(_OPENING_SHARE * (end - start), _SHORTEST_OPENING), block)
         self.counts = UserCounts(attempt, end_from=end - block)
         self._waits, self.silence, task_frames = Waits(attempt), Silence(attempt), tables.TaskFrames(attempt)
-        self.streaming = StreamingScores(attempt)
+        self.streaming, self.overload = StreamingScores(attempt), Overload(attempt)
         for batch in attempt.frame_columns():
             frames = tables.frame_rows(attempt, batch)
             self._add("frames", frames)
             self._add_emulators_part(frames)
-            for collector in (self._waits, self.silence, task_frames):
+            for collector in (self._waits, self.silence, task_frames, self.overload):
                 collector.add(frames)
             for captures in self.streaming.add(frames):
                 self._add("captures", captures)

@@ -25,6 +25,7 @@ _LEVELS = {
     "gpuPowerWatts": ("gpuPowerWatts", 1),
 }
 _MAX_GRID = 3600
+_EDGE_SECONDS = 2.0
 # Queues grow steeply from about here.
 _BUSY = 0.8
 _THROTTLED = 0.1
@@ -140,8 +141,10 @@ def cumulative(counter: Floats) -> Floats:
 
 def _follow_counter(times: Floats, values: Floats, grid: Floats) -> tuple[float, Floats] | None:
     """The mean rate over the part of the grid that the readings cover, and the rate in each cell."""
-    covered = min(times[-1], grid[-1]) - max(times[0], grid[0])
-    if covered <= 0:
+    # From a reading long before or after, the rate would be partly that of an idle backend.
+    is_near = (times >= grid[0] - _EDGE_SECONDS) & (times <= grid[-1] + _EDGE_SECONDS)
+    times, values = times[is_near], values[is_near]
+    if len(times) < 2 or (covered := min(times[-1], grid[-1]) - max(times[0], grid[0])) <= 0:
         return None
     growth = np.diff(np.interp(grid, times, cumulative(values)))
     return float(growth.sum() / covered), growth / np.diff(grid)

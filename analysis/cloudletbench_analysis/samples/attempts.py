@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from cloudletbench.accuracy.frames import FrameScores
 from cloudletbench.errors import InputError
-from cloudletbench.plan.commands import stop_time
+from cloudletbench.plan.windows import full_window, planned_coverage, stop_time
 from cloudletbench.results.attempt import DEVICE_SHARD, Assignment, AttemptManifest
 from cloudletbench.results.criteria import exceeds
 from cloudletbench.results.files import list_attempts, read_record
@@ -251,6 +251,14 @@ class StoredAttempt:
     @property
     def window_seconds(self) -> float:
         return self.window.seconds if self.window else 0.0
+
+    @property
+    def coverage(self) -> float:
+        """The share of a search's full window that it saw."""
+        run, trace = self.assignment.run, self.assignment.trace
+        if any(report.stopped_early for report in self.reports.values()):
+            return min(1.0, self.window_seconds / full_window(run, trace))
+        return planned_coverage(run, trace)
 
     @property
     def window_edges(self) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from cloudletbench.plan.capacity import is_unmeasurable
 from cloudletbench.plan.counts import Counts
-from cloudletbench.plan.evidence import is_supported
+from cloudletbench.plan.evidence import is_supported, only_guides
 from cloudletbench.resources.objective import Objective
 from cloudletbench.results.criteria import samples_needed
 from cloudletbench.results.figures import (
@@ -81,19 +81,27 @@ class PointRuns:
     fingerprints: list[str] = field(default_factory=list)
     everything: Pooled = field(default_factory=Pooled)
     valid: Pooled = field(default_factory=Pooled)
-    """Only in a search."""
+    """Only in a search. Pilots are in it only until there is a run that speaks of a full window."""
 
     @property
     def counted(self) -> Pooled:
-        valid, runs = len(self.valid.runs), len(self.everything.runs)
-        return self.valid if valid and not is_unmeasurable(valid=valid, runs=runs) else self.everything
+        valid, runs = sum(not run.verdict.problems for run in self.everything.runs), len(self.everything.runs)
+        return (
+            self.valid if self.valid.runs and not is_unmeasurable(valid=valid, runs=runs) else self.everything
+        )
+
+    def add_valid(self, run: AnalysedRun, objective: Objective) -> None:
+        are_pilots = all(only_guides(earlier.verdict, objective) for earlier in self.valid.runs)
+        if are_pilots and not only_guides(run.facts.verdict, objective):
+            self.valid = Pooled()
+        self.valid.add(run)
 
 
 _POINT_RUNS = TypeAdapter(PointRuns)
 
 
 def pool_runs(
-    folder: Path, index: int, attempts: Mapping[AttemptPaths, str], *, is_search: bool
+    folder: Path, index: int, attempts: Mapping[AttemptPaths, str], objective: Objective, *, is_search: bool
 ) -> PointRuns:
     """`attempts` has each one's fingerprint. Earlier sums are carried on, if their files are the same."""
     name, key, fingerprints = f"pooled-{index}", str(is_search), list(attempts.values())
@@ -104,7 +112,7 @@ def pool_runs(
         run = analyse_run(folder, paths)
         runs.everything.add(run)
         if is_search and not run.facts.verdict.problems:
-            runs.valid.add(run)
+            runs.add_valid(run, objective)
     runs.fingerprints = fingerprints
     if len(attempts) >= _FEWEST_WORTH_KEEPING:
         remember(folder, name, key, _POINT_RUNS, runs)

@@ -123,7 +123,7 @@ def _point_result(folder: Path, spec: ExperimentSpec, point: Point, runs: list[A
     attempts = {paths: fingerprint(folder, paths) for paths in runs}
 
     def compute() -> PointResult:
-        pooled = pool_runs(folder, point.index, attempts, is_search=is_search)
+        pooled = pool_runs(folder, point.index, attempts, objective, is_search=is_search)
         result = summarise_point(point, pooled, objective, confidence)
         counted = [AttemptPaths(run.run, run.attempt) for run in result.summary.runs if run.counted]
         served = summarise_served((StoredAttempt(folder, paths) for paths in counted), confidence)
@@ -216,6 +216,9 @@ def _answer(
         finding = describe_decision(options, accuracy_name(scoring)) + describe_accuracy([], scoring)
     elif capacity and points:
         finding = describe_capacity(capacity, accuracy_name(scoring))
+        edge = next((point for point in points if point.population_users == capacity.fails_at), None)
+        if edge and edge.unsteadiness and any(r.drift and r.drift.kind == "coldStart" for r in edge.runs):
+            finding += f" With {edge.label}, {edge.unsteadiness}."
         if (price := capacity.price_per_user_hour) is not None:
             finding += f" With {capacity.users:,}, a user-hour costs {format_price(price)}."
         finding += describe_accuracy([], scoring)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import TypeAdapter
 
+from cloudletbench.plan.windows import drift_horizon
 from cloudletbench.resources.accuracy import Against
 from cloudletbench.results.attempt import BackendFailure, RunningInstance
 from cloudletbench.results.criteria import samples_needed
@@ -87,7 +88,8 @@ def _analysed(attempt: StoredAttempt) -> AnalysedRun:
     failures = attempt.manifest.backend_failures + [
         failure for failure in metrics.silence.hung_instances() if failure.instance not in crashed
     ]
-    objective, drift = attempt.objective, find_drift(metrics, float(attempt.bounds_ms.min()))
+    objective, horizon = attempt.objective, drift_horizon(run, attempt.assignment.trace)
+    drift = find_drift(metrics, float(attempt.bounds_ms.min()), horizon)
     drifted = drift is not None and drift.kind == "rising"
     evaluation = Evaluation(metrics.scopes[WHOLE], objective, metrics.parts("group"), bool(failures), drifted)
     has_tasks = evaluation.scope.has_tasks
@@ -112,6 +114,10 @@ def _analysed(attempt: StoredAttempt) -> AnalysedRun:
         rich_percentile_ms=evaluation.time_ms() if has_tasks else None,
         backend_failed=bool(failures),
         utilization=utilization(attempt, metrics.scopes, use),
+        length=run.length if run.length and attempt.coverage < 1 else "full",
+        coverage=attempt.coverage,
+        users_before_onset=metrics.overload.users_before_onset() if run.steady else None,
+        answer_rate=None if has_tasks else metrics.overload.answer_rate(),
     )
     sums = RunSum(
         scopes=dict(metrics.scopes),
@@ -137,6 +143,8 @@ def _analysed(attempt: StoredAttempt) -> AnalysedRun:
             verdict.problems,
             counted=True,
             window=attempt.window_edges if attempt.window else None,
+            length=verdict.length if run.steady else None,
+            stopped_early=verdict.stopped_early,
             drift=drift,
             objective_rtt_ms=evaluation.time_ms(),
             tallies={name: tally for name, tally in verdict.tallies.items() if tally.total},
@@ -209,7 +217,7 @@ _OF_THE_BOUND = 0.1
 _FEWEST_FRAMES = 3
 
 
-def find_drift(metrics: RunMetrics, bound_ms: float) -> Drift | None:
+def find_drift(metrics: RunMetrics, bound_ms: float, horizon: float) -> Drift | None:
     # Pools and nodes are only sums of instances and groups.
     parts = [f"{kind}/{name}" for kind in ("instance", "group") for name in metrics.parts(kind)]
     scopes = {scope: metrics.blocks[scope] for scope in (WHOLE, *parts) if scope in metrics.blocks}
@@ -223,8 +231,9 @@ def find_drift(metrics: RunMetrics, bound_ms: float) -> Drift | None:
             continue
         # Not the first block where that is cold, or the rise after it would not show.
         start, end = min(known[0], first or known[0]), known[-1]
-        if _is_above(end, start, _RISE, bound_ms) and end >= 0.9 * max(known):
-            nears = 2 * end - start > bound_ms
+        nears = end + horizon * (end - start) > bound_ms
+        # Where much is extrapolated, a rise that would break the bound counts however high it began.
+        if _is_above(end, start, 1 if nears and horizon > 1 else _RISE, bound_ms) and end >= 0.9 * max(known):
             return Drift(kind="rising", where=where, start_ms=start, end_ms=end, nears_bound=nears)
         start = max(first or 0, 0 if number else _median(metrics.opening) or 0)
         if cold is None and _is_above(start, end, _COLD, bound_ms) and start >= max(known):

@@ -83,6 +83,9 @@ def _of_group(
         uplink_share=uplink_share,
         downlink_share=downlink_share,
         instance_fps=instance_fps,
+        busy_share=max(
+            (use.levels[n].mean for n in ("cpuShare", "gpuUtilization") if n in use.levels), default=None
+        ),
         cpu_saturated=use.cpu_saturated,
         gpu_saturated=use.gpu_saturated,
     )

@@ -16,6 +16,7 @@ from cloudletbench.results.attempt import (
     Assignment,
     AttemptManifest,
     AttemptState,
+    EarlyStop,
     Instance,
     Start,
     read_attempt_state,
@@ -36,8 +37,10 @@ from cloudletbench_cli.local.resources import Contention, ResourceSampler
 from cloudletbench_cli.local.study import Study, local_inputs
 
 _POLL_SECONDS = 0.1
+_QUICK_POLL_SECONDS = 0.02
+"""While no user runs, so that looking is no load on the measurement."""
 _DISK_CHECK_SECONDS = 1.0
-_START_DELAY = 1.0
+_START_DELAY = 0.25
 """Seconds that shards usually get to read the start time."""
 
 
@@ -97,9 +100,11 @@ class Attempt:
             while isinstance(step := policy.decide(seen := self._observe(assignment)), Step):
                 if step is Step.START:
                     self._start_users()
+                elif step is Step.STOP_EARLY:
+                    self._files.put(self._paths.stop, EarlyStop().to_json())
                 elif step is Step.MEASURE:
                     self._show_progress(seen)
-                time.sleep(_POLL_SECONDS)
+                time.sleep(_QUICK_POLL_SECONDS if step in (Step.PREPARE, Step.FINISH) else _POLL_SECONDS)
         finally:
             self._stop_sampling()
         if self._context.interrupts.is_set():
@@ -146,7 +151,8 @@ class Attempt:
         )
 
     def _observation(self, state: AttemptState) -> Observation:
-        return Observation(run=self._run, trace=self._trace, shards=len(self._placement.shards), state=state)
+        objective, shards = self._context.study.setup.spec.effective_objective, len(self._placement.shards)
+        return Observation(run=self._run, trace=self._trace, objective=objective, shards=shards, state=state)
 
     def _cancellation(self, bytes_needed: int) -> Cause | None:
         if self._context.interrupts.is_set():
@@ -217,7 +223,7 @@ class Attempt:
         delay = policy.start_delay(self._run, _START_DELAY)
         start = Start(at=self._files.time() + delay)
         self._since = self._heard_at = time.monotonic() + delay
-        self._files.put(self._paths.start, start.to_json())
+        self._files.put(self._paths.start, start.to_json(), urgent=True)
         if contention:
             self._sampler = ResourceSampler(
                 self._files, self._paths, contention, start.at, self._context.metrics, self._context.gpus

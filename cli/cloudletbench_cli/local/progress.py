@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.progress import BarColumn, SpinnerColumn, TextColumn
 from rich.progress import Progress as Bar
 
-from cloudletbench.plan.commands import stop_time
 from cloudletbench.plan.schedule import describe_parameters, describe_run
+from cloudletbench.plan.windows import stop_time
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.device import DeviceProgress
 from cloudletbench.results.runs import Run, Verdict
@@ -53,7 +53,7 @@ class ProgressDisplay:
 
     def running(self, run: Run, trace: TraceInfo, seconds: float, progress: Progress | None) -> None:
         users, stop = run.point.users, stop_time(run, trace)
-        so_far = progress or Progress(**dict.fromkeys(Progress.model_fields, 0))
+        so_far = progress or Progress()
         if run.takes_reference:
             sent, planned = so_far.frames_sent, so_far.frames_planned
             frames = f"{sent}/{planned} frames" if planned else "no frames yet"

@@ -146,7 +146,7 @@ class _Folder:
                 return
             if (choice := searches.next_point_of(option)) is None:
                 return
-            yield run_of(self._setup, *choice, number=len(self.verdicts) + 1)
+            yield run_of(self._setup, choice, number=len(self.verdicts) + 1)
 
     def end(self, conclusion: Conclusion) -> None:
         self._files.put(layout.PROVENANCE, self._provenance.ended(conclusion).to_json())
@@ -178,7 +178,14 @@ class _Folder:
         state = read_attempt_state(self._files.root, assignment.paths, assignment, self._files.time())
         shards = len(assignment.shards)
         end = policy.decide(
-            policy.Observation(run=run, trace=info, shards=shards, state=state, cancellation=cancellation)
+            policy.Observation(
+                run=run,
+                trace=info,
+                objective=assignment.objective,
+                shards=shards,
+                state=state,
+                cancellation=cancellation,
+            )
         )
         assert not isinstance(end, policy.Step)
         return policy.manifest_of(run, end, extrapolations=outside)

@@ -1,33 +1,48 @@
-"""The search for the most users that meet the objective: grow, bisect, then repeat at the edge.
+"""The search for the most users that meet the objective: grow, narrow down, then repeat at the edge.
 
 It assumes that more users never help. Each possible capacity is a hypothesis, which runs that meet the
 objective above it and runs that miss it at or below it speak against. The answer is supported when every
 other one is rejected. It can be wrong only if the true one was, so a single error covers every look and
 every number of users.
 
-A search may start from a guess. That decides only which numbers are tried, and is no evidence.
+A search may start from a guess, and takes its bearings by pilot runs. Both decide only which numbers are
+tried, and are no evidence. Evidence begins after a full run, and a run's length is chosen before it starts.
 """
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from cloudletbench.plan import knee
+from cloudletbench.plan.bottleneck import find_limit
 from cloudletbench.plan.counts import Counts
-from cloudletbench.plan.evidence import Evidence, is_clear_of_bound, is_steady, nears_bound, threshold, weigh
+from cloudletbench.plan.evidence import (
+    Evidence,
+    has_room,
+    is_clear_of_bound,
+    is_steady,
+    nears_bound,
+    only_guides,
+    threshold,
+    weigh_runs,
+)
 from cloudletbench.resources.experiment import CapacitySearch
 from cloudletbench.resources.objective import Objective
 from cloudletbench.results.runs import (
     EMULATOR_PROBLEMS,
     Capacity,
     Limit,
-    Utilization,
+    RunLength,
     Verdict,
     option_and_users,
 )
 
 _FEWEST_TO_SHOW_DRIFT = 3
+GROWTH = 4
+_CLEARLY_KEPT, _CLEARLY_BROKEN = 0.05, 2.0
+"""Times a criterion's limit."""
 
 
 @dataclass(frozen=True)
@@ -42,12 +57,21 @@ class _Tried:
         return [verdict for verdict in self.verdicts if not verdict.problems]
 
     @cached_property
+    def confirmed(self) -> list[Verdict]:
+        """Those that speak of a full window."""
+        return [verdict for verdict in self.valid if not only_guides(verdict, self.objective)]
+
+    @property
+    def counted(self) -> list[Verdict]:
+        return self.confirmed or self.valid
+
+    @cached_property
     def pooled(self) -> Counts:
-        return Counts.pooled(map(Counts.of, self.valid))
+        return Counts.pooled(map(Counts.of, self.counted))
 
     @cached_property
     def evidence(self) -> Evidence:
-        return weigh([Counts.of(verdict) for verdict in self.valid], self.objective, scouted=True)
+        return weigh_runs(self.confirmed, self.objective, scouted=True)
 
     @property
     def unmeasurable(self) -> bool:
@@ -64,7 +88,29 @@ class _Tried:
     @property
     def drifts(self) -> bool:
         """So regularly that more runs of this length would support nothing."""
-        return len(self.valid) >= _FEWEST_TO_SHOW_DRIFT and nears_bound(self.valid)
+        return len(self.confirmed) >= _FEWEST_TO_SHOW_DRIFT and nears_bound(self.confirmed)
+
+    @property
+    def was_misled(self) -> bool:
+        """By its pilot."""
+        has_both = 0 < len(self.confirmed) < len(self.valid)
+        return has_both and Counts.of(self.valid[0]).looks_met(self.objective) != self.looks_met
+
+    @property
+    def clearly_meets(self) -> bool:
+        return all(
+            not run.drift
+            and Counts.of(run).times_limit(self.objective) <= _CLEARLY_KEPT
+            and has_room(run, self.objective)
+            for run in self.valid
+        )
+
+    @property
+    def clearly_misses(self) -> bool:
+        """From its first seconds on."""
+        return any(run.coverage < 1 for run in self.valid) and all(
+            Counts.of(run).times_limit(self.objective) >= _CLEARLY_BROKEN for run in self.valid
+        )
 
 
 def is_unmeasurable(*, valid: int, runs: int) -> bool:
@@ -94,9 +140,47 @@ class Search:
         below = (users for users in self._tried if self._high is None or users < self._high)
         self._low = max(below, default=0)
 
-    def next_users(self) -> int | None:
+    def next_users(self, growth: int = GROWTH) -> int | None:
         """None when the search is over."""
-        return self._wanted() if self.runs < self._settings.max_runs else None
+        return self._wanted(growth) if self.runs < self._settings.max_runs else None
+
+    def length_of(self, users: int) -> RunLength:
+        """Of its next run."""
+        tried = self._tried.get(users)
+        if tried is None or not tried.valid:
+            # Between two neighbours it is an edge, whichever way it goes.
+            is_edge = (self._low, self._high) == (users - 1, users + 1)
+            # Just beyond saturation, a queue builds too slowly for a pilot to see.
+            is_saturation = abs(users - self._cameras_served) <= 1
+            return "full" if is_edge or is_saturation or self._distrusts_pilots else "pilot"
+        if not tried.confirmed or self.needs_whole_window(users):
+            return "full"
+        # A fault that comes now and then could hide from short runs, but may have shown with fewer users.
+        lighter = (each for count, each in self._tried.items() if count <= users)
+        return "short" if tried.clearly_misses or all(each.clearly_meets for each in lighter) else "full"
+
+    def needs_whole_window(self, users: int) -> bool:
+        """Where even the lightest load misses, only a whole window can tell a cold start from overload."""
+        runs = self._tried[users].valid if users in self._tried and not self._low else []
+        is_cold = any(run.drift and run.drift.kind == "coldStart" for run in runs)
+        return bool(runs) and (is_cold or all(run.coverage < 1 for run in runs))
+
+    @property
+    def _missed(self) -> list[tuple[int, Verdict]]:
+        """The latest run of each number above the bracket."""
+        return [(n, tried.counted[-1]) for n, tried in self._tried.items() if n > self._low and tried.counted]
+
+    @property
+    def _cameras_served(self) -> float:
+        return next(filter(None, (knee.cameras_served(*each) for each in self._missed)), math.inf)
+
+    @property
+    def _distrusts_pilots(self) -> bool:
+        misled = [(users, tried) for users, tried in self._tried.items() if tried.was_misled]
+        # One may have missed by chance, or have ended before a slow queue had built up.
+        return len(misled) > 1 or any(
+            not (tried.looks_met or knee.cameras_served(users, tried.confirmed[0])) for users, tried in misled
+        )
 
     def runs_of(self, users: int) -> int:
         return len(self._tried[users].verdicts) if users in self._tried else 0
@@ -107,7 +191,7 @@ class Search:
         met = [n for n, tried in self._tried.items() if tried.met and (fails_at is None or n < fails_at)]
         users = max(met, default=0 if fails_at == 1 else None)
         blocked = self._blocked
-        steady = not (users and nears_bound(self._tried[users].valid))
+        steady = not (users and nears_bound(self._tried[users].counted))
         return Capacity(
             users=users,
             fails_at=fails_at,
@@ -131,23 +215,33 @@ class Search:
         """The runs that could not be measured, if it is they that bound the search."""
         return self._tried[self._high] if self._high and self._tried[self._high].unmeasurable else None
 
-    def _wanted(self) -> int | None:
+    def _wanted(self, growth: int = GROWTH) -> int | None:
         low, high = self._low, self._high
         for users, tried in self._tried.items():
             if len(tried.valid) < self._repetitions and not tried.unmeasurable:
                 return users
+        unconfirmed = [n for n in (high, low) if n and self._tried[n].valid and not self._tried[n].confirmed]
+        unconfirmed = [users for users in unconfirmed if not self._tried[users].unmeasurable]
+        if unconfirmed and self._distrusts_pilots:
+            return unconfirmed[0]
+        if low in unconfirmed and (low > self._cameras_served or self._tried[low].pooled.drifted):
+            return low
         if self._guess and (outward := self._outward(self._guess)):
             return outward
         if high is None and low < self._settings.max_users:
-            return min(max(2 * low, self._settings.min_users), self._settings.max_users)
+            met = [tried.counted[-1] for tried in self._tried.values()]
+            more = knee.beyond(low, met[-1], met[0], growth) if met else 0
+            return min(max(more, self._settings.min_users), self._settings.max_users)
         if high is not None and high - low > 1:
-            return (low + high) // 2
+            return knee.between(low, high, self._missed, self._objective)
+        if unconfirmed:
+            return unconfirmed[0]
         doubtful = [low] if low and not (self._tried[low].drifts or self._surely_meets(low)) else []
         doubtful += [high] if high and not self._blocked and not self._surely_misses(high) else []
         return min(doubtful, key=self.runs_of, default=None)
 
     def _outward(self, guess: int) -> int | None:
-        """From the guess, in steps that grow. None once doubling and bisecting do as well."""
+        """From the guess, in steps that grow. None once the runs themselves are a better guide."""
         low, high, fewest, most = self._low, self._high, self._settings.min_users, self._settings.max_users
         if not self._tried:
             return guess
@@ -159,17 +253,15 @@ class Search:
             return fewest
         if high is None:
             return None
-        if below := next((guess - step for step in steps if low < guess - step < high), None):
-            return below
-        return round(math.sqrt(low * high)) if low and high > 2 * low else None
+        return next((guess - step for step in steps if low < guess - step < high), None)
 
     def _surely_meets(self, users: int) -> bool:
         tried = self._tried[users]
         return (
             tried.met is True
             and self._rules_out(range(users))
-            and is_steady(tried.valid, self._objective)
-            and is_clear_of_bound(tried.valid, self._objective, self._settings.confidence)
+            and is_steady(tried.confirmed, self._objective)
+            and is_clear_of_bound(tried.confirmed, self._objective, self._settings.confidence)
         )
 
     def _surely_misses(self, users: int) -> bool:
@@ -195,7 +287,7 @@ class Search:
             return "emulator" if reasons.intersection(EMULATOR_PROBLEMS) else None
         if fails_at is not None:
             lighter = [v for users, tried in self._tried.items() if users < fails_at for v in tried.valid]
-            return find_limit(self._tried[fails_at].valid, lighter, self._objective)
+            return find_limit(self._tried[fails_at].counted, lighter, self._objective)
         if self._low == self._settings.max_users:
             return "maxUsers"
         return "maxRuns" if self.runs >= self._settings.max_runs else None
@@ -233,117 +325,3 @@ def describe(capacity: Capacity, accuracy: str = "accuracy") -> str:
     if capacity.limited_by:
         return f"{found}; {_LIMITS[capacity.limited_by].format(accuracy=accuracy)}."
     return f"{found}." if capacity.valid else f"{found}; runs that were not valid stopped the search."
-
-
-_BARELY_GROWN = 1.1
-_FULL_LINK = 0.8
-_IDLE_LINK = 0.3
-
-
-def find_limit(failing: Sequence[Verdict], lighter: Sequence[Verdict], objective: Objective) -> Limit:
-    """`lighter` has the runs of fewer users, fewest first."""
-    if _misses_only_accuracy(Counts.pooled(map(Counts.of, failing)), objective):
-        return "accuracy"
-    unloaded: dict[str, Utilization] = {}
-    for verdict in reversed(lighter):
-        unloaded |= {own.group: own for own in verdict.utilization if own.rtt_ms is not None}
-    votes: Counter[Limit] = Counter()
-    for verdict in failing:
-        if verdict.utilization and not Counts.of(verdict).looks_met(objective):
-            worst = max(verdict.utilization, key=lambda group: (group.badness, group.rtt_ms or 0))
-            bound_ms = worst.deadline_ms or objective.flawless_bound * 1000
-            limit = _network_limit(worst, unloaded.get(worst.group), bound_ms, verdict.backend_failed)
-            votes[limit or _backend_limit(worst)] += 1
-    return votes.most_common(1)[0][0] if votes else "backend"
-
-
-def _misses_only_accuracy(counts: Counts, objective: Objective) -> bool:
-    """Users whose answers are wrong may count as unserved for that alone."""
-    parts = (counts, *counts.parts().values())
-    broken = {name for part in parts for name in part.tallies if part.keeps(name, objective) is False}
-    return broken - {"unserved"} == {"accuracy"} and not counts.backend_failed
-
-
-def _backend_limit(group: Utilization) -> Limit:
-    # A thread that waits for a busy GPU often spins, so a busy CPU beside it says little.
-    if group.gpu_saturated:
-        return "backendGpu"
-    return "backendCpu" if group.cpu_saturated else "backend"
-
-
-def _network_limit(
-    loaded: Utilization, unloaded: Utilization | None, bound_ms: float, backend_failed: bool
-) -> Limit | None:
-    if loaded.link == "loopback":
-        return None
-    if (loaded.link_ms or 0) > bound_ms:
-        return "link"
-    if backend_failed or loaded.rtt_ms is None:
-        return _full_link(loaded)
-    if unloaded is None:
-        return _limit_without_load(loaded, bound_ms)
-    if loaded.rtt_ms < _BARELY_GROWN * (unloaded.rtt_ms or 0):
-        return "link" if _network_alone_misses(loaded, bound_ms) else _full_link(loaded)
-    # A backend that reads late makes its queue look like the uplink's. So growth there counts only where
-    # users can get in each other's way.
-    if loaded.link == "own" or (loaded.link == "real" and _backend_limit(loaded) != "backend"):
-        return None
-    return _grown_way(loaded, unloaded)
-
-
-def _limit_without_load(group: Utilization, bound_ms: float) -> Limit | None:
-    """Whatever takes most of the time, unless the backend refuses frames."""
-    if _network_alone_misses(group, bound_ms):
-        return "link"
-    if group.loses_frames or _network_ms(group) <= (group.rtt_ms or 0) / 2:
-        return None
-    return "downlink" if (group.downlink_ms or 0) > (group.uplink_ms or 0) else "uplink"
-
-
-def _network_ms(group: Utilization) -> float:
-    if group.processing_ms is None:
-        return group.link_ms or 0
-    return (group.rtt_ms or 0) - group.processing_ms
-
-
-def _network_alone_misses(group: Utilization, bound_ms: float) -> bool:
-    """The tail is put down to the network only where most of the time is."""
-    elsewhere = (group.rtt_ms or 0) - _network_ms(group)
-    return _network_ms(group) > elsewhere and (group.rich_percentile_ms or 0) - elsewhere > bound_ms
-
-
-def _grown_way(loaded: Utilization, unloaded: Utilization) -> Limit | None:
-    now = (loaded.uplink_ms, loaded.processing_ms, loaded.downlink_ms)
-    before = (unloaded.uplink_ms, unloaded.processing_ms, unloaded.downlink_ms)
-    growth = [a - b for a, b in zip(now, before, strict=True) if a is not None and b is not None]
-    if len(growth) < len(now):
-        return _full_link(loaded, _IDLE_LINK if _queued_on_link(loaded, unloaded) else _FULL_LINK)
-    uplink, processing, downlink = growth
-    if uplink > max(processing, downlink) and not _is_idle(loaded.uplink_share):
-        return "uplink"
-    if downlink > max(processing, uplink) and not _is_idle(loaded.downlink_share):
-        return "downlink"
-    return None
-
-
-def _queued_on_link(loaded: Utilization, unloaded: Utilization) -> bool:
-    """Without timestamps: whether the bottleneck is busier than the backend can be, and explains the rise."""
-    share = max(loaded.uplink_share or 0, loaded.downlink_share or 0)
-    if not (loaded.instance_fps and loaded.link_ms and loaded.rtt_ms and unloaded.rtt_ms):
-        return False
-    # As if one worker had spent all of the light load's time that was not the link's.
-    busiest = loaded.instance_fps * (unloaded.rtt_ms - (unloaded.link_ms or 0)) / 1000
-    # The mean wait in an M/M/1 queue is its service time, at most the link's, times share / (1 - share).
-    is_explained = (loaded.rtt_ms - unloaded.rtt_ms) * (1 - share) <= loaded.link_ms * share
-    return busiest < share and is_explained and _backend_limit(loaded) == "backend"
-
-
-def _full_link(group: Utilization, least: float = _FULL_LINK) -> Limit | None:
-    uplink, downlink = group.uplink_share or 0, group.downlink_share or 0
-    if max(uplink, downlink) < least:
-        return None
-    return "uplink" if uplink >= downlink else "downlink"
-
-
-def _is_idle(share: float | None) -> bool:
-    return share is not None and share < _IDLE_LINK

@@ -1,22 +1,17 @@
 """The arguments of the programs that make up a run, the same for a process and for a pod."""
 
 import json
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cloudletbench.footprint.files import pack
 from cloudletbench.resources.backend import Backend, CompetingLoad
-from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Run
 from cloudletbench.seeds import derive_seed
-from cloudletbench.users.lengths import longest_task_seconds
 
 # The most that a user may ask for, so that an instance need not restart when a sweep changes `tokens`.
 _TOKENS_GRANTED = 64
-_SHORTEST_SPREAD = 2.0
-"""Seconds."""
 
 
 def server_arguments(host: str, port: int, metrics_port: int | None = None) -> list[str]:
@@ -44,31 +39,6 @@ def shard_arguments(
     arguments = ["--results", results, "--run", str(paths.run), "--attempt", str(paths.attempt)]
     arguments += ["--shard", str(shard)]
     return arguments if token_file is None else [*arguments, "--token-file", token_file]
-
-
-def stop_time(run: Run, trace: TraceInfo) -> float | None:
-    """Seconds after the start at which users stop. None where each does the task once."""
-    if not run.steady:
-        return run.duration
-    return start_spread(run, trace) + (
-        run.duration or longest_task_seconds(run.point.require_population(), trace)
-    )
-
-
-def starts_mid_trace(run: Run, trace: TraceInfo) -> bool:
-    """A camera that follows no steps can begin at any frame, so a search need not wait for that."""
-    is_one_stream = trace.steps == 1 and trace.domains is None
-    return run.may_start_mid_trace and is_one_stream and all(group.model.stream for group in run.point.groups)
-
-
-def start_spread(run: Run, trace: TraceInfo) -> float:
-    """In a search: the seconds within which all users start."""
-    if not starts_mid_trace(run, trace):
-        return longest_task_seconds(run.point.require_population(), trace)
-    # Whole intervals, so that users send at any phase with the same chance.
-    periodic = (group.sampling.periodic for group in run.point.groups)
-    interval = max([1 / trace.fps, *(each.interval for each in periodic if each)])
-    return interval * math.ceil(_SHORTEST_SPREAD / interval)
 
 
 def tap_arguments(

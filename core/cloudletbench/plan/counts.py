@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from cloudletbench.resources.objective import Objective
@@ -63,6 +63,30 @@ class Counts:
             _added(run.end for run in runs),
             any(run.drifted for run in runs),
         )
+
+    def diluted(self, coverage: float) -> Self:
+        """The least that a whole window would have had, of which these saw only that share."""
+
+        def least(tallies: Tallies) -> Tallies:
+            return {
+                name: tally.model_copy(update={"bad_weight": tally.bad_weight * coverage})
+                if CRITERIA[name].rows != "users"
+                else tally
+                for name, tally in tallies.items()
+            }
+
+        groups = {name: least(tallies) for name, tallies in self.groups.items()}
+        return replace(self, tallies=least(self.tallies), groups=groups, end={}, drifted=False)
+
+    def times_limit(self, objective: Objective) -> float:
+        """Of the worst criterion and group. Unserved users add nothing to the events that made them so."""
+        worst = math.inf if self.backend_failed else 0.0
+        for tallies in (self.tallies, *self.groups.values()):
+            for name, tally in tallies.items():
+                limit = CRITERIA[name].limit(objective)
+                if tally.share and name != "unserved":
+                    worst = max(worst, tally.share / limit if limit else math.inf)
+        return worst
 
     def parts(self) -> dict[str, "Counts"]:
         """What must meet the objective too."""

@@ -5,27 +5,29 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from cloudletbench.plan.commands import start_spread, stop_time
+from cloudletbench.plan.capacity import GROWTH
 from cloudletbench.plan.emulator_cpu import frame_rate
-from cloudletbench.plan.options import search_point
+from cloudletbench.plan.options import Choice, Settings, may_shorten, search_point
 from cloudletbench.plan.placement import count_instances, count_shards
 from cloudletbench.plan.points import each_point, sweep_settings
 from cloudletbench.plan.reference import reference_point, reference_traces
+from cloudletbench.plan.schedule import run_of
 from cloudletbench.plan.setup import Setup
+from cloudletbench.plan.windows import start_spread, stop_time
 from cloudletbench.records import Record
-from cloudletbench.resources.experiment import CapacitySearch
 from cloudletbench.resources.population import PopulationSpec, ResolvedGroup
 from cloudletbench.resources.trace_info import TraceInfo
-from cloudletbench.results.runs import Point, Run
+from cloudletbench.results.runs import Point, RunLength
 from cloudletbench.results.summary import count_of
 from cloudletbench.units import format_rate
 from cloudletbench.users.lengths import last_start, longest_task_seconds, task_seconds
 
-_SECONDS_AROUND_A_RUN = 8.0
+_SECONDS_AROUND_A_RUN = 3.0
 """For starting processes, probing links and summarising. Pulling images and scaling nodes come on top."""
 _STORED_BYTES_A_FRAME = 45
 _STORED_BYTES_A_RUN = 100_000
-_RUNS_AT_THE_EDGE = 10
+_RUNS_TO_NARROW = 2
+_RUNS_AT_THE_EDGE = 8
 """That a search takes to support a sharp edge, once it has bracketed it."""
 
 
@@ -103,13 +105,14 @@ def estimate(setup: Setup, traces: Mapping[str, TraceInfo]) -> Estimate | Device
         least = likely = most = [(cost, spec.repetitions) for cost in costs]
     else:
         settings = sweep_settings(setup)
+        options = range(len(settings))
         lightest, heaviest = (
-            [_cost(setup, search_point(setup, settings, n, users), traces) for n in range(len(settings))]
+            [_cost(setup, search_point(setup, settings, n, users), traces, "full") for n in options]
             for users in (search.min_users, search.max_users)
         )
         # One run chooses what to bet on, so even the clearest answer takes a second.
         least = [(cost, min(max(spec.repetitions, 2), search.max_runs)) for cost in lightest]
-        likely = [(cost, likely_runs(search, spec.repetitions)) for cost in heaviest]
+        likely = [each for option in options for each in _likely_search(setup, settings, option, traces)]
         most = [(cost, search.max_runs) for cost in heaviest]
 
     def total(figure: Callable[[_Cost], float], plan: list[tuple[_Cost, int]]) -> Any:
@@ -118,24 +121,36 @@ def estimate(setup: Setup, traces: Mapping[str, TraceInfo]) -> Estimate | Device
     def span(figure: Callable[[_Cost], float]) -> Any:
         return total(figure, least), total(figure, most)
 
+    likely_seconds = total(lambda cost: cost.seconds, likely)
     return Estimate(
         runs=span(lambda _: 1),
-        seconds=span(lambda cost: cost.seconds),
+        seconds=(min(span(lambda cost: cost.seconds)[0], likely_seconds), span(lambda cost: cost.seconds)[1]),
         likely_runs=total(lambda _: 1, likely),
-        likely_seconds=total(lambda cost: cost.seconds, likely),
+        likely_seconds=likely_seconds,
         storage_bytes=span(lambda cost: cost.storage_bytes),
         pods=max(cost.pods for cost, _ in most),
         bits_per_second=max(cost.bits_per_second for cost, _ in most),
     )
 
 
-def likely_runs(search: CapacitySearch, repetitions: int) -> int:
-    """Of one search, whose capacity lies midway between its bounds on a logarithmic scale."""
+def _likely_search(
+    setup: Setup, settings: Settings, option: int, traces: Mapping[str, TraceInfo]
+) -> list[tuple[_Cost, int]]:
+    """Its capacity is taken to lie midway between its bounds on a logarithmic scale."""
+    search, repetitions = setup.spec.capacity, setup.spec.repetitions
+    assert search is not None
     users = math.sqrt(search.min_users * search.max_users)
-    doublings, halvings = math.log2(users / search.min_users), math.log2(users)
-    tried = min(1 + doublings + halvings, search.max_users)
+    point = search_point(setup, settings, option, round(users))
+    tried = min(round(2 + math.log(users / search.min_users, GROWTH) + _RUNS_TO_NARROW), search.max_users)
     at_the_edge = max(0, _RUNS_AT_THE_EDGE - 2 * (repetitions - 1))
-    return min(round(tried * repetitions) + at_the_edge, search.max_runs)
+    plan: list[tuple[RunLength, int]] = [("full", tried * repetitions + at_the_edge)]
+    if may_shorten(setup, point):
+        plan = [("pilot", tried - 1), ("full", 1 + tried * (repetitions - 1)), ("short", at_the_edge)]
+    costs, left = [], search.max_runs
+    for length, runs in plan:
+        costs.append((_cost(setup, point, traces, length), min(runs, left)))
+        left -= costs[-1][1]
+    return costs
 
 
 def _reference_costs(setup: Setup, traces: Mapping[str, TraceInfo]) -> Iterator[_Cost]:
@@ -150,18 +165,11 @@ def _reference_costs(setup: Setup, traces: Mapping[str, TraceInfo]) -> Iterator[
         )
 
 
-def _cost(setup: Setup, point: Point, traces: Mapping[str, TraceInfo]) -> _Cost:
+def _cost(
+    setup: Setup, point: Point, traces: Mapping[str, TraceInfo], length: RunLength | None = None
+) -> _Cost:
     spec, trace, population = setup.spec, traces[point.trace_set], point.require_population()
-    steady = spec.capacity is not None
-    run = Run(
-        number=1,
-        point=point,
-        repetition=1,
-        seed=0,
-        duration=spec.duration,
-        steady=steady,
-        may_start_mid_trace=steady,
-    )
+    steady, run = spec.capacity is not None, run_of(setup, Choice(point, 1, length), 1)
     task, end = longest_task_seconds(population, trace), stop_time(run, trace)
     arrivals = start_spread(run, trace) if steady else last_start(population)
     session = population.arrival.poisson.session if population.arrival.poisson else None

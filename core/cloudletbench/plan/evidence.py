@@ -44,6 +44,24 @@ def threshold(confidence: float) -> float:
     return -math.log(1 - confidence)
 
 
+def only_guides(run: Verdict, objective: Objective) -> bool:
+    """A pilot does, unless a full run that began like it would have missed whatever followed."""
+    if run.length != "pilot":
+        return False
+    least = Counts.of(run).diluted(run.coverage)
+    settled = (name for name in least.tallies if name == "gaveUp" or CRITERIA[name].time)
+    return not (run.backend_failed or any(least.keeps(name, objective) is False for name in settled))
+
+
+def weigh_runs(runs: Sequence[Verdict], objective: Objective, *, scouted: bool) -> Evidence:
+    """What ended because it looked bad counts only as bad as its whole window was sure to be."""
+    counts = [
+        Counts.of(run).diluted(run.coverage) if run.length == "pilot" or run.stopped_early else Counts.of(run)
+        for run in runs
+    ]
+    return weigh(counts, objective, scouted=scouted)
+
+
 def weigh(runs: Sequence[Counts], objective: Objective, *, scouted: bool) -> Evidence:
     """`runs` are of one setting, in order. If `scouted`, the first only chooses what the others bet on."""
     allowed = limits(objective)
@@ -109,9 +127,8 @@ def _has_a_say(part: str, name: str, tally: Tally, objective: Objective) -> bool
 
 def is_supported(runs: Sequence[Verdict], objective: Objective, confidence: float) -> bool:
     """Whether the pooled verdict of one setting's runs is more than chance."""
-    counts = [Counts.of(run) for run in runs]
-    verdict = Counts.pooled(counts).meets(objective)
-    evidence = weigh(counts, objective, scouted=False)
+    verdict = Counts.pooled(map(Counts.of, runs)).meets(objective)
+    evidence = weigh_runs([run for run in runs if not only_guides(run, objective)], objective, scouted=False)
     if verdict:
         return (
             evidence.met >= threshold(confidence)
@@ -137,18 +154,32 @@ def is_clear_of_bound(runs: Sequence[Verdict], objective: Objective, confidence:
     Runs that all keep the bound have the same counts whether the next one is likely to break it or not, but
     their round trips show it. So the long-run percentile's upper confidence limit must keep the bound too.
     """
-    round_trips = [(run.rich_percentile_ms, run.rich_median_ms) for run in runs]
-    shares_of_deadline = [(run.deadline_percentile, run.deadline_median) for run in runs]
     return all(
-        _stays_below(bound, figures, objective.percentile, confidence)
-        for bound, figures in ((objective.flawless_bound * 1000, round_trips), (1.0, shares_of_deadline))
+        _stays_below(figures, objective.percentile, confidence)
+        for figures in zip(*(_shares_of_bounds(run, objective) for run in runs), strict=True)
     )
 
 
+def has_room(run: Verdict, objective: Objective) -> bool:
+    """Whether its percentile is nearer to its median than to the bound."""
+    return all(
+        2 * tail <= 1 + median for tail, median in _shares_of_bounds(run, objective) if tail and median
+    )
+
+
+def _shares_of_bounds(run: Verdict, objective: Objective) -> list[tuple[float | None, float | None]]:
+    """The percentile and the median, of users with a task and of those who stream."""
+    bound_ms, tail, median = 1000 * objective.flawless_bound, run.rich_percentile_ms, run.rich_median_ms
+    return [
+        (tail and tail / bound_ms, median and median / bound_ms),
+        (run.deadline_percentile, run.deadline_median),
+    ]
+
+
 def _stays_below(
-    bound: float, figures: Sequence[tuple[float | None, float | None]], percentile: float, confidence: float
+    figures: Sequence[tuple[float | None, float | None]], percentile: float, confidence: float
 ) -> bool:
-    """`figures` has each run's percentile and median."""
+    """`figures` has each run's percentile and median, as shares of the bound."""
     logs = [(math.log(tail), math.log(median)) for tail, median in figures if tail and median]
     if len(logs) < 2:
         return True
@@ -162,7 +193,7 @@ def _stays_below(
     # Runs that differ make a wider distribution together than any has alone.
     widening = math.hypot(within, max(0.0, normal.inv_cdf(percentile / 100)) * between) - within
     highest = statistics.fmean(tails) + widening + z * between / math.sqrt(len(logs))
-    return highest <= math.log(bound)
+    return highest <= 0
 
 
 class _Bet:

@@ -6,7 +6,7 @@ the number of users that it starts with.
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from cloudletbench.plan.capacity import Search, describe
 from cloudletbench.plan.placement import count_instances
@@ -18,6 +18,7 @@ from cloudletbench.results.runs import (
     Capacity,
     Conclusion,
     Point,
+    RunLength,
     Verdict,
     option_and_users,
     search_index,
@@ -28,6 +29,25 @@ Settings = Sequence[tuple[str | None, Mapping[str, Any]]]
 
 _REASONS = ("RunsNotValid", "MaxRunsReached", "CapacityFound", "MaxUsersReached")
 """The first that ended any search is that of them all."""
+
+
+class Choice(NamedTuple):
+    """What to run next."""
+
+    point: Point
+    repetition: int
+    length: RunLength | None = None
+    may_stop_early: bool = False
+
+
+def may_shorten(setup: Setup, point: Point) -> bool:
+    """Not a window whose length was asked for, nor one whose conditions are set to change with time."""
+    changes = any(
+        (group.link and (group.link.schedule or group.link.traces()))
+        or (group.model.human and group.model.human.fatigue)
+        for group in point.groups
+    )
+    return not (setup.spec.duration or changes or setup.trace_sets[point.trace_set].spec.domains)
 
 
 def search_point(setup: Setup, settings: Settings, option: int, users: int) -> Point:
@@ -51,16 +71,21 @@ class Searches:
         completed = self._completed.get(option, [])
         return Search(spec.capacity, spec.effective_objective, spec.repetitions, completed, guess)
 
-    def next_point(self) -> tuple[Point, int] | None:
-        """With its repetition. None when all are over."""
+    def next_point(self) -> Choice | None:
+        """None when all are over."""
         options = range(max(self._completed, default=0), len(self.settings))
         return next(filter(None, map(self.next_point_of, options)), None)
 
-    def next_point_of(self, option: int) -> tuple[Point, int] | None:
+    def next_point_of(self, option: int) -> Choice | None:
         search = self.of(option, None if option in self._completed else self._guess(option))
         if (users := search.next_users()) is None:
             return None
-        return search_point(self._setup, self.settings, option, users), search.runs_of(users) + 1
+        point = search_point(self._setup, self.settings, option, users)
+        if point.backend.instances == "perUser":  # Overshooting costs a pod for each user.
+            point = search_point(self._setup, self.settings, option, search.next_users(growth=2) or users)
+        length = search.length_of(point.users) if may_shorten(self._setup, point) else "full"
+        may_stop_early = length == "full" and not search.needs_whole_window(point.users)
+        return Choice(point, search.runs_of(point.users) + 1, length, may_stop_early)
 
     def only_capacity(self) -> Capacity | None:
         """None under a sweep."""

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Literal, NamedTuple
 
-from cloudletbench.plan.commands import stop_time
 from cloudletbench.plan.reasons import Cause, Reason
+from cloudletbench.plan.windows import is_plainly_lost, stop_time
+from cloudletbench.resources.objective import Objective
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.attempt import AttemptManifest, AttemptState, BackendFailure
 from cloudletbench.results.runs import Run
@@ -50,6 +51,7 @@ PREPARATION_SECONDS = 300.0
 """For a shard's own work before it is ready. An emulator waits startupTimeout for its backends too, and then
 says more about them than the runner can."""
 LONGEST_START_DELAY = 5.0
+_RETRY_START_DELAY = 2.0
 CRASH_NOTICE_SECONDS = 10.0
 """Users notice that a backend or a tap has ended some seconds before its node says so. A node that has
 restarted is also heard from before it tells of its pods."""
@@ -85,6 +87,7 @@ class Observation:
 
     run: Run
     trace: TraceInfo
+    objective: Objective
     shards: int
     state: AttemptState
     seconds: float = 0.0
@@ -114,6 +117,8 @@ class Step(Enum):
     PREPARE = auto()
     START = auto()
     MEASURE = auto()
+    STOP_EARLY = auto()
+    """The run is plainly lost, so its users are to stop. It still counts."""
     FINISH = auto()
     """Every shard has completed, but not all is stored or known."""
     CONFIRM = auto()
@@ -152,9 +157,9 @@ def manifest_of(run: Run, end: Complete | Stop, **details: Any) -> AttemptManife
 
 def start_delay(run: Run, usual: float) -> float:
     """Seconds for every shard to learn the start time. A retry gets more, and one without users none."""
-    return (
-        0.0 if run.point.on_device or run.takes_reference else min(usual * run.attempt, LONGEST_START_DELAY)
-    )
+    if run.point.on_device or run.takes_reference:
+        return 0.0
+    return min(usual + _RETRY_START_DELAY * (run.attempt - 1), LONGEST_START_DELAY)
 
 
 def interruption(run: Run) -> Cause:
@@ -209,7 +214,10 @@ def _progress(seen: Observation) -> Step | Complete | Stop:
     if not state.completed.issuperset(range(seen.shards)):
         if state.start is None:
             return _before_the_start(seen)
-        return Stop("disturbed", overdue) if (overdue := _overdue(seen)) else Step.MEASURE
+        if overdue := _overdue(seen):
+            return Stop("disturbed", overdue)
+        is_lost = state.progress and is_plainly_lost(seen.run, state.progress.bad_users, seen.objective)
+        return Step.STOP_EARLY if seen.run.may_stop_early and is_lost and not state.stop else Step.MEASURE
     if (seen.running or state.awaits_counters) and not _overdue(seen):
         return Step.FINISH
     if not state.lost_nothing:

@@ -3,17 +3,18 @@
 import functools
 from collections.abc import Sequence
 
-from cloudletbench.plan.options import Searches
+from cloudletbench.plan.options import Choice, Searches
 from cloudletbench.plan.points import format_parameters, point_with, sweep_settings
 from cloudletbench.plan.reasons import Reason
 from cloudletbench.plan.reference import reference_point, reference_traces
 from cloudletbench.plan.setup import Setup
 from cloudletbench.redaction import redacted
+from cloudletbench.resources.backend import Backend
 from cloudletbench.results.runs import REFERENCE_POINT, Conclusion, Point, Run, Verdict
 from cloudletbench.seeds import derive_seed
 
 
-def next_run(setup: Setup, verdicts: Sequence[Verdict]) -> Run | Conclusion:
+def next_run(setup: Setup, verdicts: Sequence[Verdict], *, on_cluster: bool = False) -> Run | Conclusion:
     """`verdicts` has one entry for each committed attempt, in order."""
     searches = Searches(setup, verdicts) if setup.spec.capacity else None
     attempt = 1
@@ -35,10 +36,21 @@ def next_run(setup: Setup, verdicts: Sequence[Verdict]) -> Run | Conclusion:
         choice = searches.next_point() or searches.conclusion()
     else:
         choice = _next_of_sweep(setup, done, len(references))
-    return choice if isinstance(choice, Conclusion) else run_of(setup, *choice, done + 1, attempt)
+    if isinstance(choice, Conclusion):
+        return choice
+    run = run_of(setup, choice, done + 1, attempt)
+    if on_cluster and run.length != "pilot" and _is_read_seldom(run.point.backend):
+        return run.model_copy(update={"length": run.length and "full", "may_stop_early": False})
+    return run
 
 
-def run_of(setup: Setup, point: Point, repetition: int, number: int, attempt: int = 1) -> Run:
+def _is_read_seldom(backend: Backend) -> bool:
+    """From the kubelet or the GPU exporter, which need a full window to tell what saturated."""
+    return not backend.endpoint and bool(backend.pools_with_gpus() or not backend.app)
+
+
+def run_of(setup: Setup, choice: Choice, number: int, attempt: int = 1) -> Run:
+    point, repetition, length, may_stop_early = choice
     search, references = setup.spec.capacity, reference_traces(setup)
     return Run(
         number=number,
@@ -50,7 +62,8 @@ def run_of(setup: Setup, point: Point, repetition: int, number: int, attempt: in
         seed=derive_seed(setup.spec.seed, "repetition", repetition, *([point.index] if search else [])),
         duration=setup.spec.duration,
         steady=search is not None,
-        may_start_mid_trace=search is not None,
+        length=length,
+        may_stop_early=may_stop_early,
         reference_run=references.index(point.trace_set) + 1 if references else None,
     )
 
@@ -77,7 +90,7 @@ def describe_parameters(point: Point) -> str:
     return format_parameters(redacted(point.parameters, free_form=True))
 
 
-def _next_of_sweep(setup: Setup, done: int, references: int) -> tuple[Point, int] | Conclusion:
+def _next_of_sweep(setup: Setup, done: int, references: int) -> Choice | Conclusion:
     """Each round runs every point once, in its own order, so that drift favours none."""
     settings = sweep_settings(setup)
     repetition, position = divmod(done - references, len(settings))
@@ -85,7 +98,7 @@ def _next_of_sweep(setup: Setup, done: int, references: int) -> tuple[Point, int
         return all_finished(done)
     index = _order(len(settings), setup.spec.seed, repetition)[position]
     name, parameters = settings[index]
-    return point_with(setup, parameters, index=index, name=name), repetition + 1
+    return Choice(point_with(setup, parameters, index=index, name=name), repetition + 1)
 
 
 @functools.lru_cache(maxsize=16)

@@ -113,7 +113,8 @@ class ExperimentSpec(Spec):
     the links and measures the real network."""
     duration: PositiveDuration | None = None
     """Users start the task again until this long after the run's start. Without it, each does the task
-    once. In a capacity search it is the length of the steady window, by default that of the trace."""
+    once. In a capacity search it is the length of every run's steady window. Without it, a full window is
+    as long as the trace, and the search shortens the runs that it can."""
     repetitions: int = Field(default=1, ge=1, le=10_000)
     """Runs of each point. In a capacity search, the fewest runs of each number of users."""
     retries: int = Field(default=2, ge=0, le=100)

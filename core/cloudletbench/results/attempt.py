@@ -105,6 +105,10 @@ class Start(Record):
     """Unix time by the store's clock. Every time in the attempt's samples counts from it."""
 
 
+class EarlyStop(Record):
+    """Tells the shards to end the window, since the run is plainly lost."""
+
+
 class BackendFailure(Record):
     """An instance ended by itself. Under load that is a finding, and no disturbance."""
 
@@ -203,6 +207,8 @@ class AttemptState(Record):
     ready: list[int] = []
     """The shards that are ready."""
     start: float | None = None
+    stop: bool = False
+    """Whether users have been told to stop early."""
     progress: Progress | None = None
     """The sum over the shards that have told theirs."""
     progress_at: float | None = None
@@ -245,6 +251,7 @@ def read_attempt_state(
         instances=assignment.instances if assignment else [],
         ready=[shard for shard in shards if (root / paths.ready(shard)).exists()],
         start=start.at if start else None,
+        stop=(root / paths.stop).exists(),
         progress=_summed_progress(progress),
         progress_at=max((file.stat().st_mtime for file in progress), default=None),
         reports=list(reports.values()),
@@ -268,9 +275,7 @@ def _summed_progress(files: Sequence[Path]) -> Progress | None:
         # Progress is not synced to disk, so a power cut can leave it empty.
         with suppress(ValidationError):
             told.append(Progress.from_json(file.read_bytes()))
-    if not told:
-        return None
-    return Progress(**{name: sum(getattr(one, name) for one in told) for name in Progress.model_fields})
+    return sum(told, Progress()) if told else None
 
 
 def timestamp(seconds: float | None = None) -> str:

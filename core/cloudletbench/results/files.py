@@ -31,8 +31,8 @@ class ResultsFolder:
     def __init__(self, root: Path) -> None:
         self.root = root
 
-    def put(self, path: str, content: bytes) -> None:
-        with replacing(self.root / path) as file:
+    def put(self, path: str, content: bytes, *, urgent: bool = False) -> None:
+        with replacing(self.root / path, urgent=urgent) as file:
             file.write(content)
 
     def get(self, path: str) -> bytes | None:

@@ -50,6 +50,11 @@ class AttemptPaths:
         return f"{self.folder}/start.json"
 
     @property
+    def stop(self) -> str:
+        """Only of a run that was stopped early."""
+        return f"{self.folder}/stop.json"
+
+    @property
     def manifest(self) -> str:
         return f"{self.folder}/manifest.json"
 

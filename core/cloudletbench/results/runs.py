@@ -15,6 +15,9 @@ Phase = Literal["Running", "Complete", "Failed"]
 AttemptOutcome = Literal["completed", "disturbed", "failed", "cancelled"]
 """Only a completed attempt counts. A disturbed one is retried; the other two end the Experiment."""
 
+RunLength = Literal["pilot", "short", "full"]
+"""A pilot only guides a search. A short run repeats a full one whose verdict was clear."""
+
 REFERENCE_POINT = -1
 """The index of the point of a run that takes a reference. Such a run measures nothing."""
 
@@ -74,8 +77,10 @@ class Run(Record):
     """The Experiment's duration, in seconds."""
     steady: bool = False
     """For a capacity search: starts are spread over the task's length, and `duration` counts from then."""
-    may_start_mid_trace: bool = False
-    """In a search, see `starts_mid_trace`. Earlier results lack it, and their windows began later."""
+    length: RunLength | None = None
+    """In a search. Earlier results lack it, and all their users started at the trace's first frame."""
+    may_stop_early: bool = False
+    """Whether it ends once it is plainly lost."""
     reference_run: int | None = None
     """The run whose answers are this one's truth."""
 
@@ -141,7 +146,7 @@ class Drift(Record):
     start_ms: float
     end_ms: float
     nears_bound: bool = False
-    """Rising on like that, it would break the bound within as long again."""
+    """Rising on like that, it would break the bound within its `drift_horizon`."""
 
 
 class Utilization(Record):
@@ -170,6 +175,8 @@ class Utilization(Record):
     downlink_share: float | None = None
     instance_fps: float | None = None
     """The frames that each instance of its pool was sent in a second, by any group."""
+    busy_share: float | None = None
+    """Of its pool's CPU or GPU, whichever is busier."""
     cpu_saturated: bool = False
     gpu_saturated: bool = False
 
@@ -207,9 +214,21 @@ class Verdict(EndedAttempt):
     backend_failed: bool = False
     """An instance crashed or stopped answering, which misses any objective."""
     utilization: list[Utilization] = Field(default=[], alias="strains")
+    length: RunLength = "full"
+    """As planned, but full where that would have been no longer."""
+    coverage: float = 1.0
+    """The share of a full window that it saw. For a full run, it is less only if it was stopped early."""
+    users_before_onset: int | None = None
+    """In a search: how many users had started before frames turned late."""
+    answer_rate: float | None = None
+    """Where all users stream: in the window's second half, the answers that came over the frames planned."""
 
     def tally(self, criterion: str) -> Tally:
         return self.tallies.get(criterion, Tally())
+
+    @property
+    def stopped_early(self) -> bool:
+        return self.length == "full" and self.coverage < 1
 
     @model_validator(mode="before")
     @classmethod

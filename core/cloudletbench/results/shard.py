@@ -15,19 +15,28 @@ class Ready(Record):
 class Progress(Record):
     """For watching, and for what the runner decides before there is a verdict."""
 
-    users: int
-    users_running: int
-    users_done: int
-    steps_completed: int
-    frames_sent: int
-    frames_lost: int
+    users: int = 0
+    users_running: int = 0
+    users_done: int = 0
+    steps_completed: int = 0
+    frames_sent: int = 0
+    frames_lost: int = 0
     tasks_disconnected: int = 0
     frames_planned: int = 0
     """Only while a reference is taken."""
+    bad_users: dict[str, float] = {}
+    """Where the run may stop early. By criterion: the sum of the users' shares of bad events, if the rest of
+    the window were flawless."""
 
     @property
     def lost_nothing(self) -> bool:
         return not (self.frames_lost or self.tasks_disconnected)
+
+    def __add__(self, other: "Progress") -> "Progress":
+        counts = {name: own + getattr(other, name) for name, own in self if isinstance(own, int)}
+        both = self.bad_users | other.bad_users
+        bad_users = {name: self.bad_users.get(name, 0) + other.bad_users.get(name, 0) for name in both}
+        return Progress(**counts, bad_users=bad_users)
 
 
 class ClockReading(Record):
@@ -105,6 +114,8 @@ class ShardReport(Record):
     """For imported results: what their files lacked, each as a clause."""
     seconds: float = 0.0
     """From the start until the last user ended."""
+    stopped_early: bool = False
+    """The runner found the run plainly lost."""
     start_lateness: float | None = None
     """How long after the start time, by its own clock, the shard began."""
     start_error: float | None = None

@@ -36,6 +36,7 @@ from cloudletbench.results.runs import (
     Phase,
     Problem,
     Run,
+    RunLength,
     Tally,
     option_and_users,
 )
@@ -84,11 +85,15 @@ class PointRun(Record):
     repetition: int
     valid: bool
     counted: bool
-    """A search sets aside a run that is not valid, where it has valid ones of as many users."""
+    """A search sets aside a run that is not valid, and a pilot, where it has better ones of as many users."""
     problems: list[str]
     """Their reasons."""
     window: tuple[float, float] | None
     """Seconds from the run's start."""
+    length: RunLength | None = None
+    """In a search."""
+    stopped_early: bool = False
+    """It was plainly lost."""
     drift: Drift | None = None
     objective_rtt_ms: float | None = None
     tallies: dict[str, Tally] = {}
@@ -157,6 +162,11 @@ class PointSummary(Figures):
     @model_serializer(mode="wrap")
     def _option_in_searches_only(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
         return {key: value for key, value in serialize(self).items() if value or key != "option"}
+
+    @property
+    def only_pilots(self) -> bool:
+        """A search took no more than a glance at it."""
+        return {run.length for run in self.runs if run.counted} == {"pilot"}
 
     @property
     def label(self) -> str:

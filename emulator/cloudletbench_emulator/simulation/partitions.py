@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from cloudletbench.footprint.costs import demands
-from cloudletbench.plan.commands import stop_time
+from cloudletbench.plan.windows import stop_time
 from cloudletbench.resources.footprint import Footprint, Pace
 from cloudletbench.results.attempt import Assignment, Seat
 from cloudletbench_emulator.simulation.hardware import Machine

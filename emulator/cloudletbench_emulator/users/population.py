@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.footprint.cues import with_cues, write_cue
-from cloudletbench.plan.commands import start_spread, starts_mid_trace, stop_time
 from cloudletbench.plan.domain_clock import DomainClock
 from cloudletbench.plan.user_checks import check_group
+from cloudletbench.plan.windows import start_spread, starts_mid_trace, stop_time
 from cloudletbench.resources.population import Poisson, ResolvedGroup
 from cloudletbench.resources.sampling import Camera
 from cloudletbench.resources.trace_info import TraceInfo
@@ -23,7 +23,6 @@ from cloudletbench.results.runs import Run
 from cloudletbench.results.samples import TaskOutcome
 from cloudletbench.seeds import derive_seed
 from cloudletbench.traces.trace import Trace
-from cloudletbench.users.lengths import longest_task_seconds
 from cloudletbench.users.model import User, UserModel, finishing_frame
 from cloudletbench_emulator.channel import Channel
 from cloudletbench_emulator.dialer import Dialer
@@ -62,7 +61,7 @@ def session_times(run: Run, trace: TraceInfo) -> list[SessionTimes]:
         first_frames = [int((place + offset) / users * trace.frames) for place in _places(run)]
     elif run.steady:
         # One user in each equal slice of the task, so that the load is even from the first moment.
-        length = longest_task_seconds(population, trace) / users
+        length = start_spread(run, trace) / users
         starts = [(place + draw.random()) * length for place, draw in zip(_places(run), draws, strict=True)]
     elif arrival.poisson:
         gaps = random.Random(derive_seed(run.seed, "poisson"))
@@ -130,7 +129,13 @@ class UserSession:
         self.timers.call_at(zero + times.start, self._begin)
         if times.stop is not None:
             self._stop = zero + times.stop
-            self.timers.call_at(self._stop, lambda at: self.task.stop(at))
+            self.timers.call_at(self._stop, self.stop)
+
+    def stop(self, at: float) -> None:
+        """Begins no further task, and waits for the frames in flight."""
+        if self._stop is None or at <= self._stop:
+            self._stop = at
+            self.task.stop(at)
 
     def abort(self) -> None:
         """Ends it now, and waits for nothing."""
@@ -285,6 +290,9 @@ class LiveSession:
             self._session.abort()
             for dialing in self._dialing:
                 dialing.cancel()
+
+    def stop(self, at: float) -> None:
+        self._session.stop(at)
 
     async def _open(self, listener: Listener, timeout: float) -> Channel:
         channel = await self._dialer.dial(self._user, listener, shaped=True, timeout=timeout)

@@ -136,7 +136,8 @@ class Stream(Flow):
         self._camera = camera
         self._stops_at = math.inf
         self._is_capturing = False
-        self._step_shown = 0
+        self._step_shown: int | None = None
+        self._first_step = 0
 
     def begin(self, at: float) -> None:
         super().begin(at)
@@ -166,13 +167,16 @@ class Stream(Flow):
             return
         if view is not None:
             if view[0] != self._step_shown:
-                self._pass_steps(view[0] if view[0] > self._step_shown else len(self._steps))
+                if self._step_shown is None:  # It may begin in the middle of the trace.
+                    self._first_step = view[0]
+                else:
+                    self._pass_steps(view[0] if view[0] > self._step_shown else len(self._steps))
                 self._step_shown = view[0]
             self._offer(view, self._steps[view[0]][view[1]], at)
         self._timers.call_at(camera.next_capture, self._capture)
 
     def _pass_steps(self, steps: int) -> None:
-        if steps > self._steps_done:
+        if (steps := steps - self._first_step) > self._steps_done:
             self._recorder.steps_completed[self._user] += steps - self._steps_done
             self._steps_done = steps
 

@@ -16,6 +16,8 @@ from cloudletbench_operator.settings import Settings
 
 POLL = 0.5
 """Seconds between looks at the store, whose changes nothing signals."""
+QUICK_POLL = 0.1
+"""Where the next run waits for something that is due any moment."""
 SLOW_POLL = 5.0
 """Between looks for a deadline, or at what is slow to change."""
 

@@ -132,6 +132,11 @@ class Assign:
 
 
 @dataclass(frozen=True)
+class StopUsers:
+    paths: AttemptPaths
+
+
+@dataclass(frozen=True)
 class RecordNodes:
     nodes: list[Node]
 
@@ -152,7 +157,7 @@ class Finish:
     conclusion: Conclusion
 
 
-Action = Create | Delete | Begin | Assign | RecordNodes | StartUsers | Commit | Finish
+Action = Create | Delete | Begin | Assign | RecordNodes | StartUsers | StopUsers | Commit | Finish
 
 
 class Event(NamedTuple):

@@ -5,13 +5,15 @@ from typing import assert_never
 
 from cloudletbench.errors import InputError
 from cloudletbench.plan import policy
-from cloudletbench.plan.policy import Complete, Obstacle, Step, Stop
+from cloudletbench.plan.policy import Complete, Observation, Obstacle, Step, Stop
 from cloudletbench.plan.reasons import Cause, Reason
+from cloudletbench.plan.windows import stop_time
 from cloudletbench.resources.status import ExperimentStatus, Interruption, RunCounts, Stage
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Conclusion, Run, option_and_users
 from cloudletbench.results.summary import count_of
 from cloudletbench_operator import names
+from cloudletbench_operator.pods.view import Pod
 from cloudletbench_operator.reconcile import admission, completion, conditions, diagnosis
 from cloudletbench_operator.reconcile.attempt import (
     Attempt,
@@ -28,7 +30,7 @@ from cloudletbench_operator.reconcile.conditions import (
     status_of,
     without_condition,
 )
-from cloudletbench_operator.reconcile.context import POLL, SLOW_POLL, Context
+from cloudletbench_operator.reconcile.context import POLL, QUICK_POLL, SLOW_POLL, Context
 from cloudletbench_operator.reconcile.decision import (
     Action,
     Assign,
@@ -38,6 +40,7 @@ from cloudletbench_operator.reconcile.decision import (
     ObservedExperiment,
     RecordNodes,
     StartUsers,
+    StopUsers,
     Stored,
 )
 from cloudletbench_operator.reconcile.observation import observe
@@ -116,7 +119,7 @@ def _with_progress(context: Context, stored: Stored) -> Context:
     )
 
 
-_START_DELAY = 2.0
+_START_DELAY = 0.75
 """Seconds that shards usually get to learn the start time from the store."""
 _LINGER_SECONDS = 10.0
 """A pod that outstays its grace period by more is on a node that no longer answers."""
@@ -135,9 +138,12 @@ def advance(attempt: Attempt) -> Decision:
             return _start_pods(attempt, seen.obstacle)
         case Step.PREPARE | Step.START:
             return _start_users(attempt, seen.obstacle, is_due=decision is Step.START)
+        case Step.STOP_EARLY:
+            stop = StopUsers(AttemptPaths(attempt.run.number, attempt.run.attempt))
+            return attempt.at("Measuring").progressing(_measuring(attempt), [stop], again_in=POLL)
         case Step.MEASURE | Step.FINISH | Step.CONFIRM:
             context = attempt.at("Stopping" if decision is Step.CONFIRM else "Measuring")
-            again_in = SLOW_POLL if decision is Step.MEASURE else 1.0
+            again_in = _next_look(seen) if decision is Step.MEASURE else POLL
             return context.progressing(_measuring(attempt), again_in=again_in)
         case Complete():
             context = attempt.at("Measuring")
@@ -148,6 +154,23 @@ def advance(attempt: Attempt) -> Decision:
             )
         case _:
             assert_never(decision)
+
+
+_QUICK_SECONDS = 10.0
+"""What has not come by then is slow, and is looked for less often."""
+
+
+def _soon(attempt: Attempt, stage: Stage) -> float:
+    return QUICK_POLL if attempt.seconds_in(stage) < _QUICK_SECONDS + attempt.backend.warmup else POLL
+
+
+def _next_look(seen: Observation) -> float:
+    """A shard's report comes a second or two before Kubernetes tells that its pod has ended."""
+    longest = 1.0 if seen.run.may_stop_early else SLOW_POLL
+    stop = None if seen.run.point.on_device or seen.run.takes_reference else stop_time(seen.run, seen.trace)
+    if stop is None or seen.seconds > stop + _QUICK_SECONDS:
+        return longest
+    return QUICK_POLL if seen.state.stop else min(longest, max(QUICK_POLL, stop - seen.seconds))
 
 
 def interrupt(attempt: Attempt, stop: Stop) -> Decision:
@@ -176,7 +199,7 @@ def _start_pods(attempt: Attempt, obstacle: Obstacle | None) -> Decision:
     kept |= {pod.name for pod in attempt.shard_pods}
     # What is left of an earlier run holds GPUs, and would compete with this one.
     old = [pod for pod in context.observed.pods if pod.name not in kept or pod.gone_by is not None]
-    if any(pod.gone_by is None or context.now < pod.gone_by + _LINGER_SECONDS for pod in old):
+    if any(pod.gone_by is None or _is_in_the_way(attempt, pod) for pod in old):
         cause = attempt.cause("StartingBackends", "waiting for earlier pods to go")
         return context.progressing(cause, context.removal(old), again_in=SLOW_POLL)
 
@@ -195,6 +218,13 @@ def _start_pods(attempt: Attempt, obstacle: Obstacle | None) -> Decision:
     return context.progressing(starting, [Assign(assignment(attempt, serving))], again_in=0)
 
 
+def _is_in_the_way(attempt: Attempt, leaving: Pod) -> bool:
+    """The emulator of a run that completed has closed its connections, and only has to exit."""
+    verdicts = attempt.stored.state.verdicts
+    is_idle = leaving.component == "emulator" and bool(verdicts) and verdicts[-1].outcome == "completed"
+    return not is_idle and attempt.context.now < (leaving.gone_by or 0) + _LINGER_SECONDS
+
+
 def _start_users(attempt: Attempt, obstacle: Obstacle | None, *, is_due: bool) -> Decision:
     stage: Stage = "StartingEmulators"
     activity = "emulators are loading the trace and warming the backends"
@@ -202,7 +232,11 @@ def _start_users(attempt: Attempt, obstacle: Obstacle | None, *, is_due: bool) -
         stage, activity = "StartingBackends", "the device is loading the domains"
     context, run, waiting = attempt.at(stage), attempt.run, attempt.cause(stage, activity)
     if not is_due:
-        return context.blocked(obstacle.cause) if obstacle else context.progressing(waiting, again_in=POLL)
+        return (
+            context.blocked(obstacle.cause)
+            if obstacle
+            else context.progressing(waiting, again_in=_soon(attempt, stage))
+        )
     nodes = (context.observed.nodes.get(name) for name in sorted({str(pod.node) for pod in attempt.pods}))
     actions: list[Action] = [
         RecordNodes([describe_node(node) for node in nodes if node]),
@@ -242,4 +276,4 @@ def _await_verdict(attempt: Attempt) -> Decision:
     keeps_backends = attempt.backend.restart == "onChange"
     obsolete = [pod for pod in context.observed.pods if not (keeps_backends and pod.component == "backend")]
     judging = attempt.cause("Analysing", "the store is judging it")
-    return context.progressing(judging, context.removal(obsolete), again_in=POLL)
+    return context.progressing(judging, context.removal(obsolete), again_in=_soon(attempt, "Analysing"))

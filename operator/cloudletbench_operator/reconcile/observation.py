@@ -22,12 +22,16 @@ _NODE_GRACE_SECONDS = 90.0
 
 def observe(attempt: Attempt) -> Observation:
     state, now = attempt.state, attempt.stored.state.now
+    # How the pods end tells whose fault a loss was. Without one, the shards' reports say all.
+    is_settled = state.lost_nothing and not any(pod.exit for pod in attempt.pods_of("backend"))
+    running = {shard for shard, pod in _shards(attempt) if _is_running(pod, shard in state.completed)}
     seen = Observation(
         run=attempt.run,
         trace=attempt.trace,
+        objective=attempt.stored.setup.spec.effective_objective,
         shards=len(attempt.placement.shards),
         state=state.model_copy(update={"reports": [_with_node(attempt, each) for each in state.reports]}),
-        running={shard for shard, pod in _shards(attempt) if _is_running(pod, shard in state.completed)},
+        running=running - state.completed if is_settled and not attempt.on_device else running,
         exits=list(_exits(attempt)),
         backends_seen_for=_backends_seen_for(attempt),
         disturbance=_disturbance(attempt),

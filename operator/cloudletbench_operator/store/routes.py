@@ -242,7 +242,7 @@ class _Call:
 
 def _can_be_put(file: AttemptFile) -> bool:
     if file.shard is None:
-        return file.path in (file.attempt.assignment, file.attempt.manifest)
+        return file.path in (file.attempt.assignment, file.attempt.stop, file.attempt.manifest)
     return file.path.endswith((".json", ".parquet"))
 
 
@@ -257,6 +257,8 @@ def _check_content(file: AttemptFile, content: bytes) -> None:
         }
         if file.path in models:
             _parsed(models[file.path], content)
+        return
+    if file.path == attempt.stop:
         return
     is_assignment = file.path == attempt.assignment
     run = (_parsed(Assignment, content) if is_assignment else _parsed(AttemptManifest, content)).run

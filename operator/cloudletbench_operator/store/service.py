@@ -73,6 +73,7 @@ class ResultsService:
             task.cancel()
         stops = [sampler.stop() for sampler in self._samplers.values()]
         await asyncio.gather(*self._tasks, *stops, return_exceptions=True)
+        await self._worker.close()
 
     async def folder(self, key: ExperimentKey) -> ExperimentFolder:
         if self._cache and key in self._archived:

@@ -1,6 +1,7 @@
 """Works off what a results folder still lacks: verdicts, and after the end the summary."""
 
 import asyncio
+import json
 import logging
 import os
 import signal
@@ -8,10 +9,11 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 from cloudletbench.errors import RunError
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench_operator.store.analyse import READY
 from cloudletbench_operator.store.folder import ExperimentFolder
 from cloudletbench_operator.store.volume import retry_until_available
 
@@ -19,8 +21,55 @@ COMMAND = (sys.executable, "-m", "cloudletbench_operator.store.analyse")
 MAX_TRIES = 3
 TIMEOUT = 3600.0
 MAX_CAUSE_CHARACTERS = 500
+IDLE_SECONDS = 600.0
+"""After which a child that waits for more gives its memory back."""
 
 log = logging.getLogger(__name__)
+
+
+class _Child:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        assert process.stdin and process.stdout and process.stderr
+        self._process, self._stdin, self._stdout = process, process.stdin, process.stdout
+        self.errors = asyncio.create_task(process.stderr.read())
+        self._idle: asyncio.TimerHandle | None = None
+
+    @classmethod
+    async def start(cls, command: Sequence[str], niceness: int) -> Self:
+        pipe = asyncio.subprocess.PIPE
+        process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=pipe)
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, process.pid, niceness)
+        return cls(process)
+
+    @property
+    def returncode(self) -> int | None:
+        return self._process.returncode
+
+    def hand_over(self, arguments: Sequence[str]) -> bool:
+        """False unless it waits for more."""
+        if self._idle is None or self._stdin.is_closing() or self.returncode is not None:
+            return False
+        self._idle.cancel()
+        self._idle = None
+        self._stdin.write(json.dumps(arguments).encode() + b"\n")
+        return True
+
+    async def output(self) -> bytes:
+        """Once it has ended, or waits for more."""
+        output = b""
+        while block := await self._stdout.read(1 << 16):
+            if (output := output + block).endswith(f"{READY}\n".encode()):
+                self._idle = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._stdin.close)
+                return output
+        await self._process.wait()
+        return output
+
+    async def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            self._process.kill()
+        self._stdin.close()
+        await self._process.wait()
 
 
 class AnalysisWorker:
@@ -31,6 +80,7 @@ class AnalysisWorker:
         self._timeout = timeout
         self._niceness = niceness
         self._lock = asyncio.Lock()  # One child at a time bounds the store's memory.
+        self._child: _Child | None = None
 
     async def catch_up(self, folder: ExperimentFolder) -> None:
         """What to do follows from the files alone, so the same call resumes after a restart."""
@@ -66,20 +116,23 @@ class AnalysisWorker:
         await _note(folder, tries=0)
         return cause
 
+    async def close(self) -> None:
+        if self._child:
+            await self._child.kill()
+
     async def _run(self, *arguments: str) -> bytes:
-        pipe = asyncio.subprocess.PIPE
-        child = await asyncio.create_subprocess_exec(*self._command, *arguments, stdout=pipe, stderr=pipe)
+        if self._child is None or not self._child.hand_over(arguments):
+            await self.close()
+            self._child = await _Child.start([*self._command, *arguments], self._niceness)
+        child = self._child
         try:
-            with suppress(OSError):
-                os.setpriority(os.PRIO_PROCESS, child.pid, self._niceness)
-            output, errors = await asyncio.wait_for(child.communicate(), self._timeout)
-        finally:
-            if child.returncode is None:
-                with suppress(ProcessLookupError):
-                    child.kill()
-                await child.wait()
-        if child.returncode == 0:
+            output = await asyncio.wait_for(child.output(), self._timeout)
+        except BaseException:
+            await child.kill()
+            raise
+        if not child.returncode:
             return _last_line(output)
+        errors = await child.errors
         log.error("The analysis of %s failed:\n%s", " ".join(arguments), errors.decode(errors="replace"))
         if child.returncode == -signal.SIGKILL:
             raise RunError("it was killed, probably for lack of memory; raise store.resources.limits.memory")

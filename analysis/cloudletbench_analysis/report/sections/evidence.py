@@ -208,7 +208,9 @@ def not_counted(sources: Sequence[Source], entries: Sequence[Entry]) -> Table:
             entry.prefixed(str(run.run)),
             str(run.attempt),
             "set aside",
-            detailed(", ".join(run.problems), f"Not valid, at {entry.label}."),
+            detailed(", ".join(run.problems), f"Not valid, at {entry.label}.")
+            if run.problems
+            else detailed("Pilot", f"A full run took its place, at {entry.label}."),
         )
         for entry in entries
         for run in entry.point.runs

@@ -247,7 +247,9 @@ def _groups(entries: Sequence[Entry]) -> Iterator[tuple[Cell, Scope]]:
 
 
 def _with_runs(entry: Entry) -> Cell:
-    runs = count_of(sum(run.counted for run in entry.point.runs), "run")
+    runs = count_of(
+        sum(run.counted for run in entry.point.runs), "pilot run" if entry.point.only_pilots else "run"
+    )
     settings = entry.settings.values() if entry.point.name else ()
     return detailed(entry.label, shortened(", ".join([runs, *settings]), 200))
 

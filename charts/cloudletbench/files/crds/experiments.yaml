@@ -1622,8 +1622,8 @@ spec:
                 - none
               duration:
                 description: Users start the task again until this long after the run's start. Without it, each
-                  does the task once. In a capacity search it is the length of the steady window, by default that
-                  of the trace.
+                  does the task once. In a capacity search it is the length of every run's steady window. Without
+                  it, a full window is as long as the trace, and the search shortens the runs that it can.
                 type: string
                 pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
                     ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
