@@ -10,7 +10,7 @@ import psutil
 import pyarrow.parquet as pq
 
 from benchmarks._emulator import peers
-from benchmarks._emulator.rig import HERE, Rig
+from benchmarks._emulator.rig import HERE, Cost, Rig
 
 HTTP, WEBSOCKET = "HTTP", "WebSocket"
 OURS, BARE = "cloudletbench", "A bare client, as a floor"
@@ -72,13 +72,18 @@ def p99_lateness_ms(results):
 
 
 def paced(rig, *, users, seconds, **options):
-    """Returns the cost, and the resident bytes after each quarter of the run."""
-    with rig.emulator(users=users, fps=FPS, seconds=seconds + 2, **options) as shard:
-        began, cost, memory = time.monotonic(), rig.cost(shard, windows=1, seconds=seconds / 8), []
-        for quarter in (1, 2, 3, 4):
-            time.sleep(max(0, began + quarter * seconds / 4 - time.monotonic()))
+    """Returns the cost, and the private bytes in each quarter of the run.
+
+    Each is a median of five readings, since writing a chunk takes a few MB for a moment.
+    """
+    with rig.emulator(users=users, fps=FPS, seconds=seconds + 3, **options) as shard:
+        time.sleep(1)  # Until all users have come.
+        began, cpu, frames, memory = time.monotonic(), sum(shard.cpu_times()[:2]), rig.frames(), []
+        for reading in range(1, 21):
+            time.sleep(max(0, began + reading * seconds / 20 - time.monotonic()))
             memory.append(shard.memory_full_info().uss)
-    return cost, memory
+        cpu, frames = sum(shard.cpu_times()[:2]) - cpu, rig.frames() - frames
+    return Cost(1e6 * cpu / frames, frames / seconds, cpu / seconds), np.median(np.reshape(memory, (4, 5)), 1)
 
 
 def hold_many_users(rig):
@@ -103,10 +108,10 @@ def hold_many_users(rig):
     row("Stream users over WebSocket", MANY_USERS, model=STREAM)
     row("Stream users over HTTP", MANY_USERS, model=STREAM, url=rig.http_url)
     sizes = ", ".join(f"{size / 1e6:.0f}" for size in memory)
-    print(f"\nPrivate memory with {MANY_USERS} users after 25, 50, 75 and 100 s: {sizes} MB.")
+    print(f"\nPrivate memory with {MANY_USERS} users in each quarter of the run: {sizes} MB.")
     return [
         (f"p99 lateness of {MANY_USERS} users, ms", lateness, 2),
-        ("Memory after 100 s over that after 25 s", memory[-1] / memory[0], 1.05),
+        ("Memory in the last quarter of 100 s, to the first", memory[-1] / memory[0], 1.05),
         ("KB a user", (memory[-1] - memory_of_half[-1]) / (MANY_USERS // 2) / 1e3, 100),
     ]
 
