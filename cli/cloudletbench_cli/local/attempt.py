@@ -35,6 +35,7 @@ from cloudletbench_cli.local.processes import Child, Launcher, python_module
 from cloudletbench_cli.local.progress import ProgressDisplay
 from cloudletbench_cli.local.resources import Contention, ResourceSampler
 from cloudletbench_cli.local.study import Study, local_inputs
+from cloudletbench_emulator.links.model import IS_COMPILED
 
 _POLL_SECONDS = 0.1
 _QUICK_POLL_SECONDS = 0.02
@@ -68,7 +69,9 @@ class Attempt:
         self._paths = AttemptPaths(run.number, run.attempt)
         self._trace_path = context.study.trace_paths[run.point.trace_set]
         self._trace = context.study.provenance.traces[run.point.trace_set]
-        self._placement = place_run(context.study.setup, run.point, context.study.provenance)
+        self._placement = place_run(
+            context.study.setup, run.point, context.study.provenance, is_compiled=IS_COMPILED
+        )
         self._shards: dict[int, Child] = {}
         self._shapers: list[Child] = []
         self._sampler: ResourceSampler | None = None
