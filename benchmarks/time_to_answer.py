@@ -34,13 +34,14 @@ class Case(NamedTuple):
     def options(self) -> list[str]:
         if self.edge == "cliff":
             return ["--ms=20", f"--most-users={self.limit}"]
+        if self.edge == "queue":  # Half a camera more would saturate it. Long sleeps are the more exact.
+            return [f"--workers={self.limit}", f"--ms={1000 * self.limit / (self.limit + 0.5) / FPS - 1}"]
         workers = max(1, round(self.limit / 5))
-        if self.model == "stream":  # They are just saturated by 5% more cameras, or on a slope by 25% more.
-            spare = 1.05 if self.edge == "queue" else 1.25
-            ms = 1000 * workers / (spare * self.limit * FPS)
+        if self.model == "stream":  # A quarter more cameras would saturate it.
+            ms = 1000 * workers / (1.25 * self.limit * FPS)
         else:  # A round trip lasts until each other user has had a turn.
             ms = 0.8 * BOUND_MS * workers / self.limit
-        return [f"--workers={workers}", f"--ms={ms}", f"--deviation={0.5 * (self.edge == 'slope')}"]
+        return [f"--workers={workers}", f"--ms={ms}", "--deviation=0.5"]
 
 
 CASES = [
