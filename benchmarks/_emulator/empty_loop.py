@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import uvloop
 
+from cloudletbench.cpu import request_short_slice
 from cloudletbench_emulator.timers import RealTimers
 
 
@@ -23,4 +24,5 @@ async def main(users, fps, seconds):
     print(np.percentile(lateness, 99))
 
 
+request_short_slice()
 uvloop.run(main(*map(float, sys.argv[1:])))

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import uvloop
 
+from cloudletbench.cpu import request_short_slice
 from cloudletbench.errors import CloudletbenchError
 from cloudletbench.exposition import add_metrics_options, expose_metrics
 from cloudletbench.open_files import raise_open_files_limit
@@ -56,6 +57,7 @@ def main() -> None:
     raise_open_files_limit()
     # Or the thread that stores samples could hold users up for 5 ms at a time.
     sys.setswitchinterval(0.0002)
+    request_short_slice()
     try:
         with tempfile.TemporaryDirectory() as scratch:
             report = uvloop.run(_play(options, Path(scratch)))

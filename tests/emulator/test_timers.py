@@ -1,12 +1,16 @@
 import asyncio
+import os
 import random
+import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import uvloop
 
-from cloudletbench.cpu import steady_waits
+from cloudletbench.cpu import request_short_slice, steady_waits
 from cloudletbench_emulator import shard
 from cloudletbench_emulator.timers import RealTimers, VirtualTimers
 
@@ -48,6 +52,29 @@ def test_a_long_gap_is_sleep_only_if_the_machine_was_suspended(
     clocks.update(wall=passed, awake=awake, cpu=cpu)
     watch.check()
     assert (watch.slept_seconds, watch.stalled_seconds) == (slept, stalled)
+
+
+def test_a_short_slice_keeps_the_niceness_and_is_not_inherited():
+    def scheduling():
+        return int(re.search(r"se\.slice\D+(\d+)", stats.read_text())[1]), os.nice(0)
+
+    def in_thread(work):
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(work).result()
+
+    def ask():
+        os.nice(1)
+        before = scheduling()
+        request_short_slice()
+        return before, scheduling(), in_thread(scheduling)
+
+    stats = Path("/proc/thread-self/sched")
+    release = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+    if release < (6, 12) or not stats.exists() or "se.slice" not in stats.read_text():
+        pytest.skip("this kernel has no slices by thread")
+    before, after, of_child = in_thread(ask)
+    assert after == (100_000, before[1])
+    assert of_child == before
 
 
 def test_steady_waits_neither_drift_nor_catch_up(monkeypatch):
