@@ -10,6 +10,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+# Arrow reads it on import. Its own allocator keeps some 15 MB more, and more as the run goes on.
+os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+
 import uvloop
 
 from cloudletbench.cpu import request_short_slice
