@@ -54,8 +54,8 @@ def write_task(path: Path) -> None:
     def frame(finished: int) -> bytes:
         return b"\xff\xd8" + service.comment(1, finished) + bytes(20_000) + b"\xff\xd9"
 
-    work = TRACE_SECONDS * FPS // STEPS - 3
-    steps = [Step([frame(0)] * work + [frame(number)] * 3, work) for number in range(1, STEPS + 1)]
+    work = TRACE_SECONDS * FPS // STEPS - FPS  # Each step then stays finished for a second.
+    steps = [Step([frame(0)] * work + [frame(number)] * FPS, work) for number in range(1, STEPS + 1)]
     write_trace(Trace.of(steps, fps=FPS), path)
 
 

@@ -60,6 +60,19 @@ def test_a_capacity_search_ends_with_a_number(kubectl, namespace, tmp_path):
     assert first == second
 
 
+def test_a_run_that_is_plainly_lost_is_stopped_early(kubectl, namespace, tmp_path):
+    documents, spec = shortened("capacity.yaml")
+    spec |= {"duration": "200s", "capacity": {"minUsers": 2, "maxUsers": 2, "maxRuns": 1}}
+    spec |= {"objective": {"flawless": "100ms", "percentile": 99.5}, "shaping": "model"}
+    documents[1]["spec"] |= {"model": {"stream": {}}, "link": {"delay": "200ms"}}
+    kubectl.apply(*documents)
+
+    kubectl.finish("capacity", timeout=150)
+
+    (point,) = Results(namespace, "capacity", tmp_path).summary["points"]
+    assert point["runs"][0]["stoppedEarly"] and point["window"]["seconds"] < 30
+
+
 def test_a_search_under_a_sweep_names_the_cheapest_option(kubectl, namespace, tmp_path):
     documents, spec = shortened("capacity.yaml")
     spec |= {"duration": "4s", "capacity": {"maxUsers": 1, "maxRuns": 1}}
