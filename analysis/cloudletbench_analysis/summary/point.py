@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from cloudletbench.plan.capacity import is_unmeasurable
 from cloudletbench.plan.counts import Counts
 from cloudletbench.plan.evidence import is_supported, only_guides
+from cloudletbench.plan.load_level import is_unmeasurable
 from cloudletbench.resources.objective import Objective
 from cloudletbench.results.criteria import samples_needed
 from cloudletbench.results.figures import (

@@ -141,8 +141,11 @@ class _Folder:
         """Each is to be played. It ends once the capacity is bracketed, since a range needs no support."""
         while all(verdict.outcome == "completed" for verdict in self.verdicts):
             searches = Searches(self._setup, self.verdicts)
-            found = searches.of(option).capacity()
-            if found.users is not None and (not found.lower_bound or found.limited_by == "maxUsers"):
+            found = (search := searches.of(option)).capacity()
+            is_bracketed = found.users is not None and (
+                not found.lower_bound or found.limited_by == "maxUsers"
+            )
+            if is_bracketed and not search.unconfirmed_edges:
                 return
             if (choice := searches.next_point_of(option)) is None:
                 return

@@ -12,22 +12,16 @@ tried, and are no evidence. Evidence begins after a full run, and a run's length
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 from cloudletbench.plan import knee
 from cloudletbench.plan.bottleneck import find_limit
-from cloudletbench.plan.counts import Counts
 from cloudletbench.plan.evidence import (
-    Evidence,
-    has_room,
     is_clear_of_bound,
     is_steady,
     nears_bound,
-    only_guides,
     threshold,
-    weigh_runs,
 )
+from cloudletbench.plan.load_level import LoadLevel
 from cloudletbench.resources.experiment import CapacitySearch
 from cloudletbench.resources.objective import Objective
 from cloudletbench.results.runs import (
@@ -39,83 +33,7 @@ from cloudletbench.results.runs import (
     option_and_users,
 )
 
-_FEWEST_TO_SHOW_DRIFT = 3
 GROWTH = 4
-_CLEARLY_KEPT, _CLEARLY_BROKEN = 0.05, 2.0
-"""Times a criterion's limit."""
-
-
-@dataclass(frozen=True)
-class _Tried:
-    """The completed runs of one number of users."""
-
-    verdicts: list[Verdict]
-    objective: Objective
-
-    @cached_property
-    def valid(self) -> list[Verdict]:
-        return [verdict for verdict in self.verdicts if not verdict.problems]
-
-    @cached_property
-    def confirmed(self) -> list[Verdict]:
-        """Those that speak of a full window."""
-        return [verdict for verdict in self.valid if not only_guides(verdict, self.objective)]
-
-    @property
-    def counted(self) -> list[Verdict]:
-        return self.confirmed or self.valid
-
-    @cached_property
-    def pooled(self) -> Counts:
-        return Counts.pooled(map(Counts.of, self.counted))
-
-    @cached_property
-    def evidence(self) -> Evidence:
-        return weigh_runs(self.confirmed, self.objective, scouted=True)
-
-    @property
-    def unmeasurable(self) -> bool:
-        return is_unmeasurable(valid=len(self.valid), runs=len(self.verdicts))
-
-    @property
-    def looks_met(self) -> bool:
-        return not self.unmeasurable and self.pooled.looks_met(self.objective)
-
-    @property
-    def met(self) -> bool | None:
-        return None if self.unmeasurable else self.pooled.meets(self.objective)
-
-    @property
-    def drifts(self) -> bool:
-        """So regularly that more runs of this length would support nothing."""
-        return len(self.confirmed) >= _FEWEST_TO_SHOW_DRIFT and nears_bound(self.confirmed)
-
-    @property
-    def was_misled(self) -> bool:
-        """By its pilot."""
-        has_both = 0 < len(self.confirmed) < len(self.valid)
-        return has_both and Counts.of(self.valid[0]).looks_met(self.objective) != self.looks_met
-
-    @property
-    def clearly_meets(self) -> bool:
-        return all(
-            not run.drift
-            and Counts.of(run).times_limit(self.objective) <= _CLEARLY_KEPT
-            and has_room(run, self.objective)
-            for run in self.valid
-        )
-
-    @property
-    def clearly_misses(self) -> bool:
-        """From its first seconds on."""
-        return any(run.coverage < 1 for run in self.valid) and all(
-            Counts.of(run).times_limit(self.objective) >= _CLEARLY_BROKEN for run in self.valid
-        )
-
-
-def is_unmeasurable(*, valid: int, runs: int) -> bool:
-    """One run that is not valid may be bad luck, so it takes two, and most of the runs."""
-    return runs - valid > max(valid, 1)
 
 
 class Search:
@@ -135,7 +53,7 @@ class Search:
             by_users[option_and_users(verdict.point)[1]].append(verdict)
         start = min(next(iter(by_users), guess or 0), settings.max_users)
         self._guess = start if start > settings.min_users else None
-        self._tried = {users: _Tried(by_users[users], objective) for users in sorted(by_users)}
+        self._tried = {users: LoadLevel(by_users[users], objective) for users in sorted(by_users)}
         self._high = next((users for users, tried in self._tried.items() if not tried.looks_met), None)
         below = (users for users in self._tried if self._high is None or users < self._high)
         self._low = max(below, default=0)
@@ -164,6 +82,14 @@ class Search:
         runs = self._tried[users].valid if users in self._tried and not self._low else []
         is_cold = any(run.drift and run.drift.kind == "coldStart" for run in runs)
         return bool(runs) and (is_cold or all(run.coverage < 1 for run in runs))
+
+    @property
+    def unconfirmed_edges(self) -> list[int]:
+        """The ends of the bracket that rest on pilots alone."""
+        edges = ((users, self._tried[users]) for users in (self._high, self._low) if users)
+        return [
+            users for users, tried in edges if tried.valid and not (tried.confirmed or tried.unmeasurable)
+        ]
 
     @property
     def _missed(self) -> list[tuple[int, Verdict]]:
@@ -211,7 +137,7 @@ class Search:
         return "MaxUsersReached" if self.capacity().fails_at is None else "CapacityFound"
 
     @property
-    def _blocked(self) -> _Tried | None:
+    def _blocked(self) -> LoadLevel | None:
         """The runs that could not be measured, if it is they that bound the search."""
         return self._tried[self._high] if self._high and self._tried[self._high].unmeasurable else None
 
@@ -220,8 +146,7 @@ class Search:
         for users, tried in self._tried.items():
             if len(tried.valid) < self._repetitions and not tried.unmeasurable:
                 return users
-        unconfirmed = [n for n in (high, low) if n and self._tried[n].valid and not self._tried[n].confirmed]
-        unconfirmed = [users for users in unconfirmed if not self._tried[users].unmeasurable]
+        unconfirmed = self.unconfirmed_edges
         if unconfirmed and self._distrusts_pilots:
             return unconfirmed[0]
         if low in unconfirmed and (low > self._cameras_served or self._tried[low].pooled.drifted):
