@@ -74,7 +74,7 @@ def p99_lateness_ms(results):
 def paced(rig, *, users, seconds, **options):
     """Returns the cost, and the private bytes in each quarter of the run.
 
-    Each is a median of five readings, since writing a chunk takes a few MB for a moment.
+    Each is the least of five readings, since writing a chunk takes a few MB for a moment.
     """
     with rig.emulator(users=users, fps=FPS, seconds=seconds + 3, **options) as shard:
         time.sleep(1)  # Until all users have come.
@@ -83,7 +83,7 @@ def paced(rig, *, users, seconds, **options):
             time.sleep(max(0, began + reading * seconds / 20 - time.monotonic()))
             memory.append(shard.memory_full_info().uss)
         cpu, frames = sum(shard.cpu_times()[:2]) - cpu, rig.frames() - frames
-    return Cost(1e6 * cpu / frames, frames / seconds, cpu / seconds), np.median(np.reshape(memory, (4, 5)), 1)
+    return Cost(1e6 * cpu / frames, frames / seconds, cpu / seconds), np.reshape(memory, (4, 5)).min(axis=1)
 
 
 def hold_many_users(rig):
