@@ -129,7 +129,8 @@ class Rig:
             self.wait_for_traffic(runner)
             yield shard
             runner.wait()
-        (self.point,) = json.loads((self.out / "summary.json").read_text())["points"]
+        summary = json.loads((self.out / "summary.json").read_text())
+        (self.point,) = summary["points"] or sys.exit(f"{summary['answer']}\n{log.read_text()}")
 
 
 def _shard_of(runner, run):
