@@ -162,6 +162,7 @@ SITES = [
     Site("5.01% at 41, all in the last quarter", 40, barely_missing, 0.9, 0.1, sets_in_at=0.75),
     Site("Cliff at 40, in the last quarter", 40, cliff, 0.5, 0.1, sets_in_at=0.75),
     Site("5.01% at 41, in outages", 40, barely_missing, outages=True),
+    Site("The same, and 100% from 42", 40, lambda n: 1.0 if n > 1 else barely_missing(n), outages=True),
     Site("10% at 41, in outages", 40, lambda beyond: 0.1 if beyond == 1 else cliff(beyond), outages=True),
 ]
 

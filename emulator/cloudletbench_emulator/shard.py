@@ -250,6 +250,7 @@ class Shard:
         # Whatever is alive now stays for the run. A full collection over it would stall all users.
         gc.collect()
         gc.freeze()
+        gc.set_threshold(10_000)  # Frames in flight alone would set off collections many times a second.
         await self._put(self.paths.ready(self.index), Ready(node=self.node))
         zero = await self._wait_for_start()
         self._note_clocks(zero, before, {})

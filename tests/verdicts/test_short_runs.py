@@ -99,6 +99,11 @@ def test_a_fault_now_and_then_keeps_every_run_full(tmp_path):
     assert answer(summary)[0] == 2 and set(lengths(runs, 2)[1:]) == {"full"}
 
 
+def test_an_edge_beyond_which_faults_come_and_go_keeps_every_run_full(tmp_path):
+    summary, runs = search(tmp_path, beyond(3, faults.stalls(100, 3, first=1)), most=8)
+    assert answer(summary) == (3, True) and "short" not in lengths(runs, 3)
+
+
 def test_users_with_a_task_are_piloted_too(tmp_path):
     summary, runs = search(tmp_path, beyond(5, faults.cold(math.inf, 1)), model="stoic", most=16)
     assert answer(summary) == (5, True)

@@ -73,9 +73,12 @@ class Search:
             return "full" if is_edge or is_saturation or self._distrusts_pilots else "pilot"
         if not tried.confirmed or self.needs_whole_window(users):
             return "full"
-        # A fault that comes now and then could hide from short runs, but may have shown with fewer users.
-        lighter = (each for count, each in self._tried.items() if count <= users)
-        return "short" if tried.clearly_misses or all(each.clearly_meets for each in lighter) else "full"
+        # A fault that comes now and then could hide from short runs, but may have shown at other loads.
+        is_sharp = all(
+            each.clearly_meets if count <= users else each.misses_steadily
+            for count, each in self._tried.items()
+        )
+        return "short" if tried.clearly_misses or is_sharp else "full"
 
     def needs_whole_window(self, users: int) -> bool:
         """Where even the lightest load misses, only a whole window can tell a cold start from overload."""
@@ -163,6 +166,8 @@ class Search:
             return unconfirmed[0]
         doubtful = [low] if low and not (self._tried[low].drifts or self._surely_meets(low)) else []
         doubtful += [high] if high and not self._blocked and not self._surely_misses(high) else []
+        if high in doubtful and self._tried[high].clearly_misses:  # It takes few runs, which inform low's.
+            return high
         return min(doubtful, key=self.runs_of, default=None)
 
     def _outward(self, guess: int) -> int | None:

@@ -21,7 +21,7 @@ class _Cost(NamedTuple):
 _WIRES = {
     "websocket": _Cost(45, 0.8),
     "legacyGabriel": _Cost(45, 0.8),
-    "http": _Cost(60, 0.8),
+    "http": _Cost(45, 0.8),
     "zeromq": _Cost(60, 0.8),
     "grpc": _Cost(90, 1.2),
 }

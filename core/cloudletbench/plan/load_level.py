@@ -12,11 +12,13 @@ from cloudletbench.plan.evidence import (
     weigh_runs,
 )
 from cloudletbench.resources.objective import Objective
+from cloudletbench.results.criteria import CRITERIA, exceeds
 from cloudletbench.results.runs import (
     Verdict,
 )
 
 _FEWEST_TO_SHOW_DRIFT = 3
+_STILL_BAD, _NEARLY_ALL = 0.7, 0.8
 _CLEARLY_KEPT, _CLEARLY_BROKEN = 0.05, 2.0
 """Times a criterion's limit."""
 
@@ -84,6 +86,20 @@ class LoadLevel:
         """From its first seconds on."""
         return any(run.coverage < 1 for run in self.valid) and all(
             Counts.of(run).times_limit(self.objective) >= _CLEARLY_BROKEN for run in self.valid
+        )
+
+    @property
+    def misses_steadily(self) -> bool:
+        """No run has recovered by its end."""
+        broken = {
+            name: min(tally.share or 0, _NEARLY_ALL)
+            for name, tally in self.pooled.tallies.items()
+            if exceeds(tally.share, CRITERIA[name].limit(self.objective))
+        }
+        return all(
+            end.share is None or end.share >= _STILL_BAD * broken.get(name, 0)
+            for run in self.valid
+            for name, end in run.end.items()
         )
 
 
