@@ -3,9 +3,11 @@
 import pytest
 
 from cloudletbench.plan import knee
+from cloudletbench.plan.capacity import Search
 from cloudletbench.plan.evidence import only_guides, weigh_runs
 from cloudletbench.plan.schedule import next_run
 from cloudletbench.plan.windows import is_plainly_lost, planned_coverage, start_spread, window_seconds
+from cloudletbench.resources.experiment import CapacitySearch
 from cloudletbench.resources.objective import Objective
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.runs import Tally, Utilization, Verdict
@@ -91,6 +93,12 @@ def test_a_backend_whose_resources_are_read_seldom_gets_whole_windows(backend, o
 )
 def test_a_pilot_counts_only_if_a_full_run_would_have_missed_too(fields, guides):
     assert only_guides(streamed(length="pilot", coverage=0.1, **fields), Objective()) is guides
+
+
+@pytest.mark.parametrize(("coverage", "length"), [(0.2, "short"), (0.5, "full")])
+def test_a_miss_that_took_a_while_to_build_up_is_not_repeated_by_short_runs(coverage, length):
+    runs = [streamed(0, 19), streamed(0.15 / coverage, 20, coverage=coverage)]
+    assert Search(CapacitySearch(max_users=20), Objective(), 1, runs).length_of(20) == length
 
 
 def test_a_run_that_was_stopped_early_is_evidence_only_of_what_was_certain():

@@ -18,6 +18,8 @@ from cloudletbench.results.runs import (
 )
 
 _FEWEST_TO_SHOW_DRIFT = 3
+_FIRST_SECONDS = 0.25
+"""Of a full window."""
 _STILL_BAD, _NEARLY_ALL = 0.7, 0.8
 _CLEARLY_KEPT, _CLEARLY_BROKEN = 0.05, 2.0
 """Times a criterion's limit."""
@@ -84,7 +86,8 @@ class LoadLevel:
     @property
     def clearly_misses(self) -> bool:
         """From its first seconds on."""
-        return any(run.coverage < 1 for run in self.valid) and all(
+        from_the_start = any(run.length != "full" or run.coverage <= _FIRST_SECONDS for run in self.valid)
+        return from_the_start and all(
             Counts.of(run).times_limit(self.objective) >= _CLEARLY_BROKEN for run in self.valid
         )
 
