@@ -6,7 +6,8 @@ from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 SOURCES = [
-    Path(__file__).with_name(f"{name}.py") for name in ("endpoint", "events", "pipe", "sender", "window")
+    Path(__file__).with_name(f"{name}.py")
+    for name in ("endpoint", "events", "pipe", "segments", "sender", "window")
 ]
 
 

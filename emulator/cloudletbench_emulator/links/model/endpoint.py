@@ -5,7 +5,8 @@ from typing import Final
 
 from cloudletbench_emulator.links.model.events import Event, Events
 from cloudletbench_emulator.links.model.pipe import HEADER_BYTES, SEGMENT_BYTES, Flight, Packet, Pipe
-from cloudletbench_emulator.links.model.sender import Outlet, Segment, SegmentPool, Sender
+from cloudletbench_emulator.links.model.segments import Segment, SegmentPool
+from cloudletbench_emulator.links.model.sender import Outlet, Sender
 from cloudletbench_emulator.timers import Callback
 
 _ACK_DELAY: Final = 0.04
