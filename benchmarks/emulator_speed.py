@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from benchmarks._emulator import peers
 from benchmarks._emulator.rig import HERE, Cost, Rig
+from benchmarks._emulator.targets import report_and_exit
 
 HTTP, WEBSOCKET = "HTTP", "WebSocket"
 OURS, BARE = "cloudletbench", "A bare client, as a floor"
@@ -121,12 +122,7 @@ def main():
     with contextlib.ExitStack() as stack:
         rig = Rig(stack)
         figures = compare_cost(rig) + hold_many_users(rig)
-    # A virtual core that is taken away makes every frame that falls due meanwhile late.
-    print(f"The hypervisor withheld the cores for {psutil.cpu_times_percent().steal:.1f}% of the time.")
-    print("\n| Target | Measured | At most | |\n|---|--:|--:|---|")
-    for name, measured, most in figures:
-        print(f"| {name} | {measured:.2f} | {most} | {'met' if measured <= most else 'missed'} |")
-    sys.exit(any(measured > most for _, measured, most in figures))
+    report_and_exit(figures)
 
 
 if __name__ == "__main__":

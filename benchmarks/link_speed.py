@@ -17,6 +17,7 @@ import psutil
 import pyarrow.parquet as pq
 
 from benchmarks._emulator.rig import Cost, Rig
+from benchmarks._emulator.targets import report_and_exit
 from cloudletbench.resources.link_conditions import PRESETS
 from cloudletbench_emulator.links.model import IS_COMPILED
 
@@ -129,12 +130,7 @@ def main():
         else:
             with contextlib.ExitStack() as stack:
                 figures += with_rig[table](Rig(stack))
-    print(f"\nThe hypervisor withheld the cores for {psutil.cpu_times_percent().steal:.1f}% of the time.")
-    if figures:
-        print("\n| Target | Measured | At most | |\n|---|--:|--:|---|")
-    for name, measured, most in figures:
-        print(f"| {name} | {measured:.2f} | {most} | {'met' if measured <= most else 'missed'} |")
-    sys.exit(any(measured > most for _, measured, most in figures))
+    report_and_exit(figures)
 
 
 if __name__ == "__main__":
