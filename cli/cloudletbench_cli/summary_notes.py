@@ -51,7 +51,7 @@ def _about_users(summary: Summary, shown: Sequence[PointSummary]) -> Iterator[st
     if left_out:
         share = percent(left_out / (left_out + sum(point.frames.sent for point in points)))
         yield f"Left out: the {share} of frames sent while not all users ran."
-    if set_aside := sum(not (run.counted or run.valid) for point in points for run in point.runs):
+    if set_aside := summary.runs_set_aside:
         yield f"Set aside as not valid: {count_of(set_aside, 'run')}."
     if summary.simulated:
         yield " ".join(["All figures are simulated.", *describe_prediction(summary)])

@@ -58,11 +58,14 @@ class RunMetrics:
         self.counts = UserCounts(attempt, end_from=end - block)
         self._waits, self.silence, task_frames = Waits(attempt), Silence(attempt), tables.TaskFrames(attempt)
         self.streaming, self.overload = StreamingScores(attempt), Overload(attempt)
+        collectors: list[Waits | Silence | tables.TaskFrames | Overload]
+        collectors = [self._waits, self.silence, task_frames]
+        collectors += [self.overload] if attempt.assignment.run.steady else []  # Only a search asks it.
         for batch in attempt.frame_columns():
             frames = tables.frame_rows(attempt, batch)
             self._add("frames", frames)
             self._add_emulators_part(frames)
-            for collector in (self._waits, self.silence, task_frames, self.overload):
+            for collector in collectors:
                 collector.add(frames)
             for captures in self.streaming.add(frames):
                 self._add("captures", captures)

@@ -116,7 +116,7 @@ def _analysed(attempt: StoredAttempt) -> AnalysedRun:
         utilization=utilization(attempt, metrics.scopes, use),
         length=run.length if run.length and attempt.coverage < 1 else "full",
         coverage=attempt.coverage,
-        users_before_onset=metrics.overload.users_before_onset() if run.steady else None,
+        users_before_onset=metrics.overload.users_before_onset(),
         answer_rate=None if has_tasks else metrics.overload.answer_rate(),
     )
     sums = RunSum(

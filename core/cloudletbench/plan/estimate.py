@@ -121,10 +121,11 @@ def estimate(setup: Setup, traces: Mapping[str, TraceInfo]) -> Estimate | Device
     def span(figure: Callable[[_Cost], float]) -> Any:
         return total(figure, least), total(figure, most)
 
+    least_seconds, most_seconds = span(lambda cost: cost.seconds)
     likely_seconds = total(lambda cost: cost.seconds, likely)
     return Estimate(
         runs=span(lambda _: 1),
-        seconds=(min(span(lambda cost: cost.seconds)[0], likely_seconds), span(lambda cost: cost.seconds)[1]),
+        seconds=(min(least_seconds, likely_seconds), most_seconds),
         likely_runs=total(lambda _: 1, likely),
         likely_seconds=likely_seconds,
         storage_bytes=span(lambda cost: cost.storage_bytes),

@@ -221,7 +221,7 @@ class Verdict(EndedAttempt):
     users_before_onset: int | None = None
     """In a search: how many users had started before frames turned late."""
     answer_rate: float | None = None
-    """Where all users stream: in the window's second half, the answers that came over the frames planned."""
+    """In a search of streams: in the window's second half, the answers that came over the frames planned."""
 
     def tally(self, criterion: str) -> Tally:
         return self.tallies.get(criterion, Tally())

@@ -305,6 +305,11 @@ class Summary(Record):
         return next((option for option in self.capacities if option.best), None)
 
     @property
+    def runs_set_aside(self) -> int:
+        """As not valid. A pilot that a full run replaced is not among them."""
+        return sum(not (run.counted or run.valid) for point in self.points for run in point.runs)
+
+    @property
     def deciding_capacity(self) -> Capacity | None:
         """That of the only option or of the best. Where none serves anybody, the least certain."""
         if self.capacity or self.best:

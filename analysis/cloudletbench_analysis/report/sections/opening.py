@@ -95,7 +95,7 @@ def _valid(summary: Summary) -> Card:
     points = summary.points
     doubtful = [point for point in points if not point.valid]
     reasons = ", ".join(dict.fromkeys(problem.reason for point in doubtful for problem in point.problems))
-    set_aside = sum(not (run.counted or run.valid) for point in points for run in point.runs)
+    set_aside = summary.runs_set_aside
     detail = "No check found fault with it." if points else "Nothing was measured."
     if doubtful:
         detail = f"{reasons}, at {len(doubtful):,} of {count_of(len(points), 'point')}."
