@@ -8,6 +8,7 @@ MAX_FRAME_BYTES = 32 * 2**20
 MAX_FRAME_PIXELS = 64_000_000
 MAX_IMAGE_FILE_BYTES = 256 * 2**20
 MAX_LABEL_FILE_BYTES = 8 * 2**30
+MAX_CONVERSATIONS_FILE_BYTES = 2 * 2**30
 MAX_TRACE_BYTES = 16 * 2**30
 """Also the limit of a download, and of what an archive unpacks to."""
 MAX_HEADER_BYTES = 4 * 2**20

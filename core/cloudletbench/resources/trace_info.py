@@ -60,6 +60,27 @@ class LabelsInfo(Record):
     """What was read, assumed and left out."""
 
 
+class ConversationsInfo(Record):
+    count: int
+    """How many conversations."""
+    reply_words: float | None = None
+    """The mean length of the recorded replies, or of the synthetic ones at 0.75 words a token."""
+    speech_seconds: float = 0.0
+    """The mean over all turns."""
+    speech_turns: int = 0
+    """How many questions carry audio."""
+    image_turns: int = 0
+    """How many carry images of their own, beside the camera's."""
+    only_speech: bool = False
+    """Whether every question is one audio file and nothing else."""
+    camera_frames: int = 0
+    """How many frames the camera has."""
+    camera_frame_bytes: int = 0
+    """Their mean size."""
+    notes: list[str] = []
+    """What was assumed and left out."""
+
+
 class TraceInfo(Record):
     digest: str
     steps: int
@@ -77,6 +98,8 @@ class TraceInfo(Record):
     domains: DomainsInfo | None = None
     """For evolving domains. Each is then a step, whose frames are its stream."""
     labels: LabelsInfo | None = None
+    conversations: ConversationsInfo | None = None
+    """For these, steps is the most turns of one, frames is all turns, and the size is the questions'."""
 
     @property
     def seconds(self) -> float:
@@ -93,7 +116,9 @@ def as_asked(spec: TraceSetSpec, info: TraceInfo) -> TraceInfo:
             f"{info.digest} holds evolving domains; name it as domains: "
             f"{{task: {stored.task}, shift: {stored.shift}, digest: ...}}"
         )
-    if asked and not stored:
-        raise InputError(f"{info.digest} is a recording; name it under recording, not under domains")
+    if (held := "conversations" if info.conversations else "recording") != spec.variant and not stored:
+        what = "holds conversations" if info.conversations else "is a recording"
+        if spec.variant != "rendered":
+            raise InputError(f"{info.digest} {what}; name it under {held}, not under {spec.variant}")
     variant = spec.recording or asked
     return info.model_copy(update={"fps": variant.fps}) if variant and variant.fps else info

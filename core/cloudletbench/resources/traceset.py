@@ -1,4 +1,4 @@
-"""TraceSet: what the users' cameras see."""
+"""TraceSet: what the users' cameras see, and what the users ask."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -12,6 +12,7 @@ from cloudletbench.resources.base import Digest, FieldPath, Resource, Spec, Text
 from cloudletbench.resources.domains import Domains
 from cloudletbench.resources.lego import LegoTask
 from cloudletbench.resources.located import Claim, Located, absolute
+from cloudletbench.resources.synthetic_conversations import Synthetic
 from cloudletbench.units import PositiveDuration
 
 DEFAULT_FPS = 15.0
@@ -94,8 +95,70 @@ class Rendered(LegoTask):
         return self
 
 
+class Camera(Spec):
+    rules = (exactly_one("recording", "rendered"),)
+
+    recording: Recording | None = None
+    """A recording, as in a TraceSet of its own. A video needs no step ends."""
+    rendered: Rendered | None = None
+    """A synthetic LEGO task."""
+
+    @field_validator("recording")
+    @classmethod
+    def _is_not_pushed(cls, recording: Recording | None) -> Recording | None:
+        if recording and recording.digest:
+            raise ValueError("a camera is pushed with its conversations, so give its path, url or claim")
+        return recording
+
+
+class ConversationSet(Located):
+    rules = (
+        exactly_one("path", "url", "claim", "digest", "synthetic"),
+        at_most_one("digest", "systemPrompt"),
+        at_most_one("digest", "camera"),
+        at_most_one("digest", "first"),
+        at_most_one("synthetic", "first"),
+    )
+
+    digest: Digest | None = None
+    """What `cloudletbench trace push` printed."""
+    synthetic: Synthetic | None = None
+    """Made-up conversations of given lengths. They need no download."""
+    first: int | None = Field(default=None, ge=1, le=MAX_FRAMES)
+    """Read only so many of the file's conversations."""
+    system_prompt: str | None = Field(default=None, min_length=1, max_length=100_000)
+    """A system prompt that all conversations share."""
+    camera: Camera | None = None
+    """Each question then carries this camera's current frame."""
+
+    @model_validator(mode="after")
+    def _agrees(self) -> Self:
+        if self.system_prompt and self.synthetic and self.synthetic.system_prompt_tokens:
+            raise ValueError("give at most one of systemPrompt, synthetic.systemPromptTokens")
+        places = self.places.values()
+        claims = {place.claim.name for place in places if place.claim}
+        if len(claims) > 1 or (claims and any(place.path for place in places)):
+            raise ValueError(
+                "where the conversations or the camera are on a claim, the other needs that or a url"
+            )
+        return self
+
+    @property
+    def places(self) -> dict[FieldPath, Located]:
+        recording = self.camera and self.camera.recording
+        return {(): self, **({("camera", "recording"): recording} if recording else {})}
+
+    def relative_to(self, folder: Path) -> Self:
+        located = super().relative_to(folder)
+        if not (self.camera and self.camera.recording):
+            return located
+        return located.model_copy(
+            update={"camera": Camera(recording=self.camera.recording.relative_to(folder))}
+        )
+
+
 class TraceSetSpec(Spec):
-    rules = (exactly_one("recording", "rendered", "domains"),)
+    rules = (exactly_one("recording", "rendered", "domains", "conversations"),)
 
     recording: Recording | None = None
     """A recording: EdgeDroid's step files, a folder of images for each step, a video, or a trace file. For
@@ -104,42 +167,57 @@ class TraceSetSpec(Spec):
     """A synthetic LEGO task, drawn from a seed. It needs no download."""
     domains: Domains | None = None
     """Labelled data sets: a source that a model is trained on, and the domains that it then meets."""
+    conversations: ConversationSet | None = None
+    """What users ask an assistant: JSONL in OpenAI's or ShareGPT's form, or synthetic questions."""
+
+    @property
+    def variant(self) -> str:
+        return next(name for name, value in self if value is not None)
+
+    @property
+    def places(self) -> dict[FieldPath, Located]:
+        """Everything that may name a path, a url or a claim."""
+        if self.conversations:
+            return {("conversations", *field): place for field, place in self.conversations.places.items()}
+        if self.domains:
+            return {("domains", *field): entry for field, entry in self.domains.data_sets.items()}
+        return {("recording",): self.recording} if self.recording else {}
 
     @property
     def digest(self) -> str | None:
         """Where it names something that was pushed."""
-        variant = self.recording or self.domains
+        variant = self.recording or self.domains or self.conversations
         return variant.digest if variant else None
 
     @property
     def claim(self) -> Claim | None:
-        variant = self.recording or self.domains
-        return variant.claim if variant else None
+        if self.domains:
+            return self.domains.claim
+        return next((place.claim for place in self.places.values() if place.claim), None)
 
     @property
     def local_fields(self) -> list[FieldPath]:
         """Those that name something which only the user's machine has."""
         if self.domains:
             return [("domains", *field) for field in self.domains.local_fields]
-        return [("recording", "path")] if self.recording and self.recording.path else []
+        return [(*field, "path") for field, place in self.places.items() if place.path]
 
     @property
     def claim_fields(self) -> list[FieldPath]:
-        if self.domains:
-            sets = self.domains.data_sets.items()
-            return [("domains", *field, "claim") for field, entry in sets if entry.claim]
-        return [("recording", "claim")] if self.claim else []
+        return [(*field, "claim") for field, place in self.places.items() if place.claim]
 
     def relative_to(self, folder: Path) -> Self:
         """With every path made absolute."""
         if self.domains:
             return self.model_copy(update={"domains": self.domains.relative_to(folder)})
+        if self.conversations:
+            return self.model_copy(update={"conversations": self.conversations.relative_to(folder)})
         return self.model_copy(update={"recording": self.recording and self.recording.relative_to(folder)})
 
 
 class TraceSet(Resource):
-    """A camera trace of one person doing a task, cut into steps; or a sequence of image domains."""
+    """A camera trace of one person doing a task, cut into steps; image domains; or conversations."""
 
     kind: Literal["TraceSet"]
     spec: TraceSetSpec
-    """Where the frames come from."""
+    """Where the frames or questions come from."""

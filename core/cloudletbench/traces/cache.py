@@ -48,7 +48,7 @@ def remembered(
     source: object, keep: Callable[[], tuple[Path, TraceInfo]], cache: Path
 ) -> tuple[Path, TraceInfo]:
     """`keep` writes a file at `path_in_cache`. It is not called where the source has given one before."""
-    note = cache / "sources" / f"{hashlib.sha256(json.dumps(source).encode()).hexdigest()}.json"
+    note = _note(source, cache)
     with suppress(ValidationError, OSError):
         # Two sources can have the same frames at different rates, so the note counts, not the file's header.
         info = TraceInfo.from_json(note.read_bytes())
@@ -59,6 +59,22 @@ def remembered(
     with replacing(note) as file:
         file.write(info.to_json())
     return path, info
+
+
+def files_of(source: object, find: Callable[[], list[Path]], cache: Path) -> list[Path]:
+    """Those that a source names. `find` is not called where the source has been read before."""
+    note = _note(["files", source], cache)
+    with suppress(ValueError, TypeError, OSError):
+        return list(map(Path, json.loads(note.read_bytes())))
+    require_writable(cache)
+    files = find()
+    with replacing(note) as file:
+        file.write(json.dumps(list(map(str, files))).encode())
+    return files
+
+
+def _note(source: object, cache: Path) -> Path:
+    return cache / "sources" / f"{hashlib.sha256(json.dumps(source).encode()).hexdigest()}.json"
 
 
 def path_in_cache(digest: str, cache: Path) -> Path:

@@ -16,6 +16,7 @@ IMAGE_SUFFIXES = {
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mts", ".wmv", ".3gp"}
 RECORDING_SUFFIXES = {".trace", ".npz", *VIDEO_SUFFIXES}
 """Of the files that are a recording by themselves."""
+CONVERSATION_SUFFIXES = {".jsonl", ".ndjson", ".json"}
 LABEL_FOLDERS = ("annotations", "labels")
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "lost+found", "$recycle.bin"}
 

@@ -16,7 +16,13 @@ def frame_labels(trace: Trace, kind: AnswerKind) -> dict[Place, str | list[Box]]
 
     The empty text and the empty list mean that there is nothing to see. `float` reads any other `number`.
     Crowds are not among the boxes: see `crowd_regions`.
+    Conversations have their recorded replies, by conversation and turn.
     """
+    if trace.conversations:
+        replies = trace.conversations.replies()
+        if problem := _problem_of_replies(bool(replies), kind):
+            raise InputError(f"the trace {problem}")
+        return dict(replies)
     if problem := _problem(trace.labels.info if trace.labels else None, kind):
         raise InputError(f"the trace {problem}")
     assert trace.labels is not None and kind != "reported"
@@ -36,13 +42,24 @@ def crowd_regions(trace: Trace) -> dict[Place, list[Box]]:
 def check_labels(info: TraceInfo, kind: AnswerKind, trace_set: str) -> None:
     """Raises what `frame_labels` would, without the trace."""
     labels = info.labels or (_of_earlier_release(info.domains, info.frames) if info.domains else None)
-    if problem := _problem(labels, kind):
+    if problem := _problem_of_replies(bool(labels), kind) if info.conversations else _problem(labels, kind):
         raise InputError(f"TraceSet {trace_set} {problem}")
 
 
 def _of_earlier_release(domains: DomainsInfo, frames: int) -> LabelsInfo:
     """A store keeps the description that it made when the file came."""
     return label_kinds(domains, frames, classes=(), stored=not domains.in_place)
+
+
+def _problem_of_replies(has_replies: bool, kind: AnswerKind) -> str | None:
+    if kind != "text":
+        return f"holds conversations, whose replies are scored with accuracy.text, not with accuracy.{kind}"
+    if not has_replies:
+        return (
+            "has no recorded replies to score against: in a file of conversations, follow each question "
+            f"with an assistant message that holds the true text, {_OR_REFERENCE}"
+        )
+    return None
 
 
 def _problem(labels: LabelsInfo | None, kind: AnswerKind) -> str | None:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -15,11 +16,14 @@ from cloudletbench.resources.routes import check_fork
 from cloudletbench.resources.trace_info import LabelsInfo
 from cloudletbench.traces import domains
 from cloudletbench.traces.blocks import BlockReader
+from cloudletbench.traces.conversations.packing import framed, packed, unpacked
+from cloudletbench.traces.conversations.turns import Conversations
 from cloudletbench.traces.edgedroid import read_edgedroid
 from cloudletbench.traces.stored_labels import Labels
 from cloudletbench.traces.trace import Branch, Clip, Frame, Mistake, Step, Trace
 
 MAGIC = b"\x89CBTRACE"
+CONVERSATIONS_MAGIC = b"\x89CBTALKS"
 FORMAT_VERSION = 1
 _REPEAT = bytes(4)
 
@@ -61,15 +65,43 @@ class _Header(Record):
     labels: _Labels | None = None
 
 
+class _ConversationsHeader(Record):
+    digest: Digest
+    fps: float = Field(gt=0, le=MAX_FPS)
+    synthetic: bool = False
+    notes: list[str] = []
+
+
 def open_trace(path: Path) -> Trace:
-    """Maps a trace file, a file of domains or an EdgeDroid folder. A file is checked against its digest."""
+    """Maps a stored file of any kind, or an EdgeDroid folder. A file is checked against its digest."""
     if path.is_dir():
         return read_edgedroid(path)
     reader = BlockReader(path)
     if reader.starts_with(domains.MAGIC):
         return domains.open_domains(path)
+    if reader.starts_with(CONVERSATIONS_MAGIC):
+        return _read_conversations(reader)
     if not reader.starts_with(MAGIC):
         raise reader.mistake("it is not a trace file; make one with `cloudletbench trace import`")
+    return _read_trace(reader)
+
+
+def _read_conversations(reader: BlockReader) -> Trace:
+    reader.version(CONVERSATIONS_MAGIC, FORMAT_VERSION)
+    header, what = reader.header(_ConversationsHeader), "its conversations"
+    blocks = [reader.take(reader.number(what), what) for _ in range(reader.number(what))]
+    try:
+        conversations = unpacked(blocks, header.notes)
+    except ValueError as error:
+        raise reader.mistake(f"{what} are damaged ({error}); copy or import it again") from None
+    camera = _read_trace(reader) if reader.remaining else Trace([])
+    trace = replace(camera, fps=header.fps, synthetic=header.synthetic, conversations=conversations)
+    if trace.digest != header.digest:
+        raise reader.mistake(f"{what} do not match its digest, so it is damaged; copy or import it again")
+    return trace
+
+
+def _read_trace(reader: BlockReader) -> Trace:
     reader.version(MAGIC, FORMAT_VERSION)
     header = reader.header(_Header)
     trace = _read_frames(reader, header)
@@ -160,9 +192,13 @@ def _header_of(trace: Trace) -> _Header:
     )
 
 
+def _head(magic: bytes, header: Record) -> tuple[bytes, ...]:
+    written = header.model_dump_json(exclude_none=True).encode()
+    return magic, FORMAT_VERSION.to_bytes(4), len(written).to_bytes(4), written
+
+
 def _parts(trace: Trace) -> Iterator[Frame]:
-    header = _header_of(trace).model_dump_json(exclude_none=True).encode()
-    yield from (MAGIC, FORMAT_VERSION.to_bytes(4), len(header).to_bytes(4), header)
+    yield from _head(MAGIC, _header_of(trace))
     numbers: dict[bytes, int] = {}
     for frame in (frame for clip in trace.clips() for frame in clip.frames):
         if (key := hashlib.sha256(frame).digest()) in numbers:
@@ -174,7 +210,17 @@ def _parts(trace: Trace) -> Iterator[Frame]:
         yield from (len(content).to_bytes(4), content)
 
 
+def _conversation_parts(trace: Trace, conversations: Conversations) -> Iterator[Frame]:
+    notes = list(conversations.notes)
+    header = _ConversationsHeader(digest=trace.digest, fps=trace.fps, synthetic=trace.synthetic, notes=notes)
+    yield from _head(CONVERSATIONS_MAGIC, header)
+    yield from framed(packed(conversations))
+    if trace.steps:
+        yield from _parts(replace(trace, conversations=None))
+
+
 def write_trace(trace: Trace, path: Path) -> None:
     """The file appears whole or not at all, and whoever has the old one mapped keeps it."""
     with replacing(path) as file:
-        file.writelines(_parts(trace))
+        talks = trace.conversations
+        file.writelines(_conversation_parts(trace, talks) if talks else _parts(trace))

@@ -9,6 +9,9 @@ from typing import Self
 from cloudletbench.resources.routes import longest_route
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import DEFAULT_FPS
+from cloudletbench.traces.conversations.info import info_fields
+from cloudletbench.traces.conversations.packing import framed, packed
+from cloudletbench.traces.conversations.turns import Conversations
 from cloudletbench.traces.stored_labels import FrameLabels, Labels, Place
 
 Frame = bytes | memoryview
@@ -75,6 +78,8 @@ class Trace:
     """Nothing says where its steps end, so its frames are held as one step. Only stream users can play it."""
     labels: Labels | None = field(default=None, repr=False)
     """Of the main route's frames."""
+    conversations: Conversations | None = None
+    """With these, the steps are the camera's, and there are none without a camera."""
 
     @classmethod
     def of(
@@ -131,7 +136,7 @@ class Trace:
                 done[id(frame)] = convert(frame)
             return done[id(frame)]
 
-        return Trace.of(
+        trace = Trace.of(
             [step.converted(once) for step in self.main_route],
             branches=[replace(b, steps=[step.converted(once) for step in b.steps]) for b in self.branches],
             fps=self.fps,
@@ -139,6 +144,7 @@ class Trace:
             uncut=self.uncut,
             labels=self.labels,
         )
+        return replace(trace, conversations=self.conversations)
 
     def first_steps(self, count: int) -> "Trace":
         """Of the main route. Branches that reach beyond them are left out."""
@@ -169,7 +175,12 @@ class Trace:
 
     @cached_property
     def digest(self) -> str:
-        """Covers the frames and their labels."""
+        """Covers the frames and their labels, or the conversations with their camera and its rate."""
+        if self.conversations:
+            content = hashlib.sha256(f"{self.frames_digest} {float(self.fps)!r} ".encode())
+            for block in framed(packed(self.conversations)):
+                content.update(block)
+            return f"sha256:{content.hexdigest()}"
         if not (self.labels and self.labels.content):
             return self.frames_digest
         content = hashlib.sha256(self.frames_digest.encode())
@@ -197,7 +208,7 @@ class Trace:
         return self.key_frames[step] if self.key_frames else None
 
     def info(self) -> TraceInfo:
-        return TraceInfo(
+        info = TraceInfo(
             digest=self.digest,
             steps=longest_route(len(self.steps), [(b.after, b.rejoins, len(b.steps)) for b in self.branches]),
             frames=sum(map(len, self.steps)),
@@ -209,6 +220,10 @@ class Trace:
             uncut=self.uncut,
             labels=self.labels.info if self.labels else None,
         )
+        if not self.conversations:
+            return info
+        camera = [frame for step in self.steps for frame in step]
+        return info.model_copy(update=info_fields(self.conversations, camera))
 
 
 def named_steps(trace: Trace) -> Iterator[tuple[str, Step]]:

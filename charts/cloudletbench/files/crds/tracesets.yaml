@@ -43,7 +43,7 @@ spec:
       priority: 1
     schema:
       openAPIV3Schema:
-        description: A camera trace of one person doing a task, cut into steps; or a sequence of image domains.
+        description: A camera trace of one person doing a task, cut into steps; image domains; or conversations.
         type: object
         required:
         - spec
@@ -57,12 +57,12 @@ spec:
           metadata:
             type: object
           spec:
-            description: Where the frames come from.
+            description: Where the frames or questions come from.
             type: object
             x-kubernetes-validations:
             - rule: '(has(self.recording) ? 1 : 0) + (has(self.rendered) ? 1 : 0) + (has(self.domains) ? 1 : 0)
-                == 1'
-              message: give exactly one of recording, rendered, domains
+                + (has(self.conversations) ? 1 : 0) == 1'
+              message: give exactly one of recording, rendered, domains, conversations
             properties:
               recording:
                 description: 'A recording: EdgeDroid''s step files, a folder of images for each step, a video, or
@@ -1059,6 +1059,319 @@ spec:
                     maximum: 1000
                     exclusiveMinimum: true
                     minimum: 0
+              conversations:
+                description: 'What users ask an assistant: JSONL in OpenAI''s or ShareGPT''s form, or synthetic
+                  questions.'
+                type: object
+                x-kubernetes-validations:
+                - rule: '!has(self.url) || has(self.sha256)'
+                  message: url needs sha256
+                - rule: '!has(self.sha256) || has(self.url)'
+                  message: sha256 needs url
+                - rule: '(has(self.path) ? 1 : 0) + (has(self.url) ? 1 : 0) + (has(self.claim) ? 1 : 0) + (has(self.digest)
+                    ? 1 : 0) + (has(self.synthetic) ? 1 : 0) == 1'
+                  message: give exactly one of path, url, claim, digest, synthetic
+                - rule: '(has(self.digest) ? 1 : 0) + (has(self.systemPrompt) ? 1 : 0) <= 1'
+                  message: give at most one of digest, systemPrompt
+                - rule: '(has(self.digest) ? 1 : 0) + (has(self.camera) ? 1 : 0) <= 1'
+                  message: give at most one of digest, camera
+                - rule: '(has(self.digest) ? 1 : 0) + (has(self.first) ? 1 : 0) <= 1'
+                  message: give at most one of digest, first
+                - rule: '(has(self.synthetic) ? 1 : 0) + (has(self.first) ? 1 : 0) <= 1'
+                  message: give at most one of synthetic, first
+                properties:
+                  path:
+                    description: 'A file or folder, relative to the manifest. A cluster refuses it: use `cloudletbench
+                      trace push`.'
+                    type: string
+                    maxLength: 4096
+                    pattern: ^[^\x00]+$
+                  url:
+                    description: A file, or a zip or tar archive, to download.
+                    type: string
+                    maxLength: 4096
+                    pattern: ^https?://[^\s]+$
+                  sha256:
+                    description: The checksum of the download.
+                    type: string
+                    pattern: ^[0-9a-fA-F]{64}$
+                  claim:
+                    description: A volume claim that holds the data. Only on a cluster.
+                    type: object
+                    required:
+                    - name
+                    properties:
+                      name:
+                        description: A PersistentVolumeClaim in the TraceSet's namespace. It is mounted read-only.
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      path:
+                        description: Where the data is, from the top of the volume.
+                        type: string
+                        default: .
+                        maxLength: 4096
+                        pattern: ^[^\x00]+$
+                  digest:
+                    description: What `cloudletbench trace push` printed.
+                    type: string
+                    pattern: ^sha256:[0-9a-f]{64}$
+                  synthetic:
+                    description: Made-up conversations of given lengths. They need no download.
+                    type: object
+                    properties:
+                      count:
+                        description: How many conversations.
+                        type: integer
+                        default: 400
+                        maximum: 1000000
+                        minimum: 1
+                      turns:
+                        description: How many questions each has.
+                        type: integer
+                        default: 3
+                        maximum: 1000
+                        minimum: 1
+                      questionTokens:
+                        description: The mean length of a question.
+                        type: integer
+                        default: 50
+                        maximum: 1000000
+                        minimum: 3
+                      questionSpread:
+                        description: The standard deviation of questionTokens.
+                        type: integer
+                        default: 0
+                        maximum: 1000000
+                        minimum: 0
+                      replyTokens:
+                        description: The mean length that a reply is asked to have.
+                        type: integer
+                        default: 100
+                        maximum: 1000000
+                        minimum: 1
+                      replySpread:
+                        description: The standard deviation of replyTokens.
+                        type: integer
+                        default: 0
+                        maximum: 1000000
+                        minimum: 0
+                      systemPromptTokens:
+                        description: The length of a system prompt that all share.
+                        type: integer
+                        default: 0
+                        maximum: 1000000
+                        minimum: 0
+                      seed:
+                        description: Chooses the words and the lengths.
+                        type: integer
+                        format: int64
+                        default: 1
+                        minimum: 0
+                  first:
+                    description: Read only so many of the file's conversations.
+                    type: integer
+                    maximum: 1000000
+                    minimum: 1
+                  systemPrompt:
+                    description: A system prompt that all conversations share.
+                    type: string
+                    minLength: 1
+                    maxLength: 100000
+                  camera:
+                    description: Each question then carries this camera's current frame.
+                    type: object
+                    x-kubernetes-validations:
+                    - rule: '(has(self.recording) ? 1 : 0) + (has(self.rendered) ? 1 : 0) == 1'
+                      message: give exactly one of recording, rendered
+                    properties:
+                      recording:
+                        description: A recording, as in a TraceSet of its own. A video needs no step ends.
+                        type: object
+                        x-kubernetes-validations:
+                        - rule: '!has(self.url) || has(self.sha256)'
+                          message: url needs sha256
+                        - rule: '!has(self.sha256) || has(self.url)'
+                          message: sha256 needs url
+                        - rule: '(has(self.path) ? 1 : 0) + (has(self.url) ? 1 : 0) + (has(self.claim) ? 1 : 0)
+                            + (has(self.digest) ? 1 : 0) == 1'
+                          message: give exactly one of path, url, claim, digest
+                        - rule: '(has(self.digest) ? 1 : 0) + (has(self.stepEnds) ? 1 : 0) <= 1'
+                          message: give at most one of digest, stepEnds
+                        - rule: '(has(self.digest) ? 1 : 0) + (has(self.firstSteps) ? 1 : 0) <= 1'
+                          message: give at most one of digest, firstSteps
+                        - rule: '(has(self.digest) ? 1 : 0) + (has(self.stepEndFrames) ? 1 : 0) <= 1'
+                          message: give at most one of digest, stepEndFrames
+                        - rule: '(has(self.stepEnds) ? 1 : 0) + (has(self.stepEndFrames) ? 1 : 0) <= 1'
+                          message: give at most one of stepEnds, stepEndFrames
+                        - rule: '(has(self.digest) ? 1 : 0) + (has(self.annotations) ? 1 : 0) <= 1'
+                          message: give at most one of digest, annotations
+                        - rule: '(has(self.digest) ? 1 : 0) + (has(self.firstFrameNumber) ? 1 : 0) <= 1'
+                          message: give at most one of digest, firstFrameNumber
+                        properties:
+                          path:
+                            description: 'A file or folder, relative to the manifest. A cluster refuses it: use
+                              `cloudletbench trace push`.'
+                            type: string
+                            maxLength: 4096
+                            pattern: ^[^\x00]+$
+                          url:
+                            description: A file, or a zip or tar archive, to download.
+                            type: string
+                            maxLength: 4096
+                            pattern: ^https?://[^\s]+$
+                          sha256:
+                            description: The checksum of the download.
+                            type: string
+                            pattern: ^[0-9a-fA-F]{64}$
+                          claim:
+                            description: A volume claim that holds the data. Only on a cluster.
+                            type: object
+                            required:
+                            - name
+                            properties:
+                              name:
+                                description: A PersistentVolumeClaim in the TraceSet's namespace. It is mounted
+                                  read-only.
+                                type: string
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              path:
+                                description: Where the data is, from the top of the volume.
+                                type: string
+                                default: .
+                                maxLength: 4096
+                                pattern: ^[^\x00]+$
+                          digest:
+                            description: What `cloudletbench trace push` printed.
+                            type: string
+                            pattern: ^sha256:[0-9a-f]{64}$
+                          fps:
+                            description: The rate of replay, in frames a second. No frame is dropped or repeated
+                              to reach it. The default is the recording's own rate, or 15 where it has none.
+                            type: number
+                            maximum: 1000
+                            exclusiveMinimum: true
+                            minimum: 0
+                          stepEnds:
+                            description: 'For a video: the time at which each step ends. What follows the last is
+                              left out.'
+                            type: array
+                            minItems: 1
+                            maxItems: 1000
+                            items:
+                              type: string
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                          stepEndFrames:
+                            description: 'In place of stepEnds: the number of each step''s last frame. The video''s
+                              first frame is 1.'
+                            type: array
+                            minItems: 1
+                            maxItems: 1000
+                            items:
+                              type: integer
+                              maximum: 1000000
+                              minimum: 1
+                          firstSteps:
+                            description: Replay only so many of its steps.
+                            type: integer
+                            maximum: 1000
+                            minimum: 1
+                          annotations:
+                            description: A CSV or COCO file with the frames' labels, relative to the manifest. For
+                              a url it is inside the archive, and for a claim beside the recording. The default
+                              is one that is named as the recording is, or labels.csv or annotations.json in its
+                              folder.
+                            type: string
+                            maxLength: 4096
+                            pattern: ^[^\x00]+$
+                          firstFrameNumber:
+                            description: Whether the annotations count a video's frames from 0 or from 1. It is
+                              needed where they name neither frame 0 nor the last frame.
+                            type: integer
+                            maximum: 1
+                            minimum: 0
+                      rendered:
+                        description: A synthetic LEGO task.
+                        type: object
+                        x-kubernetes-validations:
+                        - rule: '(has(self.task) ? 1 : 0) + (has(self.states) ? 1 : 0) <= 1'
+                          message: give at most one of task, states
+                        - rule: '!has(self.branches) || has(self.states)'
+                          message: branches needs states
+                        properties:
+                          task:
+                            description: A built-in task. The default is turtle.
+                            type: string
+                            enum:
+                            - turtle
+                            - tower
+                            - house
+                            - boat
+                            - gate
+                          states:
+                            description: 'Your own task: the model after each step, as quoted rows from top to bottom.
+                              0 is empty, 1 white, 2 green, 3 yellow, 4 red, 5 blue and 6 black.'
+                            type: array
+                            maxItems: 500
+                            items:
+                              type: array
+                              items:
+                                type: string
+                          branches:
+                            description: Other right ways through `states`. The backend accepts each, and users
+                              choose evenly at a fork.
+                            type: array
+                            maxItems: 32
+                            items:
+                              type: object
+                              required:
+                              - after
+                              properties:
+                                after:
+                                  description: How many of the task's states are built before it. 0 is the empty
+                                    board.
+                                  type: integer
+                                  minimum: 0
+                                states:
+                                  description: The model after each of its steps. Without any it is a short cut.
+                                  type: array
+                                  maxItems: 500
+                                  items:
+                                    type: array
+                                    items:
+                                      type: string
+                                rejoins:
+                                  description: The state of the task, from 1, that it then builds. Without it, its
+                                    last state ends the task.
+                                  type: integer
+                                  minimum: 1
+                          seed:
+                            description: Chooses the viewpoint, the light and the movements.
+                            type: integer
+                            format: int64
+                            default: 1
+                            minimum: 0
+                          fps:
+                            description: Frames a second.
+                            type: number
+                            default: 15.0
+                            maximum: 120
+                            minimum: 1
+                          stepDuration:
+                            description: The mean length of a step.
+                            type: string
+                            default: 4s
+                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                          mistakes:
+                            description: 'How many error branches to draw for each step: a wrong model, and its
+                              correction. Users who make mistakes need at least one.'
+                            type: integer
+                            default: 0
+                            maximum: 5
+                            minimum: 0
           status:
             type: object
             properties:

@@ -1,0 +1,1 @@
+"""What the users of an assistant ask it."""
