@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
-from cloudletbench.results.metric_kinds import Counter, Maximum, Metric, Ratio, Statistic, Trend
+from cloudletbench.results.metric_kinds import Counter, Maximum, Metric, Rate, Ratio, Statistic, Trend
 from cloudletbench.results.metrics import published
 
 PAGE = Path(__file__).resolve().parent.parent / "docs/results.md"
 
 _TABLE = re.compile(r"(?<=by hack/generate_metrics\.py\. Do not edit\. -->\n\n)(\|.*\n)*")
-_POOLING = {Counter: "sum", Maximum: "largest", Ratio: "ratio of sums", Trend: "spread"}
+_POOLING = {Counter: "sum", Rate: "sum a second", Maximum: "largest", Ratio: "ratio of sums", Trend: "spread"}
 
 
 def _row(metric: Metric) -> str:

@@ -13,6 +13,7 @@ from cloudletbench.accuracy.answers import AnswerReader, Size
 from cloudletbench.accuracy.scores import boxes_text
 from cloudletbench.errors import RunError
 from cloudletbench.resources.accuracy import Accuracy
+from cloudletbench.resources.protocol import Protocol
 from cloudletbench.results.accuracy import Reference
 from cloudletbench.results.attempt import Assignment, AttemptManifest
 from cloudletbench.results.files import ResultFiles
@@ -70,9 +71,10 @@ class Answers:
     truths: Truths
     trace_of: Mapping[int, Trace]
     """By user: the very frames that they send."""
+    protocol: Protocol | None = None
 
     def __post_init__(self) -> None:
-        self._reader = AnswerReader(self.accuracy)
+        self._reader = AnswerReader(self.accuracy, self.protocol)
         sizes = {trace: self._sizes(trace) for trace in set(self.trace_of.values())}
         self._size_for = {user: sizes[trace] for user, trace in self.trace_of.items()}
 
@@ -86,8 +88,10 @@ class Answers:
         answers[answered] = [
             self._reader.answer(reply, self._size_for[user](*place)) for reply, user, place in replies
         ]
+        truths = self._truths_of(frames)
+        truths[frames["interrupted"] == 1] = None  # Half of an answer is neither right nor wrong.
         texts = {
-            "frames": {"answer": answers, "truth": self._truths_of(frames)},
+            "frames": {"answer": answers, "truth": truths},
             "captures": {"truth": self._truths_of(batch.captures)},
         }
         return batch._replace(replies=[], texts=texts)
@@ -96,6 +100,8 @@ class Answers:
         return np.array([self.truths.get(place) for place in _places(rows)], object)
 
     def _sizes(self, trace: Trace) -> Callable[[int, int], Size]:
+        if trace.conversations:
+            return lambda clip, frame: (1, 1)
         clips = list(trace.clips())
         return cache(lambda clip, frame: size_of(clips[clip].frames[frame], self.accuracy))
 

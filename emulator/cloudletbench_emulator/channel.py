@@ -7,7 +7,7 @@ from functools import partial
 from cloudletbench.results.samples import FrameOutcome
 from cloudletbench_emulator.links.base import ModelledConnection
 from cloudletbench_emulator.timers import Timers
-from cloudletbench_emulator.transports.base import Connection, Listener, Message, Reply, Transport
+from cloudletbench_emulator.transports.base import Connection, Listener, Message, Part, Reply, Transport
 
 
 class Channel:
@@ -44,6 +44,17 @@ class Channel:
     def _pass_on(self, frame_id: int, message: Message, due: float) -> None:
         self.link_lateness[frame_id] = self._timers.now() - due
         self.connection.send(message)
+
+    def cancel(self) -> None:
+        """Closes it for the user at once, and for the backend once that news has crossed the link."""
+        if self._model is None:
+            self.close()
+        else:
+            self._model.send_up(1, self._timers.now(), lambda _: self.close())
+
+    def on_part(self, part: Part, at: float) -> None:
+        assert self._model is not None
+        self._model.send_down(part.size, at, partial(self._listener.on_part, part))
 
     def on_reply(self, reply: Reply, at: float) -> None:
         assert self._model is not None
@@ -91,6 +102,24 @@ class ConnectionPool(Channel):
         (self._idle.pop() if self._idle else _PooledConnection(self)).carry(frame_id, message, at)
         return len(message[0]) + len(message[1])
 
+    def send_piece(self, frame_id: int, piece: Message, at: float, *, is_last: bool) -> None:
+        """Of a message that is sent as it comes about."""
+        if (pooled := self._carrier_of(frame_id)) is None:
+            self.send(frame_id, piece, at)
+            pooled = self._carrier_of(frame_id)
+        else:
+            pooled.carry_more(piece, at)
+        if pooled is not None:
+            pooled.has_whole_message = is_last
+
+    def cancel_frame(self, frame_id: int) -> None:
+        """HTTP/1.1 can take a request back only by closing its connection."""
+        if (pooled := self._carrier_of(frame_id)) is not None:
+            pooled.close(through_link=True)
+
+    def _carrier_of(self, frame_id: int) -> "_PooledConnection | None":
+        return next((pooled for pooled in self._busy if pooled.frame_id == frame_id), None)
+
     def close(self) -> None:
         for pooled in [*self._idle, *self._busy]:
             pooled.close()
@@ -105,6 +134,11 @@ class _PooledConnection:
         self._opening: asyncio.Task[None] | None = None
         self._frame: tuple[int, Message] | None = None
         self._is_closed = False
+        self.has_whole_message = True
+
+    @property
+    def frame_id(self) -> int | None:
+        return self._frame and self._frame[0]
 
     async def open(self) -> None:
         self._channel = channel = await self._pool._open_channel(self)
@@ -116,11 +150,19 @@ class _PooledConnection:
         self._frame = frame_id, message
         self._pool._busy[self] = None
         if self._channel is None:
-            self._opening = asyncio.create_task(self._open_and_send(frame_id, message))
+            self._opening = asyncio.create_task(self._open_and_send())
         else:
             self._channel.send(frame_id, message, at)
 
-    async def _open_and_send(self, frame_id: int, message: Message) -> None:
+    def carry_more(self, piece: Message, at: float) -> None:
+        assert self._frame is not None
+        frame_id, (head, rest) = self._frame
+        # All of it is kept, for a connection that is not yet open, or that turns out to be closed.
+        self._frame = frame_id, (head, b"".join((rest, *piece)))
+        if self._channel is not None:
+            self._channel.send(frame_id, piece, at)
+
+    async def _open_and_send(self) -> None:
         try:
             await self.open()
         except ConnectionRefusedError:
@@ -131,22 +173,30 @@ class _PooledConnection:
         except Exception as error:
             self._pool._crash(error)
         else:
-            assert self._channel is not None
-            self._channel.send(frame_id, message, self._pool._timers.now())
+            assert self._channel is not None and self._frame is not None
+            self._channel.send(*self._frame, self._pool._timers.now())
 
-    def close(self) -> None:
+    def close(self, *, through_link: bool = False) -> None:
         self._is_closed = True
         self._pool._busy.pop(self, None)
         if self in self._pool._idle:
             self._pool._idle.remove(self)
-        if self._channel is not None:
+        if self._channel is not None and through_link:
+            self._frame = None
+            self._channel.cancel()
+        elif self._channel is not None:
             self._channel.close()
         elif self._opening is not None:
             self._opening.cancel()
 
+    def on_part(self, part: Part, at: float) -> None:
+        if self._frame is not None:
+            part.frame_id = self._frame[0]
+            self._pool._listener.on_part(part, at)
+
     def on_reply(self, reply: Reply, at: float) -> None:
         frame, self._frame = self._frame, None
-        if frame is not None and self._transport.is_reusable:
+        if frame is not None and self._transport.is_reusable and self.has_whole_message:
             del self._pool._busy[self]
             self._pool._idle.append(self)
         else:
@@ -163,7 +213,9 @@ class _PooledConnection:
             return
         now = self._pool._timers.now()
         if self._channel is not None and self._transport.was_closed_idle:  # Just as the frame set out.
-            _PooledConnection(self._pool).carry(*self._frame, now)
+            fresh = _PooledConnection(self._pool)
+            fresh.has_whole_message = self.has_whole_message
+            fresh.carry(*self._frame, now)
         else:
             why = "the connection was closed without a reply"
             self._pool._listener.on_reply(

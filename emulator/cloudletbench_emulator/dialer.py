@@ -35,7 +35,9 @@ _GREETING_SECONDS, _ANSWER_SECONDS = 0.2, 1.0
 _HTTP2_SETTINGS = b"\x04\0\0\0\0\0"
 """A frame's type, flags and stream, after three bytes of length."""
 _STILL_STARTING = (b"502", b"503", b"504")
-_UNDERSTOOD = re.compile(r"HTTP (?!400|405|426)\d{3}|its reply is an error|Gabriel server has no")
+_UNDERSTOOD = re.compile(
+    r"HTTP (?!400|405|426)\d{3}|its reply (is an error|has )|its stream|no part of|Gabriel server has no"
+)
 _NOT_TLS = re.compile("WRONG_VERSION_NUMBER|RECORD_LAYER")
 _UPGRADE = (
     "GET {target} HTTP/1.1\r\nHost: {host}\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
@@ -113,6 +115,7 @@ class Dialer:
     links: Links
     timers: Timers
     accuracy: Accuracy | None = None
+    transcribes: bool = False
 
     def __post_init__(self) -> None:
         self._protocol = protocol = self.backend.effective_protocol
@@ -198,6 +201,7 @@ class Dialer:
             reader=ReplyReader(self._protocol, self.accuracy),
             idle_timeout=self._idle_timeouts[address],
             timers=self.timers,
+            transcribes=self.transcribes,
         )
 
     async def _open(self, transport: Transport, links: Links, listener: Listener) -> Channel:

@@ -2,16 +2,21 @@
 
 import asyncio
 import itertools
+import math
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import NamedTuple, Protocol, Self
 
 from cloudletbench.results.samples import FrameOutcome
+from cloudletbench.users.lengths import LONGEST_REPLY
 from cloudletbench_emulator.channel import Channel, ConnectionPool
 from cloudletbench_emulator.dialer import Dialer
 from cloudletbench_emulator.timers import Timers
 from cloudletbench_emulator.transports import Transport
-from cloudletbench_emulator.transports.base import Message, Reply
+from cloudletbench_emulator.transports.base import Message, Part, Question, Reply
+
+Request = bytes | memoryview | Question
+"""A frame is a JPEG."""
 
 
 class RoundTrip(NamedTuple):
@@ -43,6 +48,7 @@ class Exchange:
         self._timers = timers
         self._frame_ids = itertools.count(1)
         self._waiting: dict[int, asyncio.Future[tuple[Reply, float] | None]] = {}
+        self._last_content = -math.inf
         self.is_closed = False
 
     @classmethod
@@ -69,20 +75,27 @@ class Exchange:
         )
         return await self._round_trip(frame_id, message, timeout)
 
-    async def send_frame(self, jpeg: bytes | memoryview, *, timeout: float) -> RoundTrip | None:
-        frame_id = next(self._frame_ids)
-        return await self._round_trip(frame_id, self._channel.connection.encode(frame_id, jpeg), timeout)
+    async def send_frame(self, request: Request, *, timeout: float) -> RoundTrip | None:
+        """For a reply in parts, the timeout runs from its latest content."""
+        frame_id, encoder = next(self._frame_ids), self._channel.connection
+        if not isinstance(request, Question):
+            return await self._round_trip(frame_id, encoder.encode(frame_id, request), timeout)
+        assert isinstance(encoder, Transport)
+        return await self._round_trip(frame_id, encoder.encode_question(frame_id, request), timeout)
 
     async def _round_trip(self, frame_id: int, message: Message, timeout: float) -> RoundTrip | None:
         if self.is_closed:
             return None
-        self._waiting[frame_id] = asyncio.Future()
+        waiting = self._waiting[frame_id] = asyncio.Future()
         sent = self._timers.now()
         size = self._channel.send(frame_id, message, sent)
         try:
-            answer = await asyncio.wait_for(self._waiting[frame_id], timeout)
-        except TimeoutError:
-            return None
+            while not waiting.done():
+                end = min(max(sent, self._last_content) + timeout, sent + max(timeout, LONGEST_REPLY))
+                if end <= self._timers.now():
+                    return None
+                await asyncio.wait([waiting], timeout=end - self._timers.now())
+            answer = waiting.result()
         finally:
             del self._waiting[frame_id]
         return None if answer is None else RoundTrip(sent, answer[1], size, answer[0])
@@ -100,6 +113,10 @@ class Exchange:
     def close(self) -> None:
         self._channel.close()
         self.on_closed()
+
+    def on_part(self, part: Part, at: float) -> None:
+        if part.text:
+            self._last_content = at
 
     def on_reply(self, reply: Reply, at: float) -> None:
         if (waiting := self._waiting.get(reply.frame_id)) is not None and not waiting.done():

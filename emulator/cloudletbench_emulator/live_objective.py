@@ -28,6 +28,7 @@ from cloudletbench.results.samples import (
     frame_events,
     step_events,
     timely_scores,
+    user_columns,
 )
 from cloudletbench.users.lengths import longest_task_seconds
 from cloudletbench_emulator.recorder import Batch
@@ -37,6 +38,7 @@ _Array = NDArray[Any]
 _REMEMBERED_SECONDS = 64
 """A time-out is known long after its frame was sent."""
 _TERMS = 64
+_USER_COLUMNS = {"task": "hasTask", "stream": "streams", "generation": "generates"}
 _FEWEST_TO_STOP_FOR = 5
 
 _log_gamma = np.vectorize(math.lgamma, otypes=[float])
@@ -120,7 +122,7 @@ class StepWaits:
         self._stuck_since = np.where(now - waiting_since > self._flawless, waiting_since, np.inf)
         for seat, sent, ended in rows(frames["stuck"], "seat", "sent", "ended"):
             self._stuck[seat].append((sent, ended))
-        rich = rows(frames["rich"] & ~frames["streams"], "seat", "ended", "captured", "sent", "stuck")
+        rich = rows(frames["rich"] & frames["hasTask"], "seat", "ended", "captured", "sent", "stuck")
         self._feedback = {
             (seat, ended): (captured, sent, stuck) for seat, ended, captured, sent, stuck in rich
         }
@@ -200,9 +202,8 @@ class ObjectiveCounts:
         resolved = {group.name: group for group in population.resolved_groups()}
         groups, names = [resolved[seat.group] for seat in seats], np.array([seat.group for seat in seats])
         self._members = {name: np.flatnonzero(names == name) for name in dict.fromkeys(names.tolist())}
-        self._streams = np.array([group.model.stream is not None for group in groups])
-        bounds = [group.deadline(self._objective) or self._objective.flawless_bound for group in groups]
-        self._bound_ms = (1000 * np.array(bounds)).round(6)
+        self._users = user_columns(groups, self._objective, run.point.backend.effective_protocol)
+        self._streams = self._users["streams"]
         self._timeout, self._tokens = np.array([(group.frame_timeout, group.tokens) for group in groups]).T
 
         starts = [times.start for times in session_times(run, self._trace)]
@@ -254,7 +255,7 @@ class ObjectiveCounts:
         rows |= self._scores.of(rows)
         rows |= timely_scores(rows)
         sent, ended = rows["sent"], rows["ended"]
-        rows["stuck"] = stuck = ~rows["streams"] & ((1000 * (ended - sent)).round(6) > rows["boundMs"])
+        rows["stuck"] = stuck = rows["hasTask"] & ((1000 * (ended - sent)).round(6) > rows["boundMs"])
         self._count("frames", rows)
         np.add.at(self._stuck_seconds, seats[stuck], self._seconds_in_window(sent[stuck], ended[stuck]))
         return rows
@@ -272,7 +273,7 @@ class ObjectiveCounts:
         self._count("steps", rows | step_events(rows, self._objective, self._trace.fps, self._start))
 
     def _seated(self, stored: NDArray[np.void], seats: NDArray[np.intp]) -> Columns:
-        own = {"seat": seats, "streams": self._streams[seats], "boundMs": self._bound_ms[seats]}
+        own = {name: values[seats] for name, values in self._users.items()} | {"seat": seats}
         return {name: stored[name] for name in stored.dtype.names or ()} | own
 
     def _count(self, table: Rows, rows: Columns) -> None:
@@ -291,7 +292,8 @@ class ObjectiveCounts:
 
     def bad_users(self) -> dict[str, float]:
         """As in `Progress`. Only of events that come at their own pace, however the backend does."""
-        if not self._start + SHORTEST_WINDOW <= self._now < self._end - 1:
+        # People who wait ask less, and a few turns say little of the rest of the window.
+        if self._users["converses"].any() or not self._start + SHORTEST_WINDOW <= self._now < self._end - 1:
             return {}
         seen = (self._now - self._start) / (self._end - self._start)
         return {
@@ -312,7 +314,10 @@ class ObjectiveCounts:
         weights = np.ones(len(in_window))
         if self._poisson:
             weights = np.fmax(in_window / np.maximum(self._left - self._came, 1e-9), 1e-3)
-        is_over = self._waiting > self._objective.unusable_bound
+        unusable = np.where(
+            self._users["converses"], self._users["unusableMs"] / 1000, self._objective.unusable_bound
+        )
+        is_over = self._waiting > unusable
         sums = {}
         for name, criterion in self._criteria.items():
             if criterion.rows == "users":
@@ -326,7 +331,7 @@ class ObjectiveCounts:
                 {
                     name: CriterionSums(*sums[name][:, seats].sum(axis=1).tolist())
                     for name, criterion in self._criteria.items()
-                    if criterion.users in ("all", "stream" if self._streams[seats[0]] else "task")
+                    if criterion.users == "all" or self._users[_USER_COLUMNS[criterion.users]][seats[0]]
                 },
                 int((is_over & self._running)[seats].sum()),
                 float(self._waiting[seats].max()),
@@ -337,7 +342,7 @@ class ObjectiveCounts:
     def _with_waits_in_vain(self, in_vain: NDArray[np.bool_]) -> Events:
         """Such a wait ends no step, and so has no row."""
         waited = self._events["waited"]
-        if len(seats := np.flatnonzero(in_vain & ~self._streams & (waited.bad == 0))):
+        if len(seats := np.flatnonzero(in_vain & self._users["hasTask"] & (waited.bad == 0))):
             waited = copy.deepcopy(waited)
             waited.add(seats, self._left[seats], np.ones(len(seats), bool))
         return waited

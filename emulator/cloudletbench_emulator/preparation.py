@@ -19,14 +19,14 @@ from cloudletbench.results.shard import LinkProbe, TapUse
 from cloudletbench.traces.trace import Trace
 from cloudletbench.wire.tap import TAP_LOAD
 from cloudletbench_emulator.dialer import Dialer, Mismatch, may_be_mismatch
-from cloudletbench_emulator.exchange import Exchange, HandshakeProber, Prober
+from cloudletbench_emulator.dialogue import Script
+from cloudletbench_emulator.exchange import Exchange, HandshakeProber, Prober, Request
 from cloudletbench_emulator.link_probe import probe_link
 from cloudletbench_emulator.reference import OriginalFrames
 from cloudletbench_emulator.timers import Offset, Timers, offset_of
 from cloudletbench_emulator.transports.base import ERROR_REPLY, Refusal, Reply
 from cloudletbench_emulator.transports.probes import TapProbe, blank_like
 from cloudletbench_emulator.users.population import LiveSession
-from cloudletbench_emulator.users.task import Steps
 
 _TAP_SECONDS = 3.0
 
@@ -122,6 +122,8 @@ class Preparation:
         self._backend = assignment.run.point.backend
         self._is_gabriel_5 = self._backend.effective_protocol.is_gabriel_5
         self._seats = seats
+        self._converses = assignment.trace.conversations is not None
+        self._first = "the first question" if self._converses else "the trace's first frame"
         self._dialer = dialer
         self._timers = timers
         self._groups = {group.name: group for group in assignment.run.point.groups}
@@ -129,12 +131,12 @@ class Preparation:
         self._seat_at = {seat.instance: seat for seat in reversed(seats)}
         self._reached = {name: asyncio.Event() for name in self._seat_at}
 
-    async def warm_backends(self, steps: Steps) -> None:
+    async def warm_backends(self, trace: Trace) -> None:
         """Waits for all of this shard's instances, and warms those whose first user it has."""
         self._check_open_files()
         first_seat = {seat.instance: seat for seat in reversed(self._assignment.seats)}
         work = [
-            partial(self._warm, seat, steps, seat == first_seat[name]) for name, seat in self._seat_at.items()
+            partial(self._warm, seat, trace, seat == first_seat[name]) for name, seat in self._seat_at.items()
         ]
         await _gather_limited(work, len(work))
 
@@ -146,8 +148,14 @@ class Preparation:
             return Exchange.open(self._dialer, self._timers, seat.user, shaped=False, timeout=timeout)
 
         reconnect = partial(self._with_retries, seat, connect)
+        conversation = self._groups[seat.group].model.conversation
         return OriginalFrames(
-            accuracy, self._backend.effective_protocol, trace, reconnect, self._frame_timeout
+            accuracy,
+            self._backend.effective_protocol,
+            trace,
+            reconnect,
+            self._frame_timeout,
+            bool(conversation and conversation.cache_bust),
         )
 
     def _check_open_files(self) -> None:
@@ -157,28 +165,32 @@ class Preparation:
             if users > (limit := open_files_limit()) - RESERVED_FILES:
                 raise TooManyOpenFiles(f"backend {instance}, for {users} users,", limit)
 
-    async def _warm(self, seat: Seat, steps: Steps, is_ours: bool) -> None:
-        frames: Iterator[bytes | memoryview]
-        if self._backend.app:
+    async def _warm(self, seat: Seat, trace: Trace, is_ours: bool) -> None:
+        frames: Iterator[Request]
+        steps = trace.steps
+        if trace.conversations:
+            frames = iter(Script(trace, self._backend.effective_protocol).first_question, None)
+        elif self._backend.app:
             # The ends of steps make the application do all of its work, and their starts do the least.
             frames = itertools.cycle([step[end] for step in steps for end in (-1, 0)])
         else:
             # It may keep one task for all connections, which a later frame would move on.
             frames = itertools.repeat(steps[0][0])
             self._dialer.probe_image = blank_like(steps[0][0])
-        exchange = await self._with_retries(seat, partial(self._open_when_ready, seat.user, steps[0][0]))
+        first = next(frames) if trace.conversations else steps[0][0]
+        exchange = await self._with_retries(seat, partial(self._open_when_ready, seat.user, first))
         # The vision application warms itself: users' frames would teach it their domains ahead of time.
         until = self._timers.now() + (
             self._backend.warmup if is_ours and self._backend.app != "vision" else 0
         )
         with contextlib.closing(exchange):
-            await self._learn_idle_timeout(exchange, steps[0][0])
+            await self._learn_idle_timeout(exchange, first)
             self._reached[seat.instance].set()
             while (began := self._timers.now()) < until and not exchange.is_closed:
                 await exchange.send_frame(next(frames), timeout=self._backend.warmup + self._frame_timeout)
                 await asyncio.sleep(max(0, began + 1 / self._assignment.trace.fps - self._timers.now()))
 
-    async def _learn_idle_timeout(self, exchange: Exchange, frame: bytes | memoryview) -> None:
+    async def _learn_idle_timeout(self, exchange: Exchange, frame: Request) -> None:
         """A server may close each connection after its reply, unannounced. Users' frames would race that."""
         if exchange.is_pooled:
             await asyncio.sleep(_IDLE_SECONDS)
@@ -186,7 +198,7 @@ class Preparation:
                 await exchange.send_frame(frame, timeout=self._frame_timeout)
                 await asyncio.sleep(_IDLE_SECONDS)
 
-    async def _open_when_ready(self, user: int, frame: bytes | memoryview, timeout: float) -> Exchange:
+    async def _open_when_ready(self, user: int, frame: Request, timeout: float) -> Exchange:
         """Gabriel 5 names its engines once they are up. Other backends have to answer a frame."""
         exchange = await Exchange.open(self._dialer, self._timers, user, shaped=False, timeout=timeout)
         if self._is_gabriel_5:
@@ -196,7 +208,7 @@ class Preparation:
             is_legacy = self._backend.effective_protocol.legacy_gabriel is not None
             limit = _LEGACY_RETRY_SECONDS if is_legacy else max(timeout, self._frame_timeout)
             if (trip := await exchange.send_frame(frame, timeout=limit)) is None:
-                raise ConnectionError("it accepts connections, but has not answered the trace's first frame")
+                raise ConnectionError(f"it accepts connections, but has not answered {self._first}")
             if trip.reply.outcome is not FrameOutcome.ANSWERED:
                 raise await self._judge_failure(user, trip.reply, timeout)
             unless_ready.pop_all()
@@ -204,12 +216,14 @@ class Preparation:
 
     async def _judge_failure(self, user: int, reply: Reply, timeout: float) -> Exception:
         """Pauses too, so that the next try is not sent at once."""
-        said = str(reply.content)
-        cause = f"the trace's first frame failed: {said}"
+        said, is_openai = str(reply.content), self._backend.effective_protocol.openai is not None
+        cause = f"{self._first} failed: {said}"
         if said.startswith(ERROR_REPLY):
             cause += "; if such a reply is an answer, see protocol.errorWhen"
         if said.startswith(_PERMANENT_ERRORS):
-            return BackendUnreachable(f"{cause}; see protocol.http.headers")
+            return BackendUnreachable(f"{cause}; see protocol.{'openai' if is_openai else 'http'}.headers")
+        if is_openai and said.startswith("HTTP 404"):
+            cause += "; check protocol.openai.model, and that the endpoint ends in /v1"
         # A forwarded port, such as Docker's, accepts and hangs up unasked until the service listens.
         silent = await Exchange.open(self._dialer, self._timers, user, shaped=False, timeout=timeout)
         with contextlib.closing(silent):
@@ -228,6 +242,8 @@ class Preparation:
         return dict(zip(seats, await _gather_limited(work, 8), strict=True))
 
     async def _read_clock(self, user: int, timeout: float) -> Offset | None:
+        if self._converses:  # A probe is a frame.
+            return None
         try:
             exchange = await self._open(user, False, timeout)
         except OSError:

@@ -37,12 +37,22 @@ View = tuple[int, int, int, int]
 """The step, the frame within its clip, how often that has been rewound, and the clip. All from 0."""
 
 
+def _layout(table: Table) -> str:
+    return "".join(table.row[name].char for name in table.row.names or ())
+
+
 def _packer(table: Table) -> struct.Struct:
-    return struct.Struct("<" + "".join(table.row[name].char for name in table.row.names or ()))
+    return struct.Struct(f"<{_layout(table)}")
 
 
 _TIMES = {"captured", "planned", "sent", "answered", "lastReply", "started", "finished", "ended"}
-_pack_frame = _packer(FRAMES).pack
+_TIMES |= {"firstToken", "lastToken"}
+# The last columns are packed apart, so that a reply which has no parts costs one constant for them all.
+_OF_ANY_FRAME = [column.name for column in FRAMES.columns].index("firstToken")
+_GENERATION = struct.Struct(f"<{_layout(FRAMES)[_OF_ANY_FRAME:]}")
+pack_generation = _GENERATION.pack
+NOT_GENERATED = pack_generation(*[math.nan] * (len(FRAMES.columns) - _OF_ANY_FRAME))
+_pack_frame = struct.Struct(f"<{_layout(FRAMES)[:_OF_ANY_FRAME]}{_GENERATION.size}s").pack
 _pack_capture = _packer(CAPTURES).pack
 _pack_step = _packer(STEPS).pack
 _pack_task = _packer(TASKS).pack
@@ -102,12 +112,13 @@ class Recorder:
         backend_cpu: float = math.nan,
         score: float = math.nan,
         last_reply: float = math.nan,
+        generation: bytes = NOT_GENERATED,
     ) -> None:
         step, frame, replay, clip = view
         self._frames += _pack_frame(
             user, task, step + 1, clip + 1, frame + 1, replay, captured, planned, sent, answered,
             backend_received, backend_sent, link_lateness, request_bytes, reply_bytes, outcome, feedback,
-            backend_cpu, score, last_reply,
+            backend_cpu, score, last_reply, generation,
         )  # fmt: skip
 
     def capture(self, user: int, view: View, captured: float) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -15,10 +15,12 @@ from cloudletbench.resources.protocol import Protocol
 from cloudletbench.results.accuracy import Reference
 from cloudletbench.results.samples import FrameOutcome
 from cloudletbench.results.summary import listed
-from cloudletbench.traces.trace import Frame, Trace
+from cloudletbench.traces.stored_labels import Place
+from cloudletbench.traces.trace import Trace
 from cloudletbench.wire.content import text_of
 from cloudletbench_emulator.answers import Truths, size_of
-from cloudletbench_emulator.exchange import Exchange
+from cloudletbench_emulator.dialogue import Dialogue, Script
+from cloudletbench_emulator.exchange import Exchange, Request
 from cloudletbench_emulator.transports.base import Reply, quoted
 
 _CHECKED_FRAMES = 30
@@ -50,11 +52,18 @@ class OriginalFrames:
     trace: Trace
     connect: Callable[[], Awaitable[Exchange]]
     timeout: float
+    cache_bust: bool = True
 
     def __post_init__(self) -> None:
-        self._reader = AnswerReader(self.accuracy)
+        self._reader = AnswerReader(self.accuracy, self.protocol)
+        self._script = script = Script(self.trace, self.protocol) if self.trace.conversations else None
         self._clips = [clip.frames for clip in self.trace.clips()]
-        self._places = [(c, f) for c, clip in enumerate(self._clips) for f in range(len(clip))]
+        self._lengths = (
+            [len(c.turns) for c in script.conversations.items] if script else list(map(len, self._clips))
+        )
+        self._places = [(c, f) for c, length in enumerate(self._lengths) for f in range(length)]
+        self._said: dict[Place, str] = {}
+        """The replies to turns, which later turns carry."""
         self._exchange: Exchange | None = None
         self._last: bytes | str = b""
         """What the backend last said or, for a lost frame, what went wrong."""
@@ -67,11 +76,11 @@ class OriginalFrames:
         """Raises AnswerNotFound. It ends with the first answer, so it usually sends one frame."""
         lacking = None
         places = [place for place, truth in truths.items() if truth != NOTHING] or self._places
-        for clip, frame in _spread(places, _CHECKED_FRAMES):
-            if (reply := await self._send(self._clips[clip][frame], self.timeout)) is None:
+        for place in _spread(places, _CHECKED_FRAMES):
+            if (reply := await self._send(place, self.timeout)) is None:
                 return  # The run itself will show that.
             if reply.outcome is FrameOutcome.ANSWERED:
-                if answer := self._read(self._clips[clip][frame], reply):
+                if answer := self._read(place, reply):
                     return
                 lacking = reply.content if answer is None else lacking
         if lacking is not None:
@@ -79,13 +88,13 @@ class OriginalFrames:
 
     async def take_reference(self, tell: Callable[[int, int], Awaitable[None]]) -> Reference:
         """`tell` is given the frames that are done, and those of the whole work."""
-        keys = [[hashlib.sha256(frame).digest() for frame in clip] for clip in self._clips]
-        distinct = {keys[c][f]: self._clips[c][f] for c, f in self._places}
+        keys = [[self._key((c, f)) for f in range(length)] for c, length in enumerate(self._lengths)]
+        distinct = {keys[c][f]: (c, f) for c, f in self._places}
         planned = len(distinct) + min(len(distinct), _REPEATED_FRAMES)
-        answers: dict[bytes, str] = {}
+        answers: dict[Hashable, str] = {}
         lost = lost_in_a_row = 0
-        for key, frame in distinct.items():
-            if (answer := await self._answer(frame)) is None:
+        for key, place in distinct.items():
+            if (answer := await self._answer(place)) is None:
                 lost, lost_in_a_row = lost + 1, lost_in_a_row + 1
                 if lost > _MOST_LOST * len(distinct) or lost_in_a_row == _LOST_IN_A_ROW:
                     raise RunError(
@@ -104,25 +113,47 @@ class OriginalFrames:
             await tell(done, planned)
         return Reference(answers=[[answers.get(key) for key in clip] for clip in keys], repeats=repeats)
 
-    async def _answer(self, frame: Frame) -> str | None:
+    def _key(self, place: Place) -> Hashable:
+        """A frame that is repeated is sent once."""
+        return place if self._script else hashlib.sha256(self._clips[place[0]][place[1]]).digest()
+
+    def _request(self, place: Place) -> Request:
+        clip, number = place
+        if self._script is None:
+            return self._clips[clip][number]
+        # Tagged as users' are, so that the repeats show what a tag alone does to the answers.
+        dialogue, frame = (
+            Dialogue(self._script, clip, cache_bust=self.cache_bust),
+            next(iter(self._script.camera), None),
+        )
+        for earlier in range(number):
+            if (clip, earlier) in self._said:
+                dialogue.ask(earlier, frame)
+                dialogue.hear(self._said[clip, earlier])
+        return dialogue.ask(number, frame)
+
+    async def _answer(self, place: Place) -> str | None:
         for pause in (0.0, *_PAUSES):
             await asyncio.sleep(pause)
-            reply = await self._send(frame, max(self.timeout, _REFERENCE_TIMEOUT))
+            reply = await self._send(place, max(self.timeout, _REFERENCE_TIMEOUT))
             self._last = reply.content if reply else "no reply came"
             if reply and reply.outcome is FrameOutcome.ANSWERED:
-                return self._read(frame, reply) or NOTHING
+                return self._read(place, reply) or NOTHING
         return None
 
-    async def _send(self, frame: Frame, timeout: float) -> Reply | None:
+    async def _send(self, place: Place, timeout: float) -> Reply | None:
         if self._exchange is None or self._exchange.is_closed:
             self._exchange = await self.connect()
-        if (trip := await self._exchange.send_frame(frame, timeout=timeout)) is None:
+        if (trip := await self._exchange.send_frame(self._request(place), timeout=timeout)) is None:
             self._exchange.close()  # Or the frame would keep its token.
+        elif trip.reply.generated:
+            self._said[place] = trip.reply.generated.text
         return trip and trip.reply
 
-    def _read(self, frame: Frame, reply: Reply) -> str | None:
+    def _read(self, place: Place, reply: Reply) -> str | None:
+        size = (1, 1) if self._script else size_of(self._clips[place[0]][place[1]], self.accuracy)
         try:
-            return self._reader.read(reply.content, size_of(frame, self.accuracy))
+            return self._reader.read(reply.content, size)
         except WrongForm as wrong:
             raise self._not_found(str(wrong), reply.content) from None
 

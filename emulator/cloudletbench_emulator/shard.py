@@ -266,7 +266,7 @@ class Shard:
         """Probes mostly wait, so they share the time."""
         probes = asyncio.create_task(self._preparation.probe_links_meanwhile()) if probing else None
         try:
-            await self._preparation.warm_backends(self._population.trace_of(self._seats[0].group).steps)
+            await self._preparation.warm_backends(self._population.trace_of(self._seats[0].group))
             return await probes if probes else None
         finally:
             if probes:
@@ -298,8 +298,15 @@ class Shard:
         )
         url_of = {instance.name: instance.url for instance in assignment.instances}
         urls = {seat.user: url_of[seat.instance] for seat in self._seats}
+        protocol, conversations = point.backend.effective_protocol, assignment.trace.conversations
+        transcribes = bool(conversations and protocol.transcribes(only_speech=conversations.only_speech))
         self._dialer = Dialer(
-            urls=urls, backend=point.backend, links=self._links, timers=timers, accuracy=assignment.accuracy
+            urls=urls,
+            backend=point.backend,
+            links=self._links,
+            timers=timers,
+            accuracy=assignment.accuracy,
+            transcribes=transcribes,
         )
         self._preparation = Preparation(assignment, self._seats, self._dialer, timers)
         self._metrics = None
@@ -313,7 +320,7 @@ class Shard:
         self._read_answers, self._recorder = None, Recorder()
         if (accuracy := assignment.accuracy) and not accuracy.reported:
             traces = {seat.user: population.trace_of(seat.group) for seat in self._seats}
-            self._read_answers = Answers(accuracy, self._truths, traces).add_to
+            self._read_answers = Answers(accuracy, self._truths, traces, protocol).add_to
             self._recorder = Recorder(keeps_replies=True, keeps_captures=assignment.scores_streaming)
         self._sessions = {
             seat.user: LiveSession(

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cloudletbench.results.metric_kinds import Counter, Maximum, Metric, Ratio, Trend
-from cloudletbench.results.metrics import METRICS, OUT_OF_RANGE, SERVED_METRICS
+from cloudletbench.results.metric_kinds import Counter, Maximum, Metric, Ratio, Trend, UserKind
+from cloudletbench.results.metrics import METRICS, OUT_OF_RANGE, SERVED_METRICS, of_all_frames
 from cloudletbench.results.runs import Tally
 from cloudletbench.results.samples import Columns, Floats
 from cloudletbench_analysis.samples.attempts import positions_by
@@ -80,6 +80,12 @@ class MetricSums(Sum):
         """Of these Trends together."""
         return sum((self[path].distribution or Distribution() for path in paths), Distribution())
 
+    def round_trips(self, *, of_conversations: bool) -> Distribution:
+        """In conversations, up to the first token: the rest depends on how much there was to say."""
+        return self.distribution(
+            *(["generation.firstTokenMs"] if of_conversations else of_all_frames("rttMs"))
+        )
+
     def add(self, more: Mapping[str, Aggregate]) -> None:
         for path, aggregate in more.items():
             self.metrics[path] = self.metrics[path] + aggregate if path in self.metrics else aggregate
@@ -94,7 +100,24 @@ class MetricSums(Sum):
 
     @property
     def has_tasks(self) -> bool:
-        return not 0 < self.count("users.started") == self.count("streamUsers")
+        others = self.count("streamUsers") + self.count("conversationUsers")
+        return not 0 < self.count("users.started") == others
+
+    @property
+    def has_conversations(self) -> bool:
+        return self.count("conversationUsers") > 0
+
+    @property
+    def user_kinds(self) -> set[UserKind]:
+        """Those that it has."""
+        kinds: dict[UserKind, bool] = {
+            "all": True,
+            "task": self.has_tasks,
+            "stream": self.has_streams,
+            "generation": self.count("generationUsers") > 0,
+            "scored": self.has_scores,
+        }
+        return {kind for kind, is_there in kinds.items() if is_there}
 
 
 def spread_out_of_range(scopes: Collection[MetricSums]) -> bool:

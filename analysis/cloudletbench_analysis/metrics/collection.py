@@ -128,8 +128,9 @@ class RunMetrics:
 
     def _add_emulators_part(self, frames: Columns) -> None:
         inside, rtt = frames["inWindow"], frames["rttMs"]
+        first = np.where(frames["converses"], frames["firstTokenMs"], rtt)
         self.left_out.add(Sampled(frame_counters(), frames, ~inside).whole())
-        self.opening += Distribution.of(rtt[inside & (frames["time"] <= self._opening_end)])
+        self.opening += Distribution.of(first[inside & (frames["time"] <= self._opening_end)])
         self.shards[int(self._attempt.users["shard"][frames["seat"][0]])] += ShardSum(
             rows=len(rtt),
             sent=int(np.count_nonzero(~np.isnan(frames["sent"]))),

@@ -6,7 +6,7 @@ from typing import Any
 
 from cloudletbench.results.criteria import samples_needed
 from cloudletbench.results.figures import PERCENTILES, Cluster, Interval, Quotient, Spread
-from cloudletbench.results.metric_kinds import Counter, Metric, Ratio, Statistic
+from cloudletbench.results.metric_kinds import Counter, Metric, Rate, Ratio, Statistic
 from cloudletbench.results.metrics import METRICS
 from cloudletbench_analysis.metrics.aggregates import Aggregate, MetricSums
 from cloudletbench_analysis.stats.distribution import Distribution, significant
@@ -36,18 +36,27 @@ class Published:
 
 
 def publish(
-    metrics: Iterable[Metric], sums: MetricSums, clusters: Sequence[Cluster] = (), confidence: float = 0.95
+    metrics: Iterable[Metric],
+    sums: MetricSums,
+    clusters: Sequence[Cluster] = (),
+    confidence: float = 0.95,
+    seconds: float = 0.0,
 ) -> Published:
+    """`seconds` are those of the window."""
     metrics, published = [metric for metric in metrics if metric.scopes != "none"], Published()
-    has_users = {"all": True, "task": sums.has_tasks, "stream": sums.has_streams, "scored": sums.has_scores}
-    sections = {metric.path.partition(".")[0] for metric in metrics if has_users[metric.users]}
+    users = sums.user_kinds
+    sections = {metric.path.partition(".")[0] for metric in metrics if metric.users in users}
     for metric in metrics:
         path, aggregate = metric.path, sums[metric.path]
-        if not has_users[metric.users]:
+        if metric.users not in users:
             section = path.partition(".")[0]
-            published.put(path if section in sections else section, None, _why_nobody_has(metric))
+            published.put(path if section in sections else section, None, _why_nobody_has(metric, sums))
         elif reason := metric.unless and metric.unless(sums.count):
             published.put(path, None, reason)
+        elif isinstance(metric, Rate):
+            published.put(
+                path, significant(aggregate.total / seconds) if seconds else None, "there was no window"
+            )
         elif aggregate.count or not (isinstance(metric, Counter) and metric.empty == "absent"):
             published.put(path, value := _value(metric, aggregate), metric.missing)
             if value is not None and isinstance(metric, Statistic) and metric.has_interval:
@@ -59,12 +68,15 @@ def publish(
     return published
 
 
-def _why_nobody_has(metric: Metric) -> str:
+def _why_nobody_has(metric: Metric, sums: MetricSums) -> str:
     if metric.users == "scored":
         return "no frame had a truth to be scored against; see spec.accuracy"
     if metric.users == "stream":
         return "there are no stream users"
-    return f"stream users have no {'task' if metric.rows == 'tasks' else 'steps'}"
+    if metric.users == "generation":
+        return "the protocol has no replies in parts; see protocol.openai and protocol.http.stream"
+    who = "users in conversations" if sums.has_conversations else "stream users"
+    return f"{who} have no {'task' if metric.rows == 'tasks' else 'steps'}"
 
 
 def _value(metric: Metric, aggregate: Aggregate) -> Any:

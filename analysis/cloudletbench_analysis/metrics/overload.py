@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cloudletbench.results.samples import Columns, Floats
+from cloudletbench.results.samples import Columns, Floats, response_ms
 from cloudletbench_analysis.samples.attempts import StoredAttempt
 
 _FEWEST_BAD_FRAMES = 5
@@ -22,7 +22,7 @@ class Overload:
     def add(self, frames: Columns) -> None:
         self._planned += int(np.count_nonzero(self._in_second_half(frames["time"])))
         self._answers += int(np.count_nonzero(frames["isAnswered"] & self._in_second_half(frames["ended"])))
-        times = np.where(frames["streams"], frames["latencyMs"], frames["rttMs"])
+        times = response_ms(frames)
         sent = ~frames["skipped"]
         users = np.searchsorted(self._starts, frames["time"][sent], side="right")
         self._frames += np.bincount(users, minlength=len(self._frames))

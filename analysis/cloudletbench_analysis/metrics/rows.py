@@ -1,7 +1,7 @@
 """The tables from which metrics and criteria take their samples.
 
 Each has the columns of its stored table, and: `seat` (the user's place in the assignment), `time`, `inWindow`
-(whether the row counts), whether the user `streams`, and their `deadlineMs`, `boundMs` and `unusableMs`.
+(whether the row counts), and the user's kind and bounds, from `user_columns`.
 """
 
 from collections.abc import Iterator
@@ -63,7 +63,7 @@ def unanswered_wait_rows(attempt: StoredAttempt, seconds: Floats) -> Columns:
         "time": time,
         "inWindow": attempt.in_window(time),
         "step": np.full(len(seconds), -1),
-        "hasWait": (seconds > 0) & ~rows["streams"],
+        "hasWait": (seconds > 0) & rows["hasTask"],
         "waitMs": 1000 * seconds,
     }
 
@@ -142,7 +142,7 @@ class TaskFrames:
         return tasks | {
             "step": step,
             "time": time,
-            "inWindow": self._attempt.in_window(time) & ~tasks["streams"],
+            "inWindow": self._attempt.in_window(time) & tasks["hasTask"],
             "tried": (step <= tasks["stepsCompleted"]) | rewound,
             "rewound": rewound,
         }
@@ -189,10 +189,7 @@ def users_of_steps(
 
 
 def _seated(attempt: StoredAttempt, rows: Columns) -> Columns:
-    seats, deadlines, bounds = rows["seat"], attempt.users["deadlineMs"], attempt.bounds_ms.round(6)
-    unusable = np.maximum(bounds, round(1000 * attempt.objective.unusable_bound, 6))
-    own = {"deadlineMs": deadlines, "boundMs": bounds, "unusableMs": unusable}
-    return rows | taken(own | {"streams": ~np.isnan(deadlines)}, seats)
+    return rows | taken(attempt.user_kinds, rows["seat"])
 
 
 def _task_keys(rows: Columns) -> NDArray[np.int64]:

@@ -77,7 +77,9 @@ class UserCounts:
         if criterion.time:
             timed, ms = np.empty(len(chosen), _TIMED), criterion.time(rows)[chosen].round(6)
             timed["seat"], timed["step"], timed["ms"] = seats, rows["step"][chosen], ms
-            timed["bad"], timed["unusable"] = bad, ~(ms <= rows["unusableMs"][chosen])
+            # Another bound than the user's main one is unusable in the same proportion.
+            unusable = rows["unusableMs"][chosen] * (rows[criterion.bound][chosen] / rows["boundMs"][chosen])
+            timed["bad"], timed["unusable"] = bad, ~(ms <= unusable)
             events.timed.append(timed)
         above, below = criterion.parts(rows, chosen, bad)
         columns = (None, bad, below, above)
@@ -184,8 +186,9 @@ def over_users(attempt: StoredAttempt, counts: UserCounts) -> OverUsersSum:
     seats, percentile = attempt.seat_count, attempt.objective.percentile
     times, late = np.full(seats, np.nan), np.full(seats, np.nan)
     for name, rows in counts.timed():
-        times = np.fmax(times, _own_percentiles(rows, percentile, seats))
         events = counts.events[name]
+        if events.criterion.is_response:
+            times = np.fmax(times, _own_percentiles(rows, percentile, seats))
         late = np.fmax(late, np.where(events.sums[0] > 0, 100 * events.shares, np.nan))
     own = [events for name, events in counts.events.items() if name != "unserved"]
     excess = np.array([events.shares / max(events.limit, _SMALLEST_LIMIT) for events in own])

@@ -25,7 +25,7 @@ class Waits:
         """Seats, and when their frames were sent and ended."""
 
     def add(self, frames: Columns) -> None:
-        has_task = ~frames["streams"]
+        has_task = frames["hasTask"]
         stuck = has_task & ((1000 * (frames["ended"] - frames["sent"])).round(6) > frames["boundMs"])
         if stuck.any():
             self._stuck.append((frames["seat"][stuck], frames["sent"][stuck], frames["ended"][stuck]))

@@ -29,6 +29,7 @@ from cloudletbench.results.samples import (
     Floats,
     Table,
     frame_events,
+    user_columns,
 )
 from cloudletbench.results.shard import BackendClock, ShardReport
 from cloudletbench.users.lengths import longest_task_seconds
@@ -114,6 +115,12 @@ class StoredAttempt:
             "tokens": np.array([group.tokens for group in groups], float),
             "frameTimeout": np.array([group.frame_timeout for group in groups], float),
         }
+
+    @cached_property
+    def user_kinds(self) -> Columns:
+        """By seat, as in `user_columns`."""
+        groups = [self.groups[seat.group] for seat in self.assignment.seats]
+        return user_columns(groups, self.objective, self.point.backend.effective_protocol)
 
     @cached_property
     def parts(self) -> dict[str, Labels]:
@@ -268,10 +275,10 @@ class StoredAttempt:
         window = self.window
         return (times >= window.start) & (times <= window.end) if window else np.zeros(len(times), bool)
 
-    @cached_property
+    @property
     def bounds_ms(self) -> Floats:
-        """By seat: a stream's deadline, or else the flawless bound."""
-        return np.nan_to_num(self.users["deadlineMs"], nan=1000 * self.objective.flawless_bound)
+        """By seat: a stream's deadline, the bound on a conversation's first tokens, or the flawless one."""
+        return self.user_kinds["boundMs"]
 
     def _nothing_sent(self, start: float, end: float) -> bool:
         return not any(

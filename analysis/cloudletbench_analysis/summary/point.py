@@ -23,7 +23,7 @@ from cloudletbench.results.figures import (
     StepFigures,
 )
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.metrics import NONE_PLANNED, metrics_of, none_answered
+from cloudletbench.results.metrics import NO_REPLY, NONE_PLANNED, metrics_of, none_answered
 from cloudletbench.results.runs import Point, Problem, Verdict
 from cloudletbench.results.summary import EmulatorHealth, PointSummary, Window
 from cloudletbench_analysis.metrics.aggregates import WHOLE, ScopeSum, parts_of
@@ -225,12 +225,26 @@ class _PointSummariser:
     ) -> dict[str, Any]:
         """`gaps` has further fields of the scope: each one's value, and the reason if that is null."""
         metrics = metrics_of(step=scope.startswith("step/"))
-        figures = publish(metrics, evaluation.scope, self._pooled.clusters(scope), self._confidence)
+        figures = publish(
+            metrics,
+            evaluation.scope,
+            self._pooled.clusters(scope),
+            self._confidence,
+            self._pooled.sums.window_seconds,
+        )
         figures.unavailable |= {field: reason for field, (value, reason) in gaps.items() if value is None}
         if accuracy := figures.values["accuracy"]:
             accuracy["against"] = self._pooled.runs[0].against
+        if generation := figures.values["generation"]:
+            whole, by_chunks = (
+                generation["replies"] - generation["interrupted"],
+                generation["countedByChunks"],
+            )
+            basis = "chunks" if by_chunks == whole else "both" if by_chunks else "usage"
+            figures.put("generation.tokensCountedBy", basis if whole else None, "no reply was heard out")
         if evaluation.worst is None:
             reason = none_answered("feedbackRich") if evaluation.scope.has_tasks else NONE_PLANNED
+            reason = NO_REPLY if evaluation.scope.has_conversations else reason
             figures.unavailable |= dict.fromkeys(("experience", "experienceShares"), reason)
         elif evaluation.worst.count < (needed := samples_needed(self._objective.percentile)):
             figures.too_few_samples["experience"] = needed
@@ -308,7 +322,9 @@ class _PointSummariser:
 
 
 def _objective_time(evaluation: Evaluation) -> tuple[float | None, str]:
-    never = "too many planned frames were never answered"
+    never = (
+        f"too many {'turns' if evaluation.scope.has_conversations else 'planned frames'} were never answered"
+    )
     return evaluation.time_ms(), none_answered("feedbackRich") if evaluation.scope.has_tasks else never
 
 

@@ -144,6 +144,7 @@ def _summary(
     spec, conclusion = setup.spec, provenance.ending
     points = with_extrapolations((result.summary for result in results), manifests)
     objective, scoring = spec.effective_objective, scoring_of(folder, setup, manifests, points)
+    converses = any(trace.conversations for trace in provenance.traces.values())
     bounds = Bounds(
         stated=spec.objective is not None,
         flawless_ms=round(objective.flawless_bound * 1000, 6),
@@ -155,7 +156,13 @@ def _summary(
         max_unserved=objective.max_unserved,
         max_wrong=objective.max_wrong,
         min_accuracy=objective.min_accuracy,
-        has_tasks=not points or any(c.name == "slow" for point in points for c in point.criteria),
+        has_tasks=any(c.name == "slow" for point in points for c in point.criteria)
+        if points
+        else not converses,
+        has_conversations=converses,
+        first_token_ms=_ms(objective.first_token_bound if converses else objective.first_token),
+        between_tokens_ms=_ms(objective.between_tokens),
+        whole_reply_ms=_ms(objective.stated_flawless if converses else None),
         deadlines_ms=sorted({g.stream.deadline_ms for point in points for g in point.groups if g.stream}),
     )
     if variants:
@@ -231,3 +238,7 @@ def _answer(
         return f"So far, {so_far}"
     failure = f"The experiment did not finish: {conclusion.message.rstrip('.')}."
     return f"{failure} Until then, {so_far}" if points else failure
+
+
+def _ms(seconds: float | None) -> float | None:
+    return None if seconds is None else round(seconds * 1000, 6)

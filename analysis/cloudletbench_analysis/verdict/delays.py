@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from cloudletbench.results.criteria import beyond_percentile
-from cloudletbench.results.metrics import of_all_frames
+from cloudletbench.results.criteria import beyond_percentile, generation_excess_ms
 from cloudletbench.results.runs import Problem
-from cloudletbench.results.samples import Columns, Floats, FrameOutcome
+from cloudletbench.results.samples import Columns, Floats, FrameOutcome, response_ms
 from cloudletbench_analysis.metrics.aggregates import WHOLE
 from cloudletbench_analysis.metrics.collection import RunMetrics
 from cloudletbench_analysis.samples.attempts import StoredAttempt, taken
@@ -29,13 +28,19 @@ def may_explain(attempt: StoredAttempt, delay: Delay) -> bool | None:
     to keep the percentile. Each user weighs the same. None where no frame was late or lost."""
     objective = attempt.objective
     counts = np.zeros((3, attempt.seat_count))
-    timeouts, streams = attempt.users["frameTimeout"], ~np.isnan(attempt.users["deadlineMs"])
+    timeouts = attempt.users["frameTimeout"]
     for batch in attempt.frame_columns():
-        is_due = streams[batch["seat"]] | ~batch["skipped"]
+        batch |= taken(attempt.user_kinds, batch["seat"])
+        is_due = batch["streams"] | ~batch["skipped"]
         frames = taken(batch, batch["inWindow"] & is_due)
         seat = frames["seat"]
         bound = attempt.bounds_ms[seat] / 1000
-        took = np.where(streams[seat], frames["latencyMs"], frames["rttMs"]) / 1000
+        took = response_ms(frames) / 1000
+        if frames["generates"].any():
+            # A mean gap grows by only a part of a delay that the whole reply met.
+            gaps = (frames["betweenTokensMs"] - frames["betweenTokensBoundMs"]) * (frames["chunks"] - 1)
+            excess = np.fmax(generation_excess_ms(frames), gaps) / 1000
+            took = np.where(frames["generates"] & (excess > 0), np.maximum(took, bound + excess), took)
         is_lost = np.isnan(took)
         was_waited_for = np.isin(frames["outcome"], (FrameOutcome.TIMEOUT, FrameOutcome.DISCONNECTED))
         took = np.where(is_lost, np.where(was_waited_for, timeouts[seat], np.inf), took)
@@ -133,7 +138,7 @@ def _delays(
 ) -> Iterator[Problem]:
     """An emulator that is so late that it sends fewer frames spoils any verdict."""
     whole, report, frames = metrics.scopes[WHOLE], attempt.reports[shard], metrics.shards[shard]
-    rtt, window = whole.distribution(*of_all_frames("rttMs")), attempt.window_seconds
+    rtt, window = whole.round_trips(of_conversations=whole.has_conversations), attempt.window_seconds
     period, bound = 1000 / attempt.fps, float(attempt.bounds_ms.min())
     # A frame that is a period late is the next frame, and a tenth of the bound can turn the verdict.
     typical = max(_TYPICAL_NOISE, _DISTORTION * (rtt.percentile(50) or 0))

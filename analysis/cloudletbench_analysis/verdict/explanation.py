@@ -83,7 +83,29 @@ def _broken_names(counts: Counts, objective: Objective) -> list[str]:
 def _broken(evaluation: Evaluation, name: str) -> str:
     if name == "slow":
         return _round_trip(evaluation, "over")
-    return _counted(name, evaluation.counts.tallies[name], evaluation.objective, "over")
+    return _generation_time(evaluation, name, "over") or _counted(
+        name,
+        evaluation.counts.tallies[name],
+        evaluation.objective,
+        "over",
+        turns=evaluation.scope.has_conversations,
+    )
+
+
+def _generation_time(evaluation: Evaluation, name: str, relation: str) -> str | None:
+    """None where there is no such time, or its bound differs between users."""
+    objective, scope = evaluation.objective, evaluation.scope
+    first_token = objective.first_token_bound if scope.has_conversations else objective.first_token
+    what, bound = {
+        "firstToken": ("time to the first token", first_token),
+        "betweenTokens": ("time between tokens", objective.between_tokens),
+        "listenerStall": ("of a reader's longest stall", first_token),
+        "wholeReply": ("time to the whole reply", objective.stated_flawless),
+    }.get(name, ("", None))
+    time = scope.timed[name].percentile(objective.percentile) if bound and name in scope.timed else None
+    if bound is None or not time:
+        return None
+    return f"the p{objective.percentile:g} {what} is {format_ms(time)} ms, {relation} {bound * 1000:,g} ms"
 
 
 def _kept(evaluation: Evaluation) -> Iterator[str]:
@@ -91,6 +113,9 @@ def _kept(evaluation: Evaluation) -> Iterator[str]:
         yield _round_trip(evaluation, "within")
     if missed := evaluation.counts.tallies.get("missed"):
         yield _counted("missed", missed, evaluation.objective, "within")
+    for name in ("firstToken", "betweenTokens", "wholeReply"):
+        if name in evaluation.counts.tallies and (clause := _generation_time(evaluation, name, "within")):
+            yield clause
     if accuracy := evaluation.counts.tallies.get("accuracy"):
         yield _counted("accuracy", accuracy, evaluation.objective, "within")
 
@@ -107,7 +132,7 @@ def _round_trip(evaluation: Evaluation, relation: str) -> str:
     )
 
 
-def _counted(name: str, tally: Tally, objective: Objective, relation: str) -> str:
+def _counted(name: str, tally: Tally, objective: Objective, relation: str, *, turns: bool = False) -> str:
     criterion, share = CRITERIA[name], tally.share or 0
     limit = f"{relation} {criterion.limit(objective) * 100:g}%"
     if criterion.score:
@@ -118,7 +143,8 @@ def _counted(name: str, tally: Tally, objective: Objective, relation: str) -> st
         return f"{_TIMELY} is {shown:.1f}%, {'not ' * is_kept}below {least * 100:g}%"
     if criterion.share:
         return f"{share * 100:.3g}% of {criterion.events} {criterion.fault}, {limit}"
-    counted = f"{tally.bad:,} of {tally.total:,} {criterion.events} {criterion.fault}"
+    events = "turns" if turns and criterion.events == "frames" else criterion.events
+    counted = f"{tally.bad:,} of {tally.total:,} {events} {criterion.fault}"
     plain, allowed = tally.bad / tally.total, criterion.limit(objective)
     if abs(share - plain) > _NOTICEABLE * share or (plain > allowed) != (share > allowed):
         counted += f", or {share * 100:.3g}%{_WEIGHED}"
@@ -168,9 +194,10 @@ def explain_unsteadiness(evaluation: Evaluation, runs: Sequence[Verdict]) -> str
         drift = max(drifts, key=lambda each: (each.kind == "rising", abs(each.end_ms - each.start_ms)))
         which = "the run" if len(runs) == 1 else f"{len(drifts):,} of {len(runs):,} runs"
         which += " was" if len(drifts) == 1 else " were"
+        time = "time to the first token" if evaluation.scope.has_conversations else "round trip"
         how = "rose" if drift.kind == "rising" else "started cold, and fell"
         return (
-            f"{which} not steady: the median round trip{f' of {drift.where}' if drift.where else ''} {how} "
+            f"{which} not steady: the median {time}{f' of {drift.where}' if drift.where else ''} {how} "
             f"from {format_ms(drift.start_ms)} to {format_ms(drift.end_ms)} ms"
         )
     if evaluation.met and evaluation.counts.end_misses(evaluation.objective):

@@ -26,7 +26,7 @@ class Evaluation:
     def counts(self) -> Counts:
         scope = self.scope
         return Counts(
-            applicable(scope.tallies, has_tasks=scope.has_tasks, has_streams=scope.has_streams),
+            applicable(scope.tallies, scope.user_kinds),
             self.backend_failed,
             {name: group.counts.tallies for name, group in self.of_groups.items()},
             scope.tallies_at_end,
@@ -59,11 +59,15 @@ class Evaluation:
         ]
 
     def time_ms(self, percentile: float | None = None) -> float | None:
-        """Of whoever fared worst. Of streams only where nobody has a task; None if they got no answer."""
+        """Of whoever fared worst. Of streams, or first tokens, only where nobody has a task.
+
+        None if they got no answer.
+        """
+        users = "task" if self.scope.has_tasks else "stream" if self.scope.has_streams else "generation"
         times = [
             timed.percentile(percentile or self.objective.percentile)
             for name, timed in self._deciding
-            if (CRITERIA[name].users == "task") == self.scope.has_tasks
+            if CRITERIA[name].users == users and CRITERIA[name].is_response
         ]
         known = [time for time in times if time is not None]
         return max(known) if times and len(known) == len(times) else None

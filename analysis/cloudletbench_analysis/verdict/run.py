@@ -10,10 +10,9 @@ from pydantic import TypeAdapter
 from cloudletbench.plan.windows import drift_horizon
 from cloudletbench.resources.accuracy import Against
 from cloudletbench.results.attempt import BackendFailure, RunningInstance
-from cloudletbench.results.criteria import samples_needed
+from cloudletbench.results.criteria import CRITERIA, samples_needed
 from cloudletbench.results.figures import Cluster
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.metrics import of_all_frames
 from cloudletbench.results.runs import Drift, Verdict
 from cloudletbench.results.shard import LinkProbe
 from cloudletbench.results.summary import EmulatorHealth, PointRun
@@ -93,7 +92,7 @@ def _analysed(attempt: StoredAttempt) -> AnalysedRun:
     drifted = drift is not None and drift.kind == "rising"
     evaluation = Evaluation(metrics.scopes[WHOLE], objective, metrics.parts("group"), bool(failures), drifted)
     has_tasks = evaluation.scope.has_tasks
-    median, tail = _shares_of_deadline(metrics, objective.percentile)
+    median, tail = _shares_of_deadline(attempt, metrics)
     verdict = Verdict(
         run=attempt.paths.run,
         attempt=attempt.paths.attempt,
@@ -102,7 +101,7 @@ def _analysed(attempt: StoredAttempt) -> AnalysedRun:
         problems=find_problems(
             attempt, metrics, foreign, backend_failed=bool(failures), missed=evaluation.met is False
         ),
-        tallies={name: t for name, t in evaluation.scope.tallies.items() if name != "missed"}
+        tallies={name: t for name, t in evaluation.scope.tallies.items() if CRITERIA[name].users == "task"}
         | evaluation.counts.tallies,
         groups=evaluation.counts.groups,
         end=evaluation.counts.end,
@@ -117,7 +116,9 @@ def _analysed(attempt: StoredAttempt) -> AnalysedRun:
         length=run.length if run.length and attempt.coverage < 1 else "full",
         coverage=attempt.coverage,
         users_before_onset=metrics.overload.users_before_onset(),
-        answer_rate=None if has_tasks else metrics.overload.answer_rate(),
+        answer_rate=metrics.overload.answer_rate()
+        if evaluation.scope.has_streams and not has_tasks
+        else None,
     )
     sums = RunSum(
         scopes=dict(metrics.scopes),
@@ -164,12 +165,24 @@ def _analysed(attempt: StoredAttempt) -> AnalysedRun:
     return AnalysedRun(facts, sums, blocks)
 
 
-def _shares_of_deadline(metrics: RunMetrics, percentile: float) -> tuple[float | None, float | None]:
-    """The median and the percentile of the answered frames of streams, for the group that fared worst."""
+_BOUNDS = {
+    "stream.latencyMs": "deadlineMs",
+    "generation.firstTokenMs": "firstTokenBoundMs",
+    "generation.betweenTokensMs": "betweenTokensBoundMs",
+    "generation.replyMs": "replyBoundMs",
+}
+
+
+def _shares_of_deadline(attempt: StoredAttempt, metrics: RunMetrics) -> tuple[float | None, float | None]:
+    """The median and the percentile of streams and of replies in parts, for the group that fared worst."""
+    percentile = attempt.objective.percentile
+    seat_of = {seat.group: place for place, seat in enumerate(attempt.assignment.seats)}
     streams = [
-        (latency, group["stream.deadlineMs"].largest)
-        for group in metrics.parts("group").values()
-        if (latency := group.distribution("stream.latencyMs")).count
+        (latency, bound)
+        for name, group in metrics.parts("group").items()
+        for path, column in _BOUNDS.items()
+        if (latency := group.distribution(path)).count
+        and (bound := float(attempt.user_kinds[column][seat_of[name]])) > 0
     ]
     enough = [stream for stream in streams if stream[0].count >= samples_needed(percentile)] or streams
     shares = (
@@ -221,10 +234,10 @@ def find_drift(metrics: RunMetrics, bound_ms: float, horizon: float) -> Drift | 
     # Pools and nodes are only sums of instances and groups.
     parts = [f"{kind}/{name}" for kind in ("instance", "group") for name in metrics.parts(kind)]
     scopes = {scope: metrics.blocks[scope] for scope in (WHOLE, *parts) if scope in metrics.blocks}
-    cold = None
+    cold, converses = None, metrics.scopes[WHOLE].has_conversations
     for number, (scope, blocks) in enumerate(scopes.items()):
         where = scope.replace("/", " ", 1) if number else None
-        medians = [_median(block.distribution(*of_all_frames("rttMs"))) for block in blocks]
+        medians = [_median(block.round_trips(of_conversations=converses)) for block in blocks]
         first, *later = medians
         known = [median for median in later if median is not None]
         if len(known) < 2:

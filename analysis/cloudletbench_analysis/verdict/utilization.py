@@ -53,11 +53,12 @@ def _of_group(
         times = scope.distribution(*of_all_frames(key))
         return times.mean if times.count >= LEAST_TIMED * scope.count("frames.answered") else None
 
+    first_tokens = scope.distribution("generation.firstTokenMs") if scope.has_conversations else None
     link_ms = uplink_share = downlink_share = None
     if link := attempt.links.get(group.name):
         request = sent / (scope.count("frames.sent") or 1)
         reply = received / (scope.count("frames.answered") or 1)
-        link_ms = 1000 * seconds_on_link(link, request, reply)
+        link_ms = 1000 * seconds_on_link(link, request, reply if first_tokens is None else 0)
         if attempt.window_seconds and not link.schedule:
             uplink_share, downlink_share = (
                 8 * size / attempt.window_seconds / way.shared.rate if way.shared.rate else None
@@ -73,16 +74,16 @@ def _of_group(
         loses_frames=counts.keeps("lost", objective) is False,
         rich_percentile_ms=evaluation.time_ms()
         if scope.has_tasks
-        else scope.distribution("stream.latencyMs").percentile(objective.percentile),
-        deadline_ms=scope["stream.deadlineMs"].largest or None,
-        rtt_ms=mean("rttMs"),
+        else (first_tokens or scope.distribution("stream.latencyMs")).percentile(objective.percentile),
+        deadline_ms=None if scope.has_tasks else round(1000 * group.bound(objective), 6),
+        rtt_ms=mean("rttMs") if first_tokens is None else first_tokens.mean,
         uplink_ms=mean("uplinkMs"),
         processing_ms=mean("processingMs"),
         downlink_ms=mean("downlinkMs"),
         link_ms=link_ms,
         uplink_share=uplink_share,
         downlink_share=downlink_share,
-        instance_fps=instance_fps,
+        instance_fps=instance_fps if first_tokens is None else None,  # A turn outlasts its first token.
         busy_share=max(
             (use.levels[n].mean for n in ("cpuShare", "gpuUtilization") if n in use.levels), default=None
         ),

@@ -13,7 +13,7 @@ from cloudletbench.manifests import Manifests
 from cloudletbench.manifests.documents import parse_value
 from cloudletbench.manifests.loader import read_footprint
 from cloudletbench.plan.checks import check_setup
-from cloudletbench.plan.points import point_with, sweep_points, sweep_settings
+from cloudletbench.plan.points import each_point, point_with, sweep_points, sweep_settings
 from cloudletbench.plan.setup import Setup
 from cloudletbench.plan.user_checks import check_users
 from cloudletbench.resources.footprint import Footprint
@@ -100,6 +100,17 @@ def apply_settings(setup: Setup, settings: dict[str, Any]) -> Setup:
     return changed
 
 
+def refuse_generation(setup: Setup) -> None:
+    if any(trace_set.spec.conversations for trace_set in setup.trace_sets.values()) or any(
+        point.backend.effective_protocol.generates for point in each_point(setup)
+    ):
+        raise InputError(
+            f"Experiment {setup.experiment.name}: a simulation cannot predict conversations, firstToken or "
+            "betweenTokens: its model of a backend has no batching of tokens and no cache, so nothing bounds "
+            "its error. Measure them with `cloudletbench run`"
+        )
+
+
 def without_accuracy(setup: Setup, say: Callable[[str], None]) -> Setup:
     """A footprint knows what answers cost, and not what they say."""
     spec = setup.spec
@@ -129,6 +140,7 @@ def simulate_manifests(
     setup, console = manifests.setup(experiment), notes_console()
     if setup.population is None:
         raise InputError(f"Experiment {setup.experiment.name} has no population, so no users to simulate")
+    refuse_generation(setup)
     setup = without_accuracy(setup, console.print)
     settings = what_if.settings(setup)
     setup, link_traces = with_link_traces(apply_settings(setup, settings), manifests)

@@ -5,6 +5,7 @@ from typing import Any
 
 from cloudletbench.accuracy.scores import NOTHING, Box, boxes_text, plain_label
 from cloudletbench.resources.accuracy import Accuracy, BoxesAnswer
+from cloudletbench.resources.protocol import Protocol
 from cloudletbench.wire.content import OWN_SCORER, Unreadable, nested, parse_content, text_of
 from cloudletbench.wire.feedback import Path, as_number, as_text, found_at, parse_path
 
@@ -43,9 +44,12 @@ class WrongForm(ValueError):
 
 
 class AnswerReader:
-    def __init__(self, accuracy: Accuracy) -> None:
+    def __init__(self, accuracy: Accuracy, protocol: Protocol | None = None) -> None:
         self._kind = accuracy.kind
-        self._path = parse_path(accuracy.field)
+        is_generated = bool(protocol and not accuracy.reported and protocol.is_generated_text(accuracy.field))
+        self._path = parse_path(None if is_generated else accuracy.field)
+        self._is_prose = is_generated and accuracy.kind in ("text", "label")
+        """It stays text, however much it looks like JSON."""
         self.setting = f"accuracy.{accuracy.kind}.field"
         boxes = accuracy.boxes or BoxesAnswer()
         self._boxes, self._label_path = boxes, parse_path(boxes.label)
@@ -60,7 +64,7 @@ class AnswerReader:
 
     def read(self, content: bytes | str, size: Size) -> str | None:
         """None where the reply lacks the field, which is not the same as an empty one. Raises WrongForm."""
-        values = _values_of(content)
+        values = [text_of(content).strip()] if self._is_prose else _values_of(content)
         if self._kind == "reported" and OWN_SCORER in found_at(values, ["scoredBy"]):
             return OWN_SCORER
         for value in reversed(values):  # In a stream of events, the last word stands.

@@ -8,6 +8,7 @@ from typing import Literal
 from cloudletbench.errors import InputError
 from cloudletbench.footprint.files import footprint_findings
 from cloudletbench.plan.accuracy_checks import accuracy_problems
+from cloudletbench.plan.conversation_checks import conversation_findings
 from cloudletbench.plan.link_traces import link_trace_fields
 from cloudletbench.plan.placement import place
 from cloudletbench.plan.points import (
@@ -149,6 +150,7 @@ def _point_findings(setup: Setup, point: Point, where: Where) -> Findings:
     if where == "cluster":
         yield from cluster_weights_findings(point.backend.vision)
     yield from protocol_findings(point, setup.spec.capacity)
+    yield from conversation_findings(setup.spec, point, setup.trace_sets[point.trace_set].spec)
     if point.population:
         for field, message in _population_findings(point.population, where):
             yield ("population", *field), message

@@ -2,12 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from cloudletbench.resources.objective import Objective
 from cloudletbench.results.criteria import CRITERIA, exceeds
+from cloudletbench.results.metric_kinds import UserKind
 from cloudletbench.results.runs import Tally, Verdict
 
 Tallies = dict[str, Tally]
@@ -20,13 +21,12 @@ _SUSPECT = 0.5
 """Where this share is bad, samples that are too few to miss the objective still keep it from being met."""
 
 
-def applicable(tallies: Tallies, *, has_tasks: bool, has_streams: bool) -> Tallies:
+def applicable(tallies: Tallies, users: Collection[UserKind]) -> Tallies:
     """Without those of users who are not there or that the objective leaves out, in the declared order."""
-    present = {"all": True, "task": has_tasks, "stream": has_streams}
     return {
         name: tallies.get(name) or Tally()
         for name, criterion in CRITERIA.items()
-        if present[criterion.users] and (name in tallies or criterion.applies is None)
+        if criterion.users in ("all", *users) and (name in tallies or criterion.applies is None)
     }
 
 
@@ -46,9 +46,9 @@ class Counts:
 
     @classmethod
     def of(cls, verdict: Verdict) -> Self:
-        tallies = applicable(
-            verdict.tallies, has_tasks=verdict.has_tasks, has_streams="missed" in verdict.tallies
-        )
+        users: list[UserKind] = ["task"] if verdict.has_tasks else []
+        users += (CRITERIA[name].users for name in verdict.tallies if CRITERIA[name].users != "task")
+        tallies = applicable(verdict.tallies, users)
         drifted = verdict.drift is not None and verdict.drift.kind == "rising"
         return cls(tallies, verdict.backend_failed, verdict.groups, verdict.end, drifted)
 

@@ -9,6 +9,7 @@ from cloudletbench.resources.population import ResolvedGroup
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.attempt import Shaping
 from cloudletbench.results.runs import Point
+from cloudletbench.users.lengths import turn_seconds
 
 
 class _Cost(NamedTuple):
@@ -26,6 +27,8 @@ _WIRES = {
     "grpc": _Cost(90, 1.2),
 }
 _OTHER_WIRE = _Cost(150, 1.2)
+_TOKENS_A_SECOND = 50
+"""On average, for someone who also reads and thinks."""
 _TLS = _Cost(30, 1.5)
 _SCORING = {"label": _Cost(15), "number": _Cost(15), "text": _Cost(60), "boxes": _Cost(120)}
 _NETEM = _Cost(10, 6)
@@ -48,6 +51,8 @@ _PLAIN_MODEL = {
 
 def frame_rate(group: ResolvedGroup, trace: TraceInfo) -> float:
     """The most that one user keeps up."""
+    if group.model.conversation and trace.conversations:
+        return 1 / turn_seconds(group, trace)
     periodic = group.sampling.periodic
     return min(trace.fps, 1 / periodic.interval) if periodic else trace.fps
 
@@ -73,6 +78,9 @@ def cores_per_user(
             costs.append(_NETEM if shaping == "netem" else model[_link_kind(group.link)])
         microseconds = sum(cost.frame + cost.packet * packets for cost in costs)
         cores[group.name] = frame_rate(group, trace) * microseconds / 1e6
+        if protocol.generates:  # Each part is a small message of its own.
+            parts = 1 if group.model.conversation else frame_rate(group, trace)
+            cores[group.name] += parts * _TOKENS_A_SECOND * sum(cost.frame for cost in costs) / 1e6
     return cores
 
 

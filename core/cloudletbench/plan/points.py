@@ -133,8 +133,10 @@ def _checked_point(
             rendered.model_dump(include={"task", "states", "branches"}, exclude_none=True) if rendered else {}
         )
         written = _assigned(written, ["backend", "lego"], task or {"task": DEFAULT_TASK})
-    if setup.population and setup.trace_sets[trace_set].spec.domains:
-        written = written | {"population": {"model": {"stream": {}}} | written["population"]}
+    traces = setup.trace_sets[trace_set].spec
+    if setup.population and (traces.domains or traces.conversations):
+        model: dict[str, Any] = {"stream" if traces.domains else "conversation": {}}
+        written = written | {"population": {"model": model} | written["population"]}
     population = _parsed(PopulationSpec, written, "population") if setup.population else None
     backend = _parsed(Backend, written, "backend")
     duration = setup.spec.duration

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from cloudletbench.errors import InputError
+from cloudletbench.plan.conversation_checks import check_conversations
 from cloudletbench.plan.setup import Findings
 from cloudletbench.redaction import REDACTED
 from cloudletbench.resources.experiment import ExperimentSpec
@@ -46,6 +47,7 @@ def check_users(points: Iterable[Point], traces: Mapping[str, TraceInfo], folder
     """For a run on this machine: it imports custom models, from `folder` too. Raises InputError."""
     for point in points:
         trace = traces[point.trace_set]
+        check_conversations(point, trace)
         for group in point.groups:
             check_group(group, trace)
             if group.model.custom:
@@ -53,7 +55,7 @@ def check_users(points: Iterable[Point], traces: Mapping[str, TraceInfo], folder
 
 
 def check_group(group: ResolvedGroup, trace: TraceInfo) -> None:
-    if trace.uncut and not group.model.stream:
+    if trace.uncut and not (group.model.stream or group.model.conversation):
         raise InputError(
             f"the users of group {group.name} follow steps, but a flat folder of images has none; put each "
             "step's images in a sub-folder, let `trace import --backend` find the steps, or use "

@@ -18,6 +18,7 @@ _SHORT_WINDOW = 5.0
 _SHORT_SHARE = 1 / 6
 """Of a full window."""
 _PILOT_STEPS = 1.5
+_LONGEST_FOR_TURNS = 120.0
 _ENOUGH_FRAMES, _ENOUGH_STEPS = 400, 60
 """Of each group. With fewer, a clean run is weak evidence against the default limits."""
 
@@ -36,6 +37,8 @@ def start_spread(run: Run, trace: TraceInfo) -> float:
     """In a search: the seconds within which all users start."""
     if not starts_mid_trace(run, trace):
         task = _task_seconds(run, trace)
+        if trace.conversations:  # So that users are at every depth of their histories from the start.
+            return task
         step = max(_PILOT_SPREAD, task / trace.steps)
         return step if run.length == "pilot" and 2 * step < task else task
     # Whole intervals, so that users send at any phase with the same chance.
@@ -45,7 +48,13 @@ def start_spread(run: Run, trace: TraceInfo) -> float:
 
 
 def full_window(run: Run, trace: TraceInfo) -> float:
-    return run.duration or _task_seconds(run, trace)
+    if run.duration or trace.conversations is None:
+        return run.duration or _task_seconds(run, trace)
+    # A few people take long to ask enough, and a search pools its runs anyway.
+    turns_a_second = sum(group.users * _event_rate(group, trace) for group in run.point.groups)
+    return max(
+        _task_seconds(run, trace), _SHORT_WINDOW, min(_ENOUGH_STEPS / turns_a_second, _LONGEST_FOR_TURNS)
+    )
 
 
 def window_seconds(run: Run, trace: TraceInfo) -> float:
@@ -86,8 +95,10 @@ def planned_coverage(run: Run, trace: TraceInfo) -> float:
 
 
 def _event_rate(group: ResolvedGroup, trace: TraceInfo) -> float:
-    """A user's frames a second, or steps for one who has a task."""
-    return frame_rate(group, trace) if group.model.stream else trace.steps / task_seconds(group, trace)
+    """A user's frames or turns a second, or steps for one who has a task."""
+    if group.model.stream or group.model.conversation:
+        return frame_rate(group, trace)
+    return trace.steps / task_seconds(group, trace)
 
 
 def _task_seconds(run: Run, trace: TraceInfo) -> float:

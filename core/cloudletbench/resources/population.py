@@ -67,7 +67,8 @@ class Behaviour(NodeChoice):
     """How many frames a user may have in flight. The default is 1, and for stream users as many as the
     backend grants, up to 64."""
     frame_timeout: PositiveDuration | None = None
-    """After this long without a reply, a frame is lost and its token is free. The default is 10s."""
+    """After this long without a reply, a frame is lost and its token is free. In a conversation it is the
+    longest wait for a reply's first or next content, after which the user leaves. The default is 10s."""
     pool: Label | None = None
     """The backend pool that serves these users. Needed where the Experiment has several."""
     users_per_node: int | None = Field(default=None, ge=1, le=MAX_USERS)
@@ -98,7 +99,13 @@ class ResolvedGroup(Group):
         if self.model.stream is None:
             return None
         own = self.model.stream.deadline or objective.flawless_bound
-        return min(own, objective.flawless_bound) if objective.flawless or objective.profile else own
+        return min(own, objective.stated_flawless or own)
+
+    def bound(self, objective: Objective) -> float:
+        """On the time that tells most of such a user's experience."""
+        if self.model.conversation:
+            return objective.first_token_bound
+        return self.deadline(objective) or objective.flawless_bound
 
 
 class PopulationSpec(Behaviour):
@@ -128,6 +135,15 @@ class PopulationSpec(Behaviour):
                     f"the stream users of group {group.name} have no steps, so their sampling must be greedy "
                     "or periodic"
                 )
+            if model and model.conversation:
+                given = {
+                    "sampling": sampling and not sampling.greedy,
+                    "tokens": (group.tokens or self.tokens or 1) > 1,
+                }
+                if unusable := [name for name, is_given in given.items() if is_given]:
+                    raise ValueError(
+                        f"the users of group {group.name} ask one question at a time; leave out {unusable[0]}"
+                    )
         if len(images := self._custom_images()) > 1:
             raise ValueError(f"custom models must share one image, but there are {' and '.join(images)}")
         return self

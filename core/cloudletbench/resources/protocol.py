@@ -9,7 +9,8 @@ from pydantic import Field, StringConstraints, model_validator
 
 from cloudletbench.resources.base import AnyValue, Spec, Text, at_most_one, checked_by, matching
 from cloudletbench.resources.feedback import Condition, FeedbackRules
-from cloudletbench.resources.http import Http, SecretValue
+from cloudletbench.resources.http import Header, Http, SecretValue
+from cloudletbench.resources.openai import TEXT_FIELDS, OpenAi, check_base
 
 Wire = Literal["websocket", "zeromq", "grpc", "legacyGabriel", "http", "custom"]
 
@@ -24,6 +25,8 @@ _SCHEMES: dict[Wire, tuple[str, str | None]] = {
 """Without TLS, and with it."""
 SECURE_SCHEMES = frozenset(secure for _, secure in _SCHEMES.values() if secure)
 CUSTOM_CONNECTIONS = 32
+_OPENAI_CONNECTIONS = 4
+"""One at a time is in use. Those that were interrupted may still be closing."""
 DEFAULT_PORTS = {"ws": 80, "http": 80, "wss": 443, "https": 443}
 
 
@@ -71,7 +74,7 @@ class Tls(Spec):
 
 
 class Protocol(Spec):
-    rules = (at_most_one("gabriel", "legacyGabriel", "http", "custom"),)
+    rules = (at_most_one("gabriel", "legacyGabriel", "http", "openai", "custom"),)
 
     gabriel: Gabriel | None = None
     """Version 5 of Gabriel's protocol. It is the default, unless an endpoint's scheme is http or https."""
@@ -79,6 +82,8 @@ class Protocol(Spec):
     """Gabriel's first protocol, which EdgeDroid 1.0 spoke: a TCP stream of frames and one of results."""
     http: Http | None = None
     """An HTTP/1.1 request for each frame."""
+    openai: OpenAi | None = None
+    """OpenAI's API for streamed chat completions and audio transcriptions. It is for conversations."""
     custom: CustomProtocol | None = None
     """A protocol of your own, over TCP."""
     tls: Tls | None = None
@@ -104,9 +109,29 @@ class Protocol(Spec):
         return self
 
     @property
+    def headers(self) -> list[Header]:
+        requests = self.http or self.openai
+        return (requests and requests.headers) or []
+
+    @property
+    def generates(self) -> bool:
+        """Whether a reply is text, which may come in parts."""
+        return bool(self.openai or (self.http and self.http.stream))
+
+    def is_generated_text(self, field: str | None) -> bool:
+        """Whether that field of a reply means the text that its parts make up."""
+        stream = self.http and self.http.stream
+        return self.generates and field in (None, *([stream.field] if stream else TEXT_FIELDS))
+
+    def transcribes(self, *, only_speech: bool) -> bool:
+        """Whether a turn is sent as its audio file, with no history."""
+        if self.openai and self.openai.api:
+            return self.openai.api == "transcriptions"
+        return only_speech and not (self.http and self.http.template)
+
+    @property
     def secrets(self) -> list[SecretValue]:
-        headers = (self.http and self.http.headers) or ()
-        wanted = [*(header.value_from for header in headers), self.tls and self.tls.ca_from]
+        wanted = [*(header.value_from for header in self.headers), self.tls and self.tls.ca_from]
         return [secret for secret in wanted if secret]
 
     @property
@@ -114,14 +139,16 @@ class Protocol(Spec):
         """The most that one user has open at once."""
         if self.http:
             return self.http.max_connections
+        if self.openai:
+            return _OPENAI_CONNECTIONS
         return CUSTOM_CONNECTIONS if self.custom else 2 if self.legacy_gabriel else 1
 
     @property
     def wire(self) -> Wire:
         if self.legacy_gabriel:
             return "legacyGabriel"
-        if self.http or self.custom:
-            return "http" if self.http else "custom"
+        if self.http or self.openai or self.custom:
+            return "custom" if self.custom else "http"
         return (self.gabriel and self.gabriel.transport) or "websocket"
 
     @property
@@ -152,8 +179,12 @@ class Protocol(Spec):
         if scheme != (wanted := (self.tls and secure) or plain) and scheme != secure:
             how = f"{protocol.wire} with TLS" if self.tls else protocol.wire
             raise ValueError(f"for {how}, the endpoint starts with {wanted}://, not {scheme}://")
-        if urlsplit(endpoint).path.strip("/") and self.http and self.http.path:
-            raise ValueError("give the path either in the endpoint or in protocol.http.path")
+        path, requests = urlsplit(endpoint).path, self.http or self.openai
+        if path.strip("/") and requests and requests.path:
+            name = "http" if self.http else "openai"
+            raise ValueError(f"give the path either in the endpoint or in protocol.{name}.path")
+        if self.openai:
+            check_base(path)
         return protocol
 
 
@@ -182,5 +213,9 @@ def check_tap(protocol: Protocol, *, is_own: bool) -> None:
     """Raises ValueError. `is_own` is whether the backend is a template or a command."""
     if not is_own:
         raise ValueError("a tap runs beside a template or a command; leave it out")
+    if protocol.generates:
+        raise ValueError(
+            "a tap stamps whole replies, and cannot stamp those that come in parts; leave it out"
+        )
     if protocol.custom or protocol.tls:
         raise ValueError(f"a tap cannot find the frames in {'TLS' if protocol.tls else 'a custom protocol'}")

@@ -1,11 +1,11 @@
 """The kinds of emulated user, and how long people take for a step."""
 
 import itertools
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from cloudletbench.resources.base import ImportPath, KubernetesObject, Spec, Text, exactly_one
+from cloudletbench.resources.base import ImportPath, KubernetesObject, Spec, Text, checked_by, exactly_one
 from cloudletbench.units import Duration, Percent, PositiveDuration
 
 
@@ -123,6 +123,36 @@ class Stream(Spec):
     where it is stated and shorter."""
 
 
+def _check_chunk(seconds: float) -> None:
+    if seconds < 0.01:
+        raise ValueError("a chunk of speech is at least 10ms long")
+
+
+class Interrupt(Spec):
+    probability: Percent
+    """The chance that a user cuts a reply short. A request that is still under way is cancelled."""
+    after: PositiveDuration = 2.0
+    """How long after the reply's first content."""
+
+
+READING_PACE = 238.0
+"""Words a minute, for silent reading in English. Brysbaert, Journal of Memory and Language, 2019."""
+
+
+class Conversation(Spec):
+    words_per_minute: float = Field(default=READING_PACE, ge=10, le=1e9)
+    """How fast a user takes in a reply. The default is that of silent reading; listening is about 150."""
+    think_time: Duration = 3.0
+    """The mean time from the end of reading to the next question."""
+    interrupt: Interrupt | None = None
+    """Without it, users hear every reply out."""
+    speech_chunk: Annotated[PositiveDuration | None, checked_by(_check_chunk)] = None
+    """Uploads speech while it is spoken, in chunks of this length. Without it, it is uploaded at its end."""
+    cache_bust: bool = True
+    """Begins each conversation with a random tag, so that no prefix cache knows it from another user or an
+    earlier run. A shared system prompt stays before the tag."""
+
+
 class Custom(Spec):
     import_: ImportPath = Field(alias="import")
     """Your own subclass of cloudletbench.users.UserModel, as package.module:Class."""
@@ -135,7 +165,7 @@ class Custom(Spec):
 
 
 class ModelChoice(Spec):
-    rules = (exactly_one("stoic", "human", "stream", "custom"),)
+    rules = (exactly_one("stoic", "human", "stream", "conversation", "custom"),)
 
     stoic: Stoic | None = None
     """EdgeDroid's patient user, who plays the trace as recorded and ignores negative feedback."""
@@ -143,5 +173,8 @@ class ModelChoice(Spec):
     """EdgeDroid 2.0's user, who takes a random time for each step, and longer after slow feedback."""
     stream: Stream | None = None
     """A user with no task, who sends frames whatever the backend does. Each frame has a deadline."""
+    conversation: Conversation | None = None
+    """A person who asks, reads or listens to the reply, thinks, and asks again. It is the default for a
+    TraceSet of conversations."""
     custom: Custom | None = None
     """A model of your own."""

@@ -34,6 +34,10 @@ class Criterion(Metric):
     bad: Expression | None = None
     time: Expression | None = None
     """In place of `bad`: milliseconds that must keep the user's bound. NaN never does."""
+    bound: str = "boundMs"
+    """The column that has that bound."""
+    is_response: bool = True
+    """Whether `time` is how long the user waited for a response, which headline figures are about."""
     score: Expression | None = None
     """In place of `bad`: from 0 to 1. An event is bad by as much as it lacks."""
     share: tuple[Expression, Expression] | None = None
@@ -59,7 +63,7 @@ class Criterion(Metric):
         """Whether each of the `chosen` rows is a bad event."""
         if self.time:
             # To the nanosecond, so that a subtraction's float error cannot break a bound that is just kept.
-            return ~(self.time(rows)[chosen].round(6) <= rows["boundMs"][chosen])
+            return ~(self.time(rows)[chosen].round(6) <= rows[self.bound][chosen])
         if self.score:
             return self.score(rows)[chosen] < 1
         assert self.bad is not None
@@ -76,11 +80,15 @@ def beyond_percentile(objective: Objective) -> float:
     return round(1 - objective.percentile / 100, 12)
 
 
+def is_whole_reply(frames: Mapping[str, Any]) -> Any:
+    return frames["isAnswered"] & (frames["interrupted"] == 0)
+
+
 _DECLARED = (
     Criterion(
         "slow", "slow feedback", events="feedback-rich frames", fault="were slow",
         limit=beyond_percentile, is_percentile=True, users="task",
-        rows="frames", among=lambda f: f["rich"] & ~f["streams"], time=lambda f: f["rttMs"],
+        rows="frames", among=lambda f: f["rich"] & f["hasTask"], time=lambda f: f["rttMs"],
     ),
     Criterion(
         "lost", "lost frames", events="frames", fault="were lost",
@@ -121,6 +129,34 @@ _DECLARED = (
         limit=lambda objective: objective.max_wrong, users="task", required=False,
         rows="steps", among=lambda s: s["isChecked"], bad=lambda s: s["isWrong"],
     ),
+    Criterion(
+        "firstToken", "late first tokens", events="replies", fault="began late or were lost",
+        limit=beyond_percentile, is_percentile=True, users="generation", bound="firstTokenBoundMs",
+        rows="frames", among=lambda f: f["generates"] & ~f["skipped"], time=lambda f: f["firstTokenMs"],
+    ),
+    # A reply that came all at once kept nobody waiting between its tokens.
+    Criterion(
+        "betweenTokens", "slow tokens", events="replies", fault="had too long between their tokens",
+        limit=beyond_percentile, is_percentile=True, users="generation", bound="betweenTokensBoundMs",
+        applies=lambda objective: objective.between_tokens is not None, is_response=False,
+        rows="frames", among=lambda f: f["generates"] & f["isAnswered"],
+        time=lambda f: np.nan_to_num(f["betweenTokensMs"]).round(3),
+    ),
+    # Or a server could send one token at once, and hide its queue in the mean of a long reply.
+    Criterion(
+        "listenerStall", "stalled replies", events="replies", fault="left their reader waiting too long",
+        limit=beyond_percentile, is_percentile=True, users="generation", bound="firstTokenBoundMs",
+        required=False, is_response=False,
+        rows="frames", among=lambda f: f["generates"] & f["isAnswered"], time=lambda f: f["longestStallMs"],
+    ),
+    # One that was interrupted tells only if it is too long already.
+    Criterion(
+        "wholeReply", "slow replies", events="replies", fault="took too long as a whole",
+        limit=beyond_percentile, is_percentile=True, users="generation", bound="replyBoundMs",
+        applies=lambda objective: objective.stated_flawless is not None, required=False, is_response=False,
+        rows="frames", time=lambda f: f["replyMs"],
+        among=lambda f: (f["replyMs"] > f["replyBoundMs"]) | (f["converses"] & is_whole_reply(f)),
+    ),
     # A model is wrong about the same frames in every run. Only those that come late or never differ.
     Criterion(
         "accuracy", "shortfall in accuracy", events="frames", fault="did not score in time",
@@ -135,6 +171,13 @@ _DECLARED = (
     ),
 )  # fmt: skip
 CRITERIA = {criterion.name: criterion for criterion in _DECLARED}
+
+
+def generation_excess_ms(frames: Mapping[str, Any]) -> Any:
+    """By how much each answered reply in parts broke the bound that it broke most. It is 0 for a good one."""
+    timed = [(c.time, c.bound) for c in _DECLARED if c.users == "generation" and c.time]
+    excesses = [time(frames).round(6) - frames[bound] for time, bound in timed]
+    return np.fmax.reduce(excesses, initial=0.0)
 
 
 def criteria_of(objective: Objective) -> dict[str, Criterion]:

@@ -140,6 +140,28 @@ class StreamFigures(Section):
         return self.planned - self.on_time
 
 
+class GenerationFigures(Section):
+    """Of replies in parts, and of the turns of conversations. Each reply that was not lost is a sample."""
+
+    replies: int
+    interrupted: int
+    counted_by_chunks: int
+    tokens_counted_by: Literal["usage", "chunks", "both"] | None = None
+    """By the server's `usage`, or by the chunks that had content. Null where no reply was whole."""
+    first_token_ms: Spread | None
+    between_tokens_ms: Spread | None
+    tokens_per_second: Spread | None
+    reply_ms: Spread | None
+    longest_stall_ms: Spread | None
+    input_tokens: Spread | None
+    output_tokens: Spread | None
+    replies_per_second: float | None
+    output_tokens_per_second: float | None
+    goodput: float | None
+    """Replies a second that kept every bound."""
+    good_share: float | None
+
+
 class Frames(Section):
     sent: int = 0
     answered: int = 0
@@ -183,6 +205,7 @@ class Figures(Section):
     work_seconds: Spread | None = None
     """From the instruction until then."""
     stream: StreamFigures | None = None
+    generation: GenerationFigures | None = None
     accuracy: AccuracyFigures | None = None
     experience: Experience | None
     """The class at the objective's percentile, of whoever fared worst."""

@@ -8,6 +8,8 @@ Rows = Literal["frames", "captures", "steps", "tries", "work", "tasks", "users"]
 """The tables that `cloudletbench_analysis.metrics.rows` prepares. Tasks and users are of whole runs."""
 Expression = Callable[[Mapping[str, Any]], Any]
 """Makes one array from a table's columns."""
+UserKind = Literal["task", "stream", "generation", "scored", "all"]
+"""Users with `generation` get replies in parts, or hold conversations."""
 SampleCounts = Callable[[str], int]
 """How many samples the metric at a path has, in the point or the part in question."""
 
@@ -26,7 +28,7 @@ class Metric:
     among: Expression = lambda rows: True
     value: Expression | None = None
     """Without it, each sample is 1."""
-    users: Literal["task", "stream", "scored", "all"] = "all"
+    users: UserKind = "all"
     """Who has it. Without such users it is null."""
     missing: str = "it has no samples from the time when all users ran"
     """Why it is null without samples."""
@@ -46,6 +48,11 @@ class Counter(Metric):
 
     empty: Literal["zero", "null", "absent"] = "zero"
     """What it is without samples."""
+
+
+@dataclass(frozen=True)
+class Rate(Metric):
+    """The sum of the samples over the window's seconds."""
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,19 @@ summary.json with its intervals and breakdowns, `compare`, the report, the CSV t
 all follow from the declarations, also for results that were stored before a metric was declared.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
+from cloudletbench.results.criteria import generation_excess_ms, is_whole_reply
 from cloudletbench.results.metric_kinds import (
     Counter,
     Expression,
     Maximum,
     Metric,
+    Rate,
     Ratio,
     Rows,
     SampleCounts,
@@ -156,6 +158,65 @@ def _score(key: str, title: str, rows: Rows, column: str, missing: str = _NO_ANS
     )  # fmt: skip
 
 
+NO_REPLY = "no reply came while all users ran"
+_NO_GAPS = "no reply came in more than one part while all users ran"
+
+
+def _generation() -> Iterator[Metric]:
+    def trend(key: str, title: str, unit: str, among: Expression = lambda f: True, **more: Any) -> Trend:
+        given: dict[str, Any] = {"missing": NO_REPLY, "value": lambda f: f[key]} | more
+        return Trend(
+            f"generation.{key}", title, unit, users="generation",
+            rows="frames", among=lambda f: replied(f) & among(f), **given,
+        )  # fmt: skip
+
+    def of_replies(kind: type[Metric], key: str, title: str, unit: str = "", **more: Any) -> Metric:
+        given: dict[str, Any] = {"among": replied, "missing": NO_REPLY} | more
+        return kind(f"generation.{key}", title, unit, users="generation", rows="frames", **given)
+
+    def replied(f: Mapping[str, Any]) -> Any:
+        return f["generates"] & f["isAnswered"]
+
+    def is_good(f: Mapping[str, Any]) -> Any:
+        return f["isAnswered"] & (generation_excess_ms(f) <= 0)
+
+    def tokens(f: Mapping[str, Any]) -> Any:
+        return np.where(np.isnan(f["outputTokens"]), f["chunks"], f["outputTokens"])
+
+    yield of_replies(Counter, "replies", "replies")
+    yield of_replies(Counter, "interrupted", "replies interrupted", value=lambda f: f["interrupted"])
+    yield of_replies(
+        Counter, "countedByChunks", "whole replies whose tokens the server did not count",
+        among=lambda f: is_whole_reply(f) & np.isnan(f["outputTokens"]),
+    )  # fmt: skip
+    yield trend("firstTokenMs", "time to the first token", "ms", worse="higher", short_title="first token")
+    yield trend(
+        "betweenTokensMs",
+        "time between tokens",
+        "ms",
+        worse="higher",
+        short_title="token gap",
+        missing=_NO_GAPS,
+    )
+    yield trend(
+        "tokensPerSecond", "tokens a second for a user", "tokens/s", lambda f: f["betweenTokensMs"] > 0,
+        value=lambda f: 1000 / np.fmax(f["betweenTokensMs"], 1e-9), worse="lower", missing=_NO_GAPS,
+    )  # fmt: skip
+    yield trend("replyMs", "time to the whole reply", "ms", is_whole_reply, missing="no reply was heard out")
+    yield trend("longestStallMs", "a reply's longest stall", "ms")
+    yield trend("inputTokens", "a request's tokens", "", missing="the server did not count them")
+    yield trend(
+        "outputTokens", "a reply's tokens", "", is_whole_reply, value=tokens, missing="no reply was heard out"
+    )
+    yield of_replies(Rate, "repliesPerSecond", "replies a second", "1/s")
+    yield of_replies(Rate, "outputTokensPerSecond", "tokens a second for all users", "tokens/s", value=tokens)
+    yield of_replies(Rate, "goodput", "goodput", "1/s", among=lambda f: replied(f) & is_good(f))
+    yield of_replies(
+        Ratio, "goodShare", "replies within every bound", "share",
+        among=lambda f: f["generates"] & ~f["skipped"], value=is_good, worse="lower",
+    )  # fmt: skip
+
+
 def by_path(*metrics: Metric) -> dict[str, Metric]:
     return {metric.path: metric for metric in metrics}
 
@@ -172,7 +233,7 @@ METRICS = by_path(
     *_round_trips("feedbackPoor", lambda f: f["isAnswered"] & ~f["rich"], "median"),
     Trend(
         "transitionMs", "round trip that ended the step", "ms", scopes="steps",
-        rows="frames", among=lambda f: (f["feedback"] == Feedback.POSITIVE) & ~f["streams"],
+        rows="frames", among=lambda f: (f["feedback"] == Feedback.POSITIVE) & f["hasTask"],
         value=lambda f: f["rttMs"], missing="the step was not completed while all users ran",
     ),
     Counter("stepCounts.tried", "steps tried", rows="tries", among=lambda v: v["tried"]),
@@ -208,6 +269,7 @@ METRICS = by_path(
     _frame_rate("planned", None),
     _frame_rate("answered", lambda f: f["isAnswered"]),
     _frame_rate("delivered", lambda f: f["onTime"]),
+    *_generation(),
     Counter(
         "accuracy.scored", "answers with a score", users="scored",
         rows="frames", among=lambda f: np.isfinite(f["score"]),
@@ -244,6 +306,14 @@ METRICS = by_path(
     Counter(
         "streamUsers", "users who stream", scopes="none",
         rows="users", among=lambda u: u["started"] & u["streams"],
+    ),
+    Counter(
+        "conversationUsers", "users who hold conversations", scopes="none",
+        rows="users", among=lambda u: u["started"] & u["converses"],
+    ),
+    Counter(
+        "generationUsers", "users whose replies are text", scopes="none",
+        rows="users", among=lambda u: u["started"] & u["generates"],
     ),
     Counter(
         "requestBytes", "bytes sent", scopes="none",

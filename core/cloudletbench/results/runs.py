@@ -162,7 +162,7 @@ class Utilization(Record):
     rich_percentile_ms: float | None = None
     """For stream users, that of all answered frames, from their capture."""
     deadline_ms: float | None = None
-    """Of stream users."""
+    """Of stream users. In conversations, this and the next two are about the first token."""
     rtt_ms: float | None = None
     """Like the next four, a mean over the frames."""
     uplink_ms: float | None = None
@@ -196,16 +196,17 @@ class Verdict(EndedAttempt):
 
     problems: list[Problem] = []
     tallies: dict[str, Tally] = {}
-    """By criterion. Each is stored as a key of its own. Without stream users there is no `missed`."""
+    """By criterion. Each is stored as a key of its own. Only those of tasks stay without such users."""
     groups: dict[str, dict[str, Tally]] = {}
     """The same for each group, where there are several."""
     end: dict[str, Tally] = {}
     """The same for the last block of the window."""
     drift: Drift | None = None
     has_tasks: bool = True
-    """False where all users stream, so that the criteria of steps do not apply."""
+    """False where no user has a task, so that the criteria of steps do not apply."""
     deadline_median: float | None = None
-    """The time from capture to answer, as a share of the deadline."""
+    """The time from capture to answer, as a share of the deadline. Of replies in parts it is the time that
+    came nearest to its bound."""
     deadline_percentile: float | None = None
     """The same at the objective's percentile."""
     rich_median_ms: float | None = None

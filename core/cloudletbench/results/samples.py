@@ -6,7 +6,7 @@ The columns that criteria read are derived here too, so that the analysis and a 
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
@@ -19,6 +19,8 @@ from numpy.typing import NDArray
 from pydantic.alias_generators import to_camel
 
 from cloudletbench.resources.objective import Objective
+from cloudletbench.resources.population import ResolvedGroup
+from cloudletbench.resources.protocol import Protocol
 
 Floats = NDArray[np.float64]
 
@@ -212,6 +214,15 @@ FRAMES = Table(
     Column("backendCpu", "f4"),  # Seconds of CPU that the frame took, where the backend says.
     Column("score", "f4"),  # How right the answer was, from 0 to 1, where the backend says.
     Column("lastReply", "f8", default=np.nan),  # If lost: when its user last had an error or a late reply.
+    # Of a reply in parts, and of a turn of a conversation.
+    Column("firstToken", "f8", default=np.nan),  # When the first content reached the user.
+    Column("lastToken", "f8", default=np.nan),
+    Column("tokenGap", "f4", default=np.nan),  # The mean seconds between tokens. Null if all came at once.
+    Column("longestStall", "f4", default=np.nan),  # Seconds for which the reader had run out of text.
+    Column("chunks", "f4", default=np.nan),  # Those with content.
+    Column("inputTokens", "f4", default=np.nan),  # Like the next, by the server's count.
+    Column("outputTokens", "f4", default=np.nan),
+    Column("interrupted", "f4", default=np.nan),  # 1 where the user, or the run's end, cut the reply short.
     # With `spec.accuracy`. An answer is null if it had the wrong form, and a truth if the frame has none.
     texts=("answer", "truth"),
 )
@@ -347,12 +358,50 @@ def frame_events(frames: Columns, timeouts: NDArray[np.float64]) -> Columns:
         "rich": is_answered & (frames["feedback"] != Feedback.NONE),
         "rttMs": (answered - sent) * 1000,
         "latencyMs": (answered - frames["captured"]) * 1000,
+        "firstTokenMs": np.where(is_answered, frames["firstToken"] - sent, np.nan) * 1000,
+        "betweenTokensMs": np.where(is_answered, frames["tokenGap"], np.nan).astype(np.float64) * 1000,
+        "longestStallMs": np.where(is_answered, frames["longestStall"], np.nan).astype(np.float64) * 1000,
+        # Of a reply that was interrupted, it is how long that had taken by then.
+        "replyMs": (np.where(frames["interrupted"] == 0, frames["lastToken"], answered) - sent)
+        * np.where(is_answered, 1000, np.nan),
     }
+
+
+def user_columns(groups: Sequence[ResolvedGroup], objective: Objective, protocol: Protocol) -> Columns:
+    """For the users of those groups: their kind, and their bounds in ms. A bound that they lack is NaN."""
+
+    def column(value: Callable[[ResolvedGroup], float | None]) -> Floats:
+        by_name = {name: value(group) or np.nan for name, group in {g.name: g for g in groups}.items()}
+        return np.array([1000 * by_name[group.name] for group in groups], np.float64).round(6)
+
+    streams = np.array([group.model.stream is not None for group in groups], bool)
+    converses = np.array([group.model.conversation is not None for group in groups], bool)
+    bounds = column(lambda group: group.bound(objective))
+    unusable = np.maximum(bounds, round(1000 * objective.unusable_bound, 6))
+    return {
+        "streams": streams,
+        "converses": converses,
+        "hasTask": ~streams & ~converses,
+        "generates": converses | protocol.generates,
+        "deadlineMs": column(lambda group: group.deadline(objective)),
+        "boundMs": bounds,
+        "unusableMs": np.where(converses, (bounds * objective.unusable_factor).round(6), unusable),
+        "firstTokenBoundMs": column(lambda group: objective.first_token or group.bound(objective)),
+        "betweenTokensBoundMs": column(lambda _: objective.between_tokens),
+        "replyBoundMs": np.where(converses, column(lambda _: objective.stated_flawless), np.nan),
+    }
+
+
+def response_ms(frames: Columns) -> Floats:
+    """The time that each user's `boundMs` is about. It needs `frame_events` and `user_columns`."""
+    others = np.where(frames["streams"], frames["latencyMs"], frames["rttMs"])
+    return np.where(frames["converses"], frames["firstTokenMs"], others)
 
 
 def timely_scores(frames: Columns) -> Columns:
     """From the columns of `frame_events`, each frame's `score` and `hasTruth`, and its user's `boundMs`."""
-    in_time = frames["latencyMs"].round(6) <= frames["boundMs"]
+    took = np.where(frames["converses"], frames["firstTokenMs"], frames["latencyMs"])
+    in_time = took.round(6) <= frames["boundMs"]
     unanswered = np.where(frames["hasTruth"], 0, np.nan)
     # An answer that has no score, as for a mask that is all void, is neither right nor wrong.
     return {"timelyScore": np.where(frames["isAnswered"], frames["score"] * in_time, unanswered)}

@@ -227,7 +227,13 @@ class Bounds(Record):
     max_wrong: float = 0.05
     min_accuracy: float | None = None
     has_tasks: bool = True
-    """False where all users stream."""
+    """False where all users stream or hold conversations."""
+    has_conversations: bool = False
+    """Their bounds are the next three, and not the flawless one."""
+    first_token_ms: float | None = None
+    """Like the next, also of users whose frames get replies in parts, where the objective states it."""
+    between_tokens_ms: float | None = None
+    whole_reply_ms: float | None = None
     deadlines_ms: list[float] = []
     """Of the stream users' frames."""
 

@@ -9,11 +9,19 @@ from cloudletbench.users.timing import share_of_high, timing_of
 
 # The chance that Poisson arrivals, or one of their sessions, outlast their bound is below exp(-this).
 _RARITY = 20
+LONGEST_REPLY = 600.0
+"""Seconds. A longer stream is lost, and nobody reads for longer, so that a run has an end."""
+LONGEST_THOUGHT = 5.0
+"""Times the mean."""
+# Guesses, where a trace has no replies. They size a search's windows, and enter no figure.
+_REPLY_WORDS, _SPOKEN_WORDS, _QUICKEST_REPLY = 50, 2.5, 0.5
 
 
 def task_seconds(group: ResolvedGroup, trace: TraceInfo) -> float:
     """On average, with a quick backend. A custom model is taken to keep the trace's pace."""
     human = group.model.human
+    if group.model.conversation and trace.conversations:
+        return turn_seconds(group, trace) * trace.frames / trace.conversations.count
     if human is None:
         return trace.seconds
     quickest, high = timing_of(human).levels[0], share_of_high(human)
@@ -21,6 +29,17 @@ def task_seconds(group: ResolvedGroup, trace: TraceInfo) -> float:
     return (
         trace.steps * (1 + min(1, human.chance_of_mistake(0))) * (mean * human.time_factor(0) + 1 / trace.fps)
     )
+
+
+def turn_seconds(group: ResolvedGroup, trace: TraceInfo) -> float:
+    """From one question to the next, with a quick backend."""
+    settings, info = group.model.conversation, trace.conversations
+    assert settings is not None and info is not None
+    words = info.reply_words or (info.speech_seconds * _SPOKEN_WORDS if info.only_speech else _REPLY_WORDS)
+    reading = 60 * words / settings.words_per_minute
+    if interrupt := settings.interrupt:
+        reading -= interrupt.probability * max(0.0, reading - interrupt.after)
+    return info.speech_seconds + max(reading, _QUICKEST_REPLY) + settings.think_time
 
 
 def longest_task_seconds(population: PopulationSpec, trace: TraceInfo) -> float:
@@ -34,6 +53,10 @@ def task_limit(group: ResolvedGroup, trace: TraceInfo) -> float:
     model, last_replies = group.model, 2 * group.frame_timeout + 2 / trace.fps
     if model.stream:
         return trace.seconds + last_replies
+    if model.conversation and trace.conversations:
+        speech = trace.conversations.speech_seconds * trace.frames
+        turn = 2 * LONGEST_REPLY + group.frame_timeout + LONGEST_THOUGHT * model.conversation.think_time
+        return speech + trace.steps * turn + last_replies
     if model.custom:
         return trace.steps * (model.custom.step_timeout + last_replies)
     if model.human:

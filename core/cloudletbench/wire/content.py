@@ -9,7 +9,7 @@ import msgspec
 
 NOT_JSON = (msgspec.DecodeError, ValueError, RecursionError)
 """What both parsers raise."""
-_EVENT_STREAM = re.compile(r"[\r\n]*(data|event|id|retry)?:")
+EVENT_STREAM = re.compile(r"[\r\n]*(data|event|id|retry)?:")
 _LINE_END = re.compile(r"\r\n?|\n")
 _OBJECT = re.compile(r'(\[\s*)?\{\s*"')
 _SPACE = re.compile(r"\s*")
@@ -34,7 +34,7 @@ def parse_content(content: bytes | str, *, is_json: bool = False) -> Content:
         return Content([msgspec.json.decode(content)], True)
     except NOT_JSON:
         start = text_of(content[:_START_BYTES])
-    if _EVENT_STREAM.match(start):
+    if EVENT_STREAM.match(start):
         return Content(list(_events(text_of(content))))
     if not (is_json or start.lstrip().startswith(("{", "["))):
         return Content([])

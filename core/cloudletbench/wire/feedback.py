@@ -135,6 +135,10 @@ class ReplyReader:
         self._has_error_rule = protocol.error_when is not None
         self._is_error = all_of(protocol.error_when)
         self._score_path = parse_path(accuracy.reported.field) if accuracy and accuracy.reported else None
+        self.scores_text = bool(
+            accuracy and not accuracy.reported and protocol.is_generated_text(accuracy.field)
+        )
+        """Whether the answer is the text that a reply's parts make up, and not a field of one of them."""
         fields = rules.fields if rules else []
         self._reads_text = None in (*fields, *(condition.field for condition in protocol.error_when or ()))
         self._needs_no_json = set(fields) == {None}

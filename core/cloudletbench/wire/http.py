@@ -202,6 +202,10 @@ class HttpReader:
         if self._fault is not None:
             raise self._fault
 
+    def body_so_far(self, skipped: int) -> tuple[HttpMessage, list[bytes]] | None:
+        """The head of a message that is under way, and the pieces of its body but for the first few."""
+        return (self._message, self._parts[skipped:]) if self._has_head else None
+
     def end(self) -> HttpMessage | None:
         """The response that the stream's orderly end completes, because it states no length."""
         if not self._has_head or self._message.headers.keys() & {b"content-length", b"transfer-encoding"}:
@@ -225,7 +229,9 @@ class HttpReader:
         self._announced = int(self._message.headers.get(b"content-length", b"").lstrip(b"0") or 0)
         self._message.keeps_alive = self._parser.should_keep_alive()
         if isinstance(self._parser, httptools.HttpResponseParser):
-            self._message.status = self._parser.get_status_code()
+            message = self._message
+            message.status = self._parser.get_status_code()
+            message.is_json, message.charset = parse_content_type(message.headers.get(b"content-type", b""))
 
     def on_body(self, part: bytes) -> None:
         self._parts.append(part)
@@ -236,7 +242,6 @@ class HttpReader:
         self._parts, self._has_head = [], False
         self._size = self._header_count = self._announced = 0
         if self._of_responses:
-            message.is_json, message.charset = parse_content_type(message.headers.get(b"content-type", b""))
             self._awaits_response = message.keeps_alive
         self._complete.append(message)
 

@@ -11,17 +11,19 @@ import sys
 import typing
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 
 from cloudletbench.errors import RunError
 from cloudletbench.resources.protocol import Protocol
 from cloudletbench.results.samples import Feedback, FrameOutcome
+from cloudletbench.traces.conversations.turns import Audio
 from cloudletbench.wire.address import Address
 from cloudletbench.wire.content import Unreadable
+from cloudletbench.wire.events import Generated
 from cloudletbench.wire.feedback import ErrorReply, ReplyReader
 from cloudletbench.wire.framing import ProtocolError
 from cloudletbench.wire.tap import NOTE
@@ -135,9 +137,35 @@ class Reply(msgspec.Struct, gc=False):
     """How right the answer was, from 0 to 1, if the backend says."""
     content: bytes | str = b""
     """What the backend said or, for a lost frame, what went wrong."""
+    generated: Generated | None = None
+
+
+class Part(msgspec.Struct, gc=False):
+    """What one read brought of a reply that is not yet whole."""
+
+    frame_id: int
+    size: int
+    text: str
+    chunks: int
+    """How many of its events had text."""
+
+
+class Question(NamedTuple):
+    """A turn of a conversation. Messages are JSON, as in OpenAI's chat API."""
+
+    history: Sequence[bytes] = ()
+    message: bytes = b""
+    text: str = ""
+    """Of that message."""
+    audio: Audio | None = None
+    """In place of all that, where speech is to be transcribed."""
+    reply_tokens: int | None = None
 
 
 class Listener(typing.Protocol):
+    def on_part(self, part: Part, at: float) -> None:
+        """The reply follows, and its size is only what no part has had."""
+
     def on_reply(self, reply: Reply, at: float) -> None:
         """`at` is the time of arrival on the shard's timers, read before any parsing."""
 
@@ -180,6 +208,8 @@ class Route:
     reader: ReplyReader
     idle_timeout: IdleTimeout
     timers: Timers
+    transcribes: bool = False
+    """Whether questions are speech that is sent as a file."""
 
     @property
     def parameters(self) -> Mapping[str, Any]:
@@ -218,7 +248,7 @@ ERROR_REPLY = "its reply is an error"
 
 def quoted(said: str, protocol: Protocol, lead: str) -> str:
     """The backend's words, on one line. Nothing where they could repeat the credentials."""
-    if protocol.http and any(header.value_from for header in protocol.http.headers or ()):
+    if any(header.value_from for header in protocol.headers):
         return ""
     words = "".join(c if c.isprintable() else " " for c in said[:_QUOTED_CHARACTERS]).split()
     return lead + " ".join(words) if words else ""
@@ -262,6 +292,10 @@ class Transport(ABC):
     def encode(self, frame_id: int, jpeg: bytes | memoryview) -> Message:
         """The bytes that carry a frame, in two parts. The link is charged for their length."""
 
+    def encode_question(self, frame_id: int, question: Question) -> Message:
+        """The second part is what the user says, and may be sent at the pace of talking."""
+        raise RunError(f"{self.route.protocol.wire} cannot carry a conversation")
+
     def send(self, message: Message) -> None:
         """Writes to the first stream."""
         if not (stream := self._streams[0]).is_closing():
@@ -298,8 +332,13 @@ class Transport(ABC):
         *,
         seconds: float | None = None,
         is_json: bool = False,
+        generated: Generated | None = None,
+        said: bytes | str | None = None,
     ) -> None:
-        """A reply of `size` bytes is in, whose `content` the rules read. `seconds` is processing time."""
+        """A reply of `size` bytes is in, whose `content` the rules read. `seconds` is processing time.
+
+        The last two are of a reply in parts: what they made up, and what is to be scored.
+        """
         try:
             facts = self._read(content, is_json)
         except ErrorReply as error:
@@ -319,7 +358,8 @@ class Transport(ABC):
             cpu_seconds, score = facts.cpu_seconds, facts.score
             reply = Reply(
                 frame_id, _ANSWERED, size, _FEEDBACK[facts.feedback], facts.step, received_at, sent_at,
-                _NAN if cpu_seconds is None else cpu_seconds, _NAN if score is None else score, content,
+                _NAN if cpu_seconds is None else cpu_seconds, _NAN if score is None else score,
+                content if said is None else said, generated,
             )  # fmt: skip
             listener.on_reply(reply, self._arrived)
 

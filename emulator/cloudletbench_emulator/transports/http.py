@@ -1,110 +1,34 @@
-"""An HTTP/1.1 request for each frame."""
+"""An HTTP/1.1 request for each frame or question, and its response, whole or in parts."""
 
-import base64
 import math
 import re
-import struct
-import uuid
-from collections.abc import Mapping
+from functools import cached_property, partial
 
-from cloudletbench.resources.http import PLACEHOLDER, Http, Multipart
+from msgspec.structs import replace
+
+from cloudletbench.resources.http import Http
 from cloudletbench.wire.content import Unreadable, text_of
+from cloudletbench.wire.events import FieldStream, TextStream
+from cloudletbench.wire.feedback import ErrorReply
 from cloudletbench.wire.http import HttpMessage, HttpReader
 from cloudletbench.wire.tap import NOTE_HEADER, note_from_hex
 from cloudletbench_emulator.transports.base import (
+    ERROR_REPLY,
     Message,
+    Part,
+    Question,
     Route,
     Transport,
     describe_redirect,
     reset_on_close,
 )
-
-_BOUNDARY = uuid.uuid4().hex
-_FORM_END = f"\r\n--{_BOUNDARY}--\r\n".encode()
-_TENSOR_LENGTH = struct.Struct("<I")
-
-
-class _Pattern:
-    """Text with placeholders. Those that are `fixed` are filled in once."""
-
-    def __init__(self, text: str, fixed: Mapping[str, str]) -> None:
-        self._parts = [b""]
-        """Text and placeholders' names in turn."""
-        for place, part in enumerate(PLACEHOLDER.split(text)):
-            if place % 2 and part not in fixed:
-                self._parts += [part.encode(), b""]
-            else:
-                self._parts[-1] += (fixed[part] if place % 2 else part).encode()
-        self.constant = self._parts[0] if len(self._parts) == 1 else None
-
-    def fill(self, values: Mapping[bytes, bytes]) -> bytes:
-        parts = self._parts.copy()
-        parts[1::2] = [values[name] for name in parts[1::2]]
-        return b"".join(parts)
-
-
-class Requests:
-    def __init__(self, route: Route, http: Http) -> None:
-        self._http = http
-        template, multipart = http.template, http.multipart
-        self._tensor = template.binary_tensor if template else None
-        self._is_template, self._is_form = template is not None, multipart is not None
-        # An endpoint's own target has no placeholders.
-        self._fixed = {"SESSION": route.session, "TARGET": route.address.target}
-        head = f"{http.method} {http.path or '$(TARGET)'} HTTP/1.1\r\n{self._headers(route)}"
-        self._head = _Pattern(head, self._fixed)
-        self._body = _Pattern(
-            template.body if template else _form(multipart) if multipart else "", self._fixed
-        )
-
-    def _headers(self, route: Route) -> str:
-        http = self._http
-        kind = f"multipart/form-data; boundary={_BOUNDARY}" if http.multipart else "image/jpeg"
-        if http.template:
-            kind = "application/octet-stream" if self._tensor else "application/json"
-        headers = {
-            "host": ("Host", route.address.authority.removesuffix(":443" if route.tls else ":80")),
-            "user-agent": ("User-Agent", "cloudletbench"),
-            "accept-encoding": ("Accept-Encoding", "identity"),
-            "content-type": ("Content-Type", kind),
-            "cloudletbench-session": ("Cloudletbench-Session", "$(SESSION)"),
-        }
-        for header in http.headers or ():
-            value = header.value or ""
-            if header.value_from:  # By way of a placeholder, since a secret may look like one.
-                value = f"$(HEADER_{len(self._fixed)})"
-                self._fixed[value[2:-1]] = (header.prefix or "") + route.secrets[header.value_from.variable]
-            headers[header.name.lower()] = header.name, value
-        return "".join(f"{name}: {value}\r\n" for name, value in headers.values())
-
-    def encode(self, frame_id: int, jpeg: bytes | memoryview) -> Message:
-        head = self._head.constant or self._head.fill({b"FRAME": b"%d" % frame_id})
-        before, rest = b"", jpeg
-        if self._is_form:
-            before = self._body.constant or self._body.fill({b"FRAME": b"%d" % frame_id})
-            rest = b"".join((jpeg, _FORM_END))
-        elif self._is_template:
-            values = {b"FRAME": b"%d" % frame_id, b"IMAGE_SIZE": b"%d" % len(jpeg)}
-            if self._tensor:
-                length = _TENSOR_LENGTH.pack(len(jpeg)) if self._tensor == "BYTES" else b""
-                described = self._body.fill(values | {b"TENSOR_SIZE": b"%d" % (len(length) + len(jpeg))})
-                head += b"Inference-Header-Content-Length: %d\r\n" % len(described)
-                before = described + length
-            else:
-                rest = self._body.fill(values | {b"IMAGE_BASE64": base64.b64encode(jpeg)})
-        return b"%bContent-Length: %d\r\n\r\n%b" % (head, len(before) + len(rest), before), rest
-
-
-def _form(multipart: Multipart) -> str:
-    """All that comes before the image."""
-    part = f"--{_BOUNDARY}\r\nContent-Disposition: form-data; name="
-    others = "".join(f'{part}"{name}"\r\n\r\n{value}\r\n' for name, value in (multipart.fields or {}).items())
-    return f'{others}{part}"{multipart.field}"; filename="frame.jpg"\r\nContent-Type: image/jpeg\r\n\r\n'
-
+from cloudletbench_emulator.transports.requests import Requests
 
 _NO_ROOM = (429, 503)
 _TIMED_OUT = 408
 _COMPLAINT_BYTES = 1000
+_CLOSING_SECONDS = 0.25
+_COMPRESSED = (b"gzip", b"x-gzip", b"deflate", b"br", b"zstd")
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"?')
 _DURATION = re.compile(r';\s*dur\s*=\s*"?([^\s;"]+)', re.IGNORECASE)
 
@@ -115,20 +39,114 @@ class HttpTransport(Transport):
     def __init__(self, route: Route) -> None:
         super().__init__(route)
         self._http = route.protocol.http or Http()
-        self._requests: Requests | None = None
+        self._generates = route.protocol.generates
+        self._stream: TextStream | None = None
+        """Like the next four, of the response that is under way."""
+        self._pieces_read = self._bytes_read = self._bytes_told = 0
+        self._done_at = math.nan
+
+    @cached_property
+    def _requests(self) -> Requests:
+        """Late, since a pool has one instance that encodes for all."""
+        return self._new_requests()
+
+    def _new_requests(self) -> Requests:
+        return Requests(self.route, self._http)
+
+    def _text_stream(self, head: HttpMessage) -> TextStream:
+        assert self._http.stream is not None
+        return FieldStream(self._http.stream, raises_errors=self.route.protocol.error_when is None)
 
     async def start(self) -> None:
         self._responses = HttpReader(of_responses=True)
-        await self.open_stream(self._on_data)
+        await self.open_stream(self._on_parts if self._generates else self._on_data)
 
     def encode(self, frame_id: int, jpeg: bytes | memoryview) -> Message:
-        if self._requests is None:  # Late, since a pool has one instance that encodes for all.
-            self._requests = Requests(self.route, self._http)
         return self._requests.encode(frame_id, jpeg)
+
+    def encode_question(self, frame_id: int, question: Question) -> Message:
+        return self._requests.encode_question(frame_id, question)
 
     def _on_data(self, data: bytes) -> None:
         for response in self._responses.feed(data):
             self._take(response)
+
+    def _on_parts(self, data: bytes) -> None:
+        self._on_data(data)
+        if (under_way := self._responses.body_so_far(self._pieces_read)) is None:
+            return
+        head, pieces = under_way
+        if not 200 <= head.status < 300 or self._listener is None:
+            return
+        self._pieces_read += len(pieces)
+        body = pieces[0] if len(pieces) == 1 else b"".join(pieces)
+        if (stream := self._read_part(head, body, len(data), is_last=False)) is None:
+            return
+        if stream.is_done and math.isnan(self._done_at):
+            self._done_at = self._arrived
+            self.route.timers.call_at(self._arrived + _CLOSING_SECONDS, partial(self._stop_waiting, stream))
+
+    def _stop_waiting(self, stream: TextStream | None, _: float = 0.0) -> None:
+        """A reply that has said that it is whole is so, even if its response is never ended."""
+        under_way = self._responses.body_so_far(0)
+        if under_way and stream and stream is self._stream and stream.is_done and self._listener is not None:
+            self._arrived = self._now()
+            self._take(replace(under_way[0], body=b"".join(under_way[1]), keeps_alive=False))
+
+    def _read_part(self, head: HttpMessage, body: bytes, size: int, *, is_last: bool) -> TextStream | None:
+        """None if the reply is lost, and has been reported so."""
+        try:
+            if (stream := self._stream) is None:
+                if head.headers.get(b"content-encoding", b"").lower() in _COMPRESSED:
+                    raise Unreadable("it is compressed, so its parts cannot be timed")
+                stream = self._stream = self._text_stream(head)
+            self._bytes_read += len(body)
+            pieces = stream.feed(body) + stream.end() if is_last else stream.feed(body)
+        except (ErrorReply, Unreadable) as error:
+            self._forget_stream()
+            self.is_reusable = self.is_reusable and is_last
+            if isinstance(error, Unreadable):
+                self._lose_unreadable(0, error, size)
+            else:
+                self.lose(0, ERROR_REPLY + self._quoted(str(error), ": "), size)
+            return None
+        if (pieces or not is_last) and self._listener is not None:
+            self._bytes_told += size
+            self._listener.on_part(Part(0, size, "".join(pieces), len(pieces)), self._arrived)
+        return stream
+
+    def _forget_stream(self) -> None:
+        self._stream, self._done_at = None, math.nan
+        self._pieces_read = self._bytes_read = self._bytes_told = 0
+
+    def _take_generated(self, response: HttpMessage, seconds: float | None) -> None:
+        size = max(0, response.size - self._bytes_told)
+        if (
+            stream := self._read_part(response, response.body[self._bytes_read :], size, is_last=True)
+        ) is None:
+            return
+        size = max(0, response.size - self._bytes_told)
+        self._forget_stream()
+        if fault := stream.fault:
+            self.lose(0, fault, size)
+            return
+        protocol, generated = self.route.protocol, stream.generated()
+        # Only rules that the manifest states need the events once more.
+        has_rules = (
+            protocol.error_when
+            or protocol.feedback
+            or (protocol.http and self._http.stream and self._http.stream.field)
+        )
+        is_text = protocol.openai or self.route.reader.scores_text
+        self.answer(
+            0, response.body if has_rules else b"{}", size, seconds=seconds,
+            generated=generated, said=generated.text if is_text else response.body,
+        )  # fmt: skip
+
+    def _on_closed_by_backend(self, why: str, *, is_reset: bool) -> None:
+        if self._stream is not None:
+            self._stop_waiting(self._stream)
+        super()._on_closed_by_backend(why, is_reset=is_reset)
 
     def _on_end_of_stream(self) -> None:
         if self._listener is not None and (response := self._responses.end()):
@@ -158,6 +176,9 @@ class HttpTransport(Transport):
             return
         timing = headers.get(b"server-timing")
         seconds = server_seconds(timing.decode("latin-1"), self._http.server_timing) if timing else None
+        if self._generates:
+            self._take_generated(response, seconds)
+            return
         try:
             content = response.content()
         except Unreadable as error:

@@ -17,12 +17,14 @@ _BUILT_IN = {
     "grpc": "gabriel_grpc:GabrielGrpc",
     "legacyGabriel": "legacy_gabriel:LegacyGabriel",
     "http": "http:HttpTransport",
+    "openai": "openai:OpenAiTransport",
 }
 
 
 def transport_class(protocol: Protocol) -> type[Transport]:
     """Raises RunError."""
-    name = protocol.custom.import_ if protocol.custom else f"{__package__}.{_BUILT_IN[protocol.wire]}"
+    kind = "openai" if protocol.openai else protocol.wire
+    name = protocol.custom.import_ if protocol.custom else f"{__package__}.{_BUILT_IN[kind]}"
     # Last, so that a random.py or the like in that folder hides nothing.
     if protocol.custom and (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)

@@ -3,16 +3,18 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cloudletbench.resources.population import ResolvedGroup
 from cloudletbench.resources.sampling import Aperiodic, Energy
+from cloudletbench.resources.user_models import READING_PACE
 from cloudletbench.results.samples import FrameOutcome, TaskOutcome
 from cloudletbench.traces.trace import Frame
 from cloudletbench_emulator.channel import Channel
-from cloudletbench_emulator.recorder import Recorder, View
+from cloudletbench_emulator.recorder import NOT_GENERATED, Recorder, View
 from cloudletbench_emulator.timers import Timers
-from cloudletbench_emulator.transports.base import Reply
+from cloudletbench_emulator.transports.base import Part, Reply
+from cloudletbench_emulator.users.reading import ChunkSize, Reading
 
 SLACK = 1e-6
 """A frame this much before its time still counts, or the sum of the camera's periods would lose frames."""
@@ -117,6 +119,7 @@ class Device:
     sampler: Sampler | None
     timers: Timers
     recorder: Recorder
+    chunk_size: ChunkSize = field(default_factory=ChunkSize)
 
 
 class Flow(ABC):
@@ -124,9 +127,9 @@ class Flow(ABC):
 
     # With a subclass's attributes there are over 30, beyond which CPython looks them all up the slow way.
     __slots__ = (
-        "_channel", "_in_flight", "_is_over", "_last_frame_id", "_last_reply", "_number", "_on_end",
-        "_outcome", "_period", "_recorder", "_sampler", "_started", "_steps_done", "_timeout", "_timers",
-        "_tokens", "_user", "_waiting", "_watches_timeout", "is_connected",
+        "_channel", "_chunk_size", "_in_flight", "_is_over", "_last_frame_id", "_last_reply", "_number",
+        "_on_end", "_outcome", "_period", "_readings", "_recorder", "_sampler", "_started", "_steps_done",
+        "_timeout", "_timers", "_tokens", "_user", "_waiting", "_watches_timeout", "is_connected",
     )  # fmt: skip
 
     def __init__(self, device: Device, number: int, on_end: OnEnd) -> None:
@@ -142,6 +145,9 @@ class Flow(ABC):
         self._channel: Channel | None = None
         self._waiting: _Captured | None = None
         self._in_flight: dict[int, _InFlight] = {}
+        self._readings: dict[int, Reading] = {}
+        """Of the frames in flight whose replies come in parts."""
+        self._chunk_size = device.chunk_size
         self._last_frame_id = 0
         self._steps_done = 0
         self._last_reply = _NAN
@@ -188,6 +194,12 @@ class Flow(ABC):
         if self._started is not None:
             self.abort(TaskOutcome.DISCONNECTED)
 
+    def on_part(self, part: Part, at: float) -> None:
+        if part.frame_id in self._in_flight:
+            if (reading := self._readings.get(part.frame_id)) is None:
+                reading = self._readings[part.frame_id] = Reading(READING_PACE)
+            reading.add(part, at)
+
     def on_reply(self, reply: Reply, at: float) -> None:
         frame_id, outcome = reply.frame_id, reply.outcome
         frame = self._in_flight.get(frame_id)
@@ -197,19 +209,13 @@ class Flow(ABC):
             view, captured = None, at - self._timeout  # Or earlier.
             self._last_reply = at
         else:
-            view, captured, planned, sent, request_bytes = frame
+            view, captured, _, sent, _ = frame
             if (is_late := at - sent > self._timeout) or outcome is not _ANSWERED:
                 self._last_reply = at
                 self._lose(frame_id, FrameOutcome.TIMEOUT if is_late else outcome)
             else:
-                del self._in_flight[frame_id]
-                self._recorder.frame(
-                    self._user, self._number, view, captured, planned, sent, at, reply.received_at,
-                    reply.sent_at, link_lateness, request_bytes, reply.size, outcome, reply.feedback,
-                    reply.cpu_seconds, reply.score,
-                )  # fmt: skip
-                if self._recorder.replies is not None:
-                    self._recorder.replies.append(reply.content)
+                generation = self._whole_reading(reply, at) if self._readings else NOT_GENERATED
+                self._record_answer(reply, at, link_lateness, generation)
                 if self._sampler is not None:
                     processing = reply.sent_at - reply.received_at
                     self._sampler.observe(at - sent - (0.0 if math.isnan(processing) else processing))
@@ -218,6 +224,22 @@ class Flow(ABC):
             self._on_feedback(reply, view, captured, at)
         if self._waiting is not None or self._outcome is not None:
             self._use_token(at)
+
+    def _whole_reading(self, reply: Reply, at: float) -> bytes:
+        if (reading := self._readings.pop(reply.frame_id, None)) is None:
+            return NOT_GENERATED
+        reply.size += reading.size
+        return reading.whole(reply.generated, at, self._chunk_size)
+
+    def _record_answer(self, reply: Reply, at: float, link_lateness: float, generation: bytes) -> None:
+        view, captured, planned, sent, request_bytes = self._in_flight.pop(reply.frame_id)
+        self._recorder.frame(
+            self._user, self._number, view, captured, planned, sent, at, reply.received_at, reply.sent_at,
+            link_lateness, request_bytes, reply.size, _ANSWERED, reply.feedback, reply.cpu_seconds,
+            reply.score, _NAN, generation,
+        )  # fmt: skip
+        if self._recorder.replies is not None:
+            self._recorder.replies.append(reply.content)
 
     @abstractmethod
     def _capture(self, at: float) -> None:
@@ -268,7 +290,10 @@ class Flow(ABC):
 
     def _lose(self, frame_id: int, outcome: FrameOutcome) -> None:
         view, captured, planned, sent, size = self._in_flight.pop(frame_id)
-        self._record_unanswered(view, captured, planned, sent, size, outcome)
+        reading = self._readings.pop(frame_id, None)
+        self._record_unanswered(
+            view, captured, planned, sent, size, outcome, reading.lost() if reading else NOT_GENERATED
+        )
 
     def _skip_waiting(self) -> None:
         if self._waiting is not None:
@@ -276,11 +301,19 @@ class Flow(ABC):
             self._record_unanswered(view, captured, _NAN, _NAN, 0, FrameOutcome.SKIPPED)
 
     def _record_unanswered(
-        self, view: View, captured: float, planned: float, sent: float, size: int, outcome: FrameOutcome
+        self,
+        view: View,
+        captured: float,
+        planned: float,
+        sent: float,
+        size: int,
+        outcome: FrameOutcome,
+        generation: bytes = NOT_GENERATED,
     ) -> None:
         self._recorder.frame(
             self._user, self._number, view, captured, planned, sent,
             _NAN, _NAN, _NAN, _NAN, size, 0, outcome, 0, _NAN, _NAN, self._last_reply if size else _NAN,
+            generation,
         )  # fmt: skip
 
     def _conclude(self, outcome: TaskOutcome, at: float) -> None:

@@ -6,11 +6,12 @@ import math
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from cloudletbench.errors import InputError, RunError
 from cloudletbench.footprint.cues import with_cues, write_cue
+from cloudletbench.plan.conversation_checks import check_conversations
 from cloudletbench.plan.domain_clock import DomainClock
 from cloudletbench.plan.user_checks import check_group
 from cloudletbench.plan.windows import start_spread, starts_mid_trace, stop_time
@@ -26,10 +27,13 @@ from cloudletbench.traces.trace import Trace
 from cloudletbench.users.model import User, UserModel, finishing_frame
 from cloudletbench_emulator.channel import Channel
 from cloudletbench_emulator.dialer import Dialer
+from cloudletbench_emulator.dialogue import Script
 from cloudletbench_emulator.recorder import Recorder
 from cloudletbench_emulator.timers import Timers
 from cloudletbench_emulator.transports.base import Listener
+from cloudletbench_emulator.users.conversation import Conversations, Speaker
 from cloudletbench_emulator.users.flow import Device, Flow, OnEnd, sampler_for
+from cloudletbench_emulator.users.reading import ChunkSize
 from cloudletbench_emulator.users.stream import DomainFrameOrder, FrameOrder, Stream, StreamCamera, in_order
 from cloudletbench_emulator.users.task import CustomUser, HumanUser, IndexedTrace, ModelSlot, StoicUser, Task
 
@@ -199,8 +203,11 @@ class Population:
         self._trace = trace
         self._times = session_times(run, info)
         self._indexed: dict[Camera | None, IndexedTrace] = {}
+        self._scripts: dict[str, Script] = {}
+        self._chunk_size = ChunkSize()
         self._in_order = {looped: in_order(trace, looped=looped) for looped in (False, True)}
         self.groups = {group.name: group for group in run.point.groups}
+        check_conversations(run.point, info)
         for group in self.groups.values():
             check_group(group, info)
             if group.model.human and not all(map(finishing_frame, trace.clips())):
@@ -213,12 +220,33 @@ class Population:
         """The very frames that the group's users send. The first call may take long, to encode them."""
         return self._indexed_for(self.groups[group]).trace
 
+    def script_of(self, group: str) -> Script:
+        if group not in self._scripts:
+            self._scripts[group] = Script(self.trace_of(group), self._run.point.backend.effective_protocol)
+        return self._scripts[group]
+
+    @cached_property
+    def _conversation_order(self) -> list[int]:
+        count = self._info.conversations.count if self._info.conversations else 0
+        return random.Random(derive_seed(self._run.seed, "conversations")).sample(range(count), count)
+
     def session(self, seat: Seat, *, timers: Timers, recorder: Recorder, dial: Dial) -> UserSession:
         group, times, fps = self.groups[seat.group], self._times[seat.user], self._info.fps
-        device = Device(seat.user, group, fps, sampler_for(group), timers, recorder)
+        device = Device(seat.user, group, fps, sampler_for(group), timers, recorder, self._chunk_size)
         user, indexed = User(seat.user, fps, self._run.seed), self._indexed_for(group)
         new_task: NewTask
-        if group.model.stream:
+        if group.model.conversation:
+            run, looped = self._run, times.stop is not None
+            speaker = Speaker(
+                device,
+                self.script_of(seat.group),
+                self._conversation_order,
+                users=run.point.users,
+                seed=run.seed,
+                looped=looped,
+            )
+            new_task = partial(Conversations, device, speaker)
+        elif group.model.stream:
             camera = StreamCamera(device, self._frame_order(user), start=times.start)
             new_task = partial(Stream, device, indexed.trace, camera)
         else:

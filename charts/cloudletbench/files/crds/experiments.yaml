@@ -1054,8 +1054,8 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - rule: '(has(self.gabriel) ? 1 : 0) + (has(self.legacyGabriel) ? 1 : 0) + (has(self.http) ?
-                        1 : 0) + (has(self.custom) ? 1 : 0) <= 1'
-                      message: give at most one of gabriel, legacyGabriel, http, custom
+                        1 : 0) + (has(self.openai) ? 1 : 0) + (has(self.custom) ? 1 : 0) <= 1'
+                      message: give at most one of gabriel, legacyGabriel, http, openai, custom
                     properties:
                       gabriel:
                         description: Version 5 of Gabriel's protocol. It is the default, unless an endpoint's scheme
@@ -1189,8 +1189,9 @@ spec:
                             - body
                             properties:
                               body:
-                                description: JSON or other text, with $(IMAGE_BASE64), $(IMAGE_SIZE), $(TENSOR_SIZE),
-                                  $(SESSION) and $(FRAME).
+                                description: 'JSON or other text, with $(IMAGE_BASE64), $(IMAGE_SIZE), $(TENSOR_SIZE),
+                                  $(SESSION) and $(FRAME). For conversations: $(MESSAGES), the history as a JSON
+                                  list, or "$(QUESTION)", the newest text alone.'
                                 type: string
                                 minLength: 1
                                 maxLength: 65536
@@ -1201,6 +1202,62 @@ spec:
                                 enum:
                                 - BYTES
                                 - UINT8
+                          stream:
+                            description: Times a reply that comes in parts, as server-sent events, NDJSON or plain
+                              text.
+                            type: object
+                            properties:
+                              field:
+                                description: Where each event or line has its piece of the text, such as message.content.
+                                  The default is all of it, for a stream of plain text.
+                                type: string
+                                maxLength: 1024
+                                pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                              outputTokens:
+                                description: Where one of them counts the reply's tokens. If none does, chunks are
+                                  counted.
+                                type: string
+                                default: usage.completion_tokens
+                                maxLength: 1024
+                                pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                              inputTokens:
+                                description: Likewise for the request's tokens.
+                                type: string
+                                default: usage.prompt_tokens
+                                maxLength: 1024
+                                pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                              endWhen:
+                                description: Conditions that all hold in the event that ends a whole reply. A stream
+                                  without it was cut short.
+                                type: array
+                                minItems: 1
+                                maxItems: 16
+                                items:
+                                  type: object
+                                  properties:
+                                    field:
+                                      description: A path into the reply's JSON, where [*] is any item. The default
+                                        is the whole reply.
+                                      type: string
+                                      maxLength: 1024
+                                      pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                                    equals:
+                                      description: The field has this text, number or truth value.
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    matches:
+                                      description: This regular expression is found in the field.
+                                      type: string
+                                      maxLength: 4096
+                                      pattern: ^[^\x00]+$
+                                    atLeast:
+                                      description: The field is a number, and no smaller.
+                                      type: number
+                                    atMost:
+                                      description: The field is a number, and no larger.
+                                      type: number
+                                    present:
+                                      description: Whether the field is there, and neither null nor empty.
+                                      type: boolean
                           serverTiming:
                             description: The metric of Server-Timing that is the processing time. The default is
                               total, or the only one.
@@ -1214,6 +1271,95 @@ spec:
                             default: 32
                             maximum: 64
                             minimum: 1
+                      openai:
+                        description: OpenAI's API for streamed chat completions and audio transcriptions. It is
+                          for conversations.
+                        type: object
+                        required:
+                        - model
+                        properties:
+                          model:
+                            description: The name under which the server offers the model.
+                            type: string
+                            maxLength: 4096
+                            pattern: ^[^\x00]+$
+                          api:
+                            description: The default is transcriptions where every turn is speech alone, and else
+                              chat.
+                            type: string
+                            enum:
+                            - chat
+                            - transcriptions
+                          extraBody:
+                            description: Further fields of each request, such as max_tokens, temperature or language.
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          path:
+                            description: Where the API begins. The default is an endpoint's path, or /v1.
+                            type: string
+                            maxLength: 4096
+                            pattern: ^/[!-~]*$
+                          headers:
+                            description: They add to the usual ones, or replace them. An API key goes here, from
+                              a Secret.
+                            type: array
+                            maxItems: 32
+                            x-kubernetes-list-type: map
+                            x-kubernetes-list-map-keys:
+                            - name
+                            items:
+                              type: object
+                              required:
+                              - name
+                              x-kubernetes-validations:
+                              - rule: '(has(self.value) ? 1 : 0) + (has(self.valueFrom) ? 1 : 0) == 1'
+                                message: give exactly one of value, valueFrom
+                              - rule: '!has(self.prefix) || has(self.valueFrom)'
+                                message: prefix needs valueFrom
+                              properties:
+                                name:
+                                  description: The header's name.
+                                  type: string
+                                  maxLength: 256
+                                  pattern: ^[A-Za-z0-9!#$%&'*+.^_|~-]+$
+                                value:
+                                  description: Its value, which is stored with the results. It may hold $(SESSION)
+                                    and $(FRAME).
+                                  type: string
+                                  maxLength: 4096
+                                  pattern: ^[ -~]*$
+                                valueFrom:
+                                  description: A value that is stored nowhere.
+                                  type: object
+                                  required:
+                                  - secretKeyRef
+                                  properties:
+                                    secretKeyRef:
+                                      description: A local run takes it from $CLOUDLETBENCH_SECRET_<NAME>_<KEY>,
+                                        or from a Secret in the manifests.
+                                      type: object
+                                      required:
+                                      - name
+                                      - key
+                                      properties:
+                                        name:
+                                          description: A Secret in the Experiment's namespace.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        key:
+                                          description: One of its keys.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[A-Za-z0-9._-]+$
+                                prefix:
+                                  description: What goes before the Secret's value, such as "Bearer ".
+                                  type: string
+                                  maxLength: 4096
+                                  pattern: ^[ -~]*$
+                            x-kubernetes-validations:
+                            - rule: self.map(item, item.name) == oldSelf.map(item, item.name)
+                              message: 'cannot change: only suspend and cancel may; create another Experiment'
                       custom:
                         description: A protocol of your own, over TCP.
                         type: object
@@ -1652,8 +1798,8 @@ spec:
                 x-kubernetes-validations:
                 - rule: '(has(self.profile) ? 1 : 0) + (has(self.flawless) ? 1 : 0) <= 1'
                   message: give at most one of profile, flawless
-                - rule: '!has(self.unusable) || has(self.flawless)'
-                  message: unusable needs flawless
+                - rule: '!has(self.unusable) || has(self.flawless) || has(self.firstToken)'
+                  message: unusable needs flawless or firstToken
                 properties:
                   profile:
                     description: 'Published bounds for a kind of application. The default is assembly: 600ms and
@@ -1666,13 +1812,27 @@ spec:
                     - ping-pong
                     - pool
                   flawless:
-                    description: Your own bound on the round trip of feedback-rich frames.
+                    description: Your own bound on the round trip of feedback-rich frames or, in a conversation,
+                      on a whole reply.
                     type: string
                     pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
                         ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
                   unusable:
                     description: Beyond this the experience is unusable rather than impaired. The default is the
                       flawless bound.
+                    type: string
+                    pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                        ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                  firstToken:
+                    description: 'For replies in parts: from the end of the question to the first content, and also
+                      how long a reader may be left without text after that. The default is a stated flawless bound,
+                      or 1s.'
+                    type: string
+                    pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                        ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                  betweenTokens:
+                    description: 'For replies in parts: the mean time between the tokens of one reply. The default
+                      is no bound.'
                     type: string
                     pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
                         ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$

@@ -72,9 +72,9 @@ spec:
                 description: How a user reacts to feedback. The default is stoic.
                 type: object
                 x-kubernetes-validations:
-                - rule: '(has(self.stoic) ? 1 : 0) + (has(self.human) ? 1 : 0) + (has(self.stream) ? 1 : 0) + (has(self.custom)
-                    ? 1 : 0) == 1'
-                  message: give exactly one of stoic, human, stream, custom
+                - rule: '(has(self.stoic) ? 1 : 0) + (has(self.human) ? 1 : 0) + (has(self.stream) ? 1 : 0) + (has(self.conversation)
+                    ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1'
+                  message: give exactly one of stoic, human, stream, conversation, custom
                 properties:
                   stoic:
                     description: EdgeDroid's patient user, who plays the trace as recorded and ignores negative
@@ -271,6 +271,52 @@ spec:
                         type: string
                         pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
                             ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                  conversation:
+                    description: A person who asks, reads or listens to the reply, thinks, and asks again. It is
+                      the default for a TraceSet of conversations.
+                    type: object
+                    properties:
+                      wordsPerMinute:
+                        description: How fast a user takes in a reply. The default is that of silent reading; listening
+                          is about 150.
+                        type: number
+                        default: 238.0
+                        maximum: 1000000000.0
+                        minimum: 10
+                      thinkTime:
+                        description: The mean time from the end of reading to the next question.
+                        type: string
+                        default: 3s
+                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                            ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                      interrupt:
+                        description: Without it, users hear every reply out.
+                        type: object
+                        required:
+                        - probability
+                        properties:
+                          probability:
+                            description: The chance that a user cuts a reply short. A request that is still under
+                              way is cancelled.
+                            type: string
+                            pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
+                          after:
+                            description: How long after the reply's first content.
+                            type: string
+                            default: 2s
+                            pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                      speechChunk:
+                        description: Uploads speech while it is spoken, in chunks of this length. Without it, it
+                          is uploaded at its end.
+                        type: string
+                        pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                            ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                      cacheBust:
+                        description: Begins each conversation with a random tag, so that no prefix cache knows it
+                          from another user or an earlier run. A shared system prompt stays before the tag.
+                        type: boolean
+                        default: true
                   custom:
                     description: A model of your own.
                     type: object
@@ -1521,7 +1567,8 @@ spec:
                 maximum: 64
                 minimum: 1
               frameTimeout:
-                description: After this long without a reply, a frame is lost and its token is free. The default
+                description: After this long without a reply, a frame is lost and its token is free. In a conversation
+                  it is the longest wait for a reply's first or next content, after which the user leaves. The default
                   is 10s.
                 type: string
                 pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
@@ -1622,8 +1669,8 @@ spec:
                       type: object
                       x-kubernetes-validations:
                       - rule: '(has(self.stoic) ? 1 : 0) + (has(self.human) ? 1 : 0) + (has(self.stream) ? 1 : 0)
-                          + (has(self.custom) ? 1 : 0) == 1'
-                        message: give exactly one of stoic, human, stream, custom
+                          + (has(self.conversation) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1'
+                        message: give exactly one of stoic, human, stream, conversation, custom
                       properties:
                         stoic:
                           description: EdgeDroid's patient user, who plays the trace as recorded and ignores negative
@@ -1813,6 +1860,49 @@ spec:
                               type: string
                               pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
                                   ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                        conversation:
+                          description: A person who asks, reads or listens to the reply, thinks, and asks again.
+                            It is the default for a TraceSet of conversations.
+                          type: object
+                          properties:
+                            wordsPerMinute:
+                              description: How fast a user takes in a reply. The default is that of silent reading;
+                                listening is about 150.
+                              type: number
+                              maximum: 1000000000.0
+                              minimum: 10
+                            thinkTime:
+                              description: The mean time from the end of reading to the next question.
+                              type: string
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                            interrupt:
+                              description: Without it, users hear every reply out.
+                              type: object
+                              required:
+                              - probability
+                              properties:
+                                probability:
+                                  description: The chance that a user cuts a reply short. A request that is still
+                                    under way is cancelled.
+                                  type: string
+                                  pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
+                                after:
+                                  description: How long after the reply's first content.
+                                  type: string
+                                  pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                      ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                            speechChunk:
+                              description: Uploads speech while it is spoken, in chunks of this length. Without
+                                it, it is uploaded at its end.
+                              type: string
+                              pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                                  ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                            cacheBust:
+                              description: Begins each conversation with a random tag, so that no prefix cache knows
+                                it from another user or an earlier run. A shared system prompt stays before the
+                                tag.
+                              type: boolean
                         custom:
                           description: A model of your own.
                           type: object
@@ -3087,8 +3177,9 @@ spec:
                       maximum: 64
                       minimum: 1
                     frameTimeout:
-                      description: After this long without a reply, a frame is lost and its token is free. The default
-                        is 10s.
+                      description: After this long without a reply, a frame is lost and its token is free. In a
+                        conversation it is the longest wait for a reply's first or next content, after which the
+                        user leaves. The default is 10s.
                       type: string
                       pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
                           ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
