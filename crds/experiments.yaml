@@ -108,6 +108,8 @@ spec:
                   message: footprint needs app
                 - rule: '(has(self.app) ? 1 : 0) + (has(self.protocol) ? 1 : 0) <= 1'
                   message: give at most one of app, protocol
+                - rule: '(has(self.app) ? 1 : 0) + (has(self.metrics) ? 1 : 0) <= 1'
+                  message: give at most one of app, metrics
                 - rule: '(has(self.endpoint) ? 1 : 0) + (has(self.pools) ? 1 : 0) <= 1'
                   message: give at most one of endpoint, pools
                 properties:
@@ -1550,6 +1552,61 @@ spec:
                     description: Puts a proxy beside a template or a command. It timestamps frames, and reaches
                       an application that listens only on localhost.
                     type: boolean
+                  metrics:
+                    description: Records the Prometheus metrics of a template, a command or an endpoint, such as
+                      its queue.
+                    type: object
+                    properties:
+                      path:
+                        description: Where the backend serves them.
+                        type: string
+                        default: /metrics
+                        maxLength: 4096
+                        pattern: ^/[!-~]*$
+                      port:
+                        description: The default is the port that users reach, with the protocol's TLS and headers.
+                          Any other is read over plain HTTP, without them. A command can take a free one instead,
+                          as $(METRICS_PORT).
+                        type: integer
+                        maximum: 65535
+                        minimum: 1
+                      series:
+                        description: What to record besides the queue and cache gauges of vLLM, llama.cpp and Triton.
+                        type: array
+                        maxItems: 32
+                        x-kubernetes-list-type: map
+                        x-kubernetes-list-map-keys:
+                        - name
+                        items:
+                          type: object
+                          required:
+                          - name
+                          properties:
+                            name:
+                              description: A gauge, a counter, a histogram or a summary, such as vllm:request_queue_time_seconds.
+                              type: string
+                              maxLength: 253
+                              pattern: ^[A-Za-z_:][A-Za-z0-9_:]*$
+                            labels:
+                              description: Takes only the series that have these labels.
+                              type: object
+                              maxProperties: 16
+                              additionalProperties:
+                                type: string
+                                maxLength: 4096
+                                pattern: ^[^\x00]+$
+                            combine:
+                              description: How a gauge's series, and a pool's instances, become one number. The
+                                default is sum, or mean for a name that ends like a share, in _ratio, _perc, _percent,
+                                _percentage, _fraction, _utilization, _usage or _hit_rate.
+                              type: string
+                              enum:
+                              - sum
+                              - mean
+                              - max
+                        x-kubernetes-validations:
+                        - rule: self.map(item, item.name) == oldSelf.map(item, item.name)
+                          message: 'cannot change: only suspend and cancel may; create another Experiment'
                   instances:
                     description: Whether users share the replicas, or each has an instance of their own.
                     type: string

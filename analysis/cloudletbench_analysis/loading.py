@@ -54,7 +54,7 @@ class Results:
         check_folder(self._folder)
 
     def __repr__(self) -> str:
-        parts = "summary, points, capacities, frames, tasks, steps, resources"
+        parts = "summary, points, capacities, frames, tasks, steps, resources, backend_metrics"
         return f"<cloudletbench.Results of {self._folder}: {parts}>"
 
     @property
@@ -102,6 +102,11 @@ class Results:
     def resources(self) -> pd.DataFrame:
         """A row for each reading of a backend instance, or of the device."""
         return self._gathered(_readings, _RESOURCES)
+
+    @cached_property
+    def backend_metrics(self) -> pd.DataFrame:
+        """With `backend.metrics`: a row for each number of each scrape."""
+        return self._gathered(_scraped, _RESOURCES)
 
     @cached_property
     def domains(self) -> pd.DataFrame:
@@ -174,7 +179,17 @@ def _readings(attempt: StoredAttempt) -> pd.DataFrame:
     if (point := attempt.manifest.run.point).on_device:
         pool = point.backend.resolved_pools()[0].name
         return read_from_device(attempt.folder, attempt.paths, READINGS).assign(pool=pool, inWindow=True)
-    readings, window = attempt.resources.astype({"time": float, "value": float}), attempt.window
+    return _with_window(attempt, attempt.resources)
+
+
+def _scraped(attempt: StoredAttempt) -> pd.DataFrame:
+    if attempt.point.backend.metrics is None:  # The device keeps its own readings in the same place.
+        return pd.DataFrame(columns=list(_RESOURCES))
+    return _with_window(attempt, attempt.scraped)
+
+
+def _with_window(attempt: StoredAttempt, readings: pd.DataFrame) -> pd.DataFrame:
+    readings, window = readings.astype({"time": float, "value": float}), attempt.window
     return readings.assign(inWindow=readings["time"].between(window.start, window.end) if window else False)
 
 

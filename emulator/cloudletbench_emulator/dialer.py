@@ -186,7 +186,7 @@ class Dialer:
             return None
 
     def _route(self, user: int, links: Links, kind: type[Transport]) -> Route:
-        address, tls = self._address_for[user], self._protocol.tls
+        address = self._address_for[user]
         return Route(
             user=user,
             session=f"user-{user}-{uuid.uuid4().hex[:12]}",
@@ -194,7 +194,7 @@ class Dialer:
             protocol=self._protocol,
             connect=partial(self._connect, user, links, gently=kind.one_at_a_time),
             tls=self._tls,
-            server_name=(tls and tls.server_name) or (address.host if self.backend.endpoint else "localhost"),
+            server_name=self.backend.server_name(address.host),
             secrets=self._secrets,
             is_tapped=bool(self.backend.tap),
             probe_image=self.probe_image,

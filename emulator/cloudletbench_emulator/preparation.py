@@ -101,6 +101,10 @@ class BackendUnreachable(RunError):
     pass
 
 
+class MetricsUnreadable(RunError):
+    pass
+
+
 async def _gather_limited(work: Iterable[Callable[[], Awaitable[T]]], limit: int) -> list[T]:
     slots = asyncio.Semaphore(limit)
 

@@ -39,7 +39,7 @@ from cloudletbench_emulator.links.base import Links, NetemLinks, linked_users, l
 from cloudletbench_emulator.links.model.connection import ModelledLinks
 from cloudletbench_emulator.live_objective import ObjectiveCounts
 from cloudletbench_emulator.metrics import ShardMetrics
-from cloudletbench_emulator.preparation import BackendUnreachable, Preparation, tap_use
+from cloudletbench_emulator.preparation import BackendUnreachable, MetricsUnreadable, Preparation, tap_use
 from cloudletbench_emulator.recorder import Publisher, Recorder, SamplesNotStored
 from cloudletbench_emulator.reference import AnswerNotFound, OriginalFrames
 from cloudletbench_emulator.timers import Offset, RealTimers, Timers, read_store_clock
@@ -219,7 +219,7 @@ class Shard:
         if isinstance(error, SamplesNotStored | StoreUnavailable):
             return {"outcome": "disturbed", "reason": "StoreUnavailable", "message": str(error)}
         if isinstance(error, CloudletbenchError):
-            is_named = isinstance(error, BackendUnreachable | AnswerNotFound)
+            is_named = isinstance(error, BackendUnreachable | MetricsUnreadable | AnswerNotFound)
             reason = type(error).__name__ if is_named else "EmulatorFailed"
             return {"outcome": "failed", "reason": reason, "message": str(error)}
         log.error("the emulator crashed", exc_info=error)
@@ -244,6 +244,7 @@ class Shard:
                     await self._take_reference(originals)
                     return
         self._report["probes"] = probes or await self._preparation.probe_links()
+        await self._check_metrics(assignment)
         before = await self._preparation.read_clocks()
         await self._preparation.connect_users(self._sessions)
         taps_before = await self._preparation.read_taps()
@@ -271,6 +272,16 @@ class Shard:
         finally:
             if probes:
                 probes.cancel()
+
+    async def _check_metrics(self, assignment: Assignment) -> None:
+        self._scraper = None
+        if metrics := assignment.run.point.backend.metrics:
+            from cloudletbench_emulator.scraper import Scraper  # Late, since aiohttp is slow to load.
+
+            self._scraper = Scraper(assignment, self.index, self.files, self._timers.now)
+            await self._scraper.check(metrics, self._dialer)
+            if self.registry is not None:
+                self.registry.register(self._scraper)
 
     async def _take_reference(self, originals: OriginalFrames) -> None:
         due = 0.0
@@ -387,6 +398,8 @@ class Shard:
         may_stop = assignment.run.may_stop_early
         stopping = asyncio.create_task(self._stop_when_told()) if may_stop else None
         waits = steady_waits(_BATCH_SECONDS)
+        if self._scraper:
+            self._scraper.start(zero)
         try:
             while not (await asyncio.wait([everyone], timeout=next(waits)))[0]:
                 users_done = sum(user.done() for user in playing)
@@ -399,5 +412,7 @@ class Shard:
             report.update(host.report(), seconds=max(0.0, timers.now() - zero))
             report["congestion_control"] = self._dialer.congestion_control
             publisher.publish(self._recorder.take(zero, timers.now()), users_done=len(playing))
+            if self._scraper:
+                report["scrapes"] = await self._scraper.finish()
             await publisher.finish()
             report.update(publisher.writer.row_counts())

@@ -12,7 +12,15 @@ from cloudletbench.files import replacing
 from cloudletbench.results.summary import count_of
 from cloudletbench.text.display import printable, shortened
 from cloudletbench_analysis.report.charts.catalogue import MAX_EXPERIMENTS_IN_DETAIL, list_charts, own_name
-from cloudletbench_analysis.report.sections import accuracy, device, evidence, opening, options, users
+from cloudletbench_analysis.report.sections import (
+    accuracy,
+    backend_metrics,
+    device,
+    evidence,
+    opening,
+    options,
+    users,
+)
 from cloudletbench_analysis.sources.entries import list_entries
 from cloudletbench_analysis.sources.source import read_sources
 from cloudletbench_analysis.summary.summarise import Source
@@ -47,6 +55,7 @@ def _templates() -> jinja2.Environment:
     templates.globals.update(
         accuracy=accuracy, device=device, evidence=evidence, opening=opening, options=options, users=users
     )
+    templates.globals.update(backend_metrics=backend_metrics)
     templates.globals.update(
         own_name=own_name, most_in_detail=MAX_EXPERIMENTS_IN_DETAIL, version=cloudletbench.__version__
     )

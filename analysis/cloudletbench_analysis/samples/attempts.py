@@ -196,7 +196,15 @@ class StoredAttempt:
     @cached_property
     def resources(self) -> pd.DataFrame:
         """The backends' readings in order of time: time, instance, measure, value and pool."""
-        readings = READINGS.joined(list(self._chunks(READINGS, self.paths.folder)))
+        return self._readings([self.paths.folder])
+
+    @cached_property
+    def scraped(self) -> pd.DataFrame:
+        """Likewise, of the backends' own metrics."""
+        return self._readings([self.paths.shard_folder(shard.index) for shard in self.assignment.shards])
+
+    def _readings(self, folders: list[str]) -> pd.DataFrame:
+        readings = READINGS.joined([chunk for folder in folders for chunk in self._chunks(READINGS, folder)])
         pools = {instance.name: instance.pool for instance in self.assignment.instances}
         readings["pool"] = np.array([pools.get(name) for name in readings["instance"]], object)
         return pd.DataFrame(taken(readings, np.argsort(readings["time"], kind="stable")))

@@ -27,6 +27,7 @@ from cloudletbench.results.metrics import NO_REPLY, NONE_PLANNED, metrics_of, no
 from cloudletbench.results.runs import Point, Problem, Verdict
 from cloudletbench.results.summary import EmulatorHealth, PointSummary, Window
 from cloudletbench_analysis.metrics.aggregates import WHOLE, ScopeSum, parts_of
+from cloudletbench_analysis.metrics.backend_metrics import backend_figures
 from cloudletbench_analysis.metrics.collection import frame_counters
 from cloudletbench_analysis.metrics.figures import cluster_of, clustered_metrics, publish
 from cloudletbench_analysis.metrics.resource_use import resource_figures, why_unmeasured
@@ -289,11 +290,21 @@ class _PointSummariser:
             f"resources.{field}": (value, why_unmeasured(field, has_gpu=has_gpu))
             for field, value in resources.model_dump().items()
         }
+        scraped = None
+        if metrics := self._point.backend.metrics:
+            sums = self._pooled.sums
+            own = {instance.name for instance in runs[0].instances if instance.pool == name}
+            scrapes = [each for run in runs for each in run.scrapes if each.instance in own]
+            levels = sums.backend_metrics.get(name, {})
+            scraped, reasons = backend_figures(metrics, levels, scrapes, sums.window_seconds)
+            gaps |= {f"backendMetrics.{field}": (None, reason) for field, reason in reasons.items()}
+        gaps["backendMetrics"] = scraped, "backend.metrics is not set"
         return PoolFigures(
             **self._part("pool", name, **gaps),
             instances=sum(instance.pool == name for instance in runs[0].instances),
             nodes=sorted({i.node for run in runs for i in run.instances if i.pool == name and i.node}),
             resources=resources,
+            backend_metrics=scraped,
         )
 
     def _window(self, whole: ScopeSum) -> Window:

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from cloudletbench.plan.windows import drift_horizon
 from cloudletbench.resources.accuracy import Against
 from cloudletbench.results.attempt import BackendFailure, RunningInstance
+from cloudletbench.results.backend_metrics import Scrapes
 from cloudletbench.results.criteria import CRITERIA, samples_needed
 from cloudletbench.results.figures import Cluster
 from cloudletbench.results.layout import AttemptPaths
@@ -17,6 +18,7 @@ from cloudletbench.results.runs import Drift, Verdict
 from cloudletbench.results.shard import LinkProbe
 from cloudletbench.results.summary import EmulatorHealth, PointRun
 from cloudletbench_analysis.metrics.aggregates import WHOLE, MetricSums, ScopeSum, ShardSum, Sum
+from cloudletbench_analysis.metrics.backend_metrics import pool_metrics
 from cloudletbench_analysis.metrics.collection import RunMetrics
 from cloudletbench_analysis.metrics.figures import cluster_of, clustered_metrics
 from cloudletbench_analysis.metrics.resource_use import LevelSum, pool_use
@@ -36,7 +38,8 @@ class RunSum(Sum):
     left_out: MetricSums = field(default_factory=MetricSums)
     shards: ShardSum = field(default_factory=ShardSum)
     resources: dict[str, dict[str, LevelSum]] = field(default_factory=dict)
-    """By pool."""
+    backend_metrics: dict[str, dict[str, LevelSum]] = field(default_factory=dict)
+    """Both by pool."""
     over_users: OverUsersSum = field(default_factory=OverUsersSum)
     window_seconds: float = 0.0
     run_seconds: float = 0.0
@@ -61,6 +64,7 @@ class RunFacts:
     congestion_control: list[str]
     probes: list[LinkProbe]
     instances: list[RunningInstance]
+    scrapes: list[Scrapes]
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,7 @@ def analyse_run(folder: Path, paths: AttemptPaths) -> AnalysedRun:
 
 def _analysed(attempt: StoredAttempt) -> AnalysedRun:
     metrics, use, foreign = RunMetrics(attempt), pool_use(attempt), ForeignLoad(attempt)
-    run = attempt.manifest.run
+    run, scraped = attempt.manifest.run, pool_metrics(attempt)
     crashed = {failure.instance for failure in attempt.manifest.backend_failures}
     failures = attempt.manifest.backend_failures + [
         failure for failure in metrics.silence.hung_instances() if failure.instance not in crashed
@@ -112,7 +116,7 @@ def _analysed(attempt: StoredAttempt) -> AnalysedRun:
         rich_median_ms=evaluation.time_ms(50) if has_tasks else None,
         rich_percentile_ms=evaluation.time_ms() if has_tasks else None,
         backend_failed=bool(failures),
-        utilization=utilization(attempt, metrics.scopes, use),
+        utilization=utilization(attempt, metrics.scopes, use, scraped),
         length=run.length if run.length and attempt.coverage < 1 else "full",
         coverage=attempt.coverage,
         users_before_onset=metrics.overload.users_before_onset(),
@@ -125,6 +129,7 @@ def _analysed(attempt: StoredAttempt) -> AnalysedRun:
         left_out=metrics.left_out,
         shards=sum(metrics.shards.values(), ShardSum()),
         resources={pool: used.levels for pool, used in use.items()},
+        backend_metrics={pool: own.levels for pool, own in scraped.items()},
         over_users=over_users(attempt, metrics.counts),
         user_seconds=float(np.nansum(attempt.stays["secondsInWindow"])),
         window_seconds=attempt.window_seconds,
@@ -161,6 +166,7 @@ def _analysed(attempt: StoredAttempt) -> AnalysedRun:
         congestion_control=sorted({r.congestion_control for r in reports if r.congestion_control}),
         probes=worst_probes([probe for report in reports for probe in report.probes]),
         instances=attempt.assignment.instances,
+        scrapes=[each for report in reports for each in report.scrapes],
     )
     return AnalysedRun(facts, sums, blocks)
 

@@ -10,6 +10,7 @@ from cloudletbench.results.criteria import limits
 from cloudletbench.results.metrics import LEAST_TIMED, of_all_frames
 from cloudletbench.results.runs import Utilization
 from cloudletbench_analysis.metrics.aggregates import ScopeSum
+from cloudletbench_analysis.metrics.backend_metrics import PoolMetrics
 from cloudletbench_analysis.metrics.resource_use import PoolUse
 from cloudletbench_analysis.samples.attempts import StoredAttempt
 from cloudletbench_analysis.verdict.objective import Evaluation
@@ -18,7 +19,10 @@ _LOOPBACK = ("lo", "lo0")
 
 
 def utilization(
-    attempt: StoredAttempt, scopes: dict[str, ScopeSum], use: dict[str, PoolUse]
+    attempt: StoredAttempt,
+    scopes: dict[str, ScopeSum],
+    use: dict[str, PoolUse],
+    scraped: dict[str, PoolMetrics],
 ) -> list[Utilization]:
     pools = {
         seat.group: attempt.parts["pool"].of(place) for place, seat in enumerate(attempt.assignment.seats)
@@ -35,6 +39,7 @@ def utilization(
             group,
             scopes[f"group/{name}"],
             use.get(pools[name], PoolUse()),
+            scraped.get(pools[name], PoolMetrics()),
             instance_fps(pools[name]),
         )
         for name, group in attempt.groups.items()
@@ -43,7 +48,12 @@ def utilization(
 
 
 def _of_group(
-    attempt: StoredAttempt, group: ResolvedGroup, scope: ScopeSum, use: PoolUse, instance_fps: float | None
+    attempt: StoredAttempt,
+    group: ResolvedGroup,
+    scope: ScopeSum,
+    use: PoolUse,
+    scraped: PoolMetrics,
+    instance_fps: float | None,
 ) -> Utilization:
     objective = attempt.objective
     evaluation = Evaluation(scope, objective)
@@ -89,6 +99,8 @@ def _of_group(
         ),
         cpu_saturated=use.cpu_saturated,
         gpu_saturated=use.gpu_saturated,
+        queued_requests=scraped.queued,
+        cache_full=scraped.cache_full,
     )
 
 

@@ -78,7 +78,8 @@ class LocalBackends:
             return
         pools = {pool.name: pool for pool in point.backend.resolved_pools()}
         streams = 2 if point.backend.effective_protocol.legacy_gabriel else 1
-        free = iter(free_ports(len(instances) * streams * (2 if point.backend.tap else 1)))
+        each = streams * (2 if point.backend.tap else 1) + point.backend.takes_metrics_port
+        free = iter(free_ports(len(instances) * each))
         for instance in instances:
             reached = own = list(itertools.islice(free, streams))
             if point.backend.tap:
@@ -88,7 +89,10 @@ class LocalBackends:
                 tap = self._launcher.start(name, command, cores=cores_left_by(point), port=reached[0])
                 self.taps.append(tap)
             url = point.backend.effective_protocol.url(LOOPBACK, *reached)
-            self._start(point, instance, pools[instance.pool], own, url, vision)
+            ports = dict(zip(("PORT", "RESULTS_PORT"), own, strict=False))
+            if point.backend.takes_metrics_port:
+                ports["METRICS_PORT"] = next(free)
+            self._start(point, instance, pools[instance.pool], ports, url, vision)
         for pool in pools.values():
             if pool.competing_load and pool.competing_load.workers:
                 command = python_module("cloudletbench_backends", load_arguments(pool.competing_load))
@@ -113,11 +117,11 @@ class LocalBackends:
         point: Point,
         instance: Instance,
         pool: Pool,
-        ports: list[int],
+        ports: dict[str, int],
         url: str,
         vision: VisionArguments | None,
     ) -> None:
-        port, environment = ports[0], dict(zip(("PORT", "RESULTS_PORT"), map(str, ports), strict=False))
+        port, environment = ports["PORT"], {variable: str(number) for variable, number in ports.items()}
         name = f"backend-{instance.name}"
         limit = pool.resources.cpu_limit if pool.resources else None
         cores = min(len(cores_of(pool)) or usable_cores(), limit or math.inf)
@@ -146,6 +150,12 @@ class LocalBackends:
         )
         self.instances.append(
             RunningInstance(
-                name=instance.name, pool=pool.name, url=url, node=socket.gethostname(), cores=cores
+                name=instance.name,
+                pool=pool.name,
+                url=url,
+                node=socket.gethostname(),
+                cores=cores,
+                own_port=port if point.backend.metrics else None,
+                metrics_port=ports.get("METRICS_PORT"),
             )
         )

@@ -1,5 +1,6 @@
 """What saturated first, from the runs that missed the objective and those of fewer users."""
 
+import statistics
 from collections import Counter
 from collections.abc import Sequence
 
@@ -23,11 +24,22 @@ def find_limit(failing: Sequence[Verdict], lighter: Sequence[Verdict], objective
     # Resources are read only now and then, so whole windows tell the most.
     for verdict in [verdict for verdict in failing if verdict.coverage == 1] or failing:
         if verdict.utilization and not Counts.of(verdict).looks_met(objective):
-            worst = max(verdict.utilization, key=lambda group: (group.badness, group.rtt_ms or 0))
+            worst = _worst_group(verdict)
             bound_ms = worst.deadline_ms or objective.flawless_bound * 1000
             limit = _network_limit(worst, unloaded.get(worst.group), bound_ms, verdict.backend_failed)
             votes[limit or _backend_limit(worst)] += 1
     return votes.most_common(1)[0][0] if votes else "backend"
+
+
+def mean_queue(failing: Sequence[Verdict]) -> float | None:
+    """In the pool of the group that fared worst. None unless most runs show requests waiting there."""
+    queues = [_worst_group(verdict).queued_requests for verdict in failing if verdict.utilization]
+    shown = [queue for queue in queues if queue]
+    return float(f"{statistics.fmean(shown):.3g}") if shown and 2 * len(shown) >= len(queues) else None
+
+
+def _worst_group(verdict: Verdict) -> Utilization:
+    return max(verdict.utilization, key=lambda group: (group.badness, group.rtt_ms or 0))
 
 
 def _misses_only_accuracy(counts: Counts, objective: Objective) -> bool:
@@ -38,10 +50,17 @@ def _misses_only_accuracy(counts: Counts, objective: Objective) -> bool:
 
 
 def _backend_limit(group: Utilization) -> Limit:
+    # A GPU is busy with a single request too, whereas those that wait for the cache are plainly held by it.
+    if group.cache_full and group.queued_requests:
+        return "backendCache"
     # A thread that waits for a busy GPU often spins, so a busy CPU beside it says little.
     if group.gpu_saturated:
         return "backendGpu"
-    return "backendCpu" if group.cpu_saturated else "backend"
+    if group.cpu_saturated:
+        return "backendCpu"
+    if group.queued_requests:
+        return "backendQueue"
+    return "backendCache" if group.cache_full else "backend"
 
 
 def _network_limit(

@@ -14,7 +14,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from cloudletbench.plan import knee
-from cloudletbench.plan.bottleneck import find_limit
+from cloudletbench.plan.bottleneck import find_limit, mean_queue
 from cloudletbench.plan.evidence import (
     is_clear_of_bound,
     is_steady,
@@ -125,7 +125,10 @@ class Search:
             users=users,
             fails_at=fails_at,
             supported=steady and users is not None and users == self._low and self._wanted() is None,
-            limited_by=self._limit(fails_at),
+            limited_by=(limit := self._limit(fails_at)),
+            queued_requests=mean_queue(self._tried[fails_at].counted)
+            if fails_at and limit and limit.startswith("backend")
+            else None,
             lower_bound=users is not None and fails_at != users + 1,
             valid=blocked is None and any(tried.valid for tried in self._tried.values()),
             steady=steady,
@@ -229,6 +232,8 @@ _LIMITS: dict[Limit, str] = {
     "link": "the link alone misses the objective",
     "backendCpu": "the backend's CPU saturated first",
     "backendGpu": "the backend's GPU saturated first",
+    "backendCache": "the backend's KV cache was full",
+    "backendQueue": "requests queued in the backend",
     "backend": "the backend is the limit, though no resource that was measured shows why",
     "accuracy": "the {accuracy} is too low",
     "emulator": "the emulator saturated first",
@@ -253,5 +258,9 @@ def describe(capacity: Capacity, accuracy: str = "accuracy") -> str:
     elif users is not None and not capacity.supported:
         found += ", but the runs are too few to be sure"
     if capacity.limited_by:
-        return f"{found}; {_LIMITS[capacity.limited_by].format(accuracy=accuracy)}."
+        limit = _LIMITS[capacity.limited_by].format(accuracy=accuracy)
+        if queue := capacity.queued_requests:
+            limit += "" if capacity.limited_by == "backendQueue" else ", and requests queued in it"
+            limit += f" ({queue:,g} on average)"
+        return f"{found}; {limit}."
     return f"{found}." if capacity.valid else f"{found}; runs that were not valid stopped the search."

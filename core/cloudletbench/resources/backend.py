@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from cloudletbench.resources.backend_metrics import Metrics
 from cloudletbench.resources.base import (
     KubernetesObject,
     Label,
@@ -94,6 +95,7 @@ class Backend(PoolSettings):
         needs("vision", "app"),
         needs("footprint", "app"),
         at_most_one("app", "protocol"),
+        at_most_one("app", "metrics"),
         at_most_one("endpoint", "pools"),
     )
 
@@ -119,6 +121,8 @@ class Backend(PoolSettings):
     tap: bool | None = None
     """Puts a proxy beside a template or a command. It timestamps frames, and reaches an application that
     listens only on localhost."""
+    metrics: Metrics | None = None
+    """Records the Prometheus metrics of a template, a command or an endpoint, such as its queue."""
     instances: Literal["shared", "perUser"] = "shared"
     """Whether users share the replicas, or each has an instance of their own."""
     pools: list[Pool] | None = Field(default=None, min_length=1, max_length=32)
@@ -164,6 +168,26 @@ class Backend(PoolSettings):
         if protocol.legacy_gabriel and protocol.legacy_gabriel.results_port == self.port:
             raise ValueError("port is for frames, and must differ from protocol.legacyGabriel.resultsPort")
         return self
+
+    @model_validator(mode="after")
+    def _metrics_have_one_port(self) -> Self:
+        if self.takes_metrics_port and not (self.metrics and self.metrics.port is None):
+            raise ValueError("$(METRICS_PORT) in the command needs metrics, without a port")
+        is_fixed = self.command and self.metrics and self.metrics.port
+        if is_fixed and (
+            self.instances == "perUser" or sum(p.replicas or 1 for p in self.resolved_pools()) > 1
+        ):
+            raise ValueError("instances cannot share metrics.port; give the command $(METRICS_PORT)")
+        return self
+
+    @property
+    def takes_metrics_port(self) -> bool:
+        return any("$(METRICS_PORT)" in argument for argument in self.command or ())
+
+    def server_name(self, host: str) -> str:
+        """That the certificate of an instance at this host must have."""
+        tls = self.protocol and self.protocol.tls
+        return (tls and tls.server_name) or (host if self.endpoint else "localhost")
 
     @property
     def effective_protocol(self) -> Protocol:

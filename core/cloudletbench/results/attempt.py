@@ -63,6 +63,10 @@ class RunningInstance(Instance):
     """The CPU that it may use: its limit, else its core set, else its node's cores."""
     metrics_url: str | None = None
     """For a built-in application."""
+    own_port: int | None = None
+    """Of a command with `backend.metrics`. It differs from the URL's behind a tap."""
+    metrics_port: int | None = None
+    """What a command was given as $(METRICS_PORT)."""
 
 
 class Assignment(Record):

@@ -12,6 +12,8 @@ from pydantic.alias_generators import to_camel
 
 from cloudletbench.records import Record
 from cloudletbench.resources.accuracy import Against
+from cloudletbench.resources.backend_metrics import Combine
+from cloudletbench.results.backend_metrics import Kind
 from cloudletbench.results.metric_kinds import Metric
 
 Experience = Literal["flawless", "impaired", "unusable"]
@@ -306,10 +308,36 @@ class ResourceUse(Record):
     gpu_power_watts: Level | None = None
 
 
+class SeriesFigures(Record):
+    """In the series' own unit. What its kind does not have is null."""
+
+    kind: Kind
+    combine: Combine | None = None
+    mean: float | None = None
+    """Of a gauge over time, or of what a histogram observed."""
+    max: float | None = None
+    """Of a gauge."""
+    per_second: float | None = None
+    """A counter's growth, or a histogram's observations."""
+
+
+class BackendMetrics(Record):
+    """By the backend's own Prometheus metrics. Summed over a pool's instances, but for the cache."""
+
+    queued_requests: Level | None = None
+    running_requests: Level | None = None
+    cache_usage: Level | None = None
+    """From 0 to 1, of the KV cache that is fullest at each moment."""
+    preemptions_per_second: float | None = None
+    series: dict[str, SeriesFigures | None] = {}
+    """Those of `backend.metrics.series`."""
+
+
 class PoolFigures(PartFigures):
     instances: int
     nodes: list[str]
     resources: ResourceUse
+    backend_metrics: BackendMetrics | None = None
 
 
 class Cluster(Section):

@@ -179,6 +179,9 @@ class Utilization(Record):
     """Of its pool's CPU or GPU, whichever is busier."""
     cpu_saturated: bool = False
     gpu_saturated: bool = False
+    queued_requests: float | None = None
+    """The mean queue of its pool, where the backend's own gauges show that requests often waited."""
+    cache_full: bool = False
 
 
 class EndedAttempt(Record):
@@ -261,6 +264,8 @@ Limit = Literal[
     "link",
     "backendCpu",
     "backendGpu",
+    "backendCache",
+    "backendQueue",
     "backend",
     "accuracy",
     "emulator",
@@ -277,6 +282,8 @@ class Capacity(Record):
     supported: bool
     """Whether the runs rule out every other answer, at the search's confidence."""
     limited_by: Limit | None
+    queued_requests: float | None = None
+    """The mean queue at `fails_at`, where the backend is the limit and its own gauges show one."""
     interval: tuple[int, int | None] | None = None
     """Of a prediction: the fewest and the most that `users` may be. The most is null where none missed."""
     lower_bound: bool = False

@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from cloudletbench.records import Record
 from cloudletbench.resources.link_conditions import Way
+from cloudletbench.results.backend_metrics import Scrapes
 
 
 class Ready(Record):
@@ -132,6 +133,7 @@ class ShardReport(Record):
     clocks: list[BackendClock] = []
     probes: list[LinkProbe] = []
     taps: list[TapUse] = []
+    scrapes: list[Scrapes] = []
     interface: Interface | None = None
     congestion_control: str | None = None
 

@@ -14,9 +14,11 @@ from matplotlib.patches import Patch
 
 from cloudletbench.errors import InputError
 from cloudletbench.results.accuracy import accuracy_name, titled
+from cloudletbench.results.backend_metrics import CACHE, QUEUED, RUNNING
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.samples import Floats
 from cloudletbench.results.served import Served
+from cloudletbench_analysis.metrics.backend_metrics import pool_series
 from cloudletbench_analysis.metrics.resource_use import cumulative, without_stale_gpu_readings
 from cloudletbench_analysis.report.charts import canvas
 from cloudletbench_analysis.report.charts.canvas import (
@@ -92,6 +94,11 @@ def _resources(attempt: StoredAttempt, seconds: float) -> dict[str, dict[str, tu
             combined /= len(levels) if measure == "gpuUtilization" else 1
             if not np.isnan(combined).all():
                 found[str(measure)][str(pool)] = (edges[:-1] + edges[1:]) / 2, combined
+    edges = np.linspace(0, seconds, _COLUMNS + 1)
+    for pool, series in pool_series(attempt, edges).items():
+        for measure in (QUEUED, RUNNING, CACHE):
+            if measure in series and not np.isnan(series[measure]).all():
+                found[measure][pool] = (edges[:-1] + edges[1:]) / 2, series[measure]
     return dict(found)
 
 
@@ -105,6 +112,9 @@ def _levels(readings: pd.DataFrame, edges: Floats, measure: str) -> Floats:
 
 
 _PANELS = {
+    QUEUED: ("Requests queued in the backend", 1.0),
+    RUNNING: ("Requests running in the backend", 1.0),
+    CACHE: ("Backend KV cache (% in use)", 100.0),
     "cpuSeconds": ("Backend CPU (cores)", 1.0),
     "throttledSeconds": ("Backend throttled (% of the time)", 100.0),
     "gpuUtilization": ("Backend GPU (%)", 100.0),
