@@ -152,16 +152,17 @@ def accuracy_tables(points: Sequence[PointSummary], scoring: Scoring | None) -> 
     if not scored:
         return
     name, is_served = accuracy_name(scoring), any(point.served for point in scored)
-    has_streaming = any(point.accuracy and point.accuracy.streaming is not None for point in scored)
-    headings = [name.capitalize(), f"Timely\n{name}", *[f"Streaming\n{name}"] * has_streaming]
+    optional = {"streaming": f"Streaming\n{name}", "word_error_rate": "Word error\nrate"}
+    more = [key for key in optional if any(getattr(p.accuracy, key, None) is not None for p in scored)]
+    headings = [name.capitalize(), f"Timely\n{name}", *(optional[key] for key in more)]
     table = figure_table(["Point"], [*headings, *["Latency ms\np50", "\np95"] * is_served])
 
     def add_row(label: str, figures: Figures | None, served: ServedFigures | None) -> None:
         own, latency = figures.accuracy if figures else None, served.latency_ms if served else None
-        scores = (served.accuracy, served.timely_accuracy, None) if served else (None, None, None)
-        cells = map(format_score, (own.mean, own.timely, own.streaming) if own else scores)
+        scores = (served.accuracy, served.timely_accuracy) if served else (None, None)
+        cells = (*((own.mean, own.timely) if own else scores), *(getattr(own, key, None) for key in more))
         times = [format_ms(latency.p50), format_ms(latency.p95)] if latency else ["-", "-"]
-        table.add_row(Text(label), *list(cells)[: len(headings)], *times * is_served)
+        table.add_row(Text(label), *map(format_score, cells), *times * is_served)
 
     for point in scored:
         add_row(point.label, point, point.served)

@@ -8,7 +8,7 @@ from typing import Literal
 from cloudletbench.results.adaptation import DeviceFigures
 from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.figures import PERCENTILES, Interval, Quotient, Spread, value_at
-from cloudletbench.results.metric_kinds import Ratio
+from cloudletbench.results.metric_kinds import PERCENT_UNITS, Ratio
 from cloudletbench.results.metrics import key_metrics, metric_of
 from cloudletbench.results.runs import Tally
 from cloudletbench.results.summary import Bounds, PointRun, PointSummary
@@ -58,7 +58,7 @@ def _user_differences(judge: Judge, old: Entry, new: Entry) -> Iterator[Differen
     bounds, other = (entry.source.summary.objective for entry in (old, new))
     is_same = bounds.model_copy(update={"stated": other.stated}) == other
     tail, metrics = tail_figure([old.source]), key_metrics()
-    shares = [metric for metric in metrics if isinstance(metric, Ratio) and metric.unit == "share"]
+    shares = [metric for metric in metrics if isinstance(metric, Ratio) and metric.unit in PERCENT_UNITS]
     paths = [path for metric in metrics if metric not in shares for path in metric.gated_paths(tail)]
     if bounds.percentile == other.percentile and runs_of(before) + runs_of(after) > 2:
         paths.append(OBJECTIVE_TIME)

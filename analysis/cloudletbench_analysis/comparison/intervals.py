@@ -109,6 +109,17 @@ def share_interval(baseline: Events, candidate: Events, confidence: float) -> tu
     return max(after - before - below, -1), min(after - before + above, 1)
 
 
+def rate_interval(baseline: Events, candidate: Events, confidence: float) -> tuple[float, float]:
+    """The same for rates, which may exceed 1. Shrunk to shares like this, they vary at least as counts do."""
+    scale = 1 + max(side.pooled.share or 0 for side in (baseline, candidate))
+    before, after = (
+        weighted_events(((own.bad_weight / scale, own.weight, own.total) for own in side.clusters), side.runs)
+        for side in (baseline, candidate)
+    )
+    low, high = share_interval(before, after, confidence)
+    return low * scale, high * scale
+
+
 def _assumed_variance(side: Events) -> float:
     share = side.pooled.share or 0
     return share * (1 - share) * (_RUN_CORRELATION / side.runs + 1 / side.pooled.effective_total)

@@ -9,7 +9,13 @@ from cloudletbench.results.criteria import CRITERIA, exceeds
 from cloudletbench.results.figures import PERCENTILES, Interval
 from cloudletbench.results.metrics import metric_of
 from cloudletbench.results.runs import Capacity
-from cloudletbench_analysis.comparison.intervals import Events, Times, relative_interval, share_interval
+from cloudletbench_analysis.comparison.intervals import (
+    Events,
+    Times,
+    rate_interval,
+    relative_interval,
+    share_interval,
+)
 from cloudletbench_analysis.comparison.records import CapacityComparison, Change, Difference
 
 CONFIDENCE = 0.95
@@ -80,7 +86,8 @@ class Judge:
         tolerated = self.tolerance * (before or 0)
         if before is None or after is None:
             return judged(path, before, after, "absolute", None, (None, None), tolerated, NOT_MEASURED)
-        interval = share_interval(baseline, candidate, self.confidence)
+        is_rate = (metric := metric_of(path)) is not None and metric.unit == "rate"
+        interval = (rate_interval if is_rate else share_interval)(baseline, candidate, self.confidence)
         return judged(path, before, after, "absolute", after - before, interval, tolerated)
 
     def newly_missed(self, path: str) -> Difference:

@@ -6,7 +6,7 @@ from typing import Any
 
 from cloudletbench.results.criteria import samples_needed
 from cloudletbench.results.figures import PERCENTILES, Cluster, Interval, Quotient, Spread
-from cloudletbench.results.metric_kinds import Counter, Metric, Rate, Ratio, Statistic
+from cloudletbench.results.metric_kinds import PERCENT_UNITS, Counter, Metric, Rate, Ratio, Statistic
 from cloudletbench.results.metrics import METRICS
 from cloudletbench_analysis.metrics.aggregates import Aggregate, MetricSums
 from cloudletbench_analysis.stats.distribution import Distribution, significant
@@ -94,7 +94,7 @@ def _value(metric: Metric, aggregate: Aggregate) -> Any:
 
 
 def _rounded(metric: Metric, value: float) -> float:
-    return significant(value) if metric.unit == "share" else round(value, metric.decimals) + 0.0
+    return significant(value) if metric.unit in PERCENT_UNITS else round(value, metric.decimals) + 0.0
 
 
 def _add_spread_intervals(
@@ -113,8 +113,8 @@ def _ratio_interval(metric: Metric, value: float, clusters: Sequence[Any], confi
     if variance is None or variance.value <= (ROUNDING * max(1, abs(value))) ** 2:
         return None, None
     low, high = variance.around(value, confidence)
-    if metric.unit == "share":
-        low, high = max(low, 0), min(high, 1)
+    if metric.unit in PERCENT_UNITS:
+        low, high = max(low, 0), min(high, 1) if metric.unit == "share" else high
     return _rounded(metric, low), _rounded(metric, high)
 
 

@@ -33,6 +33,7 @@ def frame_rows(attempt: StoredAttempt, frames: Columns) -> Columns:
     periods = np.array([max(camera, each.interval) if each else camera for each in periodic])
     return rows | {
         **timely_scores(rows),
+        **attempt.scores.of_words(frames),
         # The next two are of stream users. The period is that between two frames that the user plans.
         "onTime": frames["latencyMs"].round(6) <= rows["deadlineMs"].round(6),
         "plannedPeriod": periods[groups.codes][seats],

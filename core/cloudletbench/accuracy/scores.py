@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from cloudletbench.accuracy.words import word_errors
 from cloudletbench.resources.accuracy import Accuracy, NumberAnswer
 
 NOTHING = ""
@@ -32,8 +33,14 @@ def boxes_text(boxes: Iterable[Box | TrueBox]) -> str:
 
 class Scorer:
     def __init__(self, accuracy: Accuracy) -> None:
-        compare: Callable[[str, str], float] = _word_accuracy if accuracy.text else _is_same_label
-        if accuracy.boxes:
+        compare: Callable[[str, str], float] = _is_same_label
+        normalize = (accuracy.text and accuracy.text.normalize) or "basic"
+        self.word_errors = functools.lru_cache(_REMEMBERED)(
+            functools.partial(word_errors, normalize=normalize)
+        )
+        if accuracy.text:
+            compare = self._word_accuracy
+        elif accuracy.boxes:
             compare = functools.partial(
                 _f1_of_texts, iou=accuracy.boxes.iou, by_class=bool(accuracy.boxes.label)
             )
@@ -41,6 +48,9 @@ class Scorer:
             compare = functools.partial(_is_near, settings=accuracy.number)
         # All users play the same frames, so most pairs come again and again.
         self._compare = functools.lru_cache(_REMEMBERED)(compare)
+
+    def _word_accuracy(self, answer: str, truth: str) -> float:
+        return self.word_errors(answer, truth).accuracy
 
     def score(self, answer: str | None, truth: str | None) -> float:
         """NaN without a truth. An answer of None had the wrong form, and is wrong."""
@@ -55,6 +65,8 @@ class Scorer:
 def describe_score(accuracy: Accuracy) -> str:
     if accuracy.boxes:
         return f"F1 at IoU {accuracy.boxes.iou:g}"
+    if accuracy.text and accuracy.text.normalize == "english":
+        return "1 less the word error rate, as spoken English"
     return {
         "label": "1 if the label is the same",
         "text": "1 less the word error rate",
@@ -80,25 +92,6 @@ def _is_near(answer: str, truth: str, settings: NumberAnswer) -> float:
     tolerance = max(settings.tolerance, settings.relative_tolerance * abs(true))
     # Or 1.1 would not be within 0.1 of 1.
     return float(abs(given - true) <= tolerance + 4 * np.spacing(max(abs(given), abs(true))))
-
-
-def _word_accuracy(answer: str, truth: str) -> float:
-    import jiwer  # Few runs need it.
-
-    said, true = _words(answer), _words(truth)
-    return max(0.0, 1 - jiwer.wer(true, said)) if true else float(not said)
-
-
-def _words(text: str) -> str:
-    """Without case, and without the punctuation around words. That within 3.5 or don't stays."""
-    words = unicodedata.normalize("NFKC", text.casefold()).replace("\u2019", "'").split()
-    marks = "".join({c for word in words for c in word if unicodedata.category(c).startswith("P")} - {"%"})
-    return " ".join(filter(None, (_stripped(word, marks) for word in words)))
-
-
-def _stripped(word: str, marks: str) -> str:
-    is_signed = re.match(r"[-.][0-9]", word)
-    return word.rstrip(marks) if is_signed else word.strip(marks)
 
 
 def _f1_of_texts(answer: str, truth: str, iou: float, by_class: bool) -> float:

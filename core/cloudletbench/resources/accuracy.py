@@ -9,6 +9,7 @@ from cloudletbench.resources.feedback import ReplyPath
 from cloudletbench.units import Percent
 
 AnswerKind = Literal["label", "boxes", "text", "number", "reported"]
+Normalize = Literal["basic", "english"]
 Against = Literal["reference", "labels"]
 
 
@@ -51,6 +52,9 @@ class TextAnswer(Spec):
     field: ReplyPath | None = None
     """Where the text is. With [*], as in lines[*].text, the pieces are joined by spaces. The default is the
     whole reply."""
+    normalize: Normalize | None = None
+    """With basic, the default, case and the punctuation around words do not count. english is for speech: it
+    also spells out numbers and contractions, and drops fillers and what is in brackets."""
 
 
 class NumberAnswer(Spec):

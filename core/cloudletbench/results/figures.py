@@ -194,6 +194,8 @@ class AccuracyFigures(Section):
     """Of the frames that were wanted. One that was skipped, lost or late scores 0."""
     streaming: float | None = None
     """Of boxes: every captured frame against the newest answer that its user had by then."""
+    word_error_rate: float | None = None
+    """Of text: all edits over all true words, of the answers however late. It may exceed 1."""
 
 
 class Figures(Section):

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 Rows = Literal["frames", "captures", "steps", "tries", "work", "tasks", "users"]
 """The tables that `cloudletbench_analysis.metrics.rows` prepares. Tasks and users are of whole runs."""
+PERCENT_UNITS = ("share", "rate")
 Expression = Callable[[Mapping[str, Any]], Any]
 """Makes one array from a table's columns."""
 UserKind = Literal["task", "stream", "generation", "scored", "all"]
@@ -22,7 +23,7 @@ class Metric:
     """In each point of summary.json, and in its steps, groups, pools, instances and nodes."""
     title: str
     unit: str = ""
-    """Such as ms. A `share` runs from 0 to 1."""
+    """Such as ms. A `share` runs from 0 to 1. A `rate` is shown as one, and may exceed 1."""
     _: KW_ONLY
     rows: Rows
     among: Expression = lambda rows: True
@@ -37,7 +38,7 @@ class Metric:
     scopes: Literal["all", "steps", "notSteps", "none"] = "all"
     """Where summary.json has it: in the point and all its parts, only in its steps, elsewhere, or nowhere."""
     decimals: int = 3
-    """Of a Maximum or a Ratio. A share keeps nine significant digits."""
+    """Of a Maximum or a Ratio. A share or a rate keeps nine significant digits."""
     cluster_key: str = ""
     """Its key in `clusters`, where that is not its path."""
 

@@ -151,6 +151,12 @@ def _why_no_score(count: SampleCounts) -> str | None:
     return None if count("framesWithTruth") else NONE_PLANNED
 
 
+def _why_no_word_errors(count: SampleCounts) -> str | None:
+    if count("accuracy.wordErrorRate"):
+        return None
+    return "it is only for accuracy.text" if count("accuracy.scored") else _why_no_score(count) or _NO_ANSWER
+
+
 def _score(key: str, title: str, rows: Rows, column: str, missing: str = _NO_ANSWER) -> Ratio:
     return Ratio(
         f"accuracy.{key}", title, "share", users="scored", worse="lower", unless=_why_no_score,
@@ -277,6 +283,11 @@ METRICS = by_path(
     _score("mean", "accuracy", "frames", "score"),
     _score("timely", "timely accuracy", "frames", "timelyScore"),
     _score("streaming", "streaming accuracy", "captures", "score", "it is only for boxes in a recording"),
+    Ratio(
+        "accuracy.wordErrorRate", "word error rate", "rate", users="scored", worse="higher",
+        rows="frames", value=lambda f: f["wordErrors"], per=lambda f: f["trueWords"],
+        unless=_why_no_word_errors, missing="the truths of the answered frames have no words",
+    ),
     Counter("tasks.started", "tasks started", rows="tasks"),
     *_outcomes("tasks"),
     Counter("tasks.rewinds", "rewinds", rows="tasks", value=lambda t: t["rewinds"]),

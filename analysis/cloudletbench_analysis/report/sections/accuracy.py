@@ -38,10 +38,11 @@ class Tables:
         self.name = accuracy_name(against)
         self._metrics = [
             METRICS[path]
-            for path in ("accuracy.mean", "accuracy.timely", "accuracy.streaming")
+            for path in ("accuracy.mean", "accuracy.timely", "accuracy.streaming", "accuracy.wordErrorRate")
             if any(value_at(entry.point, path) is not None for entry in self._scored)
         ]
         self.has_streaming = METRICS["accuracy.streaming"] in self._metrics
+        self.has_word_errors = METRICS["accuracy.wordErrorRate"] in self._metrics
         self._headings = numbers(["Answers", *(titled(m.title, against).capitalize() for m in self._metrics)])
         scores = [self.name.capitalize(), f"Timely {self.name}"]
         self._served_headings = numbers(["Frames planned", *scores, "Latency p50 (ms)", "Latency p95 (ms)"])

@@ -2019,6 +2019,14 @@ spec:
                         type: string
                         maxLength: 1024
                         pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                      normalize:
+                        description: 'With basic, the default, case and the punctuation around words do not count.
+                          english is for speech: it also spells out numbers and contractions, and drops fillers
+                          and what is in brackets.'
+                        type: string
+                        enum:
+                        - basic
+                        - english
                   number:
                     description: The answer is a number. It scores 1 within the tolerance, and else 0.
                     type: object
