@@ -1548,4 +1548,41 @@ spec:
                     type: array
                     items:
                       type: string
+              conversations:
+                description: What came of conversations. Steps is then the most turns of one, and frames is all
+                  turns.
+                type: object
+                required:
+                - count
+                properties:
+                  count:
+                    description: How many conversations.
+                    type: integer
+                  replyWords:
+                    description: The mean length of the recorded replies, or of the synthetic ones at 0.75 words
+                      a token.
+                    type: number
+                  speechSeconds:
+                    description: The mean over all turns.
+                    type: number
+                  speechTurns:
+                    description: How many questions carry audio.
+                    type: integer
+                  imageTurns:
+                    description: How many carry images of their own, beside the camera's.
+                    type: integer
+                  onlySpeech:
+                    description: Whether every question is one audio file and nothing else.
+                    type: boolean
+                  cameraFrames:
+                    description: How many frames the camera has.
+                    type: integer
+                  cameraFrameBytes:
+                    description: Their mean size.
+                    type: integer
+                  notes:
+                    description: What was assumed and left out.
+                    type: array
+                    items:
+                      type: string
             description: What the operator has observed.

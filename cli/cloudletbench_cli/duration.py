@@ -39,8 +39,7 @@ def _outline(spec: TraceSetSpec, cache: Path | None, on_device: bool) -> TraceIn
     try:
         if spec.domains and not spec.digest:
             return _of_domains(spec.domains, cache, on_device)
-        is_here = spec.digest or (spec.recording and spec.recording.path)
-        return materialise(spec, cache=cache)[1] if cache and is_here else None
+        return materialise(spec, cache=cache)[1] if cache and spec.is_at_hand else None
     except InputError:  # The review has told of it.
         return None
 

@@ -2,7 +2,10 @@ import pytest
 
 from cloudletbench.resources.status import TraceSetStatus
 from cloudletbench.resources.trace_info import DomainsInfo, TraceInfo
+from cloudletbench.resources.traceset import TraceSetSpec
+from cloudletbench.traces.sources import materialise
 from cloudletbench_operator.kube import Key
+from cloudletbench_operator.reconcile.traceset import trace_in
 from tests.operator.world import TRACE, World
 
 
@@ -138,3 +141,14 @@ async def test_domains_by_path_or_under_another_task_are_refused(world):
 
 def test_the_status_holds_all_that_emulators_are_told_of_a_trace():
     assert set(TraceInfo.model_fields) <= set(TraceSetStatus.model_fields)
+
+
+async def test_the_status_of_conversations_holds_all_that_a_run_needs(world, tmp_path):
+    written = {"conversations": {"synthetic": {"count": 2}}}
+    _, info = materialise(TraceSetSpec.parse(written), cache=tmp_path)
+    world.apply("TraceSet", "trace", written)
+    await world.settle()
+    world.ingest_pod(info=info)
+    await world.reconciler.run(Key("TraceSet", "lab", "trace"))
+    assert trace_in(TraceSetStatus.model_validate(world.status("trace", "TraceSet"))) == info
+    assert world.condition("Ready", "trace", "TraceSet")["message"] == "2 conversations, 6 turns"

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.results import layout
 from cloudletbench.store.client import fetch_trace, upload_trace
 from cloudletbench.store.protocol import StoreRefusal, link_trace_route, trace_route
 from cloudletbench.traces.stored import open_trace, write_trace
+from cloudletbench_operator.ingest import ingest
 from tests.store.harness import (
     FIRST,
     KEY,
@@ -20,6 +22,7 @@ from tests.store.harness import (
     make_setup,
     manifest_of,
 )
+from tests.traces.talks import asks, wav, write_talks
 
 LINK_TRACE = b"1\n2\n3\n"
 LINK_DIGEST = f"sha256:{hashlib.sha256(LINK_TRACE).hexdigest()}"
@@ -134,3 +137,16 @@ async def test_link_traces_become_part_of_the_results_that_play_them(store):
     await user.request("PUT", link_trace_route("lab", LINK_DIGEST), LINK_TRACE)
     await store.begin(setup)
     assert await store.shard().get(layout.link_trace(LINK_DIGEST)) == LINK_TRACE
+
+
+async def test_conversations_on_a_claim_are_ingested_with_their_audio(store, tmp_path):
+    write_talks(tmp_path / "claim/talks.jsonl", [asks({"type": "audio", "path": "a.wav"})])
+    (tmp_path / "claim/a.wav").write_bytes(wav(0.1))
+    spec = TraceSetSpec.parse({"conversations": {"claim": {"name": "data"}}})
+    told = await asyncio.to_thread(
+        ingest, spec, store.connect(), namespace="lab", claim_root=tmp_path / "claim"
+    )
+    assert await store.operator.trace_info("lab", told.info.digest) == told.info
+    url = store.url + trace_route("lab", told.info.digest)
+    fetched = await asyncio.to_thread(fetch_trace, url, store.token_file(), tmp_path / "pod")
+    assert open_trace(fetched).conversations.items[0].turns[0].parts[0].data == wav(0.1)

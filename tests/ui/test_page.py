@@ -14,6 +14,7 @@ from tests.device import studies
 from tests.local.lab import Lab
 from tests.report.studies import HOSTILE, study
 from tests.report.test_browser import browser as browser
+from tests.traces.talks import asks, says, write_talks
 from tests.ui.served import is_alive, serve
 
 expect.set_options(timeout=120_000)
@@ -68,6 +69,20 @@ def manifest(page):
 
 def specs(text):
     return {document["kind"]: document["spec"] for document in yaml.safe_load_all(text)}
+
+
+def test_conversations_are_previewed_as_text(page, served, root):
+    write_talks(root / "talks.jsonl", [says("Hello."), asks(HOSTILE[:60]), says("No.")])
+    talks = {"path": "talks.jsonl", "camera": {"rendered": {"stepDuration": "0.2s"}}}
+    documents = list(yaml.safe_load_all(example_files()["assistant"].read_text()))
+    documents[0]["spec"] = {"conversations": talks}
+    (root / "talks.yaml").write_text(yaml.safe_dump_all(documents))
+    open_with(page, served, "talks.yaml")
+    preview = page.get_by_role("region", name="Preview")
+    expect(preview.locator("dd")).to_have_text([HOSTILE[:60], "No."])
+    expect(preview).to_contain_text("Replies to no question are left out")
+    expect(preview.get_by_role("img").first).to_have_accessible_name("The camera at 0.0 s")
+    assert specs(manifest(page))["TraceSet"] == {"conversations": talks}
 
 
 def test_building_domains_and_their_settings(page, served, root):

@@ -9,6 +9,7 @@ from cloudletbench.errors import InputError
 from tests.analysis.folders import Results
 from tests.local.lab import Lab
 from tests.support_cli import invoke
+from tests.traces.talks import asks, write_talks
 from tests.ui.served import is_alive, serve
 
 
@@ -98,6 +99,9 @@ def test_nothing_outside_the_folder_is_read_or_written(served, root):
     assert "leaky/report.html leads outside" in served.refusal("report", {"folders": ["leaky"]})
 
     far = draft_in(root, trace={"recording": {"path": "../outside"}})
+    assert all("leads outside" in served.refusal(route, far) for route in ("preview", "run"))
+    write_talks(root / "talks.jsonl", [asks({"type": "image", "path": "../outside/a.jpg"})])
+    far = draft_in(root, trace={"conversations": {"path": "talks.jsonl"}})
     assert all("leads outside" in served.refusal(route, far) for route in ("preview", "run"))
     (root / "results").symlink_to(root.parent / "outside")
     assert "results leads outside" in served.refusal("run", draft)

@@ -42,6 +42,8 @@ class Uploads:
         pinned = {"digest": info.digest, "fps": info.fps}
         if domains := info.domains:
             spec = TraceSetSpec.parse({"domains": {"task": domains.task, "shift": domains.shift, **pinned}})
+        elif info.conversations:  # Their digest covers the camera's rate.
+            spec = TraceSetSpec.parse({"conversations": {"digest": info.digest}})
         else:
             spec = TraceSetSpec.parse({"recording": pinned})
         return trace_set.model_copy(update={"spec": spec})
@@ -69,6 +71,10 @@ class Uploads:
             what = f"{digest} ({info.steps} steps, {info.frames} frames, {format_size(info.size_bytes)})"
             if info.domains:
                 what = f"{digest} ({info.steps} domains, {format_size(path.stat().st_size)})"
+            elif info.conversations:
+                what = f"{digest} ({info.in_brief}, {format_size(path.stat().st_size)})"
+            for note in info.notes:
+                console.print(f"note: {note}", soft_wrap=True)
             with console.status(f"Pushing {what}"):
                 is_new = upload_trace(store, namespace, path, digest)
             console.print(f"Pushed {what}" if is_new else f"Already stored: {what}", soft_wrap=True)

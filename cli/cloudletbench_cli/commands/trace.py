@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
     from cloudletbench.resources.traceset import TraceSet
+    from cloudletbench.traces.conversations.description import ConversationsDescription
     from cloudletbench.traces.description import TraceDescription
     from cloudletbench_vision.data.inspection import DomainsDescription
 
@@ -66,6 +67,8 @@ def inspect(
 ) -> None:
     """Show a trace's digest, steps and frames, and check that a backend follows it.
 
+    For conversations, it shows their lengths and the first few.
+
     For evolving domains, it shows each one's shared, missing and unknown classes, and always writes a contact
     sheet, by default NAME-contact-sheet.png.
 
@@ -75,6 +78,7 @@ def inspect(
     Examples:
       cloudletbench trace inspect traces/HeadTrace2 --sheet sheet.png --backend lego
       cloudletbench trace inspect shelf.trace --backend study.yaml --json
+      cloudletbench trace inspect talks.jsonl
     """
     from cloudletbench.traces.description import describe
 
@@ -100,6 +104,8 @@ def inspect(
         annotations=annotations,
         first_frame_number=first_frame_number,
     )
+    if spec.conversations:
+        common.refuse_unused(common.NOT_FOR_CONVERSATIONS, backend=backend, sheet=sheet)
     check = None
     if backend is None:
         trace = common.read(spec)
@@ -123,7 +129,9 @@ def inspect(
         raise typer.Exit(3)
 
 
-def _show(description: "TraceDescription | DomainsDescription", *, as_json: bool) -> None:
+def _show(
+    description: "TraceDescription | ConversationsDescription | DomainsDescription", *, as_json: bool
+) -> None:
     typer.echo(
         json.dumps(description.model_dump(mode="json"), indent=2)
         if as_json
@@ -209,6 +217,8 @@ def import_(
         annotations=annotations,
         first_frame_number=first_frame_number,
     )
+    if spec.conversations:
+        common.refuse_unused(common.NOT_FOR_CONVERSATIONS, backend=backend)
     choice = None
     if backend is not None:
         from cloudletbench_cli.tracing.backend import choose_backend
@@ -388,8 +398,8 @@ def push(
 ) -> None:
     """Upload a recording to a cluster, and print the TraceSet that names it by digest.
 
-    Given a manifest, it uploads every recording, link trace and set of domains that has a path, and
-    prints those resources with digests instead. It applies nothing.
+    Given a manifest, it uploads every recording, link trace, set of domains and file of conversations that
+    has a path, and prints those resources with digests instead. It applies nothing.
 
     \b
     Examples:
@@ -397,7 +407,6 @@ def push(
       cloudletbench trace push study.yaml -n lab
     """
     from cloudletbench.manifests import load_manifests
-    from cloudletbench.manifests.files import MANIFEST_SUFFIXES, STANDARD_INPUT
     from cloudletbench.text.scalars import dump_yaml
     from cloudletbench_cli.cluster.kubectl import Kubectl
     from cloudletbench_cli.cluster.tunnel import open_store
@@ -405,7 +414,7 @@ def push(
     from cloudletbench_cli.terminal import Terminal
 
     uploads, manifests = Uploads(), None
-    if source == STANDARD_INPUT or source.suffix.lower() in MANIFEST_SUFFIXES:
+    if common.is_manifest(source):
         if (name, fps, step_ends) != (None, None, None):
             raise InputError("--name, --fps and --step-ends are for a recording; a manifest has its own")
         common.refuse_unused(
@@ -416,9 +425,7 @@ def push(
         manifests = load_manifests([source])
         pinned = pin_manifests(manifests, uploads)
         if not (uploads.traces or uploads.link_traces):
-            raise InputError(
-                f"{source} names no recording, data set or link trace by path, so apply it as it is"
-            )
+            raise InputError(f"{source} names no trace, data set or link trace by path, so apply it as it is")
     else:
         spec = common.source_spec(
             source,

@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 
 SOURCE_HELP = (
     "An EdgeDroid folder or .npz file, a folder of images or of one for each step, a video, an archive of "
-    "one of these, a trace file, or a manifest with a TraceSet."
+    "one of these, a JSONL file of conversations, a trace file, or a manifest with a TraceSet."
 )
+NOT_FOR_CONVERSATIONS = "is for a recording, and these are conversations"
 BACKEND_HELP = "An address such as ws://host:9099, a manifest with an Experiment, lego, or lego:TASK."
 
 Out = Annotated[Path, typer.Option(metavar="FILE", help="The trace file to write.")]
@@ -85,12 +86,20 @@ def seconds_of(duration: str | None) -> float | None:
         raise InputError(f"--duration: {problem}") from None
 
 
+def is_manifest(source: Path) -> bool:
+    from cloudletbench.manifests.files import MANIFEST_SUFFIXES, STANDARD_INPUT
+    from cloudletbench.traces.recordings import holds_conversations
+
+    return source == STANDARD_INPUT or (
+        source.suffix.lower() in MANIFEST_SUFFIXES and not holds_conversations(source)
+    )
+
+
 def named_in(source: Path, trace_set: str | None) -> "TraceSet | None":
     """The TraceSet, or None where the source is no manifest."""
     from cloudletbench.manifests import load_manifests
-    from cloudletbench.manifests.files import MANIFEST_SUFFIXES, STANDARD_INPUT
 
-    if source == STANDARD_INPUT or source.suffix.lower() in (*MANIFEST_SUFFIXES, ".toml"):
+    if is_manifest(source) or source.suffix.lower() == ".toml":
         return load_manifests([source]).trace_set(trace_set)
     if trace_set is not None:
         raise InputError(f"--trace-set needs a manifest, and {source} is none")
@@ -107,10 +116,15 @@ def source_spec(
     first_frame_number: int | None = None,
 ) -> "TraceSetSpec":
     """The options override what a manifest says."""
+    from cloudletbench.traces.recordings import holds_conversations
     from cloudletbench.traces.step_ends import read_step_ends
 
     if named and named.spec.domains:
         raise InputError(f"TraceSet {named.name} has domains, which are no recording; see `trace push`")
+    if named.spec.conversations if named else holds_conversations(source):
+        refuse_unused(NOT_FOR_CONVERSATIONS, fps=fps, step_ends=step_ends, annotations=annotations)
+        refuse_unused(NOT_FOR_CONVERSATIONS, first_frame_number=first_frame_number)
+        return named.spec if named else parse_spec({"conversations": {"path": str(source)}})
     spec = named.spec.written() if named else {"recording": {"path": str(source)}}
     overrides = given({"fps": fps, "stepEnds": None if step_ends is None else read_step_ends(step_ends)})
     if named and named.spec.rendered:
@@ -163,8 +177,10 @@ def write(trace: "Trace", out: Path) -> None:
     info = trace.info()
     extras = f", and {count_of(info.mistakes, 'mistake')}" if info.mistakes else ""
     size = f"{count_of(len(trace.steps), 'step')}, {info.frames} frames at {info.fps:g} a second{extras}"
-    say(f"Wrote {out}: {size}.")
-    if info.labels:
+    say(f"Wrote {out}: {info.in_brief if info.conversations else size}.")
+    for note in info.notes:
+        say(f"note: {note}")
+    if info.labels and not info.conversations:
         say(f"Labelled frames: {info.labels.frames}. {' '.join(info.labels.notes)}")
     typer.echo(info.digest)
 

@@ -30,13 +30,29 @@ class Preview(Record):
     description: dict[str, Any]
     """As `trace inspect --json` prints it."""
     rows: list[list[Picture]]
-    """For the source and the first domains, or one picture for each of the first steps."""
+    """For the source and the first domains, one picture for each of the first steps, or a camera's row."""
     legend: dict[str, tuple[int, int, int]] = {}
     """The colours of classes in boxes and masks."""
 
 
 def preview(spec: TraceSetSpec) -> Preview:
+    if spec.conversations:
+        return _of_conversations(spec)
     return _of_domains(spec) if spec.domains else _of_recording(spec)
+
+
+def _of_conversations(spec: TraceSetSpec) -> Preview:
+    from cloudletbench.traces.contact_sheet import thumbnail
+    from cloudletbench.traces.description import describe
+    from cloudletbench.traces.sources import read_trace
+
+    trace = read_trace(spec)
+    frames = [frame for step in trace.steps for frame in step]
+    shown = sorted({len(frames) * n // _PICTURES for n in range(_PICTURES)} if frames else ())
+    camera = [
+        _picture(thumbnail(frames[n], "camera", n, _FRAME), f"{n / trace.fps:.1f} s", "JPEG") for n in shown
+    ]
+    return Preview(description=describe(trace).model_dump(mode="json"), rows=[camera])
 
 
 def _of_recording(spec: TraceSetSpec) -> Preview:

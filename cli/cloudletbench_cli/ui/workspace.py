@@ -8,10 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from cloudletbench.cache import default_cache
 from cloudletbench.errors import InputError, writing
 from cloudletbench.resources.base import FieldPath
 from cloudletbench.resources.located import absolute
 from cloudletbench.results import layout
+from cloudletbench.traces.sources import conversations_at
 
 _DEEPEST = 5
 _MOST_FOLDERS = 5000
@@ -103,6 +105,7 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
 
 _ELSEWHERE = {"claim", "template", "protocol", "metadata", "aliases", "nodeSelector"}
 """Nothing under these is a file of this machine."""
+_CONVERSATIONS = ("spec", "conversations", "path")
 _PASSED_ON = {"parameters", "modelParameters"}
 """Arguments for a library, which may take any text for a path."""
 
@@ -110,7 +113,7 @@ _PASSED_ON = {"parameters", "modelParameters"}
 def files_outside(
     document: dict[str, Any], folder: Path, workspace: Workspace, *, on_cluster: bool
 ) -> Iterator[tuple[FieldPath, str]]:
-    """Each such field, with what to say. It opens no file, so it can come before validation."""
+    """Each such field, with what to say. It opens no file outside, so it can come before validation."""
     for field, meaning, text in _texts(document, (), ()):
         if not _may_be_a_file(meaning):
             continue
@@ -120,8 +123,17 @@ def files_outside(
             elif not (on_cluster and "weights" in meaning):  # Those lie in the image.
                 path = workspace.inside(absolute(text, folder))
                 workspace.wholly_inside(_read_with(path) if "domains" in meaning else path)
+                if field == _CONVERSATIONS:
+                    _check_media(path, document["spec"]["conversations"].get("first"), workspace)
         except (InputError, ValueError) as error:
             yield field, str(error)
+
+
+def _check_media(conversations: Path, first: object, workspace: Workspace) -> None:
+    """Questions name images and audio files of their own."""
+    count = first if isinstance(first, int) and first > 0 else None
+    for file in conversations_at(conversations, first=count, root=workspace.root, cache=default_cache())[0]:
+        workspace.inside(file)
 
 
 def _texts(value: Any, field: FieldPath, meaning: FieldPath) -> Iterator[tuple[FieldPath, FieldPath, str]]:

@@ -9,6 +9,7 @@ from cloudletbench.manifests.documents import Mistake
 from cloudletbench.manifests.loader import Manifests
 from cloudletbench.plan.accuracy_checks import check_trace_labels
 from cloudletbench.plan.checks import RUN_CLUSTER, step_mismatches
+from cloudletbench.plan.conversation_checks import check_conversations
 from cloudletbench.plan.link_traces import check_link_traces, link_trace_digests, pin_link_traces
 from cloudletbench.plan.points import each_point
 from cloudletbench.plan.reach import USE_SIMULATE
@@ -96,6 +97,7 @@ def _review_resource(
     try:
         for point in each_point(setup) if recordings and setup.population else ():
             if info := recordings.get(point.trace_set):
+                check_conversations(point, info)
                 for group in point.groups:
                     check_group(group, info)
         check_trace_labels(setup, recordings)
@@ -108,6 +110,8 @@ def _open_recording(
 ) -> TraceInfo | None:
     """If it is on this machine."""
     recording = trace_set.spec.recording
+    if trace_set.spec.conversations:
+        return _open_conversations(manifests, trace_set, cache, review)
     if recording and (recording.path or recording.digest):
         try:
             return materialise(trace_set.spec, cache=cache)[1]
@@ -117,6 +121,21 @@ def _open_recording(
                 source = "annotations"
             findings.append(manifests.mistake(trace_set, ("spec", "recording", source), str(error)))
     return None
+
+
+def _open_conversations(
+    manifests: Manifests, trace_set: TraceSet, cache: Path, review: Review
+) -> TraceInfo | None:
+    if not (spec := trace_set.spec).is_at_hand:
+        return None
+    try:
+        info = materialise(spec, cache=cache)[1]
+    except InputError as error:
+        findings = review.notes if spec.digest else review.mistakes
+        findings.append(manifests.mistake(trace_set, ("spec", "conversations"), str(error)))
+        return None
+    review.notes += [manifests.mistake(trace_set, ("spec", "conversations"), note) for note in info.notes]
+    return info
 
 
 def _open_link_traces(manifests: Manifests, setup: Setup, review: Review) -> None:

@@ -64,3 +64,12 @@ def _reference_problems(setup: Setup) -> Iterator[Problem]:
                 why = f"the reference is taken from the manifests as written, but {why}; name a point here"
             yield Problem(setup.experiment, ("spec", "accuracy", "referencePoint"), why)
             return
+
+
+def spelling_notes(setup: Setup, traces: Mapping[str, TraceInfo]) -> list[str]:
+    """Speech has no spelling, so a transcript can be right and still differ from its label."""
+    accuracy = setup.spec.accuracy
+    is_speech = any(trace.conversations and trace.conversations.only_speech for trace in traces.values())
+    if not (is_speech and accuracy and accuracy.text and accuracy.needs_labels) or accuracy.text.normalize:
+        return []
+    return ["Speech is scored as it is spelt, so 7 for seven is an error; see accuracy.text.normalize."]

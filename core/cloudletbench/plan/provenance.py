@@ -8,6 +8,7 @@ from typing import Any
 
 import cloudletbench
 from cloudletbench.errors import RunError
+from cloudletbench.plan.accuracy_checks import spelling_notes
 from cloudletbench.plan.checks import step_mismatches
 from cloudletbench.plan.points import each_point
 from cloudletbench.plan.setup import Setup
@@ -30,13 +31,14 @@ def new_provenance(
 ) -> Provenance:
     """Of an Experiment that begins now, with this process's libraries, unless `details` say otherwise."""
     usual = {"started_at": timestamp(), "seed": setup.spec.seed, "versions": versions()}
+    of_traces = (f"TraceSet {name}: {note}" for name, trace in traces.items() for note in trace.notes)
     return Provenance(
         experiment=setup.experiment.name,
         runner=runner,
         shaping=shaping[0],
         shaping_reason=shaping[1],
         traces=traces,
-        notes=[*notes, *step_mismatches(setup, traces)],
+        notes=[*notes, *step_mismatches(setup, traces), *of_traces, *spelling_notes(setup, traces)],
         **usual | details,
     )
 

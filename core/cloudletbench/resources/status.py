@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from cloudletbench.records import Record
-from cloudletbench.resources.trace_info import DomainsInfo, LabelsInfo
+from cloudletbench.resources.trace_info import ConversationsInfo, DomainsInfo, LabelsInfo
 
 Timestamp = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
 ExperimentPhase = Literal["Pending", "Queued", "Running", "Suspended", "Complete", "Failed"]
@@ -69,6 +69,8 @@ class TraceSetStatus(Status):
     """What came of evolving domains. Each is a step, whose frames are its stream."""
     labels: LabelsInfo | None = None
     """What its frames are labelled with, for `accuracy`."""
+    conversations: ConversationsInfo | None = None
+    """What came of conversations. Steps is then the most turns of one, and frames is all turns."""
 
 
 class UserPopulationStatus(Status):

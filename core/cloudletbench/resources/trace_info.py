@@ -6,6 +6,7 @@ from cloudletbench.errors import InputError
 from cloudletbench.records import Record
 from cloudletbench.resources.domains import Shift, Task
 from cloudletbench.resources.traceset import TraceSetSpec
+from cloudletbench.text.display import count_of
 
 StreamOrder = Literal["shuffled", "byClass", "stored"]
 LabelKind = Literal["label", "boxes", "text", "number"]
@@ -106,6 +107,20 @@ class TraceInfo(Record):
         if self.domains and self.domains.period:
             return self.steps * self.domains.period
         return self.frames / self.fps
+
+    @property
+    def notes(self) -> list[str]:
+        return self.conversations.notes if self.conversations else []
+
+    @property
+    def in_brief(self) -> str:
+        if self.domains:
+            task, classes = self.domains.task, self.domains.classes
+            return f"{count_of(self.steps, 'domain')} of {task}, {classes} known classes"
+        if not (own := self.conversations):
+            return f"{count_of(self.steps, 'step')}, {count_of(self.frames, 'frame')} at {self.fps:g} fps"
+        camera = f", a camera of {count_of(own.camera_frames, 'frame')}" if own.camera_frames else ""
+        return f"{count_of(own.count, 'conversation')}, {count_of(self.frames, 'turn')}{camera}"
 
 
 def as_asked(spec: TraceSetSpec, info: TraceInfo) -> TraceInfo:

@@ -203,6 +203,11 @@ class TraceSetSpec(Spec):
         return [(*field, "path") for field, place in self.places.items() if place.path]
 
     @property
+    def is_at_hand(self) -> bool:
+        """Whether it can be made with no download and no cluster."""
+        return not any(place.url or place.claim for place in self.places.values())
+
+    @property
     def claim_fields(self) -> list[FieldPath]:
         return [(*field, "claim") for field, place in self.places.items() if place.claim]
 

@@ -28,6 +28,7 @@ from cloudletbench.results.figures import (
     Tasks,
 )
 from cloudletbench.results.layout import FORMAT_VERSION
+from cloudletbench.results.metric_kinds import PERCENT_UNITS
 from cloudletbench.results.prediction import Extrapolation
 from cloudletbench.results.runs import (
     Capacity,
@@ -42,6 +43,7 @@ from cloudletbench.results.runs import (
 )
 from cloudletbench.results.served import Served
 from cloudletbench.results.shard import LinkProbe
+from cloudletbench.text.display import count_of as count_of
 
 VERDICTS = {True: "met", False: "missed", None: "undecided"}
 
@@ -379,10 +381,6 @@ class Summary(Record):
         )
 
 
-def count_of(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def listed(items: Sequence[str], most: int, separator: str = "; ") -> str:
     return separator.join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
@@ -399,7 +397,7 @@ def format_price(price: float) -> str:
 
 def format_value(value: float, unit: str) -> str:
     """Of a metric."""
-    if unit == "share":
+    if unit in PERCENT_UNITS:
         return f"{value * 100:.3g}%"
     plain = f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:.3g}"
     return f"{format_ms(value) if unit == 'ms' else plain} {unit}".rstrip()

@@ -10,6 +10,10 @@ def printable(text: str, instead: str = "\N{REPLACEMENT CHARACTER}") -> str:
     return _NOT_PRINTABLE.sub(instead, text)
 
 
+def count_of(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def shortened(text: str, length: int) -> str:
     """Cut in the middle, since names and messages tend to differ at their ends."""
     if len(text) <= length:

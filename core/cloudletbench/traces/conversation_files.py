@@ -15,11 +15,9 @@ from cloudletbench.traces.conversations.media import Media
 from cloudletbench.traces.conversations.messages import conversation_of
 from cloudletbench.traces.conversations.turns import Conversation, Conversations
 from cloudletbench.traces.folders import CONVERSATION_SUFFIXES, visible_entries
-from cloudletbench.traces.recordings import scratch_path
-from cloudletbench.traces.stored import CONVERSATIONS_MAGIC, open_trace
+from cloudletbench.traces.recordings import MOST_WRAPPERS, scratch_path
+from cloudletbench.traces.stored import CONVERSATIONS_MAGIC, MAGIC, open_trace
 from cloudletbench.traces.trace import Trace
-
-_MOST_WRAPPERS = 8
 
 
 class Read(NamedTuple):
@@ -40,6 +38,8 @@ def read_conversations(path: Path, *, first: int | None = None, root: Path | Non
         if first is not None:
             raise InputError(f"{file}: it was imported already, so first cannot apply; name its JSONL file")
         return Read(open_trace(file), [file])
+    if start.startswith(MAGIC):
+        raise InputError(f"{file}: it is a recording; name it under recording, or under conversations.camera")
     if not is_archive(start):
         return _read_json(file, first, root)
     with scratch_path(file) as folder:
@@ -58,7 +58,7 @@ def find_conversations(path: Path) -> Path:
         if len(files) > 1:
             names = ", ".join(file.name for file in files[:5])
             raise InputError(f"{inner}: it has several files that may hold the conversations ({names})")
-        if depth == _MOST_WRAPPERS or len(candidates := files or [e for e in entries if e.is_dir()]) != 1:
+        if depth == MOST_WRAPPERS or len(candidates := files or [e for e in entries if e.is_dir()]) != 1:
             raise InputError(f"{path}: it holds no .jsonl or .json file of conversations")
         inner = candidates[0]
     return inner

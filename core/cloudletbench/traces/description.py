@@ -9,6 +9,7 @@ from cloudletbench.errors import InputError
 from cloudletbench.limits import format_size
 from cloudletbench.records import Record
 from cloudletbench.resources.trace_info import TraceInfo
+from cloudletbench.traces.conversations.description import ConversationsDescription, describe_conversations
 from cloudletbench.traces.flow import Check
 from cloudletbench.traces.trace import Clip, Step, Trace
 
@@ -75,7 +76,9 @@ class TraceDescription(TraceInfo):
             yield f"{number:>4}  {step.frames:>6}  {step.frames / self.fps:>7.1f}  {key_frame:>9}{mistakes}"
 
 
-def describe(trace: Trace, check: Check | None = None) -> TraceDescription:
+def describe(trace: Trace, check: Check | None = None) -> TraceDescription | ConversationsDescription:
+    if trace.conversations:
+        return describe_conversations(trace.conversations, trace.info())
     try:
         width, height = Image.open(io.BytesIO(trace.steps[0][0]), formats=["JPEG"]).size
     except (OSError, Image.DecompressionBombError):

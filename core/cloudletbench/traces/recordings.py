@@ -1,6 +1,7 @@
 """Finds out what kind of recording a file or folder is, and reads it."""
 
 import math
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,18 +18,20 @@ from cloudletbench.traces.archives import is_archive, unpack
 from cloudletbench.traces.blocks import opened_file, recording_size
 from cloudletbench.traces.edgedroid import STEP_FILE
 from cloudletbench.traces.folders import (
+    CONVERSATION_SUFFIXES,
     IMAGE_SUFFIXES,
     RECORDING_SUFFIXES,
     holds_only_labels,
     visible_entries,
 )
-from cloudletbench.traces.stored import MAGIC, open_trace
+from cloudletbench.traces.stored import CONVERSATIONS_MAGIC, MAGIC, open_trace
 from cloudletbench.traces.trace import Trace
 
 if TYPE_CHECKING:
     from cloudletbench.traces.annotations.reading import Frames
 
-_MOST_WRAPPERS = 8
+MOST_WRAPPERS = 8
+_MESSAGES = re.compile(rb'"(messages|conversations?)"\s*:\s*\[')
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ def find_recording(path: Path, annotations: Search | None = None) -> Found:
 def _identify(path: Path) -> Found:
     try:
         inner = path
-        for _ in range(_MOST_WRAPPERS):
+        for _ in range(MOST_WRAPPERS):
             if not inner.is_dir():
                 return _identify_file(inner)
             entries = [entry for entry in visible_entries(inner) if not holds_only_labels(entry)]
@@ -79,6 +82,17 @@ def _has_images(folder: Path) -> bool:
     return any(entry.suffix.lower() in IMAGE_SUFFIXES for entry in visible_entries(folder))
 
 
+def holds_conversations(path: Path) -> bool:
+    """A .json file may be a manifest instead, which has no list of messages."""
+    if not path.is_file():
+        return path.suffix.lower() in CONVERSATION_SUFFIXES - {".json"}
+    with opened_file(path) as file:
+        start = file.read(2**16)
+    if path.suffix.lower() == ".json":
+        return _MESSAGES.search(start.replace(b"\0", b"")) is not None
+    return path.suffix.lower() in CONVERSATION_SUFFIXES or start.startswith(CONVERSATIONS_MAGIC)
+
+
 def _identify_file(path: Path) -> Found:
     recording_size(path)
     with opened_file(path) as file:
@@ -87,6 +101,8 @@ def _identify_file(path: Path) -> Found:
         return Found("traceFile", path)
     if start.startswith(domains.MAGIC):
         raise InputError(f"{path}: it holds evolving domains, which are no recording; name their manifest")
+    if holds_conversations(path):
+        raise InputError(f"{path}: it holds conversations; name it under conversations, not under recording")
     if STEP_FILE.fullmatch(path.name):
         raise InputError(f"{path}: this is one step of an EdgeDroid recording; name its folder")
     first_entry = start[30 : 30 + int.from_bytes(start[26:28], "little")]
@@ -165,4 +181,5 @@ def known_as(path: Path, name: str | Path) -> Iterator[None]:
     try:
         yield
     except CloudletbenchError as error:
-        raise type(error)(str(error).replace(str(path), str(name))) from None
+        kind = InputError if isinstance(error, InputError) else type(error)
+        raise kind(str(error).replace(str(path), str(name))) from None

@@ -130,22 +130,31 @@ def _questions(
     """What changes whenever they do, and how to get them."""
     if synthetic := spec.synthetic:
         return synthetic.resolved(), lambda: Trace([], synthetic=True, conversations=synthesise(synthetic))
-    from cloudletbench.traces.conversation_files import find_conversations, read_conversations
-
     if (url := spec.url) and (sha256 := spec.sha256):
 
         def fetch() -> Trace:
+            from cloudletbench.traces.conversation_files import read_conversations
+
             with scratch_path(public_name(url)) as file:
                 download(url, sha256, file)
-                return read_conversations(file, first=spec.first, root=file.parent).trace
+                return read_conversations(file, first=spec.first, root=file).trace
 
         return [sha256.lower(), spec.first], fetch
     path = (in_claim(spec.claim, claim_root) if spec.claim else Path(spec.path or "")).absolute()
     root = (path if path.is_dir() else path.parent) if spec.claim else None
-    read = functools.cache(lambda: read_conversations(path, first=spec.first, root=root))
-    # Which images and audio files it names is known only once it has been read.
-    named = [_code(), spec.first, bool(root), _stamps([find_conversations(path)])]
-    return [named, _stamps(files_of(named, lambda: read().files, cache))], lambda: read().trace
+    files, read = conversations_at(path, first=spec.first, root=root, cache=cache)
+    return [spec.first, _stamps(files)], read
+
+
+def conversations_at(
+    path: Path, *, first: int | None, root: Path | None, cache: Path
+) -> tuple[list[Path], Callable[[], Trace]]:
+    """The files that they are made of, which are known only once they have been read, and how to get them."""
+    from cloudletbench.traces.conversation_files import find_conversations, read_conversations
+
+    read = functools.cache(lambda: read_conversations(path, first=first, root=root))
+    source = [_code(), first, root and str(root), _stamps([find_conversations(path)])]
+    return files_of(source, lambda: read().files, cache), lambda: read().trace
 
 
 def locate(recording: Recording, claim_root: Path | None = None) -> Found:

@@ -51,7 +51,7 @@ def reconcile_trace_set(observed: ObservedTraceSet, settings: Settings, now: flo
     status = changed(before, **dict.fromkeys(_TRACE_FIELDS))
     if isinstance(outcome.trace, Ingested) and (info := outcome.trace.info):
         status = changed(status, **dict(info), in_place=outcome.trace.in_place or None)
-        cause = Cause(Reason.INGESTED, _in_brief(info))
+        cause = Cause(Reason.INGESTED, info.in_brief)
         status = with_condition(status, conditions.READY, True, cause, now)
     elif isinstance(outcome.trace, Cause):
         status = with_condition(
@@ -61,12 +61,6 @@ def reconcile_trace_set(observed: ObservedTraceSet, settings: Settings, now: flo
     removal = [Delete("Job", job["name"], job["uid"]) for job in obsolete]
     events = condition_events(before, status, conditions.READY)
     return Decision(status, [*removal, *outcome.actions], events, outcome.again_in)
-
-
-def _in_brief(info: TraceInfo) -> str:
-    if info.domains:
-        return f"{info.steps} domains of {info.domains.task}, {info.domains.classes} known classes"
-    return f"{info.steps} steps, {info.frames} frames at {info.fps:g} fps"
 
 
 def _find(observed: ObservedTraceSet, status: TraceSetStatus, settings: Settings) -> _Outcome:

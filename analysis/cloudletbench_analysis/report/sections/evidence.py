@@ -258,7 +258,7 @@ def _trace(name: str, trace: TraceInfo) -> Cell:
         )
         size += f", {domains.width} by {domains.height} pixels"
     else:
-        size = f"{count_of(trace.steps, 'step')}, {count_of(trace.frames, 'frame')} at {trace.fps:g} fps"
+        size = trace.in_brief
     return detailed(f"{name}: {'synthetic' if trace.synthetic else 'recorded'}, {size}", trace.digest)
 
 

@@ -76,6 +76,7 @@ function panel(traceSet, place, signal) {
 }
 
 function drawn(preview) {
+  if (preview.description.conversations) return conversations(preview);
   return preview.description.domains ? domains(preview) : steps(preview);
 }
 
@@ -114,6 +115,32 @@ function steps({ description, rows }) {
     ),
     h("div.steps", {}, rows.map(step)),
     all.length > rows.length && h("p.hint", {}, `These are the first ${rows.length} of ${all.length}.`),
+  ];
+}
+
+function conversations({ description, rows: [camera] }) {
+  const { count, notes } = description.conversations;
+  const said = (role, text) => text !== null && [h("dt", {}, role), h("dd", {}, text)];
+  const turn = ({ question, reply, replyTokens }) => [
+    said("user", question),
+    said("assistant", replyTokens ? `[${counted(replyTokens, "token")}]` : reply),
+  ];
+  const conversation = ({ turns, system, firstTurns }, index) =>
+    h(
+      "article.domain",
+      {},
+      h("h3", {}, `Conversation ${index + 1} `, h("span.hint", {}, counted(turns, "turn"))),
+      h("dl", {}, said("system", description.systemPrompt), said("system", system), firstTurns.map(turn)),
+    );
+  const frame = ({ source, caption }) =>
+    h("figure", {}, h("img", { src: source, alt: `The camera at ${caption}` }), h("figcaption", {}, caption));
+  const shown = description.firstConversations;
+  return [
+    facts(description, ...Object.entries(description.facts).map(([name, fact]) => `${name}: ${fact}`)),
+    notes.map((note) => h("p.hint", {}, note)),
+    camera.length > 0 && h("div.samples", {}, camera.map(frame)),
+    shown.map(conversation),
+    shown.length < count && h("p.hint", {}, `These are the first ${shown.length}.`),
   ];
 }
 

@@ -80,7 +80,9 @@ class Media:
                 break
             path = self._folder / spelling
             if self._root and not Path(os.path.realpath(path)).is_relative_to(self._root):
-                raise InputError(f"the {kind} {shown} lies outside the folder that came with this file")
+                if self._root.is_file():
+                    raise InputError(f"the {kind} {shown} did not come with it; put both in one archive")
+                raise InputError(f"the {kind} {shown} leads outside {self._root}, where it has to be")
             if os.path.lexists(path):
                 return path
         raise InputError(f"there is no {kind} file {shown}; a path starts at the folder of this file")

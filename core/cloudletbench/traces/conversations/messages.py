@@ -19,6 +19,7 @@ _ALIASES: dict[_Role, tuple[str, ...]] = {
 }
 _ROLES = {alias: role for role, aliases in _ALIASES.items() for alias in aliases}
 _LISTS = ("messages", "conversations", "conversation")
+_CONTENTS = ("content", "value", "text")
 _TEXT_TYPES = ("text", "input_text", "output_text", "refusal")
 _MEDIA_TYPES: dict[str, Kind] = {
     **dict.fromkeys(("image_url", "image", "input_image"), "image"),
@@ -82,9 +83,11 @@ class _Reader:
         if (role := _ROLES.get(str(name).strip().lower())) is None:
             has = f"has the role {name!r:.40}" if name else 'has no "role" or "from"'
             raise InputError(f"it {has}; the roles are user, assistant, system and tool")
-        content = next((message[key] for key in ("content", "value", "text") if key in message), None)
+        content = next((message[key] for key in _CONTENTS if message.get(key) is not None), None)
         if role == "tool" or message.get("tool_calls") or message.get("function_call"):
             self._note("Tool calls and their results are left out")
+        elif message.keys().isdisjoint(_CONTENTS):
+            raise InputError('it has no "content" or "value"')
         elif role == "system":
             if self._turns:
                 self._note("System messages after the first question are moved before it")
@@ -114,8 +117,6 @@ class _Reader:
     def _question(self, content: object, message: Mapping[str, object]) -> None:
         # Ollama lists a message's images beside its text.
         parts: list[Part] = [self._media.get(k, source) for k in _KINDS for source in _listed(message, k)]
-        if content is None and not parts:
-            raise InputError('it has no "content" or "value"')
         for kind, value in _parts(content):
             if kind == "text":
                 parts += self._around_marks(self._clean(value))
