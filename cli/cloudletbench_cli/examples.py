@@ -39,9 +39,12 @@ def starter_files(example: Path) -> dict[str, str]:
     manifest = example.read_text(encoding="utf-8").replace(f"examples/{example.name}", example.name)
     # Editors look for the comment in each document.
     files = {example.name: re.sub(r"^(?=apiVersion:)", _MODELINE, manifest, flags=re.MULTILINE)}
-    if (program := example.with_suffix(".py")).exists():
-        files[program.name] = program.read_text(encoding="utf-8")
-    return files
+    return files | {program.name: program.read_text(encoding="utf-8") for program in programs_of(example)}
+
+
+def programs_of(example: Path) -> list[Path]:
+    named = re.findall(r"command: \[python3, ([\w-]+\.py)\b", example.read_text(encoding="utf-8"))
+    return [example.with_name(name) for name in named]
 
 
 def write_new(files: dict[str, str], folder: Path) -> None:

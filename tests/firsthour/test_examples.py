@@ -9,12 +9,14 @@ from PIL import Image
 from cloudletbench.manifests import load_manifests
 from cloudletbench.manifests.review import review_anywhere, review_for_cluster
 from cloudletbench.plan.checks import RUN_CLUSTER
+from cloudletbench_cli.examples import programs_of
 from tests.support import REPOSITORY
+from tests.traces.talks import asks, says, wav, write_talks
 
 FILES = sorted(path for path in (REPOSITORY / "examples").rglob("*") if path.is_file())
 PROGRAMS = [path for path in FILES if path.suffix == ".py"]
 MANIFESTS = [path for path in FILES if path.suffix not in (".py", ".pyc")]
-LOCAL_ONLY = ("calibration", "own-service", "resnet")
+LOCAL_ONLY = ("assistant", "calibration", "own-service", "resnet", "speech")
 
 
 @pytest.mark.parametrize("example", MANIFESTS, ids=lambda path: path.name)
@@ -23,6 +25,10 @@ def test_an_example_is_valid(example, tmp_path):
         example = Path(shutil.copy(example, tmp_path))
         (tmp_path / "photos").mkdir()
         Image.new("RGB", (8, 8)).save(tmp_path / "photos" / "1.jpg")
+    elif example.stem == "speech":
+        example = Path(shutil.copy(example, tmp_path))
+        (tmp_path / "7.wav").write_bytes(wav(0.5))
+        write_talks(tmp_path / "speech.jsonl", [asks({"type": "audio", "path": "7.wav"}), says("seven")])
     manifests = load_manifests([example])
     assert review_anywhere(manifests, cache=tmp_path).mistakes == []
     if example.stem not in LOCAL_ONLY:
@@ -32,7 +38,7 @@ def test_an_example_is_valid(example, tmp_path):
 
 @pytest.mark.parametrize("program", PROGRAMS, ids=lambda path: path.name)
 def test_a_program_is_that_of_a_manifest(program):
-    assert program.name in program.with_suffix(".yaml").read_text()
+    assert any(program in programs_of(manifest) for manifest in MANIFESTS)
 
 
 def shorten(spec):

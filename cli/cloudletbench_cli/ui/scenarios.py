@@ -10,7 +10,7 @@ from cloudletbench.records import Record
 from cloudletbench.resources.base import GROUP
 from cloudletbench.results import layout
 from cloudletbench.text.files import read_bytes
-from cloudletbench_cli.examples import example_files, opening_comment
+from cloudletbench_cli.examples import example_files, opening_comment, programs_of
 from cloudletbench_cli.ui.draft import TYPED, Draft
 from cloudletbench_cli.ui.workspace import Workspace
 
@@ -35,7 +35,7 @@ def ready_scenarios() -> list[Scenario]:
     return [
         Scenario(name=name, description=opening_comment(path), draft=Draft(documents=_documents(path)))
         for name, path in example_files().items()
-        if not path.with_suffix(".py").exists()  # It would need that program beside it.
+        if not programs_of(path)  # It would need that program beside it.
     ]
 
 
@@ -53,8 +53,8 @@ def list_contents(workspace: Workspace) -> Contents:
             continue
         if 0 < len(folder.relative_to(workspace.root).parts) <= _DATA_DEPTH:
             paths.append(workspace.name_of(folder))
-        for path in (folder / file for file in files if file.endswith((".yaml", ".yml", ".trace"))):
-            if path.suffix == ".trace":
+        for path in (folder / file for file in files if file.endswith((".yaml", ".yml", ".trace", ".jsonl"))):
+            if path.suffix in (".trace", ".jsonl"):
                 paths.append(workspace.name_of(path))
             elif _holds_an_experiment(path):
                 manifests.append(workspace.name_of(path))
