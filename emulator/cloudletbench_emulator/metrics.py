@@ -25,8 +25,16 @@ from cloudletbench.resources.link import Link
 from cloudletbench.resources.link_conditions import WAYS
 from cloudletbench.results.accuracy import accuracy_name, titled
 from cloudletbench.results.attempt import Assignment, Seat
-from cloudletbench.results.criteria import criteria_of
-from cloudletbench.results.samples import Feedback, Floats, FrameOutcome, TaskOutcome, category_name
+from cloudletbench.results.criteria import criteria_of, is_whole_reply
+from cloudletbench.results.samples import (
+    Columns,
+    Feedback,
+    Floats,
+    FrameOutcome,
+    TaskOutcome,
+    category_name,
+    output_tokens,
+)
 from cloudletbench_emulator.live_objective import ObjectiveCounts
 from cloudletbench_emulator.recorder import Batch
 
@@ -37,6 +45,15 @@ _OF_LATENCY = ["group", "kind", "component"]
 # From 1 ms to 10 s, each a sixth more than the last at most, so that a percentile moves smoothly.
 _DECADE = (1, 1.15, 1.3, 1.5, 1.75, 2, 2.3, 2.6, 3, 3.5, 4, 4.5, 5, 5.75, 6.5, 7.5, 8.75)
 _FINE_BUCKETS = [round(edge * 10**power, 6) for power in range(-3, 1) for edge in _DECADE]
+
+_REPLY_BUCKETS = [round(edge * 10**power, 6) for power in range(-3, 2) for edge in _DECADE] + [100.0]
+_TOKEN_BUCKETS = [2.0**power for power in range(18)]
+_REPLY_TIMES = {
+    "first_token": ("firstTokenMs", "From the end of a question to the first content."),
+    "between_tokens": ("betweenTokensMs", "The mean time between the tokens of a reply."),
+    "longest_stall": ("longestStallMs", "The longest that a reply left its reader without text."),
+    "whole_reply": ("replyMs", "From the end of a question to the last token."),
+}
 
 
 class _Histogram:
@@ -56,6 +73,38 @@ class _Histogram:
         return list(zip(self._names, self._counts.cumsum().tolist(), strict=True)), self._sum
 
 
+def _bounds(assignment: Assignment) -> dict[str, float]:
+    """Only those that apply. Either all of a run's users hold conversations, or none does."""
+    objective = assignment.objective
+    bounds: dict[str, float | None] = {
+        "flawless": objective.flawless_bound,
+        "unusable": objective.unusable_bound,
+        "firstToken": objective.first_token,
+    }
+    if assignment.trace.conversations:
+        first = objective.first_token_bound
+        unusable = round(first * objective.unusable_factor, 9)
+        bounds = {"firstToken": first, "unusable": unusable, "wholeReply": objective.stated_flawless}
+    bounds["betweenTokens"] = objective.between_tokens
+    return {name: seconds for name, seconds in bounds.items() if seconds}
+
+
+class _Replies:
+    """Of one group's replies in parts."""
+
+    def __init__(self, edges: Sequence[float]) -> None:
+        self.times = {name: _Histogram(edges) for name in _REPLY_TIMES}
+        self.tokens = {kind: _Histogram(_TOKEN_BUCKETS) for kind in ("input", "output")}
+
+    def observe(self, frames: Columns, chosen: NDArray[np.bool_]) -> None:
+        answered = chosen & frames["isAnswered"]
+        for name, (column, _) in _REPLY_TIMES.items():
+            among = answered & is_whole_reply(frames) if name == "whole_reply" else answered
+            self.times[name].observe(frames[column][among] / 1000)
+        self.tokens["input"].observe(frames["inputTokens"][answered])
+        self.tokens["output"].observe(output_tokens(frames)[answered])
+
+
 class ShardMetrics(Collector):
     """Every series starts at zero before users do, or rate() would miss its first increase."""
 
@@ -66,7 +115,7 @@ class ShardMetrics(Collector):
         self._links = assignment.links
         used = {seat.instance for seat in seats}
         self._instances = [instance for instance in assignment.instances if instance.name in used]
-        self._bounds = {"flawless": objective.flawless_bound, "unusable": objective.unusable_bound}
+        self._bounds = _bounds(assignment)
         self._group_of = {seat.user: seat.group for seat in seats}
         self._groups = list(dict.fromkeys(self._group_of.values()))
         self._group_index = np.zeros(max(self._group_of) + 1, np.int32)
@@ -77,7 +126,14 @@ class ShardMetrics(Collector):
         self._latency = {
             (group, kind, component): _Histogram(fine if component == "roundTrip" else edges)
             for group, kind, component in itertools.product(self._groups, _KINDS, _COMPONENTS)
+            # A turn's round trip would mostly tell how much there was to say.
+            if not assignment.trace.conversations
         }
+        generates = (
+            assignment.trace.conversations or assignment.run.point.backend.effective_protocol.generates
+        )
+        of_replies = sorted({0.0, *_REPLY_BUCKETS, *self._bounds.values()})
+        self._replies = {group: _Replies(of_replies) for group in self._groups if generates}
         self._settings = {group.name: group for group in assignment.run.point.groups}
         deadlines = {group: self._settings[group].deadline(objective) for group in self._groups}
         self._deadlines = {group: seconds for group, seconds in deadlines.items() if seconds}
@@ -121,6 +177,10 @@ class ShardMetrics(Collector):
                     self._scores[group, kind] += np.count_nonzero(~np.isnan(scores)), np.nansum(scores)
                 if group in self._stream_latency:
                     self._stream_latency[group].observe((frames["answered"] - frames["captured"])[of_group])
+                if group in self._replies:
+                    self._replies[group].observe(scored, of_group)
+                if not self._latency:
+                    continue
                 for kind, chosen in zip(_KINDS, (of_group & is_rich, of_group & ~is_rich), strict=True):
                     for component, seconds in zip(_COMPONENTS, latencies, strict=True):
                         self._latency[group, kind, component].observe(seconds[chosen])
@@ -144,20 +204,22 @@ class ShardMetrics(Collector):
 
     def _traffic(self) -> Iterator[Metric]:
         groups = self._groups
+        replies = self._replies.items()
+        tokens = {(group, kind): each for group, own in replies for kind, each in own.tokens.items()}
+        yield _histograms("reply_tokens", "Of each reply and its request.", tokens, "group", "kind")
+        for name, (_, meaning) in _REPLY_TIMES.items():
+            yield _histograms(f"{name}_seconds", meaning, {g: own.times[name] for g, own in replies}, "group")
         for name, meaning, labels, histograms in (
             ("frame_latency", "Round trips of answered frames, and their parts.", _OF_LATENCY, self._latency),
             ("stream_latency", "From a frame's capture to its answer.", ["group"], self._stream_latency),
             ("emulator_lateness", "How much later than planned frames were sent.", [], {(): self._lateness}),
         ):
-            family = HistogramMetricFamily(f"cloudletbench_{name}_seconds", meaning, labels=labels)
-            for key, histogram in histograms.items():
-                family.add_metric(_labels(key), *histogram.sample())
-            yield family
+            yield _histograms(f"{name}_seconds", meaning, histograms, *labels)
         frames = {
             (g, category_name(kind)): int(self._frames[g][kind]) for g in groups for kind in FrameOutcome
         }
         tasks = {(g, category_name(kind)): int(self._tasks[g][kind]) for g in groups for kind in TaskOutcome}
-        yield _counter("frames", "Camera frames.", frames, "group", "outcome")
+        yield _counter("frames", "Camera frames, or turns.", frames, "group", "outcome")
         yield _counter("frame_bytes", "Of requests and replies.", self._bytes, "group", "direction")
         yield _counter("tasks", "Tasks that ended.", tasks, "group", "outcome")
         yield _gauge("users", "Users who are running.", {g: self._running[g] for g in groups}, "group")
@@ -202,9 +264,7 @@ class ShardMetrics(Collector):
         yield _gauge(
             "group_info", "1. Groups are numbered in the population's order.", numbers, "group", "number"
         )
-        yield _gauge(
-            "objective_bound_seconds", "The objective's bounds on round trips.", self._bounds, "bound"
-        )
+        yield _gauge("objective_bound_seconds", "The objective's bounds that apply.", self._bounds, "bound")
         yield _gauge(
             "stream_deadline_seconds", "From a frame's capture to its answer.", self._deadlines, "group"
         )
@@ -234,6 +294,13 @@ def _family(kind: Any, name: str, meaning: str, values: Mapping[Any, float], *la
 
 
 _gauge, _counter = partial(_family, GaugeMetricFamily), partial(_family, CounterMetricFamily)
+
+
+def _histograms(name: str, meaning: str, histograms: Mapping[Any, _Histogram], *labels: str) -> Metric:
+    family = HistogramMetricFamily(f"cloudletbench_{name}", meaning, labels=labels)
+    for key, histogram in histograms.items():
+        family.add_metric(_labels(key), *histogram.sample())
+    return family
 
 
 def _link_rates(link: Link, users: int) -> Iterator[tuple[str, float]]:

@@ -45,6 +45,10 @@ TASKS: Colours = {
 CRITERIA: Colours = {
     "slow feedback": WARNING,
     "missed deadlines": WARNING,
+    "late first tokens": WARNING,
+    "slow tokens": "yellow",
+    "stalled replies": "#c15c17",
+    "slow replies": "purple",
     "long waits": "yellow",
     "lost frames": BAD,
     "time stalled": "#c15c17",

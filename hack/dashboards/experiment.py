@@ -2,7 +2,7 @@
 
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
-from dashboards import colours, overview
+from dashboards import colours, overview, replies
 from dashboards.layout import assemble, choice
 from dashboards.parts import (
     COUNT,
@@ -18,10 +18,22 @@ from dashboards.parts import (
     rate,
     total,
 )
-from dashboards.series import CHOSEN, EACH, GROUP, GROUPS, LATENCY, POD, RICH, of_groups, while_running
+from dashboards.series import (
+    CHOSEN,
+    EACH,
+    GROUP,
+    GROUPS,
+    LATENCY,
+    POD,
+    RICH,
+    of_groups,
+    percentiles,
+    while_running,
+)
 
 BUCKETS = f"{LATENCY}_bucket"
 NO_FEEDBACK = "No frame has brought feedback"
+NO_ROUND_TRIP = "No camera frame has been answered"
 
 
 def build() -> Dashboard:
@@ -37,16 +49,12 @@ def build() -> Dashboard:
             "The run so far": overview.rows(),
             "Users and frames": [_users_and_frames()],
             "Recent round trips": [_round_trips()],
+            "Replies in parts, and the backend's own metrics": replies.rows(),
             "Answers, where they are scored": [_answers()],
             "Feedback and steps, for users with a task": _tasks(),
             "Emulators": [_emulators()],
         },
     )
-
-
-def _percentiles(labels: str) -> list[Line]:
-    buckets = rate(BUCKETS, labels)
-    return [Line(f"{{{{experiment}}}} · p{p}", f"{percentile(p, EACH, buckets)} >= 0") for p in (50, 95, 99)]
 
 
 def _per_second(counter: str, by: str, labels: str = GROUPS) -> str:
@@ -61,7 +69,7 @@ def _users_and_frames() -> list[Panel]:
     return [
         graph(
             "Users",
-            "Users who are doing a task or streaming.",
+            "Users who are doing a task, streaming or in a conversation.",
             COUNT,
             of_groups(total(GROUP, f"cloudletbench_users{{{GROUPS}}}")),
             colours=colours.GROUPS,
@@ -70,7 +78,8 @@ def _users_and_frames() -> list[Panel]:
         graph(
             "Frames",
             "What became of the cameras' frames. A skipped one was never sent, since its user was still "
-            "waiting for a reply. That is normal for users with a task, and a missed deadline for a stream.",
+            "waiting for a reply. That is normal for users with a task, and a missed deadline for a stream. "
+            "In a conversation, each turn is a frame.",
             counted("frames/s"),
             Line("{{experiment}} · {{outcome}}", _per_second("frames", f"{EACH}, outcome")),
             colours=colours.FRAMES,
@@ -136,8 +145,9 @@ def _round_trips() -> list[Panel]:
             "Round trip",
             "Of all answered frames.",
             SECONDS,
-            *_percentiles(whole),
+            *percentiles(rate(BUCKETS, whole)),
             colours=colours.PERCENTILES,
+            otherwise=NO_ROUND_TRIP,
         ),
         graph(
             "Round trip of each group, p95",
@@ -145,6 +155,7 @@ def _round_trips() -> list[Panel]:
             SECONDS,
             of_groups(percentile(95, GROUP, rate(BUCKETS, whole))),
             colours=colours.GROUPS,
+            otherwise=NO_ROUND_TRIP,
         ),
         graph(
             "Parts of the round trip",
@@ -179,7 +190,7 @@ def _tasks() -> list[list[Panel]]:
                 "Feedback-rich round trip",
                 "Recent frames that brought feedback. They are few, so expect gaps when users are few.",
                 SECONDS,
-                *_percentiles(RICH),
+                *percentiles(rate(BUCKETS, RICH)),
                 colours=colours.PERCENTILES,
                 otherwise=NO_FEEDBACK,
             ),

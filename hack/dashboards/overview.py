@@ -29,6 +29,7 @@ from dashboards.series import (
     POD,
     RICH,
     WORKERS_BUSY,
+    bound,
     from_runner,
     of_groups,
     while_running,
@@ -43,6 +44,8 @@ P95 = while_running(
     percentile(95, GROUP, f"cloudletbench_stream_latency_seconds_bucket{{{GROUPS}}}")
     + " or "
     + percentile(95, GROUP, f"{LATENCY}_bucket{{{RICH}}}")
+    + " or "
+    + percentile(95, GROUP, f"cloudletbench_first_token_seconds_bucket{{{GROUPS}}}")
 )
 
 
@@ -101,8 +104,8 @@ def rows() -> list[list[Panel]]:
             graph(
                 "Response time, p95",
                 "Of each group's answered frames since the run began: feedback-rich round trips for users "
-                "with a task, and capture to answer for streams. The objective's bounds are dashed. The axis "
-                "is logarithmic.",
+                "with a task, capture to answer for streams, and the first token in conversations. The "
+                "objective's bounds are dashed. The axis is logarithmic.",
                 SECONDS,
                 of_groups(P95),
                 Line("{{experiment}} · {{bound}} bound", _bounds(), dashed=True),
@@ -111,7 +114,11 @@ def rows() -> list[list[Panel]]:
                     most(GROUP, f"cloudletbench_stream_deadline_seconds{{{GROUPS}}}"),
                     dashed=True,
                 ),
-                colours={**colours.GROUPS, "flawless bound|deadline": WARNING, "unusable bound": BAD},
+                colours={
+                    **colours.GROUPS,
+                    "flawless bound|firstToken bound|deadline": WARNING,
+                    "unusable bound": BAD,
+                },
                 logarithmic=True,
             ),
             graph(
@@ -155,13 +162,9 @@ def _needed(verdict: str) -> str:
     return most(CRITERION, f'cloudletbench_objective_events_needed{{{CHOSEN}, verdict="{verdict}"}}')
 
 
-def _bound(name: str) -> str:
-    return most(f"{EACH}, bound", f'cloudletbench_objective_bound_seconds{{{CHOSEN}, bound="{name}"}}')
-
-
 def _waiting(labels: str) -> str:
     longest = most(GROUP, f"cloudletbench_longest_wait_seconds{{{labels}}}")
-    return f"({longest} > on ({EACH}) group_left () {_bound('unusable')})"
+    return f"({longest} > on ({EACH}) group_left () {bound('unusable')})"
 
 
 def _state() -> str:
@@ -197,9 +200,10 @@ def _bad_events() -> str:
 def _bounds() -> str:
     """Until a run is halfway to the unusable bound, that would only squeeze its line."""
     has_tasks = f'cloudletbench_objective_events{{{GROUPS}, criterion="slow"}}'
-    is_slow = f"{most(EACH, P95)} > on ({EACH}) {_bound('unusable')} / 2"
-    unusable = f"{_bound('unusable')} and on ({EACH}) ({is_slow})"
-    return f"({_bound('flawless')} or {unusable}) and on ({EACH}) {has_tasks}"
+    is_slow = f"{most(EACH, P95)} > on ({EACH}) {bound('unusable')} / 2"
+    unusable = f"{bound('unusable')} and on ({EACH}) ({is_slow})"
+    in_conversations = f"{bound('firstToken')} unless on ({EACH}) {bound('flawless')}"
+    return f"(({bound('flawless')} or {unusable}) and on ({EACH}) {has_tasks}) or ({in_conversations})"
 
 
 def _utilization() -> str:

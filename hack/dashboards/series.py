@@ -1,6 +1,6 @@
 """Selectors and queries that several dashboards share."""
 
-from dashboards.parts import Line, most, rate, total
+from dashboards.parts import Line, most, percentile, rate, total
 
 # Bucket edges depend on the objective, so the histograms of two Experiments must never be added up.
 EACH = "namespace, experiment"
@@ -24,6 +24,14 @@ WORKERS_BUSY = (
     f"clamp_max({total(POD, rate('cloudletbench_backend_service_seconds_sum', BACKENDS))}"
     f" / {total(POD, f'cloudletbench_backend_workers{{{BACKENDS}}}')}, 1)"
 )
+
+
+def bound(name: str) -> str:
+    return most(f"{EACH}, bound", f'cloudletbench_objective_bound_seconds{{{CHOSEN}, bound="{name}"}}')
+
+
+def percentiles(buckets: str) -> list[Line]:
+    return [Line(f"{{{{experiment}}}} · p{p}", f"{percentile(p, EACH, buckets)} >= 0") for p in (50, 95, 99)]
 
 
 def while_running(query: str) -> str:

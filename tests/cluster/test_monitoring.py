@@ -18,6 +18,7 @@ from tests.cluster.manifests import Results, container, experiment, population, 
 from tests.cluster.support import CHART, RELEASE, SYSTEM_NAMESPACE, Kubectl, helm_install
 from tests.monitoring.grafana import (
     DASHBOARDS,
+    OF_REPLIES,
     OF_SCORES,
     OF_STREAMS,
     OF_TROUBLE,
@@ -187,7 +188,7 @@ def test_every_query_of_a_dashboard_returns_data(prometheus, watched, name):
     chosen = {"namespace": watched.namespace, "experiment": "watched", "group": "near"}
     local = {(panel["title"], "A") for heading, panel in panels(dashboard) if "local run" in heading}
     # The operator counts the attempt just as the Experiment ends, which may be after the last scrape.
-    allowed = OF_TROUBLE | OF_STREAMS | OF_SCORES | local | {("Attempts ended", "A")}
+    allowed = OF_TROUBLE | OF_STREAMS | OF_SCORES | OF_REPLIES | local | {("Attempts ended", "A")}
     for variables in (on_opening(dashboard), chosen):
         assert prometheus.empty_queries(dashboard, variables, *watched.span) <= allowed
         for variable in query_variables(dashboard):

@@ -39,6 +39,14 @@ def panels(dashboard):
             yield heading, panel
 
 
+OF_REPLIES = {
+    (panel["title"], target["refId"])
+    for heading, panel in panels(DASHBOARDS["experiment"])
+    if heading.startswith("Replies in parts")
+    for target in panel["targets"]
+}
+
+
 def panel_named(title):
     [found] = (p for dashboard in DASHBOARDS.values() for _, p in panels(dashboard) if p["title"] == title)
     return found

@@ -3,6 +3,7 @@
 import argparse
 import math
 import re
+from types import SimpleNamespace
 from typing import get_args
 
 import pytest
@@ -17,6 +18,7 @@ from cloudletbench_backends.metrics import BackendMetrics
 from cloudletbench_cli.local.metrics import LocalMetrics
 from cloudletbench_emulator.metrics import ShardMetrics
 from cloudletbench_emulator.recorder import Recorder
+from cloudletbench_emulator.scraper import Scraper
 from cloudletbench_operator.metrics import Metrics
 from cloudletbench_vision.monitors.monitor import Sample
 from cloudletbench_vision.on_device.metrics import DeviceMetrics
@@ -30,7 +32,12 @@ from tests.support import REPOSITORY
 
 MANUAL = (REPOSITORY / "docs" / "monitoring.md").read_text()
 GROUPS = [{"name": "wifi", "link": {"preset": "goodWifi"}}, {"name": "cameras", "model": {"stream": {}}}]
-ASSIGNMENT = assignment_of({"users": 2, "groups": GROUPS}, accuracy={"reported": {"field": "score"}})
+ASSIGNMENT = assignment_of(
+    {"users": 2, "groups": GROUPS},
+    backend={"command": ["serve"], "protocol": {"http": {"stream": {"field": "text"}}}},
+    objective={"firstToken": "300ms", "betweenTokens": "50ms"},
+    accuracy={"reported": {"field": "score"}},
+)
 # Their values are the user's own, or are listed elsewhere.
 OPEN_LABELS = ("le", "group", "number", "backend", "host", "criterion", "title", "experiment", "role", "pod")
 
@@ -45,6 +52,9 @@ def registries(monkeypatch, tmp_path):
     emulator, backend = process_registry(), process_registry()
     emulator.register(shard := ShardMetrics(ASSIGNMENT, ASSIGNMENT.seats))
     shard.observe(Recorder().take(0, 0)._replace(running=[0, 1]))
+    emulator.register(scraper := Scraper(ASSIGNMENT, 0, None, None))
+    known = dict.fromkeys(("queuedRequests", "runningRequests", "cacheUsage"), 1)
+    scraper._targets.append(SimpleNamespace(instance=ASSIGNMENT.instances[0], latest=known))
     BackendMetrics(backend, workers=1)
     (runner := CollectorRegistry()).register(local := LocalMetrics(tmp_path, experiment="e"))
     local.note_use({"default-0": dict.fromkeys([*get_args(Measure), "hostCores"], 1.0)})
@@ -115,6 +125,7 @@ def test_the_manual_names_every_value_of_a_label(registries):
             for label, value in sample.labels.items()
             if label not in OPEN_LABELS
         }
+        values |= {"wholeReply"} if heading == "Emulators" else set()  # As in test_conversations.py.
         assert values == set().union(*(quoted(meaning) for *_, meaning in table_under(heading)))
 
 

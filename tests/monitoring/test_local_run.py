@@ -7,6 +7,7 @@ from aiohttp.test_utils import unused_port
 from tests.local.lab import Lab
 from tests.monitoring.grafana import (
     DASHBOARDS,
+    OF_REPLIES,
     OF_SCORES,
     OF_STREAMS,
     OF_TROUBLE,
@@ -30,7 +31,7 @@ def test_the_dashboards_work_on_a_local_run(tmp_path):
         experiment, resources = DASHBOARDS["experiment"], DASHBOARDS["resources"]
         everything = on_opening(experiment)
         # A busy machine may finish no task in so short a run.
-        allowed = OF_TROUBLE | OF_STREAMS | OF_SCORES | {("Tasks ended", "A")}
+        allowed = OF_TROUBLE | OF_STREAMS | OF_SCORES | OF_REPLIES | {("Tasks ended", "A")}
         assert prometheus.empty_queries(experiment, everything, *span) <= allowed
         users = prometheus.lines(panel_named("Users now")["targets"][0], everything, *span)
         assert max(users["lab · running"]) == 2

@@ -9,6 +9,7 @@ import pytest
 
 from tests.monitoring.grafana import (
     DASHBOARDS,
+    OF_REPLIES,
     OF_SCORES,
     OF_STREAMS,
     OF_TROUBLE,
@@ -70,7 +71,7 @@ def test_the_experiments_queries_have_data(watched):
         found = watched.prometheus.empty_queries(
             DASHBOARDS["experiment"], chosen(run), *watched.runs[run].span
         )
-        return found - OF_SCORES  # None of these runs scores its answers.
+        return found - OF_SCORES - OF_REPLIES  # None of these runs scores or streams its answers.
 
     assert empty("tasks") - OF_TROUBLE == OF_STREAMS
     assert {title for title, _ in empty("streams") - OF_TROUBLE} == {*FOR_TASKS, "Response time, p95"}

@@ -131,6 +131,14 @@ class Outcome(Record):
     """The median round trip of feedback-rich frames."""
     rtt_p95_ms: float | None = None
     """Their 95th percentile."""
+    first_token_p50_ms: float | None = None
+    """For replies in parts: the median time to the first token."""
+    first_token_p95_ms: float | None = None
+    """Its 95th percentile."""
+    between_tokens_p50_ms: float | None = None
+    """For replies in parts: the median of their mean times between tokens."""
+    between_tokens_p95_ms: float | None = None
+    """Its 95th percentile."""
     frames_sent: int | None = None
     """Over all points."""
     frames_lost: int | None = None
@@ -203,6 +211,7 @@ PRINTER_COLUMNS: dict[str, list[dict[str, Any]]] = {
         _column("Met", "string", _condition("ObjectiveMet")),
         _column("Changed", "string", _condition("ReferencesChanged")),
         _column("P95-ms", "number", ".status.result.rttP95Ms"),
+        _column("TTFT-ms", "number", ".status.result.firstTokenP95Ms"),
         _column("Capacity", "integer", ".status.result.capacity"),
         _AGE,
         _column("Shaping", "string", ".status.shaping", wide=True),

@@ -23,7 +23,7 @@ from cloudletbench.results.metric_kinds import (
     Statistic,
     Trend,
 )
-from cloudletbench.results.samples import LOST, Feedback, FrameOutcome, category_name
+from cloudletbench.results.samples import LOST, Feedback, FrameOutcome, category_name, output_tokens
 
 NO_TIMESTAMPS = "the backend puts no timestamps in its replies, or none that fit the round trip as seconds"
 NO_CLOCK = "the backend's clock could not be read, or was off"
@@ -186,9 +186,6 @@ def _generation() -> Iterator[Metric]:
     def is_good(f: Mapping[str, Any]) -> Any:
         return f["isAnswered"] & (generation_excess_ms(f) <= 0)
 
-    def tokens(f: Mapping[str, Any]) -> Any:
-        return np.where(np.isnan(f["outputTokens"]), f["chunks"], f["outputTokens"])
-
     yield of_replies(Counter, "replies", "replies")
     yield of_replies(Counter, "interrupted", "replies interrupted", value=lambda f: f["interrupted"])
     yield of_replies(
@@ -212,10 +209,17 @@ def _generation() -> Iterator[Metric]:
     yield trend("longestStallMs", "a reply's longest stall", "ms")
     yield trend("inputTokens", "a request's tokens", "", missing="the server did not count them")
     yield trend(
-        "outputTokens", "a reply's tokens", "", is_whole_reply, value=tokens, missing="no reply was heard out"
+        "outputTokens",
+        "a reply's tokens",
+        "",
+        is_whole_reply,
+        value=output_tokens,
+        missing="no reply was heard out",
     )
     yield of_replies(Rate, "repliesPerSecond", "replies a second", "1/s")
-    yield of_replies(Rate, "outputTokensPerSecond", "tokens a second for all users", "tokens/s", value=tokens)
+    yield of_replies(
+        Rate, "outputTokensPerSecond", "tokens a second for all users", "tokens/s", value=output_tokens
+    )
     yield of_replies(Rate, "goodput", "goodput", "1/s", among=lambda f: replied(f) & is_good(f))
     yield of_replies(
         Ratio, "goodShare", "replies within every bound", "share",

@@ -6,7 +6,7 @@ The columns that criteria read are derived here too, so that the analysis and a 
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
@@ -396,6 +396,11 @@ def response_ms(frames: Columns) -> Floats:
     """The time that each user's `boundMs` is about. It needs `frame_events` and `user_columns`."""
     others = np.where(frames["streams"], frames["latencyMs"], frames["rttMs"])
     return np.where(frames["converses"], frames["firstTokenMs"], others)
+
+
+def output_tokens(frames: Mapping[str, Any]) -> Any:
+    """By the server's count, or else in chunks."""
+    return np.where(np.isnan(frames["outputTokens"]), frames["chunks"], frames["outputTokens"])
 
 
 def timely_scores(frames: Columns) -> Columns:

@@ -26,6 +26,7 @@ from cloudletbench.results.figures import (
     Spread,
     StepFigures,
     Tasks,
+    spread_at,
 )
 from cloudletbench.results.layout import FORMAT_VERSION
 from cloudletbench.results.metric_kinds import PERCENT_UNITS
@@ -255,6 +256,8 @@ class Headline(Record):
     experience: Experience | None = None
     rich_p50_ms: float | None = None
     rich_p95_ms: float | None = None
+    first_token_ms: Spread | None = None
+    between_tokens_ms: Spread | None = None
     frames_sent: int = 0
     """Like the next, over all points."""
     frames_lost: int = 0
@@ -362,6 +365,8 @@ class Summary(Record):
             experience=point.experience if point else None,
             rich_p50_ms=rich.p50 if rich else None,
             rich_p95_ms=rich.p95 if rich else None,
+            first_token_ms=spread_at(point, "generation.firstTokenMs") if point else None,
+            between_tokens_ms=spread_at(point, "generation.betweenTokensMs") if point else None,
             frames_sent=sum(point.frames.sent for point in self.points),
             frames_lost=sum(point.frames.lost for point in self.points),
             problem=None if self.valid else next(problems, None),

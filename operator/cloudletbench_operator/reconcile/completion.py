@@ -65,6 +65,7 @@ def _with_answers(context: Context, headline: Headline | None) -> Context:
     met = headline.objective_met
     context = context.with_condition(conditions.VALID, headline.valid, validity)
     verdict = Cause(_OBJECTIVE_REASONS[met], headline.sentence)
+    first, between = headline.first_token_ms, headline.between_tokens_ms
     result = Outcome(
         answer=shortened(headline.sentence),
         capacity=headline.capacity.users if headline.capacity else None,
@@ -75,6 +76,10 @@ def _with_answers(context: Context, headline: Headline | None) -> Context:
         experience=headline.experience,
         rtt_p50_ms=_rounded(headline.rich_p50_ms),
         rtt_p95_ms=_rounded(headline.rich_p95_ms),
+        first_token_p50_ms=_rounded(first.p50 if first else None),
+        first_token_p95_ms=_rounded(first.p95 if first else None),
+        between_tokens_p50_ms=_rounded(between.p50 if between else None),
+        between_tokens_p95_ms=_rounded(between.p95 if between else None),
         frames_sent=headline.frames_sent,
         frames_lost=headline.frames_lost,
     )

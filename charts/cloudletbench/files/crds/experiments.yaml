@@ -43,6 +43,9 @@ spec:
     - name: P95-ms
       type: number
       jsonPath: .status.result.rttP95Ms
+    - name: TTFT-ms
+      type: number
+      jsonPath: .status.result.firstTokenP95Ms
     - name: Capacity
       type: integer
       jsonPath: .status.result.capacity
@@ -2462,6 +2465,18 @@ spec:
                     type: number
                   rttP95Ms:
                     description: Their 95th percentile.
+                    type: number
+                  firstTokenP50Ms:
+                    description: 'For replies in parts: the median time to the first token.'
+                    type: number
+                  firstTokenP95Ms:
+                    description: Its 95th percentile.
+                    type: number
+                  betweenTokensP50Ms:
+                    description: 'For replies in parts: the median of their mean times between tokens.'
+                    type: number
+                  betweenTokensP95Ms:
+                    description: Its 95th percentile.
                     type: number
                   framesSent:
                     description: Over all points.

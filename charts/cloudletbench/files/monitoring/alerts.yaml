@@ -69,5 +69,5 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: Every frame of a group is lost.
-          description: The backend of group {{ $labels.group }} in {{ $labels.experiment }} has hung, or refuses its frames.
+          summary: Every frame or turn of a group is lost.
+          description: The backend of group {{ $labels.group }} in {{ $labels.experiment }} has hung, or refuses its requests.
