@@ -112,7 +112,8 @@ class Evaluation:
     def _tells(self, name: str, timed: TimedSum) -> bool:
         """With too few samples a percentile is just the largest, which may be one unlucky frame."""
         is_enough = timed.count >= samples_needed(self.objective.percentile)
-        return is_enough or self.counts.keeps(name, self.objective) is False
+        # A step has no users of its own, and so no tally of what applies to only some kinds of user.
+        return is_enough or (name in self.counts.tallies and self.counts.keeps(name, self.objective) is False)
 
     def _class_of(self, timed: TimedSum) -> Experience:
         limit = beyond_percentile(self.objective)
