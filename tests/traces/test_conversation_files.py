@@ -156,6 +156,7 @@ def image(source):
         ([asks({"type": "audio", "path": "media/b.png"})], "b.png: it is damaged, or no audio"),
         (shared(("human", "<image><image>"), image="media/b.png"), "more places for an image than the 1"),
         (shared(("human", "<image>"), images=["media/b.png"] * 2), "lists 2 image files, but marks only 1"),
+        ([asks({"type": "audio", "data": encoded(WAV[:999])})], "it is cut short"),
         (shared(("human", "<video>"), video="a.mp4"), "cannot carry a video"),
     ],
 )

@@ -58,6 +58,8 @@ def _as_described(path: Path, info: TraceInfo) -> Trace:
     """Two sources may share one file, and differ in what its digest leaves out."""
     trace = open_trace(path)
     if trace.conversations and info.conversations:
+        if trace.info() == info:
+            return trace
         conversations = replace(trace.conversations, notes=info.conversations.notes)
         return replace(trace, synthetic=info.synthetic, conversations=conversations)
     labels = replace(trace.labels or Labels(info.labels), info=info.labels) if info.labels else None

@@ -16,7 +16,7 @@ from cloudletbench.resources.routes import check_fork
 from cloudletbench.resources.trace_info import LabelsInfo
 from cloudletbench.traces import domains
 from cloudletbench.traces.blocks import BlockReader
-from cloudletbench.traces.conversations.packing import framed, packed, unpacked
+from cloudletbench.traces.conversations.packing import digest_of, framed, packed, unpacked
 from cloudletbench.traces.conversations.turns import Conversations
 from cloudletbench.traces.edgedroid import read_edgedroid
 from cloudletbench.traces.stored_labels import Labels
@@ -96,8 +96,9 @@ def _read_conversations(reader: BlockReader) -> Trace:
         raise reader.mistake(f"{what} are damaged ({error}); copy or import it again") from None
     camera = _read_trace(reader) if reader.remaining else Trace([])
     trace = replace(camera, fps=header.fps, synthetic=header.synthetic, conversations=conversations)
-    if trace.digest != header.digest:
+    if digest_of(blocks, camera.frames_digest, header.fps) != header.digest:
         raise reader.mistake(f"{what} do not match its digest, so it is damaged; copy or import it again")
+    vars(trace)["digest"] = header.digest  # Packing them again would cost time and memory.
     return trace
 
 

@@ -10,7 +10,7 @@ from cloudletbench.resources.routes import longest_route
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import DEFAULT_FPS
 from cloudletbench.traces.conversations.info import info_fields
-from cloudletbench.traces.conversations.packing import framed, packed
+from cloudletbench.traces.conversations.packing import digest_of, packed
 from cloudletbench.traces.conversations.turns import Conversations
 from cloudletbench.traces.stored_labels import FrameLabels, Labels, Place
 
@@ -177,10 +177,7 @@ class Trace:
     def digest(self) -> str:
         """Covers the frames and their labels, or the conversations with their camera and its rate."""
         if self.conversations:
-            content = hashlib.sha256(f"{self.frames_digest} {float(self.fps)!r} ".encode())
-            for block in framed(packed(self.conversations)):
-                content.update(block)
-            return f"sha256:{content.hexdigest()}"
+            return digest_of(packed(self.conversations), self.frames_digest, self.fps)
         if not (self.labels and self.labels.content):
             return self.frames_digest
         content = hashlib.sha256(self.frames_digest.encode())

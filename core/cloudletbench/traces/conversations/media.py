@@ -115,6 +115,12 @@ def _image(content: bytes, name: str) -> Image:
 
 def _audio(content: bytes, name: str) -> Audio:
     """Its length is that of its samples, since a header may hold only a guess."""
+    # FFmpeg reads a WAV file as far as it goes. One that was streamed has a huge size in its header.
+    if (
+        content.startswith(b"RIFF")
+        and len(content) < int.from_bytes(content[4:8], "little") <= MAX_FRAME_BYTES
+    ):
+        raise InputError(f"{name}: it is cut short; copy it again")
     options = {"format_whitelist": ",".join(_AUDIO_FORMATS)}
     try:
         with av.open(io.BytesIO(content), "r", container_options=options, metadata_errors="replace") as file:

@@ -1,5 +1,6 @@
 """Conversations as the blocks of bytes that are stored, and that their digest covers."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 
 import msgspec
@@ -59,6 +60,13 @@ def framed(blocks: Sequence[Block]) -> Iterator[Block]:
     yield len(blocks).to_bytes(4)
     for block in blocks:
         yield from (len(block).to_bytes(4), block)
+
+
+def digest_of(blocks: Sequence[Block], camera_digest: str, fps: float) -> str:
+    content = hashlib.sha256(f"{camera_digest} {float(fps)!r} ".encode())
+    for block in framed(blocks):
+        content.update(block)
+    return f"sha256:{content.hexdigest()}"
 
 
 def unpacked(blocks: Sequence[Block], notes: Sequence[str]) -> Conversations:
