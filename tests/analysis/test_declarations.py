@@ -199,12 +199,12 @@ def chunk(tmp_path):
 
 
 def test_an_older_chunk_reads_a_later_column_as_null(chunk):
-    later = [Column("firstToken", "f8", np.nan), Column("tokens", "i4", 0), Column("tone", Feedback, 0)]
+    later = [Column("heard", "f8", np.nan), Column("tokens", "i4", 0), Column("tone", Feedback, 0)]
     table = Table("frames", *FRAMES.columns, *later)
     rows = table.read(chunk)
-    assert np.isnan(rows["firstToken"]).all() and np.isnan(rows["tokens"]).all() and set(rows["tone"]) == {-1}
+    assert np.isnan(rows["heard"]).all() and np.isnan(rows["tokens"]).all() and set(rows["tone"]) == {-1}
     assert rows["outcome"][:2].tolist() == [FrameOutcome.TIMEOUT, FrameOutcome.ANSWERED]
-    assert np.isnan(table.blank(1)["firstToken"][0])
+    assert np.isnan(table.blank(1)["heard"][0])
 
 
 @pytest.mark.parametrize(

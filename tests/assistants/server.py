@@ -1,6 +1,6 @@
 """A chat and transcription server that only sleeps, so that its times are known. It needs only Python.
 
-Each option is also a field of a request, so that `extraBody` can choose what a test needs.
+A request may set an option for itself: as a field, or as words such as gap=0.1 in its question.
 """
 
 import argparse
@@ -54,6 +54,12 @@ class Server:
         request = {} if "transcriptions" in path else json.loads(body) if body[:1] == b"{" else {}
         self.requests += 1
         asked = self.options | {name: request[name] for name in OPTIONS if name in request and name != "log"}
+        question = str((request.get("messages") or [{}])[-1].get("content"))
+        asked |= {
+            n: type(OPTIONS[n])(v)
+            for n, v in re.findall(r"(\w+)=([\w.]+)", question)
+            if n in OPTIONS and n != "log"
+        }
         asked["tokens"] = request.get("max_tokens", asked["tokens"])
         if self.requests == 1 or self.requests % asked["every"]:
             asked |= {"fault": "", "stall": 0}

@@ -10,6 +10,7 @@ from aiohttp import web
 from cloudletbench.open_files import TooManyOpenFiles
 from cloudletbench.resources.population import PopulationSpec
 from cloudletbench.results.runs import Point
+from cloudletbench.traces.trace import Trace
 from cloudletbench_emulator import dialer, preparation
 from cloudletbench_emulator.preparation import BackendUnreachable, Preparation
 from tests.transports import rig
@@ -43,7 +44,7 @@ def prepared_for(backend, ports, users=1):
     point = Point.model_construct(backend=backend, population=population)
     assignment = SimpleNamespace(
         run=SimpleNamespace(point=point),
-        trace=SimpleNamespace(fps=100),
+        trace=SimpleNamespace(fps=100, conversations=None),
         instances=[SimpleNamespace(name="one", url="its address")],
         seats=seats,
     )
@@ -54,7 +55,7 @@ def prepared_for(backend, ports, users=1):
 async def test_a_service_that_is_loading_is_waited_for_and_warmed_without_moving_its_task_on(monkeypatch):
     monkeypatch.setattr(preparation, "_ENDPOINT_TIMEOUT_SECONDS", 0)
     async with preparing([503, 502, 200], warmup="100ms") as (prepared, frames):
-        await prepared.warm_backends(STEPS)
+        await prepared.warm_backends(Trace(STEPS))
     assert len(frames) > 3
     assert set(frames) == {b"first"}
 
@@ -63,14 +64,14 @@ async def test_a_service_that_finds_fault_is_quoted_without_waiting_out_the_star
     monkeypatch.setattr(preparation, "_ENDPOINT_TIMEOUT_SECONDS", 0)
     async with preparing([404]) as (prepared, _):
         with pytest.raises(BackendUnreachable, match="first frame failed: HTTP 404 No such model"):
-            await prepared.warm_backends(STEPS)
+            await prepared.warm_backends(Trace(STEPS))
 
 
 async def test_a_rejected_token_is_tried_once_and_not_repeated(monkeypatch):
     monkeypatch.setenv("CLOUDLETBENCH_SECRET_API_TOKEN", "hunter2")
     async with preparing([401], {"headers": [SECRET]}) as (prepared, frames):
         with pytest.raises(BackendUnreachable, match="HTTP 401; see") as refusal:
-            await prepared.warm_backends(STEPS)
+            await prepared.warm_backends(Trace(STEPS))
     assert len(frames) == 1
     assert "hunter2" not in str(refusal.value)
 
@@ -88,7 +89,7 @@ async def test_a_forwarded_port_is_waited_for_but_not_a_handler_that_crashes(
     monkeypatch.setattr(preparation, "_ENDPOINT_TIMEOUT_SECONDS", 0)
     async with preparing([], server=lambda _: rig.tcp_server(hang_up), startupTimeout="1s") as (prepared, _):
         with pytest.raises(BackendUnreachable, match=verdict):
-            await prepared.warm_backends(STEPS)
+            await prepared.warm_backends(Trace(STEPS))
 
 
 @pytest.fixture
@@ -99,7 +100,7 @@ def impatient(monkeypatch):
 
 async def complaint_of(backend, ports):
     with prepared_for(backend, ports) as prepared, pytest.raises(BackendUnreachable) as refusal:
-        await prepared.warm_backends([[b"frame"]])
+        await prepared.warm_backends(Trace([[b"frame"]]))
     return str(refusal.value)
 
 
@@ -177,7 +178,7 @@ async def test_tls_to_a_plain_server_is_named(impatient):
 async def test_a_server_that_closes_after_each_reply_is_known_for_it_before_users_start():
     async with scripted(*[OK + b"|"] * 2) as ports:
         with prepared_for(rig.backend("http", warmup="0s"), ports) as prepared:
-            await prepared.warm_backends([[b"frame"]])
+            await prepared.warm_backends(Trace([[b"frame"]]))
             (timeout,) = prepared._dialer._idle_timeouts.values()
     assert len(timeout._lifetimes) == 2
 
@@ -188,4 +189,4 @@ async def test_a_command_that_could_not_hold_its_users_is_not_tried(monkeypatch)
         prepared_for(rig.backend("http"), rig.free_ports(1), users=300) as prepared,
         pytest.raises(TooManyOpenFiles, match="for 300 users, needs more than its limit of 256 open files"),
     ):
-        await prepared.warm_backends(STEPS)
+        await prepared.warm_backends(Trace(STEPS))

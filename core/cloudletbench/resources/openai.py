@@ -35,7 +35,7 @@ class OpenAi(Spec):
         extra = self.extra_body or {}
         if taken := sorted(extra.keys() & {"model", "messages", "file"}):
             raise ValueError(f"extraBody cannot have {taken[0]}, which each request has already")
-        if extra.get("n") not in (None, 1):
+        if extra.get("n", extra.get("false")) not in (None, 1):  # To kubectl's YAML, a bare n is false.
             raise ValueError("a person reads one reply, so extraBody cannot ask for several with n")
         if any(header.name.lower() == "content-type" for header in self.headers or ()):
             raise ValueError("Content-Type follows from each request; leave that header out")

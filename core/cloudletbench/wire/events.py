@@ -163,14 +163,13 @@ class TextStream(ABC):
         return True
 
     def _read(self, events: list[bytes]) -> list[str]:
-        pieces = []
+        before = len(self._pieces)
         for event in events:
             if event == _DONE:
                 self.is_done = True
             elif event and (piece := self._text_in(event)):
-                pieces.append(piece)
-        self._pieces += pieces
-        return pieces
+                self._pieces.append(piece)
+        return self._pieces[before:]
 
     def _has_content(self) -> bool:
         return any(not piece.isspace() for piece in self._pieces)
