@@ -1,5 +1,10 @@
+import contextlib
 import json
+import socket
+import subprocess
 import sys
+import time
+import urllib.request
 import wave
 from pathlib import Path
 
@@ -48,3 +53,21 @@ class Assistant(InProcessLab):
 
     def turns(self):
         return self.table("frames").sort_values(["user", "sent"]).reset_index()
+
+
+@contextlib.contextmanager
+def serving(*command, log=subprocess.DEVNULL, ready="/metrics"):
+    """Yields the address of a server that takes --port, once it answers."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    address, opener = f"http://127.0.0.1:{port}", urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with subprocess.Popen([*command, "--port", str(port)], stdout=log, stderr=log) as server:
+        try:
+            while True:
+                assert server.poll() is None, f"{command} has ended"
+                with contextlib.suppress(OSError), opener.open(address + ready, timeout=5):
+                    break
+                time.sleep(0.2)
+            yield address
+        finally:
+            server.terminate()
