@@ -59,10 +59,11 @@ def main():
             f"{name}: " + ", ".join(f"{figure} {error:+.1f}" for figure, error in found.items()), flush=True
         )
         worst = max(worst, *map(abs, found.values()))
+    is_met = worst <= TARGET
     print(
-        f"The largest error is {worst:.1f} ms: the target of {TARGET:g} is {'met' if worst <= TARGET else 'MISSED'}."
+        f"The largest error is {worst:.1f} ms: the target of {TARGET:g} is {'met' if is_met else 'MISSED'}."
     )
-    return 0 if worst <= TARGET else 1
+    return 0 if is_met else 1
 
 
 if __name__ == "__main__":

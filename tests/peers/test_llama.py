@@ -57,7 +57,7 @@ def ours(folder, llama):
         duration="25s",
     )
     assert lab.run().point["frames"]["lost"] == 0
-    turns = cloudletbench.load(lab.out).frames().sort_values("sent").head(len(PROMPTS))
+    turns = cloudletbench.load(lab.out).frames.sort_values("sent").head(len(PROMPTS))
     assert turns["clip"].nunique() == len(PROMPTS)
     return turns[["firstTokenMs", "betweenTokensMs", "inputTokens", "outputTokens"]]
 
