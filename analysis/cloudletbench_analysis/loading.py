@@ -29,6 +29,10 @@ _FRAMES = (
     *("rttMs", "uplinkMs", "processingMs", "downlinkMs", "clockErrorMs", "latenessMs", "latencyMs"),
     *("deadlineMs", "requestBytes", "replyBytes", "score"),
 )
+_GENERATION = (
+    *("firstTokenMs", "betweenTokensMs", "replyMs", "longestStallMs"),
+    *("inputTokens", "outputTokens", "chunks", "interrupted"),
+)
 _TASKS = (*_SEAT, "task", "started", "ended", "stepsCompleted", "outcome")
 _STEPS = (
     *_SEAT,
@@ -85,12 +89,14 @@ class Results:
 
     @cached_property
     def frames(self) -> pd.DataFrame:
-        """A row for each frame. The summary covers those that are `counted` and `inWindow`."""
-        return self._gathered(StoredAttempt.frames, _FRAMES)
+        """A row for each frame or turn. The summary covers those that are `counted` and `inWindow`."""
+        summary = self._source.summary
+        generates = summary.objective.has_conversations or any(point.generation for point in summary.points)
+        return self._gathered(StoredAttempt.frames, _FRAMES + (_GENERATION if generates else ()))
 
     @cached_property
     def tasks(self) -> pd.DataFrame:
-        """A row for each time that a user started the task."""
+        """A row for each time that a user started the task, or a conversation."""
         return self._gathered(lambda attempt: attempt.tasks, _TASKS)
 
     @cached_property

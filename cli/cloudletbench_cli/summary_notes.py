@@ -2,16 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 
-from cloudletbench.results.accuracy import titled
-from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.marks import describe_prediction
 from cloudletbench.results.summary import PointSummary, Summary, count_of, format_ms
 from cloudletbench_analysis.report.cells import percent
-from cloudletbench_analysis.summary.messages import describe_losses, describe_machines, describe_user
+from cloudletbench_analysis.report.timings import FIRST_TOKEN, RICH, TOKEN_GAP
+from cloudletbench_analysis.summary.messages import (
+    all_converse,
+    criterion_title,
+    describe_losses,
+    describe_machines,
+    describe_token_count,
+    describe_user,
+)
 from cloudletbench_cli.figure_tables import device_notes
 from cloudletbench_cli.summary_options import options_notes
 
 FEW_SAMPLES = "*"
+_TAILS = [f"{timing.path}.p95" for timing in (RICH, FIRST_TOKEN, TOKEN_GAP)]
 _MAX_NOTES_OF_A_KIND = 3
 
 
@@ -43,14 +50,17 @@ def _about_users(summary: Summary, shown: Sequence[PointSummary]) -> Iterator[st
             remarks = [f"At {p.label}, {clause}." for p, clause in zip(shown, clauses, strict=True) if clause]
             yield from remarks[:_MAX_NOTES_OF_A_KIND]
     rows = [*shown, *shown[0].groups, *shown[0].pools] if len(shown) == 1 else shown
-    if not summary.capacities and any("feedbackRich.rttMs.p95" in row.too_few_samples for row in rows):
+    if not summary.capacities and any(path in row.too_few_samples for row in rows for path in _TAILS):
         yield f"{FEW_SAMPLES} Too few samples for a p95, so this is the largest one."
     if len(points) == 1:
         yield from _about_one(points[0])
+    if token_count := describe_token_count(points):
+        yield token_count
     left_out = sum(point.window.left_out.sent for point in points)
     if left_out:
         share = percent(left_out / (left_out + sum(point.frames.sent for point in points)))
-        yield f"Left out: the {share} of frames sent while not all users ran."
+        sent = "turns" if all_converse(points) else "frames"
+        yield f"Left out: the {share} of {sent} sent while not all users ran."
     if set_aside := summary.runs_set_aside:
         yield f"Set aside as not valid: {count_of(set_aside, 'run')}."
     if summary.simulated:
@@ -59,12 +69,13 @@ def _about_users(summary: Summary, shown: Sequence[PointSummary]) -> Iterator[st
         yield "Links were modelled, not shaped by netem."
     yield from describe_machines(points)
     if summary.synthetic:
-        yield "The trace is synthetic."
+        yield "The conversations are synthetic." if all_converse(points) else "The trace is synthetic."
 
 
 def _about_one(point: PointSummary) -> Iterator[str]:
     users, rich = point.users, point.feedback_rich
-    yield f"{users.finished:,} of {count_of(users.started, 'user')} finished."
+    finished = "finished a conversation" if point.has_conversations else "finished"
+    yield f"{users.finished:,} of {count_of(users.started, 'user')} {finished}."
     if losses := describe_losses(point):
         yield f"{losses.capitalize()}."
     yield from _about_experience(point)
@@ -102,7 +113,7 @@ def people_lines(points: Sequence[PointSummary]) -> Iterator[tuple[str, str]]:
     ]
     yield from (("" if number else "Streams", line) for number, line in enumerate(streams))
     if len(points) == 1 and (line := _of_tasks(points[0])):
-        yield "Tasks", line
+        yield "Conversations" if points[0].has_conversations else "Tasks", line
     if len(points) == 1 and (line := _of_the_worst(points[0])):
         yield "Worst off", line
 
@@ -112,7 +123,7 @@ def _of_the_worst(point: PointSummary) -> str | None:
     user = next(iter(point.over_users.worst), None) if point.over_users else None
     if user is None or user.criterion is None or user.times_limit <= 1 or _all_alike(point):
         return None
-    title = titled(CRITERIA[user.criterion].title, point.accuracy)
+    title = criterion_title(user.criterion, point)
     return f"U{describe_user(user, point)[1:]}: {percent(user.share)} {title}."
 
 
@@ -131,6 +142,11 @@ def _of_streams(point: PointSummary) -> str | None:
 
 def _of_tasks(point: PointSummary) -> str | None:
     tasks, wait = point.tasks, point.time_to_feedback_ms
+    if point.has_conversations and (generation := point.generation):
+        parts = [f"{tasks.finished:,} finished", *[f"{tasks.gave_up:,} given up"] * bool(tasks.gave_up)]
+        if generation.interrupted:
+            parts.append(f"{generation.interrupted:,} of {generation.replies:,} replies interrupted")
+        return f"{'; '.join(parts)}."
     parts = [f"median {tasks.seconds.p50:,.1f} s"] if tasks.seconds else []
     parts += [f"median time-to-feedback {format_ms(wait.p50)} ms"] if wait else []
     counts = {"rewind": tasks.rewinds, "mistake": tasks.mistakes, "abandoned task": tasks.abandoned}

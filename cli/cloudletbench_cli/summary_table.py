@@ -1,17 +1,18 @@
 """The short account of a summary that ends a run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from cloudletbench.results.accuracy import Scoring, accuracy_name
-from cloudletbench.results.figures import Figures, PartFigures
+from cloudletbench.results.figures import Figures, PartFigures, value_at
 from cloudletbench.results.marks import describe_extrapolations
 from cloudletbench.results.served import ServedFigures
-from cloudletbench.results.summary import PointSummary, Summary, format_ms
+from cloudletbench.results.summary import PointSummary, Scope, Summary, format_ms
 from cloudletbench_analysis.report.cells import percent
+from cloudletbench_analysis.report.timings import FIRST_TOKEN, POOR, RICH, TOKEN_GAP, Timing
 from cloudletbench_analysis.sources.source import describe_min_accuracy
 from cloudletbench_cli.figure_tables import device_tables, figure_table, format_score
 from cloudletbench_cli.summary_notes import FEW_SAMPLES, is_first_miss, people_lines, summary_notes
@@ -31,10 +32,11 @@ def show_summary(summary: Summary, console: Console) -> None:
     elif shown:
         if summary.capacities:  # Of the points, only the misses that end the searches are told, in the notes.
             shown = _most_relevant([p for p in summary.points if is_first_miss(p, summary)])
-        table = options_table(summary) if summary.capacities else _points_table(shown)
-        if console.measure(table).maximum >= console.width:  # Names need the room more than the gaps do.
-            table.padding = 0
-        console.print(table, *(() if summary.capacities else accuracy_tables(shown, summary.scoring)))
+        tables = [options_table(summary)] if summary.capacities else list(_points_tables(shown))
+        for table in tables:
+            if console.measure(table).maximum >= console.width:  # Names need the room more than the gaps do.
+                table.padding = 0
+        console.print(*tables, *(() if summary.capacities else accuracy_tables(shown, summary.scoring)))
     lines = Table.grid(padding=(0, 2))
     lines.add_column(style="bold", no_wrap=True)
     lines.add_column(overflow="fold")
@@ -54,23 +56,64 @@ def _most_relevant(points: Sequence[PointSummary]) -> list[PointSummary]:
     return sorted(worst, key=lambda point: point.index)
 
 
-def _points_table(points: Sequence[PointSummary]) -> Table:
-    headings = ["Runs", "Rich\nframes", "Rich ms\np50", "\np95", "Poor ms\np50", "Lost", "Gave\nup"]
-    if any_rewound := any(point.step_counts.rewound for point in points):
-        headings.append("Steps\nrewound")
-    table = figure_table(["Point"], headings)
-    table.add_column("Objective", no_wrap=True)
+_Columns = dict[str, Callable[[Figures], str]]
+"""By heading. One whose first line is empty stands under the one before it, and spaces tell two apart."""
 
-    def add_row(label: str, runs: str, figures: Figures, verdict: Text) -> None:
-        rewound = [_share_rewound(figures)] if any_rewound else []
-        table.add_row(Text(label), runs, *_cells(figures), *rewound, verdict)
+
+def _points_tables(points: Sequence[PointSummary]) -> Iterator[Table]:
+    outcomes: _Columns = {"Lost": _share_lost, "Gave\nup": lambda figures: f"{figures.users.gave_up:,}"}
+    if own := [point for point in points if not point.has_conversations]:
+        columns = {"Rich\nframes": _number("feedbackRich.count", ",")} | _times("Rich ms", RICH)
+        columns |= {"Poor ms\np50": _time(POOR.path, "p50")} | outcomes
+        if any(point.step_counts.rewound for point in own):
+            columns["Steps\nrewound"] = _share_rewound
+        yield _table(own, columns, has_verdicts=True)
+    if own := [point for point in points if point.has_conversations]:
+        yield _table(own, _token_columns(own) | outcomes, has_verdicts=True)
+    if own := [point for point in points if point.generation and not point.has_conversations]:
+        yield _table(own, _token_columns(own))
+    if own := [point for point in points if point.generation]:
+        yield _table(own, _throughput_columns(own))
+
+
+def _has_gaps(points: Sequence[PointSummary]) -> bool:
+    return any(value_at(point, TOKEN_GAP.path) for point in points)
+
+
+def _token_columns(points: Sequence[PointSummary]) -> _Columns:
+    columns = {"Replies": _number("generation.replies", ",")} | _times("1st token ms", FIRST_TOKEN)
+    return columns | (_times("Gap ms", TOKEN_GAP, " ") if _has_gaps(points) else {})
+
+
+def _throughput_columns(points: Sequence[PointSummary]) -> _Columns:
+    columns: _Columns = {
+        "Goodput\nreplies/s": _number("generation.goodput", ",.2f"),
+        "Within\nbounds": lambda figures: str(percent(value_at(figures, "generation.goodShare"))),
+    }
+    if _has_gaps(points):
+        columns |= {
+            "Tokens/s\na user": _number("generation.tokensPerSecond.p50", ",.1f"),
+            "\nall users": _number("generation.outputTokensPerSecond", ",.1f"),
+            "Whole reply\nms p50": _time("generation.replyMs", "p50"),
+            "Stall ms\nmost": _time("generation.longestStallMs", "max"),
+        }
+    return columns
+
+
+def _table(points: Sequence[PointSummary], columns: _Columns, *, has_verdicts: bool = False) -> Table:
+    table = figure_table(["Point"], [*["Runs"] * has_verdicts, *map(str.rstrip, columns)])
+    if has_verdicts:
+        table.add_column("Objective", no_wrap=True)
+
+    def add_row(label: str, runs: str, figures: Scope, valid: bool) -> None:
+        cells, verdict = (cell(figures) for cell in columns.values()), _verdict(figures.objective_met, valid)
+        table.add_row(Text(label), *[runs] * has_verdicts, *cells, *[verdict] * has_verdicts)
 
     for point in points:
         runs = "pilot" if point.only_pilots else str(sum(run.counted for run in point.runs))
-        add_row(point.label, runs, point, _verdict(point.objective_met, point.valid))
-        if len(points) == 1:
-            for part in _relevant_parts(point):
-                add_row(f"  {part.name}", "", part, _verdict(part.objective_met, point.valid))
+        add_row(point.label, runs, point, point.valid)
+        for part in _relevant_parts(point) if len(points) == 1 else ():
+            add_row(f"  {part.name}", "", part, point.valid)
     return table
 
 
@@ -83,17 +126,26 @@ def _relevant_parts(point: PointSummary) -> list[PartFigures]:
     ]
 
 
-def _cells(figures: Figures) -> list[str]:
-    rich, poor, frames = figures.feedback_rich.rtt_ms, figures.feedback_poor.rtt_ms, figures.frames
-    mark = FEW_SAMPLES if "feedbackRich.rttMs.p95" in figures.too_few_samples else ""
-    return [
-        f"{figures.feedback_rich.count:,}",
-        format_ms(rich.p50) if rich else "-",
-        format_ms(rich.p95) + mark if rich else "-",
-        format_ms(poor.p50) if poor else "-",
-        str(percent(frames.lost / frames.sent)) if frames.sent else "-",
-        f"{figures.users.gave_up:,}",
-    ]
+def _number(path: str, form: str) -> Callable[[Figures], str]:
+    return lambda figures: "-" if (value := value_at(figures, path)) is None else format(value, form)
+
+
+def _time(path: str, figure: str) -> Callable[[Figures], str]:
+    def cell(figures: Figures) -> str:
+        is_few = figure == "p95" and f"{path}.p95" in figures.too_few_samples
+        value = value_at(figures, f"{path}.{figure}")
+        return "-" if value is None else format_ms(value) + FEW_SAMPLES * is_few
+
+    return cell
+
+
+def _times(heading: str, timing: Timing, suffix: str = "") -> _Columns:
+    return {f"{heading}\np50": _time(timing.path, "p50"), f"\np95{suffix}": _time(timing.path, "p95")}
+
+
+def _share_lost(figures: Figures) -> str:
+    frames = figures.frames
+    return str(percent(frames.lost / frames.sent)) if frames.sent else "-"
 
 
 def _share_rewound(figures: Figures) -> str:

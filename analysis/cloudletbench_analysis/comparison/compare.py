@@ -50,6 +50,8 @@ def compare_folders(baseline: Path, candidate: Path, *, tolerance: float, mixed_
         )
     pairs, only_old, only_new = _match(list_entries([old]), list_entries([new]), _point_key)
     _check_same_domains(pairs)
+    if any(before.point.has_conversations != after.point.has_conversations for before, after in pairs):
+        raise InputError("one side held conversations and the other sent frames, so they share no figure")
     are_searches = bool(old.summary.searches and new.summary.searches)
     options, *alone = _match(old.summary.capacities, new.summary.capacities, _option_key)
     if are_searches and any(source.summary.capacities for source in (old, new)):

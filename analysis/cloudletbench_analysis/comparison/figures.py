@@ -9,7 +9,7 @@ from cloudletbench.results.adaptation import DeviceFigures
 from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.figures import PERCENTILES, Interval, Quotient, Spread, value_at
 from cloudletbench.results.metric_kinds import PERCENT_UNITS, Ratio
-from cloudletbench.results.metrics import key_metrics, metric_of
+from cloudletbench.results.metrics import applies_to_conversations, key_metrics, metric_of
 from cloudletbench.results.runs import Tally
 from cloudletbench.results.summary import Bounds, PointRun, PointSummary
 from cloudletbench_analysis.comparison.intervals import (
@@ -30,6 +30,7 @@ OBJECTIVE_TIME = "objectiveRttMs"
 _OTHER_BOUNDS = "the objectives' bounds differ"
 _SERVED_TOO = ("accuracy.mean", "accuracy.timely")
 _DEPEND_ON_BOUNDS = ("accuracy", "accuracy.timely")
+_DEPEND_ON_TOKENS = ("betweenTokens", "generation.betweenTokensMs", "generation.tokensPerSecond")
 
 
 def user_differences(judge: Judge, old: Entry, new: Entry) -> Iterator[Difference]:
@@ -45,19 +46,36 @@ def user_differences(judge: Judge, old: Entry, new: Entry) -> Iterator[Differenc
                 difference = undecided(difference, _OTHER_BOUNDS)
             if {against for _, against, _ in scorings} == {"reference"}:
                 difference = difference.model_copy(update={"against": "reference"})
-        yield difference
+        elif difference.figure == "generation.goodShare" and _time_bounds(one.objective) != _time_bounds(
+            other.objective
+        ):
+            difference = undecided(difference, _OTHER_BOUNDS)
+        elif difference.figure.startswith(_DEPEND_ON_TOKENS) and _count_differently(old.point, new.point):
+            difference = undecided(difference, "one side counted tokens, and the other only chunks")
+        yield difference.model_copy(update={"of_conversations": old.point.has_conversations})
 
 
-def _deadlines(bounds: Bounds) -> tuple[float | None, list[float]]:
+def _count_differently(*points: PointSummary) -> bool:
+    """By how most of each one's whole replies were counted."""
+    counted = (
+        point.generation for point in points if point.generation and point.generation.tokens_counted_by
+    )
+    return len({2 * each.counted_by_chunks > each.replies - each.interrupted for each in counted}) > 1
+
+
+def _deadlines(bounds: Bounds) -> tuple[float | None, ...]:
     """Beyond which an answer is late."""
-    return bounds.flawless_ms if bounds.has_tasks else None, bounds.deadlines_ms
+    first_token = bounds.first_token_ms if bounds.has_conversations else None
+    return bounds.flawless_ms if bounds.has_tasks else None, first_token, *bounds.deadlines_ms
 
 
 def _user_differences(judge: Judge, old: Entry, new: Entry) -> Iterator[Difference]:
     before, after = old.point, new.point
     bounds, other = (entry.source.summary.objective for entry in (old, new))
     is_same = bounds.model_copy(update={"stated": other.stated}) == other
-    tail, metrics = tail_figure([old.source]), key_metrics()
+    tail = tail_figure([old.source])
+    # How long a whole reply takes depends on how much there was to say.
+    metrics = [m for m in key_metrics() if not before.has_conversations or applies_to_conversations(m.path)]
     shares = [metric for metric in metrics if isinstance(metric, Ratio) and metric.unit in PERCENT_UNITS]
     paths = [path for metric in metrics if metric not in shares for path in metric.gated_paths(tail)]
     if bounds.percentile == other.percentile and runs_of(before) + runs_of(after) > 2:
@@ -157,8 +175,9 @@ def _events(point: PointSummary, name: str) -> Events:
     return Events(pooled, runs, runs_of(point))
 
 
-def _time_bounds(bounds: Bounds) -> tuple[float, ...]:
-    return bounds.flawless_ms, bounds.unusable_ms, *bounds.deadlines_ms
+def _time_bounds(bounds: Bounds) -> tuple[float | None, ...]:
+    of_replies = bounds.first_token_ms, bounds.between_tokens_ms, bounds.whole_reply_ms
+    return bounds.flawless_ms, bounds.unusable_ms, *of_replies, *bounds.deadlines_ms
 
 
 _BySeed = dict[int, float]

@@ -48,7 +48,8 @@ class Judge:
         interval: Interval = (None, None)
         reason = None
         if baseline is None or candidate is None:
-            reason = f"the {'candidate' if baseline else 'baseline'} has no such frame"
+            sample = "reply" if path.startswith("generation.") else "frame"
+            reason = f"the {'candidate' if baseline else 'baseline'} has no such {sample}"
         elif too_few:
             reason = "too few samples"
         else:

@@ -18,6 +18,7 @@ from cloudletbench_analysis.comparison.records import (
     Side,
 )
 from cloudletbench_analysis.summary.device_messages import format_figure
+from cloudletbench_analysis.summary.messages import worded
 
 _NAMES = {
     **{name: criterion.title for name, criterion in CRITERIA.items()},
@@ -34,7 +35,10 @@ def figure_name(difference: Difference) -> str:
     if metric := metric_of(figure):
         percentile = f" {figure.rpartition('.')[2]}" if isinstance(metric, Trend) else ""
         return titled(metric.short_title or metric.title, difference.against) + percentile
-    return titled(_NAMES.get(figure, ""), difference.against) or device_figure_name(figure) or figure
+    name = worded(
+        titled(_NAMES.get(figure, ""), difference.against), conversations=difference.of_conversations
+    )
+    return name or device_figure_name(figure) or figure
 
 
 def is_verdict(difference: Difference) -> bool:

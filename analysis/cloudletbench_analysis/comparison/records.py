@@ -26,6 +26,8 @@ class Difference(Record):
     """Where the verdict does not follow from the interval."""
     against: Literal["reference"] | None = None
     """Of an accuracy that is called agreement."""
+    of_conversations: bool = False
+    """Its frames are then turns."""
 
 
 class PointComparison(Record):

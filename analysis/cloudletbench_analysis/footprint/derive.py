@@ -52,8 +52,13 @@ def derive_footprint(folder: Path, *, point: int | None = None) -> Footprint:
         return read_footprint(folder / FOOTPRINT)
     by_point: defaultdict[int, list[StoredAttempt]] = defaultdict(list)
     for attempt in completed_attempts(folder):
-        if not attempt.point.on_device:
+        if not (attempt.point.on_device or attempt.assignment.trace.conversations):
             by_point[attempt.point.index].append(attempt)
+    if not by_point and any(trace.conversations for trace in provenance.traces.values()):
+        raise InputError(
+            f"{folder} has conversations, and a footprint describes only what frames cost, so neither a "
+            "stand-in nor a simulation can be made from it"
+        )
     if point is not None and by_point and point not in by_point:
         raise InputError(f"{folder} has no point {point}, only {', '.join(map(str, sorted(by_point)))}")
     candidates = [attempts for index, attempts in sorted(by_point.items()) if point in (None, index)]

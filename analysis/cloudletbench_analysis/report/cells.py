@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from cloudletbench.results.figures import Figures, FrameKind, Interval, value_at
+from cloudletbench.results.figures import Figures, FrameKind, Interval, spread_at, value_at
 from cloudletbench.results.metric_kinds import Metric, Trend
-from cloudletbench.results.summary import VERDICTS, format_ms, format_value
+from cloudletbench.results.summary import VERDICTS, count_of, format_ms, format_value
+from cloudletbench.text.display import shortened
 from cloudletbench_analysis.sources.entries import Entry, left_out
 
 KINDS = {"feedbackRich": "Feedback-rich", "feedbackPoor": "Feedback-poor"}
@@ -60,6 +61,14 @@ def point_name(entry: Entry, part: str | None = None) -> Cell:
     return detailed(entry.label, part, None if entry.point.valid else "not valid")
 
 
+def point_with_runs(entry: Entry) -> Cell:
+    runs = count_of(
+        sum(run.counted for run in entry.point.runs), "pilot run" if entry.point.only_pilots else "run"
+    )
+    settings = entry.settings.values() if entry.point.name else ()
+    return detailed(entry.label, shortened(", ".join([runs, *settings]), 200))
+
+
 def missing(reason: str | None = None) -> Cell:
     return Cell("\N{EM DASH}", style="missing", tooltip=reason or "not measured")
 
@@ -100,12 +109,24 @@ def interval_of(figures: Figures, field: str, value: float, *, reach: float) -> 
 
 
 def round_trip(figures: Figures, kind: str, figure: str) -> Cell:
-    field = f"{kind}.rttMs.{figure}"
+    return time_cell(figures, f"{kind}.rttMs", figure)
+
+
+def time_cell(figures: Figures, path: str, figure: str) -> Cell:
+    """One figure of a spread, with its interval."""
+    field = f"{path}.{figure}"
     if (value := value_at(figures, field)) is None:
-        return missing(figures.unavailable.get(f"{kind}.rttMs"))
+        return missing(figures.unavailable.get(path))
     mark = "†" if field in figures.too_few_samples else ""
     sides = interval_of(figures, field, value, reach=100)
     return detailed(f"{milliseconds(value)}{mark}", _span(sides, format_ms))
+
+
+def median_cell(figures: Figures, path: str, decimals: int) -> Cell:
+    if (spread := spread_at(figures, path)) is None:
+        return missing(figures.unavailable.get(path))
+    name, tail = ("p95", spread.p95) if spread.count >= 20 else ("most", spread.max)
+    return detailed(f"{spread.p50:,.{decimals}f}", f"{name} {tail:,.{decimals}f}")
 
 
 def _span(sides: Iterable[float | None], written: Callable[[float], str]) -> str:

@@ -17,12 +17,14 @@ from cloudletbench_analysis.report.sections import (
     backend_metrics,
     device,
     evidence,
+    generation,
     opening,
     options,
     users,
 )
 from cloudletbench_analysis.sources.entries import list_entries
 from cloudletbench_analysis.sources.source import read_sources
+from cloudletbench_analysis.summary.messages import all_converse, worded
 from cloudletbench_analysis.summary.summarise import Source
 
 
@@ -36,8 +38,14 @@ def write_report(folders: Sequence[Path | Source], target: Path) -> None:
 def _page(sources: Sequence[Source]) -> str:
     entries = list_entries(sources)
     shown = {"sources": sources, "entries": entries, "charts": list_charts(sources, entries)}
+    conversations = (
+        all_converse(entry.point for entry in entries)
+        if entries
+        else all(source.summary.objective.has_conversations for source in sources)
+    )
     page = _templates().get_template("page.html")
-    return printable(page.render(shown, figure_numbers=itertools.count(1), sections=[]))
+    words = functools.partial(worded, conversations=conversations)
+    return printable(page.render(shown, words=words, figure_numbers=itertools.count(1), sections=[]))
 
 
 @functools.cache
@@ -55,7 +63,7 @@ def _templates() -> jinja2.Environment:
     templates.globals.update(
         accuracy=accuracy, device=device, evidence=evidence, opening=opening, options=options, users=users
     )
-    templates.globals.update(backend_metrics=backend_metrics)
+    templates.globals.update(backend_metrics=backend_metrics, generation=generation)
     templates.globals.update(
         own_name=own_name, most_in_detail=MAX_EXPERIMENTS_IN_DETAIL, version=cloudletbench.__version__
     )

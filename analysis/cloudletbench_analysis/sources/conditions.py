@@ -77,7 +77,8 @@ _BEHAVIOUR = ("model", "sampling", "camera", "tokens", "frameTimeout", "weight")
 
 def _describe_traces(source: Source) -> str:
     traces = source.provenance.traces.values()
-    return ", ".join(sorted({f"{trace.digest[:19]} at {trace.fps:g} fps" for trace in traces})) or "none"
+    named = {t.digest[:19] + ("" if t.conversations else f" at {t.fps:g} fps") for t in traces}
+    return ", ".join(sorted(named)) or "none"
 
 
 def _devices(source: Source) -> list[str]:

@@ -95,6 +95,19 @@ def with_users(entries: Sequence[Entry]) -> list[Entry]:
     return [entry for entry in entries if not entry.source.summary.on_device]
 
 
+def with_frames(entries: Sequence[Entry]) -> list[Entry]:
+    return [entry for entry in with_users(entries) if not entry.point.has_conversations]
+
+
+def with_conversations(entries: Sequence[Entry]) -> list[Entry]:
+    return [entry for entry in entries if entry.point.has_conversations]
+
+
+def with_generation(entries: Sequence[Entry]) -> list[Entry]:
+    """Those with conversations, and those whose frames get replies in parts."""
+    return [entry for entry in entries if entry.point.generation]
+
+
 def with_groups(entries: Sequence[Entry]) -> list[Entry]:
     """A single point has nothing to be compared with but its own groups."""
     if len(entries) > 1 or not 1 < len(entries[0].point.groups) <= _MAX_GROUPS_BESIDE_A_POINT:

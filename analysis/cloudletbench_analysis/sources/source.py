@@ -76,7 +76,8 @@ def read_sources(folders: Sequence[Path | Source]) -> list[Source]:
 def describe_objective(summary: Summary) -> str:
     bounds = summary.objective
     percentile = f"p{bounds.percentile:g}"
-    times, shares = [], [f"at most {bounds.max_lost * 100:g}% of frames lost"]
+    sent = "turns" if bounds.has_conversations else "frames"
+    times, shares = [], [f"at most {bounds.max_lost * 100:g}% of {sent} lost"]
     if bounds.has_tasks:
         times.append(
             f"{percentile} of feedback-rich round trips and of waits within {bounds.flawless_ms:,g} ms "
@@ -87,6 +88,12 @@ def describe_objective(summary: Summary) -> str:
         times.append(
             f"{percentile} of the planned frames of streams answered within {deadlines} ms of capture"
         )
+    of_replies = {
+        "first tokens and of readers' stalls": bounds.first_token_ms,
+        "replies' mean token gaps": bounds.between_tokens_ms,
+        "whole replies": bounds.whole_reply_ms,
+    }
+    times += [f"{percentile} of {what} within {ms:,g} ms" for what, ms in of_replies.items() if ms]
     if bounds.min_accuracy is not None:
         times.append(describe_min_accuracy(summary))
     shares.append(f"{bounds.max_gave_up * 100:g}% of users giving up")

@@ -126,7 +126,7 @@ def _doubt(option: OptionCapacity) -> str:
             f", in a range of {fewest:,} to {'more than were tried' if most is None else f'{most:,}'} users"
         )
     if not option.steady:
-        return ", but their round trips kept rising, so a longer duration may find fewer"
+        return ", but their waits kept rising, so a longer duration may find fewer"
     return "" if option.supported else ", but the runs are too few to be sure"
 
 

@@ -1,7 +1,10 @@
 """Points and their figures, in words."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
+from cloudletbench.results.accuracy import titled
+from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.figures import WorstUser
 from cloudletbench.results.summary import VERDICTS, PointSummary, count_of
 
@@ -12,6 +15,24 @@ _LOSSES = {
     "disconnected": "closed connections",
     "unreadable": "replies that could not be read",
 }
+
+
+_OF_CONVERSATIONS = {"frame": "turn", "task": "conversation", "round trip": "wait"}
+_OF_FRAMES = re.compile(rf"\b({'|'.join(_OF_CONVERSATIONS)})(?=s?\b)", re.IGNORECASE)
+
+
+def worded(text: str, *, conversations: bool) -> str:
+    """A fixed text, in the words of conversations where it is about those. Not for one with users' names."""
+
+    def replacement(found: re.Match[str]) -> str:
+        word = _OF_CONVERSATIONS[found[0].lower()]
+        return word.capitalize() if found[0][0].isupper() else word
+
+    return _OF_FRAMES.sub(replacement, text) if conversations else text
+
+
+def all_converse(points: Iterable[PointSummary]) -> bool:
+    return {point.has_conversations for point in points} == {True}
 
 
 def describe_points(points: Sequence[PointSummary]) -> str:
@@ -44,7 +65,25 @@ def _describe_point(point: PointSummary) -> str:
 def describe_losses(point: PointSummary) -> str | None:
     """As a clause."""
     causes = [f"{count:,} to {_LOSSES[outcome]}" for outcome, count in point.frames.lost_by.items()]
-    return f"frames were lost: {', '.join(causes)}" if causes else None
+    lost = "turns" if point.has_conversations else "frames"
+    return f"{lost} were lost: {', '.join(causes)}" if causes else None
+
+
+def describe_token_count(points: Sequence[PointSummary]) -> str | None:
+    """None where the server counted all tokens, or no figure rests on their number."""
+    streamed = [p.generation for p in points if p.generation and p.generation.between_tokens_ms]
+    if not (by_chunks := sum(each.counted_by_chunks for each in streamed)):
+        return None
+    whole = sum(each.replies - each.interrupted for each in streamed)
+    which = "" if by_chunks == whole else f" of {by_chunks:,} of {whole:,} whole replies"
+    return (
+        f"The server did not count the tokens{which}, so each chunk of text counts as one. If it sends "
+        "several tokens in a chunk, their true rate is higher, and the gap between them shorter."
+    )
+
+
+def criterion_title(name: str, point: PointSummary) -> str:
+    return worded(titled(CRITERIA[name].title, point.accuracy), conversations=point.has_conversations)
 
 
 def describe_user(user: WorstUser, point: PointSummary) -> str:

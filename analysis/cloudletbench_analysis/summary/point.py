@@ -121,6 +121,8 @@ def pool_runs(
 
 
 _CURVE = [0.0, 1, 2, *range(5, 91, 5), 92, 94, 95, 96, 97, 98, 99, 99.5, 99.8, 99.9, 100]
+_CURVES: dict[Any, str] = {kind: f"{kind}.rttMs" for kind in ("feedbackRich", "feedbackPoor")}
+_CURVES |= {kind: f"generation.{kind}Ms" for kind in ("firstToken", "betweenTokens")}
 
 
 @dataclass(frozen=True)
@@ -187,6 +189,7 @@ class _PointSummariser:
             parameters=point.parameters,
             population_users=point.users,
             trace_set=point.trace_set,
+            has_conversations=whole.has_conversations,
             synthetic=any(run.synthetic for run in pooled.runs),
             valid=not self._problems,
             problems=self._problems,
@@ -216,8 +219,9 @@ class _PointSummariser:
             clusters=pooled.clusters(WHOLE),
             curves={
                 kind: Curve(percentiles=_CURVE, rtt_ms=times.percentiles(*_CURVE))
-                for kind in ("feedbackRich", "feedbackPoor")
-                if (times := whole.distribution(f"{kind}.rttMs")).count
+                for kind, path in _CURVES.items()
+                if (times := whole.distribution(path)).count
+                and not (whole.has_conversations and path.endswith("rttMs"))
             },
         )
 

@@ -28,7 +28,7 @@ from cloudletbench_analysis.summary.decision import describe_decision
 from cloudletbench_analysis.summary.device import summarise_points
 from cloudletbench_analysis.summary.device_messages import describe_adaptation
 from cloudletbench_analysis.summary.imported import as_imported
-from cloudletbench_analysis.summary.messages import describe_points
+from cloudletbench_analysis.summary.messages import all_converse, describe_points, worded
 from cloudletbench_analysis.summary.point import PointResult, pool_runs, summarise_point
 from cloudletbench_analysis.summary.ranges import (
     Variants,
@@ -223,6 +223,7 @@ def _answer(
         finding = describe_decision(options, accuracy_name(scoring)) + describe_accuracy([], scoring)
     elif capacity and points:
         finding = describe_capacity(capacity, accuracy_name(scoring))
+        finding = worded(finding, conversations=all_converse(points))
         edge = next((point for point in points if point.population_users == capacity.fails_at), None)
         if edge and edge.unsteadiness and any(r.drift and r.drift.kind == "coldStart" for r in edge.runs):
             finding += f" With {edge.label}, {edge.unsteadiness}."

@@ -56,13 +56,15 @@ class ProgressDisplay:
         so_far = progress or Progress()
         if run.takes_reference:
             sent, planned = so_far.frames_sent, so_far.frames_planned
-            frames = f"{sent}/{planned} frames" if planned else "no frames yet"
+            noun = "turns" if trace.conversations else "frames"
+            frames = f"{sent}/{planned} {noun}" if planned else f"no {noun} yet"
             self._show(f"{max(0, seconds):.0f}s: {frames}", sent / planned if planned else 0)
             return
-        text = (
-            f"{max(0, seconds):.0f}s: {so_far.users_running}/{users} users active, "
-            f"{so_far.steps_completed} steps, {so_far.frames_sent} frames, {so_far.frames_lost} lost"
-        )
+        done = f"{so_far.steps_completed} steps, {so_far.frames_sent} frames"
+        if trace.conversations:
+            done = f"{so_far.steps_completed} replies"
+        active = f"{so_far.users_running}/{users} users active"
+        text = f"{max(0, seconds):.0f}s: {active}, {done}, {so_far.frames_lost} lost"
         self._show(text, seconds / stop if stop else so_far.steps_completed / (users * trace.steps))
 
     def adapting(self, trace: TraceInfo, seconds: float, progress: DeviceProgress) -> None:

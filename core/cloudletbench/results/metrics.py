@@ -372,6 +372,12 @@ def published() -> list[Metric]:
     return [m for m in METRICS.values() if m.scopes != "none" and m.path.rpartition(".")[0] not in METRICS]
 
 
+def applies_to_conversations(path: str) -> bool:
+    """The others are of feedback, steps, a camera or its energy, and are not shown for conversations."""
+    of_frames = ("feedback", "stepCounts.", "frames.skipped", "tasks.rewinds", "tasks.mistakes")
+    return not path.startswith((*of_frames, "tasks.energyMillijoules", "tasks.meanMilliwatts"))
+
+
 def key_metrics() -> list[Statistic]:
     """The published metrics that have a worse way."""
     return [metric for metric in published() if isinstance(metric, Statistic) and metric.worse]

@@ -117,6 +117,8 @@ class PointSummary(Figures):
     population_users: int
     """The users in each run. `users` is summed over the runs."""
     trace_set: str
+    has_conversations: bool = False
+    """Its frames are then turns, its steps the turns' numbers, and its tasks conversations."""
     synthetic: bool
     simulated: bool = False
     stand_in: bool = False
@@ -155,7 +157,7 @@ class PointSummary(Figures):
     interval_basis: Literal["runs", "blocks"]
     """With one run the clusters are blocks of its time, which say nothing of how runs differ."""
     clusters: list[Cluster]
-    curves: dict[Literal["feedbackRich", "feedbackPoor"], Curve]
+    curves: dict[Literal["feedbackRich", "feedbackPoor", "firstToken", "betweenTokens"], Curve]
     domains: list[DomainSummary] = []
     device: DeviceFigures | None = None
     """Like `domains`, only for a point on the device."""

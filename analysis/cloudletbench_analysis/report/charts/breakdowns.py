@@ -1,13 +1,14 @@
-"""The figures that break round trips down: into uplink, processing and downlink, and by step."""
+"""The figures that break round trips down: into uplink, processing and downlink, and by step or turn."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from cloudletbench.results.figures import FrameKind
+from cloudletbench.results.figures import FrameKind, spread_at
 from cloudletbench.results.summary import format_ms
 from cloudletbench_analysis.report.cells import KINDS, frames_of
 from cloudletbench_analysis.report.charts import canvas
@@ -22,10 +23,11 @@ from cloudletbench_analysis.report.charts.canvas import (
     Chart,
     Keys,
     Style,
-    TimeAxis,
+    TimePanels,
     key,
 )
 from cloudletbench_analysis.report.charts.marks import Mark, draw_marks
+from cloudletbench_analysis.report.timings import ROUND_TRIPS, TRANSITION, Timing, TimingSet, token_times
 from cloudletbench_analysis.sources.entries import Entry, left_out, most_relevant
 from cloudletbench_analysis.summary.summarise import Source
 
@@ -72,17 +74,17 @@ def _is_uncertain(frames: FrameKind) -> bool:
 
 
 def _draw_components(entries: Sequence[Entry]) -> Figure:
-    figure, panels, first = canvas.kind_panels(0.85 + 0.23 * len(entries))
-    canvas.name_rows(first, [canvas.flagged(entry) for entry in entries])
+    figure, panels = canvas.panels(0.85 + 0.23 * len(entries), columns=2, sharey=True)
+    canvas.name_rows(panels[0], [canvas.flagged(entry) for entry in entries])
     splits = [split(frames_of(entry.point, kind)) for entry in entries for kind in KINDS]
     longest = max(sum(max(mean, 0) for mean in parts.values()) for parts in splits) or 1
     least = min(sum(min(mean, 0) for mean in parts.values()) for parts in splits)
-    for kind, panel in panels.items():
-        panel.set(xlabel="Mean time (ms)", xlim=(least, longest * 1.22))
+    for timing, panel in zip(ROUND_TRIPS.timings, panels, strict=True):
+        panel.set(title=timing.title, xlabel="Mean time (ms)", xlim=(least, longest * 1.22))
         panel.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
         panel.grid(True, axis="x")
         for row, entry in enumerate(entries):
-            _draw_bar(panel, row, frames_of(entry.point, kind), valid=entry.point.valid)
+            _draw_bar(panel, row, frames_of(entry.point, timing.key), valid=entry.point.valid)
     used = {name for parts in splits for name in parts}
     canvas.add_legend(figure, [(Patch(**_PARTS[n], edgecolor="white", lw=0), n) for n in _PARTS if n in used])
     return figure
@@ -106,24 +108,39 @@ _MAX_STEPS_WITH_RANGES = 24
 
 
 def transitions(sources: Sequence[Source], entries: Sequence[Entry]) -> Chart | None:
-    measured = [entry for entry in entries if any(step.transition_ms for step in entry.point.steps)]
-    if not measured:
+    caption = (
+        "The median round trip of the frames whose feedback completed each step. "
+        "A step that nobody completed while all users ran has no mark."
+    )
+    shown = TimingSet((TRANSITION,), "Each transition")
+    return _by_step("transitions", caption, sources, entries, shown, "Step completed")
+
+
+def turns(sources: Sequence[Source], entries: Sequence[Entry]) -> Chart | None:
+    if not any(len(entry.point.steps) > 1 for entry in entries):
         return None
-    shown = most_relevant(measured, len(COLOURS))
-    steps = max(step.step for entry in shown for step in entry.point.steps)
-    caption = [
-        "The median round trip of the frames whose feedback completed each step.",
-        "Whiskers reach the fastest and the slowest." if steps <= _MAX_STEPS_WITH_RANGES else "",
-        "A step that nobody completed while all users ran has no mark.",
-        left_out(len(shown), len(entries)),
-    ]
-    return Chart(
-        "transitions", "Each transition", " ".join(caption), lambda: _draw_transitions(sources, shown, steps)
+    caption = "The median at each turn of a conversation. Later turns carry a longer history."
+    shown = token_times(entries)
+    return _by_step(
+        "turns", caption, sources, entries, replace(shown, title=f"{shown.title} by turn"), "Turn"
     )
 
 
-def _marks(entry: Entry, steps: int) -> list[Mark]:
-    spreads = {step.step: step.transition_ms for step in entry.point.steps}
+def _by_step(
+    name: str, caption: str, sources: Sequence[Source], entries: Sequence[Entry], shown: TimingSet, axis: str
+) -> Chart | None:
+    path = shown.timings[0].path
+    measured = [entry for entry in entries if any(spread_at(step, path) for step in entry.point.steps)]
+    if not (chosen := most_relevant(measured, len(COLOURS))):
+        return None
+    steps = max(step.step for entry in chosen for step in entry.point.steps)
+    caption += " Whiskers reach the fastest and the slowest. " if steps <= _MAX_STEPS_WITH_RANGES else " "
+    caption += left_out(len(chosen), len(entries))
+    return Chart(name, shown.title, caption, lambda: _draw_steps(sources, chosen, shown, steps, axis))
+
+
+def _marks(entry: Entry, timing: Timing, steps: int) -> list[Mark]:
+    spreads = {step.step: spread_at(step, timing.path) for step in entry.point.steps}
     return [
         Mark(step, spread.p50, spread.min, spread.max, valid=entry.point.valid)
         if (spread := spreads.get(step))
@@ -132,24 +149,30 @@ def _marks(entry: Entry, steps: int) -> list[Mark]:
     ]
 
 
-def _draw_transitions(sources: Sequence[Source], entries: Sequence[Entry], steps: int) -> Figure:
-    figure, (panel,) = canvas.panels(2.3)
-    series = [_marks(entry, steps) for entry in entries]
-    has_ranges = steps <= _MAX_STEPS_WITH_RANGES
-    ends = [(m.low, m.high) if has_ranges else (m.value,) for marks in series for m in marks if m.measured]
-    values = [value for pair in ends for value in pair if value]
-    times = TimeAxis("y", sources, values)
-    times.span(panel)
-    panel.set(xlabel="Step completed", ylabel="Round trip (ms)", xlim=(0.5, steps + 0.5))
-    canvas.whole_numbers(panel, "x", _MAX_STEPS_WITH_RANGES if has_ranges else 10)
-    spacing = min(8, 300 / steps / len(entries)) if has_ranges else 0
-    samples: Keys = []
-    for index, (entry, marks) in enumerate(zip(entries, series, strict=True)):
-        colour, marker, shift = COLOURS[index], MARKERS[index], (index - (len(entries) - 1) / 2) * spacing
-        draw_marks(panel, marks, along="x", colour=colour, marker=marker, shift=shift, intervals=has_ranges)
-        samples.append((key(color=colour, marker=marker, ls=""), entry.label))
-    samples += times.draw_bounds(panel)
+def _draw_steps(
+    sources: Sequence[Source], entries: Sequence[Entry], shown: TimingSet, steps: int, axis: str
+) -> Figure:
+    series = {timing: [_marks(entry, timing, steps) for entry in entries] for timing in shown.timings}
+    has_ranges, columns = steps <= _MAX_STEPS_WITH_RANGES, len(shown.timings)
+
+    def ends(mark: Mark) -> Iterable[float]:
+        return filter(None, (mark.low, mark.high) if has_ranges else (mark.value,)) if mark.measured else ()
+
+    values = {t: [end for marks in own for mark in marks for end in ends(mark)] for t, own in series.items()}
+    drawn = TimePanels(2.3, "y", sources, shown, values)
+    spacing = min(8, 300 / columns / steps / len(entries)) if has_ranges else 0
+    styles = list(zip(entries, COLOURS, MARKERS, strict=False))
+    for timing, panel in drawn.panels.items():
+        panel.set(xlabel=axis, xlim=(0.5, steps + 0.5))
+        canvas.whole_numbers(panel, "x", (_MAX_STEPS_WITH_RANGES if has_ranges else 10) // columns)
+        for index, (_, colour, marker) in enumerate(styles):
+            marks, shift = series[timing][index], (index - (len(entries) - 1) / 2) * spacing
+            draw_marks(
+                panel, marks, along="x", colour=colour, marker=marker, shift=shift, intervals=has_ranges
+            )
+    samples: Keys = [(key(color=colour, marker=marker, ls=""), e.label) for e, colour, marker in styles]
+    samples += drawn.draw_bounds()
     if not all(entry.point.valid for entry in entries):
         samples.append((key(**NOT_VALID | {"ms": 6}), "not valid"))
-    canvas.add_legend(figure, samples)
-    return figure
+    canvas.add_legend(drawn.figure, samples)
+    return drawn.figure

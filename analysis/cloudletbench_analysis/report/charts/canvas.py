@@ -6,7 +6,7 @@ import itertools
 import math
 import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -25,7 +25,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from cloudletbench.results.marks import origin_of
 from cloudletbench.text.display import printable, shortened
-from cloudletbench_analysis.report.cells import KINDS
+from cloudletbench_analysis.report.timings import RICH, Timing, TimingSet
 from cloudletbench_analysis.sources.entries import Entry
 from cloudletbench_analysis.summary.summarise import Source
 
@@ -146,14 +146,6 @@ def panels(height: float, rows: int = 1, columns: int = 1, **options: Any) -> tu
     return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
 
 
-def kind_panels(height: float, **settings: Any) -> tuple[Figure, dict[str, Axes], Axes]:
-    """One for feedback-rich frames, and one for the others. Also gives the first, which has the y axis."""
-    figure, axes = panels(height, columns=2, sharey=True)
-    for panel, title in zip(axes, KINDS.values(), strict=True):
-        panel.set(title=f"{title} frames", **settings)
-    return figure, dict(zip(KINDS, axes, strict=True)), axes[0]
-
-
 def plain(text: str, points: float = 190) -> str:
     """On one line, and no wider than that."""
     label = shortened(" ".join(printable(text).split()), 100)
@@ -229,13 +221,18 @@ def say(axes: Axes, text: str) -> None:
 
 
 class TimeAxis:
-    """Milliseconds, with every flawless bound, and each unusable one that the values come near enough."""
+    """Milliseconds, with every bound on that time, and each unusable one that the values come near enough."""
 
-    def __init__(self, which: Which, sources: Sequence[Source], values: Sequence[float]) -> None:
+    def __init__(
+        self, which: Which, sources: Sequence[Source], values: Sequence[float], timing: Timing = RICH
+    ) -> None:
         objectives = [source.summary.objective for source in sources]
-        flawless, largest = {objective.flawless_ms for objective in objectives}, max(values, default=0)
-        unusable = {o.unusable_ms for o in objectives if largest > o.flawless_ms} - flawless
-        self._bounds = {"flawless": sorted(flawless), "unusable": sorted(unusable)}
+        unusable: set[float] = set()
+        if timing.bound_name == "flawless":
+            objectives = [o for o in objectives if o.has_tasks or o.deadlines_ms or not o.has_conversations]
+            unusable = {o.unusable_ms for o in objectives if max(values, default=0) > o.flawless_ms}
+        bounds = {bound for objective in objectives if (bound := timing.bound(objective))}
+        self._bounds = {timing.bound_name: sorted(bounds), "unusable": sorted(unusable - bounds)}
         self._which, self._values = which, values
 
     def span(self, axes: Axes, extent: Sequence[float] | None = None) -> None:
@@ -252,6 +249,36 @@ class TimeAxis:
             if times:
                 samples.append((key(**style), f"{name} bound, {' and '.join(f'{t:,g}' for t in times)} ms"))
         return samples
+
+
+class TimePanels:
+    """A figure with a panel for each of some times, whose axis spans its values and its bounds."""
+
+    def __init__(
+        self,
+        height: float,
+        which: Which,
+        sources: Sequence[Source],
+        shown: TimingSet,
+        values: Mapping[Timing, Sequence[float]],
+        extents: Mapping[Timing, Sequence[float]] | None = None,
+    ) -> None:
+        self.figure, axes = panels(
+            height, columns=len(shown.timings), sharey=shown.shares_axis or which == "x"
+        )
+        self.panels, self.first = dict(zip(shown.timings, axes, strict=True)), axes[0]
+        self._bounded: list[tuple[TimeAxis, Axes]] = []
+        for timing, panel in self.panels.items():
+            alike = shown.timings if shown.shares_axis else (timing,)
+            axis = TimeAxis(which, sources, [value for each in alike for value in values[each]], alike[0])
+            axis.span(panel, [end for each in alike for end in (extents or values)[each]])
+            panel.set_title(timing.title if len(axes) > 1 else "")
+            if timing is alike[0] or which == "x":
+                panel.set(**{f"{which}label": timing.label})
+            self._bounded += [(axis, panel)] if timing is alike[0] else []
+
+    def draw_bounds(self) -> Keys:
+        return [sample for axis, panel in self._bounded for sample in axis.draw_bounds(panel)]
 
 
 def flagged(entry: Entry) -> str:

@@ -2,13 +2,23 @@
 
 from collections.abc import Sequence
 
-from cloudletbench_analysis.report.charts.breakdowns import components, transitions
+from cloudletbench_analysis.report.charts.breakdowns import components, transitions, turns
 from cloudletbench_analysis.report.charts.canvas import Chart
 from cloudletbench_analysis.report.charts.device import device_charts
 from cloudletbench_analysis.report.charts.options import options_chart
-from cloudletbench_analysis.report.charts.round_trips import distributions, parts, round_trips, search
+from cloudletbench_analysis.report.charts.round_trips import by_point, distributions, parts, search
+from cloudletbench_analysis.report.charts.throughput import throughput
 from cloudletbench_analysis.report.charts.timeline import served_timeline, timeline
-from cloudletbench_analysis.sources.entries import PART_KINDS, Entry, with_groups, with_users
+from cloudletbench_analysis.report.timings import ROUND_TRIPS, TimingSet, token_times
+from cloudletbench_analysis.sources.entries import (
+    PART_KINDS,
+    Entry,
+    with_conversations,
+    with_frames,
+    with_generation,
+    with_groups,
+    with_users,
+)
 from cloudletbench_analysis.summary.summarise import Source
 
 MAX_EXPERIMENTS_IN_DETAIL = 4
@@ -17,10 +27,15 @@ MAX_EXPERIMENTS_IN_DETAIL = 4
 def list_charts(sources: Sequence[Source], entries: Sequence[Entry]) -> dict[str, Chart]:
     """By name."""
     charts, entries = device_charts(entries), with_users(entries)
-    if entries:
-        compared = with_groups(entries)
-        charts += [round_trips(sources, compared), components(compared), transitions(sources, entries)]
-        charts += [distributions(sources, entries), *(parts(sources, entries, kind) for kind in PART_KINDS)]
+    if own := with_frames(entries):
+        charts += [
+            *_of_times(sources, own, ROUND_TRIPS),
+            components(with_groups(own)),
+            transitions(sources, own),
+        ]
+    if own := with_generation(entries):
+        charts += [*_of_times(sources, own, token_times(own)), throughput(own)]
+        charts.append(turns(sources, with_conversations(own)))
     for source in sources[:MAX_EXPERIMENTS_IN_DETAIL]:
         own = [entry for entry in entries if entry.source is source]
         charts.append(served_timeline(own_name("served", source, sources), source, own))
@@ -29,6 +44,14 @@ def list_charts(sources: Sequence[Source], entries: Sequence[Entry]) -> dict[str
     for source in sources:
         charts.append(options_chart(own_name("options", source, sources), source, is_alone=len(sources) == 1))
     return {chart.name: chart.marked(sources) for chart in charts if chart}
+
+
+def _of_times(sources: Sequence[Source], entries: Sequence[Entry], shown: TimingSet) -> list[Chart | None]:
+    return [
+        by_point(sources, with_groups(entries), shown),
+        distributions(sources, entries, shown),
+        *(parts(sources, entries, kind, shown) for kind in PART_KINDS),
+    ]
 
 
 def own_name(kind: str, source: Source, sources: Sequence[Source]) -> str:

@@ -12,18 +12,19 @@ from matplotlib.transforms import ScaledTranslation
 
 from cloudletbench.results.figures import value_at
 from cloudletbench.results.summary import Scope
-from cloudletbench_analysis.report.cells import KINDS, interval_of
+from cloudletbench_analysis.report.cells import interval_of
 from cloudletbench_analysis.report.charts.canvas import (
     MUTED,
     NOT_VALID,
     VERMILION,
     Keys,
     Style,
-    TimeAxis,
+    TimePanels,
     Which,
     key,
     paler,
 )
+from cloudletbench_analysis.report.timings import Timing, TimingSet
 from cloudletbench_analysis.sources.entries import Entry, shown_value, tail_figure
 from cloudletbench_analysis.summary.labels import short_paths
 from cloudletbench_analysis.summary.summarise import Source
@@ -51,28 +52,33 @@ class Mark:
         return not math.isnan(self.value)
 
 
-class RoundTripMarks:
-    """The median and the tail of both kinds of frames, for some series of points or of their parts."""
+class TimeMarks:
+    """The median and the tail of some times, for some series of points or of their parts."""
 
-    def __init__(self, which: Which, sources: Sequence[Source], series: Mapping[str, _Members]) -> None:
-        self.tail = tail_figure(sources)
+    def __init__(self, sources: Sequence[Source], shown: TimingSet, series: Mapping[str, _Members]) -> None:
+        self.tail, self._sources, self._shown = tail_figure(sources), sources, shown
         self.marks = {
-            (kind, label, name): [self._mark(*member, kind, name) for member in members]
-            for kind in KINDS
+            (timing, label, name): [self._mark(*member, timing, name) for member in members]
+            for timing in shown.timings
             for label, members in series.items()
             for name in ("p50", self.tail)
         }
         self.measured = [mark for marks in self.marks.values() for mark in marks if mark.measured]
-        self.times = TimeAxis(which, sources, [mark.value for mark in self.measured])
-        self.extent = [
-            end for m in self.measured for end in (m.low or m.value / 1.15, m.high or m.value * 1.15)
-        ]
 
-    def _mark(self, position: int, entry: Entry, figures: Scope, kind: str, figure: str) -> Mark:
-        field = f"{kind}.rttMs.{figure}"
+    def panels(self, height: float, which: Which) -> TimePanels:
+        values: defaultdict[Timing, list[float]] = defaultdict(list)
+        extents: defaultdict[Timing, list[float]] = defaultdict(list)
+        for (timing, *_), marks in self.marks.items():
+            for m in (mark for mark in marks if mark.measured):
+                values[timing].append(m.value)
+                extents[timing] += [m.low or m.value / 1.15, m.high or m.value * 1.15]
+        return TimePanels(height, which, self._sources, self._shown, values, extents)
+
+    def _mark(self, position: int, entry: Entry, figures: Scope, timing: Timing, figure: str) -> Mark:
+        field = f"{timing.path}.{figure}"
         if (value := value_at(figures, field)) is None:
             return Mark(position)
-        missed = figures.objective_met is False and (kind, figure) == ("feedbackRich", self.tail)
+        missed = figures.objective_met is False and (timing, figure) == (self._shown.timings[0], self.tail)
         low, high = interval_of(figures, field, value, reach=REACH)
         return Mark(position, value, low, high, field in figures.too_few_samples, entry.point.valid, missed)
 

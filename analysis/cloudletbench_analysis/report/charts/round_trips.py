@@ -1,4 +1,4 @@
-"""The figures of round trips by point, as distributions and by part, and the path of a capacity search."""
+"""The figures of round trips or token times by point, as distributions and by part, and a search's path."""
 
 import itertools
 import math
@@ -22,7 +22,7 @@ from cloudletbench_analysis.report.charts.canvas import (
     Chart,
     Keys,
     Style,
-    TimeAxis,
+    TimePanels,
     key,
     plain,
 )
@@ -30,11 +30,12 @@ from cloudletbench_analysis.report.charts.marks import (
     REACH,
     Arrangement,
     Mark,
-    RoundTripMarks,
+    TimeMarks,
     arrange,
     draw_marks,
     mark_keys,
 )
+from cloudletbench_analysis.report.timings import ROUND_TRIPS, TimingSet
 from cloudletbench_analysis.sources.entries import (
     Entry,
     Part,
@@ -50,11 +51,10 @@ _MAX_WITH_INTERVALS = 120
 _MAX_TICKS = 12
 
 
-def round_trips(sources: Sequence[Source], entries: Sequence[Entry]) -> Chart:
-    arrangement, tail = arrange(entries), tail_figure(sources)
-    caption = [
-        f"The {tail} and, paler, the median of the frames that brought feedback, and of those that did not."
-    ]
+def by_point(sources: Sequence[Source], entries: Sequence[Entry], shown: TimingSet) -> Chart:
+    arrangement, tail, of_frames = arrange(entries), tail_figure(sources), shown is ROUND_TRIPS
+    whose = "frames that brought feedback, and of those that did not" if of_frames else "replies"
+    caption = [f"The {tail} and, paler, the median of the {whose}."]
     if len(entries) <= _MAX_WITH_INTERVALS:
         caption.append(describe_intervals(sources, entries))
     else:
@@ -66,9 +66,13 @@ def round_trips(sources: Sequence[Source], entries: Sequence[Entry]) -> Chart:
     if asked := {f"p{source.summary.objective.percentile:g}" for source in sources} - {tail, "p50"}:
         caption.append(f"The objective bounds the {' and '.join(sorted(asked))}, which is not drawn.")
     if any(entry.point.objective_met is False for entry in entries):
-        caption.append("Long waits, lost frames, rewound or wrong steps and unserved users also miss it.")
-    title = "Round trips" if arrangement.slots else "Round trips against users"
-    return Chart("round-trips", title, " ".join(caption), lambda: _draw(sources, arrangement))
+        others = (
+            "Long waits, lost frames, rewound or wrong steps" if of_frames else "Stalls, slow or lost replies"
+        )
+        caption.append(f"{others} and unserved users also miss it.")
+    title = shown.title if arrangement.slots else f"{shown.title} against users"
+    name = "round-trips" if of_frames else "tokens"
+    return Chart(name, title, " ".join(caption), lambda: _draw(sources, arrangement, shown))
 
 
 def describe_intervals(sources: Sequence[Source], entries: Sequence[Entry]) -> str:
@@ -91,22 +95,18 @@ def describe_intervals(sources: Sequence[Source], entries: Sequence[Entry]) -> s
     return whiskers
 
 
-def _draw(sources: Sequence[Source], arrangement: Arrangement) -> Figure:
-    figure, panels, first = canvas.kind_panels(2.7)
+def _draw(sources: Sequence[Source], arrangement: Arrangement, shown: TimingSet) -> Figure:
     series = {label: [(at, e, e.point) for at, e in members] for label, members in arrangement.series.items()}
-    trips, tail = RoundTripMarks("y", sources, series), tail_figure(sources)
-    trips.times.span(first, trips.extent)
-    first.set_ylabel("Round trip (ms)")
-    for kind, panel in panels.items():
+    trips, tail = TimeMarks(sources, shown, series), tail_figure(sources)
+    drawn = trips.panels(2.7, "y")
+    figure, first = drawn.figure, drawn.first
+    for kind, panel in drawn.panels.items():
         panel.grid(True, axis="y")
-        _position_axis(panel, arrangement)
+        position_axis(panel, arrangement)
         own = {(label, name): marks for (of, label, name), marks in trips.marks.items() if of == kind}
         _draw_series(panel, arrangement, own, tail)
         _note_gaps(panel, [mark for label in series for mark in own[label, tail]])
-    samples: Keys = []
-    if 1 < len(arrangement.series) <= len(COLOURS):
-        for colour, marker, label in zip(COLOURS, MARKERS, arrangement.series, strict=False):
-            samples.append((key(color=colour, marker=marker, ls=""), label or "sweep"))
+    samples = series_keys(arrangement)
     line = "-" if arrangement.connected else ""
     neutral = MUTED if samples else COLOURS[0]
     samples.append((key(color=neutral, marker="o", ms=5, ls=line), tail))
@@ -115,8 +115,16 @@ def _draw(sources: Sequence[Source], arrangement: Arrangement) -> Figure:
     if capacity and capacity.users:
         label = f"capacity: {'at least ' if capacity.lower_bound else ''}{count_of(capacity.users, 'user')}"
         samples.append((first.axvline(capacity.users, color=canvas.GREEN, lw=0.9, zorder=1), label))
-    canvas.add_legend(figure, samples + trips.times.draw_bounds(first) + mark_keys(trips.measured))
+    canvas.add_legend(figure, samples + drawn.draw_bounds() + mark_keys(trips.measured))
     return figure
+
+
+def series_keys(arrangement: Arrangement) -> Keys:
+    labels = list(arrangement.series) if 1 < len(arrangement.series) <= len(COLOURS) else []
+    return [
+        (key(color=colour, marker=marker, ls=""), label or "sweep")
+        for colour, marker, label in zip(COLOURS, MARKERS, labels, strict=False)
+    ]
 
 
 def _draw_series(
@@ -148,7 +156,7 @@ def _is_named(members: Sequence[tuple[int, Entry]]) -> bool:
     return bool(point.name and not point.option)
 
 
-def _position_axis(panel: Axes, arrangement: Arrangement) -> None:
+def position_axis(panel: Axes, arrangement: Arrangement) -> None:
     panel.set_xlabel(plain(arrangement.axis))
     if (slots := arrangement.slots) is not None:
         places = range(0, len(slots), math.ceil(len(slots) / _MAX_TICKS))
@@ -182,55 +190,67 @@ def _note_gaps(panel: Axes, marks: Sequence[Mark]) -> None:
         panel.text(position, 0.03, "none answered", style, transform=panel.get_xaxis_transform())
 
 
-def distributions(sources: Sequence[Source], entries: Sequence[Entry]) -> Chart | None:
-    shown = most_relevant([entry for entry in entries if entry.point.curves], len(COLOURS))
-    if not shown:
+def distributions(sources: Sequence[Source], entries: Sequence[Entry], shown: TimingSet) -> Chart | None:
+    measured = [e for e in entries if any(timing.key in e.point.curves for timing in shown.timings)]
+    if not (chosen := most_relevant(measured, len(COLOURS))):
         return None
-    caption = "The share of answered frames that came back within each time. Lost frames are not among them. "
-    caption += left_out(len(shown), len(entries))
-    return Chart("distributions", "Distributions", caption, lambda: _draw_distributions(sources, shown))
+    caption = "The share of replies that took at most each time. Lost replies are not among them. "
+    if shown is ROUND_TRIPS:
+        caption = (
+            "The share of answered frames that came back within each time. Lost frames are not among them. "
+        )
+    caption += left_out(len(chosen), len(entries))
+    name = f"{shown.prefix}distributions"
+    return Chart(name, "Distributions", caption, lambda: _draw_distributions(sources, chosen, shown))
 
 
-def _draw_distributions(sources: Sequence[Source], entries: Sequence[Entry]) -> Figure:
-    figure, panels, first = canvas.kind_panels(2.3, xlabel="Round trip (ms)")
-    times = TimeAxis("x", sources, [ms for e in entries for c in e.point.curves.values() for ms in c.rtt_ms])
-    first.set(ylabel="Frames (%)", ylim=(0, 102), yticks=[0, 25, 50, 75, 100])
+def _draw_distributions(sources: Sequence[Source], entries: Sequence[Entry], shown: TimingSet) -> Figure:
     styled = list(zip(entries, LINES, strict=False))
-    for kind, panel in panels.items():
+    curves = {
+        timing: [
+            (e, c, style) for e, style in styled for name, c in e.point.curves.items() if name == timing.key
+        ]
+        for timing in shown.timings
+    }
+    values = {timing: [ms for _, curve, _ in own for ms in curve.rtt_ms] for timing, own in curves.items()}
+    drawn = TimePanels(2.3, "x", sources, shown, values)
+    drawn.first.set(ylabel=f"{shown.samples.capitalize()} (%)", ylim=(0, 102), yticks=[0, 25, 50, 75, 100])
+    for timing, panel in drawn.panels.items():
         panel.grid(True, axis="y")
-        times.span(panel)
-        for entry, style in styled:
-            for curve in (curve for name, curve in entry.point.curves.items() if name == kind):
-                panel.plot(curve.rtt_ms, curve.percentiles, alpha=1 if entry.point.valid else 0.45, **style)
+        for entry, curve, style in curves[timing]:
+            panel.plot(curve.rtt_ms, curve.percentiles, alpha=1 if entry.point.valid else 0.45, **style)
         if not panel.lines:
             canvas.say(panel, "none was answered")
     samples: Keys = [(key(**style), canvas.flagged(entry)) for entry, style in styled]
-    canvas.add_legend(figure, samples + times.draw_bounds(first))
-    return figure
+    canvas.add_legend(drawn.figure, samples + drawn.draw_bounds())
+    return drawn.figure
 
 
 _MAX_ROWS = 24
 _NOUNS = {"groups": "group", "pools": "cloudlet", "nodes": "emulator node"}
 
 
-def parts(sources: Sequence[Source], entries: Sequence[Entry], kind: PartKind) -> Chart | None:
+def parts(
+    sources: Sequence[Source], entries: Sequence[Entry], kind: PartKind, shown: TimingSet
+) -> Chart | None:
     """None where no point has more than one."""
     divided = [entry for entry in entries if len(getattr(entry.point, kind)) > 1]
     if not divided:
         return None
     rows, omitted = list_parts(divided, kind, _MAX_ROWS)
     caption = f"{describe_intervals(sources, divided)} {omitted}"
-    title = f"Round trips by {_NOUNS[kind]}"
-    return Chart(kind, title, caption, lambda: _draw_parts(sources, rows, several=len(entries) > 1))
+    name, title = shown.prefix + kind, f"{shown.title} by {_NOUNS[kind]}"
+    return Chart(name, title, caption, lambda: _draw_parts(sources, rows, shown, several=len(entries) > 1))
 
 
-def _draw_parts(sources: Sequence[Source], rows: Sequence[Part], *, several: bool) -> Figure:
-    figure, panels, first = canvas.kind_panels(0.85 + 0.25 * len(rows), xlabel="Round trip (ms)")
-    canvas.name_rows(first, [f"{entry.label}: {part.name}" if several else part.name for entry, part in rows])
-    trips = RoundTripMarks("x", sources, {"": [(row, *part) for row, part in enumerate(rows)]})
-    marks, tail = trips.marks, trips.tail
-    for kind, panel in panels.items():
-        trips.times.span(panel, trips.extent)
+def _draw_parts(
+    sources: Sequence[Source], rows: Sequence[Part], shown: TimingSet, *, several: bool
+) -> Figure:
+    trips = TimeMarks(sources, shown, {"": [(row, *part) for row, part in enumerate(rows)]})
+    drawn = trips.panels(0.85 + 0.25 * len(rows), "x")
+    figure, marks, tail = drawn.figure, trips.marks, trips.tail
+    canvas.name_rows(drawn.first, [f"{e.label}: {part.name}" if several else part.name for e, part in rows])
+    for kind, panel in drawn.panels.items():
         draw_marks(panel, marks[kind, "", "p50"], along="y", colour=BLUE, marker="o", light=True, shift=3.5)
         draw_marks(panel, marks[kind, "", tail], along="y", colour=BLUE, marker="o", shift=-2)
         for mark in (mark for mark in marks[kind, "", tail] if not mark.measured):
@@ -240,7 +260,7 @@ def _draw_parts(sources: Sequence[Source], rows: Sequence[Part], *, several: boo
         (key(color=BLUE, marker="o", ms=5, ls=""), tail),
         (key(color=canvas.paler(BLUE), marker="o", ms=3.6, ls=""), "median"),
     ]
-    canvas.add_legend(figure, samples + trips.times.draw_bounds(first) + mark_keys(trips.measured))
+    canvas.add_legend(figure, samples + drawn.draw_bounds() + mark_keys(trips.measured))
     return figure
 
 

@@ -34,6 +34,7 @@ from cloudletbench_analysis.report.charts.canvas import (
     TimeAxis,
     key,
 )
+from cloudletbench_analysis.report.timings import FIRST_TOKEN, RICH, TOKEN_GAP, Timing
 from cloudletbench_analysis.samples.attempts import StoredAttempt
 from cloudletbench_analysis.sources.entries import Entry, most_relevant
 from cloudletbench_analysis.summary.summarise import Source
@@ -53,6 +54,9 @@ class TimeSeries:
     """How many ran from each time on."""
     frames: dict[str, Floats]
     """Rich, poor and lost ones: round trips, of which one is kept where several fall on one spot."""
+    tokens: dict[Timing, Floats]
+    """Likewise, where replies come in parts."""
+    has_conversations: bool
     resources: dict[str, dict[str, tuple[Floats, Floats]]]
     """By measure and pool. Counters have become rates."""
 
@@ -66,12 +70,19 @@ def read_series(attempt: StoredAttempt) -> TimeSeries | None:
     changes = np.unique(np.concatenate([[0], starts, ends]))
     came, left = (np.searchsorted(np.sort(times), changes, "right") for times in (starts, ends))
     kept = dict.fromkeys(("rich", "poor", "lost"), np.empty((2, 0)))
+    tokens = dict.fromkeys((FIRST_TOKEN, TOKEN_GAP), np.empty((2, 0)))
     for frames in attempt.frame_columns():
         times, rtts, rich = frames["time"], frames["rttMs"], frames["rich"]
         kinds = {"rich": rich, "poor": ~rich & (rtts > 0), "lost": frames["lost"]}
         for kind, chosen in kinds.items():
             kept[kind] = _thinned(np.hstack([kept[kind], [times[chosen], rtts[chosen]]]), seconds)
-    return TimeSeries(seconds, (changes, (came - left).astype(float)), kept, _resources(attempt, seconds))
+        for timing, earlier in tokens.items():
+            ms = frames[f"{timing.key}Ms"]
+            tokens[timing] = _thinned(np.hstack([earlier, [times[ms > 0], ms[ms > 0]]]), seconds)
+    converses = bool(attempt.user_kinds["converses"].any())
+    tokens = {t: dots for t, dots in tokens.items() if dots.size or (converses and t is FIRST_TOKEN)}
+    users = changes, (came - left).astype(float)
+    return TimeSeries(seconds, users, kept, tokens, converses, _resources(attempt, seconds))
 
 
 def _thinned(samples: Floats, seconds: float) -> Floats:
@@ -124,6 +135,7 @@ _NOT_COUNTED = "#eceef1"
 _MAX_VECTOR_DOTS = 1500
 _RICH: Style = {"marker": "D", "ms": 3, "mew": 0.3, "mec": "white", "color": BLUE, "ls": ""}
 _POOR: Style = {"marker": "o", "ms": 1.6, "mew": 0, "color": "#8d97a3", "ls": ""}
+_REPLY: Style = _POOR | {"ms": 2.6, "color": BLUE}
 _LOST: Style = {"marker": "|", "ms": 6, "mew": 0.8, "color": VERMILION, "ls": ""}
 
 
@@ -132,6 +144,8 @@ def timeline(name: str, source: Source, entries: Sequence[Entry]) -> Chart | Non
     if entries:
         entry = most_relevant(entries, 1)[0]
         tails = {c.run: c.feedback_rich.p95 for c in entry.point.clusters if c.feedback_rich}
+        if entry.point.has_conversations:
+            tails = {run.run: run.objective_rtt_ms for run in entry.point.runs if run.objective_rtt_ms}
         run = max(
             entry.point.runs, key=lambda run: (run.counted, not run.valid, tails.get(run.run, math.inf))
         )
@@ -150,7 +164,12 @@ def timeline(name: str, source: Source, entries: Sequence[Entry]) -> Chart | Non
         return None
     if series is None:
         return None
-    caption = ["Each dot is a frame, at the time when it was sent; of dots that coincide, one is drawn."]
+    dot = (
+        "a reply, at the time when its question"
+        if series.has_conversations
+        else "a frame, at the time when it"
+    )
+    caption = [f"Each dot is {dot} was sent; of dots that coincide, one is drawn."]
     caption.append(
         "The statistics cover the unshaded time." if window else "None of it counts in the statistics."
     )
@@ -165,17 +184,23 @@ def _draw(source: Source, series: TimeSeries, window: tuple[float, float] | None
     measures = [measure for measure in _PANELS if measure in series.resources]
     if not any(np.nanmax(values) > 0 for _, values in series.resources.get("throttledSeconds", {}).values()):
         measures = [measure for measure in measures if measure != "throttledSeconds"]
-    heights = [0.55, 1.9, *(0.55 for _ in measures)]
+    timings = [*([] if series.has_conversations else [RICH]), *series.tokens]
+    heights = [0.55, 1.9, *(1.0 for _ in timings[1:]), *(0.55 for _ in measures)]
     height = sum(heights) + 0.25 * len(heights) + 0.4
     figure, axes = canvas.panels(height, len(heights), sharex=True, height_ratios=heights)
-    users, trips, *others = axes
+    users, timed, others = axes[0], axes[1 : 1 + len(timings)], axes[1 + len(timings) :]
     users.set_title("Users running")
     users.step(
         *series.users, where="post", color=INK, lw=1, rasterized=len(series.users[0]) > _MAX_VECTOR_DOTS
     )
     users.set(xlim=(0, series.seconds * 1.005), ylim=(0, max(series.users[1].max(), 1) * 1.15))
     canvas.whole_numbers(users, "y", 3)
-    samples = _draw_frames(trips, source, series)
+    samples: Keys = []
+    for panel, timing in zip(timed, timings, strict=True):
+        samples += _draw_times(panel, source, series, timing)
+    if len(lost := series.frames["lost"][0]):
+        timed[0].plot(lost, np.full(len(lost), 0.975), transform=timed[0].get_xaxis_transform(), **_LOST)
+        samples.append((key(**_LOST), "lost"))
     pools = sorted({pool for measure in measures for pool in series.resources[measure]})
     styles: dict[str, Style] = {pool: style | {"lw": 1} for pool, style in zip(pools, LINES, strict=False)}
     for panel, measure in zip(others, measures, strict=True):
@@ -199,21 +224,22 @@ def _draw(source: Source, series: TimeSeries, window: tuple[float, float] | None
     return figure
 
 
-def _draw_frames(panel: Axes, source: Source, series: TimeSeries) -> Keys:
-    panel.set_title("Round trip (ms)")
-    rich, poor, (lost, _) = series.frames.values()
-    rtts = np.concatenate([rich[1], poor[1]])
-    extent = [float(rtts.min()), float(rtts.max())] if len(rtts) else []
-    times = TimeAxis("y", [source], extent)
+def _draw_times(panel: Axes, source: Source, series: TimeSeries, timing: Timing) -> Keys:
+    panel.set_title(timing.label)
+    samples: Keys = []
+    if timing is RICH:
+        layers = [(series.frames["poor"], _POOR), (series.frames["rich"], _RICH)]
+        samples = [(key(**_RICH | {"ms": 4}), "feedback-rich"), (key(**_POOR | {"ms": 3}), "feedback-poor")]
+    else:
+        layers = [(series.tokens[timing], _REPLY)]
+    values = np.concatenate([dots[1] for dots, _ in layers])
+    extent = [float(values.min()), float(values.max())] if len(values) else []
+    times = TimeAxis("y", [source], extent, timing)
     times.span(panel)
-    for dots, style in ((poor, _POOR), (rich, _RICH)):
+    for dots, style in layers:
         panel.plot(*dots, rasterized=len(dots[0]) > _MAX_VECTOR_DOTS, **style)
-    samples: Keys = [(key(**_RICH | {"ms": 4}), "feedback-rich"), (key(**_POOR | {"ms": 3}), "feedback-poor")]
-    if len(lost):
-        panel.plot(lost, np.full(len(lost), 0.975), transform=panel.get_xaxis_transform(), **_LOST)
-        samples.append((key(**_LOST), "lost"))
     if not extent:
-        canvas.say(panel, "no frame was answered")
+        canvas.say(panel, "no frame was answered" if timing is RICH else "no reply came")
     return samples + times.draw_bounds(panel)
 
 

@@ -63,18 +63,22 @@ class Tables:
         return [f"{scored:,}", *(metric_cell(figures, metric, "") for metric in self._metrics)]
 
     def references(self) -> Table:
+        asked = "turns" if all(s.summary.objective.has_conversations for s in self._sources) else "frames"
         rows: list[Row] = [
             [
                 detailed(reference.trace_set, source.name if len(self._sources) > 1 else None),
                 scoring.reference_point or "the backend as written",
                 f"{reference.answered:,} of {reference.frames:,}",
-                detailed(percent(reference.self_agreement), f"on {reference.repeated:,} frames"),
+                detailed(percent(reference.self_agreement), f"on {reference.repeated:,} {asked}"),
             ]
             for source in self._sources
             if (scoring := source.summary.scoring)
             for reference in scoring.references
         ]
-        return Table(["Trace", "Answered by", "#Frames answered", "#Agrees with itself"], rows[:_MAX_ROWS])
+        return Table(
+            ["Trace", "Answered by", f"#{asked.capitalize()} answered", "#Agrees with itself"],
+            rows[:_MAX_ROWS],
+        )
 
     def meaning(self) -> str:
         return "; ".join(dict.fromkeys(s.summary.scoring.score for s in self._sources if s.summary.scoring))

@@ -33,16 +33,23 @@ from cloudletbench_analysis.report.cells import (
     badge,
     cut_table,
     detailed,
-    frames_of,
     milliseconds,
     missing,
     number,
     numbers,
     percent,
 )
+from cloudletbench_analysis.report.timings import ROUND_TRIPS, token_times
 from cloudletbench_analysis.sources.conditions import corruption_definitions, online_streams
-from cloudletbench_analysis.sources.entries import Entry, left_out, most_relevant, shown_value, with_users
-from cloudletbench_analysis.summary.messages import describe_machines
+from cloudletbench_analysis.sources.entries import (
+    Entry,
+    left_out,
+    most_relevant,
+    shown_value,
+    with_generation,
+    with_users,
+)
+from cloudletbench_analysis.summary.messages import all_converse, describe_machines
 from cloudletbench_analysis.summary.summarise import Source
 from cloudletbench_analysis.verdict.run import deviation
 
@@ -124,17 +131,21 @@ def backend_failures(entries: Sequence[Entry]) -> Table:
 
 def too_few(entries: Sequence[Entry]) -> Table:
     rows = []
-    for entry, (kind, name) in itertools.product(with_users(entries), KINDS.items()):
-        needs = [
-            f"{field.rpartition('.')[2]} needs {needed:,}"
-            for field, needed in entry.point.too_few_samples.items()
-            if field.startswith(f"{kind}.")
-        ]
-        if count := frames_of(entry.point, kind).count:
-            rows += [(entry.label, name, f"{count:,}", ", ".join(needs))] if needs else []
-        else:
-            rows.append((entry.label, name, "0", entry.point.unavailable.get(f"{kind}.rttMs", "")))
-    return cut_table(["Point", "Frames", "#Samples", "Shortfall"], rows, _MAX_ROWS)
+    for entry in with_users(entries):
+        point = entry.point
+        timings = () if point.has_conversations else ROUND_TRIPS.timings
+        for timing in timings + (token_times([entry]).timings if point.generation else ()):
+            needs = [
+                f"{field.rpartition('.')[2]} needs {needed:,}"
+                for field, needed in point.too_few_samples.items()
+                if field.startswith(f"{timing.path}.")
+            ]
+            name, count = KINDS.get(timing.key, timing.title), value_at(point, f"{timing.path}.count")
+            if needs or not count:
+                shortfall = ", ".join(needs) or point.unavailable.get(timing.path, "")
+                rows.append((entry.label, name, f"{count or 0:,}", shortfall))
+    kind = "Time" if with_generation(entries) else "Frames"
+    return cut_table(["Point", kind, "#Samples", "Shortfall"], rows, _MAX_ROWS)
 
 
 def instrument(entries: Sequence[Entry]) -> Table:
@@ -143,7 +154,11 @@ def instrument(entries: Sequence[Entry]) -> Table:
     headings += ["#Link model p99 (ms)", "#Emulator CPU", "#Throttled", "#Start skew (ms)"]
     headings += ["#Other programs (cores)", "#Steal"]
     remarks = [*describe_machines([entry.point for entry in entries]), left_out(_MAX_ROWS, len(entries))]
-    return Table(headings, map(_instrument_row, most_relevant(entries, _MAX_ROWS)), " ".join(remarks))
+    rows = [list(_instrument_row(entry)) for entry in most_relevant(entries, _MAX_ROWS)]
+    if all_converse(entry.point for entry in entries):  # No time of theirs rests on the backend's clock.
+        headings[2:4] = ["#Turns left out"]
+        rows = [row[:3] + row[4:] for row in rows]
+    return Table(headings, rows, " ".join(remarks))
 
 
 def _instrument_row(entry: Entry) -> Row:
@@ -257,6 +272,8 @@ def _trace(name: str, trace: TraceInfo) -> Cell:
             f"{domains.task}, {domains.shift}, {count_of(trace.steps, 'domain')}, {domains.classes} classes"
         )
         size += f", {domains.width} by {domains.height} pixels"
+    elif trace.conversations:
+        size = f"{count_of(trace.conversations.count, 'conversation')}, {count_of(trace.frames, 'turn')}"
     else:
         size = trace.in_brief
     return detailed(f"{name}: {'synthetic' if trace.synthetic else 'recorded'}, {size}", trace.digest)

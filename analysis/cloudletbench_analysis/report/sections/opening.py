@@ -73,7 +73,8 @@ def context(source: Source) -> Iterator[str]:
     elif not source.summary.simulated or source.summary.shaping != "none":
         yield _SHAPING[source.summary.shaping]
     if source.summary.synthetic:
-        yield "synthetic images" if source.summary.on_device else "synthetic trace"
+        made_up = "conversations" if source.summary.objective.has_conversations else "trace"
+        yield f"synthetic {'images' if source.summary.on_device else made_up}"
 
 
 def cards(summary: Summary) -> list[Card]:

@@ -11,10 +11,9 @@ from cloudletbench.results.figures import (
     PoolFigures,
     StepFigures,
     StreamFigures,
-    spread_at,
     value_at,
 )
-from cloudletbench.results.metrics import key_metrics, published
+from cloudletbench.results.metrics import applies_to_conversations, key_metrics, published
 from cloudletbench.results.runs import Capacity
 from cloudletbench.results.summary import Scope, Summary, count_of
 from cloudletbench.text.display import shortened
@@ -27,6 +26,7 @@ from cloudletbench_analysis.report.cells import (
     Value,
     badge,
     detailed,
+    median_cell,
     metric_cell,
     milliseconds,
     missing,
@@ -34,6 +34,7 @@ from cloudletbench_analysis.report.cells import (
     numbers,
     percent,
     point_name,
+    point_with_runs,
     round_trip,
     share_of,
     verdict,
@@ -45,10 +46,17 @@ from cloudletbench_analysis.sources.entries import (
     list_parts,
     most_relevant,
     tail_figure,
+    with_frames,
     with_groups,
     with_users,
 )
-from cloudletbench_analysis.summary.messages import describe_losses, describe_user
+from cloudletbench_analysis.summary.messages import (
+    all_converse,
+    criterion_title,
+    describe_losses,
+    describe_user,
+    worded,
+)
 from cloudletbench_analysis.summary.ranges import describe_capacity
 from cloudletbench_analysis.summary.summarise import Source
 
@@ -60,7 +68,9 @@ _WAYS = ("uplink", "processing", "downlink")
 class Tables:
     def __init__(self, sources: Sequence[Source], entries: Sequence[Entry]) -> None:
         self._entries = with_users(entries)
-        self._shown = most_relevant(self._entries, _MAX_ROWS)
+        self._with_frames = with_frames(entries)
+        self._shown = most_relevant(self._with_frames, _MAX_ROWS)
+        self.all_converse = all_converse(entry.point for entry in self._entries)
         self._tail = tail_figure(sources)
         self._headings = numbers(["Rich frames", "Rich p50 (ms)", f"Rich {self._tail} (ms)", "Poor p50 (ms)"])
         self._headings += ["#Lost", "#Rewound", "#Gave up", "Objective"]
@@ -68,11 +78,13 @@ class Tables:
         self._spreads_shown = most_relevant(list(self._spreads), _MAX_POINTS)
 
     def round_trips(self) -> Table:
-        rows = ([_with_runs(entry), *self._round_trip_cells(entry, entry.point)] for entry in self._shown)
-        return Table(["Point", *self._headings], rows, left_out(len(self._shown), len(self._entries)))
+        rows = (
+            [point_with_runs(entry), *self._round_trip_cells(entry, entry.point)] for entry in self._shown
+        )
+        return Table(["Point", *self._headings], rows, left_out(len(self._shown), len(self._with_frames)))
 
     def parts(self, kind: PartKind) -> Table:
-        return parts_table(self._entries, kind, self._headings, self._round_trip_cells)
+        return parts_table(self._with_frames, kind, self._headings, self._round_trip_cells)
 
     def _round_trip_cells(self, entry: Entry, figures: Scope) -> Row:
         return [
@@ -103,11 +115,8 @@ class Tables:
         return Table(["Point", *(f"#{kind} {way}" for kind in ("Rich", "Poor") for way in _WAYS)], rows)
 
     def steps(self) -> Table:
-        steps = sum(len(entry.point.steps) for entry in self._entries)
-        points = most_relevant(self._entries, max(1, _MAX_ROWS * len(self._entries) // steps))
-        rows = [_step_row(entry, step) for entry in points for step in entry.point.steps][: 2 * _MAX_ROWS]
         headings = ["Point", "#Step", "#Transitions", "#Median (ms)", "#Slowest (ms)", "#Rewound", "#Gave up"]
-        return Table(headings, rows, left_out(len(rows), steps, "steps"))
+        return steps_table(self._with_frames, headings, _step_row, "steps")
 
     def tails(self) -> Table:
         headings = ["Point", "#Rich p99 (ms)", "#Flawless", "#Impaired", "#Unusable", "#Poor p99 (ms)"]
@@ -167,7 +176,14 @@ class Tables:
         return Table(["Point", "User", "#Time (ms)", "Worst fault", "Service"], rows)
 
     def instances(self) -> Table:
-        headings = ["#Users", "#Unserved", "#Frames", "#Lost", "#Objective's time (ms)", "Objective"]
+        headings = [
+            "#Users",
+            "#Unserved",
+            self._worded("#Frames"),
+            "#Lost",
+            "#Objective's time (ms)",
+            "Objective",
+        ]
         return parts_table(list(self._spreads), "instances", headings, _instance_cells)
 
     def criteria(self) -> Table:
@@ -193,15 +209,19 @@ class Tables:
         scoring = common_scoring(point.accuracy for point in figures)
         rows = (
             [
-                detailed(titled(metric.title, scoring), metric.path),
+                detailed(self._worded(titled(metric.title, scoring)), metric.path),
                 *(metric_cell(p, metric, self._tail) for p in figures),
             ]
             for metric in published()
             if (metric in key_metrics()) == key
+            and (not self.all_converse or applies_to_conversations(metric.path))
             and any(value_at(point, metric.path) is not None for point in figures)
         )
         labels = (shortened(e.label, 40) + ("" if e.point.valid else " (not valid)") for e in columns)
         return Table(["Metric", *numbers(labels)], rows, left_out(len(points), len(self._entries)))
+
+    def _worded(self, text: str) -> str:
+        return worded(text, conversations=self.all_converse)
 
 
 def search(summary: Summary, capacity: Capacity) -> tuple[str, list[tuple[str, str | None]]]:
@@ -209,7 +229,8 @@ def search(summary: Summary, capacity: Capacity) -> tuple[str, list[tuple[str, s
     users = "not known" if capacity.users is None else count_of(capacity.users, "user")
     confidence = f"{summary.confidence * 100:g}% confidence"
     own = (point for point in summary.points if summary.capacity_at(point) is capacity)
-    return describe_capacity(capacity, accuracy_name(summary.scoring)), [
+    sentence = describe_capacity(capacity, accuracy_name(summary.scoring))
+    return worded(sentence, conversations=all_converse(summary.points)), [
         ("Option", summary.best.label if summary.best else None),
         ("Capacity", f"at least {users}" if capacity.lower_bound else users),
         ("Fails at", count_of(capacity.fails_at, "user") if capacity.fails_at else "not found"),
@@ -222,7 +243,7 @@ def search(summary: Summary, capacity: Capacity) -> tuple[str, list[tuple[str, s
 
 
 def _fault(criterion: str, entry: Entry) -> str:
-    return titled(CRITERIA[criterion].title, entry.point.accuracy)
+    return criterion_title(criterion, entry.point)
 
 
 def _range(fewest: int, most: int | None) -> str:
@@ -238,20 +259,21 @@ def parts_table(
     return Table([kind[:-1].capitalize(), *headings], rows, omitted)
 
 
+def steps_table(
+    entries: Sequence[Entry], headings: list[str], row: Callable[[Entry, StepFigures], Row], noun: str
+) -> Table:
+    steps = sum(len(entry.point.steps) for entry in entries)
+    points = most_relevant(entries, max(1, _MAX_ROWS * len(entries) // max(1, steps)))
+    rows = [row(entry, step) for entry in points for step in entry.point.steps][: 2 * _MAX_ROWS]
+    return Table(headings, rows, left_out(len(rows), steps, noun))
+
+
 def _groups(entries: Sequence[Entry]) -> Iterator[tuple[Cell, Scope]]:
     for entry in entries:
         if len(entry.point.groups) > 1:
             yield from ((point_name(entry, group.name), group) for group in entry.point.groups)
         else:
             yield point_name(entry), entry.point
-
-
-def _with_runs(entry: Entry) -> Cell:
-    runs = count_of(
-        sum(run.counted for run in entry.point.runs), "pilot run" if entry.point.only_pilots else "run"
-    )
-    settings = entry.settings.values() if entry.point.name else ()
-    return detailed(entry.label, shortened(", ".join([runs, *settings]), 200))
 
 
 def _step_row(entry: Entry, step: StepFigures) -> Row:
@@ -303,10 +325,10 @@ def _task_cells(figures: Scope) -> Row:
     counts = (f"tasks.{name}" for name in ("rewinds", "mistakes", "abandoned"))
     return [
         f"{figures.tasks.finished:,} of {figures.tasks.started:,}",
-        *(_median(figures, path, 1) for path in ("tasks.seconds", "workSeconds")),
-        _median(figures, "timeToFeedbackMs", 0),
+        *(median_cell(figures, path, 1) for path in ("tasks.seconds", "workSeconds")),
+        median_cell(figures, "timeToFeedbackMs", 0),
         *(number(value_at(figures, path), ",", figures.unavailable.get(path)) for path in counts),
-        *(_median(figures, path, 0) for path in ("tasks.framesSent", "tasks.energyMillijoules")),
+        *(median_cell(figures, path, 0) for path in ("tasks.framesSent", "tasks.energyMillijoules")),
     ]
 
 
@@ -321,18 +343,11 @@ def _stream_cells(figures: Scope, stream: StreamFigures) -> Row:
         missing(why("stream.deliveredFps"))
         if fps is None
         else detailed(f"{fps:,.1f}", f"of {stream.planned_fps:g}"),
-        _median(figures, "stream.latencyMs", 1),
+        median_cell(figures, "stream.latencyMs", 1),
         share_of(stream.missed, stream.planned),
         *(f"{count:,}" for count in (stream.late, stream.lost, stream.skipped)),
         number(figures.tasks.mean_milliwatts, ",.1f", why("tasks.meanMilliwatts")),
     ]
-
-
-def _median(figures: Scope, path: str, decimals: int) -> Cell:
-    if (spread := spread_at(figures, path)) is None:
-        return missing(figures.unavailable.get(path))
-    name, tail = ("p95", spread.p95) if spread.count >= 20 else ("most", spread.max)
-    return detailed(f"{spread.p50:,.{decimals}f}", f"{name} {tail:,.{decimals}f}")
 
 
 def _over_users_row(entry: Entry, spread: OverUsers) -> Row:
