@@ -86,7 +86,13 @@ def _user_differences(judge: Judge, old: Entry, new: Entry) -> Iterator[Differen
             yield judge.times(path, sides[0], sides[1], too_few=too_few)
     limits = {criterion.name: criterion.limit for point in (after, before) for criterion in point.criteria}
     for name in (name for name in CRITERIA if name in limits):
-        difference = judge.events(name, _events(before, name), _events(after, name), limit=limits[name])
+        difference = judge.events(
+            name,
+            _events(before, name),
+            _events(after, name),
+            limit=limits[name],
+            generates=bool(before.generation),
+        )
         is_timed = CRITERIA[name].is_percentile and _time_bounds(bounds) != _time_bounds(other)
         if is_timed or (name == "unserved" and not is_same):
             difference = undecided(difference, _OTHER_BOUNDS)

@@ -66,14 +66,17 @@ class Judge:
         interval = relative_interval(pairs, figure, self.confidence)
         return judged(path, before, after, "relative", after / before - 1, interval, self.tolerance)
 
-    def events(self, name: str, baseline: Events, candidate: Events, *, limit: float) -> Difference:
-        """`limit` is the share that the objective allows."""
+    def events(
+        self, name: str, baseline: Events, candidate: Events, *, limit: float, generates: bool = False
+    ) -> Difference:
+        """`limit` is the share that the objective allows. `generates` says that replies came in parts."""
         before, after = baseline.pooled.share, candidate.pooled.share
         tolerated = self.tolerance * max(before or 0, limit)
         if before is None or after is None:
             reason = f"the {'baseline' if before is None else 'candidate'} has nothing to count"
             return judged(name, before, after, "absolute", None, (None, None), tolerated, reason)
-        interval = share_interval(baseline, candidate, 1 - (1 - self.confidence) / len(CRITERIA))
+        criteria = sum(generates or criterion.users != "generation" for criterion in CRITERIA.values())
+        interval = share_interval(baseline, candidate, 1 - (1 - self.confidence) / criteria)
         difference = judged(name, before, after, "absolute", after - before, interval, tolerated)
         # One outage, or one user of a few, is never significant, yet no gate should let it pass.
         is_new = before <= limit / 10 and exceeds(after, limit)

@@ -49,6 +49,12 @@ ROUND_TRIPS = TimingSet((RICH, POOR), "Round trips", shares_axis=True)
 _TOKENS = TimingSet((FIRST_TOKEN, TOKEN_GAP), "First token and token gap", "token-", "replies")
 
 
+def knows_tokens(entries: Sequence[Entry]) -> bool:
+    """Of a reply that came all at once, only the server can tell how many tokens it had."""
+    counted = (entry.point.generation for entry in entries if entry.point.generation)
+    return any(each.between_tokens_ms or each.tokens_counted_by == "usage" for each in counted)
+
+
 def token_times(entries: Sequence[Entry]) -> TimingSet:
     """Without the gap where every reply came at once, as a transcription does."""
     if any(value_at(entry.point, TOKEN_GAP.path) for entry in entries):

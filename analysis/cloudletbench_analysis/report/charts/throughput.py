@@ -10,7 +10,15 @@ from cloudletbench_analysis.report.charts import canvas
 from cloudletbench_analysis.report.charts.canvas import COLOURS, MARKERS, MUTED, Chart, Keys, key
 from cloudletbench_analysis.report.charts.marks import Arrangement, Mark, arrange, draw_marks, mark_keys
 from cloudletbench_analysis.report.charts.round_trips import position_axis, series_keys
+from cloudletbench_analysis.report.timings import knows_tokens
 from cloudletbench_analysis.sources.entries import Entry, left_out
+
+_Panel = tuple[str, str, tuple[str, ...]]
+"""Its title, its axis, and its figures, of which all but the first are drawn paler."""
+_PANELS: list[_Panel] = [
+    ("Replies", "Replies a second", ("goodput", "repliesPerSecond")),
+    ("Tokens", "Tokens a second, for all users", ("outputTokensPerSecond",)),
+]
 
 
 def throughput(entries: Sequence[Entry]) -> Chart | None:
@@ -23,7 +31,8 @@ def throughput(entries: Sequence[Entry]) -> Chart | None:
         "still works, but too slowly for its users. "
     )
     caption += left_out(len(COLOURS), len(arrangement.series), "series")
-    return Chart("goodput", "Goodput and throughput", caption, lambda: _draw(arrangement))
+    shown = _PANELS if knows_tokens(entries) else _PANELS[:1]
+    return Chart("goodput", "Goodput and throughput", caption, lambda: _draw(arrangement, shown))
 
 
 def _mark(position: int, entry: Entry, field: str) -> Mark:
@@ -31,12 +40,11 @@ def _mark(position: int, entry: Entry, field: str) -> Mark:
     return Mark(position, math.nan if value is None else value, valid=entry.point.valid)
 
 
-def _draw(arrangement: Arrangement) -> Figure:
-    figure, (replies, tokens) = canvas.panels(2.4, columns=2)
-    replies.set(title="Replies", ylabel="Replies a second")
-    tokens.set(title="Tokens", ylabel="Tokens a second, for all users")
+def _draw(arrangement: Arrangement, shown: Sequence[_Panel]) -> Figure:
+    figure, axes = canvas.panels(2.4, columns=len(shown))
     drawn: list[Mark] = []
-    for panel, fields in ((replies, ("goodput", "repliesPerSecond")), (tokens, ("outputTokensPerSecond",))):
+    for panel, (title, label, fields) in zip(axes, shown, strict=True):
+        panel.set(title=title, ylabel=label)
         panel.grid(True, axis="y")
         position_axis(panel, arrangement)
         own = []
@@ -53,7 +61,7 @@ def _draw(arrangement: Arrangement) -> Figure:
         drawn += own
     samples: Keys = series_keys(arrangement)
     neutral = MUTED if samples else COLOURS[0]
-    samples.append((key(color=neutral, marker="o", ms=3), "goodput, and tokens"))
+    samples.append((key(color=neutral, marker="o", ms=3), "goodput, or tokens" if shown[1:] else "goodput"))
     samples.append((key(color=canvas.paler(neutral), marker="o", ms=2.2, lw=0.9), "all replies"))
     canvas.add_legend(figure, samples + mark_keys(drawn))
     return figure

@@ -21,7 +21,7 @@ from cloudletbench_analysis.report.cells import (
     verdict,
 )
 from cloudletbench_analysis.report.sections.users import parts_table, steps_table
-from cloudletbench_analysis.report.timings import token_times
+from cloudletbench_analysis.report.timings import knows_tokens, token_times
 from cloudletbench_analysis.sources.entries import (
     Entry,
     PartKind,
@@ -44,6 +44,7 @@ class Tables:
         self._omitted = left_out(len(self._shown), len(self._entries))
         self._timings = token_times(self._entries).timings
         self.has_gaps = len(self._timings) > 1
+        self.knows_tokens = knows_tokens(self._entries)
         self.token_count = describe_token_count([entry.point for entry in self._entries])
         times = (f"{t.title} {figure} (ms)" for t in self._timings for figure in ("p50", self._tail))
         self._time_headings = numbers(["Replies", *times])
@@ -70,26 +71,25 @@ class Tables:
         ]
 
     def throughput(self) -> Table:
-        headings = ["Goodput (replies/s)", "All replies/s", "Within every bound", "Tokens/s, all users"]
+        headings = ["Goodput (replies/s)", "All replies/s", "Within every bound"]
         rows = (
             [
                 name,
                 *(_figure(figures, field, ",.2f") for field in ("goodput", "repliesPerSecond")),
                 metric_cell(figures, METRICS["generation.goodShare"], self._tail),
-                _figure(figures, "outputTokensPerSecond", ",.1f"),
+                *[_figure(figures, "outputTokensPerSecond", ",.1f")] * self.knows_tokens,
                 *[time_cell(figures, "generation.tokensPerSecond", "p50")] * self.has_gaps,
             ]
             for name, figures in _with_groups(self._shown)
         )
-        headings += ["Tokens/s, median reply"] * self.has_gaps
+        headings += ["Tokens/s, all users"] * self.knows_tokens + ["Tokens/s, median reply"] * self.has_gaps
         return Table(["Point", *numbers(headings)], rows, self._omitted)
 
     def lengths(self) -> Table:
         spreads = {
             "replyMs": "Whole reply (ms)",
             **({"longestStallMs": "Longest stall (ms)"} if self.has_gaps else {}),
-            "inputTokens": "Tokens in",
-            "outputTokens": "Tokens out",
+            **({"inputTokens": "Tokens in", "outputTokens": "Tokens out"} if self.knows_tokens else {}),
         }
         rows = (
             [
@@ -116,12 +116,12 @@ class Tables:
     def turns(self) -> Table:
         return steps_table(
             with_conversations(self._entries),
-            ["Point", "#Turn", *self._time_headings, "#Tokens in", "#Lost"],
+            ["Point", "#Turn", *self._time_headings, *["#Tokens in"] * self.knows_tokens, "#Lost"],
             lambda entry, turn: [
                 point_name(entry),
                 str(turn.step),
                 *self._time_cells(turn),
-                median_cell(turn, "generation.inputTokens", 0),
+                *[median_cell(turn, "generation.inputTokens", 0)] * self.knows_tokens,
                 share_of(turn.frames.lost, turn.frames.sent),
             ],
             "turns",

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from cloudletbench.results.accuracy import accuracy_name, common_scoring, titled
-from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.figures import (
     Figures,
     Level,
@@ -61,7 +60,7 @@ from cloudletbench_analysis.summary.ranges import describe_capacity
 from cloudletbench_analysis.summary.summarise import Source
 
 _MAX_POINTS, _MAX_ROWS = 30, 60
-_WORST_OF_A_POINT, _MAX_COLUMNS = 5, 6
+_WORST_OF_A_POINT, _MAX_COLUMNS, _MAX_POINTS_WITH_CRITERIA = 5, 6, 6
 _WAYS = ("uplink", "processing", "downlink")
 
 
@@ -196,7 +195,7 @@ class Tables:
                 percent(criterion.limit),
                 verdict(criterion.met, valid=entry.point.valid),
             ]
-            for entry in most_relevant(self._spreads_shown, _MAX_ROWS // len(CRITERIA))
+            for entry in most_relevant(self._spreads_shown, _MAX_POINTS_WITH_CRITERIA)
             for criterion in entry.point.criteria
         )
         return Table(["Point", "Criterion", "#Events", "#Share", "#Limit", "Kept"], rows)
