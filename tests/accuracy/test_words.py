@@ -29,7 +29,7 @@ TEXT = {"text": {}, "against": "labels"}
         ("the 3rd, 20th and 42nd", "the third twentieth and forty second"),
         ("$1 or $2 million", "one dollar or two million dollars"),
         ("at 7:05", "at seven oh five"),
-        ("Um, Mr. Li won\u2019t say we're late; it's OK.", "mister li will not say we are late it's okay"),
+        ("Um, Mr. Li won\u2019t say we're late; it's OK.", "mister li will not say we are late it is okay"),
         ("[BLANK_AUDIO] (coughs) <unk>", ""),
     ],
 )

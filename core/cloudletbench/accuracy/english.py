@@ -32,8 +32,16 @@ _WORDS = {
     "wanna": "want to",
     **dict.fromkeys(("uh", "um", "er", "erm", "hm", "hmm", "mm", "mhm"), ""),
 }
-# 's and 'd stay, since each has several meanings.
-_ENDINGS = {"n't": " not", "'re": " are", "'ve": " have", "'ll": " will", "'m": " am"}
+# As in Whisper's normaliser, 's is taken for `is` even in a possessive. The truth is treated alike.
+_ENDINGS = {
+    "n't": " not",
+    "'re": " are",
+    "'ve": " have",
+    "'ll": " will",
+    "'m": " am",
+    "'s": " is",
+    "'d": " would",
+}
 
 _SCALE = "|".join(_SCALES)
 _COUNTING = "|".join([*_SMALL[1:], *_TENS, *_ORDINALS.values()])
