@@ -21,7 +21,7 @@ for file in tests/simulation/test_*.py; do
 done
 # The longest first, or one of them would run alone at the end.
 waiting=()
-for file in tests/{links,ui,local,firsthour,served,device,transports,monitoring}/test_*.py $(find tests -name 'test_*.py'); do
+for file in tests/{links,ui,assistants,local,firsthour,served,device,transports,monitoring}/test_*.py $(find tests -name 'test_*.py'); do
   [[ " ${waiting[*]-} ${computing[*]} tests/cluster tests/peers " =~ " "($file|${file%/*})" " ]] || waiting+=("$file")
 done
 workers=(--numprocesses 2 --dist loadfile --no-loadscope-reorder)

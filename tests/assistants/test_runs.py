@@ -43,6 +43,19 @@ def test_figures_through_a_link_are_the_servers_times(assistant):
     assert [step["generation"]["replies"] > 0 for step in point["steps"]] == [True] * 3
 
 
+def test_the_load_stays_up_until_the_windows_turns_are_over(assistant):
+    talks = ["tokens=75"], ["tokens=2"] * 99
+    assistant.talk(*talks, server=["--first=0.05"], population={"users": 2}, duration="300ms")
+    point = assistant.run().point
+    [long], short = (
+        [r for r in assistant.requests() if (len(r["reply"]) > 99) == is_long] for is_long in (1, 0)
+    )
+    assert (
+        not long["cancelled"] and long["ended"] - 0.3 < max(r["ended"] for r in short) < long["ended"] + 0.5
+    )
+    assert point["window"]["seconds"] == pytest.approx(0.3) and point["window"]["leftOut"]["answered"] > 5
+
+
 def test_turns_carry_the_history_and_users_share_only_the_system_prompt(assistant):
     talk = [said("user", "One?"), said("assistant", "Recorded."), said("user", "Two?")]
     protocol = {"openai": {"model": "m", "extraBody": {"temperature": 0, "usage": 0, "first": 0.01}}}

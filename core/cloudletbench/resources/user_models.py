@@ -141,7 +141,7 @@ READING_PACE = 238.0
 
 class Conversation(Spec):
     words_per_minute: float = Field(default=READING_PACE, ge=10, le=1e9)
-    """How fast a user takes in a reply. The default is that of silent reading; listening is about 150."""
+    """How fast a user takes in a reply. The default is that of silent reading; reading aloud is 183."""
     think_time: Duration = 3.0
     """The mean time from the end of reading to the next question."""
     interrupt: Interrupt | None = None

@@ -31,7 +31,7 @@ from cloudletbench_emulator.dialogue import Script
 from cloudletbench_emulator.recorder import Recorder
 from cloudletbench_emulator.timers import Timers
 from cloudletbench_emulator.transports.base import Listener
-from cloudletbench_emulator.users.conversation import Conversations, Speaker
+from cloudletbench_emulator.users.conversation import Conversations, CoolDown, Speaker
 from cloudletbench_emulator.users.flow import Device, Flow, OnEnd, sampler_for
 from cloudletbench_emulator.users.reading import ChunkSize
 from cloudletbench_emulator.users.stream import DomainFrameOrder, FrameOrder, Stream, StreamCamera, in_order
@@ -205,6 +205,7 @@ class Population:
         self._indexed: dict[Camera | None, IndexedTrace] = {}
         self._scripts: dict[str, Script] = {}
         self._chunk_size = ChunkSize()
+        self._cool_down: CoolDown | None = None
         self._in_order = {looped: in_order(trace, looped=looped) for looped in (False, True)}
         self.groups = {group.name: group for group in run.point.groups}
         check_conversations(run.point, info)
@@ -245,7 +246,9 @@ class Population:
                 seed=run.seed,
                 looped=looped,
             )
-            new_task = partial(Conversations, device, speaker)
+            if self._cool_down is None and times.connects_ahead:
+                self._cool_down = CoolDown(timers)
+            new_task = partial(Conversations, device, speaker, self._cool_down)
         elif group.model.stream:
             camera = StreamCamera(device, self._frame_order(user), start=times.start)
             new_task = partial(Stream, device, indexed.trace, camera)

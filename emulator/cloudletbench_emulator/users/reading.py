@@ -8,7 +8,7 @@ from cloudletbench_emulator.recorder import pack_generation
 from cloudletbench_emulator.transports.base import Part
 
 CHARACTERS_A_WORD = 5.6
-"""With its space, in English non-fiction. Brysbaert, Journal of Memory and Language, 2019."""
+"""Taken for English prose, with its space."""
 
 
 @dataclass
