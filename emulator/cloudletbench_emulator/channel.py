@@ -134,6 +134,7 @@ class _PooledConnection:
         self._opening: asyncio.Task[None] | None = None
         self._frame: tuple[int, Message] | None = None
         self._is_closed = False
+        self._more: tuple[bytes | memoryview, ...] = ()
         self.has_whole_message = True
 
     @property
@@ -147,7 +148,7 @@ class _PooledConnection:
         self._transport = channel.connection
 
     def carry(self, frame_id: int, message: Message, at: float) -> None:
-        self._frame = frame_id, message
+        self._frame, self._more = (frame_id, message), ()
         self._pool._busy[self] = None
         if self._channel is None:
             self._opening = asyncio.create_task(self._open_and_send())
@@ -156,11 +157,15 @@ class _PooledConnection:
 
     def carry_more(self, piece: Message, at: float) -> None:
         assert self._frame is not None
-        frame_id, (head, rest) = self._frame
-        # All of it is kept, for a connection that is not yet open, or that turns out to be closed.
-        self._frame = frame_id, (head, b"".join((rest, *piece)))
+        self._more += piece
         if self._channel is not None:
-            self._channel.send(frame_id, piece, at)
+            self._channel.send(self._frame[0], piece, at)
+
+    def _carried(self) -> tuple[int, Message]:
+        """All of it so far, for a connection that has just opened, or that takes over."""
+        assert self._frame is not None
+        frame_id, (head, rest) = self._frame
+        return (frame_id, (head, b"".join((rest, *self._more)))) if self._more else self._frame
 
     async def _open_and_send(self) -> None:
         try:
@@ -173,8 +178,8 @@ class _PooledConnection:
         except Exception as error:
             self._pool._crash(error)
         else:
-            assert self._channel is not None and self._frame is not None
-            self._channel.send(*self._frame, self._pool._timers.now())
+            assert self._channel is not None
+            self._channel.send(*self._carried(), self._pool._timers.now())
 
     def close(self, *, through_link: bool = False) -> None:
         self._is_closed = True
@@ -215,7 +220,7 @@ class _PooledConnection:
         if self._channel is not None and self._transport.was_closed_idle:  # Just as the frame set out.
             fresh = _PooledConnection(self._pool)
             fresh.has_whole_message = self.has_whole_message
-            fresh.carry(*self._frame, now)
+            fresh.carry(*self._carried(), now)
         else:
             why = "the connection was closed without a reply"
             self._pool._listener.on_reply(

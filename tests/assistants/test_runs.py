@@ -58,7 +58,12 @@ def test_the_load_stays_up_until_the_windows_turns_are_over(assistant):
 
 def test_turns_carry_the_history_and_users_share_only_the_system_prompt(assistant):
     talk = [said("user", "One?"), said("assistant", "Recorded."), said("user", "Two?")]
-    protocol = {"openai": {"model": "m", "extraBody": {"temperature": 0, "usage": 0, "first": 0.01}}}
+    protocol = {
+        "openai": {
+            "model": "m",
+            "extraBody": {"temperature": 0, "usage": 0, "first": 0.01, "api_key": "hush"},
+        }
+    }
     trace = {"systemPrompt": "Be brief."}
     point = assistant.talk(talk, protocol=protocol, trace=trace, population={"users": 3}).run().point
     assert (point["generation"]["tokensCountedBy"], point["generation"]["inputTokens"]) == ("chunks", None)
@@ -66,6 +71,10 @@ def test_turns_carry_the_history_and_users_share_only_the_system_prompt(assistan
     assert {(r["path"], r["request"]["model"], r["request"]["temperature"]) for r in requests} == {
         ("/v1/chat/completions", "m", 0)
     }
+    assert requests[0]["request"]["api_key"] == "hush"
+    assert not [
+        file for file in assistant.out.rglob("*.*") if file.is_file() and b"hush" in file.read_bytes()
+    ]
     sent = [(r["request"]["messages"], r["reply"]) for r in requests]
     firsts = [(messages, reply) for messages, reply in sent if len(messages) == 2]
     assert len({messages[1]["content"][:8] for messages, _ in firsts}) == 3
