@@ -39,6 +39,11 @@ LIMITS = {
     "A frame's JPEG": "limits.MAX_FRAME_BYTES",
     "Pixels of a frame, an image or a mask": "limits.MAX_FRAME_PIXELS",
     "A trace, a download, a data set's video, or what an archive unpacks to": "limits.MAX_TRACE_BYTES",
+    "A file of conversations, and an image or audio file in a question": (
+        "limits.MAX_CONVERSATIONS_FILE_BYTES limits.MAX_FRAME_BYTES"
+    ),
+    "Turns of one conversation, and of all": "limits.MAX_STEPS limits.MAX_FRAMES",
+    "Tokens of all synthetic questions": "resources.synthetic_conversations.MAX_SYNTHETIC_TOKENS",
     "The header of a trace, or of a tar entry": "limits.MAX_HEADER_BYTES",
     "Entries of an archive": "limits.MAX_ARCHIVE_ENTRIES",
     "The index of a zip archive": "limits.MAX_ARCHIVE_INDEX_BYTES",

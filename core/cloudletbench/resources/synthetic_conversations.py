@@ -10,7 +10,7 @@ from cloudletbench.resources.base import Spec
 FEWEST_TOKENS = 3
 """Of a question. Fewer words could not tell all conversations apart."""
 _MOST_TOKENS = 1_000_000
-_MOST_TOKENS_IN_ALL = 50_000_000
+MAX_SYNTHETIC_TOKENS = 50_000_000
 
 
 class Synthetic(Spec):
@@ -35,9 +35,9 @@ class Synthetic(Spec):
     def _is_within_the_limits(self) -> Self:
         if (turns := self.count * self.turns) > MAX_FRAMES:
             raise ValueError(f"this would be {turns:,} turns, and the limit is {MAX_FRAMES:,}")
-        if (tokens := turns * self.question_tokens) > _MOST_TOKENS_IN_ALL:
+        if (tokens := turns * self.question_tokens) > MAX_SYNTHETIC_TOKENS:
             raise ValueError(
-                f"the questions would have {tokens:,} tokens, and the limit is {_MOST_TOKENS_IN_ALL:,}; "
+                f"the questions would have {tokens:,} tokens, and the limit is {MAX_SYNTHETIC_TOKENS:,}; "
                 "lower the count"
             )
         return self
