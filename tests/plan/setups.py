@@ -7,13 +7,16 @@ from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.traceset import TraceSet
 
 
-def make_setup(*, population=None, trace_sets=("turtle",), **experiment):
+def make_setup(*, population=None, trace_sets=("turtle",), trace_spec=None, **experiment):
     spec = {"traceSet": "turtle", "population": "visitors", "backend": {"app": "lego"}, **experiment}
     people = {"users": 2, "arrival": {"window": "1s"}, **(population or {})}
     return Setup(
         _resource(Experiment, "test", spec),
         _resource(UserPopulation, "visitors", people),
-        {name: _resource(TraceSet, name, {"rendered": {"task": "turtle"}}) for name in trace_sets},
+        {
+            name: _resource(TraceSet, name, trace_spec or {"rendered": {"task": "turtle"}})
+            for name in trace_sets
+        },
     )
 
 

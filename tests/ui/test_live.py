@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+from cloudletbench.results.attempt import Start
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.samples import FrameOutcome, Loss, Reading, losses_to_parquet, readings_to_parquet
@@ -9,6 +10,7 @@ from cloudletbench_cli.ui.charts import WINDOW_SECONDS
 from cloudletbench_cli.ui.live import Watcher
 from tests.analysis.folders import Results, lose, play
 from tests.device import studies
+from tests.report import conversations
 
 
 def values(snapshot, title, series):
@@ -45,6 +47,24 @@ def test_charts_show_what_the_shards_stored(tmp_path):
     ]
     assert values(seen, "Round trip", "p95") == pytest.approx([100] * WINDOW_SECONDS)
     assert {chart.title: chart.run for chart in seen.charts}["CPU"] == "Run 1"
+
+
+def test_conversations_have_charts_of_tokens(tmp_path):
+    results = Results(tmp_path, **conversations.SETTINGS, objective={"betweenTokens": "50ms"})
+    users = [conversations.talk(user, first=first, scatter=0) for user, first in enumerate((0.2, 0.4))]
+    lose(users[1][0], slice(3, 4))  # It had begun, and was cut short.
+    results.add_run(users)
+    watcher = Watcher(results.files)
+    seen = watcher.look()
+    assert [chart.title for chart in seen.charts] == ["First token", "Token gap", "Turns"]
+    assert sorted(values(seen, "First token", "each reply")) == pytest.approx([200] * 60 + [400] * 59)
+    assert values(seen, "Token gap", "median") == pytest.approx([20] * 12)
+    assert [values(seen, title, "bound") for title in ("First token", "Token gap")] == [[1000] * 2, [50] * 2]
+    assert sum(values(seen, "Turns", "lost")) == 1
+
+    (tmp_path / results.paths.manifest).unlink()  # As while it runs.
+    results.files.put(results.paths.start, Start(at=0).to_json())
+    assert watcher.look().counters["Token gap, median of 30 s"] == "20.0 ms"
 
 
 def test_charts_show_what_the_device_stored(tmp_path):

@@ -227,6 +227,25 @@ def test_browsing_reporting_and_comparing(page, served, root):
     assert page.evaluate(UNLABELLED) == []
 
 
+def test_an_assistant_asks_for_its_server_and_model(page, served):
+    page.goto(served.address)
+    page.get_by_label("Server").fill(" http://127.0.0.1:8000/v1 ")
+    page.get_by_role("button", name="Build the experiment").click()
+    expect(page.get_by_label("Model")).to_be_focused()
+    page.get_by_label("Model").fill("3.10")
+    page.keyboard.press("Enter")
+    page.get_by_label("Words per minute").fill("150")
+    go(page, "Settings")
+    page.get_by_label("Extra body").fill("max_tokens: 64")
+    page.get_by_label("First token").fill("800ms")
+    found = specs(manifest(page))
+    backend = found["Experiment"]["backend"]
+    assert backend["endpoint"] == "http://127.0.0.1:8000/v1" and "command" not in backend
+    assert backend["protocol"] == {"openai": {"model": "3.10", "extraBody": {"max_tokens": 64}}}
+    assert found["Experiment"]["objective"]["firstToken"] == "800ms"
+    assert found["UserPopulation"]["model"]["conversation"]["wordsPerMinute"] == 150
+
+
 def test_running_watching_and_cancelling_by_keyboard(page, served, root):
     """It closes the server, so it comes last."""
 

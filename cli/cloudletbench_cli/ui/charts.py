@@ -11,13 +11,18 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cloudletbench.records import Record
+from cloudletbench.resources.objective import Objective
 from cloudletbench.results.device import DeviceRun
 from cloudletbench.results.samples import Feedback, FrameOutcome, category_name
+from cloudletbench.results.summary import format_ms
 from cloudletbench_analysis.summary.device_messages import metric_name
 
 WINDOW_SECONDS = 300
 """Older samples are let go, so that a long run takes no more memory than a short one."""
 _MOST_POINTS = 300
+_REPLY_SECONDS, _RECENT_SECONDS = 5, 30
+"""What a median spans in a chart, and above the charts. One second has too few replies."""
+_OF_TOKENS = {"firstToken": "First token", "betweenTokens": "Token gap"}
 
 Points = list[tuple[float, float]]
 
@@ -42,13 +47,17 @@ class FrameCharts:
         def has(column: str, member: FrameOutcome | Feedback) -> NDArray[np.bool_]:
             return np.asarray(pc.equal(frames[column].cast(pa.string()), category_name(member)), bool)
 
+        def if_answered(column: str) -> NDArray[np.float64]:
+            values = frames[column].to_numpy() if column in frames.column_names else np.nan
+            return np.where(has("outcome", FrameOutcome.ANSWERED), values, np.nan)
+
         sent = frames["sent"].to_numpy()
         added = {
             "sent": sent,
-            "rtt": np.where(
-                has("outcome", FrameOutcome.ANSWERED), frames["answered"].to_numpy() - sent, np.nan
-            ),
+            "rtt": if_answered("answered") - sent,
             "rich": ~has("feedback", Feedback.NONE),
+            "firstToken": 1000 * (if_answered("firstToken") - sent),
+            "betweenTokens": 1000 * if_answered("tokenGap"),
         }
         was_sent = ~has("outcome", FrameOutcome.SKIPPED) & np.isfinite(sent)
         whole = {
@@ -58,7 +67,15 @@ class FrameCharts:
         recent = whole["sent"] >= np.floor(whole["sent"].max(initial=0)) - WINDOW_SECONDS
         self._columns = {name: column[recent] for name, column in whole.items()}
 
-    def charts(self) -> Iterator[Chart]:
+    def recent_figures(self) -> Iterator[tuple[str, str]]:
+        """Of replies in parts."""
+        sent = self._columns.get("sent", np.empty(0))
+        for column, title in _OF_TOKENS.items() if len(sent) else ():
+            times = self._columns[column][sent >= sent.max() - _RECENT_SECONDS]
+            if len(times := times[np.isfinite(times)]):
+                yield f"{title}, median of {_RECENT_SECONDS} s", f"{format_ms(float(np.median(times)))} ms"
+
+    def charts(self, objective: Objective, *, conversations: bool) -> Iterator[Chart]:
         if not len(sent := self._columns.get("sent", np.empty(0))):
             return
         order = np.argsort(sent)
@@ -77,10 +94,30 @@ class FrameCharts:
         rich &= np.isfinite(rtt)
         if rich.any():
             times["feedback-rich"] = _thinned(list(zip(sent[rich].tolist(), rtt[rich].tolist(), strict=True)))
-        if any(times.values()):
+        if any(times.values()) and not conversations:
             yield Chart(title="Round trip", unit="ms", series=times, dotted=["feedback-rich"])
+        first_token = objective.first_token_bound if conversations else objective.first_token
+        for column, bound in zip(_OF_TOKENS, (first_token, objective.between_tokens), strict=True):
+            yield from _token_chart(_OF_TOKENS[column], sent, self._columns[column][order], bound)
         if any(counts.values()):
-            yield Chart(title="Frames", unit="a second", series=counts)
+            yield Chart(title="Turns" if conversations else "Frames", unit="a second", series=counts)
+
+
+def _token_chart(title: str, sent: NDArray[Any], times: NDArray[Any], bound: float | None) -> Iterator[Chart]:
+    """None without such times. `sent` ascends, and `bound` is in seconds."""
+    sent, times = sent[np.isfinite(times)], times[np.isfinite(times)]
+    if not len(sent):
+        return
+    spans = sent // _REPLY_SECONDS
+    series = {
+        "each reply": _thinned(list(zip(sent.tolist(), times.tolist(), strict=True))),
+        "median": [
+            (float(sent[spans == span].mean()), float(np.median(times[spans == span])))
+            for span in np.unique(spans)
+        ],
+        "bound": [(float(time), 1000 * bound) for time in sent[[0, -1]]] if bound else [],
+    }
+    yield Chart(title=title, unit="ms", series=series, dotted=["each reply"])
 
 
 class SeriesCharts:

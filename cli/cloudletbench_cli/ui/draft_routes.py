@@ -30,6 +30,7 @@ class Opening(Record):
     schemas: dict[str, Schema]
     method_parameters: dict[str, Schema]
     scenarios: list[scenarios.Scenario]
+    assistant: Draft
 
 
 class File(Record):
@@ -45,6 +46,7 @@ class DraftRoutes:
             schemas=form_schemas(),
             method_parameters=method_schemas(),
             scenarios=scenarios.ready_scenarios(),
+            assistant=scenarios.assistant_draft(),
         )
         self._starting = asyncio.Lock()
         self.run: RunCommand | None = None

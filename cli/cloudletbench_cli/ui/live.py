@@ -114,7 +114,12 @@ class _Attempt:
         if not self._has_news:
             return []
         self._has_news = False
-        charts = (*self._scores, *self._frames.charts(), *self._series.charts())
+        objective, converses = self._assignment.objective, bool(self._assignment.trace.conversations)
+        charts = (
+            *self._scores,
+            *self._frames.charts(objective, conversations=converses),
+            *self._series.charts(),
+        )
         return [chart.model_copy(update={"run": self.label}) for chart in charts]
 
     def counters(self) -> dict[str, str]:
@@ -138,9 +143,16 @@ class _Attempt:
         if shards := [progress for progress in told if progress]:
             running = sum(shard.users_running for shard in shards)
             yield "Users active", f"{running:,} of {assignment.run.point.users:,}"
-            yield "Steps done", f"{sum(shard.steps_completed for shard in shards):,}"
-            yield "Frames sent", f"{sum(shard.frames_sent for shard in shards):,}"
-            yield "Frames lost", f"{sum(shard.frames_lost for shard in shards):,}"
+            total = sum(shards, Progress())
+            counts = {
+                "Steps done": total.steps_completed,
+                "Frames sent": total.frames_sent,
+                "Frames lost": total.frames_lost,
+            }
+            if assignment.trace.conversations:
+                counts = {"Replies": total.steps_completed, "Turns lost": total.frames_lost}
+            yield from ((name, f"{count:,}") for name, count in counts.items())
+        yield from self._frames.recent_figures()
 
     def judged(self) -> RunOutcome | None:
         if (verdict := self._record(Verdict, self.paths.verdict)) is None:

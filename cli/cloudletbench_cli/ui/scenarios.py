@@ -39,6 +39,14 @@ def ready_scenarios() -> list[Scenario]:
     ]
 
 
+def assistant_draft() -> Draft:
+    """The example without its stand-in. The page asks for the endpoint and the model."""
+    documents = _documents(example_files()["assistant"])
+    backend = next(document["spec"]["backend"] for document in documents if document["kind"] == "Experiment")
+    del backend["command"]
+    return Draft(documents=documents)
+
+
 def open_manifest(name: str, workspace: Workspace) -> Draft:
     path = workspace.inside(name)
     if not path.is_file():

@@ -17,8 +17,9 @@ export function idOf(path) {
 }
 
 export function labelOf(name) {
+  if (name === "openai") return "OpenAI";
   const words = String(name).replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
-  const spelt = words.replace(/\b(cpu|gpu|url|fps|jpeg|tls|http)\b/, (letters) => letters.toUpperCase());
+  const spelt = words.replace(/\b(api|cpu|gpu|url|fps|jpeg|tls|http)\b/, (letters) => letters.toUpperCase());
   return spelt[0].toUpperCase() + spelt.slice(1);
 }
 

@@ -8,7 +8,8 @@ import { isMapping, toText } from "./typed.js";
 
 /** Shown first, even when they are not set. Any other field waits under "More". */
 const PROMINENT = `task shift order count look images classes corruption severity stepEnds
-  users weight arrival model link preset delay loss rate groups
+  users weight arrival model link preset delay loss rate groups thinkTime wordsPerMinute interrupt
+  openai.extraBody openai.headers
   compression criterion ratio method search sampler trials period backend.nodeSelector
   objective profile percentile duration repetitions sweep axes capacity shaping spec.seed`.split(/\s+/);
 

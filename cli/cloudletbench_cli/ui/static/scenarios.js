@@ -3,6 +3,7 @@
 import { api, opening } from "./api.js";
 import { actionButton, badge, h, heading, outcomeLine, prose, put } from "./dom.js";
 import { draft, startFrom } from "./draft.js";
+import { labelled } from "./fields.js";
 
 const specOf = ({ draft: { documents } }, kind) => documents.find((document) => document.kind === kind)?.spec;
 
@@ -36,10 +37,13 @@ export function scenariosStep() {
       h("ul", {}, members.map(tile)),
     );
   };
+  const [people, ...models] = GROUPS.map(group);
   return [
     heading("Start from a scenario", "Every setting can be changed in the steps that follow."),
     ownManifests(),
-    GROUPS.map(group),
+    people,
+    assistant(),
+    models,
   ];
 }
 
@@ -76,6 +80,44 @@ function tile(scenario) {
       "p.facts",
       {},
       marks.map((mark) => mark && badge(mark)),
+    ),
+  );
+}
+
+/** It has no backend of its own, so it begins by asking for one. */
+function assistant() {
+  const input = (id, placeholder) =>
+    h("input", { id, type: "text", placeholder, required: true, pattern: ".*\\S.*", spellcheck: "false" });
+  const server = input("assistant-server", "like http://localhost:8000/v1");
+  const model = input("assistant-model", "like Qwen/Qwen3-8B");
+  const onsubmit = (event) => {
+    event.preventDefault();
+    const start = structuredClone(opening.assistant);
+    const { backend } = specOf({ draft: start }, "Experiment");
+    backend.endpoint = server.value.trim();
+    backend.protocol.openai.model = model.value.trim();
+    begin("assistant", start);
+  };
+  return h(
+    "section.gallery",
+    {},
+    h("h2", {}, "People and an assistant"),
+    h("p.hint", {}, "How many people can talk with your language model before its replies come too slowly?"),
+    h(
+      "form.card",
+      { onsubmit, "aria-label": "Your assistant" },
+      h(
+        "div.fields.pair",
+        {},
+        labelled("Server", server, "One that runs already, with OpenAI's API. Its address ends in /v1."),
+        labelled("Model", model, "The name under which that server offers it."),
+      ),
+      h(
+        "p.actions",
+        {},
+        h("button.primary", { type: "submit" }, "Build the experiment"),
+        h("span.hint", {}, "Nothing is sent to the server until you start a run."),
+      ),
     ),
   );
 }
