@@ -82,7 +82,7 @@ class Observer:
         jobs = await self._kube.find("Job", owner.namespace, selector=owner.selector)
         observed = ObservedTraceSet(resource=resource, jobs=jobs, pods=await self._pods(owner))
         spec = resource.get("spec", {})
-        variant = spec.get("recording") or spec.get("domains") or {}
+        variant = spec.get("recording") or spec.get("domains") or spec.get("conversations") or {}
         digest = variant.get("digest") or (resource.get("status") or {}).get("digest")
         if not digest:
             return observed

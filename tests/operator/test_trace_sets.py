@@ -94,6 +94,14 @@ async def test_a_digest_is_looked_up_and_takes_the_trace_sets_rate(world):
     assert not job_names(world)
 
 
+async def test_conversations_that_were_pushed_are_found_by_their_digest(world, tmp_path):
+    _, info = materialise(TraceSetSpec.parse({"conversations": {"synthetic": {}}}), cache=tmp_path)
+    world.store.traces[info.digest] = info
+    world.apply("TraceSet", "trace", {"conversations": {"digest": info.digest}})
+    await world.settle()
+    assert trace_in(TraceSetStatus.model_validate(world.status("trace", "TraceSet"))) == info
+
+
 DOMAINS = TRACE.model_copy(
     update={
         "domains": DomainsInfo(
