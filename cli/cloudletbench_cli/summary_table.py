@@ -95,7 +95,7 @@ def _throughput_columns(points: Sequence[PointSummary]) -> _Columns:
             "Tokens/s\na user": _number("generation.tokensPerSecond.p50", ",.1f"),
             "\nall users": _number("generation.outputTokensPerSecond", ",.1f"),
             "Whole reply\nms p50": _time("generation.replyMs", "p50"),
-            "Stall ms\nmost": _time("generation.longestStallMs", "max"),
+            "Longest\nstall ms": _time("generation.longestStallMs", "max"),
         }
     return columns
 

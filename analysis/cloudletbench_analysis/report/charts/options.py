@@ -28,6 +28,7 @@ from cloudletbench_analysis.report.charts.canvas import (
 from cloudletbench_analysis.report.charts.labels import Place, label_marks
 from cloudletbench_analysis.sources.entries import left_out
 from cloudletbench_analysis.summary.decision import Tradeoff, ranked, traded, tradeoff_of
+from cloudletbench_analysis.summary.messages import all_converse, worded
 from cloudletbench_analysis.summary.summarise import Source
 
 _MAX_LABELS, _MAX_BARS = 20, 30
@@ -78,7 +79,7 @@ def options_chart(name: str, source: Source, *, is_alone: bool) -> Chart | None:
     return Chart(
         name,
         title[tradeoff] + ("" if is_alone else f" of {source.name}"),
-        " ".join(caption),
+        worded(" ".join(caption), conversations=all_converse(summary.points)),
         lambda: _draw_tradeoff(summary, known, tradeoff) if tradeoff else _draw_bars(known[:_MAX_BARS]),
     )
 

@@ -20,6 +20,10 @@ export function indexOfKind(kind) {
   return draft.documents.findIndex((document) => document.kind === kind);
 }
 
+export function hasConversations() {
+  return draft.documents.some(({ kind, spec }) => kind === "TraceSet" && spec?.conversations);
+}
+
 /** Undefined removes the field. */
 export function setValue(path, value) {
   if (path.length === 3 && path[1] === "metadata" && path[2] === "name") renameReferences(path, value);

@@ -2,7 +2,7 @@
 
 import { api, opening } from "./api.js";
 import { badge, counted, h, heading, put } from "./dom.js";
-import { change, draft, indexOfKind, setValue, valueAt, verdict, verdicts } from "./draft.js";
+import { change, draft, hasConversations, indexOfKind, setValue, valueAt, verdict, verdicts } from "./draft.js";
 import { findingSlot } from "./fields.js";
 import { goToFirstMistake, showFindings } from "./findings.js";
 import { Form } from "./form.js";
@@ -10,8 +10,11 @@ import { previews } from "./preview.js";
 import { FOLDED, sections, sweepPaths } from "./sections.js";
 
 export function buildStep(signal) {
+  const lead = hasConversations()
+    ? "What is asked, and who asks it"
+    : "What the cameras see, and who holds them";
   return [
-    heading("Build", `What the cameras see, and who holds them. Started from ${draft.origin}.`),
+    heading("Build", `${lead}. Started from ${draft.origin}.`),
     h("div.beside", {}, cards("build", signal), previews(signal)),
     footer(signal, "#settings", "Next: Settings"),
   ];

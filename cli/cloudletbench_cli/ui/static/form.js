@@ -2,7 +2,7 @@
 
 import { opening } from "./api.js";
 import { h, prose, put } from "./dom.js";
-import { setValue, valueAt } from "./draft.js";
+import { hasConversations, setValue, valueAt } from "./draft.js";
 import { field, findingSlot, idOf, labelOf, labelled, select } from "./fields.js";
 import { isMapping, toText } from "./typed.js";
 
@@ -12,6 +12,10 @@ const PROMINENT = `task shift order count look images classes corruption severit
   openai.extraBody openai.headers
   compression criterion ratio method search sampler trials period backend.nodeSelector
   objective profile percentile duration repetitions sweep axes capacity shaping spec.seed`.split(/\s+/);
+/** A profile's bounds are those of frames. */
+const FOR_CONVERSATIONS = PROMINENT.flatMap((name) =>
+  name === "profile" ? ["firstToken", "betweenTokens"] : name,
+);
 
 export class Form {
   /** `redraw(id)` draws the step again, and focuses that element. */
@@ -38,7 +42,8 @@ export class Form {
 
     const key = `${idOf(path)}-${names[0]}`;
     if (!this.inFront.has(key)) this.inFront.set(key, Object.keys(value));
-    const rank = (name) => PROMINENT.findIndex((one) => one === name || one === `${path.at(-1)}.${name}`);
+    const first = hasConversations() ? FOR_CONVERSATIONS : PROMINENT;
+    const rank = (name) => first.findIndex((one) => one === name || one === `${path.at(-1)}.${name}`);
     const isInFront = (name) => isRequired(name) || rank(name) >= 0 || this.inFront.get(key).includes(name);
     const draw = (name) => this.#member(schemaOf(schema, path, name), [...path, name], isRequired(name));
     const front = others.filter(isInFront);
