@@ -277,8 +277,8 @@ spec:
                     type: object
                     properties:
                       wordsPerMinute:
-                        description: How fast a user takes in a reply. The default is that of silent reading; listening
-                          is about 150.
+                        description: How fast a user takes in a reply. The default is that of silent reading; reading
+                          aloud is 183.
                         type: number
                         default: 238.0
                         maximum: 1000000000.0
@@ -1867,7 +1867,7 @@ spec:
                           properties:
                             wordsPerMinute:
                               description: How fast a user takes in a reply. The default is that of silent reading;
-                                listening is about 150.
+                                reading aloud is 183.
                               type: number
                               maximum: 1000000000.0
                               minimum: 10

@@ -10,6 +10,7 @@ from rich.console import Console
 
 import cloudletbench
 from cloudletbench_analysis.comparison.compare import compare_folders
+from cloudletbench_analysis.comparison.table import show_comparison
 from cloudletbench_analysis.report.charts.catalogue import list_charts
 from cloudletbench_analysis.report.export import write_tables
 from cloudletbench_analysis.report.html import write_report
@@ -150,6 +151,9 @@ def test_compare(baseline, tmp_path, change, worse, open_):
     assert {d.figure for d in differences if d.verdict == "worse"} == worse
     assert {d.figure for d in differences if d.verdict == "inconclusive"} == open_
     assert comparison.exit_status == (3 if worse else 0)
+    console = Console(file=io.StringIO(), width=80)
+    show_comparison(comparison, console)
+    assert re.search(r"tokens/s p50 +[\d.]+ .* (within|worse|unclear) *\n", console.file.getvalue())
 
 
 def test_what_needs_frames_refuses_conversations(baseline, tmp_path, command):

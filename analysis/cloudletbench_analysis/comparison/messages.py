@@ -55,6 +55,8 @@ def figure_value(difference: Difference, value: float | None) -> str:
     if difference.scale == "relative" and device_figure_name(difference.figure):
         return format_figure(difference.figure, value)
     metric = metric_of(difference.figure)
+    if metric and metric.unit == metric.short_title:  # The name has the unit already.
+        return format_value(value, "")
     return format_value(value, metric.unit if metric else "ms" if difference.scale == "relative" else "share")
 
 

@@ -204,6 +204,7 @@ def _generation() -> Iterator[Metric]:
     yield trend(
         "tokensPerSecond", "tokens a second for a user", "tokens/s", lambda f: f["betweenTokensMs"] > 0,
         value=lambda f: 1000 / np.fmax(f["betweenTokensMs"], 1e-9), worse="lower", missing=_NO_GAPS,
+        short_title="tokens/s",
     )  # fmt: skip
     yield trend("replyMs", "time to the whole reply", "ms", is_whole_reply, missing="no reply was heard out")
     yield trend("longestStallMs", "a reply's longest stall", "ms")

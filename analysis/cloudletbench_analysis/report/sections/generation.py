@@ -98,6 +98,7 @@ class Tables:
                 share_of(*(value_at(figures, f"generation.{field}") for field in ("interrupted", "replies"))),
             ]
             for name, figures in _with_groups(self._shown)
+            if figures.frames.answered
         )
         return Table(["Point", *numbers([*spreads.values(), "Interrupted"])], rows, self._omitted)
 
