@@ -6,7 +6,7 @@ import pytest
 from tests.cluster.support import SYSTEM_NAMESPACE, Kubectl, helm_install, own_namespace
 from tests.support import unavailable
 
-pytest.register_assert_rewrite("tests.cluster.sweeps")
+pytest.register_assert_rewrite("tests.cluster.conversations", "tests.cluster.sweeps")
 
 
 @pytest.fixture(scope="session")

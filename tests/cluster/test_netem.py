@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from cloudletbench.resources.link_conditions import wire_bytes
+from tests.cluster.conversations import check_conversations
 from tests.cluster.manifests import Results, experiment, population
 from tests.cluster.support import Kubectl, execute, own_namespace
 from tests.cluster.sweeps import POPULATION, TRACE_SET, Sweep, pliable_backend
@@ -199,3 +200,7 @@ def test_a_run_whose_shaper_is_killed_does_not_count_and_is_done_again(privilege
     assert again.frames.network.min() >= 0.1
     assert len(again.queues) == 4
     assert again.queues.sentPackets.min() > 0
+
+
+def test_each_part_of_a_reply_crosses_the_link(privileged, placement, tmp_path):
+    check_conversations(privileged, tmp_path, shaping="netem", slack_ms=60, **placement)
