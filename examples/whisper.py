@@ -3,6 +3,7 @@
 import asyncio
 import io
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import av
@@ -42,6 +43,7 @@ def transcribe(file: bytes, language: str | None) -> str:
 
 async def transcriptions(request: web.Request) -> web.Response:
     form = await request.post()
+    received = time.monotonic()
     try:
         if not isinstance(upload := form.get("file"), web.FileField):
             raise ValueError("the form has no file")
@@ -49,7 +51,9 @@ async def transcriptions(request: web.Request) -> web.Response:
         text = await asyncio.wrap_future(one_at_a_time.submit(transcribe, *arguments))
     except (av.FFmpegError, ValueError, IndexError) as error:
         return web.json_response({"error": {"message": f"cannot transcribe it: {error}"}}, status=400)
-    return web.json_response({"text": text})
+    # Optional. With it, the report tells the service's time from the network's.
+    timing = {"Server-Timing": f"total;dur={1000 * (time.monotonic() - received):.1f}"}
+    return web.json_response({"text": text}, headers=timing)
 
 
 async def models(_: web.Request) -> web.Response:

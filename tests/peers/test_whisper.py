@@ -59,7 +59,11 @@ def test_one_report_has_jiwers_word_error_rate_and_the_latency(real_data, tmp_pa
     frames = cloudletbench.load(tmp_path / "results").frames
     assert list(frames.truth) == truths and point["accuracy"]["scored"] == len(clips)
     rate, waits = point["accuracy"]["wordErrorRate"], point["generation"]["firstTokenMs"]
-    print(done.output, f"word error rate {rate:.1%}, first token {waits}")
+    network = (frames.rttMs - frames.processingMs).median()
+    print(
+        done.output, f"word error rate {rate:.1%}, first token {waits}, outside the service {network:.1f} ms"
+    )
+    assert 0 < network < waits["min"]
     assert rate == pytest.approx(jiwer.wer(true_words, normalised(frames.answer)))
     assert 0.2 < point["accuracy"]["mean"] < 1
     report = (tmp_path / "results/report.html").read_text()
