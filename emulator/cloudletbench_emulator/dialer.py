@@ -1,4 +1,4 @@
-"""Opens users' connections. Every socket to a backend is made here, and so goes through the user's link."""
+"""Opens users' connections. Every socket for frames is made here, and so goes through the user's link."""
 
 import asyncio
 import base64
