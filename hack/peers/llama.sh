@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs llama.cpp with SmolLM2-135M-Instruct on 127.0.0.1, in the foreground. It takes llama-server's options.
+# Runs llama.cpp with SmolLM2-135M-Instruct, in 8 bits, on 127.0.0.1, in the foreground. It takes llama-server's options.
 #
 #   hack/peers/llama.sh --port PORT
 #
@@ -18,7 +18,9 @@ if [ ! -e "$LLAMA/smollm2.gguf" ]; then
   # That package cannot convert the hub's models.
   quietly python3 -m venv "$LLAMA/converter"
   quietly "$LLAMA/converter/bin/pip" install gguf huggingface-hub safetensors
-  quietly "$LLAMA/converter/bin/python" "$ROOT/hack/peers/to_gguf.py" HuggingFaceTB/SmolLM2-135M-Instruct "$LLAMA/partial"
+  quietly "$LLAMA/converter/bin/python" "$ROOT/hack/peers/to_gguf.py" HuggingFaceTB/SmolLM2-135M-Instruct "$LLAMA/f16"
+  quietly "$LLAMA/conda/bin/llama-quantize" "$LLAMA/f16" "$LLAMA/partial" Q8_0
+  rm "$LLAMA/f16"
   mv "$LLAMA/partial" "$LLAMA/smollm2.gguf"
 fi
 

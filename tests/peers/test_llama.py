@@ -54,7 +54,7 @@ def ours(folder, llama):
             "endpoint": f"{llama}/v1",
             "protocol": {"openai": {"model": "smollm2", "extraBody": SAME_WORK}},
         },
-        duration="25s",
+        duration="20s",
     )
     assert lab.run().point["frames"]["lost"] == 0
     turns = cloudletbench.load(lab.out).frames.sort_values("sent").head(len(PROMPTS))
