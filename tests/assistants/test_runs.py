@@ -227,3 +227,13 @@ def test_a_cameras_frames_get_replies_in_parts_too(assistant):
     counted = criteria(point)
     assert counted["missed"][0] == 0 < counted["firstToken"][0] == counted["firstToken"][1]
     assert set(assistant.table("frames")["answer"].dropna()) == {"a b c d"}
+
+
+def test_a_search_finds_the_servers_slots(assistant):
+    """Users ask again at once, so a third always waits for most of a reply."""
+    server, objective = ["--slots=2", "--first=0.005", "--gap=0.01", "--tokens=20"], {"firstToken": "60ms"}
+    objective |= {"percentile": 70, "maxLost": "30%"}
+    search = {"minUsers": 2, "maxUsers": 3, "maxRuns": 4}
+    assistant.talk(["?"], server=server, objective=objective, capacity=search, duration="2s")
+    capacity = assistant.run().summary["capacity"]
+    assert (capacity["users"], capacity["failsAt"]) == (2, 3)

@@ -96,16 +96,18 @@ def _generation_time(evaluation: Evaluation, name: str, relation: str) -> str | 
     """None where there is no such time, or its bound differs between users."""
     objective, scope = evaluation.objective, evaluation.scope
     first_token = objective.first_token_bound if scope.has_conversations else objective.first_token
-    what, bound = {
-        "firstToken": ("time to the first token", first_token),
-        "betweenTokens": ("time between tokens", objective.between_tokens),
-        "listenerStall": ("of a reader's longest stall", first_token),
-        "wholeReply": ("time to the whole reply", objective.stated_flawless),
-    }.get(name, ("", None))
+    what, key, bound = {
+        "firstToken": ("time to the first token", "firstTokenMs", first_token),
+        "betweenTokens": ("time between tokens", "betweenTokensMs", objective.between_tokens),
+        "listenerStall": ("of a reader's longest stall", "longestStallMs", first_token),
+        "wholeReply": ("time to the whole reply", "replyMs", objective.stated_flawless),
+    }.get(name, ("", "", None))
     time = scope.timed[name].percentile(objective.percentile) if bound and name in scope.timed else None
     if bound is None or not time:
         return None
-    return f"the p{objective.percentile:g} {what} is {format_ms(time)} ms, {relation} {bound * 1000:,g} ms"
+    pooled = scope.distribution(f"generation.{key}").percentile(objective.percentile) or 0
+    shown = f"{format_ms(time)} ms{_WEIGHED if abs(time - pooled) > _NOTICEABLE * time else ''}"
+    return f"the p{objective.percentile:g} {what} is {shown}, {relation} {bound * 1000:,g} ms"
 
 
 def _kept(evaluation: Evaluation) -> Iterator[str]:
