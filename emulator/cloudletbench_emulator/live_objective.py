@@ -27,6 +27,7 @@ from cloudletbench.results.samples import (
     FrameOutcome,
     frame_events,
     step_events,
+    stuck_until,
     timely_scores,
     user_columns,
 )
@@ -254,8 +255,9 @@ class ObjectiveCounts:
         rows |= frame_events(rows, self._timeout[seats])
         rows |= self._scores.of(rows)
         rows |= timely_scores(rows)
-        sent, ended = rows["sent"], rows["ended"]
-        rows["stuck"] = stuck = rows["hasTask"] & ((1000 * (ended - sent)).round(6) > rows["boundMs"])
+        sent, ended = rows["sent"], stuck_until(rows)
+        stuck = ~np.isnan(ended)
+        rows["stuck"] = stuck & rows["hasTask"]
         self._count("frames", rows)
         np.add.at(self._stuck_seconds, seats[stuck], self._seconds_in_window(sent[stuck], ended[stuck]))
         return rows

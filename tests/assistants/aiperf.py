@@ -18,5 +18,6 @@ def profile_command(address, model, out, *options):
 def profiled(out, *names):
     """For each name, its value in each request."""
     records = [json.loads(line) for line in (out / "profile_export.jsonl").read_text().splitlines()]
-    assert not [record["error"] for record in records if record.get("error")]
+    errors = [record["error"] for record in records if record.get("error")]
+    assert not errors, errors
     return [[record["metrics"][name]["value"] for record in records] for name in names]

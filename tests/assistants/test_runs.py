@@ -113,6 +113,12 @@ def test_only_a_whole_reply_is_an_answer(assistant):
     ] * 2 + ["user"]
 
 
+def test_one_person_who_is_kept_waiting_is_unserved_however_few_their_turns(assistant):
+    talks = ["first=5.5"], ["tokens=2"] * 26
+    point = assistant.talk(*talks, population={"users": 2}, objective={"firstToken": "1s"}).run().point
+    assert (criteria(point)["firstToken"][0], point["unservedUsers"], point["objectiveMet"]) == (1, 1, False)
+
+
 def test_a_person_reads_thinks_and_does_not_time_out_on_a_long_reply(assistant):
     person = {"wordsPerMinute": 600, "thinkTime": "0s"}
     population = {"frameTimeout": "400ms"}

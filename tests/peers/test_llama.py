@@ -67,6 +67,7 @@ def theirs(folder, llama):
     (prompts := folder / "prompts.jsonl").write_text("".join(json.dumps({"text": p}) + "\n" for p in PROMPTS))
     options = ["--input-file", prompts, "--custom-dataset-type", "single_turn", "--concurrency", 1]
     options += ["--request-count", len(PROMPTS), "--extra-inputs", json.dumps(SAME_WORK)]
+    options += ["--connection-reuse-strategy", "never"]  # Or it fails when the server closes one unannounced.
     done = subprocess.run(profile_command(llama, "smollm2", folder, *options), capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     names = ["time_to_first_token", "inter_token_latency", "input_sequence_length", "output_sequence_length"]

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from cloudletbench.results.attempt import BackendFailure
 from cloudletbench.results.criteria import SHORTEST_SILENCE
-from cloudletbench.results.samples import Columns, Floats, FrameOutcome
+from cloudletbench.results.samples import Columns, Floats, FrameOutcome, stuck_until
 from cloudletbench_analysis.samples.attempts import StoredAttempt, largest_by, taken
 
 
@@ -25,10 +25,10 @@ class Waits:
         """Seats, and when their frames were sent and ended."""
 
     def add(self, frames: Columns) -> None:
-        has_task = frames["hasTask"]
-        stuck = has_task & ((1000 * (frames["ended"] - frames["sent"])).round(6) > frames["boundMs"])
+        has_task, until = frames["hasTask"], stuck_until(frames)
+        stuck = ~np.isnan(until)
         if stuck.any():
-            self._stuck.append((frames["seat"][stuck], frames["sent"][stuck], frames["ended"][stuck]))
+            self._stuck.append((frames["seat"][stuck], frames["sent"][stuck], until[stuck]))
         last, ended = _last_until(frames, frames["rich"] & has_task, self._seats, self._ended)
         rows = np.flatnonzero(ended == self._ended)
         last = last[rows]

@@ -156,7 +156,7 @@ def _delays(
     # A machine that slept, or an emulator that stalled, is named as such.
     stall = 1000 * (2 * pause + report.slept_seconds + report.stalled_seconds)
     for reason, what, lateness in (
-        ("EmulatorLate", "sent frames", frames.lateness),
+        ("EmulatorLate", "sent questions" if whole.has_conversations else "sent frames", frames.lateness),
         ("LinkModelLate", "ran its modelled link", frames.link_lateness),
     ):
         if excess := _excess(lateness, typical=typical, tail=tail, stall=stall):

@@ -117,13 +117,14 @@ def _missing_samples(attempt: StoredAttempt, metrics: RunMetrics) -> Iterator[Pr
 
 
 def _empty_window(attempt: StoredAttempt, metrics: RunMetrics) -> Iterator[Problem]:
+    request = "question" if attempt.assignment.trace.conversations else "frame"
     if attempt.point.require_population().arrival.poisson:
         if attempt.overlap and not metrics.scopes[WHOLE].count("frames.sent"):
             settled, last = attempt.overlap
             yield Problem(
                 reason="NoSamples",
-                message=f"No frame was sent between {settled:.1f} s, when the load should be steady, and "
-                f"the last arrival at {last:.1f} s.",
+                message=f"No {request} was sent between {settled:.1f} s, when the load should be steady, "
+                f"and the last arrival at {last:.1f} s.",
                 remedy="Raise the population's users, so that arrivals go on for longer.",
             )
     elif attempt.overlap and attempt.window is None:
@@ -137,7 +138,7 @@ def _empty_window(attempt: StoredAttempt, metrics: RunMetrics) -> Iterator[Probl
     elif not metrics.scopes[WHOLE].count("frames.sent"):
         yield Problem(
             reason="NoSamples",
-            message="No frame was sent while all users ran.",
+            message=f"No {request} was sent while all users ran.",
             remedy="Shorten the population's arrival.window, or give the Experiment a longer duration.",
         )
 

@@ -392,6 +392,13 @@ def user_columns(groups: Sequence[ResolvedGroup], objective: Objective, protocol
     }
 
 
+def stuck_until(frames: Columns) -> Floats:
+    """When a wait beyond the user's bound ended, or NaN. In a conversation it is for the first token."""
+    ended = np.where(frames["converses"], np.fmin(frames["firstToken"], frames["ended"]), frames["ended"])
+    is_stuck = ~frames["streams"] & ((1000 * (ended - frames["sent"])).round(6) > frames["boundMs"])
+    return np.where(is_stuck, ended, np.nan)
+
+
 def response_ms(frames: Columns) -> Floats:
     """The time that each user's `boundMs` is about. It needs `frame_events` and `user_columns`."""
     others = np.where(frames["streams"], frames["latencyMs"], frames["rttMs"])

@@ -216,10 +216,9 @@ class Conversations(Flow):
         if (reading := self._readings.get(part.frame_id)) is None:
             return
         reading.add(part, at)
-        if part.text:
-            self._last_reply = at
-            if reading.first == at and self._interrupts_after < math.inf:
-                self._timers.call_at(at + self._interrupts_after, partial(self._interrupt, part.frame_id))
+        self._last_reply = at
+        if reading.first == at and self._interrupts_after < math.inf:
+            self._timers.call_at(at + self._interrupts_after, partial(self._interrupt, part.frame_id))
 
     def _interrupt(self, frame_id: int, at: float) -> None:
         if frame_id not in self._in_flight or not self._readings[frame_id].has_begun:
