@@ -88,20 +88,22 @@ def test_our_medians_agree_with_aiperfs_on_the_same_prompts(llama, tmp_path):
 
 
 def test_a_capacity_search_ends_supported(llama, tmp_path):
+    """Users ask again at once, which makes the limit sharp: a third waits for one of the two slots."""
     lab = Lab(tmp_path).write(
-        trace={"conversations": {"synthetic": {"turns": 2, "questionTokens": 12, "replyTokens": 8}}},
-        population={"model": {"conversation": {"thinkTime": "1s"}}, "link": {"preset": "lte"}},
+        trace={"conversations": {"synthetic": {"turns": 2, "questionTokens": 12, "replyTokens": 64}}},
+        population={"model": {"conversation": HASTY}, "link": {"preset": "lte"}},
         backend={
             "endpoint": f"{llama}/v1",
             "protocol": {"openai": {"model": "smollm2", "extraBody": {"ignore_eos": True}}},
             "metrics": {},
         },
-        objective={"firstToken": "3s", "percentile": 80, "maxLost": "10%"},
-        capacity={"maxUsers": 32},
+        objective={"firstToken": "1.2s", "percentile": 80, "maxLost": "10%"},
+        capacity={"maxUsers": 16},
     )
     with lab.start() as process:
         summary = json.loads(process.communicate()[0])
     capacity = summary["capacity"]
     print(summary["headline"]["sentence"], capacity)
-    assert capacity["supported"] and 1 <= capacity["users"] == capacity["failsAt"] - 1
+    assert (capacity["users"], capacity["failsAt"], capacity["supported"]) == (2, 3, True)
+    assert capacity["queuedRequests"] > 0.5
     assert {point["generation"]["tokensCountedBy"] for point in summary["points"]} == {"usage"}
