@@ -21,7 +21,7 @@ from tests.assistants.aiperf import profile_command, profiled
 from tests.assistants.support import HASTY, SERVER, serving
 
 STREAMS, TOKENS, FIRST, GAP = 50, 200, 0.1, 0.02
-REPLIES = (2, 12)
+REPLIES = (1, 6)
 """For each stream."""
 ROUNDS = 3
 TARGET = 0.25

@@ -3,6 +3,7 @@
 import json
 import statistics
 import subprocess
+import urllib.request
 
 import pandas as pd
 import pytest
@@ -31,6 +32,7 @@ PROMPTS = [
 # Without its cache, the server does the same work for a prompt each time.
 SAME_WORK = {"max_tokens": 16, "ignore_eos": True, "temperature": 0, "cache_prompt": False}
 ROUNDS = 4
+REPLY_TOKENS = 64
 
 
 @pytest.fixture(scope="module")
@@ -87,17 +89,35 @@ def test_our_medians_agree_with_aiperfs_on_the_same_prompts(llama, tmp_path):
     assert own[:2] == pytest.approx(other[:2], rel=0.1)
 
 
+def seconds_for_a_reply(llama):
+    """A bound must lie between reading a prompt and waiting for a slot, however fast the machine is."""
+    body = json.dumps(
+        SAME_WORK | {"messages": [said("user", PROMPTS[0])], "max_tokens": REPLY_TOKENS}
+    ).encode()
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(f"{llama}/v1/chat/completions", body) as reply:
+        timings = json.load(reply)["timings"]
+    return (timings["prompt_ms"] + timings["predicted_ms"]) / 1000
+
+
 def test_a_capacity_search_ends_supported(llama, tmp_path):
     """Users ask again at once, which makes the limit sharp: a third waits for one of the two slots."""
     lab = Lab(tmp_path).write(
-        trace={"conversations": {"synthetic": {"turns": 2, "questionTokens": 12, "replyTokens": 64}}},
+        trace={
+            "conversations": {"synthetic": {"turns": 2, "questionTokens": 12, "replyTokens": REPLY_TOKENS}}
+        },
         population={"model": {"conversation": HASTY}, "link": {"preset": "lte"}},
         backend={
             "endpoint": f"{llama}/v1",
             "protocol": {"openai": {"model": "smollm2", "extraBody": {"ignore_eos": True}}},
             "metrics": {},
         },
-        objective={"firstToken": "1.2s", "percentile": 80, "maxLost": "10%"},
+        objective={
+            "firstToken": f"{0.8 * seconds_for_a_reply(llama):.1f}s",
+            "percentile": 80,
+            "maxLost": "10%",
+        },
+        duration="30s",
         capacity={"maxUsers": 16},
     )
     with lab.start() as process:
