@@ -123,7 +123,7 @@ def test_a_capacity_search_ends_supported(llama, tmp_path):
     with lab.start() as process:
         summary = json.loads(process.communicate()[0])
     capacity = summary["capacity"]
-    print(summary["headline"]["sentence"], capacity)
+    print(summary["answer"], capacity)
     assert (capacity["users"], capacity["failsAt"], capacity["supported"]) == (2, 3, True)
     assert capacity["queuedRequests"] > 0.5
     assert {point["generation"]["tokensCountedBy"] for point in summary["points"]} == {"usage"}
