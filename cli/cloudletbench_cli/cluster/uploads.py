@@ -73,7 +73,7 @@ class Uploads:
                 what = f"{digest} ({info.steps} domains, {format_size(path.stat().st_size)})"
             elif info.conversations:
                 what = f"{digest} ({info.in_brief}, {format_size(path.stat().st_size)})"
-            for note in info.notes:
+            for note in info.conversation_notes:
                 console.print(f"note: {note}", soft_wrap=True)
             with console.status(f"Pushing {what}"):
                 is_new = upload_trace(store, namespace, path, digest)

@@ -134,7 +134,9 @@ def _open_conversations(
         findings = review.notes if spec.digest else review.mistakes
         findings.append(manifests.mistake(trace_set, ("spec", "conversations"), str(error)))
         return None
-    review.notes += [manifests.mistake(trace_set, ("spec", "conversations"), note) for note in info.notes]
+    review.notes += [
+        manifests.mistake(trace_set, ("spec", "conversations"), note) for note in info.conversation_notes
+    ]
     return info
 
 

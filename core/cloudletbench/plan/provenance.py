@@ -31,7 +31,9 @@ def new_provenance(
 ) -> Provenance:
     """Of an Experiment that begins now, with this process's libraries, unless `details` say otherwise."""
     usual = {"started_at": timestamp(), "seed": setup.spec.seed, "versions": versions()}
-    of_traces = (f"TraceSet {name}: {note}" for name, trace in traces.items() for note in trace.notes)
+    of_traces = (
+        f"TraceSet {name}: {note}" for name, trace in traces.items() for note in trace.conversation_notes
+    )
     return Provenance(
         experiment=setup.experiment.name,
         runner=runner,

@@ -109,7 +109,7 @@ class TraceInfo(Record):
         return self.frames / self.fps
 
     @property
-    def notes(self) -> list[str]:
+    def conversation_notes(self) -> list[str]:
         return self.conversations.notes if self.conversations else []
 
     @property

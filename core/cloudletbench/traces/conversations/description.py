@@ -29,7 +29,7 @@ class ConversationsDescription(TraceInfo):
 
     def as_text(self) -> str:
         lines = [f"{name:<14} {fact}" for name, fact in {"Digest": self.digest, **self.facts}.items()]
-        lines += [f"Note           {note}" for note in self.notes]
+        lines += [f"Note           {note}" for note in self.conversation_notes]
         lines += [f"System prompt  {self.system_prompt}"] if self.system_prompt else []
         for number, conversation in enumerate(self.first_conversations, start=1):
             lines += ["", f"Conversation {number}, {count_of(conversation.turns, 'turn')}"]
