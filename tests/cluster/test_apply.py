@@ -24,8 +24,13 @@ def test_no_example_changes_by_being_applied_again_in_any_way(kubectl):
     manifests = load_manifests([examples])
     assert len(manifests.resources) > 30
     kubectl("apply", "--filename", examples)
-    # `run --cluster` sends a digest in place of a recording's path.
-    resources = [r for r in manifests.resources if not getattr(r.spec, "recording", None)]
+    # `run --cluster` sends a digest in place of the path of a recording or of conversations.
+    kinds = ("recording", "conversations")
+    resources = [
+        r
+        for r in manifests.resources
+        if not any(getattr(getattr(r.spec, k, None), "path", None) for k in kinds)
+    ]
     for source, documents in ((examples, None), ("-", as_list(resources, manifests))):
         told = kubectl("apply", "--filename", source, stdin=documents).stdout
         assert {line.split()[-1] for line in told.splitlines()} == {"unchanged"}, told
