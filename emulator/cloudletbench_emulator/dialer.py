@@ -27,7 +27,8 @@ from cloudletbench_emulator.channel import Channel, ConnectionPool
 from cloudletbench_emulator.links.base import Links, ModelledConnection
 from cloudletbench_emulator.timers import Timers
 from cloudletbench_emulator.transports import Route, Transport
-from cloudletbench_emulator.transports.base import IdleTimeout, Listener, reset_on_close
+from cloudletbench_emulator.transports.base import Listener, reset_on_close
+from cloudletbench_emulator.transports.keep_alive import IdleTimeout
 from cloudletbench_emulator.transports.probes import blank_jpeg
 from cloudletbench_emulator.transports.registry import secrets_of, tls_context, transport_class
 

@@ -27,7 +27,7 @@ from cloudletbench.results.attempt import Assignment, RunningInstance
 from cloudletbench.results.backend_metrics import CACHE, QUEUED, RUNNING, Scrapes, recorded
 from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.samples import READINGS
-from cloudletbench.text.display import shortened
+from cloudletbench.text.display import on_one_line, shortened
 from cloudletbench.wire.address import Address
 from cloudletbench_emulator.dialer import Dialer
 from cloudletbench_emulator.metrics_page import PageReader
@@ -160,8 +160,8 @@ class Target:
 
     def _quoted(self, text: str) -> str:
         """A server may repeat what it was sent."""
-        words = "".join(c if c.isprintable() else " " for c in text).split()
-        return f" ({shortened(' '.join(words), 200)})" if words and not self._has_secret else ""
+        line = on_one_line(text)
+        return f" ({shortened(line, 200)})" if line and not self._has_secret else ""
 
 
 @dataclass(eq=False, repr=False)

@@ -10,7 +10,7 @@ import pytest
 from cloudletbench.resources.link import Link
 from cloudletbench_emulator.links.base import LinkedUsers
 from cloudletbench_emulator.links.model.connection import ModelledLinks
-from cloudletbench_emulator.transports.base import IdleTimeout, KeepAlive
+from cloudletbench_emulator.transports.keep_alive import IdleTimeout, KeepAlive
 from tests.transports import rig
 from tests.transports.rig import backend, connected, proxied, tcp_server
 from tests.transports.test_http import OK

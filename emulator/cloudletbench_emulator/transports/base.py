@@ -7,10 +7,8 @@ import re
 import socket
 import ssl
 import struct
-import sys
 import typing
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
@@ -20,6 +18,7 @@ import msgspec
 from cloudletbench.errors import RunError
 from cloudletbench.resources.protocol import Protocol
 from cloudletbench.results.samples import Feedback, FrameOutcome
+from cloudletbench.text.display import on_one_line
 from cloudletbench.traces.conversations.turns import Audio
 from cloudletbench.wire.address import Address
 from cloudletbench.wire.content import Unreadable
@@ -28,89 +27,7 @@ from cloudletbench.wire.feedback import ErrorReply, ReplyReader
 from cloudletbench.wire.framing import ProtocolError
 from cloudletbench.wire.tap import NOTE
 from cloudletbench_emulator.timers import Timers
-
-_BYTES_ACKED = struct.Struct("120xQ")
-"""tcpi_bytes_acked in Linux's struct tcp_info."""
-_EARLY, _LATE = 0.003, 0.03
-"""How far from its usual time a server's timer may be seen to end a connection, in seconds."""
-_REMEMBERED = 7
-
-
-class IdleTimeout:
-    """How long one backend lets connections idle, learnt from those that it closed."""
-
-    def __init__(self) -> None:
-        self._lifetimes: deque[float] = deque(maxlen=_REMEMBERED)
-
-    def observe(self, idle_seconds: float) -> None:
-        self._lifetimes.append(idle_seconds)
-
-    def explains(self, idle_seconds: float) -> bool:
-        """Most must agree, since a worker that crashes also closes idle connections, of any age."""
-        alike = sum(-_EARLY <= idle_seconds - seen <= _LATE for seen in self._lifetimes)
-        return alike >= 2 and 2 * alike >= len(self._lifetimes)
-
-
-class KeepAlive:
-    """Tells a kept-alive connection that was closed as idle from one on which the backend died on a frame.
-
-    The two look alike when the close crosses the frame on its way. Only the first allows sending it again.
-    """
-
-    def __init__(
-        self, sock: socket.socket, timeout: IdleTimeout, now: Callable[[], float], round_trip: float
-    ) -> None:
-        self._socket, self._timeout, self._now, self._round_trip = sock, timeout, now, round_trip
-        self._idle_since: float | None = None
-        self._sent_at = self._sent_bytes = 0.0
-        self._acknowledged: int | None = None
-        self.awaits_reply = False
-        self.has_heard = False
-        """Whether any data has come since the frame was sent."""
-
-    def on_sent(self, size: int) -> None:
-        self._sent_at, self._sent_bytes = self._now(), size
-        self.awaits_reply, self.has_heard = True, False
-        self._acknowledged = _bytes_acknowledged(self._socket)
-
-    def on_reply(self, at: float) -> None:
-        self._idle_since, self.awaits_reply = at, False
-
-    def was_idle(self, *, is_reset: bool = False, is_announced: bool = False) -> bool:
-        """Call it as the backend ends the connection.
-
-        `is_announced` is whether what came since the frame only says that the connection has timed out.
-        """
-        if self._idle_since is None or (self.awaits_reply and self.has_heard and not is_announced):
-            return False
-        now = self._now()
-        if not self.awaits_reply or self._has_missed_frame(is_reset):
-            self._timeout.observe(now - self._idle_since)
-            return True
-        # The frame reached the backend's kernel, or a proxy, in the instant in which the timer ran out.
-        is_prompt = now - self._sent_at <= self._round_trip + _LATE
-        return is_prompt and self._timeout.explains(now - self._idle_since)
-
-    def _has_missed_frame(self, is_reset: bool) -> bool:
-        """TCP's FIN acknowledges all that came before it. A reset does not, but two full segments are."""
-        if not self._acknowledged or _bytes_acknowledged(self._socket) != self._acknowledged:
-            return False
-        return not is_reset or self._sent_bytes > 2 * self._socket.getsockopt(
-            socket.IPPROTO_TCP, socket.TCP_MAXSEG
-        )
-
-
-def _bytes_acknowledged(sock: socket.socket) -> int | None:
-    """By the peer, in the connection's life. None where the system does not say."""
-    if sys.platform != "linux":
-        return None
-    try:
-        info = sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _BYTES_ACKED.size)
-        acknowledged: int = _BYTES_ACKED.unpack(info)[0]
-    except (OSError, struct.error):
-        return None
-    return acknowledged
-
+from cloudletbench_emulator.transports.keep_alive import IdleTimeout, KeepAlive
 
 Message = tuple[bytes, bytes | memoryview]
 """A head and the image that follows it, apart, so that the image is copied only as it is sent."""
@@ -250,8 +167,8 @@ def quoted(said: str, protocol: Protocol, lead: str) -> str:
     """The backend's words, on one line. Nothing where they could repeat the credentials."""
     if any(header.value_from for header in protocol.headers):
         return ""
-    words = "".join(c if c.isprintable() else " " for c in said[:_QUOTED_CHARACTERS]).split()
-    return lead + " ".join(words) if words else ""
+    line = on_one_line(said[:_QUOTED_CHARACTERS])
+    return lead + line if line else ""
 
 
 def reset_on_close(sock: socket.socket) -> None:
