@@ -27,6 +27,7 @@ from cloudletbench_emulator.timers import Offset, Timers, offset_of
 from cloudletbench_emulator.transports.base import ERROR_REPLY, Refusal, Reply
 from cloudletbench_emulator.transports.probes import TapProbe, blank_like
 from cloudletbench_emulator.users.population import LiveSession
+from cloudletbench_emulator.users.task import Steps
 
 _TAP_SECONDS = 3.0
 
@@ -139,8 +140,10 @@ class Preparation:
         """Waits for all of this shard's instances, and warms those whose first user it has."""
         self._check_open_files()
         first_seat = {seat.instance: seat for seat in reversed(self._assignment.seats)}
+        script = Script(trace, self._backend.effective_protocol) if trace.conversations else None
         work = [
-            partial(self._warm, seat, trace, seat == first_seat[name]) for name, seat in self._seat_at.items()
+            partial(self._warm, seat, trace.steps, script, seat == first_seat[name])
+            for name, seat in self._seat_at.items()
         ]
         await _gather_limited(work, len(work))
 
@@ -169,11 +172,10 @@ class Preparation:
             if users > (limit := open_files_limit()) - RESERVED_FILES:
                 raise TooManyOpenFiles(f"backend {instance}, for {users} users,", limit)
 
-    async def _warm(self, seat: Seat, trace: Trace, is_ours: bool) -> None:
+    async def _warm(self, seat: Seat, steps: Steps, script: Script | None, is_ours: bool) -> None:
         frames: Iterator[Request]
-        steps = trace.steps
-        if trace.conversations:
-            frames = iter(Script(trace, self._backend.effective_protocol).first_question, None)
+        if script:
+            frames = iter(script.first_question, None)
         elif self._backend.app:
             # The ends of steps make the application do all of its work, and their starts do the least.
             frames = itertools.cycle([step[end] for step in steps for end in (-1, 0)])
@@ -181,7 +183,7 @@ class Preparation:
             # It may keep one task for all connections, which a later frame would move on.
             frames = itertools.repeat(steps[0][0])
             self._dialer.probe_image = blank_like(steps[0][0])
-        first = next(frames) if trace.conversations else steps[0][0]
+        first = next(frames) if script else steps[0][0]
         exchange = await self._with_retries(seat, partial(self._open_when_ready, seat.user, first))
         # The vision application warms itself: users' frames would teach it their domains ahead of time.
         until = self._timers.now() + (

@@ -12,7 +12,7 @@ unset PYTHONPATH
 
 if [ ! -e "$LLAMA/smollm2.gguf" ]; then
   say "Installing llama.cpp"
-  command -v micromamba >/dev/null || die "llama.cpp comes from conda-forge; install micromamba"
+  have micromamba || die "llama.cpp comes from conda-forge; install micromamba"
   rm -rf "$LLAMA"
   quietly micromamba create --yes --prefix "$LLAMA/conda" --override-channels --channel conda-forge llama.cpp
   # That package cannot convert the hub's models.

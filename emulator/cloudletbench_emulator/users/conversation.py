@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from cloudletbench.results.samples import FrameOutcome, TaskOutcome
@@ -143,9 +143,6 @@ class Conversations(Flow):
         assert isinstance(self._channel, ConnectionPool)
         return self._channel
 
-    def _later(self, when: float, then: Callable[[float], None]) -> None:
-        self._timers.call_at(when, lambda at: then(at) if self._outcome is None else None)
-
     def _capture(self, at: float) -> None:
         """The user begins a question. Speaking takes its time, and typing is part of thinking."""
         if self._outcome is not None:
@@ -162,11 +159,13 @@ class Conversations(Flow):
         speech = sum(part.seconds for part in parts if isinstance(part, Audio))
         chunk = self._settings.speech_chunk
         if speech:
-            self._later(at + min(chunk or speech, speech), partial(self._ask, at, at + speech))
+            self._timers.call_at(at + min(chunk or speech, speech), partial(self._ask, at, at + speech))
         else:
             self._ask(at, at, at)
 
     def _ask(self, began: float, spoken: float, at: float) -> None:
+        if self._outcome is not None:
+            return
         pool, self._last_frame_id = self._pool, self._last_frame_id + 1
         frame_id, encoder = self._last_frame_id, pool.connection
         assert isinstance(encoder, Transport)
