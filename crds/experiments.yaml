@@ -109,6 +109,8 @@ spec:
                   message: vision needs app
                 - rule: '!has(self.footprint) || has(self.app)'
                   message: footprint needs app
+                - rule: '!has(self.observe) || has(self.endpoint)'
+                  message: observe needs endpoint
                 - rule: '(has(self.app) ? 1 : 0) + (has(self.protocol) ? 1 : 0) <= 1'
                   message: give at most one of app, protocol
                 - rule: '(has(self.app) ? 1 : 0) + (has(self.metrics) ? 1 : 0) <= 1'
@@ -1054,6 +1056,40 @@ spec:
                     type: string
                     maxLength: 4096
                     pattern: ^[^\x00]+$
+                  observe:
+                    description: The pods or the process behind the endpoint, whose CPU, memory, GPU and restarts
+                      are then recorded.
+                    type: object
+                    x-kubernetes-validations:
+                    - rule: '(has(self.selector) ? 1 : 0) + (has(self.pid) ? 1 : 0) + (has(self.pidFile) ? 1 : 0)
+                        + (has(self.port) ? 1 : 0) == 1'
+                      message: give exactly one of selector, pid, pidFile, port
+                    properties:
+                      selector:
+                        description: 'The pods that have all these labels, in the Experiment''s namespace, such
+                          as {app: detector}. Only on a cluster.'
+                        type: object
+                        minProperties: 1
+                        maxProperties: 16
+                        additionalProperties:
+                          type: string
+                      pid:
+                        description: A process of this machine, with its children. Only in local runs.
+                        type: integer
+                        maximum: 2147483647
+                        minimum: 1
+                      pidFile:
+                        description: A file that holds the process's id, relative to the manifest's folder. A restart
+                          is followed. Only in local runs.
+                        type: string
+                        maxLength: 4096
+                        pattern: ^[^\x00]+$
+                      port:
+                        description: The process that listens on this TCP port here. A restart is followed. Only
+                          in local runs.
+                        type: integer
+                        maximum: 65535
+                        minimum: 1
                   protocol:
                     description: What a template, command or endpoint speaks. The default is Gabriel over WebSocket.
                     type: object

@@ -21,6 +21,7 @@ from cloudletbench.resources.base import (
 )
 from cloudletbench.resources.footprint import FootprintSource
 from cloudletbench.resources.lego import LegoTask
+from cloudletbench.resources.observe import Observe
 from cloudletbench.resources.protocol import Protocol, check_endpoint, check_tap
 from cloudletbench.resources.quantities import ComputeResources, parse_cpu_set
 from cloudletbench.resources.simulation import Simulation
@@ -94,6 +95,7 @@ class Backend(PoolSettings):
         needs("lego", "app"),
         needs("vision", "app"),
         needs("footprint", "app"),
+        needs("observe", "endpoint"),
         at_most_one("app", "protocol"),
         at_most_one("app", "metrics"),
         at_most_one("endpoint", "pools"),
@@ -116,6 +118,8 @@ class Backend(PoolSettings):
     replaced in the arguments and set in the environment. Only in local runs."""
     endpoint: Annotated[Text | None, checked_by(check_endpoint)] = None
     """A backend that already runs, such as ws://cloudlet.example:9099 or https://cloudlet.example/detect."""
+    observe: Observe | None = None
+    """The pods or the process behind the endpoint, whose CPU, memory, GPU and restarts are then recorded."""
     protocol: Protocol | None = None
     """What a template, command or endpoint speaks. The default is Gabriel over WebSocket."""
     tap: bool | None = None
