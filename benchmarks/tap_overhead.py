@@ -77,7 +77,7 @@ def main():
         found = {wire: measure(wire, gabriel_ports) for wire in rig.WIRES}
     for wire, (*seconds, client_cpu) in found.items():
         cells = [f"{each * 1e3:.2f}" for each in seconds]
-        print(f"| {wire} | {' | '.join(cells)} | {client_cpu / found['websocket'][-1]:.1f} |")
+        print(f"| {wire} | {' | '.join(cells)} | {client_cpu / found['gabrielWebsocket'][-1]:.1f} |")
 
 
 if __name__ == "__main__":

@@ -45,10 +45,11 @@ _UPGRADE = (
     "Sec-WebSocket-Key: {key}\r\nSec-WebSocket-Version: 13\r\n\r\n"
 )
 _REMEDIES = {
-    "grpc": "it speaks HTTP/2, as gabriel-server's default, gRPC, does; "
+    "gabrielGrpc": "it speaks HTTP/2, as gabriel-server's default, gRPC, does; "
     "set protocol: {gabriel: {transport: grpc}}, or an endpoint with grpc://",
-    "zeromq": "it speaks ZeroMQ; set protocol: {gabriel: {transport: zeromq}}, or an endpoint with tcp://",
-    "websocket": "it speaks WebSocket; set protocol: {gabriel: {transport: websocket}}, or an endpoint with ws://",
+    "gabrielZeromq": "it speaks ZeroMQ; set protocol: {gabriel: {transport: zeromq}}, or an endpoint with tcp://",
+    "gabrielWebsocket": "it speaks WebSocket; "
+    "set protocol: {gabriel: {transport: websocket}}, or an endpoint with ws://",
     "http": "it speaks plain HTTP; set protocol: {http: {}}, or an endpoint with http://",
 }
 
@@ -78,17 +79,19 @@ async def _detect_mismatch(sock: socket.socket, protocol: Protocol, address: Add
         first = await _first_bytes(sock, _ANSWER_SECONDS)
     if (spoken := _spoken(first)) is None or protocol.wire in (spoken, "custom"):
         return None
-    return Mismatch(_REMEDIES[spoken], spoken != "http" and (spoken, protocol.wire) != ("websocket", "http"))
+    return Mismatch(
+        _REMEDIES[spoken], spoken != "http" and (spoken, protocol.wire) != ("gabrielWebsocket", "http")
+    )
 
 
 def _spoken(first: bytes) -> str | None:
     if first[3:9] == _HTTP2_SETTINGS:
-        return "grpc"
+        return "gabrielGrpc"
     if first[:1] == b"\xff" and first[9:10] == b"\x7f":
-        return "zeromq"
+        return "gabrielZeromq"
     if not first.startswith(b"HTTP/1.") or first[9:12] in _STILL_STARTING:
         return None
-    return "websocket" if first[9:12] == b"101" else "http"
+    return "gabrielWebsocket" if first[9:12] == b"101" else "http"
 
 
 async def _first_bytes(sock: socket.socket, timeout: float) -> bytes:

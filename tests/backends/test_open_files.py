@@ -97,7 +97,7 @@ async def test_our_backend_tells_the_emulator_of_its_limit_and_floods_no_log(tmp
     [port], log = rig.free_ports(1), tmp_path / "log"
     with (
         running("-n 64", log, "-c", BARE_BACKEND, port),
-        rig.dialing(rig.backend("websocket"), [port]) as (dialer, timers),
+        rig.dialing(rig.backend("gabrielWebsocket"), [port]) as (dialer, timers),
     ):
         (await rig.opened(dialer, timers)).close()
         opening = (Exchange.open(dialer, timers, 0, shaped=False, timeout=20) for _ in range(100))

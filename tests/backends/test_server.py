@@ -140,7 +140,7 @@ async def test_a_frame_and_a_reply_that_fill_the_buffers_bring_no_warning(gate, 
     server = GabrielServer(lambda: Counter(gate), engine="counter", workers=1, tokens=1, metrics=metrics)
     with contextlib.closing(await server.listen("127.0.0.1", 0)) as listener:
         async with rig.connected(
-            rig.backend("websocket"), [listener.sockets[0].getsockname()[1]]
+            rig.backend("gabrielWebsocket"), [listener.sockets[0].getsockname()[1]]
         ) as exchange:
             assert (await exchange.send_frame(rig.jpeg(bytes(8_000_000)), timeout=30)).reply.size > 8_000_000
     assert caplog.messages == []

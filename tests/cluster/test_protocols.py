@@ -55,7 +55,7 @@ def test_the_real_gabriel_server_on_each_transport(kubectl, namespace, tmp_path)
     push_task(kubectl, namespace, tmp_path)
     peer = packed_peer()
     # Its WebSocket server listens only on localhost.
-    taps = {transport: transport == "websocket" for transport in rig.GABRIEL}
+    taps = {transport: transport == "websocket" for transport in rig.GABRIEL.values()}
     for transport, tap in taps.items():
         protocol = {"gabriel": {"transport": transport}, "feedback": rig.STEP_RULE}
         server = container("-c", AWAIT_PEER, f"{transport}=7000")

@@ -20,7 +20,7 @@ from tests.transports import rig
 from tests.transports.conftest import gabriel_ports, peers  # noqa: F401 (fixtures)
 
 IMAGES = [picture(shade, comment=text) for shade, text in enumerate(["", "shows:1", "a", "b", "shows:2"])]
-SCHEMES = {"websocket": "ws", "zeromq": "tcp", "grpc": "grpc"}
+SCHEMES = {"gabrielWebsocket": "ws", "gabrielZeromq": "tcp", "gabrielGrpc": "grpc"}
 
 
 @pytest.fixture
@@ -37,19 +37,19 @@ def assert_recorded_and_followed(cli, done):
     assert checked.status == 0, checked
 
 
-@pytest.mark.parametrize("transport", SCHEMES)
-def test_the_real_gabriel_client_is_recorded(cli, record, transport, gabriel_ports):  # noqa: F811
+@pytest.mark.parametrize("wire", SCHEMES)
+def test_the_real_gabriel_client_is_recorded(cli, record, wire, gabriel_ports):  # noqa: F811
     async def started():
-        async with rig.server_for(transport, gabriel_ports):
+        async with rig.server_for(wire, gabriel_ports):
             pass
 
     def client(url):
         files = sorted(write_files(Path("sent"), {f"{n}.jpg": i for n, i in enumerate(IMAGES)}).iterdir())
-        command = [*rig.PEER, "send", transport, url.removeprefix("grpc://"), "reader", *files]
+        command = [*rig.PEER, "send", rig.GABRIEL[wire], url.removeprefix("grpc://"), "reader", *files]
         return subprocess.check_output(command, text=True, timeout=120).splitlines()
 
     asyncio.run(started())
-    endpoint = f"{SCHEMES[transport]}://127.0.0.1:{gabriel_ports[transport]}"
+    endpoint = f"{SCHEMES[wire]}://127.0.0.1:{gabriel_ports[wire]}"
     write_experiment(Path("study.yaml"), {"endpoint": endpoint, "protocol": {"feedback": rig.STEP_RULE}})
     done, results = record(client, "--backend", "study.yaml", "--fps", "2")
     assert [json.loads(result)["task"]["built"] for result in results] == [None, 1, None, None, 2]

@@ -28,7 +28,8 @@ from cloudletbench_emulator.timers import RealTimers
 HERE = Path(__file__).parent
 PEERS = Path(sys.prefix, "peers")
 PEER = [str(PEERS / "bin" / "python"), str(HERE / "gabriel_peer.py")]
-GABRIEL = ("websocket", "zeromq", "grpc")
+GABRIEL = {"gabrielWebsocket": "websocket", "gabrielZeromq": "zeromq", "gabrielGrpc": "grpc"}
+"""The transport of each of its wires."""
 WIRES = (*GABRIEL, "legacyGabriel", "http")
 STEP_RULE = {"step": {"field": "task.built"}}
 
@@ -40,15 +41,15 @@ def jpeg(inside=b""):
 def backend(protocol, **settings):
     """`protocol` may be just the name of a wire."""
     if isinstance(protocol, str):
-        protocol = {"gabriel": {"transport": protocol}} if protocol in GABRIEL else {protocol: {}}
+        protocol = {"gabriel": {"transport": GABRIEL[protocol]}} if protocol in GABRIEL else {protocol: {}}
     return Backend.parse({"command": ["unused"], "protocol": protocol, **settings})
 
 
 @contextlib.contextmanager
 def real_gabriel(mode="serve"):
-    """Yields the port of each transport. `connected` waits for them."""
+    """Yields the port of each wire. `connected` waits for them."""
     ports = dict(zip(GABRIEL, free_ports(3), strict=True))
-    arguments = [f"{name}={port}" for name, port in ports.items()]
+    arguments = [f"{GABRIEL[wire]}={port}" for wire, port in ports.items()]
     with subprocess.Popen([*PEER, mode, *arguments], start_new_session=True) as server:
         try:
             yield ports

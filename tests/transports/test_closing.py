@@ -116,7 +116,7 @@ def test_a_close_after_the_frame_arrived_is_excused_only_by_the_backends_timer(
 
 async def test_calls_go_on_after_the_real_servers_graceful_goaway(peers):
     with rig.real_gabriel("aging") as ports:
-        async with connected(backend("grpc"), [ports["grpc"]]) as exchange:
+        async with connected(backend("gabrielGrpc"), [ports["gabrielGrpc"]]) as exchange:
             connection, seen = exchange._channel.connection, []
             is_graceful = connection._is_graceful
             connection._is_graceful = lambda frame: seen.append(frame.kind) or is_graceful(frame)
@@ -130,11 +130,11 @@ async def test_calls_go_on_after_the_real_servers_graceful_goaway(peers):
 @pytest.mark.parametrize(("last_stream", "error"), [(1, 0), (3, 11)])
 async def test_a_goaway_with_an_error_or_without_our_calls_ends_the_connection(last_stream, error):
     async def talk(reader, writer):
-        writer.write(WELCOMES["grpc"])
+        writer.write(WELCOMES["gabrielGrpc"])
         await reader.readuntil(b"frame")
         writer.write(http2(7, struct.pack("!II", last_stream, error), stream=0))
         await reader.read()
 
-    async with tcp_server(talk) as ports, connected(backend("grpc"), ports) as exchange:
+    async with tcp_server(talk) as ports, connected(backend("gabrielGrpc"), ports) as exchange:
         assert await exchange.send_frame(b"frame", timeout=30) is None
         assert exchange.is_closed

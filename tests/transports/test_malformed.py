@@ -54,28 +54,28 @@ def grpc(message):
 
 ZMTP = (b"\xff" + bytes(8) + b"\x7f\x03\x00NULL").ljust(64, b"\0") + short(4, b"\x05READY")
 WELCOMES = {
-    "websocket": short(0x82, REGISTERED),
-    "zeromq": ZMTP + short(0, REGISTERED),
-    "grpc": http2(4, b"", stream=0) + http2(1, b"\x88", flags=4) + grpc(REGISTERED),
+    "gabrielWebsocket": short(0x82, REGISTERED),
+    "gabrielZeromq": ZMTP + short(0, REGISTERED),
+    "gabrielGrpc": http2(4, b"", stream=0) + http2(1, b"\x88", flags=4) + grpc(REGISTERED),
 }
 REPLIES = {
-    "websocket": short(0x02, RESULT[:9]) + short(0x89, b"") + short(0x80, RESULT[9:]),
-    "zeromq": short(0, RESULT),
-    "grpc": grpc(RESULT),
+    "gabrielWebsocket": short(0x02, RESULT[:9]) + short(0x89, b"") + short(0x80, RESULT[9:]),
+    "gabrielZeromq": short(0, RESULT),
+    "gabrielGrpc": grpc(RESULT),
     "legacyGabriel": sized(SAID),
     "http": b"HTTP/1.1 200 OK\r\nServer-Timing: a;dur=1\r\nContent-Length: %d\r\n\r\n%b" % (len(SAID), SAID),
 }
 REQUESTS = {
-    "websocket": GET + bytes([0x82, 0x80 | len(FRAME), 0, 0, 0, 0]) + FRAME,
-    "zeromq": ZMTP + short(0, FRAME),
-    "grpc": b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + grpc(FRAME),
+    "gabrielWebsocket": GET + bytes([0x82, 0x80 | len(FRAME), 0, 0, 0, 0]) + FRAME,
+    "gabrielZeromq": ZMTP + short(0, FRAME),
+    "gabrielGrpc": b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + grpc(FRAME),
     "legacyGabriel": sized(b'{"frame_id":1}') + sized(rig.jpeg()),
     "http": b"POST / HTTP/1.1\r\nContent-Length: 5\r\n\r\n" + rig.jpeg(),
 }
 TOO_LARGE = [
-    ("websocket", b"\x82\x7f" + (2**26 + 1).to_bytes(8)),
-    ("zeromq", b"\x02" + (2**26 + 1).to_bytes(8)),
-    ("grpc", http2(0, b"\0" + (2**26 + 1).to_bytes(4))),
+    ("gabrielWebsocket", b"\x82\x7f" + (2**26 + 1).to_bytes(8)),
+    ("gabrielZeromq", b"\x02" + (2**26 + 1).to_bytes(8)),
+    ("gabrielGrpc", http2(0, b"\0" + (2**26 + 1).to_bytes(4))),
     ("legacyGabriel", (2**26 + 1).to_bytes(4)),
     ("legacyGabriel", sized(b'{"data_size":%d}' % (2**26 + 1))),
     ("http", b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % (2**26 + 1)),
@@ -100,7 +100,7 @@ async def reply_after(wire, pieces, *, closes):
     writers, is_up = [], asyncio.Event()
 
     async def talk(reader, writer):
-        if wire == "websocket":
+        if wire == "gabrielWebsocket":
             key = re.search(rb"Key: (\S+)", await reader.readuntil(b"\r\n\r\n"))[1]
             proof = hashlib.sha1(key + b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11").digest()
             writer.write(UPGRADE % base64.b64encode(proof))
@@ -150,9 +150,9 @@ async def test_a_reply_that_is_too_large_is_refused_by_its_start(wire, start):
 
 
 async def test_a_reply_without_end_is_refused():
-    assert await reply_after("websocket", fragments(65), closes=False) is None
+    assert await reply_after("gabrielWebsocket", fragments(65), closes=False) is None
     for wire, pieces in [
-        ("websocket", [welcome_of("websocket"), *fragments(65)]),
+        ("gabrielWebsocket", [welcome_of("gabrielWebsocket"), *fragments(65)]),
         ("http", [b"HTTP/1.1 200 OK\r\n\r\n", *[MEBIBYTE] * 65]),
     ]:
         decoder = DECODERS[wire]()
@@ -165,7 +165,7 @@ async def test_the_tap_inflates_no_more_than_the_limit():
     deflater = zlib.compressobj(1, wbits=-zlib.MAX_WBITS)
     packed = (deflater.compress(MEBIBYTE) + deflater.flush(zlib.Z_FULL_FLUSH)) * 65
     with pytest.raises(TooLarge):
-        list(DECODERS["websocket"]().replies(UPGRADE + b"\xc2\x7f" + len(packed).to_bytes(8) + packed))
+        list(DECODERS["gabrielWebsocket"]().replies(UPGRADE + b"\xc2\x7f" + len(packed).to_bytes(8) + packed))
 
 
 async def test_the_tap_reads_masked_and_compressed_frames():
@@ -174,12 +174,12 @@ async def test_the_tap_reads_masked_and_compressed_frames():
     for _ in range(2):  # The second refers to the first.
         packed = (deflater.compress(FRAME) + deflater.flush(zlib.Z_SYNC_FLUSH))[:-4]
         requests += bytes([0xC2, 0x80 | len(packed), *mask, *(b ^ mask[n % 4] for n, b in enumerate(packed))])
-    assert followed("websocket", requests, b"", 7)[0] == [rig.jpeg()] * 2
+    assert followed("gabrielWebsocket", requests, b"", 7)[0] == [rig.jpeg()] * 2
 
 
 async def test_the_tap_passes_on_a_refused_handshake_with_its_body():
     refusal = b"HTTP/1.1 503 Busy\r\nContent-Length: 14\r\n\r\nsorry, no room"
-    assert followed("websocket", GET, refusal, 200) == ([], [], refusal)
+    assert followed("gabrielWebsocket", GET, refusal, 200) == ([], [], refusal)
 
 
 def test_headers_are_read_in_linear_time():
@@ -189,7 +189,7 @@ def test_headers_are_read_in_linear_time():
 
 
 def welcome_of(wire):
-    return UPGRADE * (wire == "websocket") + WELCOMES.get(wire, b"")
+    return UPGRADE * (wire == "gabrielWebsocket") + WELCOMES.get(wire, b"")
 
 
 def followed(wire, requests, replies, size):

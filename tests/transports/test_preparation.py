@@ -127,7 +127,7 @@ async def test_a_first_reply_that_is_no_answer_is_named(said, message, impatient
         assert message in await complaint_of(rig.backend("http"), ports)
 
 
-@pytest.mark.parametrize("wire", ["http", "websocket"])
+@pytest.mark.parametrize("wire", ["http", "gabrielWebsocket"])
 @pytest.mark.parametrize(
     ("headers", "message"),
     [
@@ -150,7 +150,7 @@ async def test_a_server_of_another_protocol_is_named_for_what_it_speaks(
     spoken, gabriel_ports, impatient, monkeypatch
 ):
     monkeypatch.setattr(preparation, "_CONNECT_SECONDS", 0.2)
-    remedy = "{http: {}}" if spoken == "http" else f"{{transport: {spoken}}}"
+    remedy = "{http: {}}" if spoken == "http" else f"{{transport: {rig.GABRIEL[spoken]}}}"
 
     async def complaint(wire, tap):
         async with rig.proxied(wire, own, stamps=True) as tapped:
@@ -166,7 +166,7 @@ async def test_a_server_of_another_protocol_is_named_for_what_it_speaks(
 async def test_a_websocket_that_is_closed_before_its_handshake_is_waited_for(monkeypatch):
     monkeypatch.setattr(dialer, "_GREETING_SECONDS", 0.01)
     async with rig.tcp_server(lambda reader, _: reader.read(1)) as ports:
-        complaint = await complaint_of(rig.backend("websocket", startupTimeout="200ms"), ports)
+        complaint = await complaint_of(rig.backend("gabrielWebsocket", startupTimeout="200ms"), ports)
     assert "within 0.2s" in complaint and "before the WebSocket handshake" in complaint
 
 

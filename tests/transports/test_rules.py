@@ -111,10 +111,10 @@ def test_no_reply_breaks_a_reader(content):
 @pytest.mark.parametrize(
     ("endpoint", "protocol", "wire", "tls", "address"),
     [
-        ("ws://a:1", None, "websocket", False, ("a", (1,), "/")),
-        ("wss://a/x", None, "websocket", True, ("a", (443,), "/x")),
-        ("tcp://a:1", {"gabriel": {"engine": "e"}}, "zeromq", False, ("a", (1,), "/")),
-        ("grpcs://[::1]:1", None, "grpc", True, ("::1", (1,), "/")),
+        ("ws://a:1", None, "gabrielWebsocket", False, ("a", (1,), "/")),
+        ("wss://a/x", None, "gabrielWebsocket", True, ("a", (443,), "/x")),
+        ("tcp://a:1", {"gabriel": {"engine": "e"}}, "gabrielZeromq", False, ("a", (1,), "/")),
+        ("grpcs://[::1]:1", None, "gabrielGrpc", True, ("::1", (1,), "/")),
         ("https://a/see?b=1", None, "http", True, ("a", (443,), "/see?b=1")),
         ("tcp://a:9098", {"legacyGabriel": {}}, "legacyGabriel", False, ("a", (9098, 9111), "/")),
     ],

@@ -63,12 +63,12 @@ async def relay(port, reader, writer, *, up, down):
     await asyncio.gather(copy(reader, backend_writer, up), copy(backend_reader, writer, down))
 
 
-async def send(transport, address, engine, images, folder):
+async def send(wire, address, engine, images, folder):
     """With the real client."""
     files = [folder / f"{index}.jpg" for index in range(len(images))]
     for file, image in zip(files, images, strict=True):
         file.write_bytes(image)
-    command = [*rig.PEER, "send", transport, address, engine, *files]
+    command = [*rig.PEER, "send", GABRIEL[wire], address, engine, *files]
     printed = await asyncio.to_thread(subprocess.check_output, command, text=True, timeout=120)
     return [json.loads(line) for line in printed.splitlines()]
 
@@ -88,7 +88,7 @@ def test_frames_arrive_whole_and_without_timestamps_the_split_is_unknown(wire, g
 
 @pytest.mark.parametrize("wire", GABRIEL)
 async def test_rules_tokens_and_errors_of_the_real_server(wire, gabriel_ports):
-    spec = backend({"gabriel": {"transport": wire}, "feedback": rig.STEP_RULE})
+    spec = backend({"gabriel": {"transport": GABRIEL[wire]}, "feedback": rig.STEP_RULE})
     async with connected(spec, [gabriel_ports[wire]]) as exchange:
         assert exchange._channel.connection.tokens == 2
         frames = (b"hands", b"shows:1", b"shows:1", b"bad", b"shows:2")
@@ -101,7 +101,7 @@ async def test_rules_tokens_and_errors_of_the_real_server(wire, gabriel_ports):
 
 async def test_a_silent_zeromq_user_sends_heartbeats(gabriel_ports, monkeypatch):
     monkeypatch.setattr(gabriel, "_HEARTBEAT_SECONDS", 0.01)
-    async with connected(backend("zeromq"), [gabriel_ports["zeromq"]]) as exchange:
+    async with connected(backend("gabrielZeromq"), [gabriel_ports["gabrielZeromq"]]) as exchange:
         echoes, connection = asyncio.Queue(), exchange._channel.connection
         monkeypatch.setattr(connection, "_take", echoes.put_nowait)
         assert [await asyncio.wait_for(echoes.get(), 30) for _ in range(3)] == [b""] * 3
@@ -148,7 +148,9 @@ def test_the_tap_times_each_frame_and_changes_no_reply(wire, gabriel_ports):
     assert abs(clock.seconds - (unix_time - before)) <= clock.error + after - before
 
 
-@pytest.mark.parametrize(("wire", "scheme"), [("websocket", "ws://"), ("zeromq", "tcp://"), ("grpc", "")])
+@pytest.mark.parametrize(
+    ("wire", "scheme"), [("gabrielWebsocket", "ws://"), ("gabrielZeromq", "tcp://"), ("gabrielGrpc", "")]
+)
 async def test_the_proxy_sees_what_the_real_client_and_server_say(wire, scheme, gabriel_ports, tmp_path):
     watcher = Watcher()
     async with server_for(wire, gabriel_ports) as own, proxied(wire, own, observer=watcher) as [port]:
@@ -185,19 +187,19 @@ async def test_the_real_client_finishes_a_task_on_our_lego_backend(peers, tmp_pa
     with contextlib.closing(await server.listen("127.0.0.1", 0)) as listener:
         address = f"ws://127.0.0.1:{listener.sockets[0].getsockname()[1]}"
         images = [bytes(frame) for step in steps for frame in list(step)[-3:]]
-        results = await send("websocket", address, "lego", images, tmp_path)
+        results = await send("gabrielWebsocket", address, "lego", images, tmp_path)
     completed = [result["step"] for result in results if result.get("feedback") == "positive"]
     assert completed == list(range(1, len(states) + 1))
 
 
-@pytest.mark.parametrize("wire", ["websocket", "grpc"])
+@pytest.mark.parametrize("wire", ["gabrielWebsocket", "gabrielGrpc"])
 def test_gabriel_over_tls(wire, gabriel_ports, certificate):
     async def unwrap(reader, writer):
         await writer.start_tls(certificate.context)
         await relay(gabriel_ports[wire], reader, writer, up=[], down=[])
 
     async def converse():
-        protocol = {"gabriel": {"transport": wire}, "tls": {"ca": certificate.pem}}
+        protocol = {"gabriel": {"transport": GABRIEL[wire]}, "tls": {"ca": certificate.pem}}
         async with rig.tcp_server(unwrap) as ports:
             async with connected(backend(protocol), ports) as exchange:
                 trips = await asyncio.gather(*(exchange.send_frame(image, timeout=30) for image in images))

@@ -230,9 +230,9 @@ class HttpDecoder(Decoder):
 
 
 DECODERS: dict[str, type[Decoder]] = {
-    "websocket": WebSocketDecoder,
-    "zeromq": ZeroMqDecoder,
-    "grpc": GrpcDecoder,
+    "gabrielWebsocket": WebSocketDecoder,
+    "gabrielZeromq": ZeroMqDecoder,
+    "gabrielGrpc": GrpcDecoder,
     "legacyGabriel": LegacyDecoder,
     "http": HttpDecoder,
 }

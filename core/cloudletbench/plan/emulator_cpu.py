@@ -20,11 +20,11 @@ class _Cost(NamedTuple):
 
 
 _WIRES = {
-    "websocket": _Cost(45, 0.8),
+    "gabrielWebsocket": _Cost(45, 0.8),
     "legacyGabriel": _Cost(45, 0.8),
     "http": _Cost(45, 0.8),
-    "zeromq": _Cost(60, 0.8),
-    "grpc": _Cost(90, 1.2),
+    "gabrielZeromq": _Cost(60, 0.8),
+    "gabrielGrpc": _Cost(90, 1.2),
 }
 _OTHER_WIRE = _Cost(150, 1.2)
 _TOKENS_A_SECOND = 50

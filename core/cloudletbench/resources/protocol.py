@@ -12,14 +12,25 @@ from cloudletbench.resources.feedback import Condition, FeedbackRules
 from cloudletbench.resources.http import Header, Http, SecretValue
 from cloudletbench.resources.openai import TEXT_FIELDS, OpenAi, check_base
 
-Wire = Literal["websocket", "zeromq", "grpc", "legacyGabriel", "http", "custom"]
+Wire = Literal[
+    "gabrielWebsocket", "gabrielZeromq", "gabrielGrpc", "legacyGabriel", "http", "websocket", "grpc", "custom"
+]
+"""What travels on a connection. It is not stored."""
 
+_GABRIEL_WIRES: dict[str, Wire] = {
+    "websocket": "gabrielWebsocket",
+    "zeromq": "gabrielZeromq",
+    "grpc": "gabrielGrpc",
+}
+"""By `gabriel.transport`."""
 _SCHEMES: dict[Wire, tuple[str, str | None]] = {
-    "websocket": ("ws", "wss"),
-    "zeromq": ("tcp", None),
-    "grpc": ("grpc", "grpcs"),
+    "gabrielWebsocket": ("ws", "wss"),
+    "gabrielZeromq": ("tcp", None),
+    "gabrielGrpc": ("grpc", "grpcs"),
     "legacyGabriel": ("tcp", None),
     "http": ("http", "https"),
+    "websocket": ("ws", "wss"),
+    "grpc": ("grpc", "grpcs"),
     "custom": ("tcp", "tls"),
 }
 """Without TLS, and with it."""
@@ -149,11 +160,11 @@ class Protocol(Spec):
             return "legacyGabriel"
         if self.http or self.openai or self.custom:
             return "custom" if self.custom else "http"
-        return (self.gabriel and self.gabriel.transport) or "websocket"
+        return _GABRIEL_WIRES[(self.gabriel and self.gabriel.transport) or "websocket"]
 
     @property
     def is_gabriel_5(self) -> bool:
-        return self.wire in ("websocket", "zeromq", "grpc")
+        return self.wire in _GABRIEL_WIRES.values()
 
     def url(self, host: str, port: int, results_port: int | None = None) -> str:
         """Of an instance that listens there."""
@@ -165,12 +176,11 @@ class Protocol(Spec):
         if endpoint is None:
             return self
         scheme = urlsplit(endpoint).scheme
-        implied = next((wire for wire, schemes in _SCHEMES.items() if scheme in schemes), None)
         changes: dict[str, Any] = {}
         if self.is_gabriel_5 and not (self.gabriel and self.gabriel.transport):
-            if implied in ("websocket", "zeromq", "grpc"):
+            if implied := next((name for name, w in _GABRIEL_WIRES.items() if scheme in _SCHEMES[w]), None):
                 changes["gabriel"] = (self.gabriel or Gabriel()).model_copy(update={"transport": implied})
-            elif implied == "http" and not self.gabriel:
+            elif scheme in _SCHEMES["http"] and not self.gabriel:
                 changes["http"] = Http()
         if scheme in SECURE_SCHEMES and not self.tls:
             changes["tls"] = Tls()

@@ -12,13 +12,14 @@ from cloudletbench.resources.protocol import Protocol
 from cloudletbench_emulator.transports.base import Transport
 
 _BUILT_IN = {
-    "websocket": "gabriel:GabrielWebSocket",
-    "zeromq": "gabriel:GabrielZeroMq",
-    "grpc": "gabriel_grpc:GabrielGrpc",
+    "gabrielWebsocket": "gabriel:GabrielWebSocket",
+    "gabrielZeromq": "gabriel:GabrielZeroMq",
+    "gabrielGrpc": "gabriel_grpc:GabrielGrpc",
     "legacyGabriel": "legacy_gabriel:LegacyGabriel",
     "http": "http:HttpTransport",
     "openai": "openai:OpenAiTransport",
 }
+_ALPN = {"gabrielGrpc": "h2", "grpc": "h2", "http": "http/1.1"}
 
 
 def transport_class(protocol: Protocol) -> type[Transport]:
@@ -56,6 +57,6 @@ def tls_context(protocol: Protocol) -> ssl.SSLContext | None:
         context = ssl.create_default_context(cadata=ca)
     except (ssl.SSLError, ValueError, TypeError):
         raise RunError("protocol.tls.caFrom does not hold certificates in PEM") from None
-    if protocol.wire in ("grpc", "http"):
-        context.set_alpn_protocols(["h2" if protocol.wire == "grpc" else "http/1.1"])
+    if alpn := _ALPN.get(protocol.wire):
+        context.set_alpn_protocols([alpn])
     return context
