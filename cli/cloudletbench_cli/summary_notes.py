@@ -11,6 +11,7 @@ from cloudletbench_analysis.summary.messages import (
     criterion_title,
     describe_losses,
     describe_machines,
+    describe_replicas,
     describe_token_count,
     describe_user,
 )
@@ -54,6 +55,7 @@ def _about_users(summary: Summary, shown: Sequence[PointSummary]) -> Iterator[st
         yield f"{FEW_SAMPLES} Too few samples for a p95, so this is the largest one."
     if len(points) == 1:
         yield from _about_one(points[0])
+    yield from _about_observed(summary, shown)
     if token_count := describe_token_count(points):
         yield token_count
     left_out = sum(point.window.left_out.sent for point in points)
@@ -70,6 +72,28 @@ def _about_users(summary: Summary, shown: Sequence[PointSummary]) -> Iterator[st
     yield from describe_machines(points)
     if summary.synthetic:
         yield "The conversations are synthetic." if all_converse(points) else "The trace is synthetic."
+
+
+def _about_observed(summary: Summary, shown: Sequence[PointSummary]) -> Iterator[str]:
+    """Of a search, at the fewest users that missed. Otherwise at the points where most happened."""
+    misses = [point for point in shown if summary.searches and is_first_miss(point, summary)]
+    pools = [
+        (point, pool, pool.replicas) for point in misses or shown for pool in point.pools if pool.replicas
+    ]
+    pools.sort(key=lambda each: (each[2].restarts, each[2].max - each[2].min), reverse=True)
+    for point, pool, replicas in pools[:_MAX_NOTES_OF_A_KIND]:
+        which = f" pool {pool.name}" * (len(point.pools) > 1) + f" at {point.label}" * (
+            len(summary.points) > 1
+        )
+        used, parts = pool.resources, []
+        if used.cpu_cores:
+            parts.append(f"{used.cpu_cores.mean:.2f} cores")
+        if used.cpu_share is not None:
+            parts.append(f"{'the busiest at ' * (replicas.max > 1)}{percent(used.cpu_share)} of its CPU")
+        if used.memory_bytes:
+            parts.append(f"{used.memory_bytes.mean / 2**20:,.0f} MiB")
+        use = ", ".join(parts) or "resource use not read"
+        yield f"Observed{which}: {describe_replicas(replicas)}; {use}."
 
 
 def _about_one(point: PointSummary) -> Iterator[str]:

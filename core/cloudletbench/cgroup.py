@@ -13,14 +13,19 @@ def _read(path: Path) -> str | None:
         return None
 
 
-def _counters(path: Path) -> dict[str, str]:
-    lines = (line.partition(" ") for line in (_read(path) or "").splitlines())
+def _of_cpu(root: Path, name: str) -> str | None:
+    """Version 1 has a tree for each controller, and `root` may lie above those."""
+    return _read(root / name) or _read(root / "cpu" / name)
+
+
+def _counters(root: Path) -> dict[str, str]:
+    lines = (line.partition(" ") for line in (_of_cpu(root, "cpu.stat") or "").splitlines())
     return {name: value for name, _, value in lines}
 
 
 def cpu_limit(root: Path = _ROOT) -> float | None:
     """In cores."""
-    version_1 = (_read(root / "cpu/cpu.cfs_quota_us"), _read(root / "cpu/cpu.cfs_period_us"))
+    version_1 = (_of_cpu(root, "cpu.cfs_quota_us"), _of_cpu(root, "cpu.cfs_period_us"))
     quota, period = (_read(root / "cpu.max") or "").split() or version_1
     if quota is None or period is None or not quota.strip().isdecimal():
         return None
@@ -30,7 +35,7 @@ def cpu_limit(root: Path = _ROOT) -> float | None:
 def throttled_seconds(root: Path = _ROOT) -> float | None:
     if cpu_limit(root) is None:
         return None
-    counters = _counters(root / "cpu.stat") or _counters(root / "cpu/cpu.stat")
+    counters = _counters(root)
     if version_2 := counters.get("throttled_usec"):
         return int(version_2) / 1e6
     return int(version_1) / 1e9 if (version_1 := counters.get("throttled_time")) else None
@@ -40,11 +45,32 @@ def used_seconds(root: Path = _ROOT) -> float | None:
     """The CPU time of all that runs under the limit."""
     if cpu_limit(root) is None:
         return None
-    if version_2 := _counters(root / "cpu.stat").get("usage_usec"):
+    if version_2 := _counters(root).get("usage_usec"):
         return int(version_2) / 1e6
     return int(version_1) / 1e9 if (version_1 := _read(root / "cpuacct/cpuacct.usage")) else None
 
 
+def limiting(pid: int, root: Path = _ROOT, proc: Path = Path("/proc")) -> Path | None:
+    """The cgroup with the tightest CPU limit on another process, of those that do not hold this one too."""
+    ours = _cgroups_of(proc / "self", root)
+    limits = {each: cpu_limit(each) for each in _cgroups_of(proc / str(pid), root) if each not in ours}
+    return min((each for each in limits if limits[each]), key=lambda each: limits[each] or 0, default=None)
+
+
+def _cgroups_of(process: Path, root: Path) -> list[Path]:
+    """The one that controls its CPU, and then those above."""
+    lines = [line.split(":", 2) for line in (_read(process / "cgroup") or "").splitlines()]
+    version_1 = [(root / "cpu", path) for _, controllers, path in lines if "cpu" in controllers.split(",")]
+    for top, path in version_1 or [(root, path) for _, controllers, path in lines if not controllers]:
+        own = Path(path.lstrip("/"))
+        # One outside this process's cgroup namespace cannot be read from here.
+        return [] if ".." in own.parts else [top / each for each in (own, *own.parents)]
+    return []
+
+
+def allowed_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def usable_cores() -> float:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, cpu_limit() or cores)
+    return min(allowed_cores(), cpu_limit() or allowed_cores())

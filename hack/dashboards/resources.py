@@ -58,6 +58,7 @@ def build() -> Dashboard:
         sections={"Backend instances": [_instances()], "Inside built-in backends": [_built_in()]},
         folded={
             "Competition for the machine, in a local run": [_local()],
+            "Observed services": [_observed()],
             "Pods, on a cluster": [_pods()],
             "GPUs, on a cluster with the DCGM exporter": [_gpus()],
         },
@@ -184,6 +185,23 @@ def _local() -> list[Panel]:
             "cpu_wait",
             "threads",
         ),
+    ]
+
+
+def _observed() -> list[Panel]:
+    chosen = 'experiment_namespace=~"$namespace", experiment=~"$experiment"'
+    pods = total(
+        "experiment_namespace, experiment, pool", f"cloudletbench_operator_ready_replicas{{{chosen}}}"
+    )
+    process = total(POD, f"cloudletbench_instance_ready_replicas{{{BACKENDS}}}")
+    return [
+        graph(
+            "Replicas ready",
+            "The pods that backend.observe selects and that are ready, or 1 while an observed process runs.",
+            COUNT,
+            Line("{{experiment}} · {{pool}}{{pod}}", f"{pods} or {process}", "blue"),
+            otherwise="No run has backend.observe",
+        )
     ]
 
 

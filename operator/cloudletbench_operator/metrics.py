@@ -26,6 +26,14 @@ class Metrics:
         self.queue_depth = Gauge(
             f"{_PREFIX}_work_queue_depth", "Resources that wait for a reconcile pass", registry=registry
         )
+        # The scraper's own `namespace` is the operator's.
+        self._ready_replicas = Gauge(
+            f"{_PREFIX}_ready_replicas",
+            "Pods that backend.observe selects, and that are ready",
+            ["experiment_namespace", "experiment", "pool"],
+            registry=registry,
+        )
+        self._observed_pools: dict[tuple[str, str], set[str]] = {}
         # A series that appears only with its first count has no rate.
         for outcome in get_args(AttemptOutcome):
             self.runs.labels(outcome)
@@ -33,6 +41,14 @@ class Metrics:
             self.reconcile_errors.labels(kind)
             self.reconcile_seconds.labels(kind)
         self.count_experiments({})
+
+    def count_replicas(self, namespace: str, experiment: str, by_pool: Mapping[str, int]) -> None:
+        """The pools that are left out lose their series."""
+        for pool in self._observed_pools.pop((namespace, experiment), set()) - by_pool.keys():
+            self._ready_replicas.remove(namespace, experiment, pool)
+        for pool, ready in by_pool.items():
+            self._ready_replicas.labels(namespace, experiment, pool).set(ready)
+            self._observed_pools.setdefault((namespace, experiment), set()).add(pool)
 
     def count_experiments(self, by_phase: Mapping[str, int]) -> None:
         for phase in get_args(ExperimentPhase):

@@ -15,6 +15,8 @@ from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.population import UserPopulation
 from cloudletbench.resources.status import ExperimentStatus
 from cloudletbench.results.attempt import unix_time
+from cloudletbench.results.observed import pod_selectors
+from cloudletbench.results.runs import Run
 from cloudletbench.store.protocol import ExperimentKey, StoreRefusal, StoreUnavailable
 from cloudletbench.store.records import ExperimentState
 from cloudletbench_operator.cache import ExperimentCache, references_of
@@ -26,6 +28,7 @@ from cloudletbench_operator.reconcile.acceptance import accept
 from cloudletbench_operator.reconcile.conditions import status_of
 from cloudletbench_operator.reconcile.decision import ObservedExperiment, ObservedTraceSet, Stored
 from cloudletbench_operator.reconcile.experiment import has_ended, may_have_begun
+from cloudletbench_operator.selection import SelectedPod, without_our_pods
 from cloudletbench_operator.settings import Object
 from cloudletbench_operator.store_api import StoreApi
 
@@ -72,6 +75,8 @@ class Observer:
         observed = replace(observed, stored=stored)
         if stored is None:
             return await self._with_references(observed, status.revision)
+        if isinstance(stored.step, Run):
+            observed = replace(observed, selected=await self._selected(owner, stored.step))
         if any(attempt.reports for attempt in stored.state.open_attempts):
             return replace(observed, heartbeats=await self._heartbeats(names))
         return observed
@@ -93,6 +98,13 @@ class Observer:
 
     async def _pods(self, owner: Owner) -> list[Pod]:
         return [Pod(pod) for pod in await self._kube.find("Pod", owner.namespace, selector=owner.selector)]
+
+    async def _selected(self, owner: Owner, run: Run) -> dict[str, list[SelectedPod]]:
+        selected = {}
+        for pool, selector in pod_selectors(run.point.backend).items():
+            pods = await self._kube.find("Pod", owner.namespace, selector=without_our_pods(selector))
+            selected[pool] = [SelectedPod(pod) for pod in pods]
+        return selected
 
     async def _with_references(self, observed: ObservedExperiment, copies: str | None) -> ObservedExperiment:
         # A sweep's values are any text, and must not become another path of the API.

@@ -5,7 +5,7 @@ import hashlib
 import logging
 import secrets
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar, assert_never
@@ -26,6 +26,7 @@ from cloudletbench_operator.reconcile.conditions import shortened
 from cloudletbench_operator.reconcile.decision import Decision, Observed, ObservedExperiment, QueueEntry
 from cloudletbench_operator.reconcile.experiment import reconcile_experiment
 from cloudletbench_operator.reconcile.traceset import reconcile_trace_set
+from cloudletbench_operator.selection import SelectedPod
 from cloudletbench_operator.settings import Object, Settings
 from cloudletbench_operator.store_api import StoreApi
 
@@ -74,6 +75,7 @@ class Reconciler:
         """Returns the seconds until the next look."""
         resource = await self._kube.get(*key)
         if resource is None or "deletionTimestamp" in resource["metadata"]:
+            self._count_replicas(key, {})
             return None
         if key.kind == "ConfigMap":
             return await self._publish_settings(resource)
@@ -82,6 +84,7 @@ class Reconciler:
         if key.kind == "TraceSet":
             return await self._pass(reconcile_trace_set, await self._observer.trace_set(resource))
         observed = await self._observer.experiment(resource)
+        self._count_replicas(key, observed.selected)
         position, phase = observed.position, QueueEntry.of(resource).phase
         has_room = position.running + position.ahead < self._settings.max_concurrent_experiments
         if phase == "Queued" and has_room:
@@ -89,6 +92,11 @@ class Reconciler:
         if phase in ("Pending", "Queued", "Suspended") and observed.stored is None:
             return await self._keep_waiting(observed, is_queued=phase == "Queued")
         return await self._pass(reconcile_experiment, observed)
+
+    def _count_replicas(self, key: Key, selected: Mapping[str, list[SelectedPod]]) -> None:
+        if key.kind == "Experiment":
+            ready = {pool: sum(pod.is_ready for pod in pods) for pool, pods in selected.items()}
+            self._metrics.count_replicas(key.namespace, names.label_value(key.name), ready)
 
     async def _publish_settings(self, config_map: Object) -> float | None:
         data = {names.SETTINGS_KEY: self._settings.model_dump_json()}

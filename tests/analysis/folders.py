@@ -9,6 +9,7 @@ from cloudletbench.results import layout, samples
 from cloudletbench.results.accuracy import Reference
 from cloudletbench.results.attempt import Assignment, AttemptManifest, Provenance, RunningInstance
 from cloudletbench.results.files import ResultsFolder
+from cloudletbench.results.observed import pod_selectors
 from cloudletbench.results.runs import Conclusion, Verdict
 from cloudletbench.results.samples import (
     FRAMES,
@@ -141,6 +142,8 @@ class Results:
             users = [play(seat.user) for seat in placement.seats]
         instances = [
             RunningInstance(**dict(instance), url="ws://127.0.0.1:1", node="edge", cores=4)
+            if instance.pool not in pod_selectors(run.point.backend)
+            else RunningInstance(**dict(instance), url="ws://127.0.0.1:1")
             for instance in placement.instances
         ]
         assignment = Assignment(

@@ -40,6 +40,7 @@ ASSIGNMENT = assignment_of(
 )
 # Their values are the user's own, or are listed elsewhere.
 OPEN_LABELS = ("le", "group", "number", "backend", "host", "criterion", "title", "experiment", "role", "pod")
+OPEN_LABELS += ("experiment_namespace", "pool")
 
 
 def process_registry():
@@ -59,12 +60,13 @@ def registries(monkeypatch, tmp_path):
     (runner := CollectorRegistry()).register(local := LocalMetrics(tmp_path, experiment="e"))
     local.note_use({"default-0": dict.fromkeys([*get_args(Measure), "hostCores"], 1.0)})
     VisionApplication(synthetic_scenario("classification", images=40), None, vision := process_registry())
+    (operator := Metrics()).count_replicas("lab", "study", {"default": 2})
     return {
         "Emulators": emulator,
         "Built-in backends": backend,
         "The vision backend": vision,
         "The local runner": runner,
-        "The operator": Metrics().registry,
+        "The operator": operator.registry,
     }
 
 

@@ -43,4 +43,4 @@ def test_the_dashboards_work_on_a_local_run(tmp_path):
             panel["title"] for heading, panel in panels(resources) if "on a cluster" in heading
         }
         empty = {title for title, _ in prometheus.empty_queries(resources, everything, *span)}
-        assert empty == needs_a_cluster <= folded_titles(resources)
+        assert empty == needs_a_cluster | {"Replicas ready"} <= folded_titles(resources)

@@ -16,6 +16,7 @@ from cloudletbench_operator.metrics import Metrics
 from cloudletbench_operator.reconciler import Reconciler
 from cloudletbench_operator.settings import Images, Settings
 from cloudletbench_operator.store_api import Frozen
+from tests.support_pods import selected
 
 NAMESPACE = "lab"
 SETTINGS = Settings(
@@ -57,9 +58,7 @@ class Cluster:
         return copied(self.objects.get((kind, namespace, name)))
 
     async def find(self, kind, namespace=None, *, selector=""):
-        label, _, value = selector.partition("=")
-        found = [r for r in self.all(kind) if not label or r["metadata"]["labels"].get(label) == value]
-        return copied(found)
+        return copied(selected(self.all(kind), namespace, selector))
 
     async def create(self, resource, *, dry_run=False):
         if resource["kind"] == self.refused_kind and (refusal := self.refusal(resource)):
@@ -231,7 +230,9 @@ class World:
         return [(m.outcome, m.reason) for m in self.results(name).manifests.values()]
 
     def pods(self, component=None):
-        return [p for p in self.cluster.all("Pod") if component in (None, component_of(p))]
+        """Those that the operator made."""
+        made = [p for p in self.cluster.all("Pod") if names.COMPONENT in p["metadata"]["labels"]]
+        return [p for p in made if component in (None, component_of(p))]
 
     # The operator.
 

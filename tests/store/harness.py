@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -33,6 +34,7 @@ from cloudletbench_operator.store.uploads import Traces
 from cloudletbench_operator.store.volume import Volume
 from cloudletbench_operator.store.worker import AnalysisWorker
 from cloudletbench_operator.store_api import StoreApi
+from tests.support_pods import selected
 
 KEY = ExperimentKey("lab", "11111111-aaaa")
 FIRST = AttemptPaths(1, 1)
@@ -108,6 +110,7 @@ class FakeApiServer:
         self.experiments = {}
         self.kubelet_port = None
         self.exporters = {}
+        self.pods, self.listings = [], Counter()
         self.app = web.Application()
         self.app.add_routes(
             [
@@ -156,6 +159,10 @@ class FakeApiServer:
         return web.json_response({"status": {"addresses": addresses, "daemonEndpoints": endpoints}})
 
     async def _pods(self, request):
+        if "fieldSelector" not in request.query:
+            self.listings["pods"] += 1
+            namespace, selector = request.match_info.get("namespace"), request.query["labelSelector"]
+            return web.json_response({"items": selected(self.pods, namespace, selector)})
         node = request.query["fieldSelector"].split(",")[0].removeprefix("spec.nodeName=")
         address = self.exporters.get((node, request.query["labelSelector"]))
         if request.match_info.get("namespace", "gpu-operator") != "gpu-operator":

@@ -105,3 +105,20 @@ def test_mig_instances_have_their_own_activity_and_share_the_cards_power():
         "a": use(0.25, 10, 100, "gpuEngineActive"),
         "b": use(0.75, 30, 100, "gpuEngineActive"),
     }
+
+
+def test_a_pod_that_comes_back_under_its_name_goes_on_counting():
+    measures = PodMeasures("lab", {"a"})
+    measures.read(cadvisor_page("lab", "a", at=1000, cpu=7))
+    again = measures.read(cadvisor_page("lab", "a", at=1012, cpu=9).replace("/kubepods/a", "/kubepods/a2"))
+    assert {(1012, "a", "cpuSeconds", 16), (1012, "a", "memoryBytes", 5e7)} < set(again)
+
+
+def test_an_observed_pod_is_no_foreign_load_however_long_it_has_run():
+    observed = set()
+    load = NodeLoad("lab", "study-", observed)
+    load.read(node_page(1, 100, study=(1, 0)))
+    observed.add("detector-0")
+    load.read(node_page(10, 115, study=(10, 10), detector=(10, 9000)))
+    read = load.read(node_page(20, 150, study=(20, 20), detector=(20, 9020)))
+    assert (20, "foreignCpuSeconds", 10) in read

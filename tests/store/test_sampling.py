@@ -3,6 +3,7 @@ import ssl
 import subprocess
 import time
 from collections import Counter, defaultdict
+from itertools import groupby
 
 import pyarrow.parquet as pq
 import pytest
@@ -10,10 +11,12 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from cloudletbench.results.attempt import RunningInstance
+from cloudletbench_operator.names import OWNER_UID
 from cloudletbench_operator.store import sources
 from cloudletbench_operator.store.sources import Dcgm
 from tests.store.harness import FIRST, KEY, eventually, make_assignment, make_setup, manifest_of
 from tests.store.pages import backend_page, cadvisor_page, dcgm_page
+from tests.support_pods import their_pod
 
 
 class Node:
@@ -83,7 +86,9 @@ async def node(store, self_signed, monkeypatch):
     monkeypatch.setattr(sources, "BACKEND_INTERVAL", 0.02)
     monkeypatch.setattr(sources, "NODE_INTERVAL", 0.02)
     monkeypatch.setattr(sources, "GPU_INTERVAL", 0.02)
+    monkeypatch.setattr(sources, "PODS_INTERVAL", 0.02)
     node = Node()
+    store.kubernetes.listings = node.scrapes
     plain, kubelet = TestServer(node.app()), TestServer(node.app())
     await plain.start_server()
     await kubelet.start_server(ssl=self_signed)
@@ -204,3 +209,46 @@ async def test_sampling_goes_on_after_a_restart(store, node):
     assert after[: len(before)] == before
     assert len(after) > len(before)
     assert after == sorted(after)
+
+
+OBSERVED = {"endpoint": "http://detector:8000/", "observe": {"selector": {"app": "detector"}}}
+
+
+async def test_observed_pods_are_followed_to_any_node(store, node):
+    pods, gpu = (
+        store.kubernetes.pods,
+        [{"name": "app", "resources": {"limits": {"nvidia.com/gpu": "1", "cpu": "2"}}}],
+    )
+    pods += [
+        their_pod("a", restarts=4, containers=gpu),
+        their_pod("b", namespace="other"),
+        their_pod("emulator", labels={"app": "detector", OWNER_UID: "1"}),
+        their_pod("unscheduled", phase="Pending", nodeName=""),
+    ]
+    endpoint = RunningInstance(name="default-0", pool="default", url=OBSERVED["endpoint"])
+    assignment = await start(store, endpoint, setup=make_setup(backend=OBSERVED))
+    await node.scraped("metrics", "metrics/cadvisor")
+    pods[0]["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z"
+    await node.scraped("pods")
+    pods[0] = their_pod("b", nodeName="node2", hostNetwork=True)
+    await node.scraped("pods")
+    await node.scraped("metrics/cadvisor")
+    await store.operator.commit(KEY, manifest_of(assignment))
+
+    changes = {
+        key: [v for v, _ in groupby(value for _, value in rows)] for key, rows in readings(store).items()
+    }
+    a, b = "default-0/node1/a", "default-0/node2/b"
+    assert changes.pop(("default-0", "readyReplicas")) == [1, 0, 1]
+    # Counters start from what the pod had used before. The traffic of the host's network is not the pod's.
+    both = {"cpuSeconds": [0], "throttledSeconds": [0], "memoryBytes": [5e7]}
+    of_a = {
+        "ready": [1, 0],
+        "restarts": [4],
+        "cpuLimitCores": [2],
+        "receivedBytes": [3000],
+        "sentBytes": [500],
+    }
+    of_a |= {"gpuUtilization": [0.8], "gpuMemoryBytes": [2**20], "gpuPowerWatts": [200]}
+    expected = {a: both | of_a, b: both | {"ready": [1], "restarts": [0]}}
+    assert changes == {(pod, measure): each for pod, own in expected.items() for measure, each in own.items()}

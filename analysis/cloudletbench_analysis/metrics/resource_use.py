@@ -2,16 +2,20 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cloudletbench.resources.backend import Pool
-from cloudletbench.results.attempt import RunningInstance
+from cloudletbench.resources.observe import Observe
 from cloudletbench.results.figures import Level, ResourceUse
+from cloudletbench.results.observed import ObservedPod
 from cloudletbench.results.samples import Floats
 from cloudletbench_analysis.metrics.aggregates import Sum
+from cloudletbench_analysis.metrics.replicas import Replica, middles, replicas_by_pool
 from cloudletbench_analysis.samples.attempts import StoredAttempt
 
 _COUNTERS = ("cpuSeconds", "throttledSeconds", "receivedBytes", "sentBytes")
@@ -29,6 +33,10 @@ _EDGE_SECONDS = 2.0
 # Queues grow steeply from about here.
 _BUSY = 0.8
 _THROTTLED = 0.1
+_UNREAD = 0.1
+"""The share of all pods' time that those may have which ran too briefly to be read. They count as average."""
+_LONG_ENOUGH = 0.25
+"""The share of the window for which pods that come and go must be saturated."""
 
 
 @dataclass(frozen=True)
@@ -56,24 +64,30 @@ def pool_use(attempt: StoredAttempt) -> dict[str, PoolUse]:
         return {}
     readings = without_stale_gpu_readings(attempt, readings, window.start, window.end)
     grid = np.linspace(window.start, window.end, min(math.ceil(window.seconds), _MAX_GRID) + 1)
+    replicas = replicas_by_pool(attempt, readings)
     return {
-        pool.name: _use_of(attempt, pool, readings, grid) for pool in attempt.point.backend.resolved_pools()
+        pool.name: _use_of(pool, replicas.get(pool.name, []), grid)
+        for pool in attempt.point.backend.resolved_pools()
     }
 
 
-def counter_rates(readings: pd.DataFrame, grid: Floats) -> dict[str, dict[str, Floats]]:
-    """By instance and measure, for those in seconds. A cell that readings do not cover gets the mean."""
-    rates: defaultdict[str, dict[str, Floats]] = defaultdict(dict)
-    for (instance, measure), series in readings.dropna().groupby(["instance", "measure"]):
-        times, values = series["time"].to_numpy(float), series["value"].to_numpy(float)
-        if str(measure).endswith("Seconds") and (followed := _follow_counter(times, values, grid)):
-            is_covered = (grid[:-1] >= times[0]) & (grid[1:] <= times[-1])
-            rates[str(instance)][str(measure)] = np.where(is_covered, followed[1], followed[0])
-    return dict(rates)
+def counter_rates(replica: Replica, grid: Floats) -> dict[str, Floats]:
+    """By measure, for those in seconds. While it runs, a cell that readings do not cover gets the mean."""
+    return {
+        measure: followed.filled * replica.runs(grid)
+        for measure, series in replica.series.items()
+        if measure.endswith("Seconds") and (followed := _follow_counter(*series, grid))
+    }
 
 
-def why_unmeasured(field: str, *, has_gpu: bool) -> str:
+def why_unmeasured(field: str, *, has_gpu: bool, observe: Observe | None = None) -> str:
     """For a field of ResourceUse."""
+    if observe and field == "throttledShare":
+        return "what is observed has no CPU limit of its own, or it was not read while all users ran"
+    if observe and observe.selector:
+        if field.startswith("gpu"):
+            return "not every observed pod has a GPU that the DCGM exporter read while all users ran"
+        return "not every observed pod was read twice while all users ran; a kubelet does so every 10 to 20 s"
     if has_gpu and field.startswith("gpu"):
         return (
             "no GPU reading of every instance is known to have been made while all users ran; by default the "
@@ -90,47 +104,102 @@ def resource_figures(levels: dict[str, LevelSum]) -> ResourceUse:
     return ResourceUse.model_validate(figures)
 
 
-def _use_of(attempt: StoredAttempt, pool: Pool, readings: pd.DataFrame, grid: Floats) -> PoolUse:
-    instances = [instance for instance in attempt.assignment.instances if instance.pool == pool.name]
-    means: defaultdict[str, dict[str, float]] = defaultdict(dict)
-    totals: defaultdict[str, Floats] = defaultdict(lambda: np.zeros(len(grid) - 1))
-    used = readings[(readings["pool"] == pool.name) & readings["measure"].isin([*_COUNTERS, *_LEVELS])]
-    for (measure, instance), series in used.dropna().groupby(["measure", "instance"]):
-        follow = _follow_counter if measure in _COUNTERS else _follow_gauge
-        if followed := follow(series["time"].to_numpy(float), series["value"].to_numpy(float), grid):
-            means[str(measure)][str(instance)] = followed[0]
-            totals[str(measure)] += followed[1]
-
+def _use_of(pool: Pool, replicas: list[Replica], grid: Floats) -> PoolUse:
     def level(mean: float, peak: float) -> LevelSum:
-        return LevelSum(mean * attempt.window_seconds, attempt.window_seconds, peak)
+        return LevelSum(mean * float(grid[-1] - grid[0]), float(grid[-1] - grid[0]), peak)
 
+    replicas = [replica for replica in replicas if replica.runs(grid).any()]
+    if not replicas:
+        return PoolUse()
+    runs = np.array([replica.runs(grid) for replica in replicas])
+    lives = runs.mean(axis=1)
+    followed = {
+        measure: [_follow(each, measure, grid) for each in replicas] for measure in {*_COUNTERS, *_LEVELS}
+    }
     levels = {}
     for measure, (name, factor) in _LEVELS.items():
-        # A sum over only some of the instances would look like a lighter load.
-        if instances and len(means[measure]) == len(instances):
-            scale = 1 / len(instances) if measure == "gpuUtilization" else factor
-            levels[name] = level(sum(means[measure].values()) * scale, float(totals[measure].max()) * scale)
-    cpu_share = _cpu_share(pool, instances, means["cpuSeconds"])
-    throttled = max(means["throttledSeconds"].values(), default=None)
-    for name, share in (("cpuShare", cpu_share), ("throttledShare", throttled)):
-        if share is not None:
+        read = {place: own for place, own in enumerate(followed[measure]) if own}
+        unread = np.delete(lives, list(read))
+        # A sum over only some of the replicas would look like a lighter load.
+        if not read or unread.sum() > _UNREAD * lives.sum() or (unread == 1).any():
+            continue
+        each = float(np.average([own.mean for own in read.values()], weights=lives[list(read)]))
+        totals = np.sum([own.cells for own in read.values()], axis=0)
+        if measure == "gpuUtilization":
+            levels[name] = level(each, float((totals / np.maximum(runs.sum(axis=0), 1)).max()))
+        else:
+            levels[name] = level(each * float(lives.sum()) * factor, float(totals.max()) * factor)
+    stretches = list(_stretches(pool, replicas, followed, grid))
+    for name in ("cpuShare", "throttledShare"):
+        if known := {place: each.shares[name] for place, each in enumerate(stretches) if name in each.shares}:
+            share = float(
+                np.average(list(known.values()), weights=[stretches[place].part for place in known])
+            )
             levels[name] = level(share, share)
-    # A program that uses one whole core, and no more, has most likely no second thread to work with.
-    pinned = any(_BUSY <= cores <= 2 - _BUSY for cores in means["cpuSeconds"].values())
     return PoolUse(
         levels,
-        cpu_saturated=pinned or (cpu_share or 0) >= _BUSY or (throttled or 0) >= _THROTTLED,
-        gpu_saturated=max(means["gpuUtilization"].values(), default=0) >= _BUSY,
+        cpu_saturated=sum(each.part for each in stretches if each.cpu_saturated) >= _LONG_ENOUGH,
+        gpu_saturated=sum(each.part for each in stretches if each.gpu_saturated) >= _LONG_ENOUGH,
     )
 
 
-def _cpu_share(pool: Pool, instances: list[RunningInstance], used: dict[str, float]) -> float | None:
+class _Followed(NamedTuple):
+    """One measure of one replica in the window."""
+
+    mean: float
+    """Over the time that its readings cover."""
+    cells: Floats
+    """A counter's rate, or a gauge's peak. 0 where they do not cover it."""
+    filled: Floats
+    """A counter's rate, or a gauge's value. The mean where they do not cover it."""
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    """The time for which the same replicas served. Unless observed pods come or go, it is all the window."""
+
+    part: float
+    """Of the window."""
+    shares: dict[str, float]
+    """By the field of ResourceUse."""
+    cpu_saturated: bool
+    gpu_saturated: bool
+
+
+def _stretches(
+    pool: Pool, replicas: list[Replica], followed: dict[str, list[_Followed | None]], grid: Floats
+) -> Iterator[_Stretch]:
+    """A mean over the window would hide that one pod was saturated until a second one came."""
+    serves = np.array([replica.serves(grid) for replica in replicas])
+    limits = [replica.cpu_limit(grid) for replica in replicas]
     has_own_limit = bool(pool.resources and pool.resources.cpu_limit)
-    shares: defaultdict[str | None, float] = defaultdict(float)
-    for instance in instances:
-        if instance.cores and instance.name in used:
-            shares[instance.name if has_own_limit else instance.node] += used[instance.name] / instance.cores
-    return max(shares.values(), default=None)
+    for serving in np.unique(serves.T, axis=0):
+        cells = (serving == serves.T).all(axis=1)
+        cpu, throttled, gpu = (
+            {
+                place: own.mean if cells.all() else float(own.filled[cells].mean())
+                for place, own in enumerate(followed[measure])
+                if own and serving[place]
+            }
+            for measure in ("cpuSeconds", "throttledSeconds", "gpuUtilization")
+        )
+        of_allowed: defaultdict[object, float] = defaultdict(float)
+        for place, used in cpu.items():
+            if (limit := limits[place]) is not None:
+                of_allowed[place] = used / float(limit[cells].mean())
+            elif cores := replicas[place].cores:
+                of_allowed[place if has_own_limit else replicas[place].node] += used / cores
+        parts = {"cpuShare": of_allowed.values(), "throttledShare": throttled.values()}
+        shares = {name: max(each) for name, each in parts.items() if each}
+        # A program that uses one whole core, and no more, has most likely no second thread to work with.
+        pinned = any(_BUSY <= cores <= 2 - _BUSY for cores in cpu.values())
+        is_full = shares.get("cpuShare", 0) >= _BUSY or shares.get("throttledShare", 0) >= _THROTTLED
+        yield _Stretch(float(cells.mean()), shares, pinned or is_full, max(gpu.values(), default=0) >= _BUSY)
+
+
+def _follow(replica: Replica, measure: str, grid: Floats) -> _Followed | None:
+    follow = _follow_counter if measure in _COUNTERS else _follow_gauge
+    return follow(*replica.series[measure], grid) if measure in replica.series else None
 
 
 def cumulative(counter: Floats) -> Floats:
@@ -139,27 +208,27 @@ def cumulative(counter: Floats) -> Floats:
     return np.cumsum(np.where(steps < 0, counter, steps))
 
 
-def _follow_counter(times: Floats, values: Floats, grid: Floats) -> tuple[float, Floats] | None:
-    """The mean rate over the part of the grid that the readings cover, and the rate in each cell."""
+def _follow_counter(times: Floats, values: Floats, grid: Floats) -> _Followed | None:
     # From a reading long before or after, the rate would be partly that of an idle backend.
     is_near = (times >= grid[0] - _EDGE_SECONDS) & (times <= grid[-1] + _EDGE_SECONDS)
     times, values = times[is_near], values[is_near]
     if len(times) < 2 or (covered := min(times[-1], grid[-1]) - max(times[0], grid[0])) <= 0:
         return None
     growth = np.diff(np.interp(grid, times, cumulative(values)))
-    return float(growth.sum() / covered), growth / np.diff(grid)
+    mean, rates = float(growth.sum() / covered), growth / np.diff(grid)
+    return _Followed(mean, rates, np.where((grid[:-1] >= times[0]) & (grid[1:] <= times[-1]), rates, mean))
 
 
-def _follow_gauge(times: Floats, values: Floats, grid: Floats) -> tuple[float, Floats] | None:
+def _follow_gauge(times: Floats, values: Floats, grid: Floats) -> _Followed | None:
     if times[-1] < grid[0] or times[0] > grid[-1]:
         return None
-    middles = (grid[:-1] + grid[1:]) / 2
-    in_cell = np.interp(middles, times, values)
+    in_cell = np.interp(middles(grid), times, values)
     peaks = in_cell.copy()
     inside = (times > grid[0]) & (times <= grid[-1])
     np.maximum.at(peaks, np.searchsorted(grid, times[inside]) - 1, values[inside])
     covered = (grid[1:] >= times[0]) & (grid[:-1] <= times[-1])
-    return float(in_cell[covered].mean()), np.where(covered, peaks, 0.0)
+    mean = float(in_cell[covered].mean())
+    return _Followed(mean, np.where(covered, peaks, 0.0), np.where(covered, in_cell, mean))
 
 
 _REFRESH_SECONDS = 30.0
@@ -175,12 +244,14 @@ def without_stale_gpu_readings(
 ) -> pd.DataFrame:
     """Also gives MIG instances their `gpuUtilization`. Only pods' readings come from an exporter."""
     pods = [instance.name for instance in attempt.assignment.instances if instance.pod]
-    exported = readings["measure"].isin(_MEASURES) & readings["instance"].isin(pods)
+    observed = {name for name in readings["instance"].dropna().unique() if ObservedPod.parse(name)}
+    exported = readings["measure"].isin(_MEASURES) & readings["instance"].isin([*pods, *observed])
     if not exported.any():
         return readings
     kept = [readings[~exported]]
-    for _, rows in readings[exported].groupby("instance"):
-        first = _first_refresh(rows, start + _SAMPLE_SECONDS)
+    for name, rows in readings[exported].groupby("instance"):
+        # The first readings of a pod that has just come may be of what had its GPU before.
+        first = _first_refresh(rows, max(start + _SAMPLE_SECONDS, rows["time"].min() * (name in observed)))
         # A mean since the previous refresh needs that one to lie within the time too.
         is_mean = rows["measure"] == _ENGINE_ACTIVE
         since = np.where(is_mean, _first_refresh(rows, first), first)

@@ -17,6 +17,7 @@ from cloudletbench.results.attempt import DEVICE_SHARD, Assignment, AttemptManif
 from cloudletbench.results.criteria import exceeds
 from cloudletbench.results.files import list_attempts, read_record
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.observed import ObservedPod
 from cloudletbench.results.samples import (
     CAPTURES,
     FRAMES,
@@ -206,6 +207,8 @@ class StoredAttempt:
     def _readings(self, folders: list[str]) -> pd.DataFrame:
         readings = READINGS.joined([chunk for folder in folders for chunk in self._chunks(READINGS, folder)])
         pools = {instance.name: instance.pool for instance in self.assignment.instances}
+        of_pods = {name: pod for name in set(readings["instance"]) if (pod := ObservedPod.parse(name or ""))}
+        pools |= {name: pools[pod.instance] for name, pod in of_pods.items() if pod.instance in pools}
         readings["pool"] = np.array([pools.get(name) for name in readings["instance"]], object)
         return pd.DataFrame(taken(readings, np.argsort(readings["time"], kind="stable")))
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from cloudletbench.results.accuracy import titled
 from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.figures import WorstUser
+from cloudletbench.results.observed import Replicas
 from cloudletbench.results.summary import VERDICTS, PointSummary, count_of
 
 _LOSSES = {
@@ -101,6 +102,18 @@ def _listed(points: Sequence[PointSummary]) -> str:
     labels = ", ".join(point.label for point in points)
     is_ambiguous = any(", " in point.label for point in points)
     return count_of(len(points), "point") if is_ambiguous or len(labels) > 60 else labels
+
+
+def describe_replicas(replicas: Replicas) -> str:
+    steady = replicas.min == replicas.max
+    ready = (
+        count_of(replicas.max, "replica")
+        if steady
+        else f"{replicas.min} to {count_of(replicas.max, 'replica')}"
+    )
+    mean = "" if steady or replicas.mean is None else f" ({replicas.mean:.1f} while all users ran)"
+    restarts = count_of(replicas.restarts, "restart") if replicas.restarts else "no restart"
+    return f"{ready} ready{mean}, {restarts}"
 
 
 def describe_machines(points: Sequence[PointSummary]) -> Iterator[str]:

@@ -24,12 +24,14 @@ from cloudletbench.results.figures import (
 )
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.metrics import NO_REPLY, NONE_PLANNED, metrics_of, none_answered
+from cloudletbench.results.observed import observed_pools
 from cloudletbench.results.runs import Point, Problem, Verdict
 from cloudletbench.results.summary import EmulatorHealth, PointSummary, Window
 from cloudletbench_analysis.metrics.aggregates import WHOLE, ScopeSum, parts_of
 from cloudletbench_analysis.metrics.backend_metrics import backend_figures
 from cloudletbench_analysis.metrics.collection import frame_counters
 from cloudletbench_analysis.metrics.figures import cluster_of, clustered_metrics, publish
+from cloudletbench_analysis.metrics.replicas import replica_figures
 from cloudletbench_analysis.metrics.resource_use import resource_figures, why_unmeasured
 from cloudletbench_analysis.samples.cache import recall, remember
 from cloudletbench_analysis.stats.distribution import tidy
@@ -290,10 +292,17 @@ class _PointSummariser:
         runs = self._pooled.runs
         resources = resource_figures(self._pooled.sums.resources.get(name, {}))
         has_gpu = name in self._point.backend.pools_with_gpus()
+        observe = observed_pools(self._point.backend).get(name)
         gaps = {
-            f"resources.{field}": (value, why_unmeasured(field, has_gpu=has_gpu))
+            f"resources.{field}": (value, why_unmeasured(field, has_gpu=has_gpu, observe=observe))
             for field, value in resources.model_dump().items()
         }
+        observed = [run.observed[name] for run in runs if name in run.observed]
+        replicas = replica_figures(observed)
+        gaps["replicas"] = replicas, "they were not read" if observe else "backend.observe is not set"
+        if replicas:
+            gaps["replicas.mean"] = replicas.mean, "they were not read while all users ran"
+        nodes = {i.node for run in runs for i in run.instances if i.pool == name and i.node}
         scraped = None
         if metrics := self._point.backend.metrics:
             sums = self._pooled.sums
@@ -306,8 +315,9 @@ class _PointSummariser:
         return PoolFigures(
             **self._part("pool", name, **gaps),
             instances=sum(instance.pool == name for instance in runs[0].instances),
-            nodes=sorted({i.node for run in runs for i in run.instances if i.pool == name and i.node}),
+            nodes=sorted(nodes.union(*(run.nodes for run in observed))),
             resources=resources,
+            replicas=replicas,
             backend_metrics=scraped,
         )
 

@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from cloudletbench.results.attempt import RunningInstance
 from cloudletbench.results.runs import Problem
 from cloudletbench.results.samples import Columns, Floats, FrameOutcome
+from cloudletbench_analysis.metrics.replicas import replicas_by_pool
 from cloudletbench_analysis.metrics.resource_use import counter_rates
 from cloudletbench_analysis.samples.attempts import StoredAttempt, positions_by
 from cloudletbench_analysis.verdict.delays import may_explain
@@ -41,14 +41,15 @@ class ForeignLoad:
         start, end = attempt.window_edges
         slices = min(math.ceil((end - start) / _SLICE_SECONDS), _MOST_SLICES)
         self._edges = np.linspace(start, end, slices + 1)
-        self._rates = (
-            counter_rates(attempt.resources, self._edges) if slices and len(attempt.resources) else {}
-        )
+        self._replicas = [
+            each for pool in replicas_by_pool(attempt, attempt.resources).values() for each in pool
+        ]
+        self._rates = [counter_rates(replica, self._edges) if slices else {} for replica in self._replicas]
 
     @property
     def cores(self) -> float | None:
         """On the cores of the instance that had the most."""
-        foreign = (rates.get("foreignCpuSeconds") for rates in self._rates.values())
+        foreign = (rates.get("foreignCpuSeconds") for rates in self._rates)
         return max((float(each.mean()) for each in foreign if each is not None), default=None)
 
     @property
@@ -60,8 +61,8 @@ class ForeignLoad:
     def shared_nodes(self) -> list[str]:
         """Those of the emulators that also had an instance, or what listens at the endpoint."""
         nodes = {report.node for report in self._attempt.reports.values()}
-        if not any("listenerCpuSeconds" in rates for rates in self._rates.values()):
-            nodes &= {instance.node for instance in self._attempt.assignment.instances}
+        if not any("listenerCpuSeconds" in rates for rates in self._rates):
+            nodes &= {replica.node for replica in self._replicas}
         return sorted(nodes)
 
     @property
@@ -102,31 +103,40 @@ class ForeignLoad:
     @cached_property
     def _held_back(self) -> dict[str, _Instance]:
         stolen = {report.node: report.steal_share or 0.0 for report in self._attempt.reports.values()}
-        found = {}
-        for neighbours in self._on_the_same_cores():
-            rates = [self._rates[instance.name] for instance in neighbours]
+        parts = defaultdict(list)
+        for places in self._on_the_same_cores():
+            neighbours, rates = (
+                [self._replicas[place] for place in places],
+                [self._rates[place] for place in places],
+            )
             used = np.array([_used(each) for each in rates])
             # Where its waits are not known, a backend is taken to have run at half speed on a full machine.
             waited = np.array([each.get("cpuWaitSeconds", _used(each)) for each in rates])
             # While cores are idle, backends wait only for themselves, or for their own limits.
-            taken = np.maximum(rates[0].get("foreignCpuSeconds", 0) - rates[0].get("idleCpuSeconds", 0), 0)
+            # Each replica has the same figures of these cores, but only while it runs.
+            taken = np.zeros(used.shape[1])
+            for each in rates:
+                taken = np.maximum(taken, each.get("foreignCpuSeconds", 0) - each.get("idleCpuSeconds", 0))
             node = neighbours[0].node
             steal = stolen.get(node, 0.0) if node else self.steal_share or 0.0
             lost = waited * np.minimum(taken / np.maximum(waited.sum(axis=0), 1e-9), 1)
             lost += used * steal / max(1 - steal, 0.01)
-            for instance, own, gone in zip(neighbours, used, lost, strict=True):
-                if (_share(gone, own) >= _NOTICEABLE).any():
-                    found[instance.name] = _Instance(own, gone, instance.cores or math.inf)
-        return found
+            for replica, own, gone in zip(neighbours, used, lost, strict=True):
+                parts[replica.instance.name].append(_Instance(own, gone, replica.cores or math.inf))
+        # Which observed pod a frame went to is not known, so they count as one instance.
+        wholes = {name: _together(own) for name, own in parts.items()}
+        return {
+            name: each for name, each in wholes.items() if (_share(each.lost, each.used) >= _NOTICEABLE).any()
+        }
 
-    def _on_the_same_cores(self) -> list[list[RunningInstance]]:
-        """Of the instances whose CPU time is known."""
+    def _on_the_same_cores(self) -> list[list[int]]:
+        """The places of the replicas whose CPU time is known."""
         assignment = self._attempt.assignment
         cpu_sets = {pool.name: pool.cpu_set for pool in assignment.run.point.backend.resolved_pools()}
         places = defaultdict(list)
-        for instance in assignment.instances:
-            if not self._rates.get(instance.name, {}).keys().isdisjoint(_OWN_CPU):
-                places[instance.node, cpu_sets[instance.pool]].append(instance)
+        for place, replica in enumerate(self._replicas):
+            if not self._rates[place].keys().isdisjoint(_OWN_CPU):
+                places[replica.node, cpu_sets[replica.instance.pool]].append(place)
         return list(places.values())
 
     @cached_property
@@ -153,6 +163,12 @@ class ForeignLoad:
     def _by_instance(self, frames: Columns) -> Iterator[tuple[str, NDArray[np.intp]]]:
         names, codes = self._attempt.parts["instance"]
         return ((names[code], rows) for code, rows in positions_by(codes[frames["seat"]]))
+
+
+def _together(parts: list[_Instance]) -> _Instance:
+    """A frame is worked on by one of them, with that one's cores."""
+    used, lost = np.sum([(each.used, each.lost) for each in parts], axis=0)
+    return _Instance(used, lost, max(each.cores for each in parts))
 
 
 def _used(rates: dict[str, Floats]) -> Floats:

@@ -21,6 +21,7 @@ from cloudletbench_analysis.metrics.aggregates import WHOLE, MetricSums, ScopeSu
 from cloudletbench_analysis.metrics.backend_metrics import pool_metrics
 from cloudletbench_analysis.metrics.collection import RunMetrics
 from cloudletbench_analysis.metrics.figures import cluster_of, clustered_metrics
+from cloudletbench_analysis.metrics.replicas import ObservedRun, histories
 from cloudletbench_analysis.metrics.resource_use import LevelSum, pool_use
 from cloudletbench_analysis.metrics.user_counts import OverUsersSum, over_users
 from cloudletbench_analysis.samples.attempts import StoredAttempt
@@ -65,6 +66,8 @@ class RunFacts:
     probes: list[LinkProbe]
     instances: list[RunningInstance]
     scrapes: list[Scrapes]
+    observed: dict[str, ObservedRun]
+    """By pool."""
 
 
 @dataclass(frozen=True)
@@ -167,6 +170,7 @@ def _analysed(attempt: StoredAttempt) -> AnalysedRun:
         probes=worst_probes([probe for report in reports for probe in report.probes]),
         instances=attempt.assignment.instances,
         scrapes=[each for report in reports for each in report.scrapes],
+        observed={pool: own.summed(*attempt.window_edges) for pool, own in histories(attempt).items()},
     )
     return AnalysedRun(facts, sums, blocks)
 

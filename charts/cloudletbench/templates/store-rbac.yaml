@@ -32,12 +32,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get]
-  {{- if .Values.store.dcgm.selector }}
-  # To find the DCGM exporter on a backend's node.
+  # To follow the pods that backend.observe selects, and to find the DCGM exporter on a backend's node.
   - apiGroups: [""]
     resources: [pods]
     verbs: [list]
-  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -1,5 +1,6 @@
 """Carries out one attempt with local processes: it observes them, asks the attempt policy, and acts."""
 
+import math
 import time
 from dataclasses import dataclass, field, replace
 
@@ -24,6 +25,7 @@ from cloudletbench.results.attempt import (
 from cloudletbench.results.device import DeviceProgress
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.layout import AttemptPaths
+from cloudletbench.results.observed import observed_pools
 from cloudletbench.results.runs import Run
 from cloudletbench.wire.address import Address
 from cloudletbench_cli.interrupts import Interrupts
@@ -31,6 +33,7 @@ from cloudletbench_cli.local import disk
 from cloudletbench_cli.local.backends import LocalBackends, cores_left_by, cores_of
 from cloudletbench_cli.local.gpus import Gpus
 from cloudletbench_cli.local.metrics import LocalMetrics
+from cloudletbench_cli.local.observed import NotFound, ObservedProcess
 from cloudletbench_cli.local.processes import Child, Launcher, python_module
 from cloudletbench_cli.local.progress import ProgressDisplay
 from cloudletbench_cli.local.resources import Contention, ResourceSampler
@@ -74,6 +77,8 @@ class Attempt:
         )
         self._shards: dict[int, Child] = {}
         self._shapers: list[Child] = []
+        self._observed: dict[str, ObservedProcess] = {}
+        """By pool."""
         self._sampler: ResourceSampler | None = None
         self._progress_at: float | None = None
         self._since = self._heard_at = self._disk_checked_at = time.monotonic()
@@ -81,7 +86,7 @@ class Attempt:
     def carry_out(self) -> AttemptManifest:
         context = self._context
         try:
-            seen = self._watch(self._launch())
+            seen = self._find_observed() or self._watch(self._launch())
         except RunError as error:
             state = AttemptState(run=self._run.number, attempt=self._run.attempt)
             seen = replace(self._observation(state), error=Cause(Reason.RUN_FAILED, str(error)))
@@ -96,6 +101,24 @@ class Attempt:
         if not (isinstance(end, Complete) and end.may_keep_backends):
             context.backends.retire()
         return policy.manifest_of(self._run, end)
+
+    def _find_observed(self) -> Observation | None:
+        """Returns what ended the attempt, if a process that `backend.observe` names does not turn up."""
+        unassigned = self._observation(AttemptState(run=self._run.number, attempt=self._run.attempt))
+        for pool, observe in observed_pools(self._run.point.backend).items():
+            while pool not in self._observed:
+                try:
+                    self._observed[pool] = ObservedProcess(observe, self._context.study.folder)
+                except NotFound as why:
+                    seconds = time.monotonic() - self._since
+                    obstacle = policy.nothing_to_observe(pool, str(why), math.inf if observe.pid else seconds)
+                    seen = replace(
+                        unassigned, obstacle=obstacle, seconds=seconds, cancellation=self._cancellation(0)
+                    )
+                    if not isinstance(policy.decide(seen), Step):
+                        return seen
+                    time.sleep(_POLL_SECONDS)
+        return None
 
     def _watch(self, assignment: Assignment) -> Observation:
         """Returns what ended the attempt."""
@@ -166,8 +189,12 @@ class Attempt:
         context, run, study = self._context, self._run, self._context.study
         context.display.preparing(run)
         context.backends.provide(run.point, self._placement.instances, self._vision_arguments)
+        instances = [
+            self._observed[each.pool].describe(each) if each.pool in self._observed else each
+            for each in context.backends.instances
+        ]
         assignment = self._placement.assignment(
-            study.setup, run, self._trace, study.provenance.shaping, context.backends.instances
+            study.setup, run, self._trace, study.provenance.shaping, instances
         )
         self._files.put(self._paths.assignment, assignment.to_json())
         if run.point.on_device:
@@ -237,7 +264,10 @@ class Attempt:
         helpers = [*self._shards.values(), *backends.taps, *backends.loads, *self._shapers]
         contention = Contention(backends.children, helpers)
         for instance in backends.instances if backend.endpoint else ():
-            contention.add_endpoint(instance.name, Address.of(instance.url, backend.effective_protocol))
+            if process := self._observed.get(instance.pool):
+                contention.add_observed(instance.name, process)
+            else:
+                contention.add_endpoint(instance.name, Address.of(instance.url, backend.effective_protocol))
         return contention
 
     def _stop_sampling(self) -> None:

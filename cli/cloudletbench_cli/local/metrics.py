@@ -22,6 +22,7 @@ _OF_INSTANCES = {
     "memoryBytes": ("memory_bytes", "Their resident memory."),
     "throttledSeconds": ("throttled_seconds", "Time held back by its CPU limit."),
     "cpuWaitSeconds": ("cpu_wait_seconds", "Time that its threads waited for a core."),
+    "readyReplicas": ("ready_replicas", "1 while an observed process runs."),
     "hostCores": ("host_cores", "The cores that it runs on, and may share."),
     "foreignCpuSeconds": ("foreign_cpu_seconds", "What other programs took of them."),
     "idleCpuSeconds": ("idle_cpu_seconds", "What nobody took of them."),

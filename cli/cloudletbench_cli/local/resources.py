@@ -20,8 +20,8 @@ from cloudletbench.wire.address import Address
 from cloudletbench_cli.local import supervisor
 from cloudletbench_cli.local.gpus import Gpus
 from cloudletbench_cli.local.metrics import LocalMetrics
+from cloudletbench_cli.local.observed import ObservedProcess, listeners, runs_this_command
 from cloudletbench_cli.local.processes import Child
-from cloudletbench_cli.local.supervisor import listening_addresses
 
 
 class ProcessTree:
@@ -29,20 +29,27 @@ class ProcessTree:
 
     def __init__(self, roots: Iterable[int], cores: frozenset[int] = frozenset()) -> None:
         self._roots = list(roots)
+        self.first_roots = frozenset(self._roots)
         self.cores = cores
         self.pids: set[int] = set()
+        self._members: set[psutil.Process] = set()
         self.cpu_seconds = 0.0
         self.wait_seconds: float | None = None
         self._total: float | None = None
         self._threads: dict[int, ThreadTimes] = {}
         self._seen = ThreadTimes(0.0, 0.0)
 
+    def replace_roots(self, roots: list[int]) -> None:
+        """What new ones used before they were found does not belong to the time since the last sample."""
+        if roots != self._roots:
+            self._roots, self._total = roots, None
+
     def sample(self, *, with_waits: bool) -> None:
         members: set[psutil.Process] = set()
         for pid in self._roots:
             with contextlib.suppress(psutil.Error):
                 members |= {psutil.Process(pid), *supervisor.descendants(pid)}
-        self.pids = {member.pid for member in members}
+        self.pids, self._members = {member.pid for member in members}, members
         total, is_first = supervisor.cpu_seconds(list(members)), self._total is None
         self.cpu_seconds += 0.0 if self._total is None else max(0.0, total - self._total)
         self._total = total
@@ -52,6 +59,14 @@ class ProcessTree:
                 self._count_waits(threads)
             self.wait_seconds = self.wait_seconds or (0.0 if threads else None)
             self._threads = threads
+
+    def memory_bytes(self) -> int:
+        """Of those that are left since the latest sample."""
+        total = 0
+        for member in self._members:
+            with contextlib.suppress(psutil.Error):
+                total += member.memory_info().rss
+        return total
 
     def _count_waits(self, threads: dict[int, ThreadTimes]) -> None:
         running, waiting = self._seen
@@ -104,22 +119,29 @@ class Contention:
         self._helpers = [ProcessTree([child.process.pid], child.cores) for child in helpers]
         self._endpoints: set[str] = set()
         """Those on this machine."""
+        self._observed: dict[str, ObservedProcess] = {}
         self._cores = {tree.cores: Cores(tree.cores) for tree in self._instances.values()}
 
     def add_endpoint(self, instance: str, address: Address) -> None:
         """What listens there is not foreign. Where that cannot be found, nothing is counted."""
-        listeners = []
+        found = []
         if _is_this_machine(address.host):
-            port = address.ports[0]
-            listeners = [each.pid for each in psutil.process_iter() if listening_addresses([each], port)]
-            # One that started this command has the emulators among its descendants.
-            ancestors = {os.getpid(), *(each.pid for each in psutil.Process().parents())}
-            if not listeners or ancestors.intersection(listeners):
+            found = listeners(address.ports[0])
+            if not found or runs_this_command(found):
                 return
-        self._instances[instance] = tree = ProcessTree(listeners)
-        if listeners:
             self._endpoints.add(instance)
+        self._add(instance, ProcessTree(each.pid for each in found))
+
+    def add_observed(self, instance: str, process: ObservedProcess) -> None:
+        self._observed[instance] = process
+        self._add(instance, ProcessTree(process.pids, process.cores))
+
+    def _add(self, instance: str, tree: ProcessTree) -> None:
+        self._instances[instance] = tree
         self._cores[tree.cores] = Cores(tree.cores)
+
+    def cores_of(self, instance: str) -> frozenset[int]:
+        return self._instances[instance].cores
 
     @property
     def pids(self) -> dict[str, set[int]]:
@@ -130,9 +152,16 @@ class Contention:
         """By instance."""
         for tree in self._helpers:
             tree.sample(with_waits=False)
+        for name, process in self._observed.items():
+            process.follow()
+            self._instances[name].replace_roots(process.pids)
         for tree in self._instances.values():
             tree.sample(with_waits=True)
-        own = [*self._helpers, *self._instances.values()]
+        # Two pools may be served by one process, whose time must be taken off the machine's only once.
+        own = [
+            *self._helpers,
+            *{tree.first_roots or name: tree for name, tree in self._instances.items()}.values(),
+        ]
         of_cores = {chosen: cores.sample(own) for chosen, cores in self._cores.items()}
         counts = {name: dict(of_cores[tree.cores]) for name, tree in self._instances.items()}
         for name, tree in self._instances.items():
@@ -140,6 +169,9 @@ class Contention:
                 counts[name]["cpuWaitSeconds"] = tree.wait_seconds
             if name in self._endpoints:
                 counts[name]["listenerCpuSeconds"] = tree.cpu_seconds
+            if observed := self._observed.get(name):
+                counts[name] |= {"cpuSeconds": tree.cpu_seconds, "memoryBytes": tree.memory_bytes()}
+                counts[name] |= observed.readings()
         return counts
 
 
@@ -193,7 +225,7 @@ class ResourceSampler:
                 use |= backend.resource_use()
                 now = self.files.time() - self.start
             self._readings += [Reading(now, instance, measure, value) for measure, value in use.items()]
-            pinned = backend.cores if backend else ()
+            pinned = self.contention.cores_of(instance)
             latest[instance] = dict([*use.items(), ("hostCores", len(pinned) or self._cores)])
         self.metrics.note_use(latest)
 

@@ -110,6 +110,8 @@ def _one_instance(point: Point, name: str | None) -> dict[str, Any]:
     backend = point.backend.written() | pool.written()
     # The simulator adds each of these itself, as it does the pauses of a limit below one core.
     left_out = {"name", "pools", "replicas", "competingLoad", "simulation"}
+    if "selector" in backend.get("observe", ()):
+        left_out.add("observe")  # A calibration is a local run.
     if pool.resources and (pool.resources.cpu_limit or 1) < 1:
         backend["resources"] = {"limits": {"cpu": "1"}}
     return {field: value for field, value in backend.items() if field not in left_out}

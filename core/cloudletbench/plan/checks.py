@@ -35,6 +35,7 @@ from cloudletbench.resources.base import Resource, format_path
 from cloudletbench.resources.domains import too_few_arrivals
 from cloudletbench.resources.experiment import CapacitySearch, Experiment
 from cloudletbench.resources.lego_tasks import most_steps
+from cloudletbench.resources.observe import Observe
 from cloudletbench.resources.population import PopulationSpec, UserPopulation
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import TraceSet
@@ -128,10 +129,25 @@ def _backend_findings(backend: Backend, where: Where) -> Findings:
     yield from footprint_findings(backend)
     pools = [(("pools", index), pool) for index, pool in enumerate(backend.pools or ())]
     for field, settings in [((), backend), *pools]:
+        if observe := getattr(settings, "observe", None):
+            yield from (
+                (("backend", *field, "observe", *f), why) for f, why in _observe_findings(observe, where)
+            )
         if settings.cpu_set and where == "cluster":
             yield ("backend", *field, "cpuSet"), "cpuSet is for local runs; on a cluster, set resources"
         if settings.cpu_set and where == "local" and sys.platform != "linux":
             yield ("backend", *field, "cpuSet"), "cpuSet needs Linux; leave it out"
+
+
+def _observe_findings(observe: Observe, where: Where) -> Findings:
+    (given,) = observe.written()
+    if where == "local" and observe.selector:
+        yield (
+            (given,),
+            "a selector names pods of a cluster; use --cluster, or give a pid, a pidFile or a port",
+        )
+    if where == "cluster" and not observe.selector:
+        yield (given,), "a process is observed only in a local run; on a cluster, give its pods' selector"
 
 
 def _in_other_namespaces(experiment: Experiment, references: list[Resource]) -> Iterator[Problem]:

@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.plan.windows import is_plainly_lost, stop_time
+from cloudletbench.resources.backend import DEFAULT_POOL
 from cloudletbench.resources.objective import Objective
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.attempt import AttemptManifest, AttemptState, BackendFailure
@@ -79,6 +80,16 @@ class Obstacle(NamedTuple):
 
     cause: Cause
     permanent: bool = False
+
+
+ABSENCE_SECONDS = 10.0
+"""For which what `backend.observe` names may be missing before a run, as while it is being replaced."""
+
+
+def nothing_to_observe(pool: str, why: str, seconds: float) -> Obstacle:
+    """`seconds` is for how long the attempt has waited."""
+    whose = "backend.observe" if pool == DEFAULT_POOL else f"observe of pool {pool}"
+    return Obstacle(Cause(Reason.NOTHING_TO_OBSERVE, f"{whose}: {why}"), permanent=seconds > ABSENCE_SECONDS)
 
 
 @dataclass(frozen=True, kw_only=True)

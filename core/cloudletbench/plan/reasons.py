@@ -32,6 +32,7 @@ class Reason(StrEnum):
     POD_SECURITY_REFUSED = "PodSecurityRefused"
     POD_REFUSED = "PodRefused"
     POD_WARNING = "PodWarning"
+    NOTHING_TO_OBSERVE = "NothingToObserve"
     STARTUP_TIMEOUT = "StartupTimeout"
     BACKEND_CRASHED = "BackendCrashed"
     SIDECAR_CRASHED = "SidecarCrashed"

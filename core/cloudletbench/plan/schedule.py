@@ -10,6 +10,7 @@ from cloudletbench.plan.reference import reference_point, reference_traces
 from cloudletbench.plan.setup import Setup
 from cloudletbench.redaction import redacted
 from cloudletbench.resources.backend import Backend
+from cloudletbench.results.observed import pod_selectors
 from cloudletbench.results.runs import REFERENCE_POINT, Conclusion, Point, Run, Verdict
 from cloudletbench.seeds import derive_seed
 
@@ -46,6 +47,8 @@ def next_run(setup: Setup, verdicts: Sequence[Verdict], *, on_cluster: bool = Fa
 
 def _is_read_seldom(backend: Backend) -> bool:
     """From the kubelet or the GPU exporter, which need a full window to tell what saturated."""
+    if pod_selectors(backend):
+        return True
     return not backend.endpoint and bool(backend.pools_with_gpus() or not backend.app)
 
 

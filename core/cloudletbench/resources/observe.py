@@ -14,7 +14,7 @@ _DOMAIN = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*"
 def _check_labels(labels: dict[str, str]) -> None:
     """Also keeps a label from being read as a selector's syntax, such as `a,b!=c`."""
     for key, value in labels.items():
-        if len(key) > 317 or not re.fullmatch(f"({_DOMAIN}/)?{_NAME}", key):
+        if len(key.partition("/")[0]) > 253 or not re.fullmatch(f"({_DOMAIN}/)?{_NAME}", key):
             raise ValueError(f"{key!r} is not the name of a label, such as app or app.kubernetes.io/name")
         if value and not re.fullmatch(_NAME, value):
             raise ValueError(

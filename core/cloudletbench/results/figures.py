@@ -15,6 +15,7 @@ from cloudletbench.resources.accuracy import Against
 from cloudletbench.resources.backend_metrics import Combine
 from cloudletbench.results.backend_metrics import Kind
 from cloudletbench.results.metric_kinds import Metric
+from cloudletbench.results.observed import Replicas
 
 Experience = Literal["flawless", "impaired", "unusable"]
 Interval = tuple[float | None, float | None]
@@ -339,6 +340,7 @@ class PoolFigures(PartFigures):
     instances: int
     nodes: list[str]
     resources: ResourceUse
+    replicas: Replicas | None = None
     backend_metrics: BackendMetrics | None = None
 
 

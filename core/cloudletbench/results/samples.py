@@ -280,6 +280,11 @@ Measure = Literal[
     "foreignCpuSeconds",
     "idleCpuSeconds",
     "cpuWaitSeconds",
+    "readyReplicas",
+    "ready",
+    "restarts",
+    "cpuLimitCores",
+    "nodeCores",
     "readBytes",
     "writtenBytes",
     "cpuJoules",
@@ -291,6 +296,8 @@ Measure = Literal[
 `gpuEngineActive` stands in for it on a MIG instance, and is a mean since the exporter's previous refresh.
 `listenerCpuSeconds` is of what listens at an endpoint on the runner's machine, which may be just a proxy.
 `foreignCpuSeconds` and `idleCpuSeconds` are of the cores that the instance may use.
+`readyReplicas` and `restarts` are only of what `backend.observe` names, and `ready`, `cpuLimitCores` and
+`nodeCores` only of an observed pod.
 
 What cannot be read has no rows.
 """

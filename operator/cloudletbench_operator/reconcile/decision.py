@@ -13,6 +13,7 @@ from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Conclusion, Run
 from cloudletbench.store.records import ExperimentState
 from cloudletbench_operator.pods.view import Pod
+from cloudletbench_operator.selection import SelectedPod
 from cloudletbench_operator.settings import Object
 
 
@@ -72,6 +73,8 @@ class ObservedExperiment(Observed):
     """Those of the pods. None for one that no longer exists."""
     heartbeats: dict[str, float] = field(default_factory=dict)
     """When each of those nodes last renewed its lease."""
+    selected: dict[str, list[SelectedPod]] = field(default_factory=dict)
+    """By pool, what the next run's `backend.observe` selects. They are not among `pods`, which are ours."""
 
 
 @dataclass(frozen=True, kw_only=True)

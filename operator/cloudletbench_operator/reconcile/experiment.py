@@ -185,6 +185,8 @@ def _start_pods(attempt: Attempt, obstacle: Obstacle | None) -> Decision:
     context = attempt.at("StartingBackends")
     if obstacle and context.observed.refusal:
         return context.blocked(obstacle.cause)
+    if obstacle and obstacle.cause.reason == Reason.NOTHING_TO_OBSERVE:
+        return context.blocked(obstacle.cause, again_in=1.0)  # No watch tells of pods that are not ours.
 
     backends = backend_pods(attempt)
     serving = serving_pods(attempt, backends)

@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cloudletbench.plan.policy import Exit, Observation, Obstacle, Role, shard_name
+from cloudletbench.plan.policy import Exit, Observation, Obstacle, Role, nothing_to_observe, shard_name
 from cloudletbench.plan.reasons import Cause, Reason
+from cloudletbench.results.observed import pod_selectors
 from cloudletbench.results.shard import ShardReport
 from cloudletbench_operator import names
 from cloudletbench_operator.pods.backend import TAP
@@ -47,9 +48,25 @@ def observe(attempt: Attempt) -> Observation:
     if refusal := attempt.context.observed.refusal:
         obstacle = diagnosis.refusal_obstacle(refusal)
         return replace(seen, obstacle=obstacle, seconds=attempt.seconds_in("StartingBackends"))
+    if missing := max(_unobservable(attempt), key=lambda obstacle: obstacle.permanent, default=None):
+        return replace(seen, obstacle=missing, seconds=attempt.seconds_in("StartingBackends"))
     if pods := [pod for pod in attempt.pods_of("backend") if pod.gone_by is None and not pod.ready]:
         return _waiting(seen, attempt, pods, attempt.context.now - min(pod.created_at for pod in pods))
     return seen
+
+
+def _unobservable(attempt: Attempt) -> Iterator[Obstacle]:
+    """Pods that are there but not ready get the start-up timeout, as ours do."""
+    namespace = attempt.context.owner.namespace
+    for pool, selector in pod_selectors(attempt.backend).items():
+        pods = attempt.context.observed.selected.get(pool, [])
+        if not (live := [pod for pod in pods if pod.phase not in ("Succeeded", "Failed")]):
+            why = f"no {'running ' * bool(pods)}pod in namespace {namespace} has the labels {selector}"
+            why += f"; see kubectl get pods --namespace {namespace} --show-labels"
+            yield nothing_to_observe(pool, why, attempt.seconds_in("StartingBackends"))
+        elif not any(pod.is_ready for pod in live):
+            listed = ", ".join(f"{pod.name} ({pod.phase})" for pod in live[:3])
+            yield nothing_to_observe(pool, f"no pod with the labels {selector} is ready: {listed}", 0)
 
 
 def _waiting(seen: Observation, attempt: Attempt, unready: list[Pod], seconds: float) -> Observation:

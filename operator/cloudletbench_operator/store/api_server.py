@@ -94,11 +94,15 @@ class ApiServer:
         port = status["daemonEndpoints"]["kubeletEndpoint"]["Port"]
         return URL.build(scheme="https", host=hosts[0], port=port) if hosts else None
 
+    async def pods(self, namespace: str | None, selector: str, **query: str) -> list[dict[str, Any]]:
+        path = f"/api/v1/namespaces/{namespace}/pods" if namespace else "/api/v1/pods"
+        return list((await self._ask(path, query={"labelSelector": selector, **query}))["items"])
+
     async def pod_addresses(self, node: str, selector: str, namespace: str | None) -> list[str]:
         """Of the running pods, oldest first."""
-        query = {"labelSelector": selector, "fieldSelector": f"spec.nodeName={node},status.phase=Running"}
-        path = f"/api/v1/namespaces/{namespace}/pods" if namespace else "/api/v1/pods"
-        pods = (await self._ask(path, query=query))["items"]
+        pods = await self.pods(
+            namespace, selector, fieldSelector=f"spec.nodeName={node},status.phase=Running"
+        )
         pods.sort(key=lambda pod: pod["metadata"]["creationTimestamp"])
         return [address for pod in pods if (address := pod["status"].get("podIP"))]
 

@@ -24,6 +24,7 @@ OF_CADVISOR: dict[str, Measure] = {
     "container_network_receive_bytes_total": "receivedBytes",
     "container_network_transmit_bytes_total": "sentBytes",
 }
+NETWORK: tuple[Measure, ...] = ("receivedBytes", "sentBytes")
 _UTILIZATION = "DCGM_FI_DEV_GPU_UTIL"
 _ENGINE_ACTIVE = "DCGM_FI_PROF_GR_ENGINE_ACTIVE"
 _MEMORY = "DCGM_FI_DEV_FB_USED"
@@ -38,6 +39,7 @@ class PodMeasures:
     """Reads one kubelet's cAdvisor metrics, scrape after scrape."""
 
     def __init__(self, namespace: str, pods: Collection[str]) -> None:
+        """`pods` may change between scrapes."""
         self._namespace = namespace
         self._pods = pods
         # A container that has gone still counts, or a counter would fall.
@@ -61,11 +63,14 @@ class PodMeasures:
 
 def _part(measure: Measure, labels: dict[str, str]) -> str | None:
     """Names what the sample adds to its pod's figure. None where other samples count the same."""
-    if measure in ("receivedBytes", "sentBytes"):
+    if measure in NETWORK:
         return None if labels.get("interface") == "lo" else labels.get("interface")
     if measure == "throttledSeconds":  # Limits bite on containers, and the pod's cgroup does not add them up.
         return labels.get("id") if labels.get("container") not in (None, "", "POD") else None
-    return "pod" if is_whole_pod(labels) else None
+    if not is_whole_pod(labels):
+        return None
+    # A StatefulSet's pod comes back under its name, in a new cgroup whose counters start from zero.
+    return "pod" if measure == "memoryBytes" else labels.get("id")
 
 
 def is_whole_pod(labels: dict[str, str]) -> bool:
@@ -131,29 +136,37 @@ def samples_in(exposition: str, names: Collection[str], *, containing: str = "")
 _USAGE, _CORES = "container_cpu_usage_seconds_total", "machine_cpu_cores"
 
 
+def node_cores(exposition: str) -> float | None:
+    return next((sample.value for sample in samples_in(exposition, [_CORES])), None)
+
+
 class NodeLoad:
     """cAdvisor reads the node and each pod at times of their own, so a node's reading waits for theirs."""
 
-    def __init__(self, namespace: str, prefix: str) -> None:
-        """The names of the Experiment's pods begin with `prefix`."""
-        self._namespace, self._prefix = namespace, prefix
+    def __init__(self, namespace: str, prefix: str, pods: Collection[str] = ()) -> None:
+        """The names of the Experiment's pods begin with `prefix`, or are among `pods`, which may change."""
+        self._namespace, self._prefix, self._named = namespace, prefix, pods
         self._node: dict[float, float] = {}
         self._pods: defaultdict[str, dict[float, float]] = defaultdict(dict)
-        self._last: tuple[float, float, float] | None = None
+        """By cgroup."""
+        self._last: tuple[float, float] | None = None
         self._counts: dict[Measure, float] = {"foreignCpuSeconds": 0.0, "idleCpuSeconds": 0.0}
 
     def read(self, exposition: str) -> list[tuple[float, Measure, float]]:
         """Unix time, measure and value of what is new."""
-        cores = next((sample.value for sample in samples_in(exposition, [_CORES])), None)
+        cores = node_cores(exposition)
         for sample in samples_in(exposition, [_USAGE], containing='id="/"'):
             if sample.timestamp is not None and float(sample.timestamp) > (self._last or (0,))[0]:
                 self._node[float(sample.timestamp)] = sample.value
         running = set()
-        for sample in samples_in(exposition, [_USAGE], containing=f'pod="{self._prefix}'):
-            is_ours = sample.labels.get("namespace") == self._namespace and is_whole_pod(sample.labels)
-            if is_ours and sample.timestamp is not None:
-                self._pods[sample.labels["pod"]][float(sample.timestamp)] = sample.value
-                running.add(sample.labels["pod"])
+        for sample in samples_in(exposition, [_USAGE], containing=f'namespace="{self._namespace}"'):
+            labels, pod = sample.labels, sample.labels.get("pod", "")
+            is_ours = labels.get("namespace") == self._namespace and (
+                pod.startswith(self._prefix) or pod in self._named
+            )
+            if is_ours and is_whole_pod(labels) and sample.timestamp is not None:
+                self._pods[cgroup := labels.get("id", pod)][float(sample.timestamp)] = sample.value
+                running.add(cgroup)
         if not (cores and running):
             return []
         first = max(min(self._pods[pod]) for pod in running)
@@ -167,8 +180,8 @@ class NodeLoad:
         return new
 
     def _count(self, at: float, busy: float, cores: float) -> None:
-        own = sum(float(np.interp(at, list(pod), list(pod.values()))) for pod in self._pods.values())
-        then, busy_then, own_then = self._last or (at, busy, own)
-        self._counts["foreignCpuSeconds"] += max(0.0, busy - busy_then - (own - own_then))
+        then, busy_then = self._last or (at, busy)
+        own = sum(np.ptp(np.interp([then, at], list(pod), list(pod.values()))) for pod in self._pods.values())
+        self._counts["foreignCpuSeconds"] += max(0.0, busy - busy_then - float(own))
         self._counts["idleCpuSeconds"] += max(0.0, cores * (at - then) - (busy - busy_then))
-        self._last = at, busy, own
+        self._last = at, busy

@@ -12,20 +12,24 @@ import aiohttp
 from yarl import URL
 
 from cloudletbench.errors import RunError
-from cloudletbench.results.attempt import Assignment, RunningInstance
-from cloudletbench.results.samples import Reading, readings_to_parquet
+from cloudletbench.results.attempt import Assignment
+from cloudletbench.results.observed import pod_selectors
+from cloudletbench.results.samples import Measure, Reading, readings_to_parquet
 from cloudletbench.store.protocol import StoreUnavailable
 from cloudletbench_operator.names import pod_name_prefix
+from cloudletbench_operator.selection import SelectedPod, without_our_pods
 from cloudletbench_operator.store.api_server import TOKEN_SECONDS, Account, ApiServer
 from cloudletbench_operator.store.measures import (
-    OF_BACKEND,
     NodeLoad,
     PodMeasures,
     backend_measures,
     gpu_measures,
+    node_cores,
 )
+from cloudletbench_operator.store.targets import Target, Targets
 
 BACKEND_INTERVAL = 1.0
+PODS_INTERVAL = 1.0
 NODE_INTERVAL = 5.0
 GPU_INTERVAL = 1.0
 """The exporter gives no timestamps, so only a change between two reads shows when it refreshed."""
@@ -33,14 +37,14 @@ MAX_PAGE_BYTES = 64 << 20
 MAX_BACKEND_PAGE_BYTES = 4 << 20
 """Less, since `vision.image` makes the page a user's, and every instance is read each second."""
 
-_Pods = dict[str, RunningInstance]
-
 
 @dataclass(frozen=True)
 class Source:
     name: str
     interval: float
     read: Callable[[], Awaitable[list[Reading]]]
+    finds_sources: bool = False
+    """Whether there may be new ones after a read."""
 
 
 @dataclass(frozen=True)
@@ -61,19 +65,39 @@ class Sources:
     async def close(self) -> None:
         await self._session.close()
 
-    def of(self, namespace: str, assignment: Assignment, start: float) -> list[Source]:
-        sources = [self._backend(i.name, i.metrics_url, start) for i in assignment.instances if i.metrics_url]
-        by_node: dict[str, _Pods] = defaultdict(dict)
-        for instance in assignment.instances:
-            if instance.node and instance.pod:
-                by_node[instance.node][instance.pod] = instance
-        gpu_pools = assignment.run.point.backend.pools_with_gpus()
-        for node, pods in by_node.items():
-            if self._kubelet_account:
-                sources.append(self._kubelet(node, namespace, assignment.experiment, pods, start))
-            if self._dcgm and (on_gpus := {pod: i for pod, i in pods.items() if i.pool in gpu_pools}):
-                sources.append(self._exporter(self._dcgm, node, namespace, on_gpus, start))
-        return sources
+    def of(self, namespace: str, assignment: Assignment, start: float) -> Callable[[], list[Source]]:
+        """Each call of the result gives those that are new, since observed pods may come to any node."""
+        targets, selectors = Targets.started_for(assignment), pod_selectors(assignment.run.point.backend)
+        first = [self._backend(i.name, i.metrics_url, start) for i in assignment.instances if i.metrics_url]
+        first += [
+            self._selected(namespace, i.name, selectors[i.pool], targets, start)
+            for i in assignment.instances
+            if i.pool in selectors
+        ]
+        nodes: set[str] = set()
+        gpu_nodes: set[str] = set()
+
+        def new() -> list[Source]:
+            sources, first[:] = list(first), []
+            for node, on_node in targets.by_node().items():
+                if self._kubelet_account and node not in nodes:
+                    nodes.add(node)
+                    sources.append(self._kubelet(node, namespace, assignment.experiment, targets, start))
+                if self._dcgm and node not in gpu_nodes and any(target.has_gpu for target in on_node):
+                    gpu_nodes.add(node)
+                    sources.append(self._exporter(self._dcgm, node, namespace, targets, start))
+            return sources
+
+        return new
+
+    def _selected(
+        self, namespace: str, instance: str, selector: str, targets: Targets, start: float
+    ) -> Source:
+        async def read() -> list[Reading]:
+            pods = await self._api.pods(namespace, without_our_pods(selector))
+            return targets.follow(instance, map(SelectedPod, pods), time.time() - start)
+
+        return Source(f"the pods of {instance}", PODS_INTERVAL, read, finds_sources=True)
 
     def _backend(self, instance: str, url: str, start: float) -> Source:
         async def read() -> list[Reading]:
@@ -83,30 +107,52 @@ class Sources:
 
         return Source(f"backend {instance}", BACKEND_INTERVAL, read)
 
-    def _kubelet(self, node: str, namespace: str, experiment: str, pods: _Pods, start: float) -> Source:
-        measures, load = PodMeasures(namespace, pods), NodeLoad(namespace, pod_name_prefix(experiment))
+    def _kubelet(self, node: str, namespace: str, experiment: str, targets: Targets, start: float) -> Source:
+        pods: set[str] = set()
+        measures, load = PodMeasures(namespace, pods), NodeLoad(namespace, pod_name_prefix(experiment), pods)
+        origins: dict[tuple[str, Measure], float] = {}
         address: URL | None = None
+
+        def reading(at: float, target: Target, measure: Measure, value: float) -> Reading:
+            # An observed pod may have run for months. Were its sum over containers to fall, as when the store
+            # restarts, all of that would be taken for growth since a reset.
+            if target.is_observed and measure.endswith("Seconds"):
+                value -= origins.setdefault((target.name, measure), value)
+            return Reading(at - start, target.name, measure, value)
 
         async def read() -> list[Reading]:
             nonlocal address
+            if not (on_node := targets.by_node().get(node)):
+                return []
             if not (address := address or await self._api.kubelet(node)):
                 raise RunError("the node has no InternalIP")
             page = await self._fetch(address / "metrics" / "cadvisor", await self._token())
-            of_node = [(at, pod, measure, value) for at, measure, value in load.read(page) for pod in pods]
+            pods.update(target.pod for target in on_node)
+            of_pods = defaultdict(list)
+            for at, pod, measure, value in measures.read(page):
+                of_pods[pod].append((at, measure, value))
+            of_node, cores = load.read(page), node_cores(page)
             return [
-                Reading(at - start, pods[pod].name, measure, value)
-                for at, pod, measure, value in (*measures.read(page), *of_node)
+                reading(at, target, measure, value)
+                for target in on_node
+                for at, measure, value in (*of_pods[target.pod], *of_node)
                 # Readings are so far apart that an earlier one would mix the backend's start-up into the run.
-                if at >= start and not (pods[pod].metrics_url and measure in OF_BACKEND.values())
+                if at >= start and measure not in target.not_from_kubelet
+            ] + [
+                reading(time.time(), each, "nodeCores", cores)
+                for each in on_node
+                if cores and each.is_observed
             ]
 
         return Source(f"the kubelet of {node}", NODE_INTERVAL, read)
 
-    def _exporter(self, dcgm: Dcgm, node: str, namespace: str, pods: _Pods, start: float) -> Source:
+    def _exporter(self, dcgm: Dcgm, node: str, namespace: str, targets: Targets, start: float) -> Source:
         hosts: Sequence[str] = ()
 
         async def read() -> list[Reading]:
             nonlocal hosts
+            if not (on_gpus := [target for target in targets.by_node().get(node, ()) if target.has_gpu]):
+                return []
             found, hosts = hosts, ()
             for selector in dcgm.selectors:
                 found = found or await self._api.pod_addresses(node, selector, dcgm.namespace)
@@ -114,11 +160,9 @@ class Sources:
                 raise RunError(f"no pod there matches {' or '.join(dcgm.selectors)}")
             page = await self._fetch(URL.build(scheme="http", host=found[0], port=dcgm.port, path="/metrics"))
             hosts = found  # After a failure it is looked up again, since the pod may have been replaced.
-            at = time.time() - start
+            at, used = time.time() - start, gpu_measures(page, namespace, {each.pod for each in on_gpus})
             return [
-                Reading(at, pods[pod].name, *measured)
-                for pod, measures in gpu_measures(page, namespace, pods).items()
-                for measured in measures.items()
+                Reading(at, each.name, *measured) for each in on_gpus for measured in used[each.pod].items()
             ]
 
         return Source(f"the DCGM exporter of {node}", GPU_INTERVAL, read)
@@ -152,12 +196,13 @@ log = logging.getLogger(__name__)
 class Sampler:
     """What cannot be read, or has no room, just has no rows. Readings outlast an outage of the bucket."""
 
-    def __init__(self, sources: Sequence[Source], save: Callable[[bytes], None]) -> None:
-        self._save = save
+    def __init__(self, new_sources: Callable[[], list[Source]], save: Callable[[bytes], None]) -> None:
+        self._new_sources, self._save = new_sources, save
+        self._polls: list[asyncio.Task[None]] = []
         self._readings: list[Reading] = []
         self._stopping = asyncio.Event()
         self._flushing = asyncio.Lock()
-        self._work = asyncio.create_task(self._run(sources))
+        self._work = asyncio.create_task(self._run())
 
     async def stop(self) -> None:
         """Returns once everything is saved. After StoreUnavailable, call it again."""
@@ -165,13 +210,16 @@ class Sampler:
         await asyncio.shield(self._work)
         await self._flush()
 
-    async def _run(self, sources: Sequence[Source]) -> None:
-        polls = [asyncio.create_task(self._poll(source)) for source in sources]
+    def _poll_new_sources(self) -> None:
+        self._polls += [asyncio.create_task(self._poll(source)) for source in self._new_sources()]
+
+    async def _run(self) -> None:
+        self._poll_new_sources()
         while not await self._stops_within(SAVE_INTERVAL):
             with suppress(StoreUnavailable):
                 await self._flush()
         with suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.gather(*polls), LAST_READ_SECONDS)
+            await asyncio.wait_for(asyncio.gather(*self._polls), LAST_READ_SECONDS)
 
     async def _poll(self, source: Source) -> None:
         failing = False
@@ -181,6 +229,8 @@ class Sampler:
                 readings = await source.read()
                 self._readings += readings
                 failing = False
+                if source.finds_sources and not self._stopping.is_set():
+                    self._poll_new_sources()
             except Exception as error:
                 if not failing:
                     log.warning("Cannot read %s: %s", source.name, str(error) or type(error).__name__)

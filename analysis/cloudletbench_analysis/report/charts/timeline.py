@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -19,6 +18,7 @@ from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.samples import Floats
 from cloudletbench.results.served import Served
 from cloudletbench_analysis.metrics.backend_metrics import pool_series
+from cloudletbench_analysis.metrics.replicas import READY, Replica, histories, middles, replicas_by_pool
 from cloudletbench_analysis.metrics.resource_use import cumulative, without_stale_gpu_readings
 from cloudletbench_analysis.report.charts import canvas
 from cloudletbench_analysis.report.charts.canvas import (
@@ -59,6 +59,8 @@ class TimeSeries:
     has_conversations: bool
     resources: dict[str, dict[str, tuple[Floats, Floats]]]
     """By measure and pool. Counters have become rates."""
+    restarts: dict[str, Floats]
+    """By observed pool, when they were noticed."""
 
 
 def read_series(attempt: StoredAttempt) -> TimeSeries | None:
@@ -82,7 +84,11 @@ def read_series(attempt: StoredAttempt) -> TimeSeries | None:
     converses = bool(attempt.user_kinds["converses"].any())
     tokens = {t: dots for t, dots in tokens.items() if dots.size or (converses and t is FIRST_TOKEN)}
     users = changes, (came - left).astype(float)
-    return TimeSeries(seconds, users, kept, tokens, converses, _resources(attempt, seconds))
+    resources, observed = _resources(attempt, seconds), histories(attempt)
+    if observed:
+        resources[READY] = {pool: own.ready for pool, own in observed.items()}
+    restarts = {pool: own.restarts for pool, own in observed.items()}
+    return TimeSeries(seconds, users, kept, tokens, converses, resources, restarts)
 
 
 def _thinned(samples: Floats, seconds: float) -> Floats:
@@ -97,32 +103,37 @@ def _resources(attempt: StoredAttempt, seconds: float) -> dict[str, dict[str, tu
     readings = without_stale_gpu_readings(attempt, attempt.resources.dropna(), 0, seconds)
     edges = np.linspace(0, seconds, int(np.clip(seconds, 2, _MAX_READINGS)) + 1)
     found: defaultdict[str, dict[str, tuple[Floats, Floats]]] = defaultdict(dict)
-    for (measure, pool), rows in readings[readings["measure"].isin(MEASURES)].groupby(["measure", "pool"]):
-        levels = np.array([_levels(own, edges, str(measure)) for _, own in rows.groupby("instance")])
-        # A sum over only some of the instances would look like a lighter load.
-        if len(levels) == sum(instance.pool == pool for instance in attempt.assignment.instances):
+    for pool, replicas in replicas_by_pool(attempt, readings).items():
+        runs = np.array([replica.runs(edges) for replica in replicas])
+        for measure in MEASURES:
+            levels = np.array([_levels(replica, edges, measure) for replica in replicas])
+            # A sum over only some of the replicas would look like a lighter load, so one NaN makes it NaN.
+            levels = np.where(runs, levels, 0.0)
             combined = levels.max(axis=0) if measure == "throttledSeconds" else levels.sum(axis=0)
-            combined /= len(levels) if measure == "gpuUtilization" else 1
-            if not np.isnan(combined).all():
-                found[str(measure)][str(pool)] = (edges[:-1] + edges[1:]) / 2, combined
+            combined /= np.maximum(runs.sum(axis=0), 1) if measure == "gpuUtilization" else 1
+            if any(measure in replica.series for replica in replicas) and not np.isnan(combined).all():
+                found[measure][pool] = middles(edges), combined
     edges = np.linspace(0, seconds, _COLUMNS + 1)
     for pool, series in pool_series(attempt, edges).items():
         for measure in (QUEUED, RUNNING, CACHE):
             if measure in series and not np.isnan(series[measure]).all():
-                found[measure][pool] = (edges[:-1] + edges[1:]) / 2, series[measure]
+                found[measure][pool] = middles(edges), series[measure]
     return dict(found)
 
 
-def _levels(readings: pd.DataFrame, edges: Floats, measure: str) -> Floats:
+def _levels(replica: Replica, edges: Floats, measure: str) -> Floats:
     """In each cell between the edges, and NaN where the readings do not cover it."""
-    times, values = readings["time"].to_numpy(float), readings["value"].to_numpy(float)
+    if measure not in replica.series:
+        return np.full(len(edges) - 1, np.nan)
+    times, values = replica.series[measure]
     if measure not in _COUNTERS:
-        return np.asarray(np.interp((edges[:-1] + edges[1:]) / 2, times, values, left=np.nan, right=np.nan))
+        return np.asarray(np.interp(middles(edges), times, values, left=np.nan, right=np.nan))
     growth = np.diff(np.interp(edges, times, cumulative(values), left=np.nan, right=np.nan))
     return np.asarray(growth / np.diff(edges))
 
 
 _PANELS = {
+    READY: ("Replicas ready", 1.0),
     QUEUED: ("Requests queued in the backend", 1.0),
     RUNNING: ("Requests running in the backend", 1.0),
     CACHE: ("Backend KV cache (% in use)", 100.0),
@@ -137,6 +148,7 @@ _RICH: Style = {"marker": "D", "ms": 3, "mew": 0.3, "mec": "white", "color": BLU
 _POOR: Style = {"marker": "o", "ms": 1.6, "mew": 0, "color": "#8d97a3", "ls": ""}
 _REPLY: Style = _POOR | {"ms": 2.6, "color": BLUE}
 _LOST: Style = {"marker": "|", "ms": 6, "mew": 0.8, "color": VERMILION, "ls": ""}
+_RESTART: Style = _LOST | {"marker": "x", "ms": 4}
 
 
 def timeline(name: str, source: Source, entries: Sequence[Entry]) -> Chart | None:
@@ -175,6 +187,10 @@ def timeline(name: str, source: Source, entries: Sequence[Entry]) -> Chart | Non
     )
     if not series.resources:
         caption.append("The backends' resources were not read.")
+    elif series.restarts and any(
+        np.isnan(v).any() for _, v in series.resources.get("cpuSeconds", {}).values()
+    ):
+        caption.append("A resource's line has a gap wherever a replica that ran was not read.")
     if any(len(pools) > len(COLOURS) for pools in series.resources.values()):
         caption.append(f"Resources are those of the first {len(COLOURS)} pools.")
     return Chart(name, title, " ".join(caption), lambda: _draw(source, series, window))
@@ -208,10 +224,22 @@ def _draw(source: Source, series: TimeSeries, window: tuple[float, float] | None
         panel.set_title(title)
         drawn = {pool: own for pool, own in series.resources[measure].items() if pool in styles}
         for pool, (times, values) in drawn.items():
-            panel.plot(times, values * factor, **styles[pool])
+            panel.plot(
+                times,
+                values * factor,
+                drawstyle="steps-post" if measure == READY else "default",
+                **styles[pool],
+            )
         peak = max((np.nanmax(values) * factor for _, values in drawn.values()), default=0)
         panel.set_ylim(0, peak * 1.2 or 1)
         panel.locator_params(axis="y", nbins=3)
+        if measure == READY:
+            canvas.whole_numbers(panel, "y", 3)
+            if len(restarts := np.concatenate(list(series.restarts.values()))):
+                panel.plot(
+                    restarts, np.full(len(restarts), 0.12), transform=panel.get_xaxis_transform(), **_RESTART
+                )
+                samples.append((key(**_RESTART), "restart"))
     start, end = window or (0, 0)
     for panel in axes:
         panel.grid(True, axis="y")

@@ -53,6 +53,7 @@ from cloudletbench_analysis.summary.messages import (
     all_converse,
     criterion_title,
     describe_losses,
+    describe_replicas,
     describe_user,
     worded,
 )
@@ -307,10 +308,11 @@ def _resource_row(entry: Entry, pool: PoolFigures) -> Row:
         return detailed(f"{value.mean * factor:,.{decimals}f}", f"peak {value.max * factor:,.{decimals}f}")
 
     used = pool.resources
-    place = " on ".join(filter(None, (count_of(pool.instances, "instance"), ", ".join(pool.nodes))))
+    members = describe_replicas(pool.replicas) if pool.replicas else count_of(pool.instances, "instance")
+    place = (", on " if pool.replicas else " on ").join(filter(None, (members, ", ".join(pool.nodes))))
     return [
         point_name(entry),
-        detailed(pool.name, shortened(place, 80)),
+        detailed(pool.name, shortened(place, 140 if pool.replicas else 80)),
         level(used.cpu_cores, 1, 2),
         percent(used.cpu_share),
         percent(used.throttled_share),
