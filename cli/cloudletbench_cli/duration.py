@@ -4,7 +4,7 @@ from pathlib import Path
 
 from cloudletbench.errors import InputError
 from cloudletbench.plan.estimate import Estimate, estimate
-from cloudletbench.plan.reference import played_traces, reference_traces
+from cloudletbench.plan.reference import played_traces, wanted_references
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.domains import Domains
 from cloudletbench.resources.lego_tasks import most_steps
@@ -26,7 +26,7 @@ def describe_duration(setup: Setup, cache: Path | None) -> str:
     if not isinstance(found, Estimate):
         runs = f"{count_of(found.runs, 'run')} on the device" if unknown else found.describe()
         return f"{runs}; the time depends on the device"
-    if unknown and (spec.duration is None or spec.capacity or reference_traces(setup)):
+    if unknown and (spec.duration is None or spec.capacity or wanted_references(setup)):
         return f"{found.describe_runs()}; the time depends on TraceSet {unknown}, which was not opened"
     return found.describe_time()
 

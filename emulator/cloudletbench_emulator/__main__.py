@@ -1,4 +1,4 @@
-"""`python -m cloudletbench_emulator`: plays one shard of one attempt."""
+"""`python -m cloudletbench_emulator`: plays some shards of one attempt, usually one."""
 
 import argparse
 import asyncio
@@ -23,7 +23,7 @@ from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.shard import ShardReport
 from cloudletbench.store.client import fetch_trace, open_results
 from cloudletbench.traces.stored import open_trace
-from cloudletbench_emulator.shard import Shard
+from cloudletbench_emulator.shard import Shard, run_shards
 
 
 def _parse_options() -> argparse.Namespace:
@@ -31,27 +31,34 @@ def _parse_options() -> argparse.Namespace:
     parser.add_argument("--results", required=True, help="a results folder, or its URL in the store")
     parser.add_argument("--run", type=int, required=True)
     parser.add_argument("--attempt", type=int, required=True)
-    parser.add_argument("--shard", type=int, required=True)
-    parser.add_argument("--trace", required=True, help="a trace's path, or its URL in the store")
+    parser.add_argument("--shard", type=int, action="append", required=True, help="may be repeated")
+    parser.add_argument(
+        "--trace", action="append", required=True, help="for each shard: a path, or a URL in the store"
+    )
     parser.add_argument("--token-file", type=Path, help="holds the token for the store")
     add_metrics_options(parser)
     return parser.parse_args()
 
 
-async def _play(options: argparse.Namespace, scratch: Path) -> ShardReport:
+async def _play(options: argparse.Namespace, scratch: Path) -> list[ShardReport]:
     interrupted = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, interrupted.set)
     is_watched = options.metrics_port is not None or options.metrics_file is not None
-    shard = Shard(
-        open_results(options.results, options.token_file),
-        AttemptPaths(options.run, options.attempt),
-        options.shard,
-        node=os.environ.get("NODE_NAME") or socket.gethostname(),
-        load_trace=lambda: open_trace(fetch_trace(options.trace, options.token_file, scratch)),
-        registry=expose_metrics(options) if is_watched else None,
-    )
-    return await shard.run(interrupted)
+    registry = expose_metrics(options) if is_watched else None
+
+    def shard(index: int, trace: str) -> Shard:
+        (folder := scratch / str(index)).mkdir()
+        return Shard(
+            open_results(options.results, options.token_file),
+            AttemptPaths(options.run, options.attempt),
+            index,
+            node=os.environ.get("NODE_NAME") or socket.gethostname(),
+            load_trace=lambda: open_trace(fetch_trace(trace, options.token_file, folder)),
+            registry=registry if index == options.shard[0] else None,
+        )
+
+    return await run_shards(list(map(shard, options.shard, options.trace)), interrupted)
 
 
 def main() -> None:
@@ -63,11 +70,12 @@ def main() -> None:
     request_short_slice()
     try:
         with tempfile.TemporaryDirectory() as scratch:
-            report = uvloop.run(_play(options, Path(scratch)))
+            reports = uvloop.run(_play(options, Path(scratch)))
     except CloudletbenchError as error:
         sys.exit(f"error: {error}")
-    if report.outcome != "completed":
-        sys.exit(f"{report.reason}: {report.message}")
+    for report in reports:
+        if report.outcome != "completed":
+            sys.exit(f"{report.reason}: {report.message}")
 
 
 if __name__ == "__main__":

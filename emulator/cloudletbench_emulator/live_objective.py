@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cloudletbench.accuracy.frames import FrameScores
+from cloudletbench.plan.applications import split_assignment
 from cloudletbench.plan.windows import SHORTEST_WINDOW, stop_time
 from cloudletbench.results.attempt import Assignment, Seat
 from cloudletbench.results.criteria import FALSE_ALARM, LONGEST_STUCK, SHORTEST_SILENCE, criteria_of
@@ -31,9 +32,10 @@ from cloudletbench.results.samples import (
     timely_scores,
     user_columns,
 )
+from cloudletbench.results.shard import progress_key
 from cloudletbench.users.lengths import longest_task_seconds
 from cloudletbench_emulator.recorder import Batch
-from cloudletbench_emulator.users.population import session_times
+from cloudletbench_emulator.users.population import times_by_user
 
 _Array = NDArray[Any]
 _REMEMBERED_SECONDS = 64
@@ -195,7 +197,7 @@ class ObjectiveCounts:
     def __init__(self, assignment: Assignment, seats: Sequence[Seat]) -> None:
         run, self._trace, self._objective = assignment.run, assignment.trace, assignment.objective
         size, population = len(seats), run.point.require_population()
-        self._scores = FrameScores(assignment)
+        self._scores, self._application = FrameScores(assignment), assignment.application
         self._shards = len(assignment.seats) / size
         self._seat_of = np.zeros(max(seat.user for seat in seats) + 1, np.intp)
         self._seat_of[[seat.user for seat in seats]] = range(size)
@@ -207,13 +209,14 @@ class ObjectiveCounts:
         self._streams = self._users["streams"]
         self._timeout, self._tokens = np.array([(group.frame_timeout, group.tokens) for group in groups]).T
 
-        starts = [times.start for times in session_times(run, self._trace)]
+        together = split_assignment(assignment.site or assignment).values()
+        starts = {user: times.start for own in together for user, times in times_by_user(own).items()}
         self._came, self._left = np.array([starts[seat.user] for seat in seats]), np.full(size, np.nan)
         self._poisson, self._stop = population.arrival.poisson, stop_time(run, self._trace)
-        self._start, self._end = max(starts), self._stop or math.inf
+        self._start, self._end = max(starts.values()), self._stop or math.inf
         if self._poisson:
             settling = self._poisson.settling_seconds or longest_task_seconds(population, self._trace)
-            self._start, self._end = settling, max(starts)
+            self._start, self._end = settling, max(starts.values())
 
         instances, self._instance = np.unique([seat.instance for seat in seats], return_inverse=True)
         self._criteria = criteria_of(self._objective)
@@ -299,7 +302,7 @@ class ObjectiveCounts:
             return {}
         seen = (self._now - self._start) / (self._end - self._start)
         return {
-            name: seen * float(events.shares.sum())
+            progress_key(self._application, name): seen * float(events.shares.sum())
             for name, events in self._events.items()
             if self._criteria[name].time and events.bad.sum() >= _FEWEST_TO_STOP_FOR
         }

@@ -67,10 +67,12 @@ class Shaper:
         if assignment.shaping != "netem" or not groups:
             return None
         used = {seat.instance for seat in assignment.seats if seat.shard in self.shards}
-        protocol = assignment.run.point.backend.effective_protocol
-        addresses = [Address.of(i.url, protocol) for i in assignment.instances if i.name in used]
+        pools = assignment.run.point.backend.by_pool()
+        protocols = {i.url: pools[i.pool].effective_protocol for i in assignment.instances if i.name in used}
+        addresses = [Address.of(url, protocol) for url, protocol in protocols.items()]
+        connections = max(protocol.connections for protocol in protocols.values())
         backends = {(address.host, port) for address in addresses for port in address.ports}
-        return Netem(groups, load_traces(groups, self.files), backends, protocol.connections)
+        return Netem(groups, load_traces(groups, self.files), backends, connections)
 
     def _state(self, netem: Netem | None, shard: int) -> ShaperState:
         if netem is None:

@@ -1,22 +1,20 @@
-"""One shard's part in an attempt, from its assignment to its report, and what its machine did meanwhile."""
+"""One shard's part in an attempt, from its assignment to its report."""
 
 import asyncio
 import contextlib
 import gc
 import logging
-import socket
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
-import psutil
 from prometheus_client import CollectorRegistry
 
-from cloudletbench import cgroup
 from cloudletbench.cpu import steady_waits
 from cloudletbench.errors import CloudletbenchError, RunError
+from cloudletbench.plan.applications import assignment_of_shard
 from cloudletbench.plan.secrets import read_assignment
 from cloudletbench.records import Record
 from cloudletbench.results.attempt import Assignment, Start
@@ -24,7 +22,6 @@ from cloudletbench.results.files import ResultFiles
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.shard import (
     BackendClock,
-    Interface,
     LinkProbe,
     Progress,
     Ready,
@@ -35,6 +32,7 @@ from cloudletbench.store.protocol import StoreRefusal, StoreUnavailable
 from cloudletbench.traces.trace import Trace
 from cloudletbench_emulator.answers import Answers, load_truths
 from cloudletbench_emulator.dialer import Dialer
+from cloudletbench_emulator.host import HostMonitor, interface_towards
 from cloudletbench_emulator.links.base import Links, NetemLinks, linked_users, load_traces
 from cloudletbench_emulator.links.model.connection import ModelledLinks
 from cloudletbench_emulator.live_objective import ObjectiveCounts
@@ -43,126 +41,73 @@ from cloudletbench_emulator.preparation import BackendUnreachable, MetricsUnread
 from cloudletbench_emulator.recorder import Publisher, Recorder, SamplesNotStored
 from cloudletbench_emulator.reference import AnswerNotFound, OriginalFrames
 from cloudletbench_emulator.timers import Offset, RealTimers, Timers, read_store_clock
-from cloudletbench_emulator.users.population import LiveSession, Population
-
-_TICK_SECONDS = 0.25
-_FROZEN_SECONDS = 1.0
-
-
-def _time_with_suspends() -> float:
-    """time.monotonic() stands still while a machine is suspended. These clocks do not."""
-    return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
-
-
-class PauseDetector:
-    """Counts suspends and, apart from those, long gaps in which this process did not run."""
-
-    def __init__(self, timers: Timers) -> None:
-        self._timers = timers
-        self._last = _time_with_suspends(), time.monotonic(), time.process_time()
-        self.slept_seconds = self.stalled_seconds = 0.0
-        self._tick(0.0)
-
-    def check(self) -> None:
-        now = _time_with_suspends(), time.monotonic(), time.process_time()
-        passed, gap, cpu = (one - other for one, other in zip(now, self._last, strict=True))
-        self._last = now
-        if passed - gap > _FROZEN_SECONDS:
-            self.slept_seconds += passed - gap
-        # A gap spent computing is overload, which lateness shows.
-        if gap - _TICK_SECONDS > _FROZEN_SECONDS and cpu < max(_TICK_SECONDS * 1.5, gap / 10):
-            self.stalled_seconds += gap - _TICK_SECONDS
-
-    def _tick(self, _: float) -> None:
-        self.check()
-        self._timers.call_at(self._timers.now() + _TICK_SECONDS, self._tick)
-
-
-class HostMonitor:
-    """Counts from its creation."""
-
-    def __init__(self, timers: Timers, interface: str | None) -> None:
-        self._interface = interface
-        self._traffic = psutil.net_io_counters(pernic=True)
-        self._cpu = time.process_time()
-        self._machine = psutil.cpu_times()
-        self._throttled = cgroup.throttled_seconds()
-        self._pauses = PauseDetector(timers)
-
-    def report(self) -> dict[str, Any]:
-        """Fields of the shard's report."""
-        self._pauses.check()
-        before, now = self._throttled, cgroup.throttled_seconds()
-        return {
-            "cpu_seconds": time.process_time() - self._cpu,
-            "throttled_seconds": None if now is None or before is None else now - before,
-            "slept_seconds": self._pauses.slept_seconds,
-            "stalled_seconds": self._pauses.stalled_seconds,
-            "steal_share": self._steal_share(),
-            "interface": self._interface_use(),
-        }
-
-    def _steal_share(self) -> float | None:
-        now = psutil.cpu_times()._asdict()
-        spent = {name: now[name] - before for name, before in self._machine._asdict().items()}
-        wanted = sum(spent.get(name, 0) for name in ("user", "nice", "system", "irq", "softirq", "steal"))
-        return float(max(0, spent["steal"]) / wanted) if "steal" in spent and wanted > 0 else None
-
-    def _interface_use(self) -> Interface | None:
-        name = self._interface or ""
-        before, after = self._traffic.get(name), psutil.net_io_counters(pernic=True).get(name)
-        if before is None or after is None:
-            return None
-        return Interface(
-            name=name,
-            speed=_wired_speed(name),
-            sent_bytes=after.bytes_sent - before.bytes_sent,
-            received_bytes=after.bytes_recv - before.bytes_recv,
-            dropped_packets=after.dropin + after.dropout - before.dropin - before.dropout,
-        )
-
-
-def _wired_speed(interface: str) -> float | None:
-    """A veth claims 10 Gbit/s whatever lies beyond it, so only real devices are believed."""
-    device = Path("/sys/class/net", interface)
-    if not (device / "device").exists() or (device / "wireless").exists():
-        return None
-    return psutil.net_if_stats()[interface].speed * 1e6 or None
-
-
-def interface_towards(family: socket.AddressFamily, address: tuple[str, int]) -> str | None:
-    with socket.socket(family, socket.SOCK_DGRAM) as sock, contextlib.suppress(OSError):
-        sock.connect(address)  # Only asks for the route; nothing is sent.
-        source = sock.getsockname()[0]
-        for name, addresses in psutil.net_if_addrs().items():
-            if any(own.address.partition("%")[0] == source for own in addresses):
-                return name
-    return None
-
+from cloudletbench_emulator.users.population import LiveSession, Population, times_by_user
 
 _SHAPER_TIMEOUT = 120.0
 
 
-def open_links(assignment: Assignment, shard: int, *, timers: Timers, files: ResultFiles) -> Links:
+def open_links(assignment: Assignment, *shards: int, timers: Timers, files: ResultFiles) -> Links:
     """Blocks, under netem until the shaper has done its part."""
-    groups = linked_users(assignment, [shard])
+    groups = linked_users(assignment, shards)
     if assignment.shaping == "none" or not groups:
         return Links()
     if assignment.shaping == "model":
         return ModelledLinks(groups, load_traces(groups, files), timers=timers, seed=assignment.run.seed)
     deadline = time.monotonic() + _SHAPER_TIMEOUT
-    while (stored := files.get(assignment.paths.shaper(shard))) is None:
-        if time.monotonic() > deadline:
-            raise RunError(f"the shaper did not set up netem within {_SHAPER_TIMEOUT:g}s; see its log")
-        time.sleep(_POLL_SECONDS)
-    state = ShaperState.from_json(stored)
-    if state.error:
-        raise RunError(f"netem could not be set up: {state.error}")
-    return NetemLinks(state.source_ports)
+    ports: dict[int, list[int]] = {}
+    for shard in shards:
+        while (stored := files.get(assignment.paths.shaper(shard))) is None:
+            if time.monotonic() > deadline:
+                raise RunError(f"the shaper did not set up netem within {_SHAPER_TIMEOUT:g}s; see its log")
+            time.sleep(_POLL_SECONDS)
+        state = ShaperState.from_json(stored)
+        if state.error:
+            raise RunError(f"netem could not be set up: {state.error}")
+        ports |= state.source_ports
+    return NetemLinks(ports)
+
+
+class _Process:
+    """What the shards of one process share. There are several where their users share a bottleneck."""
+
+    def __init__(self, shards: Sequence["Shard"]) -> None:
+        self._shards, self._working = shards, len(shards)
+        self._links: Links | None = None
+        self._opening, self._has_started = asyncio.Lock(), False
+        self.timers = RealTimers(self._on_crash)
+        self.probing = asyncio.Lock()
+        """Probes would take each other's bandwidth."""
+
+    async def links(self, site: Assignment, files: ResultFiles) -> Links:
+        async with self._opening:
+            indexes = (shard.index for shard in self._shards)
+            opening = partial(open_links, site, *indexes, timers=self.timers, files=files)
+            self._links = self._links or await asyncio.to_thread(opening)
+        return self._links
+
+    def start(self, zero: float) -> None:
+        if self._links and not self._has_started:
+            self._has_started = True
+            self._links.start(zero)
+
+    def leave(self) -> None:
+        self._working -= 1
+        if not self._working:
+            self.timers.close()
+
+    def _on_crash(self, error: Exception) -> None:
+        for shard in self._shards:
+            shard.crash(error)
+
+
+async def run_shards(shards: Sequence["Shard"], interrupted: asyncio.Event) -> list[ShardReport]:
+    process = _Process(shards)
+    return await asyncio.gather(*(shard.run_in(process, interrupted) for shard in shards))
 
 
 log = logging.getLogger(__name__)
 
+_T = TypeVar("_T")
 _POLL_SECONDS = 0.1
 # Short, so that working through a batch holds no user up for long.
 _BATCH_SECONDS = 0.5
@@ -189,20 +134,25 @@ class Shard:
         self._crash: Exception | None = None
 
     async def run(self, interrupted: asyncio.Event) -> ShardReport:
-        if stored := await asyncio.to_thread(self.files.get, self.paths.shard_report(self.index)):
+        return (await run_shards([self], interrupted))[0]
+
+    async def run_in(self, process: _Process, interrupted: asyncio.Event) -> ShardReport:
+        self._process, self._timers = process, process.timers
+        stored = await asyncio.to_thread(self.files.get, self.paths.shard_report(self.index))
+        if stored:
+            process.leave()
             return ShardReport.from_json(stored)
-        self._timers = RealTimers(self._on_crash)
         self._work = asyncio.create_task(self._run_attempt())
         watch = asyncio.create_task(interrupted.wait())
         watch.add_done_callback(lambda _: self._work.cancel())
         await asyncio.wait([self._work])
         watch.cancel()
-        self._timers.close()
+        process.leave()
         report = ShardReport(shard=self.index, node=self.node, **self._report, **self._outcome())
         await self._put(self.paths.shard_report(self.index), report)
         return report
 
-    def _on_crash(self, error: Exception) -> None:
+    def crash(self, error: Exception) -> None:
         self._crash = self._crash or error
         self._work.cancel()
 
@@ -229,13 +179,18 @@ class Shard:
         if await asyncio.to_thread(self.files.get, self.paths.ready(self.index)):
             raise _Disturbed("EmulatorRestarted", f"shard {self.index} was restarted during the attempt")
         trace = await asyncio.to_thread(self.load_trace)
-        assignment = read_assignment(await self._wait_for(self.paths.assignment))
+        site = read_assignment(await self._wait_for(self.paths.assignment))
+        assignment = assignment_of_shard(site, self.index)
         if trace.digest != assignment.trace.digest:
             raise CloudletbenchError(f"the trace is {trace.digest} now, but was {assignment.trace.digest}")
         await self._set_up(assignment, trace)
         probes = await self._warm_backends(probing=not assignment.run.takes_reference)
         # Built-in applications need no check, and vision would learn from its frames.
-        if assignment.accuracy and not assignment.run.point.backend.app and self.index == 0:
+        if (
+            assignment.accuracy
+            and not assignment.run.point.backend.app
+            and self.index == assignment.shards[0].index
+        ):
             with contextlib.closing(
                 self._preparation.original_frames(assignment.accuracy, trace)
             ) as originals:
@@ -243,7 +198,7 @@ class Shard:
                 if assignment.run.takes_reference:
                     await self._take_reference(originals)
                     return
-        self._report["probes"] = probes or await self._preparation.probe_links()
+        self._report["probes"] = probes or await self._alone(self._preparation.probe_links)
         await self._check_metrics(assignment)
         before = await self._preparation.read_clocks()
         await self._preparation.connect_users(self._sessions)
@@ -265,13 +220,19 @@ class Shard:
 
     async def _warm_backends(self, *, probing: bool) -> list[LinkProbe] | None:
         """Probes mostly wait, so they share the time."""
-        probes = asyncio.create_task(self._preparation.probe_links_meanwhile()) if probing else None
+        probes = (
+            asyncio.create_task(self._alone(self._preparation.probe_links_meanwhile)) if probing else None
+        )
         try:
             await self._preparation.warm_backends(self._population.trace_of(self._seats[0].group))
             return await probes if probes else None
         finally:
             if probes:
                 probes.cancel()
+
+    async def _alone(self, probe: Callable[[], Awaitable[_T]]) -> _T:
+        async with self._process.probing:
+            return await probe()
 
     async def _check_metrics(self, assignment: Assignment) -> None:
         self._scraper = None
@@ -304,9 +265,7 @@ class Shard:
     async def _set_up(self, assignment: Assignment, trace: Trace) -> None:
         point, timers = assignment.run.point, self._timers
         self._seats = [seat for seat in assignment.seats if seat.shard == self.index]
-        self._links = await asyncio.to_thread(
-            open_links, assignment, self.index, timers=timers, files=self.files
-        )
+        self._links = await self._process.links(assignment.site or assignment, self.files)
         url_of = {instance.name: instance.url for instance in assignment.instances}
         urls = {seat.user: url_of[seat.instance] for seat in self._seats}
         protocol, conversations = point.backend.effective_protocol, assignment.trace.conversations
@@ -324,7 +283,9 @@ class Shard:
         if self.registry is not None and not assignment.run.takes_reference:
             self._metrics = ShardMetrics(assignment, self._seats)
             self.registry.register(self._metrics)
-        self._population = population = Population(assignment.run, assignment.trace, trace)
+        self._population = population = Population(
+            assignment.run, assignment.trace, trace, times=times_by_user(assignment)
+        )
         for group in {seat.group for seat in self._seats}:
             await asyncio.to_thread(population.trace_of, group)
         self._truths = await asyncio.to_thread(load_truths, assignment, trace, self.files)
@@ -390,7 +351,7 @@ class Shard:
     async def _play(self, assignment: Assignment, zero: float) -> None:
         timers, report, first_user = self._timers, self._report, self._seats[0].user
         host = HostMonitor(timers, interface_towards(*self._dialer.address_of(first_user)))
-        self._links.start(zero)
+        self._process.start(zero)
         timers.call_at(zero, lambda _: report.update(start_lateness=timers.now() - zero))
         playing = [asyncio.create_task(session.play(zero)) for session in self._sessions.values()]
         everyone = asyncio.gather(*playing)

@@ -21,12 +21,19 @@ def references_of(experiment: Object) -> list[Key]:
         spec = ExperimentSpec.parse(experiment.get("spec", {}))
     except ValidationError:
         return []
-    trace_sets = [Key("TraceSet", namespace, name) for name in trace_set_names(spec)]
+    trace_sets = [Key("TraceSet", namespace, name) for name in trace_set_names(spec, None)]
     population = [Key("UserPopulation", namespace, spec.population)] if spec.population else []
     return [*population, *trace_sets]
 
 
-def _accepted_references(experiment: Object) -> list[Key]:
+def played_by(resource: Object) -> list[Key]:
+    """The TraceSets of a UserPopulation's groups."""
+    groups = resource.get("spec", {}).get("groups") or ()
+    names = (group.get("traceSet") for group in groups if resource["kind"] == "UserPopulation")
+    return [Key("TraceSet", resource["metadata"]["namespace"], name) for name in names if name]
+
+
+def accepted_references(experiment: Object) -> list[Key]:
     namespace, status = experiment["metadata"]["namespace"], experiment.get("status") or {}
     return [Key(each["kind"], namespace, each["name"]) for each in status.get("references", ())]
 
@@ -45,6 +52,7 @@ class ExperimentCache:
         self._experiments: dict[Key, _Cached] = {}
         self._by_phase: defaultdict[str | None, list[QueueEntry]] = defaultdict(list)
         self._digests: dict[Key, str] = {}
+        self._played_by: dict[Key, list[Key]] = {}
 
     def replace(self, experiments: Sequence[Object]) -> None:
         """A watch that was cut off misses deletions."""
@@ -62,7 +70,7 @@ class ExperimentCache:
             known = before.references if before and before.uid == uid else None
             references = references_of(experiment) if known is None else known
         self.forget(key)
-        self._experiments[key] = _Cached(entry, uid, references, _accepted_references(experiment))
+        self._experiments[key] = _Cached(entry, uid, references, accepted_references(experiment))
         bisect.insort(self._by_phase[entry.phase], entry)
         # One that joins moves it too: it may be older than some that are queued.
         entries = {entry, before.entry} if before else {entry}
@@ -91,23 +99,27 @@ class ExperimentCache:
     def replace_references(self, references: Sequence[Object]) -> None:
         """Given all TraceSets and UserPopulations, so that a finished Experiment's pass need read none."""
         self._digests = {Key.of(reference): digest_of(reference) for reference in references}
+        self._played_by = {Key.of(each): keys for each in references if (keys := played_by(each))}
 
     def note_reference(self, reference: Object, *, deleted: bool) -> list[Key]:
         """Returns the Experiments that it concerns, oldest first."""
         key = Key.of(reference)
         before = self._digests.pop(key, None)
+        self._played_by.pop(key, None)
         if not deleted:
             self._digests[key] = digest_of(reference)
+            self._played_by |= {key: keys} if (keys := played_by(reference)) else {}
+        named = {key, *(population for population, keys in self._played_by.items() if key in keys)}
         has_changed = before != self._digests.get(key)
         concerned = [
             experiment
             for experiment, cached in self._experiments.items()
-            if key in (cached.references or ()) or (has_changed and key in cached.accepted_with)
+            if named.intersection(cached.references or ()) or (has_changed and key in cached.accepted_with)
         ]
         return sorted(concerned, key=lambda experiment: self._experiments[experiment].entry)
 
     def digests_for(self, experiment: Object) -> dict[tuple[str, str], str]:
-        known = (key for key in _accepted_references(experiment) if key in self._digests)
+        known = (key for key in accepted_references(experiment) if key in self._digests)
         return {(key.kind, key.name): self._digests[key] for key in known}
 
     def phases(self) -> Counter[str]:

@@ -19,8 +19,8 @@ from cloudletbench.results.observed import pod_selectors
 from cloudletbench.results.runs import Run
 from cloudletbench.store.protocol import ExperimentKey, StoreRefusal, StoreUnavailable
 from cloudletbench.store.records import ExperimentState
-from cloudletbench_operator.cache import ExperimentCache, references_of
-from cloudletbench_operator.kube import Kube
+from cloudletbench_operator.cache import ExperimentCache, accepted_references, played_by, references_of
+from cloudletbench_operator.kube import Key, Kube
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods.view import Pod
 from cloudletbench_operator.reconcile import references
@@ -108,8 +108,16 @@ class Observer:
 
     async def _with_references(self, observed: ObservedExperiment, copies: str | None) -> ObservedExperiment:
         # A sweep's values are any text, and must not become another path of the API.
-        keys = [key for key in references_of(observed.resource) if _NAME.fullmatch(key.name)]
-        found = {key: resource for key in keys if (resource := await self._kube.get(*key))}
+        found: dict[Key, Object] = {}
+        keys = references_of(observed.resource)
+        for key in keys:
+            if key not in found and _NAME.fullmatch(key.name) and (resource := await self._kube.get(*key)):
+                found[key] = resource
+                keys += played_by(resource)
+        # A population may have been edited since its groups' TraceSets were accepted.
+        for key in set(accepted_references(observed.resource)).difference(keys):
+            if resource := await self._kube.get(*key):
+                found[key] = resource
         namespace = Owner.of(observed.resource).namespace
         return replace(
             observed,

@@ -97,7 +97,13 @@ def test_a_reference_may_take_long_but_its_backend_must_not_end(tmp_path):
     run = next_run(setup_of(tmp_path, accuracy=LABEL), [])
     state = AttemptState(run=1, attempt=1, assigned_at=0, start=1)
     seen = Observation(
-        run=run, trace=TRACE, objective=Objective(), shards=1, state=state, running=[0], seconds=86_400
+        run=run,
+        traces={run.point.trace_set: TRACE},
+        objective=Objective(),
+        shards=1,
+        state=state,
+        running=[0],
+        seconds=86_400,
     )
     assert decide(seen) is Step.MEASURE
     assert decide(replace(seen, silent_seconds=3600)).cause.reason == "RunTimeout"

@@ -15,7 +15,7 @@ from cloudletbench_operator.names import Owner
 from cloudletbench_operator.pods.auxiliary import ingest_job, relay_pod
 from cloudletbench_operator.pods.backend import backend_pod, backend_port, load_pod
 from cloudletbench_operator.pods.common import METRICS_PORT
-from cloudletbench_operator.pods.emulator import Replay, emulator_pod, shaping_check_pod
+from cloudletbench_operator.pods.emulator import Replay, Source, emulator_pod, shaping_check_pod
 from cloudletbench_operator.pods.vision import device_pod
 from tests.chart.policies import Host, allows
 from tests.chart.test_chart import default, of_kind, operator_settings, render
@@ -53,11 +53,11 @@ def pods():
     setup = make_setup(backend={"app": "lego", "competingLoad": {}})
     run, trace_set = next_run(setup, []), setup.trace_sets["frames"].spec
     placement, [pool] = place(run.point, users_per_shard=2), run.point.backend.resolved_pools()
-    replay = Replay(run=run, digest=TRACE.digest, in_place=None, netem=True, resources=None)
+    replay = Replay(run=run, sources={run.point.trace_set: Source(TRACE.digest)}, netem=True, resources=None)
     built = {
         "backend": backend_pod(owner, run, placement.instances[0], pool, settings),
         "template": backend_pod(owner, run_of(TEMPLATE), placement.instances[0], pool, settings),
-        "emulator": emulator_pod(owner, replay, placement.shards[0], 0.01, settings),
+        "emulator": emulator_pod(owner, replay, placement.shards, 0.01, settings),
         "device": device_pod(owner, run, trace_set, TRACE.info(), settings),
         "load": load_pod(owner, run, pool, "node", settings),
         "check": shaping_check_pod(owner, NodeChoice(), settings),

@@ -11,7 +11,7 @@ import pytest
 import uvloop
 
 from cloudletbench.cpu import request_short_slice, steady_waits
-from cloudletbench_emulator import shard
+from cloudletbench_emulator import host
 from cloudletbench_emulator.timers import RealTimers, VirtualTimers
 
 
@@ -45,10 +45,10 @@ def test_a_long_gap_is_sleep_only_if_the_machine_was_suspended(
     passed, awake, cpu, slept, stalled, monkeypatch
 ):
     clocks = {"wall": 0, "awake": 0, "cpu": 0}
-    monkeypatch.setattr(shard, "_time_with_suspends", lambda: clocks["wall"])
+    monkeypatch.setattr(host, "_time_with_suspends", lambda: clocks["wall"])
     fake = SimpleNamespace(monotonic=lambda: clocks["awake"], process_time=lambda: clocks["cpu"])
-    monkeypatch.setattr(shard, "time", fake)
-    watch = shard.PauseDetector(VirtualTimers())
+    monkeypatch.setattr(host, "time", fake)
+    watch = host.PauseDetector(VirtualTimers())
     clocks.update(wall=passed, awake=awake, cpu=cpu)
     watch.check()
     assert (watch.slept_seconds, watch.stalled_seconds) == (slept, stalled)

@@ -121,7 +121,12 @@ class Pure:
     def __init__(self, on_device):
         run, state = next_run(local_setup(on_device), []), AttemptState(run=1, attempt=1, assigned_at=0)
         self.seen = Observation(
-            run=run, trace=TRACE, objective=Objective(), shards=1, state=state, running={0}
+            run=run,
+            traces={run.point.trace_set: TRACE},
+            objective=Objective(),
+            shards=1,
+            state=state,
+            running={0},
         )
 
     def change(self, **changes):

@@ -173,7 +173,7 @@ BAD = {
     "sweep group": _sweep("population.groups.lte.weight", "[1]", "there is no 'lte' among wifi, wired"),
     "swept task": _sweep("backend.lego.task", "[tower, boat]", "at backend.lego.task=boat: backend.lego:"),
     "swept cores": _sweep("backend.cpuSet", "['0']", "cpuSet is for local runs"),
-    "two backends": _backend("app: lego, endpoint: 'ws://127.0.0.1:1'", "give exactly one of app, template"),
+    "two backends": _backend("app: lego, endpoint: 'ws://127.0.0.1:1'", "give at most one of app, template"),
     "template without port": _backend(TEMPLATE, "template needs port"),
     "bare fraction": _backend("app: lego, resources: {limits: {cpu: 0.5}}", 'quote it, like "0.5"'),
     "negative quantity": _backend("app: lego, resources: {limits: {cpu: -1}}", "is not a quantity", True),

@@ -136,7 +136,7 @@ def test_a_costly_group_behind_a_bottleneck_gets_one_shard_to_itself():
 def test_an_estimate_counts_the_shards_of_the_costlier_way_of_shaping():
     def counted(shaping):
         setup = make_setup(population={"users": 5000, "link": {"delay": "5ms"}}, shaping=shaping)
-        return count_shards(point_with(setup, {}, index=0), setup.spec, trace())
+        return count_shards(point_with(setup, {}, index=0), setup.spec, {"turtle": trace()})
 
     assert counted("none") < counted("model") < counted("netem") == counted("auto")
 

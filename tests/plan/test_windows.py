@@ -111,8 +111,8 @@ def test_a_run_that_was_stopped_early_is_evidence_only_of_what_was_certain():
 
 def test_a_run_is_plainly_lost_by_all_of_its_users_and_not_by_one_shards():
     run, one = first_run(STREAM), Progress(users=10, bad_users={"missed": 2})
-    assert not is_plainly_lost(run, (one + Progress(users=10)).bad_users, Objective())
-    assert is_plainly_lost(run, (one + one).bad_users, Objective())
+    assert not is_plainly_lost(run.point.users, (one + Progress(users=10)).bad_users, Objective())
+    assert is_plainly_lost(run.point.users, (one + one).bad_users, Objective())
 
 
 def loaded(**figures):

@@ -53,7 +53,7 @@ def test_each_scenario_makes_the_manifest_of_its_example(workspace):
 
 
 def test_mistakes_are_those_of_validate_each_in_its_document(workspace):
-    documents = people({"rendered": {"fps": 500}}, {"users": 0, "link": {"delay": "5"}}, repetition=2)
+    documents = people({"rendered": {"fps": 500}}, {"users": -1, "link": {"delay": "5"}}, repetition=2)
     found = mistakes(workspace, documents)
     assert set(found) == {
         (0, "spec.rendered.fps"),

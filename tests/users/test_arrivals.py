@@ -28,7 +28,7 @@ def test_poisson_gaps_and_sessions_are_exponential():
     starts, _, stops, *_ = np.array(session_times(run, TRACE.info())).T
     assert stats.kstest(np.diff(np.sort(starts)), "expon", (0, 2)).pvalue > 0.01
     assert stats.kstest(stops - starts, "expon", (0, 30)).pvalue > 0.01
-    assert stops.max() < session_limit(run.point.population, TRACE.info()) < 2 * stops.max()
+    assert stops.max() < session_limit(run.point.population, run.point.groups, TRACE.info()) < 2 * stops.max()
 
 
 def test_users_connect_as_they_come_and_repeat_the_task_for_their_session():

@@ -171,8 +171,8 @@ def test_the_same_seed_gives_the_same_decisions_however_users_are_split(arrival)
 def test_every_model_ends_within_the_runs_deadline(model, delay):
     run = first_run({"model": model})
     played = play_run(run, Site(lambda *_: delay), BRANCHING)
-    limit = session_limit(run.point.population, BRANCHING.info())
-    assert played.tasks["ended"].max() <= limit < run_deadline(run, BRANCHING.info())
+    limit = session_limit(run.point.population, run.point.groups, BRANCHING.info())
+    assert played.tasks["ended"].max() <= limit < run_deadline(run, {run.point.trace_set: BRANCHING.info()})
 
 
 def test_a_search_and_an_estimate_go_by_the_humans_task_and_not_the_traces():

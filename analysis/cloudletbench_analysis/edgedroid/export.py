@@ -22,6 +22,11 @@ def export_results(source: Source, out: Path) -> Iterator[tuple[PointSummary, Pa
     points = [point for point in source.summary.points if point.population_users]
     if not points:
         raise InputError(f"{source.folder} has no completed run with users, so there are no frames to export")
+    if any(point.applications for point in points):
+        raise InputError(
+            f"{source.folder} has several applications, and EdgeDroid's tables hold one; "
+            "`cloudletbench report --tables DIR` writes their figures as CSV"
+        )
     if not (points := [point for point in points if not point.has_conversations]):
         raise InputError(
             f"{source.folder} has conversations, and EdgeDroid's tables hold only frames; "

@@ -297,7 +297,7 @@ def _put_run(files: ResultsFolder, setup: Setup, scenario: _Scenario, source: Ed
         digest=_UNKNOWN, steps=samples.steps, frames=0, fps=scenario.config.trace.fps, size_bytes=0
     )
     running = [RunningInstance(**dict(instance), url=_UNKNOWN) for instance in placement.instances]
-    assignment = placement.assignment(setup, run, trace, "none", running)
+    assignment = placement.assignment(setup, run, {run.point.trace_set: trace}, "none", running)
     report = ShardReport(
         shard=0,
         node=_UNKNOWN,

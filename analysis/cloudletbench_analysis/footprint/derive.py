@@ -52,6 +52,11 @@ def derive_footprint(folder: Path, *, point: int | None = None) -> Footprint:
         return read_footprint(folder / FOOTPRINT)
     by_point: defaultdict[int, list[StoredAttempt]] = defaultdict(list)
     for attempt in completed_attempts(folder):
+        if attempt.point.is_mixed:
+            raise InputError(
+                f"{folder} has pools or groups with their own applications, and a footprint describes one; "
+                "run that application in an Experiment by itself"
+            )
         if not (attempt.point.on_device or attempt.assignment.trace.conversations):
             by_point[attempt.point.index].append(attempt)
     if not by_point and any(trace.conversations for trace in provenance.traces.values()):

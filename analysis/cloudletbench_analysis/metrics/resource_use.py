@@ -31,7 +31,7 @@ _LEVELS = {
 _MAX_GRID = 3600
 _EDGE_SECONDS = 2.0
 # Queues grow steeply from about here.
-_BUSY = 0.8
+BUSY = 0.8
 _THROTTLED = 0.1
 _UNREAD = 0.1
 """The share of all pods' time that those may have which ran too briefly to be read. They count as average."""
@@ -192,9 +192,9 @@ def _stretches(
         parts = {"cpuShare": of_allowed.values(), "throttledShare": throttled.values()}
         shares = {name: max(each) for name, each in parts.items() if each}
         # A program that uses one whole core, and no more, has most likely no second thread to work with.
-        pinned = any(_BUSY <= cores <= 2 - _BUSY for cores in cpu.values())
-        is_full = shares.get("cpuShare", 0) >= _BUSY or shares.get("throttledShare", 0) >= _THROTTLED
-        yield _Stretch(float(cells.mean()), shares, pinned or is_full, max(gpu.values(), default=0) >= _BUSY)
+        pinned = any(BUSY <= cores <= 2 - BUSY for cores in cpu.values())
+        is_full = shares.get("cpuShare", 0) >= BUSY or shares.get("throttledShare", 0) >= _THROTTLED
+        yield _Stretch(float(cells.mean()), shares, pinned or is_full, max(gpu.values(), default=0) >= BUSY)
 
 
 def _follow(replica: Replica, measure: str, grid: Floats) -> _Followed | None:

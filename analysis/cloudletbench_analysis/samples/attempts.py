@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from cloudletbench.accuracy.frames import FrameScores
 from cloudletbench.errors import InputError
+from cloudletbench.plan.applications import split_assignment
 from cloudletbench.plan.windows import full_window, planned_coverage, stop_time
 from cloudletbench.results.attempt import DEVICE_SHARD, Assignment, AttemptManifest
 from cloudletbench.results.criteria import exceeds
@@ -75,6 +76,8 @@ class StoredAttempt:
 
     Its samples come as plain arrays, which are quick however few the rows, and as data frames. Among the
     arrays, `seat` is the place of each row's user in the assignment.
+
+    Of a mixed point, only its `applications` have frames, since each is scored and bounded in its own way.
     """
 
     def __init__(self, folder: Path, paths: AttemptPaths) -> None:
@@ -83,13 +86,32 @@ class StoredAttempt:
         assignment = read_record(Assignment, folder / paths.assignment)
         if manifest is None or assignment is None:
             raise InputError(f"{folder / (paths.assignment if manifest else paths.manifest)} is missing")
-        self.manifest, self.assignment = manifest, assignment
+        self._set_up(manifest, assignment, self)
+
+    def _set_up(self, manifest: AttemptManifest, assignment: Assignment, site: "StoredAttempt") -> None:
+        self.manifest, self.assignment, self.site = manifest, assignment, site
         self.point, self.objective, self.links = assignment.run.point, assignment.objective, assignment.links
         self.groups = {group.name: group for group in self.point.groups}
         self.seat_count, self.fps = len(assignment.seats), assignment.trace.fps
         self.scores = FrameScores(assignment)
         self.unreadable: set[str] = set()
         """The files that were found to be damaged, and passed over."""
+
+    @cached_property
+    def applications(self) -> dict[str, "StoredAttempt"]:
+        """Each one's part of it, with the window of them all. Unless it is mixed, itself without a name."""
+        if not self.point.is_mixed:
+            return {"": self}
+        parts = {}
+        for name, own in split_assignment(self.assignment).items():
+            instances = {instance.name for instance in own.instances}
+            failures = [each for each in self.manifest.backend_failures if each.instance in instances]
+            parts[name] = part = object.__new__(StoredAttempt)
+            part.folder, part.paths = self.folder, self.paths
+            part._set_up(
+                self.manifest.model_copy(update={"run": own.run, "backend_failures": failures}), own, self
+            )
+        return parts
 
     @cached_property
     def reports(self) -> dict[int, ShardReport]:
@@ -163,6 +185,7 @@ class StoredAttempt:
         Besides the stored columns and those of `frame_events` they have: `hasTruth`, `inWindow`, `uplinkMs`,
         `processingMs`, `downlinkMs`, `clockErrorMs` (the error bound of the one-way times) and `latenessMs`.
         """
+        assert not self.point.is_mixed, "ask its applications"
         for shard in self.assignment.shards:
             pending: list[Columns] = []
             rows = 0
@@ -197,7 +220,10 @@ class StoredAttempt:
     @cached_property
     def resources(self) -> pd.DataFrame:
         """The backends' readings in order of time: time, instance, measure, value and pool."""
-        return self._readings([self.paths.folder])
+        if self.site is self:
+            return self._readings([self.paths.folder])
+        readings = self.site.resources
+        return readings[readings["pool"].isin({instance.pool for instance in self.assignment.instances})]
 
     @cached_property
     def scraped(self) -> pd.DataFrame:
@@ -235,6 +261,13 @@ class StoredAttempt:
 
         With Poisson arrivals, from when the load is steady to the last arrival.
         """
+        spans = [span for each in self.site.applications.values() if (span := each._own_overlap())]
+        if not spans:
+            return None
+        starts, ends = zip(*spans, strict=True)
+        return max(starts), max(ends) if self.point.require_population().arrival.poisson else min(ends)
+
+    def _own_overlap(self) -> tuple[float, float] | None:
         if not len(self.task_columns["seat"]):
             return None
         came, left = self._came_and_left
@@ -249,6 +282,9 @@ class StoredAttempt:
     @cached_property
     def broke_down(self) -> bool:
         """Whether a crash, or users giving up, has already missed the objective."""
+        return any(each._has_broken_down() for each in self.site.applications.values())
+
+    def _has_broken_down(self) -> bool:
         tasks = self.task_columns
         gave_up = len(np.unique(tasks["seat"][np.isin(tasks["outcome"], GAVE_UP)]))
         too_many = exceeds(gave_up / max(1, self.seat_count), self.objective.max_gave_up)
@@ -256,7 +292,7 @@ class StoredAttempt:
 
     @cached_property
     def window(self) -> Span | None:
-        if self.overlap is None:
+        if self.overlap is None or not len(self.task_columns["seat"]):
             return None
         start, end = self.overlap
         if start < end and not (self.broke_down and self._nothing_sent(start, end)):

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from cloudletbench.accuracy.scores import Scorer, describe_score
 from cloudletbench.errors import InputError
-from cloudletbench.plan.setup import Setup
+from cloudletbench.resources.accuracy import Accuracy
 from cloudletbench.results.accuracy import Reference, ReferenceFigures, Scoring, accuracy_name
-from cloudletbench.results.attempt import AttemptManifest
 from cloudletbench.results.files import read_record
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Run
@@ -20,21 +19,24 @@ _SHOWN_CHARACTERS = 80
 
 
 def scoring_of(
-    folder: Path, setup: Setup, manifests: Sequence[AttemptManifest], points: Sequence[PointSummary]
+    folder: Path,
+    accuracy: Accuracy | None,
+    references: Sequence[Run],
+    points: Sequence[PointSummary],
+    application: str = "",
 ) -> Scoring | None:
     """None where nothing is scored."""
-    if (accuracy := setup.spec.accuracy) is None:
+    if accuracy is None:
         served = (point.served.score for point in points if point.served and point.served.scored)
         score = next(served, None)
         return Scoring(answer="reported", against="labels", score=score) if score else None
-    runs = [manifest.run for manifest in manifests if manifest.outcome == "completed"]
     return Scoring(
         answer=accuracy.kind,
         against=accuracy.scored_against,
         score=describe_score(accuracy),
         reference_point=accuracy.reference_point,
-        references=[_figures(folder, run, Scorer(accuracy)) for run in runs if run.takes_reference],
-        mismatch=_mismatch(folder, points) if accuracy.needs_labels else None,
+        references=[_figures(folder, run, Scorer(accuracy)) for run in references],
+        mismatch=_mismatch(folder, points, application) if accuracy.needs_labels else None,
     )
 
 
@@ -54,12 +56,16 @@ def _figures(folder: Path, run: Run, scorer: Scorer) -> ReferenceFigures:
     )
 
 
-def _mismatch(folder: Path, points: Sequence[PointSummary]) -> tuple[str | None, str] | None:
+def _mismatch(
+    folder: Path, points: Sequence[PointSummary], application: str
+) -> tuple[str | None, str] | None:
     scored = [point for point in points if point.accuracy and point.accuracy.scored]
     if not scored or any(point.accuracy and point.accuracy.mean for point in scored):
         return None
     run = scored[0].runs[0]
-    for frames in StoredAttempt(folder, AttemptPaths(run.run, run.attempt)).frame_columns():
+    for frames in (
+        StoredAttempt(folder, AttemptPaths(run.run, run.attempt)).applications[application].frame_columns()
+    ):
         for row in (frames["score"] == 0).nonzero()[0][:1]:
             answer, truth = frames["answer"][row], frames["truth"][row]
             return answer and answer[:_SHOWN_CHARACTERS], truth[:_SHOWN_CHARACTERS]
@@ -71,6 +77,13 @@ def describe_accuracy(points: Sequence[PointSummary], scoring: Scoring | None) -
     if scoring is None:
         return ""
     return "".join(f" {sentence}" for sentence in (*_figures_in_words(points, scoring), *_caveats(scoring)))
+
+
+def describe_caveats(points: Sequence[PointSummary]) -> str:
+    """Likewise, of the applications of mixed points."""
+    scored = ((each.name, each.scoring) for point in points for each in point.applications if each.scoring)
+    caveats = (f" For {name}, {said[0].lower()}{said[1:]}" for name, own in scored for said in _caveats(own))
+    return "".join(dict.fromkeys(caveats))
 
 
 def _figures_in_words(points: Sequence[PointSummary], scoring: Scoring) -> Iterator[str]:

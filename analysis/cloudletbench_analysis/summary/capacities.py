@@ -20,7 +20,7 @@ def find_capacities(
     """By option. `points` have their ranges."""
     searches, own, found = Searches(setup, verdicts), _by_option(points), []
     for option in range(len(searches.settings)):
-        capacity = with_price(searches.of(option).capacity(), setup, searches.settings, option)
+        capacity = with_price(searches.capacity(option), setup, searches.settings, option)
         found.append(ranged_capacity(capacity, option, own[option], variants) if variants else capacity)
     return found
 

@@ -55,7 +55,7 @@ def describe_points(points: Sequence[PointSummary]) -> str:
 
 
 def _describe_point(point: PointSummary) -> str:
-    users = count_of(point.population_users, "user")
+    users = count_of(point.population_users + point.background_users, "user")
     if not point.valid:
         return f"The measurement of {users} is not valid. {point.problems[0].message}"
 

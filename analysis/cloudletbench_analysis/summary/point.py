@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from cloudletbench.plan.applications import Application
 from cloudletbench.plan.counts import Counts
 from cloudletbench.plan.evidence import is_supported, only_guides
 from cloudletbench.plan.load_level import is_unmeasurable
@@ -27,7 +28,7 @@ from cloudletbench.results.metrics import NO_REPLY, NONE_PLANNED, metrics_of, no
 from cloudletbench.results.observed import observed_pools
 from cloudletbench.results.runs import Point, Problem, Verdict
 from cloudletbench.results.summary import EmulatorHealth, PointSummary, Window
-from cloudletbench_analysis.metrics.aggregates import WHOLE, ScopeSum, parts_of
+from cloudletbench_analysis.metrics.aggregates import WHOLE, ScopeSum, ShardSum, parts_of
 from cloudletbench_analysis.metrics.backend_metrics import backend_figures
 from cloudletbench_analysis.metrics.collection import frame_counters
 from cloudletbench_analysis.metrics.figures import cluster_of, clustered_metrics, publish
@@ -58,8 +59,11 @@ class Pooled:
     blocks: dict[str, list[Cluster]] = field(default_factory=dict)
     """Of the latest run. Like the next, by scope."""
     run_clusters: dict[str, list[Cluster]] = field(default_factory=dict)
+    applications: dict[str, "Pooled"] = field(default_factory=dict)
 
     def add(self, run: AnalysedRun) -> None:
+        for name, own in run.applications.items():
+            self.applications.setdefault(name, Pooled()).add(own)
         self.sums += run.sums
         self.runs.append(run.facts)
         self.blocks = run.blocks
@@ -99,6 +103,11 @@ class PointRuns:
             self.valid = Pooled()
         self.valid.add(run)
 
+    def result(self, summary: PointSummary) -> "PointResult":
+        runs = self.everything.runs
+        algorithms = sorted({name for run in runs for name in run.congestion_control})
+        return PointResult(summary, [run.verdict for run in runs], algorithms)
+
 
 _POINT_RUNS = TypeAdapter(PointRuns)
 
@@ -134,13 +143,16 @@ class PointResult:
     congestion_control: list[str]
 
 
-def summarise_point(point: Point, runs: PointRuns, objective: Objective, confidence: float) -> PointResult:
-    everything = runs.everything.runs
-    return PointResult(
-        _PointSummariser(point, runs.counted, objective, confidence).summary(everything),
-        [run.verdict for run in everything],
-        sorted({name for run in everything for name in run.congestion_control}),
-    )
+def summarise_point(point: Point, runs: PointRuns, objective: Objective, confidence: float) -> PointSummary:
+    return _PointSummariser(point, runs.counted, objective, confidence).summary(runs.everything.runs)
+
+
+def summarise_application(
+    application: Application, runs: PointRuns, objective: Objective, confidence: float
+) -> PointSummary:
+    own, everything = (each.applications[application.name] for each in (runs.counted, runs.everything))
+    summary = _PointSummariser(application.point, own, objective, confidence).summary(everything.runs)
+    return summary.model_copy(update={"name": application.name})
 
 
 class _PointSummariser:
@@ -168,7 +180,7 @@ class _PointSummariser:
             against=pooled.runs[0].against,
         )
         unsteadiness = explain_unsteadiness(evaluation, verdicts)
-        emulator, counted = self._emulator(), {run.verdict.run for run in pooled.runs}
+        emulator, counted = emulator_health([pooled]), {run.verdict.run for run in pooled.runs}
         pools = {instance.name: instance.pool for instance in pooled.runs[0].instances}
         groups = [group.name for group in point.groups]
         too_short = "the window was too short to tell"
@@ -189,7 +201,8 @@ class _PointSummariser:
             index=point.index,
             name=point.name,
             parameters=point.parameters,
-            population_users=point.users,
+            population_users=point.users - point.background_users,
+            background_users=point.background_users,
             trace_set=point.trace_set,
             has_conversations=whole.has_conversations,
             synthetic=any(run.synthetic for run in pooled.runs),
@@ -334,16 +347,18 @@ class _PointSummariser:
             left_out_share=left_out.sent / sent if sent else None,
         )
 
-    def _emulator(self) -> EmulatorHealth:
-        shards, runs = self._pooled.sums.shards, [run.emulator for run in self._pooled.runs]
-        numbers = ("cpu_share", "throttled_share", "start_skew_ms", "foreign_cpu_cores", "steal_share")
-        return EmulatorHealth(
-            lateness_ms=shards.lateness.spread(),
-            link_lateness_ms=shards.link_lateness.spread() if shards.link_lateness.largest > 0 else None,
-            interfaces=sorted({name for run in runs for name in run.interfaces}),
-            shared_nodes=sorted({name for run in runs for name in run.shared_nodes}),
-            **{name: highest(getattr(run, name) for run in runs) for name in numbers},
-        )
+
+def emulator_health(several: list[Pooled]) -> EmulatorHealth:
+    shards = sum((pooled.sums.shards for pooled in several), ShardSum())
+    runs = [run.emulator for pooled in several for run in pooled.runs]
+    numbers = ("cpu_share", "throttled_share", "start_skew_ms", "foreign_cpu_cores", "steal_share")
+    return EmulatorHealth(
+        lateness_ms=shards.lateness.spread(),
+        link_lateness_ms=shards.link_lateness.spread() if shards.link_lateness.largest > 0 else None,
+        interfaces=sorted({name for run in runs for name in run.interfaces}),
+        shared_nodes=sorted({name for run in runs for name in run.shared_nodes}),
+        **{name: highest(getattr(run, name) for run in runs) for name in numbers},
+    )
 
 
 def _objective_time(evaluation: Evaluation) -> tuple[float | None, str]:

@@ -1,16 +1,18 @@
 """A results folder's summary, from its stored files alone."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 from pydantic import TypeAdapter
 
 from cloudletbench.errors import InputError
+from cloudletbench.plan.applications import applications, name_if_alone
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.experiment import ExperimentSpec
+from cloudletbench.resources.objective import Objective
 from cloudletbench.results import layout
 from cloudletbench.results.accuracy import Scoring, accuracy_name
 from cloudletbench.results.attempt import AttemptManifest, Provenance
@@ -22,14 +24,19 @@ from cloudletbench.results.runs import Capacity, Conclusion, EndedAttempt, Point
 from cloudletbench.results.summary import Bounds, OptionCapacity, PointSummary, Summary, format_price
 from cloudletbench_analysis.samples.attempts import StoredAttempt
 from cloudletbench_analysis.samples.cache import cached, fingerprint
-from cloudletbench_analysis.summary.accuracy import describe_accuracy, scoring_of
+from cloudletbench_analysis.summary.accuracy import describe_accuracy, describe_caveats, scoring_of
 from cloudletbench_analysis.summary.capacities import as_options, find_capacities
 from cloudletbench_analysis.summary.decision import describe_decision
 from cloudletbench_analysis.summary.device import summarise_points
 from cloudletbench_analysis.summary.device_messages import describe_adaptation
 from cloudletbench_analysis.summary.imported import as_imported
 from cloudletbench_analysis.summary.messages import all_converse, describe_points, worded
-from cloudletbench_analysis.summary.point import PointResult, pool_runs, summarise_point
+from cloudletbench_analysis.summary.point import (
+    PointResult,
+    pool_runs,
+    summarise_application,
+    summarise_point,
+)
 from cloudletbench_analysis.summary.ranges import (
     Variants,
     describe_capacity,
@@ -37,6 +44,7 @@ from cloudletbench_analysis.summary.ranges import (
     ranged_points,
 )
 from cloudletbench_analysis.summary.served import summarise_served
+from cloudletbench_analysis.summary.site import summarise_site
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +55,8 @@ class Source:
     """With what only the attempts know filled in."""
     name: str = ""
     """Tells it from the others. `read_sources` chooses it."""
+    application: str = ""
+    """Where its summary is that of one application of mixed points."""
 
 
 DEFAULT_CONFIDENCE = 0.95
@@ -124,10 +134,21 @@ def _point_result(folder: Path, spec: ExperimentSpec, point: Point, runs: list[A
 
     def compute() -> PointResult:
         pooled = pool_runs(folder, point.index, attempts, objective, is_search=is_search)
-        result = summarise_point(point, pooled, objective, confidence)
-        counted = [AttemptPaths(run.run, run.attempt) for run in result.summary.runs if run.counted]
-        served = summarise_served((StoredAttempt(folder, paths) for paths in counted), confidence)
-        return replace(result, summary=result.summary.model_copy(update={"served": served}))
+        counted = [AttemptPaths(run.verdict.run, run.verdict.attempt) for run in pooled.counted.runs]
+
+        def with_served(summary: PointSummary, application: str) -> PointSummary:
+            own = (StoredAttempt(folder, paths).applications[application] for paths in counted)
+            return summary.model_copy(update={"served": summarise_served(own, confidence)})
+
+        if not point.is_mixed:
+            return pooled.result(with_served(summarise_point(point, pooled, objective, confidence), ""))
+        own = [
+            with_served(
+                summarise_application(each, pooled, each.objective or objective, confidence), each.name
+            )
+            for each in applications(point)
+        ]
+        return pooled.result(summarise_site(point, own, pooled.counted, objective, confidence))
 
     key = repr((objective, confidence, is_search, attempts))
     return cached(folder, f"point-{point.index}", key, _POINT_RESULT, compute)
@@ -143,28 +164,18 @@ def _summary(
 ) -> Summary:
     spec, conclusion = setup.spec, provenance.ending
     points = with_extrapolations((result.summary for result in results), manifests)
-    objective, scoring = spec.effective_objective, scoring_of(folder, setup, manifests, points)
     converses = any(trace.conversations for trace in provenance.traces.values())
-    bounds = Bounds(
-        stated=spec.objective is not None,
-        flawless_ms=round(objective.flawless_bound * 1000, 6),
-        unusable_ms=round(objective.unusable_bound * 1000, 6),
-        percentile=objective.percentile,
-        max_lost=objective.max_lost,
-        max_rewound=objective.max_rewound,
-        max_gave_up=objective.max_gave_up,
-        max_unserved=objective.max_unserved,
-        max_wrong=objective.max_wrong,
-        min_accuracy=objective.min_accuracy,
-        has_tasks=any(c.name == "slow" for point in points for c in point.criteria)
-        if points
-        else not converses,
-        has_conversations=converses,
-        first_token_ms=_ms(objective.first_token_bound if converses else objective.first_token),
-        between_tokens_ms=_ms(objective.between_tokens),
-        whole_reply_ms=_ms(objective.stated_flawless if converses else None),
-        deadlines_ms=sorted({g.stream.deadline_ms for point in points for g in point.groups if g.stream}),
-    )
+    bounds, scoring = _bounds(spec.objective, points, converses), None
+    if any(point.applications for point in points):
+        points = _with_applications(folder, setup, points, manifests)
+        stated = any(
+            each.objective and each.objective.stated for point in points for each in point.applications
+        )
+        converses = all_converse(points)
+        bounds = _bounds(spec.objective, [], converses).model_copy(update={"stated": stated})
+    else:
+        runs = [manifest.run for manifest in manifests if manifest.outcome == "completed"]
+        scoring = scoring_of(folder, spec.accuracy, [run for run in runs if run.takes_reference], points)
     if variants:
         points = ranged_points(points, variants, bounds)
     verdicts = [verdict for result in results for verdict in result.verdicts]
@@ -197,6 +208,51 @@ def _summary(
     )
 
 
+def _bounds(stated: Objective | None, points: Sequence[PointSummary], converses: bool) -> Bounds:
+    objective = stated or Objective()
+    return Bounds(
+        stated=stated is not None,
+        flawless_ms=round(objective.flawless_bound * 1000, 6),
+        unusable_ms=round(objective.unusable_bound * 1000, 6),
+        percentile=objective.percentile,
+        max_lost=objective.max_lost,
+        max_rewound=objective.max_rewound,
+        max_gave_up=objective.max_gave_up,
+        max_unserved=objective.max_unserved,
+        max_wrong=objective.max_wrong,
+        min_accuracy=objective.min_accuracy,
+        has_tasks=any(c.name == "slow" for point in points for c in point.criteria)
+        if points
+        else not converses,
+        has_conversations=converses,
+        first_token_ms=_ms(objective.first_token_bound if converses else objective.first_token),
+        between_tokens_ms=_ms(objective.between_tokens),
+        whole_reply_ms=_ms(objective.stated_flawless if converses else None),
+        deadlines_ms=sorted({g.stream.deadline_ms for point in points for g in point.groups if g.stream}),
+    )
+
+
+def _with_applications(
+    folder: Path, setup: Setup, points: Sequence[PointSummary], manifests: Sequence[AttemptManifest]
+) -> list[PointSummary]:
+    """Gives each its objective and its scoring. A point that is not mixed, beside some that are, has one."""
+    completed = [manifest.run for manifest in manifests if manifest.outcome == "completed"]
+    by_number, by_point = {run.number: run for run in completed}, {run.point.index: run for run in completed}
+
+    def described(point: PointSummary) -> Iterator[PointSummary]:
+        run = by_point[point.index]
+        alone = point.model_copy(update={"name": name_if_alone(run.point)})
+        for application, own in zip(applications(run.point), point.applications or [alone], strict=True):
+            spec = application.spec(setup.spec)
+            number = run.reference_runs.get(application.name, run.reference_run)
+            references = [by_number[number]] if number else []
+            scoring = scoring_of(folder, spec.accuracy, references, [own], application.name)
+            bounds = _bounds(spec.objective, [own], own.has_conversations)
+            yield own.model_copy(update={"objective": bounds, "scoring": scoring})
+
+    return [point.model_copy(update={"applications": list(described(point))}) for point in points]
+
+
 def _objective_met(
     points: Sequence[PointSummary], capacities: Sequence[Capacity], conclusion: Conclusion | None
 ) -> bool | None:
@@ -222,7 +278,9 @@ def _answer(
     elif options and points:
         finding = describe_decision(options, accuracy_name(scoring)) + describe_accuracy([], scoring)
     elif capacity and points:
-        finding = describe_capacity(capacity, accuracy_name(scoring))
+        own = (each for point in points for each in point.applications)
+        limiting = next((each.scoring for each in own if each.name == capacity.limiting_application), None)
+        finding = describe_capacity(capacity, accuracy_name(scoring or limiting))
         finding = worded(finding, conversations=all_converse(points))
         edge = next((point for point in points if point.population_users == capacity.fails_at), None)
         if edge and edge.unsteadiness and any(r.drift and r.drift.kind == "coldStart" for r in edge.runs):
@@ -232,6 +290,7 @@ def _answer(
         finding += describe_accuracy([], scoring)
     else:
         finding = describe_points(points) + describe_accuracy(points, scoring)
+    finding += describe_caveats(points)
     if conclusion and conclusion.phase == "Complete":
         return finding
     so_far = finding[0].lower() + finding[1:]

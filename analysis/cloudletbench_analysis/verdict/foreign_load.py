@@ -42,7 +42,7 @@ class ForeignLoad:
         slices = min(math.ceil((end - start) / _SLICE_SECONDS), _MOST_SLICES)
         self._edges = np.linspace(start, end, slices + 1)
         self._replicas = [
-            each for pool in replicas_by_pool(attempt, attempt.resources).values() for each in pool
+            each for pool in replicas_by_pool(attempt.site, attempt.site.resources).values() for each in pool
         ]
         self._rates = [counter_rates(replica, self._edges) if slices else {} for replica in self._replicas]
 
@@ -124,14 +124,15 @@ class ForeignLoad:
             for replica, own, gone in zip(neighbours, used, lost, strict=True):
                 parts[replica.instance.name].append(_Instance(own, gone, replica.cores or math.inf))
         # Which observed pod a frame went to is not known, so they count as one instance.
-        wholes = {name: _together(own) for name, own in parts.items()}
+        ours = {instance.name for instance in self._attempt.assignment.instances}
+        wholes = {name: _together(own) for name, own in parts.items() if name in ours}
         return {
             name: each for name, each in wholes.items() if (_share(each.lost, each.used) >= _NOTICEABLE).any()
         }
 
     def _on_the_same_cores(self) -> list[list[int]]:
         """The places of the replicas whose CPU time is known."""
-        assignment = self._attempt.assignment
+        assignment = self._attempt.site.assignment
         cpu_sets = {pool.name: pool.cpu_set for pool in assignment.run.point.backend.resolved_pools()}
         places = defaultdict(list)
         for place, replica in enumerate(self._replicas):

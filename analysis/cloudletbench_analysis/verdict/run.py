@@ -1,7 +1,7 @@
 """All that the summary needs of one completed attempt, so that its samples are read only once."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -22,13 +22,15 @@ from cloudletbench_analysis.metrics.backend_metrics import pool_metrics
 from cloudletbench_analysis.metrics.collection import RunMetrics
 from cloudletbench_analysis.metrics.figures import cluster_of, clustered_metrics
 from cloudletbench_analysis.metrics.replicas import ObservedRun, histories
-from cloudletbench_analysis.metrics.resource_use import LevelSum, pool_use
+from cloudletbench_analysis.metrics.resource_use import LevelSum, PoolUse, pool_use
+from cloudletbench_analysis.metrics.shared_cores import SharedCores
 from cloudletbench_analysis.metrics.user_counts import OverUsersSum, over_users
 from cloudletbench_analysis.samples.attempts import StoredAttempt
 from cloudletbench_analysis.samples.cache import cached, fingerprint
 from cloudletbench_analysis.stats.distribution import Distribution, tidy
 from cloudletbench_analysis.verdict.foreign_load import ForeignLoad
 from cloudletbench_analysis.verdict.objective import Evaluation
+from cloudletbench_analysis.verdict.site import site_verdict
 from cloudletbench_analysis.verdict.utilization import utilization
 from cloudletbench_analysis.verdict.validity import find_problems, shard_load, start_skew
 
@@ -76,6 +78,8 @@ class AnalysedRun:
     sums: RunSum
     blocks: dict[str, list[Cluster]]
     """By scope."""
+    applications: dict[str, "AnalysedRun"] = field(default_factory=dict)
+    """Of a mixed point, which has no sums of its own."""
 
 
 _ANALYSED_RUN = TypeAdapter(AnalysedRun)
@@ -84,11 +88,30 @@ _ANALYSED_RUN = TypeAdapter(AnalysedRun)
 def analyse_run(folder: Path, paths: AttemptPaths) -> AnalysedRun:
     name = f"run-{paths.run}-{paths.attempt}"
     key = fingerprint(folder, paths)
-    return cached(folder, name, key, _ANALYSED_RUN, lambda: _analysed(StoredAttempt(folder, paths)))
+    return cached(folder, name, key, _ANALYSED_RUN, lambda: _analysed_site(StoredAttempt(folder, paths)))
 
 
-def _analysed(attempt: StoredAttempt) -> AnalysedRun:
-    metrics, use, foreign = RunMetrics(attempt), pool_use(attempt), ForeignLoad(attempt)
+def _analysed_site(site: StoredAttempt) -> AnalysedRun:
+    use = SharedCores(site).added_up(pool_use(site))
+    runs = {name: _analysed(attempt, use) for name, attempt in site.applications.items()}
+    whole = site_verdict(site, {name: run.facts.verdict for name, run in runs.items()})
+
+    def judged(run: AnalysedRun, verdict: Verdict) -> AnalysedRun:
+        reasons = [problem.reason for problem in verdict.problems]
+        listed = {"valid": not reasons, "problems": reasons, "stopped_early": verdict.stopped_early}
+        listed_run = run.facts.listed.model_copy(update=listed)
+        return replace(run, facts=replace(run.facts, verdict=verdict, listed=listed_run))
+
+    first = judged(next(iter(runs.values())), whole)
+    own = {name: judged(runs[name], verdict) for name, verdict in whole.applications.items()}
+    algorithms = sorted({name for run in runs.values() for name in run.facts.congestion_control})
+    return (
+        AnalysedRun(replace(first.facts, congestion_control=algorithms), RunSum(), {}, own) if own else first
+    )
+
+
+def _analysed(attempt: StoredAttempt, use: dict[str, PoolUse]) -> AnalysedRun:
+    metrics, foreign = RunMetrics(attempt), ForeignLoad(attempt)
     run, scraped = attempt.manifest.run, pool_metrics(attempt)
     crashed = {failure.instance for failure in attempt.manifest.backend_failures}
     failures = attempt.manifest.backend_failures + [

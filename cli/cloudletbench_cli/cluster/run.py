@@ -110,7 +110,8 @@ def run_on_cluster(
 ) -> Summary:
     for note in manifests.notes:
         console.print(note)
-    trace_sets = trace_set_names(chosen.spec)
+    population = manifests.population_of(chosen)
+    trace_sets = trace_set_names(chosen.spec, population)
     needed = {(Experiment, chosen.name), (UserPopulation, chosen.spec.population)}
     needed |= {(TraceSet, name) for name in trace_sets}
     used = [resource for resource in manifests.resources if (type(resource), resource.name) in needed]

@@ -95,9 +95,9 @@ def _gather(manifests: Manifests, experiment: Experiment, kubectl: Kubectl, froz
             f"{kind.__name__} {name} is neither in the files nor in namespace {kubectl.namespace}"
         )
 
-    trace_sets = {name: find(TraceSet, name) for name in trace_set_names(experiment.spec)}
-    population = experiment.spec.population
-    return Setup(experiment, find(UserPopulation, population) if population else None, trace_sets)
+    population = find(UserPopulation, named) if (named := experiment.spec.population) else None
+    names = trace_set_names(experiment.spec, population)
+    return Setup(experiment, population, {name: find(TraceSet, name) for name in names})
 
 
 def _pinned(setup: Setup, manifests: Manifests, uploads: Uploads) -> Setup:

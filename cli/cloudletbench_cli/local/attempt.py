@@ -6,7 +6,14 @@ from dataclasses import dataclass, field, replace
 
 from cloudletbench.errors import RunError
 from cloudletbench.plan import policy
-from cloudletbench.plan.commands import VISION_MODULE, adapt_arguments, serve_arguments, shard_arguments
+from cloudletbench.plan.applications import point_of_pool, point_of_shard
+from cloudletbench.plan.commands import (
+    VISION_MODULE,
+    VisionInputs,
+    adapt_arguments,
+    serve_arguments,
+    shard_arguments,
+)
 from cloudletbench.plan.placement import place_run
 from cloudletbench.plan.policy import Complete, Exit, Observation, Role, Step
 from cloudletbench.plan.reasons import Cause, Reason
@@ -19,6 +26,7 @@ from cloudletbench.results.attempt import (
     AttemptState,
     EarlyStop,
     Instance,
+    Shard,
     Start,
     read_attempt_state,
 )
@@ -70,8 +78,7 @@ class Attempt:
         self._files = context.files
         self._run = run
         self._paths = AttemptPaths(run.number, run.attempt)
-        self._trace_path = context.study.trace_paths[run.point.trace_set]
-        self._trace = context.study.provenance.traces[run.point.trace_set]
+        self._traces, self._trace_paths = context.study.provenance.traces, context.study.trace_paths
         self._placement = place_run(
             context.study.setup, run.point, context.study.provenance, is_compiled=IS_COMPILED
         )
@@ -91,7 +98,7 @@ class Attempt:
             state = AttemptState(run=self._run.number, attempt=self._run.attempt)
             seen = replace(self._observation(state), error=Cause(Reason.RUN_FAILED, str(error)))
         finally:
-            context.launcher.end(self._shards.values())
+            context.launcher.end(self._emulators)
             context.launcher.end(self._shapers)
         # A signal, or a disk that is nearly full, may have been what ended the processes.
         end = policy.decide(
@@ -178,7 +185,9 @@ class Attempt:
 
     def _observation(self, state: AttemptState) -> Observation:
         objective, shards = self._context.study.setup.spec.effective_objective, len(self._placement.shards)
-        return Observation(run=self._run, trace=self._trace, objective=objective, shards=shards, state=state)
+        return Observation(
+            run=self._run, traces=self._traces, objective=objective, shards=shards, state=state
+        )
 
     def _cancellation(self, bytes_needed: int) -> Cause | None:
         if self._context.interrupts.is_set():
@@ -194,46 +203,58 @@ class Attempt:
             for each in context.backends.instances
         ]
         assignment = self._placement.assignment(
-            study.setup, run, self._trace, study.provenance.shaping, instances
+            study.setup, run, self._traces, study.provenance.shaping, instances
         )
         self._files.put(self._paths.assignment, assignment.to_json())
         if run.point.on_device:
             self._start_device()
         else:
-            self._start_emulators([shard.index for shard in assignment.shards])
+            self._start_emulators()
         self._since = time.monotonic()
         return assignment
 
     def _vision_arguments(self, instance: Instance, pool: Pool) -> list[str]:
-        inputs = local_inputs(pool, results=self._files.root, trace=self._trace_path)
-        return serve_arguments(self._run, instance.name, inputs, seed=self._context.study.setup.spec.seed)
+        seed = self._context.study.setup.spec.seed
+        return serve_arguments(self._run, instance, self._vision_inputs(pool), seed=seed)
 
-    def _start_emulators(self, indexes: list[int]) -> None:
+    def _vision_inputs(self, pool: Pool) -> VisionInputs:
+        trace = self._trace_paths[point_of_pool(self._run.point, pool.name).trace_set]
+        return local_inputs(pool, results=self._files.root, trace=trace)
+
+    def _start_emulators(self) -> None:
         context, run = self._context, self._run
         if context.study.provenance.shaping == "netem":
-            arguments = ["run", *self._arguments(indexes[0]), *(f"--shard={index}" for index in indexes[1:])]
+            arguments = ["run", *self._arguments(self._placement.shards)]
             command = python_module("cloudletbench_emulator.shaper", arguments)
             self._shapers.append(context.launcher.start("shaper", command))
         context.metrics.forget("emulator")
-        for index in indexes:
-            name = f"emulator-{index}"
-            arguments = [*self._arguments(index), "--trace", str(self._trace_path.absolute())]
+        for index, shards in self._placement.emulators.items():
+            name, arguments = f"emulator-{index}", self._arguments(shards)
+            for shard in shards:
+                trace = self._trace_paths[point_of_shard(run.point, shard).trace_set]
+                arguments += ["--trace", str(trace.absolute())]
             arguments += context.metrics.options_for(name, role="emulator", run=str(run.number))
-            self._shards[index] = context.launcher.start(
+            child = context.launcher.start(
                 name,
                 python_module("cloudletbench_emulator", arguments),
                 cwd=context.study.folder,
                 environment=context.study.secrets | redacted_settings(run),
                 cores=cores_left_by(run.point),
             )
+            self._shards |= {shard.index: child for shard in shards}
 
-    def _arguments(self, shard: int) -> list[str]:
-        return shard_arguments(results=str(self._files.root), paths=self._paths, shard=shard)
+    @property
+    def _emulators(self) -> list[Child]:
+        return [child for index, child in self._shards.items() if index in self._placement.emulators]
+
+    def _arguments(self, shards: list[Shard]) -> list[str]:
+        indexes = [shard.index for shard in shards]
+        return shard_arguments(results=str(self._files.root), paths=self._paths, shards=indexes)
 
     def _start_device(self) -> None:
         context, run = self._context, self._run
         (pool,) = run.point.backend.resolved_pools()
-        arguments = adapt_arguments(run, local_inputs(pool, results=self._files.root, trace=self._trace_path))
+        arguments = adapt_arguments(run, self._vision_inputs(pool))
         context.metrics.forget("device")
         arguments += context.metrics.options_for(
             "device-0", role="device", run=str(run.number), pool=pool.name
@@ -261,13 +282,13 @@ class Attempt:
 
     def _contention(self) -> Contention:
         backends, backend = self._context.backends, self._run.point.backend
-        helpers = [*self._shards.values(), *backends.taps, *backends.loads, *self._shapers]
+        helpers = [*self._emulators, *backends.taps, *backends.loads, *self._shapers]
         contention = Contention(backends.children, helpers)
-        for instance in backends.instances if backend.endpoint else ():
+        for instance in backends.instances:
             if process := self._observed.get(instance.pool):
                 contention.add_observed(instance.name, process)
-            else:
-                contention.add_endpoint(instance.name, Address.of(instance.url, backend.effective_protocol))
+            elif (own := backend.of(instance.pool)).endpoint:
+                contention.add_endpoint(instance.name, Address.of(instance.url, own.effective_protocol))
         return contention
 
     def _stop_sampling(self) -> None:
@@ -278,6 +299,8 @@ class Attempt:
     def _show_progress(self, seen: Observation) -> None:
         display = self._context.display
         if not self._run.point.on_device:
-            display.running(self._run, self._trace, seen.seconds, seen.state.progress)
+            display.running(self._run, self._traces, seen.seconds, seen.state.progress)
         elif stored := self._files.get(self._paths.progress(DEVICE_SHARD)):
-            display.adapting(self._trace, seen.seconds, DeviceProgress.from_json(stored))
+            display.adapting(
+                self._traces[self._run.point.trace_set], seen.seconds, DeviceProgress.from_json(stored)
+            )

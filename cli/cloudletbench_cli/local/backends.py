@@ -19,7 +19,7 @@ from cloudletbench.plan.commands import (
     server_arguments,
     tap_arguments,
 )
-from cloudletbench.resources.backend import Pool
+from cloudletbench.resources.backend import Backend, Pool
 from cloudletbench.resources.quantities import parse_cpu_set
 from cloudletbench.results.attempt import Instance, RunningInstance
 from cloudletbench.results.runs import Point
@@ -56,6 +56,16 @@ def free_ports(count: int) -> list[int]:
     return free
 
 
+def _streams(backend: Backend) -> int:
+    return 2 if backend.effective_protocol.legacy_gabriel else 1
+
+
+def _ports_needed(backend: Backend) -> int:
+    return (
+        0 if backend.endpoint else _streams(backend) * (2 if backend.tap else 1) + backend.takes_metrics_port
+    )
+
+
 class LocalBackends:
     def __init__(self, launcher: Launcher, metrics: LocalMetrics, *, folder: Path) -> None:
         """Commands start in `folder`."""
@@ -73,26 +83,28 @@ class LocalBackends:
         if point.backend.restart == "onChange" and self._started_for == wanted and all_alive:
             return
         self.stop()
-        if endpoint := point.backend.endpoint:
-            self.instances = [RunningInstance(name=i.name, pool=i.pool, url=endpoint) for i in instances]
-            return
-        pools = {pool.name: pool for pool in point.backend.resolved_pools()}
-        streams = 2 if point.backend.effective_protocol.legacy_gabriel else 1
-        each = streams * (2 if point.backend.tap else 1) + point.backend.takes_metrics_port
-        free = iter(free_ports(len(instances) * each))
+        pools, backends = (
+            {pool.name: pool for pool in point.backend.resolved_pools()},
+            point.backend.by_pool(),
+        )
+        free = iter(free_ports(sum(_ports_needed(backends[instance.pool]) for instance in instances)))
         for instance in instances:
-            reached = own = list(itertools.islice(free, streams))
-            if point.backend.tap:
-                reached = list(itertools.islice(free, streams))
-                module, *arguments = tap_arguments(point.backend, host=LOOPBACK, ports=reached, to=own)
+            backend = backends[instance.pool]
+            if backend.endpoint:
+                self.instances.append(RunningInstance(**dict(instance), url=backend.endpoint))
+                continue
+            reached = own = list(itertools.islice(free, _streams(backend)))
+            if backend.tap:
+                reached = list(itertools.islice(free, _streams(backend)))
+                module, *arguments = tap_arguments(backend, host=LOOPBACK, ports=reached, to=own)
                 name, command = f"tap-{instance.name}", python_module(module, arguments)
                 tap = self._launcher.start(name, command, cores=cores_left_by(point), port=reached[0])
                 self.taps.append(tap)
-            url = point.backend.effective_protocol.url(LOOPBACK, *reached)
+            url = backend.effective_protocol.url(LOOPBACK, *reached)
             ports = dict(zip(("PORT", "RESULTS_PORT"), own, strict=False))
-            if point.backend.takes_metrics_port:
+            if backend.takes_metrics_port:
                 ports["METRICS_PORT"] = next(free)
-            self._start(point, instance, pools[instance.pool], ports, url, vision)
+            self._start(backend, instance, pools[instance.pool], ports, url, vision)
         for pool in pools.values():
             if pool.competing_load and pool.competing_load.workers:
                 command = python_module("cloudletbench_backends", load_arguments(pool.competing_load))
@@ -114,7 +126,7 @@ class LocalBackends:
 
     def _start(
         self,
-        point: Point,
+        backend: Backend,
         instance: Instance,
         pool: Pool,
         ports: dict[str, int],
@@ -125,28 +137,28 @@ class LocalBackends:
         name = f"backend-{instance.name}"
         limit = pool.resources.cpu_limit if pool.resources else None
         cores = min(len(cores_of(pool)) or usable_cores(), limit or math.inf)
-        if point.backend.command:
-            command = point.backend.command
+        if backend.command:
+            command = backend.command
             for variable, value in environment.items():
                 command = [argument.replace(f"$({variable})", value) for argument in command]
         else:
             server = server_arguments(LOOPBACK, port) + self._metrics.options_for(
                 name, role="backend", pool=pool.name
             )
-            if vision and point.backend.app == "vision":
+            if vision and backend.app == "vision":
                 command = python_module(VISION_MODULE, vision(instance, pool) + server)
             else:
                 server += ["--workers", str(math.ceil(cores))]  # A pod would find its limit in its cgroup.
-                command = python_module("cloudletbench_backends", backend_arguments(point.backend, server))
+                command = python_module("cloudletbench_backends", backend_arguments(backend, server))
         self.children[instance.name] = self._launcher.start(
             name,
             command,
-            cwd=self._folder if point.backend.command or point.backend.app == "vision" else None,
+            cwd=self._folder if backend.command or backend.app == "vision" else None,
             environment=environment,
             cores=cores_of(pool),
             cpu_limit=limit,
             port=port,
-            any_loopback=bool(point.backend.tap),
+            any_loopback=bool(backend.tap),
         )
         self.instances.append(
             RunningInstance(
@@ -155,7 +167,8 @@ class LocalBackends:
                 url=url,
                 node=socket.gethostname(),
                 cores=cores,
-                own_port=port if point.backend.metrics else None,
+                node_cores=usable_cores(),
+                own_port=port if backend.metrics else None,
                 metrics_port=ports.get("METRICS_PORT"),
             )
         )

@@ -2,13 +2,14 @@
 
 import contextlib
 import time
+from collections.abc import Mapping
 
 from rich.console import Console
 from rich.progress import BarColumn, SpinnerColumn, TextColumn
 from rich.progress import Progress as Bar
 
+from cloudletbench.plan.applications import applications, stop_time_of
 from cloudletbench.plan.schedule import describe_parameters, describe_run
-from cloudletbench.plan.windows import stop_time
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.device import DeviceProgress
 from cloudletbench.results.runs import Run, Verdict
@@ -51,21 +52,30 @@ class ProgressDisplay:
         self._bar.update(self._line, completed=0, description=first)
         self._printed_at = time.monotonic()
 
-    def running(self, run: Run, trace: TraceInfo, seconds: float, progress: Progress | None) -> None:
-        users, stop = run.point.users, stop_time(run, trace)
+    def running(
+        self, run: Run, traces: Mapping[str, TraceInfo], seconds: float, progress: Progress | None
+    ) -> None:
+        played = [(traces[each.point.trace_set], each.point.users) for each in applications(run.point)]
+        users, stop = run.point.users, stop_time_of(run, traces)
+        converses = all(trace.conversations for trace, _ in played)
         so_far = progress or Progress()
         if run.takes_reference:
             sent, planned = so_far.frames_sent, so_far.frames_planned
-            noun = "turns" if trace.conversations else "frames"
+            noun = "turns" if converses else "frames"
             frames = f"{sent}/{planned} {noun}" if planned else f"no {noun} yet"
             self._show(f"{max(0, seconds):.0f}s: {frames}", sent / planned if planned else 0)
             return
         done = f"{so_far.steps_completed} steps, {so_far.frames_sent} frames"
-        if trace.conversations:
+        if converses:
             done = f"{so_far.steps_completed} replies"
         active = f"{so_far.users_running}/{users} users active"
         text = f"{max(0, seconds):.0f}s: {active}, {done}, {so_far.frames_lost} lost"
-        self._show(text, seconds / stop if stop else so_far.steps_completed / (users * trace.steps))
+        self._show(
+            text,
+            seconds / stop
+            if stop
+            else so_far.steps_completed / sum(own * trace.steps for trace, own in played),
+        )
 
     def adapting(self, trace: TraceInfo, seconds: float, progress: DeviceProgress) -> None:
         done = progress.steps_completed

@@ -27,7 +27,7 @@ from cloudletbench.plan.reach import ONLY_ON_A_CLUSTER
 from cloudletbench.plan.secrets import local_secrets
 from cloudletbench.plan.setup import Setup
 from cloudletbench.plan.user_checks import check_users
-from cloudletbench.resources.backend import Pool
+from cloudletbench.resources.backend import Backend, Pool
 from cloudletbench.results.attempt import Node, Provenance
 from cloudletbench.results.runs import Point
 from cloudletbench_cli.inputs import materialise, with_link_traces
@@ -68,17 +68,21 @@ def prepare(setup: Setup, manifests: Manifests, *, folder: Path | None, console:
         shaping,
         notes=[*manifests.notes, *ignored_settings(points)],
         manifest_folder=str(folder),
-        versions=versions(vision=any(point.backend.app == "vision" for point in points)),
+        versions=versions(vision=any(backend.app == "vision" for backend in _backends(points))),
         nodes=[describe_machine()],
     )
     paths = {name: path for name, (path, _) in stored.items()}
     return Study(setup, provenance, folder, paths, link_traces, secrets)
 
 
+def _backends(points: Sequence[Point]) -> list[Backend]:
+    return [backend for point in points for backend in point.backend.by_pool().values()]
+
+
 def _netem_obstacle(setup: Setup) -> str | None:
     if not needs_shaping(setup) or setup.spec.shaping == "model":
         return None
-    if any(point.backend.endpoint for point in sweep_points(setup)):
+    if any(backend.endpoint for backend in _backends(sweep_points(setup))):
         return "backend.endpoint lies outside the network namespace in which a local run applies netem"
     return netem_obstacle()
 
@@ -96,14 +100,16 @@ def describe_machine() -> Node:
 
 
 def check_machine(points: Sequence[Point], *, folder: Path) -> None:
-    if any(point.backend.app == "vision" for point in points) and (library := missing_vision_library()):
+    if any(backend.app == "vision" for backend in _backends(points)) and (
+        library := missing_vision_library()
+    ):
         raise InputError(f"app: vision needs {library}; run pip install 'cloudletbench[vision]'")
-    for point in points:
-        if command := point.backend.command:
+    for backend in _backends(points):
+        if command := backend.command:
             program = str(folder / command[0]) if os.sep in command[0] else command[0]
             if shutil.which(program) is None:
                 raise InputError(f"backend.command: there is no program {program}")
-        for pool in point.backend.resolved_pools():
+        for pool in backend.resolved_pools():
             if sys.platform == "linux" and (missing := cores_of(pool) - os.sched_getaffinity(0)):
                 usable = ",".join(map(str, sorted(os.sched_getaffinity(0))))
                 raise InputError(f"cpuSet names core {min(missing)}, but the usable cores are {usable}")
@@ -116,7 +122,7 @@ def ignored_settings(points: Sequence[Point]) -> list[str]:
         groups = () if point.on_device else point.groups
         for part in (*point.backend.resolved_pools(), *groups):
             ignored.update(name for name in part.resolved() if name in ONLY_ON_A_CLUSTER)
-        if point.backend.vision and point.backend.vision.image:
+        if any(backend.vision and backend.vision.image for backend in _backends([point])):
             ignored.add("vision.image")
         for pool in point.backend.resolved_pools():
             if pool.resources:

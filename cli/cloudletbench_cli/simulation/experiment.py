@@ -100,7 +100,12 @@ def apply_settings(setup: Setup, settings: dict[str, Any]) -> Setup:
     return changed
 
 
-def refuse_generation(setup: Setup) -> None:
+def refuse_unpredictable(setup: Setup) -> None:
+    if setup.may_be_mixed and any(point.is_mixed for point in each_point(setup)):
+        raise InputError(
+            f"Experiment {setup.experiment.name}: a simulation has one footprint, trace and objective, so "
+            "it cannot predict pools or groups that have their own. Measure them with `cloudletbench run`"
+        )
     if any(trace_set.spec.conversations for trace_set in setup.trace_sets.values()) or any(
         point.backend.effective_protocol.generates for point in each_point(setup)
     ):
@@ -140,7 +145,7 @@ def simulate_manifests(
     setup, console = manifests.setup(experiment), notes_console()
     if setup.population is None:
         raise InputError(f"Experiment {setup.experiment.name} has no population, so no users to simulate")
-    refuse_generation(setup)
+    refuse_unpredictable(setup)
     setup = without_accuracy(setup, console.print)
     settings = what_if.settings(setup)
     setup, link_traces = with_link_traces(apply_settings(setup, settings), manifests)

@@ -155,7 +155,7 @@ class _Folder:
         self._files.put(layout.PROVENANCE, self._provenance.ended(conclusion).to_json())
 
     def _attempt(self, run: Run, footprint: Footprint) -> AttemptManifest:
-        trace, info = self._simulator.traces[run.point.trace_set]
+        trace, _ = self._simulator.traces[run.point.trace_set]
         placement, machines = self._site(run.point, footprint)
         if self.variant and (smaller := scaled_down(run.point, machines)).point != run.point:
             run = run.model_copy(update={"point": smaller.point})
@@ -169,7 +169,9 @@ class _Folder:
             for i in placement.instances
             for m in [machine_of[i.name]]
         ]
-        assignment = placement.assignment(self._setup, run, info, self._provenance.shaping, instances)
+        assignment = placement.assignment(
+            self._setup, run, self._provenance.traces, self._provenance.shaping, instances
+        )
         outside, cancellation = [], None
         try:
             coverage = self._simulate(assignment, machines, trace, footprint)
@@ -183,7 +185,7 @@ class _Folder:
         end = policy.decide(
             policy.Observation(
                 run=run,
-                trace=info,
+                traces=self._provenance.traces,
                 objective=assignment.objective,
                 shards=shards,
                 state=state,

@@ -146,7 +146,7 @@ def _for_forms(schema: Schema) -> Schema:
     if unit := PATTERN_NAMES.get(schema.get("pattern", "")):
         form["unit"] = unit
     for rule in schema.get(RULES, ()):
-        if choice := re.fullmatch("give exactly one of (.+)", rule["message"]):
+        if choice := re.match(r"give exactly one of (\w+(?:, \w+)*)", rule["message"]):
             form["variants"] = choice[1].split(", ")
         elif need := re.fullmatch(r"(\w+) needs (\w+)", rule["message"]):
             form.setdefault("needs", []).append(list(need.groups()))

@@ -5,9 +5,8 @@ import json
 import zlib
 from collections.abc import Iterator
 
-from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.base import FieldPath
-from cloudletbench.resources.footprint import Footprint
+from cloudletbench.resources.footprint import Footprint, FootprintSource
 
 MAX_PACKED_BYTES = 120_000
 """Linux allows 128 KiB for one argument."""
@@ -17,8 +16,8 @@ def footprint_json(footprint: Footprint) -> bytes:
     return json.dumps(footprint.resolved(), indent=1).encode() + b"\n"
 
 
-def footprint_findings(backend: Backend) -> Iterator[tuple[FieldPath, str]]:
-    given, place = backend.footprint, ("backend", "footprint")
+def footprint_findings(given: FootprintSource | None) -> Iterator[tuple[FieldPath, str]]:
+    place = ("footprint",)
     if given and given.path:
         remedy = "give its content as inline"
         yield (

@@ -30,6 +30,7 @@ from cloudletbench.manifests.objects import (
 )
 from cloudletbench.plan.checks import Where, resource_problems, setup_problems
 from cloudletbench.plan.setup import Setup, trace_set_names
+from cloudletbench.resources.backend import ApplicationSettings
 from cloudletbench.resources.base import FieldPath, Resource, format_path
 from cloudletbench.resources.experiment import Experiment
 from cloudletbench.resources.footprint import Footprint, FootprintSource
@@ -63,13 +64,21 @@ def read_footprint(path: Path) -> Footprint:
 
 def with_footprint_read(experiment: Experiment, folder: Path) -> Experiment:
     """Swaps the path for the content, so that results and clusters need no other file. Raises InputError."""
-    backend = experiment.spec.backend
-    if backend.footprint is None or backend.footprint.path is None:
-        return experiment
-    # Path.expanduser would raise for an unknown user.
-    footprint = read_footprint(folder / os.path.expanduser(backend.footprint.path))  # noqa: PTH111
-    backend = backend.model_copy(update={"footprint": FootprintSource(inline=footprint)})
+    backend = _with_footprint(experiment.spec.backend, folder)
+    if backend.pools:
+        backend = backend.model_copy(update={"pools": [_with_footprint(p, folder) for p in backend.pools]})
     return experiment.model_copy(update={"spec": experiment.spec.model_copy(update={"backend": backend})})
+
+
+_Settings = TypeVar("_Settings", bound=ApplicationSettings)
+
+
+def _with_footprint(settings: _Settings, folder: Path) -> _Settings:
+    if settings.footprint is None or settings.footprint.path is None:
+        return settings
+    # Path.expanduser would raise for an unknown user.
+    footprint = read_footprint(folder / os.path.expanduser(settings.footprint.path))  # noqa: PTH111
+    return settings.model_copy(update={"footprint": FootprintSource(inline=footprint)})
 
 
 Source = Path | ManifestDict
@@ -145,11 +154,14 @@ class Manifests:
         assert setup is not None
         return setup
 
+    def population_of(self, experiment: Experiment) -> UserPopulation | None:
+        named = experiment.spec.population
+        return self._find(UserPopulation, named) if named else None
+
     def unchecked_setup(self, experiment: Experiment) -> Setup | None:
         """None unless all that it refers to was read."""
-        named = experiment.spec.population
-        population = self._find(UserPopulation, named) if named else None
-        names = trace_set_names(experiment.spec)
+        named, population = experiment.spec.population, self.population_of(experiment)
+        names = trace_set_names(experiment.spec, population)
         trace_sets = {name: found for name in names if (found := self._find(TraceSet, name))}
         is_whole = (population or not named) and len(trace_sets) == len(names)
         return Setup(experiment, population, trace_sets) if is_whole else None
@@ -166,19 +178,25 @@ class Manifests:
         if self._may_lack_resources:
             return []
         spec = experiment.spec
-        wanted: list[tuple[type[Resource], str, str]] = []
+        wanted: list[tuple[type[Resource], str, Resource, FieldPath]] = []
         if spec.population:
-            wanted.append((UserPopulation, spec.population, "population"))
-        wanted += [
-            (TraceSet, n, "traceSet" if n == spec.trace_set else "sweep") for n in trace_set_names(spec)
-        ]
+            wanted.append((UserPopulation, spec.population, experiment, ("population",)))
+        for name in trace_set_names(spec, None):
+            wanted.append((TraceSet, name, experiment, ("traceSet" if name == spec.trace_set else "sweep",)))
+        if population := self.population_of(experiment):
+            groups = enumerate(population.spec.groups or ())
+            wanted += [
+                (TraceSet, g.trace_set, population, ("groups", n, "traceSet"))
+                for n, g in groups
+                if g.trace_set
+            ]
         mistakes = []
-        for kind, name, field in wanted:
+        for kind, name, holder, field in wanted:
             if (kind, name) not in self._entries:
                 match = closest(name, [known for of_kind, known in self._entries if of_kind is kind])
                 remedy = f"did you mean {match}?" if match else advice
                 message = f"there is no {kind.__name__} {name} in these files; {remedy}"
-                mistakes.append(self.mistake(experiment, ("spec", field), message))
+                mistakes.append(self.mistake(holder, ("spec", *field), message))
         return mistakes
 
     def _choose(self, kind: type[_Kind], name: str | None, option: str) -> _Kind:

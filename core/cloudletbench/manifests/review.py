@@ -11,7 +11,7 @@ from cloudletbench.plan.accuracy_checks import check_trace_labels
 from cloudletbench.plan.checks import RUN_CLUSTER, step_mismatches
 from cloudletbench.plan.conversation_checks import check_conversations
 from cloudletbench.plan.link_traces import check_link_traces, link_trace_digests, pin_link_traces
-from cloudletbench.plan.points import each_point
+from cloudletbench.plan.points import application_points
 from cloudletbench.plan.reach import USE_SIMULATE
 from cloudletbench.plan.setup import Setup
 from cloudletbench.plan.user_checks import check_group
@@ -95,7 +95,7 @@ def _review_resource(
     for message in step_mismatches(setup, recordings):
         review.notes.append(manifests.mistake(resource, ("spec", "backend"), message))
     try:
-        for point in each_point(setup) if recordings and setup.population else ():
+        for point in application_points(setup) if recordings and setup.population else ():
             if info := recordings.get(point.trace_set):
                 check_conversations(point, info)
                 for group in point.groups:

@@ -3,14 +3,36 @@
 import statistics
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from cloudletbench.plan.counts import Counts
 from cloudletbench.resources.objective import Objective
-from cloudletbench.results.runs import Limit, Utilization, Verdict
+from cloudletbench.results.runs import Limit, Shared, Utilization, Verdict, runs_by_application
 
 _BARELY_GROWN = 1.1
 _FULL_LINK = 0.8
 _IDLE_LINK = 0.3
+_RESOURCES: dict[Limit, Shared] = {"uplink": "link", "downlink": "link", "backendCpu": "cpu"}
+_OWN_FAULTS = ("link", "accuracy")
+
+
+def explain_miss(
+    failing: Sequence[Verdict], lighter: Sequence[Verdict], objective: Objective
+) -> dict[str, Any]:
+    """As fields of a Capacity: which application gave way, and what it ran out of."""
+    pooled = Counts.pooled(map(Counts.of, failing)).by_application(objective)
+    missing = [name for name, (counts, own) in pooled.items() if counts.meets(own) is False] or list(pooled)
+    name, *others = sorted(missing, key=lambda name: -pooled[name][0].times_limit(pooled[name][1]))
+    runs, own = runs_by_application(failing, objective)[name]
+    limit = find_limit(runs, runs_by_application(lighter, objective).get(name, ([], own))[0], own)
+    shared = next((_worst_group(run).shared_with for run in runs if run.utilization), {})
+    return {
+        "limited_by": limit,
+        "queued_requests": mean_queue(runs) if limit.startswith("backend") else None,
+        "limiting_application": name or None,
+        "also_missing": others,
+        "shared_with": shared.get(_RESOURCES.get(limit, "pool"), []) if limit not in _OWN_FAULTS else [],
+    }
 
 
 def find_limit(failing: Sequence[Verdict], lighter: Sequence[Verdict], objective: Objective) -> Limit:

@@ -12,9 +12,10 @@ tried, and are no evidence. Evidence begins after a full run, and a run's length
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from cloudletbench.plan import knee
-from cloudletbench.plan.bottleneck import find_limit, mean_queue
+from cloudletbench.plan.bottleneck import explain_miss
 from cloudletbench.plan.evidence import (
     is_clear_of_bound,
     is_steady,
@@ -32,6 +33,7 @@ from cloudletbench.results.runs import (
     Verdict,
     option_and_users,
 )
+from cloudletbench.text.display import count_of
 
 GROWTH = 4
 
@@ -125,10 +127,7 @@ class Search:
             users=users,
             fails_at=fails_at,
             supported=steady and users is not None and users == self._low and self._wanted() is None,
-            limited_by=(limit := self._limit(fails_at)),
-            queued_requests=mean_queue(self._tried[fails_at].counted)
-            if fails_at and limit and limit.startswith("backend")
-            else None,
+            **self._limit(fails_at),
             lower_bound=users is not None and fails_at != users + 1,
             valid=blocked is None and any(tried.valid for tried in self._tried.values()),
             steady=steady,
@@ -214,16 +213,17 @@ class Search:
             for users, tried in self._tried.items()
         )
 
-    def _limit(self, fails_at: int | None) -> Limit | None:
+    def _limit(self, fails_at: int | None) -> dict[str, Any]:
+        """As fields of a Capacity."""
         if blocked := self._blocked:
             reasons = {problem.reason for verdict in blocked.verdicts for problem in verdict.problems}
-            return "emulator" if reasons.intersection(EMULATOR_PROBLEMS) else None
+            return {"limited_by": "emulator" if reasons.intersection(EMULATOR_PROBLEMS) else None}
         if fails_at is not None:
             lighter = [v for users, tried in self._tried.items() if users < fails_at for v in tried.valid]
-            return find_limit(self._tried[fails_at].counted, lighter, self._objective)
+            return explain_miss(self._tried[fails_at].counted, lighter, self._objective)
         if self._low == self._settings.max_users:
-            return "maxUsers"
-        return "maxRuns" if self.runs >= self._settings.max_runs else None
+            return {"limited_by": "maxUsers"}
+        return {"limited_by": "maxRuns" if self.runs >= self._settings.max_runs else None}
 
 
 _LIMITS: dict[Limit, str] = {
@@ -243,7 +243,7 @@ _LIMITS: dict[Limit, str] = {
 
 
 def describe(capacity: Capacity, accuracy: str = "accuracy") -> str:
-    """One sentence. `accuracy` is what scores are called."""
+    """`accuracy` is what scores are called."""
     users, fails_at = capacity.users, capacity.fails_at
     if users is None:
         found = f"The capacity is below {fails_at:,} users" if fails_at else "The capacity is not known"
@@ -253,6 +253,8 @@ def describe(capacity: Capacity, accuracy: str = "accuracy") -> str:
         found = f"{'At least ' if capacity.lower_bound else ''}{users:,} "
         found += "user meets the objective" if users == 1 else "users meet the objective"
         found += f" and {fails_at:,} do not" if fails_at else ""
+    if background := capacity.background_users:
+        found = f"Beside {count_of(background, 'background user')}, {found[0].lower()}{found[1:]}"
     if not capacity.steady:
         found += ", but their round trips kept rising, so a longer duration may find fewer"
     elif users is not None and not capacity.supported:
@@ -262,5 +264,17 @@ def describe(capacity: Capacity, accuracy: str = "accuracy") -> str:
         if queue := capacity.queued_requests:
             limit += "" if capacity.limited_by == "backendQueue" else ", and requests queued in it"
             limit += f" ({queue:,g} on average)"
-        return f"{found}; {limit}."
-    return f"{found}." if capacity.valid else f"{found}; runs that were not valid stopped the search."
+        found += f"; {_who_gave_way(capacity)}{limit}"
+        found += f", and it is shared with {' and '.join(capacity.shared_with)}" * bool(capacity.shared_with)
+    elif not capacity.valid:
+        found += "; runs that were not valid stopped the search"
+    mix = ", ".join(f"{name} {users:,}" for name, users in capacity.groups.items())
+    return f"{found}." + (f" The users of each group are then: {mix}." if len(capacity.groups) > 1 else "")
+
+
+def _who_gave_way(capacity: Capacity) -> str:
+    if capacity.limiting_application is None:
+        return ""
+    if capacity.also_missing:
+        return f"{capacity.limiting_application} missed by more than {' and '.join(capacity.also_missing)}: "
+    return f"{capacity.limiting_application} gave way first: "

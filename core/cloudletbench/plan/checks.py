@@ -8,11 +8,13 @@ from typing import Literal
 from cloudletbench.errors import InputError
 from cloudletbench.footprint.files import footprint_findings
 from cloudletbench.plan.accuracy_checks import accuracy_problems
+from cloudletbench.plan.applications import applications
 from cloudletbench.plan.conversation_checks import conversation_findings
 from cloudletbench.plan.link_traces import link_trace_fields
 from cloudletbench.plan.placement import place
 from cloudletbench.plan.points import (
     PointError,
+    application_points,
     bad_points,
     bad_search_bounds,
     each_point,
@@ -22,7 +24,7 @@ from cloudletbench.plan.points import (
 )
 from cloudletbench.plan.reach import Reach
 from cloudletbench.plan.setup import SWEEP, Findings, Problem, Setup
-from cloudletbench.plan.user_checks import user_findings
+from cloudletbench.plan.user_checks import arrival_findings, user_findings
 from cloudletbench.plan.vision_checks import (
     cluster_weights_findings,
     device_backend_findings,
@@ -30,8 +32,8 @@ from cloudletbench.plan.vision_checks import (
     served_findings,
     vision_findings,
 )
-from cloudletbench.resources.backend import Backend
-from cloudletbench.resources.base import Resource, format_path
+from cloudletbench.resources.backend import Backend, Pool
+from cloudletbench.resources.base import FieldPath, Resource, format_path
 from cloudletbench.resources.domains import too_few_arrivals
 from cloudletbench.resources.experiment import CapacitySearch, Experiment
 from cloudletbench.resources.lego_tasks import most_steps
@@ -70,7 +72,7 @@ def setup_problems(setup: Setup, where: Where) -> list[Problem]:
 def step_mismatches(setup: Setup, traces: Mapping[str, TraceInfo]) -> list[str]:
     """Warnings only, since a recording may show just the first steps of the task."""
     messages = []
-    for point in each_point(setup) if traces else ():
+    for point in application_points(setup) if traces else ():
         trace, lego = traces.get(point.trace_set), point.backend.lego
         if trace and lego and trace.steps not in (len(lego.bitmaps), most_steps(lego.bitmaps, lego.forks)):
             messages.append(
@@ -119,24 +121,27 @@ def _experiment_findings(experiment: Experiment, where: Where) -> Findings:
 
 
 def _backend_findings(backend: Backend, where: Where) -> Findings:
-    if where == "cluster" and backend.command:
-        yield ("backend", "command"), "a command runs only locally; on a cluster, give a template and a port"
-    if where == "local" and backend.template:
-        yield ("backend", "template"), "a template runs only on a cluster; use --cluster, or give a command"
-    if where != "local" and backend.template and backend.template["spec"].get("hostNetwork"):
+    holders: list[tuple[FieldPath, Backend | Pool]] = [(("backend",), backend)]
+    holders += [(("backend", "pools", index), pool) for index, pool in enumerate(backend.pools or ())]
+    for at, settings in holders:
+        yield from (((*at, *field), message) for field, message in _settings_findings(settings, where))
+
+
+def _settings_findings(settings: Backend | Pool, where: Where) -> Findings:
+    if where == "cluster" and settings.command:
+        yield ("command",), "a command runs only locally; on a cluster, give a template and a port"
+    if where == "local" and settings.template:
+        yield ("template",), "a template runs only on a cluster; use --cluster, or give a command"
+    if where != "local" and settings.template and settings.template["spec"].get("hostNetwork"):
         message = "hostNetwork is not supported, since instances on one node would compete for the port"
-        yield ("backend", "template", "spec", "hostNetwork"), message
-    yield from footprint_findings(backend)
-    pools = [(("pools", index), pool) for index, pool in enumerate(backend.pools or ())]
-    for field, settings in [((), backend), *pools]:
-        if observe := getattr(settings, "observe", None):
-            yield from (
-                (("backend", *field, "observe", *f), why) for f, why in _observe_findings(observe, where)
-            )
-        if settings.cpu_set and where == "cluster":
-            yield ("backend", *field, "cpuSet"), "cpuSet is for local runs; on a cluster, set resources"
-        if settings.cpu_set and where == "local" and sys.platform != "linux":
-            yield ("backend", *field, "cpuSet"), "cpuSet needs Linux; leave it out"
+        yield ("template", "spec", "hostNetwork"), message
+    yield from footprint_findings(settings.footprint)
+    if settings.cpu_set and where == "cluster":
+        yield ("cpuSet",), "cpuSet is for local runs; on a cluster, set resources"
+    if settings.cpu_set and where == "local" and sys.platform != "linux":
+        yield ("cpuSet",), "cpuSet needs Linux; leave it out"
+    if settings.observe:
+        yield from ((("observe", *field), why) for field, why in _observe_findings(settings.observe, where))
 
 
 def _observe_findings(observe: Observe, where: Where) -> Findings:
@@ -160,6 +165,25 @@ def _in_other_namespaces(experiment: Experiment, references: list[Resource]) -> 
 
 def _point_findings(setup: Setup, point: Point, where: Where) -> Findings:
     yield from _backend_findings(point.backend, where)
+    if point.population:
+        for field, message in _population_findings(point.population, where):
+            yield ("population", *field), message
+        yield from arrival_findings(setup.spec, point.population)
+    found = applications(point, with_idle=True)
+    # The Experiment's bounds on tokens need reach only one of those that take its objective.
+    reach = any(not each.objective and each.point.backend.effective_protocol.generates for each in found)
+    for each in found:
+        for field, message in _application_findings(each.setup(setup), each.point, where):
+            if not (field[0] == "objective" and reach and not each.objective):
+                yield each.finding(setup, field, message)
+    for pool, backend in point.backend.by_pool().items() if len(found) > 1 else ():
+        served = (each.point for each in found if any(g.pool in (None, pool) for g in each.point.groups))
+        if backend.app == "vision" and len({own.trace_set for own in served}) > 1:
+            message = f"app: vision learns from one TraceSet, but pool {pool} is sent several; add a pool"
+            yield ("population",), message
+
+
+def _application_findings(setup: Setup, point: Point, where: Where) -> Findings:
     if point.on_device and setup.spec.backend.app == "vision":
         yield from device_backend_findings(point.backend)
     yield from _domain_findings(setup, point)
@@ -168,9 +192,7 @@ def _point_findings(setup: Setup, point: Point, where: Where) -> Findings:
     yield from protocol_findings(point, setup.spec.capacity)
     yield from conversation_findings(setup.spec, point, setup.trace_sets[point.trace_set].spec)
     if point.population:
-        for field, message in _population_findings(point.population, where):
-            yield ("population", *field), message
-        yield from user_findings(setup.spec, point.population, setup.trace_sets[point.trace_set].spec)
+        yield from user_findings(point.population, setup.trace_sets[point.trace_set].spec)
     rendered, lego = setup.trace_sets[point.trace_set].spec.rendered, point.backend.lego
     if rendered and lego and (rendered.bitmaps != lego.bitmaps or set(rendered.forks) - set(lego.forks)):
         message = (

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from cloudletbench.footprint.files import pack
 from cloudletbench.resources.backend import Backend, CompetingLoad
+from cloudletbench.results.attempt import Instance
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Run
 from cloudletbench.seeds import derive_seed
@@ -33,11 +34,11 @@ def load_arguments(load: CompetingLoad) -> list[str]:
 
 
 def shard_arguments(
-    *, results: str, paths: AttemptPaths, shard: int, token_file: str | None = None
+    *, results: str, paths: AttemptPaths, shards: Sequence[int], token_file: str | None = None
 ) -> list[str]:
     """The options that the emulator and the shaper share."""
     arguments = ["--results", results, "--run", str(paths.run), "--attempt", str(paths.attempt)]
-    arguments += ["--shard", str(shard)]
+    arguments += [text for shard in shards for text in ("--shard", str(shard))]
     return arguments if token_file is None else [*arguments, "--token-file", token_file]
 
 
@@ -76,16 +77,16 @@ def adapt_arguments(run: Run, inputs: VisionInputs) -> list[str]:
     return ["adapt", *inputs.arguments(), "--run", str(run.number), "--attempt", str(run.attempt)]
 
 
-def serve_arguments(run: Run, instance: str, inputs: VisionInputs, *, seed: int) -> list[str]:
+def serve_arguments(run: Run, instance: Instance, inputs: VisionInputs, *, seed: int) -> list[str]:
     """What follows `python -m cloudletbench_vision`, but for the server's. `seed` is the Experiment's."""
-    backend = run.point.backend
+    backend = run.point.backend.of(instance.pool)
     options = {
         "--config": json.dumps(backend.vision.written() if backend.vision else {}),
         # Not the run's seed, which in a search differs with the users: all should meet one model.
         "--seed": derive_seed(seed, "repetition", run.repetition),
         "--run": run.number,
         "--attempt": run.attempt,
-        "--instance": instance,
+        "--instance": instance.name,
         "--warmup": backend.warmup,
     }
     return ["serve", *inputs.arguments(), *(str(text) for option in options.items() for text in option)]

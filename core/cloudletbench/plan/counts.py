@@ -43,18 +43,40 @@ class Counts:
     drifted: bool = False
     is_part: bool = False
     """Of only some of the users or of the time, where one bad event among few must not decide."""
+    applications: dict[str, "Counts"] = field(default_factory=dict)
+    """Of a mixed point, which has no tallies of its own."""
+    objective: Objective | None = None
+    """That of such an application."""
 
     @classmethod
     def of(cls, verdict: Verdict) -> Self:
+        if verdict.applications:
+            own: dict[str, Counts] = {name: cls.of(each) for name, each in verdict.applications.items()}
+            return cls._of_applications(own)
         users: list[UserKind] = ["task"] if verdict.has_tasks else []
         users += (CRITERIA[name].users for name in verdict.tallies if CRITERIA[name].users != "task")
         tallies = applicable(verdict.tallies, users)
         drifted = verdict.drift is not None and verdict.drift.kind == "rising"
-        return cls(tallies, verdict.backend_failed, verdict.groups, verdict.end, drifted)
+        return cls(
+            tallies, verdict.backend_failed, verdict.groups, verdict.end, drifted, objective=verdict.objective
+        )
+
+    @classmethod
+    def _of_applications(cls, own: dict[str, "Counts"]) -> Self:
+        failed, drifted = any(c.backend_failed for c in own.values()), any(c.drifted for c in own.values())
+        return cls(backend_failed=failed, drifted=drifted, applications=own)
+
+    def by_application(self, objective: Objective) -> dict[str, tuple["Counts", Objective]]:
+        """As a verdict's."""
+        own = {name: (each, each.objective or objective) for name, each in self.applications.items()}
+        return own or {"": (self, objective)}
 
     @classmethod
     def pooled(cls, runs: Iterable["Counts"]) -> Self:
+        """Of one point."""
         runs = list(runs)
+        if runs and (mixed := runs[0].applications):
+            return cls._of_applications({n: cls.pooled(run.applications[n] for run in runs) for n in mixed})
         names = dict.fromkeys(name for run in runs for name in run.groups)
         return cls(
             _added(run.tallies for run in runs),
@@ -62,6 +84,7 @@ class Counts:
             {name: _added(run.groups.get(name, {}) for run in runs) for name in names},
             _added(run.end for run in runs),
             any(run.drifted for run in runs),
+            objective=runs[0].objective if runs else None,
         )
 
     def diluted(self, coverage: float) -> Self:
@@ -76,10 +99,15 @@ class Counts:
             }
 
         groups = {name: least(tallies) for name, tallies in self.groups.items()}
-        return replace(self, tallies=least(self.tallies), groups=groups, end={}, drifted=False)
+        own = {name: each.diluted(coverage) for name, each in self.applications.items()}
+        return replace(
+            self, tallies=least(self.tallies), groups=groups, end={}, drifted=False, applications=own
+        )
 
     def times_limit(self, objective: Objective) -> float:
         """Of the worst criterion and group. Unserved users add nothing to the events that made them so."""
+        if self.applications:
+            return max(each.times_limit(own) for each, own in self.by_application(objective).values())
         worst = math.inf if self.backend_failed else 0.0
         for tallies in (self.tallies, *self.groups.values()):
             for name, tally in tallies.items():
@@ -108,6 +136,10 @@ class Counts:
         return True if tally.total >= needed and not exceeds(tally.share, limit) else None
 
     def meets(self, objective: Objective) -> bool | None:
+        if self.applications:
+            # As with a group, one that has too few samples and nothing against it does not stand in the way.
+            met = {each.meets(own) for each, own in self.by_application(objective).values()}
+            return False if False in met else True if True in met and self.looks_met(objective) else None
         kept = {self.keeps(name, objective) for name in self.tallies} or {None}
         kept |= {part.as_part(objective) for part in self.parts().values()}
         if self.backend_failed or False in kept:
@@ -121,10 +153,15 @@ class Counts:
         return None if any(self._is_suspect(name, objective) for name in self.tallies) else True
 
     def end_misses(self, objective: Objective) -> bool:
-        return Counts(self.end, is_part=True).as_part(objective) is not True
+        ends = (
+            (Counts(each.end, is_part=True), own) for each, own in self.by_application(objective).values()
+        )
+        return any(end.as_part(own) is not True for end, own in ends)
 
     def looks_met(self, objective: Objective) -> bool:
         """The best guess, however few the samples."""
+        if self.applications:
+            return all(each.looks_met(own) for each, own in self.by_application(objective).values())
         return (
             not self.backend_failed
             and not any(exceeds(t.share, CRITERIA[n].limit(objective)) for n, t in self.tallies.items())

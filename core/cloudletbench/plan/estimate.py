@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from cloudletbench.plan.applications import split_run
 from cloudletbench.plan.capacity import GROWTH
 from cloudletbench.plan.emulator_cpu import frame_rate
 from cloudletbench.plan.options import Choice, Settings, may_shorten, search_point
 from cloudletbench.plan.placement import count_instances, count_shards
 from cloudletbench.plan.points import each_point, sweep_settings
-from cloudletbench.plan.reference import reference_point, reference_traces
+from cloudletbench.plan.reference import reference_point, wanted_references
 from cloudletbench.plan.schedule import run_of
 from cloudletbench.plan.setup import Setup
 from cloudletbench.plan.windows import start_spread, stop_time
@@ -156,8 +157,8 @@ def _likely_search(
 
 def _reference_costs(setup: Setup, traces: Mapping[str, TraceInfo]) -> Iterator[_Cost]:
     """Frames go one at a time, at the backend's pace. That is not known yet, so the trace's stands in."""
-    for name in reference_traces(setup):
-        warmup, trace = reference_point(setup, name).backend.warmup, traces[name]
+    for wanted in wanted_references(setup):
+        warmup, trace = reference_point(setup, wanted).backend.warmup, traces[wanted.trace_set]
         yield _Cost(
             seconds=trace.frames / trace.fps + warmup + _SECONDS_AROUND_A_RUN,
             storage_bytes=trace.frames * _STORED_BYTES_A_FRAME + _STORED_BYTES_A_RUN,
@@ -169,25 +170,28 @@ def _reference_costs(setup: Setup, traces: Mapping[str, TraceInfo]) -> Iterator[
 def _cost(
     setup: Setup, point: Point, traces: Mapping[str, TraceInfo], length: RunLength | None = None
 ) -> _Cost:
-    spec, trace, population = setup.spec, traces[point.trace_set], point.require_population()
-    steady, run = spec.capacity is not None, run_of(setup, Choice(point, 1, length), 1)
-    task, end = longest_task_seconds(population, trace), stop_time(run, trace)
-    arrivals = start_spread(run, trace) if steady else last_start(population)
+    spec, population = setup.spec, point.require_population()
     session = population.arrival.poisson.session if population.arrival.poisson else None
-    frames = sum(
-        group.users
-        * frame_rate(group, trace)
-        * (session or task_seconds(group, trace) if end is None else end - arrivals / 2)
-        for group in population.resolved_groups()
-    )
-    shards = count_shards(point, spec, trace)
-    backends = 0 if point.backend.endpoint else sum(count_instances(point).values())
+    seconds = frames = bandwidth = 0.0
+    for _, run in split_run(run_of(setup, Choice(point, 1, length), 1), traces):
+        trace = traces[run.point.trace_set]
+        task, end = longest_task_seconds(run.point.require_population(), trace), stop_time(run, trace)
+        arrivals = start_spread(run, trace) if run.steady else last_start(population)
+        seconds = max(seconds, (end or arrivals + (session or task)) + run.point.backend.warmup)
+        frames += sum(
+            group.users
+            * frame_rate(group, trace)
+            * (session or task_seconds(group, trace) if end is None else end - arrivals / 2)
+            for group in run.point.groups
+        )
+        bandwidth += _bandwidth(population, run.point.groups, trace, is_shaped=spec.shaping != "none")
+    backends = sum(n for pool, n in count_instances(point).items() if not point.backend.of(pool).endpoint)
     loads = sum(bool(p.competing_load and p.competing_load.workers) for p in point.backend.resolved_pools())
     return _Cost(
-        seconds=(end or arrivals + (session or task)) + point.backend.warmup + _SECONDS_AROUND_A_RUN,
+        seconds=seconds + _SECONDS_AROUND_A_RUN,
         storage_bytes=round(frames * _STORED_BYTES_A_FRAME) + _STORED_BYTES_A_RUN,
-        pods=backends + loads + shards,
-        bits_per_second=_bandwidth(point, trace, is_shaped=spec.shaping != "none"),
+        pods=backends + loads + count_shards(point, spec, traces),
+        bits_per_second=bandwidth,
     )
 
 
@@ -195,14 +199,17 @@ def _share_present(population: PopulationSpec, group: ResolvedGroup, trace: Trac
     """Of a group's users, at once. By Little's law, for those who come and go."""
     if (poisson := population.arrival.poisson) is None:
         return 1.0
-    return min(1.0, (poisson.session or task_seconds(group, trace)) / poisson.interval / population.users)
+    stay = poisson.session or task_seconds(group, trace)
+    return min(1.0, stay / poisson.interval / population.total_users)
 
 
-def _bandwidth(point: Point, trace: TraceInfo, *, is_shaped: bool) -> float:
+def _bandwidth(
+    population: PopulationSpec, groups: list[ResolvedGroup], trace: TraceInfo, *, is_shaped: bool
+) -> float:
     total = 0.0
-    for group in point.groups:
+    for group in groups:
         camera = 8 * trace.size_bytes / trace.frames * frame_rate(group, trace)
-        users = group.users * _share_present(point.require_population(), group, trace)
+        users = group.users * _share_present(population, group, trace)
         states = [way for _, way in group.link.timeline("uplink")] if group.link and is_shaped else []
         offered = (
             min(users * min(camera, way.own.rate or math.inf), way.shared.rate or math.inf) for way in states

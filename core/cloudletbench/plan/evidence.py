@@ -9,12 +9,12 @@ import math
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cloudletbench.plan.counts import END, Counts
 from cloudletbench.resources.objective import Objective
-from cloudletbench.results.criteria import CRITERIA, limits
-from cloudletbench.results.runs import Tally, Verdict
+from cloudletbench.results.criteria import CRITERIA
+from cloudletbench.results.runs import Tally, Verdict, runs_by_application
 
 # A few clean runs can rule out rare, bad runs only if runs are known not to differ without bound. So the
 # variance of a run's share is taken to be at most RUN_VARIATION x limit^2 + BURSTINESS x the binomial one.
@@ -33,6 +33,17 @@ _STAKES = (0.0, 0.25, 0.5, 0.75, 0.9)
 
 
 @dataclass(frozen=True)
+class _Key:
+    """Of one tally."""
+
+    application: str
+    part: str
+    """Empty for the whole."""
+    criterion: str
+    objective: Objective = field(compare=False)
+
+
+@dataclass(frozen=True)
 class Evidence:
     """The logarithms of two e-values."""
 
@@ -48,9 +59,12 @@ def only_guides(run: Verdict, objective: Objective) -> bool:
     """A pilot does, unless a full run that began like it would have missed whatever followed."""
     if run.length != "pilot":
         return False
-    least = Counts.of(run).diluted(run.coverage)
-    settled = (name for name in least.tallies if name == "gaveUp" or CRITERIA[name].time)
-    return not (run.backend_failed or any(least.keeps(name, objective) is False for name in settled))
+    return not run.backend_failed and not any(
+        least.keeps(name, own) is False
+        for least, own in Counts.of(run).diluted(run.coverage).by_application(objective).values()
+        for name in least.tallies
+        if name == "gaveUp" or CRITERIA[name].time
+    )
 
 
 def weigh_runs(runs: Sequence[Verdict], objective: Objective, *, scouted: bool) -> Evidence:
@@ -64,28 +78,27 @@ def weigh_runs(runs: Sequence[Verdict], objective: Objective, *, scouted: bool) 
 
 def weigh(runs: Sequence[Counts], objective: Objective, *, scouted: bool) -> Evidence:
     """`runs` are of one setting, in order. If `scouted`, the first only chooses what the others bet on."""
-    allowed = limits(objective)
-    earlier: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
+    earlier: defaultdict[_Key, list[float]] = defaultdict(list)
     on_meeting = _Bet()
-    on_missing = {key: _Bet() for run in runs for key, _ in _tallies(run)}
+    on_missing = {key: _Bet() for run in runs for key, _ in _tallies(run, objective)}
+    allowed = {key: CRITERIA[key.criterion].limit(key.objective) for key in on_missing}
     met = missed = 0.0
     for index, run in enumerate(runs):
-        tallies = dict(_tallies(run))
-        varying = {key: _variation(key[1], objective, earlier[key]) for key in tallies}
+        tallies = dict(_tallies(run, objective))
+        varying = {key: _variation(key.criterion, key.objective, earlier[key]) for key in tallies}
         # The objective is missed if any criterion is, so a bet on meeting it is paid by the weakest.
         meeting = min(
-            _payoff_of_keeping(tally, allowed[name], varying[part, name])
-            for (part, name), tally in tallies.items()
-            if _has_a_say(part, name, tally, objective)
+            _payoff_of_keeping(tally, allowed[key], varying[key])
+            for key, tally in tallies.items()
+            if _has_a_say(key.part, key.criterion, tally, key.objective)
         )
-        never = (t.bad for (_, name), t in tallies.items() if allowed[name] == 0 and name != "unserved")
+        never = (t.bad for key, t in tallies.items() if allowed[key] == 0 and key.criterion != "unserved")
         if run.backend_failed or any(never):
             # What may never happen has happened, which leaves nothing to chance.
             meeting, missed = 0.0, math.inf
         missing = dict.fromkeys(on_missing, 0.0)
         missing |= {
-            (part, name): _payoff_of_breaking(tally, allowed[name], varying[part, name])
-            for (part, name), tally in tallies.items()
+            key: _payoff_of_breaking(tally, allowed[key], varying[key]) for key, tally in tallies.items()
         }
         if index > 0:
             likeliest = max(on_missing, key=lambda key: on_missing[key].hindsight)
@@ -110,10 +123,10 @@ def _variation(name: str, objective: Objective, earlier: Sequence[float]) -> flo
     return max(min(declared(objective), CRITERIA[name].limit(objective)), seen)
 
 
-def _tallies(run: Counts) -> Iterator[tuple[tuple[str, str], Tally]]:
-    """By part and criterion. The whole is the part without a name."""
-    for part, counts in {"": run, **run.parts()}.items():
-        yield from (((part, name), tally) for name, tally in counts.tallies.items())
+def _tallies(run: Counts, objective: Objective) -> Iterator[tuple[_Key, Tally]]:
+    for application, (whole, own) in run.by_application(objective).items():
+        for part, counts in {"": whole, **whole.parts()}.items():
+            yield from ((_Key(application, part, name, own), t) for name, t in counts.tallies.items())
 
 
 def _has_a_say(part: str, name: str, tally: Tally, objective: Objective) -> bool:
@@ -155,15 +168,19 @@ def is_clear_of_bound(runs: Sequence[Verdict], objective: Objective, confidence:
     their round trips show it. So the long-run percentile's upper confidence limit must keep the bound too.
     """
     return all(
-        _stays_below(figures, objective.percentile, confidence)
-        for figures in zip(*(_shares_of_bounds(run, objective) for run in runs), strict=True)
+        _stays_below(figures, own.percentile, confidence)
+        for verdicts, own in runs_by_application(runs, objective).values()
+        for figures in zip(*(_shares_of_bounds(run, own) for run in verdicts), strict=True)
     )
 
 
 def has_room(run: Verdict, objective: Objective) -> bool:
     """Whether its percentile is nearer to its median than to the bound."""
     return all(
-        2 * tail <= 1 + median for tail, median in _shares_of_bounds(run, objective) if tail and median
+        2 * tail <= 1 + median
+        for each in run.by_application(objective).values()
+        for tail, median in _shares_of_bounds(*each)
+        if tail and median
     )
 
 

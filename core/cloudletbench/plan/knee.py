@@ -63,6 +63,7 @@ def cameras_served(users: int, verdict: Verdict) -> float | None:
 
 def _estimates(users: int, verdict: Verdict, objective: Objective) -> Iterator[float]:
     yield from filter(None, (verdict.users_before_onset, cameras_served(users, verdict)))
-    if verdict.rich_percentile_ms:
+    for each, own in verdict.by_application(objective).values():
         # Users with a task wait for replies, so beyond saturation round trips grow in proportion to them.
-        yield users * 1000 * objective.flawless_bound / verdict.rich_percentile_ms
+        if each.rich_percentile_ms:
+            yield users * 1000 * own.flawless_bound / each.rich_percentile_ms

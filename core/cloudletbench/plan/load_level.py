@@ -95,14 +95,16 @@ class LoadLevel:
     def misses_steadily(self) -> bool:
         """No run has recovered by its end."""
         broken = {
-            name: min(tally.share or 0, _NEARLY_ALL)
-            for name, tally in self.pooled.tallies.items()
-            if exceeds(tally.share, CRITERIA[name].limit(self.objective))
+            (application, name): min(tally.share or 0, _NEARLY_ALL)
+            for application, (counts, own) in self.pooled.by_application(self.objective).items()
+            for name, tally in counts.tallies.items()
+            if exceeds(tally.share, CRITERIA[name].limit(own))
         }
         return all(
-            end.share is None or end.share >= _STILL_BAD * broken.get(name, 0)
+            end.share is None or end.share >= _STILL_BAD * broken.get((application, name), 0)
             for run in self.valid
-            for name, end in run.end.items()
+            for application, (own, _) in run.by_application(self.objective).items()
+            for name, end in own.end.items()
         )
 
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from cloudletbench.plan.applications import applications
 from cloudletbench.plan.capacity import Search, describe
 from cloudletbench.plan.placement import count_instances
 from cloudletbench.plan.points import USERS, point_with, sweep_settings
@@ -47,7 +48,12 @@ def may_shorten(setup: Setup, point: Point) -> bool:
         or (group.model.human and group.model.human.fatigue)
         for group in point.groups
     )
-    return not (setup.spec.duration or changes or setup.trace_sets[point.trace_set].spec.domains)
+    traces = (setup.trace_sets[each.point.trace_set].spec for each in applications(point, with_idle=True))
+    return not (setup.spec.duration or changes or any(trace.domains for trace in traces))
+
+
+def _is_per_user(point: Point) -> bool:
+    return any(backend.instances == "perUser" for backend in point.backend.by_pool().values())
 
 
 def search_point(setup: Setup, settings: Settings, option: int, users: int) -> Point:
@@ -81,19 +87,35 @@ class Searches:
         if (users := search.next_users()) is None:
             return None
         point = search_point(self._setup, self.settings, option, users)
-        if point.backend.instances == "perUser":  # Overshooting costs a pod for each user.
-            point = search_point(self._setup, self.settings, option, search.next_users(growth=2) or users)
-        length = search.length_of(point.users) if may_shorten(self._setup, point) else "full"
-        may_stop_early = length == "full" and not search.needs_whole_window(point.users)
-        return Choice(point, search.runs_of(point.users) + 1, length, may_stop_early)
+        if _is_per_user(point):  # Overshooting costs a pod for each user.
+            users = search.next_users(growth=2) or users
+            point = search_point(self._setup, self.settings, option, users)
+        length = search.length_of(users) if may_shorten(self._setup, point) else "full"
+        may_stop_early = length == "full" and not search.needs_whole_window(users)
+        return Choice(point, search.runs_of(users) + 1, length, may_stop_early)
 
     def only_capacity(self) -> Capacity | None:
         """None under a sweep."""
-        return None if self._setup.spec.sweep else self.of(0).capacity()
+        return None if self._setup.spec.sweep else self.capacity(0)
+
+    def capacity(self, option: int) -> Capacity:
+        found = self.of(option).capacity()
+        population = self._setup.population
+        if not (self._setup.spec.sweep or (population and population.spec.groups)):
+            return found
+        point = search_point(self._setup, self.settings, option, found.users or 1)
+        if not (point.is_mixed or point.background_users):
+            return found
+        groups = {group.name: group.users for group in point.groups} if found.users else {}
+        return found.model_copy(update={"groups": groups, "background_users": point.background_users})
 
     def conclusion(self) -> Conclusion:
         reason = min((self.of(option).reason() for option in range(len(self.settings))), key=_REASONS.index)
         accuracy, capacity = self._setup.spec.accuracy, self.only_capacity()
+        if capacity and capacity.limiting_application:
+            point = search_point(self._setup, self.settings, 0, capacity.fails_at or 1)
+            own = (each for each in applications(point) if each.name == capacity.limiting_application)
+            accuracy = next(own).accuracy_given(accuracy)
         score = accuracy_name(accuracy.scored_against if accuracy else None)
         message = describe(capacity, score) if capacity else f"Options searched: {len(self.settings)}"
         return Conclusion(phase="Complete", reason=reason, message=message, capacity=capacity)
@@ -115,7 +137,7 @@ def with_price(capacity: Capacity, setup: Setup, settings: Settings, option: int
     point = search_point(setup, settings, option, capacity.users or 1)
     instances = count_instances(point)
     prices = {pool.name: pool.price for pool in point.backend.resolved_pools()}
-    changes: dict[str, Any] = {"instances": point.backend.instances}
+    changes: dict[str, Any] = {"instances": "perUser" if _is_per_user(point) else "shared"}
     if unpriced := [pool for pool, count in instances.items() if count and prices[pool] is None]:
         reason = f"pool {unpriced[0]} has no price" if any(prices.values()) else "the backend has no price"
         changes["unavailable"] = dict.fromkeys(("pricePerHour", "pricePerUserHour"), reason)
@@ -123,7 +145,7 @@ def with_price(capacity: Capacity, setup: Setup, settings: Settings, option: int
     hourly = sum(price.per_hour * instances[pool] for pool, price in prices.items() if price)
     changes["price_per_hour"] = _rounded(hourly)
     if capacity.users:
-        changes["price_per_user_hour"] = _rounded(hourly / capacity.users)
+        changes["price_per_user_hour"] = _rounded(hourly / point.users)
     else:
         reason = "even one user misses the objective" if capacity.users == 0 else "the capacity is not known"
         changes["unavailable"] = {"pricePerUserHour": reason}

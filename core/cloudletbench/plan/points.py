@@ -9,13 +9,15 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import ValidationError
 
 from cloudletbench.errors import InputError
+from cloudletbench.plan.applications import applications
 from cloudletbench.plan.placement import check_placement
 from cloudletbench.plan.setup import SWEEP, Problem, Setup
-from cloudletbench.resources.backend import Backend
+from cloudletbench.resources.backend import KINDS, Backend
 from cloudletbench.resources.base import FieldPath, Spec
 from cloudletbench.resources.lego import DEFAULT_TASK
 from cloudletbench.resources.messages import describe
 from cloudletbench.resources.population import PopulationSpec
+from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.results.runs import Point
 
 MAX_POINTS = 10_000
@@ -48,6 +50,11 @@ def each_point(setup: Setup) -> Iterator[Point]:
     written = _written(setup)
     for index, (name, parameters) in enumerate(sweep_settings(setup)):
         yield _point(setup, written, parameters, index, name)
+
+
+def application_points(setup: Setup) -> Iterator[Point]:
+    """Those of each point's applications, with or without users."""
+    return (each.point for point in each_point(setup) for each in applications(point, with_idle=True))
 
 
 def sweep_settings(setup: Setup) -> list[tuple[str | None, dict[str, Any]]]:
@@ -92,11 +99,11 @@ def _point(
         raise PointError(parameters, str(mistake)) from None
 
 
-def _assigned(parent: Any, path: list[str], value: Any) -> Any:
+def _assigned(parent: Any, path: Sequence[Any], value: Any) -> Any:
     """Copies only what lies on the path, so that all points share the rest of a large template."""
     key, *rest = path
     if isinstance(parent, list):
-        slot: Any = _item_index(parent, key)
+        slot: Any = key if isinstance(key, int) else _item_index(parent, key)
         child = parent[slot]
     elif isinstance(parent, dict):
         slot, child = key, parent.get(key, {})
@@ -124,19 +131,7 @@ def _item_index(items: list[Any], key: str) -> int:
 def _checked_point(
     setup: Setup, written: dict[str, Any], parameters: Mapping[str, Any], index: int, name: str | None
 ) -> Point:
-    trace_set = written["traceSet"]
-    if not isinstance(trace_set, str) or trace_set not in setup.trace_sets:
-        raise ValueError(f"there is no TraceSet {trace_set}")
-    if written["backend"].get("app") == "lego" and not written["backend"].get("lego"):
-        rendered = setup.trace_sets[trace_set].spec.rendered
-        task = (
-            rendered.model_dump(include={"task", "states", "branches"}, exclude_none=True) if rendered else {}
-        )
-        written = _assigned(written, ["backend", "lego"], task or {"task": DEFAULT_TASK})
-    traces = setup.trace_sets[trace_set].spec
-    if setup.population and (traces.domains or traces.conversations):
-        model: dict[str, Any] = {"stream" if traces.domains else "conversation": {}}
-        written = written | {"population": {"model": model} | written["population"]}
+    written = _with_defaults_of_traces(setup, written)
     population = _parsed(PopulationSpec, written, "population") if setup.population else None
     backend = _parsed(Backend, written, "backend")
     duration = setup.spec.duration
@@ -153,12 +148,62 @@ def _checked_point(
         index=index,
         name=name,
         parameters=dict(parameters),
-        trace_set=trace_set,
+        trace_set=written["traceSet"],
         population=population,
         backend=backend,
     )
     check_placement(point, users_per_shard=setup.spec.emulator.users_per_shard)
     return point
+
+
+def _with_defaults_of_traces(setup: Setup, written: dict[str, Any]) -> dict[str, Any]:
+    """With what the TraceSets imply: the users' model, and the task that `app: lego` guides."""
+    population, backend = written["population"] or {}, written["backend"]
+    groups = _items(population.get("groups"))
+    if written["traceSet"] is None:
+        if lacking := [group for group in groups or [{}] if not group.get("traceSet")]:
+            whose = f", or one for group {lacking[0].get('name')} " if groups else ""
+            raise ValueError(f"give the Experiment a traceSet{whose}".rstrip() + " to replay")
+        written = written | {"traceSet": groups[0]["traceSet"]}
+
+    def trace_of(group: dict[str, Any]) -> TraceSetSpec:
+        name = group.get("traceSet") or written["traceSet"]
+        if not isinstance(name, str) or name not in setup.trace_sets:
+            raise ValueError(f"there is no TraceSet {name}")
+        return setup.trace_sets[name].spec
+
+    common, has_own = trace_of({}), any(group.get("traceSet") for group in groups)
+    for index, group in enumerate(groups if has_own else ()):
+        if (model := _model_for(trace_of(group))) and not (group.get("model") or population.get("model")):
+            written = _assigned(written, ["population", "groups", index, "model"], model)
+    if population and not has_own and (model := _model_for(common)) and not population.get("model"):
+        written = _assigned(written, ["population", "model"], model)
+
+    pools = _items(backend.get("pools"))
+    own = [pool.get("name") for pool in pools if not pool.keys().isdisjoint(KINDS)]
+    holders: list[tuple[list[str | int], dict[str, Any]]] = [(["backend"], backend)]
+    holders += [(["backend", "pools", index], pool) for index, pool in enumerate(pools)]
+    for path, holder in holders:
+        if holder.get("app") == "lego" and not holder.get("lego"):
+            served = (
+                group
+                for group in groups
+                for pool in [group.get("pool") or population.get("pool")]
+                if (pool not in own if holder is backend else pool in (None, holder.get("name")))
+            )
+            rendered = trace_of(next(served, {})).rendered
+            task = rendered and rendered.model_dump(include={"task", "states", "branches"}, exclude_none=True)
+            written = _assigned(written, [*path, "lego"], task or {"task": DEFAULT_TASK})
+    return written
+
+
+def _items(written: Any) -> list[dict[str, Any]]:
+    """A swept value may be anything. Parsing it says what is wrong."""
+    return written if isinstance(written, list) and all(isinstance(each, dict) for each in written) else []
+
+
+def _model_for(trace_set: TraceSetSpec) -> dict[str, Any] | None:
+    return {"stream": {}} if trace_set.domains else {"conversation": {}} if trace_set.conversations else None
 
 
 def _parsed(model: type[_Section], written: dict[str, Any], section: str) -> _Section:

@@ -6,18 +6,21 @@ would only happen again fails the Experiment.
 """
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Literal, NamedTuple
 
+from cloudletbench.plan.applications import applications, stop_time_of
 from cloudletbench.plan.reasons import Cause, Reason
-from cloudletbench.plan.windows import is_plainly_lost, stop_time
+from cloudletbench.plan.windows import is_plainly_lost
 from cloudletbench.resources.backend import DEFAULT_POOL
 from cloudletbench.resources.objective import Objective
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.attempt import AttemptManifest, AttemptState, BackendFailure
+from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.runs import Run
+from cloudletbench.results.shard import progress_key
 from cloudletbench.users.lengths import session_limit
 
 SILENCE_SECONDS = 30 * 60.0
@@ -38,13 +41,13 @@ def device_overdue(*, running: float, silent: float) -> str | None:
 _WINDING_UP_SECONDS = 120.0
 
 
-def run_deadline(run: Run, trace: TraceInfo) -> float:
+def run_deadline(run: Run, traces: Mapping[str, TraceInfo]) -> float:
     """Seconds after the start by which healthy shards have ended, however badly the backend does."""
-    groups = run.point.groups
-    timeout = max(group.frame_timeout for group in groups)
-    end = stop_time(run, trace)
+    timeout = max(group.frame_timeout for group in run.point.groups)
+    end = stop_time_of(run, traces)
     if end is None:
-        end = session_limit(run.point.require_population(), trace)
+        population, points = run.point.require_population(), (each.point for each in applications(run.point))
+        end = max(session_limit(population, own.groups, traces[own.trace_set]) for own in points)
     return end + 2 * timeout + _WINDING_UP_SECONDS
 
 
@@ -97,7 +100,8 @@ class Observation:
     """Processes are looked at before files, so that a shard that has ended is seen with its report."""
 
     run: Run
-    trace: TraceInfo
+    traces: Mapping[str, TraceInfo]
+    """By TraceSet."""
     objective: Objective
     shards: int
     state: AttemptState
@@ -227,8 +231,8 @@ def _progress(seen: Observation) -> Step | Complete | Stop:
             return _before_the_start(seen)
         if overdue := _overdue(seen):
             return Stop("disturbed", overdue)
-        is_lost = state.progress and is_plainly_lost(seen.run, state.progress.bad_users, seen.objective)
-        return Step.STOP_EARLY if seen.run.may_stop_early and is_lost and not state.stop else Step.MEASURE
+        may_stop = seen.run.may_stop_early and not state.stop
+        return Step.STOP_EARLY if may_stop and _is_plainly_lost(seen) else Step.MEASURE
     if (seen.running or state.awaits_counters) and not _overdue(seen):
         return Step.FINISH
     if not state.lost_nothing:
@@ -239,6 +243,15 @@ def _progress(seen: Observation) -> Step | Complete | Stop:
     return Complete(_backend_failures(seen), may_keep_backends=state.lost_nothing)
 
 
+def _is_plainly_lost(seen: Observation) -> bool:
+    bad_users = seen.state.progress.bad_users if seen.state.progress else {}
+    for application in applications(seen.run.point) if bad_users else ():
+        own = {name: bad_users.get(progress_key(application.name, name), 0) for name in CRITERIA}
+        if is_plainly_lost(application.point.users, own, application.objective or seen.objective):
+            return True
+    return False
+
+
 def _before_the_start(seen: Observation) -> Step | Stop:
     backend, state, obstacle = seen.run.point.backend, seen.state, seen.obstacle
     timeout, not_ready = backend.startup_timeout, list(seen.not_ready)
@@ -246,7 +259,9 @@ def _before_the_start(seen: Observation) -> Step | Stop:
         not_ready += [shard_name(seen.run, i) for i in range(seen.shards) if i not in state.ready]
         if not not_ready:
             return Step.START
-        timeout += backend.warmup + (0 if obstacle else PREPARATION_SECONDS)
+        timeout += max(each.warmup for each in backend.by_pool().values()) + (
+            0 if obstacle else PREPARATION_SECONDS
+        )
     if obstacle and obstacle.permanent:
         return Stop("failed", obstacle.cause)
     if seen.seconds <= timeout:
@@ -264,7 +279,7 @@ def _overdue(seen: Observation) -> Cause | None:
     if seen.run.takes_reference:  # It takes as long as the backend does.
         message = f"the reference has made no progress for {SILENCE_SECONDS / 60:g} minutes"
         return Cause(Reason.RUN_TIMEOUT, message) if seen.silent_seconds > SILENCE_SECONDS else None
-    deadline = run_deadline(seen.run, seen.trace)
+    deadline = run_deadline(seen.run, seen.traces)
     message = f"an emulator had not finished {deadline:.0f}s after the start"
     return Cause(Reason.RUN_TIMEOUT, message) if seen.seconds > deadline else None
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
+from cloudletbench.plan.applications import applications
 from cloudletbench.plan.points import PointError, Swept, point_with, swept_values
 from cloudletbench.plan.setup import Problem, Setup
-from cloudletbench.resources.backend import PoolSettings
+from cloudletbench.resources.backend import Backend, Pool, PoolSettings
 from cloudletbench.resources.base import FieldPath, Resource, Spec
 from cloudletbench.resources.experiment import ExperimentSpec
 from cloudletbench.resources.link_conditions import WAYS
-from cloudletbench.resources.population import Behaviour, Group, apportion
+from cloudletbench.resources.population import Behaviour, Group
 from cloudletbench.results.runs import Point
 
 Path = tuple[str, ...]
@@ -28,6 +29,7 @@ def _names(model: type[Spec]) -> set[str]:
 
 INHERITED = {"population": _names(Behaviour), "backend": _names(PoolSettings)}
 """The fields that a group or a pool takes whole, unless it has its own."""
+_OF_THE_BACKEND = _names(Pool) & _names(Backend)
 
 
 def value_at(written: Any, path: Path) -> Any:
@@ -66,6 +68,7 @@ class Overrides:
         path = self.named(path)
         return (
             self._own_values(path)
+            or self._own_applications(path)
             or (self._empty_group(path) if self._could_fill_groups else None)
             or self._both_ways(path)
             or self._nothing_to_search(path)
@@ -86,7 +89,11 @@ class Overrides:
 
     @cached_property
     def _users(self) -> int:
-        return self._spec.capacity.max_users if self._spec.capacity else self._point.users
+        return self._spec.capacity.max_users if self._spec.capacity else self._weighted_users
+
+    @property
+    def _weighted_users(self) -> int:
+        return self._point.population.users if self._point.population else 0
 
     @property
     def _written_groups(self) -> list[Group]:
@@ -95,12 +102,16 @@ class Overrides:
     @cached_property
     def _could_fill_groups(self) -> bool:
         """Fewer users than groups, as for a quick try with one, plainly ask for only some of the groups."""
-        return self._users >= sum(group.weight > 0 for group in self._written_groups)
+        return (
+            not 0
+            < self._users
+            < sum(group.weight > 0 and group.users is None for group in self._written_groups)
+        )
 
     @cached_property
     def _peopled_groups(self) -> list[Group]:
-        groups = self._written_groups
-        sizes = apportion(self._users, [group.weight for group in groups]) if groups else []
+        groups, population = self._written_groups, self._point.population
+        sizes = population.group_sizes(self._users) if groups and population else []
         return [group for group, size in zip(groups, sizes, strict=True) if size]
 
     @cached_property
@@ -137,12 +148,44 @@ class Overrides:
             f"set {'.'.join((section, parts, names[0], *path[1:]))} instead, or take {field} out of a {noun}"
         )
 
+    def _own_applications(self, path: Path) -> str | None:
+        """What the Experiment or its backend says, where every group or pool says otherwise."""
+        point, spec = self._point, self._spec
+        if not (point.is_mixed and point.population):
+            return None
+        found = applications(point, with_idle=True)
+        reaches = {
+            "traceSet": any(each.point.trace_set == point.trace_set for each in found),
+            "objective": any(each.objective in (None, spec.objective) for each in found),
+            "accuracy": any(each.accuracy_given(spec.accuracy) == spec.accuracy for each in found),
+        }
+        if reaches.get(path[0]) is False:
+            who = (
+                "pool has its own, or a built-in application"
+                if path[0] == "accuracy"
+                else "group has its own"
+            )
+            return f"every {who}; leave it out"
+        if path[0] != "backend" or path[1] not in _OF_THE_BACKEND or not point.backend.has_own_applications:
+            return None
+        asked = value_at(self._written, path[:2])
+        taken = [point.backend.of(name).written() for name in self._used_pools]
+        if not taken or any(asked in (own.get(path[1]), own["pools"][0].get(path[1])) for own in taken):
+            return None
+        return f"no pool with users takes {path[1]} from the backend; set it in a pool, or leave it out"
+
     def _empty_group(self, path: Path) -> str | None:
-        if path[:2] != ("population", "groups") or len(path) < 3 or path[3:] in (("weight",), ("name",)):
+        if (
+            path[:2] != ("population", "groups")
+            or len(path) < 3
+            or path[3:] in (("weight",), ("users",), ("name",))
+        ):
             return None
         is_swept_away = value_at(self._written, path[:3]) is None
         if is_swept_away or any(group.name == path[2] for group in self._peopled_groups):
             return None
+        if value_at(self._written, (*path[:3], "users")) == 0:
+            return f"group {path[2]} has users: 0"
         bound = "capacity.maxUsers" if self._spec.capacity else "users"
         return (
             f"group {path[2]} gets no user when {self._users:,} {'is' if self._users == 1 else 'are'} split "
@@ -291,13 +334,18 @@ def _written_settings(setup: Setup) -> Iterator[tuple[Path, tuple[Resource, Fiel
     ]
     if setup.population:
         sections.append(("population", setup.population.spec.written(), setup.population, ("spec",)))
+    for name in sorted(setup.spec.written().keys() & {"traceSet", "objective", "accuracy"}):
+        yield (name,), (setup.experiment, ("spec", name))
+    # Stored manifests spell the defaults out.
+    chosen = _OF_THE_BACKEND.intersection(setup.spec.backend.model_dump(exclude_defaults=True))
     for section, written, resource, at in sections:
-        fields: list[FieldPath] = [(name,) for name in written if name in INHERITED[section]]
+        inherited = chosen if section == "backend" else INHERITED[section]
+        fields: list[FieldPath] = [(name,) for name in written if name in inherited]
         fields += [("vision", "search")] if value_at(written, ("vision", "search")) is not None else []
         fields += _link_fields(written, ())
         for index, group in enumerate(written.get("groups", ())):
             # A weight of 0 says that the group is meant to be empty.
-            if group.get("weight") != 0:
+            if 0 not in (group.get("weight"), group.get("users")):
                 fields += [("groups", index), *_link_fields(group, ("groups", index))]
         yield from (((section, *map(str, field)), (resource, (*at, *field))) for field in fields)
 

@@ -3,10 +3,11 @@
 import functools
 from collections.abc import Sequence
 
+from cloudletbench.plan.applications import applications
 from cloudletbench.plan.options import Choice, Searches
 from cloudletbench.plan.points import format_parameters, point_with, sweep_settings
 from cloudletbench.plan.reasons import Reason
-from cloudletbench.plan.reference import reference_point, reference_traces
+from cloudletbench.plan.reference import reference_of, reference_point, wanted_references
 from cloudletbench.plan.setup import Setup
 from cloudletbench.redaction import redacted
 from cloudletbench.resources.backend import Backend
@@ -29,7 +30,7 @@ def next_run(setup: Setup, verdicts: Sequence[Verdict], *, on_cluster: bool = Fa
             )
         attempt = last.attempt + 1
     done = sum(verdict.outcome == "completed" for verdict in verdicts)
-    references = reference_traces(setup)
+    references = wanted_references(setup)
     if done < len(references):
         point = reference_point(setup, references[done])
         return Run(number=done + 1, attempt=attempt, point=point, repetition=1, seed=setup.spec.seed)
@@ -40,7 +41,11 @@ def next_run(setup: Setup, verdicts: Sequence[Verdict], *, on_cluster: bool = Fa
     if isinstance(choice, Conclusion):
         return choice
     run = run_of(setup, choice, done + 1, attempt)
-    if on_cluster and run.length != "pilot" and _is_read_seldom(run.point.backend):
+    if (
+        on_cluster
+        and run.length != "pilot"
+        and any(map(_is_read_seldom, run.point.backend.by_pool().values()))
+    ):
         return run.model_copy(update={"length": run.length and "full", "may_stop_early": False})
     return run
 
@@ -54,7 +59,12 @@ def _is_read_seldom(backend: Backend) -> bool:
 
 def run_of(setup: Setup, choice: Choice, number: int, attempt: int = 1) -> Run:
     point, repetition, length, may_stop_early = choice
-    search, references = setup.spec.capacity, reference_traces(setup)
+    search, references = setup.spec.capacity, wanted_references(setup)
+    taken_by = {
+        application.name: references.index(wanted) + 1
+        for application in (applications(point) if references else ())
+        if (wanted := reference_of(setup, application))
+    }
     return Run(
         number=number,
         attempt=attempt,
@@ -67,7 +77,8 @@ def run_of(setup: Setup, choice: Choice, number: int, attempt: int = 1) -> Run:
         steady=search is not None,
         length=length,
         may_stop_early=may_stop_early,
-        reference_run=references.index(point.trace_set) + 1 if references else None,
+        reference_run=taken_by.pop("", None),
+        reference_runs=taken_by,
     )
 
 
@@ -75,7 +86,7 @@ def planned_runs(setup: Setup) -> int | None:
     """None for a capacity search, which finds out as it goes."""
     if setup.spec.capacity:
         return None
-    return len(reference_traces(setup)) + len(sweep_settings(setup)) * setup.spec.repetitions
+    return len(wanted_references(setup)) + len(sweep_settings(setup)) * setup.spec.repetitions
 
 
 def all_finished(runs: int) -> Conclusion:

@@ -50,7 +50,9 @@ def secret_values(
 def local_secrets(backends: Iterable[Backend], manifests: HasSecrets | None) -> dict[str, str]:
     """The environment for a local emulator. A variable that is set beats the manifests. Raises InputError."""
     values: dict[str, str] = {}
-    for protocol in (backend.effective_protocol for backend in backends):
+    for protocol in (
+        backend.effective_protocol for whole in backends for backend in whole.by_pool().values()
+    ):
         written = manifests.secrets if manifests else {}
         found = {s.variable: os.environ.get(s.variable) or _written(s, written) for s in protocol.secrets}
         values |= secret_values(protocol, found)
@@ -79,7 +81,8 @@ def _described(secret: SecretValue) -> str:
 def redacted_settings(run: Run) -> dict[str, str]:
     """The environment through which a shard gets what its stored assignment leaves out."""
     point = run.point.model_dump(mode="json", exclude={"parameters"})
-    point["backend"] |= {"template": None, "command": None}  # Only the runner starts those.
+    for holder in (point["backend"], *(point["backend"]["pools"] or ())):
+        holder |= {"template": None, "command": None}  # Only the runner starts those.
     left_out = [(path, value) for path, value, _ in changed_fields(point, redacted(point))]
     # The kubelet would expand $(NAME).
     return {_REDACTED_SETTINGS: json.dumps(left_out).replace("$", r"\u0024")} if left_out else {}
@@ -93,6 +96,9 @@ def read_assignment(stored: bytes, environment: Mapping[str, str] = os.environ) 
     point = document["run"]["point"]
     for (*parents, key), value in json.loads(environment[_REDACTED_SETTINGS]):
         reduce(getitem, parents, point)[key] = value
-    for instance in document["instances"]:
-        instance["url"] = point["backend"].get("endpoint") or instance["url"]
-    return Assignment.from_json(json.dumps(document).encode())
+    assignment = Assignment.from_json(json.dumps(document).encode())
+    backends = assignment.run.point.backend.by_pool()
+    instances = [
+        i.model_copy(update={"url": backends[i.pool].endpoint or i.url}) for i in assignment.instances
+    ]
+    return assignment.model_copy(update={"instances": instances})

@@ -1,8 +1,8 @@
 """An Experiment together with everything that it refers to, and a mistake in one of them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import yaml
 
@@ -34,6 +34,17 @@ class Setup:
         """The Experiment comes last, so that it never meets an earlier version of the others."""
         return [*self.references, self.experiment]
 
+    @property
+    def may_be_mixed(self) -> bool:
+        """False shows, without the cost of building them, that no point has several applications."""
+        groups = (self.population and self.population.spec.groups) or ()
+        swept = (path for path, _ in swept_fields(self.spec) if len(path) > 3)
+        return (
+            self.spec.backend.has_own_applications
+            or any(group.trace_set or group.objective for group in groups)
+            or any(path[1] == "pools" or path[3] in ("traceSet", "objective") for path in swept)
+        )
+
     def with_specs(self, experiment: ExperimentSpec, population: PopulationSpec | None = None) -> Self:
         users = self.population
         if users and population:
@@ -61,14 +72,34 @@ class Setup:
         return cls(experiment, population, trace_sets)
 
 
-def trace_set_names(spec: ExperimentSpec) -> list[str]:
-    """Every TraceSet that the Experiment or its sweep names."""
-    swept: list[Iterable[object]] = []
-    if spec.sweep:
-        swept += [axis.values for axis in spec.sweep.axes or () if axis.path == "traceSet"]
-        swept += [[s.value for s in point.set if s.path == "traceSet"] for point in spec.sweep.include or ()]
-    names = [spec.trace_set, *(name for values in swept for name in values if isinstance(name, str))]
-    return list(dict.fromkeys(names))
+def trace_set_names(spec: ExperimentSpec, population: UserPopulation | None) -> list[str]:
+    """Every TraceSet that the Experiment, its groups or its sweep names."""
+    names = [spec.trace_set, *(group.trace_set for group in (population and population.spec.groups) or ())]
+    names += [
+        value
+        for path, value in swept_fields(spec)
+        if path[-1] == "traceSet" and (len(path) == 1 or (path[:2], len(path)) == (_GROUPS, 4))
+    ]
+    return list(dict.fromkeys(name for name in names if isinstance(name, str)))
+
+
+_GROUPS = ("population", "groups")
+
+
+def swept_fields(spec: ExperimentSpec) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each value that the sweep sets, and what lies within it down to a group's or a pool's fields."""
+
+    def within(path: tuple[str, ...], value: Any) -> Iterator[tuple[tuple[str, ...], Any]]:
+        yield path, value
+        if len(path) < 4 and isinstance(value, dict | list):
+            for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+                yield from within((*path, str(key)), child)
+
+    if sweep := spec.sweep:
+        swept = [(axis.path, value) for axis in sweep.axes or () for value in axis.values]
+        swept += [(each.path, each.value) for point in sweep.include or () for each in point.set]
+        for path, value in swept:
+            yield from within(tuple(path.split(".")), value)
 
 
 SWEEP: FieldPath = ("spec", "sweep")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from cloudletbench.errors import InputError
+from cloudletbench.plan.applications import applications
 from cloudletbench.plan.conversation_checks import check_conversations
 from cloudletbench.plan.setup import Findings
 from cloudletbench.redaction import REDACTED
@@ -16,9 +17,7 @@ from cloudletbench.users.lengths import last_start
 from cloudletbench.users.model import User, build_custom_model
 
 
-def user_findings(
-    experiment: ExperimentSpec, population: PopulationSpec, trace_set: TraceSetSpec
-) -> Findings:
+def user_findings(population: PopulationSpec, trace_set: TraceSetSpec) -> Findings:
     """What the manifests alone show, each with the Experiment's field."""
     if trace_set.rendered and not trace_set.rendered.mistakes:
         yield from ((("traceSet",), _no_error_branches(g)) for g in population.resolved_groups() if _errs(g))
@@ -26,6 +25,9 @@ def user_findings(
         if group.model.custom and REDACTED in str(group.model.custom.parameters):
             remedy = "results are stored without credentials, so put the value back"
             yield ("population",), f"the model of group {group.name} has a parameter {REDACTED}; {remedy}"
+
+
+def arrival_findings(experiment: ExperimentSpec, population: PopulationSpec) -> Findings:
     poisson = population.arrival.poisson
     if poisson is None:
         return
@@ -45,7 +47,7 @@ def user_findings(
 
 def check_users(points: Iterable[Point], traces: Mapping[str, TraceInfo], folder: Path = Path()) -> None:
     """For a run on this machine: it imports custom models, from `folder` too. Raises InputError."""
-    for point in points:
+    for point in (each.point for whole in points for each in applications(whole, with_idle=True)):
         trace = traces[point.trace_set]
         check_conversations(point, trace)
         for group in point.groups:

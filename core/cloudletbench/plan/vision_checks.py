@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from cloudletbench.plan.points import each_point
+from cloudletbench.plan.points import application_points
 from cloudletbench.plan.setup import Findings, Setup
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.base import FieldPath, Spec
@@ -62,7 +62,7 @@ def cluster_weights_findings(vision: Vision | None) -> Findings:
 def missing_weights(setup: Setup, folder: Path) -> dict[str, bool]:
     """What to say of each file that is not here, and whether an image could hold it."""
     has_domains = any(trace_set.spec.domains for trace_set in setup.trace_sets.values())
-    points = each_point(setup) if has_domains else ()
+    points = application_points(setup) if has_domains else ()
     chosen = (point.backend.vision and point.backend.vision.weights for point in points)
     paths = [weights.path for weights in chosen if weights and weights.path]
     return {
@@ -114,7 +114,9 @@ def device_backend_findings(backend: Backend) -> Findings:
     for name in _changed(backend, "instances", "warmup", "restart"):
         yield ("backend", name), f"{name} is about serving users, and on the device there are none; {_REMEDY}"
     pools = backend.resolved_pools()
-    if len(pools) > 1:
+    if backend.has_own_applications:
+        yield ("backend", "pools"), f"a pool's own application is for serving users; {_REMEDY}"
+    elif len(pools) > 1:
         message = "a run uses one device, so give one pool; to compare devices, sweep backend.nodeSelector"
         yield ("backend", "pools"), message
     where: FieldPath = ("backend", "pools", 0) if backend.pools else ("backend",)

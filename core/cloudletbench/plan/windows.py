@@ -1,14 +1,14 @@
 """When the users of a run start and stop, and when a search may end a run sooner."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from cloudletbench.plan.emulator_cpu import frame_rate
 from cloudletbench.resources.objective import Objective
 from cloudletbench.resources.population import ResolvedGroup
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.criteria import CRITERIA
-from cloudletbench.results.runs import Run
+from cloudletbench.results.runs import CommonWindow, Run
 from cloudletbench.users.lengths import longest_task_seconds, task_seconds
 
 _SHORTEST_SPREAD, _PILOT_SPREAD = 1.0, 2.0
@@ -25,7 +25,17 @@ _ENOUGH_FRAMES, _ENOUGH_STEPS = 400, 60
 
 def stop_time(run: Run, trace: TraceInfo) -> float | None:
     """Seconds after the start at which users stop. None where each does the task once."""
-    return start_spread(run, trace) + window_seconds(run, trace) if run.steady else run.duration
+    if not run.steady:
+        return run.duration
+    return (run.window.start if run.window else start_spread(run, trace)) + window_seconds(run, trace)
+
+
+def common_window(applications: Sequence[tuple[Run, TraceInfo]]) -> CommonWindow:
+    """It begins when the last has all its users, and lasts as long as any needs."""
+    start, seconds, full = (
+        max(figure(*each) for each in applications) for figure in (start_spread, window_seconds, full_window)
+    )
+    return CommonWindow(start=start, seconds=seconds, full_seconds=full)
 
 
 def starts_mid_trace(run: Run, trace: TraceInfo) -> bool:
@@ -48,6 +58,8 @@ def start_spread(run: Run, trace: TraceInfo) -> float:
 
 
 def full_window(run: Run, trace: TraceInfo) -> float:
+    if run.window:
+        return run.window.full_seconds
     if run.duration or trace.conversations is None:
         return run.duration or _task_seconds(run, trace)
     # A few people take long to ask enough, and a search pools its runs anyway.
@@ -59,6 +71,8 @@ def full_window(run: Run, trace: TraceInfo) -> float:
 
 def window_seconds(run: Run, trace: TraceInfo) -> float:
     """In a search: for how long all users are to run, from the end of the spread."""
+    if run.window:
+        return run.window.seconds
     full, groups = full_window(run, trace), [group for group in run.point.groups if group.users]
     if run.length == "pilot":
         events = (1 / _event_rate(group, trace) for group in groups)
@@ -109,10 +123,10 @@ PLAINLY_LOST = 3
 """Times a criterion's limit."""
 
 
-def is_plainly_lost(run: Run, bad_users: Mapping[str, float], objective: Objective) -> bool:
+def is_plainly_lost(users: int, bad_users: Mapping[str, float], objective: Objective) -> bool:
     """Whether the run would miss by far even if the rest of its window were flawless. See `Progress`."""
     return any(
-        bad / run.point.users > PLAINLY_LOST * CRITERIA[name].limit(objective)
+        bad / users > PLAINLY_LOST * CRITERIA[name].limit(objective)
         for name, bad in bad_users.items()
         if name in CRITERIA
     )

@@ -1,21 +1,22 @@
 """The application under test, and where it runs."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from cloudletbench.resources.accuracy import Accuracy
 from cloudletbench.resources.backend_metrics import Metrics
 from cloudletbench.resources.base import (
     KubernetesObject,
     Label,
     NodeChoice,
     ObjectName,
+    Rule,
     Spec,
     Text,
     at_most_one,
     check_unique,
     checked_by,
-    exactly_one,
     matching,
     needs,
 )
@@ -76,20 +77,21 @@ class PoolSettings(NodeChoice):
     """What an instance costs. A capacity search divides the price of all instances by the users."""
 
 
-class Pool(PoolSettings):
-    name: Label
-    """Names the pool in results, in groups and in sweep paths."""
-
-
 def _has_a_container(template: dict[str, Any]) -> None:
     containers = pod.get("containers") if isinstance(pod := template.get("spec"), dict) else None
     if not (isinstance(containers, list) and containers and isinstance(containers[0], dict)):
         raise ValueError("needs at least one container under spec.containers")
 
 
-class Backend(PoolSettings):
-    rules = (
-        exactly_one("app", "template", "command", "endpoint"),
+KINDS = ("app", "template", "command", "endpoint")
+"""The ways to give an application."""
+
+
+class ApplicationSettings(Spec):
+    """What runs, and how it is spoken to."""
+
+    rules: ClassVar[tuple[Rule, ...]] = (
+        at_most_one(*KINDS),
         needs("template", "port"),
         needs("port", "template"),
         needs("lego", "app"),
@@ -98,7 +100,6 @@ class Backend(PoolSettings):
         needs("observe", "endpoint"),
         at_most_one("app", "protocol"),
         at_most_one("app", "metrics"),
-        at_most_one("endpoint", "pools"),
     )
 
     app: Literal["lego", "vision", "footprint"] | None = None
@@ -127,10 +128,52 @@ class Backend(PoolSettings):
     listens only on localhost."""
     metrics: Metrics | None = None
     """Records the Prometheus metrics of a template, a command or an endpoint, such as its queue."""
+
+    @property
+    def kind(self) -> str | None:
+        return next((kind for kind in KINDS if getattr(self, kind)), None)
+
+
+class Pool(PoolSettings, ApplicationSettings):
+    name: Label
+    """Names the pool in results, in groups and in sweep paths."""
+    accuracy: Accuracy | None = None
+    """Where the answer is in this pool's replies, in place of the Experiment's accuracy."""
+    instances: Literal["shared", "perUser"] | None = None
+    """As in the backend."""
+    warmup: Duration | None = None
+    """As in the backend."""
+
+    @property
+    def is_own_application(self) -> bool:
+        """Rather than one more cloudlet of the backend's."""
+        return any(getattr(self, name) is not None for name in (*_OF_THE_APPLICATION, "accuracy"))
+
+
+_OF_THE_APPLICATION = (*ApplicationSettings.model_fields, "instances", "warmup")
+_OF_THE_KIND = (*KINDS, "port", "lego", "vision", "footprint", "observe")
+"""A pool that gives its own application takes none of these from the backend."""
+NOT_TAKEN = {
+    "app": ("protocol", "tap", "metrics"),
+    "endpoint": ("tap", "instances", *(PoolSettings.model_fields.keys() - {"simulation", "price"})),
+}
+"""Nor these, which could not apply to one of that kind."""
+
+_HAS_AN_APPLICATION = Rule(
+    " || ".join(f"has(self.{field})" for field in (*KINDS, "pools")),
+    f"give exactly one of {', '.join(KINDS)} (here, or in every pool)",
+    lambda given: not given.isdisjoint((*KINDS, "pools")),
+)
+
+
+class Backend(PoolSettings, ApplicationSettings):
+    rules = (_HAS_AN_APPLICATION,)
+
     instances: Literal["shared", "perUser"] = "shared"
     """Whether users share the replicas, or each has an instance of their own."""
     pools: list[Pool] | None = Field(default=None, min_length=1, max_length=32)
-    """Several cloudlets. A field that a pool leaves out is taken whole from the backend."""
+    """Several cloudlets, or several applications. A field that a pool leaves out is taken whole from the
+    backend, where it can apply."""
     image_pull_secrets: list[KubernetesObject] | None = Field(default=None, max_length=16)
     """Secrets for pulling the backend's image, as in a pod."""
     warmup: Duration = 2.0
@@ -141,40 +184,58 @@ class Backend(PoolSettings):
     """How long instances may take to become ready, a node pool's scaling from zero included."""
 
     @model_validator(mode="after")
-    def _settings_are_the_applications(self) -> Self:
+    def _each_application_can_run(self) -> Self:
+        check_unique((pool.name for pool in self.pools or ()), "pools")
+        if lacking := [pool.name for pool in self.pools or () if not (pool.kind or self.kind)]:
+            raise ValueError(f"pool {lacking[0]} needs one of {', '.join(KINDS)}, since the backend has none")
+        if self.endpoint and sum(not pool.kind for pool in self.pools or ()) > 1:
+            raise ValueError("an endpoint is one instance, so it serves one pool; give each its own endpoint")
+        if not self.has_own_applications:
+            self._check()
+            return self
+        for pool in self.pools or ():
+            try:
+                alone = self.of(pool.name)
+                if broken := Backend.broken_rules(set(alone.written())):
+                    raise ValueError("; ".join(broken))
+                alone._check()
+            except ValueError as mistake:
+                raise ValueError(f"pool {pool.name}: {mistake}") from None
+        return self
+
+    def _check(self) -> None:
+        self._settings_are_the_applications()
+        self._instances_make_sense()
+        self._can_be_spoken_to()
+        self._metrics_have_one_port()
+
+    def _settings_are_the_applications(self) -> None:
         for name, settings in (("lego", self.lego), ("vision", self.vision), ("footprint", self.footprint)):
             if settings is not None and self.app not in (None, name):
                 raise ValueError(f"{name} is for app: {name}, not app: {self.app}")
         if self.app == "footprint" and self.footprint is None:
             raise ValueError("app: footprint needs footprint, with a path or inline")
-        return self
 
-    @model_validator(mode="after")
-    def _instances_make_sense(self) -> Self:
-        check_unique((pool.name for pool in self.pools or ()), "pools")
+    def _instances_make_sense(self) -> None:
         if self.instances == "perUser" and any((p.replicas or 1) > 1 for p in self.resolved_pools()):
             raise ValueError("with instances: perUser there is one instance a user; leave out replicas")
         if self.endpoint is not None:
             settings = [field.alias or name for name, field in PoolSettings.model_fields.items()]
-            given = self.resolved().keys() - {"simulation", "price"}
+            given = self.resolved_pools()[0].resolved().keys() - {"simulation", "price"}
             unusable = [name for name in settings if name in given]
             if self.instances == "perUser":
                 unusable.append("instances: perUser")
             if unusable:
                 raise ValueError(f"an endpoint already runs, so {', '.join(unusable)} cannot apply")
-        return self
 
-    @model_validator(mode="after")
-    def _can_be_spoken_to(self) -> Self:
+    def _can_be_spoken_to(self) -> None:
         protocol = self.effective_protocol
         if self.tap:
             check_tap(protocol, is_own=bool(self.template or self.command))
         if protocol.legacy_gabriel and protocol.legacy_gabriel.results_port == self.port:
             raise ValueError("port is for frames, and must differ from protocol.legacyGabriel.resultsPort")
-        return self
 
-    @model_validator(mode="after")
-    def _metrics_have_one_port(self) -> Self:
+    def _metrics_have_one_port(self) -> None:
         if self.takes_metrics_port and not (self.metrics and self.metrics.port is None):
             raise ValueError("$(METRICS_PORT) in the command needs metrics, without a port")
         is_fixed = self.command and self.metrics and self.metrics.port
@@ -182,7 +243,6 @@ class Backend(PoolSettings):
             self.instances == "perUser" or sum(p.replicas or 1 for p in self.resolved_pools()) > 1
         ):
             raise ValueError("instances cannot share metrics.port; give the command $(METRICS_PORT)")
-        return self
 
     @property
     def takes_metrics_port(self) -> bool:
@@ -197,12 +257,41 @@ class Backend(PoolSettings):
     def effective_protocol(self) -> Protocol:
         return (self.protocol or Protocol()).at(self.endpoint)
 
+    @property
+    def has_own_applications(self) -> bool:
+        """Then the backend's own fields say nothing of what a pool runs: ask `of`."""
+        return any(pool.is_own_application for pool in self.pools or ())
+
+    def of(self, *names: str) -> "Backend":
+        """The backend of only these pools, which run one application, with that as its own."""
+        if not self.has_own_applications:
+            return self
+        pools = [pool for pool in self.pools or () if pool.name in names]
+        pool = pools[0]
+        left_out = (*_OF_THE_KIND, *NOT_TAKEN.get(pool.kind, ())) if pool.kind else ()
+        fields = {name: getattr(self, name) for name in self.model_fields_set.difference(left_out)}
+        fields |= {name: own for name in _OF_THE_APPLICATION if (own := getattr(pool, name)) is not None}
+        kept = {"name", *PoolSettings.model_fields}
+        fields["pools"] = [
+            Pool.model_construct(**{name: getattr(each, name) for name in each.model_fields_set & kept})
+            for each in pools
+        ]
+        return Backend.model_construct(**fields)
+
+    def by_pool(self) -> dict[str, "Backend"]:
+        return {name: self.of(name) for name in [pool.name for pool in self.pools or ()] or [DEFAULT_POOL]}
+
     def resolved_pools(self) -> list[Pool]:
+        """With where each runs, and on what."""
+        if self.has_own_applications:
+            return [backend.resolved_pools()[0] for backend in self.by_pool().values()]
         inherited = self.model_dump(mode="json", exclude_none=True, include=set(PoolSettings.model_fields))
         pools = self.pools or [Pool(name=DEFAULT_POOL)]
         return [Pool.parse({**inherited, **pool.resolved()}) for pool in pools]
 
     def pools_with_gpus(self) -> set[str]:
+        if self.has_own_applications:
+            return {name for name, backend in self.by_pool().items() if backend.pools_with_gpus()}
         containers = self.template["spec"]["containers"] if self.template else []
         limits = [name for c in containers for name in (c.get("resources") or {}).get("limits") or ()]
         in_template = any(name.startswith("nvidia.com/") for name in limits)

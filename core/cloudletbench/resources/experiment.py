@@ -12,6 +12,7 @@ from cloudletbench.resources.base import (
     Label,
     ObjectName,
     Resource,
+    Rule,
     Spec,
     check_unique,
     matching,
@@ -102,8 +103,16 @@ class Emulator(Spec):
 
 
 class ExperimentSpec(Spec):
-    trace_set: ObjectName
-    """The TraceSet that users replay."""
+    rules = (
+        Rule(
+            "has(self.traceSet) || has(self.population)",
+            "give a traceSet",
+            lambda given: not given.isdisjoint(("traceSet", "population")),
+        ),
+    )
+
+    trace_set: ObjectName | None = None
+    """The TraceSet that users replay. It is needed unless every group has its own."""
     population: ObjectName | None = None
     """The UserPopulation. Without one, app: vision adapts on the device, domain by domain."""
     backend: Backend
@@ -122,8 +131,8 @@ class ExperimentSpec(Spec):
     seed: int = Field(default=1, ge=0, lt=2**63)
     """Decides start times, the links' randomness and the order of runs."""
     objective: Objective | None = None
-    """What counts as good enough. Without it, results are judged by the defaults, and a miss does not
-    change the exit status."""
+    """What counts as good enough, for groups without one of their own. Without any, results are judged by the
+    defaults, and a miss does not change the exit status."""
     accuracy: Accuracy | None = None
     """Where the answer is in a reply of your own backend, and what is true. app: vision needs none."""
     sweep: Sweep | None = None

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from cloudletbench.resources.base import Digest, Spec, Text, at_most_one, exactly_one, matching
+from cloudletbench.resources.base import Digest, Label, Spec, Text, at_most_one, exactly_one, matching
 from cloudletbench.resources.link_conditions import (
     MAX_RATE,
     MIN_RATE,
@@ -109,6 +109,8 @@ class Throughput(Spec):
 
 
 class Bottleneck(Throughput):
+    name: Label | None = None
+    """Groups whose bottlenecks have the same name share one, such as the site's uplink."""
     uplink: Throughput | None = None
     """Overrides for the way to the backend."""
     downlink: Throughput | None = None
@@ -190,6 +192,9 @@ class Link(LinkSettings):
 
     @model_validator(mode="after")
     def _changes_in_order(self) -> Self:
+        for change in self.schedule or ():
+            if change.bottleneck and change.bottleneck.name not in (None, self.bottleneck_name):
+                raise ValueError("a schedule cannot move users to another bottleneck; name it in the link")
         for earlier, later in itertools.pairwise(self.schedule or ()):
             if later.at <= earlier.at:
                 raise ValueError(
@@ -202,6 +207,10 @@ class Link(LinkSettings):
     def is_shared(self) -> bool:
         """Whether a group's users compete for one bottleneck, and so must stay in one shard."""
         return any(settings.bottleneck for settings in (self, *(self.schedule or ())))
+
+    @property
+    def bottleneck_name(self) -> str | None:
+        return self.bottleneck.name if self.bottleneck else None
 
     @property
     def up(self) -> Conditions:
@@ -218,6 +227,14 @@ class Link(LinkSettings):
         for change in self.schedule or ():
             states.append((change.at, change._way_over(states[-1][1], way)))
         return states
+
+    def shared_speeds(self) -> list[tuple[Way, float, Speed]]:
+        """Each speed of the bottleneck, with the second at which it begins."""
+        return [
+            (way, next(states)[0], speed)
+            for way in WAYS
+            for speed, states in itertools.groupby(self.timeline(way), key=lambda state: state[1].shared)
+        ]
 
     def traces(self) -> set[TraceSource]:
         """Those that ever play."""

@@ -2,9 +2,20 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
+from pydantic_core import InitErrorDetails
 
-from cloudletbench.resources.base import Label, NodeChoice, Resource, Spec, check_unique, exactly_one, needs
+from cloudletbench.resources.base import (
+    Label,
+    NodeChoice,
+    ObjectName,
+    Resource,
+    Rule,
+    Spec,
+    check_unique,
+    exactly_one,
+    needs,
+)
 from cloudletbench.resources.link import Link
 from cloudletbench.resources.objective import Objective
 from cloudletbench.resources.sampling import Camera, Energy, Greedy, Sampling
@@ -79,7 +90,20 @@ class Group(Behaviour):
     name: Label
     """Names the group in results and in sweep paths."""
     weight: float = Field(default=1, ge=0, le=1e9)
-    """The group's share of the users, relative to the other groups."""
+    """The group's share of the population's users, relative to the other groups."""
+    users: int | None = Field(default=None, ge=0, le=MAX_USERS)
+    """A fixed number in place of a weight. They come on top of the population's users, and stay as
+    background in a capacity search."""
+    trace_set: ObjectName | None = None
+    """What these users replay, in place of the Experiment's TraceSet."""
+    objective: Objective | None = None
+    """What is good enough for these users. It replaces the Experiment's objective whole."""
+
+    @model_validator(mode="after")
+    def _has_one_size(self) -> Self:
+        if type(self) is Group and self.users is not None and self.weight != 1:
+            raise ValueError("give either users or weight")
+        return self
 
 
 class ResolvedGroup(Group):
@@ -92,7 +116,7 @@ class ResolvedGroup(Group):
     fewest_tokens: int = 1
     """That the backend must grant."""
     frame_timeout: PositiveDuration = 10.0
-    users: int
+    users: int = 0
 
     def deadline(self, objective: Objective) -> float | None:
         """Of each frame of a stream user, from its capture. None for users with a task."""
@@ -109,8 +133,16 @@ class ResolvedGroup(Group):
 
 
 class PopulationSpec(Behaviour):
-    users: int = Field(ge=1, le=MAX_USERS)
-    """How many users there are."""
+    rules = (
+        Rule(
+            "has(self.groups) || (has(self.users) && self.users > 0)",
+            "give users: at least 1",
+            lambda given: not given.isdisjoint(("users", "groups")),
+        ),
+    )
+
+    users: int = Field(default_factory=int, ge=0, le=MAX_USERS)
+    """How many users there are, besides those of groups that have a fixed number."""
     arrival: Arrival = Arrival.parse({"window": "10s"})
     """When users start. The default is a window of 10s. A capacity search spreads the starts over the
     length of the task instead."""
@@ -122,8 +154,18 @@ class PopulationSpec(Behaviour):
     def _groups_can_share_users(self) -> Self:
         if self.groups:
             check_unique((group.name for group in self.groups), "groups")
-            if not any(group.weight for group in self.groups):
+        weights = [group.weight for group in self.groups or () if group.users is None]
+        if self.users and self.groups and not any(weights):
+            if weights:
                 raise ValueError("at least one group needs a weight above 0")
+            raise ValueError("users would come on top of the groups' fixed users, but no group has a weight")
+        if self.total_users > MAX_USERS:
+            raise ValueError(f"there are {self.total_users:,} users in all, and the limit is {MAX_USERS:,}")
+        if not self.total_users:
+            # The mistake is in that field, which may be 0 or left out only beside fixed users.
+            kind = "greater_than_equal" if "users" in self.model_fields_set else "missing"
+            error = InitErrorDetails(type=kind, loc=("users",), input=self.users, ctx={"ge": 1})
+            raise ValidationError.from_exception_data(type(self).__name__, [error])
         return self
 
     @model_validator(mode="after")
@@ -162,13 +204,23 @@ class PopulationSpec(Behaviour):
         """The time within which all users start. Poisson arrivals have none."""
         return self.arrival.window or self.arrival.ramp or 0.0
 
+    @property
+    def total_users(self) -> int:
+        return self.users + sum(group.users or 0 for group in self.groups or ())
+
+    def group_sizes(self, users: int | None = None) -> list[int]:
+        """With so many to split by weight, by default its own."""
+        groups, users = self.groups or [Group(name=DEFAULT_GROUP)], self.users if users is None else users
+        weights = [group.weight if group.users is None else 0 for group in groups]
+        shares = apportion(users, weights) if any(weights) else [0] * len(groups)
+        return [group.users or share for group, share in zip(groups, shares, strict=True)]
+
     def resolved_groups(self) -> list[ResolvedGroup]:
         groups = self.groups or [Group(name=DEFAULT_GROUP)]
         inherited = self.model_dump(mode="json", exclude_none=True, include=set(Behaviour.model_fields))
-        sizes = apportion(self.users, [group.weight for group in groups])
         return [
             _resolve({**inherited, **group.resolved(), "users": size})
-            for group, size in zip(groups, sizes, strict=True)
+            for group, size in zip(groups, self.group_sizes(), strict=True)
         ]
 
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from cloudletbench.records import Record
 from cloudletbench.resources.accuracy import Accuracy
@@ -44,10 +44,13 @@ class Seat(Record):
 
 
 class Shard(Record):
-    """One emulator pod or process. Its groups all ask for the same kind of node."""
+    """One emulator pod or process, or a part of one. Its groups all ask for the same kind of node."""
 
     index: int
     groups: list[str]
+    """They are of one application."""
+    beside: int | None = None
+    """The shard in whose process it runs, since their applications' users share a bottleneck."""
 
 
 Shaping = Literal["netem", "model", "none"]
@@ -61,6 +64,7 @@ class RunningInstance(Instance):
     pod: str | None = None
     cores: float | None = None
     """The CPU that it may use: its limit, else its core set, else its node's cores."""
+    node_cores: float | None = None
     metrics_url: str | None = None
     """For a built-in application."""
     own_port: int | None = None
@@ -79,9 +83,14 @@ class Assignment(Record):
     shaping: Shaping
     trace: TraceInfo
     """Its `fps` is the rate of replay, whatever the trace file says."""
+    traces: dict[str, TraceInfo] = {}
+    """Of a mixed point, by TraceSet. Its applications each have an assignment, from `split_assignment`."""
     instances: list[RunningInstance]
     shards: list[Shard]
     seats: list[Seat]
+    application: str = Field(default="", exclude=True)
+    site: "Assignment | None" = Field(default=None, exclude=True, repr=False)
+    """Like `application`, only in one application's part of an assignment."""
 
     @property
     def paths(self) -> AttemptPaths:

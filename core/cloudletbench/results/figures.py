@@ -299,7 +299,7 @@ class ResourceUse(Record):
 
     cpu_cores: Level | None = None
     cpu_share: float | None = None
-    """Of the CPU that the busiest instance may use, or the instances that share a node."""
+    """Of the CPU that the busiest instance may use, or the instances of any pool that share its cores."""
     throttled_share: float | None = None
     """The share of the time for which the worst instance was held back by its CPU limit."""
     memory_bytes: Level | None = None

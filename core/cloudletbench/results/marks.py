@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from cloudletbench.results.attempt import AttemptManifest, Provenance
 from cloudletbench.results.prediction import Extrapolation
+from cloudletbench.results.runs import Point
 from cloudletbench.results.summary import PointSummary, Summary, format_ms, listed
 
 _MOST_RANGES = 5
@@ -27,13 +28,15 @@ def marked(summary: Summary, provenance: Provenance, manifests: Sequence[Attempt
     """The answer says it too, since that is what statuses show and people quote."""
     summary = _with_changes_told(summary, provenance)
     simulated = provenance.simulation is not None
-    stand_ins = {m.run.point.index for m in manifests if m.run.point.backend.app == "footprint"}
+    stand_ins = {m.run.point.index for m in manifests if _has_stand_in(m.run.point)}
     if not (simulated or stand_ins):
         return summary
-    points = [
-        point.model_copy(update={"simulated": simulated, "stand_in": point.index in stand_ins})
-        for point in summary.points
-    ]
+
+    def mark(point: PointSummary) -> PointSummary:
+        own = {"simulated": simulated, "stand_in": point.index in stand_ins}
+        return point.model_copy(update=own | {"applications": list(map(mark, point.applications))})
+
+    points = list(map(mark, summary.points))
     stand_in = "a stand-in backend" + ("" if all(point.stand_in for point in points) else " at some points")
     lead = "Simulated" + f", with {stand_in}" * bool(stand_ins) if simulated else f"With {stand_in}"
     changes = {"simulated": simulated, "stand_in": bool(stand_ins), "points": points}
@@ -77,3 +80,7 @@ def describe_extrapolations(summary: Summary) -> Iterator[str]:
         flag, where = cases[0][1], f" at {listed([point.label for point, _ in cases], 1)}"
         is_everywhere = len(cases) == len(summary.points) and all(other == flag for _, other in cases)
         yield f"{reason}{'' if is_everywhere else where}: {flag.message}"
+
+
+def _has_stand_in(point: Point) -> bool:
+    return any(backend.app == "footprint" for backend in point.backend.by_pool().values())

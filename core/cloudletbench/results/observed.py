@@ -8,7 +8,7 @@ from cloudletbench.resources.observe import Observe
 
 
 def observed_pools(backend: Backend) -> dict[str, Observe]:
-    return {pool.name: backend.observe for pool in backend.resolved_pools() if backend.observe}
+    return {pool: own.observe for pool, own in backend.by_pool().items() if own.observe}
 
 
 def pod_selectors(backend: Backend) -> dict[str, str]:

@@ -8,6 +8,7 @@ from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, mod
 from cloudletbench.records import Record
 from cloudletbench.resources.accuracy import Against
 from cloudletbench.resources.backend import Backend
+from cloudletbench.resources.objective import Objective
 from cloudletbench.resources.population import PopulationSpec, ResolvedGroup
 from cloudletbench.results.criteria import CRITERIA
 
@@ -43,10 +44,17 @@ class Point(Record):
     parameters: dict[str, Any]
     """The swept paths and their values."""
     trace_set: str
+    """Of the groups that have none of their own, or else of the first."""
     population: PopulationSpec | None
     """Null for a run on the device, which adapts a model instead of playing users."""
     backend: Backend
     """For `app: lego`, its `lego` field is filled in."""
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether its pools or groups say what their applications are. See `plan/applications.py`."""
+        groups = (self.population and self.population.groups) or ()
+        return self.backend.has_own_applications or any(g.trace_set or g.objective for g in groups)
 
     @property
     def on_device(self) -> bool:
@@ -54,7 +62,12 @@ class Point(Record):
 
     @property
     def users(self) -> int:
-        return self.population.users if self.population else 0
+        return self.population.total_users if self.population else 0
+
+    @property
+    def background_users(self) -> int:
+        """Those of groups with a fixed number, where they come on top of others."""
+        return self.users - self.population.users if self.population and self.population.users else 0
 
     @property
     def groups(self) -> list[ResolvedGroup]:
@@ -63,6 +76,14 @@ class Point(Record):
     def require_population(self) -> PopulationSpec:
         assert self.population is not None, "a run on the device has no users"
         return self.population
+
+
+class CommonWindow(Record):
+    """In a search: that of all the applications that run together, in seconds."""
+
+    start: float
+    seconds: float
+    full_seconds: float
 
 
 class Run(Record):
@@ -83,6 +104,10 @@ class Run(Record):
     """Whether it ends once it is plainly lost."""
     reference_run: int | None = None
     """The run whose answers are this one's truth."""
+    reference_runs: dict[str, int] = {}
+    """The same for each application of a mixed point."""
+    window: CommonWindow | None = Field(default=None, exclude=True)
+    """Only in one application's part of a run."""
 
     @property
     def scored_against(self) -> Against:
@@ -149,6 +174,9 @@ class Drift(Record):
     """Rising on like that, it would break the bound within its `drift_horizon`."""
 
 
+Shared = Literal["pool", "cpu", "link"]
+
+
 class Utilization(Record):
     """Where one group's time went in a run, and how busy its link and its pool were."""
 
@@ -182,6 +210,8 @@ class Utilization(Record):
     queued_requests: float | None = None
     """The mean queue of its pool, where the backend's own gauges show that requests often waited."""
     cache_full: bool = False
+    shared_with: dict[Shared, list[str]] = {}
+    """The other applications on its pool, on its pool's cores, and behind its bottleneck."""
 
 
 class EndedAttempt(Record):
@@ -192,6 +222,9 @@ class EndedAttempt(Record):
     outcome: AttemptOutcome
     reason: str | None = None
     message: str | None = None
+
+
+_ONLY_IF_MIXED = ("applications", "objective")
 
 
 class Verdict(EndedAttempt):
@@ -226,9 +259,19 @@ class Verdict(EndedAttempt):
     """In a search: how many users had started before frames turned late."""
     answer_rate: float | None = None
     """In a search of streams: in the window's second half, the answers that came over the frames planned."""
+    applications: dict[str, "Verdict"] = {}
+    """Of a mixed point. They have the tallies and the times, which cannot be pooled."""
+    objective: Objective | None = None
+    """Only of such an application."""
+
+    def by_application(self, objective: Objective) -> dict[str, tuple["Verdict", Objective]]:
+        """Each with its own objective. Where the point is not mixed, itself without a name."""
+        own = {name: (each, each.objective or objective) for name, each in self.applications.items()}
+        return own or {"": (self, objective)}
 
     def tally(self, criterion: str) -> Tally:
-        return self.tallies.get(criterion, Tally())
+        own = [each.tally(criterion) for each in self.applications.values()]
+        return Tally.sum(own) if own else self.tallies.get(criterion, Tally())
 
     @property
     def stopped_early(self) -> bool:
@@ -245,7 +288,19 @@ class Verdict(EndedAttempt):
     def _spread_tallies(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
         stored = serialize(self)
         tallies = stored.pop("tallies")
+        stored = {key: value for key, value in stored.items() if value or key not in _ONLY_IF_MIXED}
         return {**stored, **dict.fromkeys(CRITERIA), **tallies}
+
+
+def runs_by_application(
+    runs: Sequence[Verdict], objective: Objective
+) -> dict[str, tuple[list[Verdict], Objective]]:
+    """Those that each took part in."""
+    found: dict[str, tuple[list[Verdict], Objective]] = {}
+    for run in runs:
+        for name, (verdict, own) in run.by_application(objective).items():
+            found.setdefault(name, ([], own))[0].append(verdict)
+    return found
 
 
 EMULATOR_PROBLEMS = (
@@ -282,6 +337,16 @@ class Capacity(Record):
     supported: bool
     """Whether the runs rule out every other answer, at the search's confidence."""
     limited_by: Limit | None
+    limiting_application: str | None = None
+    """Of a mixed point: the one that gave way first. `limited_by` is about it."""
+    also_missing: list[str] = []
+    """The other applications that missed their objectives at `fails_at`, though by less."""
+    shared_with: list[str] = []
+    """The other applications that use the resource which saturated."""
+    groups: dict[str, int] = {}
+    """The users of each group at the capacity, where the point is mixed or has background users."""
+    background_users: int = 0
+    """Of groups with a fixed number. They come on top of `users` and `fails_at`."""
     queued_requests: float | None = None
     """The mean queue at `fails_at`, where the backend is the limit and its own gauges show one."""
     interval: tuple[int, int | None] | None = None

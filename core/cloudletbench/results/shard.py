@@ -13,6 +13,10 @@ class Ready(Record):
     node: str
 
 
+def progress_key(application: str, criterion: str) -> str:
+    return f"{application}/{criterion}" if application else criterion
+
+
 class Progress(Record):
     """For watching, and for what the runner decides before there is a verdict."""
 
@@ -26,8 +30,8 @@ class Progress(Record):
     frames_planned: int = 0
     """Only while a reference is taken."""
     bad_users: dict[str, float] = {}
-    """Where the run may stop early. By criterion: the sum of the users' shares of bad events, if the rest of
-    the window were flawless."""
+    """Where the run may stop early. By `progress_key`: the sum of the users' shares of bad events, if the
+    rest of the window were flawless."""
 
     @property
     def lost_nothing(self) -> bool:

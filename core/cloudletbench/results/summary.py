@@ -108,6 +108,35 @@ class PointRun(Record):
         return cls(**own, valid=not problems, problems=[problem.reason for problem in problems], **more)
 
 
+class Bounds(Record):
+    """The objective, with its profile and defaults resolved."""
+
+    stated: bool
+    """False where the Experiment gave none. A miss then leaves the exit status alone."""
+    flawless_ms: float
+    unusable_ms: float
+    percentile: float
+    max_lost: float
+    max_rewound: float
+    max_gave_up: float
+    max_unserved: float = 0.0
+    max_wrong: float = 0.05
+    min_accuracy: float | None = None
+    has_tasks: bool = True
+    """False where all users stream or hold conversations."""
+    has_conversations: bool = False
+    """Their bounds are the next three, and not the flawless one."""
+    first_token_ms: float | None = None
+    """Like the next, also of users whose frames get replies in parts, where the objective states it."""
+    between_tokens_ms: float | None = None
+    whole_reply_ms: float | None = None
+    deadlines_ms: list[float] = []
+    """Of the stream users' frames."""
+
+
+_NOT_EVERYWHERE = ("option", "backgroundUsers", "applications", "objective", "scoring")
+
+
 class PointSummary(Figures):
     index: int
     name: str | None
@@ -115,7 +144,9 @@ class PointSummary(Figures):
     """In a capacity search under a sweep: the label of the option that it is a number of users of."""
     parameters: dict[str, Any]
     population_users: int
-    """The users in each run. `users` is summed over the runs."""
+    """The users in each run, but for the next. `users` is summed over the runs."""
+    background_users: int = 0
+    """Those of groups with a fixed number, where they come on top of others."""
     trace_set: str
     has_conversations: bool = False
     """Its frames are then turns, its steps the turns' numbers, and its tasks conversations."""
@@ -163,10 +194,16 @@ class PointSummary(Figures):
     """Like `domains`, only for a point on the device."""
     served: Served | None = None
     """Only where users streamed domains."""
+    applications: list["PointSummary"] = []
+    """Of a mixed point: those that have users, each by its `name`. Where there are several, the point
+    itself has their counts and their verdict, and no figure that would pool them."""
+    objective: Bounds | None = None
+    """Like the next, only of such an application."""
+    scoring: Scoring | None = None
 
     @model_serializer(mode="wrap")
-    def _option_in_searches_only(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        return {key: value for key, value in serialize(self).items() if value or key != "option"}
+    def _only_what_applies(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: value for key, value in serialize(self).items() if value or key not in _NOT_EVERYWHERE}
 
     @property
     def only_pilots(self) -> bool:
@@ -215,32 +252,6 @@ class OptionCapacity(Capacity):
     @property
     def timely(self) -> float | None:
         return self.accuracy.timely if self.accuracy else None
-
-
-class Bounds(Record):
-    """The objective, with its profile and defaults resolved."""
-
-    stated: bool
-    """False where the Experiment gave none. A miss then leaves the exit status alone."""
-    flawless_ms: float
-    unusable_ms: float
-    percentile: float
-    max_lost: float
-    max_rewound: float
-    max_gave_up: float
-    max_unserved: float = 0.0
-    max_wrong: float = 0.05
-    min_accuracy: float | None = None
-    has_tasks: bool = True
-    """False where all users stream or hold conversations."""
-    has_conversations: bool = False
-    """Their bounds are the next three, and not the flawless one."""
-    first_token_ms: float | None = None
-    """Like the next, also of users whose frames get replies in parts, where the objective states it."""
-    between_tokens_ms: float | None = None
-    whole_reply_ms: float | None = None
-    deadlines_ms: list[float] = []
-    """Of the stream users' frames."""
 
 
 class Headline(Record):
@@ -312,6 +323,32 @@ class Summary(Record):
     def searches(self) -> Sequence[Capacity]:
         """By option. Empty unless it is a capacity search."""
         return [self.capacity] if self.capacity else self.capacities
+
+    def by_application(self) -> list[tuple[str, Self]]:
+        """Of mixed points: a summary for each application, and for each objective that a sweep gave it.
+
+        Its points have the labels of the site's, and only the application's own users and figures.
+        """
+        found: dict[tuple[str, str], list[PointSummary]] = {}
+        for point in self.points:
+            for own in point.applications:
+                stated = own.objective and own.objective.model_dump_json(exclude={"deadlines_ms"})
+                labelled = own.model_copy(update={"name": point.label})
+                found.setdefault((own.name or "", stated or ""), []).append(labelled)
+        return [(name, self._of_application(points)) for (name, _), points in found.items()]
+
+    def _of_application(self, points: list[PointSummary]) -> Self:
+        bounds = [point.objective for point in points if point.objective]
+        deadlines = sorted({deadline for each in bounds for deadline in each.deadlines_ms})
+        own = {
+            "points": points,
+            "objective": bounds[0].model_copy(update={"deadlines_ms": deadlines}),
+            "scoring": next((point.scoring for point in points if point.scoring), None),
+            "synthetic": any(point.synthetic for point in points),
+            "capacity": None,
+            "capacities": [],
+        }
+        return self.model_copy(update=own)
 
     @property
     def best(self) -> OptionCapacity | None:

@@ -77,13 +77,13 @@ def _clip_limit(human: Human) -> float:
 def last_start(population: PopulationSpec) -> float:
     """On average, for Poisson arrivals."""
     poisson = population.arrival.poisson
-    return (population.users - 1) * poisson.interval if poisson else population.arrival_window
+    return (population.total_users - 1) * poisson.interval if poisson else population.arrival_window
 
 
-def session_limit(population: PopulationSpec, trace: TraceInfo) -> float:
-    """Seconds after the start by which all users have ended, in a run that has no duration."""
-    poisson, users = population.arrival.poisson, population.users
-    stay = max(task_limit(group, trace) for group in population.resolved_groups())
+def session_limit(population: PopulationSpec, groups: list[ResolvedGroup], trace: TraceInfo) -> float:
+    """Seconds after the start by which these groups have ended, in a run that has no duration."""
+    poisson, users = population.arrival.poisson, population.total_users
+    stay = max(task_limit(group, trace) for group in groups)
     if poisson is None:
         return population.arrival_window + stay
     if poisson.session:

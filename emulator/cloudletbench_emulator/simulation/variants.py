@@ -158,7 +158,9 @@ def scaled_down(point: Point, machines: list[Machine]) -> ScaledDown:
     """Whole, unless all machines are alike and users meet nowhere else."""
     population, backend, first = point.require_population(), point.backend, machines[0]
     groups = [group for group in population.resolved_groups() if group.users]
-    wanted = max(_FEWEST_USERS / population.users, _FEWEST_OF_A_GROUP / min(group.users for group in groups))
+    wanted = max(
+        _FEWEST_USERS / population.total_users, _FEWEST_OF_A_GROUP / min(group.users for group in groups)
+    )
     is_even = all(len(machine.instances) == len(first.instances) for machine in machines)
     is_plain = (
         is_even and not backend.pools and backend.instances == "shared" and not population.arrival.poisson
@@ -168,7 +170,7 @@ def scaled_down(point: Point, machines: list[Machine]) -> ScaledDown:
     count, cores = math.ceil(len(machines) * wanted), 1.0
     if count == 1 and _is_divisible(first):
         cores = min(1.0, max(math.ceil(first.units * wanted * len(machines)), _FEWEST_CORES) / first.units)
-    users = math.ceil(population.users * cores * count / len(machines))
+    users = math.ceil(population.total_users * cores * count / len(machines))
     if count < len(machines):
         simulation = (backend.simulation or Simulation()).model_copy(update={"machines": count})
         backend = backend.model_copy(

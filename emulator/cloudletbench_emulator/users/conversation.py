@@ -55,12 +55,20 @@ class Speaker:
     """What a user keeps from one connection to the next."""
 
     def __init__(
-        self, device: Device, script: Script, order: Sequence[int], *, users: int, seed: int, looped: bool
+        self,
+        device: Device,
+        script: Script,
+        order: Sequence[int],
+        *,
+        place: int,
+        users: int,
+        seed: int,
+        looped: bool,
     ) -> None:
         """`order` is of the conversations. Users take turns in it, so that all are held before any twice."""
         assert device.group.model.conversation is not None
         self.settings, self.script, self.looped = device.group.model.conversation, script, looped
-        self._order, self._place, self._users = order, device.user, users
+        self._order, self._place, self._users = order, place, users
         self._draw = random.Random(derive_seed(seed, "conversation", device.user))
         self._first_frame = self._draw.random() * len(script.camera)
         self.conversations = 0

@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import math
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from cloudletbench.resources.population import Poisson, ResolvedGroup
 from cloudletbench.resources.sampling import Camera
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.user_models import ModelChoice, Stoic
-from cloudletbench.results.attempt import Seat
+from cloudletbench.results.attempt import Assignment, Seat
 from cloudletbench.results.runs import Run
 from cloudletbench.results.samples import TaskOutcome
 from cloudletbench.seeds import derive_seed
@@ -53,7 +53,7 @@ class SessionTimes(NamedTuple):
 def session_times(run: Run, trace: TraceInfo) -> list[SessionTimes]:
     """For every user of the run. They depend on the seed and the user, never on how users are sharded."""
     population = run.point.require_population()
-    users, arrival = population.users, population.arrival
+    users, arrival = population.total_users, population.arrival
     draws = [random.Random(derive_seed(run.seed, "arrival", user)) for user in range(users)]
     stops = [stop_time(run, trace)] * users
     first_frames = [0] * users
@@ -80,6 +80,13 @@ def session_times(run: Run, trace: TraceInfo) -> list[SessionTimes]:
         SessionTimes(start, draw.random() / trace.fps, stop, arrival.poisson is None, first)
         for start, draw, stop, first in zip(starts, draws, stops, first_frames, strict=True)
     ]
+
+
+def times_by_user(assignment: Assignment) -> dict[int, SessionTimes]:
+    """Of its own users. Those of all applications arrive as one population, except in a search."""
+    run = assignment.run if assignment.run.steady else (assignment.site or assignment).run
+    times, users = session_times(run, assignment.trace), [seat.user for seat in assignment.seats]
+    return dict(zip(users, times, strict=True)) if run.steady else {user: times[user] for user in users}
 
 
 def _places(run: Run) -> list[int]:
@@ -191,9 +198,15 @@ class Population:
     """What the users of one run share. It has no I/O, so live runs and simulations play the same users."""
 
     def __init__(
-        self, run: Run, info: TraceInfo, trace: Trace, finish: Callable[[Trace], Trace] | None = None
+        self,
+        run: Run,
+        info: TraceInfo,
+        trace: Trace,
+        finish: Callable[[Trace], Trace] | None = None,
+        times: Mapping[int, SessionTimes] | None = None,
     ) -> None:
-        """`info` has the rate of replay. `finish` is applied last to the frames that users send.
+        """`info` has the rate of replay. `finish` is applied last to the frames that users send. `times`
+        has each user's, where they are not numbered from 0.
 
         Raises InputError where they cannot play the trace.
         """
@@ -201,7 +214,8 @@ class Population:
         self._run = run
         self._info = info
         self._trace = trace
-        self._times = session_times(run, info)
+        self._times = times or dict(enumerate(session_times(run, info)))
+        self._places = {user: place for place, user in enumerate(self._times)}
         self._indexed: dict[Camera | None, IndexedTrace] = {}
         self._scripts: dict[str, Script] = {}
         self._chunk_size = ChunkSize()
@@ -242,6 +256,7 @@ class Population:
                 device,
                 self.script_of(seat.group),
                 self._conversation_order,
+                place=self._places[seat.user],
                 users=run.point.users,
                 seed=run.seed,
                 looped=looped,
@@ -271,7 +286,13 @@ class Population:
         clock, users = DomainClock.of(run, self._info), run.point.users
         orders = self._info.domains.stream_orders
         return DomainFrameOrder(
-            self._trace, clock, user=user.number, users=users, seed=run.seed, looped=looped, orders=orders
+            self._trace,
+            clock,
+            user=self._places[user.number],
+            users=users,
+            seed=run.seed,
+            looped=looped,
+            orders=orders,
         )
 
     def _indexed_for(self, group: ResolvedGroup) -> IndexedTrace:

@@ -28,7 +28,7 @@ def backend_pod(
 
     Raises InputError for a template that is not shaped like one.
     """
-    backend = run.point.backend
+    backend = run.point.backend.of(pool.name)
     template = copy.deepcopy(backend.template or {"spec": built_in or _built_in(backend, settings)})
     spec, metadata = template["spec"], part_of(template, "metadata", {})
     main = spec["containers"][0]
@@ -65,7 +65,7 @@ def load_pod(owner: Owner, run: Run, pool: Pool, node: str, settings: Settings) 
     required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [on_node]}}
     spec["affinity"] = {"nodeAffinity": required}
     # It may go only where a backend already is, whatever let that in.
-    template = run.point.backend.template
+    template = run.point.backend.of(pool.name).template
     own = [*(part_of(template["spec"], "tolerations", []) if template else ()), *(pool.tolerations or ())]
     spec["tolerations"] = [{"operator": "Exists", "effect": "NoSchedule"}, *own]
     pod = common.pod_template(spec, {names.POOL: pool.name})

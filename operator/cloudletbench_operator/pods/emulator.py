@@ -2,9 +2,12 @@
 
 import copy
 import posixpath
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cloudletbench.errors import InputError
+from cloudletbench.plan.applications import point_of_shard
 from cloudletbench.plan.commands import shard_arguments
 from cloudletbench.plan.placement import SHARD_UTILIZATION
 from cloudletbench.plan.policy import FLUSH_SECONDS
@@ -26,40 +29,53 @@ _SHAPER_MODULE = "cloudletbench_emulator.shaper"
 _SHAPER_RESOURCES = {"requests": {"cpu": "10m", "memory": "64Mi"}}
 
 
+class Source(NamedTuple):
+    digest: str
+    in_place: Claim | None = None
+    """Where the trace lies, if it is not in the store."""
+
+
 @dataclass(frozen=True)
 class Replay:
     """What all shards of a run have in common."""
 
     run: Run
-    digest: str
-    in_place: Claim | None
-    """Where the trace lies, if it is not in the store."""
+    sources: Mapping[str, Source]
+    """By TraceSet."""
     netem: bool
     resources: ComputeResources | None
 
 
-def emulator_pod(owner: Owner, replay: Replay, shard: Shard, cores: float, settings: Settings) -> Object:
-    """`cores` is what the shard's users are expected to take."""
-    run, claim = replay.run, replay.in_place
+def emulator_pod(
+    owner: Owner, replay: Replay, shards: list[Shard], cores: float, settings: Settings
+) -> Object:
+    """`cores` is what the shards' users are expected to take."""
+    run, shard = replay.run, shards[0]
+    points = [point_of_shard(run.point, each) for each in shards]
+    sources = [replay.sources[point.trace_set] for point in points]
+    claims = {source.in_place.name: source.in_place for source in sources if source.in_place}
+    if len(claims) > 1:
+        raise InputError(f"traces behind one bottleneck must lie on one claim, not on {' and '.join(claims)}")
     shared = shard_arguments(
         results=common.results_url(owner, settings),
         paths=AttemptPaths(run.number, run.attempt),
-        shard=shard.index,
+        shards=[each.index for each in shards],
         token_file=common.TOKEN_FILE,
     )
-    volumes = common.store_volumes(claim)
-    trace = settings.store_url + trace_route(owner.namespace, replay.digest)
-    if claim:
-        trace = posixpath.join(common.CLAIM_ROOT, claim.path.lstrip("/")).replace("$", "$$")
-    arguments = ["-m", "cloudletbench_emulator", *shared, "--trace", trace]
+    volumes = common.store_volumes(*claims.values())
+    arguments = ["-m", "cloudletbench_emulator", *shared]
+    for digest, claim in sources:
+        trace = settings.store_url + trace_route(owner.namespace, digest)
+        if claim:
+            trace = posixpath.join(common.CLAIM_ROOT, claim.path.lstrip("/")).replace("$", "$$")
+        arguments += ["--trace", trace]
     arguments += ["--metrics-port", str(common.METRICS_PORT)]
-    image = run.point.require_population().emulator_image or settings.images.emulator
-    protocol = run.point.backend.effective_protocol
-    main = common.container(
-        "emulator", (protocol.custom and protocol.custom.image) or image, arguments, settings, volumes
-    )
+    protocols = [point.backend.effective_protocol for point in points]
+    own = (protocol.custom.image for protocol in protocols if protocol.custom and protocol.custom.image)
+    image = next(own, run.point.require_population().emulator_image or settings.images.emulator)
+    main = common.container("emulator", image, arguments, settings, volumes)
     # The kubelet reads the Secrets. The operator never does.
-    secrets = {secret.variable: secret for secret in protocol.secrets}
+    secrets = {secret.variable: secret for protocol in protocols for secret in protocol.secrets}
     main["env"] += [{"name": name, "valueFrom": secret.written()} for name, secret in secrets.items()]
     main["env"] += common.run_environment(run)
     main["ports"] = [{"name": "metrics", "containerPort": common.METRICS_PORT}]

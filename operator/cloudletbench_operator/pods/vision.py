@@ -7,7 +7,7 @@ from cloudletbench.plan.policy import FLUSH_SECONDS
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.results.attempt import DEVICE_SHARD
-from cloudletbench.results.runs import Run
+from cloudletbench.results.runs import Point, Run
 from cloudletbench.store.protocol import trace_route
 from cloudletbench_operator import names
 from cloudletbench_operator.names import Owner
@@ -21,10 +21,15 @@ _DEFAULT_RESOURCES = {"requests": {"cpu": "500m", "memory": "512Mi"}}
 
 
 def vision_pod_spec(
-    owner: Owner, run: Run, trace_set: TraceSetSpec, trace: TraceInfo, settings: Settings, command: Command
+    owner: Owner,
+    point: Point,
+    trace_set: TraceSetSpec,
+    trace: TraceInfo,
+    settings: Settings,
+    command: Command,
 ) -> Object:
     """One container, with its image, the store's token, the domains' claim and a metrics port."""
-    backend, name = run.point.backend, DEVICE if run.point.on_device else "backend"
+    backend, name = point.backend, DEVICE if point.on_device else "backend"
     claim = trace_set.claim if trace.domains and trace.domains.in_place else None
     inputs = VisionInputs(
         results=common.results_url(owner, settings),
@@ -47,7 +52,7 @@ def device_pod(
     backend = run.point.backend
     metrics = ["--metrics-port", str(common.METRICS_PORT)]
     spec = vision_pod_spec(
-        owner, run, trace_set, trace, settings, lambda inputs: adapt_arguments(run, inputs) + metrics
+        owner, run.point, trace_set, trace, settings, lambda inputs: adapt_arguments(run, inputs) + metrics
     )
     spec["containers"][0]["env"] += common.run_environment(run)
     spec["terminationGracePeriodSeconds"] = FLUSH_SECONDS

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
+from cloudletbench.plan.applications import point_of_pool
 from cloudletbench.plan.commands import VisionInputs, serve_arguments
 from cloudletbench.plan.placement import Placement, place_run
 from cloudletbench.plan.reasons import Cause
@@ -15,6 +16,7 @@ from cloudletbench.resources.status import CurrentRun, Interruption, Stage
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.results.attempt import (
+    DEVICE_SHARD,
     Assignment,
     AttemptState,
     Instance,
@@ -22,7 +24,7 @@ from cloudletbench.results.attempt import (
     RunningInstance,
     timestamp,
 )
-from cloudletbench.results.runs import Run
+from cloudletbench.results.runs import Point, Run
 from cloudletbench_operator import names
 from cloudletbench_operator.pods.backend import (
     backend_pod,
@@ -33,7 +35,7 @@ from cloudletbench_operator.pods.backend import (
     pod_server_arguments,
 )
 from cloudletbench_operator.pods.common import METRICS_PORT
-from cloudletbench_operator.pods.emulator import Replay, emulator_pod
+from cloudletbench_operator.pods.emulator import Replay, Source, emulator_pod
 from cloudletbench_operator.pods.view import Pod
 from cloudletbench_operator.pods.vision import DEVICE, device_pod, vision_pod_spec
 from cloudletbench_operator.reconcile import diagnosis
@@ -66,12 +68,11 @@ class Attempt:
         return {pool.name: pool for pool in self.backend.resolved_pools()}
 
     @property
-    def trace_set(self) -> TraceSetSpec:
-        return self.stored.setup.trace_sets[self.run.point.trace_set].spec
+    def traces(self) -> dict[str, TraceInfo]:
+        return self.stored.provenance.traces
 
-    @property
-    def trace(self) -> TraceInfo:
-        return self.stored.provenance.traces[self.run.point.trace_set]
+    def trace_of(self, point: Point) -> tuple[TraceSetSpec, TraceInfo]:
+        return self.stored.setup.trace_sets[point.trace_set].spec, self.traces[point.trace_set]
 
     @cached_property
     def pods(self) -> list[Pod]:
@@ -129,20 +130,22 @@ def backend_pods(attempt: Attempt) -> dict[str, Object]:
         i.name: backend_pod(
             owner, attempt.run, i, attempt.pools[i.pool], settings, _served_vision(attempt, i)
         )
-        for i in (() if attempt.backend.endpoint else attempt.placement.instances)
+        for i in attempt.placement.instances
+        if not attempt.backend.of(i.pool).endpoint
     }
 
 
 def _served_vision(attempt: Attempt, instance: Instance) -> Object | None:
-    if attempt.backend.app != "vision":
+    if attempt.backend.of(instance.pool).app != "vision":
         return None
+    point = point_of_pool(attempt.run.point, instance.pool)
     context, run, seed = attempt.context, attempt.run, attempt.stored.setup.spec.seed
 
     def command(inputs: VisionInputs) -> list[str]:
-        server = pod_server_arguments(backend_port(attempt.backend))
-        return serve_arguments(run, instance.name, inputs, seed=seed) + server
+        server = pod_server_arguments(backend_port(point.backend))
+        return serve_arguments(run, instance, inputs, seed=seed) + server
 
-    spec = vision_pod_spec(context.owner, run, attempt.trace_set, attempt.trace, context.settings, command)
+    spec = vision_pod_spec(context.owner, point, *attempt.trace_of(point), context.settings, command)
     return listening(spec)
 
 
@@ -174,38 +177,44 @@ def load_pods(attempt: Attempt, places: Iterable[tuple[str, str | None]]) -> lis
     return [pod for pod in pods if pod]
 
 
-def shard_pods(attempt: Attempt) -> list[Object]:
-    """In the order of the shards."""
+def shard_pods(attempt: Attempt) -> dict[int, Object]:
+    """By the index of their first shard."""
     stored, owner, settings = attempt.stored, attempt.context.owner, attempt.context.settings
     if attempt.on_device:
-        return [device_pod(owner, attempt.run, attempt.trace_set, attempt.trace, settings)]
-    recording = attempt.trace_set.recording
+        return {DEVICE_SHARD: device_pod(owner, attempt.run, *attempt.trace_of(attempt.run.point), settings)}
+    claims = {name: each.spec.recording for name, each in stored.setup.trace_sets.items()}
     replay = Replay(
         run=attempt.run,
-        digest=attempt.trace.digest,
-        in_place=recording.claim if recording and attempt.run.point.trace_set in stored.in_place else None,
+        sources={
+            name: Source(attempt.traces[name].digest, own.claim if own and name in stored.in_place else None)
+            for name, own in claims.items()
+        },
         netem=stored.provenance.shaping == "netem",
         resources=stored.setup.spec.emulator.resources,
     )
     cores = attempt.placement.cores
-    return [emulator_pod(owner, replay, s, cores[s.index], settings) for s in attempt.placement.shards]
+    return {
+        index: emulator_pod(owner, replay, shards, sum(cores[shard.index] for shard in shards), settings)
+        for index, shards in attempt.placement.emulators.items()
+    }
 
 
 def assignment(attempt: Attempt, serving: Mapping[str, Pod]) -> Assignment:
     stored, placement = attempt.stored, attempt.placement
     instances = [_running(attempt, instance, serving) for instance in placement.instances]
     return placement.assignment(
-        stored.setup, attempt.run, attempt.trace, stored.provenance.shaping, instances
+        stored.setup, attempt.run, attempt.traces, stored.provenance.shaping, instances
     )
 
 
 def _running(attempt: Attempt, instance: Instance, serving: Mapping[str, Pod]) -> RunningInstance:
-    backend = attempt.backend
+    backend = attempt.backend.of(instance.pool)
     if backend.endpoint:
         return RunningInstance(name=instance.name, pool=instance.pool, url=backend.endpoint)
     pod = serving[instance.name]
     node = attempt.context.observed.nodes.get(pod.node or "") or {}
     limit = amount(pod.main.get("resources", {}).get("limits"), "cpu")
+    node_cores = amount(node.get("status", {}).get("capacity"), "cpu")
     # By its own address: a Service would add a hop, and hide which instance answered.
     return RunningInstance(
         name=instance.name,
@@ -213,7 +222,8 @@ def _running(attempt: Attempt, instance: Instance, serving: Mapping[str, Pod]) -
         url=backend_url(backend, pod.host or ""),
         node=pod.node,
         pod=pod.name,
-        cores=limit or amount(node.get("status", {}).get("capacity"), "cpu"),
+        cores=limit or node_cores,
+        node_cores=node_cores,
         metrics_url=f"http://{pod.host}:{METRICS_PORT}/metrics" if backend.app else None,
     )
 

@@ -5,9 +5,9 @@ from typing import assert_never
 
 from cloudletbench.errors import InputError
 from cloudletbench.plan import policy
+from cloudletbench.plan.applications import stop_time_of
 from cloudletbench.plan.policy import Complete, Observation, Obstacle, Step, Stop
 from cloudletbench.plan.reasons import Cause, Reason
-from cloudletbench.plan.windows import stop_time
 from cloudletbench.resources.status import ExperimentStatus, Interruption, RunCounts, Stage
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Conclusion, Run, option_and_users
@@ -167,7 +167,9 @@ def _soon(attempt: Attempt, stage: Stage) -> float:
 def _next_look(seen: Observation) -> float:
     """A shard's report comes a second or two before Kubernetes tells that its pod has ended."""
     longest = 1.0 if seen.run.may_stop_early else SLOW_POLL
-    stop = None if seen.run.point.on_device or seen.run.takes_reference else stop_time(seen.run, seen.trace)
+    stop = (
+        None if seen.run.point.on_device or seen.run.takes_reference else stop_time_of(seen.run, seen.traces)
+    )
     if stop is None or seen.seconds > stop + _QUICK_SECONDS:
         return longest
     return QUICK_POLL if seen.state.stop else min(longest, max(QUICK_POLL, stop - seen.seconds))
@@ -194,7 +196,7 @@ def _start_pods(attempt: Attempt, obstacle: Obstacle | None) -> Decision:
     # The others are placed by where the backends are.
     if not wanted and all(pod.node for pod in serving.values()):
         places = [(pod.label(names.POOL) or "", pod.node) for pod in serving.values()]
-        wanted = [*load_pods(attempt, places), *shard_pods(attempt)]
+        wanted = [*load_pods(attempt, places), *shard_pods(attempt).values()]
 
     kept = {pod["metadata"]["name"] for pod in wanted} | {pod.name for pod in serving.values()}
     # An emulator that is told to stop reports so, which would cost the attempt.
@@ -251,7 +253,7 @@ def _measuring(attempt: Attempt) -> Cause:
     if not attempt.on_device:
         return attempt.cause("Measuring", f"measuring {count_of(attempt.users, 'user')}")
     done = attempt.state.progress.steps_completed if attempt.state.progress else 0
-    domains = count_of(attempt.trace.steps, "domain")
+    domains = count_of(attempt.trace_of(attempt.run.point)[1].steps, "domain")
     return attempt.cause("Measuring", f"adapting on the device; {done} of {domains} done")
 
 

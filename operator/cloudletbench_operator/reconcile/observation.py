@@ -28,7 +28,7 @@ def observe(attempt: Attempt) -> Observation:
     running = {shard for shard, pod in _shards(attempt) if _is_running(pod, shard in state.completed)}
     seen = Observation(
         run=attempt.run,
-        trace=attempt.trace,
+        traces=attempt.traces,
         objective=attempt.stored.setup.spec.effective_objective,
         shards=len(attempt.placement.shards),
         state=state.model_copy(update={"reports": [_with_node(attempt, each) for each in state.reports]}),
@@ -98,7 +98,16 @@ def _shard_of(pod: Pod) -> int | None:
 
 
 def _shards(attempt: Attempt) -> list[tuple[int, Pod]]:
-    return [(shard, pod) for pod in attempt.shard_pods if (shard := _shard_of(pod)) is not None]
+    return [(shard, pod) for pod in attempt.shard_pods for shard in _shards_of(attempt, _shard_of(pod))]
+
+
+def _shards_of(attempt: Attempt, first: int | None) -> list[int]:
+    """Those in the pod that has this one."""
+    return [] if first is None else [shard.index for shard in attempt.placement.emulators.get(first, ())]
+
+
+def _has_completed(attempt: Attempt, first: int | None) -> bool:
+    return first is not None and attempt.state.completed.issuperset(_shards_of(attempt, first))
 
 
 def _is_running(pod: Pod, has_completed: bool) -> bool:
@@ -149,12 +158,12 @@ def _disturbance(attempt: Attempt) -> Cause | None:
     """What happens to a shard's pod after it has completed no longer matters."""
     state, nodes = attempt.state, attempt.context.observed.nodes
     for pod in attempt.pods:
-        cause = None if _shard_of(pod) in state.completed else diagnosis.disturbance(pod, nodes)
+        cause = None if _has_completed(attempt, _shard_of(pod)) else diagnosis.disturbance(pod, nodes)
         if cause and (state.assigned or cause.reason != Reason.POD_DELETED):
             return cause
     if not state.assigned:
         return None
-    expected = [pod for shard, pod in enumerate(shard_pods(attempt)) if shard not in state.completed]
+    expected = [pod for shard, pod in shard_pods(attempt).items() if not _has_completed(attempt, shard)]
     expected += load_pods(attempt, [(instance.pool, instance.node) for instance in state.instances])
     wanted = {pod["metadata"]["name"] for pod in expected} | {i.pod for i in state.instances if i.pod}
     missing = wanted - {pod.name for pod in attempt.pods}

@@ -35,7 +35,8 @@ _PERMANENT = (
 
 def resolve_setup(experiment: Experiment, observed: ObservedExperiment) -> Setup | Cause:
     """Raises InputError where the resources are there, but wrong."""
-    names = trace_set_names(experiment.spec)
+    population = accept(UserPopulation, observed.population) if observed.population else None
+    names = trace_set_names(experiment.spec, population)
     missing = [f"TraceSet {name}" for name in names if name not in observed.trace_sets]
     reason = Reason.TRACE_SET_NOT_FOUND if missing else Reason.POPULATION_NOT_FOUND
     if experiment.spec.population is not None and observed.population is None:
@@ -43,7 +44,6 @@ def resolve_setup(experiment: Experiment, observed: ObservedExperiment) -> Setup
     if missing:
         return Cause(reason, f"Waiting for {', '.join(missing)} in namespace {experiment.metadata.namespace}")
     trace_sets = {name: accept(TraceSet, observed.trace_sets[name]) for name in names}
-    population = accept(UserPopulation, observed.population) if observed.population else None
     setup = Setup(experiment, population, trace_sets)
     check_setup(setup, where="cluster")
     return setup

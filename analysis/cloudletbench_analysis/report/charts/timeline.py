@@ -171,7 +171,7 @@ def timeline(name: str, source: Source, entries: Sequence[Entry]) -> Chart | Non
     else:
         return None
     try:
-        series = read_series(StoredAttempt(source.folder, paths))
+        series = read_series(StoredAttempt(source.folder, paths).applications[source.application])
     except InputError:  # The attempt ended before it had an assignment, or the folder was kept without it.
         return None
     if series is None:

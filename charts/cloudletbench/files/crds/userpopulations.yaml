@@ -49,8 +49,9 @@ spec:
           spec:
             description: The users.
             type: object
-            required:
-            - users
+            x-kubernetes-validations:
+            - rule: has(self.groups) || (has(self.users) && self.users > 0)
+              message: 'give users: at least 1'
             properties:
               nodeSelector:
                 description: Labels that the node must have. Local runs ignore it.
@@ -854,6 +855,11 @@ spec:
                             enum:
                             - start
                             - end
+                      name:
+                        description: Groups whose bottlenecks have the same name share one, such as the site's uplink.
+                        type: string
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                       uplink:
                         description: Overrides for the way to the backend.
                         type: object
@@ -1431,6 +1437,12 @@ spec:
                                   enum:
                                   - start
                                   - end
+                            name:
+                              description: Groups whose bottlenecks have the same name share one, such as the site's
+                                uplink.
+                              type: string
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             uplink:
                               description: Overrides for the way to the backend.
                               type: object
@@ -1584,10 +1596,10 @@ spec:
                 maximum: 100000
                 minimum: 1
               users:
-                description: How many users there are.
+                description: How many users there are, besides those of groups that have a fixed number.
                 type: integer
                 maximum: 100000
-                minimum: 1
+                minimum: 0
               arrival:
                 description: When users start. The default is a window of 10s. A capacity search spreads the starts
                   over the length of the task instead.
@@ -2456,6 +2468,12 @@ spec:
                                   enum:
                                   - start
                                   - end
+                            name:
+                              description: Groups whose bottlenecks have the same name share one, such as the site's
+                                uplink.
+                              type: string
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             uplink:
                               description: Overrides for the way to the backend.
                               type: object
@@ -3041,6 +3059,12 @@ spec:
                                         enum:
                                         - start
                                         - end
+                                  name:
+                                    description: Groups whose bottlenecks have the same name share one, such as
+                                      the site's uplink.
+                                    type: string
+                                    maxLength: 63
+                                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                                   uplink:
                                     description: Overrides for the way to the backend.
                                     type: object
@@ -3199,10 +3223,103 @@ spec:
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     weight:
-                      description: The group's share of the users, relative to the other groups.
+                      description: The group's share of the population's users, relative to the other groups.
                       type: number
                       maximum: 1000000000.0
                       minimum: 0
+                    users:
+                      description: A fixed number in place of a weight. They come on top of the population's users,
+                        and stay as background in a capacity search.
+                      type: integer
+                      maximum: 100000
+                      minimum: 0
+                    traceSet:
+                      description: What these users replay, in place of the Experiment's TraceSet.
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    objective:
+                      description: What is good enough for these users. It replaces the Experiment's objective whole.
+                      type: object
+                      x-kubernetes-validations:
+                      - rule: '(has(self.profile) ? 1 : 0) + (has(self.flawless) ? 1 : 0) <= 1'
+                        message: give at most one of profile, flawless
+                      - rule: '!has(self.unusable) || has(self.flawless) || has(self.firstToken)'
+                        message: unusable needs flawless or firstToken
+                      properties:
+                        profile:
+                          description: 'Published bounds for a kind of application. The default is assembly: 600ms
+                            and 2.7s.'
+                          type: string
+                          enum:
+                          - assembly
+                          - face
+                          - workout
+                          - ping-pong
+                          - pool
+                        flawless:
+                          description: Your own bound on the round trip of feedback-rich frames or, in a conversation,
+                            on a whole reply.
+                          type: string
+                          pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                              ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                        unusable:
+                          description: Beyond this the experience is unusable rather than impaired. The default
+                            is the flawless bound.
+                          type: string
+                          pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                              ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                        firstToken:
+                          description: 'For replies in parts: from the end of the question to the first content,
+                            and also how long a reader may be left without text after that. The default is a stated
+                            flawless bound, or 1s.'
+                          type: string
+                          pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                              ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                        betweenTokens:
+                          description: 'For replies in parts: the mean time between the tokens of one reply. The
+                            default is no bound.'
+                          type: string
+                          pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                              ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
+                        percentile:
+                          description: The percentile of round trips and of waits that must keep the flawless bound.
+                            Users weigh the same.
+                          type: number
+                          maximum: 99.99
+                          minimum: 1
+                        maxLost:
+                          description: The share of sent frames that may be lost.
+                          type: string
+                          pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
+                        maxRewound:
+                          description: The share of steps that may need a rewind.
+                          type: string
+                          pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
+                        maxGaveUp:
+                          description: The share of users who may give up.
+                          type: string
+                          pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
+                        maxUnserved:
+                          description: The share of users whose own service may be bad beyond chance, or who may
+                            wait in vain.
+                          type: string
+                          pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
+                        maxWrong:
+                          description: The share of steps that may get positive feedback before they are finished.
+                          type: string
+                          pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
+                        minAccuracy:
+                          description: The least timely accuracy or agreement, in which a late, lost or skipped
+                            frame scores 0.
+                          type: string
+                          pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
+                        keyFrameTolerance:
+                          description: How far before its key frame, in the trace's time, a step may count as finished.
+                            The default is 500ms, or half of the step's work if that is less.
+                          type: string
+                          pattern: ^([0-9]{1,4} ?(h|hrs?|hours?) ?)?([0-9]{1,4} ?(m|mins?|minutes?) ?)?([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[
+                              ]?([uµμ]s(?:ecs?)?|ms|msecs?|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)$
           status:
             type: object
             properties:
