@@ -982,8 +982,9 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - rule: '(has(self.gabriel) ? 1 : 0) + (has(self.legacyGabriel) ? 1 : 0) + (has(self.http) ?
-                        1 : 0) + (has(self.openai) ? 1 : 0) + (has(self.custom) ? 1 : 0) <= 1'
-                      message: give at most one of gabriel, legacyGabriel, http, openai, custom
+                        1 : 0) + (has(self.openai) ? 1 : 0) + (has(self.websocket) ? 1 : 0) + (has(self.custom)
+                        ? 1 : 0) <= 1'
+                      message: give at most one of gabriel, legacyGabriel, http, openai, websocket, custom
                     properties:
                       gabriel:
                         description: Version 5 of Gabriel's protocol. It is the default, unless an endpoint's scheme
@@ -1288,6 +1289,146 @@ spec:
                             x-kubernetes-validations:
                             - rule: self.map(item, item.name) == oldSelf.map(item, item.name)
                               message: 'cannot change: only suspend and cancel may; create another Experiment'
+                      websocket:
+                        description: A WebSocket message for each frame, to a service that is not Gabriel's.
+                        type: object
+                        properties:
+                          path:
+                            description: With any query. It may hold $(SESSION). The default is an endpoint's path,
+                              or /.
+                            type: string
+                            maxLength: 4096
+                            pattern: ^/[!-~]*$
+                          headers:
+                            description: They are sent with the handshake.
+                            type: array
+                            maxItems: 32
+                            x-kubernetes-list-type: map
+                            x-kubernetes-list-map-keys:
+                            - name
+                            items:
+                              type: object
+                              required:
+                              - name
+                              x-kubernetes-validations:
+                              - rule: '(has(self.value) ? 1 : 0) + (has(self.valueFrom) ? 1 : 0) == 1'
+                                message: give exactly one of value, valueFrom
+                              - rule: '!has(self.prefix) || has(self.valueFrom)'
+                                message: prefix needs valueFrom
+                              properties:
+                                name:
+                                  description: The header's name.
+                                  type: string
+                                  maxLength: 256
+                                  pattern: ^[A-Za-z0-9!#$%&'*+.^_|~-]+$
+                                value:
+                                  description: Its value, which is stored with the results. It may hold $(SESSION)
+                                    and $(FRAME).
+                                  type: string
+                                  maxLength: 4096
+                                  pattern: ^[ -~]*$
+                                valueFrom:
+                                  description: A value that is stored nowhere.
+                                  type: object
+                                  required:
+                                  - secretKeyRef
+                                  properties:
+                                    secretKeyRef:
+                                      description: A local run takes it from $CLOUDLETBENCH_SECRET_<NAME>_<KEY>,
+                                        or from a Secret in the manifests.
+                                      type: object
+                                      required:
+                                      - name
+                                      - key
+                                      properties:
+                                        name:
+                                          description: A Secret in the Experiment's namespace.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        key:
+                                          description: One of its keys.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[A-Za-z0-9._-]+$
+                                prefix:
+                                  description: What goes before the Secret's value, such as "Bearer ".
+                                  type: string
+                                  maxLength: 4096
+                                  pattern: ^[ -~]*$
+                            x-kubernetes-validations:
+                            - rule: self.map(item, item.name) == oldSelf.map(item, item.name)
+                              message: 'cannot change: only suspend and cancel may; create another Experiment'
+                          subprotocol:
+                            description: Offered in the handshake, as Sec-WebSocket-Protocol.
+                            type: string
+                            maxLength: 256
+                            pattern: ^[A-Za-z0-9!#$%&'*+.^_|~-]+$
+                          firstMessage:
+                            description: Text that is sent once, before any frame, such as settings. It may hold
+                              $(SESSION).
+                            type: string
+                            minLength: 1
+                            maxLength: 65536
+                          template:
+                            description: Sends each frame as a text message of your own. Without it, the JPEG is
+                              a binary message.
+                            type: object
+                            required:
+                            - body
+                            properties:
+                              body:
+                                description: 'JSON or other text, with $(IMAGE_BASE64), $(IMAGE_SIZE), $(TENSOR_SIZE),
+                                  $(SESSION) and $(FRAME). For conversations: $(MESSAGES), the history as a JSON
+                                  list, or "$(QUESTION)", the newest text alone.'
+                                type: string
+                                minLength: 1
+                                maxLength: 65536
+                              binaryTensor:
+                                description: Appends the JPEG as a tensor of this type, by the binary data extension
+                                  of KServe v2 and Triton.
+                                type: string
+                                enum:
+                                - BYTES
+                                - UINT8
+                          idField:
+                            description: Where a reply repeats the $(FRAME) of the template. Without it, replies
+                              are matched in order.
+                            type: string
+                            maxLength: 1024
+                            pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                          replyWhen:
+                            description: Conditions that all hold in a message that answers a frame. Other messages
+                              are passed over, unless they are errors.
+                            type: array
+                            minItems: 1
+                            maxItems: 16
+                            items:
+                              type: object
+                              properties:
+                                field:
+                                  description: A path into the reply's JSON, where [*] is any item. The default
+                                    is the whole reply.
+                                  type: string
+                                  maxLength: 1024
+                                  pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                                equals:
+                                  description: The field has this text, number or truth value.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                matches:
+                                  description: This regular expression is found in the field.
+                                  type: string
+                                  maxLength: 4096
+                                  pattern: ^[^\x00]+$
+                                atLeast:
+                                  description: The field is a number, and no smaller.
+                                  type: number
+                                atMost:
+                                  description: The field is a number, and no larger.
+                                  type: number
+                                present:
+                                  description: Whether the field is there, and neither null nor empty.
+                                  type: boolean
                       custom:
                         description: A protocol of your own, over TCP.
                         type: object
@@ -2538,8 +2679,9 @@ spec:
                           type: object
                           x-kubernetes-validations:
                           - rule: '(has(self.gabriel) ? 1 : 0) + (has(self.legacyGabriel) ? 1 : 0) + (has(self.http)
-                              ? 1 : 0) + (has(self.openai) ? 1 : 0) + (has(self.custom) ? 1 : 0) <= 1'
-                            message: give at most one of gabriel, legacyGabriel, http, openai, custom
+                              ? 1 : 0) + (has(self.openai) ? 1 : 0) + (has(self.websocket) ? 1 : 0) + (has(self.custom)
+                              ? 1 : 0) <= 1'
+                            message: give at most one of gabriel, legacyGabriel, http, openai, websocket, custom
                           properties:
                             gabriel:
                               description: Version 5 of Gabriel's protocol. It is the default, unless an endpoint's
@@ -2834,6 +2976,143 @@ spec:
                                         type: string
                                         maxLength: 4096
                                         pattern: ^[ -~]*$
+                            websocket:
+                              description: A WebSocket message for each frame, to a service that is not Gabriel's.
+                              type: object
+                              properties:
+                                path:
+                                  description: With any query. It may hold $(SESSION). The default is an endpoint's
+                                    path, or /.
+                                  type: string
+                                  maxLength: 4096
+                                  pattern: ^/[!-~]*$
+                                headers:
+                                  description: They are sent with the handshake.
+                                  type: array
+                                  maxItems: 32
+                                  x-kubernetes-list-type: map
+                                  x-kubernetes-list-map-keys:
+                                  - name
+                                  items:
+                                    type: object
+                                    required:
+                                    - name
+                                    x-kubernetes-validations:
+                                    - rule: '(has(self.value) ? 1 : 0) + (has(self.valueFrom) ? 1 : 0) == 1'
+                                      message: give exactly one of value, valueFrom
+                                    - rule: '!has(self.prefix) || has(self.valueFrom)'
+                                      message: prefix needs valueFrom
+                                    properties:
+                                      name:
+                                        description: The header's name.
+                                        type: string
+                                        maxLength: 256
+                                        pattern: ^[A-Za-z0-9!#$%&'*+.^_|~-]+$
+                                      value:
+                                        description: Its value, which is stored with the results. It may hold $(SESSION)
+                                          and $(FRAME).
+                                        type: string
+                                        maxLength: 4096
+                                        pattern: ^[ -~]*$
+                                      valueFrom:
+                                        description: A value that is stored nowhere.
+                                        type: object
+                                        required:
+                                        - secretKeyRef
+                                        properties:
+                                          secretKeyRef:
+                                            description: A local run takes it from $CLOUDLETBENCH_SECRET_<NAME>_<KEY>,
+                                              or from a Secret in the manifests.
+                                            type: object
+                                            required:
+                                            - name
+                                            - key
+                                            properties:
+                                              name:
+                                                description: A Secret in the Experiment's namespace.
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              key:
+                                                description: One of its keys.
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[A-Za-z0-9._-]+$
+                                      prefix:
+                                        description: What goes before the Secret's value, such as "Bearer ".
+                                        type: string
+                                        maxLength: 4096
+                                        pattern: ^[ -~]*$
+                                subprotocol:
+                                  description: Offered in the handshake, as Sec-WebSocket-Protocol.
+                                  type: string
+                                  maxLength: 256
+                                  pattern: ^[A-Za-z0-9!#$%&'*+.^_|~-]+$
+                                firstMessage:
+                                  description: Text that is sent once, before any frame, such as settings. It may
+                                    hold $(SESSION).
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 65536
+                                template:
+                                  description: Sends each frame as a text message of your own. Without it, the JPEG
+                                    is a binary message.
+                                  type: object
+                                  required:
+                                  - body
+                                  properties:
+                                    body:
+                                      description: 'JSON or other text, with $(IMAGE_BASE64), $(IMAGE_SIZE), $(TENSOR_SIZE),
+                                        $(SESSION) and $(FRAME). For conversations: $(MESSAGES), the history as
+                                        a JSON list, or "$(QUESTION)", the newest text alone.'
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 65536
+                                    binaryTensor:
+                                      description: Appends the JPEG as a tensor of this type, by the binary data
+                                        extension of KServe v2 and Triton.
+                                      type: string
+                                      enum:
+                                      - BYTES
+                                      - UINT8
+                                idField:
+                                  description: Where a reply repeats the $(FRAME) of the template. Without it, replies
+                                    are matched in order.
+                                  type: string
+                                  maxLength: 1024
+                                  pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                                replyWhen:
+                                  description: Conditions that all hold in a message that answers a frame. Other
+                                    messages are passed over, unless they are errors.
+                                  type: array
+                                  minItems: 1
+                                  maxItems: 16
+                                  items:
+                                    type: object
+                                    properties:
+                                      field:
+                                        description: A path into the reply's JSON, where [*] is any item. The default
+                                          is the whole reply.
+                                        type: string
+                                        maxLength: 1024
+                                        pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                                      equals:
+                                        description: The field has this text, number or truth value.
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      matches:
+                                        description: This regular expression is found in the field.
+                                        type: string
+                                        maxLength: 4096
+                                        pattern: ^[^\x00]+$
+                                      atLeast:
+                                        description: The field is a number, and no smaller.
+                                        type: number
+                                      atMost:
+                                        description: The field is a number, and no larger.
+                                        type: number
+                                      present:
+                                        description: Whether the field is there, and neither null nor empty.
+                                        type: boolean
                             custom:
                               description: A protocol of your own, over TCP.
                               type: object

@@ -1,105 +1,33 @@
 """Opens users' connections. Every socket for frames is made here, and so goes through the user's link."""
 
 import asyncio
-import base64
 import contextlib
 import errno
-import os
-import re
+import math
 import socket
-import ssl
 import sys
 import uuid
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 from cloudletbench.errors import RunError
 from cloudletbench.open_files import OUT_OF_SOCKETS, check_descriptor, open_files_limit
 from cloudletbench.resources.accuracy import Accuracy
 from cloudletbench.resources.backend import Backend
-from cloudletbench.resources.protocol import Protocol
 from cloudletbench.wire.address import Address
 from cloudletbench.wire.feedback import ReplyReader
 from cloudletbench.wire.tap import RELAY_GREETING
 from cloudletbench_emulator.channel import Channel, ConnectionPool
 from cloudletbench_emulator.links.base import Links, ModelledConnection
+from cloudletbench_emulator.mismatch import Mismatch, find_mismatch
 from cloudletbench_emulator.timers import Timers
 from cloudletbench_emulator.transports import Route, Transport
 from cloudletbench_emulator.transports.base import Listener, reset_on_close
+from cloudletbench_emulator.transports.in_order import Greetings
 from cloudletbench_emulator.transports.keep_alive import IdleTimeout
 from cloudletbench_emulator.transports.probes import blank_jpeg
 from cloudletbench_emulator.transports.registry import secrets_of, tls_context, transport_class
-
-_GREETING_SECONDS, _ANSWER_SECONDS = 0.2, 1.0
-_HTTP2_SETTINGS = b"\x04\0\0\0\0\0"
-"""A frame's type, flags and stream, after three bytes of length."""
-_STILL_STARTING = (b"502", b"503", b"504")
-_UNDERSTOOD = re.compile(
-    r"HTTP (?!400|405|426)\d{3}|its reply (is an error|has )|its stream|no part of|Gabriel server has no"
-)
-_NOT_TLS = re.compile("WRONG_VERSION_NUMBER|RECORD_LAYER")
-_UPGRADE = (
-    "GET {target} HTTP/1.1\r\nHost: {host}\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
-    "Sec-WebSocket-Key: {key}\r\nSec-WebSocket-Version: 13\r\n\r\n"
-)
-_REMEDIES = {
-    "gabrielGrpc": "it speaks HTTP/2, as gabriel-server's default, gRPC, does; "
-    "set protocol: {gabriel: {transport: grpc}}, or an endpoint with grpc://",
-    "gabrielZeromq": "it speaks ZeroMQ; set protocol: {gabriel: {transport: zeromq}}, or an endpoint with tcp://",
-    "gabrielWebsocket": "it speaks WebSocket; "
-    "set protocol: {gabriel: {transport: websocket}}, or an endpoint with ws://",
-    "http": "it speaks plain HTTP; set protocol: {http: {}}, or an endpoint with http://",
-}
-
-
-class Mismatch(NamedTuple):
-    """The backend speaks something other than what the manifest says."""
-
-    remedy: str
-    is_certain: bool
-    """One port can serve both HTTP and WebSocket, and a proxy before it answers in HTTP."""
-
-
-def may_be_mismatch(error: OSError) -> bool:
-    """Not where nothing listens, nor where an HTTP service has understood the request."""
-    return not (isinstance(error, ConnectionRefusedError) or _UNDERSTOOD.search(str(error)))
-
-
-async def _detect_mismatch(sock: socket.socket, protocol: Protocol, address: Address) -> Mismatch | None:
-    """`sock` is newly connected. None if the backend speaks the protocol, or does not show what it speaks."""
-    first = await _first_bytes(sock, _GREETING_SECONDS)
-    # The bytes of a request could put a legacy or custom server that is only slow to start out of step.
-    if not first and not (protocol.legacy_gabriel or protocol.custom):
-        key = base64.b64encode(os.urandom(16)).decode()
-        request = _UPGRADE.format(target=address.target, host=address.authority, key=key)
-        with contextlib.suppress(OSError):
-            await asyncio.get_running_loop().sock_sendall(sock, request.encode())
-        first = await _first_bytes(sock, _ANSWER_SECONDS)
-    if (spoken := _spoken(first)) is None or protocol.wire in (spoken, "custom"):
-        return None
-    return Mismatch(
-        _REMEDIES[spoken], spoken != "http" and (spoken, protocol.wire) != ("gabrielWebsocket", "http")
-    )
-
-
-def _spoken(first: bytes) -> str | None:
-    if first[3:9] == _HTTP2_SETTINGS:
-        return "gabrielGrpc"
-    if first[:1] == b"\xff" and first[9:10] == b"\x7f":
-        return "gabrielZeromq"
-    if not first.startswith(b"HTTP/1.") or first[9:12] in _STILL_STARTING:
-        return None
-    return "gabrielWebsocket" if first[9:12] == b"101" else "http"
-
-
-async def _first_bytes(sock: socket.socket, timeout: float) -> bytes:
-    try:
-        return await asyncio.wait_for(asyncio.get_running_loop().sock_recv(sock, 4096), timeout)
-    except OSError:
-        return b""
-
 
 _UNSHAPED = Links()
 _TCP_HANDSHAKE = (1, 1)
@@ -107,7 +35,7 @@ _TLS_HANDSHAKE = (500, 3000)
 """Bytes up and down, in the one round trip of TLS 1.3."""
 _PORT_IS_TAKEN = (errno.EADDRNOTAVAIL, errno.EADDRINUSE)
 _MOST_PORTS_TRIED = 128
-_MISMATCH_SECONDS = 3.0
+_MISMATCH_SECONDS = 6.0
 
 
 @dataclass(eq=False, repr=False)
@@ -126,6 +54,7 @@ class Dialer:
         addresses = {url: Address.of(url, protocol) for url in set(self.urls.values())}
         self._address_for = {user: addresses[url] for user, url in self.urls.items()}
         self._idle_timeouts = {address: IdleTimeout() for address in addresses.values()}
+        self._greetings = {address: Greetings() for address in addresses.values()}
         self._transport = transport_class(protocol)
         self._secrets, self._tls = secrets_of(protocol), tls_context(protocol)
         self._hosts: dict[str, tuple[socket.AddressFamily, str]] = {}
@@ -147,10 +76,11 @@ class Dialer:
         shaped: bool,
         timeout: float,
         kind: type[Transport] | None = None,
+        frame_timeout: float = math.inf,
     ) -> Channel:
         """Raises OSError where another try may work, else RunError."""
         links, kind = self.links if shaped else _UNSHAPED, kind or self._transport
-        route = self._route(user, links, kind)
+        route = self._route(user, links, kind, frame_timeout)
         async with asyncio.timeout(timeout):
             if not kind.one_at_a_time:
                 return await self._open(kind(route), links, listener)
@@ -175,21 +105,22 @@ class Dialer:
 
     async def find_mismatch(self, user: int, error: OSError) -> Mismatch | None:
         """For a backend that accepts connections, and fails on them."""
-        if self._tls:
-            is_plain = isinstance(error, ssl.SSLError) and _NOT_TLS.search(str(error))
-            remedy = "it does not speak TLS; see protocol.tls and the endpoint's scheme"
-            return Mismatch(remedy, False) if is_plain else None
-        address = self._address_for[user]
+
+        async def connect(port: int) -> socket.socket:
+            sock = await self._connect(user, _UNSHAPED, port, gently=True)
+            if self.backend.tap:
+                sock.send(RELAY_GREETING)
+            return sock
+
+        route = replace(self._route(user, _UNSHAPED, self._transport), connect=connect, is_tapped=False)
         try:
-            async with asyncio.timeout(_MISMATCH_SECONDS):
-                with await self._connect(user, _UNSHAPED, address.ports[0], gently=True) as sock:
-                    if self.backend.tap:
-                        sock.send(RELAY_GREETING)
-                    return await _detect_mismatch(sock, self._protocol, address)
+            return await asyncio.wait_for(find_mismatch(route, self.backend, error), _MISMATCH_SECONDS)
         except OSError:
             return None
 
-    def _route(self, user: int, links: Links, kind: type[Transport]) -> Route:
+    def _route(
+        self, user: int, links: Links, kind: type[Transport], frame_timeout: float = math.inf
+    ) -> Route:
         address = self._address_for[user]
         return Route(
             user=user,
@@ -206,6 +137,8 @@ class Dialer:
             idle_timeout=self._idle_timeouts[address],
             timers=self.timers,
             transcribes=self.transcribes,
+            greetings=self._greetings[address],
+            frame_timeout=frame_timeout,
         )
 
     async def _open(self, transport: Transport, links: Links, listener: Listener) -> Channel:

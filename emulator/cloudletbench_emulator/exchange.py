@@ -101,6 +101,11 @@ class Exchange:
         return None if answer is None else RoundTrip(sent, answer[1], size, answer[0])
 
     @property
+    def why_unanswered(self) -> str | None:
+        connection = self._channel.connection
+        return connection.why_unanswered if isinstance(connection, Transport) else None
+
+    @property
     def is_pooled(self) -> bool:
         return isinstance(self._channel, ConnectionPool)
 

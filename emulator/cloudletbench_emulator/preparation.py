@@ -18,13 +18,15 @@ from cloudletbench.results.samples import FrameOutcome
 from cloudletbench.results.shard import LinkProbe, TapUse
 from cloudletbench.traces.trace import Trace
 from cloudletbench.wire.tap import TAP_LOAD
-from cloudletbench_emulator.dialer import Dialer, Mismatch, may_be_mismatch
+from cloudletbench_emulator.dialer import Dialer
 from cloudletbench_emulator.dialogue import Script
 from cloudletbench_emulator.exchange import Exchange, HandshakeProber, Prober, Request
 from cloudletbench_emulator.link_probe import probe_link
+from cloudletbench_emulator.mismatch import Mismatch, may_be_mismatch
 from cloudletbench_emulator.reference import OriginalFrames
 from cloudletbench_emulator.timers import Offset, Timers, offset_of
 from cloudletbench_emulator.transports.base import ERROR_REPLY, Refusal, Reply
+from cloudletbench_emulator.transports.plain_websocket import QUIET_SECONDS
 from cloudletbench_emulator.transports.probes import TapProbe, blank_like
 from cloudletbench_emulator.users.population import LiveSession
 from cloudletbench_emulator.users.task import Steps
@@ -214,9 +216,15 @@ class Preparation:
             is_legacy = self._backend.effective_protocol.legacy_gabriel is not None
             limit = _LEGACY_RETRY_SECONDS if is_legacy else max(timeout, self._frame_timeout)
             if (trip := await exchange.send_frame(frame, timeout=limit)) is None:
+                if self._backend.effective_protocol.websocket and (why := exchange.why_unanswered):
+                    await asyncio.sleep(_PAUSE_SECONDS)
+                    raise Refusal(f"{self._first} failed: {why}")
                 raise ConnectionError(f"it accepts connections, but has not answered {self._first}")
             if trip.reply.outcome is not FrameOutcome.ANSWERED:
                 raise await self._judge_failure(user, trip.reply, timeout)
+            if (websocket := self._backend.effective_protocol.websocket) and not websocket.id_field:
+                # If that was no reply, the real one shows now. Among further frames it might not.
+                await asyncio.sleep(max(QUIET_SECONDS, min(trip.answered - trip.sent, _AFTER_RUN_SECONDS)))
             unless_ready.pop_all()
         return exchange
 
@@ -316,8 +324,8 @@ class Preparation:
                 is_certain = mismatch and mismatch.is_certain
                 if is_certain or now >= min(deadline, refused_since + _ENDPOINT_TIMEOUT_SECONDS):
                     url = next(i.url for i in self._assignment.instances if i.name == seat.instance)
-                    wire = self._backend.effective_protocol.wire
-                    cause = error.strerror or str(error) or f"no answer in {wire}"
+                    name = self._backend.effective_protocol.name
+                    cause = error.strerror or str(error) or f"no answer in the protocol {name}"
                     how = "is not usable" if is_refused else f"was not reached within {limit:g}s"
                     message = f"backend {seat.instance} at {url} {how}: {cause}" + (
                         f"; {remedy}" if remedy else ""

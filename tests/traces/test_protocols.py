@@ -1,4 +1,4 @@
-"""Recording and checking over Gabriel's protocols, with clients and servers that share no code with ours."""
+"""Recording and checking over each protocol, with clients and servers that share no code with ours."""
 
 import asyncio
 import json
@@ -10,6 +10,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import aiohttp
 import pytest
 
 from cloudletbench.traces.stored import open_trace
@@ -75,3 +76,18 @@ def test_a_legacy_client_is_recorded_from_a_command_that_starts_slowly(cli, reco
     command = [sys.executable, str(rig.HERE / "applications.py"), "legacy"]
     write_experiment(Path("study.yaml"), {"command": command, "protocol": protocol})
     assert_recorded_and_followed(cli, record(client, "--backend", "study.yaml", "--fps", "2")[0])
+
+
+def test_a_websocket_client_is_recorded_without_its_other_messages(cli, record):
+    async def client(url):
+        async with aiohttp.ClientSession() as session, session.ws_connect(url, compress=15) as connection:
+            for image in IMAGES:
+                await connection.send_bytes(image)
+                assert await connection.receive_str() == "working"
+                await connection.receive_json()
+
+    protocol = {"websocket": {"replyWhen": [{"field": "task", "present": True}]}, "feedback": rig.STEP_RULE}
+    command = [sys.executable, str(rig.HERE / "applications.py"), "websocket"]
+    write_experiment(Path("study.yaml"), {"command": command, "protocol": protocol})
+    done, _ = record(lambda url: asyncio.run(client(url)), "--backend", "study.yaml", "--fps", "2")
+    assert_recorded_and_followed(cli, done)

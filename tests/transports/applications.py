@@ -1,6 +1,6 @@
 """Applications that know nothing of cloudletbench, as commands. Each reads "shows:N" off a frame.
 
-applications.py legacy | lines | http [CERTIFICATE KEY]
+applications.py legacy | lines | websocket | http [CERTIFICATE KEY]
 """
 
 import json
@@ -86,5 +86,22 @@ def serve_lines():
     socketserver.ThreadingTCPServer((HOST, PORT), Lines).serve_forever()
 
 
+def serve_websocket():
+    from aiohttp import web  # The others start without site-packages, which is quicker.
+
+    async def talk(request):
+        if request.headers.get("Authorization") != os.environ.get("EXPECTED"):
+            raise web.HTTPUnauthorized
+        await (socket := web.WebSocketResponse()).prepare(request)
+        async for message in socket:
+            await socket.send_str("working")
+            await socket.send_str(look_at(message.data))
+        return socket
+
+    (application := web.Application()).router.add_get("/", talk)
+    web.run_app(application, host=HOST, port=PORT)
+
+
 if __name__ == "__main__":
-    {"legacy": serve_legacy, "lines": serve_lines, "http": serve_http}[sys.argv[1]](*sys.argv[2:])
+    servers = {"legacy": serve_legacy, "lines": serve_lines, "websocket": serve_websocket, "http": serve_http}
+    servers[sys.argv[1]](*sys.argv[2:])

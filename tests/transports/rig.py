@@ -30,7 +30,7 @@ PEERS = Path(sys.prefix, "peers")
 PEER = [str(PEERS / "bin" / "python"), str(HERE / "gabriel_peer.py")]
 GABRIEL = {"gabrielWebsocket": "websocket", "gabrielZeromq": "zeromq", "gabrielGrpc": "grpc"}
 """The transport of each of its wires."""
-WIRES = (*GABRIEL, "legacyGabriel", "http")
+WIRES = (*GABRIEL, "legacyGabriel", "websocket", "http")
 STEP_RULE = {"step": {"field": "task.built"}}
 
 
@@ -110,13 +110,30 @@ async def http_server(handler=checksum, tls=None):
     await runner.cleanup()
 
 
+async def checksums(socket, _):
+    async for message in socket:
+        await socket.send_json({"crc": zlib.crc32(message.data)})
+
+
+def websocket_server(talk=checksums, tls=None, **options):
+    """`talk` is given the socket and its request."""
+
+    async def upgrade(request):
+        await (socket := web.WebSocketResponse(max_msg_size=0, **options)).prepare(request)
+        with contextlib.suppress(OSError):
+            await talk(socket, request)
+        return socket
+
+    return http_server(upgrade, tls)
+
+
 @contextlib.asynccontextmanager
-async def tcp_server(talk, port=0):
+async def tcp_server(talk, port=0, tls=None):
     async def quietly(reader, writer):
         with contextlib.closing(writer), contextlib.suppress(OSError, EOFError, asyncio.CancelledError):
             await talk(reader, writer)
 
-    with contextlib.closing(await asyncio.start_server(quietly, "127.0.0.1", port)) as server:
+    with contextlib.closing(await asyncio.start_server(quietly, "127.0.0.1", port, ssl=tls)) as server:
         yield [server.sockets[0].getsockname()[1]]
 
 
@@ -163,7 +180,8 @@ async def server_for(wire, gabriel_ports):
             pass
         yield [gabriel_ports[wire]]
     else:
-        async with http_server() if wire == "http" else legacy_server() as ports:
+        servers = {"http": http_server, "websocket": websocket_server, "legacyGabriel": legacy_server}
+        async with servers[wire]() as ports:
             yield ports
 
 

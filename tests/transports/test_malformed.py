@@ -127,12 +127,12 @@ async def reply_after(wire, pieces, *, closes):
     return trip.reply if trip and trip.reply.outcome is FrameOutcome.ANSWERED else None
 
 
-@pytest.mark.parametrize("wire", rig.WIRES)
+@pytest.mark.parametrize("wire", REPLIES)
 async def test_the_undamaged_reply_is_heard(wire):
     assert (await reply_after(wire, [REPLIES[wire]], closes=False)).content == SAID
 
 
-@pytest.mark.parametrize("wire", rig.WIRES)
+@pytest.mark.parametrize("wire", REPLIES)
 @settings(max_examples=25)
 @given(changes=edits)
 def test_a_damaged_reply_is_answered_or_lost(wire, changes):
@@ -203,7 +203,7 @@ def followed(wire, requests, replies, size):
     return images, [answer.content for _, answer in outputs if answer], b"".join(raw for raw, _ in outputs)
 
 
-@pytest.mark.parametrize("wire", rig.WIRES)
+@pytest.mark.parametrize("wire", REPLIES)
 @given(changes=edits, is_upward=st.booleans(), size=st.integers(1, 200))
 async def test_the_tap_gives_up_on_damage_or_passes_it_on_unaltered(wire, changes, is_upward, size):
     requests, replies = REQUESTS[wire], welcome_of(wire) + REPLIES[wire]

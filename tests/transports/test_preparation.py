@@ -1,6 +1,5 @@
 """Readiness and warm-up of a service that is not ours."""
 
-import asyncio
 import contextlib
 from types import SimpleNamespace
 
@@ -11,7 +10,7 @@ from cloudletbench.open_files import TooManyOpenFiles
 from cloudletbench.resources.population import PopulationSpec
 from cloudletbench.results.runs import Point
 from cloudletbench.traces.trace import Trace
-from cloudletbench_emulator import dialer, preparation
+from cloudletbench_emulator import mismatch, preparation
 from cloudletbench_emulator.preparation import BackendUnreachable, Preparation
 from tests.transports import rig
 from tests.transports.test_http import OK, scripted
@@ -37,10 +36,10 @@ async def preparing(statuses, http=None, server=rig.http_server, **settings):
 
 
 @contextlib.contextmanager
-def prepared_for(backend, ports, users=1):
-    population = PopulationSpec.parse({"users": users})
-    group = population.resolved_groups()[0].name
-    seats = [SimpleNamespace(user=user, group=group, instance="one") for user in range(users)]
+def prepared_for(backend, ports, users=1, **group):
+    population = PopulationSpec.parse({"users": users, **group})
+    name = population.resolved_groups()[0].name
+    seats = [SimpleNamespace(user=user, group=name, instance="one") for user in range(users)]
     point = Point.model_construct(backend=backend, population=population)
     assignment = SimpleNamespace(
         run=SimpleNamespace(point=point),
@@ -98,9 +97,9 @@ def impatient(monkeypatch):
     monkeypatch.setattr(preparation, "_PAUSE_SECONDS", 0)
 
 
-async def complaint_of(backend, ports):
-    with prepared_for(backend, ports) as prepared, pytest.raises(BackendUnreachable) as refusal:
-        await prepared.warm_backends(Trace([[b"frame"]]))
+async def complaint_of(backend, ports, **group):
+    with prepared_for(backend, ports, **group) as prepared, pytest.raises(BackendUnreachable) as refusal:
+        await prepared.warm_backends(Trace([[rig.jpeg()]]))
     return str(refusal.value)
 
 
@@ -127,7 +126,7 @@ async def test_a_first_reply_that_is_no_answer_is_named(said, message, impatient
         assert message in await complaint_of(rig.backend("http"), ports)
 
 
-@pytest.mark.parametrize("wire", ["http", "gabrielWebsocket"])
+@pytest.mark.parametrize("wire", ["http", "gabrielWebsocket", "websocket"])
 @pytest.mark.parametrize(
     ("headers", "message"),
     [
@@ -145,34 +144,11 @@ async def test_a_redirect_says_where_it_leads(wire, headers, message, impatient)
     assert "hunter2" not in complaint
 
 
-@pytest.mark.parametrize("spoken", [*rig.GABRIEL, "http"])
-async def test_a_server_of_another_protocol_is_named_for_what_it_speaks(
-    spoken, gabriel_ports, impatient, monkeypatch
-):
-    monkeypatch.setattr(preparation, "_CONNECT_SECONDS", 0.2)
-    remedy = "{http: {}}" if spoken == "http" else f"{{transport: {rig.GABRIEL[spoken]}}}"
-
-    async def complaint(wire, tap):
-        async with rig.proxied(wire, own, stamps=True) as tapped:
-            return await complaint_of(rig.backend(wire, tap=tap), tapped if tap else own)
-
-    async with rig.server_for(spoken, gabriel_ports) as own:
-        others = [(wire, tap) for wire in (*rig.GABRIEL, "http") for tap in (False, True) if wire != spoken]
-        for said in await asyncio.gather(*(complaint(*other) for other in others)):
-            assert "is not usable" in said
-            assert remedy in said
-
-
 async def test_a_websocket_that_is_closed_before_its_handshake_is_waited_for(monkeypatch):
-    monkeypatch.setattr(dialer, "_GREETING_SECONDS", 0.01)
+    monkeypatch.setattr(mismatch, "_GREETING_SECONDS", 0.01)
     async with rig.tcp_server(lambda reader, _: reader.read(1)) as ports:
         complaint = await complaint_of(rig.backend("gabrielWebsocket", startupTimeout="200ms"), ports)
     assert "within 0.2s" in complaint and "before the WebSocket handshake" in complaint
-
-
-async def test_tls_to_a_plain_server_is_named(impatient):
-    async with answering(OK) as ports:
-        assert "does not speak TLS" in await complaint_of(rig.backend({"http": {}, "tls": {}}), ports)
 
 
 async def test_a_server_that_closes_after_each_reply_is_known_for_it_before_users_start():

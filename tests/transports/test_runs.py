@@ -28,11 +28,13 @@ def test_users_finish_the_task_in_each_family_of_protocols(lab, peers, certifica
         "http": {"headers": [BEARER]},
         "tls": {"caFrom": {"secretKeyRef": {"name": "api", "key": "ca.crt"}}},
     }
+    websocket = {"websocket": {"headers": [BEARER], "replyWhen": [{"field": "task", "present": True}]}}
     legacy = {"legacyGabriel": {}, "feedback": {"step": {"field": "result.task.built"}}}
     cases = {
         "grpc": ([*rig.PEER, "serve", "grpc=$(PORT)"], {"gabriel": {"transport": "grpc"}}, False),
         "legacy": ([*APPLICATIONS, "legacy"], legacy, True),
         "https": ([*APPLICATIONS, "http", str(certificate.path), str(certificate.key)], https, False),
+        "websocket": ([sys.executable, str(rig.HERE / "applications.py"), "websocket"], websocket, True),
         "custom": ([*APPLICATIONS, "lines"], {"custom": {"import": "lines:Lines"}}, False),
     }
     include = []

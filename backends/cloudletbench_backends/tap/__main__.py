@@ -11,6 +11,7 @@ import uvloop
 from cloudletbench.errors import RunError
 from cloudletbench.open_files import raise_open_files_limit
 from cloudletbench.wire.address import Address
+from cloudletbench.wire.replies import ReplyRules
 from cloudletbench_backends.runtime import set_up_logging
 from cloudletbench_backends.tap.decoders import DECODERS
 from cloudletbench_backends.tap.proxy import Proxy
@@ -21,6 +22,7 @@ _LOOPBACKS = ("127.0.0.1", "::1")
 def _parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m cloudletbench_backends.tap")
     parser.add_argument("--wire", choices=DECODERS, required=True)
+    parser.add_argument("--replies", type=ReplyRules.model_validate_json, help="for websocket, as JSON")
     parser.add_argument("--host", help="where to listen; by default, everywhere")
     parser.add_argument("--ports", type=int, nargs="+", required=True)
     parser.add_argument("--to", type=int, nargs="+", required=True, help="the application's ports")
@@ -46,7 +48,7 @@ async def _host_of(port: int) -> str:
 async def _serve(options: argparse.Namespace) -> None:
     # Only then does the tap listen, so that an open port still means an application that is up.
     host = await _host_of(options.to[0])
-    proxy = Proxy(options.wire, Address(host, tuple(options.to)), stamps=True)
+    proxy = Proxy(options.wire, Address(host, tuple(options.to)), stamps=True, replies=options.replies)
 
     def on_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
         """The loop would only log it, and drop the connection as a backend that fails does."""

@@ -13,11 +13,13 @@ from cloudletbench.wire import framing
 from cloudletbench.wire.content import Unreadable, content_of
 from cloudletbench.wire.framing import MAX_MESSAGE_BYTES, Piece, ProtocolError, Splitter, TooLarge
 from cloudletbench.wire.http import HttpMessage, HttpReader
+from cloudletbench.wire.replies import ReplyFilter, ReplyRules, frame_number
 from cloudletbench.wire.tap import NOTE_FRAME_TYPE, NOTE_HEADER
 from cloudletbench_backends.tap.websocket import MessageReader
 
 Key = tuple[str, int]
 """Which frame is meant: its producer, and its id."""
+MOST_UNANSWERED = 4096
 
 
 class Answer(NamedTuple):
@@ -63,6 +65,21 @@ class Decoder:
         return payload
 
 
+_JPEG_START = b"\xff\xd8\xff"
+_BASE64_START = re.compile(rb"(?:\\?/|_)9j(?:\\?/|_)")
+_BASE64_JPEG = re.compile(_BASE64_START.pattern + rb"(?:[A-Za-z0-9+/_-]|\\/)+")
+
+
+def _jpeg_in(payload: bytes) -> bytes | None:
+    """A raw body, a form and a binary tensor hold the JPEG as it is, and JSON holds it in Base64."""
+    if 0 <= (start := payload.find(_JPEG_START)) < (end := payload.rfind(b"\xff\xd9")):
+        return payload[start : end + 2]
+    if found := _BASE64_JPEG.search(payload):
+        text = found[0].replace(b"\\", b"")
+        return base64.b64decode(text + b"==", altchars=b"-_") if len(text) % 4 != 1 else None
+    return None
+
+
 def _gabriel_frames(message: bytes) -> Iterator[tuple[Key, bytes]]:
     try:
         request = gabriel.FromClient.FromString(message)
@@ -99,6 +116,50 @@ class WebSocketDecoder(Decoder):
 
     def with_note(self, raw: bytes, note: bytes) -> bytes:
         return bytes((0x82, len(note))) + note + raw
+
+
+class PlainWebSocketDecoder(WebSocketDecoder):
+    """Each of the client's messages that holds a JPEG is a frame. They count from 1, as an emulator's do."""
+
+    def __init__(self, rules: ReplyRules | None = None) -> None:
+        super().__init__()
+        self._rules = rules = rules or ReplyRules()
+        self._filter = ReplyFilter(rules)
+        self._awaits_first_message = rules.has_first_message
+        self._frames = self._replies = 0
+        self._numbers: dict[str, int] = {}
+        """By the ids that a real client gives its frames."""
+
+    def frames(self, data: bytes) -> Iterator[tuple[Key, bytes]]:
+        for _, message in self._up.feed(data):
+            if message and self._awaits_first_message:
+                self._awaits_first_message = False
+            elif message and (_JPEG_START in message or _BASE64_START.search(message)):
+                self._frames += 1
+                if self._rules.id_field and (id_ := self._filter.id_in(message)) is not None:
+                    self._numbers[id_] = self._frames
+                    if len(self._numbers) > MOST_UNANSWERED:
+                        del self._numbers[next(iter(self._numbers))]
+                yield ("", self._frames), message
+
+    def replies(self, data: bytes) -> Iterator[Output]:
+        for raw, message in self._down.feed(data):
+            number = 0 if message is None else self._frame_answered_by(message)
+            yield raw, Answer(("", number), message) if number else None
+
+    def _frame_answered_by(self, message: bytes) -> int:
+        if not self._filter.is_reply(message):
+            return 0
+        if self._rules.id_field:
+            id_ = self._filter.id_in(message)
+            return self._numbers.pop(id_ or "", 0) or frame_number(id_)
+        if self._replies == self._frames:  # A greeting.
+            return 0
+        self._replies += 1
+        return self._replies
+
+    def image_in(self, payload: bytes) -> bytes | None:
+        return _jpeg_in(payload)
 
 
 class ZeroMqDecoder(Decoder):
@@ -181,8 +242,6 @@ class LegacyDecoder(Decoder):
 class HttpDecoder(Decoder):
     """Every request counts as a frame, and responses come in the requests' order."""
 
-    _BASE64_JPEG = re.compile(rb"(?:\\?/|_)9j(?:\\?/|_)(?:[A-Za-z0-9+/_-]|\\/)+")
-
     def __init__(self) -> None:
         self._up, self._down = HttpReader(of_responses=False), HttpReader(of_responses=True)
         self._unanswered: deque[Key] = deque()
@@ -220,13 +279,7 @@ class HttpDecoder(Decoder):
         return raw.replace(b"\n", b"\n%b: %b\r\n" % (NOTE_HEADER, note.hex().encode()), 1)
 
     def image_in(self, payload: bytes) -> bytes | None:
-        """A raw body, a form and a binary tensor hold the JPEG as it is, and JSON holds it in Base64."""
-        if 0 <= (start := payload.find(b"\xff\xd8\xff")) < (end := payload.rfind(b"\xff\xd9")):
-            return payload[start : end + 2]
-        if found := self._BASE64_JPEG.search(payload):
-            text = found[0].replace(b"\\", b"")
-            return base64.b64decode(text + b"==", altchars=b"-_") if len(text) % 4 != 1 else None
-        return None
+        return _jpeg_in(payload)
 
 
 DECODERS: dict[str, type[Decoder]] = {
@@ -235,4 +288,5 @@ DECODERS: dict[str, type[Decoder]] = {
     "gabrielGrpc": GrpcDecoder,
     "legacyGabriel": LegacyDecoder,
     "http": HttpDecoder,
+    "websocket": PlainWebSocketDecoder,
 }

@@ -16,8 +16,9 @@ from cloudletbench.open_files import OUT_OF_SOCKETS, TooManyOpenFiles, check_des
 from cloudletbench.wire import tap
 from cloudletbench.wire.address import Address
 from cloudletbench.wire.framing import MAX_PADDING_BYTES, ProtocolError
+from cloudletbench.wire.replies import ReplyRules
 from cloudletbench_backends.runtime import steady_unix_time
-from cloudletbench_backends.tap.decoders import DECODERS, Key, Output
+from cloudletbench_backends.tap.decoders import DECODERS, MOST_UNANSWERED, Key, Output, PlainWebSocketDecoder
 
 _TICK_SECONDS = 0.05
 _STALL_SECONDS = 0.1
@@ -49,7 +50,6 @@ class TapLoad:
 
 log = logging.getLogger(__name__)
 
-_MOST_UNANSWERED = 4096
 _Unanswered = dict[Key, tuple[int, float]]
 """Each frame's number, and when it was whole."""
 
@@ -72,9 +72,11 @@ class Proxy:
         observer: Observer | None = None,
         tls: ssl.SSLContext | None = None,
         stamps: bool = False,
+        replies: ReplyRules | None = None,
     ) -> None:
         """`tls` is for the way to the backend. Only emulators understand a proxy that `stamps`."""
         self.wire, self.upstream, self.observer, self.tls, self.stamps = wire, upstream, observer, tls, stamps
+        self.new_decoder = partial(PlainWebSocketDecoder, replies) if wire == "websocket" else DECODERS[wire]
         self.frame_numbers = itertools.count(1)
         self.legacy_unanswered: _Unanswered = {}
         """Its frames and results travel apart, and it has one client."""
@@ -119,7 +121,7 @@ class _Relay(asyncio.Protocol):
 
     def __init__(self, proxy: Proxy, port: int) -> None:
         self._proxy, self._port = proxy, port
-        self._decoder = DECODERS[proxy.wire]()
+        self._decoder = proxy.new_decoder()
         self._unanswered = proxy.legacy_unanswered if proxy.wire == "legacyGabriel" else {}
         self._backend: asyncio.Transport | None = None
         self._connecting: asyncio.Task[None] | None = None
@@ -183,7 +185,7 @@ class _Relay(asyncio.Protocol):
         if (observer := self._proxy.observer) and (jpeg := self._decoder.image_in(payload)):
             observer.on_frame(self._name, number := next(self._proxy.frame_numbers), jpeg)
         self._unanswered[key] = number, at
-        if len(self._unanswered) > _MOST_UNANSWERED:
+        if len(self._unanswered) > MOST_UNANSWERED:
             del self._unanswered[next(iter(self._unanswered))]
 
     def from_backend(self, data: bytes) -> None:

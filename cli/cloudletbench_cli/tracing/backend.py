@@ -32,9 +32,10 @@ from cloudletbench_cli.local.backends import LocalBackends
 from cloudletbench_cli.local.metrics import LocalMetrics
 from cloudletbench_cli.local.processes import Child, Launcher
 from cloudletbench_cli.local.study import check_machine
-from cloudletbench_emulator.dialer import Dialer, may_be_mismatch
+from cloudletbench_emulator.dialer import Dialer
 from cloudletbench_emulator.exchange import Exchange, RoundTrip
 from cloudletbench_emulator.links.base import Links
+from cloudletbench_emulator.mismatch import may_be_mismatch
 from cloudletbench_emulator.timers import RealTimers
 from cloudletbench_emulator.transports.base import Refusal
 
@@ -114,8 +115,9 @@ class Response(NamedTuple):
 class BackendClient:
     """One user's connection."""
 
-    def __init__(self, running: "RunningBackend", exchange: Exchange) -> None:
-        self._running, self._exchange = running, exchange
+    def __init__(self, running: "RunningBackend", exchange: Exchange, dialer: Dialer) -> None:
+        self._running, self._exchange, self._dialer = running, exchange, dialer
+        self._has_answered = False
         self._lost_in_a_row = 0
         self._may_be_starting = running.child is not None
 
@@ -125,19 +127,26 @@ class BackendClient:
             frame, timeout=_FRAME_TIMEOUT_SECONDS
         )
         if trip is None:
-            gone = self._exchange.is_closed
-            raise self._running.failure(
-                "closed the connection" if gone else f"did not answer within {_FRAME_TIMEOUT_SECONDS:g}s"
-            )
+            gone, why = self._exchange.is_closed, self._exchange.why_unanswered
+            what = "closed the connection" if gone else f"did not answer within {_FRAME_TIMEOUT_SECONDS:g}s"
+            # For other protocols it says no more than that.
+            is_websocket = self._running.choice.backend.effective_protocol.websocket
+            raise await self._failure(f"failed on a frame: {why}" if why and is_websocket else what)
         reply = trip.reply
         if reply.outcome is FrameOutcome.ANSWERED:
-            self._lost_in_a_row = 0
+            self._lost_in_a_row, self._has_answered = 0, True
             return Response(False, _KINDS.get(reply.feedback), reply.step, reply.content)
         self._lost_in_a_row += 1
         if self._lost_in_a_row >= _MOST_LOST_IN_A_ROW:
             said = f": {excerpt(reply.content)}" if reply.content else ""
-            raise self._running.failure(f"refused {_MOST_LOST_IN_A_ROW} frames in a row{said}")
+            raise await self._failure(f"refused {_MOST_LOST_IN_A_ROW} frames in a row{said}")
         return Response(True, content=reply.content)
+
+    async def _failure(self, what: str) -> RunError:
+        if not self._has_answered and may_be_mismatch(error := ConnectionError(what)):
+            mismatch = await self._dialer.find_mismatch(0, error)
+            what += f"; {mismatch.remedy}" if mismatch else ""
+        return self._running.failure(what)
 
     async def _once_started(self, frame: Frame) -> RoundTrip | None:
         """Some open their ports first, and drop or refuse frames until their model is loaded."""
@@ -163,7 +172,8 @@ class RunningBackend:
 
     @contextlib.asynccontextmanager
     async def connect(self) -> AsyncIterator[BackendClient]:
-        with contextlib.closing(RealTimers(_raise)) as timers:
+        crashes: list[Exception] = []
+        with contextlib.closing(RealTimers(crashes.append)) as timers:
             dialer = Dialer(urls={0: self.url}, backend=self.choice.backend, links=Links(), timers=timers)
 
             async def open_exchange() -> Exchange:
@@ -175,7 +185,9 @@ class RunningBackend:
                     raise
 
             with contextlib.closing(await self._with_retries(open_exchange)) as exchange:
-                yield BackendClient(self, exchange)
+                yield BackendClient(self, exchange, dialer)
+            if crashes:
+                raise crashes[0]
 
     async def wait_until_listening(self, address: Address) -> None:
         """Without a word of its protocol, which could use up a backend's only session."""
@@ -236,7 +248,3 @@ def excerpt(content: bytes | str | None, length: int = 200) -> str:
 def _cause(error: OSError) -> str:
     is_refused = isinstance(error, ConnectionRefusedError)
     return "the connection was refused" if is_refused else str(error) or "no answer"
-
-
-def _raise(error: Exception) -> None:
-    raise error

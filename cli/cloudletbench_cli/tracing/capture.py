@@ -22,6 +22,7 @@ from cloudletbench.traces.video import Camera
 from cloudletbench.wire.address import Address
 from cloudletbench.wire.content import Unreadable
 from cloudletbench.wire.feedback import ErrorReply, ReplyReader
+from cloudletbench.wire.replies import ReplyRules
 from cloudletbench_backends.tap.proxy import Proxy
 from cloudletbench_cli.tracing.backend import BackendClient, RunningBackend, excerpt
 from cloudletbench_emulator.transports.registry import tls_context
@@ -203,7 +204,13 @@ async def record_client(backend: RunningBackend, capture: Capture, host: str, po
     upstream = Address.of(backend.url, protocol)
     await backend.wait_until_listening(upstream)
     tls = tls_context(protocol)
-    proxy = Proxy(protocol.wire, upstream, observer=_ClientRecorder(capture, protocol), tls=tls)
+    proxy = Proxy(
+        protocol.wire,
+        upstream,
+        observer=_ClientRecorder(capture, protocol),
+        tls=tls,
+        replies=ReplyRules.of(protocol),
+    )
     with contextlib.closing(proxy):
         try:
             ports = await proxy.listen(host, ports)

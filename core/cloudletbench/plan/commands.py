@@ -10,6 +10,7 @@ from cloudletbench.results.attempt import Instance
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Run
 from cloudletbench.seeds import derive_seed
+from cloudletbench.wire.replies import ReplyRules
 
 # The most that a user may ask for, so that an instance need not restart when a sweep changes `tokens`.
 _TOKENS_GRANTED = 64
@@ -47,6 +48,9 @@ def tap_arguments(
 ) -> list[str]:
     """What follows `python -m`. Without `host` it listens everywhere."""
     arguments = ["cloudletbench_backends.tap", "--wire", backend.effective_protocol.wire]
+    if backend.effective_protocol.websocket:
+        rules = ReplyRules.of(backend.effective_protocol).model_dump_json(exclude_none=True)
+        arguments += ["--replies", rules.replace("$", r"\u0024")]  # The kubelet would expand $(NAME).
     arguments += ["--ports", *map(str, ports), "--to", *map(str, to)]
     return arguments if host is None else [*arguments, "--host", host]
 

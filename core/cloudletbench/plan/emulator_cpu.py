@@ -21,6 +21,7 @@ class _Cost(NamedTuple):
 
 _WIRES = {
     "gabrielWebsocket": _Cost(45, 0.8),
+    "websocket": _Cost(45, 0.8),
     "legacyGabriel": _Cost(45, 0.8),
     "http": _Cost(45, 0.8),
     "gabrielZeromq": _Cost(60, 0.8),
@@ -30,6 +31,7 @@ _OTHER_WIRE = _Cost(150, 1.2)
 _TOKENS_A_SECOND = 50
 """On average, for someone who also reads and thinks."""
 _TLS = _Cost(30, 1.5)
+_BASE64 = _Cost(5, 2.5)
 _SCORING = {"label": _Cost(15), "number": _Cost(15), "text": _Cost(60), "boxes": _Cost(120)}
 _NETEM = _Cost(10, 6)
 """The kernel handles each packet and its acknowledgement by itself, partly on the sender's time."""
@@ -66,6 +68,8 @@ def cores_per_user(
     packets = trace.size_bytes / max(1, trace.frames) / SEGMENT_BYTES
     protocol = point.backend.effective_protocol
     common = [_WIRES.get(protocol.wire, _OTHER_WIRE)]
+    if protocol.websocket and protocol.websocket.template:
+        common.append(_BASE64)
     if protocol.tls:
         common.append(_TLS)
     if accuracy and not accuracy.reported:

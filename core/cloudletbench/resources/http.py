@@ -28,7 +28,7 @@ Target = Annotated[str, matching(r"^/[!-~]*$", "start with / and have no spaces"
 _HeaderValue = Annotated[str, matching(r"^[ -~]*$", "be one line of ASCII", max_length=4096)]
 
 
-def _check_placeholders(text: str, known: tuple[str, ...] = _EVERYWHERE) -> None:
+def check_placeholders(text: str, known: tuple[str, ...] = _EVERYWHERE) -> None:
     for name in PLACEHOLDER.findall(text):
         if name not in known:
             raise ValueError(f"there is no $({name}) here, only {', '.join(f'$({n})' for n in known)}")
@@ -57,7 +57,7 @@ class Header(Spec):
 
     name: Token
     """The header's name."""
-    value: Annotated[_HeaderValue | None, checked_by(_check_placeholders)] = None
+    value: Annotated[_HeaderValue | None, checked_by(check_placeholders)] = None
     """Its value, which is stored with the results. It may hold $(SESSION) and $(FRAME)."""
     value_from: SecretValue | None = None
     """A value that is stored nowhere."""
@@ -83,7 +83,7 @@ class Multipart(Spec):
     @classmethod
     def _have_known_placeholders(cls, fields: dict[str, str] | None) -> dict[str, str] | None:
         for value in (fields or {}).values():
-            _check_placeholders(value)
+            check_placeholders(value)
         return fields
 
 
@@ -97,11 +97,11 @@ class RequestTemplate(Spec):
     @model_validator(mode="after")
     def _carries_the_image(self) -> Self:
         if self.asks:
-            _check_placeholders(self.body, (*_EVERYWHERE, *_OF_A_QUESTION))
+            check_placeholders(self.body, (*_EVERYWHERE, *_OF_A_QUESTION))
             if self.binary_tensor:
                 raise ValueError("binaryTensor is for frames, and this body carries a question")
             return self
-        _check_placeholders(self.body, (*_EVERYWHERE, *_OF_A_FRAME, *_OF_A_QUESTION))
+        check_placeholders(self.body, (*_EVERYWHERE, *_OF_A_FRAME, *_OF_A_QUESTION))
         if ("$(IMAGE_BASE64)" in self.body) == (self.binary_tensor is not None):
             raise ValueError("put the image in one place: $(IMAGE_BASE64) in the body, or binaryTensor")
         if ("$(TENSOR_SIZE)" in self.body) != (self.binary_tensor is not None):
@@ -135,7 +135,7 @@ def check_distinct(headers: list[Header]) -> None:
 class Http(Spec):
     rules = (at_most_one("multipart", "template"),)
 
-    path: Annotated[Target | None, checked_by(_check_placeholders)] = None
+    path: Annotated[Target | None, checked_by(check_placeholders)] = None
     """With any query. It may hold $(SESSION) and $(FRAME). The default is an endpoint's path, or /."""
     method: Literal["POST", "PUT"] = "POST"
     """The requests' method."""

@@ -11,6 +11,7 @@ from cloudletbench.resources.base import AnyValue, Spec, Text, at_most_one, chec
 from cloudletbench.resources.feedback import Condition, FeedbackRules
 from cloudletbench.resources.http import Header, Http, SecretValue
 from cloudletbench.resources.openai import TEXT_FIELDS, OpenAi, check_base
+from cloudletbench.resources.websocket import WebSocket
 
 Wire = Literal[
     "gabrielWebsocket", "gabrielZeromq", "gabrielGrpc", "legacyGabriel", "http", "websocket", "grpc", "custom"
@@ -39,6 +40,11 @@ CUSTOM_CONNECTIONS = 32
 _OPENAI_CONNECTIONS = 4
 """One at a time is in use. Those that were interrupted may still be closing."""
 DEFAULT_PORTS = {"ws": 80, "http": 80, "wss": 443, "https": 443}
+
+
+def scheme_of(wire: Wire, *, tls: bool) -> str:
+    plain, secure = _SCHEMES[wire]
+    return (tls and secure) or plain
 
 
 class Gabriel(Spec):
@@ -85,7 +91,7 @@ class Tls(Spec):
 
 
 class Protocol(Spec):
-    rules = (at_most_one("gabriel", "legacyGabriel", "http", "openai", "custom"),)
+    rules = (at_most_one("gabriel", "legacyGabriel", "http", "openai", "websocket", "custom"),)
 
     gabriel: Gabriel | None = None
     """Version 5 of Gabriel's protocol. It is the default, unless an endpoint's scheme is http or https."""
@@ -95,6 +101,8 @@ class Protocol(Spec):
     """An HTTP/1.1 request for each frame."""
     openai: OpenAi | None = None
     """OpenAI's API for streamed chat completions and audio transcriptions. It is for conversations."""
+    websocket: WebSocket | None = None
+    """A WebSocket message for each frame, to a service that is not Gabriel's."""
     custom: CustomProtocol | None = None
     """A protocol of your own, over TCP."""
     tls: Tls | None = None
@@ -121,8 +129,21 @@ class Protocol(Spec):
 
     @property
     def headers(self) -> list[Header]:
-        requests = self.http or self.openai
-        return (requests and requests.headers) or []
+        return (self._requests and self._requests.headers) or []
+
+    @property
+    def _requests(self) -> Http | OpenAi | WebSocket | None:
+        return self.http or self.openai or self.websocket
+
+    @property
+    def name(self) -> str:
+        """Its field here."""
+        return "openai" if self.openai else "gabriel" if self.is_gabriel_5 else self.wire
+
+    @property
+    def path(self) -> str | None:
+        """Where it is given here, and not in an endpoint."""
+        return self._requests.path if self._requests else None
 
     @property
     def generates(self) -> bool:
@@ -158,6 +179,8 @@ class Protocol(Spec):
     def wire(self) -> Wire:
         if self.legacy_gabriel:
             return "legacyGabriel"
+        if self.websocket:
+            return "websocket"
         if self.http or self.openai or self.custom:
             return "custom" if self.custom else "http"
         return _GABRIEL_WIRES[(self.gabriel and self.gabriel.transport) or "websocket"]
@@ -169,7 +192,7 @@ class Protocol(Spec):
     def url(self, host: str, port: int, results_port: int | None = None) -> str:
         """Of an instance that listens there."""
         query = f"?results={results_port}" if results_port else ""
-        return f"{_SCHEMES[self.wire][bool(self.tls)]}://{host}:{port}{query}"
+        return f"{scheme_of(self.wire, tls=bool(self.tls))}://{host}:{port}{query}"
 
     def at(self, endpoint: str | None) -> "Protocol":
         """With what the endpoint's scheme implies. Raises ValueError where the two disagree."""
@@ -189,10 +212,9 @@ class Protocol(Spec):
         if scheme != (wanted := (self.tls and secure) or plain) and scheme != secure:
             how = f"{protocol.wire} with TLS" if self.tls else protocol.wire
             raise ValueError(f"for {how}, the endpoint starts with {wanted}://, not {scheme}://")
-        path, requests = urlsplit(endpoint).path, self.http or self.openai
-        if path.strip("/") and requests and requests.path:
-            name = "http" if self.http else "openai"
-            raise ValueError(f"give the path either in the endpoint or in protocol.{name}.path")
+        path = urlsplit(endpoint).path
+        if path.strip("/") and self.path:
+            raise ValueError(f"give the path either in the endpoint or in protocol.{self.name}.path")
         if self.openai:
             check_base(path)
         return protocol

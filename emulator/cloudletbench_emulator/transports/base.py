@@ -10,7 +10,7 @@ import struct
 import typing
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 import msgspec
@@ -27,6 +27,7 @@ from cloudletbench.wire.feedback import ErrorReply, ReplyReader
 from cloudletbench.wire.framing import ProtocolError
 from cloudletbench.wire.tap import NOTE
 from cloudletbench_emulator.timers import Timers
+from cloudletbench_emulator.transports.in_order import Greetings
 from cloudletbench_emulator.transports.keep_alive import IdleTimeout, KeepAlive
 
 Message = tuple[bytes, bytes | memoryview]
@@ -127,6 +128,9 @@ class Route:
     timers: Timers
     transcribes: bool = False
     """Whether questions are speech that is sent as a file."""
+    greetings: Greetings = field(default_factory=Greetings)
+    frame_timeout: float = math.inf
+    """After which a user goes on without a frame's reply."""
 
     @property
     def parameters(self) -> Mapping[str, Any]:
@@ -303,11 +307,16 @@ class Transport(ABC):
         if self._duplicate is not None:
             self._duplicate.close()
 
+    @property
+    def why_unanswered(self) -> str | None:
+        """What it knows of a frame that has had no reply."""
+        return self._ended.result() if self._ended.done() else None
+
     def encode_probe(self, frame_id: int, *, request_bytes: int, reply_bytes: int) -> Message:
         # Decoders ignore what follows a JPEG's end.
         return self.encode(frame_id, self.route.probe_image.ljust(request_bytes, b"\0"))
 
-    async def open(self, listener: Listener) -> None:
+    async def open(self, listener: Listener | None) -> None:
         """Raises OSError where another try may work, else RunError."""
         starting = asyncio.ensure_future(self.start())
         try:
@@ -345,7 +354,7 @@ class Transport(ABC):
         if self._keep_alive is not None and self._keep_alive.awaits_reply:
             self.is_reusable = False
             self._lose_unreadable(0, error, 1)
-        self._on_closed_by_backend(f"it does not speak {self.route.protocol.wire}: {error}", is_reset=False)
+        self._on_closed_by_backend(f"it does not speak {self.route.protocol.name}: {error}", is_reset=False)
 
     def _on_end_of_stream(self) -> None:
         self._on_closed_by_backend("it closed the connection", is_reset=False)

@@ -61,6 +61,10 @@ class Gabriel5(Transport):
         super().__init__(route)
         self._registered: asyncio.Future[gabriel.ToClient.Registered] = asyncio.Future()
 
+    @property
+    def is_registered(self) -> bool:
+        return self._registered.done() and not self._registered.cancelled()
+
     async def _register(self) -> None:
         self.send((gabriel.FromClient(registration={}).SerializeToString(), b""))
         granted = await self._registered
@@ -112,7 +116,9 @@ class Gabriel5(Transport):
 
 class GabrielWebSocket(Gabriel5, WebSocketTransport):
     async def start(self) -> None:
-        await self.open_websocket(self._take, why_closed="closed before registering; is it Gabriel 5?")
+        await self.open_websocket(
+            self._take, why_closed="it closed the connection before Gabriel's registration"
+        )
         await self._register()
 
 

@@ -17,6 +17,7 @@ _BUILT_IN = {
     "gabrielGrpc": "gabriel_grpc:GabrielGrpc",
     "legacyGabriel": "legacy_gabriel:LegacyGabriel",
     "http": "http:HttpTransport",
+    "websocket": "plain_websocket:PlainWebSocket",
     "openai": "openai:OpenAiTransport",
 }
 _ALPN = {"gabrielGrpc": "h2", "grpc": "h2", "http": "http/1.1"}

@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from cloudletbench.resources.http import PLACEHOLDER, Http, Multipart
+from cloudletbench.resources.http import PLACEHOLDER, Header, Http, Multipart
 from cloudletbench.traces.conversations.turns import Audio
 from cloudletbench_emulator.transports.base import Message, Question, Route
 
@@ -20,7 +20,7 @@ _IN_A_NAME = str.maketrans({'"': "%22", "\r": "%0D", "\n": "%0A"})
 _Fields = Iterable[tuple[str, str]]
 
 
-class _Pattern:
+class Pattern:
     """Text with placeholders. Those that are `fixed` are filled in once."""
 
     def __init__(self, text: str, fixed: Mapping[str, str]) -> None:
@@ -39,6 +39,31 @@ class _Pattern:
         return b"".join(parts)
 
 
+def header_values(
+    headers: list[Header] | None, route: Route, fixed: dict[str, str]
+) -> dict[str, tuple[str, str]]:
+    """Ours and the manifest's, by lower-case name. Values are patterns, whose secrets go to `fixed`."""
+    values = {
+        "user-agent": ("User-Agent", "cloudletbench"),
+        "cloudletbench-session": ("Cloudletbench-Session", "$(SESSION)"),
+    }
+    for header in headers or ():
+        value = header.value or ""
+        if header.value_from:  # By way of a placeholder, since a secret may look like one.
+            value = f"$(HEADER_{len(fixed)})"
+            fixed[value[2:-1]] = (header.prefix or "") + route.secrets[header.value_from.variable]
+        values[header.name.lower()] = header.name, value
+    return values
+
+
+def image_values(frame_id: int, jpeg: bytes | memoryview, *, in_base64: bool = True) -> dict[bytes, bytes]:
+    """For a template that carries a frame."""
+    values = {b"FRAME": b"%d" % frame_id, b"IMAGE_SIZE": b"%d" % len(jpeg)}
+    if in_base64:
+        values[b"IMAGE_BASE64"] = base64.b64encode(jpeg)
+    return values
+
+
 class Requests:
     def __init__(self, route: Route, http: Http, target: str | None = None) -> None:
         self._route, self._http = route, http
@@ -52,7 +77,7 @@ class Requests:
             kind = "application/octet-stream" if self._tensor else _JSON
         self._head = self._head_for(kind)
         self._heads = {kind: self._head}
-        self._body = _Pattern(
+        self._body = Pattern(
             template.body
             if template
             else _form(_fields_of(multipart), multipart.field, "frame.jpg", "image/jpeg")
@@ -61,23 +86,16 @@ class Requests:
             self._fixed,
         )
 
-    def _head_for(self, kind: str) -> _Pattern:
+    def _head_for(self, kind: str) -> Pattern:
         route, http = self._route, self._http
         headers = {
             "host": ("Host", route.address.authority.removesuffix(":443" if route.tls else ":80")),
-            "user-agent": ("User-Agent", "cloudletbench"),
             "accept-encoding": ("Accept-Encoding", "identity"),
             "content-type": ("Content-Type", kind),
-            "cloudletbench-session": ("Cloudletbench-Session", "$(SESSION)"),
         }
-        for header in http.headers or ():
-            value = header.value or ""
-            if header.value_from:  # By way of a placeholder, since a secret may look like one.
-                value = f"$(HEADER_{len(self._fixed)})"
-                self._fixed[value[2:-1]] = (header.prefix or "") + route.secrets[header.value_from.variable]
-            headers[header.name.lower()] = header.name, value
+        headers |= header_values(http.headers, route, self._fixed)
         lines = "".join(f"{name}: {value}\r\n" for name, value in headers.values())
-        return _Pattern(f"{http.method} {http.path or '$(TARGET)'} HTTP/1.1\r\n{lines}", self._fixed)
+        return Pattern(f"{http.method} {http.path or '$(TARGET)'} HTTP/1.1\r\n{lines}", self._fixed)
 
     def encode(self, frame_id: int, jpeg: bytes | memoryview) -> Message:
         head = self._head.constant or self._head.fill({b"FRAME": b"%d" % frame_id})
@@ -86,14 +104,14 @@ class Requests:
             before = self._body.constant or self._body.fill({b"FRAME": b"%d" % frame_id})
             rest = b"".join((jpeg, _FORM_END))
         elif self._is_template:
-            values = {b"FRAME": b"%d" % frame_id, b"IMAGE_SIZE": b"%d" % len(jpeg)}
+            values = image_values(frame_id, jpeg, in_base64=not self._tensor)
             if self._tensor:
                 length = _TENSOR_LENGTH.pack(len(jpeg)) if self._tensor == "BYTES" else b""
                 described = self._body.fill(values | {b"TENSOR_SIZE": b"%d" % (len(length) + len(jpeg))})
                 head += b"Inference-Header-Content-Length: %d\r\n" % len(described)
                 before = described + length
             else:
-                rest = self._body.fill(values | {b"IMAGE_BASE64": base64.b64encode(jpeg)})
+                rest = self._body.fill(values)
         return b"%bContent-Length: %d\r\n\r\n%b" % (head, len(before) + len(rest), before), rest
 
     def encode_question(self, frame_id: int, question: Question) -> Message:
@@ -101,7 +119,7 @@ class Requests:
             if (multipart := self._http.multipart) is None:
                 return self._request(frame_id, _audio_type(audio), b"", audio.data)
             values = {b"FRAME": b"%d" % frame_id}
-            fields = [(n, _Pattern(v, self._fixed).fill(values).decode()) for n, v in _fields_of(multipart)]
+            fields = [(n, Pattern(v, self._fixed).fill(values).decode()) for n, v in _fields_of(multipart)]
             return self.with_audio_form(frame_id, fields, multipart.field, audio)
         if not self._is_template:
             return self.with_messages(frame_id, {}, question)

@@ -6,7 +6,8 @@ import itertools
 import os
 import socket
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from http import HTTPStatus
 
 import numpy as np
 import picows
@@ -19,7 +20,7 @@ from cloudletbench_emulator.transports.base import Message, Refusal, Route, Tran
 
 _PAYLOAD_AT = 16
 _BLOCK = 512
-_FINAL_BINARY = 0x82
+_FINAL_TEXT, _FINAL_BINARY = 0x81, 0x82
 _MASKED = 0x80
 _SHORT, _MEDIUM, _LONG = struct.Struct("!BBI"), struct.Struct("!BBHI"), struct.Struct("!BBQI")
 _xor = np.bitwise_xor
@@ -46,7 +47,7 @@ class FrameBuffer:
         self._payloads: dict[int, NDArray[np.uint32]] = {}
         """By their number of whole blocks. Masking a few bytes too many costs less than making a view."""
 
-    def frame(self, message: Message) -> memoryview:
+    def frame(self, message: Message, kind: int = _FINAL_BINARY) -> memoryview:
         """Good until the next call."""
         head, image = message
         size, mask = len(head) + len(image), next(self._masks)
@@ -54,11 +55,11 @@ class FrameBuffer:
             self._allocate(2 * size)
         buffer, split, end = self._bytes, _PAYLOAD_AT + len(head), _PAYLOAD_AT + size
         if size < 126:
-            _SHORT.pack_into(buffer, start := _PAYLOAD_AT - 6, _FINAL_BINARY, _MASKED | size, mask)
+            _SHORT.pack_into(buffer, start := _PAYLOAD_AT - 6, kind, _MASKED | size, mask)
         elif size < 2**16:
-            _MEDIUM.pack_into(buffer, start := _PAYLOAD_AT - 8, _FINAL_BINARY, _MASKED | 126, size, mask)
+            _MEDIUM.pack_into(buffer, start := _PAYLOAD_AT - 8, kind, _MASKED | 126, size, mask)
         else:
-            _LONG.pack_into(buffer, start := _PAYLOAD_AT - 14, _FINAL_BINARY, _MASKED | 127, size, mask)
+            _LONG.pack_into(buffer, start := _PAYLOAD_AT - 14, kind, _MASKED | 127, size, mask)
         buffer[_PAYLOAD_AT:split] = head
         buffer[split:end] = image
         if (payload := self._payloads.get(blocks := size // _BLOCK)) is None:
@@ -70,15 +71,29 @@ class FrameBuffer:
 _masked_frame = FrameBuffer().frame
 
 
+class NoHandshake(ConnectionError):
+    def __init__(self, why: str, status: int | None = None) -> None:
+        super().__init__(why)
+        self.status = status
+        """Of the HTTP response that came in its place."""
+
+
 class WebSocketTransport(Transport):
-    """A subclass calls `open_websocket` as it starts. Each of its messages is then sent as a binary one."""
+    """A subclass calls `open_websocket` as it starts. `send` then makes each message a binary one."""
 
     def __init__(self, route: Route) -> None:
         super().__init__(route)
         self._websocket: picows.WSTransport | None = None
 
-    async def open_websocket(self, on_message: Callable[[bytes], None], *, why_closed: str) -> None:
-        """`why_closed` explains a backend that ends the connection before `start` is done."""
+    async def open_websocket(
+        self,
+        on_message: Callable[[bytes], None],
+        *,
+        why_closed: str,
+        target: str | None = None,
+        headers: Sequence[tuple[str, str]] = (),
+    ) -> None:
+        """`why_closed` explains a backend that ends the connection."""
         route, address = self.route, self.route.address
         sock = await route.connect(address.ports[0])
         # picows checks the certificate against the URL's host.
@@ -87,12 +102,13 @@ class WebSocketTransport(Transport):
             with self._checking_certificate():
                 await picows.ws_connect(
                     lambda: _Receiver(self, on_message, why_closed),
-                    f"{'wss' if route.tls else 'ws'}://{authority}{address.target}",
+                    f"{'wss' if route.tls else 'ws'}://{authority}{target or address.target}",
                     ssl_context=route.tls,
                     socket_factory=lambda _: sock,
                     websocket_handshake_timeout=None,
                     max_frame_size=MAX_MESSAGE_BYTES,
                     max_redirects=0,
+                    extra_headers=headers,
                     read_buffer_init_size=2048,
                     use_aiofastnet=True,  # Its write() copies what it cannot send yet, as FrameBuffer needs.
                 )
@@ -103,12 +119,16 @@ class WebSocketTransport(Transport):
                 sock.shutdown(socket.SHUT_RDWR)
             raise
         if self._websocket is None:  # picows takes a close for the handshake's end.
-            raise ConnectionError("it closed the connection before the WebSocket handshake")
+            raise NoHandshake("it closed the connection before the WebSocket handshake")
         self._socket = self._websocket.underlying_transport
 
     def send(self, message: Message) -> None:
         if not self._socket.is_closing():
             self._socket.write(_masked_frame(message))
+
+    def write(self, message: Message, *, is_text: bool) -> None:
+        if not self._socket.is_closing():
+            self._socket.write(_masked_frame(message, _FINAL_TEXT if is_text else _FINAL_BINARY))
 
     def close(self) -> None:
         super().close()
@@ -132,7 +152,10 @@ class _Receiver(picows.WSListener):
         self._owner._websocket = transport
 
     def on_ws_disconnected(self, transport: picows.WSTransport) -> None:
-        self._owner.hang_up(self._why_closed)
+        why, closing = self._why_closed, transport.close_handshake
+        if closing and closing.recv and closing.recv_then_sent:
+            why += f" (code {closing.recv.code.value}{self._owner._quoted(closing.recv.reason or '', ': ')})"
+        self._owner.hang_up(why)
 
     def pause_writing(self) -> None:
         """Tokens bound what waits to be sent. Without these two, picows warns of every large message."""
@@ -159,4 +182,8 @@ def _handshake_failure(error: picows.WSError) -> Exception:
             return TooManyOpenFiles("the backend", limit)
         if redirect := describe_redirect(int(status), headers.get("Location")):
             return Refusal(redirect)
-    return ConnectionError(f"no WebSocket handshake: {error}")
+        if status != HTTPStatus.SWITCHING_PROTOCOLS:
+            return NoHandshake(
+                f"no WebSocket handshake: it answered with the status {int(status)}", int(status)
+            )
+    return NoHandshake(f"no WebSocket handshake: {error}")

@@ -347,7 +347,9 @@ class LiveSession:
         self._session.stop(at)
 
     async def _open(self, listener: Listener, timeout: float) -> Channel:
-        channel = await self._dialer.dial(self._user, listener, shaped=True, timeout=timeout)
+        channel = await self._dialer.dial(
+            self._user, listener, shaped=True, timeout=timeout, frame_timeout=self._group.frame_timeout
+        )
         group, granted = self._group, channel.connection.tokens
         if granted is not None and granted < group.fewest_tokens:
             channel.close()
