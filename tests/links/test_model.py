@@ -1,5 +1,6 @@
 import statistics
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import pytest
@@ -199,6 +200,25 @@ def test_users_share_a_bottleneck_evenly_and_no_other_rate():
     assert usual(own, 4) == pytest.approx([two_frames] * 4, rel=0.03)
     assert usual(shared, 1) == pytest.approx([two_frames], rel=0.03)
     assert usual(shared, 4) == pytest.approx([4 * two_frames] * 4, rel=0.03)
+
+
+@pytest.mark.parametrize(("second_name", "frames_ahead"), [("uplink", 2), ("other", 1), (None, 1)])
+def test_groups_share_a_bottleneck_only_if_it_has_the_same_name(second_name, frames_ahead):
+    def group(user, delay, name):
+        bottleneck = {"rate": "1Mbit"} | ({"name": name} if name else {})
+        return LinkedUsers(Link.parse({"delay": f"{delay}ms", "bottleneck": bottleneck}), [user])
+
+    timers, arrivals = CountingTimers(), {}
+    links = ModelledLinks([group(0, 40, "uplink"), group(1, 5, second_name)], {}, timers=timers, seed=1)
+    links.start(0)
+    # Both frames reach the bottleneck at 40 ms, and fit in TCP's first window.
+    for user, at in ((0, 0), (1, 0.035)):
+        send = partial(links.model_connection(user).send_up, 8 * 1448)
+        timers.call_at(at, partial(send, arrived=partial(arrivals.__setitem__, user)))
+    timers.run()
+    packet = 1514 * 8 / 1e6
+    assert max(arrivals.values()) == pytest.approx(0.04 + frames_ahead * 8 * packet, abs=1.1 * packet)
+    assert abs(arrivals[0] - arrivals[1]) <= 2.1 * packet
 
 
 def test_a_schedule_counts_from_the_start():

@@ -28,6 +28,8 @@ WORKLOADS = {
         {"bottleneck": {"uplink": {"trace": {"digest": DIGEST}}}}, traces={DIGEST: TRACE}, users=2, frames=30
     ),
     "bottleneck": Workload({"delay": "5ms", "bottleneck": {"rate": "3Mbit"}}, users=3, frames=30),
+    "near": Workload({"delay": "5ms", "bottleneck": {"name": "site", "rate": "3Mbit"}}, users=2, frames=30),
+    "far": Workload({"delay": "8ms", "bottleneck": {"name": "site", "rate": "3Mbit"}}, frames=30),
     "reorder": Workload({"delay": "15ms", "jitter": "2ms", "reorder": True, "rate": "3Mbit"}, frames=40),
     "sharedQueue": Workload({"delay": "5ms", "bottleneck": {"rate": "5Mbit"}, "queueLimit": 3}, frames=20),
     "jitter": Workload({"delay": "40ms", "jitter": "30ms"}, frames=40),
@@ -109,6 +111,12 @@ def test_jitter_does_not_reorder_so_nothing_is_sent_again(netem):
 def test_users_share_a_bottleneck_evenly(netem):
     usual = [statistics.median(took for _, took in user) for user in netem.bottleneck.exchanges]
     assert usual == pytest.approx([3 * (30_000 + 21 * 66) * 8 / 3e6] * 3, rel=0.15)
+
+
+def test_groups_share_a_bottleneck_that_has_one_name(netem):
+    users = [*netem.near.exchanges, *netem.far.exchanges]
+    usual = [statistics.median(took for _, took in user) for user in users]
+    assert usual == pytest.approx([3 * (30_000 + 21 * 66) * 8 / 3e6] * 3, rel=0.2)
 
 
 def test_slots_hold_packets_back(netem):

@@ -135,3 +135,26 @@ def test_two_applications_that_each_use_half_a_core_saturate_it(lab):
     cores = [each["resources"]["cpuCores"]["mean"] for each in pools.values()]
     assert max(cores) < 0.7
     assert pools["b"]["resources"]["cpuShare"] == pytest.approx(sum(cores), abs=0.01) == used["busyShare"]
+
+
+def test_two_applications_fill_the_uplink_that_they_share(lab):
+    # Each camera sends 0.42 Mbit/s, which the uplink could carry for one of them.
+    link = {"delay": "2ms", "bottleneck": {"name": "backhaul", "uplink": {"rate": "600kbit"}}}
+    camera = {"traceSet": "slow", "model": STREAM, "link": link}
+    groups = [
+        {"name": "dock", "pool": "a", "users": 1, "objective": {"flawless": "9s"}, **camera},
+        {"name": "gate", "pool": "b", "objective": {"flawless": "150ms"}, **camera},
+    ]
+    search = {"maxUsers": 1, "maxRuns": 1}
+    write_site(
+        lab, groups, [pool("a"), pool("b")], traceSet="slow", shaping="model", capacity=search, duration="2s"
+    )
+    summary = lab.run().summary
+    expected = {"users": 0, "limitingApplication": "b", "limitedBy": "uplink", "sharedWith": ["a"]}
+    assert {key: summary["capacity"][key] for key in expected} == expected
+    assert [shard["beside"] for shard in lab.record("runs/0001/attempt-1/assignment.json")["shards"]] == [
+        None,
+        0,
+    ]
+    answered = lab.table("frames")["answered"].dropna()
+    assert (len(answered) - 1) / (answered.max() - answered.min()) < 1.05 * 600e3 / (5200 * 8)

@@ -49,6 +49,8 @@ def find_limit(failing: Sequence[Verdict], lighter: Sequence[Verdict], objective
             worst = _worst_group(verdict)
             bound_ms = worst.deadline_ms or objective.flawless_bound * 1000
             limit = _network_limit(worst, unloaded.get(worst.group), bound_ms, verdict.backend_failed)
+            if limit == "link" and "link" in worst.shared_with and (worst.link_ms or 0) <= bound_ms:
+                limit = _full_link(worst) or limit  # Others filled it, even at the lightest load.
             votes[limit or _backend_limit(worst)] += 1
     return votes.most_common(1)[0][0] if votes else "backend"
 

@@ -52,6 +52,14 @@ class LinkedUsers(NamedTuple):
     users: Sequence[int]
 
 
+def by_bottleneck(groups: Iterable[LinkedUsers]) -> list[list[LinkedUsers]]:
+    """Those whose bottlenecks have the same name together, and each of the others by itself."""
+    sharing: dict[str | int, list[LinkedUsers]] = {}
+    for index, group in enumerate(groups):
+        sharing.setdefault(group.link.bottleneck_name or index, []).append(group)
+    return list(sharing.values())
+
+
 def linked_users(assignment: Assignment, shards: Collection[int]) -> list[LinkedUsers]:
     seats = [seat for seat in assignment.seats if seat.shard in shards]
     return [

@@ -28,7 +28,8 @@ def partitions_of(assignment: Assignment, machines: Iterable[Machine]) -> list[l
     """Users are tied together by one of these machines, or by a link's shared bottleneck."""
     machine_of = {instance: machine for machine in machines for instance in machine.instances}
     groups = assignment.run.point.groups
-    sharing = {group.name for group in groups if group.link and group.link.is_shared}
+    links = {group.name: group.link for group in groups if group.link and group.link.is_shared}
+    bottlenecks = {name: link.bottleneck_name or f"of {name}" for name, link in links.items()}
     tied_to = [seat.user for seat in assignment.seats]
 
     def root(user: int) -> int:
@@ -39,7 +40,7 @@ def partitions_of(assignment: Assignment, machines: Iterable[Machine]) -> list[l
 
     first_user: dict[Machine | str, int] = {}
     for seat in assignment.seats:
-        for tie in (machine_of.get(seat.instance), seat.group if seat.group in sharing else None):
+        for tie in (machine_of.get(seat.instance), bottlenecks.get(seat.group)):
             if tie is not None:
                 tied_to[root(seat.user)] = root(first_user.setdefault(tie, seat.user))
     parts: defaultdict[int, list[Seat]] = defaultdict(list)

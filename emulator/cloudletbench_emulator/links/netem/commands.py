@@ -37,7 +37,7 @@ from cloudletbench.resources.link_conditions import (
     Traces,
     Way,
 )
-from cloudletbench_emulator.links.base import LinkedUsers
+from cloudletbench_emulator.links.base import LinkedUsers, by_bottleneck
 from cloudletbench_emulator.links.netem.devices import FAMILIES, SOURCE_PORTS, htb_device, netem_device
 
 TRACE_TICK = 0.05
@@ -78,6 +78,10 @@ class NetemPlan:
         self._block_size = _USERS_A_DEVICE * size
         self.blocks = list(dict.fromkeys(map(self._block, users)))
         """The ports of those who share a device."""
+        together = by_bottleneck(self.groups)
+        self._sharing = [next(each for each in together if group in each) for group in self.groups]
+        self._firsts = [self.groups.index(sharing[0]) for sharing in self._sharing]
+        """For each group, the one that sets up and changes its bottleneck."""
         self.has_htb = any(_needs_htb(group.link, way) for group in self.groups for way in WAYS)
 
     @property
@@ -141,7 +145,7 @@ class NetemPlan:
 
     def _hold(self, index: int, conditions: Conditions, at: float, end: float) -> float:
         """How long netem is to keep what enters in this tick. htb sees to an outage's last two ticks."""
-        is_few = len(self.groups[index].users) <= _MOST_HELD_AT_A_BOTTLENECK
+        is_few = sum(len(group.users) for group in self._sharing[index]) <= _MOST_HELD_AT_A_BOTTLENECK
         sources = (conditions.own.trace, conditions.shared.trace if is_few else None)
         traces = (self.traces[source] for source in sources if source)
         resumes = max((trace.time_to_carry(trace.bytes_before(at) + 1) for trace in traces), default=at)
@@ -159,7 +163,7 @@ class NetemPlan:
         return round(PACKET_BYTES * 8 / (trace.time_to_carry(before + PACKET_BYTES) - at)) or 1
 
     def _bottleneck(self, verb: str, index: int, way: Way, rate: float | None) -> list[str]:
-        if not self.groups[index].link.is_shared:
+        if not self.groups[index].link.is_shared or self._firsts[index] != index:
             return []
         name = f"2:{_FIRST_BOTTLENECK_CLASS + index:x}"
         return [f"class {verb} dev {htb_device(way)} parent 2: classid {name} {_htb(rate, rate)}"]
@@ -169,7 +173,8 @@ class NetemPlan:
         if not _needs_htb(group.link, way):
             return []
         # Under a bottleneck a user is promised next to nothing, and so has to borrow it all, round robin.
-        parent, promised = (f"{_FIRST_BOTTLENECK_CLASS + index:x}", 8) if group.link.is_shared else ("", rate)
+        bottleneck = f"{_FIRST_BOTTLENECK_CLASS + self._firsts[index]:x}"
+        parent, promised = (bottleneck, 8) if group.link.is_shared else ("", rate)
         settings = _htb(promised, rate)
         return [
             f"class {verb} dev {htb_device(way)} parent 2:{parent} classid 2:{self.handle(user)} {settings}"
