@@ -136,3 +136,18 @@ def test_a_miss_of_pods_that_others_starved_is_not_valid(tmp_path, idle, problem
     rates = {"cpuWaitSeconds": 0.6, "foreignCpuSeconds": 3.5, "idleCpuSeconds": idle}
     pods = pod("a", 0.4, runs=(0, 16), **rates), pod("b", 0.4, runs=(15, 31), **rates)
     assert [problem.reason for problem in observed(tmp_path, *pods, rtt=0.9).point().problems] == problems
+
+
+@pytest.mark.parametrize(("node", "share"), [("a", 0.85), ("b", 0.45)])
+def test_two_observed_pools_fill_the_node_on_which_their_busy_pods_meet(tmp_path, node, share):
+    pods = {"x": [pod("busy", 1.7), pod("idle", 0.1, node="b")], "y": [pod("busy", 1.7, node=node)]}
+    rows = []
+    for name, own in pods.items():
+        rows += [row._replace(instance=row.instance.replace("default", name)) for each in own for row in each]
+        rows += [Reading(t, f"{name}-0", "readyReplicas", len(own)) for t in range(31)]
+    backend = {"pools": [{"name": name, **OBSERVED} for name in pods]}
+    population = {"groups": [{"name": name, "pool": name} for name in pods]}
+    summary = Results(tmp_path, backend=backend, population=population).add_run(readings=rows).summary()
+    figures = [(pool.replicas.max, pool.resources.cpu_share) for pool in summary.points[0].pools]
+    assert figures == [(2, pytest.approx(share)), (1, pytest.approx(share))]
+    assert sum(note.startswith("Observed pool") for note in summary_notes(summary, summary.points)) == 2

@@ -8,13 +8,17 @@ import time
 import psutil
 import pytest
 
+from cloudletbench.cgroup import usable_cores
 from cloudletbench.errors import InputError
 from cloudletbench.plan import policy
 from cloudletbench.resources.observe import Observe
 from cloudletbench_cli.local.backends import free_ports
 from cloudletbench_cli.local.observed import NotFound, ObservedProcess, listeners
 from cloudletbench_cli.local.resources import Contention
+from tests.local.lab import counting_backend
 from tests.support import REPOSITORY
+
+BACKEND = REPOSITORY / "tests" / "support_backend.py"
 
 
 @pytest.fixture
@@ -47,7 +51,7 @@ time.sleep(600)
 
 def test_a_run_records_the_process_and_does_not_take_it_for_foreign_load(lab, start):
     [port] = free_ports(1)
-    backend = start(REPOSITORY / "tests" / "support_backend.py", f"--port={port}", "--burn=0.01")
+    backend = start(BACKEND, f"--port={port}", "--burn=0.01")
     observed = {"endpoint": f"ws://127.0.0.1:{port}", "observe": {"port": port}, "warmup": "0s"}
     done = lab.write(backend=observed, population={"users": 1, "model": {"stream": {}}}, duration="3s").run()
     [pool] = done.point["pools"]
@@ -60,6 +64,26 @@ def test_a_run_records_the_process_and_does_not_take_it_for_foreign_load(lab, st
     assert 0 < pool["resources"]["cpuShare"] < 1
     assert {"foreignCpuSeconds", "cpuSeconds"} < set(lab.table("resources")["measure"])
     assert backend.poll() is None
+
+
+def test_observed_pools_stand_beside_one_that_is_started(lab, start, tmp_path):
+    ports = dict(zip(("busy", "idle"), free_ports(2), strict=True))
+    for name, port in ports.items():
+        server = start(BACKEND, f"--port={port}", f"--burn={0.01 * (name == 'busy')}")
+        (tmp_path / f"{name}.pid").write_text(str(server.pid))
+    pools = [
+        {"name": name, "endpoint": f"ws://127.0.0.1:{port}", "observe": {"pidFile": f"{name}.pid"}}
+        for name, port in ports.items()
+    ]
+    pools.append({"name": "ours", **counting_backend()})
+    groups = [{"name": pool["name"], "pool": pool["name"]} for pool in pools]
+    population = {"users": 3, "model": {"stream": {}}, "groups": groups}
+    done = lab.write(backend={"pools": pools, "warmup": "0s"}, population=population, duration="3s").run()
+    busy, idle, ours = done.point["pools"]
+    assert [pool["replicas"] and pool["replicas"]["max"] for pool in (busy, idle, ours)] == [1, 1, None]
+    cores = [pool["resources"]["cpuCores"]["mean"] for pool in (busy, idle, ours)]
+    assert cores[0] > 2 * max(cores[1:])
+    assert idle["resources"]["cpuShare"] == pytest.approx(sum(cores) / usable_cores(), abs=0.01)
 
 
 @pytest.mark.parametrize("way", ["port", "pidFile", "pid"])

@@ -122,3 +122,11 @@ def test_an_observed_pod_is_no_foreign_load_however_long_it_has_run():
     load.read(node_page(10, 115, study=(10, 10), detector=(10, 9000)))
     read = load.read(node_page(20, 150, study=(20, 20), detector=(20, 9020)))
     assert (20, "foreignCpuSeconds", 10) in read
+
+
+def test_a_pod_that_has_used_nothing_yet_has_a_cpu_time_of_zero():
+    lines = cadvisor_page("lab", "a", at=1000, cpu=0).splitlines()
+    without_cpu = "\n".join(line for line in lines if "cpu_usage" not in line)
+    assert "cpuSeconds" not in {measure for _, _, measure, _ in PodMeasures("lab", {"a"}).read(without_cpu)}
+    empty = without_cpu.replace("50000000.0", "0")
+    assert (1000, "a", "cpuSeconds", 0) in PodMeasures("lab", {"a"}).read(empty)

@@ -57,6 +57,11 @@ class Replica:
         own = self.series.get("cpuLimitCores") or self.series.get("nodeCores")
         return float(own[1][-1]) if own else self.instance.cores
 
+    @property
+    def node_cores(self) -> float | None:
+        own = self.series.get("nodeCores")
+        return float(own[1][-1]) if own else self.instance.node_cores
+
 
 def middles(grid: Floats) -> Floats:
     return (grid[:-1] + grid[1:]) / 2

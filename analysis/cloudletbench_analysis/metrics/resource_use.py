@@ -56,6 +56,8 @@ class PoolUse:
     """By the field of ResourceUse."""
     cpu_saturated: bool = False
     gpu_saturated: bool = False
+    cores_by_node: dict[str | None, float] = field(default_factory=dict)
+    """The mean CPU use of the replicas that were read."""
 
 
 def pool_use(attempt: StoredAttempt) -> dict[str, PoolUse]:
@@ -136,8 +138,12 @@ def _use_of(pool: Pool, replicas: list[Replica], grid: Floats) -> PoolUse:
                 np.average(list(known.values()), weights=[stretches[place].part for place in known])
             )
             levels[name] = level(share, share)
+    by_node: defaultdict[str | None, float] = defaultdict(float)
+    for replica, life, cpu in zip(replicas, lives, followed["cpuSeconds"], strict=True):
+        by_node[replica.node] += cpu.mean * life if cpu else 0.0
     return PoolUse(
         levels,
+        cores_by_node=dict(by_node),
         cpu_saturated=sum(each.part for each in stretches if each.cpu_saturated) >= _LONG_ENOUGH,
         gpu_saturated=sum(each.part for each in stretches if each.gpu_saturated) >= _LONG_ENOUGH,
     )

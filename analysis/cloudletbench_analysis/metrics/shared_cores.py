@@ -1,9 +1,10 @@
 """Pools that run on the same cores. Each may use half of them, and yet none is left."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import replace
 
 from cloudletbench.resources.quantities import parse_cpu_set
+from cloudletbench_analysis.metrics.replicas import replicas_by_pool
 from cloudletbench_analysis.metrics.resource_use import BUSY, LevelSum, PoolUse
 from cloudletbench_analysis.samples.attempts import StoredAttempt
 
@@ -11,14 +12,15 @@ from cloudletbench_analysis.samples.attempts import StoredAttempt
 class SharedCores:
     def __init__(self, site: StoredAttempt) -> None:
         pools = {pool.name: pool for pool in site.point.backend.resolved_pools()}
-        instances = [instance for instance in site.assignment.instances if instance.node]
         self._sets = {name: parse_cpu_set(pool.cpu_set) for name, pool in pools.items() if pool.cpu_set}
-        self._on_node: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
-        """How many instances of each pool."""
-        self._instances = Counter(instance.pool for instance in instances)
-        self._cores_of_node = {instance.node: instance.node_cores for instance in instances}
-        for instance in instances:
-            self._on_node[instance.node][instance.pool] += 1
+        self._on_node: defaultdict[str, set[str]] = defaultdict(set)
+        """The pools that have a replica there."""
+        self._cores_of_node: dict[str, float | None] = {}
+        for pool, replicas in replicas_by_pool(site, site.resources).items():
+            for replica in replicas:
+                if node := replica.node:
+                    self._on_node[node].add(pool)
+                    self._cores_of_node[node] = replica.node_cores or self._cores_of_node.get(node)
 
     def neighbours(self, pool: str) -> set[str]:
         """The other pools whose instances run on its cores."""
@@ -40,15 +42,11 @@ class SharedCores:
         own = use[pool]
         if "cpuCores" not in own.levels or not self.neighbours(pool):
             return own
-        used = {
-            name: each.levels["cpuCores"].mean / self._instances[name] * self._part(name, on=pool)
-            for name, each in use.items()
-            if "cpuCores" in each.levels and self._instances[name]
-        }
         shares = [own.levels["cpuShare"].mean] if "cpuShare" in own.levels else []
         for node, pools in self._on_node.items():
             if pool in pools and (cores := len(self._sets.get(pool, ())) or self._cores_of_node.get(node)):
-                shares.append(sum(used.get(name, 0) * count for name, count in pools.items()) / cores)
+                used = (use[name].cores_by_node.get(node, 0) * self._part(name, on=pool) for name in pools)
+                shares.append(sum(used) / cores)
         if not shares:
             return own
         share, seconds = max(shares), own.levels["cpuCores"].seconds

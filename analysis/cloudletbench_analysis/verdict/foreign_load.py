@@ -113,10 +113,7 @@ class ForeignLoad:
             # Where its waits are not known, a backend is taken to have run at half speed on a full machine.
             waited = np.array([each.get("cpuWaitSeconds", _used(each)) for each in rates])
             # While cores are idle, backends wait only for themselves, or for their own limits.
-            # Each replica has the same figures of these cores, but only while it runs.
-            taken = np.zeros(used.shape[1])
-            for each in rates:
-                taken = np.maximum(taken, each.get("foreignCpuSeconds", 0) - each.get("idleCpuSeconds", 0))
+            taken = np.array([_taken(each) for each in rates])
             node = neighbours[0].node
             steal = stolen.get(node, 0.0) if node else self.steal_share or 0.0
             lost = waited * np.minimum(taken / np.maximum(waited.sum(axis=0), 1e-9), 1)
@@ -174,6 +171,11 @@ def _together(parts: list[_Instance]) -> _Instance:
 
 def _used(rates: dict[str, Floats]) -> Floats:
     return next(rates[measure] for measure in _OWN_CPU if measure in rates)
+
+
+def _taken(rates: dict[str, Floats]) -> Floats:
+    none = np.zeros_like(_used(rates))
+    return np.maximum(rates.get("foreignCpuSeconds", none) - rates.get("idleCpuSeconds", none), 0)
 
 
 def _share(lost: Floats, used: Floats) -> Floats:

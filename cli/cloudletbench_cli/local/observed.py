@@ -56,7 +56,8 @@ class ObservedProcess:
     def describe(self, instance: RunningInstance) -> RunningInstance:
         limit = cgroup.cpu_limit(self._cgroup) if self._cgroup else None
         cores = min(len(self.cores) or cgroup.allowed_cores(), limit or cgroup.cpu_limit() or math.inf)
-        return instance.model_copy(update={"node": socket.gethostname(), "cores": cores})
+        where = {"node": socket.gethostname(), "cores": cores, "node_cores": cgroup.usable_cores()}
+        return instance.model_copy(update=where)
 
     def follow(self) -> None:
         """Once it has ended, looks for its successor. A pid has none."""

@@ -24,6 +24,7 @@ OF_CADVISOR: dict[str, Measure] = {
     "container_network_receive_bytes_total": "receivedBytes",
     "container_network_transmit_bytes_total": "sentBytes",
 }
+_CPU: Measure = "cpuSeconds"
 NETWORK: tuple[Measure, ...] = ("receivedBytes", "sentBytes")
 _UTILIZATION = "DCGM_FI_DEV_GPU_UTIL"
 _ENGINE_ACTIVE = "DCGM_FI_PROF_GR_ENGINE_ACTIVE"
@@ -56,6 +57,11 @@ class PodMeasures:
                 series = (labels["pod"], measure)
                 self._parts[series][part] = sample.value
                 times[series] = max(times.get(series, 0.0), float(sample.timestamp))
+                # cAdvisor leaves out a CPU time of 0, so a new pod's first one would come a refresh late.
+                counted = labels["pod"], _CPU
+                if measure == "memoryBytes" and not sample.value and labels["id"] not in self._parts[counted]:
+                    self._parts[counted][labels["id"]] = 0.0
+                    times[counted] = max(times.get(counted, 0.0), float(sample.timestamp))
         new = {series: at for series, at in times.items() if at > self._told_until.get(series, 0.0)}
         self._told_until.update(new)
         return [(at, *series, sum(self._parts[series].values())) for series, at in new.items()]
