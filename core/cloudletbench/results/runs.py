@@ -287,6 +287,8 @@ class Verdict(EndedAttempt):
     @model_serializer(mode="wrap")
     def _spread_tallies(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
         stored = serialize(self)
+        if "tallies" not in stored:  # Inside another model, pydantic calls this twice, since it is recursive.
+            return dict(stored)
         tallies = stored.pop("tallies")
         stored = {key: value for key, value in stored.items() if value or key not in _ONLY_IF_MIXED}
         return {**stored, **dict.fromkeys(CRITERIA), **tallies}
