@@ -153,6 +153,7 @@ class Results:
             accuracy=self.setup.spec.accuracy,
             shaping=self.shaping,
             trace=self.trace,
+            traces={"turtle": self.trace} if run.point.is_mixed else {},
             instances=instances,
             shards=placement.shards,
             seats=placement.seats,
