@@ -74,7 +74,7 @@ def main():
     print("| Protocol | Round trip | Tap adds, p50 | p95 | Tap's CPU | Client's CPU, to WebSocket's |")
     print("|---|--:|--:|--:|--:|--:|")
     with rig.real_gabriel("idle") as gabriel_ports:
-        found = {wire: measure(wire, gabriel_ports) for wire in rig.WIRES}
+        found = {wire: measure(wire, gabriel_ports) for wire in rig.ALL_WIRES}
     for wire, (*seconds, client_cpu) in found.items():
         cells = [f"{each * 1e3:.2f}" for each in seconds]
         print(f"| {wire} | {' | '.join(cells)} | {client_cpu / found['gabrielWebsocket'][-1]:.1f} |")

@@ -15,7 +15,7 @@ _NAME = (
 _SECRET_NAME = re.compile(rf"[\w.-]*{_NAME}", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)[^\s/]+(?=@)")
 _ASSIGNED = re.compile(rf"((?:{_NAME}|[?&](?:sig|key))=)[^\s&#\"']+", re.IGNORECASE)
-_FREE_FORM = ("parameters", "fields", "extraBody")
+_FREE_FORM = ("parameters", "fields", "extraBody", "request", "firstMessage")
 _COPY_OF_THE_OBJECT = "kubectl.kubernetes.io/last-applied-configuration"
 
 

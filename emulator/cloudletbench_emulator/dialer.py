@@ -10,6 +10,7 @@ import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from cloudletbench.errors import RunError
 from cloudletbench.open_files import OUT_OF_SOCKETS, check_descriptor, open_files_limit
@@ -55,6 +56,7 @@ class Dialer:
         self._address_for = {user: addresses[url] for user, url in self.urls.items()}
         self._idle_timeouts = {address: IdleTimeout() for address in addresses.values()}
         self._greetings = {address: Greetings() for address in addresses.values()}
+        self._learnt: dict[Address, dict[str, Any]] = {address: {} for address in addresses.values()}
         self._transport = transport_class(protocol)
         self._secrets, self._tls = secrets_of(protocol), tls_context(protocol)
         self._hosts: dict[str, tuple[socket.AddressFamily, str]] = {}
@@ -138,6 +140,8 @@ class Dialer:
             timers=self.timers,
             transcribes=self.transcribes,
             greetings=self._greetings[address],
+            accuracy=self.accuracy,
+            learnt=self._learnt[address],
             frame_timeout=frame_timeout,
         )
 
@@ -145,15 +149,20 @@ class Dialer:
         model = links.model_connection(transport.route.user)
         channel = Channel(listener, model, self.timers)
         channel.connection = transport
+        if model:
+            transport.modelled_handshakes = partial(self._modelled_handshakes, model)
         try:
             if model and transport.one_at_a_time:  # A frame waits for these, as it does under netem.
-                for sizes in [_TCP_HANDSHAKE, _TLS_HANDSHAKE] if self._tls else [_TCP_HANDSHAKE]:
-                    await self._modelled_round_trip(model, *sizes)
+                await self._modelled_handshakes(model)
             await transport.open(channel.inlet)
         except BaseException:
             channel.close()
             raise
         return channel
+
+    async def _modelled_handshakes(self, model: ModelledConnection) -> None:
+        for sizes in [_TCP_HANDSHAKE, _TLS_HANDSHAKE] if self._tls else [_TCP_HANDSHAKE]:
+            await self._modelled_round_trip(model, *sizes)
 
     async def _modelled_round_trip(self, model: ModelledConnection, up: int, down: int) -> None:
         back = asyncio.Event()

@@ -106,6 +106,11 @@ class Exchange:
         return connection.why_unanswered if isinstance(connection, Transport) else None
 
     @property
+    def matches_in_order(self) -> bool:
+        connection = self._channel.connection
+        return isinstance(connection, Transport) and connection.matches_in_order
+
+    @property
     def is_pooled(self) -> bool:
         return isinstance(self._channel, ConnectionPool)
 

@@ -30,6 +30,7 @@ _LINE_OF_TEXT = re.compile(rb"([ -~]{4,80})\r?\n")
 _STILL_STARTING, _DENIED, _BAD_REQUEST, _UPGRADED = (502, 503, 504), (401, 403), 400, 101
 _UNDERSTOOD = re.compile(
     r"HTTP (?!400|404|405|426)\d{3}|its reply (is an error|has )|its stream|no part of|Gabriel server has no"
+    r"|gRPC status (?!UNIMPLEMENTED)"
 )
 _NOT_TLS = re.compile("WRONG_VERSION_NUMBER|RECORD_LAYER")
 _NO_SUCH_METHOD = re.compile(r"status (12|UNIMPLEMENTED)")

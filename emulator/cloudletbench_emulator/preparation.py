@@ -26,7 +26,7 @@ from cloudletbench_emulator.mismatch import Mismatch, may_be_mismatch
 from cloudletbench_emulator.reference import OriginalFrames
 from cloudletbench_emulator.timers import Offset, Timers, offset_of
 from cloudletbench_emulator.transports.base import ERROR_REPLY, Refusal, Reply
-from cloudletbench_emulator.transports.plain_websocket import QUIET_SECONDS
+from cloudletbench_emulator.transports.matching import QUIET_SECONDS
 from cloudletbench_emulator.transports.probes import TapProbe, blank_like
 from cloudletbench_emulator.users.population import LiveSession
 from cloudletbench_emulator.users.task import Steps
@@ -96,7 +96,7 @@ _LEGACY_RETRY_SECONDS = 3.0
 _PAUSE_SECONDS = 0.4
 _IDLE_SECONDS = 0.05
 _DIAGNOSIS_SECONDS = 5.0
-_PERMANENT_ERRORS = ("HTTP 401", "HTTP 403")
+_PERMANENT_ERRORS = ("HTTP 401", "HTTP 403", "gRPC status UNAUTHENTICATED", "gRPC status PERMISSION_DENIED")
 _STILL_STARTING = ("HTTP 502", "HTTP 504")
 
 
@@ -216,13 +216,15 @@ class Preparation:
             is_legacy = self._backend.effective_protocol.legacy_gabriel is not None
             limit = _LEGACY_RETRY_SECONDS if is_legacy else max(timeout, self._frame_timeout)
             if (trip := await exchange.send_frame(frame, timeout=limit)) is None:
-                if self._backend.effective_protocol.websocket and (why := exchange.why_unanswered):
+                if self._backend.effective_protocol.wire in ("websocket", "grpc") and (
+                    why := exchange.why_unanswered
+                ):
                     await asyncio.sleep(_PAUSE_SECONDS)
                     raise Refusal(f"{self._first} failed: {why}")
                 raise ConnectionError(f"it accepts connections, but has not answered {self._first}")
             if trip.reply.outcome is not FrameOutcome.ANSWERED:
                 raise await self._judge_failure(user, trip.reply, timeout)
-            if (websocket := self._backend.effective_protocol.websocket) and not websocket.id_field:
+            if exchange.matches_in_order:
                 # If that was no reply, the real one shows now. Among further frames it might not.
                 await asyncio.sleep(max(QUIET_SECONDS, min(trip.answered - trip.sent, _AFTER_RUN_SECONDS)))
             unless_ready.pop_all()
@@ -235,7 +237,10 @@ class Preparation:
         if said.startswith(ERROR_REPLY):
             cause += "; if such a reply is an answer, see protocol.errorWhen"
         if said.startswith(_PERMANENT_ERRORS):
-            return BackendUnreachable(f"{cause}; see protocol.{'openai' if is_openai else 'http'}.headers")
+            name = self._backend.effective_protocol.name
+            return BackendUnreachable(
+                f"{cause}; see protocol.{name}.{'metadata' if name == 'grpc' else 'headers'}"
+            )
         if is_openai and said.startswith("HTTP 404"):
             cause += "; check protocol.openai.model, and that the endpoint ends in /v1"
         # A forwarded port, such as Docker's, accepts and hangs up unasked until the service listens.

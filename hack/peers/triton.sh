@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs Triton 2.51 on 127.0.0.1, in the foreground, with KServe v2 over HTTP. It takes tritonserver's options.
+# Runs Triton 2.51 on 127.0.0.1, in the foreground, with KServe v2 over HTTP and, with --allow-grpc true, gRPC.
+# It takes tritonserver's options.
 #
 #   hack/peers/triton.sh --model-repository FOLDER --http-port PORT
 #
@@ -31,4 +32,4 @@ LD_LIBRARY_PATH=$(ask 'get_config_var("LIBDIR")')
 # The stub finds its packages by the python3 on PATH.
 export LD_LIBRARY_PATH PATH=$TRITON/bin:$PATH
 exec "$server/bin/tritonserver" --backend-directory "$server/backends" --http-address 127.0.0.1 \
-  --allow-grpc false --allow-metrics false "$@"
+  --grpc-address 127.0.0.1 --allow-grpc false --allow-metrics false "$@"

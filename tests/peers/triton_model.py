@@ -21,7 +21,11 @@ def answer(request):
         error = triton.TritonError("not an image", triton.TritonError.INVALID_ARG)
         return triton.InferenceResponse([], error=error)
     seen = f"{image.width}x{image.height} {zlib.crc32(jpeg)}"
-    return triton.InferenceResponse([triton.Tensor("seen", np.array([seen.encode()], dtype=object))])
+    outputs = {"seen": np.array([seen.encode()], dtype=object)}
+    if threshold := triton.get_input_tensor_by_name(request, "threshold"):
+        outputs["boxes"] = np.array([[1, 2.5], [-3, threshold.as_numpy()[0]]], np.float32)
+        outputs["classes"], outputs["sure"] = np.array([-1, 2**60]), np.array([True, False])
+    return triton.InferenceResponse([triton.Tensor(name, values) for name, values in outputs.items()])
 
 
 class TritonPythonModel:

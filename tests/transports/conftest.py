@@ -5,6 +5,7 @@ import pytest
 
 from tests.local.lab import Lab
 from tests.support import unavailable
+from tests.traces.conftest import cli  # noqa: F401 (a fixture)
 from tests.transports import rig
 
 

@@ -41,7 +41,7 @@ async def use(wire, ports):
 async def main():
     found = {}
     with rig.real_gabriel() as gabriel_ports:
-        for wire in rig.WIRES:
+        for wire in rig.ALL_WIRES:
             async with rig.server_for(wire, gabriel_ports) as ports:
                 found[wire] = await use(wire, ports)
     print(json.dumps(found))

@@ -24,6 +24,7 @@ from cloudletbench_emulator.dialer import Dialer
 from cloudletbench_emulator.exchange import Exchange
 from cloudletbench_emulator.links.base import Links
 from cloudletbench_emulator.timers import RealTimers
+from tests.transports import scanner
 
 HERE = Path(__file__).parent
 PEERS = Path(sys.prefix, "peers")
@@ -31,6 +32,8 @@ PEER = [str(PEERS / "bin" / "python"), str(HERE / "gabriel_peer.py")]
 GABRIEL = {"gabrielWebsocket": "websocket", "gabrielZeromq": "zeromq", "gabrielGrpc": "grpc"}
 """The transport of each of its wires."""
 WIRES = (*GABRIEL, "legacyGabriel", "websocket", "http")
+ALL_WIRES = (*WIRES, "grpc")
+"""With the one whose frames the tap does not read."""
 STEP_RULE = {"step": {"field": "task.built"}}
 
 
@@ -40,6 +43,8 @@ def jpeg(inside=b""):
 
 def backend(protocol, **settings):
     """`protocol` may be just the name of a wire."""
+    if protocol == "grpc":
+        protocol = {"grpc": {"method": "lab.v1.Scanner/Scan", "imageField": "image.content"}}
     if isinstance(protocol, str):
         protocol = {"gabriel": {"transport": GABRIEL[protocol]}} if protocol in GABRIEL else {protocol: {}}
     return Backend.parse({"command": ["unused"], "protocol": protocol, **settings})
@@ -179,6 +184,9 @@ async def server_for(wire, gabriel_ports):
         async with connected(backend(wire), [gabriel_ports[wire]]):
             pass
         yield [gabriel_ports[wire]]
+    elif wire == "grpc":
+        async with scanner.serving() as server:
+            yield server.ports
     else:
         servers = {"http": http_server, "websocket": websocket_server, "legacyGabriel": legacy_server}
         async with servers[wire]() as ports:

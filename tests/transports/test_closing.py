@@ -117,11 +117,11 @@ def test_a_close_after_the_frame_arrived_is_excused_only_by_the_backends_timer(
 async def test_calls_go_on_after_the_real_servers_graceful_goaway(peers):
     with rig.real_gabriel("aging") as ports:
         async with connected(backend("gabrielGrpc"), [ports["gabrielGrpc"]]) as exchange:
-            connection, seen = exchange._channel.connection, []
-            is_graceful = connection._is_graceful
-            connection._is_graceful = lambda frame: seen.append(frame.kind) or is_graceful(frame)
+            connection, seen = exchange._channel.connection._connection, []
+            drain = connection._drain
+            connection._drain = lambda last_served: seen.append(last_served) or drain(last_served)
             async with asyncio.timeout(30):
-                while seen.count(7) < 2:  # The warning, and then the one that names the last stream.
+                while min(seen, default=9) > 3:  # The warning, and then the one that names the last stream.
                     assert await outcome_of(exchange) == "ANSWERED"
                     await asyncio.sleep(0.02)
             assert await outcome_of(exchange) == "ANSWERED"

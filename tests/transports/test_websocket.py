@@ -17,7 +17,6 @@ from cloudletbench.resources.backend import Backend
 from cloudletbench.results.samples import Feedback, FrameOutcome
 from cloudletbench.wire.replies import ReplyRules
 from cloudletbench_emulator import preparation
-from cloudletbench_emulator.transports import plain_websocket
 from tests.transports import rig
 from tests.transports.rig import connected, crc_in, jpeg
 from tests.transports.test_malformed import short
@@ -32,7 +31,7 @@ CRCS = [zlib.crc32(image) for image in IMAGES]
 
 @pytest.fixture(autouse=True)
 def _short_silence(monkeypatch):
-    monkeypatch.setattr(plain_websocket, "QUIET_SECONDS", 0.1)
+    monkeypatch.setattr("cloudletbench_emulator.transports.matching.QUIET_SECONDS", 0.1)
     monkeypatch.setattr(preparation, "QUIET_SECONDS", 0.1)
 
 

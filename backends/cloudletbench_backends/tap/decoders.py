@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,11 +14,13 @@ from cloudletbench.wire.content import Unreadable, content_of
 from cloudletbench.wire.framing import MAX_MESSAGE_BYTES, Piece, ProtocolError, Splitter, TooLarge
 from cloudletbench.wire.http import HttpMessage, HttpReader
 from cloudletbench.wire.replies import ReplyFilter, ReplyRules, frame_number
-from cloudletbench.wire.tap import NOTE_FRAME_TYPE, NOTE_HEADER
+from cloudletbench.wire.tap import CLOCK_ID, NOTE_FRAME_TYPE, NOTE_HEADER, message_id
 from cloudletbench_backends.tap.websocket import MessageReader
 
 Key = tuple[str, int]
 """Which frame is meant: its producer, and its id."""
+CLOCK: Key = ("clock", CLOCK_ID)
+"""An answer to no frame, whose note only tells the time."""
 MOST_UNANSWERED = 4096
 
 
@@ -70,7 +72,7 @@ _BASE64_START = re.compile(rb"(?:\\?/|_)9j(?:\\?/|_)")
 _BASE64_JPEG = re.compile(_BASE64_START.pattern + rb"(?:[A-Za-z0-9+/_-]|\\/)+")
 
 
-def _jpeg_in(payload: bytes) -> bytes | None:
+def jpeg_in(payload: bytes) -> bytes | None:
     """A raw body, a form and a binary tensor hold the JPEG as it is, and JSON holds it in Base64."""
     if 0 <= (start := payload.find(_JPEG_START)) < (end := payload.rfind(b"\xff\xd9")):
         return payload[start : end + 2]
@@ -159,7 +161,7 @@ class PlainWebSocketDecoder(WebSocketDecoder):
         return self._replies
 
     def image_in(self, payload: bytes) -> bytes | None:
-        return _jpeg_in(payload)
+        return jpeg_in(payload)
 
 
 class ZeroMqDecoder(Decoder):
@@ -179,42 +181,89 @@ class ZeroMqDecoder(Decoder):
         return framing.zmtp_header(len(note)) + note + raw
 
 
-class _GrpcFrames(framing.Http2Splitter):
-    _DATA, _PADDED = 0, 0x08
+class GrpcFrames(framing.Http2Splitter):
+    DATA, HEADERS, RESET, CONTINUATION = 0, 1, 3, 9
+    _END_STREAM, _PADDED = 0x01, 0x08
 
     def __init__(self, *, of_client: bool) -> None:
         super().__init__(of_client=of_client)
-        self._streams: defaultdict[bytes, Splitter] = defaultdict(framing.GrpcSplitter)
+        self._unfinished: dict[int, Splitter] = {}
+        """The streams that are in the middle of a message."""
 
-    def messages_ending_in(self, piece: Piece) -> Iterator[bytes]:
-        if piece.kind != self._DATA or not (data := piece.payload):
-            return
+    def stream_of(self, piece: Piece) -> int:
+        return int.from_bytes(piece.raw[5:9]) & 0x7FFFFFFF
+
+    def ends_stream(self, piece: Piece) -> bool:
+        return piece.kind in (self.DATA, self.HEADERS) and bool(piece.raw[4] & self._END_STREAM)
+
+    def messages_ending_in(self, piece: Piece) -> list[Piece]:
+        if piece.kind == self.RESET:
+            self._unfinished.pop(self.stream_of(piece), None)
+        if piece.kind != self.DATA or not (data := piece.payload):
+            return []
         if piece.raw[4] & self._PADDED:
             data = data[1 : len(data) - data[0]]
-        for message in self._streams[piece.raw[5:9]].feed(data):
-            if message.kind:
-                raise ProtocolError("its gRPC messages are compressed")
-            yield message.payload
+        splitter = self._unfinished.pop(stream := self.stream_of(piece), None) or framing.GrpcSplitter()
+        messages = list(splitter.feed(data))
+        if not splitter.is_between_pieces:
+            self._unfinished[stream] = splitter
+        return messages
+
+
+def _uncompressed(message: Piece) -> bytes:
+    if message.kind:
+        raise ProtocolError("its gRPC messages are compressed")
+    return message.payload
 
 
 class GrpcDecoder(Decoder):
     def __init__(self) -> None:
-        self._up, self._down = _GrpcFrames(of_client=True), _GrpcFrames(of_client=False)
+        self._up, self._down = GrpcFrames(of_client=True), GrpcFrames(of_client=False)
 
     def frames(self, data: bytes) -> Iterator[tuple[Key, bytes]]:
         for piece in self._up.feed(data):
             for message in self._up.messages_ending_in(piece):
-                yield from _gabriel_frames(message)
+                yield from _gabriel_frames(_uncompressed(message))
 
     def replies(self, data: bytes) -> Iterator[Output]:
         for piece in self._down.feed(data):
             # One frame may end several replies, whose notes all go before it.
             for message in self._down.messages_ending_in(piece):
-                yield b"", _gabriel_answer(message)
+                yield b"", _gabriel_answer(_uncompressed(message))
             yield piece.raw, None
 
     def with_note(self, raw: bytes, note: bytes) -> bytes:
         return len(note).to_bytes(3) + bytes((NOTE_FRAME_TYPE, 0, 0, 0, 0, 0)) + note + raw
+
+
+class PlainGrpcDecoder(GrpcDecoder):
+    """For stamping. It cannot read the messages, so it leaves the matching to the emulator.
+
+    Before each reply or end of a call, it tells when the requests since the last one came, and the time.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._counts: dict[int, int] = {}
+        self._untold: deque[Key] = deque(maxlen=MOST_UNANSWERED)
+
+    def frames(self, data: bytes) -> Iterator[tuple[Key, bytes]]:
+        for piece in self._up.feed(data):
+            stream = self._up.stream_of(piece)
+            for _ in self._up.messages_ending_in(piece):
+                self._counts[stream] = place = self._counts.get(stream, 0) + 1
+                self._untold.append(key := ("", message_id(stream, place)))
+                yield key, b""
+            if self._up.ends_stream(piece) or piece.kind == GrpcFrames.RESET:
+                self._counts.pop(stream, None)
+
+    def replies(self, data: bytes) -> Iterator[Output]:
+        for piece in self._down.feed(data):
+            if self._down.messages_ending_in(piece) or self._down.ends_stream(piece):
+                for key in self._untold or [CLOCK]:
+                    yield b"", Answer(key, None)
+                self._untold.clear()
+            yield piece.raw, None
 
 
 class LegacyDecoder(Decoder):
@@ -279,7 +328,7 @@ class HttpDecoder(Decoder):
         return raw.replace(b"\n", b"\n%b: %b\r\n" % (NOTE_HEADER, note.hex().encode()), 1)
 
     def image_in(self, payload: bytes) -> bytes | None:
-        return _jpeg_in(payload)
+        return jpeg_in(payload)
 
 
 DECODERS: dict[str, type[Decoder]] = {
@@ -288,5 +337,6 @@ DECODERS: dict[str, type[Decoder]] = {
     "gabrielGrpc": GrpcDecoder,
     "legacyGabriel": LegacyDecoder,
     "http": HttpDecoder,
+    "grpc": PlainGrpcDecoder,
     "websocket": PlainWebSocketDecoder,
 }

@@ -6,7 +6,7 @@ import itertools
 import logging
 import ssl
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Protocol, cast
 
@@ -18,7 +18,15 @@ from cloudletbench.wire.address import Address
 from cloudletbench.wire.framing import MAX_PADDING_BYTES, ProtocolError
 from cloudletbench.wire.replies import ReplyRules
 from cloudletbench_backends.runtime import steady_unix_time
-from cloudletbench_backends.tap.decoders import DECODERS, MOST_UNANSWERED, Key, Output, PlainWebSocketDecoder
+from cloudletbench_backends.tap.decoders import (
+    CLOCK,
+    DECODERS,
+    MOST_UNANSWERED,
+    Decoder,
+    Key,
+    Output,
+    PlainWebSocketDecoder,
+)
 
 _TICK_SECONDS = 0.05
 _STALL_SECONDS = 0.1
@@ -76,7 +84,9 @@ class Proxy:
     ) -> None:
         """`tls` is for the way to the backend. Only emulators understand a proxy that `stamps`."""
         self.wire, self.upstream, self.observer, self.tls, self.stamps = wire, upstream, observer, tls, stamps
-        self.new_decoder = partial(PlainWebSocketDecoder, replies) if wire == "websocket" else DECODERS[wire]
+        self.new_decoder: Callable[[], Decoder] = (
+            partial(PlainWebSocketDecoder, replies) if wire == "websocket" else DECODERS[wire]
+        )
         self.frame_numbers = itertools.count(1)
         self.legacy_unanswered: _Unanswered = {}
         """Its frames and results travel apart, and it has one client."""
@@ -205,6 +215,8 @@ class _Relay(asyncio.Protocol):
     def _pass_on(self, outputs: Iterable[Output], at: float) -> None:
         proxy, outgoing = self._proxy, []
         for raw, answer in outputs:
+            if answer is not None and answer.key is CLOCK:
+                self._unanswered[CLOCK] = 0, at
             if answer is not None and (frame := self._unanswered.pop(answer.key, None)):
                 number, received_at = frame
                 if proxy.stamps:

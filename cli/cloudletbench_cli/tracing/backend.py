@@ -27,6 +27,7 @@ from cloudletbench.results.samples import Feedback, FrameOutcome
 from cloudletbench.traces.cutting import Kind
 from cloudletbench.traces.trace import Frame
 from cloudletbench.wire.address import Address
+from cloudletbench.wire.grpc import Method
 from cloudletbench_cli.interrupts import catching_interrupts
 from cloudletbench_cli.local.backends import LocalBackends
 from cloudletbench_cli.local.metrics import LocalMetrics
@@ -38,6 +39,7 @@ from cloudletbench_emulator.links.base import Links
 from cloudletbench_emulator.mismatch import may_be_mismatch
 from cloudletbench_emulator.timers import RealTimers
 from cloudletbench_emulator.transports.base import Refusal
+from cloudletbench_emulator.transports.grpc import GrpcClient
 
 # What decides how frames are spoken and answered. Placement and load do not.
 _RELEVANT = ("app", "lego", "command", "endpoint", "protocol", "startupTimeout")
@@ -188,6 +190,22 @@ class RunningBackend:
                 yield BackendClient(self, exchange, dialer)
             if crashes:
                 raise crashes[0]
+
+    async def grpc_method(self) -> Method:
+        """Without a call of it, which could use up a backend's only session."""
+        crashes: list[Exception] = []
+        with contextlib.closing(RealTimers(crashes.append)) as timers:
+            dialer = Dialer(urls={0: self.url}, backend=self.choice.backend, links=Links(), timers=timers)
+            channel = await self._with_retries(
+                lambda: dialer.dial(
+                    0, Exchange(timers), shaped=False, timeout=_CONNECT_SECONDS, kind=GrpcClient
+                )
+            )
+            channel.close()
+        if crashes:
+            raise crashes[0]
+        assert isinstance(channel.connection, GrpcClient)
+        return channel.connection.method
 
     async def wait_until_listening(self, address: Address) -> None:
         """Without a word of its protocol, which could use up a backend's only session."""

@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 
 from cloudletbench.errors import CloudletbenchError, InputError, RunError
@@ -23,6 +24,7 @@ from cloudletbench.wire.address import Address
 from cloudletbench.wire.content import Unreadable
 from cloudletbench.wire.feedback import ErrorReply, ReplyReader
 from cloudletbench.wire.replies import ReplyRules
+from cloudletbench_backends.tap.grpc import GrpcCallDecoder
 from cloudletbench_backends.tap.proxy import Proxy
 from cloudletbench_cli.tracing.backend import BackendClient, RunningBackend, excerpt
 from cloudletbench_emulator.transports.registry import tls_context
@@ -212,6 +214,8 @@ async def record_client(backend: RunningBackend, capture: Capture, host: str, po
         replies=ReplyRules.of(protocol),
     )
     with contextlib.closing(proxy):
+        if protocol.grpc:
+            proxy.new_decoder = partial(GrpcCallDecoder, await backend.grpc_method(), protocol)
         try:
             ports = await proxy.listen(host, ports)
         except OSError as error:

@@ -34,8 +34,8 @@ def has_a_worker_a_core(backend: Backend) -> bool:
 
 
 def keeps_order(backend: Backend) -> bool:
-    """Whether a user's frames are worked on one after another. HTTP sends each on a connection of its own."""
-    return backend.effective_protocol.http is None
+    """Whether a user's frames are worked on one after another. In HTTP and gRPC each is its own request."""
+    return backend.effective_protocol.name not in ("http", "grpc")
 
 
 def links_of(point: Point) -> list[str]:

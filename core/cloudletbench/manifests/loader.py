@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from cloudletbench.errors import InputError
+from cloudletbench.manifests.descriptor_sets import with_descriptor_sets_read
 from cloudletbench.manifests.dicts import ManifestDict
 from cloudletbench.manifests.documents import (
     MAX_MANIFEST_BYTES,
@@ -289,6 +290,11 @@ class Manifests:
             except InputError as error:
                 self.mistakes.append(document.mistake(("spec", "backend", "footprint", "path"), str(error)))
                 resource = None
+            if isinstance(resource, Experiment) and self._reads_footprints:
+                faults: list[tuple[FieldPath, str]] = []
+                resource = with_descriptor_sets_read(resource, folder, faults)
+                self.mistakes += (document.mistake(field, message) for field, message in faults)
+                resource = None if faults else resource
             self._entries[kind, str(name.value)] = _Entry(resource, document, folder, file.origin or folder)
 
 

@@ -10,6 +10,7 @@ from cloudletbench.footprint.files import footprint_findings
 from cloudletbench.plan.accuracy_checks import accuracy_problems
 from cloudletbench.plan.applications import applications
 from cloudletbench.plan.conversation_checks import conversation_findings
+from cloudletbench.plan.grpc_checks import grpc_findings
 from cloudletbench.plan.link_traces import link_trace_fields
 from cloudletbench.plan.placement import place
 from cloudletbench.plan.points import (
@@ -190,6 +191,7 @@ def _application_findings(setup: Setup, point: Point, where: Where) -> Findings:
     if where == "cluster":
         yield from cluster_weights_findings(point.backend.vision)
     yield from protocol_findings(point, setup.spec.capacity)
+    yield from grpc_findings(point.backend.effective_protocol, setup.spec.accuracy)
     yield from conversation_findings(setup.spec, point, setup.trace_sets[point.trace_set].spec)
     if point.population:
         yield from user_findings(point.population, setup.trace_sets[point.trace_set].spec)

@@ -26,6 +26,7 @@ _WIRES = {
     "http": _Cost(45, 0.8),
     "gabrielZeromq": _Cost(60, 0.8),
     "gabrielGrpc": _Cost(90, 1.2),
+    "grpc": _Cost(260, 1.5),  # With a call for each frame. A stream costs less, but only its server may know.
 }
 _OTHER_WIRE = _Cost(150, 1.2)
 _TOKENS_A_SECOND = 50

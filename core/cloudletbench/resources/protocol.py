@@ -9,6 +9,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from cloudletbench.resources.base import AnyValue, Spec, Text, at_most_one, checked_by, matching
 from cloudletbench.resources.feedback import Condition, FeedbackRules
+from cloudletbench.resources.grpc import Grpc
 from cloudletbench.resources.http import Header, Http, SecretValue
 from cloudletbench.resources.openai import TEXT_FIELDS, OpenAi, check_base
 from cloudletbench.resources.websocket import WebSocket
@@ -39,6 +40,8 @@ SECURE_SCHEMES = frozenset(secure for _, secure in _SCHEMES.values() if secure)
 CUSTOM_CONNECTIONS = 32
 _OPENAI_CONNECTIONS = 4
 """One at a time is in use. Those that were interrupted may still be closing."""
+_GRPC_CONNECTIONS = 4
+"""One at a time takes calls. Those that the server has told to go away may still have some."""
 DEFAULT_PORTS = {"ws": 80, "http": 80, "wss": 443, "https": 443}
 
 
@@ -91,7 +94,7 @@ class Tls(Spec):
 
 
 class Protocol(Spec):
-    rules = (at_most_one("gabriel", "legacyGabriel", "http", "openai", "websocket", "custom"),)
+    rules = (at_most_one("gabriel", "legacyGabriel", "http", "openai", "websocket", "grpc", "custom"),)
 
     gabriel: Gabriel | None = None
     """Version 5 of Gabriel's protocol. It is the default, unless an endpoint's scheme is http or https."""
@@ -103,6 +106,8 @@ class Protocol(Spec):
     """OpenAI's API for streamed chat completions and audio transcriptions. It is for conversations."""
     websocket: WebSocket | None = None
     """A WebSocket message for each frame, to a service that is not Gabriel's."""
+    grpc: Grpc | None = None
+    """A method of any gRPC service, or a model behind KServe's protocol v2."""
     custom: CustomProtocol | None = None
     """A protocol of your own, over TCP."""
     tls: Tls | None = None
@@ -129,6 +134,8 @@ class Protocol(Spec):
 
     @property
     def headers(self) -> list[Header]:
+        if self.grpc:
+            return self.grpc.metadata or []
         return (self._requests and self._requests.headers) or []
 
     @property
@@ -173,14 +180,16 @@ class Protocol(Spec):
             return self.http.max_connections
         if self.openai:
             return _OPENAI_CONNECTIONS
+        if self.grpc:
+            return _GRPC_CONNECTIONS
         return CUSTOM_CONNECTIONS if self.custom else 2 if self.legacy_gabriel else 1
 
     @property
     def wire(self) -> Wire:
         if self.legacy_gabriel:
             return "legacyGabriel"
-        if self.websocket:
-            return "websocket"
+        if self.websocket or self.grpc:
+            return "grpc" if self.grpc else "websocket"
         if self.http or self.openai or self.custom:
             return "custom" if self.custom else "http"
         return _GABRIEL_WIRES[(self.gabriel and self.gabriel.transport) or "websocket"]

@@ -63,6 +63,10 @@ class Splitter:
             self._took(kind)
             yield Piece(raw, payload_at, kind)
 
+    @property
+    def is_between_pieces(self) -> bool:
+        return not self._buffer
+
     def _header(self, buffer: bytearray) -> tuple[int, int, int] | None:
         """The length of the next header, that of its payload, and the piece's kind. None if it needs more."""
         raise NotImplementedError
@@ -119,6 +123,11 @@ class GrpcSplitter(Splitter):
 
     def _header(self, buffer: bytearray) -> tuple[int, int, int] | None:
         return (5, U32.unpack_from(buffer, 1)[0], buffer[0]) if len(buffer) >= 5 else None
+
+
+def grpc_prefix(size: int) -> bytes:
+    """Of a message that is not compressed."""
+    return b"\0" + U32.pack(size)
 
 
 def legacy_header(piece: Piece | bytearray) -> dict[str, Any]:

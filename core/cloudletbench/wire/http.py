@@ -12,7 +12,14 @@ import webencodings
 from msgspec.structs import replace
 
 from cloudletbench.wire.content import Unreadable
-from cloudletbench.wire.framing import MAX_HEAD_BYTES, MAX_HEADERS, MAX_MESSAGE_BYTES, ProtocolError, TooLarge
+from cloudletbench.wire.framing import (
+    MAX_HEAD_BYTES,
+    MAX_HEADERS,
+    MAX_MESSAGE_BYTES,
+    Piece,
+    ProtocolError,
+    TooLarge,
+)
 
 _ARROW_CODECS = {b"gzip": "gzip", b"x-gzip": "gzip", b"br": "brotli", b"zstd": "zstd"}
 _MOST_CODINGS = 5
@@ -54,6 +61,15 @@ def decompressed(body: bytes, content_encoding: bytes) -> bytes:
         if len(body) > MAX_MESSAGE_BYTES:
             raise Unreadable(str(TooLarge("what it unpacks to")))
     return body
+
+
+def grpc_payload(message: Piece, grpc_encoding: bytes) -> bytes:
+    """Unpacked. Raises Unreadable."""
+    if not message.kind:
+        return message.payload
+    if grpc_encoding not in (b"gzip", b"deflate"):
+        raise Unreadable("it is compressed, and neither by gzip nor by deflate")
+    return decompressed(message.payload, grpc_encoding)
 
 
 def _by_arrow(body: bytes, codec: str) -> bytes:

@@ -1,4 +1,4 @@
-"""Tells a WebSocket service's replies from its other messages, alike for the emulator and the tap."""
+"""Tells the replies on a WebSocket or a gRPC stream from other messages, for the emulator and the tap."""
 
 from typing import Self
 
@@ -22,10 +22,10 @@ class ReplyRules(Spec):
 
     @classmethod
     def of(cls, protocol: Protocol) -> Self:
-        settings = protocol.websocket or WebSocket()
+        settings, grpc = protocol.websocket or WebSocket(), protocol.grpc
         return cls(
-            id_field=settings.id_field,
-            reply_when=settings.reply_when,
+            id_field=grpc.reply_id_field if grpc else settings.id_field,
+            reply_when=(grpc or settings).reply_when,
             error_when=protocol.error_when,
             has_first_message=bool(settings.first_message),
         )

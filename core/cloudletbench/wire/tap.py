@@ -14,6 +14,8 @@ NOTE_HEADER = b"cloudletbench-tap"
 """In HTTP, and as a key in the legacy protocol. Its value is the note in hexadecimal."""
 NOTE_FRAME_TYPE = 0xF7
 """In HTTP/2, where a frame of an unknown type is passed over, and escapes flow control."""
+CLOCK_ID = 0
+"""In plain gRPC, whose messages the tap cannot read, a note of this id only tells when a reply was whole."""
 
 PROBE_GREETING = b"\x7fcloudletbench-probe\n"
 PROBE = struct.Struct("!qII")
@@ -25,6 +27,11 @@ TAP_LOAD = struct.Struct("!dd")
 
 RELAY_GREETING = b"\x7e"
 """After this byte, the tap relays a connection as it is, whatever it carries."""
+
+
+def message_id(stream: int, place: int) -> int:
+    """In plain gRPC, a note names a request by its stream and its place there, from 1."""
+    return stream << 32 | place
 
 
 def note_from_hex(text: str) -> bytes | None:

@@ -16,6 +16,7 @@ from typing import Any, ClassVar, NamedTuple
 import msgspec
 
 from cloudletbench.errors import RunError
+from cloudletbench.resources.accuracy import Accuracy
 from cloudletbench.resources.protocol import Protocol
 from cloudletbench.results.samples import Feedback, FrameOutcome
 from cloudletbench.text.display import on_one_line
@@ -129,6 +130,9 @@ class Route:
     transcribes: bool = False
     """Whether questions are speech that is sent as a file."""
     greetings: Greetings = field(default_factory=Greetings)
+    accuracy: Accuracy | None = None
+    learnt: dict[str, Any] = field(default_factory=dict)
+    """What one connection has found out about the instance, for all later ones."""
     frame_timeout: float = math.inf
     """After which a user goes on without a frame's reply."""
 
@@ -192,6 +196,10 @@ class Transport(ABC):
     """Where frames go one at a time: clear it before the last reply that the connection will carry."""
     was_closed_idle = False
     """Where frames go one at a time: the backend closed the connection, and had no frame of it in work."""
+    matches_in_order = False
+    """Whether a reply is taken for that of the oldest frame, so that a stray message would pass as one."""
+    modelled_handshakes: Callable[[], Awaitable[None]] | None = None
+    """On a modelled link: waits as long as opening another stream would take."""
 
     def __init__(self, route: Route) -> None:
         super().__init__()
@@ -225,9 +233,16 @@ class Transport(ABC):
             stream.writelines(message)
 
     async def open_stream(
-        self, on_data: Callable[[bytes], None], port: int | None = None
+        self,
+        on_data: Callable[[bytes], None],
+        port: int | None = None,
+        *,
+        may_close: Callable[[], bool] | None = None,
     ) -> asyncio.Transport:
-        """Connects through the user's link, with TLS if the manifest asks for it."""
+        """Connects through the user's link, with TLS if the manifest asks for it.
+
+        The stream's end is the connection's, unless `may_close` then says otherwise.
+        """
         route, began = self.route, self._now()
         sock = await route.connect(port or route.address.ports[0])
         if self.one_at_a_time and self._keep_alive is None:
@@ -237,11 +252,13 @@ class Transport(ABC):
             self._keep_alive = KeepAlive(watched, route.idle_timeout, self._now, round_trip)
         with self._checking_certificate():
             stream, _ = await asyncio.get_running_loop().create_connection(
-                lambda: _Receiver(self, on_data),
+                lambda: _Receiver(self, on_data, may_close),
                 sock=sock,
                 ssl=route.tls,
                 server_hostname=route.server_name if route.tls else None,
             )
+        if may_close is not None:
+            self._streams = [other for other in self._streams if not other.is_closing()]
         self._streams.append(stream)
         return stream
 
@@ -376,7 +393,10 @@ class Transport(ABC):
 
 
 class _Receiver(asyncio.Protocol):
-    def __init__(self, owner: Transport, on_data: Callable[[bytes], None]) -> None:
+    def __init__(
+        self, owner: Transport, on_data: Callable[[bytes], None], may_close: Callable[[], bool] | None
+    ) -> None:
+        self._may_close = may_close or (lambda: False)
         self._owner = owner
         self._on_data = on_data
 
@@ -394,10 +414,11 @@ class _Receiver(asyncio.Protocol):
 
     def eof_received(self) -> None:
         self._owner._arrived = self._owner._now()
-        self._owner._on_end_of_stream()
+        if not self._may_close():
+            self._owner._on_end_of_stream()
 
     def connection_lost(self, error: Exception | None) -> None:
         if error is None:  # TLS reports an end without its closing alert only here.
             self.eof_received()
-        else:
+        elif not self._may_close():
             self._owner._on_closed_by_backend(getattr(error, "strerror", None) or repr(error), is_reset=True)

@@ -1,53 +1,23 @@
 """A WebSocket message for each frame, to a service that knows nothing of Gabriel."""
 
-import asyncio
-from collections import deque
-from functools import partial
-from typing import NamedTuple
-
-from cloudletbench.errors import RunError
-from cloudletbench.redaction import redacted_text
 from cloudletbench.resources.websocket import WebSocket
-from cloudletbench.wire.content import text_of
-from cloudletbench.wire.replies import ReplyFilter, ReplyRules, frame_number
 from cloudletbench.wire.tap import NOTE, NOTE_MARK
 from cloudletbench_emulator.transports.base import Message, Route
-from cloudletbench_emulator.transports.in_order import NO_FRAME, InOrder
+from cloudletbench_emulator.transports.matching import MatchingTransport, Received
 from cloudletbench_emulator.transports.requests import Pattern, header_values, image_values
 from cloudletbench_emulator.transports.websocket import WebSocketTransport
 
-QUIET_SECONDS = 0.3
-"""A service that has said nothing for so long is taken to have nothing more to say."""
-_MOST_GREETINGS = 16
-_REMEMBERED_REPLIES = 256
 _HEADER_BYTES = 2
 """The least that a message has, so that an empty one too crosses a link."""
-_SETTING = "protocol.websocket"
 
 
-class _Received(NamedTuple):
-    message: bytes
-    at: float
-    tap_times: tuple[float, float] | None
-
-
-class PlainWebSocket(WebSocketTransport):
+class PlainWebSocket(MatchingTransport, WebSocketTransport):
     def __init__(self, route: Route) -> None:
         super().__init__(route)
         self._settings = settings = route.protocol.websocket or WebSocket()
         self._fixed = {"SESSION": route.session}
         self._template = Pattern(settings.template.body, self._fixed) if settings.template else None
-        self._filter = ReplyFilter(ReplyRules.of(route.protocol))
-        self._order = None if settings.id_field else InOrder(self, route.timers, route.frame_timeout)
-        self._encoded: deque[tuple[int, float]] = deque()
-        """The frames that are on a modelled link, and since when."""
-        self._unanswered: set[int] = set()
-        self._answered: dict[int, int] = {}
-        """The hash of each recent reply. This and the last are for matching by id."""
-        self._greetings: asyncio.Queue[None] | None = asyncio.Queue()
-        """None from the first frame on."""
         self._note: tuple[float, float] | None = None
-        self._passed_over = b""
 
     async def start(self) -> None:
         settings, route = self._settings, self.route
@@ -62,134 +32,20 @@ class PlainWebSocket(WebSocketTransport):
         )
         if settings.first_message:
             self.write((self._filled(settings.first_message).encode(), b""), is_text=True)
-        if self._order is not None:
-            await self._wait_for_greetings()
+        await self._wait_for_greetings()
 
     def _filled(self, text: str) -> str:
         return Pattern(text, self._fixed).fill({}).decode()
 
-    async def _wait_for_greetings(self) -> None:
-        """Or one that is still on its way would be taken for the first frame's reply."""
-        known, greetings = self.route.greetings, self._greetings
-        assert greetings is not None
-        if known.count is not None:
-            for _ in range(known.count):
-                await greetings.get()
-            return
-        for count in range(_MOST_GREETINGS + 1):
-            try:
-                await asyncio.wait_for(greetings.get(), QUIET_SECONDS)
-            except TimeoutError:
-                known.count = count
-                return
-        raise self._unasked_error(self._passed_over)
-
-    def encode(self, frame_id: int, jpeg: bytes | memoryview) -> Message:
-        self._encoded.append((frame_id, self._now()))
-        return self._message(frame_id, jpeg)
-
     def _message(self, frame_id: int, jpeg: bytes | memoryview) -> Message:
         return b"", jpeg if self._template is None else self._template.fill(image_values(frame_id, jpeg))
 
-    def send(self, message: Message) -> None:
-        frame_id, began = self._encoded.popleft()
-        self._greetings = None
-        if self._order is None:
-            self._unanswered.add(frame_id)
-            self._write(message)
-        else:
-            self._order.send(frame_id, began, partial(self._write, message))
-
-    def write_probe(self) -> None:
-        self._write(self._message(NO_FRAME, self.route.probe_image))
-
-    def _write(self, message: Message) -> None:
+    def _write(self, frame_id: int, message: Message) -> None:
         self.write(message, is_text=self._template is not None)
-
-    def close(self) -> None:
-        super().close()
-        if self._order is not None:
-            self._order.close()
-
-    @property
-    def why_unanswered(self) -> str | None:
-        if not self._passed_over:
-            return super().why_unanswered
-        said = self._quoted(text_of(self._passed_over), ", such as ")
-        if self._ended.done():
-            return f"{super().why_unanswered}, after messages that answer no frame{said}"
-        rules = ["idField"] * bool(self._settings.id_field) + ["replyWhen"] * bool(self._settings.reply_when)
-        return (
-            f"no message answers it by {_SETTING}.{' and '.join(rules)}; it sends others{said}"
-            if rules
-            else None
-        )
 
     def _take(self, message: bytes) -> None:
         if self._is_tapped and len(message) == NOTE.size and message.startswith(NOTE_MARK):
             self._note = NOTE.unpack(message)[2:]
             return
-        received, self._note = _Received(message, self._arrived, self._note), None
-        if not self._filter.is_reply(message):
-            self.deliver(NO_FRAME, received)
-        elif self._greetings is not None:
-            self._greetings.put_nowait(None)
-            self.deliver(NO_FRAME, received)
-        elif self._order is None:
-            self._take_by_id(received)
-        elif self._order.awaits_reply:
-            self._order.take(received)
-        elif self._filter.is_error(message):  # As a service sends before it closes.
-            self.hang_up("it sent an error that answers no frame" + self._quoted(text_of(message), ": "))
-        else:
-            self._fail(self._unasked_error(message))
-
-    def _take_by_id(self, received: _Received) -> None:
-        message, answered = received.message, self._answered
-        if (frame_id := frame_number(self._filter.id_in(message))) in self._unanswered:
-            self._unanswered.remove(frame_id)
-            answered[frame_id] = hash(message)
-            if len(answered) > _REMEMBERED_REPLIES:
-                del answered[next(iter(answered))]
-            self.deliver(frame_id, received)
-        elif frame_id in answered and answered[frame_id] != hash(message):
-            # The first may only have acknowledged the frame, and would make the service seem quick.
-            said = self._quoted(text_of(message), ", the second being ")
-            self._fail(
-                self._error(
-                    f"sent two messages for one frame{said}; say in {_SETTING}.replyWhen which answers it"
-                )
-            )
-        else:
-            self.deliver(NO_FRAME, received)
-
-    def deliver(self, frame_id: int, reply: _Received) -> None:
-        message, self._arrived, tap_times = reply
-        size = len(message) + _HEADER_BYTES
-        if frame_id == NO_FRAME:  # No user waits for it, but it takes its share of the link.
-            self._passed_over = message
-            self.lose(NO_FRAME, "", size)
-            return
-        if tap_times is not None:
-            self._tap_times[frame_id] = tap_times
-        self.answer(frame_id, message, size)
-
-    def on_mismatched(self) -> None:
-        what = "skipped a frame while several were in flight, so replies were matched to the wrong frames"
-        self._fail(self._error(f"{what}; set {_SETTING}.idField, or give users tokens: 1"))
-
-    def _unasked_error(self, message: bytes) -> RunError:
-        said = self._quoted(text_of(message), ": ")
-        return self._error(
-            f"sent more messages than it got frames, so replies cannot be matched in order{said}; "
-            f"say in {_SETTING}.replyWhen which messages answer a frame, or set idField"
-        )
-
-    def _error(self, what: str) -> RunError:
-        return RunError(redacted_text(f"the backend at {self.route.address.authority} {what}"))
-
-    def _fail(self, error: RunError) -> None:
-        """Frames may have been given the wrong replies already, so the run must not stand."""
-        if not self._ended.done():
-            self.route.crash(error)
-            self.hang_up(str(error))
+        note, self._note = self._note, None
+        self._match(Received(message, len(message) + _HEADER_BYTES, self._arrived, note))

@@ -18,6 +18,7 @@ _BUILT_IN = {
     "legacyGabriel": "legacy_gabriel:LegacyGabriel",
     "http": "http:HttpTransport",
     "websocket": "plain_websocket:PlainWebSocket",
+    "grpc": "grpc:GrpcTransport",
     "openai": "openai:OpenAiTransport",
 }
 _ALPN = {"gabrielGrpc": "h2", "grpc": "h2", "http": "http/1.1"}

@@ -982,9 +982,9 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - rule: '(has(self.gabriel) ? 1 : 0) + (has(self.legacyGabriel) ? 1 : 0) + (has(self.http) ?
-                        1 : 0) + (has(self.openai) ? 1 : 0) + (has(self.websocket) ? 1 : 0) + (has(self.custom)
-                        ? 1 : 0) <= 1'
-                      message: give at most one of gabriel, legacyGabriel, http, openai, websocket, custom
+                        1 : 0) + (has(self.openai) ? 1 : 0) + (has(self.websocket) ? 1 : 0) + (has(self.grpc) ?
+                        1 : 0) + (has(self.custom) ? 1 : 0) <= 1'
+                      message: give at most one of gabriel, legacyGabriel, http, openai, websocket, grpc, custom
                     properties:
                       gabriel:
                         description: Version 5 of Gabriel's protocol. It is the default, unless an endpoint's scheme
@@ -1429,6 +1429,202 @@ spec:
                                 present:
                                   description: Whether the field is there, and neither null nor empty.
                                   type: boolean
+                      grpc:
+                        description: A method of any gRPC service, or a model behind KServe's protocol v2.
+                        type: object
+                        x-kubernetes-validations:
+                        - rule: '(has(self.method) ? 1 : 0) + (has(self.kserve) ? 1 : 0) == 1'
+                          message: give exactly one of method, kserve
+                        - rule: '(has(self.kserve) ? 1 : 0) + (has(self.descriptorSet) ? 1 : 0) <= 1'
+                          message: give at most one of kserve, descriptorSet
+                        - rule: '(has(self.kserve) ? 1 : 0) + (has(self.imageField) ? 1 : 0) <= 1'
+                          message: give at most one of kserve, imageField
+                        - rule: '(has(self.kserve) ? 1 : 0) + (has(self.idField) ? 1 : 0) <= 1'
+                          message: give at most one of kserve, idField
+                        properties:
+                          method:
+                            description: The method that takes frames, as package.Service/Method. It may be unary
+                              or streaming.
+                            type: string
+                            maxLength: 1024
+                            pattern: ^/?[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)*[/.][A-Za-z_][A-Za-z0-9_]*$
+                          kserve:
+                            description: A model behind KServe's protocol v2, as Triton serves it. It needs no reflection
+                              or descriptor set.
+                            type: object
+                            required:
+                            - model
+                            properties:
+                              model:
+                                description: The model's name.
+                                type: string
+                                maxLength: 4096
+                                pattern: ^[^\x00]+$
+                              version:
+                                description: The default is the server's choice.
+                                type: string
+                                maxLength: 4096
+                                pattern: ^[^\x00]+$
+                              input:
+                                description: The input that takes the JPEG. The default is the model's only one
+                                  that `request` does not give.
+                                type: string
+                                maxLength: 4096
+                                pattern: ^[^\x00]+$
+                              datatype:
+                                description: That input's type. The default is what the server says. With input
+                                  and datatype, it is not asked.
+                                type: string
+                                enum:
+                                - BYTES
+                                - UINT8
+                              shape:
+                                description: That input's shape. A -1 is 1, but for the last of a UINT8 input, which
+                                  is the JPEG's size. The default is what the server says, or [-1].
+                                type: array
+                                maxItems: 8
+                                items:
+                                  type: integer
+                                  maximum: 2147483647
+                                  minimum: -1
+                              stream:
+                                description: Sends a task's frames on one call of Triton's ModelStreamInfer, and
+                                  not each on one of ModelInfer.
+                                type: boolean
+                          descriptorSet:
+                            description: Describes the service. The default is to ask the server's reflection.
+                            type: object
+                            x-kubernetes-validations:
+                            - rule: '(has(self.path) ? 1 : 0) + (has(self.inline) ? 1 : 0) == 1'
+                              message: give exactly one of path, inline
+                            properties:
+                              path:
+                                description: A file that `protoc --include_imports --descriptor_set_out` wrote,
+                                  relative to the manifest. The command line reads it into inline; a cluster cannot.
+                                type: string
+                                maxLength: 4096
+                                pattern: ^[^\x00]+$
+                              inline:
+                                description: The content of such a file, in Base64.
+                                type: string
+                                minLength: 1
+                                maxLength: 200000
+                          imageField:
+                            description: The request's field for the JPEG, such as image.content. A string gets
+                              it in Base64. The default is the only field of type bytes.
+                            type: string
+                            maxLength: 1024
+                            pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                          request:
+                            description: The request's other fields, as in protobuf's JSON. Text may hold $(SESSION),
+                              $(FRAME) and $(IMAGE_SIZE), also for a field that is a number.
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                          firstMessage:
+                            description: 'For a method that takes a stream: a request that opens each call, such
+                              as settings. It may hold $(SESSION).'
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                          idField:
+                            description: 'For a bidirectional stream: where a reply repeats the $(FRAME) that `request`
+                              gave. The default is one reply for each frame, in order.'
+                            type: string
+                            maxLength: 1024
+                            pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                          replyWhen:
+                            description: 'For a bidirectional stream: conditions that all hold in a message that
+                              answers a frame. Other messages are passed over, unless they are errors.'
+                            type: array
+                            minItems: 1
+                            maxItems: 16
+                            items:
+                              type: object
+                              properties:
+                                field:
+                                  description: A path into the reply's JSON, where [*] is any item. The default
+                                    is the whole reply.
+                                  type: string
+                                  maxLength: 1024
+                                  pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                                equals:
+                                  description: The field has this text, number or truth value.
+                                  x-kubernetes-preserve-unknown-fields: true
+                                matches:
+                                  description: This regular expression is found in the field.
+                                  type: string
+                                  maxLength: 4096
+                                  pattern: ^[^\x00]+$
+                                atLeast:
+                                  description: The field is a number, and no smaller.
+                                  type: number
+                                atMost:
+                                  description: The field is a number, and no larger.
+                                  type: number
+                                present:
+                                  description: Whether the field is there, and neither null nor empty.
+                                  type: boolean
+                          metadata:
+                            description: Sent with each call, as headers are in HTTP.
+                            type: array
+                            maxItems: 32
+                            x-kubernetes-list-type: map
+                            x-kubernetes-list-map-keys:
+                            - name
+                            items:
+                              type: object
+                              required:
+                              - name
+                              x-kubernetes-validations:
+                              - rule: '(has(self.value) ? 1 : 0) + (has(self.valueFrom) ? 1 : 0) == 1'
+                                message: give exactly one of value, valueFrom
+                              - rule: '!has(self.prefix) || has(self.valueFrom)'
+                                message: prefix needs valueFrom
+                              properties:
+                                name:
+                                  description: The header's name.
+                                  type: string
+                                  maxLength: 256
+                                  pattern: ^[A-Za-z0-9!#$%&'*+.^_|~-]+$
+                                value:
+                                  description: Its value, which is stored with the results. It may hold $(SESSION)
+                                    and $(FRAME).
+                                  type: string
+                                  maxLength: 4096
+                                  pattern: ^[ -~]*$
+                                valueFrom:
+                                  description: A value that is stored nowhere.
+                                  type: object
+                                  required:
+                                  - secretKeyRef
+                                  properties:
+                                    secretKeyRef:
+                                      description: A local run takes it from $CLOUDLETBENCH_SECRET_<NAME>_<KEY>,
+                                        or from a Secret in the manifests.
+                                      type: object
+                                      required:
+                                      - name
+                                      - key
+                                      properties:
+                                        name:
+                                          description: A Secret in the Experiment's namespace.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                        key:
+                                          description: One of its keys.
+                                          type: string
+                                          maxLength: 253
+                                          pattern: ^[A-Za-z0-9._-]+$
+                                prefix:
+                                  description: What goes before the Secret's value, such as "Bearer ".
+                                  type: string
+                                  maxLength: 4096
+                                  pattern: ^[ -~]*$
+                            x-kubernetes-validations:
+                            - rule: self.map(item, item.name) == oldSelf.map(item, item.name)
+                              message: 'cannot change: only suspend and cancel may; create another Experiment'
                       custom:
                         description: A protocol of your own, over TCP.
                         type: object
@@ -2679,9 +2875,10 @@ spec:
                           type: object
                           x-kubernetes-validations:
                           - rule: '(has(self.gabriel) ? 1 : 0) + (has(self.legacyGabriel) ? 1 : 0) + (has(self.http)
-                              ? 1 : 0) + (has(self.openai) ? 1 : 0) + (has(self.websocket) ? 1 : 0) + (has(self.custom)
-                              ? 1 : 0) <= 1'
-                            message: give at most one of gabriel, legacyGabriel, http, openai, websocket, custom
+                              ? 1 : 0) + (has(self.openai) ? 1 : 0) + (has(self.websocket) ? 1 : 0) + (has(self.grpc)
+                              ? 1 : 0) + (has(self.custom) ? 1 : 0) <= 1'
+                            message: give at most one of gabriel, legacyGabriel, http, openai, websocket, grpc,
+                              custom
                           properties:
                             gabriel:
                               description: Version 5 of Gabriel's protocol. It is the default, unless an endpoint's
@@ -3113,6 +3310,200 @@ spec:
                                       present:
                                         description: Whether the field is there, and neither null nor empty.
                                         type: boolean
+                            grpc:
+                              description: A method of any gRPC service, or a model behind KServe's protocol v2.
+                              type: object
+                              x-kubernetes-validations:
+                              - rule: '(has(self.method) ? 1 : 0) + (has(self.kserve) ? 1 : 0) == 1'
+                                message: give exactly one of method, kserve
+                              - rule: '(has(self.kserve) ? 1 : 0) + (has(self.descriptorSet) ? 1 : 0) <= 1'
+                                message: give at most one of kserve, descriptorSet
+                              - rule: '(has(self.kserve) ? 1 : 0) + (has(self.imageField) ? 1 : 0) <= 1'
+                                message: give at most one of kserve, imageField
+                              - rule: '(has(self.kserve) ? 1 : 0) + (has(self.idField) ? 1 : 0) <= 1'
+                                message: give at most one of kserve, idField
+                              properties:
+                                method:
+                                  description: The method that takes frames, as package.Service/Method. It may be
+                                    unary or streaming.
+                                  type: string
+                                  maxLength: 1024
+                                  pattern: ^/?[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)*[/.][A-Za-z_][A-Za-z0-9_]*$
+                                kserve:
+                                  description: A model behind KServe's protocol v2, as Triton serves it. It needs
+                                    no reflection or descriptor set.
+                                  type: object
+                                  required:
+                                  - model
+                                  properties:
+                                    model:
+                                      description: The model's name.
+                                      type: string
+                                      maxLength: 4096
+                                      pattern: ^[^\x00]+$
+                                    version:
+                                      description: The default is the server's choice.
+                                      type: string
+                                      maxLength: 4096
+                                      pattern: ^[^\x00]+$
+                                    input:
+                                      description: The input that takes the JPEG. The default is the model's only
+                                        one that `request` does not give.
+                                      type: string
+                                      maxLength: 4096
+                                      pattern: ^[^\x00]+$
+                                    datatype:
+                                      description: That input's type. The default is what the server says. With
+                                        input and datatype, it is not asked.
+                                      type: string
+                                      enum:
+                                      - BYTES
+                                      - UINT8
+                                    shape:
+                                      description: That input's shape. A -1 is 1, but for the last of a UINT8 input,
+                                        which is the JPEG's size. The default is what the server says, or [-1].
+                                      type: array
+                                      maxItems: 8
+                                      items:
+                                        type: integer
+                                        maximum: 2147483647
+                                        minimum: -1
+                                    stream:
+                                      description: Sends a task's frames on one call of Triton's ModelStreamInfer,
+                                        and not each on one of ModelInfer.
+                                      type: boolean
+                                descriptorSet:
+                                  description: Describes the service. The default is to ask the server's reflection.
+                                  type: object
+                                  x-kubernetes-validations:
+                                  - rule: '(has(self.path) ? 1 : 0) + (has(self.inline) ? 1 : 0) == 1'
+                                    message: give exactly one of path, inline
+                                  properties:
+                                    path:
+                                      description: A file that `protoc --include_imports --descriptor_set_out` wrote,
+                                        relative to the manifest. The command line reads it into inline; a cluster
+                                        cannot.
+                                      type: string
+                                      maxLength: 4096
+                                      pattern: ^[^\x00]+$
+                                    inline:
+                                      description: The content of such a file, in Base64.
+                                      type: string
+                                      minLength: 1
+                                      maxLength: 200000
+                                imageField:
+                                  description: The request's field for the JPEG, such as image.content. A string
+                                    gets it in Base64. The default is the only field of type bytes.
+                                  type: string
+                                  maxLength: 1024
+                                  pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                                request:
+                                  description: The request's other fields, as in protobuf's JSON. Text may hold
+                                    $(SESSION), $(FRAME) and $(IMAGE_SIZE), also for a field that is a number.
+                                  type: object
+                                  additionalProperties:
+                                    x-kubernetes-preserve-unknown-fields: true
+                                firstMessage:
+                                  description: 'For a method that takes a stream: a request that opens each call,
+                                    such as settings. It may hold $(SESSION).'
+                                  type: object
+                                  additionalProperties:
+                                    x-kubernetes-preserve-unknown-fields: true
+                                idField:
+                                  description: 'For a bidirectional stream: where a reply repeats the $(FRAME) that
+                                    `request` gave. The default is one reply for each frame, in order.'
+                                  type: string
+                                  maxLength: 1024
+                                  pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                                replyWhen:
+                                  description: 'For a bidirectional stream: conditions that all hold in a message
+                                    that answers a frame. Other messages are passed over, unless they are errors.'
+                                  type: array
+                                  minItems: 1
+                                  maxItems: 16
+                                  items:
+                                    type: object
+                                    properties:
+                                      field:
+                                        description: A path into the reply's JSON, where [*] is any item. The default
+                                          is the whole reply.
+                                        type: string
+                                        maxLength: 1024
+                                        pattern: ^([^.\[\]]+|(\[(-?[0-9]+|\*)\]))(\[(-?[0-9]+|\*)\])*(\.[^.\[\]]+(\[(-?[0-9]+|\*)\])*)*$
+                                      equals:
+                                        description: The field has this text, number or truth value.
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      matches:
+                                        description: This regular expression is found in the field.
+                                        type: string
+                                        maxLength: 4096
+                                        pattern: ^[^\x00]+$
+                                      atLeast:
+                                        description: The field is a number, and no smaller.
+                                        type: number
+                                      atMost:
+                                        description: The field is a number, and no larger.
+                                        type: number
+                                      present:
+                                        description: Whether the field is there, and neither null nor empty.
+                                        type: boolean
+                                metadata:
+                                  description: Sent with each call, as headers are in HTTP.
+                                  type: array
+                                  maxItems: 32
+                                  x-kubernetes-list-type: map
+                                  x-kubernetes-list-map-keys:
+                                  - name
+                                  items:
+                                    type: object
+                                    required:
+                                    - name
+                                    x-kubernetes-validations:
+                                    - rule: '(has(self.value) ? 1 : 0) + (has(self.valueFrom) ? 1 : 0) == 1'
+                                      message: give exactly one of value, valueFrom
+                                    - rule: '!has(self.prefix) || has(self.valueFrom)'
+                                      message: prefix needs valueFrom
+                                    properties:
+                                      name:
+                                        description: The header's name.
+                                        type: string
+                                        maxLength: 256
+                                        pattern: ^[A-Za-z0-9!#$%&'*+.^_|~-]+$
+                                      value:
+                                        description: Its value, which is stored with the results. It may hold $(SESSION)
+                                          and $(FRAME).
+                                        type: string
+                                        maxLength: 4096
+                                        pattern: ^[ -~]*$
+                                      valueFrom:
+                                        description: A value that is stored nowhere.
+                                        type: object
+                                        required:
+                                        - secretKeyRef
+                                        properties:
+                                          secretKeyRef:
+                                            description: A local run takes it from $CLOUDLETBENCH_SECRET_<NAME>_<KEY>,
+                                              or from a Secret in the manifests.
+                                            type: object
+                                            required:
+                                            - name
+                                            - key
+                                            properties:
+                                              name:
+                                                description: A Secret in the Experiment's namespace.
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                              key:
+                                                description: One of its keys.
+                                                type: string
+                                                maxLength: 253
+                                                pattern: ^[A-Za-z0-9._-]+$
+                                      prefix:
+                                        description: What goes before the Secret's value, such as "Bearer ".
+                                        type: string
+                                        maxLength: 4096
+                                        pattern: ^[ -~]*$
                             custom:
                               description: A protocol of your own, over TCP.
                               type: object
