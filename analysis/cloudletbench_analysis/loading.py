@@ -88,10 +88,22 @@ class Results:
         return found.astype(dict.fromkeys(unknown, float) | dict.fromkeys(("users", "failsAt"), "Int64"))
 
     @cached_property
+    def applications(self) -> pd.DataFrame:
+        """Where pools or groups have their own: a row for each application at each point."""
+        return pd.DataFrame(tables.table_rows("applications", read_sources([self._source])))
+
+    @cached_property
+    def interference(self) -> pd.DataFrame:
+        """A row for each point at which an application ran beside others, if it also ran alone."""
+        return pd.DataFrame(tables.table_rows("interference", read_sources([self._source])))
+
+    @cached_property
     def frames(self) -> pd.DataFrame:
         """A row for each frame or turn. The summary covers those that are `counted` and `inWindow`."""
         summary = self._source.summary
-        generates = summary.objective.has_conversations or any(point.generation for point in summary.points)
+        generates = summary.objective.has_conversations or any(
+            own.generation for point in summary.points for own in (point, *point.applications)
+        )
         return self._gathered(StoredAttempt.frames, _FRAMES + (_GENERATION if generates else ()))
 
     @cached_property
@@ -107,7 +119,7 @@ class Results:
     @cached_property
     def resources(self) -> pd.DataFrame:
         """A row for each reading of a backend instance, or of the device."""
-        return self._gathered(_readings, _RESOURCES)
+        return self._gathered(_readings, _RESOURCES, whole=True)
 
     @cached_property
     def backend_metrics(self) -> pd.DataFrame:
@@ -150,12 +162,15 @@ class Results:
                 yield StoredAttempt(self._folder, paths)
 
     def _gathered(
-        self, read: Callable[[StoredAttempt], pd.DataFrame], columns: Sequence[str]
+        self, read: Callable[[StoredAttempt], pd.DataFrame], columns: Sequence[str], *, whole: bool = False
     ) -> pd.DataFrame:
+        """Unless `whole`, each application of a mixed point is read by itself."""
         judged = {(run.run, run.attempt): run for point in self._source.summary.points for run in point.runs}
         pieces, leads, parameters = [], [], []
-        for attempt in self._attempts():
-            run = attempt.manifest.run
+        for attempt in (
+            own for site in self._attempts() for own in ([site] if whole else site.applications.values())
+        ):
+            run = attempt.site.manifest.run
             verdict = judged.get((run.number, run.attempt))
             if verdict is None and attempt.manifest.outcome == "completed":
                 continue  # It ended after the summary was read.
@@ -166,7 +181,10 @@ class Results:
                 warnings.warn(f"{self._folder}: left out, since damaged: {damaged}", stacklevel=4)
             flags = bool(verdict and verdict.valid), bool(verdict and verdict.counted)
             lead = (run.number, run.attempt, run.repetition, attempt.manifest.outcome, *flags)
-            point = tables.point_columns(run.point.index, run.point.name, run.point.users)
+            point = tables.point_columns(
+                run.point.index, run.point.name, run.point.users - run.point.background_users
+            )
+            point |= {"application": attempt.assignment.application} if attempt.site is not attempt else {}
             leads.append(dict(zip(_RUN, lead, strict=True)) | point)
             parameters.append(run.point.parameters)
         if not pieces:

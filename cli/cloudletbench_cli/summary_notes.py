@@ -51,12 +51,17 @@ def _about_users(summary: Summary, shown: Sequence[PointSummary]) -> Iterator[st
             remarks = [f"At {p.label}, {clause}." for p, clause in zip(shown, clauses, strict=True) if clause]
             yield from remarks[:_MAX_NOTES_OF_A_KIND]
     rows = [*shown, *shown[0].groups, *shown[0].pools] if len(shown) == 1 else shown
-    if not summary.capacities and any(path in row.too_few_samples for row in rows for path in _TAILS):
+    tails = [(row, path) for row in rows for path in _TAILS]
+    if summary.is_mixed:
+        tails = [(own, f"{own.response_path}.p95") for point in shown for own in point.applications]
+    if not summary.capacities and any(path in row.too_few_samples for row, path in tails):
         yield f"{FEW_SAMPLES} Too few samples for a p95, so this is the largest one."
     if len(points) == 1:
         yield from _about_one(points[0])
     yield from _about_observed(summary, shown)
-    if token_count := describe_token_count(points):
+    if token_count := describe_token_count(
+        [own for point in points for own in point.applications or [point]]
+    ):
         yield token_count
     left_out = sum(point.window.left_out.sent for point in points)
     if left_out:

@@ -27,6 +27,8 @@ def options_table(summary: Summary) -> Table:
     ]
     table = figure_table(["Option"], [*headings, *["Price per\nhour", "\nuser-hour"] * is_priced])
     table.add_column("Limited by", no_wrap=True)
+    if is_mix := any(option.groups for option in options):
+        table.add_column("Users by group", overflow="fold")
     table.add_column("", no_wrap=True)
     for option in options:
         mean, hourly = option.accuracy.mean if option.accuracy else None, option.price_per_hour
@@ -38,6 +40,7 @@ def options_table(summary: Summary) -> Table:
             *[format_score(option.timely), format_score(mean)] * is_scored,
             *prices * is_priced,
             words.describe_limit(option, summary) or "-",
+            *[Text(words.describe_groups(option) or "-")] * is_mix,
             _remark(option, has_frontier=has_frontier),
         )
     return table

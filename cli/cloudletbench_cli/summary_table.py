@@ -14,6 +14,7 @@ from cloudletbench.results.summary import PointSummary, Scope, Summary, format_m
 from cloudletbench_analysis.report.cells import percent
 from cloudletbench_analysis.report.timings import FIRST_TOKEN, POOR, RICH, TOKEN_GAP, Timing
 from cloudletbench_analysis.sources.source import describe_min_accuracy
+from cloudletbench_analysis.summary.messages import TIMES, describe_neighbours
 from cloudletbench_cli.figure_tables import device_tables, figure_table, format_score
 from cloudletbench_cli.summary_notes import FEW_SAMPLES, is_first_miss, people_lines, summary_notes
 from cloudletbench_cli.summary_options import options_table
@@ -32,15 +33,20 @@ def show_summary(summary: Summary, console: Console) -> None:
     elif shown:
         if summary.capacities:  # Of the points, only the misses that end the searches are told, in the notes.
             shown = _most_relevant([p for p in summary.points if is_first_miss(p, summary)])
-        tables = [options_table(summary)] if summary.capacities else list(_points_tables(shown))
+        if summary.capacities:
+            tables = [options_table(summary)]
+        else:
+            tables = [applications_table(shown)] if summary.is_mixed else list(_points_tables(shown))
+        tables += [interference_table(summary)] if summary.interference else []
         for table in tables:
             if console.measure(table).maximum >= console.width:  # Names need the room more than the gaps do.
                 table.padding = 0
-        console.print(*tables, *(() if summary.capacities else accuracy_tables(shown, summary.scoring)))
+        is_plain = not (summary.capacities or summary.is_mixed)
+        console.print(*tables, *(accuracy_tables(shown, summary.scoring) if is_plain else ()))
     lines = Table.grid(padding=(0, 2))
     lines.add_column(style="bold", no_wrap=True)
     lines.add_column(overflow="fold")
-    for label, line in () if summary.capacities else people_lines(shown):
+    for label, line in () if summary.capacities or summary.is_mixed else people_lines(shown):
         lines.add_row(label, Text(line))
     for label, text in (*_answers(summary), *_problems(summary.points)):
         lines.add_row(label, text)
@@ -110,11 +116,54 @@ def _table(points: Sequence[PointSummary], columns: _Columns, *, has_verdicts: b
         table.add_row(Text(label), *[runs] * has_verdicts, *cells, *[verdict] * has_verdicts)
 
     for point in points:
-        runs = "pilot" if point.only_pilots else str(sum(run.counted for run in point.runs))
-        add_row(point.label, runs, point, point.valid)
+        add_row(point.label, _runs(point), point, point.valid)
         for part in _relevant_parts(point) if len(points) == 1 else ():
             add_row(f"  {part.name}", "", part, point.valid)
     return table
+
+
+def applications_table(points: Sequence[PointSummary]) -> Table:
+    """Each application by the time that tells most of it."""
+    is_scored = any(own.accuracy for point in points for own in point.applications)
+    headings = ["Runs", "Users", "Time ms\np50", "\np95", "Late", "Lost", *["Timely\nscore"] * is_scored]
+    table = figure_table(["Point"], headings)
+    table.add_column("Objective", no_wrap=True)
+    for point in points:
+        blank = [""] * (len(headings) - 1)
+        table.add_row(Text(point.label), _runs(point), *blank, _verdict(point.objective_met, point.valid))
+        for own in point.applications:
+            table.add_row(
+                Text.assemble(f"  {own.name}", (f" {TIMES[own.response_path]}", "dim")),
+                "",
+                f"{own.population_users:,}",
+                *(_time(own.response_path, figure)(own) for figure in ("p50", "p95")),
+                _share(own.late_share),
+                _share_lost(own),
+                *[format_score(own.accuracy.timely if own.accuracy else None)] * is_scored,
+                _verdict(own.objective_met, own.valid),
+            )
+    return table
+
+
+def interference_table(summary: Summary) -> Table:
+    headings = ["Users", "p95 ms\nalone", "\ntogether", "Late\nalone", "\ntogether", ""]
+    table = figure_table(["Application", "Beside"], headings, "What each application costs the others")
+    for each in summary.interference[:_MAX_ROWS]:
+        sides = each.alone, each.together
+        times = ("-" if side.p95_ms is None else format_ms(side.p95_ms) for side in sides)
+        late = [*(_share(side.late_share) for side in sides), "" if each.supported else "may be chance"]
+        table.add_row(
+            Text(each.application), Text(describe_neighbours(each)), f"{each.users:,}", *times, *late
+        )
+    return table
+
+
+def _runs(point: PointSummary) -> str:
+    return "pilot" if point.only_pilots else str(sum(run.counted for run in point.runs))
+
+
+def _share(share: float | None) -> str:
+    return "-" if share is None else str(percent(share))
 
 
 def _relevant_parts(point: PointSummary) -> list[PartFigures]:
@@ -177,7 +226,7 @@ def _answers(summary: Summary) -> Iterator[tuple[str, Text]]:
             details.append(f"supported at {summary.confidence * 100:g}% confidence")
         else:
             details.append("as observed; more runs could rule out chance")
-    if summary.objective.min_accuracy is not None:
+    if summary.objective.min_accuracy is not None and not summary.is_mixed:
         details.append(f"it asks for {describe_min_accuracy(summary)}")
     if not summary.objective.stated:
         details.append("none was stated, so the default applies")

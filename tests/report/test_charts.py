@@ -23,7 +23,7 @@ from tests.report.studies import with_points
 
 def figure_of(name, source):
     sources = read_sources([source])
-    return list_charts(sources, list_entries(sources))[name].draw()
+    return list_charts(sources)[name].draw()
 
 
 def marked(panel, marker):

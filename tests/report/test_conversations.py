@@ -14,7 +14,6 @@ from cloudletbench_analysis.comparison.table import show_comparison
 from cloudletbench_analysis.report.charts.catalogue import list_charts
 from cloudletbench_analysis.report.export import write_tables
 from cloudletbench_analysis.report.html import write_report
-from cloudletbench_analysis.sources.entries import list_entries
 from cloudletbench_analysis.sources.source import read_source, read_sources
 from cloudletbench_cli.summary_table import show_summary
 from tests.analysis.folders import Results, play
@@ -57,7 +56,7 @@ def numbers_of(text, label):
 
 def charts_of(*folders):
     sources = read_sources(folders)
-    return list_charts(sources, list_entries(sources))
+    return list_charts(sources)
 
 
 def test_the_terminal_has_tokens_and_goodput(sweep):

@@ -13,7 +13,6 @@ from cloudletbench.traces.stored import write_trace
 from cloudletbench_analysis.comparison.compare import compare_folders
 from cloudletbench_analysis.report.charts.catalogue import list_charts
 from cloudletbench_analysis.report.export import write_tables
-from cloudletbench_analysis.sources.entries import list_entries
 from cloudletbench_analysis.sources.source import read_sources
 from tests.local.lab import COMMAND, Lab
 from tests.simulation.support import blank_trace, footprint_of
@@ -74,7 +73,7 @@ def test_from_a_stand_in_to_a_footprint_to_a_prediction(tmp_path):
     assert "predictions, not measurements" in (predicted / "report.html").read_text()
 
     sources = read_sources([predicted])
-    charts = list_charts(sources, list_entries(sources))
+    charts = list_charts(sources)
     assert {chart.mark for chart in charts.values()} == {"Simulated"}
     assert b">Simulated</text>" in charts["components"].render("svg")
     write_tables(sources, tmp_path / "tables")

@@ -28,7 +28,7 @@ from cloudletbench_analysis.comparison.records import (
     Side,
 )
 from cloudletbench_analysis.sources.conditions import differences, obstacles
-from cloudletbench_analysis.sources.entries import Entry, list_entries
+from cloudletbench_analysis.sources.entries import Entry, application_entries
 from cloudletbench_analysis.sources.source import read_source
 from cloudletbench_analysis.summary.summarise import Source
 
@@ -48,7 +48,11 @@ def compare_folders(baseline: Path, candidate: Path, *, tolerance: float, mixed_
             f"the baseline's shaping is {old.summary.shaping} and the candidate's is {new.summary.shaping}, "
             "which alone can move round trips; run both in one mode, or give --allow-mixed-shaping"
         )
-    pairs, only_old, only_new = _match(list_entries([old]), list_entries([new]), _point_key)
+    if old.summary.points and new.summary.points and old.summary.is_mixed != new.summary.is_mixed:
+        raise InputError(
+            "only one side has pools or groups with their own applications, so no figure matches"
+        )
+    pairs, only_old, only_new = _match(application_entries([old]), application_entries([new]), _point_key)
     _check_same_domains(pairs)
     if any(before.point.has_conversations != after.point.has_conversations for before, after in pairs):
         raise InputError("one side held conversations and the other sent frames, so they share no figure")
@@ -150,7 +154,7 @@ def _match(
 
 
 def _point_key(entry: Entry) -> _Key:
-    return entry.point.parameters, entry.point.name
+    return entry.point.parameters | {"application": entry.source.application}, entry.point.name
 
 
 def _option_key(option: OptionCapacity) -> _Key:
@@ -175,14 +179,18 @@ def _differences(judge: Judge, old: Entry, new: Entry) -> list[Difference]:
 
 
 def _overall(judge: Judge, pairs: Sequence[Pair], points: Sequence[PointComparison]) -> Iterator[Difference]:
-    by_figure: defaultdict[str, list[tuple[Times, Times]]] = defaultdict(list)
+    by_figure: defaultdict[tuple[str, str], list[tuple[Times, Times]]] = defaultdict(list)
     for pair, point in zip(pairs, points, strict=True):
         for difference in point.differences:
             is_time = difference.scale == "relative" and not pair[0].source.summary.on_device
             if point.gated and is_time and difference.reason is None:
                 before, after = (times_of(entry.point, difference.figure) for entry in pair)
-                by_figure[difference.figure] += [(before, after)] if before and after else []
-    return (judge.overall(figure, times) for figure, times in by_figure.items() if len(times) > 1)
+                by_figure[pair[0].source.application, difference.figure] += (
+                    [(before, after)] if before and after else []
+                )
+    for (application, figure), times in by_figure.items():
+        if len(times) > 1:
+            yield judge.overall(figure, times).model_copy(update={"application": application or None})
 
 
 def _exit_status(sides: Sequence[Side], *, regression: bool) -> int:

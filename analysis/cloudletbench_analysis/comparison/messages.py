@@ -90,6 +90,10 @@ def describe_origins(baseline: Side, candidate: Side) -> str:
     )
 
 
+def describe_scope(application: str | None) -> str:
+    return "over all points" + (f" of {application}" if application else "")
+
+
 def describe_comparison(
     baseline: Side,
     candidate: Side,
@@ -106,7 +110,7 @@ def describe_comparison(
     ] or [f"the {role} is not valid" for role, side in sides.items() if not side.valid]
     if faults:
         return f"No verdict: {' and '.join(faults)}."
-    gated = [("over all points", difference) for difference in overall]
+    gated = [(describe_scope(difference.application), difference) for difference in overall]
     gated += [(f"at {point.label}", d) for point in points if point.gated for d in point.differences]
     worse = [
         f"{where}, {figure_name(d)} {_verb(d)} from "

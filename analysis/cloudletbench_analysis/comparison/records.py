@@ -28,6 +28,8 @@ class Difference(Record):
     """Of an accuracy that is called agreement."""
     of_conversations: bool = False
     """Its frames are then turns."""
+    application: str | None = None
+    """Of a figure over all the points of one application."""
 
 
 class PointComparison(Record):

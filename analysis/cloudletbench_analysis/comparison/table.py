@@ -10,7 +10,13 @@ from rich.text import Text
 from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.summary import VERDICTS, listed
 from cloudletbench.text.display import printable
-from cloudletbench_analysis.comparison.messages import capacity_value, figure_name, figure_value, is_verdict
+from cloudletbench_analysis.comparison.messages import (
+    capacity_value,
+    describe_scope,
+    figure_name,
+    figure_value,
+    is_verdict,
+)
 from cloudletbench_analysis.comparison.records import (
     CapacityComparison,
     Comparison,
@@ -33,9 +39,10 @@ def show_comparison(comparison: Comparison, console: Console) -> None:
         console.print(_capacity_line("Capacity", comparison.capacity))
     for option in comparison.capacities:
         console.print(_capacity_line(f"Capacity at {printable(option.label)}", option))
-    if comparison.overall:
-        console.print(Text.assemble("\n", ("Over all points", "bold"), " (geometric means)"))
-        console.print(_table(comparison.overall))
+    for application in dict.fromkeys(difference.application for difference in comparison.overall):
+        title = describe_scope(application).capitalize()
+        console.print(Text.assemble("\n", (title, "bold"), " (geometric means)"))
+        console.print(_table([each for each in comparison.overall if each.application == application]))
     ranked = sorted(
         comparison.points, key=lambda p: not (p.gated and any(d.verdict == "worse" for d in p.differences))
     )

@@ -34,7 +34,16 @@ def describe_user_hour(capacity: Capacity) -> str | None:
 
 
 def describe_limit(capacity: Capacity, summary: Summary) -> str | None:
-    return accuracy_name(summary.scoring) if capacity.limited_by == "accuracy" else capacity.limited_by
+    name = capacity.limiting_application
+    limit = (
+        accuracy_name(summary.scoring_of(name)) if capacity.limited_by == "accuracy" else capacity.limited_by
+    )
+    return f"{name}: {limit}" if name else limit
+
+
+def describe_groups(capacity: Capacity) -> str | None:
+    """Of a mix."""
+    return ", ".join(f"{name} {users:,}" for name, users in capacity.groups.items() if users) or None
 
 
 def describe_standing(option: OptionCapacity, *, has_frontier: bool) -> str:

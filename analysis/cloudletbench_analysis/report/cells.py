@@ -119,7 +119,7 @@ def time_cell(figures: Figures, path: str, figure: str) -> Cell:
         return missing(figures.unavailable.get(path))
     mark = "†" if field in figures.too_few_samples else ""
     sides = interval_of(figures, field, value, reach=100)
-    return detailed(f"{milliseconds(value)}{mark}", _span(sides, format_ms))
+    return detailed(f"{milliseconds(value)}{mark}", span(sides, format_ms))
 
 
 def median_cell(figures: Figures, path: str, decimals: int) -> Cell:
@@ -129,7 +129,7 @@ def median_cell(figures: Figures, path: str, decimals: int) -> Cell:
     return detailed(f"{spread.p50:,.{decimals}f}", f"{name} {tail:,.{decimals}f}")
 
 
-def _span(sides: Iterable[float | None], written: Callable[[float], str]) -> str:
+def span(sides: Iterable[float | None], written: Callable[[float], str]) -> str:
     text = " to ".join("?" if side is None else written(side) for side in sides)
     return "too wide to tell" if text == "? to ?" else text
 
@@ -140,7 +140,7 @@ def metric_cell(figures: Figures, metric: Metric, tail: str) -> Cell:
         return missing(figures.unavailable.get(metric.path))
     field = f"{metric.path}.p50" if isinstance(metric, Trend) else metric.path
     written = partial(format_value, unit=metric.unit)
-    cell = detailed(written(value_at(figures, field)), _span(figures.intervals.get(field, ()), written))
+    cell = detailed(written(value_at(figures, field)), span(figures.intervals.get(field, ()), written))
     if not isinstance(metric, Trend):
         return cell
     mark = "†" if f"{metric.path}.{tail}" in figures.too_few_samples else ""

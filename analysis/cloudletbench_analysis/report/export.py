@@ -8,7 +8,6 @@ from cloudletbench.text.display import printable
 from cloudletbench_analysis.report.charts.canvas import FileFormat
 from cloudletbench_analysis.report.charts.catalogue import list_charts
 from cloudletbench_analysis.report.tables import TABLES, table_rows, to_csv
-from cloudletbench_analysis.sources.entries import list_entries
 from cloudletbench_analysis.summary.summarise import Source
 
 CAPTIONS = "captions.txt"
@@ -16,7 +15,7 @@ CAPTIONS = "captions.txt"
 
 def write_figures(sources: Sequence[Source], folder: Path, file_format: FileFormat) -> list[str]:
     """Returns the names of the figures' files."""
-    charts = {f"{name}.{file_format}": c for name, c in list_charts(sources, list_entries(sources)).items()}
+    charts = {f"{name}.{file_format}": c for name, c in list_charts(sources).items()}
     files = ResultsFolder(folder)
     for name, chart in charts.items():
         files.put(name, chart.render(file_format))

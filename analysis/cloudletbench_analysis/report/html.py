@@ -4,6 +4,7 @@ import functools
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
@@ -11,9 +12,17 @@ import cloudletbench
 from cloudletbench.files import replacing
 from cloudletbench.results.summary import count_of
 from cloudletbench.text.display import printable, shortened
-from cloudletbench_analysis.report.charts.catalogue import MAX_EXPERIMENTS_IN_DETAIL, list_charts, own_name
+from cloudletbench_analysis.report.charts.canvas import Chart
+from cloudletbench_analysis.report.charts.catalogue import (
+    MAX_EXPERIMENTS_IN_DETAIL,
+    anchor_of,
+    application_charts,
+    own_name,
+    search_charts,
+)
 from cloudletbench_analysis.report.sections import (
     accuracy,
+    applications,
     backend_metrics,
     device,
     evidence,
@@ -22,8 +31,8 @@ from cloudletbench_analysis.report.sections import (
     options,
     users,
 )
-from cloudletbench_analysis.sources.entries import list_entries
-from cloudletbench_analysis.sources.source import read_sources
+from cloudletbench_analysis.sources.entries import application_entries, list_entries
+from cloudletbench_analysis.sources.source import by_application, read_sources
 from cloudletbench_analysis.summary.messages import all_converse, worded
 from cloudletbench_analysis.summary.summarise import Source
 
@@ -36,16 +45,32 @@ def write_report(folders: Sequence[Path | Source], target: Path) -> None:
 
 
 def _page(sources: Sequence[Source]) -> str:
+    scopes = [
+        _scope(own, application_charts(title, own)) | {"scope": title}
+        for title, own in by_application(sources).items()
+    ]
+    page = _templates().get_template("page.html")
+    return printable(
+        page.render(
+            _scope(sources, search_charts(sources)),
+            scope="",
+            scopes=scopes,
+            unmixed=application_entries(sources),
+            figure_numbers=itertools.count(1),
+            sections=[],
+        )
+    )
+
+
+def _scope(sources: Sequence[Source], charts: dict[str, Chart]) -> dict[str, Any]:
     entries = list_entries(sources)
-    shown = {"sources": sources, "entries": entries, "charts": list_charts(sources, entries)}
     conversations = (
         all_converse(entry.point for entry in entries)
         if entries
         else all(source.summary.objective.has_conversations for source in sources)
     )
-    page = _templates().get_template("page.html")
     words = functools.partial(worded, conversations=conversations)
-    return printable(page.render(shown, words=words, figure_numbers=itertools.count(1), sections=[]))
+    return {"sources": sources, "entries": entries, "charts": charts, "words": words}
 
 
 @functools.cache
@@ -59,11 +84,13 @@ def _templates() -> jinja2.Environment:
         keep_trailing_newline=True,
         extensions=["jinja2.ext.do"],
     )
-    templates.filters.update(shortened=shortened, count_of=count_of, next=next)
+    templates.filters.update(shortened=shortened, count_of=count_of, next=next, anchor_of=anchor_of)
     templates.globals.update(
         accuracy=accuracy, device=device, evidence=evidence, opening=opening, options=options, users=users
     )
-    templates.globals.update(backend_metrics=backend_metrics, generation=generation)
+    templates.globals.update(
+        backend_metrics=backend_metrics, generation=generation, applications=applications
+    )
     templates.globals.update(
         own_name=own_name, most_in_detail=MAX_EXPERIMENTS_IN_DETAIL, version=cloudletbench.__version__
     )

@@ -24,12 +24,14 @@ from cloudletbench.results.figures import (
     leaves,
     value_at,
 )
+from cloudletbench.results.interference import Interference
 from cloudletbench.results.metric_kinds import Counter, Metric, Ratio, Statistic, Trend
 from cloudletbench.results.metrics import METRICS, key_metrics, metrics_of
 from cloudletbench.results.summary import OptionCapacity, PointSummary, Summary
 from cloudletbench.text.display import printable
 from cloudletbench_analysis.summary.capacities import with_figures
 from cloudletbench_analysis.summary.decision import decided
+from cloudletbench_analysis.summary.messages import describe_neighbours
 from cloudletbench_analysis.summary.summarise import Source
 
 Row = dict[str, Any]
@@ -38,6 +40,7 @@ Row = dict[str, Any]
 _AFTER_A_SEMICOLON = re.compile(r';(?=[\s"]*[=+@-])')
 _ROWS_OF_A_POINT: dict[str, Callable[[PointSummary], Iterable[Row]]] = {
     "points": lambda point: [point_row(point)],
+    "applications": lambda point: [point_row(point) | _bounds_row(point)] if point.objective else [],
     "steps": lambda point: map(_flat, point.steps),
     "groups": lambda point: (_part_row("group", part) for part in point.groups),
     "pools": lambda point: (_part_row("pool", p) | {"nodes": " ".join(p.nodes)} for p in point.pools),
@@ -57,7 +60,9 @@ _ROWS_OF_A_POINT: dict[str, Callable[[PointSummary], Iterable[Row]]] = {
     "problems": lambda point: map(_flat, point.problems),
     "failures": lambda point: map(_flat, point.backend_failures),
 }
-TABLES = (*_ROWS_OF_A_POINT, "capacities", "attempts")
+_OF_APPLICATIONS = ("applications", "steps", "groups", "worst-users", "criteria", "runs", "distributions")
+"""A mixed point has these rows for each of its applications."""
+TABLES = (*_ROWS_OF_A_POINT, "capacities", "interference", "attempts")
 
 
 def table_rows(name: str, sources: Sequence[Source]) -> Iterator[Row]:
@@ -77,14 +82,25 @@ def _table_rows(name: str, sources: Sequence[Source]) -> Iterator[Row]:
         if name == "attempts":
             yield from (experiment | _flat(attempt) for attempt in source.summary.uncounted_attempts)
             continue
+        if name == "interference":
+            yield from (experiment | _interference_row(each) for each in source.summary.interference)
+            continue
         if name == "capacities":
             yield from (experiment | row for row in _capacity_rows(source.summary, swept))
             continue
         for point in source.summary.points:
-            lead = experiment | point_columns(point.index, point.name, point.population_users)
+            site = point_columns(point.index, point.name, point.population_users)
+            lead = experiment | site
             lead |= parameter_columns(point.parameters, paths)
             lead |= {"valid": point.valid, "standIn": point.stand_in}
-            yield from (lead | row for row in _ROWS_OF_A_POINT[name](point))
+            for own in (name in _OF_APPLICATIONS and point.applications) or [point]:
+                whose = (
+                    {"application": own.name, "applicationUsers": own.population_users}
+                    if own.objective
+                    else {}
+                )
+                rows = _ROWS_OF_A_POINT[name](own)
+                yield from (lead | whose | row | site for row in rows)
 
 
 def to_csv(rows: Iterable[Row]) -> bytes:
@@ -147,7 +163,20 @@ def _capacity_rows(summary: Summary, paths: Sequence[str]) -> Iterator[Row]:
         }
         for field, sides in (("users", option.interval), ("accuracy.timely", option.timely_interval)):
             row[f"{field}.low"], row[f"{field}.high"] = sides or (None, None)
+        row |= {f"groups.{group}": users for group, users in option.groups.items()}
         yield lead | parameter_columns(option.parameters, paths) | row
+
+
+def _bounds_row(point: PointSummary) -> Row:
+    assert point.objective is not None
+    return {f"objective.{column}": value for column, value in _flat(point.objective).items()}
+
+
+def _interference_row(each: Interference) -> Row:
+    row = {"beside": describe_neighbours(each)} | _flat(each)
+    for side, service in (("alone", each.alone), ("together", each.together)):
+        row[f"{side}.p95Ms.low"], row[f"{side}.p95Ms.high"] = service.p95_interval
+    return {"application": each.application} | row
 
 
 def _part_row(column: str, part: Record) -> Row:
@@ -204,7 +233,9 @@ def _columns(kind: type[Record]) -> list[str]:
     columns = []
     for name, field in kind.model_fields.items():
         choices = [field.annotation, *typing.get_args(field.annotation)]
-        if name == "device" or any(typing.get_origin(choice) in (list, dict, tuple) for choice in choices):
+        if name in ("device", "objective", "scoring") or any(
+            typing.get_origin(choice) in (list, dict, tuple) for choice in choices
+        ):
             continue
         if inner := next((c for c in choices if isinstance(c, type) and issubclass(c, Record)), None):
             columns += [f"{to_camel(name)}.{path}" for path in _columns(inner)]

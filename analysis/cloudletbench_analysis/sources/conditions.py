@@ -52,12 +52,16 @@ def online_stream(source: Source, point: PointSummary) -> str | None:
 
 def corruption_definitions(source: Source) -> str:
     """Of all its points."""
-    first = {point.trace_set: point for point in reversed(source.summary.points)}
+    first = {point.trace_set: point for point in reversed(_unmixed(source))}
     return "; ".join(sorted({found for p in first.values() if (found := corruption_definition(source, p))}))
 
 
+def _unmixed(source: Source) -> list[PointSummary]:
+    return [own for point in source.summary.points for own in point.applications or [point]]
+
+
 def online_streams(source: Source) -> str:
-    return "; ".join(sorted({found for p in source.summary.points if (found := online_stream(source, p))}))
+    return "; ".join(sorted({found for p in _unmixed(source) if (found := online_stream(source, p))}))
 
 
 def obstacles(old: tuple[Source, PointSummary], new: tuple[Source, PointSummary]) -> Iterator[str]:
@@ -72,7 +76,7 @@ def obstacles(old: tuple[Source, PointSummary], new: tuple[Source, PointSummary]
 
 
 _MOST_SETTINGS = 4
-_BEHAVIOUR = ("model", "sampling", "camera", "tokens", "frameTimeout", "weight")
+_BEHAVIOUR = ("model", "sampling", "camera", "tokens", "frameTimeout", "weight", "traceSet")
 
 
 def _describe_traces(source: Source) -> str:

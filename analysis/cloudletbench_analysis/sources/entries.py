@@ -11,6 +11,7 @@ from cloudletbench.results.figures import PERCENTILES, PartFigures
 from cloudletbench.results.marks import origin_of
 from cloudletbench.results.summary import OptionCapacity, PointSummary, count_of
 from cloudletbench.text.display import shortened
+from cloudletbench_analysis.sources.source import by_application
 from cloudletbench_analysis.summary.labels import short_paths
 from cloudletbench_analysis.summary.summarise import Source
 
@@ -65,17 +66,26 @@ class Entry:
 Part = tuple[Entry, PartFigures]
 
 
-def list_entries(sources: Sequence[Source]) -> list[Entry]:
+def list_entries(sources: Sequence[Source], *, has_prefixes: bool = False) -> list[Entry]:
     points = [(source, point) for source in sources for point in source.summary.points]
     names = short_paths({path for _, point in points for path in point.parameters} - {USERS})
     return [
         Entry(
             source,
             point,
-            _prefix(source) if len(sources) > 1 else "",
+            _prefix(source) if has_prefixes or len(sources) > 1 else "",
             {p: _setting(p, names[p], value) for p, value in point.parameters.items() if p != USERS},
         )
         for source, point in points
+    ]
+
+
+def application_entries(sources: Sequence[Source]) -> list[Entry]:
+    """In place of each mixed point, one for each of its applications, with that in its label."""
+    return [
+        replace(entry, prefix=", ".join(filter(None, (entry.prefix, title))))
+        for title, own in by_application(sources).items()
+        for entry in list_entries(own, has_prefixes=len(sources) > 1)
     ]
 
 

@@ -1,6 +1,7 @@
 """The experiments that a report or a comparison is about."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -73,7 +74,21 @@ def read_sources(folders: Sequence[Path | Source]) -> list[Source]:
     return [replace(source, name=name) for source, name in zip(sources, names, strict=True)]
 
 
+def by_application(sources: Sequence[Source]) -> dict[str, list[Source]]:
+    """Those whose figures may stand side by side, by a title. Those that are not mixed have none."""
+    found = {"": [source for source in sources if not source.summary.is_mixed]}
+    for source in sources:
+        seen: Counter[str] = Counter()
+        for name, summary in source.summary.by_application():
+            seen[name] += 1
+            title = name if seen[name] == 1 else f"{name}, objective {seen[name]}"
+            found.setdefault(title, []).append(replace(source, summary=summary, application=name))
+    return {title: own for title, own in found.items() if own}
+
+
 def describe_objective(summary: Summary) -> str:
+    if summary.is_mixed:
+        return "; ".join(f"for {name}, {describe_objective(own)}" for name, own in summary.by_application())
     bounds = summary.objective
     percentile = f"p{bounds.percentile:g}"
     sent = "turns" if bounds.has_conversations else "frames"

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from cloudletbench.results.accuracy import titled
 from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.figures import WorstUser
+from cloudletbench.results.interference import Interference
 from cloudletbench.results.observed import Replicas
 from cloudletbench.results.summary import VERDICTS, PointSummary, count_of
 
@@ -61,6 +62,18 @@ def _describe_point(point: PointSummary) -> str:
 
     reasons = "; ".join(filter(None, (point.objective_message, point.unsteadiness)))
     return f"With {users} the objective is {VERDICTS[point.objective_met]}: {reasons}."
+
+
+TIMES = {
+    "feedbackRich.rttMs": "feedback",
+    "stream.latencyMs": "from capture",
+    "generation.firstTokenMs": "first token",
+}
+"""What each of a point's `response_path` is called."""
+
+
+def describe_neighbours(interference: Interference) -> str:
+    return ", ".join(f"{name} ({count_of(users, 'user')})" for name, users in interference.beside.items())
 
 
 def describe_losses(point: PointSummary) -> str | None:

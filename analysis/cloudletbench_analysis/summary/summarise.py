@@ -30,6 +30,7 @@ from cloudletbench_analysis.summary.decision import describe_decision
 from cloudletbench_analysis.summary.device import summarise_points
 from cloudletbench_analysis.summary.device_messages import describe_adaptation
 from cloudletbench_analysis.summary.imported import as_imported
+from cloudletbench_analysis.summary.interference import find_interference
 from cloudletbench_analysis.summary.messages import all_converse, describe_points, worded
 from cloudletbench_analysis.summary.point import (
     PointResult,
@@ -200,6 +201,7 @@ def _summary(
         scoring=scoring,
         capacity=capacity,
         capacities=options,
+        interference=find_interference(points, {m.run.point.index: m.run.point for m in manifests}),
         confidence=_confidence(spec),
         shaping=provenance.shaping,
         synthetic=any(trace.synthetic for trace in provenance.traces.values()),

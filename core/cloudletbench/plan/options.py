@@ -52,8 +52,8 @@ def may_shorten(setup: Setup, point: Point) -> bool:
     return not (setup.spec.duration or changes or any(trace.domains for trace in traces))
 
 
-def _is_per_user(point: Point) -> bool:
-    return any(backend.instances == "perUser" for backend in point.backend.by_pool().values())
+def _kinds(point: Point) -> set[str]:
+    return {backend.instances for backend in point.backend.by_pool().values()}
 
 
 def search_point(setup: Setup, settings: Settings, option: int, users: int) -> Point:
@@ -87,7 +87,7 @@ class Searches:
         if (users := search.next_users()) is None:
             return None
         point = search_point(self._setup, self.settings, option, users)
-        if _is_per_user(point):  # Overshooting costs a pod for each user.
+        if "perUser" in _kinds(point):  # Overshooting costs a pod for each user.
             users = search.next_users(growth=2) or users
             point = search_point(self._setup, self.settings, option, users)
         length = search.length_of(users) if may_shorten(self._setup, point) else "full"
@@ -137,7 +137,7 @@ def with_price(capacity: Capacity, setup: Setup, settings: Settings, option: int
     point = search_point(setup, settings, option, capacity.users or 1)
     instances = count_instances(point)
     prices = {pool.name: pool.price for pool in point.backend.resolved_pools()}
-    changes: dict[str, Any] = {"instances": "perUser" if _is_per_user(point) else "shared"}
+    changes: dict[str, Any] = {"instances": "shared" if "shared" in _kinds(point) else "perUser"}
     if unpriced := [pool for pool, count in instances.items() if count and prices[pool] is None]:
         reason = f"pool {unpriced[0]} has no price" if any(prices.values()) else "the backend has no price"
         changes["unavailable"] = dict.fromkeys(("pricePerHour", "pricePerUserHour"), reason)
@@ -145,7 +145,7 @@ def with_price(capacity: Capacity, setup: Setup, settings: Settings, option: int
     hourly = sum(price.per_hour * instances[pool] for pool, price in prices.items() if price)
     changes["price_per_hour"] = _rounded(hourly)
     if capacity.users:
-        changes["price_per_user_hour"] = _rounded(hourly / point.users)
+        changes["price_per_user_hour"] = _rounded(hourly / capacity.users)
     else:
         reason = "even one user misses the objective" if capacity.users == 0 else "the capacity is not known"
         changes["unavailable"] = {"pricePerUserHour": reason}

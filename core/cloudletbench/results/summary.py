@@ -10,6 +10,7 @@ from cloudletbench.records import Record
 from cloudletbench.results.accuracy import Scoring
 from cloudletbench.results.adaptation import DeviceFigures, DomainSummary, short_settings
 from cloudletbench.results.attempt import BackendFailure, Shaping
+from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.figures import (
     AccuracyFigures,
     Cluster,
@@ -28,6 +29,7 @@ from cloudletbench.results.figures import (
     Tasks,
     spread_at,
 )
+from cloudletbench.results.interference import Interference
 from cloudletbench.results.layout import FORMAT_VERSION
 from cloudletbench.results.metric_kinds import PERCENT_UNITS
 from cloudletbench.results.prediction import Extrapolation
@@ -206,6 +208,20 @@ class PointSummary(Figures):
         return {key: value for key, value in serialize(self).items() if value or key not in _NOT_EVERYWHERE}
 
     @property
+    def response_path(self) -> str:
+        """Of the time that tells most of its users' experience."""
+        if self.has_conversations:
+            return "generation.firstTokenMs"
+        has_tasks = any(criterion.name == "slow" for criterion in self.criteria)
+        return "feedbackRich.rttMs" if has_tasks or self.stream is None else "stream.latencyMs"
+
+    @property
+    def late_share(self) -> float | None:
+        """By the worst of the criteria on time. Unlike a percentile of answers, it counts what never came."""
+        timed = (each.share for each in self.criteria if CRITERIA[each.name].is_percentile)
+        return max((share for share in timed if share is not None), default=None)
+
+    @property
     def only_pilots(self) -> bool:
         """A search took no more than a glance at it."""
         return {run.length for run in self.runs if run.counted} == {"pilot"}
@@ -278,6 +294,9 @@ class Headline(Record):
     """The first reason why the measurement is not valid."""
 
 
+_OF_THE_SITE = ("name", "option", "population_users", "background_users")
+
+
 class Summary(Record):
     format_version: int = FORMAT_VERSION
     experiment: str
@@ -297,6 +316,8 @@ class Summary(Record):
     """Of a search without a sweep."""
     capacities: list[OptionCapacity] = []
     """Of a search with one, in the sweep's order."""
+    interference: list[Interference] = []
+    """For each application that was measured both alone and beside others."""
     confidence: float = 0.95
     """Of the intervals, and of whatever is called supported."""
     shaping: Shaping
@@ -315,25 +336,39 @@ class Summary(Record):
     uncounted_attempts: list[EndedAttempt] = []
 
     @model_serializer(mode="wrap")
-    def _capacity_in_searches_only(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+    def _only_what_applies(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
         stored = serialize(self).items()
-        return {key: value for key, value in stored if value or key not in ("capacity", "capacities")}
+        return {
+            key: value
+            for key, value in stored
+            if value or key not in ("capacity", "capacities", "interference")
+        }
+
+    @property
+    def is_mixed(self) -> bool:
+        return any(point.applications for point in self.points)
 
     @property
     def searches(self) -> Sequence[Capacity]:
         """By option. Empty unless it is a capacity search."""
         return [self.capacity] if self.capacity else self.capacities
 
+    def scoring_of(self, application: str | None) -> Scoring | None:
+        own = (
+            each.scoring for point in self.points for each in point.applications if each.name == application
+        )
+        return next(own, self.scoring)
+
     def by_application(self) -> list[tuple[str, Self]]:
         """Of mixed points: a summary for each application, and for each objective that a sweep gave it.
 
-        Its points have the labels of the site's, and only the application's own users and figures.
+        Its points have the application's figures, under the names and the numbers of users of the site's.
         """
         found: dict[tuple[str, str], list[PointSummary]] = {}
         for point in self.points:
             for own in point.applications:
                 stated = own.objective and own.objective.model_dump_json(exclude={"deadlines_ms"})
-                labelled = own.model_copy(update={"name": point.label})
+                labelled = own.model_copy(update={field: getattr(point, field) for field in _OF_THE_SITE})
                 found.setdefault((own.name or "", stated or ""), []).append(labelled)
         return [(name, self._of_application(points)) for (name, _), points in found.items()]
 
@@ -345,8 +380,7 @@ class Summary(Record):
             "objective": bounds[0].model_copy(update={"deadlines_ms": deadlines}),
             "scoring": next((point.scoring for point in points if point.scoring), None),
             "synthetic": any(point.synthetic for point in points),
-            "capacity": None,
-            "capacities": [],
+            "interference": [],
         }
         return self.model_copy(update=own)
 

@@ -1,6 +1,8 @@
 """The figures that a set of experiments gives."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from cloudletbench_analysis.report.charts.breakdowns import components, transitions, turns
 from cloudletbench_analysis.report.charts.canvas import Chart
@@ -13,19 +15,28 @@ from cloudletbench_analysis.report.timings import ROUND_TRIPS, TimingSet, token_
 from cloudletbench_analysis.sources.entries import (
     PART_KINDS,
     Entry,
+    list_entries,
     with_conversations,
     with_frames,
     with_generation,
     with_groups,
     with_users,
 )
+from cloudletbench_analysis.sources.source import by_application
 from cloudletbench_analysis.summary.summarise import Source
 
 MAX_EXPERIMENTS_IN_DETAIL = 4
 
 
-def list_charts(sources: Sequence[Source], entries: Sequence[Entry]) -> dict[str, Chart]:
-    """By name."""
+def list_charts(sources: Sequence[Source]) -> dict[str, Chart]:
+    """All, by the names of their files."""
+    own = (application_charts(title, each) for title, each in by_application(sources).items())
+    return {chart.name: chart for charts in (*own, search_charts(sources)) for chart in charts.values()}
+
+
+def application_charts(title: str, sources: Sequence[Source]) -> dict[str, Chart]:
+    """By kind. `title` is that of `by_application`."""
+    entries = list_entries(sources)
     charts, entries = device_charts(entries), with_users(entries)
     if own := with_frames(entries):
         charts += [
@@ -40,7 +51,25 @@ def list_charts(sources: Sequence[Source], entries: Sequence[Entry]) -> dict[str
         own = [entry for entry in entries if entry.source is source]
         charts.append(served_timeline(own_name("served", source, sources), source, own))
         charts.append(timeline(own_name("timeline", source, sources), source, own))
-        charts.append(search(own_name("capacity", source, sources), source, is_alone=len(sources) == 1))
+    found = {chart.name: chart.marked(sources) for chart in charts if chart}
+    if not title:
+        return found
+    return {
+        kind: replace(chart, name=f"{anchor_of(title)}-{kind}", title=f"{chart.title} ({title})")
+        for kind, chart in found.items()
+    }
+
+
+def anchor_of(title: str) -> str:
+    return "-".join(re.findall("[a-z0-9]+", title.lower()))
+
+
+def search_charts(sources: Sequence[Source]) -> dict[str, Chart]:
+    """By name. A search is of all applications together."""
+    charts = [
+        search(own_name("capacity", source, sources), source, is_alone=len(sources) == 1)
+        for source in sources[:MAX_EXPERIMENTS_IN_DETAIL]
+    ]
     for source in sources:
         charts.append(options_chart(own_name("options", source, sources), source, is_alone=len(sources) == 1))
     return {chart.name: chart.marked(sources) for chart in charts if chart}

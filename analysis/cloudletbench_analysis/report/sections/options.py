@@ -3,6 +3,7 @@
 from cloudletbench.results.accuracy import accuracy_name
 from cloudletbench.results.summary import OptionCapacity, Summary, count_of, format_price
 from cloudletbench_analysis.report.capacity_cells import (
+    describe_groups,
     describe_limit,
     describe_range,
     describe_standing,
@@ -28,7 +29,7 @@ def table(summary: Summary) -> Table:
         fails = f"fails at {option.fails_at:,}" if option.fails_at else None
         return [
             Cell(option.label, style="supported" if option.best else ""),
-            detailed(describe_users(option), describe_range(option) or fails),
+            detailed(describe_users(option), describe_range(option) or fails, describe_groups(option)),
             *(_scores(option) if is_scored else ()),
             *(_prices(option) if is_priced else ()),
             describe_limit(option, summary) or missing("no limit was found"),

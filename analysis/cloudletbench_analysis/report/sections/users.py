@@ -16,7 +16,7 @@ from cloudletbench.results.metrics import applies_to_conversations, key_metrics,
 from cloudletbench.results.runs import Capacity
 from cloudletbench.results.summary import Scope, Summary, count_of
 from cloudletbench.text.display import shortened
-from cloudletbench_analysis.report.capacity_cells import describe_limit, describe_user_hour
+from cloudletbench_analysis.report.capacity_cells import describe_groups, describe_limit, describe_user_hour
 from cloudletbench_analysis.report.cells import (
     KINDS,
     Cell,
@@ -229,10 +229,11 @@ def search(summary: Summary, capacity: Capacity) -> tuple[str, list[tuple[str, s
     users = "not known" if capacity.users is None else count_of(capacity.users, "user")
     confidence = f"{summary.confidence * 100:g}% confidence"
     own = (point for point in summary.points if summary.capacity_at(point) is capacity)
-    sentence = describe_capacity(capacity, accuracy_name(summary.scoring))
+    sentence = describe_capacity(capacity, accuracy_name(summary.scoring_of(capacity.limiting_application)))
     return worded(sentence, conversations=all_converse(summary.points)), [
         ("Option", summary.best.label if summary.best else None),
         ("Capacity", f"at least {users}" if capacity.lower_bound else users),
+        ("Users by group", describe_groups(capacity)),
         ("Fails at", count_of(capacity.fails_at, "user") if capacity.fails_at else "not found"),
         ("Range", _range(*capacity.interval) if capacity.interval else None),
         ("Supported", f"yes, at {confidence}" if capacity.supported else f"not at {confidence}"),
