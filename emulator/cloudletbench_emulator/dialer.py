@@ -24,8 +24,7 @@ from cloudletbench_emulator.links.base import Links, ModelledConnection
 from cloudletbench_emulator.mismatch import Mismatch, find_mismatch
 from cloudletbench_emulator.timers import Timers
 from cloudletbench_emulator.transports import Route, Transport
-from cloudletbench_emulator.transports.base import Listener, reset_on_close
-from cloudletbench_emulator.transports.in_order import Greetings
+from cloudletbench_emulator.transports.base import Listener, UnknownService, reset_on_close
 from cloudletbench_emulator.transports.keep_alive import IdleTimeout
 from cloudletbench_emulator.transports.probes import blank_jpeg
 from cloudletbench_emulator.transports.registry import secrets_of, tls_context, transport_class
@@ -55,7 +54,6 @@ class Dialer:
         addresses = {url: Address.of(url, protocol) for url in set(self.urls.values())}
         self._address_for = {user: addresses[url] for user, url in self.urls.items()}
         self._idle_timeouts = {address: IdleTimeout() for address in addresses.values()}
-        self._greetings = {address: Greetings() for address in addresses.values()}
         self._learnt: dict[Address, dict[str, Any]] = {address: {} for address in addresses.values()}
         self._transport = transport_class(protocol)
         self._secrets, self._tls = secrets_of(protocol), tls_context(protocol)
@@ -83,9 +81,16 @@ class Dialer:
         """Raises OSError where another try may work, else RunError."""
         links, kind = self.links if shaped else _UNSHAPED, kind or self._transport
         route = self._route(user, links, kind, frame_timeout)
+        if not kind.one_at_a_time:
+            try:
+                async with asyncio.timeout(timeout):
+                    return await self._open(kind(route), links, listener)
+            except UnknownService as error:
+                if mismatch := await self.find_mismatch(user, error):
+                    backend = f"the backend at {route.address.authority}"
+                    raise RunError(f"{backend} is not usable: {mismatch.remedy}") from error
+                raise
         async with asyncio.timeout(timeout):
-            if not kind.one_at_a_time:
-                return await self._open(kind(route), links, listener)
             pool = ConnectionPool(
                 listener, kind(route), lambda pooled: self._open(kind(route), links, pooled)
             )
@@ -105,7 +110,7 @@ class Dialer:
                 await self._modelled_round_trip(model, *_TCP_HANDSHAKE)
         (await self._connect(user, links, self._address_for[user].ports[0], gently=True)).close()
 
-    async def find_mismatch(self, user: int, error: OSError) -> Mismatch | None:
+    async def find_mismatch(self, user: int, error: Exception) -> Mismatch | None:
         """For a backend that accepts connections, and fails on them."""
 
         async def connect(port: int) -> socket.socket:
@@ -139,7 +144,6 @@ class Dialer:
             idle_timeout=self._idle_timeouts[address],
             timers=self.timers,
             transcribes=self.transcribes,
-            greetings=self._greetings[address],
             accuracy=self.accuracy,
             learnt=self._learnt[address],
             frame_timeout=frame_timeout,

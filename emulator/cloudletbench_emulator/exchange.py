@@ -14,6 +14,7 @@ from cloudletbench_emulator.dialer import Dialer
 from cloudletbench_emulator.timers import Timers
 from cloudletbench_emulator.transports import Transport
 from cloudletbench_emulator.transports.base import Message, Part, Question, Reply
+from cloudletbench_emulator.transports.matching import MatchingTransport
 
 Request = bytes | memoryview | Question
 """A frame is a JPEG."""
@@ -103,7 +104,7 @@ class Exchange:
     @property
     def why_unanswered(self) -> str | None:
         connection = self._channel.connection
-        return connection.why_unanswered if isinstance(connection, Transport) else None
+        return connection.why_unanswered if isinstance(connection, MatchingTransport) else None
 
     @property
     def matches_in_order(self) -> bool:

@@ -33,7 +33,7 @@ _UNDERSTOOD = re.compile(
     r"|gRPC status (?!UNIMPLEMENTED)"
 )
 _NOT_TLS = re.compile("WRONG_VERSION_NUMBER|RECORD_LAYER")
-_NO_SUCH_METHOD = re.compile(r"status (12|UNIMPLEMENTED)")
+_NO_SUCH_METHOD = "gRPC status UNIMPLEMENTED"
 _UPGRADE = (
     "GET {target} HTTP/1.1\r\nHost: {host}\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n"
     "Sec-WebSocket-Key: {key}\r\nSec-WebSocket-Version: 13\r\n\r\n"
@@ -51,7 +51,7 @@ _GABRIEL_WEBSOCKET = _Known("Gabriel over WebSocket", "gabrielWebsocket", "gabri
 _GABRIEL_GRPC = _Known("Gabriel over gRPC", "gabrielGrpc", "gabriel: {transport: grpc}")
 _ZEROMQ = _Known("ZeroMQ", "gabrielZeromq", "gabriel: {transport: zeromq}")
 _WEBSOCKET = _Known("WebSocket, but not Gabriel", "websocket", "websocket: {}")
-_GRPC = _Known("gRPC, but not Gabriel", "grpc", "grpc: {method: SERVICE/METHOD, ...}")
+_GRPC = _Known("gRPC, but not Gabriel", "grpc", "grpc: {method: SERVICE/METHOD}")
 _HTTP2 = _GRPC._replace(name="HTTP/2, as gRPC does")
 _HTTP = _Known("HTTP/1.1", "http", "http: {}")
 
@@ -78,7 +78,7 @@ def may_be_mismatch(error: OSError) -> bool:
     return not (isinstance(error, ConnectionRefusedError) or _UNDERSTOOD.search(str(error)))
 
 
-async def find_mismatch(route: Route, backend: Backend, error: OSError) -> Mismatch | None:
+async def find_mismatch(route: Route, backend: Backend, error: Exception) -> Mismatch | None:
     """None if the backend speaks the protocol, or does not show what it speaks. Raises OSError."""
     protocol, wants_tls = route.protocol, route.tls is not None
     found = None if protocol.custom else await _identify(route)
@@ -189,7 +189,7 @@ async def _look(route: Route, alpn: str | None) -> _Finding | None:
     route, has_tls = replace(route, tls=tls), tls is not None
     if is_http2 or first[3:9] == _HTTP2_SETTINGS:
         failure = await _gabriel_failure(route, Gabriel(transport="grpc"))
-        other = _GRPC if _NO_SUCH_METHOD.search(failure or "") else _HTTP2
+        other = _GRPC if _NO_SUCH_METHOD in (failure or "") else _HTTP2
         return _Finding(_GABRIEL_GRPC if failure is None else other, has_tls)
     if first[:1] == b"\xff" and first[9:10] == b"\x7f":
         return _Finding(_ZEROMQ, has_tls)

@@ -216,9 +216,7 @@ class Preparation:
             is_legacy = self._backend.effective_protocol.legacy_gabriel is not None
             limit = _LEGACY_RETRY_SECONDS if is_legacy else max(timeout, self._frame_timeout)
             if (trip := await exchange.send_frame(frame, timeout=limit)) is None:
-                if self._backend.effective_protocol.wire in ("websocket", "grpc") and (
-                    why := exchange.why_unanswered
-                ):
+                if why := exchange.why_unanswered:
                     await asyncio.sleep(_PAUSE_SECONDS)
                     raise Refusal(f"{self._first} failed: {why}")
                 raise ConnectionError(f"it accepts connections, but has not answered {self._first}")

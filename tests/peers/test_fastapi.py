@@ -31,7 +31,9 @@ def run(tmp_path):
         spec |= experiment or {}
         spec["backend"] |= {"command": [str(UVICORN), *spec["backend"]["command"][1:], *options], **backend}
         (tmp_path / "lab.yaml").write_text(yaml.safe_dump_all(documents))
-        return Lab(tmp_path).run()
+        lab = Lab(tmp_path)
+        lab.environment = None  # With a cache of its own, FastAPI would be installed again.
+        return lab.run()
 
     return run_with
 

@@ -22,6 +22,7 @@ SAID = {
     "gabrielZeromq": "ZeroMQ; set protocol: {gabriel: {transport: zeromq}}",
     "gabrielGrpc": "Gabriel over gRPC; set protocol: {gabriel: {transport: grpc}}",
     "websocket": "WebSocket, but not Gabriel; set protocol: {websocket: {}}",
+    "grpc": "gRPC, but not Gabriel; set protocol: {grpc: {method: SERVICE/METHOD}}",
     "http": "set protocol: {http: {}}",
 }
 OPENAI = {"openai": {"model": "m"}}
@@ -59,7 +60,13 @@ async def behind_tls(ports, certificate, alpn):
 
 @pytest.mark.parametrize(
     ("spoken", "scheme"),
-    [("gabrielWebsocket", "ws"), ("gabrielGrpc", "grpc"), ("websocket", "ws"), ("http", "http")],
+    [
+        ("gabrielWebsocket", "ws"),
+        ("gabrielGrpc", "grpc"),
+        ("grpc", "grpc"),
+        ("websocket", "ws"),
+        ("http", "http"),
+    ],
 )
 async def test_tls_is_named_where_it_is_missing_or_too_much(spoken, scheme, gabriel_ports, certificate):
     protocol, tls = rig.backend(spoken).protocol.written(), {"tls": {"ca": certificate.pem}}

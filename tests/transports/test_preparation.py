@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from aiohttp import web
 
+from cloudletbench.errors import RunError
 from cloudletbench.open_files import TooManyOpenFiles
 from cloudletbench.resources.population import PopulationSpec
 from cloudletbench.results.runs import Point
@@ -98,7 +99,7 @@ def impatient(monkeypatch):
 
 
 async def complaint_of(backend, ports, **group):
-    with prepared_for(backend, ports, **group) as prepared, pytest.raises(BackendUnreachable) as refusal:
+    with prepared_for(backend, ports, **group) as prepared, pytest.raises(RunError) as refusal:
         await prepared.warm_backends(Trace([[rig.jpeg()]]))
     return str(refusal.value)
 

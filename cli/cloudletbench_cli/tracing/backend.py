@@ -131,9 +131,7 @@ class BackendClient:
         if trip is None:
             gone, why = self._exchange.is_closed, self._exchange.why_unanswered
             what = "closed the connection" if gone else f"did not answer within {_FRAME_TIMEOUT_SECONDS:g}s"
-            # For other protocols it says no more than that.
-            is_websocket = self._running.choice.backend.effective_protocol.websocket
-            raise await self._failure(f"failed on a frame: {why}" if why and is_websocket else what)
+            raise await self._failure(f"failed on a frame: {why}" if why else what)
         reply = trip.reply
         if reply.outcome is FrameOutcome.ANSWERED:
             self._lost_in_a_row, self._has_answered = 0, True

@@ -28,7 +28,6 @@ from cloudletbench.wire.feedback import ErrorReply, ReplyReader
 from cloudletbench.wire.framing import ProtocolError
 from cloudletbench.wire.tap import NOTE
 from cloudletbench_emulator.timers import Timers
-from cloudletbench_emulator.transports.in_order import Greetings
 from cloudletbench_emulator.transports.keep_alive import IdleTimeout, KeepAlive
 
 Message = tuple[bytes, bytes | memoryview]
@@ -37,6 +36,10 @@ Message = tuple[bytes, bytes | memoryview]
 
 class Refusal(ConnectionError):
     """The backend is up, and finds fault with what it was sent. Waiting for long will not mend that."""
+
+
+class UnknownService(RunError):
+    """The backend lacks the service or the method, and may have another."""
 
 
 class Reply(msgspec.Struct, gc=False):
@@ -129,7 +132,6 @@ class Route:
     timers: Timers
     transcribes: bool = False
     """Whether questions are speech that is sent as a file."""
-    greetings: Greetings = field(default_factory=Greetings)
     accuracy: Accuracy | None = None
     learnt: dict[str, Any] = field(default_factory=dict)
     """What one connection has found out about the instance, for all later ones."""
@@ -323,11 +325,6 @@ class Transport(ABC):
             stream.abort()
         if self._duplicate is not None:
             self._duplicate.close()
-
-    @property
-    def why_unanswered(self) -> str | None:
-        """What it knows of a frame that has had no reply."""
-        return self._ended.result() if self._ended.done() else None
 
     def encode_probe(self, frame_id: int, *, request_bytes: int, reply_bytes: int) -> Message:
         # Decoders ignore what follows a JPEG's end.

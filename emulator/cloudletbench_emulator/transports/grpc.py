@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-from cloudletbench.errors import RunError
 from cloudletbench.results.samples import FrameOutcome
 from cloudletbench.wire.content import Unreadable
 from cloudletbench.wire.feedback import ErrorReply
@@ -14,7 +13,7 @@ from cloudletbench.wire.framing import MAX_MESSAGE_BYTES, TooLarge, grpc_prefix
 from cloudletbench.wire.grpc import Method
 from cloudletbench.wire.protobuf import SchemaError
 from cloudletbench.wire.tap import NOTE, message_id
-from cloudletbench_emulator.transports.base import Message, Route, Transport
+from cloudletbench_emulator.transports.base import Message, Route, Transport, UnknownService
 from cloudletbench_emulator.transports.grpc_discovery import discover
 from cloudletbench_emulator.transports.http2 import (
     DISCONNECTED,
@@ -85,7 +84,9 @@ class GrpcClient(Transport):
             try:
                 route.learnt["grpc"] = await discover(route, self._ask)
             except SchemaError as error:
-                raise RunError(f"the backend at {route.address.authority} is not usable: {error}") from None
+                raise UnknownService(
+                    f"the backend at {route.address.authority} is not usable: {error}"
+                ) from None
         self.method = route.learnt["grpc"]
 
     def encode(self, frame_id: int, jpeg: bytes | memoryview) -> Message:
@@ -281,7 +282,7 @@ class GrpcTransport(MatchingTransport, GrpcClient):
 
     def _on_end_of_call(self, status: Status) -> None:
         # It is made again for the first frame, which then learns the reason, unless a greeting would follow.
-        if not (self._has_sent_frames or self.route.greetings.count):
+        if not (self._has_sent_frames or self.route.learnt.get("greetings")):
             self._stream = None
             return
         for frame_id in list(self._places) if status.code != "OK" else ():

@@ -37,12 +37,6 @@ _MISSES_IN_A_ROW = 2
 """A backend that skips frames may skip a probe too."""
 
 
-class Greetings:
-    """How many messages an instance sends before any frame. The first connection to it counts them."""
-
-    count: int | None = None
-
-
 class Owner(typing.Protocol[_In]):
     def write_probe(self) -> None: ...
 

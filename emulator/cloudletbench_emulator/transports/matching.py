@@ -56,21 +56,24 @@ class MatchingTransport(Transport):
     def _write(self, frame_id: int, message: Message) -> None: ...
 
     async def _wait_for_greetings(self) -> None:
-        """Or one that is still on its way would be taken for the first frame's reply."""
-        known, greetings = self.route.greetings, self._greetings
+        """Or one that is still on its way would be taken for the first frame's reply.
+
+        The first connection to an instance counts them.
+        """
+        known, greetings = self.route.learnt, self._greetings
         assert greetings is not None
         self.matches_in_order = self._order is not None
         if not self.matches_in_order:
             return
-        if known.count is not None:
-            for _ in range(known.count):
+        if "greetings" in known:
+            for _ in range(known["greetings"]):
                 await greetings.get()
             return
         for count in range(_MOST_GREETINGS + 1):
             try:
                 await asyncio.wait_for(greetings.get(), QUIET_SECONDS)
             except TimeoutError:
-                known.count = count
+                known["greetings"] = count
                 return
         raise self._unasked_error(self._passed_over)
 
@@ -97,19 +100,16 @@ class MatchingTransport(Transport):
 
     @property
     def why_unanswered(self) -> str | None:
+        """What it knows of a frame that has had no reply."""
+        ended = self._ended.result() if self._ended.done() else None
         if not self._passed_over:
-            return super().why_unanswered
+            return ended
         said = self._quoted(text_of(self._passed_over), ", such as ")
-        if self._ended.done():
-            return f"{super().why_unanswered}, after messages that answer no frame{said}"
-        rules = ["idField"] * bool(self._filter.rules.id_field) + ["replyWhen"] * bool(
-            self._filter.rules.reply_when
-        )
-        return (
-            f"no message answers it by {self._setting}.{' and '.join(rules)}; it sends others{said}"
-            if rules
-            else None
-        )
+        if ended:
+            return f"{ended}, after messages that answer no frame{said}"
+        rules = {"idField": self._filter.rules.id_field, "replyWhen": self._filter.rules.reply_when}
+        given = " and ".join(name for name, rule in rules.items() if rule)
+        return f"no message answers it by {self._setting}.{given}; it sends others{said}" if given else None
 
     def _match(self, received: Received) -> None:
         message = received.message
