@@ -205,6 +205,7 @@ class World:
     def experiment(self, name="study", backend=None, **spec):
         backend = backend or {}
         app = {} if backend.keys() & {"template", "endpoint", "command"} else {"app": "lego"}
+        app = {} if any("app" in pool for pool in backend.get("pools", ())) else app
         spec = {"traceSet": "trace", "population": "users", "backend": {**app, **backend}, **spec}
         self.apply("Experiment", name, spec)
 

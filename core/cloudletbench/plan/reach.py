@@ -170,7 +170,7 @@ class Overrides:
             return None
         asked = value_at(self._written, path[:2])
         taken = [point.backend.of(name).written() for name in self._used_pools]
-        if not taken or any(asked in (own.get(path[1]), own["pools"][0].get(path[1])) for own in taken):
+        if not taken or any((own | own["pools"][0]).get(path[1]) == asked for own in taken):
             return None
         return f"no pool with users takes {path[1]} from the backend; set it in a pool, or leave it out"
 

@@ -274,7 +274,7 @@ METRICS = by_path(
     Trend(
         "stream.latencyMs", "time from capture to answer", "ms", users="stream",
         rows="frames", among=lambda f: f["streams"], value=lambda f: f["latencyMs"].round(6),
-        worse="higher", interval=False, short_title="stream", cluster_key="streamLatency",
+        worse="higher", short_title="stream", cluster_key="streamLatency",
         missing="no frame of a stream was answered while all users ran",
     ),
     _frame_rate("planned", None),
