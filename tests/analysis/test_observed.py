@@ -131,9 +131,9 @@ def test_pods_that_could_not_be_listed_have_no_figures(tmp_path):
     assert pool.unavailable["replicas"] == "they were not read"
 
 
-@pytest.mark.parametrize(("idle", "problems"), [(0, ["ForeignLoad"]), (3.5, [])])
-def test_a_miss_of_pods_that_others_starved_is_not_valid(tmp_path, idle, problems):
-    rates = {"cpuWaitSeconds": 0.6, "foreignCpuSeconds": 3.5, "idleCpuSeconds": idle}
+@pytest.mark.parametrize(("idle", "limit", "problems"), [(0, 1, ["ForeignLoad"]), (3.5, 1, []), (0, 0.4, [])])
+def test_a_miss_of_pods_that_others_starved_is_not_valid(tmp_path, idle, limit, problems):
+    rates = {"limit": limit, "cpuWaitSeconds": 0.6, "foreignCpuSeconds": 3.5, "idleCpuSeconds": idle}
     pods = pod("a", 0.4, runs=(0, 16), **rates), pod("b", 0.4, runs=(15, 31), **rates)
     assert [problem.reason for problem in observed(tmp_path, *pods, rtt=0.9).point().problems] == problems
 

@@ -117,6 +117,9 @@ class ForeignLoad:
             node = neighbours[0].node
             steal = stolen.get(node, 0.0) if node else self.steal_share or 0.0
             lost = waited * np.minimum(taken / np.maximum(waited.sum(axis=0), 1e-9), 1)
+            # The time for which a cgroup's limit holds it back counts as waiting too, but nobody took that.
+            allowed = np.array([[replica.cores or math.inf] for replica in neighbours])
+            lost = np.minimum(lost, np.maximum(allowed - used, 0))
             lost += used * steal / max(1 - steal, 0.01)
             for replica, own, gone in zip(neighbours, used, lost, strict=True):
                 parts[replica.instance.name].append(_Instance(own, gone, replica.cores or math.inf))
