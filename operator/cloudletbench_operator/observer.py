@@ -22,13 +22,13 @@ from cloudletbench.store.records import ExperimentState
 from cloudletbench_operator.cache import ExperimentCache, accepted_references, played_by, references_of
 from cloudletbench_operator.kube import Key, Kube
 from cloudletbench_operator.names import Owner
+from cloudletbench_operator.pods.selection import SelectedPod, without_our_pods
 from cloudletbench_operator.pods.view import Pod
 from cloudletbench_operator.reconcile import references
 from cloudletbench_operator.reconcile.acceptance import accept
 from cloudletbench_operator.reconcile.conditions import status_of
 from cloudletbench_operator.reconcile.decision import ObservedExperiment, ObservedTraceSet, Stored
 from cloudletbench_operator.reconcile.experiment import has_ended, may_have_begun
-from cloudletbench_operator.selection import SelectedPod, without_our_pods
 from cloudletbench_operator.settings import Object
 from cloudletbench_operator.store_api import StoreApi
 

@@ -20,13 +20,13 @@ from cloudletbench_operator.kube import ApiError, Key, Kube
 from cloudletbench_operator.metrics import Metrics
 from cloudletbench_operator.names import Owner
 from cloudletbench_operator.observer import Observer, store_cause
+from cloudletbench_operator.pods.selection import SelectedPod
 from cloudletbench_operator.reconcile import decision as do
 from cloudletbench_operator.reconcile.acceptance import reconcile_population
 from cloudletbench_operator.reconcile.conditions import shortened
 from cloudletbench_operator.reconcile.decision import Decision, Observed, ObservedExperiment, QueueEntry
 from cloudletbench_operator.reconcile.experiment import reconcile_experiment
 from cloudletbench_operator.reconcile.traceset import reconcile_trace_set
-from cloudletbench_operator.selection import SelectedPod
 from cloudletbench_operator.settings import Object, Settings
 from cloudletbench_operator.store_api import StoreApi
 

@@ -3,7 +3,7 @@
 import pytest
 
 from cloudletbench_operator import names
-from cloudletbench_operator.selection import SelectedPod
+from cloudletbench_operator.pods.selection import SelectedPod
 from tests.operator.world import copied
 from tests.support_pods import their_pod
 

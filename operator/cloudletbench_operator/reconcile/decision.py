@@ -12,8 +12,8 @@ from cloudletbench.results.attempt import Assignment, AttemptManifest, Node, Pro
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Conclusion, Run
 from cloudletbench.store.records import ExperimentState
+from cloudletbench_operator.pods.selection import SelectedPod
 from cloudletbench_operator.pods.view import Pod
-from cloudletbench_operator.selection import SelectedPod
 from cloudletbench_operator.settings import Object
 
 

@@ -17,7 +17,7 @@ from cloudletbench.results.observed import pod_selectors
 from cloudletbench.results.samples import Measure, Reading, readings_to_parquet
 from cloudletbench.store.protocol import StoreUnavailable
 from cloudletbench_operator.names import pod_name_prefix
-from cloudletbench_operator.selection import SelectedPod, without_our_pods
+from cloudletbench_operator.pods.selection import SelectedPod, without_our_pods
 from cloudletbench_operator.store.api_server import TOKEN_SECONDS, Account, ApiServer
 from cloudletbench_operator.store.measures import (
     NodeLoad,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from cloudletbench.results.attempt import Assignment
 from cloudletbench.results.observed import ObservedPod
 from cloudletbench.results.samples import Measure, Reading
-from cloudletbench_operator.selection import SelectedPod
+from cloudletbench_operator.pods.selection import SelectedPod
 from cloudletbench_operator.store.measures import NETWORK, OF_BACKEND
 
 
@@ -41,8 +41,8 @@ class Targets:
 
         A pod has a row at each look for as long as it runs, so nothing is lost when the store restarts.
         """
-        running = {str(ObservedPod(instance, pod.node, pod.name)): pod for pod in pods if pod.runs}
-        self._by_instance[instance] = [(pod.node, _observed(name, pod)) for name, pod in running.items()]
+        running = {str(ObservedPod(instance, str(pod.node), pod.name)): pod for pod in pods if pod.runs}
+        self._by_instance[instance] = [(str(pod.node), _observed(name, pod)) for name, pod in running.items()]
         readings = [Reading(at, instance, "readyReplicas", sum(pod.is_ready for pod in running.values()))]
         for name, pod in running.items():
             readings += [

@@ -1,10 +1,10 @@
 """What the operator and the store both need to know of the pods that `backend.observe` selects."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 
 from cloudletbench.resources.quantities import parse_quantity
 from cloudletbench_operator import names
+from cloudletbench_operator.pods.view import Pod
 from cloudletbench_operator.settings import Object
 
 
@@ -13,21 +13,12 @@ def without_our_pods(selector: str) -> str:
     return f"{selector},!{names.OWNER_UID}"
 
 
-@dataclass(frozen=True)
-class SelectedPod:
-    raw: Object
-
-    @property
-    def name(self) -> str:
-        return str(self.raw["metadata"]["name"])
-
-    @property
-    def node(self) -> str:
-        return str(self.raw["spec"].get("nodeName", ""))
+class SelectedPod(Pod):
+    """Somebody else's, so it is judged as a whole."""
 
     @property
     def phase(self) -> str:
-        return str(self._status.get("phase", "Pending"))
+        return str(self.status.get("phase", "Pending"))
 
     @property
     def runs(self) -> bool:
@@ -37,21 +28,19 @@ class SelectedPod:
     @property
     def is_ready(self) -> bool:
         """Whether a Service sends it new connections."""
-        conditions = {each["type"]: each["status"] for each in self._status.get("conditions", ())}
-        return self.runs and conditions.get("Ready") == "True" and not self._is_leaving
+        return self.runs and self.condition("Ready").get("status") == "True" and self.gone_by is None
 
     @property
     def restarts(self) -> int:
-        return sum(status.get("restartCount", 0) for status in self._container_statuses.values())
+        return sum(self.container_status(c["name"]).get("restartCount", 0) for c in self._containers)
 
     @property
     def cpu_limit(self) -> float | None:
         """Of the whole pod, as its CPU time is. None if any of its containers may take the whole node."""
         if own := _cpu_limit(self.raw["spec"]):
             return own
-        statuses = self._container_statuses
         # While a pod is resized in place, the limit that holds is in its status.
-        limits = [_cpu_limit(statuses.get(c["name"], {})) or _cpu_limit(c) for c in self._containers]
+        limits = [_cpu_limit(self.container_status(c["name"])) or _cpu_limit(c) for c in self._containers]
         return sum(filter(None, limits)) if all(limits) else None
 
     @property
@@ -63,24 +52,10 @@ class SelectedPod:
         return not self.raw["spec"].get("hostNetwork")
 
     @property
-    def _status(self) -> Object:
-        return self.raw.get("status") or {}
-
-    @property
-    def _is_leaving(self) -> bool:
-        return "deletionTimestamp" in self.raw["metadata"]
-
-    @property
     def _containers(self) -> list[Object]:
         """With the sidecars, but without the init containers that have ended."""
         spec = self.raw["spec"]
         return [*(c for c in spec.get("initContainers", ()) if c.get("restartPolicy")), *spec["containers"]]
-
-    @property
-    def _container_statuses(self) -> dict[str, Object]:
-        kinds = ("initContainerStatuses", "containerStatuses")
-        running = {container["name"] for container in self._containers}
-        return {s["name"]: s for kind in kinds for s in self._status.get(kind, ()) if s["name"] in running}
 
 
 def _limits(holder: Object) -> Object:
