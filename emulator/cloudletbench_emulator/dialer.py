@@ -88,7 +88,7 @@ class Dialer:
             except UnknownService as error:
                 if mismatch := await self.find_mismatch(user, error):
                     backend = f"the backend at {route.address.authority}"
-                    raise RunError(f"{backend} is not usable: {mismatch.remedy}") from error
+                    raise UnknownService(f"{backend} is not usable: {mismatch.remedy}") from error
                 raise
         async with asyncio.timeout(timeout):
             pool = ConnectionPool(

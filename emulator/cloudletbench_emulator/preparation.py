@@ -25,7 +25,7 @@ from cloudletbench_emulator.link_probe import probe_link
 from cloudletbench_emulator.mismatch import Mismatch, may_be_mismatch
 from cloudletbench_emulator.reference import OriginalFrames
 from cloudletbench_emulator.timers import Offset, Timers, offset_of
-from cloudletbench_emulator.transports.base import ERROR_REPLY, Refusal, Reply
+from cloudletbench_emulator.transports.base import ERROR_REPLY, Refusal, Reply, UnknownService
 from cloudletbench_emulator.transports.matching import QUIET_SECONDS
 from cloudletbench_emulator.transports.probes import TapProbe, blank_like
 from cloudletbench_emulator.users.population import LiveSession
@@ -317,6 +317,8 @@ class Preparation:
         while True:
             try:
                 return await connect(min(limit, _CONNECT_SECONDS))
+            except UnknownService as error:
+                raise BackendUnreachable(redacted_text(str(error))) from error
             except OSError as error:
                 if self._timers.now() >= diagnosis_due and may_be_mismatch(error):
                     mismatch = await self._dialer.find_mismatch(seat.user, error)

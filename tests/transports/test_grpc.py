@@ -8,12 +8,16 @@ import random
 import zlib
 
 import grpc
+import hpack
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from cloudletbench.errors import RunError
 from cloudletbench.resources.link import Link
 from cloudletbench.results.samples import Feedback
 from cloudletbench.traces.trace import Trace
+from cloudletbench.wire.framing import grpc_prefix
 from cloudletbench_emulator.exchange import Exchange
 from cloudletbench_emulator.links.base import LinkedUsers
 from cloudletbench_emulator.links.model.connection import ModelledLinks
@@ -21,7 +25,7 @@ from cloudletbench_emulator.preparation import BackendUnreachable
 from cloudletbench_emulator.transports import matching
 from tests.transports import rig
 from tests.transports.scanner import SERVICE, image_of, schema, serving
-from tests.transports.test_malformed import http2
+from tests.transports.test_malformed import edited, edits, http2
 from tests.transports.test_preparation import prepared_for
 
 KINDS = ("Scan", "ScanInParts", "Upload", "Watch")
@@ -125,8 +129,12 @@ async def test_a_setting_that_does_not_fit_the_service_is_named(backend, message
 
 
 async def test_a_server_without_reflection_is_told_from_an_unknown_method():
-    with pytest.raises(RunError, match=r"no reflection.*protocol\.grpc\.descriptorSet"):
-        await replies(spec(), reflects=None)
+    async with serving(reflects=None) as scanner:
+        with (
+            prepared_for(spec(), scanner.ports) as prepared,
+            pytest.raises(BackendUnreachable, match=r"no reflection.*protocol\.grpc\.descriptorSet"),
+        ):
+            await prepared.warm_backends(Trace([[b"frame"]]))
 
 
 async def test_rules_read_defaults_enums_floats_and_both_spellings():
@@ -339,3 +347,38 @@ async def test_frames_and_a_new_connection_cross_a_modelled_link():
                 trips.append(await exchange.send_frame(b"frame", timeout=30))
     assert min(trip.answered - trip.sent for trip in trips) >= 0.04
     assert trips[-1].answered - trips[-1].sent >= 0.08
+
+
+async def test_a_server_of_another_protocol_is_named(monkeypatch):
+    monkeypatch.setattr("cloudletbench_emulator.preparation._ENDPOINT_TIMEOUT_SECONDS", 0)
+    async with rig.http_server() as ports:
+        with (
+            prepared_for(spec(), ports) as prepared,
+            pytest.raises(BackendUnreachable, match="speak HTTP/1"),
+        ):
+            await prepared.warm_backends(Trace([[b"frame"]]))
+
+
+@settings(max_examples=30, derandomize=True, deadline=None)
+@given(method=st.sampled_from(["Scan", "Watch"]), changes=edits)
+def test_no_damaged_reply_crashes_the_emulator(method, changes):
+    encode, result = hpack.Encoder().encode, schema().Result(frame_id=1, top_boxes=[{}]).SerializeToString()
+    head = encode({":status": "200", "content-type": "application/grpc", "grpc-encoding": "deflate"})
+    packed = zlib.compress(result)
+    message = b"\1" + grpc_prefix(len(packed))[1:] + packed
+    whole = http2(1, head, flags=4) + http2(0, message) + http2(1, encode({"grpc-status": "0"}), flags=5)
+
+    async def outcome(response):
+        async def talk(reader, writer):
+            writer.write(http2(4, b"", stream=0))
+            await reader.readuntil(b"a frame")
+            writer.write(response)
+
+        backend = spec(method, **described(), **(BY_ID if method == "Watch" else {}))
+        async with rig.tcp_server(talk) as ports, rig.connected(backend, ports) as exchange:
+            [reply] = await replies_to(exchange, b"a frame")
+            assert reply or exchange.is_closed
+            return reply and reply.outcome.name
+
+    assert asyncio.run(outcome(whole)) == "ANSWERED"
+    asyncio.run(outcome(edited(whole, changes)))
