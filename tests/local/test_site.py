@@ -2,12 +2,15 @@
 
 import os
 import sys
+from functools import partial
 
 import pytest
 import yaml
 
+from cloudletbench.errors import InputError
 from cloudletbench.traces.stored import write_trace
 from cloudletbench.traces.trace import Trace
+from cloudletbench_cli.tracing.backend import choose_backend
 from tests.local.lab import counting_backend
 from tests.support import REPOSITORY
 
@@ -158,3 +161,12 @@ def test_two_applications_fill_the_uplink_that_they_share(lab):
     ]
     answered = lab.table("frames")["answered"].dropna()
     assert (len(answered) - 1) / (answered.max() - answered.min()) < 1.05 * 600e3 / (5200 * 8)
+
+
+def test_trace_commands_ask_the_pool_that_is_named(lab):
+    groups = [{"name": name, "pool": name} for name in "ab"]
+    write_site(lab, groups, [pool("a"), {"name": "b", "endpoint": "ws://127.0.0.1:1"}])
+    choose = partial(choose_backend, str(lab.folder / "lab.yaml"), experiment=None, endpoint=None)
+    assert (choose(pool="a").backend.kind, choose(pool="b").backend.kind) == ("command", "endpoint")
+    with pytest.raises(InputError, match="with --pool, from a, b"):
+        choose()

@@ -181,6 +181,7 @@ REFUSED = {
         site(pools=[GUIDE, SCANNER | {"accuracy": {"text": {"field": "t"}}}], accuracy=LABEL),
         "spec.accuracy: it reaches nobody",
     ),
+    "idle pool": (site([BUILDERS]), "spec.backend.pools[1]: it reaches nobody: no group has pool: scanner"),
     "hidden command": (site(backend={"command": ["a"]}), "no pool with users takes command from the backend"),
     "swept past the pools": (
         site(

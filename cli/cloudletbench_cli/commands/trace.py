@@ -61,6 +61,7 @@ def inspect(
     first_frame_number: common.FirstFrameNumber = None,
     trace_set: common.TraceSetName = None,
     experiment: common.Experiment = None,
+    pool: common.Pool = None,
     endpoint: common.Endpoint = None,
     real_time: common.RealTime = False,
     force: Force = False,
@@ -84,7 +85,9 @@ def inspect(
 
     named = common.named_in(source, trace_set)
     if backend is None:
-        common.refuse_unused("needs --backend", experiment=experiment, endpoint=endpoint, real_time=real_time)
+        common.refuse_unused(
+            "needs --backend", experiment=experiment, pool=pool, endpoint=endpoint, real_time=real_time
+        )
     if sheet:
         if sheet.suffix.lower() not in _SHEET_FORMATS:
             raise InputError(f"--sheet must end in .png or .jpg, and {sheet} does not")
@@ -115,7 +118,9 @@ def inspect(
         from cloudletbench_cli.tracing.backend import choose_backend, running
         from cloudletbench_cli.tracing.replay import Replay
 
-        choice = choose_backend(backend, experiment=experiment, endpoint=endpoint, task=spec.rendered)
+        choice = choose_backend(
+            backend, experiment=experiment, pool=pool, endpoint=endpoint, task=spec.rendered
+        )
         trace = common.read(spec)
         with running(choice) as started:
             check = asyncio.run(Replay(started, trace, real_time).check())
@@ -176,6 +181,7 @@ def import_(
     duration: common.Duration = None,
     trace_set: common.TraceSetName = None,
     experiment: common.Experiment = None,
+    pool: common.Pool = None,
     endpoint: common.Endpoint = None,
     real_time: common.RealTime = False,
     force: Force = False,
@@ -196,7 +202,9 @@ def import_(
     if (source is None) == (camera is None):
         raise InputError("give either a SOURCE or --camera")
     if backend is None:
-        common.refuse_unused("needs --backend", experiment=experiment, endpoint=endpoint, real_time=real_time)
+        common.refuse_unused(
+            "needs --backend", experiment=experiment, pool=pool, endpoint=endpoint, real_time=real_time
+        )
     else:
         common.refuse_unused("and --backend both decide where steps end; give one", step_ends=step_ends)
     if source is None:
@@ -223,7 +231,9 @@ def import_(
     if backend is not None:
         from cloudletbench_cli.tracing.backend import choose_backend
 
-        choice = choose_backend(backend, experiment=experiment, endpoint=endpoint, task=spec.rendered)
+        choice = choose_backend(
+            backend, experiment=experiment, pool=pool, endpoint=endpoint, task=spec.rendered
+        )
     common.check_writable(out, force=force)
     if camera is not None and spec.recording:
         _film(camera, spec.recording, choice, out, steps=steps, seconds=common.seconds_of(duration))
@@ -309,6 +319,7 @@ def record(
         typer.Option(metavar="RATE", help="The client's camera rate. Default: its usual rate of sending."),
     ] = None,
     experiment: common.Experiment = None,
+    pool: common.Pool = None,
     endpoint: common.Endpoint = None,
     force: Force = False,
 ) -> None:
@@ -328,7 +339,7 @@ def record(
 
     common.source_spec(Path("client"), fps=fps)
     seconds = common.seconds_of(duration)
-    choice = choose_backend(backend, experiment=experiment, endpoint=endpoint)
+    choice = choose_backend(backend, experiment=experiment, pool=pool, endpoint=endpoint)
     host, ports = parse_listen(listen, choice.backend.effective_protocol)
     common.check_writable(out, force=force)
     with (

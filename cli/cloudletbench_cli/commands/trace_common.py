@@ -45,6 +45,9 @@ FirstFrameNumber = Annotated[
 TraceSetName = Annotated[
     str | None, typer.Option(metavar="NAME", help="The TraceSet, where the manifest holds several.")
 ]
+Pool = Annotated[
+    str | None, typer.Option(help="The pool whose application to ask, if that Experiment's have their own.")
+]
 Experiment = Annotated[
     str | None, typer.Option(metavar="NAME", help="The Experiment, where --backend's manifest holds several.")
 ]

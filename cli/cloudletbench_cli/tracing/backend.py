@@ -54,12 +54,17 @@ class Choice:
 
 
 def choose_backend(
-    named: str, *, experiment: str | None, endpoint: str | None, task: LegoTask | None = None
+    named: str,
+    *,
+    experiment: str | None,
+    endpoint: str | None,
+    pool: str | None = None,
+    task: LegoTask | None = None,
 ) -> Choice:
     """`task` is what a rendered trace shows, and so what `lego` guides unless it names another."""
     if "://" in named or named.partition(":")[0] == "lego":
-        if experiment or endpoint:
-            raise InputError("--experiment and --endpoint need a manifest as --backend")
+        if experiment or pool or endpoint:
+            raise InputError("--experiment, --pool and --endpoint need a manifest as --backend")
         if "://" in named:
             return Choice(_parsed({"endpoint": named}, "--backend"), named, Path())
         own = {"task": named.partition(":")[2]} if ":" in named else task.written() if task else {}
@@ -72,10 +77,10 @@ def choose_backend(
     manifests = load_manifests([Path(named)])
     chosen = manifests.experiment(experiment)
     setup = manifests.unchecked_setup(chosen)
-    backend = chosen.spec.backend
+    backend = _of_pool(chosen.spec.backend, pool)
     if setup and backend.app == "lego":
         with contextlib.suppress(ValueError, InputError):  # A fault of its population is none of ours.
-            backend = point_with(setup, {}, index=0).backend
+            backend = _of_pool(point_with(setup, {}, index=0).backend, pool)
     written = {key: value for key, value in backend.resolved().items() if key in _RELEVANT}
     if endpoint:
         written = {"endpoint": endpoint, "protocol": written.get("protocol")}
@@ -90,6 +95,13 @@ def choose_backend(
         )
     name = endpoint or f"the backend of {chosen.name}"
     return Choice(_parsed(written, "--endpoint"), name, manifests.working_folder(chosen), manifests)
+
+
+def _of_pool(backend: Backend, pool: str | None) -> Backend:
+    pools = backend.by_pool()
+    if pool not in pools and (pool or (backend.has_own_applications and len(pools) > 1)):
+        raise InputError(f"choose an application with --pool, from {', '.join(pools)}")
+    return pools[pool or next(iter(pools))]
 
 
 def _parsed(written: dict[str, object], option: str) -> Backend:

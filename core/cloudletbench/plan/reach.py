@@ -166,6 +166,9 @@ class Overrides:
                 else "group has its own"
             )
             return f"every {who}; leave it out"
+        if path[:2] == ("backend", "pools") and len(path) == 3:
+            named = {group.pool for group in point.groups}
+            return None if named & {None, path[2]} else f"no group has pool: {path[2]}"
         if path[0] != "backend" or path[1] not in _OF_THE_BACKEND or not point.backend.has_own_applications:
             return None
         asked = value_at(self._written, path[:2])
@@ -343,6 +346,8 @@ def _written_settings(setup: Setup) -> Iterator[tuple[Path, tuple[Resource, Fiel
         fields: list[FieldPath] = [(name,) for name in written if name in inherited]
         fields += [("vision", "search")] if value_at(written, ("vision", "search")) is not None else []
         fields += _link_fields(written, ())
+        pools = enumerate(setup.spec.backend.pools or ()) if section == "backend" else ()
+        fields += [("pools", index) for index, pool in pools if pool.is_own_application]
         for index, group in enumerate(written.get("groups", ())):
             # A weight of 0 says that the group is meant to be empty.
             if 0 not in (group.get("weight"), group.get("users")):
