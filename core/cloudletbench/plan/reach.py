@@ -12,6 +12,7 @@ from cloudletbench.resources.base import FieldPath, Resource, Spec
 from cloudletbench.resources.experiment import ExperimentSpec
 from cloudletbench.resources.link_conditions import WAYS
 from cloudletbench.resources.population import Behaviour, Group
+from cloudletbench.resources.vision import Vision
 from cloudletbench.results.runs import Point
 
 Path = tuple[str, ...]
@@ -203,9 +204,16 @@ class Overrides:
                 return f"uplink and downlink each have their own {path[depth]}; set it there"
         return None
 
+    def _vision_at(self, path: Path) -> tuple[Vision | None, Path]:
+        """That of the backend or the pool which the path is under, and the rest of the path."""
+        backend = self._point.backend
+        if path[:2] == ("backend", "pools") and len(path) > 2:
+            return next((pool.vision for pool in backend.pools or () if pool.name == path[2]), None), path[3:]
+        return backend.vision if path[0] == "backend" else None, path[1:]
+
     def _nothing_to_search(self, path: Path) -> str | None:
-        vision = self._point.backend.vision
-        if path[:3] == ("backend", "vision", "search") and vision and vision.search:
+        vision, field = self._vision_at(path)
+        if field[:2] == ("vision", "search") and vision and vision.search:
             if vision.search_space():
                 return None
             return f"{vision.method.label} has no parameter left to search; leave search out"
@@ -218,8 +226,8 @@ class Overrides:
         return None
 
     def _searched(self, path: Path) -> str | None:
-        vision = self._point.backend.vision
-        is_parameter = path[:-1] == ("backend", "vision", "method", "parameters")
+        vision, field = self._vision_at(path)
+        is_parameter = field[:-1] == ("vision", "method", "parameters")
         if is_parameter and vision and any(each.name == path[-1] for each in vision.search_space()):
             return f"the search chooses {path[-1]}; take it out of search.space"
         return None
