@@ -69,6 +69,11 @@ def test_an_emulator_that_fails_one_application_spoils_all(tmp_path):
     assert point.problems[0].message.startswith("Application scanner: Samples are missing")
 
 
+def test_applications_that_started_far_apart_are_not_valid(tmp_path):
+    point = site(tmp_path).add_run(report=[{}, {"start_lateness": 3.0}]).point()
+    assert [problem.reason for problem in point.problems] == ["StartSkew"]
+
+
 def test_a_crash_is_the_miss_of_the_application_that_crashed(tmp_path):
     crash = BackendFailure(instance="scanner-0", reason="BackendCrashed", message="it ended")
     point = site(tmp_path).add_run(backend_failures=[crash]).point()

@@ -51,7 +51,7 @@ def shard_load(report: ShardReport, frames: ShardSum, window_seconds: float) -> 
 
 def start_skew(attempt: StoredAttempt) -> float | None:
     """The most seconds that can lie between two shards' starts."""
-    starts = [(r.start_lateness, r.start_error or 0) for r in attempt.reports.values()]
+    starts = [(r.start_lateness, r.start_error or 0) for r in attempt.site.reports.values()]
     known = [(late, error) for late, error in starts if late is not None]
     if len(known) < 2:
         return 0.0 if len(starts) == 1 else None
