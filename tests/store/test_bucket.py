@@ -244,7 +244,7 @@ async def test_readings_of_resource_use_outlast_an_outage():
     async def read():
         return [Reading(0.0, "default-0", "cpuSeconds", 1.0)]
 
-    sampler = Sampler([Source("backend", 60, read)], save)
+    sampler = Sampler(iter([[Source("backend", 60, read)], []]).__next__, save)
     with pytest.raises(StoreUnavailable):
         await sampler.stop()
     await sampler.stop()

@@ -16,10 +16,14 @@ import yaml
 from google.protobuf.message_factory import GetMessageClass
 from pydantic import ValidationError
 
+from cloudletbench.errors import InputError
+from cloudletbench.footprint.identity import keeps_order
 from cloudletbench.manifests import load_manifests
 from cloudletbench.wire import kserve
 from cloudletbench.wire.content import Unreadable
 from cloudletbench.wire.protobuf import SchemaError
+from cloudletbench_cli.simulation.experiment import refuse_unpredictable
+from tests.plan.setups import make_setup
 from tests.support import REPOSITORY
 from tests.traces.recorder import recorder
 from tests.traces.shades import write_experiment
@@ -206,3 +210,19 @@ def test_a_kserve_input_of_pixels_and_a_path_that_no_reply_has_are_refused():
         kserve_method(("image", "UINT8", [-1, 224, 224, 3]))
     with pytest.raises(SchemaError, match=r"errorWhen: write it like outputs\[0\]\.data\[0\]"):
         kserve_method(errorWhen=[{"field": "outputs[0].contents", "present": True}])
+
+
+@pytest.mark.parametrize(("method", "is_ordered"), [("Scan", False), ("Watch", True)])
+def test_a_simulation_knows_which_methods_take_a_users_frames_in_order(method, is_ordered):
+    grpc = SCAN | {"method": f"{SERVICE}/{method}"}
+    described = grpc | {"descriptorSet": {"inline": base64.b64encode(schema().written).decode()}}
+    known, unknown = (
+        make_setup(
+            population={"model": {"stream": {}}}, backend={"command": ["x"], "protocol": {"grpc": own}}
+        )
+        for own in (described, grpc)
+    )
+    refuse_unpredictable(known)
+    assert keeps_order(known.spec.backend) == is_ordered
+    with pytest.raises(InputError, match=r"give grpc\.descriptorSet"):
+        refuse_unpredictable(unknown)

@@ -114,6 +114,9 @@ NAMING = {
     "spec.backend.footprint.path": lambda path: people(
         backend={"app": "footprint", "footprint": {"path": path}}
     ),
+    "spec.backend.protocol.grpc.descriptorSet.path": lambda path: people(
+        backend={"command": ["x"], "protocol": {"grpc": {"method": "a.B/C", "descriptorSet": {"path": path}}}}
+    ),
     "spec.sweep.axes.0.values.0": lambda path: swept("population.groups.claim.link.trace.path", path),
     "spec.sweep.axes.0.values.0.trace.path": lambda path: swept("population.link", {"trace": {"path": path}}),
     "spec.sweep.include.0.set.0.value": lambda path: people(

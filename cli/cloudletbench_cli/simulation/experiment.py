@@ -9,6 +9,7 @@ from typing import Any
 
 from cloudletbench.cache import default_cache
 from cloudletbench.errors import InputError
+from cloudletbench.footprint.identity import may_keep_order
 from cloudletbench.manifests import Manifests
 from cloudletbench.manifests.documents import parse_value
 from cloudletbench.manifests.loader import read_footprint
@@ -105,6 +106,11 @@ def refuse_unpredictable(setup: Setup) -> None:
         raise InputError(
             f"Experiment {setup.experiment.name}: a simulation has one footprint, trace and objective, so "
             "it cannot predict pools or groups that have their own. Measure them with `cloudletbench run`"
+        )
+    if any(may_keep_order(p.backend) and any(g.tokens > 1 for g in p.groups) for p in each_point(setup)):
+        raise InputError(
+            f"Experiment {setup.experiment.name}: a user's frames overlap, so a simulation must know whether "
+            "the gRPC method is a stream, which takes them one after another; give grpc.descriptorSet"
         )
     if any(trace_set.spec.conversations for trace_set in setup.trace_sets.values()) or any(
         point.backend.effective_protocol.generates for point in each_point(setup)

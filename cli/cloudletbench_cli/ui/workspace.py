@@ -104,7 +104,7 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
 
 
 _ELSEWHERE = {"claim", "template", "protocol", "metadata", "aliases", "nodeSelector"}
-"""Nothing under these is a file of this machine."""
+"""Nothing under these is a file of this machine, but for a descriptor set."""
 _CONVERSATIONS = ("spec", "conversations", "path")
 _PASSED_ON = {"parameters", "modelParameters"}
 """Arguments for a library, which may take any text for a path."""
@@ -155,6 +155,8 @@ def _texts(value: Any, field: FieldPath, meaning: FieldPath) -> Iterator[tuple[F
 def _may_be_a_file(meaning: FieldPath) -> bool:
     # A sweep names groups and pools, and one may be called anything.
     keys = [k for i, k in enumerate(meaning) if not (i and meaning[i - 1] in ("groups", "pools"))]
+    if meaning[-2:] == ("descriptorSet", "path"):
+        return True
     if not meaning or not _ELSEWHERE.isdisjoint(keys):
         return False
     is_link_trace = meaning[-2:] == ("trace", "digest")

@@ -34,8 +34,21 @@ def has_a_worker_a_core(backend: Backend) -> bool:
 
 
 def keeps_order(backend: Backend) -> bool:
-    """Whether a user's frames are worked on one after another. In HTTP and gRPC each is its own request."""
-    return backend.effective_protocol.name not in ("http", "grpc")
+    """Whether a user's frames are known to be worked on one after another, and not as separate requests."""
+    protocol = backend.effective_protocol
+    if (grpc := protocol.grpc) is None:
+        return protocol.name != "http"
+    if grpc.descriptor_set is None or grpc.id_field:
+        return False
+    from cloudletbench.wire.grpc import described_method  # Late, since few Experiments need protobuf.
+
+    return described_method(protocol, None).is_one_call
+
+
+def may_keep_order(backend: Backend) -> bool:
+    """Only the server's reflection tells whether the method is a stream."""
+    grpc = backend.effective_protocol.grpc
+    return bool(grpc and not (grpc.kserve or grpc.descriptor_set or grpc.id_field))
 
 
 def links_of(point: Point) -> list[str]:

@@ -72,7 +72,8 @@ class NetemPlan:
         if len(users) > len(free):
             raise RunError(
                 f"netem has ports for {len(free)} users in one place, and {len(users)} have a link; "
-                "set shaping: model" + (", or lower protocol.http.maxConnections" if size > 2 else "")
+                "set shaping: model"
+                + (", or over HTTP lower protocol.http.maxConnections" if size > 2 else "")
             )
         self.source_ports = dict(zip(users, free, strict=False))
         self._block_size = _USERS_A_DEVICE * size
