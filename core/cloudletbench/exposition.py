@@ -5,7 +5,7 @@ import atexit
 import contextlib
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import prometheus_client
@@ -45,6 +45,15 @@ def serve_metrics(port: int, registry: CollectorRegistry) -> None:
         prometheus_client.start_http_server(port, "::", registry)
     except OSError:  # No IPv6 here.
         prometheus_client.start_http_server(port, "0.0.0.0", registry)
+
+
+def merged(labelled: Iterable[tuple[Metric, Mapping[str, str]]]) -> Iterator[Metric]:
+    """A page may have each family only once. The labels tell the samples of its sources apart."""
+    families: dict[str, Metric] = {}
+    for family, labels in labelled:
+        whole = families.setdefault(family.name, Metric(family.name, family.documentation, family.type))
+        whole.samples += [sample._replace(labels={**sample.labels, **labels}) for sample in family.samples]
+    return iter(families.values())
 
 
 def _keep_writing(path: Path, registry: CollectorRegistry) -> None:

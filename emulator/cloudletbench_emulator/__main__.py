@@ -23,6 +23,7 @@ from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.shard import ShardReport
 from cloudletbench.store.client import fetch_trace, open_results
 from cloudletbench.traces.stored import open_trace
+from cloudletbench_emulator.metrics import EmulatorMetrics
 from cloudletbench_emulator.shard import Shard, run_shards
 
 
@@ -45,7 +46,7 @@ async def _play(options: argparse.Namespace, scratch: Path) -> list[ShardReport]
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, interrupted.set)
     is_watched = options.metrics_port is not None or options.metrics_file is not None
-    registry = expose_metrics(options) if is_watched else None
+    exposed = EmulatorMetrics(expose_metrics(options)) if is_watched else None
 
     def shard(index: int, trace: str) -> Shard:
         (folder := scratch / str(index)).mkdir()
@@ -55,7 +56,7 @@ async def _play(options: argparse.Namespace, scratch: Path) -> list[ShardReport]
             index,
             node=os.environ.get("NODE_NAME") or socket.gethostname(),
             load_trace=lambda: open_trace(fetch_trace(trace, options.token_file, folder)),
-            registry=registry if index == options.shard[0] else None,
+            exposed=exposed,
         )
 
     return await run_shards(list(map(shard, options.shard, options.trace)), interrupted)

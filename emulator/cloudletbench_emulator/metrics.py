@@ -17,10 +17,10 @@ from prometheus_client.core import (
     Metric,
     SummaryMetricFamily,
 )
-from prometheus_client.registry import Collector
+from prometheus_client.registry import Collector, CollectorRegistry
 from prometheus_client.utils import floatToGoString
 
-from cloudletbench.exposition import LATENCY_BUCKETS
+from cloudletbench.exposition import LATENCY_BUCKETS, merged
 from cloudletbench.resources.link import Link
 from cloudletbench.resources.link_conditions import WAYS
 from cloudletbench.results.accuracy import accuracy_name, titled
@@ -105,6 +105,20 @@ class _Replies:
         self.tokens["output"].observe(output_tokens(frames)[answered])
 
 
+class EmulatorMetrics(Collector):
+    """Of all the shards in a process, which are each of another application."""
+
+    def __init__(self, registry: CollectorRegistry) -> None:
+        self._parts: list[tuple[Collector, dict[str, str]]] = []
+        registry.register(self)
+
+    def add(self, part: Collector, application: str) -> None:
+        self._parts.append((part, {"application": application} if application else {}))
+
+    def collect(self) -> Iterator[Metric]:
+        return merged((family, labels) for part, labels in self._parts[:] for family in part.collect())
+
+
 class ShardMetrics(Collector):
     """Every series starts at zero before users do, or rate() would miss its first increase."""
 
@@ -134,8 +148,10 @@ class ShardMetrics(Collector):
         )
         of_replies = sorted({0.0, *_REPLY_BUCKETS, *self._bounds.values()})
         self._replies = {group: _Replies(of_replies) for group in self._groups if generates}
-        self._settings = {group.name: group for group in assignment.run.point.groups}
-        deadlines = {group: self._settings[group].deadline(objective) for group in self._groups}
+        settings = {group.name: group for group in assignment.run.point.groups}
+        at_site = [group.name for group in (assignment.site or assignment).run.point.groups]
+        self._numbers = {(group, str(at_site.index(group))): 1 for group in self._groups}
+        deadlines = {group: settings[group].deadline(objective) for group in self._groups}
         self._deadlines = {group: seconds for group, seconds in deadlines.items() if seconds}
         self._stream_latency = {group: _Histogram(fine) for group in self._deadlines}
         self._bytes = dict.fromkeys(itertools.product(self._groups, WAYS), 0)
@@ -260,9 +276,12 @@ class ShardMetrics(Collector):
             limits[name, titled(criterion.title, self._against)] = limit
             needed[name, "met"] = samples if criterion.required else 0
             needed[name, "missed"], needed[name, "groupMissed"] = samples, max(samples, several)
-        numbers = {(group, str(n)): 1 for n, group in enumerate(self._settings) if group in self._groups}
         yield _gauge(
-            "group_info", "1. Groups are numbered in the population's order.", numbers, "group", "number"
+            "group_info",
+            "1. Groups are numbered in the population's order.",
+            self._numbers,
+            "group",
+            "number",
         )
         yield _gauge("objective_bound_seconds", "The objective's bounds that apply.", self._bounds, "bound")
         yield _gauge(
@@ -280,6 +299,14 @@ class ShardMetrics(Collector):
         yield _gauge(
             "link_bytes_per_second", "What running users' links can carry.", rates, "group", "direction"
         )
+        named = {
+            (group, link.bottleneck_name, way): bits / 8
+            for group, link in links
+            if link.bottleneck_name and group in self._groups
+            for way, bits in _bottleneck_rates(link)
+        }
+        meaning = "What a named bottleneck can carry, for all of its groups together."
+        yield _gauge("bottleneck_bytes_per_second", meaning, named, "group", "bottleneck", "direction")
 
 
 def _labels(key: str | tuple[str, ...]) -> list[str]:
@@ -304,9 +331,17 @@ def _histograms(name: str, meaning: str, histograms: Mapping[Any, _Histogram], *
 
 
 def _link_rates(link: Link, users: int) -> Iterator[tuple[str, float]]:
-    """Only where they are constant. A shared bottleneck has all of its users in one shard."""
+    """Only where they are constant. A group behind a bottleneck has all of its users in one shard."""
     if users and not link.schedule:
         for name, way in zip(WAYS, (link.up, link.down), strict=True):
             rate = min(users * (way.own.rate or math.inf), way.shared.rate or math.inf)
             if rate < math.inf and not (way.own.trace or way.shared.trace):
                 yield name, rate
+
+
+def _bottleneck_rates(link: Link) -> Iterator[tuple[str, float]]:
+    """Only where they are constant, which is then so for each group behind it."""
+    for way in WAYS:
+        first, *later = (speed for own, _, speed in link.shared_speeds() if own == way)
+        if first.rate and not later:
+            yield way, first.rate

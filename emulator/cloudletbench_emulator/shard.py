@@ -10,8 +10,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from prometheus_client import CollectorRegistry
-
 from cloudletbench.cpu import steady_waits
 from cloudletbench.errors import CloudletbenchError, RunError
 from cloudletbench.plan.applications import assignment_of_shard
@@ -36,7 +34,7 @@ from cloudletbench_emulator.host import HostMonitor, interface_towards
 from cloudletbench_emulator.links.base import Links, NetemLinks, linked_users, load_traces
 from cloudletbench_emulator.links.model.connection import ModelledLinks
 from cloudletbench_emulator.live_objective import ObjectiveCounts
-from cloudletbench_emulator.metrics import ShardMetrics
+from cloudletbench_emulator.metrics import EmulatorMetrics, ShardMetrics
 from cloudletbench_emulator.preparation import BackendUnreachable, MetricsUnreadable, Preparation, tap_use
 from cloudletbench_emulator.recorder import Publisher, Recorder, SamplesNotStored
 from cloudletbench_emulator.reference import AnswerNotFound, OriginalFrames
@@ -126,7 +124,7 @@ class Shard:
     index: int
     node: str
     load_trace: Callable[[], Trace]
-    registry: CollectorRegistry | None
+    exposed: EmulatorMetrics | None
 
     def __post_init__(self) -> None:
         self._report: dict[str, Any] = {}
@@ -241,8 +239,8 @@ class Shard:
 
             self._scraper = Scraper(assignment, self.index, self.files, self._timers.now)
             await self._scraper.check(metrics, self._dialer)
-            if self.registry is not None:
-                self.registry.register(self._scraper)
+            if self.exposed is not None:
+                self.exposed.add(self._scraper, assignment.application)
 
     async def _take_reference(self, originals: OriginalFrames) -> None:
         due = 0.0
@@ -280,9 +278,9 @@ class Shard:
         )
         self._preparation = Preparation(assignment, self._seats, self._dialer, timers)
         self._metrics = None
-        if self.registry is not None and not assignment.run.takes_reference:
+        if self.exposed is not None and not assignment.run.takes_reference:
             self._metrics = ShardMetrics(assignment, self._seats)
-            self.registry.register(self._metrics)
+            self.exposed.add(self._metrics, assignment.application)
         self._population = population = Population(
             assignment.run, assignment.trace, trace, times=times_by_user(assignment)
         )

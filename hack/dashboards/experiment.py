@@ -19,13 +19,15 @@ from dashboards.parts import (
     total,
 )
 from dashboards.series import (
+    APPLICATION,
     CHOSEN,
-    EACH,
     GROUP,
     GROUPS,
     LATENCY,
     POD,
     RICH,
+    WHOSE,
+    if_chosen,
     of_groups,
     percentiles,
     while_running,
@@ -81,7 +83,7 @@ def _users_and_frames() -> list[Panel]:
             "waiting for a reply. That is normal for users with a task, and a missed deadline for a stream. "
             "In a conversation, each turn is a frame.",
             counted("frames/s"),
-            Line("{{experiment}} · {{outcome}}", _per_second("frames", f"{EACH}, outcome")),
+            Line(WHOSE + " · {{outcome}}", _per_second("frames", f"{APPLICATION}, outcome")),
             colours=colours.FRAMES,
             stacked=True,
         ),
@@ -113,7 +115,7 @@ def _answers() -> list[Panel]:
         query = of_groups(f"{scores} / {frames} >= 0").query
         return Line("{{experiment}} · {{name}} of {{number}}:{{group}}", query)
 
-    limit = most(EACH, f'cloudletbench_objective_limit{{{CHOSEN}, criterion="accuracy"}}')
+    limit = most(APPLICATION, f'cloudletbench_objective_limit{{{CHOSEN}, criterion="accuracy"}}')
     unscored = "No answer is scored"
     return [
         graph(
@@ -129,7 +131,7 @@ def _answers() -> list[Panel]:
             "The same, where a frame that was late, lost or skipped scores 0. The bound is dashed.",
             SHARE,
             mean("timely"),
-            Line("{{experiment}} · bound", f"1 - {limit}", dashed=True),
+            Line(f"{WHOSE} · bound", f"1 - {if_chosen(limit)}", dashed=True),
             colours={**colours.GROUPS, "bound": colours.WARNING},
             otherwise=unscored,
         ),
@@ -137,8 +139,11 @@ def _answers() -> list[Panel]:
 
 
 def _round_trips() -> list[Panel]:
-    by_part, parts = f"{EACH}, component", f'{GROUPS}, component!="roundTrip"'
-    seconds, count = (total(by_part, rate(f"{LATENCY}_{suffix}", parts)) for suffix in ("sum", "count"))
+    def parts(labels: str, *, unstacked: bool = False) -> Line:
+        by_part, chosen = f"{APPLICATION}, component", f'{GROUPS}, component!="roundTrip", {labels}'
+        seconds, count = (total(by_part, rate(f"{LATENCY}_{suffix}", chosen)) for suffix in ("sum", "count"))
+        return Line(WHOSE + " · {{component}}", f"{seconds} / {count}", unstacked=unstacked)
+
     whole = f'{GROUPS}, component="roundTrip"'
     return [
         graph(
@@ -159,9 +164,11 @@ def _round_trips() -> list[Panel]:
         ),
         graph(
             "Parts of the round trip",
-            "Means over all answered frames. Processing includes the backend's queue.",
+            "Means over all answered frames. Processing includes the backend's queue. Those of several "
+            "applications are lines, since they add up to nobody's round trip.",
             SECONDS,
-            Line("{{experiment}} · {{component}}", f"{seconds} / {count}"),
+            parts('application=""'),
+            parts('application!=""', unstacked=True),
             colours={**colours.WAYS, "processing": "blue"},
             stacked=True,
             otherwise="No backend has reported its times",
@@ -172,14 +179,14 @@ def _round_trips() -> list[Panel]:
 def _beyond_flawless() -> str:
     """count_values turns the bound into a label, as 1 where a bucket may say 1.0."""
     bound = f'cloudletbench_objective_bound_seconds{{{CHOSEN}, bound="flawless"}}'
-    edge = f'count_values by ({EACH}) ("le", last_over_time({bound}[$__rate_interval]))'
+    edge = f'count_values by ({APPLICATION}) ("le", last_over_time({bound}[$__rate_interval]))'
     buckets = f'label_replace({rate(BUCKETS, RICH)}, "le", "$1", "le", "(.+)[.]0")'
-    within = total(GROUP, f"{buckets} and on ({EACH}, le) {edge}")
+    within = total(GROUP, f"{buckets} and on ({APPLICATION}, le) {edge}")
     return f"clamp_min(1 - {within} / ({total(GROUP, rate(f'{LATENCY}_count', RICH))} > 0), 0)"
 
 
 def _tasks() -> list[list[Panel]]:
-    def per_minute(counter: str, by: str = EACH) -> str:
+    def per_minute(counter: str, by: str = APPLICATION) -> str:
         has_task = f'cloudletbench_objective_events{{{GROUPS}, criterion="slow"}}'
         each = f"{rate(f'cloudletbench_{counter}_total', GROUPS)} and on ({GROUP}) {has_task}"
         return f"60 * {total(by, each)}"
@@ -207,15 +214,15 @@ def _tasks() -> list[list[Panel]]:
                 "Steps and rewinds",
                 "A user rewinds when the backend misses the end of a step.",
                 counted("/min"),
-                Line("{{experiment}} · steps", per_minute("steps"), colours.GOOD),
-                Line("{{experiment}} · rewinds", f"{per_minute('rewinds')} > 0", colours.BAD),
+                Line(f"{WHOSE} · steps", per_minute("steps"), colours.GOOD),
+                Line(f"{WHOSE} · rewinds", f"{per_minute('rewinds')} > 0", colours.BAD),
                 otherwise="No user has a task",
             ),
             graph(
                 "Tasks ended",
                 "Those that end in a run's last seconds are missed, since the emulator exits with its run.",
                 counted("/min"),
-                Line("{{experiment}} · {{outcome}}", per_minute("tasks", f"{EACH}, outcome")),
+                Line(WHOSE + " · {{outcome}}", per_minute("tasks", f"{APPLICATION}, outcome")),
                 colours=colours.TASKS,
                 stacked=True,
                 otherwise="No task has ended",
@@ -225,17 +232,14 @@ def _tasks() -> list[list[Panel]]:
 
 
 def _emulators() -> list[Panel]:
-    name, lateness = (
-        "{{experiment}} · {{pod}}",
-        rate("cloudletbench_emulator_lateness_seconds_bucket", CHOSEN),
-    )
+    name, lateness = WHOSE + " · {{pod}}", rate("cloudletbench_emulator_lateness_seconds_bucket", CHOSEN)
     cpu = total(POD, rate("process_cpu_seconds_total", f'{CHOSEN}, role="emulator"'))
     return [
         graph(
             "Emulator lateness, p95",
             "How much later than planned frames were sent. A late emulator makes a run invalid.",
             SECONDS,
-            Line(name, percentile(95, POD, lateness)),
+            Line(name, percentile(95, f"{POD}, application", lateness)),
             colours=colours.PODS,
         ),
         graph(

@@ -17,6 +17,7 @@ from dashboards.parts import (
     total,
 )
 from dashboards.series import (
+    APPLICATION,
     BACKENDS,
     CHOSEN,
     CORES,
@@ -28,14 +29,16 @@ from dashboards.series import (
     LATENCY,
     POD,
     RICH,
+    WHOSE,
     WORKERS_BUSY,
     bound,
     from_runner,
+    if_chosen,
     of_groups,
     while_running,
 )
 
-CRITERION = f"{EACH}, criterion"
+CRITERION = f"{APPLICATION}, criterion"
 LIMIT = most(f"{CRITERION}, title", f"cloudletbench_objective_limit{{{CHOSEN}}}")
 STATES = {0: ("Holding", GOOD), 1: ("Undecided", NEUTRAL), 2: ("At risk", WARNING), 3: ("Missed", BAD)}
 
@@ -55,13 +58,14 @@ def rows() -> list[list[Panel]]:
         [
             figure(
                 "Objective",
-                "This run so far, by the verdict's criteria: each user weighs the same, and every group "
+                "This run so far, by the verdict's criteria, for each application if it has several: each "
+                "user weighs the same, and every group "
                 "counts, whichever are chosen above. Undecided: not all users have started, or there are too "
                 "few samples. At risk: a limit is broken by too few samples to decide, or a user has been "
                 "waiting beyond the unusable bound. It is an estimate, blind to drift and validity: the "
                 "run's summary decides.",
                 COUNT,
-                Line("{{experiment}}", _state()),
+                Line(WHOSE, _state()),
                 otherwise="No run",
                 named=True,
                 states=STATES,
@@ -83,10 +87,12 @@ def rows() -> list[list[Panel]]:
                 "Worst off",
                 "The group and criterion that are furthest over their limit or nearest to it, with the share "
                 "of bad events. While a user waits beyond the unusable bound, it is that user's group and "
-                "wait.",
+                "wait. Each application has its own.",
                 SHARE,
-                Line(f"{name}: {{{{title}}}}", f"{_worst()} unless on ({EACH}) {_waiting(GROUPS)}"),
-                Line(f"{name}: no answer for", f"topk by ({EACH}) (1, {_waiting(GROUPS)})", unit=SECONDS),
+                Line(f"{name}: {{{{title}}}}", f"{_worst()} unless on ({APPLICATION}) {_waiting(GROUPS)}"),
+                Line(
+                    f"{name}: no answer for", f"topk by ({APPLICATION}) (1, {_waiting(GROUPS)})", unit=SECONDS
+                ),
                 otherwise="Nobody",
                 named=True,
             ),
@@ -94,7 +100,7 @@ def rows() -> list[list[Panel]]:
                 "Busiest resource",
                 "The highest line of Utilization. From about 80%, frames queue for it.",
                 SHARE._replace(is_whole=True),
-                Line(f"{name} {{{{resource}}}}", f"topk by ({EACH}) (1, {_utilization()})"),
+                Line(name + "{{bottleneck}} {{resource}}", f"topk by ({EACH}) (1, {_utilization()})"),
                 otherwise="No run",
                 named=True,
                 above={0.8: WARNING, 0.95: BAD},
@@ -108,7 +114,7 @@ def rows() -> list[list[Panel]]:
                 "objective's bounds are dashed. The axis is logarithmic.",
                 SECONDS,
                 of_groups(P95),
-                Line("{{experiment}} · {{bound}} bound", _bounds(), dashed=True),
+                Line(WHOSE + " · {{bound}} bound", _bounds(), dashed=True),
                 Line(
                     f"{name} deadline",
                     most(GROUP, f"cloudletbench_stream_deadline_seconds{{{GROUPS}}}"),
@@ -126,9 +132,9 @@ def rows() -> list[list[Panel]]:
                 "For each criterion that has any, their share so far in the group where it is highest. Each "
                 "user weighs the same. The limit is dashed, in the same colour.",
                 SMALL_SHARE,
-                Line("{{experiment}} · {{title}}", _bad_events()),
+                Line(WHOSE + " · {{title}}", _bad_events()),
                 Line(
-                    "limit of {{experiment}} · {{title}}",
+                    "limit of " + WHOSE + " · {{title}}",
                     f"{LIMIT} and {_bad_events()}",
                     dashed=True,
                     in_legend=False,
@@ -164,7 +170,7 @@ def _needed(verdict: str) -> str:
 
 def _waiting(labels: str) -> str:
     longest = most(GROUP, f"cloudletbench_longest_wait_seconds{{{labels}}}")
-    return f"({longest} > on ({EACH}) group_left () {bound('unusable')})"
+    return f"({longest} > on ({APPLICATION}) group_left () {bound('unusable')})"
 
 
 def _state() -> str:
@@ -177,19 +183,19 @@ def _state() -> str:
         return over_limit(f"{_share(by)} * clamp_max({enough}, 1)")
 
     worst_first = {
-        3: f"{missed(EACH, 'missed')} or {missed(GROUP, 'groupMissed')}",
+        3: f"{missed(APPLICATION, 'missed')} or {missed(GROUP, 'groupMissed')}",
         2: f"{over_limit(_share(GROUP))} or {_waiting(CHOSEN)}",
-        1: f"{_sum(EACH, 'events')} < {_needed('met')}",
+        1: f"{_sum(APPLICATION, 'events')} < {_needed('met')}",
         0: LIMIT,
     }
-    return " or ".join(f"{state} * group by ({EACH}) ({when})" for state, when in worst_first.items())
+    return " or ".join(f"{state} * group by ({APPLICATION}) ({when})" for state, when in worst_first.items())
 
 
 def _worst() -> str:
     """Being unserved follows from the other criteria, which say more."""
     share = _share(GROUP, f'{GROUPS}, criterion!="unserved"')
     times_limit = f"({share} > 0) / on ({CRITERION}) group_left (title) clamp_min({LIMIT}, 1e-4)"
-    return f"(0 * topk by ({EACH}) (1, {times_limit}) + ignoring (title) group_left () {share})"
+    return f"(0 * topk by ({APPLICATION}) (1, {times_limit}) + ignoring (title) group_left () {share})"
 
 
 def _bad_events() -> str:
@@ -200,10 +206,10 @@ def _bad_events() -> str:
 def _bounds() -> str:
     """Until a run is halfway to the unusable bound, that would only squeeze its line."""
     has_tasks = f'cloudletbench_objective_events{{{GROUPS}, criterion="slow"}}'
-    is_slow = f"{most(EACH, P95)} > on ({EACH}) {bound('unusable')} / 2"
-    unusable = f"{bound('unusable')} and on ({EACH}) ({is_slow})"
-    in_conversations = f"{bound('firstToken')} unless on ({EACH}) {bound('flawless')}"
-    return f"(({bound('flawless')} or {unusable}) and on ({EACH}) {has_tasks}) or ({in_conversations})"
+    is_slow = f"{most(APPLICATION, P95)} > on ({APPLICATION}) {bound('unusable')} / 2"
+    unusable = f"{bound('unusable')} and on ({APPLICATION}) ({is_slow})"
+    in_conversations = if_chosen(f"({bound('firstToken')} unless on ({APPLICATION}) {bound('flawless')})")
+    return f"(({bound('flawless')} or {unusable}) and on ({APPLICATION}) {has_tasks}) or {in_conversations}"
 
 
 def _utilization() -> str:
@@ -219,10 +225,18 @@ def _utilization() -> str:
     each = [
         f'label_replace({most(EACH, query)}, "resource", "{name}", "", "")' for name, query in named.items()
     ]
-    way = f"{GROUP}, direction"
-    # The links' rates fall as soon as users leave, and their traffic only with the window.
-    rates = f"max_over_time(cloudletbench_link_bytes_per_second{{{GROUPS}}}[$__rate_interval])"
-    links = f"{total(way, rate('cloudletbench_frame_bytes_total', GROUPS))} / {total(way, rates)}"
-    each.append(f'label_replace({links}, "resource", "$1", "direction", "(.+)")')
+    each.append(f'label_replace({_links()}, "resource", "$1", "direction", "(.+)")')
     # Counters are brought up to date less exactly than they are scraped, so a rate can overshoot.
     return while_running(f"clamp({' or '.join(each)}, 0, 1)")
+
+
+def _links() -> str:
+    """A named bottleneck carries the traffic of all its groups, whichever are chosen."""
+    way, shared = f"{GROUP}, direction", f"{EACH}, bottleneck, direction"
+    traffic = total(way, rate("cloudletbench_frame_bytes_total", CHOSEN))
+    # The links' rates fall as soon as users leave, and their traffic only with the window.
+    rates = f"max_over_time(cloudletbench_link_bytes_per_second{{{GROUPS}}}[$__rate_interval])"
+    behind = f"group by ({way}, bottleneck) (cloudletbench_bottleneck_bytes_per_second{{{CHOSEN}}})"
+    together = total(shared, f"{traffic} * on ({way}) group_left (bottleneck) {behind}")
+    room = most(shared, f"cloudletbench_bottleneck_bytes_per_second{{{GROUPS}}}")
+    return f"{together} / {room} or {traffic} / {total(way, rates)}"

@@ -46,6 +46,7 @@ class Line:
     query: str
     colour: str | None = None
     dashed: bool = False
+    unstacked: bool = False
     in_legend: bool = True
     unit: Unit | None = None
 
@@ -171,7 +172,9 @@ def _finished(
             "unit": line.unit and line.unit.name,
             "custom.lineStyle": line.dashed and {"fill": "dash", "dash": [10, 10]},
             "custom.showPoints": line.dashed and "never",
-            "custom.lineWidth": line.dashed and 1,
+            "custom.lineWidth": (line.dashed and 1) or (line.unstacked and 2),
+            "custom.stacking": line.unstacked and {"mode": "none"},
+            "custom.fillOpacity": line.unstacked and 0,
             "custom.hideFrom": not line.in_legend and {"legend": True, "tooltip": False, "viz": False},
         }
         if properties := _properties(own):
@@ -184,7 +187,11 @@ def _fixed(colour: str) -> dict[str, str]:
 
 
 def _properties(values: Mapping[str, Any]) -> list[models.DynamicConfigValue]:
-    return [models.DynamicConfigValue(name, value) for name, value in values.items() if value]
+    return [
+        models.DynamicConfigValue(name, value)
+        for name, value in values.items()
+        if value is not None and value is not False
+    ]
 
 
 def _target(letter: str, query: str, legend: str) -> prometheus.Dataquery:

@@ -2,7 +2,7 @@
 
 from dashboards import colours
 from dashboards.parts import COUNT, SECONDS, SHARE, Line, Panel, counted, graph, most, rate, total
-from dashboards.series import CHOSEN, EACH, GROUPS, bound, percentiles
+from dashboards.series import APPLICATION, CHOSEN, GROUPS, WHOSE, bound, if_chosen, percentiles
 
 _NO_REPLY = "No reply has come in parts"
 _NOT_SCRAPED = "Needs backend.metrics, and a backend that reports it"
@@ -13,8 +13,8 @@ def rows() -> list[list[Panel]]:
         return f"cloudletbench_backend_{name}{{{CHOSEN}}}"
 
     def tokens(kind: str, colour: str) -> Line:
-        query = total(EACH, rate("cloudletbench_reply_tokens_sum", f'{GROUPS}, kind="{kind}"'))
-        return Line(f"{{{{experiment}}}} · {kind}", f"{query} > 0" if kind == "input" else query, colour)
+        query = total(APPLICATION, rate("cloudletbench_reply_tokens_sum", f'{GROUPS}, kind="{kind}"'))
+        return Line(f"{WHOSE} · {kind}", f"{query} > 0" if kind == "input" else query, colour)
 
     return [
         [
@@ -30,8 +30,8 @@ def rows() -> list[list[Panel]]:
         [
             graph(
                 "Tokens",
-                "For all users together, counted when a reply ends. Where the server does not count them, "
-                "output is in chunks, and there is no input.",
+                "For all of an application's users, counted when a reply ends. Where the server does not "
+                "count them, output is in chunks, and there is no input.",
                 counted("tokens/s"),
                 tokens("output", "purple"),
                 tokens("input", "#70dbed"),
@@ -41,15 +41,17 @@ def rows() -> list[list[Panel]]:
                 "Requests in the backend",
                 "By its own metrics, summed over its instances. A queue that stays means that it is full.",
                 COUNT,
-                Line("{{experiment}} · running", total(EACH, of_backends("running_requests")), "blue"),
-                Line("{{experiment}} · queued", total(EACH, of_backends("queued_requests")), colours.WARNING),
+                Line(f"{WHOSE} · running", total(APPLICATION, of_backends("running_requests")), "blue"),
+                Line(
+                    f"{WHOSE} · queued", total(APPLICATION, of_backends("queued_requests")), colours.WARNING
+                ),
                 otherwise=_NOT_SCRAPED,
             ),
             graph(
                 "KV cache in use",
                 "Of the instance where it is fullest, by the backend's own metrics.",
                 SHARE,
-                Line("{{experiment}}", most(EACH, of_backends("cache_usage")), "blue"),
+                Line(WHOSE, most(APPLICATION, of_backends("cache_usage")), "blue"),
                 otherwise=_NOT_SCRAPED,
             ),
         ],
@@ -62,7 +64,7 @@ def _times(title: str, meaning: str, metric: str, its_bound: str) -> Panel:
         f"{meaning} Of replies that ended recently, without those that were lost. A bound is dashed.",
         SECONDS,
         *percentiles(rate(f"cloudletbench_{metric}_seconds_bucket", GROUPS)),
-        Line("{{experiment}} · bound", bound(its_bound), colours.WARNING, dashed=True),
+        Line(f"{WHOSE} · bound", if_chosen(bound(its_bound)), colours.WARNING, dashed=True),
         colours=colours.PERCENTILES,
         otherwise=_NO_REPLY,
     )

@@ -22,15 +22,16 @@ from dashboards.parts import (
     total,
 )
 from dashboards.series import (
+    APPLICATION,
     BACKENDS,
     CHOSEN,
     CONTAINERS,
-    CORES,
     EACH,
     GPU_BUSY,
     INSTANCE_CPU,
     POD,
     PODS,
+    WHOSE,
     WORKERS_BUSY,
     from_kubelet,
     from_runner,
@@ -76,6 +77,7 @@ def _instances() -> list[Panel]:
         WORKING_SET,
     )
     throttled = of_instances(from_runner("throttled"), _per_second("backend_cpu_throttled_seconds"))
+    limit = f"min by ({APPLICATION}) (cloudletbench_instance_cores{{{CHOSEN}}})"
     traffic = total(f"{EACH}, direction", rate("cloudletbench_frame_bytes_total", CHOSEN))
     return [
         graph(
@@ -83,7 +85,7 @@ def _instances() -> list[Panel]:
             "What each instance uses. The cores that it may use are dashed.",
             counted("cores"),
             Line(INSTANCE, INSTANCE_CPU),
-            Line("{{experiment}} · limit", f"min by ({EACH}) ({CORES})", colours.WARNING, dashed=True),
+            Line(f"{WHOSE} · limit", limit, colours.WARNING, dashed=True),
             colours=colours.PODS,
             otherwise=NOT_OURS,
         ),

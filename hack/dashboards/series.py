@@ -2,13 +2,15 @@
 
 from dashboards.parts import Line, most, percentile, rate, total
 
-# Bucket edges depend on the objective, so the histograms of two Experiments must never be added up.
 EACH = "namespace, experiment"
+# Each has its own objective, and so its own bucket edges. Only a run of several has that label.
+APPLICATION = f"{EACH}, application"
+WHOSE = "{{experiment}} {{application}}"
 CHOSEN = 'namespace=~"$namespace", experiment=~"$experiment"'
 GROUPS = f'{CHOSEN}, group=~"$group"'
 BACKENDS = f'{CHOSEN}, role="backend"'
 POD = f"{EACH}, pod"
-GROUP = f"{EACH}, group"
+GROUP = f"{APPLICATION}, group"
 
 LATENCY = "cloudletbench_frame_latency_seconds"
 RICH = f'{GROUPS}, kind="rich", component="roundTrip"'
@@ -27,11 +29,16 @@ WORKERS_BUSY = (
 
 
 def bound(name: str) -> str:
-    return most(f"{EACH}, bound", f'cloudletbench_objective_bound_seconds{{{CHOSEN}, bound="{name}"}}')
+    return most(f"{APPLICATION}, bound", f'cloudletbench_objective_bound_seconds{{{CHOSEN}, bound="{name}"}}')
+
+
+def if_chosen(query: str) -> str:
+    """Of the applications that have one of the chosen groups."""
+    return f"({query} and on ({APPLICATION}) cloudletbench_users{{{GROUPS}}})"
 
 
 def percentiles(buckets: str) -> list[Line]:
-    return [Line(f"{{{{experiment}}}} · p{p}", f"{percentile(p, EACH, buckets)} >= 0") for p in (50, 95, 99)]
+    return [Line(f"{WHOSE} · p{p}", f"{percentile(p, APPLICATION, buckets)} >= 0") for p in (50, 95, 99)]
 
 
 def while_running(query: str) -> str:

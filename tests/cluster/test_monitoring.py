@@ -20,6 +20,7 @@ from tests.monitoring.grafana import (
     DASHBOARDS,
     OF_REPLIES,
     OF_SCORES,
+    OF_SITES,
     OF_STREAMS,
     OF_TROUBLE,
     Prometheus,
@@ -188,7 +189,7 @@ def test_every_query_of_a_dashboard_returns_data(prometheus, watched, name):
     chosen = {"namespace": watched.namespace, "experiment": "watched", "group": "near"}
     local = {(panel["title"], "A") for heading, panel in panels(dashboard) if "local run" in heading}
     # The operator counts the attempt just as the Experiment ends, which may be after the last scrape.
-    allowed = OF_TROUBLE | OF_STREAMS | OF_SCORES | OF_REPLIES | local | {("Attempts ended", "A")}
+    allowed = OF_TROUBLE | OF_SITES | OF_STREAMS | OF_SCORES | OF_REPLIES | local | {("Attempts ended", "A")}
     allowed |= {("Replicas ready", "A")}  # Nothing is observed here.
     for variables in (on_opening(dashboard), chosen):
         assert prometheus.empty_queries(dashboard, variables, *watched.span) <= allowed

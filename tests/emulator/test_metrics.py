@@ -118,6 +118,17 @@ def test_a_links_rate_is_that_of_the_running_users_where_it_is_constant(link, by
     assert registry.get_sample_value("cloudletbench_link_bytes_per_second", labels) == bytes_per_second
 
 
+def test_a_named_bottlenecks_rate_is_given_only_while_it_is_constant():
+    def rates(*schedule):
+        link = {"bottleneck": {"name": "backhaul", "rate": "8Mbit"}, "schedule": list(schedule) or None}
+        assignment = assignment_of({"users": 1, "link": link})
+        samples = (s for f in ShardMetrics(assignment, assignment.seats).collect() for s in f.samples)
+        return {s.labels["direction"]: s.value for s in samples if "bottleneck" in s.labels}
+
+    assert rates() == rates({"at": "5s", "delay": "9ms"}) == {"uplink": 1e6, "downlink": 1e6}
+    assert rates({"at": "5s", "bottleneck": {"uplink": {"rate": "1Mbit"}}}) == {"downlink": 1e6}
+
+
 def test_a_process_leaves_its_last_values_and_the_gauges_of_a_silent_one_are_dropped(tmp_path):
     local = LocalMetrics(tmp_path, experiment="e")
     with local.served(0):

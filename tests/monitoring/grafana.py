@@ -25,6 +25,7 @@ OF_TROUBLE = {
     ("Passes", "B"),
 }
 OF_SCORES = {("Score of the answers", "A"), ("Timely score", "A"), ("Timely score", "B")}
+OF_SITES = {("Parts of the round trip", "B")}
 OF_STREAMS = {("Response time, p95", "C")}
 
 
@@ -134,4 +135,5 @@ class Prometheus:
 
 
 def _legend(template, labels):
-    return re.sub(r"{{(\w+)}}", lambda name: labels.get(name[1], ""), template).strip()
+    """A browser shows one space for several."""
+    return " ".join(re.sub(r"{{(\w+)}}", lambda name: labels.get(name[1], ""), template).split())

@@ -31,7 +31,8 @@ from tests.monitoring.virtual import assignment_of
 from tests.support import REPOSITORY
 
 MANUAL = (REPOSITORY / "docs" / "monitoring.md").read_text()
-GROUPS = [{"name": "wifi", "link": {"preset": "goodWifi"}}, {"name": "cameras", "model": {"stream": {}}}]
+WIFI = {"preset": "goodWifi", "bottleneck": {"name": "backhaul", "rate": "8Mbit"}}
+GROUPS = [{"name": "wifi", "link": WIFI}, {"name": "cameras", "model": {"stream": {}}}]
 ASSIGNMENT = assignment_of(
     {"users": 2, "groups": GROUPS},
     backend={"command": ["serve"], "protocol": {"http": {"stream": {"field": "text"}}}},
@@ -40,7 +41,7 @@ ASSIGNMENT = assignment_of(
 )
 # Their values are the user's own, or are listed elsewhere.
 OPEN_LABELS = ("le", "group", "number", "backend", "host", "criterion", "title", "experiment", "role", "pod")
-OPEN_LABELS += ("experiment_namespace", "pool")
+OPEN_LABELS += ("experiment_namespace", "pool", "bottleneck")
 
 
 def process_registry():

@@ -9,6 +9,7 @@ from tests.monitoring.grafana import (
     DASHBOARDS,
     OF_REPLIES,
     OF_SCORES,
+    OF_SITES,
     OF_STREAMS,
     OF_TROUBLE,
     folded_titles,
@@ -31,7 +32,7 @@ def test_the_dashboards_work_on_a_local_run(tmp_path):
         experiment, resources = DASHBOARDS["experiment"], DASHBOARDS["resources"]
         everything = on_opening(experiment)
         # A busy machine may finish no task in so short a run.
-        allowed = OF_TROUBLE | OF_STREAMS | OF_SCORES | OF_REPLIES | {("Tasks ended", "A")}
+        allowed = OF_TROUBLE | OF_SITES | OF_STREAMS | OF_SCORES | OF_REPLIES | {("Tasks ended", "A")}
         assert prometheus.empty_queries(experiment, everything, *span) <= allowed
         users = prometheus.lines(panel_named("Users now")["targets"][0], everything, *span)
         assert max(users["lab · running"]) == 2

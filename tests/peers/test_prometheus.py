@@ -11,6 +11,7 @@ from tests.monitoring.grafana import (
     DASHBOARDS,
     OF_REPLIES,
     OF_SCORES,
+    OF_SITES,
     OF_STREAMS,
     OF_TROUBLE,
     folded_titles,
@@ -71,7 +72,8 @@ def test_the_experiments_queries_have_data(watched):
         found = watched.prometheus.empty_queries(
             DASHBOARDS["experiment"], chosen(run), *watched.runs[run].span
         )
-        return found - OF_SCORES - OF_REPLIES  # None of these runs scores or streams its answers.
+        # None of these runs scores or streams its answers, or has several applications.
+        return found - OF_SCORES - OF_REPLIES - OF_SITES
 
     assert empty("tasks") - OF_TROUBLE == OF_STREAMS
     assert {title for title, _ in empty("streams") - OF_TROUBLE} == {*FOR_TASKS, "Response time, p95"}

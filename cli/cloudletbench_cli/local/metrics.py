@@ -14,6 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.registry import Collector, CollectorRegistry
 
 from cloudletbench.errors import InputError
+from cloudletbench.exposition import merged
 
 _STALE_SECONDS = 5.0
 """A process writes its file each second. The gauges of one that has ended or was killed no longer hold."""
@@ -68,19 +69,16 @@ class LocalMetrics(Collector):
         self._use = time.time(), by_instance
 
     def collect(self) -> Iterator[Metric]:
-        merged: dict[str, Metric] = {}
+        yield from merged(self._of_processes())
+        yield from self._of_instances()
+
+    def _of_processes(self) -> Iterator[tuple[Metric, Mapping[str, str]]]:
         for path, labels in list(self._sources.items()):
             with contextlib.suppress(FileNotFoundError):
                 is_stale = time.time() - path.stat().st_mtime > _STALE_SECONDS
                 for family in text_string_to_metric_families(path.read_text()):
-                    if is_stale and family.type == "gauge":
-                        continue
-                    whole = merged.setdefault(
-                        family.name, Metric(family.name, family.documentation, family.type)
-                    )
-                    whole.samples += [s._replace(labels={**s.labels, **labels}) for s in family.samples]
-        yield from merged.values()
-        yield from self._of_instances()
+                    if not (is_stale and family.type == "gauge"):
+                        yield family, labels
 
     def _of_instances(self) -> Iterator[Metric]:
         taken, readings = self._use

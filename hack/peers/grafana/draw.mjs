@@ -28,7 +28,8 @@ async function seriesOf({ expr, instant, interval, refId, legendFormat }) {
   const response = await fetch(`${prometheus}/api/v1/${instant ? 'query' : 'query_range'}`, { method: 'POST', body });
   if (!response.ok) throw new Error(`${query}: ${await response.text()}`);
   return (await response.json()).data.result.map(({ metric, values, value }) => ({
-    refId, step, name: legendFormat.replace(/{{(\w+)}}/g, (_, key) => metric[key] ?? ''), points: values ?? [value],
+    refId, step, name: legendFormat.replace(/{{(\w+)}}/g, (_, key) => metric[key] ?? '').replace(/ +/g, ' ').trim(),
+    points: values ?? [value],
   }));
 }
 

@@ -52,7 +52,7 @@ groups:
         expr: |
           histogram_quantile(
             0.95,
-            sum by (namespace, experiment, pod, le) (rate(cloudletbench_emulator_lateness_seconds_bucket[1m]))
+            sum by (namespace, experiment, application, pod, le) (rate(cloudletbench_emulator_lateness_seconds_bucket[1m]))
           ) > 0.02
         for: 1m
         labels:
@@ -62,9 +62,9 @@ groups:
           description: Set a lower emulator.usersPerShard in {{ $labels.experiment }}, or give {{ $labels.pod }} a core of its own.
       - alert: CloudletbenchNoFramesAnswered
         expr: |
-          sum by (namespace, experiment, group) (rate(cloudletbench_frames_total{outcome!~"answered|skipped"}[1m])) > 0
+          sum by (namespace, experiment, application, group) (rate(cloudletbench_frames_total{outcome!~"answered|skipped"}[1m])) > 0
           unless
-          sum by (namespace, experiment, group) (rate(cloudletbench_frames_total{outcome="answered"}[1m])) > 0
+          sum by (namespace, experiment, application, group) (rate(cloudletbench_frames_total{outcome="answered"}[1m])) > 0
         for: 1m
         labels:
           severity: warning
