@@ -117,6 +117,9 @@ NAMING = {
     "spec.backend.protocol.grpc.descriptorSet.path": lambda path: people(
         backend={"command": ["x"], "protocol": {"grpc": {"method": "a.B/C", "descriptorSet": {"path": path}}}}
     ),
+    "spec.backend.pools.0.footprint.path": lambda path: people(
+        backend={"pools": [{"name": "protocol", "app": "footprint", "footprint": {"path": path}}]}
+    ),
     "spec.sweep.axes.0.values.0": lambda path: swept("population.groups.claim.link.trace.path", path),
     "spec.sweep.axes.0.values.0.trace.path": lambda path: swept("population.link", {"trace": {"path": path}}),
     "spec.sweep.include.0.set.0.value": lambda path: people(
@@ -155,11 +158,13 @@ def test_what_is_read_along_with_a_named_file_stays_inside(workspace):
 
 def test_a_path_of_another_machine_is_let_through(workspace):
     http = {"endpoint": "http://127.0.0.1:9", "protocol": {"http": {"path": "/detect"}}}
+    http["metrics"] = {"path": "/stats"}
+    in_pool = people(backend={"pools": [{"name": "detector", **http}]})
     claimed = people({"recording": {"claim": {"name": "data", "path": "/traces"}}})
     in_image = studies.documents(
         {"vision": {"image": "mine", "weights": {"path": "/models/mine.safetensors"}}}
     )
-    for documents in (people(backend=http), claimed, in_image):
+    for documents in (people(backend=http), in_pool, claimed, in_image):
         assert not any("outside" in m for m in mistakes(workspace, documents, where="cluster").values())
 
 

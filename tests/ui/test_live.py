@@ -6,9 +6,11 @@ from cloudletbench.results.attempt import Start
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.samples import FrameOutcome, Loss, Reading, losses_to_parquet, readings_to_parquet
+from cloudletbench.results.shard import Progress
 from cloudletbench_cli.ui.charts import WINDOW_SECONDS
 from cloudletbench_cli.ui.live import Watcher
 from tests.analysis.folders import Results, lose, play
+from tests.analysis.test_site import site, users
 from tests.device import studies
 from tests.report import conversations
 
@@ -65,6 +67,27 @@ def test_conversations_have_charts_of_tokens(tmp_path):
     (tmp_path / results.paths.manifest).unlink()  # As while it runs.
     results.files.put(results.paths.start, Start(at=0).to_json())
     assert watcher.look().counters["Token gap, median of 30 s"] == "20.0 ms"
+
+
+def test_each_application_has_its_own_charts_and_counters(tmp_path):
+    results = site(tmp_path).add_run(users(0.3, 0.3, 0.05, 0.05), judge=False)
+    (tmp_path / results.paths.manifest).unlink()  # As while it runs.
+    results.files.put(results.paths.start, Start(at=0).to_json())
+    for shard, running in enumerate((2, 1)):
+        results.files.put(results.paths.progress(shard), Progress(users_running=running).to_json())
+    seen = Watcher(results.files).look()
+    for name, rtt in {"guide": 300, "scanner": 50}.items():
+        assert {round(value) for value in values(seen, f"{name}: Round trip", "p95")} == {rtt}
+    assert [seen.counters[f"{name}: Users active"] for name in ("guide", "scanner")] == ["2 of 2", "1 of 2"]
+
+
+def test_each_applications_tokens_are_drawn_against_its_own_bound(tmp_path):
+    groups = [{"name": "calm"}, {"name": "hurried", "objective": {"firstToken": "300ms"}}]
+    population = conversations.SETTINGS["population"] | {"users": 2, "groups": groups}
+    results = Results(tmp_path, **conversations.SETTINGS | {"population": population})
+    results.add_run([conversations.talk(user, first=0.2, scatter=0) for user in range(2)], judge=False)
+    seen = Watcher(results.files).look()
+    assert [values(seen, f"{name}: First token", "bound")[0] for name in ("calm", "hurried")] == [1000, 300]
 
 
 def test_charts_show_what_the_device_stored(tmp_path):

@@ -181,6 +181,26 @@ def test_a_faulty_manifest_opens_and_can_be_mended(page, served, root):
     expect(page.get_by_text("Started from faulty.yaml")).to_be_visible()
 
 
+def test_a_site_keeps_its_pools_and_its_groups_follow_a_renaming(page, served):
+    example = specs(example_files()["site"].read_text())
+    open_with(page, served, "site")
+    for name in ("site-task", "site-yard"):
+        expect(page.get_by_role("region", name=f"Preview: {name}").get_by_role("img").first).to_be_visible()
+    expect(page.get_by_role("checkbox", name="Users stream the domains")).to_have_count(0)
+    go(page, "Settings")
+    given_by = page.get_by_role("region", name="Backend").get_by_label("Given by").first
+    expect(given_by).to_have_value("each pool")
+    for choice in ("command", "each pool"):
+        given_by.select_option(choice)
+    card = page.locator("details", has_text="The TraceSet's name: site-yard")
+    card.locator("summary").first.click()
+    name = card.get_by_role("textbox", name="Name", exact=True)
+    name.fill("")
+    name.press_sequentially("site-task2")  # On the way, it has the other's name.
+    example["UserPopulation"]["groups"][1]["traceSet"] = "site-task2"
+    assert specs(manifest(page)) == example
+
+
 def reach(page, target):
     """With the Tab key alone."""
     expect(target).to_be_visible()

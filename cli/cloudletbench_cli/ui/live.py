@@ -1,14 +1,15 @@
 """Follows an Experiment through the files that it stores, in a folder or in a cluster's store alike."""
 
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from cloudletbench.plan.applications import split_assignment
 from cloudletbench.plan.schedule import describe_parameters
 from cloudletbench.records import Record
 from cloudletbench.results.adaptation import short_settings
@@ -83,7 +84,9 @@ class _Attempt:
         self.paths = paths
         self._assignment: Assignment | None = None
         self._next_chunk: Counter[str] = Counter()
-        self._frames, self._series = FrameCharts(), SeriesCharts()
+        self._frames: defaultdict[str, FrameCharts] = defaultdict(FrameCharts)
+        """By application."""
+        self._series = SeriesCharts()
         self._scores: list[Chart] = []
         self._has_news = False
 
@@ -106,21 +109,28 @@ class _Attempt:
             if not self._scores and (ended := self._record(DeviceRun, paths.device_run(DEVICE_SHARD))):
                 self._scores, self._has_news = list(score_charts(ended)), True
         else:
-            for shard in self._assignment.shards:
-                for _, frames in self._new_chunks(partial(paths.frames, shard.index)):
-                    self._frames.add(frames)
+            for own in self._applications:
+                for shard in own.shards:
+                    for _, frames in self._new_chunks(partial(paths.frames, shard.index)):
+                        self._frames[own.application].add(frames)
             for _, readings in self._new_chunks(paths.resources):
                 self._series.add_readings(readings)
         if not self._has_news:
             return []
         self._has_news = False
-        objective, converses = self._assignment.objective, bool(self._assignment.trace.conversations)
-        charts = (
-            *self._scores,
-            *self._frames.charts(objective, conversations=converses),
-            *self._series.charts(),
-        )
+        charts = (*self._scores, *self._frame_charts(), *self._series.charts())
         return [chart.model_copy(update={"run": self.label}) for chart in charts]
+
+    @cached_property
+    def _applications(self) -> list[Assignment]:
+        assert self._assignment
+        return list(split_assignment(self._assignment).values())
+
+    def _frame_charts(self) -> Iterator[Chart]:
+        for own in self._applications:
+            frames = self._frames[own.application]
+            for chart in frames.charts(own.objective, conversations=bool(own.trace.conversations)):
+                yield chart.model_copy(update={"title": _titled(chart.title, own)})
 
     def counters(self) -> dict[str, str]:
         if self._assignment is None or self._files.get(self.paths.manifest):
@@ -139,6 +149,10 @@ class _Attempt:
                 yield "Domains done", f"{device.steps_completed} of {assignment.trace.steps}"
                 yield "Now", device.activity
             return
+        for own in self._applications:
+            yield from ((_titled(name, own), value) for name, value in self._progress_of_users(own))
+
+    def _progress_of_users(self, assignment: Assignment) -> Iterator[tuple[str, str]]:
         told = (self._record(Progress, self.paths.progress(shard.index)) for shard in assignment.shards)
         if shards := [progress for progress in told if progress]:
             running = sum(shard.users_running for shard in shards)
@@ -152,7 +166,7 @@ class _Attempt:
             if assignment.trace.conversations:
                 counts = {"Replies": total.steps_completed, "Turns lost": total.frames_lost}
             yield from ((name, f"{count:,}") for name, count in counts.items())
-        yield from self._frames.recent_figures()
+        yield from self._frames[assignment.application].recent_figures()
 
     def judged(self) -> RunOutcome | None:
         if (verdict := self._record(Verdict, self.paths.verdict)) is None:
@@ -178,6 +192,10 @@ class _Attempt:
         return kind.from_json(stored) if stored else None
 
 
+def _titled(title: str, own: Assignment) -> str:
+    return f"{own.application}: {title}" if own.application else title
+
+
 def _table(chunk: bytes) -> pa.Table:
     return pq.ParquetFile(pa.BufferReader(chunk)).read(use_threads=False)
 
@@ -189,5 +207,5 @@ def _label(run: Run) -> str:
     if run.takes_reference:
         settings = describe_parameters(point)
     elif point.name and run.steady:
-        settings += f", users={point.users}"
+        settings += f", users={point.users - point.background_users}"
     return f"{title}: {settings}" if settings else title

@@ -105,6 +105,8 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
 
 _ELSEWHERE = {"claim", "template", "protocol", "metadata", "aliases", "nodeSelector"}
 """Nothing under these is a file of this machine, but for a descriptor set."""
+_NAMED = ("groups", "pools")
+"""After these comes an index or, in a sweep, a name, which may be anything."""
 _CONVERSATIONS = ("spec", "conversations", "path")
 _PASSED_ON = {"parameters", "modelParameters"}
 """Arguments for a library, which may take any text for a path."""
@@ -141,8 +143,9 @@ def _texts(value: Any, field: FieldPath, meaning: FieldPath) -> Iterator[tuple[F
     if isinstance(value, str):
         yield field, meaning, value
     elif isinstance(value, list):
+        is_named = bool(meaning) and meaning[-1] in _NAMED
         for index, item in enumerate(value):
-            yield from _texts(item, (*field, index), meaning)
+            yield from _texts(item, (*field, index), (*meaning, index) if is_named else meaning)
     elif isinstance(value, dict):
         is_setting = "sweep" in meaning and isinstance(value.get("path"), str)
         for key, item in value.items():
@@ -153,14 +156,14 @@ def _texts(value: Any, field: FieldPath, meaning: FieldPath) -> Iterator[tuple[F
 
 
 def _may_be_a_file(meaning: FieldPath) -> bool:
-    # A sweep names groups and pools, and one may be called anything.
-    keys = [k for i, k in enumerate(meaning) if not (i and meaning[i - 1] in ("groups", "pools"))]
+    keys = [k for i, k in enumerate(meaning) if not (i and meaning[i - 1] in _NAMED)]
     if meaning[-2:] == ("descriptorSet", "path"):
         return True
     if not meaning or not _ELSEWHERE.isdisjoint(keys):
         return False
     is_link_trace = meaning[-2:] == ("trace", "digest")
-    return is_link_trace or meaning[-1] in ("path", "root") or not _PASSED_ON.isdisjoint(keys)
+    is_path = meaning[-1] in ("path", "root") and keys[-2:] != ["metrics", "path"]
+    return is_link_trace or is_path or not _PASSED_ON.isdisjoint(keys)
 
 
 def _read_with(path: Path) -> Path:

@@ -33,11 +33,21 @@ export function setValue(path, value) {
   change({ edited: true });
 }
 
+/** By document, the Experiments' specs and the groups that named it when its name was last its own. */
+const referrers = new WeakMap();
+
+/** While a name is typed, it may be empty or another document's, and then says nothing of who means it. */
 function renameReferences(path, name) {
-  const field = { TraceSet: "traceSet", UserPopulation: "population" }[valueAt([path[0], "kind"])];
-  for (const { kind, spec } of draft.documents) {
-    if (field && kind === "Experiment" && spec && spec[field] === valueAt(path)) spec[field] = name;
+  const renamed = draft.documents[path[0]];
+  const field = { TraceSet: "traceSet", UserPopulation: "population" }[renamed.kind];
+  if (!field) return;
+  const before = valueAt(path);
+  const namesakes = draft.documents.filter((one) => one.kind === renamed.kind && one.metadata?.name === before);
+  if (before !== undefined && namesakes.length === 1) {
+    const all = draft.documents.flatMap(({ kind, spec }) => (kind === "Experiment" ? spec : spec?.groups));
+    referrers.set(renamed, all.filter((one) => one?.[field] === before));
   }
+  for (const one of referrers.get(renamed) ?? []) if (one[field] === before) one[field] = name;
 }
 
 export function startFrom(origin, { documents, folder }) {

@@ -81,7 +81,10 @@ function cards(step, signal) {
 /** Domains are met on the device, unless there are users to stream them. */
 function servingSwitch(form) {
   const experiment = indexOfKind("Experiment");
-  if (experiment < 0 || !draft.documents.some(({ spec }) => spec?.domains)) return false;
+  // The device takes the Experiment's own TraceSet, and no group's.
+  const traceSets = draft.documents.filter(({ kind }) => kind === "TraceSet");
+  const hasDomains = traceSets.length > 0 && traceSets.every(({ spec }) => spec?.domains);
+  if (!hasDomains || valueAt([experiment, "spec", "traceSet"]) === undefined) return false;
   const isServed = indexOfKind("UserPopulation") >= 0;
   const onchange = () => {
     let { documents } = draft;

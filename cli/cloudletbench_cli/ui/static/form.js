@@ -109,18 +109,15 @@ export class Form {
         this.putAside.set(idOf([...path, name]), valueAt([...path, name]));
         setValue([...path, name], undefined);
       }
-      for (const name of [variant, ...needing(variant)]) {
+      for (const name of variant ? [variant, ...needing(variant)] : []) {
         const fresh = name === variant ? initial(schema.properties[name]) : undefined;
         setValue([...path, name], this.putAside.get(idOf([...path, name])) ?? fresh);
       }
       this.redraw(id);
     };
-    const control = select(
-      id,
-      variants.map((name) => [name, name]),
-      chosen,
-      choose,
-    );
+    const options = variants.map((name) => [name, name]);
+    if (schema.properties.pools && valueAt([...path, "pools"])) options.push(["each pool", undefined]);
+    const control = select(id, options, chosen, choose);
     const described = chosen && schema.properties[chosen];
     return labelled("Given by", control, described?.properties && described.description);
   }

@@ -13,11 +13,14 @@ export function previews(signal) {
   return h(
     "div.cards",
     {},
-    traceSets.map((traceSet, place) => panel(traceSet, place, signal)),
+    traceSets.map((traceSet, place) => {
+      const title = traceSets.length > 1 ? `Preview: ${traceSet.metadata?.name ?? ""}` : "Preview";
+      return panel(traceSet, place, title, signal);
+    }),
   );
 }
 
-function panel(traceSet, place, signal) {
+function panel(traceSet, place, title, signal) {
   const status = h("div", { role: "status" });
   const content = h("div.previewed");
   let loading;
@@ -72,7 +75,7 @@ function panel(traceSet, place, signal) {
   verdicts.addEventListener("judged", update, { signal });
   runs.addEventListener("ended", update, { signal });
   update();
-  return h("section.card", { "aria-label": "Preview" }, h("h2", {}, "Preview"), status, content);
+  return h("section.card", { "aria-label": title }, h("h2", {}, title), status, content);
 }
 
 function drawn(preview) {

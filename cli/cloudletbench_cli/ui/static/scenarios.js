@@ -58,6 +58,7 @@ function tile(scenario) {
   const users = specOf(scenario, "UserPopulation");
   const marks = [
     specOf(scenario, "TraceSet").domains?.task ?? backend.app,
+    ...(backend.pools ?? []).map(({ app }) => app),
     ...Object.values(backend.nodeSelector ?? {}),
     users && backend.app === "vision" && "served",
     capacity && "capacity search",
