@@ -87,11 +87,18 @@ def test_a_core_that_two_pools_fill_together_is_the_limit(tmp_path, cores, limit
     results = site(tmp_path, groups, pools, capacity={"maxUsers": 1}, duration="20s")
     readings = [Reading(t, f"{p['name']}-0", "cpuSeconds", 0.48 * t) for t in range(31) for p in POOLS]
     capacity = results.add_run(users(0.1, 0.1, 0.3), readings=readings).summary().capacity
+    assert cloudletbench.load(tmp_path).capacities["limitingApplication"].tolist() == ["scanner"]
     assert (capacity.limiting_application, capacity.limited_by, capacity.shared_with) == (
         "scanner",
         limit,
         others,
     )
+
+
+def test_the_headline_of_a_sweep_that_is_met_is_of_the_fullest_point(tmp_path):
+    results = site(tmp_path, sweep={"axes": [{"path": "population.groups.cameras.users", "values": [1, 2]}]})
+    headline = results.add_run().add_run().summary().headline()
+    assert (headline.objective_met, headline.users, headline.rich_p95_ms) == (True, 4, None)
 
 
 def alone_and_together(folder, together=0.3):

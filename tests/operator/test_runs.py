@@ -7,6 +7,7 @@ import pytest
 from cloudletbench.results.runs import Capacity, Problem
 from cloudletbench.results.shard import Progress, ShardReport
 from cloudletbench.results.summary import Headline
+from tests.analysis.test_site import BUILDERS, CAMERAS, site, users
 from tests.operator.world import TRACE, World
 
 USERS_AXIS = {"axes": [{"path": "population.users", "values": [1, 2, 3]}]}
@@ -117,6 +118,25 @@ async def test_the_three_answers_are_separate(world):
     assert [answer["status"] for answer in answers] == ["True", "False", "Unknown"]
     assert answers[1]["reason"] == "EmulatorLate"
     assert world.status()["result"]["capacity"] == 0
+
+
+async def test_the_status_names_the_application_that_gave_way_and_pools_no_time(world, tmp_path):
+    groups = [BUILDERS, {key: value for key, value in CAMERAS.items() if key != "users"}]
+    results = site(tmp_path, groups, capacity={"maxUsers": 1}, duration="20s")
+    world.experiment()
+    await world.run_until("Summarising")
+    world.results().headline = results.add_run(users(0.1, 0.1, 0.3)).summary().headline()
+    await world.settle()
+    result = world.status()["result"]
+    expected = {
+        "capacity": 0,
+        "failsAt": 1,
+        "limitingApplication": "scanner",
+        "users": 1,
+        "backgroundUsers": 2,
+    }
+    assert result.items() >= expected.items()
+    assert result.keys() - expected.keys() == {"answer", "framesSent", "framesLost"}
 
 
 async def test_an_endpoint_needs_no_backend_pod(world):

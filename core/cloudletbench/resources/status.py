@@ -119,14 +119,18 @@ class Outcome(Record):
     """For a capacity search: the most users that met the objective. With a sweep, at the best option."""
     fails_at: int | None = None
     """For a capacity search: the fewest users that missed it."""
+    limiting_application: str | None = None
+    """For a capacity search with several applications: the one that gave way first."""
     option: str | None = None
     """For a capacity search with a sweep: the best option, which the other figures describe."""
     price_per_user_hour: float | None = None
     """For a capacity search with a price: that of all instances, divided by the capacity."""
     users: int | None = None
     """The users at the point that the next figures describe: the capacity, or else the worst point."""
+    background_users: int | None = None
+    """Those of groups with a fixed number, who come on top of users and of the capacity."""
     experience: str | None = None
-    """flawless, impaired or unusable."""
+    """flawless, impaired or unusable. Like the times, it is left out where there are several applications."""
     rtt_p50_ms: float | None = None
     """The median round trip of feedback-rich frames."""
     rtt_p95_ms: float | None = None
@@ -214,6 +218,7 @@ PRINTER_COLUMNS: dict[str, list[dict[str, Any]]] = {
         _column("TTFT-ms", "number", ".status.result.firstTokenP95Ms"),
         _column("Capacity", "integer", ".status.result.capacity"),
         _AGE,
+        _column("Limiting-App", "string", ".status.result.limitingApplication", wide=True),
         _column("Shaping", "string", ".status.shaping", wide=True),
         _column("Message", "string", ".status.message", wide=True),
     ],

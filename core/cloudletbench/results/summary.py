@@ -282,6 +282,7 @@ class Headline(Record):
     """Under a sweep, that of the best option."""
     option: str | None = None
     users: int | None = None
+    background_users: int = 0
     experience: Experience | None = None
     rich_p50_ms: float | None = None
     rich_p95_ms: float | None = None
@@ -435,6 +436,7 @@ class Summary(Record):
             capacity=self.deciding_capacity,
             option=self.best.label if self.best else None,
             users=point.population_users if point else None,
+            background_users=point.background_users if point else 0,
             experience=point.experience if point else None,
             rich_p50_ms=rich.p50 if rich else None,
             rich_p95_ms=rich.p95 if rich else None,
@@ -452,11 +454,13 @@ class Summary(Record):
             return next(
                 (p for p in own if found and p.population_users == (found.users or found.fails_at)), None
             )
-        return max(
-            self.points,
-            key=lambda point: (point.objective_met is False, point.objective_rtt_ms or 0),
-            default=None,
-        )
+        return max(self.points, key=_badness, default=None)
+
+
+def _badness(point: PointSummary) -> tuple[bool, int, float]:
+    """Several applications have no one time to rank by, so the fullest such point counts as the worst."""
+    users = point.population_users + point.background_users if point.applications else 0
+    return point.objective_met is False, users, point.objective_rtt_ms or 0
 
 
 def listed(items: Sequence[str], most: int, separator: str = "; ") -> str:

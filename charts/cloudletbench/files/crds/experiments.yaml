@@ -52,6 +52,10 @@ spec:
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
+    - name: Limiting-App
+      type: string
+      jsonPath: .status.result.limitingApplication
+      priority: 1
     - name: Shaping
       type: string
       jsonPath: .status.shaping
@@ -4668,6 +4672,9 @@ spec:
                   failsAt:
                     description: 'For a capacity search: the fewest users that missed it.'
                     type: integer
+                  limitingApplication:
+                    description: 'For a capacity search with several applications: the one that gave way first.'
+                    type: string
                   option:
                     description: 'For a capacity search with a sweep: the best option, which the other figures describe.'
                     type: string
@@ -4678,8 +4685,12 @@ spec:
                     description: 'The users at the point that the next figures describe: the capacity, or else the
                       worst point.'
                     type: integer
+                  backgroundUsers:
+                    description: Those of groups with a fixed number, who come on top of users and of the capacity.
+                    type: integer
                   experience:
-                    description: flawless, impaired or unusable.
+                    description: flawless, impaired or unusable. Like the times, it is left out where there are
+                      several applications.
                     type: string
                   rttP50Ms:
                     description: The median round trip of feedback-rich frames.
