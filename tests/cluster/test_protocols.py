@@ -1,5 +1,6 @@
 """Applications that are not ours, as pods: the real gabriel-server, and a service behind TLS and a token."""
 
+import base64
 import io
 import subprocess
 import tarfile
@@ -8,9 +9,10 @@ from functools import partial
 import pytest
 
 from tests.cluster.manifests import Results, container, experiment, own_backend, population, trace_set
-from tests.cluster.support import cloudletbench, eventually
+from tests.cluster.support import cloudletbench, eventually, image
 from tests.support import unavailable
 from tests.transports import rig
+from tests.transports.scanner import SERVICE, schema
 
 pytestmark = pytest.mark.cluster
 
@@ -107,3 +109,55 @@ def test_https_with_a_token_and_an_authority_from_a_secret(kubectl, namespace, t
     seen = kubectl("get", "experiments,events", "--output=yaml").stdout.encode()
     written = [path.read_bytes() for path in results.folder.rglob("*") if path.is_file()]
     assert not any(TOKEN.encode() in text for text in [seen, *written])
+
+
+WEBSOCKET = """
+from aiohttp import web
+async def frames(request):
+    await (socket := web.WebSocketResponse()).prepare(request)
+    async for message in socket:
+        await socket.send_json({"bytes": len(message.data)})
+    return socket
+(application := web.Application()).router.add_get("/", frames)
+web.run_app(application, host="127.0.0.1", port=7000)
+"""
+GRPC = """
+import base64, sys, grpc
+from concurrent.futures import ThreadPoolExecutor
+from google.protobuf import descriptor_pb2, descriptor_pool
+from grpc_reflection.v1alpha import reflection
+pool, service = descriptor_pool.DescriptorPool(), sys.argv[1]
+for file in descriptor_pb2.FileDescriptorSet.FromString(base64.b64decode(sys.argv[2])).file:
+    pool.Add(file)
+scan = {"Scan": grpc.unary_unary_rpc_method_handler(lambda request, context: b"")}
+server = grpc.server(ThreadPoolExecutor(4), [grpc.method_handlers_generic_handler(service, scan)])
+reflection.enable_server_reflection([service], server, pool)
+server.add_insecure_port("127.0.0.1:7000")
+server.start()
+server.wait_for_termination()
+"""
+
+
+def test_plain_websocket_and_grpc_behind_taps(kubectl, namespace, tmp_path):
+    def pool(name, *arguments, **settings):
+        # The emulator's image has both libraries.
+        server = container("-c", *arguments, image=image("emulator"))
+        return {"name": name, **own_backend(server, protocol={name: settings}, tap=True)}
+
+    described = base64.b64encode(schema().written).decode()
+    pools = [
+        pool("websocket", WEBSOCKET),
+        pool("grpc", GRPC, SERVICE, described, method=f"{SERVICE}/Scan", imageField="image.content"),
+    ]
+    groups = [{"name": each["name"], "pool": each["name"]} for each in pools]
+    plain = experiment("plain", shaping="model", duration="2s")
+    plain["spec"]["backend"] = {"warmup": "0s", "pools": pools}
+    users = population(users=2, groups=groups, model={"stream": {}}, link={"delay": "10ms"})
+    kubectl.apply(trace_set(), users, plain)
+    kubectl.finish("plain")
+
+    [point] = Results(namespace, "plain", tmp_path).summary["points"]
+    assert [each["name"] for each in point["applications"]] == ["websocket", "grpc"]
+    for each in point["applications"]:
+        assert each["frames"]["answered"] == each["frames"]["sent"] > 10
+        assert each["feedbackPoor"]["uplinkMs"]["mean"] > 5
