@@ -7,7 +7,7 @@ import pytest
 import cloudletbench
 from cloudletbench.errors import InputError
 from cloudletbench.results.attempt import BackendFailure
-from cloudletbench.results.samples import Reading
+from cloudletbench.results.samples import Feedback, Reading
 from cloudletbench_analysis.comparison.compare import compare_folders
 from cloudletbench_analysis.footprint.derive import derive_footprint
 from tests.analysis.folders import Results, play
@@ -51,6 +51,18 @@ def test_two_objectives_on_one_pool_are_judged_apart_and_the_pool_has_only_count
     (pool,) = point.pools
     assert (pool.objective_met, pool.users.started, pool.feedback_rich.rtt_ms) == (False, 4, None)
     assert pool.frames.sent == sum(group.frames.sent for group in point.groups)
+
+
+@pytest.mark.parametrize(("rich", "met"), [(3, True), (0, None)])
+def test_an_application_with_few_samples_does_not_stand_in_the_way_but_one_with_none_does(
+    tmp_path, rich, met
+):
+    played = users(0.3, 0.3, 0.05, 0.05)
+    for frames, _ in played[:2]:
+        frames["feedback"][10 * rich :] = Feedback.NONE
+    point = site(tmp_path).add_run(played).point()
+    assert (point.objective_met, verdicts(point.applications)) == (met, {"guide": None, "scanner": True})
+    assert not point.objective_supported
 
 
 def test_only_the_time_when_all_applications_ran_counts(tmp_path):

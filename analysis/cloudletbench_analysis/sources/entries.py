@@ -9,7 +9,7 @@ from cloudletbench.plan.points import USERS
 from cloudletbench.results.adaptation import Contrast, DeviceFigures, short_settings
 from cloudletbench.results.figures import PERCENTILES, PartFigures
 from cloudletbench.results.marks import origin_of
-from cloudletbench.results.summary import OptionCapacity, PointSummary, count_of
+from cloudletbench.results.summary import OptionCapacity, PointSummary
 from cloudletbench.text.display import shortened
 from cloudletbench_analysis.sources.source import by_application
 from cloudletbench_analysis.summary.labels import short_paths
@@ -34,7 +34,7 @@ class Entry:
 
     @property
     def label(self) -> str:
-        point, users = self.point, count_of(self.point.population_users, "user")
+        point, users = self.point, self.point.users_in_words
         if self.group:
             return self.group
         if self.source.summary.on_device or point.option:

@@ -138,8 +138,13 @@ class Counts:
     def meets(self, objective: Objective) -> bool | None:
         if self.applications:
             # As with a group, one that has too few samples and nothing against it does not stand in the way.
+            # But no other speaks for its objective, so it must have some.
             met = {each.meets(own) for each, own in self.by_application(objective).values()}
-            return False if False in met else True if True in met and self.looks_met(objective) else None
+            if False in met:
+                return False
+            tallies = (tally for each in self.applications.values() for tally in each.tallies.items())
+            were_seen = all(tally.total for name, tally in tallies if CRITERIA[name].required)
+            return True if True in met and were_seen and self.looks_met(objective) else None
         kept = {self.keeps(name, objective) for name in self.tallies} or {None}
         kept |= {part.as_part(objective) for part in self.parts().values()}
         if self.backend_failed or False in kept:

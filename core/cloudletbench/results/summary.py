@@ -227,14 +227,19 @@ class PointSummary(Figures):
         return {run.length for run in self.runs if run.counted} == {"pilot"}
 
     @property
+    def users_in_words(self) -> str:
+        background = f" + {self.background_users:,} fixed" if self.background_users else ""
+        return count_of(self.population_users, "user") + background
+
+    @property
     def label(self) -> str:
         if self.option:
-            return f"{self.option}, {count_of(self.population_users, 'user')}"
+            return f"{self.option}, {self.users_in_words}"
         if self.population_users == 0:
             unswept = self.device.method.name if self.device else "the device"
             return self.name or short_settings(self.parameters) or unswept
         if not set(self.parameters) - {"population.users"}:
-            return self.name or count_of(self.population_users, "user")
+            return self.name or self.users_in_words
         settings = ", ".join(f"{path}={value}" for path, value in self.parameters.items())
         return self.name or (short_settings(self.parameters) if self.served else settings)
 
