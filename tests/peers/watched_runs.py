@@ -53,7 +53,7 @@ RUNS = {
     "streams": {
         "population": {"users": 2, "model": {"stream": {"deadline": "400ms"}}},
         "backend": counting_backend("--service=0.01", "--workers=2", "--step-every=0"),
-        "duration": "25s",
+        "duration": "30s",
     },
     # The backend fills up as users come, and the frames of those on LTE begin to time out.
     "overload": {
