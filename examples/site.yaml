@@ -8,7 +8,7 @@ apiVersion: cloudletbench.dev/v1alpha1
 kind: TraceSet
 metadata: {name: site-task}
 spec:
-  rendered: {task: turtle, stepDuration: 1s}
+  rendered: {task: tower, stepDuration: 2s}
 ---
 apiVersion: cloudletbench.dev/v1alpha1
 kind: TraceSet
@@ -18,13 +18,13 @@ spec:
     task: detection
     sources: [{name: day, synthetic: {look: day, images: 400}}]
     targets: [{name: day, synthetic: {look: day, images: 100, seed: 2}}]
-    fps: 15
+    fps: 30
 ---
 apiVersion: cloudletbench.dev/v1alpha1
 kind: UserPopulation
 metadata: {name: site}
 spec:
-  users: 2 # The search replaces it, and keeps one camera for each builder.
+  users: 4 # The search replaces it, and keeps three cameras for each builder.
   groups:
     - name: builders
       pool: guide
@@ -33,6 +33,7 @@ spec:
       link: {preset: goodWifi}
     - name: cameras
       pool: detector
+      weight: 3
       traceSet: site-yard
       objective: {flawless: 100ms}
 ---
@@ -53,4 +54,5 @@ spec:
             requiredDuringSchedulingIgnoredDuringExecution:
               - labelSelector: {matchLabels: {cloudletbench.dev/pool: guide}}
                 topologyKey: kubernetes.io/hostname
-  capacity: {minUsers: 2, maxUsers: 64}
+  duration: 10s
+  capacity: {minUsers: 4, maxUsers: 64, maxRuns: 20}

@@ -17,6 +17,7 @@ def test_the_example_finds_the_capacity_of_its_mix(kubectl, namespace, tmp_path)
     builders, cameras = users["spec"]["groups"]
     builders["objective"] = LENIENT
     # So that the answer does not depend on the machine: the cameras' uplink carries one of them, and not two.
+    yard["spec"]["domains"]["fps"], cameras["weight"] = 15, 1
     cameras["link"] = {"bottleneck": {"uplink": {"rate": "700kbit"}}}
     cameras["objective"] = {"flawless": "600ms", "percentile": 50}
     site["spec"]["backend"] |= {"warmup": "0s"}
