@@ -252,7 +252,7 @@ def test_a_notebook_gets_one_line_of_progress_however_many_runs(sweep, monkeypat
     def carry_out(attempt):
         attempt._context.display.preparing(attempt._run)
         for _ in range(100):
-            attempt._context.display.running(attempt._run, attempt._trace, 1, None)
+            attempt._context.display.running(attempt._run, attempt._traces, 1, None)
         return play(attempt)
 
     monkeypatch.setattr(Attempt, "carry_out", carry_out)
