@@ -110,6 +110,15 @@ def test_a_large_site_scaled_down_has_the_same_range(tmp_path, monkeypatch, hard
     assert ranges[0] == pytest.approx(ranges[1], rel=0.05)
 
 
+def test_a_site_with_fixed_users_is_not_scaled_down(tmp_path, monkeypatch):
+    monkeypatch.setattr(variants, "_FEWEST_OF_A_GROUP", 1)
+    monkeypatch.setattr(variants, "_FEWEST_USERS", 6)
+    groups = [{"name": "fixed", "users": 12}, {"name": "others"}]
+    predict(tmp_path, ONE_USER, population={"groups": groups}, backend={"replicas": 4})
+    (slower,) = summarise(tmp_path / "variants" / "slower").summary.points
+    assert (slower.users.started, len(slower.instances)) == (24, 4)
+
+
 def test_a_disturbed_calibration_cannot_show_a_miss_that_the_disturbance_may_have_caused(tmp_path):
     """Half of each frame's 40 ms was off the CPU, so eight users on one core take 320 ms, or else 160."""
     footprint = footprint_of(TRACE, light=20, heavy=20, rich=20, wait=20, shown=20)

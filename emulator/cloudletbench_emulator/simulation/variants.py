@@ -165,6 +165,7 @@ def scaled_down(point: Point, machines: list[Machine]) -> ScaledDown:
     is_plain = (
         is_even and not backend.pools and backend.instances == "shared" and not population.arrival.poisson
     )
+    is_plain &= population.users == population.total_users  # Fixed users would not shrink with the rest.
     if wanted > _WORTH_IT or not is_plain or any(group.link and group.link.is_shared for group in groups):
         return ScaledDown(point)
     count, cores = math.ceil(len(machines) * wanted), 1.0
