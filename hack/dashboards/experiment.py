@@ -179,7 +179,8 @@ def _round_trips() -> list[Panel]:
 def _beyond_flawless() -> str:
     """count_values turns the bound into a label, as 1 where a bucket may say 1.0."""
     bound = f'cloudletbench_objective_bound_seconds{{{CHOSEN}, bound="flawless"}}'
-    edge = f'count_values by ({APPLICATION}) ("le", last_over_time({bound}[$__rate_interval]))'
+    # It keeps every label. Grouped by three of them, the panel was empty on Prometheus 2.42.
+    edge = f'count_values without () ("le", last_over_time({bound}[$__rate_interval]))'
     buckets = f'label_replace({rate(BUCKETS, RICH)}, "le", "$1", "le", "(.+)[.]0")'
     within = total(GROUP, f"{buckets} and on ({APPLICATION}, le) {edge}")
     return f"clamp_min(1 - {within} / ({total(GROUP, rate(f'{LATENCY}_count', RICH))} > 0), 0)"

@@ -135,7 +135,8 @@ class ResolvedGroup(Group):
 class PopulationSpec(Behaviour):
     rules = (
         Rule(
-            "has(self.groups) || (has(self.users) && self.users > 0)",
+            "(has(self.users) && self.users > 0) || "
+            "(has(self.groups) && self.groups.exists(g, has(g.users) && g.users > 0))",
             "give users: at least 1",
             lambda given: not given.isdisjoint(("users", "groups")),
         ),

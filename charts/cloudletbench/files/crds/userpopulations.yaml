@@ -50,7 +50,8 @@ spec:
             description: The users.
             type: object
             x-kubernetes-validations:
-            - rule: has(self.groups) || (has(self.users) && self.users > 0)
+            - rule: (has(self.users) && self.users > 0) || (has(self.groups) && self.groups.exists(g, has(g.users)
+                && g.users > 0))
               message: 'give users: at least 1'
             properties:
               nodeSelector:
