@@ -92,9 +92,10 @@ def analyse_run(folder: Path, paths: AttemptPaths) -> AnalysedRun:
 
 
 def _analysed_site(site: StoredAttempt) -> AnalysedRun:
-    use = SharedCores(site).added_up(pool_use(site))
+    cores = SharedCores(site)
+    use = cores.added_up(pool_use(site))
     runs = {name: _analysed(attempt, use) for name, attempt in site.applications.items()}
-    whole = site_verdict(site, {name: run.facts.verdict for name, run in runs.items()})
+    whole = site_verdict(site, cores, {name: run.facts.verdict for name, run in runs.items()})
 
     def judged(run: AnalysedRun, verdict: Verdict) -> AnalysedRun:
         reasons = [problem.reason for problem in verdict.problems]

@@ -7,9 +7,9 @@ from cloudletbench_analysis.metrics.shared_cores import SharedCores
 from cloudletbench_analysis.samples.attempts import StoredAttempt
 
 
-def site_verdict(site: StoredAttempt, verdicts: Mapping[str, Verdict]) -> Verdict:
+def site_verdict(site: StoredAttempt, cores: SharedCores, verdicts: Mapping[str, Verdict]) -> Verdict:
     """`verdicts` are by application. One that is not valid spoils all, since it was their load too."""
-    used = _with_neighbours(site, verdicts)
+    used = _with_neighbours(site, cores, verdicts)
     if not site.point.is_mixed:
         return verdicts[""].model_copy(update={"utilization": used[""]})
     problems: dict[str, Problem] = {}
@@ -36,10 +36,11 @@ def site_verdict(site: StoredAttempt, verdicts: Mapping[str, Verdict]) -> Verdic
     )
 
 
-def _with_neighbours(site: StoredAttempt, verdicts: Mapping[str, Verdict]) -> dict[str, list[Utilization]]:
+def _with_neighbours(
+    site: StoredAttempt, cores: SharedCores, verdicts: Mapping[str, Verdict]
+) -> dict[str, list[Utilization]]:
     """A pool and a bottleneck are as busy as all of their groups make them."""
     instances = {instance.name: instance for instance in site.assignment.instances}
-    cores = SharedCores(site)
     instance_of = {seat.group: instances[seat.instance] for seat in reversed(site.assignment.seats)}
     bottleneck = {group: link.bottleneck_name for group, link in site.links.items()}
     groups = [(name, group) for name, verdict in verdicts.items() for group in verdict.utilization]

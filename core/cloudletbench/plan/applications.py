@@ -36,6 +36,9 @@ class Application:
     pool: str | None = None
     """The one that says what it runs. None where the backend does."""
 
+    def is_served_by(self, pool: str) -> bool:
+        return any(group.pool in (None, pool) for group in self.point.groups)
+
     def accuracy_given(self, common: Accuracy | None) -> Accuracy | None:
         """A built-in application beside others has no use for the Experiment's."""
         return self.accuracy or (None if self.name and self.point.backend.app else common)
@@ -147,11 +150,7 @@ def stop_time_of(run: Run, traces: Mapping[str, TraceInfo]) -> float | None:
 
 def point_of_pool(point: Point, pool: str) -> Point:
     """What an instance of the pool runs, and the trace that it is sent."""
-    serving = (
-        each.point
-        for each in applications(point, with_idle=True)
-        if any(group.pool in (None, pool) for group in each.point.groups)
-    )
+    serving = (each.point for each in applications(point, with_idle=True) if each.is_served_by(pool))
     own = {"backend": point.backend.of(pool), "trace_set": next(serving, point).trace_set}
     return point.model_copy(update=own)
 

@@ -178,7 +178,7 @@ def _point_findings(setup: Setup, point: Point, where: Where) -> Findings:
             if not (field[0] == "objective" and reach and not each.objective):
                 yield each.finding(setup, field, message)
     for pool, backend in point.backend.by_pool().items() if len(found) > 1 else ():
-        served = (each.point for each in found if any(g.pool in (None, pool) for g in each.point.groups))
+        served = (each.point for each in found if each.is_served_by(pool))
         if backend.app == "vision" and len({own.trace_set for own in served}) > 1:
             message = f"app: vision learns from one TraceSet, but pool {pool} is sent several; add a pool"
             yield ("population",), message
