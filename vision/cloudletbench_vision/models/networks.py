@@ -58,29 +58,35 @@ _PYRAMID_WIDTH, _CLIP_WIDTH = 64, 128
 
 
 class Normalise(nn.Module):
+    """Convolutions are nearly twice as fast with the colours last in memory, as inputs have them.
+
+    But others' code may call view() on what it gets, so only a network that takes `any_layout` gets that.
+    """
+
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, mean: Sequence[float], deviation: Sequence[float]) -> None:
+    def __init__(self, mean: Sequence[float], deviation: Sequence[float], any_layout: bool = False) -> None:
         super().__init__()
+        self.any_layout = any_layout
         self.register_buffer("mean", torch.tensor(mean))
         self.register_buffer("deviation", torch.tensor(deviation))
 
     def forward(self, inputs: Tensor) -> Tensor:
         shape = (3, *[1] * (inputs.ndim - 2))
-        # Others' code calls view() on what it gets, which needs the plain layout.
-        return ((inputs - self.mean.view(shape)) / self.deviation.view(shape)).contiguous()
+        normalised = (inputs - self.mean.view(shape)) / self.deviation.view(shape)
+        return normalised if self.any_layout else normalised.contiguous()
 
 
 class MainOutput(nn.Module):
     """Some networks wrap their result, or add auxiliary ones."""
 
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, network: nn.Module, any_layout: bool = False) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.any_layout = network, any_layout
 
     def forward(self, inputs: Tensor) -> Tensor:
-        result = self.network(inputs.contiguous())
+        result = self.network(inputs if self.any_layout else inputs.contiguous())
         if isinstance(result, Mapping):
             result = result.get("out", result.get("logits"))
         elif isinstance(result, tuple):

@@ -68,7 +68,9 @@ AUXILIARY = ("aux1", "aux2", "AuxLogits")
 
 def resnet18_model(request: Request) -> Model:
     state = hub_weights(PUBLISHED) if request.published else request.state
-    return on_classifier(request, resnet18(len(request.classes)), state, Normalise(*IMAGENET))
+    return on_classifier(
+        request, resnet18(len(request.classes)), state, Normalise(*IMAGENET, any_layout=True)
+    )
 
 
 def on_classifier(
@@ -99,7 +101,7 @@ def on_classifier(
     if last is None:
         raise InputError(f"{request.name} does not end in one linear layer: wrap it in a factory of your own")
     head = take_out(network, last)
-    layers = [normalise, MainOutput(network)]
+    layers = [normalise, MainOutput(network, normalise.any_layout)]
     if not request.keeps_head:
         return with_bottleneck(layers, head.in_features, classes)
     if head.out_features != classes:
@@ -131,7 +133,7 @@ def timm_model(request: Request) -> Model:
         options["num_classes"] = len(request.classes)
     with _downloading(request):
         network = timm.create_model(name, pretrained=request.published, **options | request.parameters)
-    normalise = Normalise(*((config.mean, config.std) if config else IMAGENET))
+    normalise = Normalise(*((config.mean, config.std) if config else IMAGENET), any_layout=True)
     return on_classifier(request, network, request.state, normalise, stages=_Intermediates)
 
 
