@@ -125,6 +125,17 @@ class CottaParameters(TwoRecipeParameters):
         return self.optimiser_for(workload, sgd_rate=0.01) | large | {"confidence": round(confidence, 6)}
 
 
+class RoidParameters(TentParameters):
+    temperature: float = Field(default=1 / 3, ge=0.02)
+    """The lower, the more a sure and unusual prediction outweighs the others."""
+    source_momentum: float = Field(default=0.99, ge=0, le=1)
+    """The share of their distance from the source's that the weights keep after each step."""
+    consistency: bool = True
+    """Whether an augmented image must be predicted alike, which takes a second pass."""
+    prior_correction: bool = True
+    """Online: whether the classes that are common in a batch are preferred."""
+
+
 class WholeDomainParameters(LearningParameters):
     epochs: int = Field(default=10, ge=1, le=10_000)
     learning_rate: float = Field(default=0.01, gt=0)
@@ -186,6 +197,7 @@ MethodName = Literal[
     "sar",
     "cotta",
     "periodicReset",
+    "roid",
     "shot",
     "dann",
     "pada",
@@ -228,6 +240,9 @@ METHODS: Mapping[str, MethodFacts] = {
         CottaParameters, {"learningRate": _SLOW_RATES, "teacherMomentum": (0.9, 0.99, 0.999)}
     ),
     "periodicReset": MethodFacts(PeriodicResetParameters, _FILTERED),
+    "roid": MethodFacts(
+        RoidParameters, {"learningRate": _SLOW_RATES, "sourceMomentum": (0.9, 0.99, 0.999)}, _ONE_LABEL_TASKS
+    ),
     "shot": MethodFacts(
         ShotParameters,
         {"learningRate": _FAST_RATES, "pseudoLabelWeight": (0.0, 0.1, 0.3)},

@@ -16,12 +16,8 @@ from cloudletbench.errors import CloudletbenchError, InputError, RunError
 from cloudletbench.seeds import derive_seed
 from cloudletbench_vision.methods.base import Batch, Method, Setting
 from cloudletbench_vision.methods.baselines import SourceOnly
-from cloudletbench_vision.methods.learning import (
-    UnfitModelError,
-    batch_statistics,
-    blended_statistics,
-    dropout,
-)
+from cloudletbench_vision.methods.learning import UnfitModelError, dropout
+from cloudletbench_vision.methods.statistics import batch_statistics, blended_statistics
 from cloudletbench_vision.models.base import Model, Output
 from cloudletbench_vision.models.training import seeded
 from cloudletbench_vision.scenario import Image, Label
@@ -38,7 +34,8 @@ class Learner:
         self.surveys = kind.survey is not Method.survey
         self._has_forward_pass = kind.forward_pass is not Method.forward_pass
         # A method's own way to predict must hold online too, though it costs a pass.
-        self.shares_pass = self._has_forward_pass and kind.predict is Method.predict
+        self._has_own_predict = kind.predict is not Method.predict
+        self.shares_pass = self._has_forward_pass and not self._has_own_predict
         with self._naming_method(), seeded(seed):
             self.method = kind(copy.deepcopy(source).eval(), setting)
 
@@ -66,7 +63,7 @@ class Learner:
     def predictions(self, output: Output) -> list[Label]:
         self._check_logits(self.method.model.head, (), output.logits)
         with self._naming_method(), torch.no_grad():
-            return self.method.model.predictions(output, self.setting.threshold)
+            return list(self.method.predict_together(output))
 
     def update(self, batch: Batch, momentum: float, seed: int) -> dict[str, float]:
         if self._has_forward_pass and not hasattr(batch, "output"):
@@ -86,7 +83,10 @@ class Learner:
         hook = model.head.register_forward_hook(self._check_logits)
         blending = blended_statistics(model, own_statistics) if blends else nullcontext()
         with hook, self._naming_method(), model.evaluating(), blending:
-            predictions = list(self.method.predict(model.inputs(images)))
+            if own_statistics > 0 and not self._has_own_predict:
+                predictions = list(self.method.predict_together(model(model.inputs(images))))
+            else:
+                predictions = list(self.method.predict(model.inputs(images)))
         if len(predictions) != len(images):
             raise RunError(f"{self.name} gave {len(predictions)} predictions for {len(images)} images")
         return predictions

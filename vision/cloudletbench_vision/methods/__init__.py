@@ -11,10 +11,11 @@ from cloudletbench_vision.methods.cotta import Cotta
 from cloudletbench_vision.methods.dann import Dann, Pada
 from cloudletbench_vision.methods.eata import Eata, PeriodicReset
 from cloudletbench_vision.methods.glc import Glc
-from cloudletbench_vision.methods.learning import batch_statistics
 from cloudletbench_vision.methods.osbp import Osbp
+from cloudletbench_vision.methods.roid import Roid
 from cloudletbench_vision.methods.sar import Sar
 from cloudletbench_vision.methods.shot import Shot
+from cloudletbench_vision.methods.statistics import batch_statistics
 from cloudletbench_vision.methods.tent import Tent
 
 __all__ = ["Batch", "Method", "Setting", "batch_statistics"]
@@ -28,6 +29,7 @@ BUILT_IN: dict[str, type[Method]] = {
     "sar": Sar,
     "cotta": Cotta,
     "periodicReset": PeriodicReset,
+    "roid": Roid,
     "shot": Shot,
     "dann": Dann,
     "pada": Pada,

@@ -95,3 +95,7 @@ class Method(ABC):
     def predict(self, inputs: Tensor) -> list[Label]:
         """One for each image, from one image up. It must change nothing."""
         return self.model.predictions(self.model(inputs), self.setting.threshold)
+
+    def predict_together(self, output: Output) -> list[Label]:
+        """Online, where a batch's images may inform each other's predictions. It must change nothing."""
+        return self.model.predictions(output, self.setting.threshold)

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 
 from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
-from cloudletbench_vision.methods.learning import UnfitModelError, batch_norms
+from cloudletbench_vision.methods.learning import UnfitModelError
+from cloudletbench_vision.methods.statistics import batch_norms
 from cloudletbench_vision.models.base import Model, Output
 
 

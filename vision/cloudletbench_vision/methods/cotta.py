@@ -8,7 +8,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
-from cloudletbench_vision.methods.learning import batch_statistics, descend, optimiser_of
+from cloudletbench_vision.methods.learning import descend, optimiser_of, symmetric_cross_entropy
+from cloudletbench_vision.methods.statistics import batch_statistics
 from cloudletbench_vision.models.base import Model, Output
 
 
@@ -37,9 +38,10 @@ class Cotta(Method):
         given, taught = self.setting.parameters, batch.output.logits
         with batch_statistics(self.student):
             logits = self.student(batch.inputs).logits
-        loss = functional.cross_entropy(logits, taught.softmax(1))
         if given["symmetric"]:
-            loss = (loss + functional.cross_entropy(taught, logits.softmax(1))) / 2
+            loss = symmetric_cross_entropy(logits, taught).mean()
+        else:
+            loss = functional.cross_entropy(logits, taught.softmax(1))
         descend(self.optimiser, loss)
         models = (self.model, self.student, self.source)
         with torch.no_grad():

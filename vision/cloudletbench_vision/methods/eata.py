@@ -8,13 +8,13 @@ from torch.nn import functional
 
 from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
 from cloudletbench_vision.methods.learning import (
-    batch_statistics,
     descend,
     entropy,
     optimiser_of,
     restore,
     train_only_norms,
 )
+from cloudletbench_vision.methods.statistics import batch_statistics
 from cloudletbench_vision.models.base import Model, Output
 
 

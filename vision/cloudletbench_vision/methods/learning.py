@@ -1,7 +1,4 @@
-"""Steps that several methods share, and the modes of layers.
-
-Stored statistics are never dropped, so a single image can always be predicted.
-"""
+"""Steps that several methods share."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,21 +6,19 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.modules.batchnorm import _BatchNorm
 from torch.nn.modules.dropout import _DropoutNd
 
-from cloudletbench_vision.methods.base import Batch, Setting
-from cloudletbench_vision.models.base import Model
+from cloudletbench_vision.methods.base import Batch, Method, Setting
+from cloudletbench_vision.models.base import Model, Output
+from cloudletbench_vision.scenario import Label
 
 _NORMS = (_BatchNorm, nn.GroupNorm, nn.LayerNorm)
 
 
 class UnfitModelError(Exception):
     """The model lacks what a method works on."""
-
-
-def batch_norms(model: nn.Module) -> list[_BatchNorm]:
-    return [each for each in model.modules() if isinstance(each, _BatchNorm) and each.track_running_stats]
 
 
 def norms(model: nn.Module) -> dict[str, nn.Module]:
@@ -41,19 +36,6 @@ def train_only_norms(model: nn.Module, *, first: int | None = None) -> list[nn.P
 
 
 @contextmanager
-def batch_statistics(model: nn.Module, momentum: float = 0.0) -> Iterator[None]:
-    """BatchNorm uses each batch's statistics, and moves the stored ones that far."""
-    layers = [(layer, layer.training, layer.momentum) for layer in batch_norms(model)]
-    for layer, _, _ in layers:
-        layer.training, layer.momentum = True, momentum
-    try:
-        yield
-    finally:
-        for layer, training, before in layers:
-            layer.training, layer.momentum = training, before
-
-
-@contextmanager
 def dropout(model: nn.Module) -> Iterator[None]:
     layers = [(layer, layer.training) for layer in model.modules() if isinstance(layer, _DropoutNd)]
     for layer, _ in layers:
@@ -65,31 +47,6 @@ def dropout(model: nn.Module) -> Iterator[None]:
             layer.training = training
 
 
-@contextmanager
-def blended_statistics(model: nn.Module, weight: float) -> Iterator[None]:
-    """For predicting online: the batch's statistics count by `weight`, and nothing is stored."""
-    stored: dict[nn.Module, Any] = {
-        each: (each.running_mean, each.running_var) for each in batch_norms(model)
-    }
-
-    def blend(layer: nn.Module, arguments: tuple[Tensor, ...]) -> None:
-        values, (old_mean, old_variance) = arguments[0], stored[layer]
-        others = [0, *range(2, values.ndim)]
-        mean = values.mean(others, keepdim=True)
-        variance, mean = (values - mean).square_().mean(others), mean.flatten()
-        between = weight * (1 - weight) * (mean - old_mean).square()
-        layer.running_mean = torch.lerp(old_mean, mean, weight)
-        layer.running_var = torch.lerp(old_variance, variance, weight) + between
-
-    hooks = [layer.register_forward_pre_hook(blend) for layer in stored]
-    try:
-        yield
-    finally:
-        for hook, (layer, statistics) in zip(hooks, stored.items(), strict=True):
-            hook.remove()
-            layer.running_mean, layer.running_var = statistics
-
-
 Group = tuple[Iterable[nn.Parameter], float]
 """Parameters, and their first learning rate."""
 
@@ -97,6 +54,18 @@ Group = tuple[Iterable[nn.Parameter], float]
 def entropy(logits: Tensor) -> Tensor:
     """Of each row's softmax, in nats."""
     return -(logits.softmax(-1) * logits.log_softmax(-1)).sum(-1)
+
+
+def symmetric_cross_entropy(one: Tensor, other: Tensor) -> Tensor:
+    """For each row of two sets of logits, the mean of both directions."""
+    forth = functional.cross_entropy(one, other.softmax(1), reduction="none")
+    return (forth + functional.cross_entropy(other, one.softmax(1), reduction="none")) / 2
+
+
+def likeliest(method: Method, output: Output, scores: Tensor) -> list[Label]:
+    """Each image's class by `scores`. Unknown goes by the model's confidence, which the threshold is for."""
+    unsure = method.model.confidence(output) < method.setting.threshold
+    return list(scores.argmax(1).masked_fill(unsure, method.setting.classes).tolist())
 
 
 def optimiser_of(

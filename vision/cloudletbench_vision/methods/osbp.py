@@ -5,7 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
-from cloudletbench_vision.methods.learning import Annealed, batch_statistics, feature_width, reverse_gradient
+from cloudletbench_vision.methods.learning import Annealed, feature_width, reverse_gradient
+from cloudletbench_vision.methods.statistics import batch_statistics
 from cloudletbench_vision.models.base import Model
 from cloudletbench_vision.scenario import Label
 

@@ -9,13 +9,13 @@ from torch import Tensor
 from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
 from cloudletbench_vision.methods.learning import (
     assign,
-    batch_statistics,
     entropy,
     norms,
     optimiser_of,
     restore,
     train_only_norms,
 )
+from cloudletbench_vision.methods.statistics import batch_statistics
 from cloudletbench_vision.models.base import Model, Output
 
 

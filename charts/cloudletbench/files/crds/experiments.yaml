@@ -404,6 +404,7 @@ spec:
                             - sar
                             - cotta
                             - periodicReset
+                            - roid
                             - shot
                             - dann
                             - pada
@@ -2307,6 +2308,7 @@ spec:
                                   - sar
                                   - cotta
                                   - periodicReset
+                                  - roid
                                   - shot
                                   - dann
                                   - pada
