@@ -158,7 +158,7 @@ def test_a_large_scenario_is_copied_where_its_user_could_not_reach_the_files(
         ),
         (
             written({"path": "a", "synthetic": {}}, "b"),
-            "give exactly one of path, url, claim, synthetic, zoo",
+            "give at most one of path, url, claim, synthetic, zoo",
         ),
         (written({"path": "a", "classes": [14]}, "b"), "as the number 14: quote it"),
         (written("a", [{"name": "x", "path": "b"}] * 2), "two targets are named x"),

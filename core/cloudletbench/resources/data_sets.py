@@ -1,13 +1,26 @@
 """The labelled data sets that evolving domains are made of."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
+from cloudletbench import catalogue
 from cloudletbench.errors import InputError
-from cloudletbench.resources.base import AnyValue, Label, Spec, Text, at_most_one, exactly_one, matching
+from cloudletbench.resources.base import (
+    AnyValue,
+    Label,
+    Rule,
+    Spec,
+    Text,
+    at_most_one,
+    checked_by,
+    matching,
+    needs,
+)
 from cloudletbench.resources.located import Located, absolute
+from cloudletbench.resources.messages import closest
 
 Format = Literal[
     "imageFolder",
@@ -47,6 +60,9 @@ CorruptionName = Literal[
 ]
 
 MAX_CLASSES = 30_000
+DATA_VARIABLE = "CLOUDLETBENCH_DATA"
+_NAMELESS = "give a name, or a dataset"
+_PLACES = ("path", "url", "claim", "synthetic", "zoo")
 
 
 def _refuse_unquoted(name: Any) -> Any:
@@ -58,6 +74,22 @@ def _refuse_unquoted(name: Any) -> Any:
 
 
 Name = Annotated[str, matching(r"\S", "not be blank", max_length=256), BeforeValidator(_refuse_unquoted)]
+
+
+def check_in_catalogue(name: str) -> None:
+    if name not in catalogue.names():
+        match = closest(name, catalogue.names())
+        advice = f"did you mean {match}?" if match else "see `cloudletbench datasets list`"
+        raise ValueError(f"the catalogue has no data set {name[:63]}; {advice}")
+
+
+CatalogueName = Annotated[str, Field(max_length=63), checked_by(check_in_catalogue)]
+
+
+def _dataset_or(fields: tuple[str, ...], message: str) -> Rule:
+    either = ("dataset", *fields)
+    cel = " || ".join(f"has(self.{field})" for field in either)
+    return Rule(cel, message, lambda given: not given.isdisjoint(either))
 
 
 class Synthetic(Spec):
@@ -80,13 +112,21 @@ class Zoo(Spec):
 
 class DataSet(Located):
     rules = (
-        exactly_one("path", "url", "claim", "synthetic", "zoo"),
+        at_most_one(*_PLACES),
+        _dataset_or(_PLACES, f"give dataset, or one of {', '.join(_PLACES)}"),
+        _dataset_or(("name",), _NAMELESS),
+        at_most_one("dataset", "synthetic"),
+        needs("numbering", "dataset"),
+        at_most_one("numbering", "classNames"),
         at_most_one("format", "synthetic", "zoo"),
         at_most_one("classNames", "synthetic"),
     )
 
-    name: Label
-    """What results call it."""
+    name: Label = Field(default_factory=str)
+    """What results call it. The default is the `dataset`."""
+    dataset: CatalogueName | None = None
+    """An entry of the catalogue, which knows its classes and domains. Without a place, its files are in the
+    folder of that name under `CLOUDLETBENCH_DATA`, or else under `data` beside the manifest."""
     synthetic: Synthetic | None = None
     """Scenes or clips that are drawn from a seed. They need no download."""
     zoo: Zoo | None = None
@@ -103,6 +143,9 @@ class DataSet(Located):
     `0001TP_*`."""
     class_names: list[Name] | None = Field(default=None, min_length=1, max_length=MAX_CLASSES)
     """For a set that only numbers its classes: their names, from class 0 on."""
+    numbering: Label | None = None
+    """Of a `dataset` whose copies number their classes in several ways: that of these files, such as `from1`.
+    The default is the one that fits."""
     void: list[Annotated[int, Field(ge=0, le=65535)]] | None = Field(default=None, max_length=256)
     """Values in masks that are neither learnt from nor scored, besides 255. The default is none, except in
     CamVid and Cityscapes, whose own are known."""
@@ -115,7 +158,39 @@ class DataSet(Located):
     classes: list[Name] | None = Field(default=None, min_length=1, max_length=MAX_CLASSES)
     """Use only these classes. The default is all."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _named_after_its_entry(cls, written: Any) -> Any:
+        if (
+            isinstance(written, dict)
+            and written.get("name") is None
+            and written.get("dataset") in catalogue.names()
+        ):
+            return {**written, "name": written["dataset"]}
+        return written
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if not self.name:
+            raise ValueError(_NAMELESS)
+        if self.numbering and (entry := self.entry) and self.numbering not in entry.numberings:
+            known = ", ".join(entry.numberings) or "none, so give classNames"
+            raise ValueError(f"{entry.name} has no numbering {self.numbering}; it has {known}")
+        return self
+
+    @property
+    def entry(self) -> catalogue.Entry | None:
+        return catalogue.entry(self.dataset) if self.dataset else None
+
+    @property
+    def is_placed(self) -> bool:
+        return any(getattr(self, place) for place in _PLACES)
+
     def relative_to(self, folder: Path) -> Self:
+        if self.dataset and not self.is_placed:
+            chosen = os.environ.get(DATA_VARIABLE)
+            data = Path(absolute(chosen, Path.cwd())) if chosen else folder / "data"
+            return self.model_copy(update={"path": str(data / self.dataset)})
         if self.zoo and self.zoo.root:
             zoo = self.zoo.model_copy(update={"root": absolute(self.zoo.root, folder)})
             return self.model_copy(update={"zoo": zoo})

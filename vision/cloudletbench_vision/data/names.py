@@ -3,11 +3,14 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from cloudletbench.catalogue import Entry
 from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import DataSet
 from cloudletbench.traces.folders import natural_key
+from cloudletbench_vision.data.samples import BACKGROUND
 
 
 def some_of(names: Iterable[str], most: int = 8) -> str:
@@ -35,20 +38,88 @@ def class_key(name: str) -> str:
     return plain[:1] + re.sub(r"[\s_\-\u2010-\u2015]+", "", plain[1:])
 
 
+class Spellings:
+    """Finds a name by any way to spell it."""
+
+    def __init__(self, rows: Iterable[Sequence[str]]) -> None:
+        """Each row is a name, and then its other spellings."""
+        self._exact = {spelling: row[0] for row in rows for spelling in row}
+        self._by_key: dict[str, set[str]] = defaultdict(set)
+        for spelling, name in self._exact.items():
+            self._by_key[class_key(spelling)].add(name)
+
+    def name_of(self, spelling: str) -> str | None:
+        """Case counts only where it must: ImageNet's Cardigan is a dog, and its cardigan is knitted."""
+        names = self._by_key.get(class_key(spelling), set())
+        return self._exact.get(spelling) or (next(iter(names)) if len(names) == 1 else None)
+
+
 def common_names(data_set: DataSet, found: Collection[str]) -> dict[str, str]:
     """For each class that is used: from the name in the files to the one that other sets know it by."""
-    own = _numbered(data_set, found) if data_set.class_names else {name: name for name in found}
-    aliases = _aliases(data_set.aliases or {}, set(own.values()))
+    entry = data_set.entry
+    known = Spellings(entry.labels if entry else ())
+    own = _numbered(data_set, found) if data_set.class_names else _by_number(data_set, found)
+    own = {raw: known.name_of(name) or name for raw, name in own.items()}
+    aliases = _aliases(data_set.aliases or {}, set(own.values()), known)
     common = {raw: aliases.get(name, name) for raw, name in own.items()}
     if data_set.classes:
-        wanted = {class_key(name): name for name in data_set.classes}
+        renamed = set(map(class_key, aliases.values()))
+        chosen = (
+            name if class_key(name) in renamed else known.name_of(name) or name for name in data_set.classes
+        )
+        wanted = {class_key(name): name for name in chosen}
         keys = {raw: {class_key(own[raw]), class_key(common[raw])} for raw in own}
         present = set().union(*keys.values())
         if absent := next((name for key, name in wanted.items() if key not in present), None):
             raise InputError(f"classes: no image has the class {absent}; {choices(absent, common.values())}")
         common = {raw: name for raw, name in common.items() if not keys[raw].isdisjoint(wanted)}
-    _refuse_case_twins([own[raw] for raw in common if own[raw] not in aliases])
+    kept = [own[raw] for raw in common if own[raw] not in aliases]
+    if entry and not data_set.class_names:
+        _refuse_strangers(entry, kept)
+    _refuse_case_twins(kept)
     return common
+
+
+def _by_number(data_set: DataSet, found: Collection[str]) -> dict[str, str]:
+    """Copies of a set may be numbered differently, so a numbering counts only if no other could be meant."""
+    entry, numbers = data_set.entry, [name for name in found if name.isdecimal()]
+    as_written = {name: name for name in found}
+    if not (entry and numbers):
+        return as_written
+    tables = {n: entry.numbered(n) for n in entry.numberings if data_set.numbering in (None, n)}
+    if not tables:
+        raise InputError(
+            f"its files number the classes, and {entry.name} has no usual order; give classNames"
+        )
+    beyond = {name: [n for n in numbers if int(n) not in table] for name, table in tables.items()}
+    fitting = {
+        name: {n: table[int(n)] for n in numbers} for name, table in tables.items() if not beyond[name]
+    }
+    if not fitting:
+        ranges = " or ".join(f"{min(table)} to {max(table)} ({name})" for name, table in tables.items())
+        raise InputError(
+            f"{entry.name} numbers its classes {ranges}, but the files also have "
+            f"{some_of(min(beyond.values(), key=len))}; if they are another set or are numbered otherwise, "
+            "give classNames"
+        )
+    for number in sorted(numbers, key=int):
+        if len({named[number] for named in fitting.values()}) > 1:
+            meanings = " or ".join(f"{named[number]} ({name})" for name, named in fitting.items())
+            raise InputError(
+                f"copies of {entry.name} are numbered in several ways, so the class {number} may be "
+                f"{meanings}; say which with numbering"
+            )
+    return as_written | next(iter(fitting.values()))
+
+
+def _refuse_strangers(entry: Entry, names: Iterable[str]) -> None:
+    around = {BACKGROUND} if "segmentation" in entry.tasks else set()
+    if strangers := set(names) - set(entry.classes) - around:
+        first = min(strangers, key=natural_key)
+        raise InputError(
+            f"the files have classes that {entry.name} lacks: {some_of(strangers)}. Rename them with "
+            f"aliases, or leave them out with classes; {choices(first, entry.classes)}"
+        )
 
 
 def _numbered(data_set: DataSet, found: Collection[str]) -> dict[str, str]:
@@ -66,14 +137,17 @@ def _numbered(data_set: DataSet, found: Collection[str]) -> dict[str, str]:
     return {name: names[int(name)] for name in found}
 
 
-def _aliases(written: Mapping[str, str], names: set[str]) -> dict[str, str]:
+def _aliases(written: Mapping[str, str], names: set[str], known: Spellings) -> dict[str, str]:
     aliases: dict[str, str] = {}
-    for old, new in written.items():
+    for spelt, new in written.items():
+        old = known.name_of(spelt) or spelt
         matches = [old] if old in names else [name for name in names if class_key(name) == class_key(old)]
         if not matches:
-            raise InputError(f"aliases: no image has the class {old}; {choices(old, names)}")
+            raise InputError(f"aliases: no image has the class {spelt}; {choices(old, names)}")
         aliases |= dict.fromkeys(matches, new)
-    return aliases
+    # `truck: automobile` merges trucks with the class that the entry calls car.
+    meant = {new: name for new in aliases.values() if (name := known.name_of(new)) and name not in aliases}
+    return {old: meant.get(new, new) for old, new in aliases.items()}
 
 
 def _refuse_case_twins(names: list[str]) -> None:

@@ -290,21 +290,27 @@ spec:
                     type: array
                     minItems: 1
                     maxItems: 100
-                    x-kubernetes-list-type: map
-                    x-kubernetes-list-map-keys:
-                    - name
                     items:
                       type: object
-                      required:
-                      - name
                       x-kubernetes-validations:
                       - rule: '!has(self.url) || has(self.sha256)'
                         message: url needs sha256
                       - rule: '!has(self.sha256) || has(self.url)'
                         message: sha256 needs url
                       - rule: '(has(self.path) ? 1 : 0) + (has(self.url) ? 1 : 0) + (has(self.claim) ? 1 : 0) +
-                          (has(self.synthetic) ? 1 : 0) + (has(self.zoo) ? 1 : 0) == 1'
-                        message: give exactly one of path, url, claim, synthetic, zoo
+                          (has(self.synthetic) ? 1 : 0) + (has(self.zoo) ? 1 : 0) <= 1'
+                        message: give at most one of path, url, claim, synthetic, zoo
+                      - rule: has(self.dataset) || has(self.path) || has(self.url) || has(self.claim) || has(self.synthetic)
+                          || has(self.zoo)
+                        message: give dataset, or one of path, url, claim, synthetic, zoo
+                      - rule: has(self.dataset) || has(self.name)
+                        message: give a name, or a dataset
+                      - rule: '(has(self.dataset) ? 1 : 0) + (has(self.synthetic) ? 1 : 0) <= 1'
+                        message: give at most one of dataset, synthetic
+                      - rule: '!has(self.numbering) || has(self.dataset)'
+                        message: numbering needs dataset
+                      - rule: '(has(self.numbering) ? 1 : 0) + (has(self.classNames) ? 1 : 0) <= 1'
+                        message: give at most one of numbering, classNames
                       - rule: '(has(self.format) ? 1 : 0) + (has(self.synthetic) ? 1 : 0) + (has(self.zoo) ? 1 :
                           0) <= 1'
                         message: give at most one of format, synthetic, zoo
@@ -343,10 +349,16 @@ spec:
                               maxLength: 4096
                               pattern: ^[^\x00]+$
                         name:
-                          description: What results call it.
+                          description: What results call it. The default is the `dataset`.
                           type: string
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        dataset:
+                          description: An entry of the catalogue, which knows its classes and domains. Without a
+                            place, its files are in the folder of that name under `CLOUDLETBENCH_DATA`, or else
+                            under `data` beside the manifest.
+                          type: string
+                          maxLength: 63
                         synthetic:
                           description: Scenes or clips that are drawn from a seed. They need no download.
                           type: object
@@ -446,6 +458,12 @@ spec:
                             type: string
                             maxLength: 256
                             pattern: \S
+                        numbering:
+                          description: 'Of a `dataset` whose copies number their classes in several ways: that of
+                            these files, such as `from1`. The default is the one that fits.'
+                          type: string
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                         void:
                           description: Values in masks that are neither learnt from nor scored, besides 255. The
                             default is none, except in CamVid and Cityscapes, whose own are known.
@@ -484,21 +502,27 @@ spec:
                     type: array
                     minItems: 1
                     maxItems: 100
-                    x-kubernetes-list-type: map
-                    x-kubernetes-list-map-keys:
-                    - name
                     items:
                       type: object
-                      required:
-                      - name
                       x-kubernetes-validations:
                       - rule: '!has(self.url) || has(self.sha256)'
                         message: url needs sha256
                       - rule: '!has(self.sha256) || has(self.url)'
                         message: sha256 needs url
                       - rule: '(has(self.path) ? 1 : 0) + (has(self.url) ? 1 : 0) + (has(self.claim) ? 1 : 0) +
-                          (has(self.synthetic) ? 1 : 0) + (has(self.zoo) ? 1 : 0) == 1'
-                        message: give exactly one of path, url, claim, synthetic, zoo
+                          (has(self.synthetic) ? 1 : 0) + (has(self.zoo) ? 1 : 0) <= 1'
+                        message: give at most one of path, url, claim, synthetic, zoo
+                      - rule: has(self.dataset) || has(self.path) || has(self.url) || has(self.claim) || has(self.synthetic)
+                          || has(self.zoo)
+                        message: give dataset, or one of path, url, claim, synthetic, zoo
+                      - rule: has(self.dataset) || has(self.name)
+                        message: give a name, or a dataset
+                      - rule: '(has(self.dataset) ? 1 : 0) + (has(self.synthetic) ? 1 : 0) <= 1'
+                        message: give at most one of dataset, synthetic
+                      - rule: '!has(self.numbering) || has(self.dataset)'
+                        message: numbering needs dataset
+                      - rule: '(has(self.numbering) ? 1 : 0) + (has(self.classNames) ? 1 : 0) <= 1'
+                        message: give at most one of numbering, classNames
                       - rule: '(has(self.format) ? 1 : 0) + (has(self.synthetic) ? 1 : 0) + (has(self.zoo) ? 1 :
                           0) <= 1'
                         message: give at most one of format, synthetic, zoo
@@ -537,10 +561,16 @@ spec:
                               maxLength: 4096
                               pattern: ^[^\x00]+$
                         name:
-                          description: What results call it.
+                          description: What results call it. The default is the `dataset`.
                           type: string
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        dataset:
+                          description: An entry of the catalogue, which knows its classes and domains. Without a
+                            place, its files are in the folder of that name under `CLOUDLETBENCH_DATA`, or else
+                            under `data` beside the manifest.
+                          type: string
+                          maxLength: 63
                         synthetic:
                           description: Scenes or clips that are drawn from a seed. They need no download.
                           type: object
@@ -640,6 +670,12 @@ spec:
                             type: string
                             maxLength: 256
                             pattern: \S
+                        numbering:
+                          description: 'Of a `dataset` whose copies number their classes in several ways: that of
+                            these files, such as `from1`. The default is the one that fits.'
+                          type: string
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                         void:
                           description: Values in masks that are neither learnt from nor scored, besides 255. The
                             default is none, except in CamVid and Cityscapes, whose own are known.
@@ -735,21 +771,27 @@ spec:
                         type: array
                         minItems: 1
                         maxItems: 100
-                        x-kubernetes-list-type: map
-                        x-kubernetes-list-map-keys:
-                        - name
                         items:
                           type: object
-                          required:
-                          - name
                           x-kubernetes-validations:
                           - rule: '!has(self.url) || has(self.sha256)'
                             message: url needs sha256
                           - rule: '!has(self.sha256) || has(self.url)'
                             message: sha256 needs url
                           - rule: '(has(self.path) ? 1 : 0) + (has(self.url) ? 1 : 0) + (has(self.claim) ? 1 : 0)
-                              + (has(self.synthetic) ? 1 : 0) + (has(self.zoo) ? 1 : 0) == 1'
-                            message: give exactly one of path, url, claim, synthetic, zoo
+                              + (has(self.synthetic) ? 1 : 0) + (has(self.zoo) ? 1 : 0) <= 1'
+                            message: give at most one of path, url, claim, synthetic, zoo
+                          - rule: has(self.dataset) || has(self.path) || has(self.url) || has(self.claim) || has(self.synthetic)
+                              || has(self.zoo)
+                            message: give dataset, or one of path, url, claim, synthetic, zoo
+                          - rule: has(self.dataset) || has(self.name)
+                            message: give a name, or a dataset
+                          - rule: '(has(self.dataset) ? 1 : 0) + (has(self.synthetic) ? 1 : 0) <= 1'
+                            message: give at most one of dataset, synthetic
+                          - rule: '!has(self.numbering) || has(self.dataset)'
+                            message: numbering needs dataset
+                          - rule: '(has(self.numbering) ? 1 : 0) + (has(self.classNames) ? 1 : 0) <= 1'
+                            message: give at most one of numbering, classNames
                           - rule: '(has(self.format) ? 1 : 0) + (has(self.synthetic) ? 1 : 0) + (has(self.zoo) ?
                               1 : 0) <= 1'
                             message: give at most one of format, synthetic, zoo
@@ -789,10 +831,16 @@ spec:
                                   maxLength: 4096
                                   pattern: ^[^\x00]+$
                             name:
-                              description: What results call it.
+                              description: What results call it. The default is the `dataset`.
                               type: string
                               maxLength: 63
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            dataset:
+                              description: An entry of the catalogue, which knows its classes and domains. Without
+                                a place, its files are in the folder of that name under `CLOUDLETBENCH_DATA`, or
+                                else under `data` beside the manifest.
+                              type: string
+                              maxLength: 63
                             synthetic:
                               description: Scenes or clips that are drawn from a seed. They need no download.
                               type: object
@@ -893,6 +941,12 @@ spec:
                                 type: string
                                 maxLength: 256
                                 pattern: \S
+                            numbering:
+                              description: 'Of a `dataset` whose copies number their classes in several ways: that
+                                of these files, such as `from1`. The default is the one that fits.'
+                              type: string
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             void:
                               description: Values in masks that are neither learnt from nor scored, besides 255.
                                 The default is none, except in CamVid and Cityscapes, whose own are known.
