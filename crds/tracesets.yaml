@@ -255,16 +255,15 @@ spec:
                 required:
                 - task
                 x-kubernetes-validations:
-                - rule: '(has(self.sources) ? 1 : 0) + (has(self.pairs) ? 1 : 0) + (has(self.digest) ? 1 : 0) ==
+                - rule: '(has(self.targets) ? 1 : 0) + (has(self.pairs) ? 1 : 0) + (has(self.digest) ? 1 : 0) ==
                     1'
-                  message: give exactly one of sources, pairs, digest
-                - rule: '!has(self.sources) || has(self.targets)'
-                  message: sources needs targets
-                - rule: '!has(self.targets) || has(self.sources)'
-                  message: targets needs sources
+                  message: give exactly one of targets, pairs, digest
+                - rule: '(has(self.sources) ? 1 : 0) + (has(self.sourceClasses) ? 1 : 0) + (has(self.sourceDataset)
+                    ? 1 : 0) + (has(self.pairs) ? 1 : 0) + (has(self.digest) ? 1 : 0) <= 1'
+                  message: give at most one of sources, sourceClasses, sourceDataset, pairs, digest
                 - rule: '!has(self.digest) || !(has(self.order) || has(self.count) || has(self.period) || has(self.samples)
-                    || has(self.testSamples) || has(self.sourceSamples) || has(self.imageSize) || has(self.clipFrames)
-                    || has(self.seed))'
+                    || has(self.testSamples) || has(self.sourceSamples) || has(self.imageSize) || has(self.resize)
+                    || has(self.clipFrames) || has(self.seed))'
                   message: a digest fixes the whole construction, so give only task, shift and fps with it
                 properties:
                   task:
@@ -286,7 +285,8 @@ spec:
                     - openSet
                     - universal
                   sources:
-                    description: What the model is trained on, merged.
+                    description: What the model is trained on, merged. A pretrained model needs none, and then keeps
+                      all its classes.
                     type: array
                     minItems: 1
                     maxItems: 100
@@ -497,6 +497,20 @@ spec:
                             type: string
                             maxLength: 256
                             pattern: \S
+                  sourceClasses:
+                    description: 'In place of sources: the classes that a pretrained model knows, for a label shift
+                      from them.'
+                    type: array
+                    minItems: 1
+                    maxItems: 30000
+                    items:
+                      type: string
+                      maxLength: 256
+                      pattern: \S
+                  sourceDataset:
+                    description: The same, as the classes of a data set in the catalogue, such as imagenet.
+                    type: string
+                    maxLength: 63
                   targets:
                     description: The domains that it then meets.
                     type: array
@@ -1096,6 +1110,14 @@ spec:
                         type: integer
                         maximum: 4096
                         minimum: 8
+                  resize:
+                    description: '`model` keeps each image''s own size, so that a pretrained model resizes and crops
+                      it as its authors do. That is the default for classification and detection where there are
+                      no sources and no imageSize.'
+                    type: string
+                    enum:
+                    - stretch
+                    - model
                   clipFrames:
                     description: 'For action: how many frames are taken, evenly, from each video. The default is
                       8.'
@@ -1529,14 +1551,17 @@ spec:
                     - openSet
                     - universal
                   classes:
-                    description: How many the source model knows.
+                    description: How many the source model knows or, without a source, how many the targets have.
                     type: integer
                   width:
-                    description: Of every image.
+                    description: Of every image, or of a typical one where they keep their sizes.
                     type: integer
                   height:
-                    description: Of every image.
+                    description: Of every image, or of a typical one where they keep their sizes.
                     type: integer
+                  ownSizes:
+                    description: Whether the images keep their sizes, for the model to resize.
+                    type: boolean
                   clipFrames:
                     description: How many frames a clip has.
                     type: integer
@@ -1544,10 +1569,14 @@ spec:
                     description: Seconds for which each domain lasts.
                     type: number
                   sources:
-                    description: The data sets that were merged.
+                    description: The data sets that were merged. A pretrained model needs none.
                     type: array
                     items:
                       type: string
+                  targetsOnly:
+                    description: Whether the source's classes are not named either, so that the model keeps all
+                      of its own.
+                    type: boolean
                   arrivals:
                     description: Each domain's name, in order.
                     type: array

@@ -9,7 +9,7 @@
 #   BASE            the Debian-based Python image to build on (default: see images/Dockerfile)
 #   IMAGES          those to build, such as "vision" (default: all)
 #   TORCH_INDEX     the package index of the vision image's PyTorch build (default: wherever pip looks)
-#   ZOO             true adds torchvision and timm to the vision image
+#   ZOO             true adds torchvision, timm and transformers to the vision image
 #   BUILDER         docker, podman or buildah (default: the first of these that works)
 #   KIND_CLUSTER    the kind cluster that `load` fills (default: kind)
 set -euo pipefail

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Gives the vision image its PyTorch: the base image's own, else the pinned release from TORCH_INDEX or
-# wherever pip looks. With ZOO=true, also the torchvision that goes with it, and timm.
+# wherever pip looks. With ZOO=true, also the torchvision that goes with it, timm and transformers.
 set -eu
 here=$(dirname "$0")
 environment=$(python -c 'import sys; print(sys.prefix)')/pyvenv.cfg
@@ -36,7 +36,7 @@ fi
 # With its other dependencies in place, pip has only to find the torchvision that asks for this torch.
 install numpy pillow
 install_build torchvision
-install timm
+install timm transformers
 # The versions can match where the builds do not. A base's PyTorch may need a driver even to be imported.
 [ -n "$of_base" ] || python -c 'import torchvision' || {
   echo "error: this torchvision was not built for this torch; set TORCH_INDEX to take both from one index" >&2

@@ -95,7 +95,7 @@ def test_the_classes_of_weights_are_matched_by_name(load):
     model = load(saved(network.state_dict()), names).model
     theirs = network(model.inputs([scenario.train.image(0), scenario.train.image(1)]))
     assert torch.allclose(output_of(model, scenario).logits, theirs[:, 1:].flip(1), atol=1e-6)
-    with pytest.raises(InputError, match=f"must name the source's class '{scenario.classes[0]}' once"):
+    with pytest.raises(InputError, match=f"weights.classes lacks the classes {scenario.classes[0]}"):
         load(saved(network.state_dict()), [*names[:-1], "yak"])
     with pytest.raises(InputError, match=r"differ in 4.weight \(\[7, 8\], not \[6, 8\]\)"):
         load(saved(network.state_dict()), names[1:])

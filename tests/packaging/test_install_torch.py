@@ -37,6 +37,7 @@ class Build:
         for name in ("filelock", "numpy", "pillow"):
             add_wheel(self.usual, name, "2")
         add_wheel(self.usual, "timm", "1", ["torch", "torchvision"])
+        add_wheel(self.usual, "transformers", "1", [])
 
     def run(self, *command, **variables):
         environment = {

@@ -110,6 +110,23 @@ class Domain:
 
 
 @dataclass(frozen=True)
+class _Noise:
+    task: Task
+    shape: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return 128
+
+    def image(self, index: int) -> Image:
+        return np.random.default_rng(index).integers(256, size=self.shape, dtype=np.uint8)
+
+    def label(self, index: int) -> Label:
+        if self.task == "detection":
+            return Boxes(np.zeros((0, 4), np.float32), np.zeros(0, np.int64))
+        return np.zeros(self.shape[:2], np.uint8) if self.task == "segmentation" else 0
+
+
+@dataclass(frozen=True)
 class Scenario:
     task: Task
     shift: Shift
@@ -118,7 +135,7 @@ class Scenario:
     height: int
     width: int
     train: LabelledImages
-    """Of the merged source."""
+    """Of the merged source. It is empty, as is `validation`, where a pretrained model goes without."""
     validation: LabelledImages
     """Of the merged source, apart from `train`."""
     domains: Sequence[Domain]
@@ -128,6 +145,21 @@ class Scenario:
     """Covers all that decides `train` and `validation`, and nothing of the targets' images."""
     digest: str
     synthetic: bool
+    clip_frames: int = 0
+    own_sizes: bool = False
+    """Whether each image has its own size, for the model to resize. Boxes, labelled or predicted, are then
+    as if it were stretched to `height` and `width`."""
+    targets_only: bool = False
+    """Whether nothing names the source's classes. `classes` are then the targets', and a model has more."""
+
+    @property
+    def image_shape(self) -> tuple[int, ...]:
+        return (*[self.clip_frames] * bool(self.clip_frames), self.height, self.width, 3)
+
+    @property
+    def examples(self) -> LabelledImages:
+        """To try a model on, to time it and to warm it up, none of which may show it a target."""
+        return self.train if len(self.train) else _Noise(self.task, self.image_shape)
 
     @property
     def unknown_class(self) -> int:

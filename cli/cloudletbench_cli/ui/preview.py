@@ -86,7 +86,7 @@ def _of_domains(spec: TraceSetSpec) -> Preview:
             )
             for index in inspection.varied_indexes(images, 2 if scenario.task == "action" else _PICTURES)
             for label in [images.label(index)]
-            for frame in inspection.shown_frames(images.image(index))
+            for frame in inspection.shown_frames(images.image(index), scenario)
         ]
         rows.append(pictures)
     is_drawn_in = scenario.task in ("detection", "segmentation")

@@ -213,7 +213,10 @@ def _domain_findings(setup: Setup, point: Point) -> Findings:
         yield ("backend", "app"), f"TraceSet {point.trace_set} has domains, not a LEGO task; use app: vision"
     elif app == "vision" and domains:
         vision, served = point.backend.vision or Vision(), not point.on_device
-        for field, message in vision_findings(vision, task=domains.task, shift=domains.shift, served=served):
+        task, shift, has_source = domains.task, domains.shift, domains.has_source_images is not False
+        for field, message in vision_findings(
+            vision, task=task, shift=shift, served=served, has_source=has_source
+        ):
             yield ("backend", "vision", *field), message
     if domains and not point.on_device:
         yield from served_findings(point, domains.task)

@@ -7,13 +7,20 @@ from cloudletbench.plan.setup import Findings, Setup
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.base import FieldPath, Spec
 from cloudletbench.resources.experiment import FORMER_USERS_PER_SHARD, Emulator, ExperimentSpec
-from cloudletbench.resources.methods import METHODS
+from cloudletbench.resources.methods import METHODS, SHIFTS_WITH_UNKNOWNS
+from cloudletbench.resources.models import ModelSettings
 from cloudletbench.resources.vision import Vision
 from cloudletbench.results.runs import Point
 
 
-def vision_findings(vision: Vision, *, task: str, shift: str, served: bool) -> Findings:
+def vision_findings(
+    vision: Vision, *, task: str, shift: str, served: bool, has_source: bool = True
+) -> Findings:
     """Each mistake, with its field under `vision`."""
+    if not has_source:
+        yield from _source_free_findings(vision, shift)
+    if vision.reject_below is not None and shift not in SHIFTS_WITH_UNKNOWNS:
+        yield ("rejectBelow",), f"under shift: {shift} no class is unknown; leave rejectBelow out"
     online = served or vision.protocol == "online"
     if served and vision.protocol == "heldOut":
         yield ("protocol",), "a backend adapts on the images that it serves, so the protocol is online"
@@ -44,6 +51,33 @@ def vision_findings(vision: Vision, *, task: str, shift: str, served: bool) -> F
     else:
         return
     yield ("method", "name"), f"{name} {reason}; use one of {fitting}"
+
+
+_NO_SOURCE = "and the TraceSet has no sources"
+
+
+def untrained_model_findings(settings: ModelSettings) -> Findings:
+    """Of a model that there are no source images for."""
+    if not settings.knows_its_classes:
+        remedy = "name a pretrained model, such as resnet18, or give weights with their classes"
+        yield ("model",), f"{settings.model} would have to be trained, {_NO_SOURCE}; {remedy}"
+    if settings.training and settings.asks_for_training:
+        yield ("training",), f"training needs source images, {_NO_SOURCE}; leave training out"
+    if (pruning := settings.pruning) and not (pruning.fine_tune and pruning.fine_tune.epochs == 0):
+        message = f"a pruned model is fine-tuned, {_NO_SOURCE}; give some, or fineTune: {{epochs: 0}}"
+        yield ("compression", "pruning"), message
+
+
+def _source_free_findings(vision: Vision, shift: str) -> Findings:
+    """Of what asks for source images, where there are none."""
+    yield from untrained_model_findings(vision)
+    if (name := vision.method.name) and METHODS[name].needs_source:
+        yield ("method", "name"), f"{name} learns from source images too, {_NO_SOURCE}"
+    if vision.search_space():
+        yield ("search",), f"a search runs on corrupted source images, {_NO_SOURCE}"
+    if shift in SHIFTS_WITH_UNKNOWNS and vision.reject_below is None:
+        message = f"the threshold for unknown classes is chosen on source images, {_NO_SOURCE}"
+        yield ("rejectBelow",), f"{message}; give rejectBelow"
 
 
 def _can_run_online(vision: Vision) -> bool:

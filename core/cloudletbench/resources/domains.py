@@ -6,8 +6,8 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from cloudletbench.limits import MAX_FPS
-from cloudletbench.resources.base import Digest, FieldPath, Rule, Spec, check_unique, exactly_one, needs
-from cloudletbench.resources.data_sets import DataSet, Target
+from cloudletbench.resources.base import Digest, FieldPath, Rule, Spec, at_most_one, check_unique, exactly_one
+from cloudletbench.resources.data_sets import MAX_CLASSES, CatalogueName, DataSet, Name, Target
 from cloudletbench.resources.located import Claim
 from cloudletbench.units import PositiveDuration
 
@@ -16,10 +16,12 @@ Shift = Literal["closeSet", "partial", "openSet", "universal"]
 
 MAX_DATA_SETS = 100
 MAX_DOMAINS = 1000
+_RESIZED_BY_MODELS = ("classification", "detection")
 _FIXED_BY_DIGEST = (
     *("order", "count", "period", "samples", "testSamples", "sourceSamples"),
-    *("imageSize", "clipFrames", "seed"),
+    *("imageSize", "resize", "clipFrames", "seed"),
 )
+_SOURCES = ("sources", "sourceClasses", "sourceDataset")
 _DIGEST_STANDS_ALONE = Rule(
     f"!has(self.digest) || !({' || '.join(f'has(self.{field})' for field in _FIXED_BY_DIGEST)})",
     "a digest fixes the whole construction, so give only task, shift and fps with it",
@@ -54,9 +56,8 @@ class Pairs(Spec):
 
 class Domains(Spec):
     rules = (
-        exactly_one("sources", "pairs", "digest"),
-        needs("sources", "targets"),
-        needs("targets", "sources"),
+        exactly_one("targets", "pairs", "digest"),
+        at_most_one(*_SOURCES, "pairs", "digest"),
         _DIGEST_STANDS_ALONE,
     )
 
@@ -66,7 +67,11 @@ class Domains(Spec):
     """How a target's classes differ from the source's: not at all, by missing some (`partial`), by having
     unknown ones (`openSet`), or both (`universal`)."""
     sources: list[DataSet] | None = Field(default=None, min_length=1, max_length=MAX_DATA_SETS)
-    """What the model is trained on, merged."""
+    """What the model is trained on, merged. A pretrained model needs none, and then keeps all its classes."""
+    source_classes: list[Name] | None = Field(default=None, min_length=1, max_length=MAX_CLASSES)
+    """In place of sources: the classes that a pretrained model knows, for a label shift from them."""
+    source_dataset: CatalogueName | None = None
+    """The same, as the classes of a data set in the catalogue, such as imagenet."""
     targets: list[Target] | None = Field(default=None, min_length=1, max_length=MAX_DATA_SETS)
     """The domains that it then meets."""
     pairs: Pairs | None = None
@@ -88,6 +93,9 @@ class Domains(Spec):
     image_size: ImageSize | None = None
     """Every image is stretched to it. The default is the size of the first source's first image, reduced to
     at most 224 pixels a side for classification, 320 for detection and segmentation, and 112 for action."""
+    resize: Literal["stretch", "model"] | None = None
+    """`model` keeps each image's own size, so that a pretrained model resizes and crops it as its authors do.
+    That is the default for classification and detection where there are no sources and no imageSize."""
     clip_frames: int | None = Field(default=None, ge=2, le=64)
     """For action: how many frames are taken, evenly, from each video. The default is 8."""
     seed: int | None = Field(default=None, ge=0, lt=2**63)
@@ -101,6 +109,7 @@ class Domains(Spec):
             check_unique((data_set.name for data_set in sets or ()), noun)
         if self.pairs:
             check_unique((data_set.name for data_set in self.pairs.among), "data sets")
+        self._check_source_and_size()
         if self.clip_frames and self.task != "action":
             raise ValueError("clipFrames is for the task action")
         for data_set in self.data_sets.values():
@@ -120,6 +129,33 @@ class Domains(Spec):
                 "cannot have both; copy the data to the claim, or give a url"
             )
         return self
+
+    def _check_source_and_size(self) -> None:
+        if self.source_samples and self.has_source_images is False:
+            raise ValueError("sourceSamples needs sources")
+        if self.targets and self.shift != "closeSet" and not self.has_source:
+            raise ValueError(
+                f"shift: {self.shift} needs a source; give sources, sourceClasses or sourceDataset"
+            )
+        if self.resize == "model" and self.image_size:
+            raise ValueError("resize: model keeps each image's own size, so leave imageSize out")
+        if self.resize == "model" and self.task not in _RESIZED_BY_MODELS:
+            raise ValueError(f"resize: model is for classification and detection, not for {self.task}")
+
+    @property
+    def has_source_images(self) -> bool | None:
+        """None where only the file with that digest can tell."""
+        return None if self.digest else bool(self.sources or self.pairs)
+
+    @property
+    def has_source(self) -> bool:
+        return bool(self.has_source_images or self.source_classes or self.source_dataset)
+
+    @property
+    def keeps_sizes(self) -> bool:
+        if self.resize:
+            return self.resize == "model"
+        return not (self.has_source_images or self.image_size) and self.task in _RESIZED_BY_MODELS
 
     @property
     def data_sets(self) -> dict[FieldPath, DataSet]:

@@ -228,13 +228,15 @@ class MethodFacts:
     shifts: tuple[str, ...] = _ALL_SHIFTS
     online: bool = True
     """It learns from each batch as it comes, and needs no second look at the domain."""
+    needs_source: bool = False
+    """Whether it reads source images, which a pretrained model may come without."""
 
 
 METHODS: Mapping[str, MethodFacts] = {
     "sourceOnly": MethodFacts(Parameters),
     "bnStatistics": MethodFacts(Parameters),
     "tent": MethodFacts(TentParameters, {"learningRate": _SLOW_RATES}),
-    "eata": MethodFacts(EataParameters, _FILTERED),
+    "eata": MethodFacts(EataParameters, _FILTERED, needs_source=True),
     "sar": MethodFacts(SarParameters, _FILTERED),
     "cotta": MethodFacts(
         CottaParameters, {"learningRate": _SLOW_RATES, "teacherMomentum": (0.9, 0.99, 0.999)}
@@ -249,9 +251,11 @@ METHODS: Mapping[str, MethodFacts] = {
         _ONE_LABEL_TASKS,
         online=False,
     ),
-    "dann": MethodFacts(DannParameters, _ALIGNED, _ONE_LABEL_TASKS, online=False),
-    "pada": MethodFacts(PadaParameters, _ALIGNED, _ONE_LABEL_TASKS, online=False),
-    "osbp": MethodFacts(OsbpParameters, _ALIGNED, _ONE_LABEL_TASKS, SHIFTS_WITH_UNKNOWNS, online=False),
+    "dann": MethodFacts(DannParameters, _ALIGNED, _ONE_LABEL_TASKS, online=False, needs_source=True),
+    "pada": MethodFacts(PadaParameters, _ALIGNED, _ONE_LABEL_TASKS, online=False, needs_source=True),
+    "osbp": MethodFacts(
+        OsbpParameters, _ALIGNED, _ONE_LABEL_TASKS, SHIFTS_WITH_UNKNOWNS, online=False, needs_source=True
+    ),
     "glc": MethodFacts(
         GlcParameters,
         {"learningRate": _FAST_RATES, "pseudoLabelWeight": (0.1, 0.3, 1.5)},

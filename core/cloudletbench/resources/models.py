@@ -1,6 +1,6 @@
 """The model of a vision experiment: its architecture, weights, training and compression."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self, cast
 
 from pydantic import Field, model_validator
 
@@ -16,21 +16,23 @@ from cloudletbench.resources.base import (
     matching,
     needs,
 )
-from cloudletbench.resources.data_sets import MAX_CLASSES, Name
+from cloudletbench.resources.data_sets import MAX_CLASSES, CatalogueName, Name
 from cloudletbench.units import Percent
 
 SMALL_CNN = "smallCnn"
 RESNET_18 = "resnet18"
 
-Family = Literal["smallCnn", "resnet18", "torchvision", "timm", "factory"]
+Family = Literal["smallCnn", "resnet18", "torchvision", "timm", "transformers", "factory"]
 
 _DOTTED = r"[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)*"
+_WORD = "[A-Za-z0-9_.-]+"
 _MODEL = matching(
-    rf"^({SMALL_CNN}|{RESNET_18}|(torchvision|timm)/[A-Za-z0-9_.-]+|{_DOTTED}:{_DOTTED})$",
-    f"be {SMALL_CNN}, {RESNET_18}, torchvision/NAME, timm/NAME, or module:function for your own",
+    rf"^({SMALL_CNN}|{RESNET_18}|(torchvision|timm)/{_WORD}|transformers/{_WORD}/{_WORD}|{_DOTTED}:{_DOTTED})$",
+    f"be {SMALL_CNN}, {RESNET_18}, torchvision/NAME, timm/NAME, transformers/OWNER/NAME, "
+    "or module:function for your own",
     max_length=256,
 )
-_REPOSITORY = matching(r"^[A-Za-z0-9_.-]+/[A-Za-z0-9_.-]+$", "be OWNER/NAME", max_length=256)
+_REPOSITORY = matching(f"^{_WORD}/{_WORD}$", "be OWNER/NAME", max_length=256)
 
 
 class HubFile(Spec):
@@ -49,7 +51,7 @@ class Random(Spec):
 class Weights(Spec):
     rules: ClassVar[tuple[Rule, ...]] = (
         at_most_one("path", "url", "hub", "random"),
-        at_most_one("random", "classes"),
+        at_most_one("random", "classes", "dataset"),
         needs("url", "sha256"),
         needs("sha256", "url"),
     )
@@ -67,7 +69,9 @@ class Weights(Spec):
     """No weights: start from the seed."""
     classes: list[Name] | None = Field(default=None, min_length=1, max_length=MAX_CLASSES)
     """The classes of the weights' last layer, in its order. They are matched to the source's by name. Without
-    them the last layer has to be trained."""
+    them the last layer has to be trained, unless the weights are the model's published ones."""
+    dataset: CatalogueName | None = None
+    """The same, as the classes of a data set in the catalogue, such as imagenet."""
 
     @property
     def names_a_file(self) -> bool:
@@ -112,11 +116,12 @@ class ModelSettings(Spec):
     """All that decides the source model, apart from the data and the seed."""
 
     model: Annotated[str, _MODEL] = SMALL_CNN
-    """smallCnn, resnet18, torchvision/NAME, timm/NAME, or your own factory as module:function."""
+    """smallCnn, resnet18, torchvision/NAME, timm/NAME, transformers/OWNER/NAME for a DETR, or your own
+    factory as module:function."""
     model_parameters: KubernetesObject | None = None
-    """Keyword arguments for a factory, or for a torchvision or timm model."""
+    """Keyword arguments for a factory, or for a library's model."""
     weights: Weights | None = None
-    """What training starts from. The default is the published weights of resnet18, torchvision and timm
+    """What training starts from. The default is the published weights of resnet18 and the libraries'
     models, and random ones otherwise."""
     training: Training | None = None
     """Training on the source."""
@@ -128,8 +133,26 @@ class ModelSettings(Spec):
         if ":" in self.model:
             return "factory"
         if "/" in self.model:
-            return "timm" if self.model.startswith("timm/") else "torchvision"
+            return cast(Family, self.model.partition("/")[0])
         return "smallCnn" if self.model == SMALL_CNN else "resnet18"
+
+    @property
+    def is_published(self) -> bool:
+        """Whether it starts from the weights that its authors published."""
+        weights = self.weights or Weights()
+        return not (weights.names_a_file or weights.random or self.model_family in (SMALL_CNN, "factory"))
+
+    @property
+    def knows_its_classes(self) -> bool:
+        """Without any training."""
+        weights = self.weights or Weights()
+        # A factory is told the classes, and may load weights itself.
+        factory_decides = self.model_family == "factory" and not (weights.names_a_file or weights.random)
+        return bool(factory_decides or self.is_published or weights.classes or weights.dataset)
+
+    @property
+    def asks_for_training(self) -> bool:
+        return self.training is None or self.training.epochs != 0
 
     @property
     def pruning(self) -> Pruning | None:
@@ -142,12 +165,9 @@ class ModelSettings(Spec):
         if self.model_parameters is not None and self.model_family in (SMALL_CNN, RESNET_18):
             raise ValueError(f"{self.model} takes no modelParameters")
         weights = self.weights or Weights()
-        if weights.classes and not weights.names_a_file and self.model_family in (SMALL_CNN, "factory"):
+        if (weights.classes or weights.dataset) and not (weights.names_a_file or self.is_published):
             raise ValueError(f"{self.model} has no published weights: give weights a path, url or hub")
-        untrained = self.training is not None and self.training.epochs == 0
-        # A factory is told the classes, and may load weights itself.
-        factory_decides = self.model_family == "factory" and not (weights.names_a_file or weights.random)
-        if untrained and not factory_decides and not weights.classes:
+        if not (self.asks_for_training or self.knows_its_classes):
             raise ValueError(
                 "with training.epochs: 0 nothing teaches the model the source's classes: "
                 "give weights with their classes"

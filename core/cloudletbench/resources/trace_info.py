@@ -29,17 +29,21 @@ class DomainsInfo(Record):
     shift: Shift
     """How a target's classes differ from the source's."""
     classes: int
-    """How many the source model knows."""
+    """How many the source model knows or, without a source, how many the targets have."""
     width: int
-    """Of every image."""
+    """Of every image, or of a typical one where they keep their sizes."""
     height: int
-    """Of every image."""
+    """Of every image, or of a typical one where they keep their sizes."""
+    own_sizes: bool | None = None
+    """Whether the images keep their sizes, for the model to resize."""
     clip_frames: int | None = None
     """How many frames a clip has."""
     period: float | None = None
     """Seconds for which each domain lasts."""
     sources: list[str]
-    """The data sets that were merged."""
+    """The data sets that were merged. A pretrained model needs none."""
+    targets_only: bool | None = None
+    """Whether the source's classes are not named either, so that the model keeps all of its own."""
     arrivals: list[str]
     """Each domain's name, in order."""
     in_place: bool = False
@@ -48,6 +52,10 @@ class DomainsInfo(Record):
     """The benchmarks whose corruptions the images have, such as ImageNet-C. Version 0.1 did not say."""
     stream_orders: list[StreamOrder] | None = None
     """The order of each domain's stream. Version 0.1 streamed only the test images, in one order."""
+
+    @property
+    def image_size(self) -> str:
+        return "each at its own size" if self.own_sizes else f"{self.width}x{self.height}"
 
 
 class LabelsInfo(Record):
@@ -116,7 +124,8 @@ class TraceInfo(Record):
     def in_brief(self) -> str:
         if self.domains:
             task, classes = self.domains.task, self.domains.classes
-            return f"{count_of(self.steps, 'domain')} of {task}, {classes} known classes"
+            known = "" if self.domains.targets_only else "known "
+            return f"{count_of(self.steps, 'domain')} of {task}, {classes} {known}classes"
         if not (own := self.conversations):
             return f"{count_of(self.steps, 'step')}, {count_of(self.frames, 'frame')} at {self.fps:g} fps"
         camera = f", a camera of {count_of(own.camera_frames, 'frame')}" if own.camera_frames else ""

@@ -145,6 +145,8 @@ class Vision(ModelSettings):
     false_rejection: Percent = 0.05
     """Where there are unknown classes: the share of the source's validation data that the confidence
     threshold rejects."""
+    reject_below: Percent | None = None
+    """That threshold itself: a prediction of less confidence is unknown. It is needed without sources."""
     device: Annotated[
         str, matching("^(cpu|cuda(:[0-9]+)?)$", "be cpu, cuda, or like cuda:1", max_length=16)
     ] = "cpu"

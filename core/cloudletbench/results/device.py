@@ -83,6 +83,10 @@ class ModelRecord(Record):
     cost: ModelCost
     uncompressed: ModelCost | None = None
     """Before compression, if there is any."""
+    classes: int | None = None
+    """How many it chooses among."""
+    preprocessing: str | None = None
+    """How it resizes and crops images that keep their own sizes."""
 
 
 class MetricScores(Record):

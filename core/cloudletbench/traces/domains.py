@@ -32,6 +32,8 @@ SPAN = struct.Struct(">QI")
 """A block's offset in the file, and its size."""
 STREAM_ROW = struct.Struct(">II")
 """An image's place among the test images followed by those to adapt on, and the group that it stays with."""
+SIDES = struct.Struct(">II")
+"""The height and width before the pixels of an image that keeps its own size."""
 _BOX_ROW = struct.Struct(">6f")
 UNKNOWN_CLASS = "unknown"
 """What every class that the source lacks is called, in labels as in a served model's replies."""
@@ -45,7 +47,8 @@ class Spans(Record):
 
 
 class Part(Record):
-    count: int = Field(ge=1)
+    count: int = Field(ge=0)
+    """Only a source can be empty."""
     images: Spans | None = None
     """None where they are read in place."""
     labels: Spans | None = None

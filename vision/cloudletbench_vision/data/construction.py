@@ -8,13 +8,15 @@ from itertools import chain
 import numpy as np
 
 from cloudletbench.cache import code_digest
+from cloudletbench.catalogue import entry
 from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import DataSet
 from cloudletbench.resources.domains import MAX_DOMAINS, Domains, too_few_arrivals
 from cloudletbench.resources.trace_info import AppliedCorruption
 from cloudletbench.seeds import derive_seed
 from cloudletbench.traces.folders import natural_key
-from cloudletbench_vision.data.corruptions import definition
+from cloudletbench_vision.cropping import IMAGENET_CROP
+from cloudletbench_vision.data.corruptions import definition, is_small
 from cloudletbench_vision.data.names import class_key, some_of
 from cloudletbench_vision.data.pictures import identities
 from cloudletbench_vision.data.samples import Sample, Shape
@@ -31,13 +33,20 @@ from cloudletbench_vision.data.selection import (
     stream_of,
     streamed,
 )
-from cloudletbench_vision.data.shifts import TargetClasses, arrival_order, draw_pairs, plan_classes
+from cloudletbench_vision.data.shifts import (
+    TargetClasses,
+    arrival_order,
+    draw_pairs,
+    plan_classes,
+    plan_without_source,
+)
 from cloudletbench_vision.data.views import Item, Numbering, View
 from cloudletbench_vision.scenario import VOID, Boxes, Label, Stream, Task
 
 DEFAULT_SEED = 1
 DEFAULT_CLIP_FRAMES = 8
 _LONGEST_SIDE: dict[Task, int] = {"classification": 224, "detection": 320, "segmentation": 320, "action": 112}
+_LONGEST_OWN_SIDE = 1333
 _SHORTEST_SIDE = 8
 _MAX_JPEG_SIDE = 65_500
 
@@ -97,17 +106,20 @@ class _Builder:
         self._sources, self._targets = self._choose()
         members = [*self._sources, *self._targets]
         self._names = {class_key(n): n for m in members[::-1] for n in sorted(m.names.values(), reverse=True)}
-        self._source_keys = set().union(*(m.classes_of(offered_by_source(m.samples)) for m in self._sources))
-        self._plan = plan_classes(
-            spec.shift,
-            self._named(self._source_keys),
-            {target.name: self._named(target.classes_of(target.samples)) for target in self._targets},
-            least_known=self._least_known,
+        listed = entry(spec.source_dataset).classes if spec.source_dataset else spec.source_classes or ()
+        self._names |= {class_key(name): name for name in listed}
+        offered = (member.classes_of(offered_by_source(member.samples)) for member in self._sources)
+        self._source_keys = set(map(class_key, listed)).union(*offered)
+        met = {target.name: self._named(target.classes_of(target.samples)) for target in self._targets}
+        self._plan = (
+            plan_classes(spec.shift, self._named(self._source_keys), met, least_known=self._least_known)
+            if spec.has_source
+            else plan_without_source(met)
         )
         self._classes = _ordered(self._plan.known)
         if spec.task == "segmentation" and len(self._classes) >= VOID:
             raise InputError(f"segmentation takes at most {VOID - 1} classes; choose some with classes")
-        self._shape = _shape_of(spec, self._sources[0].samples[0])
+        self._shape = _shape_of(spec, members[0].samples)
         known = identities(sample.picture for member in members for sample in member.samples)
         self._roles = Roles(
             [member.samples for member in self._sources],
@@ -176,6 +188,8 @@ class _Builder:
         )
 
     def _source_view(self, role: Role) -> View:
+        if not self._sources:
+            return View([], self._shape)
         items = []
         for member in self._sources:
             numbering = self._numbering(member)
@@ -187,7 +201,7 @@ class _Builder:
         seen = {item.numbering.scored.get(name) for item in items for name in item.sample.classes}
         if role == "train" and (unseen := [name for i, name in enumerate(self._classes) if i not in seen]):
             self._notes.append(f"The source has no training image of {some_of(unseen)}.")
-        return View(items, self._shape)
+        return View(items, self._shape, own_sizes=self._spec.keeps_sizes)
 
     def _arrivals(self, target: Member, *, round_: int) -> list[Arrival]:
         """A target that returns is scored on the same images, and draws anew those to adapt on."""
@@ -205,7 +219,7 @@ class _Builder:
             effect = (corruption.name, severity) if corruption else None
             adapt = shuffled(pool, derive_seed(seed, "draw"))[:wanted]
             adapt_view, test_view = (
-                View(streamed(items, seed, target), self._shape, effect, self._seed)
+                View(streamed(items, seed, target), self._shape, effect, self._seed, self._spec.keeps_sizes)
                 for items in (adapt, test)
             )
             # As in the papers, a set that has a test split streams that, and any other streams whole.
@@ -249,15 +263,27 @@ def _ordered(names: Set[str]) -> list[str]:
     return sorted(names, key=lambda name: (natural_key(name), name))
 
 
-def _shape_of(spec: Domains, first: Sample) -> Shape:
+def _typical_shape(task: Task, samples: Sequence[Sample]) -> Shape:
+    sizes = sorted((sample.picture.size() for sample in samples[:: len(samples) // 9 + 1]), key=min)
+    median = sizes[len(sizes) // 2]
+    if task == "classification" and not is_small(*median):
+        return Shape(IMAGENET_CROP, IMAGENET_CROP)
+    return _reduced(median, _LONGEST_OWN_SIDE)
+
+
+def _reduced(size: tuple[int, int], longest: int, frames: int | None = None) -> Shape:
+    height, width = (max(_SHORTEST_SIDE, round(side * min(1.0, longest / max(size)))) for side in size)
+    return Shape(height, width, frames)
+
+
+def _shape_of(spec: Domains, samples: Sequence[Sample]) -> Shape:
+    if spec.keeps_sizes:
+        return _typical_shape(spec.task, samples)
     frames = (spec.clip_frames or DEFAULT_CLIP_FRAMES) if spec.task == "action" else None
     if spec.image_size:
         shape = Shape(spec.image_size.height, spec.image_size.width, frames)
     else:
-        size = first.picture.size()
-        scale = min(1.0, _LONGEST_SIDE[spec.task] / max(size))
-        height, width = (max(_SHORTEST_SIDE, round(side * scale)) for side in size)
-        shape = Shape(height, width, frames)
+        shape = _reduced(samples[0].picture.size(), _LONGEST_SIDE[spec.task], frames)
     if shape.height * (frames or 1) > _MAX_JPEG_SIDE:
         raise InputError(f"clipFrames times the image's height must be at most {_MAX_JPEG_SIDE}")
     return shape
@@ -297,12 +323,12 @@ def content_digests(construction: Construction) -> tuple[str, str]:
                 sample = view.items[index].sample
                 parts = (sample.name, sample.picture.content(), label_bytes(view.label(index)))
                 hashed[keys[index]] = digest_of(parts).encode()
-        return digest_of([view.shape, view.corruption, view.seed, *(hashed[key] for key in keys)])
+        return digest_of([view.shape, view.own_sizes, view.corruption, view.seed, *map(hashed.get, keys)])
 
     spec, views = construction.spec, list(map(view_digest, construction.views))
     source = digest_of([data_code_digest(), spec.task, construction.classes, *views[:2]])
     arrivals = [(a.name, a.shared, a.unknown, a.stream.order, a.stream.places) for a in construction.arrivals]
-    return source, digest_of([source, spec.shift, spec.period, arrivals, *views[2:]])
+    return source, digest_of([source, spec.has_source, spec.shift, spec.period, arrivals, *views[2:]])
 
 
 def selection_digest(construction: Construction) -> str:

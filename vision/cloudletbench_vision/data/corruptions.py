@@ -114,7 +114,11 @@ _DEFINITIONS = {"ImageNet-C": _IMAGENET_C, "CIFAR-10-C": _CIFAR_10_C}
 
 def definition(height: int, width: int) -> str:
     """The benchmark whose constants an image of this size is corrupted with."""
-    return "CIFAR-10-C" if min(height, width) <= 64 else "ImageNet-C"
+    return "CIFAR-10-C" if is_small(height, width) else "ImageNet-C"
+
+
+def is_small(height: int, width: int) -> bool:
+    return min(height, width) <= 64
 
 
 def corrupt(image: Image, name: CorruptionName, severity: int, seed: int) -> Image:

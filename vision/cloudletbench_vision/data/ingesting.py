@@ -50,7 +50,8 @@ def pack(construction: Construction, file: IO[bytes], in_place: stored.InPlace |
     else:
         shape, task = construction.shape, construction.spec.task
         source_digest = digest_of([task, shape, construction.classes, train, validation, writer.checksum()])
-    room = MAX_FRAMES if writer.embeds else min(MAX_FRAMES, SERVED_BYTES // construction.shape.size_bytes)
+    largest = max(arrival.test.size_bytes // len(arrival.test) for arrival in construction.arrivals)
+    room = MAX_FRAMES if writer.embeds else min(MAX_FRAMES, SERVED_BYTES // largest)
     served = max(1, room // len(construction.arrivals))
     domains = [writer.domain(arrival, i, served) for i, arrival in enumerate(construction.arrivals)]
     header = stored.Header(
@@ -76,9 +77,11 @@ def _info_of(construction: Construction, *, in_place: bool) -> DomainsInfo:
         classes=len(construction.classes),
         width=shape.width,
         height=shape.height,
+        own_sizes=spec.keeps_sizes or None,
         clip_frames=shape.frames,
         period=spec.period,
         sources=[member.name for member in construction.sources],
+        targets_only=None if spec.has_source else True,
         arrivals=[arrival.name for arrival in construction.arrivals],
         in_place=in_place,
         stream_orders=[arrival.stream.order for arrival in construction.arrivals],
@@ -116,7 +119,8 @@ class _Writer:
             if place in served:
                 served[place] = self._block(frame_of(image, domain, place))
             if self.embeds:
-                images[index] = self._block((image[..., 0] if is_grey(image) else image).tobytes())
+                sides = stored.SIDES.pack(*image.shape[:2]) if view.own_sizes else b""
+                images[index] = self._block(sides + (image[..., 0] if is_grey(image) else image).tobytes())
                 labels[index] = self._block(label_bytes(view.label(index))) if labelled else b""
         if not self.embeds:
             return stored.Part(count=len(view))
@@ -196,7 +200,7 @@ def materialise(
 
 def _keep(spec: Domains, locator: Locator, cache: Path, reach: Reach) -> tuple[Path, TraceInfo]:
     construction = construct(spec, locator.read)
-    size = sum(map(len, construction.views)) * construction.shape.size_bytes
+    size = sum(view.size_bytes for view in construction.views)
     in_place = None
     on_claim = reach == "claim" and all(map(locator.is_in_place, spec.data_sets.values()))
     if (reach == "cache" or on_claim) and size > IN_PLACE_BYTES:

@@ -11,6 +11,7 @@ from PIL import ImageDraw, ImageFont
 from cloudletbench.records import Record
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.traces.domains import Header, StoredDomain
+from cloudletbench_vision.cropping import stretched
 from cloudletbench_vision.data.names import counted, some_of
 from cloudletbench_vision.scenario import VOID, Boxes, Image, Label, LabelledImages, Scenario
 
@@ -47,15 +48,16 @@ class DomainsDescription(TraceInfo):
         info = self.domains
         assert info is not None
         noun = "clip" if info.clip_frames else "image"
-        size = f"{info.width}x{info.height}" + (f", {info.clip_frames} frames" if info.clip_frames else "")
+        size = info.image_size + (f", {info.clip_frames} frames" if info.clip_frames else "")
         sources = [f"{name} ({kind})" for name, kind in zip(info.sources, self.source_formats, strict=True)]
+        split = f"{counted(self.train_images, noun)} to train on, {self.validation_images} to validate"
         lines = [
             f"Digest   {self.digest}",
             f"Task     {info.task}, shift {info.shift}" + ", synthetic" * self.synthetic,
             f"{noun.title()}s".ljust(9) + size + ", read in place" * info.in_place,
             *([f"Period   {info.period:g} s"] if info.period else []),
-            _wrapped("Source   ", ", ".join(sources)),
-            f"         {counted(self.train_images, noun)} to train on, {self.validation_images} to validate",
+            _wrapped("Source   ", ", ".join(sources) or "no images, so the model must be pretrained"),
+            *[f"         {split}"] * bool(sources),
             _names("Classes  ", self.classes),
         ]
         for domain in self.by_domain:
@@ -136,8 +138,9 @@ _UNKNOWN = "unknown"
 
 def contact_sheet(scenario: Scenario) -> Pillow.Image:
     names = [*scenario.classes, _UNKNOWN]
-    rows = [("source", scenario.train), *((f"{d.index}: {d.name}", d.test) for d in scenario.domains)]
-    shown, font = rows[: MOST_DOMAINS + 1], ImageFont.load_default(12)
+    source = [("source", scenario.train)] * bool(len(scenario.train))
+    rows = [*source, *((f"{d.index}: {d.name}", d.test) for d in scenario.domains)]
+    shown, font = rows[: MOST_DOMAINS + len(source)], ImageFont.load_default(12)
     scale = _SIDE / max(scenario.height, scenario.width)
     size = max(1, round(scenario.width * scale)), max(1, round(scenario.height * scale))
     pitch, row_height = _SIDE + _GAP, size[1] + 2 * _LINE + _GAP
@@ -146,7 +149,8 @@ def contact_sheet(scenario: Scenario) -> Pillow.Image:
     top = _GAP + _LINE * (1 + -(-len(legend) // _COLUMNS)) + _GAP
     sheet = Pillow.new("RGB", (_GAP + _COLUMNS * pitch, top + len(shown) * row_height), "white")
     draw = ImageDraw.Draw(sheet)
-    title = f"{scenario.task}, {scenario.shift}, {scenario.width}x{scenario.height}"
+    title = f"{scenario.task}, {scenario.shift}, "
+    title += "own sizes, shown stretched" if scenario.own_sizes else f"{scenario.width}x{scenario.height}"
     title += ", synthetic" * scenario.synthetic
     title += f"; the first {MOST_DOMAINS} of {len(scenario.domains)} domains" * (len(shown) < len(rows))
     draw.text((_GAP, _GAP), title, "black", font)
@@ -160,7 +164,7 @@ def contact_sheet(scenario: Scenario) -> Pillow.Image:
         span = _CLIP_FRAMES if scenario.task == "action" else 1
         for column, index in enumerate(varied_indexes(images, _COLUMNS // span)):
             left, label = _GAP + column * span * pitch, images.label(index)
-            for place, frame in enumerate(shown_frames(images.image(index))):
+            for place, frame in enumerate(shown_frames(images.image(index), scenario)):
                 sheet.paste(labelled_tile(frame, label, size), (left + place * _SIDE, upper + _LINE))
             if isinstance(label, int):
                 caption = "".join(textwrap.wrap(names[label], 18)[:1])
@@ -171,7 +175,7 @@ def contact_sheet(scenario: Scenario) -> Pillow.Image:
 def varied_indexes(images: LabelledImages, count: int) -> list[int]:
     """One of each class where they fit. An unknown one is always among them."""
     firsts: dict[int, int] = {}
-    if isinstance(images.label(0), int):
+    if len(images) and isinstance(images.label(0), int):
         for index in range(0, len(images), max(1, len(images) // _LOOKED_AT)):
             if isinstance(label := images.label(index), int):
                 firsts.setdefault(label, index)
@@ -180,9 +184,9 @@ def varied_indexes(images: LabelledImages, count: int) -> list[int]:
     return list(dict.fromkeys(chosen))[:count]
 
 
-def shown_frames(image: Image) -> Sequence[Image]:
+def shown_frames(image: Image, scenario: Scenario) -> Sequence[Image]:
     if image.ndim == 3:
-        return [image]
+        return [stretched(image, scenario.height, scenario.width)]
     return list(image[np.linspace(0, len(image) - 1, _CLIP_FRAMES, dtype=int)])
 
 

@@ -9,7 +9,16 @@ import numpy as np
 from cloudletbench.errors import InputError
 from cloudletbench.resources.domains import Domains
 from cloudletbench.resources.trace_info import DomainsInfo
-from cloudletbench.traces.domains import SPAN, STREAM_ROW, InPlace, Part, Spans, StoredDomain, open_domains
+from cloudletbench.traces.domains import (
+    SIDES,
+    SPAN,
+    STREAM_ROW,
+    InPlace,
+    Part,
+    Spans,
+    StoredDomain,
+    open_domains,
+)
 from cloudletbench_vision.data.construction import Construction, construct, content_digests, selection_digest
 from cloudletbench_vision.data.locating import Locator
 from cloudletbench_vision.data.views import Unlabelled
@@ -40,6 +49,9 @@ def scenario_of(construction: Construction, source_digest: str, digest: str) -> 
         source_digest=source_digest,
         digest=digest,
         synthetic=construction.synthetic,
+        clip_frames=construction.shape.frames or 0,
+        own_sizes=construction.spec.keeps_sizes,
+        targets_only=not construction.spec.has_source,
     )
 
 
@@ -64,6 +76,9 @@ def load_scenario(path: Path, claim_root: Path | None = None, *, cache: Path | N
         source_digest=header.source_digest,
         digest=trace.digest,
         synthetic=header.synthetic,
+        clip_frames=info.clip_frames or 0,
+        own_sizes=bool(info.own_sizes),
+        targets_only=bool(info.targets_only),
     )
 
 
@@ -111,7 +126,10 @@ class _Packed:
         return self._part.count
 
     def image(self, index: int) -> Image:
-        pixels = np.frombuffer(self._file.block(self._part.images, index), np.uint8).reshape(*self._shape, -1)
+        content, shape, start = self._file.block(self._part.images, index), self._shape, 0
+        if self._file.info.own_sizes:
+            shape, start = SIDES.unpack_from(content), SIDES.size
+        pixels = np.frombuffer(content, np.uint8, offset=start).reshape(*shape, -1)
         return pixels.repeat(3, axis=-1) if pixels.shape[-1] == 1 else pixels.copy()
 
     def label(self, index: int) -> Label:

@@ -160,7 +160,7 @@ class Roles:
         if own_test:
             beside = [sample for sample in beside if sample.split != "validation"]
         else:
-            self._take("test", TEST_SHARE, alone)
+            self._take("test", TEST_SHARE, alone, pools_singles=True)
             self._take("test", SHARE_BESIDE_A_SOURCE, beside)
         self._give("adapt", alone)
         self._take("adapt", SHARE_BESIDE_A_SOURCE, beside)
@@ -177,9 +177,12 @@ class Roles:
         for sample in samples:
             self._roles.setdefault(self._identity(sample), role)
 
-    def _take(self, role: Role, share: float, samples: Sequence[Sample]) -> None:
+    def _take(self, role: Role, share: float, samples: Sequence[Sample], pools_singles: bool = False) -> None:
         """A share of each class's groups, counting those that have the role already."""
-        for groups in _strata(samples, self._seed):
+        strata = _strata(samples, self._seed)
+        if pools_singles and all(len(groups) == 1 for groups in strata):  # No class can be divided.
+            strata = [list(chain(*strata))]
+        for groups in strata:
             roles = [{self._roles.get(self._identity(sample)) for sample in group} for group in groups]
             free = [group for group, given in zip(groups, roles, strict=True) if given == {None}]
             wanted = max(1, round(share * len(groups))) - sum(role in given for given in roles)

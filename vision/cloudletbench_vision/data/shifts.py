@@ -64,6 +64,13 @@ def plan_classes(
     return ClassPlan(known, planned)
 
 
+def plan_without_source(targets: Mapping[str, Set[str]]) -> ClassPlan:
+    """A pretrained model must know every class that any target has."""
+    known = frozenset[str]().union(*targets.values())
+    planned = {name: TargetClasses(frozenset(own), known - own, frozenset()) for name, own in targets.items()}
+    return ClassPlan(known, planned)
+
+
 _DRAWS = 200
 
 

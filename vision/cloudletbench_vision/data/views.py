@@ -8,9 +8,12 @@ import numpy as np
 
 from cloudletbench.resources.data_sets import CorruptionName
 from cloudletbench.seeds import derive_seed
-from cloudletbench_vision.data.corruptions import corrupt, moved
+from cloudletbench_vision.cropping import centre_crop
+from cloudletbench_vision.data.corruptions import corrupt, is_small, moved
 from cloudletbench_vision.data.samples import Objects, Regions, Sample, Shape
 from cloudletbench_vision.scenario import VOID, Boxes, Image, Images, Label
+
+_SAMPLED_IMAGES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,14 +57,27 @@ class View:
     shape: Shape
     corruption: tuple[CorruptionName, int] | None = None
     seed: int = 0
+    own_sizes: bool = False
+    """Whether images keep them. Labels are for `shape` all the same."""
 
     def __len__(self) -> int:
         return len(self.items)
 
     def image(self, index: int) -> Image:
         sample = self.items[index].sample
-        image = sample.picture.pixels(self.shape)
-        return corrupt(image, *self.corruption, self._seed_of(sample)) if self.corruption else image
+        image = sample.picture.pixels(self._shape_of(sample))
+        if self.corruption is None:
+            return image
+        if self._is_cropped(sample):
+            image = centre_crop(image)
+        return corrupt(image, *self.corruption, self._seed_of(sample))
+
+    @property
+    def size_bytes(self) -> int:
+        """Of all its pixels. Where sizes differ, it is estimated from a few images."""
+        some = [item.sample for item in self.items[:: len(self) // _SAMPLED_IMAGES + 1]]
+        shapes = [self.shape if self._is_cropped(sample) else self._shape_of(sample) for sample in some]
+        return len(self) * sum(shape.size_bytes for shape in shapes) // max(len(shapes), 1)
 
     def label(self, index: int) -> Label:
         sample, numbering = self.items[index]
@@ -74,6 +90,19 @@ class View:
         """Reading in it takes each block of a Parquet file once."""
         names = [item.sample.name for item in self.items]
         return sorted(range(len(names)), key=names.__getitem__)
+
+    def _is_cropped(self, sample: Sample) -> bool:
+        """ImageNet-C was made from centre crops, and its constants are for their size."""
+        is_large = not is_small(*self.shape[:2])
+        return self.own_sizes and bool(self.corruption) and is_large and isinstance(sample.annotation, str)
+
+    def _shape_of(self, sample: Sample) -> Shape:
+        if not self.own_sizes:
+            return self.shape
+        own = Shape(*sample.picture.size())
+        # A domain has one definition of its corruption, and an image's size chooses that.
+        is_odd = self.corruption and (is_small(*own[:2]) or is_small(*self.shape[:2]))
+        return self.shape if is_odd and not self._is_cropped(sample) else own
 
     def _seed_of(self, sample: Sample) -> int:
         return derive_seed(self.seed, *(self.corruption or ()), sample.name)

@@ -110,6 +110,8 @@ class Prepared:
     source: Learner
     """The source model, which never learns."""
     info: MethodInfo
+    scenario: Scenario
+    """With all the classes that the model knows."""
 
 
 @dataclass(frozen=True)
@@ -148,10 +150,10 @@ class _MethodFactory:
         return DomainSequence(learner, online=self.online, reset=reset, period=period, seed=self.seed)
 
     def warm_up(self, chosen: Mapping[str, Any]) -> None:
-        """A copy adapts to two batches of the source, and is thrown away."""
+        """A copy adapts to two batches of the source, or of noise, and is thrown away."""
         if not starts_cold(self.model.device):
             return
-        images = Subset.of(self.scenario.train, 2 * self.workload.batch_size)
+        images = Subset.of(self.scenario.examples, 2 * self.workload.batch_size)
         domain = ValidationDomain("source", images, images, Stream([images], range(len(images))))
         # So few images may not suit the method. A real fault shows again on the first domain.
         with contextlib.suppress(CloudletbenchError):
@@ -208,7 +210,8 @@ def prepared(
     cache: Cache | None,
     folder: Path,
 ) -> Prepared:
-    if found := list(vision_findings(vision, task=scenario.task, shift=scenario.shift, served=served)):
+    task, shift, has_source = scenario.task, scenario.shift, len(scenario.train) > 0
+    if found := list(vision_findings(vision, task=task, shift=shift, served=served, has_source=has_source)):
         raise InputError("\n".join(message for _, message in found))
     kind, online = method_class(vision.method, folder), served or vision.protocol == "online"
     if online and kind.survey is not Method.survey:
@@ -218,7 +221,9 @@ def prepared(
         source = source_model(
             scenario, vision, seed, device=vision.device, cache=cache, folder=folder, on_loss=on_loss
         )
-        threshold = source_threshold(source.model, scenario, vision.false_rejection, batch_size)
+        scenario, threshold = source.scenario, vision.reject_below
+        if threshold is None:
+            threshold = source_threshold(source.model, scenario, vision.false_rejection, batch_size)
     observer.source_model(source.record)
     factory, search = _MethodFactory(scenario, vision, kind, source.model, threshold, online, seed), None
     if vision.search_space():
@@ -243,14 +248,19 @@ def prepared(
         stream_digest=f"sha256:{hashlib.sha256(f'{scenario.digest}/{online}/{seed}'.encode()).hexdigest()}",
     )
     observer.method(info)
-    return Prepared(sequence, unadapted, info)
+    return Prepared(sequence, unadapted, info, scenario)
 
 
 class Adapter:
     """Predicts what users send, and then learns from it. For one thread at a time."""
 
-    def __init__(self, learner: Learner, info: MethodInfo, seed: int) -> None:
-        self._learner, self.info, self._seed = learner, info, seed
+    def __init__(self, ready: Prepared, seed: int) -> None:
+        self._learner, self.info, self.scenario, self._seed = (
+            ready.sequence.learner,
+            ready.info,
+            ready.scenario,
+            seed,
+        )
         self._waiting: list[Image] = []
         self._begun: Batch | None = None
         self.updates = 0
@@ -299,4 +309,4 @@ def prepare(
     folder: Path = Path(),
 ) -> Adapter:
     ready = prepared(scenario, vision, seed, observer or Observer(), served=True, cache=cache, folder=folder)
-    return Adapter(ready.sequence.learner, ready.info, seed)
+    return Adapter(ready, seed)

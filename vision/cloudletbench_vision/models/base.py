@@ -1,9 +1,10 @@
 """One interface to the models of all four tasks, their last layers, and those that choose a class."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -34,11 +35,27 @@ class Output:
         return torch.unflatten(rows, 0, (self.images, -1))
 
 
+@dataclass(frozen=True)
+class Preprocessing:
+    """How a model resizes and crops images that keep their own sizes."""
+
+    apply: Callable[[Image], Image]
+    description: str
+    label_size: tuple[int, int] | None = None
+    """The height and width to which boxes refer, whatever the image's."""
+    pads: bool = False
+    """Whether the results differ in size, so that an image's padding depends on the others in its batch."""
+
+
 class Model(nn.Module, ABC):
     """`copy.deepcopy` copies one. Nothing here changes its mode but `evaluating` and `predict`."""
 
     head: nn.Module
     """The last layer, from features to logits."""
+    preprocessing: Preprocessing | None = None
+    """None where the images come at one size."""
+    learning_rate: ClassVar[float | None] = None
+    """For training from published weights, where the usual rate would destroy them."""
 
     @abstractmethod
     def forward(self, inputs: Tensor) -> Output: ...
@@ -60,7 +77,10 @@ class Model(nn.Module, ABC):
         return next(self.parameters()).device
 
     def inputs(self, images: Sequence[Image]) -> Tensor:
-        return as_tensor(images, self.device)
+        return as_tensor(self.preprocessed(images), self.device)
+
+    def preprocessed(self, images: Sequence[Image]) -> Sequence[Image]:
+        return list(map(self.preprocessing.apply, images)) if self.preprocessing else images
 
     def keep_classes(self, classes: Sequence[int]) -> None:
         """Drops the other classes from the head, and numbers these in the order given."""

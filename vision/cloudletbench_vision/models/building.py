@@ -4,7 +4,7 @@ import hashlib
 import inspect
 import sys
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -16,14 +16,29 @@ from torch import nn
 from cloudletbench.errors import CloudletbenchError, InputError
 from cloudletbench.importing import import_object
 from cloudletbench.resources.models import ModelSettings, Weights
-from cloudletbench_vision.data.names import class_key
+from cloudletbench_vision.cropping import stretched
 from cloudletbench_vision.models.base import Classifier, Columns, Model, Segmenter, as_tensor
 from cloudletbench_vision.models.checkpoints import weights_digest
+from cloudletbench_vision.models.classes import KnownClasses, of_data_set
 from cloudletbench_vision.models.detector import AnchoredDetector, Detector, is_torchvision_detector
-from cloudletbench_vision.models.networks import MainOutput, Request, last_linear, take_out
+from cloudletbench_vision.models.detr import detr_classes, detr_model
+from cloudletbench_vision.models.networks import (
+    MainOutput,
+    Request,
+    last_linear,
+    take_out,
+    usual_preprocessing,
+)
 from cloudletbench_vision.models.small import small_model
 from cloudletbench_vision.models.weights import fetch_weights, first_line, load_weights
-from cloudletbench_vision.models.zoo import resnet18_model, timm_model, torchvision_model
+from cloudletbench_vision.models.zoo import (
+    resnet18_classes,
+    resnet18_model,
+    timm_classes,
+    timm_model,
+    torchvision_classes,
+    torchvision_model,
+)
 from cloudletbench_vision.scenario import Scenario
 
 
@@ -108,6 +123,8 @@ _OWN = {"torch", "cloudletbench_vision", "contextlib.py"}
 
 class Built(NamedTuple):
     model: Model
+    classes: list[str]
+    """The scenario's and, where those are only the targets', the model's others."""
     pretrained: bool
     origin: object
     """JSON that changes with the weights that it starts from, and with the code of others that it runs."""
@@ -115,17 +132,23 @@ class Built(NamedTuple):
 
 def build_model(scenario: Scenario, settings: ModelSettings, folder: Path) -> Built:
     weights, family = settings.weights or Weights(), settings.model_family
-    outputs = _outputs_for(scenario.classes, weights.classes) if weights.classes else None
-    state = fetch_weights(weights, folder)
+    known = _known_classes(settings, is_trained=len(scenario.train) > 0 and settings.asks_for_training)
+    outputs, classes = None, list(scenario.classes)
+    if known:
+        outputs = known.outputs_for(scenario)
+        classes += [known.names[place] for place in outputs[len(classes) :]]
+    state, examples = fetch_weights(weights, folder), scenario.examples
+    images = [examples.image(index) for index in (0, len(examples) - 1)]
     request = Request(
         name=settings.model,
         parameters=settings.model_parameters or {},
         task=scenario.task,
-        classes=list(weights.classes or scenario.classes),
-        example=as_tensor([scenario.train.image(index) for index in (0, len(scenario.train) - 1)]),
+        classes=list(known.names if known else classes),
+        example=as_tensor([stretched(image, scenario.height, scenario.width) for image in images]),
         state=state,
-        published=state is None and not weights.random and family not in ("smallCnn", "factory"),
+        published=settings.is_published,
         keeps_head=outputs is not None,
+        own_sizes=scenario.own_sizes,
     )
     with _blaming(request):
         if family == "factory":
@@ -136,14 +159,16 @@ def build_model(scenario: Scenario, settings: ModelSettings, folder: Path) -> Bu
             code = code_of(factory, model)
         else:
             model = _BUILDERS[family](request)
-            code = version(family) if family in ("timm", "torchvision") else ""
+            code = version(family) if family in ("timm", "torchvision", "transformers") else ""
         if outputs is not None and outputs != list(range(len(request.classes))):
             model.keep_classes(outputs)
-        _try_out(model, scenario, request)
+        if scenario.own_sizes and model.preprocessing is None:
+            model.preprocessing = usual_preprocessing(request)
+        _try_out(model, model.inputs(images), len(classes), request)
     # Where it can be done without, the random start is left out: its last bits differ between processors.
     start = weights_digest(model.state_dict() if code else state or {})
-    origin = [settings.model, request.parameters, request.published, weights.classes, start, code]
-    return Built(model, request.published or state is not None, origin)
+    origin = [settings.model, request.parameters, request.published, request.classes, start, code]
+    return Built(model, classes, request.published or state is not None, origin)
 
 
 def _small_model(request: Request) -> Model:
@@ -158,29 +183,38 @@ _BUILDERS: dict[str, Callable[[Request], Model]] = {
     "resnet18": resnet18_model,
     "timm": timm_model,
     "torchvision": torchvision_model,
+    "transformers": detr_model,
 }
 
 
-def _outputs_for(wanted: Sequence[str], known: Sequence[str]) -> list[int]:
-    keys, outputs = [class_key(name) for name in known], []
-    for name in wanted:
-        if (count := keys.count(class_key(name))) != 1:
-            raise InputError(
-                f"weights.classes must name the source's class {name!r} once, and does so {count} times: "
-                "rename it there, or leave it out of the source with classes"
-            )
-        outputs.append(keys.index(class_key(name)))
-    return outputs
+_PUBLISHED_CLASSES: dict[str, Callable[[str], KnownClasses]] = {
+    "resnet18": resnet18_classes,
+    "timm": timm_classes,
+    "torchvision": torchvision_classes,
+    "transformers": detr_classes,
+}
 
 
-def _try_out(model: Model, scenario: Scenario, request: Request) -> None:
+def _known_classes(settings: ModelSettings, *, is_trained: bool) -> KnownClasses | None:
+    """None where the last layer has yet to learn the scenario's."""
+    weights = settings.weights or Weights()
+    if weights.classes:
+        return KnownClasses(weights.classes, "weights.classes")
+    if weights.dataset:
+        return of_data_set(weights.dataset, f"the data set {weights.dataset}")
+    if settings.is_published and not is_trained:
+        return _PUBLISHED_CLASSES[settings.model_family](settings.model)
+    return None
+
+
+def _try_out(model: Model, inputs: torch.Tensor, classes: int, request: Request) -> None:
     """A model with outputs for other classes would run, and score wrongly."""
     if not any(parameter.requires_grad for parameter in model.parameters()):
         raise InputError(f"{request.name} has no parameters to learn")
     with model.evaluating():
-        output = model(request.example)
+        output = model(inputs)
         model.predictions(output)
-    columns = len(scenario.classes) + (scenario.task == "detection")
+    columns = classes + (request.task == "detection")
     if output.logits.ndim != 2 or output.logits.shape[1] != columns:
         raise InputError(f"{request.name} gives logits of {list(output.logits.shape)}, not [rows, {columns}]")
     if not isinstance(getattr(model, "head", None), torch.nn.Module):

@@ -1,7 +1,7 @@
 """Detectors: ours, after FCOS (Tian et al., 2019), and torchvision's RetinaNet, FCOS and SSD."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -39,6 +39,14 @@ class BoxModel(BodyAndHead):
 
     def salient(self, output: Output) -> Tensor:
         return output.logits.softmax(1)[:, -1] < 1 - _SALIENT
+
+    def candidates(self, output: Output, reject_below: float) -> Iterator[tuple[Any, Any, Any]]:
+        """For each image: the corners, the likeliest class and its score, of every row."""
+        assert output.boxes is not None
+        scores, classes = output.logits.softmax(1)[:, :-1].max(1)
+        classes = classes.masked_fill(self.confidence(output) < reject_below, self.classes)
+        rows = (output.by_image(part.detach()).cpu().numpy() for part in (output.boxes, classes, scores))
+        return zip(*rows, strict=True)
 
 
 class Detector(BoxModel):
@@ -83,11 +91,7 @@ class Detector(BoxModel):
         return (class_loss + _BOX_WEIGHT * box_loss) / weights[found].sum().clamp(min=1)
 
     def predictions(self, output: Output, reject_below: float = 0.0) -> list[Label]:
-        assert output.boxes is not None
-        scores, classes = output.logits.softmax(1)[:, :-1].max(1)
-        classes = classes.masked_fill(self.confidence(output) < reject_below, self.classes)
-        rows = (output.by_image(part.detach()).cpu().numpy() for part in (output.boxes, classes, scores))
-        return [best_boxes(own, kinds, sure, output.size) for own, kinds, sure in zip(*rows, strict=True)]
+        return [best_boxes(*rows, output.size) for rows in self.candidates(output, reject_below)]
 
 
 def best_boxes(

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
 from cloudletbench.errors import InputError
-from cloudletbench_vision.models.base import BodyAndHead
+from cloudletbench_vision.cropping import IMAGENET_CROP, IMAGENET_RESIZE, centre_crop, stretched
+from cloudletbench_vision.models.base import BodyAndHead, Preprocessing
 from cloudletbench_vision.models.small import (
     Stages,
     clip_convolution,
@@ -36,6 +38,11 @@ class Request:
     """Whether to start from the published weights, there being no file and no wish for random ones."""
     keeps_head: bool
     """Whether the weights' last layer stands for `classes`."""
+    own_sizes: bool
+    """Whether the images keep them, so that the model needs its `preprocessing`."""
+
+    def at_size(self, size: Sequence[int]) -> Self:
+        return replace(self, example=nn.functional.interpolate(self.example, tuple(size)))
 
     @property
     def new_classes(self) -> int:
@@ -55,6 +62,22 @@ class Request:
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 """The mean and deviation of each colour."""
 _PYRAMID_WIDTH, _CLIP_WIDTH = 64, 128
+
+
+def cropping(
+    resize: int = IMAGENET_RESIZE, crop: int = IMAGENET_CROP, method: str = "bilinear"
+) -> Preprocessing:
+    description = f"shorter side resized to {resize} ({method}), centre cropped to {crop}"
+    return Preprocessing(partial(centre_crop, resize=resize, crop=crop, interpolation=method), description)
+
+
+def usual_preprocessing(request: Request) -> Preprocessing:
+    """For a model that has none of its own."""
+    height, width = request.size
+    if request.task == "classification" and height == width == IMAGENET_CROP:
+        return cropping()
+    stretch = partial(stretched, height=height, width=width)
+    return Preprocessing(stretch, f"stretched to {width}x{height}", request.size)
 
 
 class Normalise(nn.Module):

@@ -4,7 +4,7 @@ import hashlib
 import json
 import statistics
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from cloudletbench.cache import code_digest, default_cache
 from cloudletbench.errors import InputError
+from cloudletbench.plan.vision_checks import untrained_model_findings
 from cloudletbench.resources.models import ModelSettings
 from cloudletbench.results.device import ModelCost, ModelRecord
 from cloudletbench.results.files import ResultsFolder
@@ -83,6 +84,8 @@ class SourceModel:
     model: Model
     """On the device, in evaluation mode, and the caller's to change."""
     record: ModelRecord
+    scenario: Scenario
+    """With all the classes that the model knows."""
 
 
 def source_model(
@@ -97,20 +100,22 @@ def source_model(
 ) -> SourceModel:
     """It sees nothing of the targets. `folder` is the manifest's, where a factory and weights may be."""
     place = choose_device(device)
-    if not len(scenario.train):
-        raise InputError("the source has no images to train on")
+    if not len(scenario.train) and (found := list(untrained_model_findings(settings))):
+        raise InputError(found[0][1])
     cache = ResultsFolder(default_cache() / "models") if cache is None else cache
     with seeded(seed):
         built = build_model(scenario, settings, folder)
-        model, images = built.model, len(scenario.train)
+        model, images, scenario = built.model, len(scenario.train), replace(scenario, classes=built.classes)
         stages = _Stages(model.to(place).eval(), scenario, seed, cache, on_loss)
-        recipe = recipe_for(settings.training, scenario.task, images, pretrained=built.pretrained)
+        recipe = recipe_for(
+            settings.training, scenario.task, images, pretrained=built.pretrained, rate=model.learning_rate
+        )
         code = code_digest("cloudletbench_vision.models", "cloudletbench_vision.scores")
         stages.advance([built.origin, code, torch.__version__, _data(scenario), place.type], recipe)
         uncompressed = None
         if pruning := settings.pruning:
             uncompressed = stages.cost()
-            prune(model, model.inputs([scenario.train.image(0)] * 2), pruning)
+            prune(model, model.inputs([scenario.examples.image(0)] * 2), pruning)
             recipe = fine_tuning_recipe(pruning.fine_tune, recipe, scenario.task, images)
             stages.advance([stages.notes[0].key, weights_digest(model.state_dict())], recipe)
         record = ModelRecord(
@@ -122,8 +127,10 @@ def source_model(
             training_seconds=sum(notes.seconds for notes in stages.notes),
             cost=stages.cost(),
             uncompressed=uncompressed,
+            classes=len(scenario.classes),
+            preprocessing=model.preprocessing.description if model.preprocessing else None,
         )
-    return SourceModel(model, record)
+    return SourceModel(model, record, scenario)
 
 
 @dataclass
@@ -141,6 +148,9 @@ class _Stages:
     def advance(self, origin: object, recipe: Recipe) -> None:
         decisive = json.dumps([origin, asdict(recipe), self.seed], sort_keys=True)
         key = hashlib.sha256(decisive.encode()).hexdigest()
+        if not len(self.scenario.train):  # Its weights are in a file already.
+            self.notes.append(self._notes(key, weights_digest(self.model.state_dict()), 0.0))
+            return
         with checkpoints.only_trainer(self.cache, key):
             if (found := checkpoints.find(self.cache, key)) is None:
                 own = self._trained(key, recipe)
@@ -152,21 +162,24 @@ class _Stages:
 
     def cost(self) -> ModelCost:
         notes = self.notes[-1]
-        return measure_cost(self.model, self.scenario.train.image(0), notes.validation, notes.operations)
+        return measure_cost(self.model, self.scenario.examples.image(0), notes.validation, notes.operations)
 
     def _trained(self, key: str, recipe: Recipe) -> Checkpoint:
         model, started = self.model, time.perf_counter()
         train(model, self.scenario.train, recipe, self.seed, self.on_loss)
         state, self.trained = state_of(model), True
-        notes = Notes(
+        return Checkpoint(state, self._notes(key, weights_digest(state), time.perf_counter() - started))
+
+    def _notes(self, key: str, digest: str, seconds: float) -> Notes:
+        model = self.model
+        return Notes(
             key=key,
-            seconds=time.perf_counter() - started,
-            digest=weights_digest(state),
+            seconds=seconds,
+            digest=digest,
             trained_on=model.device.type,
-            operations=count_operations(model, self.scenario.train.image(0)),
+            operations=count_operations(model, self.scenario.examples.image(0)),
             validation=validation_scores(model, self.scenario),
         )
-        return Checkpoint(state, notes)
 
 
 def _data(scenario: Scenario) -> list[object]:
@@ -177,5 +190,5 @@ def _data(scenario: Scenario) -> list[object]:
             label = images.label(index)
             for part in (images.image(index), *(label[:2] if isinstance(label, Boxes) else [label])):
                 sample.update(np.asarray(part).tobytes())
-    shape = [scenario.task, list(scenario.classes), scenario.height, scenario.width]
+    shape = [scenario.task, list(scenario.classes), scenario.height, scenario.width, scenario.own_sizes]
     return [scenario.source_digest, shape, len(scenario.train), len(scenario.validation), sample.hexdigest()]

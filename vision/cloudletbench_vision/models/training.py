@@ -20,7 +20,9 @@ _SHIFT = 0.08
 _LEAST_VISIBLE = 0.3
 
 
-def moved(image: Image, label: Label, random: np.random.Generator) -> tuple[Image, Label]:
+def moved(
+    image: Image, label: Label, random: np.random.Generator, model: Model | None = None
+) -> tuple[Image, Label]:
     """Scaled and shifted at random, but never mirrored, since a class may be a direction or a letter.
 
     Colours and noise are left alone: they are the shifts under test.
@@ -33,7 +35,9 @@ def moved(image: Image, label: Label, random: np.random.Generator) -> tuple[Imag
     matrix = np.column_stack([np.eye(2) * scale, offset + (scale - 1) / 2])
     if isinstance(label, Boxes):
         warped = cv2.warpAffine(image, matrix, (width, height), borderValue=(128, 128, 128))
-        return np.asarray(warped, np.uint8), _moved_boxes(label, scale, offset.tolist(), (width, height))
+        rows, columns = (model and model.preprocessing and model.preprocessing.label_size) or (height, width)
+        offset *= np.array([columns, rows]) / sides
+        return np.asarray(warped, np.uint8), _moved_boxes(label, scale, offset.tolist(), (columns, rows))
     if isinstance(label, np.ndarray):
         mask = cv2.warpAffine(label, matrix, (width, height), flags=cv2.INTER_NEAREST, borderValue=(VOID,))
         label = np.asarray(mask, np.uint8)
@@ -85,11 +89,16 @@ class Recipe:
     augment: bool
 
 
-def recipe_for(given: Training | None, task: Task, images: int, *, pretrained: bool) -> Recipe:
+def recipe_for(
+    given: Training | None, task: Task, images: int, *, pretrained: bool, rate: float | None = None
+) -> Recipe:
+    """`rate` is the model's own, for when it is `pretrained`."""
     given, defaults = given or Training(), _DEFAULTS[task]
+    if not images:
+        return Recipe(0, 0, 0.0, augment=False)
     batch_size = min(given.batch_size or defaults.batch_size, images)
     epochs = max(defaults.epochs, math.ceil(defaults.least_steps / (images // batch_size)))
-    rate = given.learning_rate or (_RATE_PRETRAINED if pretrained else _RATE_FROM_SCRATCH)
+    rate = given.learning_rate or (rate or _RATE_PRETRAINED if pretrained else _RATE_FROM_SCRATCH)
     return Recipe(epochs if given.epochs is None else given.epochs, batch_size, rate, given.augment)
 
 
@@ -136,7 +145,7 @@ def train(model: Model, images: LabelledImages, recipe: Recipe, seed: int, on_lo
         for step, batch in enumerate(_batches(len(images), recipe, random), 1):
             samples = [sample(index) for index in batch]
             if recipe.augment:
-                samples = [moved(image, label, random) for image, label in samples]
+                samples = [moved(image, label, random, model) for image, label in samples]
             pixels, labels = zip(*samples, strict=True)
             loss = model.loss(model(model.inputs(pixels)), labels)
             if not math.isfinite(value := loss.item()):

@@ -1,32 +1,36 @@
 """Models on networks that others have published: ResNet-18, and torchvision's and timm's by name."""
 
 import difflib
-import os
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from importlib import import_module
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
 from typing import Any
 
+import numpy as np
 import torch
+from PIL import Image as Pillow
 from torch import Tensor, nn
 
-from cloudletbench.errors import InputError, RunError
+from cloudletbench.errors import InputError
 from cloudletbench.resources.models import HubFile
-from cloudletbench_vision.models.base import Classifier, Columns, Model, Segmenter
+from cloudletbench_vision.models.base import Classifier, Columns, Model, Preprocessing, Segmenter
+from cloudletbench_vision.models.classes import KnownClasses, of_data_set
 from cloudletbench_vision.models.detector import AnchoredDetector
+from cloudletbench_vision.models.libraries import downloading, library
 from cloudletbench_vision.models.networks import (
     IMAGENET,
     MainOutput,
     Normalise,
     Request,
+    cropping,
     last_linear,
     on_backbone,
     stages_of,
     take_out,
 )
 from cloudletbench_vision.models.small import with_bottleneck
-from cloudletbench_vision.models.weights import State, first_line, hub_weights, load_weights
+from cloudletbench_vision.models.weights import State, hub_weights, load_weights
+from cloudletbench_vision.scenario import Image
 
 PUBLISHED = HubFile(repository="timm/resnet18.a1_in1k", revision="491b427b45c94c7fb0e78b5474cc919aff584bbf")
 """ImageNet-1k, by Wightman, Touvron and Jégou (2021), under Apache-2.0."""
@@ -68,9 +72,9 @@ AUXILIARY = ("aux1", "aux2", "AuxLogits")
 
 def resnet18_model(request: Request) -> Model:
     state = hub_weights(PUBLISHED) if request.published else request.state
-    return on_classifier(
-        request, resnet18(len(request.classes)), state, Normalise(*IMAGENET, any_layout=True)
-    )
+    network, normalise = resnet18(len(request.classes)), Normalise(*IMAGENET, any_layout=True)
+    own = cropping(235, method="bicubic") if request.published else cropping()
+    return on_classifier(request, network, state, normalise, own)
 
 
 def on_classifier(
@@ -78,12 +82,17 @@ def on_classifier(
     network: nn.Module,
     state: State | None,
     normalise: Normalise,
+    preprocessing: Preprocessing | None,
     *,
     stages: Callable[[nn.Module, Tensor], nn.Module] = stages_of,
     takes_clips: bool = False,
 ) -> Model:
     """It classifies as it stands if its classes are known, and otherwise gets a new head."""
     classes = len(request.classes)
+    if not request.own_sizes or request.task != "classification":
+        preprocessing = None
+    if preprocessing:
+        request = request.at_size(preprocessing.apply(np.zeros((*request.size, 3), np.uint8)).shape[:2])
     direct = request.task == "classification" or takes_clips
     example = normalise(request.example if direct else request.images)
     last = last_linear(network, example)
@@ -102,47 +111,95 @@ def on_classifier(
         raise InputError(f"{request.name} does not end in one linear layer: wrap it in a factory of your own")
     head = take_out(network, last)
     layers = [normalise, MainOutput(network, normalise.any_layout)]
-    if not request.keeps_head:
-        return with_bottleneck(layers, head.in_features, classes)
-    if head.out_features != classes:
+    if request.keeps_head and head.out_features != classes:
         raise InputError(
             f"weights.classes has {classes} names, and the weights have {head.out_features} classes"
         )
-    return Classifier(nn.Sequential(*layers), head, classes)
+    own_head = Classifier(nn.Sequential(*layers), head, classes)
+    model = own_head if request.keeps_head else with_bottleneck(layers, head.in_features, classes)
+    model.preprocessing = preprocessing
+    return model
 
 
+_IMAGENET_CLASSES = 1000
 _TASKS = {"segmentation": "segmentation", "video": "action", "detection": "detection"}
 """By the package of torchvision.models. Its plain classifiers serve every task."""
-_NO_CODE = "TORCH_FORCE_WEIGHTS_ONLY_LOAD"
+
+
+def resnet18_classes(model: str) -> KnownClasses:
+    return of_data_set("imagenet", model)
+
+
+def timm_classes(model: str) -> KnownClasses:
+    config = _timm_config(model, published=True)
+    if config.label_names:
+        return KnownClasses(config.label_names, model)
+    if config.num_classes != _IMAGENET_CLASSES:  # timm tells ImageNet by this number too.
+        raise InputError(f"{model} does not name its {config.num_classes} classes: give weights.classes")
+    return of_data_set("imagenet", model)
+
+
+def _timm_config(model: str, *, published: bool) -> Any:
+    timm, name = library("timm"), model.removeprefix("timm/")
+    if not timm.is_model(name):
+        raise _unknown(model, name, timm.list_models())
+    if "." in name and not timm.is_model_pretrained(name):
+        raise _unknown(model, name, timm.list_pretrained())
+    if published and not timm.list_pretrained([name, f"{name}.*"]):
+        raise InputError(f"{model} has no published weights: give a file, or weights: {{random: {{}}}}")
+    return timm.get_pretrained_cfg(name)
+
+
+def _timm_preprocessing(network: Any, parameters: Mapping[str, Any]) -> Preprocessing:
+    data = library("timm.data")
+    config = data.resolve_data_config({"img_size": parameters.get("img_size")}, model=network)
+    *steps, _to_tensor = data.create_transform(**config, normalize=False).transforms
+    _, height, width = config["input_size"]
+
+    def framed(image: Image) -> Image:
+        if image.shape[:2] == (height, width):  # As in centre_crop.
+            return image
+        return np.array(reduce(lambda picture, step: step(picture), steps, Pillow.fromarray(image)))
+
+    crop = f"{config['crop_mode']} crop of {config['crop_pct']:.1%}"
+    return Preprocessing(framed, f"timm's: a {crop}, at {width}x{height} ({config['interpolation']})")
 
 
 def timm_model(request: Request) -> Model:
-    timm, name = _library("timm"), request.name.removeprefix("timm/")
-    if not timm.is_model(name):
-        raise _unknown(request, name, timm.list_models())
-    if "." in name and not timm.is_model_pretrained(name):
-        raise _unknown(request, name, timm.list_pretrained())
-    if request.published and not timm.list_pretrained([name, f"{name}.*"]):
-        raise InputError(
-            f"{request.name} has no published weights: give a file, or weights: {{random: {{}}}}"
-        )
-    config, options = timm.get_pretrained_cfg(name), dict[str, Any]()
-    if config and config.fixed_input_size:
+    timm, name = library("timm"), request.name.removeprefix("timm/")
+    config, options = _timm_config(request.name, published=request.published), dict[str, Any]()
+    resizes = request.own_sizes and request.task == "classification"
+    if config and config.fixed_input_size and not resizes:
         options["img_size"] = request.size
     if not request.published:
         options["num_classes"] = len(request.classes)
-    with _downloading(request):
+    with downloading(request.name):
         network = timm.create_model(name, pretrained=request.published, **options | request.parameters)
-    normalise = Normalise(*((config.mean, config.std) if config else IMAGENET), any_layout=True)
-    return on_classifier(request, network, request.state, normalise, stages=_Intermediates)
+    mean, deviation = (config.mean, config.std) if config else IMAGENET
+    normalise = Normalise(mean, deviation, any_layout=True)
+    own = _timm_preprocessing(network, request.parameters) if resizes else None
+    return on_classifier(request, network, request.state, normalise, own, stages=_Intermediates)
+
+
+def torchvision_classes(model: str) -> KnownClasses:
+    _, default, kind = _torchvision_entry(model)
+    names = [name.strip("_") for name in default.meta.get("categories", ())]
+    if kind not in _TASKS and len(names) == _IMAGENET_CLASSES:
+        return of_data_set("imagenet", model)
+    return KnownClasses(names[kind == "detection" :], model)
+
+
+def _torchvision_entry(model: str) -> tuple[Callable[..., Any], Any, str]:
+    """Its builder, its default weights, and its package."""
+    models, name = library("torchvision").models, model.removeprefix("torchvision/").lower()
+    if name not in models.list_models():
+        raise _unknown(model, name, models.list_models())
+    builder = models.get_model_builder(name)
+    return builder, models.get_model_weights(name).DEFAULT, builder.__module__.split(".")[2]
 
 
 def torchvision_model(request: Request) -> Model:
-    models, name = _library("torchvision").models, request.name.removeprefix("torchvision/").lower()
-    if name not in models.list_models():
-        raise _unknown(request, name, models.list_models())
-    builder, default = models.get_model_builder(name), models.get_model_weights(name).DEFAULT
-    kind = builder.__module__.split(".")[2]
+    builder, default, kind = _torchvision_entry(request.name)
     if kind in ("quantization", "optical_flow") or _TASKS.get(kind, request.task) != request.task:
         raise InputError(f"{request.name} is a model for {_TASKS.get(kind, kind)}, not for {request.task}")
     transforms = default.transforms()
@@ -150,12 +207,13 @@ def torchvision_model(request: Request) -> Model:
     if kind in ("segmentation", "detection"):
         return _with_own_head(request, builder, default, normalise)
     start = {"weights": default} if request.published else {"num_classes": len(request.classes)}
-    with _downloading(request):
+    with downloading(request.name):
         network = builder(**start | request.parameters)
     for auxiliary in AUXILIARY:
         if hasattr(network, auxiliary):
             setattr(network, auxiliary, None)
-    return on_classifier(request, network, request.state, normalise, takes_clips=kind == "video")
+    own = cropping(transforms.resize_size[0], transforms.crop_size[0], transforms.interpolation.value)
+    return on_classifier(request, network, request.state, normalise, own, takes_clips=kind == "video")
 
 
 def _with_own_head(
@@ -165,7 +223,8 @@ def _with_own_head(
     options: dict[str, Any] = {"weights_backbone": None, "num_classes": classes}
     if request.task == "detection":
         options["num_classes"] += 1
-        if "ssd" not in request.name.lower():  # Its anchors are made for one size.
+        # SSD's anchors are made for one size.
+        if "ssd" not in request.name.lower() and not request.own_sizes:
             options |= {"min_size": min(request.size), "max_size": max(request.size)}
     network = builder(**options | request.parameters)
     model = (
@@ -174,7 +233,7 @@ def _with_own_head(
         else Segmenter(nn.Sequential(normalise, MainOutput(network)), Columns(classes), classes)
     )
     if request.published:
-        with _downloading(request):
+        with downloading(request.name):
             state = builder(weights=default).state_dict()
     if state is not None:
         load_weights(network, state, spare=["aux_classifier"], new_classes=request.new_classes)
@@ -197,31 +256,7 @@ class _Intermediates(nn.Module):
         return list(self.network.forward_intermediates(inputs, indices=self.chosen, intermediates_only=True))
 
 
-def _library(name: str) -> Any:
-    try:
-        return import_module(name)
-    except ImportError as error:
-        raise InputError(f"{name} models need the zoo extra: pip install 'cloudletbench[zoo]'") from error
-
-
-def _unknown(request: Request, name: str, names: Iterable[str]) -> InputError:
+def _unknown(model: str, name: str, names: Iterable[str]) -> InputError:
     near = difflib.get_close_matches(name, list(names), 3)
     advice = f"; the nearest are {', '.join(near)}" if near else ""
-    return InputError(f"there is no model {request.name}{advice}")
-
-
-@contextmanager
-def _downloading(request: Request) -> Iterator[None]:
-    """Both libraries may fetch a pickle, and torchvision would run what is in it."""
-    before, os.environ[_NO_CODE] = os.environ.get(_NO_CODE), "1"
-    try:
-        yield
-    except OSError as error:
-        raise RunError(
-            f"cannot download the weights of {request.name} ({first_line(error)}): "
-            "fetch the file elsewhere and give it as weights.path"
-        ) from error
-    finally:
-        del os.environ[_NO_CODE]
-        if before is not None:
-            os.environ[_NO_CODE] = before
+    return InputError(f"there is no model {model}{advice}")

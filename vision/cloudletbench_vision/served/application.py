@@ -27,15 +27,15 @@ class Decoded(NamedTuple):
     """The domain, and the place among its test images and then those to adapt on. A camera's have none."""
 
 
-def decode(jpeg: bytes, shape: tuple[int, ...]) -> Decoded:
-    """`shape` is that of the scenario's images. A clip comes as its frames, one below the other."""
-    *clip, height, width, _ = shape
-    size = width, height * (clip[0] if clip else 1)
+def decode(jpeg: bytes, shape: tuple[int, ...] | None) -> Decoded:
+    """`shape` is that of the scenario's images, if they have one. A clip's frames come stacked."""
     try:
         with opened(jpeg, "the frame", ("JPEG", "PNG")) as picture:
             comment, upright = picture.info.get("comment"), PIL.Image.fromarray(upright_pixels(picture))
     except InputError as error:
         raise BadFrame(str(error)) from None
+    *clip, height, width, _ = shape = shape or (upright.height, upright.width, 3)
+    size = width, height * (clip[0] if clip else 1)
     pixels = np.array(upright.convert("RGB").resize(size, PIL.Image.Resampling.BILINEAR))
     origin = _ORIGIN.fullmatch(comment) if isinstance(comment, bytes) else None
     return Decoded(pixels.reshape(shape), (int(origin[1]), int(origin[2])) if origin else None)
@@ -68,7 +68,7 @@ class VisionApplication:
     def __init__(self, scenario: Scenario, model: Model, registry: CollectorRegistry) -> None:
         self._scenario = scenario
         self._model = model
-        self._shape = scenario.validation.image(0).shape
+        self._shape = None if scenario.own_sizes else scenario.image_shape
         self._answered: list[Image] = []
         self._batch_sizes = Histogram(
             "cloudletbench_backend_batch_frames",
@@ -87,8 +87,8 @@ class VisionApplication:
         )
 
     def warm_up(self, seconds: float, *, max_batch: int) -> None:
-        """On source images, and without learning: the users' frames would show it the domains too soon."""
-        source, until, size = self._scenario.validation, time.monotonic() + seconds, 0
+        """On other images, and without learning: the users' frames would show it the domains too soon."""
+        source, until, size = self._scenario.examples, time.monotonic() + seconds, 0
         images = [source.image(index % len(source)) for index in range(max_batch)]
         while time.monotonic() < until:
             size = size % max_batch + 1
@@ -119,6 +119,11 @@ class VisionApplication:
         score = None if label is None else frame_score(self._scenario.task, prediction, label)
         if score is not None:
             self._scores.observe(score)
+        if isinstance(prediction, Boxes):
+            scale = np.divide(frame.image.shape[1::-1], (self._scenario.width, self._scenario.height))
+            prediction = prediction._replace(
+                corners=prediction.corners * np.tile(scale, 2).astype(np.float32)
+            )
         return reply_for(prediction, self._scenario, score)
 
     def _label_of(self, domain: int, place: int) -> Label | None:

@@ -77,7 +77,7 @@ def _application(
     facts = ServingModel(instance=options.instance, device=device, model=watcher.record, method=adapter.info)
     path = AttemptPaths(options.run, options.attempt).serving_model(options.instance)
     open_results(options.results, options.token_file).put(path, facts.to_json())
-    return VisionApplication(scenario, adapter, registry)
+    return VisionApplication(adapter.scenario, adapter, registry)
 
 
 async def _serve(options: argparse.Namespace, batcher: Batcher, metrics: BackendMetrics) -> None:

@@ -271,7 +271,11 @@ def _trace(name: str, trace: TraceInfo) -> Cell:
         size = (
             f"{domains.task}, {domains.shift}, {count_of(trace.steps, 'domain')}, {domains.classes} classes"
         )
-        size += f", {domains.width} by {domains.height} pixels"
+        size += (
+            ", each image at its own size"
+            if domains.own_sizes
+            else f", {domains.width} by {domains.height} pixels"
+        )
     elif trace.conversations:
         size = f"{count_of(trace.conversations.count, 'conversation')}, {count_of(trace.frames, 'turn')}"
     else:

@@ -232,25 +232,27 @@ spec:
                     type: object
                     properties:
                       model:
-                        description: smallCnn, resnet18, torchvision/NAME, timm/NAME, or your own factory as module:function.
+                        description: smallCnn, resnet18, torchvision/NAME, timm/NAME, transformers/OWNER/NAME for
+                          a DETR, or your own factory as module:function.
                         type: string
                         default: smallCnn
                         maxLength: 256
-                        pattern: ^(smallCnn|resnet18|(torchvision|timm)/[A-Za-z0-9_.-]+|[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)*:[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)*)$
+                        pattern: ^(smallCnn|resnet18|(torchvision|timm)/[A-Za-z0-9_.-]+|transformers/[A-Za-z0-9_.-]+/[A-Za-z0-9_.-]+|[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)*:[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)*)$
                       modelParameters:
-                        description: Keyword arguments for a factory, or for a torchvision or timm model.
+                        description: Keyword arguments for a factory, or for a library's model.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       weights:
-                        description: What training starts from. The default is the published weights of resnet18,
-                          torchvision and timm models, and random ones otherwise.
+                        description: What training starts from. The default is the published weights of resnet18
+                          and the libraries' models, and random ones otherwise.
                         type: object
                         x-kubernetes-validations:
                         - rule: '(has(self.path) ? 1 : 0) + (has(self.url) ? 1 : 0) + (has(self.hub) ? 1 : 0) +
                             (has(self.random) ? 1 : 0) <= 1'
                           message: give at most one of path, url, hub, random
-                        - rule: '(has(self.random) ? 1 : 0) + (has(self.classes) ? 1 : 0) <= 1'
-                          message: give at most one of random, classes
+                        - rule: '(has(self.random) ? 1 : 0) + (has(self.classes) ? 1 : 0) + (has(self.dataset) ?
+                            1 : 0) <= 1'
+                          message: give at most one of random, classes, dataset
                         - rule: '!has(self.url) || has(self.sha256)'
                           message: url needs sha256
                         - rule: '!has(self.sha256) || has(self.url)'
@@ -298,7 +300,8 @@ spec:
                             type: object
                           classes:
                             description: The classes of the weights' last layer, in its order. They are matched
-                              to the source's by name. Without them the last layer has to be trained.
+                              to the source's by name. Without them the last layer has to be trained, unless the
+                              weights are the model's published ones.
                             type: array
                             minItems: 1
                             maxItems: 30000
@@ -306,6 +309,10 @@ spec:
                               type: string
                               maxLength: 256
                               pattern: \S
+                          dataset:
+                            description: The same, as the classes of a data set in the catalogue, such as imagenet.
+                            type: string
+                            maxLength: 63
                       training:
                         description: Training on the source.
                         type: object
@@ -542,6 +549,11 @@ spec:
                           that the confidence threshold rejects.'
                         type: string
                         default: 5%
+                        pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
+                      rejectBelow:
+                        description: 'That threshold itself: a prediction of less confidence is unknown. It is needed
+                          without sources.'
+                        type: string
                         pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                       device:
                         description: cpu or cuda. Without a GPU, cuda fails.
@@ -2140,25 +2152,26 @@ spec:
                           type: object
                           properties:
                             model:
-                              description: smallCnn, resnet18, torchvision/NAME, timm/NAME, or your own factory
-                                as module:function.
+                              description: smallCnn, resnet18, torchvision/NAME, timm/NAME, transformers/OWNER/NAME
+                                for a DETR, or your own factory as module:function.
                               type: string
                               maxLength: 256
-                              pattern: ^(smallCnn|resnet18|(torchvision|timm)/[A-Za-z0-9_.-]+|[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)*:[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)*)$
+                              pattern: ^(smallCnn|resnet18|(torchvision|timm)/[A-Za-z0-9_.-]+|transformers/[A-Za-z0-9_.-]+/[A-Za-z0-9_.-]+|[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)*:[A-Za-z_][A-Za-z0-9_]*(\.[A-Za-z_][A-Za-z0-9_]*)*)$
                             modelParameters:
-                              description: Keyword arguments for a factory, or for a torchvision or timm model.
+                              description: Keyword arguments for a factory, or for a library's model.
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                             weights:
-                              description: What training starts from. The default is the published weights of resnet18,
-                                torchvision and timm models, and random ones otherwise.
+                              description: What training starts from. The default is the published weights of resnet18
+                                and the libraries' models, and random ones otherwise.
                               type: object
                               x-kubernetes-validations:
                               - rule: '(has(self.path) ? 1 : 0) + (has(self.url) ? 1 : 0) + (has(self.hub) ? 1 :
                                   0) + (has(self.random) ? 1 : 0) <= 1'
                                 message: give at most one of path, url, hub, random
-                              - rule: '(has(self.random) ? 1 : 0) + (has(self.classes) ? 1 : 0) <= 1'
-                                message: give at most one of random, classes
+                              - rule: '(has(self.random) ? 1 : 0) + (has(self.classes) ? 1 : 0) + (has(self.dataset)
+                                  ? 1 : 0) <= 1'
+                                message: give at most one of random, classes, dataset
                               - rule: '!has(self.url) || has(self.sha256)'
                                 message: url needs sha256
                               - rule: '!has(self.sha256) || has(self.url)'
@@ -2205,7 +2218,8 @@ spec:
                                   type: object
                                 classes:
                                   description: The classes of the weights' last layer, in its order. They are matched
-                                    to the source's by name. Without them the last layer has to be trained.
+                                    to the source's by name. Without them the last layer has to be trained, unless
+                                    the weights are the model's published ones.
                                   type: array
                                   minItems: 1
                                   maxItems: 30000
@@ -2213,6 +2227,11 @@ spec:
                                     type: string
                                     maxLength: 256
                                     pattern: \S
+                                dataset:
+                                  description: The same, as the classes of a data set in the catalogue, such as
+                                    imagenet.
+                                  type: string
+                                  maxLength: 63
                             training:
                               description: Training on the source.
                               type: object
@@ -2438,6 +2457,11 @@ spec:
                             falseRejection:
                               description: 'Where there are unknown classes: the share of the source''s validation
                                 data that the confidence threshold rejects.'
+                              type: string
+                              pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
+                            rejectBelow:
+                              description: 'That threshold itself: a prediction of less confidence is unknown. It
+                                is needed without sources.'
                               type: string
                               pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
                             device:

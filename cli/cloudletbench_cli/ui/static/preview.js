@@ -148,8 +148,9 @@ function conversations({ description, rows: [camera] }) {
 }
 
 function domains({ description, rows, legend }) {
-  const { task, shift, width, height, clipFrames, sources } = description.domains;
+  const { task, shift, width, height, ownSizes, clipFrames, sources } = description.domains;
   const noun = clipFrames ? "clip" : "image";
+  const size = ownSizes ? "each image at its own size" : `${width}×${height}`;
   const chips = (role, names) =>
     names.length > 0 && [
       h("dt", {}, role),
@@ -189,9 +190,9 @@ function domains({ description, rows, legend }) {
   };
   const shown = description.byDomain.slice(0, rows.length - 1);
   return [
-    facts(description, task, shift, counted(description.byDomain.length, "domain"), `${width}×${height}`),
+    facts(description, task, shift, counted(description.byDomain.length, "domain"), size),
     row(
-      `Source: ${sources.join(", ")}`,
+      `Source: ${sources.join(", ") || "a pretrained model"}`,
       `${counted(description.trainImages, noun)} to train on`,
       rows[0],
       chips("classes", description.classes),

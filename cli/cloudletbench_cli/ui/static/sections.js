@@ -8,8 +8,8 @@ import { isMapping } from "./typed.js";
 /** The rank of sections that few need. */
 export const FOLDED = 9;
 
-const OF_DATA_SETS = ["sources", "targets", "pairs", "digest"];
-const OF_THE_METHOD = ["method", "search", "protocol", "state", "batchSize", "batching", "falseRejection"];
+const OF_DATA_SETS = ["sources", "sourceClasses", "sourceDataset", "targets", "pairs", "digest"];
+const OF_THE_METHOD = ["method", "search", "protocol", "state", "batchSize", "batching", "falseRejection", "rejectBelow"];
 const OF_USERS = ["objective", "duration", "capacity", "shaping", "emulator"];
 const OF_THE_SWEEP = ["sweep", "capacity", "repetitions"];
 
