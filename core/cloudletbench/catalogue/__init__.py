@@ -15,7 +15,7 @@ from cloudletbench.records import Record
 _ENTRIES = resources.files(__package__) / "entries"
 _SUFFIX = ".yaml"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_INHERITED = ("labels", "numberings", "classesFrom")
+_INHERITED = ("labels", "numberings", "void", "classesFrom")
 
 Spellings = Annotated[list[str], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
 """A name, and then other ways in which files spell it."""
@@ -31,6 +31,8 @@ class Entry(Record):
     """A class each, under the name that all entries know it by."""
     numberings: dict[str, int | list[int]] = {"from0": 0}
     """How copies of the set number its classes: from some number on, or with a number for each."""
+    void: dict[str, list[int]] = {}
+    """For each numbering: the values in masks that are no class."""
     domains: list[Spellings] = []
     extra_domains: list[Spellings] = []
     """Used only where a manifest names them."""
@@ -38,8 +40,8 @@ class Entry(Record):
     """How many each domain comes in."""
     format: str | None = None
     """Only where it would be detected wrongly."""
-    void: list[int] | None = None
-    mask_threshold: int | None = None
+    images_of: str | None = None
+    """The entry whose images it repeats, so that they do not count as further domains."""
     layout: str
     url: str
     """Where to get it."""

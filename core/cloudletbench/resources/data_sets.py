@@ -27,6 +27,9 @@ Format = Literal[
     "imageList",
     "idx",
     "npy",
+    "cifar",
+    "stl10",
+    "svhn",
     "parquet",
     "metadata",
     "coco",
@@ -116,6 +119,7 @@ class DataSet(Located):
         _dataset_or(_PLACES, f"give dataset, or one of {', '.join(_PLACES)}"),
         _dataset_or(("name",), _NAMELESS),
         at_most_one("dataset", "synthetic"),
+        needs("severities", "dataset"),
         needs("numbering", "dataset"),
         at_most_one("numbering", "classNames"),
         at_most_one("format", "synthetic", "zoo"),
@@ -136,6 +140,10 @@ class DataSet(Located):
     domains: list[Name] | None = Field(default=None, min_length=1, max_length=100)
     """Of a set with several domains, those to use. The default is all. A source merges them, and a target
     becomes one target for each."""
+    severities: list[Annotated[int, Field(ge=1, le=5)]] | None = Field(
+        default=None, min_length=1, max_length=5
+    )
+    """Of a `dataset` such as `imagenet-c`: those to use of each domain, in this order. The default is all."""
     split: Split | None = None
     """Use only this one of the set's own splits, and divide it as if it were the whole set."""
     include: list[Text] | None = Field(default=None, min_length=1, max_length=100)
@@ -176,6 +184,10 @@ class DataSet(Located):
         if self.numbering and (entry := self.entry) and self.numbering not in entry.numberings:
             known = ", ".join(entry.numberings) or "none, so give classNames"
             raise ValueError(f"{entry.name} has no numbering {self.numbering}; it has {known}")
+        if self.severities and (entry := self.entry) and not entry.severities:
+            raise ValueError(f"{entry.name} has no severities; a target's corruption can add some")
+        if self.severities and len(set(self.severities)) < len(self.severities):
+            raise ValueError("severities lists one twice; for a domain that returns, list the data set again")
         return self
 
     @property

@@ -12,6 +12,8 @@ from cloudletbench.resources.data_sets import DataSet
 from cloudletbench.traces.folders import natural_key
 from cloudletbench_vision.data.samples import BACKGROUND
 
+_VOID = "(void)"
+
 
 def some_of(names: Iterable[str], most: int = 8) -> str:
     ordered = sorted(names, key=natural_key)
@@ -86,7 +88,12 @@ def _by_number(data_set: DataSet, found: Collection[str]) -> dict[str, str]:
     as_written = {name: name for name in found}
     if not (entry and numbers):
         return as_written
-    tables = {n: entry.numbered(n) for n in entry.numberings if data_set.numbering in (None, n)}
+    void = entry.void if data_set.void is None else {}
+    tables = {
+        name: entry.numbered(name) | dict.fromkeys(void.get(name, ()), _VOID)
+        for name in entry.numberings
+        if data_set.numbering in (None, name)
+    }
     if not tables:
         raise InputError(
             f"its files number the classes, and {entry.name} has no usual order; give classNames"
@@ -109,7 +116,7 @@ def _by_number(data_set: DataSet, found: Collection[str]) -> dict[str, str]:
                 f"copies of {entry.name} are numbered in several ways, so the class {number} may be "
                 f"{meanings}; say which with numbering"
             )
-    return as_written | next(iter(fitting.values()))
+    return {raw: name for raw, name in (as_written | next(iter(fitting.values()))).items() if name != _VOID}
 
 
 def _refuse_strangers(entry: Entry, names: Iterable[str]) -> None:

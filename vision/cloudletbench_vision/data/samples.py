@@ -83,3 +83,5 @@ class Listing:
     """What was left out or assumed."""
     wrapper: str = ""
     """An archive's only top folder, with a slash. Names leave it out, since they decide the splits."""
+    domains: list[str] | None = None
+    """In order, where a catalogue entry has chosen them already."""

@@ -68,7 +68,7 @@ def members_of(data_set: DataSet, listing: Listing) -> list[Member]:
     has_boxes = isinstance(listing.samples[0].annotation, Objects)
     every = common_names(data_set.model_copy(update={"classes": None}), found) if has_boxes else {}
     left_out = {raw: name for raw, name in every.items() if raw not in names}
-    domains = _domains(data_set, listing.samples)
+    domains = listing.domains or _domains(data_set, listing.samples)
     samples = _narrowed(data_set, [s for s in listing.samples if s.domain in domains], listing.wrapper)
     members = []
     for domain in domains:

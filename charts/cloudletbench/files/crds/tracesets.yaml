@@ -307,6 +307,8 @@ spec:
                         message: give a name, or a dataset
                       - rule: '(has(self.dataset) ? 1 : 0) + (has(self.synthetic) ? 1 : 0) <= 1'
                         message: give at most one of dataset, synthetic
+                      - rule: '!has(self.severities) || has(self.dataset)'
+                        message: severities needs dataset
                       - rule: '!has(self.numbering) || has(self.dataset)'
                         message: numbering needs dataset
                       - rule: '(has(self.numbering) ? 1 : 0) + (has(self.classNames) ? 1 : 0) <= 1'
@@ -414,6 +416,9 @@ spec:
                           - imageList
                           - idx
                           - npy
+                          - cifar
+                          - stl10
+                          - svhn
                           - parquet
                           - metadata
                           - coco
@@ -431,6 +436,16 @@ spec:
                             type: string
                             maxLength: 256
                             pattern: \S
+                        severities:
+                          description: 'Of a `dataset` such as `imagenet-c`: those to use of each domain, in this
+                            order. The default is all.'
+                          type: array
+                          minItems: 1
+                          maxItems: 5
+                          items:
+                            type: integer
+                            maximum: 5
+                            minimum: 1
                         split:
                           description: Use only this one of the set's own splits, and divide it as if it were the
                             whole set.
@@ -533,6 +548,8 @@ spec:
                         message: give a name, or a dataset
                       - rule: '(has(self.dataset) ? 1 : 0) + (has(self.synthetic) ? 1 : 0) <= 1'
                         message: give at most one of dataset, synthetic
+                      - rule: '!has(self.severities) || has(self.dataset)'
+                        message: severities needs dataset
                       - rule: '!has(self.numbering) || has(self.dataset)'
                         message: numbering needs dataset
                       - rule: '(has(self.numbering) ? 1 : 0) + (has(self.classNames) ? 1 : 0) <= 1'
@@ -640,6 +657,9 @@ spec:
                           - imageList
                           - idx
                           - npy
+                          - cifar
+                          - stl10
+                          - svhn
                           - parquet
                           - metadata
                           - coco
@@ -657,6 +677,16 @@ spec:
                             type: string
                             maxLength: 256
                             pattern: \S
+                        severities:
+                          description: 'Of a `dataset` such as `imagenet-c`: those to use of each domain, in this
+                            order. The default is all.'
+                          type: array
+                          minItems: 1
+                          maxItems: 5
+                          items:
+                            type: integer
+                            maximum: 5
+                            minimum: 1
                         split:
                           description: Use only this one of the set's own splits, and divide it as if it were the
                             whole set.
@@ -802,6 +832,8 @@ spec:
                             message: give a name, or a dataset
                           - rule: '(has(self.dataset) ? 1 : 0) + (has(self.synthetic) ? 1 : 0) <= 1'
                             message: give at most one of dataset, synthetic
+                          - rule: '!has(self.severities) || has(self.dataset)'
+                            message: severities needs dataset
                           - rule: '!has(self.numbering) || has(self.dataset)'
                             message: numbering needs dataset
                           - rule: '(has(self.numbering) ? 1 : 0) + (has(self.classNames) ? 1 : 0) <= 1'
@@ -911,6 +943,9 @@ spec:
                               - imageList
                               - idx
                               - npy
+                              - cifar
+                              - stl10
+                              - svhn
                               - parquet
                               - metadata
                               - coco
@@ -928,6 +963,16 @@ spec:
                                 type: string
                                 maxLength: 256
                                 pattern: \S
+                            severities:
+                              description: 'Of a `dataset` such as `imagenet-c`: those to use of each domain, in
+                                this order. The default is all.'
+                              type: array
+                              minItems: 1
+                              maxItems: 5
+                              items:
+                                type: integer
+                                maximum: 5
+                                minimum: 1
                             split:
                               description: Use only this one of the set's own splits, and divide it as if it were
                                 the whole set.

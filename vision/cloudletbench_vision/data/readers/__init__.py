@@ -15,7 +15,8 @@ from cloudletbench_vision.data.readers.arrays import read_idx, read_npy
 from cloudletbench_vision.data.readers.base import Request, split_in
 from cloudletbench_vision.data.readers.class_folders import read_image_folders, read_video_folders
 from cloudletbench_vision.data.readers.coco import read_coco
-from cloudletbench_vision.data.readers.files import Folder, left_out, unread_tables
+from cloudletbench_vision.data.readers.downloads import read_cifar, read_stl10, read_svhn
+from cloudletbench_vision.data.readers.files import Folder, PassesOver, left_out, unread_tables
 from cloudletbench_vision.data.readers.image_lists import read_image_lists
 from cloudletbench_vision.data.readers.masks import read_masks
 from cloudletbench_vision.data.readers.metadata import read_metadata
@@ -40,6 +41,9 @@ def _read_parquet(folder: Folder, request: Request) -> Listing | None:
 _READERS: dict[Format, tuple[Callable[[Folder, Request], Listing | None], str]] = {
     "idx": (read_idx, "*-images-idx3-ubyte with *-labels-idx1-ubyte"),
     "npy": (read_npy, "*.npy with labels.npy"),
+    "cifar": (read_cifar, "data_batch_1.bin or train.bin"),
+    "stl10": (read_stl10, "train_X.bin with train_y.bin"),
+    "svhn": (read_svhn, "train_32x32.mat"),
     "metadata": (read_metadata, "images with metadata.jsonl"),
     "parquet": (_read_parquet, "*.parquet"),
     "coco": (read_coco, "annotations/*.json"),
@@ -51,7 +55,17 @@ _READERS: dict[Format, tuple[Callable[[Folder, Request], Listing | None], str]] 
     "videoFolder": (read_video_folders, "a folder of videos for each class"),
 }
 FORMATS: dict[Task, tuple[Format, ...]] = {
-    "classification": ("idx", "npy", "metadata", "parquet", "imageList", "imageFolder"),
+    "classification": (
+        "idx",
+        "npy",
+        "cifar",
+        "stl10",
+        "svhn",
+        "metadata",
+        "parquet",
+        "imageList",
+        "imageFolder",
+    ),
     "detection": ("metadata", "parquet", "coco", "voc", "yolo"),
     "segmentation": ("metadata", "parquet", "masks", "voc", "coco", "yolo"),
     "action": ("videoFolder",),
@@ -59,12 +73,18 @@ FORMATS: dict[Task, tuple[Format, ...]] = {
 """In the order in which they are tried."""
 
 
-def read_data_set(path: Path, request: Request, chosen: Format | None = None) -> Listing:
+def read_data_set(
+    path: Path, request: Request, chosen: Format | None = None, passes_over: PassesOver | None = None
+) -> Listing:
     if chosen and chosen not in FORMATS[request.task]:
         raise InputError(f"{request.task} reads {', '.join(FORMATS[request.task])}, not the format {chosen}")
     formats = (chosen,) if chosen else FORMATS[request.task]
     top = top_folder(path)
-    listing = _read(top, request, formats, _DEEPEST)
+    # Without the domains that were asked for, the others are read, so that the error can name them.
+    listing = (
+        _read(replace(top, passes_over=passes_over), request, formats, _DEEPEST) if passes_over else None
+    )
+    listing = listing or _read(top, request, formats, _DEEPEST)
     if listing is None:
         expected = "; ".join(f"{name} ({_READERS[name][1]})" for name in formats)
         held = some_of([*(f"{folder.name}/" for folder in top.folders), *(file.name for file in top.files)])

@@ -26,6 +26,8 @@ class Request:
     mask_threshold: int | None = None
     within: Path | None = None
     """The archive or claim, which the paths in a set's own files may not leave."""
+    known_classes: int = 0
+    """How many the catalogue knows of. It then also tells which values of a mask are void."""
 
 
 @dataclass

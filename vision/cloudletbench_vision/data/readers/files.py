@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -13,6 +13,9 @@ from cloudletbench.text.files import decode
 from cloudletbench.traces.folders import IMAGE_SUFFIXES, is_clutter, natural_key, plain_name
 from cloudletbench.traces.pictures import read_file
 from cloudletbench_vision.data.names import counted
+
+PassesOver = Callable[[Sequence[str]], bool]
+"""Tells by its path within the set whether a folder or an array is of no use, and need not be listed."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Folder:
     """Where the manifest names one file."""
     config: str | None = None
     """Where it names the file that describes the others, such as a data.yaml."""
+    passes_over: PassesOver | None = None
 
     @property
     def name(self) -> str:
@@ -35,7 +39,12 @@ class Folder:
     def _entries(self) -> list[tuple[str, bool]]:
         with reading(self.path), os.scandir(self.path) as entries:
             found = [(e.name, e.is_dir()) for e in entries if self.only in (None, e.name)]
-        visible = (entry for entry in found if not is_clutter(entry[0]))
+        visible = [entry for entry in found if not is_clutter(entry[0])]
+        if self.passes_over:
+            above = self.path.relative_to(self.top).parts
+            parts = [entry for entry in visible if entry[1] or entry[0].endswith(".npy")]
+            unused = {name for name, _ in parts if self.passes_over((*above, name))}
+            visible = [entry for entry in visible if entry[0] not in unused]
         return sorted(visible, key=lambda entry: (natural_key(entry[0]), plain_name(entry[0]), entry[0]))
 
     @cached_property
@@ -52,7 +61,7 @@ class Folder:
             return path.is_symlink() and any(path.samefile(folder.path) for folder in above)
 
         paths = (self.path / name for name, is_folder in self._entries if is_folder)
-        return [Folder(path, self) for path in paths if not leads_back(path)]
+        return [Folder(path, self, passes_over=self.passes_over) for path in paths if not leads_back(path)]
 
     @cached_property
     def images(self) -> list[Path]:

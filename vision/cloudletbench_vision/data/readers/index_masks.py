@@ -118,7 +118,7 @@ class MaskMaker:
 
     @property
     def _may_be_binary(self) -> bool:
-        return len(self.names or self.request.class_names or ()) <= 2
+        return (len(self.names or self.request.class_names or ()) or self.request.known_classes) <= 2
 
     def finish(self, usual_void: Collection[int] = ()) -> list[str]:
         """`usual_void` is what this data set is known to leave unscored. The manifest's list replaces it."""
@@ -128,7 +128,7 @@ class MaskMaker:
         if self.request.mask_threshold is not None:
             self._name_two_classes(self.request.mask_threshold)
             return []
-        if scored == {0, _WHITE} and not self._tinted:
+        if scored == {0, _WHITE} and not self._tinted and self.request.known_classes <= 2:
             self._name_two_classes(_WHITE)
             return ["its masks are black and white, so 255 is class 1."]
         if self._is_blurred_black_and_white(scored - {0, _WHITE}):
@@ -141,7 +141,8 @@ class MaskMaker:
                 f"{self._jpeg}: JPEG blurs a mask's class numbers; save the masks as PNG or, if they show "
                 "two classes, set maskThreshold"
             )
-        if self.names or self.request.class_names or self._void or self.request.void is not None:
+        is_named = self.names or self.request.class_names or self.request.known_classes
+        if is_named or self._void or self.request.void is not None:
             named = self.names or {}
             self._name_values(white_is_void=_WHITE not in named or len(named) > _WHITE)
             return []

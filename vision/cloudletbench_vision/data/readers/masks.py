@@ -92,6 +92,8 @@ def _split_of(image: Path, folder: Folder) -> Split | None:
 
 def _camvid_void(folder: Folder, masks: Sequence[Path], maker: MaskMaker) -> Collection[int]:
     """Its masks, as SegNet's authors prepared them, have 11 classes and then void."""
+    if maker.request.known_classes:
+        return ()
     named = len(maker.names or maker.request.class_names or ())
     if max(maker.values) != _CAMVID_VOID or named > _CAMVID_VOID or maker.request.void is not None:
         return ()
