@@ -2,7 +2,8 @@
 
     python -m benchmarks.adaptation [CASE...] [--data DATA] [--seeds 1 2 3] [--methods shot]
 
-DATA holds mnist, usps, bccd and camvid. Rows of a case share their source models, which are cached.
+DATA holds mnist, usps, pacs, imagenet500, bccd and camvid.
+Rows of a case share their source models, which are cached.
 """
 
 import argparse
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks._data import CAMVID, DATA
+from benchmarks._imagenet import ImageNetCase, report_imagenet
 from cloudletbench.cache import default_cache
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.resources.vision import Vision
@@ -30,7 +32,7 @@ class Case:
     vision: dict[str, Any] = field(default_factory=dict)
 
 
-def cases(data: Path) -> dict[str, Case]:
+def cases(data: Path) -> dict[str, Case | ImageNetCase]:
     def of(folder: str, name: str | None = None, **fields: Any) -> dict[str, Any]:
         return {"name": name or folder, "path": str(data.absolute() / folder), **fields}
 
@@ -57,6 +59,19 @@ def cases(data: Path) -> dict[str, Case]:
         ),
         "openSet": Case(label_shift("openSet", "012345", "0123456789"), ("bnStatistics", "shot", "osbp")),
         "universal": Case(label_shift("universal", "0123456", "0123789"), ("bnStatistics", "glc")),
+        "pacs": Case(
+            {
+                "task": "classification",
+                "imageSize": {"width": 112, "height": 112},
+                "sources": [of("pacs", dataset="pacs", domains=["photo"])],
+                "targets": [of("pacs", dataset="pacs", domains=["art_painting", "cartoon", "sketch"])],
+            },
+            ("bnStatistics", "tent", "roid"),
+            {**online, **reset, "model": "resnet18", "training": {"epochs": 10, "batchSize": 32}},
+        ),
+        "imagenet-resnet18": ImageNetCase("resnet18.tv_in1k", ("bnStatistics", "tent", "roid")),
+        "imagenet-resnet50": ImageNetCase("resnet50.tv_in1k", ("bnStatistics", "tent", "roid")),
+        "imagenet-vit": ImageNetCase("vit_tiny_patch16_224.augreg_in21k_ft_in1k", ("tent", "roid")),
         "bccd": Case(
             {
                 "task": "detection",
@@ -124,7 +139,14 @@ def main() -> None:
         parser.error(f"there is no case {', '.join(sorted(unknown))}")
     print("case | domain | method | metric | source-only | adapted | gain | seeds that gain")
     for name in options.cases or known:
-        report(name, known[name], options.seeds, options.methods)
+        if not isinstance(case := known[name], ImageNetCase):
+            report(name, case, options.seeds, options.methods)
+        elif options.cases:
+            report_imagenet(name, case, options.data, options.seeds, options.methods)
+        else:
+            print(
+                f"{name}: left out unless it is named, since it needs the zoo extra and takes hours on a CPU"
+            )
 
 
 if __name__ == "__main__":

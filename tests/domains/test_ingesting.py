@@ -151,7 +151,7 @@ def test_a_large_scenario_is_copied_where_its_user_could_not_reach_the_files(
 @pytest.mark.parametrize(
     ("domains", "message"),
     [
-        ({"task": "action"}, "give exactly one of sources, pairs, digest"),
+        ({"task": "action"}, "give exactly one of targets, pairs, digest"),
         (
             {"task": "action", "digest": "sha256:" + "0" * 64, "count": 2},
             "a digest fixes the whole construction",

@@ -240,7 +240,10 @@ def test_an_unreachable_hub_and_a_missing_file_are_explained(monkeypatch, tmp_pa
     [
         ({"model": "resnet50"}, "should match pattern"),
         ({"modelParameters": {"a": 1}}, "smallCnn takes no modelParameters"),
-        ({"model": "resnet18", "training": AS_IT_IS}, "give weights with their classes"),
+        (
+            {"model": "resnet18", "weights": {"path": "w"}, "training": AS_IT_IS},
+            "give weights with their classes",
+        ),
         ({"model": "a:b", "weights": {"path": "w"}, "training": AS_IT_IS}, "give weights with their classes"),
         ({"weights": {"classes": ["a"]}}, "smallCnn has no published weights"),
         ({"weights": {"path": "w", "classes": [7]}}, "quote it"),

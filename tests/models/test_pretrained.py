@@ -83,7 +83,8 @@ def test_a_model_keeps_the_classes_that_no_target_has_unless_the_source_is_named
 
 
 def test_targets_need_not_have_the_same_classes(tmp_path, results):
-    targets = [colour_folders(tmp_path / name, {name: colour}) for name, colour in COLOURS.items()]
+    whole = colour_folders(tmp_path / "t", COLOURS)
+    targets = [whole | {"name": name, "classes": [name]} for name in COLOURS]
     found = results(without_source(*targets))
     assert [(each.test_samples, each.metrics["accuracy"].source) for each in found] == [(4, 1.0)] * 3
 
@@ -203,7 +204,7 @@ def test_boxes_move_with_an_image_of_another_size():
 
 def test_a_served_model_answers_with_a_class_that_no_target_has(tmp_path, colour_model):
     scenario = build_scenario(
-        Domains.parse(without_source(colour_folders(tmp_path / "t", {"red": COLOURS["red"]})))
+        Domains.parse(without_source(colour_folders(tmp_path / "t", COLOURS) | {"classes": ["red"]}))
     )
     adapter = prepare(scenario, Vision.parse(colour_model), 1, cache=MemoryCache(), folder=tmp_path)
     application = VisionApplication(adapter.scenario, adapter, CollectorRegistry())
