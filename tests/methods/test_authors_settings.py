@@ -37,6 +37,11 @@ BLURRED = toy.pictures(32, 4, noise=150)
         ("cotta", CIFAR_100, ADAM | {"restoreProbability": 0.01, "confidence": 0.72}),
         ("cotta", IMAGENET, SGD | {"learningRate": 0.01, "restoreProbability": 0.001, "confidence": 0.1}),
         ("cotta", IMAGENET, {"symmetric": True}),
+        ("rotta", IMAGENET, ADAM | {"memorySize": 64, "statisticsRate": 0.05, "teacherMomentum": 0.999}),
+        ("deyo", IMAGENET, SLOW_SGD | {"entropyMargin": 0.5, "probabilityDrop": 0.2, "patches": 4}),
+        ("deyo", IMAGENET._replace(batch_size=1), {"learningRate": 2.5e-4 / 64 * 2 * 2}),
+        ("roid", CIFAR_10, ADAM | {"temperature": 1 / 3, "sourceMomentum": 0.99, "priorCorrection": True}),
+        ("roid", IMAGENET._replace(online=False), SLOW_SGD | {"priorCorrection": False}),
         ("shot", CIFAR_10, {"epochs": 30, "backboneFactor": 1, "pseudoLabelWeight": 0.3}),
         ("shot", IMAGENET, {"epochs": 15, "backboneFactor": 0.1, "pseudoLabelWeight": 0.3}),
         ("shot", IMAGENET, SGD | {"learningRate": 0.01, "weightDecay": 1e-3}),
@@ -71,13 +76,15 @@ def test_a_run_records_the_defaults_that_followed_its_workload(evaluate):
     assert infos[0].parameters["learningRate"] == 2.5e-4 / 2
 
 
-@pytest.mark.parametrize("name", list(METHODS)[2:])
+@pytest.mark.parametrize(
+    "name", [name for name in METHODS if "optimiser" in METHODS[name].parameters.model_fields]
+)
 @pytest.mark.parametrize(("optimiser", "kind"), [("adam", torch.optim.Adam), ("sgd", torch.optim.SGD)])
 def test_every_method_steps_with_the_optimiser_that_it_is_given(monkeypatch, name, optimiser, kind):
     groups = []
     monkeypatch.setattr(glc, "likeliest_count", lambda *_: 4)
     monkeypatch.setattr(kind, "step", lambda self: groups.extend(self.param_groups))
-    parameters = {"augmentations": 0} if name == "cotta" else {}
+    parameters = {"cotta": {"augmentations": 0}, "rotta": {"updateEvery": 32}}.get(name, {})
     learner = toy.learner(name, optimiser=optimiser, momentum=0.5, weightDecay=0.25, **parameters)
     learner.survey([toy.batch_of(learner, BLURRED)], 1)
     toy.step(learner, BLURRED)

@@ -270,8 +270,10 @@ def test_every_method_runs_on_the_tasks_that_the_table_gives_it(evaluate, task, 
     names = [name for name, facts in METHODS.items() if task in facts.tasks]
     assert len(names) >= 3
     for name in names:
-        parameters = {"epochs": 1} | ({"augmentations": 1} if name == "cotta" else {})
-        protocol = "online" if name == "tent" else "heldOut"
+        parameters = {"epochs": 1} | {"cotta": {"augmentations": 1}, "rotta": {"updateEvery": 4}}.get(
+            name, {}
+        )
+        protocol = "online" if name in ("tent", "lame") else "heldOut"
         (result,) = evaluate(scenario, toy.vision(name, parameters, device=device, protocol=protocol), 1)
         assert (result.adaptation.updates > 0) == (name != "sourceOnly")
         assert all(0 <= scores.after <= 1 for scores in result.metrics.values())

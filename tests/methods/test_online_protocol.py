@@ -116,6 +116,9 @@ def test_the_runs_seed_chooses_the_order(spy):
         ("tent", {}, 1),
         ("eata", {}, 1),
         ("periodicReset", {}, 1),
+        ("bnAlpha", {}, 1),
+        ("lame", {}, 1),
+        ("deyo", {"entropyMargin": 1}, 2),
         ("sar", {"entropyMargin": 1}, 2),
         # The student, the teacher and the source model; and then the teacher for each augmentation.
         ("cotta", {"confidence": 0}, 3),
@@ -131,7 +134,9 @@ def test_a_method_makes_the_forward_passes_of_its_authors_code(passes, name, par
 
 @pytest.mark.parametrize("name", [name for name, facts in METHODS.items() if facts.online][1:])
 def test_the_shared_pass_predicts_what_a_pass_before_the_update_would(name):
-    parameters = {} if name == "bnStatistics" else {"optimiser": "adam", "learningRate": 0.3}
+    parameters = (
+        {} if name in ("bnStatistics", "bnAlpha", "lame") else {"optimiser": "adam", "learningRate": 0.3}
+    )
     parameters |= {"confidence": 0, "teacherMomentum": 0} if name == "cotta" else {}
     shared, apart = toy.learner(name, **parameters), toy.learner(name, **parameters)
     expected = {}

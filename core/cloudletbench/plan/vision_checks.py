@@ -7,7 +7,7 @@ from cloudletbench.plan.setup import Findings, Setup
 from cloudletbench.resources.backend import Backend
 from cloudletbench.resources.base import FieldPath, Spec
 from cloudletbench.resources.experiment import FORMER_USERS_PER_SHARD, Emulator, ExperimentSpec
-from cloudletbench.resources.methods import METHODS, SHIFTS_WITH_UNKNOWNS
+from cloudletbench.resources.methods import METHODS, SHIFTS_WITH_UNKNOWNS, MethodFacts
 from cloudletbench.resources.models import ModelSettings
 from cloudletbench.resources.vision import Vision
 from cloudletbench.results.runs import Point
@@ -36,21 +36,32 @@ def vision_findings(
         yield ("search", "space"), "online, each image is seen once; leave epochs out of the space"
     if (name := vision.method.name) is None:
         return
-    facts = METHODS[name]
-    fitting = ", ".join(
-        other
-        for other, its in METHODS.items()
-        if task in its.tasks and shift in its.shifts and (its.online or not online)
-    )
+    if name == "roid" and not online and (vision.method.parameters or {}).get("priorCorrection"):
+        message = "held out, no image's prediction depends on the others; leave priorCorrection out"
+        yield ("method", "parameters", "priorCorrection"), message
+    reasons = {each: _unfit(facts, vision, task, shift, served=served) for each, facts in METHODS.items()}
+    if reasons[name]:
+        fitting = (
+            each for each in METHODS if not reasons[each] and (has_source or not METHODS[each].needs_source)
+        )
+        yield ("method", "name"), f"{name} {reasons[name]}; use one of {', '.join(fitting)}"
+
+
+def _unfit(facts: MethodFacts, vision: Vision, task: str, shift: str, *, served: bool) -> str | None:
+    online = served or vision.protocol == "online"
     if task not in facts.tasks:
-        reason = f"is for {' and '.join(facts.tasks)}, not {task}"
-    elif shift not in facts.shifts:
-        reason = f"is for the {' and '.join(facts.shifts)} shifts, not {shift}"
-    elif online and not facts.online:
-        reason = f"needs a whole domain at once, so it cannot {'serve users' if served else 'run online'}"
-    else:
-        return
-    yield ("method", "name"), f"{name} {reason}; use one of {fitting}"
+        return f"is for {' and '.join(facts.tasks)}, not {task}"
+    if shift not in facts.shifts:
+        return f"is for the {' and '.join(facts.shifts)} shifts, not {shift}"
+    if online and not facts.online:
+        return f"needs a whole domain at once, so it cannot {'serve users' if served else 'run online'}"
+    if facts.only_predicts and not online:
+        return "changes only the predictions of a batch and never the model, so it needs protocol: online"
+    if facts.only_predicts and vision.batching and vision.batching.max_size == 1:
+        return "changes only the predictions of a batch, so it needs a batching.maxSize of 2 or more"
+    if vision.batch_size == 1 and (facts.compares_images or not facts.online):
+        return "works on several images at once, so it needs a batchSize of 2 or more"
+    return None
 
 
 _NO_SOURCE = "and the TraceSet has no sources"

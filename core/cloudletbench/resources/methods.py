@@ -21,6 +21,7 @@ class Workload(NamedTuple):
     classes: int
     shorter_side: int
     batch_size: int
+    online: bool = True
 
     @property
     def outputs(self) -> int:
@@ -38,6 +39,11 @@ def by_class_count(classes: int, *, at_10: float, at_1000: float) -> float:
     return float(at_10 * (at_1000 / at_10) ** math.log(classes / 10, 100))
 
 
+def _rate_for_small_batches(size: int) -> float:
+    """Of SGD, in the code of SAR and DeYO. It is in proportion below 32, and twice that for single images."""
+    return 2.5e-4 * min(max(size, 2) / 32, 1)
+
+
 class Parameters(Spec):
     epochs: int = Field(default=1, ge=1, le=10_000)
     """Passes over a domain's adaptation images. Online there is one."""
@@ -45,6 +51,16 @@ class Parameters(Spec):
     def defaults_for(self, workload: Workload) -> dict[str, Any]:
         """Those that follow the workload, by their names in a manifest. They replace the fields' own."""
         return {}
+
+
+class BnAlphaParameters(Parameters):
+    alpha: float = Field(default=0.1, gt=0, le=1)
+    """How much the target's statistics count against the source's."""
+
+
+class LameParameters(Parameters):
+    affinity: Literal["rbf", "knn"] = "rbf"
+    neighbours: int = Field(default=5, ge=2)
 
 
 class LearningParameters(Parameters):
@@ -106,7 +122,7 @@ class SarParameters(FilterParameters):
     """The model is reset when its mean entropy falls below this share of ln(classes): 0.2 for 1,000."""
 
     def defaults_for(self, workload: Workload) -> dict[str, Any]:
-        return {"learningRate": 2.5e-4 * min(workload.batch_size / 32, 1)}
+        return {"learningRate": _rate_for_small_batches(workload.batch_size)}
 
 
 class CottaParameters(TwoRecipeParameters):
@@ -125,6 +141,29 @@ class CottaParameters(TwoRecipeParameters):
         return self.optimiser_for(workload, sgd_rate=0.01) | large | {"confidence": round(confidence, 6)}
 
 
+class RottaParameters(LearningParameters):
+    optimiser: Optimiser = "adam"
+    learning_rate: float = Field(default=1e-3, gt=0)
+    memory_size: int = Field(default=64, ge=2, le=65536)
+    update_every: int = Field(default=64, ge=1)
+    """Images, whatever the batch size."""
+    statistics_rate: float = Field(default=0.05, ge=0, le=1)
+    """How far BatchNorm's statistics move towards the memory's at each step."""
+    teacher_momentum: float = Field(default=0.999, ge=0, le=1)
+
+
+class DeyoParameters(TwoRecipeParameters):
+    entropy_margin: float = Field(default=0.5, gt=0, le=1)
+    """A prediction is reliable below this share of the greatest entropy, which is ln(classes)."""
+    probability_drop: float = Field(default=0.2, ge=-1, lt=1)
+    """How much less likely its class must be once the image's patches are shuffled."""
+    patches: int = Field(default=4, ge=2, le=8)
+    """Along each side."""
+
+    def defaults_for(self, workload: Workload) -> dict[str, Any]:
+        return self.optimiser_for(workload, sgd_rate=_rate_for_small_batches(workload.batch_size))
+
+
 class RoidParameters(TentParameters):
     temperature: float = Field(default=1 / 3, ge=0.02)
     """The lower, the more a sure and unusual prediction outweighs the others."""
@@ -134,6 +173,9 @@ class RoidParameters(TentParameters):
     """Whether an augmented image must be predicted alike, which takes a second pass."""
     prior_correction: bool = True
     """Online: whether the classes that are common in a batch are preferred."""
+
+    def defaults_for(self, workload: Workload) -> dict[str, Any]:
+        return super().defaults_for(workload) | {"priorCorrection": workload.online}
 
 
 class WholeDomainParameters(LearningParameters):
@@ -192,11 +234,15 @@ class GlcParameters(SourceFreeParameters):
 MethodName = Literal[
     "sourceOnly",
     "bnStatistics",
+    "bnAlpha",
+    "lame",
     "tent",
     "eata",
     "sar",
     "cotta",
     "periodicReset",
+    "rotta",
+    "deyo",
     "roid",
     "shot",
     "dann",
@@ -230,11 +276,23 @@ class MethodFacts:
     """It learns from each batch as it comes, and needs no second look at the domain."""
     needs_source: bool = False
     """Whether it reads source images, which a pretrained model may come without."""
+    only_predicts: bool = False
+    """It leaves the model as it is, so only images that are predicted together can gain."""
+    compares_images: bool = False
+    """It sets a batch's images against each other, so that one is too few."""
 
 
 METHODS: Mapping[str, MethodFacts] = {
     "sourceOnly": MethodFacts(Parameters),
     "bnStatistics": MethodFacts(Parameters),
+    "bnAlpha": MethodFacts(BnAlphaParameters, {"alpha": (0.05, 0.1, 0.3, 0.5, 0.7, 0.9)}),
+    "lame": MethodFacts(
+        LameParameters,
+        {"neighbours": (2, 3, 5, 10)},
+        _ONE_LABEL_TASKS,
+        only_predicts=True,
+        compares_images=True,
+    ),
     "tent": MethodFacts(TentParameters, {"learningRate": _SLOW_RATES}),
     "eata": MethodFacts(EataParameters, _FILTERED, needs_source=True),
     "sar": MethodFacts(SarParameters, _FILTERED),
@@ -242,8 +300,15 @@ METHODS: Mapping[str, MethodFacts] = {
         CottaParameters, {"learningRate": _SLOW_RATES, "teacherMomentum": (0.9, 0.99, 0.999)}
     ),
     "periodicReset": MethodFacts(PeriodicResetParameters, _FILTERED),
+    "rotta": MethodFacts(
+        RottaParameters, {"learningRate": _SLOW_RATES, "statisticsRate": (0.05, 0.1, 0.3)}, _ONE_LABEL_TASKS
+    ),
+    "deyo": MethodFacts(DeyoParameters, _FILTERED, _ONE_LABEL_TASKS),
     "roid": MethodFacts(
-        RoidParameters, {"learningRate": _SLOW_RATES, "sourceMomentum": (0.9, 0.99, 0.999)}, _ONE_LABEL_TASKS
+        RoidParameters,
+        {"learningRate": _SLOW_RATES, "sourceMomentum": (0.9, 0.99, 0.999)},
+        _ONE_LABEL_TASKS,
+        compares_images=True,
     ),
     "shot": MethodFacts(
         ShotParameters,

@@ -138,7 +138,7 @@ class Vision(ModelSettings):
     The default is heldOut on the device, and online when serving users."""
     state: Literal["continual", "reset"] = "continual"
     """Whether what was learnt carries over, or each domain starts from the source model."""
-    batch_size: int | None = Field(default=None, ge=2, le=65536)
+    batch_size: int | None = Field(default=None, ge=1, le=65536)
     """Images for each update. The default is 64 for classification, 16 for action, and otherwise 8."""
     batching: Batching | None = None
     """When serving users: how their frames are gathered for prediction."""

@@ -36,6 +36,7 @@ class Learner:
         # A method's own way to predict must hold online too, though it costs a pass.
         self._has_own_predict = kind.predict is not Method.predict
         self.shares_pass = self._has_forward_pass and not self._has_own_predict
+        self.predicts_apart = not self._has_own_predict and kind.predict_together is Method.predict_together
         with self._naming_method(), seeded(seed):
             self.method = kind(copy.deepcopy(source).eval(), setting)
 
@@ -66,6 +67,8 @@ class Learner:
             return list(self.method.predict_together(output))
 
     def update(self, batch: Batch, momentum: float, seed: int) -> dict[str, float]:
+        if not self.method.remembers:
+            return {}
         if self._has_forward_pass and not hasattr(batch, "output"):
             batch = self.forward_pass(batch, momentum, seed)
         with self._learning(momentum, seed):
@@ -76,12 +79,17 @@ class Learner:
                 raise self._diverged(f"its loss {name} is {loss}")
         return losses
 
-    def predict(self, images: Sequence[Image], own_statistics: float = 0.0) -> list[Label]:
-        """Unless their `own_statistics` count, no image's prediction depends on the others."""
+    def predict(
+        self, images: Sequence[Image], own_statistics: float = 0.0, *, alone: bool = False
+    ) -> list[Label]:
+        """Unless their `own_statistics` count, no image's prediction depends on the others.
+
+        With `alone`, each image has only its own, as in a batch of one.
+        """
         model = self.method.model
         blends = own_statistics > 0 and self.method.follows_statistics
         hook = model.head.register_forward_hook(self._check_logits)
-        blending = blended_statistics(model, own_statistics) if blends else nullcontext()
+        blending = blended_statistics(model, own_statistics, alone=alone) if blends else nullcontext()
         with hook, self._naming_method(), model.evaluating(), blending:
             if own_statistics > 0 and not self._has_own_predict:
                 predictions = list(self.method.predict_together(model(model.inputs(images))))
@@ -145,6 +153,9 @@ def _same(one: Tensor, other: Tensor) -> bool:
 
 
 def even_batches(order: Sequence[int], most: int) -> list[list[int]]:
-    """Of nearly one size, since a few left-over images would make poor statistics. One is never alone."""
-    count = max(min(math.ceil(len(order) / most), len(order) // 2), 1)
+    """Of nearly one size, since a few left-over images would make poor statistics.
+
+    One is never alone, unless `most` is 1.
+    """
+    count = max(min(math.ceil(len(order) / most), len(order) // min(most, 2)), 1)
     return [batch.tolist() for batch in np.array_split(np.array(order), count) if len(batch)]

@@ -116,11 +116,20 @@ def evaluate(
 
 def _check_enough_images(scenario: Scenario, vision: Vision) -> None:
     """Or a method would seem to gain nothing, where it never ran."""
-    for domain in scenario.domains:
-        count = len(domain.stream if vision.protocol == "online" else domain.adapt)
+    counts = [len(each.stream if vision.protocol == "online" else each.adapt) for each in scenario.domains]
+    for domain, count in zip(scenario.domains, counts, strict=True):
         if count < 2 and vision.method.name != "sourceOnly":
             raise InputError(
                 f"{vision.method.label} needs 2 or more images to adapt on, and {domain.name} has {count}"
+            )
+    if vision.method.name == "rotta":
+        given = vision.method.resolved_parameters()
+        seen = given["epochs"] * (min(counts) if vision.state == "reset" else sum(counts))
+        # Online, the step after the last image would serve no prediction.
+        if seen < given["updateEvery"] + (vision.protocol == "online"):
+            raise InputError(
+                f"rotta learns once in {given['updateEvery']} images, and would get only {seen}; "
+                "give it more, or lower updateEvery"
             )
 
 

@@ -130,7 +130,7 @@ class _MethodFactory:
     def workload(self) -> Workload:
         scenario = self.scenario
         side, batch_size = min(scenario.height, scenario.width), self.vision.batch_size_for(scenario.task)
-        return Workload(scenario.task, len(scenario.classes), side, batch_size)
+        return Workload(scenario.task, len(scenario.classes), side, batch_size, self.online)
 
     def sequence(self, chosen: Mapping[str, Any]) -> DomainSequence:
         scenario, vision = self.scenario, self.vision

@@ -12,7 +12,7 @@ from cloudletbench.errors import InputError, RunError
 from cloudletbench.resources.methods import SHIFTS_WITH_UNKNOWNS
 from cloudletbench_vision.evaluation.learner import Learner, even_batches
 from cloudletbench_vision.models.base import Model
-from cloudletbench_vision.scenario import Image, Label, LabelledImages, Scenario
+from cloudletbench_vision.scenario import Image, Label, LabelledImages, Scenario, Task
 from cloudletbench_vision.scores import Scores, scorer_for
 
 _THRESHOLD_IMAGES, _ROWS_OF_AN_IMAGE = 5000, 512
@@ -61,15 +61,25 @@ def score(images: LabelledImages, *learners: Learner, own_statistics: float = 0.
     # In a set that is sorted by class, an image's neighbours would tell a method its label.
     order = np.random.default_rng(0).permutation(len(images)).tolist()
     tallies = [Tally(learner, images) for learner in learners]
+    size = learners[0].setting.batch_size
+    alone = size == 1 and all(learner.predicts_apart for learner in learners)
+    if alone or not own_statistics:
+        size = _scoring_size(size, learners[0].setting.task)
     with ExitStack() as guards:
         for learner in learners:
             guards.enter_context(learner.unchanged())
-        for indices in even_batches(order, learners[0].setting.batch_size):
+        for indices in even_batches(order, size):
             pixels = [images.image(index) for index in indices]
             for learner, tally in zip(learners, tallies, strict=True):
-                for index, prediction in zip(indices, learner.predict(pixels, own_statistics), strict=True):
+                predictions = learner.predict(pixels, own_statistics, alone=alone)
+                for index, prediction in zip(indices, predictions, strict=True):
                     tally.add(index, prediction)
     return [tally.result() for tally in tallies]
+
+
+def _scoring_size(batch_size: int, task: Task) -> int:
+    """Where batches cannot change a score, tiny ones would only make it slow."""
+    return max(batch_size, 16 if task == "classification" else 4)
 
 
 def source_threshold(model: Model, scenario: Scenario, false_rejection: float, batch_size: int) -> float:
@@ -78,7 +88,7 @@ def source_threshold(model: Model, scenario: Scenario, false_rejection: float, b
         return 0.0
     images, parts = Subset.of(scenario.validation, _THRESHOLD_IMAGES), [torch.empty(0)]
     with model.evaluating():
-        for indices in even_batches(range(len(images)), batch_size):
+        for indices in even_batches(range(len(images)), _scoring_size(batch_size, scenario.task)):
             output = model(model.inputs([images.image(index) for index in indices]))
             stride = len(output.logits) // (len(indices) * _ROWS_OF_AN_IMAGE) + 1
             parts.append(model.confidence(output)[model.salient(output)][::stride].cpu())

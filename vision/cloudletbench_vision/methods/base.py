@@ -18,7 +18,7 @@ Losses = Mapping[str, float | Tensor]
 
 @dataclass(frozen=True)
 class Batch:
-    """At least two unlabelled images of the target."""
+    """Unlabelled images of the target: at least two, unless `batchSize` is 1."""
 
     inputs: Tensor
     indices: Tensor
@@ -74,6 +74,8 @@ class Method(ABC):
     """Whether the BatchNorm layers of `model` use each batch's statistics while it learns, and keep them."""
     uses_dropout: ClassVar[bool] = False
     """Whether the dropout layers of `model` are on while it learns."""
+    remembers: ClassVar[bool] = True
+    """Whether anything of a batch outlasts it. If not, a backend saves the update."""
 
     def __init__(self, model: Model, setting: Setting) -> None:
         self.model, self.setting = model, setting

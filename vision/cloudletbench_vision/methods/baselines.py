@@ -1,11 +1,11 @@
-"""The two methods without gradients, which every other has to beat."""
+"""The methods that change no weight, which every other has to beat."""
 
 import torch
 from torch import Tensor
 
 from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
 from cloudletbench_vision.methods.learning import UnfitModelError
-from cloudletbench_vision.methods.statistics import batch_norms
+from cloudletbench_vision.methods.statistics import anchor, batch_norms
 from cloudletbench_vision.models.base import Model, Output
 
 
@@ -30,3 +30,11 @@ class BnStatistics(Method):
 
     def update(self, batch: Batch) -> Losses:
         return {}
+
+
+class BnAlpha(BnStatistics):
+    """You et al., 2021, after Schneider et al., 2020: the source's statistics stay, as a prior."""
+
+    def __init__(self, model: Model, setting: Setting) -> None:
+        super().__init__(model, setting)
+        anchor(model, setting.parameters["alpha"])

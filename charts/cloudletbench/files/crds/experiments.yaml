@@ -406,11 +406,15 @@ spec:
                             enum:
                             - sourceOnly
                             - bnStatistics
+                            - bnAlpha
+                            - lame
                             - tent
                             - eata
                             - sar
                             - cotta
                             - periodicReset
+                            - rotta
+                            - deyo
                             - roid
                             - shot
                             - dann
@@ -526,7 +530,7 @@ spec:
                           and otherwise 8.
                         type: integer
                         maximum: 65536
-                        minimum: 2
+                        minimum: 1
                       batching:
                         description: 'When serving users: how their frames are gathered for prediction.'
                         type: object
@@ -2322,11 +2326,15 @@ spec:
                                   enum:
                                   - sourceOnly
                                   - bnStatistics
+                                  - bnAlpha
+                                  - lame
                                   - tent
                                   - eata
                                   - sar
                                   - cotta
                                   - periodicReset
+                                  - rotta
+                                  - deyo
                                   - roid
                                   - shot
                                   - dann
@@ -2438,7 +2446,7 @@ spec:
                                 action, and otherwise 8.
                               type: integer
                               maximum: 65536
-                              minimum: 2
+                              minimum: 1
                             batching:
                               description: 'When serving users: how their frames are gathered for prediction.'
                               type: object
