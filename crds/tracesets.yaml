@@ -262,8 +262,9 @@ spec:
                     ? 1 : 0) + (has(self.pairs) ? 1 : 0) + (has(self.digest) ? 1 : 0) <= 1'
                   message: give at most one of sources, sourceClasses, sourceDataset, pairs, digest
                 - rule: '!has(self.digest) || !(has(self.order) || has(self.count) || has(self.period) || has(self.samples)
-                    || has(self.testSamples) || has(self.sourceSamples) || has(self.imageSize) || has(self.resize)
-                    || has(self.clipFrames) || has(self.seed))'
+                    || has(self.testSamples) || has(self.sourceSamples) || has(self.transition) || has(self.overlap)
+                    || has(self.concentration) || has(self.imageSize) || has(self.resize) || has(self.clipFrames)
+                    || has(self.seed))'
                   message: a digest fixes the whole construction, so give only task, shift and fps with it
                 properties:
                   task:
@@ -797,11 +798,13 @@ spec:
                               description: Whether it leaves as a domain for each severity, down to 1.
                               type: boolean
                         stream:
-                          description: The order of the images within the domain. `stored` keeps that of the files.
+                          description: The order of the domain's images, online. `dirichlet` gives runs of one class,
+                            by the domains' `concentration`. `stored` keeps the order of the files.
                           type: string
                           enum:
                           - shuffled
                           - byClass
+                          - dirichlet
                           - stored
                   pairs:
                     description: Draws sources and targets at random, among data sets whose labels overlap.
@@ -1083,12 +1086,13 @@ spec:
                                   description: Whether it leaves as a domain for each severity, down to 1.
                                   type: boolean
                             stream:
-                              description: The order of the images within the domain. `stored` keeps that of the
-                                files.
+                              description: The order of the domain's images, online. `dirichlet` gives runs of one
+                                class, by the domains' `concentration`. `stored` keeps the order of the files.
                               type: string
                               enum:
                               - shuffled
                               - byClass
+                              - dirichlet
                               - stored
                       count:
                         description: How many pairs to draw. Their sources are merged, and their targets differ.
@@ -1117,6 +1121,25 @@ spec:
                     type: integer
                     maximum: 1000
                     minimum: 1
+                  transition:
+                    description: 'Online: how one domain gives way to the next. Under `gradual` the next one''s
+                      share of the images rises steadily. `mixed` interleaves them all from the start. The default
+                      is `abrupt`.'
+                    type: string
+                    enum:
+                    - abrupt
+                    - gradual
+                    - mixed
+                  overlap:
+                    description: How long a gradual transition lasts, as a share of a domain. The default is 100%.
+                    type: string
+                    pattern: ^([0-9]{1,12}(?:\.[0-9]{1,12})?|\.[0-9]{1,12})[   ]?(%|percent)$
+                  concentration:
+                    description: 'The parameter of `stream: dirichlet`. The lower, the longer the runs of a class.
+                      The default is 0.1.'
+                    type: number
+                    maximum: 10000
+                    minimum: 0.0001
                   period:
                     description: How long each domain lasts, which bounds the time to adapt. The default is no bound.
                     type: string
@@ -1579,6 +1602,19 @@ spec:
                 - sources
                 - arrivals
                 properties:
+                  concentration:
+                    description: The parameter of a stream in the order `dirichlet`.
+                    type: number
+                  transition:
+                    description: How the domains are interleaved, if they are.
+                    type: string
+                    enum:
+                    - abrupt
+                    - gradual
+                    - mixed
+                  overlap:
+                    description: The share of a domain for which a gradual transition lasts.
+                    type: number
                   task:
                     description: What the model does.
                     type: string
@@ -1646,6 +1682,7 @@ spec:
                       enum:
                       - shuffled
                       - byClass
+                      - dirichlet
                       - stored
               labels:
                 description: What its frames are labelled with, for `accuracy`.

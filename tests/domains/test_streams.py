@@ -6,6 +6,7 @@ import json
 
 import pytest
 
+from cloudletbench.errors import InputError
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.traces.domains import BODY_START, open_domains
 from cloudletbench_vision.data import ingesting, load_scenario, materialise
@@ -155,3 +156,52 @@ def test_what_other_code_left_in_the_cache_is_built_again(sets, ingest, monkeypa
 
 def _only_test(items, test, adapt, target):
     return Stream([test], range(len(test)))
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_file_keeps_how_its_streams_are_arranged(sets, ingest, monkeypatch, in_place):
+    monkeypatch.setattr(ingesting, "IN_PLACE_BYTES", 0 if in_place else 2**30)
+    targets = [{"path": sets[1], "stream": "dirichlet"}, {"path": sets[1], "name": "again"}]
+    domains = written(sets[0], targets, transition="gradual", overlap="40%", concentration=0.001)
+    built, trace = load_scenario(path := ingest(domains)), open_domains(path)
+    first, second = (domain.stream for domain in built.domains)
+    assert (built.transition, built.overlap) == ("gradual", 0.4)
+    assert (first.concentration, second.concentration) == (0.001, None)
+    # As stored, which is what users send, and as a repetition draws it.
+    for order in (range(30), first.drawn(1), first.drawn(2)):
+        assert len(list(itertools.groupby(map(first.label, order)))) == 3
+    assert first.drawn(1) != first.drawn(2)
+    text = describe(trace.header, trace.info(), "").as_text()
+    assert "of 30, in runs of a class (Dirichlet 0.001), with gradual transitions over 40% of a" in text
+    for other in ({"overlap": "50%"}, {"concentration": 1}):
+        assert load_scenario(ingest(domains | other)).digest != built.digest
+
+
+@pytest.mark.parametrize("concentration", [0.1, 1, 100])
+def test_a_class_is_spread_over_the_slots_as_a_dirichlet_draw(concentration):
+    classes, each = 10, 400
+    groups = [index // each for index in range(classes * each)]
+    stream = Stream([], range(len(groups)), "dirichlet", groups, concentration=concentration)
+    squares = []
+    for seed in range(20):
+        order = stream.drawn(seed)
+        assert sorted(order) == list(range(len(groups)))
+        runs = itertools.groupby(groups[index] for index in order)
+        squares.append(sum((len(list(run)) / each) ** 2 for _, run in runs) / classes)
+    # The expected sum of a symmetric Dirichlet's squared shares. Two runs of a class seldom meet.
+    assert sum(squares) / 20 == pytest.approx((concentration + 1) / (classes * concentration + 1), rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"concentration": 0.1}, "concentration is for targets with stream: dirichlet"),
+        ({"overlap": "10%"}, "overlap is for transition: gradual"),
+        ({"transition": "gradual", "overlap": "0%"}, "no gradual transition"),
+        ({"transition": "mixed", "order": "random"}, "leave order out"),
+        ({"transition": "mixed"}, "needs two or more domains"),
+    ],
+)
+def test_an_arrangement_that_would_do_nothing_is_refused(sets, ingest, fields, message):
+    with pytest.raises((InputError, ValueError), match=message):
+        ingest(written(*sets, **fields))

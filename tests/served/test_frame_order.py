@@ -1,3 +1,5 @@
+import pytest
+
 from cloudletbench.plan.domain_clock import DomainClock
 from cloudletbench.traces.trace import Trace
 from cloudletbench_emulator.users.stream import DomainFrameOrder
@@ -42,3 +44,25 @@ def test_each_seed_shuffles_a_shuffled_stream_anew_and_keeps_any_other():
 
     assert shown("shuffled", 1) == shown("shuffled", 1) != shown("shuffled", 2)
     assert sorted(shown("shuffled", 1)) == shown("stored", 1) == shown("byClass", 2) == list(range(12))
+
+
+def domains_shown(times, *, looped=False, **transition):
+    show = DomainFrameOrder(TRACE, CLOCK, user=0, users=1, seed=1, looped=looped, **transition)
+    return [[show(0, seconds) for _ in range(400)] for seconds in times]
+
+
+def share_of_second(frames):
+    return sum(domain for domain, _ in frames) / len(frames)
+
+
+def test_a_gradual_transition_is_half_done_when_the_period_ends():
+    shown = domains_shown([0, 4.2, 4.625, 5, 5.375, 5.8, 7.9], transition="gradual", overlap=0.5)
+    assert list(map(share_of_second, shown)) == pytest.approx([0, 0, 0.25, 0.5, 0.75, 1, 1], abs=0.06)
+    (round_again,) = domains_shown([8], looped=True, transition="gradual", overlap=0.5)
+    assert share_of_second(round_again) == pytest.approx(0.5, abs=0.06)
+
+
+def test_mixed_domains_are_all_shown_all_the_time_and_each_is_walked_through():
+    for frames in domains_shown([0, 7], transition="mixed"):
+        assert share_of_second(frames) == pytest.approx(0.5, abs=0.06)
+        assert sorted([image for domain, image in frames if domain == 1][:9]) == list(range(9))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cloudletbench.resources.domains import Shift as Shift
 from cloudletbench.resources.domains import Task as Task
+from cloudletbench.resources.domains import Transition
 from cloudletbench.resources.trace_info import AppliedCorruption, StreamOrder
 
 Image = NDArray[np.uint8]
@@ -16,6 +17,7 @@ Image = NDArray[np.uint8]
 
 VOID = 255
 """In a mask: a pixel that is neither learnt from nor scored."""
+_MOST_SLOTS = 100
 
 
 class Boxes(NamedTuple):
@@ -58,9 +60,11 @@ class Stream:
     """Of each image, counted through the parts."""
     order: StreamOrder = "shuffled"
     groups: Sequence[int] | None = None
-    """Under `byClass`, each image's own class. Its label would not tell the unknown classes apart."""
+    """Where the order follows them, each image's own class. Its label would not tell unknown ones apart."""
     whole: bool = True
     """False for a file of version 0.1, which has labels for the test images only."""
+    concentration: float | None = None
+    """Under `dirichlet`."""
 
     def __len__(self) -> int:
         return len(self.places)
@@ -86,10 +90,27 @@ class Stream:
             return list(range(len(self)))
         random = np.random.default_rng(seed)
         indices: list[int] = random.permutation(len(self)).tolist()
-        if groups := self.groups:
+        if (groups := self.groups) and self.concentration:
+            return _in_runs(indices, groups, self.concentration, random)
+        if groups:
             ranks = random.permutation(max(groups) + 1).tolist()
             indices.sort(key=lambda index: ranks[groups[index]])
         return indices
+
+
+def _in_runs(
+    indices: list[int], groups: Sequence[int], concentration: float, random: np.random.Generator
+) -> list[int]:
+    """As in RoTTA: a Dirichlet draw spreads each class over slots, and within a slot it stays together."""
+    members: dict[int, list[int]] = {}
+    for index in indices:
+        members.setdefault(groups[index], []).append(index)
+    slots = min(len(members), _MOST_SLOTS)
+    runs: list[tuple[int, float, list[int]]] = []
+    for own in members.values():
+        cuts = (random.dirichlet([concentration] * slots).cumsum()[:-1] * len(own)).round().astype(int)
+        runs += [(slot, random.random(), run.tolist()) for slot, run in enumerate(np.split(own, cuts))]
+    return [index for *_, run in sorted(runs) for index in run]
 
 
 @dataclass(frozen=True)
@@ -151,6 +172,9 @@ class Scenario:
     as if it were stretched to `height` and `width`."""
     targets_only: bool = False
     """Whether nothing names the source's classes. `classes` are then the targets', and a model has more."""
+    transition: Transition | None = None
+    """None where it is abrupt."""
+    overlap: float | None = None
 
     @property
     def image_shape(self) -> tuple[int, ...]:

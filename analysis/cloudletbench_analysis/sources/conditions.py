@@ -37,7 +37,7 @@ def corruption_definition(source: Source, point: PointSummary) -> str | None:
     return LEGACY_CORRUPTIONS if corrupts else None
 
 
-def online_stream(source: Source, point: PointSummary) -> str | None:
+def _streamed_images(source: Source, point: PointSummary) -> str | None:
     """None unless it ran online, on the device or for users."""
     if point.device:
         if point.device.method.protocol != "online":
@@ -48,6 +48,20 @@ def online_stream(source: Source, point: PointSummary) -> str | None:
     if trace is None or trace.domains is None:
         return None
     return _STREAMS["whole" if trace.domains.stream_orders else "test"]
+
+
+def _arrangement(source: Source, point: PointSummary) -> list[str]:
+    if point.device:
+        streams = [each.stream for each in point.domains if each.stream and each.stream.images == "whole"]
+        told = next((each for each in streams if each.concentration), streams[0]) if streams else None
+        return told.in_words(each.order for each in streams) if told else []
+    trace = source.provenance.traces.get(point.trace_set)
+    return trace.domains.in_words(trace.domains.stream_orders or ()) if trace and trace.domains else []
+
+
+def online_stream(source: Source, point: PointSummary) -> str | None:
+    images = _streamed_images(source, point)
+    return images and ", ".join([images, *_arrangement(source, point)])
 
 
 def corruption_definitions(source: Source) -> str:
@@ -71,7 +85,7 @@ def obstacles(old: tuple[Source, PointSummary], new: tuple[Source, PointSummary]
         yield f"the baseline's corruptions are those of {before}, and the candidate's those of {after}"
     # What users get from a backend does not depend on how many different images they have to send.
     before, after = (online_stream(*side) for side in (old, new))
-    if before and after and before != after and old[1].device:
+    if before and after and before != after and (old[1].device or _arrangement(*old) != _arrangement(*new)):
         yield f"the baseline streamed {before}, and the candidate {after}"
 
 

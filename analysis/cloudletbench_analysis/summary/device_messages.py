@@ -126,6 +126,11 @@ def remarks(points: Sequence[PointSummary]) -> Iterator[str]:
         yield "Only the test images were streamed, in one order, since version 0.1 built the domains."
     elif any(domain.stream and domain.stream.order == "stored" for domain in domains):
         yield "A stored stream has the same order in every repetition."
+    if any(domain.stream and domain.stream.transition for domain in domains):
+        yield (
+            "The domains are interleaved. A domain's scores are of its own images, but its cost and "
+            "forgetting are of its turn: as many images of the stream, from whichever domains."
+        )
     if any(d.method.protocol == "online" and not p.domains[0].stream for p, d in measured):
         yield (
             "Version 0.1 ran this: its time and energy include a second forward pass, and its forgetting "

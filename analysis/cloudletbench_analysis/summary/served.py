@@ -57,6 +57,7 @@ def summarise_served(attempts: Iterator[StoredAttempt], confidence: float) -> Se
         score=_SCORES[domains.task]
         if first.has_own_scores or not first.accuracy
         else describe_score(first.accuracy),
+        transition=domains.transition,
         domains=[
             ServedDomain(**figures(("step", index + 1)), index=index, name=name)
             for index, name in enumerate(domains.arrivals)

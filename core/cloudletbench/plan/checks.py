@@ -31,6 +31,7 @@ from cloudletbench.plan.vision_checks import (
     device_backend_findings,
     device_findings,
     served_findings,
+    stream_findings,
     vision_findings,
 )
 from cloudletbench.resources.backend import Backend, Pool
@@ -214,9 +215,9 @@ def _domain_findings(setup: Setup, point: Point) -> Findings:
     elif app == "vision" and domains:
         vision, served = point.backend.vision or Vision(), not point.on_device
         task, shift, has_source = domains.task, domains.shift, domains.has_source_images is not False
-        for field, message in vision_findings(
-            vision, task=task, shift=shift, served=served, has_source=has_source
-        ):
+        found = list(vision_findings(vision, task=task, shift=shift, served=served, has_source=has_source))
+        found += () if served else stream_findings(vision, domains.stream_orders, domains.interleaving)
+        for field, message in found:
             yield ("backend", "vision", *field), message
     if domains and not point.on_device:
         yield from served_findings(point, domains.task)

@@ -1,5 +1,6 @@
 """Whether a vision Experiment can run: its method, its weights, and its users or the lack of them."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from cloudletbench.plan.points import application_points
@@ -62,6 +63,17 @@ def _unfit(facts: MethodFacts, vision: Vision, task: str, shift: str, *, served:
     if vision.batch_size == 1 and (facts.compares_images or not facts.online):
         return "works on several images at once, so it needs a batchSize of 2 or more"
     return None
+
+
+def stream_findings(vision: Vision, orders: Mapping[str, str], transition: str | None) -> Findings:
+    """On the device: of what a TraceSet asks of its streams, and would be lost. `orders` are by target."""
+    if vision.protocol != "online":
+        asked = [f"stream: {order} of {name}" for name, order in orders.items() if order != "shuffled"]
+        if asked := [f"transition: {transition}"] * bool(transition) + asked:
+            remedy = "set protocol: online, or leave it out of the TraceSet"
+            yield ("protocol",), f"held out there is no stream, so {asked[0]} would do nothing; {remedy}"
+    elif transition and vision.state == "reset":
+        yield ("state",), f"under transition: {transition} no moment parts the domains, so it cannot reset"
 
 
 _NO_SOURCE = "and the TraceSet has no sources"

@@ -237,5 +237,6 @@ class Corruption(Spec):
 class Target(DataSet):
     corruption: Corruption | None = None
     """A feature shift, applied after the images are brought to size."""
-    stream: Literal["shuffled", "byClass", "stored"] = "shuffled"
-    """The order of the images within the domain. `stored` keeps that of the files."""
+    stream: Literal["shuffled", "byClass", "dirichlet", "stored"] = "shuffled"
+    """The order of the domain's images, online. `dirichlet` gives runs of one class, by the domains'
+    `concentration`. `stored` keeps the order of the files."""

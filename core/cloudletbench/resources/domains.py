@@ -9,16 +9,20 @@ from cloudletbench.limits import MAX_FPS
 from cloudletbench.resources.base import Digest, FieldPath, Rule, Spec, at_most_one, check_unique, exactly_one
 from cloudletbench.resources.data_sets import MAX_CLASSES, CatalogueName, DataSet, Name, Target
 from cloudletbench.resources.located import Claim
-from cloudletbench.units import PositiveDuration
+from cloudletbench.units import Percent, PositiveDuration
 
 Task = Literal["classification", "detection", "segmentation", "action"]
 Shift = Literal["closeSet", "partial", "openSet", "universal"]
+Transition = Literal["abrupt", "gradual", "mixed"]
 
+BY_CLASS = ("byClass", "dirichlet")
+"""The orders of a stream that follow its classes."""
 MAX_DATA_SETS = 100
 MAX_DOMAINS = 1000
 _RESIZED_BY_MODELS = ("classification", "detection")
 _FIXED_BY_DIGEST = (
     *("order", "count", "period", "samples", "testSamples", "sourceSamples"),
+    *("transition", "overlap", "concentration"),
     *("imageSize", "resize", "clipFrames", "seed"),
 )
 _SOURCES = ("sources", "sourceClasses", "sourceDataset")
@@ -82,6 +86,13 @@ class Domains(Spec):
     """How the targets arrive. `random` shuffles each round of them. The default is `listed`."""
     count: int | None = Field(default=None, ge=1, le=MAX_DOMAINS)
     """How many times a target arrives, in all: at least once for each, which is the default."""
+    transition: Transition | None = None
+    """Online: how one domain gives way to the next. Under `gradual` the next one's share of the images rises
+    steadily. `mixed` interleaves them all from the start. The default is `abrupt`."""
+    overlap: Percent | None = None
+    """How long a gradual transition lasts, as a share of a domain. The default is 100%."""
+    concentration: float | None = Field(default=None, ge=0.0001, le=10_000)
+    """The parameter of `stream: dirichlet`. The lower, the longer the runs of a class. The default is 0.1."""
     period: PositiveDuration | None = None
     """How long each domain lasts, which bounds the time to adapt. The default is no bound."""
     samples: int | None = Field(default=None, ge=1)
@@ -110,6 +121,7 @@ class Domains(Spec):
         if self.pairs:
             check_unique((data_set.name for data_set in self.pairs.among), "data sets")
         self._check_source_and_size()
+        self._check_streams()
         if self.clip_frames and self.task != "action":
             raise ValueError("clipFrames is for the task action")
         for data_set in self.data_sets.values():
@@ -117,9 +129,6 @@ class Domains(Spec):
                 raise ValueError(f"{data_set.name}: void is for the task segmentation")
             if data_set.mask_threshold and self.task != "segmentation":
                 raise ValueError(f"{data_set.name}: maskThreshold is for the task segmentation")
-            by_class = isinstance(data_set, Target) and data_set.stream == "byClass"
-            if by_class and self.task in ("detection", "segmentation"):
-                raise ValueError(f"{data_set.name}: stream: byClass needs a task with one class an image")
         claims = sorted({data_set.claim.name for data_set in self.data_sets.values() if data_set.claim})
         if len(claims) > 1:
             raise ValueError(f"the data sets must be on one volume claim, not on {' and '.join(claims)}")
@@ -141,6 +150,37 @@ class Domains(Spec):
             raise ValueError("resize: model keeps each image's own size, so leave imageSize out")
         if self.resize == "model" and self.task not in _RESIZED_BY_MODELS:
             raise ValueError(f"resize: model is for classification and detection, not for {self.task}")
+
+    def _check_streams(self) -> None:
+        orders = self.stream_orders
+        for name, order in orders.items():
+            if order in BY_CLASS and self.task in ("detection", "segmentation"):
+                raise ValueError(f"{name}: stream: {order} needs a task with one class an image")
+        if self.concentration and "dirichlet" not in orders.values():
+            raise ValueError("concentration is for targets with stream: dirichlet, and there is none")
+        if self.overlap is not None and self.transition != "gradual":
+            raise ValueError("overlap is for transition: gradual")
+        if self.overlap == 0:
+            raise ValueError("an overlap of 0% is no gradual transition; leave both out")
+        if self.transition == "mixed" and self.order == "random":
+            raise ValueError("mixed domains arrive all at once, so leave order out")
+
+    @property
+    def stream_orders(self) -> dict[str, str]:
+        """By the target's name."""
+        return {each.name: each.stream for each in self.data_sets.values() if isinstance(each, Target)}
+
+    @property
+    def interleaving(self) -> Transition | None:
+        return None if self.transition == "abrupt" else self.transition
+
+    @property
+    def resolved_overlap(self) -> float | None:
+        return (self.overlap or 1.0) if self.transition == "gradual" else None
+
+    @property
+    def resolved_concentration(self) -> float | None:
+        return (self.concentration or 0.1) if "dirichlet" in self.stream_orders.values() else None
 
     @property
     def has_source_images(self) -> bool | None:

@@ -1,14 +1,16 @@
 """What came of a TraceSet, in brief: its status and its results both hold this."""
 
+from collections.abc import Iterable
+from itertools import groupby
 from typing import Literal
 
 from cloudletbench.errors import InputError
 from cloudletbench.records import Record
-from cloudletbench.resources.domains import Shift, Task
+from cloudletbench.resources.domains import Shift, Task, Transition
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.text.display import count_of
 
-StreamOrder = Literal["shuffled", "byClass", "stored"]
+StreamOrder = Literal["shuffled", "byClass", "dirichlet", "stored"]
 LabelKind = Literal["label", "boxes", "text", "number"]
 LABEL_KINDS: tuple[LabelKind, ...] = ("boxes", "label", "text", "number")
 
@@ -23,7 +25,30 @@ class AppliedCorruption(Record):
     """The benchmark whose corruption it is, such as ImageNet-C."""
 
 
-class DomainsInfo(Record):
+class Arrangement(Record):
+    concentration: float | None = None
+    """The parameter of a stream in the order `dirichlet`."""
+    transition: Transition | None = None
+    """How the domains are interleaved, if they are."""
+    overlap: float | None = None
+    """The share of a domain for which a gradual transition lasts."""
+
+    def in_words(self, orders: Iterable[StreamOrder]) -> list[str]:
+        """All that sets these streams apart from shuffled ones that follow each other."""
+        words = {
+            "shuffled": "shuffled",
+            "byClass": "sorted by class",
+            "dirichlet": f"in runs of a class (Dirichlet {self.concentration or 0:g})",
+            "stored": "in stored order",
+        }
+        listed = [words[order] for order in orders]
+        found = [" then ".join(order for order, _ in groupby(listed))] if set(listed) - {"shuffled"} else []
+        if self.transition == "gradual":
+            return [*found, f"with gradual transitions over {100 * (self.overlap or 0):g}% of a domain"]
+        return found + ["with the domains mixed"] * (self.transition == "mixed")
+
+
+class DomainsInfo(Arrangement):
     task: Task
     """What the model does."""
     shift: Shift

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from cloudletbench.records import Record
-from cloudletbench.resources.trace_info import LEGACY_CORRUPTIONS, AppliedCorruption, StreamOrder
+from cloudletbench.resources.trace_info import LEGACY_CORRUPTIONS, AppliedCorruption, Arrangement, StreamOrder
 from cloudletbench.results.shard import Progress
 
 
@@ -116,7 +116,7 @@ class Adaptation(Record):
     """The mean of each over the updates that gave it."""
 
 
-class StreamInfo(Record):
+class StreamInfo(Arrangement):
     images: Literal["whole", "test"]
     """The whole domain, within `samples` and `testSamples`; or what a file of version 0.1 has labels for."""
     order: StreamOrder

@@ -1,6 +1,7 @@
 """What is stored and summarised of a model that serves users. Scores run from 0 to 1."""
 
 from cloudletbench.records import Record
+from cloudletbench.resources.domains import Transition
 from cloudletbench.results.device import Device, MethodInfo, ModelRecord
 from cloudletbench.results.figures import Interval, Spread
 
@@ -62,6 +63,8 @@ class Served(ServedFigures):
     score: str
     """What a frame's score means in this task."""
     domains: list[ServedDomain]
+    transition: Transition | None = None
+    """How they were interleaved, if they were. A moment then has frames of others besides its own."""
     groups: list[ServedGroup]
     runs: list[ServedRun] = []
     timeline: list[Moment]

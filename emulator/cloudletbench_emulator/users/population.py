@@ -284,7 +284,6 @@ class Population:
             order, first = self._in_order[looped], self._times[user.number].first_frame
             return (lambda taken, seconds: order(first + taken, seconds)) if first else order
         clock, users = DomainClock.of(run, self._info), run.point.users
-        orders = self._info.domains.stream_orders
         return DomainFrameOrder(
             self._trace,
             clock,
@@ -292,7 +291,9 @@ class Population:
             users=users,
             seed=run.seed,
             looped=looped,
-            orders=orders,
+            orders=self._info.domains.stream_orders,
+            transition=self._info.domains.transition,
+            overlap=self._info.domains.overlap,
         )
 
     def _indexed_for(self, group: ResolvedGroup) -> IndexedTrace:

@@ -5,10 +5,13 @@ import functools
 import itertools
 import math
 import random
-from collections.abc import Callable, Sequence
+from array import array
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cloudletbench.plan.domain_clock import DomainClock
+from cloudletbench.resources.domains import Transition
 from cloudletbench.resources.trace_info import StreamOrder
 from cloudletbench.results.samples import FrameOutcome, TaskOutcome
 from cloudletbench.seeds import derive_seed
@@ -31,35 +34,56 @@ class DomainFrameOrder:
     seed: int
     looped: bool
     orders: Sequence[StreamOrder] | None = None
+    transition: Transition | None = None
+    overlap: float | None = None
 
     def __post_init__(self) -> None:
         self._lengths = [len(images) for images in self.trace.steps]
         self._share = self.user / self.users
-        self._period = -1
-        self._next = 0
-        self._order: Sequence[int] = ()
+        self._walks: dict[int, _Walk] = {}
+        self._random = (
+            random.Random(derive_seed(self.seed, "transition", self.user)) if self.transition else None
+        )
 
     def __call__(self, taken: int, seconds: float) -> tuple[int, int] | None:
         period = self.clock.periods_before(seconds)
         if period >= self.clock.domains and not self.looped:
             return None
+        if self._random:
+            period = self._interleaved(period, seconds, self._random.random())
         domain = period % self.clock.domains
+        walk = self._walks.get(domain)
+        if walk is None or walk.period != period:
+            walk = self._walks[domain] = self._walk(period, domain)
+        return domain, walk.order[next(walk.places) % len(walk.order)]
+
+    def _interleaved(self, period: int, seconds: float, chance: float) -> int:
+        """The period whose domain this frame shows."""
+        count = self.clock.domains
+        if self.transition == "mixed":
+            return period - period % count + int(chance * count)
+        near = self.clock.periods_before(seconds + (chance - 0.5) * (self.overlap or 0) * self.clock.period)
+        return near if self.looped else min(near, count - 1)
+
+    def _walk(self, period: int, domain: int) -> "_Walk":
         length = self._lengths[domain]
-        if period != self._period:
-            # Evenly apart, so that no image comes twice before all have come once.
-            first = random.Random(derive_seed(self.seed, "domain", period)).randrange(length)
-            self._period, self._next = period, first + math.floor(self._share * length)
-            is_shuffled = self.orders and self.orders[domain] == "shuffled"
-            seed = derive_seed(self.seed, "order", period)
-            self._order = _shuffled(length, seed) if is_shuffled else range(length)
-        self._next += 1
-        return domain, self._order[(self._next - 1) % length]
+        # Evenly apart, so that no image comes twice before all have come once.
+        first = random.Random(derive_seed(self.seed, "domain", period)).randrange(length)
+        is_shuffled = self.orders and self.orders[domain] == "shuffled"
+        order = _shuffled(length, derive_seed(self.seed, "order", period)) if is_shuffled else range(length)
+        return _Walk(period, order, itertools.count(first + math.floor(self._share * length)))
 
 
-@functools.lru_cache(maxsize=4)
-def _shuffled(length: int, seed: int) -> list[int]:
-    """One for all users."""
-    return random.Random(seed).sample(range(length), length)
+class _Walk(NamedTuple):
+    period: int
+    order: Sequence[int]
+    places: Iterator[int]
+
+
+@functools.lru_cache(maxsize=128)
+def _shuffled(length: int, seed: int) -> Sequence[int]:
+    """One for all users, who may be amid many domains at once."""
+    return array("I", random.Random(seed).sample(range(length), length))
 
 
 FrameOrder = Callable[[int, float], tuple[int, int] | None]

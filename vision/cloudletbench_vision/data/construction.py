@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -140,6 +140,8 @@ class _Builder:
             arrivals += self._arrivals(self._targets[index], round_=order[:place].count(index))
             if len(arrivals) > MAX_DOMAINS:
                 raise InputError(f"this makes over {MAX_DOMAINS} domains, which is the limit; lower count")
+        if spec.interleaving and len(arrivals) < 2:
+            raise InputError(f"transition: {spec.transition} needs two or more domains, and there is one")
         if dropped := self._named(self._source_keys) - self._plan.known:
             self._notes.append(
                 f"The source's classes {some_of(dropped)} are left out, since a target lacks them."
@@ -226,6 +228,8 @@ class _Builder:
             others = [item for item in shuffled(adapt, self._seed, "adapt") if item.sample.split in splits]
             online = self._bounded([*test, *others], seed)
             stream = stream_of(streamed(online, seed, target), test_view, adapt_view, target)
+            if stream.order == "dirichlet":
+                stream = _in_a_drawn_order(stream, self._spec.resolved_concentration, seed)
             name = target.name if len(severities) == 1 else f"{target.name}/{severity}"
             classes = map(_ordered, (planned.shared, planned.missing, planned.unknown))
             arrivals.append(Arrival(name, target, adapt_view, test_view, stream, *classes))
@@ -257,6 +261,14 @@ class _Builder:
             self._notes.append(f"{target.name}: no test image shows {some_of(untested)}.")
         if dropped := self._named(target.classes_of(target.samples)) - planned.shared - planned.unknown:
             self._notes.append(f"{target.name}: shift: {self._spec.shift} leaves out {some_of(dropped)}.")
+
+
+def _in_a_drawn_order(stream: Stream, concentration: float | None, seed: int) -> Stream:
+    """Served users send a stream as it is stored."""
+    stream = replace(stream, concentration=concentration)
+    assert stream.groups
+    order = stream.drawn(seed)
+    return replace(stream, places=[stream.places[i] for i in order], groups=[stream.groups[i] for i in order])
 
 
 def _ordered(names: Set[str]) -> list[str]:
@@ -328,7 +340,10 @@ def content_digests(construction: Construction) -> tuple[str, str]:
     spec, views = construction.spec, list(map(view_digest, construction.views))
     source = digest_of([data_code_digest(), spec.task, construction.classes, *views[:2]])
     arrivals = [(a.name, a.shared, a.unknown, a.stream.order, a.stream.places) for a in construction.arrivals]
-    return source, digest_of([source, spec.has_source, spec.shift, spec.period, arrivals, *views[2:]])
+    arrangement = spec.resolved_concentration, spec.interleaving, spec.resolved_overlap
+    return source, digest_of(
+        [source, spec.has_source, spec.shift, spec.period, arrangement, arrivals, *views[2:]]
+    )
 
 
 def selection_digest(construction: Construction) -> str:

@@ -84,6 +84,9 @@ def _info_of(construction: Construction, *, in_place: bool) -> DomainsInfo:
         targets_only=None if spec.has_source else True,
         arrivals=[arrival.name for arrival in construction.arrivals],
         in_place=in_place,
+        concentration=spec.resolved_concentration,
+        transition=spec.interleaving,
+        overlap=spec.resolved_overlap,
         stream_orders=[arrival.stream.order for arrival in construction.arrivals],
     )
 

@@ -64,11 +64,13 @@ class DomainsDescription(TraceInfo):
             effect = f", {domain.corruption} at severity {domain.severity}" if domain.corruption else ""
             effect += f", as in {domain.corruption_definition}" if domain.corruption else ""
             served = f" ({domain.served_images} when served)" * (domain.served_images < domain.stream_images)
+            orders = (info.stream_orders or [])[domain.index : domain.index + 1]
+            arrangement = "".join(f", {words}" for words in info.in_words(orders))
             lines += [
                 "",
                 f"Domain {domain.index}: {domain.name} ({domain.format}{effect})",
                 f"  {counted(domain.adapt_images, noun)} to adapt on, {domain.test_images} to score",
-                f"  online, a stream of {domain.stream_images}{served}",
+                f"  online, a stream of {domain.stream_images}{served}{arrangement}",
                 _names("  shared   ", domain.shared),
                 _names("  missing  ", domain.missing),
                 _names("  unknown  ", domain.unknown),

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from cloudletbench.errors import InputError
-from cloudletbench.resources.domains import Domains
+from cloudletbench.resources.domains import BY_CLASS, Domains
 from cloudletbench.resources.trace_info import DomainsInfo
 from cloudletbench.traces.domains import (
     SIDES,
@@ -52,6 +52,8 @@ def scenario_of(construction: Construction, source_digest: str, digest: str) -> 
         clip_frames=construction.shape.frames or 0,
         own_sizes=construction.spec.keeps_sizes,
         targets_only=not construction.spec.has_source,
+        transition=construction.spec.interleaving,
+        overlap=construction.spec.resolved_overlap,
     )
 
 
@@ -79,6 +81,8 @@ def load_scenario(path: Path, claim_root: Path | None = None, *, cache: Path | N
         clip_frames=info.clip_frames or 0,
         own_sizes=bool(info.own_sizes),
         targets_only=bool(info.targets_only),
+        transition=info.transition,
+        overlap=info.overlap,
     )
 
 
@@ -150,6 +154,10 @@ def _domain(file: _File, index: int, stored: StoredDomain) -> Domain:
     else:
         places, groups = file.stream_rows(stored.stream)
         parts = [test, adapt] if stored.adapt.labels else [test]
-        stream = Stream(parts, places, orders[index], groups if orders[index] == "byClass" else None)
+        order = orders[index]
+        concentration = file.info.concentration if order == "dirichlet" else None
+        stream = Stream(
+            parts, places, order, groups if order in BY_CLASS else None, concentration=concentration
+        )
     classes = stored.shared, stored.missing, stored.unknown
     return Domain(index, stored.name, Unlabelled(adapt), test, stream, *classes, stored.applied_corruption)

@@ -11,6 +11,7 @@ from typing import Literal
 
 from cloudletbench.errors import InputError
 from cloudletbench.resources.data_sets import DataSet, DataSetError, Target
+from cloudletbench.resources.domains import BY_CLASS
 from cloudletbench.seeds import derive_seed
 from cloudletbench.traces.folders import natural_key, plain_name
 from cloudletbench_vision.data.names import choices, class_key, common_names, some_of
@@ -253,7 +254,7 @@ def stream_of(items: list[Item], test: View, adapt: View, target: Member) -> Str
     """`items` are in the stream's order, and each is in one of the views."""
     place_of = {id(item): place for place, item in enumerate(chain(test.items, adapt.items))}
     places, order, groups = [place_of[id(item)] for item in items], target.target.stream, None
-    if order == "byClass":
+    if order in BY_CLASS:
         numbers: dict[str, int] = {}
         groups = [numbers.setdefault(_class_of(item, target), len(numbers)) for item in items]
     return Stream([test, adapt] if max(places) >= len(test) else [test], places, order, groups)

@@ -207,12 +207,14 @@ class DomainSequence:
     def scored(self, domain: Domain | ValidationDomain) -> LabelledImages:
         return domain.stream if self.online else domain.test
 
-    def adapt(
-        self, index: int, domain: Domain | ValidationDomain, on_losses: OnLosses | None = None
-    ) -> tuple[Adaptation, Tally | None]:
+    def adaptation(self, index: int, on_losses: OnLosses | None = None) -> DomainAdaptation:
+        return DomainAdaptation(
+            self.learner, self._period, derive_seed(self._seed, "domain", index), on_losses
+        )
+
+    def adapt(self, index: int, domain: ValidationDomain) -> tuple[Adaptation, Tally | None]:
         """Online, the predictions come back too."""
-        seed = derive_seed(self._seed, "domain", index)
-        adaptation = DomainAdaptation(self.learner, self._period, seed, on_losses)
+        adaptation = self.adaptation(index)
         if not self.online:
             adaptation.held_out(domain.adapt)
             return adaptation.record(), None

@@ -1,21 +1,25 @@
 """An evaluation on the device: score, adapt and score again, domain after domain."""
 
 import statistics
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from pydantic.alias_generators import to_camel
 
 from cloudletbench.errors import InputError
+from cloudletbench.plan.vision_checks import stream_findings
 from cloudletbench.resources.vision import Vision
 from cloudletbench.results.device import Adaptation, DomainResult, MetricScores, StreamInfo
 from cloudletbench_vision.evaluation.adaptation import DomainSequence
+from cloudletbench_vision.evaluation.interleaving import Turn, turns_of
 from cloudletbench_vision.evaluation.learner import Learner
 from cloudletbench_vision.evaluation.preparation import prepared
-from cloudletbench_vision.evaluation.scoring import Subset, score
+from cloudletbench_vision.evaluation.scoring import Subset, Tally, score
 from cloudletbench_vision.models.checkpoints import Cache
 from cloudletbench_vision.observer import Observer
-from cloudletbench_vision.scenario import Domain, Scenario
+from cloudletbench_vision.scenario import Domain, Label, Scenario, Stream
 from cloudletbench_vision.scores import Scores
 
 SOURCE_IMAGES, EARLIER_IMAGES = 2000, 500
@@ -33,6 +37,7 @@ class Forgetting:
         self._validation = Subset.of(scenario.validation, SOURCE_IMAGES)
         self._sequence, self._reset, self._last = sequence, reset, len(scenario.domains) - 1
         self._unadapted = sequence.learner if sequence.online else source
+        self._mixed = scenario.transition == "mixed"
         self._at_first: Scores | None = None
         self._earlier: dict[str, tuple[Subset, Scores]] = {}
 
@@ -51,6 +56,8 @@ class Forgetting:
         """Call it as each domain leaves. A target that came more than once counts by its last arrival."""
         if self._reset:
             return _mean_drops([], metrics, "each domain starts from the source model")
+        if self._mixed:
+            return _mean_drops([], metrics, "mixed domains all last to the end, so none is earlier")
         pairs = [
             (then, self._score(images, learner) if learner.learns else then)
             for name, (images, then) in self._earlier.items()
@@ -76,6 +83,23 @@ def _mean_drops(pairs: list[tuple[Scores, Scores]], metrics: list[str], otherwis
     return result
 
 
+@dataclass
+class _Met:
+    """A domain from its first image on, until both its last image and its own turn are over."""
+
+    source: Scores
+    before: Scores
+    tally: Tally
+    """Of the predictions online."""
+    adaptation: Adaptation | None = None
+    forgetting: Scores = field(default_factory=Scores)
+    forgetting_earlier: Scores = field(default_factory=Scores)
+
+    @property
+    def metrics(self) -> list[str]:
+        return [*self.source.values, *self.source.unavailable]
+
+
 def evaluate(
     scenario: Scenario,
     vision: Vision,
@@ -87,31 +111,61 @@ def evaluate(
 ) -> list[DomainResult]:
     """`folder` is the manifest's, where a user's own code is looked for."""
     observer = observer or Observer()
+    _check_streams(scenario, vision)
     _check_enough_images(scenario, vision)
     ready = prepared(scenario, vision, seed, observer, served=False, cache=cache, folder=folder)
-    sequence, learner = ready.sequence, ready.sequence.learner
-    forgetting, results = Forgetting(scenario, sequence, ready.source, reset=vision.state == "reset"), []
-    for domain in scenario.domains:
+    sequence, learner, domains = ready.sequence, ready.sequence.learner, scenario.domains
+    forgetting = Forgetting(scenario, sequence, ready.source, reset=vision.state == "reset")
+    turns = turns_of(scenario, seed) if sequence.online else None
+    present = (
+        [np.unique(turn.domains).tolist() for turn in turns] if turns else [[i] for i in range(len(domains))]
+    )
+    last_turn = {each: place for place, found in enumerate(present) for each in found}
+    met: dict[int, _Met] = {}
+    results: list[DomainResult] = []
+    for place, domain in enumerate(domains):
         with observer.phase("score", domain):
             sequence.arrive()
             forgetting.arrive()
-            source, before = score(sequence.scored(domain), ready.source, learner)
+            for each in sorted({place, *present[place]} - set(met)):
+                images = sequence.scored(domains[each])
+                source, before = score(images, ready.source, learner)
+                met[each] = _Met(source, before, Tally(learner, images))
         with observer.phase("adapt", domain):
-            adaptation, tally = sequence.adapt(domain.index, domain, partial(observer.loss, domain))
+            adaptation = sequence.adaptation(domain.index, partial(observer.loss, domain))
+            if turns:
+                whole = Stream([turns[place]], range(len(turns[place])), "stored")
+                adaptation.online(whole, partial(_credit, turns[place], met))
+            else:
+                adaptation.held_out(domain.adapt)
         with observer.phase("score", domain):
-            metrics, after = [*source.values, *source.unavailable], before
-            if learner.learns:
-                after = tally.result() if tally else score(domain.test, learner)[0]
-            readings = {
-                "source": source,
-                "before": before,
-                "after": after,
-                "forgetting": forgetting.of_source(learner, metrics),
-                "forgetting_earlier": forgetting.of_earlier(learner, domain, metrics),
-            }
-        results.append(_result(domain, metrics, readings, adaptation, online=sequence.online))
-        observer.domain(results[-1])
+            own = met[place]
+            own.adaptation = adaptation.record()
+            own.forgetting = forgetting.of_source(learner, own.metrics)
+            own.forgetting_earlier = forgetting.of_earlier(learner, domain, own.metrics)
+            done = len(results)
+            # A domain's images may still come in later turns.
+            while len(results) <= place and last_turn[len(results)] <= place:
+                left, own = domains[len(results)], met.pop(len(results))
+                after = own.before
+                if learner.learns:
+                    after = own.tally.result() if turns else score(left.test, learner)[0]
+                results.append(_result(scenario, left, own, after, online=sequence.online))
+        for result in results[done:]:
+            observer.domain(result)
     return results
+
+
+def _credit(turn: Turn, met: dict[int, _Met], place: int, prediction: Label) -> None:
+    domain, index = turn.origin(place)
+    met[domain].tally.add(index, prediction)
+
+
+def _check_streams(scenario: Scenario, vision: Vision) -> None:
+    """`validate` cannot see into a TraceSet that is named by its digest."""
+    orders = {each.name: each.stream.order for each in scenario.domains if each.stream.whole}
+    if found := list(stream_findings(vision, orders, scenario.transition)):
+        raise InputError("\n".join(message for _, message in found))
 
 
 def _check_enough_images(scenario: Scenario, vision: Vision) -> None:
@@ -133,10 +187,22 @@ def _check_enough_images(scenario: Scenario, vision: Vision) -> None:
             )
 
 
-def _result(
-    domain: Domain, metrics: list[str], readings: dict[str, Scores], adaptation: Adaptation, *, online: bool
-) -> DomainResult:
-    stream = StreamInfo(images="whole" if domain.stream.whole else "test", order=domain.stream.order)
+def _result(scenario: Scenario, domain: Domain, met: _Met, after: Scores, *, online: bool) -> DomainResult:
+    assert met.adaptation is not None
+    readings = {
+        "source": met.source,
+        "before": met.before,
+        "after": after,
+        "forgetting": met.forgetting,
+        "forgetting_earlier": met.forgetting_earlier,
+    }
+    stream = StreamInfo(
+        images="whole" if domain.stream.whole else "test",
+        order=domain.stream.order,
+        concentration=domain.stream.concentration,
+        transition=scenario.transition,
+        overlap=scenario.overlap,
+    )
     return DomainResult(
         index=domain.index,
         name=domain.name,
@@ -145,9 +211,9 @@ def _result(
         stream=stream if online else None,
         metrics={
             metric: MetricScores(**{name: scores.values.get(metric) for name, scores in readings.items()})
-            for metric in metrics
+            for metric in met.metrics
         },
-        adaptation=adaptation,
+        adaptation=met.adaptation,
         unavailable={
             f"metrics.{metric}.{to_camel(name)}": reason
             for name, scores in readings.items()

@@ -307,6 +307,8 @@ def served_timeline(name: str, source: Source, entries: Sequence[Entry]) -> Char
 
 
 def _stretches(served: Served) -> list[_Stretch]:
+    if served.transition == "mixed":
+        return [(served.timeline[0].start, "all domains, mixed")]
     runs = itertools.groupby(served.timeline, key=lambda moment: moment.domain)
     return [(next(moments).start, served.domains[domain].name) for domain, moments in runs]
 
