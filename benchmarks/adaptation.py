@@ -15,6 +15,7 @@ from typing import Any
 from benchmarks._data import CAMVID, DATA
 from benchmarks._imagenet import ImageNetCase, report_imagenet
 from cloudletbench.cache import default_cache
+from cloudletbench.resources.methods import METHODS
 from cloudletbench.resources.traceset import TraceSetSpec
 from cloudletbench.resources.vision import Vision
 from cloudletbench_vision.data import load_scenario, materialise
@@ -22,6 +23,7 @@ from cloudletbench_vision.evaluation import evaluate
 from cloudletbench_vision.scores import headline
 
 ONLINE = ("bnStatistics", "tent", "eata", "sar", "cotta", "periodicReset")
+ON_STREAMS = ("bnStatistics", "tent", "deyo", "roid", "bnAlpha", "lame", "rotta")
 DIGITS = {"task": "classification", "imageSize": {"width": 28, "height": 28}}
 
 
@@ -30,6 +32,26 @@ class Case:
     domains: dict[str, Any]
     methods: tuple[str, ...]
     vision: dict[str, Any] = field(default_factory=dict)
+
+
+def in_every_order(
+    name: str, domains: dict[str, Any], targets: list[dict[str, Any]], methods: tuple[str, ...] = ON_STREAMS
+) -> dict[str, Case]:
+    def case(order: str = "shuffled", batch_size: int = 64, **fields: Any) -> Case:
+        fitting = tuple(each for each in methods if batch_size > 1 or not METHODS[each].compares_images)
+        ordered = [{**target, "stream": order} for target in targets]
+        vision = {"protocol": "online", "batchSize": batch_size}
+        return Case({**domains, "targets": ordered, **fields}, fitting, vision)
+
+    found = {
+        "shuffled": case(),
+        "sorted": case("byClass"),
+        "dirichlet": case("dirichlet"),
+        "single": case(batch_size=1),
+    }
+    if len(targets) > 1:
+        found |= {transition: case(transition=transition) for transition in ("gradual", "mixed")}
+    return {f"{name}-{kind}": each for kind, each in found.items()}
 
 
 def cases(data: Path) -> dict[str, Case | ImageNetCase]:
@@ -47,13 +69,17 @@ def cases(data: Path) -> dict[str, Case | ImageNetCase]:
     noisy = corrupted("mnist", "noise", "gaussianNoise", 5)
     stream = [noisy, corrupted("mnist", "contrast", "contrast", 5), corrupted("mnist", "fog", "fog", 5)]
     online, reset = {"protocol": "online"}, {"state": "reset"}
+    two_thousand = {**from_mnist, "testSamples": 2000}
+    # Above 64 pixels the noise is ImageNet-C's, which is about four times as strong.
+    large = {**two_thousand, "imageSize": {"width": 66, "height": 66}, "sourceSamples": 2000}
     return {
         "usps": Case({**from_mnist, "targets": [of("usps")]}, ("bnStatistics", "tent", "dann", "shot")),
         "noise": Case({**from_mnist, "targets": [noisy]}, ("bnStatistics", "tent")),
         "stream": Case({**from_mnist, "targets": stream, "testSamples": 1000}, ONLINE, online),
-        "sorted": Case(
-            {**from_mnist, "targets": [of("usps", stream="byClass")]}, ("bnStatistics", "tent"), online
-        ),
+        **in_every_order("usps", from_mnist, [of("usps")]),
+        **in_every_order("impulse", two_thousand, [corrupted("mnist", "impulse", "impulseNoise", 5)]),
+        **in_every_order("strong-noise", large, [noisy], ("bnStatistics", "bnAlpha", "rotta")),
+        **in_every_order("sequence", two_thousand, stream),
         "partial": Case(
             label_shift("partial", "0123456789", "01234"), ("bnStatistics", "dann", "pada", "shot")
         ),

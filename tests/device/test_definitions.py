@@ -1,6 +1,7 @@
 """Results say whose corruptions and which stream they had, and unlike ones are not compared."""
 
 import json
+import re
 
 import pytest
 
@@ -18,7 +19,7 @@ FOG = {"name": "fog", "severity": 3}
 FOGGY = DOMAINS | {"targets": [DOMAINS["targets"][0] | {"corruption": FOG}]}
 BY_DIGEST = {"task": "classification", "digest": "sha256:" + "b" * 64}
 INFO = {"task": "classification", "shift": "closeSet", "classes": 6, "width": 16, "height": 16}
-WHOLE = {"images": "whole", "order": "shuffled"}
+WHOLE = {"images": "whole", "order": "shuffled"} | dict.fromkeys(("concentration", "transition", "overlap"))
 
 
 def results(folder, domains=FOGGY, *, definition=None, protocol="heldOut", stream=None, since=1, **spec):
@@ -84,6 +85,24 @@ def test_compare_refuses_another_stream(tmp_path):
     assert "0.1" not in now
     notes = compare(results(tmp_path / "held out", DOMAINS), new).notes
     assert "The online stream differs. Baseline: none. Candidate: the whole domain." in notes
+
+
+@pytest.mark.parametrize(
+    ("other", "words"),
+    [
+        ({"order": "byClass"}, "sorted by class"),
+        ({"order": "dirichlet", "concentration": 0.1}, "in runs of a class (Dirichlet 0.1)"),
+        ({"transition": "mixed"}, "with the domains mixed"),
+        ({"transition": "gradual", "overlap": 0.5}, "with gradual transitions over 50% of a domain"),
+    ],
+)
+def test_compare_refuses_another_arrangement_and_the_report_names_it(tmp_path, other, words):
+    old = results(tmp_path / "old", DOMAINS, protocol="online", stream=WHOLE)
+    new = results(tmp_path / "new", DOMAINS, protocol="online", stream=WHOLE | other)
+    with pytest.raises(InputError, match=re.escape(f"and the candidate the whole domain, {words}, so")):
+        compare(old, new)
+    assert dict(provenance(read_source(new)))["Online stream"] == f"the whole domain, {words}"
+    assert ("interleaved" in " ".join(device_notes(summarise(new).summary))) == ("transition" in other)
 
 
 @pytest.mark.parametrize("spec", [{"repetitions": 2}, {"sweep": sweep_of("bnStatistics", "tent")}])
