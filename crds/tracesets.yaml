@@ -361,7 +361,69 @@ spec:
                             place, its files are in the folder of that name under `CLOUDLETBENCH_DATA`, or else
                             under `data` beside the manifest.
                           type: string
-                          maxLength: 63
+                          enum:
+                          - acdc
+                          - aid
+                          - baidu-person
+                          - bccd
+                          - caltech256
+                          - camvid
+                          - cifar10
+                          - cifar10-c
+                          - cifar100
+                          - cifar100-c
+                          - cityscapes
+                          - clipart1k
+                          - coco
+                          - comic2k
+                          - digits-dg
+                          - domainnet
+                          - domainnet126
+                          - emnist
+                          - emnist-digits
+                          - eurosat
+                          - fashion-mnist
+                          - fruits360
+                          - gta5
+                          - hmdb51
+                          - imagenet
+                          - imagenet-3dcc
+                          - imagenet-a
+                          - imagenet-c
+                          - imagenet-r
+                          - imagenet-sketch
+                          - imagenet-v2
+                          - imagenette
+                          - imagewoof
+                          - ixmas
+                          - kinetics400
+                          - kmnist
+                          - kth
+                          - makeml-mask
+                          - mnist
+                          - mnist-c
+                          - nico-plus
+                          - office-caltech
+                          - office-home
+                          - office31
+                          - pacs
+                          - spawrious
+                          - stanford-cars
+                          - stl10
+                          - supervisely-person
+                          - svhn
+                          - terra-incognita
+                          - tiny-imagenet
+                          - tiny-imagenet-c
+                          - ucf101
+                          - usps
+                          - visda2017
+                          - vlcs
+                          - voc2007
+                          - voc2012
+                          - voc2012-masks
+                          - watercolor2k
+                          - wi-mask
                         synthetic:
                           description: Scenes or clips that are drawn from a seed. They need no download.
                           type: object
@@ -526,7 +588,69 @@ spec:
                   sourceDataset:
                     description: The same, as the classes of a data set in the catalogue, such as imagenet.
                     type: string
-                    maxLength: 63
+                    enum:
+                    - acdc
+                    - aid
+                    - baidu-person
+                    - bccd
+                    - caltech256
+                    - camvid
+                    - cifar10
+                    - cifar10-c
+                    - cifar100
+                    - cifar100-c
+                    - cityscapes
+                    - clipart1k
+                    - coco
+                    - comic2k
+                    - digits-dg
+                    - domainnet
+                    - domainnet126
+                    - emnist
+                    - emnist-digits
+                    - eurosat
+                    - fashion-mnist
+                    - fruits360
+                    - gta5
+                    - hmdb51
+                    - imagenet
+                    - imagenet-3dcc
+                    - imagenet-a
+                    - imagenet-c
+                    - imagenet-r
+                    - imagenet-sketch
+                    - imagenet-v2
+                    - imagenette
+                    - imagewoof
+                    - ixmas
+                    - kinetics400
+                    - kmnist
+                    - kth
+                    - makeml-mask
+                    - mnist
+                    - mnist-c
+                    - nico-plus
+                    - office-caltech
+                    - office-home
+                    - office31
+                    - pacs
+                    - spawrious
+                    - stanford-cars
+                    - stl10
+                    - supervisely-person
+                    - svhn
+                    - terra-incognita
+                    - tiny-imagenet
+                    - tiny-imagenet-c
+                    - ucf101
+                    - usps
+                    - visda2017
+                    - vlcs
+                    - voc2007
+                    - voc2012
+                    - voc2012-masks
+                    - watercolor2k
+                    - wi-mask
                   targets:
                     description: The domains that it then meets.
                     type: array
@@ -602,7 +726,69 @@ spec:
                             place, its files are in the folder of that name under `CLOUDLETBENCH_DATA`, or else
                             under `data` beside the manifest.
                           type: string
-                          maxLength: 63
+                          enum:
+                          - acdc
+                          - aid
+                          - baidu-person
+                          - bccd
+                          - caltech256
+                          - camvid
+                          - cifar10
+                          - cifar10-c
+                          - cifar100
+                          - cifar100-c
+                          - cityscapes
+                          - clipart1k
+                          - coco
+                          - comic2k
+                          - digits-dg
+                          - domainnet
+                          - domainnet126
+                          - emnist
+                          - emnist-digits
+                          - eurosat
+                          - fashion-mnist
+                          - fruits360
+                          - gta5
+                          - hmdb51
+                          - imagenet
+                          - imagenet-3dcc
+                          - imagenet-a
+                          - imagenet-c
+                          - imagenet-r
+                          - imagenet-sketch
+                          - imagenet-v2
+                          - imagenette
+                          - imagewoof
+                          - ixmas
+                          - kinetics400
+                          - kmnist
+                          - kth
+                          - makeml-mask
+                          - mnist
+                          - mnist-c
+                          - nico-plus
+                          - office-caltech
+                          - office-home
+                          - office31
+                          - pacs
+                          - spawrious
+                          - stanford-cars
+                          - stl10
+                          - supervisely-person
+                          - svhn
+                          - terra-incognita
+                          - tiny-imagenet
+                          - tiny-imagenet-c
+                          - ucf101
+                          - usps
+                          - visda2017
+                          - vlcs
+                          - voc2007
+                          - voc2012
+                          - voc2012-masks
+                          - watercolor2k
+                          - wi-mask
                         synthetic:
                           description: Scenes or clips that are drawn from a seed. They need no download.
                           type: object
@@ -889,7 +1075,69 @@ spec:
                                 a place, its files are in the folder of that name under `CLOUDLETBENCH_DATA`, or
                                 else under `data` beside the manifest.
                               type: string
-                              maxLength: 63
+                              enum:
+                              - acdc
+                              - aid
+                              - baidu-person
+                              - bccd
+                              - caltech256
+                              - camvid
+                              - cifar10
+                              - cifar10-c
+                              - cifar100
+                              - cifar100-c
+                              - cityscapes
+                              - clipart1k
+                              - coco
+                              - comic2k
+                              - digits-dg
+                              - domainnet
+                              - domainnet126
+                              - emnist
+                              - emnist-digits
+                              - eurosat
+                              - fashion-mnist
+                              - fruits360
+                              - gta5
+                              - hmdb51
+                              - imagenet
+                              - imagenet-3dcc
+                              - imagenet-a
+                              - imagenet-c
+                              - imagenet-r
+                              - imagenet-sketch
+                              - imagenet-v2
+                              - imagenette
+                              - imagewoof
+                              - ixmas
+                              - kinetics400
+                              - kmnist
+                              - kth
+                              - makeml-mask
+                              - mnist
+                              - mnist-c
+                              - nico-plus
+                              - office-caltech
+                              - office-home
+                              - office31
+                              - pacs
+                              - spawrious
+                              - stanford-cars
+                              - stl10
+                              - supervisely-person
+                              - svhn
+                              - terra-incognita
+                              - tiny-imagenet
+                              - tiny-imagenet-c
+                              - ucf101
+                              - usps
+                              - visda2017
+                              - vlcs
+                              - voc2007
+                              - voc2012
+                              - voc2012-masks
+                              - watercolor2k
+                              - wi-mask
                             synthetic:
                               description: Scenes or clips that are drawn from a seed. They need no download.
                               type: object

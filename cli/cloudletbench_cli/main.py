@@ -11,6 +11,7 @@ from cloudletbench.errors import CloudletbenchError, naming_paths
 from cloudletbench.open_files import raise_open_files_limit
 from cloudletbench.text.display import printable
 from cloudletbench_cli.commands.analyse import compare, footprint, report
+from cloudletbench_cli.commands.datasets import app as datasets
 from cloudletbench_cli.commands.edgedroid import app as edgedroid
 from cloudletbench_cli.commands.prepare import doctor, init, ui, validate
 from cloudletbench_cli.commands.results import app as results
@@ -42,6 +43,7 @@ app.command()(compare)
 app.command()(footprint)
 app.command()(simulate)
 app.add_typer(trace, name="trace", epilog=_examples("trace inspect shelf.trace"))
+app.add_typer(datasets, name="datasets", epilog=_examples("datasets list", "datasets show pacs"))
 app.add_typer(users, name="users", epilog=_examples("users fit steps.csv"))
 app.add_typer(results, name="results", epilog=_examples("results list", "results get demo"))
 app.add_typer(edgedroid, name="edgedroid", epilog=_examples("edgedroid convert experiment_config.toml"))
@@ -53,7 +55,7 @@ def _keep_summaries_whole(group: typer.Typer) -> None:
         command.short_help = (command.callback.__doc__ or "").partition("\n")[0]
 
 
-for _group in (app, trace, users, results, edgedroid):
+for _group in (app, trace, datasets, users, results, edgedroid):
     _keep_summaries_whole(_group)
 
 

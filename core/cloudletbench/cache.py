@@ -34,7 +34,8 @@ def code_digest(*modules: str, libraries: tuple[str, ...] = ()) -> str:
     """Changes with their source and these releases: what other code computed is never trusted."""
     digest = hashlib.sha256()
     for module in map(import_module, modules):
-        below = [file for folder in getattr(module, "__path__", ()) for file in Path(folder).rglob("*.py")]
+        files = (file for folder in getattr(module, "__path__", ()) for file in Path(folder).rglob("*"))
+        below = [file for file in files if file.suffix in (".py", ".yaml")]
         for source in sorted(below) or [Path(str(module.__file__))]:
             digest.update(source.read_bytes())
     for library in libraries:

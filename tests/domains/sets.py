@@ -12,10 +12,13 @@ import pyarrow.parquet as pq
 from PIL import Image
 
 from cloudletbench.resources.base import API_VERSION
+from cloudletbench.resources.data_sets import DataSet
 from cloudletbench.resources.domains import Domains
 from cloudletbench_vision.data import build_scenario
+from cloudletbench_vision.data.locating import Locator
 from cloudletbench_vision.data.readers import read_data_set
 from cloudletbench_vision.data.readers.base import Request
+from cloudletbench_vision.data.selection import members_of
 
 
 def flat(red, number=0, size=(8, 8)):
@@ -68,6 +71,16 @@ def cells(images):
 
 def listed(path, task="classification", chosen=None, **settings):
     return read_data_set(path, Request(task, **settings), chosen)
+
+
+def listing_of(dataset, path, task="classification", **fields):
+    data_set = DataSet.parse({"dataset": dataset, "name": "c", "path": path and str(path), **fields})
+    return data_set, Locator(task, cache=None, claim_root=None).read(data_set)
+
+
+def members(*arguments, **fields):
+    """Of a catalogue's data set, by name."""
+    return {member.name: member for member in members_of(*listing_of(*arguments, **fields))}
 
 
 def files(folder, contents):

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 from cloudletbench.errors import InputError
-from cloudletbench.resources.data_sets import DataSet
 from cloudletbench.resources.domains import Domains
 from cloudletbench_vision.data.locating import Locator
 from cloudletbench_vision.data.samples import Shape
 from cloudletbench_vision.data.selection import members_of
-from tests.domains.sets import class_folders, files, flat, write
+from tests.domains.sets import class_folders, files, flat, listing_of, write
 
 SHAPE = Shape(8, 8)
 USUAL_ORDER = [
@@ -20,8 +19,7 @@ USUAL_ORDER = [
 
 
 def read(dataset, path, **fields):
-    data_set = DataSet.parse({"dataset": dataset, "path": str(path), "name": "c", **fields})
-    listing = Locator("classification", cache=None, claim_root=None).read(data_set)
+    data_set, listing = listing_of(dataset, path, **fields)
     return {member.name: member for member in members_of(data_set, listing)}, listing.notes
 
 

@@ -203,3 +203,14 @@ def test_the_forms_know_the_models_rules():
     assert backend["variants"] == ["app", "template", "command", "endpoint"]
     assert ["port", "template"] in backend["needs"]
     assert backend["properties"]["warmup"]["unit"] == "duration"
+
+
+def test_a_catalogues_usual_folder_stays_inside_unless_the_environment_names_it(workspace, monkeypatch):
+    monkeypatch.delenv("CLOUDLETBENCH_DATA", raising=False)
+    documents = with_data_set(dataset="pacs")
+    (workspace.root / "data").symlink_to("../outside")
+    (message,) = mistakes(workspace, documents).values()
+    assert message.startswith("data/pacs leads outside")
+    monkeypatch.setenv("CLOUDLETBENCH_DATA", str(workspace.root.parent / "outside"))
+    (message,) = mistakes(workspace, documents).values()
+    assert "Get PACS from" in message

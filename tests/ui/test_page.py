@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from cloudletbench_cli.examples import example_files
 from tests.device import studies
+from tests.domains.sets import class_folders
 from tests.local.lab import Lab
 from tests.report.studies import HOSTILE, study
 from tests.report.test_browser import browser as browser
@@ -83,6 +84,23 @@ def test_conversations_are_previewed_as_text(page, served, root):
     expect(preview).to_contain_text("Replies to no question are left out")
     expect(preview.get_by_role("img").first).to_have_accessible_name("The camera at 0.0 s")
     assert specs(manifest(page))["TraceSet"] == {"conversations": talks}
+
+
+def test_a_data_set_is_chosen_from_the_catalogue(page, served, root):
+    class_folders(root / "data/stl10", ["car", "cat"])
+    documents = list(yaml.safe_load_all(example_files()["vision-classification"].read_text()))
+    mine = [{"name": "mine", "path": "data/stl10"}]
+    documents[0]["spec"] = {
+        "domains": {"task": "classification", "sources": mine, "targets": [{"dataset": "stl10"}]}
+    }
+    (root / "named.yaml").write_text(yaml.safe_dump_all(documents))
+    open_with(page, served, "named.yaml")
+    item = page.get_by_role("listitem").filter(has=page.locator("strong", has_text="mine"))
+    item.locator("summary").first.click()
+    item.get_by_label("Dataset", exact=True).select_option("stl10")
+    item.get_by_label("Given by").select_option("its usual folder")
+    expect(page.get_by_role("article", name="1. stl10").locator(".shared")).to_have_text(["car", "cat"])
+    assert specs(manifest(page))["TraceSet"]["domains"]["sources"] == [{"name": "mine", "dataset": "stl10"}]
 
 
 def test_building_domains_and_their_settings(page, served, root):

@@ -10,3 +10,4 @@ Namespace = Annotated[
     typer.Option("--namespace", "-n", metavar="NAME", help="The namespace. Default: the kubeconfig's."),
 ]
 Context = Annotated[str | None, typer.Option(metavar="NAME", help="The kubeconfig context.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]

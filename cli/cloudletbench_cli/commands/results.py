@@ -1,7 +1,7 @@
 """`cloudletbench results`."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cloudletbench.errors import InputError
+from cloudletbench.text.display import aligned
 from cloudletbench_cli import outputs
-from cloudletbench_cli.commands.options import Context, Namespace
+from cloudletbench_cli.commands.options import AsJson, Context, Namespace
 
 if TYPE_CHECKING:
     from cloudletbench.store.connection import StoreConnection
@@ -43,7 +44,7 @@ def _opened(
 def list_(
     namespace: Namespace = None,
     context: Context = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """List a namespace's results, oldest first.
 
@@ -163,7 +164,7 @@ def _table(stored: "list[StoredExperiment]") -> str:
     for e in stored:
         size = format_size(e.size_bytes).replace(" ", "")
         rows.append((e.name, e.uid, e.started_at, e.phase, e.reason or "-", str(e.runs), size))
-    return _aligned(rows)
+    return aligned(rows)
 
 
 def _deleted_table(deleted: "list[DeletedNamespace]") -> str:
@@ -171,12 +172,4 @@ def _deleted_table(deleted: "list[DeletedNamespace]") -> str:
     for each in deleted:
         newest = (each.results[-1].name, each.results[-1].started_at) if each.results else ("-", "-")
         rows.append((each.id, each.name, str(len(each.results)), *newest))
-    return _aligned(rows)
-
-
-def _aligned(rows: Sequence[Sequence[str]]) -> str:
-    """Like kubectl's: no cell is cut or wrapped, so that scripts can split it."""
-    from cloudletbench.text.display import printable
-
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return printable("\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+    return aligned(rows)

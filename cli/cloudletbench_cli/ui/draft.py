@@ -148,6 +148,8 @@ def _for_forms(schema: Schema) -> Schema:
     for rule in schema.get(RULES, ()):
         if choice := re.match(r"give exactly one of (\w+(?:, \w+)*)", rule["message"]):
             form["variants"] = choice[1].split(", ")
+        elif choice := re.fullmatch(r"give (\w+), or one of (\w+(?:, \w+)*)", rule["message"]):
+            form["instead"], form["variants"] = choice[1], choice[2].split(", ")
         elif need := re.fullmatch(r"(\w+) needs (\w+)", rule["message"]):
             form.setdefault("needs", []).append(list(need.groups()))
     if "items" in schema:

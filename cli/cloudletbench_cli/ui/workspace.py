@@ -1,6 +1,8 @@
 """The folder that the page was started in. Neither it, nor a file that a manifest names, leaves it."""
 
+import functools
 import itertools
+import operator
 import os
 from collections import deque
 from collections.abc import Iterator
@@ -11,6 +13,7 @@ from typing import Any
 from cloudletbench.cache import default_cache
 from cloudletbench.errors import InputError, writing
 from cloudletbench.resources.base import FieldPath
+from cloudletbench.resources.data_sets import DATA_FOLDER, PLACES, chosen_data_folder
 from cloudletbench.resources.located import absolute
 from cloudletbench.results import layout
 from cloudletbench.traces.sources import conversations_at
@@ -117,7 +120,9 @@ def files_outside(
 ) -> Iterator[tuple[FieldPath, str]]:
     """Each such field, with what to say. It opens no file outside, so it can come before validation."""
     for field, meaning, text in _texts(document, (), ()):
-        if not _may_be_a_file(meaning):
+        if _is_in_data_folder(document, field):
+            text = f"{DATA_FOLDER}/{text}"
+        elif not _may_be_a_file(meaning):
             continue
         try:
             if meaning[-1] == "digest":
@@ -153,6 +158,14 @@ def _texts(value: Any, field: FieldPath, meaning: FieldPath) -> Iterator[tuple[F
                 yield from _texts(item, (*field, key), (*meaning, key))
             elif key != "path":
                 yield from _texts(item, (*field, key), tuple(value["path"].split(".")))
+
+
+def _is_in_data_folder(document: Any, field: FieldPath) -> bool:
+    """A data folder that the environment names is the user's own choice, as the cache is."""
+    if field[:2] != ("spec", "domains") or field[-1] != "dataset" or chosen_data_folder():
+        return False
+    data_set = functools.reduce(operator.getitem, field[:-1], document)
+    return isinstance(field[-2], int) and not any(data_set.get(place) for place in PLACES)
 
 
 def _may_be_a_file(meaning: FieldPath) -> bool:

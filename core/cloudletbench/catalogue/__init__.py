@@ -38,10 +38,12 @@ class Entry(Record):
     """Used only where a manifest names them."""
     severities: int | None = None
     """How many each domain comes in."""
-    format: str | None = None
-    """Only where it would be detected wrongly."""
-    images_of: str | None = None
-    """The entry whose images it repeats, so that they do not count as further domains."""
+    corrupted: bool = False
+    """Whether its domains are corruptions of another set's images."""
+    repeats: list[str] = []
+    """For each domain that only repeats the images of another entry: that entry."""
+    variant: str | None = None
+    """How its IDX files' names start, where one archive holds several sets."""
     layout: str
     url: str
     """Where to get it."""
@@ -49,7 +51,7 @@ class Entry(Record):
     citation: str
     classes_from: str
     """Where the list of classes was read."""
-    read: Literal["whole", "sample", "never"] = "never"
+    read: Literal["all", "some", "none"] = "none"
     """How much of its real files cloudletbench is tested on."""
     note: str | None = None
 
@@ -66,6 +68,11 @@ class Entry(Record):
     @property
     def domain_names(self) -> list[str]:
         return [name for name, *_ in (*self.domains, *self.extra_domains)]
+
+    @property
+    def domain_count(self) -> int:
+        """A severity is no domain."""
+        return len(self.domain_names) or 1
 
     def numbered(self, numbering: str) -> dict[int, str]:
         numbers = self.numberings[numbering]

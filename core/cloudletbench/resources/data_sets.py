@@ -64,8 +64,9 @@ CorruptionName = Literal[
 
 MAX_CLASSES = 30_000
 DATA_VARIABLE = "CLOUDLETBENCH_DATA"
+DATA_FOLDER = "data"
 _NAMELESS = "give a name, or a dataset"
-_PLACES = ("path", "url", "claim", "synthetic", "zoo")
+PLACES = ("path", "url", "claim", "synthetic", "zoo")
 
 
 def _refuse_unquoted(name: Any) -> Any:
@@ -86,7 +87,16 @@ def check_in_catalogue(name: str) -> None:
         raise ValueError(f"the catalogue has no data set {name[:63]}; {advice}")
 
 
-CatalogueName = Annotated[str, Field(max_length=63), checked_by(check_in_catalogue)]
+CatalogueName = Annotated[
+    str,
+    Field(json_schema_extra=lambda schema: schema.update(enum=list(catalogue.names()))),
+    checked_by(check_in_catalogue),
+]
+
+
+def chosen_data_folder() -> Path | None:
+    chosen = os.environ.get(DATA_VARIABLE)
+    return Path(absolute(chosen, Path.cwd())) if chosen else None
 
 
 def _dataset_or(fields: tuple[str, ...], message: str) -> Rule:
@@ -115,8 +125,8 @@ class Zoo(Spec):
 
 class DataSet(Located):
     rules = (
-        at_most_one(*_PLACES),
-        _dataset_or(_PLACES, f"give dataset, or one of {', '.join(_PLACES)}"),
+        at_most_one(*PLACES),
+        _dataset_or(PLACES, f"give dataset, or one of {', '.join(PLACES)}"),
         _dataset_or(("name",), _NAMELESS),
         at_most_one("dataset", "synthetic"),
         needs("severities", "dataset"),
@@ -196,12 +206,18 @@ class DataSet(Located):
 
     @property
     def is_placed(self) -> bool:
-        return any(getattr(self, place) for place in _PLACES)
+        return any(getattr(self, place) for place in PLACES)
+
+    @property
+    def local_field(self) -> str | None:
+        """The one that names something which only the user's machine has."""
+        if not self.is_placed:
+            return "dataset"
+        return "zoo" if self.zoo else "path" if self.path else None
 
     def relative_to(self, folder: Path) -> Self:
         if self.dataset and not self.is_placed:
-            chosen = os.environ.get(DATA_VARIABLE)
-            data = Path(absolute(chosen, Path.cwd())) if chosen else folder / "data"
+            data = chosen_data_folder() or folder / DATA_FOLDER
             return self.model_copy(update={"path": str(data / self.dataset)})
         if self.zoo and self.zoo.root:
             zoo = self.zoo.model_copy(update={"root": absolute(self.zoo.root, folder)})

@@ -215,7 +215,7 @@ class Domains(Spec):
     @property
     def local_fields(self) -> list[FieldPath]:
         sets = self.data_sets.items()
-        return [(*field, "zoo" if entry.zoo else "path") for field, entry in sets if entry.path or entry.zoo]
+        return [(*field, entry.local_field) for field, entry in sets if entry.local_field]
 
     def relative_to(self, folder: Path) -> Self:
         update: dict[str, object] = {

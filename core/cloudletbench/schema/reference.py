@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+from cloudletbench import catalogue
 from cloudletbench.resources.base import API_VERSION
 from cloudletbench.schema.crds import CATEGORY, KINDS, resource_schema
 from cloudletbench.schema.openapi import OPAQUE, RULES, Schema
@@ -66,6 +67,8 @@ def _type(field: Schema, target: str | None) -> str:
         return f"[object](#{target.lower().replace('.', '')})"
     if "additionalProperties" in field:
         return f"map of {_type(field['additionalProperties'], None)}"
+    if field.get("enum") == list(catalogue.names()):
+        return "a name in the [catalogue](catalogue.md)"
     if "enum" in field:
         return ", ".join(f"`{choice}`" for choice in field["enum"])
     if field.get("x-kubernetes-int-or-string"):

@@ -1,6 +1,7 @@
 """Users' text, made fit for a terminal or a page."""
 
 import re
+from collections.abc import Sequence
 
 _NOT_PRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -25,3 +26,9 @@ def shortened(text: str, length: int) -> str:
 def on_one_line(text: str) -> str:
     """Without control characters, and with single spaces."""
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """Like kubectl's: no cell is cut or wrapped, so that scripts can split it."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return printable("\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows))

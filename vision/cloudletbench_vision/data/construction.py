@@ -17,7 +17,7 @@ from cloudletbench.seeds import derive_seed
 from cloudletbench.traces.folders import natural_key
 from cloudletbench_vision.cropping import IMAGENET_CROP
 from cloudletbench_vision.data.corruptions import definition, is_small
-from cloudletbench_vision.data.names import class_key, some_of
+from cloudletbench_vision.data.names import class_key, refuse_other_spellings, some_of
 from cloudletbench_vision.data.pictures import identities
 from cloudletbench_vision.data.samples import Sample, Shape
 from cloudletbench_vision.data.selection import (
@@ -37,6 +37,7 @@ from cloudletbench_vision.data.shifts import (
     TargetClasses,
     arrival_order,
     draw_pairs,
+    least_known,
     plan_classes,
     plan_without_source,
 )
@@ -101,13 +102,14 @@ class _Builder:
     def __init__(self, spec: Domains, read: Reader) -> None:
         self._spec, self._read = spec, read
         self._seed = DEFAULT_SEED if spec.seed is None else spec.seed
-        self._least_known = 1 if spec.task == "detection" else 2
+        self._least_known = least_known(spec.task)
         self._notes: list[str] = []
         self._sources, self._targets = self._choose()
         members = [*self._sources, *self._targets]
         self._names = {class_key(n): n for m in members[::-1] for n in sorted(m.names.values(), reverse=True)}
         listed = entry(spec.source_dataset).classes if spec.source_dataset else spec.source_classes or ()
         self._names |= {class_key(name): name for name in listed}
+        _refuse_other_spellings(spec, members)
         offered = (member.classes_of(offered_by_source(member.samples)) for member in self._sources)
         self._source_keys = set(map(class_key, listed)).union(*offered)
         met = {target.name: self._named(target.classes_of(target.samples)) for target in self._targets}
@@ -271,6 +273,21 @@ def _in_a_drawn_order(stream: Stream, concentration: float | None, seed: int) ->
     return replace(stream, places=[stream.places[i] for i in order], groups=[stream.groups[i] for i in order])
 
 
+def _refuse_other_spellings(spec: Domains, members: Sequence[Member]) -> None:
+    entries = {member.spec.dataset for member in members} | {spec.source_dataset}
+    labels = [row for name in sorted(filter(None, entries)) for row in entry(name).labels]
+    catalogued = {name for member in members if member.spec.dataset for name in member.names.values()}
+    catalogued.update(entry(spec.source_dataset).classes if spec.source_dataset else ())
+    if not labels:
+        return
+    refuse_other_spellings(spec.source_classes or (), labels, catalogued, "sourceClasses")
+    for member in members:
+        if not member.spec.dataset:
+            with about(member.spec):
+                names = set(member.names.values()) - set((member.spec.aliases or {}).values())
+                refuse_other_spellings(names, labels, catalogued, "aliases")
+
+
 def _ordered(names: Set[str]) -> list[str]:
     return sorted(names, key=lambda name: (natural_key(name), name))
 
@@ -312,7 +329,11 @@ def data_code_digest() -> str:
     """Changes with the code that reads, draws and corrupts, and with the libraries that it uses."""
     libraries = ("opencv-python-headless", "opencv-python", "numpy", "pillow", "av")
     return code_digest(
-        "cloudletbench_vision.data", "cloudletbench.text", "cloudletbench.traces", libraries=libraries
+        "cloudletbench_vision.data",
+        "cloudletbench.text",
+        "cloudletbench.traces",
+        "cloudletbench.catalogue",
+        libraries=libraries,
     )
 
 

@@ -60,7 +60,11 @@ class EntryDomains:
         present, wanted = set(found), set(self.wanted)
         samples = [replace(s, domain=d) for s, d in zip(listing.samples, found, strict=True) if d in wanted]
         domains = [domain for domain in self.wanted if domain in present]
-        return replace(listing, samples=samples, domains=domains, notes=listing.notes + self._absent(domains))
+        notes = listing.notes + self._absent(domains)
+        for domain, parts in _parts_by_domain(listing.samples, found).items():
+            if len(parts) > 1 and domain in wanted:
+                notes.append(f"{some_of(parts)} together are the domain {domain}.")
+        return replace(listing, samples=samples, domains=domains, notes=notes)
 
     def _domain_in(self, parts: Sequence[str]) -> str | None:
         for part, following in zip(parts, (*parts[1:], ""), strict=False):
@@ -87,6 +91,13 @@ class EntryDomains:
             raise InputError(f"the files lack {some_of(lacking)}; they should be {self._entry.layout}")
         count = f"{len(absent)} of the {len(self.wanted)} domains"
         return [f"the files lack {count}, which are left out: {some_of(absent)}."] if absent else []
+
+
+def _parts_by_domain(samples: Sequence[Sample], domains: Sequence[str | None]) -> dict[str | None, set[str]]:
+    parts: dict[str | None, set[str]] = {}
+    for domain, own in dict.fromkeys(zip(domains, (sample.domain for sample in samples), strict=True)):
+        parts.setdefault(domain, set()).update(filter(None, [own]))
+    return parts
 
 
 def _parts_of(sample: Sample) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from cloudletbench.cache import default_cache, require_writable
+from cloudletbench.catalogue import Entry
 from cloudletbench.errors import InputError, RunError, reading
 from cloudletbench.resources.data_sets import DATA_VARIABLE, DataSet
 from cloudletbench.resources.domains import Domains
@@ -27,7 +28,7 @@ from cloudletbench_vision.data.readers.image_lists import LIST_SUFFIXES, image_l
 from cloudletbench_vision.data.readers.metadata import METADATA_FILES
 from cloudletbench_vision.data.readers.yolo_config import YoloConfig, config_in
 from cloudletbench_vision.data.readers.zoo import list_zoo
-from cloudletbench_vision.data.samples import Listing
+from cloudletbench_vision.data.samples import Listing, Regions
 from cloudletbench_vision.data.selection import about
 from cloudletbench_vision.data.synthetic import list_synthetic
 from cloudletbench_vision.scenario import Task
@@ -54,8 +55,9 @@ class Locator:
         in_place = self.is_in_place(data_set)
         within = place if isinstance(place, Path) and not in_place else self._claim(data_set)
         names = data_set.class_names if self._task == "segmentation" else None
-        known = len(entry.classes) if entry and not data_set.class_names else 0
-        request = Request(self._task, data_set.void, names, data_set.mask_threshold, within, known)
+        request = Request(self._task, data_set.void, names, data_set.mask_threshold, within)
+        if entry and not data_set.class_names:
+            request = replace(request, known_classes=len(entry.classes), variant=entry.variant)
         key = repr((place, data_set.format, request, domains and (data_set.dataset, domains.wanted)))
         if key not in self._listings:
             passes_over = domains.passes_over if domains else None
@@ -68,6 +70,8 @@ class Locator:
                     listing = read_data_set(place, request, data_set.format, passes_over)
                 self._listings[key] = _unwrapped(listing, Folder(place))
         listing = self._listings[key]
+        if entry and request.known_classes and "detection" in entry.tasks:
+            _refuse_numbered_masks(entry, listing)
         if domains is None:
             return listing
         return domains.chosen_from(listing, place if isinstance(place, Path) else None)
@@ -145,6 +149,13 @@ class Locator:
 
 def _domains_of(data_set: DataSet) -> EntryDomains | None:
     return EntryDomains(data_set, entry) if (entry := data_set.entry) and entry.domains else None
+
+
+def _refuse_numbered_masks(entry: Entry, listing: Listing) -> None:
+    """Whoever drew them gave the background a number too, which moved the others."""
+    is_drawn = isinstance(listing.samples[0].annotation, Regions) and listing.format not in ("coco", "yolo")
+    if is_drawn and any(name.isdecimal() for sample in listing.samples for name in sample.classes):
+        raise InputError(f"{entry.name} has outlines, and no usual numbers for masks; give classNames")
 
 
 def _where_to_get(data_set: DataSet) -> str:

@@ -129,6 +129,22 @@ def _refuse_strangers(entry: Entry, names: Iterable[str]) -> None:
         )
 
 
+def refuse_other_spellings(
+    names: Iterable[str], labels: Iterable[Sequence[str]], catalogued: Collection[str], field: str
+) -> None:
+    """A plain set's automobile would silently be unknown to CIFAR-10, whose own the catalogue calls car."""
+    used = set(map(class_key, catalogued))
+    meanings = {
+        class_key(other): name for name, *others in labels if class_key(name) in used for other in others
+    }
+    for name in sorted(names):
+        if class_key(name) not in used and (meant := meanings.get(class_key(name))):
+            raise InputError(
+                f"it has the class {name}, and the catalogue calls another set's {name} {meant}; in {field}, "
+                f"rename it to {meant} if they are one class, and else to something new"
+            )
+
+
 def _numbered(data_set: DataSet, found: Collection[str]) -> dict[str, str]:
     names = data_set.class_names or []
     if named := [name for name in found if not name.isdecimal()]:

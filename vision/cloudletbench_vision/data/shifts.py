@@ -8,7 +8,7 @@ from itertools import permutations
 from cloudletbench.errors import InputError
 from cloudletbench.resources.domains import Pairs
 from cloudletbench_vision.data.names import some_of
-from cloudletbench_vision.scenario import Shift
+from cloudletbench_vision.scenario import Shift, Task
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,11 @@ class ClassPlan:
 
 class ImpossibleShift(InputError):
     """The labels cannot produce it."""
+
+
+def least_known(task: Task) -> int:
+    """A detector also tells its class from the background."""
+    return 1 if task == "detection" else 2
 
 
 def plan_classes(

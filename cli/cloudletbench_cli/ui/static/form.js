@@ -44,7 +44,9 @@ export class Form {
     if (!this.inFront.has(key)) this.inFront.set(key, Object.keys(value));
     const first = hasConversations() ? FOR_CONVERSATIONS : PROMINENT;
     const rank = (name) => first.findIndex((one) => one === name || one === `${path.at(-1)}.${name}`);
-    const isInFront = (name) => isRequired(name) || rank(name) >= 0 || this.inFront.get(key).includes(name);
+    // `instead` is a field with which neither a name nor a variant is needed.
+    const shown = [...this.inFront.get(key), ...(schema.instead ? ["name", schema.instead] : [])];
+    const isInFront = (name) => isRequired(name) || rank(name) >= 0 || shown.includes(name);
     const draw = (name) => this.#member(schemaOf(schema, path, name), [...path, name], isRequired(name));
     const front = others.filter(isInFront);
     const behind = others.filter((name) => !isInFront(name));
@@ -117,6 +119,7 @@ export class Form {
     };
     const options = variants.map((name) => [name, name]);
     if (schema.properties.pools && valueAt([...path, "pools"])) options.push(["each pool", undefined]);
+    if (schema.instead && valueAt([...path, schema.instead])) options.push(["its usual folder", undefined]);
     const control = select(id, options, chosen, choose);
     const described = chosen && schema.properties[chosen];
     return labelled("Given by", control, described?.properties && described.description);
@@ -142,7 +145,7 @@ export class Form {
     };
     const rows = items.map((item, index) => {
       const place = [...path, index];
-      const name = item.name ?? `${noun} ${index + 1}`;
+      const name = item.name ?? item.dataset ?? `${noun} ${index + 1}`;
       const moveTo = (other, way) => () =>
         items[other] && rewrite(items.with(index, items[other]).with(other, item), `${id}.${other}-${way}`);
       const tool = (way, sign, label, onclick, isOff) =>

@@ -6,6 +6,7 @@ citation: >-
   Hendrycks and Dietterich, Benchmarking Neural Network Robustness to Common Corruptions and Perturbations,
   ICLR 2019
 layout: CORRUPTION.npy, with five severities stacked, and labels.npy
+corrupted: true
 severities: 5
 domains: [
   gaussian_noise, shot_noise, impulse_noise, defocus_blur, glass_blur, motion_blur, zoom_blur, snow, frost,

@@ -4,7 +4,7 @@ url: https://cocodataset.org/#download
 licence: Each image has its own, mostly non-commercial
 citation: 'Lin et al., Microsoft COCO: Common Objects in Context, ECCV 2014'
 layout: annotations/instances_SPLIT2017.json with SPLIT2017/*.jpg
-read: sample
+read: some
 classesFrom: instances_val2017.json; torchvision 0.29.1, models/_meta.py
 numberings:
   from0: 0

@@ -8,6 +8,7 @@ citation: >-
 layout: CORRUPTION/SEVERITY/WORDNET_ID/*.JPEG
 note: >-
   Unpack noise.tar, blur.tar, weather.tar and digital.tar into one folder. The extra domains are in extra.tar.
+corrupted: true
 severities: 5
 domains: [
   gaussian_noise, shot_noise, impulse_noise, defocus_blur, glass_blur, motion_blur, zoom_blur, snow, frost,

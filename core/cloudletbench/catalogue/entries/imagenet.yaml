@@ -1,15 +1,16 @@
 title: ImageNet-1k (ILSVRC 2012)
 tasks: [classification]
 url: https://image-net.org/download.php
-licence: Non-commercial research, by its terms of access
+licence: Non-commercial research
 citation: Russakovsky et al., ImageNet Large Scale Visual Recognition Challenge, IJCV 2015
 layout: >-
   train/WORDNET_ID/*.JPEG and val/WORDNET_ID/*.JPEG, or a list of images with numbers from 0 in the order of
   the WordNet ids
 note: >-
   The validation archive is flat: sort it into folders, or list it. The development kit's ground truth has
-  another numbering, from 1, which is not known here.
-read: sample
+  another numbering, from 1, which does not fit. A copy that calls both cranes crane needs WordNet ids or
+  numbers.
+read: some
 classesFrom: timm 1.0.32, data/_info; torchvision 0.29.1, models/_meta.py
 labels:
   - [tench, n01440764, "tench, Tinca tinca"]
@@ -308,7 +309,7 @@ labels:
   - [cheetah, n02130308, "cheetah, chetah, Acinonyx jubatus"]
   - [brown bear, n02132136, "brown bear, bruin, Ursus arctos"]
   - [American black bear, n02133161, "American black bear, black bear, Ursus americanus, Euarctos americanus"]
-  - [ice bear, n02134084, "ice bear, polar bear, Ursus Maritimus, Thalarctos maritimus"]
+  - [polar bear, n02134084, ice bear, "ice bear, polar bear, Ursus Maritimus, Thalarctos maritimus"]
   - [sloth bear, n02134418, "sloth bear, Melursus ursinus, Ursus ursinus"]
   - [mongoose, n02137549]
   - [meerkat, n02138441, "meerkat, mierkat"]
@@ -458,7 +459,7 @@ labels:
   - [bib, n02834397]
   - [bicycle-built-for-two, n02835271, "bicycle-built-for-two, tandem bicycle, tandem"]
   - [bikini, n02837789, "bikini, two-piece"]
-  - [binder, n02840245, "binder, ring-binder"]
+  - [ring binder, n02840245, binder, "binder, ring-binder"]
   - [binoculars, n02841315, "binoculars, field glasses, opera glasses"]
   - [birdhouse, n02843684]
   - [boathouse, n02859443]
@@ -516,7 +517,7 @@ labels:
   - [cloak, n03045698]
   - [clog, n03047690, "clog, geta, patten, sabot"]
   - [cocktail shaker, n03062245]
-  - [coffee mug, n03063599]
+  - [mug, n03063599, coffee mug]
   - [coffeepot, n03063689]
   - [coil, n03065424, "coil, spiral, volute, whorl, helix"]
   - [combination lock, n03075370]
@@ -540,7 +541,7 @@ labels:
   - [dam, n03160309, "dam, dike, dyke"]
   - [desk, n03179701]
   - [desktop computer, n03180011]
-  - [dial telephone, n03187595, "dial telephone, dial phone"]
+  - [rotary phone, n03187595, dial telephone, "dial telephone, dial phone"]
   - [diaper, n03188531, "diaper, nappy, napkin"]
   - [digital clock, n03196217]
   - [digital watch, n03197337]
@@ -647,7 +648,7 @@ labels:
   - [speaker, n03691459, loudspeaker, "loudspeaker, speaker, speaker unit, loudspeaker system, speaker system"]
   - [loupe, n03692522, "loupe, jeweler's loupe"]
   - [lumbermill, n03697007, "lumbermill, sawmill"]
-  - [magnetic compass, n03706229]
+  - [compass, n03706229, magnetic compass]
   - [mailbag, n03709823, "mailbag, postbag"]
   - [mailbox, n03710193, "mailbox, letter box"]
   - [maillot, n03710637]
@@ -755,10 +756,10 @@ labels:
   - [power drill, n03995372]
   - [prayer rug, n03998194, "prayer rug, prayer mat"]
   - [printer, n04004767]
-  - [prison, n04005630, "prison, prison house"]
+  - [jail, n04005630, prison, "prison, prison house"]
   - [projectile, n04008634, "projectile, missile"]
   - [projector, n04009552]
-  - [puck, n04019541, "puck, hockey puck"]
+  - [hockey puck, n04019541, puck, "puck, hockey puck"]
   - [punching bag, n04023962, "punching bag, punch bag, punching ball, punchball"]
   - [purse, n04026417]
   - [quill, n04033901, "quill, quill pen"]
@@ -852,7 +853,7 @@ labels:
   - [sunglasses, n04356056, "sunglasses, dark glasses, shades"]
   - [sunscreen, n04357314, "sunscreen, sunblock, sun blocker"]
   - [suspension bridge, n04366367]
-  - [swab, n04367480, "swab, swob, mop"]
+  - [mop, n04367480, swab, "swab, swob, mop"]
   - [sweatshirt, n04370456]
   - [swimming trunks, n04371430, "swimming trunks, bathing trunks"]
   - [swing, n04371774]
@@ -941,7 +942,7 @@ labels:
   - [hot pot, n07590611, "hot pot, hotpot"]
   - [trifle, n07613480]
   - [ice cream, n07614500, "ice cream, icecream"]
-  - [ice lolly, n07615774, "ice lolly, lolly, lollipop, popsicle"]
+  - [popsicle, n07615774, ice lolly, "ice lolly, lolly, lollipop, popsicle"]
   - [French loaf, n07684084]
   - [bagel, n07693725, "bagel, beigel"]
   - [pretzel, n07695742]

@@ -4,7 +4,7 @@ url: https://domaingeneralization.github.io/#data
 licence: Not stated
 citation: Li, Yang, Song and Hospedales, Deeper, Broader and Artier Domain Generalization, ICCV 2017
 layout: DOMAIN/CLASS/*.jpg
-read: sample
+read: some
 domains: [art_painting, cartoon, photo, sketch]
 classesFrom: thuml/Transfer-Learning-Library, pacs.py
 numberings:

@@ -30,6 +30,10 @@ def read_idx(folder: Folder, request: Request) -> Listing | None:
     images = _files(folder, "images")
     if not images:
         return None
+    if variant := request.variant:
+        images = {prefix: path for prefix, path in images.items() if prefix.startswith(variant)}
+        if not images:
+            raise InputError(f"{folder.path}: the name of no IDX file starts with {variant}")
     labels = _files(Folder(folder.path), "labels")
     variants = {prefix: re.sub(r"[-_.]?(train|test|t10k|val\w*)$", "", prefix) for prefix in images}
     samples = []

@@ -28,6 +28,8 @@ class Request:
     """The archive or claim, which the paths in a set's own files may not leave."""
     known_classes: int = 0
     """How many the catalogue knows of. It then also tells which values of a mask are void."""
+    variant: str | None = None
+    """Of several sets of IDX files: how the names of the one to read start."""
 
 
 @dataclass

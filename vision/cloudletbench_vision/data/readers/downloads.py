@@ -1,7 +1,6 @@
 """The files in which CIFAR, STL-10 and SVHN are published, each of which has a layout of its own."""
 
 import math
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -54,26 +53,23 @@ def read_stl10(folder: Folder, request: Request) -> Listing | None:
 def read_svhn(folder: Folder, request: Request) -> Listing | None:
     samples = []
     for path in filter(None, map(folder.file, ("train_32x32.mat", "test_32x32.mat"))):
-        from scipy.io import loadmat, matlab  # It is slow to import.
-
-        try:
-            with opened_file(path) as file:
-                content = loadmat(file, variable_names=["X", "y"])
-        except (
-            matlab.MatReadError,
-            NotImplementedError,
-            OSError,
-            ValueError,
-            TypeError,
-            zlib.error,
-        ) as error:
-            raise InputError(f"{path}: it is no MATLAB file, or it is cut short ({error})") from None
+        content = _matlab_arrays(path)
         pixels, digits = content.get("X"), content.get("y")
         if pixels is None or digits is None or pixels.dtype != np.uint8 or pixels.shape[2:-1] != (3,):
             raise InputError(f"{path}: it needs 8-bit colour images in X, and their digits in y")
         digits = np.where(digits == 10, 0, digits).astype(int).ravel()
         samples += _samples(folder, path, pixels.transpose(3, 0, 1, 2), digits)
     return Listing("svhn", samples) if samples else None
+
+
+def _matlab_arrays(path: Path) -> dict[str, Any]:
+    from scipy.io import loadmat  # It is slow to import.
+
+    with opened_file(path) as file:
+        try:
+            return dict(loadmat(file, variable_names=["X", "y"]))
+        except Exception as error:  # Which one depends on where the file ends.
+            raise InputError(f"{path}: it is no MATLAB file, or it is cut short ({error})") from None
 
 
 def _rows(path: Path, length: int) -> NDArray[np.uint8]:

@@ -12,13 +12,35 @@ from cloudletbench_vision.data.readers.index_masks import MaskMaker
 from cloudletbench_vision.data.readers.yolo_config import listed_class_names
 from cloudletbench_vision.data.samples import BACKGROUND, Listing, Sample
 
-_IMAGES = ("images", "image", "imgs", "img", "img_dir", "JPEGImages", "leftImg8bit")
-_MASKS = ("SegmentationClass", "masks", "mask", "labels", "label", "annotations", "ann_dir", "gtFine", "gt")
+_IMAGES = ("images", "image", "imgs", "img", "img_dir", "JPEGImages", "leftImg8bit", "rgb_anon")
+_MASKS = (
+    "SegmentationClass",
+    "masks",
+    "mask",
+    "labels",
+    "label",
+    "annotations",
+    "ann_dir",
+    "gtFine",
+    "gt",
+    "profiles",
+)
 _TWINS = ("annot", "_annot", "_labels", "_masks", "-labels", "-masks")
-_IMAGE_ENDING = re.compile("_(leftImg8bit|sat|img|image)$")
+_IMAGE_ENDING = re.compile("_(leftImg8bit|rgb_anon|sat|img|image)$")
 _LABEL_IDS = "_gtFine_labelIds"
 _PLAIN_MASK_ENDINGS = ("_mask", "-mask", ".mask", "_Mask", "_segmentation")
-_MASK_ENDINGS = ("", "_gtFine_labelTrainIds", _LABEL_IDS, *_PLAIN_MASK_ENDINGS, "_label", "_gt", "_L", "_seg")
+_MASK_ENDINGS = (
+    "",
+    "_gtFine_labelTrainIds",
+    "_gt_labelTrainIds",
+    _LABEL_IDS,
+    *_PLAIN_MASK_ENDINGS,
+    "_label",
+    "_gt",
+    "_L",
+    "_seg",
+    "-profile",
+)
 _WRAPPER = "_trainvaltest"
 _CAMVID_DRIVES = ("0001TP_", "0006R0_", "0016E5_", "Seq05VD_")
 _CAMVID_VOID = 11
@@ -86,7 +108,9 @@ def without_masks(images: Sequence[Path]) -> list[Path]:
 
 
 def _split_of(image: Path, folder: Folder) -> Split | None:
-    above = [name for name in image.parent.relative_to(folder.path).parts if not name.endswith(_WRAPPER)]
+    parts = image.parent.relative_to(folder.path).parts
+    # ACDC has a folder for each weather between its images' and their splits'.
+    above = [name for name in parts if not name.endswith((_WRAPPER, "rgb_anon"))]
     return split_in(*above[:2])
 
 
