@@ -1,7 +1,7 @@
 """Well-known data sets by name. Each is a file under entries/, which is read only when it is asked for."""
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cached_property
 from importlib import resources
 from typing import Annotated, Any, Literal
@@ -104,7 +104,7 @@ def _written(name: str) -> dict[str, Any]:
     return inherited | (_part_of(whole, written.pop("subset")) if "subset" in written else {}) | written
 
 
-def _part_of(whole: Entry, subset: Iterable[str]) -> Mapping[str, Any]:
+def _part_of(whole: Entry, subset: Iterable[str]) -> dict[str, Any]:
     places = {spelling: place for place, spellings in enumerate(whole.labels) for spelling in spellings}
     chosen = [places[spelling] for spelling in subset]
     return {"labels": [whole.labels[n] for n in chosen], "numberings": {"from0": 0, whole.name: chosen}}

@@ -104,9 +104,10 @@ def _by_number(data_set: DataSet, found: Collection[str]) -> dict[str, str]:
     }
     if not fitting:
         ranges = " or ".join(f"{min(table)} to {max(table)} ({name})" for name, table in tables.items())
+        fewest = min(beyond.values(), key=len)
         raise InputError(
             f"{entry.name} numbers its classes {ranges}, but the files also have "
-            f"{some_of(min(beyond.values(), key=len))}; if they are another set or are numbered otherwise, "
+            f"{some_of(fewest)}; if they are another set or are numbered otherwise, "
             "give classNames"
         )
     for number in sorted(numbers, key=int):
