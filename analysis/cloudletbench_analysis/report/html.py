@@ -29,6 +29,7 @@ from cloudletbench_analysis.report.sections import (
     generation,
     opening,
     options,
+    paper,
     users,
 )
 from cloudletbench_analysis.sources.entries import application_entries, list_entries
@@ -89,7 +90,7 @@ def _templates() -> jinja2.Environment:
         accuracy=accuracy, device=device, evidence=evidence, opening=opening, options=options, users=users
     )
     templates.globals.update(
-        backend_metrics=backend_metrics, generation=generation, applications=applications
+        backend_metrics=backend_metrics, generation=generation, applications=applications, paper=paper
     )
     templates.globals.update(
         own_name=own_name, most_in_detail=MAX_EXPERIMENTS_IN_DETAIL, version=cloudletbench.__version__

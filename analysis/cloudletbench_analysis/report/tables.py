@@ -29,6 +29,7 @@ from cloudletbench.results.metric_kinds import Counter, Metric, Ratio, Statistic
 from cloudletbench.results.metrics import METRICS, key_metrics, metrics_of
 from cloudletbench.results.summary import OptionCapacity, PointSummary, Summary
 from cloudletbench.text.display import printable
+from cloudletbench_analysis.report.sections import paper
 from cloudletbench_analysis.summary.capacities import with_figures
 from cloudletbench_analysis.summary.decision import decided
 from cloudletbench_analysis.summary.messages import describe_neighbours
@@ -55,6 +56,8 @@ _ROWS_OF_A_POINT: dict[str, Callable[[PointSummary], Iterable[Row]]] = {
         for percentile, time in zip(curve.percentiles, curve.rtt_ms, strict=True)
     ),
     "domains": lambda point: _domain_rows(point),
+    "scores": lambda point: paper.rows(point, errors=False),
+    "errors": lambda point: paper.rows(point, errors=True),
     "differences": lambda point: _difference_rows(point),
     "probes": lambda point: map(_flat, point.probes),
     "problems": lambda point: map(_flat, point.problems),

@@ -137,7 +137,7 @@ _SHARES = ("gpuUtilization", "stoppedByPeriod")
 
 def pool(runs: Sequence[Values], confidence: float) -> dict[str, Any]:
     """A figure that one repetition could not measure is null, since the others are no fair sample."""
-    pooled: dict[str, Any] = {"intervals": {}, "unavailable": {}}
+    pooled: dict[str, Any] = {"intervals": {}, "deviations": {}, "unavailable": {}}
     for field in dict.fromkeys(field for run in runs for field in run):
         found = [run[field] for run in runs if field in run]
         numbers = [value for value in found if not isinstance(value, str)]
@@ -149,6 +149,8 @@ def pool(runs: Sequence[Values], confidence: float) -> dict[str, Any]:
             pooled["unavailable"][".".join(field)] = next(v for v in found if isinstance(v, str))
             continue
         parent[field[-1]] = significant(statistics.fmean(numbers))
+        if len(numbers) > 1:
+            pooled["deviations"][".".join(field)] = significant(statistics.stdev(numbers))
         if interval := mean_interval(numbers, confidence):
             low, high = _range_of(field)
             pooled["intervals"][".".join(field)] = max(interval[0], low), min(interval[1], high)

@@ -138,9 +138,15 @@ def remarks(points: Sequence[PointSummary]) -> Iterator[str]:
         )
     if any(len(device.runs) == 1 for _, device in measured):
         yield "One repetition gives no interval. Use three or more."
-    hurt = [f"{p.label} on {d.name}" for p, device in measured for d in p.domains if _hurt(d, device)]
+    if hurt := [f"{p.label} on {d.name}" for p, device in measured for d in p.domains if _hurt(d, device)]:
+        yield f"Adapting hurt: {listed(hurt, 4)}."
+    yield from caveats(points)
+
+
+def caveats(points: Sequence[PointSummary]) -> Iterator[str]:
+    """What makes a comparison of these points less than fair."""
+    measured = measured_points(points)
     for what, labels in (
-        ("Adapting hurt", hurt),
         ("The period cut adaptation short", [p.label for p, d in measured if d.adaptation.stopped_by_period]),
         ("Times include waiting for a core", [p.label for p, d in measured if _was_kept_waiting(d)]),
         ("Compared on another stream or search budget", [p.label for p, d in measured if _is_uneven(d)]),

@@ -33,6 +33,8 @@ class AdaptationFigures(Record):
     """While adapting."""
     intervals: dict[str, Interval]
     """By field, such as metrics.accuracy.after. There is none without repetitions that differ."""
+    deviations: dict[str, float] = {}
+    """By field: the sample standard deviation over the repetitions. One repetition has none."""
     unavailable: dict[str, str]
     """By field: why it is null."""
 
