@@ -72,7 +72,9 @@ def test_errors_are_in_the_page_and_in_both_kinds_of_file(tmp_path):
     assert "76.0 ± 1.0" in page and "24.0 ± 1.0" in page and "<domain 0>" not in page
     for name, mean, first in (("scores", 0.76, 0.7), ("errors", 0.24, 0.3)):
         tent = exported(folder, f"{name}.csv")[1]
-        columns = [f"{of}.{part}" for of in ("overall", "domains.<domain 0>") for part in ("mean", "deviation")]
+        columns = [
+            f"{of}.{part}" for of in ("overall", "domains.<domain 0>") for part in ("mean", "deviation")
+        ]
         assert [float(tent[column]) for column in columns] == pytest.approx([mean, 0.01, first, 0.1])
         assert (tent["label"], tent["runs"], tent["use.energyJoules.mean"]) == ("tent", "3", "")
     assert r"tent & 30.0 $\pm$ 10.0 & 18.0 $\pm$ 8.0 &" in (folder / "tables/errors.tex").read_text()

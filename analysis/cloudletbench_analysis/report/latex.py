@@ -33,7 +33,7 @@ _LIGATURE = re.compile(r"(?<=-)(?=-)|(?<=')(?=')|(?<=,)(?=,)")
 
 
 def to_latex(tables: Sequence[Table], name: str) -> bytes:
-    """Floats for `\\input`, labelled tab:NAME-1 and so on, with each remark as a caption. Empty without any."""
+    """Floats for `\\input`, labelled tab:NAME-1 and so on. A remark is a caption. Empty without any."""
     floats = [(table.remark, body) for table in tables for body in _tabulars(table)]
     text = "".join(
         "\\begin{table*}[tp]\n\\centering\n"

@@ -34,7 +34,8 @@ def report(
         FigureFormat | None, typer.Option("--format", help="With --figures: their format. Default: svg.")
     ] = None,
     tables: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Also write the tables in this folder: CSV, and LaTeX for vision.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Also write the tables in this folder: CSV, and LaTeX for vision."),
     ] = None,
 ) -> None:
     """Write one offline HTML report of one or several experiments.

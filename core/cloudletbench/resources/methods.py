@@ -231,6 +231,17 @@ class GlcParameters(SourceFreeParameters):
     """A prediction is unknown above this share of the greatest entropy, which is ln(classes)."""
 
 
+class EntropySplitParameters(WholeDomainParameters):
+    optimiser: Optimiser = "adam"
+    learning_rate: float = Field(default=1e-3, gt=0)
+    weight_decay: float = Field(default=0.0, ge=0)
+    backbone_factor: float = Field(default=0.1, ge=0)
+    """The layers before the bottleneck learn at this times the rate."""
+    neighbours: int = Field(default=3, ge=0, le=256)
+    renewal: float = Field(default=0.25, ge=0, le=1)
+    """How much the latest predictions count in the labels, against those made as the domain arrived."""
+
+
 MethodName = Literal[
     "sourceOnly",
     "bnStatistics",
@@ -249,6 +260,7 @@ MethodName = Literal[
     "pada",
     "osbp",
     "glc",
+    "entropySplit",
 ]
 
 _ALL_TASKS = ("classification", "detection", "segmentation", "action")
@@ -324,6 +336,12 @@ METHODS: Mapping[str, MethodFacts] = {
     "glc": MethodFacts(
         GlcParameters,
         {"learningRate": _FAST_RATES, "pseudoLabelWeight": (0.1, 0.3, 1.5)},
+        _ONE_LABEL_TASKS,
+        online=False,
+    ),
+    "entropySplit": MethodFacts(
+        EntropySplitParameters,
+        {"learningRate": _SLOW_RATES, "renewal": (0.0, 0.25, 0.5)},
         _ONE_LABEL_TASKS,
         online=False,
     ),

@@ -11,6 +11,7 @@ from cloudletbench_vision.methods.cotta import Cotta
 from cloudletbench_vision.methods.dann import Dann, Pada
 from cloudletbench_vision.methods.deyo import Deyo
 from cloudletbench_vision.methods.eata import Eata, PeriodicReset
+from cloudletbench_vision.methods.entropy_split import EntropySplit
 from cloudletbench_vision.methods.glc import Glc
 from cloudletbench_vision.methods.lame import Lame
 from cloudletbench_vision.methods.osbp import Osbp
@@ -42,6 +43,7 @@ BUILT_IN: dict[str, type[Method]] = {
     "pada": Pada,
     "osbp": Osbp,
     "glc": Glc,
+    "entropySplit": EntropySplit,
 }
 
 

@@ -9,7 +9,12 @@ from torch.nn import functional
 
 from cloudletbench.resources.methods import SHIFTS_WITH_UNKNOWNS
 from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
-from cloudletbench_vision.methods.learning import Annealed, entropy, surveyed, train_only_features
+from cloudletbench_vision.methods.learning import (
+    Annealed,
+    surveyed,
+    train_only_features,
+    unknown_above,
+)
 from cloudletbench_vision.models.base import Model
 from cloudletbench_vision.scenario import Label
 
@@ -47,9 +52,8 @@ class Glc(Method):
     def predict(self, inputs: Tensor) -> list[Label]:
         if not self.clusters or self.setting.shift not in SHIFTS_WITH_UNKNOWNS:
             return super().predict(inputs)
-        logits, classes = self.model(inputs).logits, self.setting.classes
-        unknown = entropy(logits) > self.setting.parameters["unknownEntropy"] * math.log(classes)
-        return list(logits.argmax(1).masked_fill(unknown, classes).tolist())
+        limit = self.setting.parameters["unknownEntropy"] * math.log(self.setting.classes)
+        return unknown_above(limit, self.model(inputs).logits)
 
 
 def one_against_all(features: Tensor, chances: Tensor, clusters: int, suppression: float) -> Tensor:

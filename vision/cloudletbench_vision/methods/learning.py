@@ -68,6 +68,11 @@ def likeliest(method: Method, output: Output, scores: Tensor) -> list[Label]:
     return list(scores.argmax(1).masked_fill(unsure, method.setting.classes).tolist())
 
 
+def unknown_above(limit: float, logits: Tensor) -> list[Label]:
+    """Each row's likeliest class or, above that entropy, the one after the known ones."""
+    return list(logits.argmax(1).masked_fill(entropy(logits) > limit, logits.shape[1]).tolist())
+
+
 def optimiser_of(
     setting: Setting, learnt: Iterable[nn.Parameter] | Iterable[dict[str, Any]], *, nesterov: bool = False
 ) -> torch.optim.Optimizer:

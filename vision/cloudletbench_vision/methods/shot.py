@@ -8,7 +8,13 @@ from torch.nn import functional
 
 from cloudletbench.resources.methods import SHIFTS_WITH_MISSING, SHIFTS_WITH_UNKNOWNS
 from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
-from cloudletbench_vision.methods.learning import Annealed, entropy, surveyed, train_only_features
+from cloudletbench_vision.methods.learning import (
+    Annealed,
+    entropy,
+    surveyed,
+    train_only_features,
+    unknown_above,
+)
 from cloudletbench_vision.models.base import Model
 from cloudletbench_vision.scenario import Label
 
@@ -26,7 +32,7 @@ class Shot(Method):
         features, logits, _ = surveyed(self.model, batches)
         if self.setting.shift in SHIFTS_WITH_UNKNOWNS:
             self.unknown_entropy = between_two_means(entropy(logits))
-        known = ~self._unknown(logits)
+        known = ~(entropy(logits) > (torch.inf if self.unknown_entropy is None else self.unknown_entropy))
         may_lack_classes = self.setting.shift in SHIFTS_WITH_MISSING
         smallest = self.setting.parameters["smallestClass"] if may_lack_classes else 0
         self.pseudo_labels = torch.full_like(known, self.setting.classes, dtype=torch.int64)
@@ -51,11 +57,7 @@ class Shot(Method):
     def predict(self, inputs: Tensor) -> list[Label]:
         if self.unknown_entropy is None:
             return super().predict(inputs)
-        logits = self.model(inputs).logits
-        return list(logits.argmax(1).masked_fill(self._unknown(logits), self.setting.classes).tolist())
-
-    def _unknown(self, logits: Tensor) -> Tensor:
-        return entropy(logits) > (torch.inf if self.unknown_entropy is None else self.unknown_entropy)
+        return unknown_above(self.unknown_entropy, self.model(inputs).logits)
 
 
 def nearest_centroids(features: Tensor, logits: Tensor, smallest: int) -> Tensor:

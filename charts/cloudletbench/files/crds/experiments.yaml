@@ -483,6 +483,7 @@ spec:
                             - pada
                             - osbp
                             - glc
+                            - entropySplit
                           import:
                             description: Your own subclass of cloudletbench_vision.methods.Method, as package.module:Class.
                             type: string
@@ -2465,6 +2466,7 @@ spec:
                                   - pada
                                   - osbp
                                   - glc
+                                  - entropySplit
                                 import:
                                   description: Your own subclass of cloudletbench_vision.methods.Method, as package.module:Class.
                                   type: string
