@@ -405,8 +405,8 @@ spec:
                         description: What is done to the trained model before it meets the domains.
                         type: object
                         x-kubernetes-validations:
-                        - rule: '(has(self.pruning) ? 1 : 0) == 1'
-                          message: give exactly one of pruning
+                        - rule: '(has(self.pruning) ? 1 : 0) + (has(self.quantisation) ? 1 : 0) >= 1'
+                          message: give at least one of pruning, quantisation
                         properties:
                           pruning:
                             description: 'Structured pruning: whole channels are removed, so the model is smaller
@@ -455,12 +455,43 @@ spec:
                                     description: Whether training images are moved and scaled at random.
                                     type: boolean
                                     default: true
+                          quantisation:
+                            description: int8 under ONNX Runtime on a CPU, after any pruning. Only for methods that
+                              need no gradients.
+                            type: object
+                            properties:
+                              mode:
+                                description: static takes the activations' ranges from source images, and dynamic
+                                  from each image. For sweeps, float runs ONNX Runtime without int8, and none turns
+                                  it all off. The default is static, but dynamic for a transformer and where there
+                                  are no source images.
+                                type: string
+                                enum:
+                                - static
+                                - dynamic
+                                - float
+                                - none
+                              calibrationImages:
+                                description: The most training images of the source that static ranges are taken
+                                  from. The default is 256.
+                                type: integer
+                                maximum: 100000
+                                minimum: 1
+                              weightBits:
+                                description: How many of a weight's 8 bits are used. With all 8, x86 without VNNI
+                                  needs a slower kernel.
+                                type: integer
+                                default: 7
+                                maximum: 8
+                                minimum: 7
                       method:
                         description: How the model adapts. The default is sourceOnly, which does not.
                         type: object
                         x-kubernetes-validations:
                         - rule: '(has(self.name) ? 1 : 0) + (has(self.__import__) ? 1 : 0) == 1'
                           message: give exactly one of name, import
+                        - rule: '!has(self.gradients) || has(self.__import__)'
+                          message: gradients needs import
                         properties:
                           name:
                             description: A built-in method.
@@ -493,6 +524,10 @@ spec:
                             description: The method's settings, such as optimiser, learningRate and epochs.
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
+                          gradients:
+                            description: Whether your own method needs them, as it is taken to. With false it can
+                              run on a quantised model.
+                            type: boolean
                       search:
                         description: Chooses the method's parameters first, on corrupted images of the source.
                         type: object
@@ -2390,8 +2425,8 @@ spec:
                               description: What is done to the trained model before it meets the domains.
                               type: object
                               x-kubernetes-validations:
-                              - rule: '(has(self.pruning) ? 1 : 0) == 1'
-                                message: give exactly one of pruning
+                              - rule: '(has(self.pruning) ? 1 : 0) + (has(self.quantisation) ? 1 : 0) >= 1'
+                                message: give at least one of pruning, quantisation
                               properties:
                                 pruning:
                                   description: 'Structured pruning: whole channels are removed, so the model is
@@ -2438,12 +2473,42 @@ spec:
                                         augment:
                                           description: Whether training images are moved and scaled at random.
                                           type: boolean
+                                quantisation:
+                                  description: int8 under ONNX Runtime on a CPU, after any pruning. Only for methods
+                                    that need no gradients.
+                                  type: object
+                                  properties:
+                                    mode:
+                                      description: static takes the activations' ranges from source images, and
+                                        dynamic from each image. For sweeps, float runs ONNX Runtime without int8,
+                                        and none turns it all off. The default is static, but dynamic for a transformer
+                                        and where there are no source images.
+                                      type: string
+                                      enum:
+                                      - static
+                                      - dynamic
+                                      - float
+                                      - none
+                                    calibrationImages:
+                                      description: The most training images of the source that static ranges are
+                                        taken from. The default is 256.
+                                      type: integer
+                                      maximum: 100000
+                                      minimum: 1
+                                    weightBits:
+                                      description: How many of a weight's 8 bits are used. With all 8, x86 without
+                                        VNNI needs a slower kernel.
+                                      type: integer
+                                      maximum: 8
+                                      minimum: 7
                             method:
                               description: How the model adapts. The default is sourceOnly, which does not.
                               type: object
                               x-kubernetes-validations:
                               - rule: '(has(self.name) ? 1 : 0) + (has(self.__import__) ? 1 : 0) == 1'
                                 message: give exactly one of name, import
+                              - rule: '!has(self.gradients) || has(self.__import__)'
+                                message: gradients needs import
                               properties:
                                 name:
                                   description: A built-in method.
@@ -2476,6 +2541,10 @@ spec:
                                   description: The method's settings, such as optimiser, learningRate and epochs.
                                   type: object
                                   x-kubernetes-preserve-unknown-fields: true
+                                gradients:
+                                  description: Whether your own method needs them, as it is taken to. With false
+                                    it can run on a quantised model.
+                                  type: boolean
                             search:
                               description: Chooses the method's parameters first, on corrupted images of the source.
                               type: object

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from cloudletbench.results.adaptation import AdaptationFigures
-from cloudletbench.results.summary import Summary
+from cloudletbench.results.summary import PointSummary, Summary
 from cloudletbench_analysis.summary import device_messages
 from cloudletbench_analysis.summary.device_messages import (
     Measured,
@@ -15,6 +15,7 @@ from cloudletbench_analysis.summary.device_messages import (
     format_figure,
     format_interval,
 )
+from cloudletbench_analysis.summary.quantisation import HEADINGS, compare_with_float
 
 
 def figure_table(names: Sequence[str], numbers: Sequence[str], title: str | None = None) -> Table:
@@ -65,6 +66,25 @@ def device_tables(summary: Summary) -> Iterator[Table]:
             for row in rows:
                 table.add_row(*row)
             yield table
+
+
+_MAX_QUANTISED = 10
+
+
+def quantisation_tables(points: Sequence[PointSummary]) -> Iterator[Table]:
+    """One, or none where no model was quantised."""
+    found = [(point, own) for point in points if (own := compare_with_float(point))][:_MAX_QUANTISED]
+    if not found:
+        return
+    headings = ["\n".join(heading.rsplit(" ", 1)) for heading in HEADINGS]
+    table = figure_table(["Point"], headings, "Beside the float model, with scores (%) before adapting")
+    table.caption = "\n".join(dict.fromkeys(own.description for _, own in found))
+    table.caption_justify, table.caption_style = "left", "dim"
+    for point, comparison in found:
+        table.add_row(Text(point.label))
+        for name, *cells in comparison.rows:
+            table.add_row(f"  {name}", *cells)
+    yield table
 
 
 def device_notes(summary: Summary) -> Iterator[str]:

@@ -15,7 +15,7 @@ from cloudletbench_analysis.report.cells import percent
 from cloudletbench_analysis.report.timings import FIRST_TOKEN, POOR, RICH, TOKEN_GAP, Timing
 from cloudletbench_analysis.sources.source import describe_min_accuracy
 from cloudletbench_analysis.summary.messages import TIMES, describe_neighbours
-from cloudletbench_cli.figure_tables import device_tables, figure_table, format_score
+from cloudletbench_cli.figure_tables import device_tables, figure_table, format_score, quantisation_tables
 from cloudletbench_cli.summary_notes import FEW_SAMPLES, is_first_miss, people_lines, summary_notes
 from cloudletbench_cli.summary_options import options_table
 
@@ -43,6 +43,8 @@ def show_summary(summary: Summary, console: Console) -> None:
                 table.padding = 0
         is_plain = not (summary.capacities or summary.is_mixed)
         console.print(*tables, *(accuracy_tables(shown, summary.scoring) if is_plain else ()))
+    for table in quantisation_tables(shown):
+        console.print(table)
     lines = Table.grid(padding=(0, 2))
     lines.add_column(style="bold", no_wrap=True)
     lines.add_column(overflow="fold")

@@ -64,6 +64,7 @@ def test_the_summary_has_each_domain_with_its_means_and_intervals(tmp_path):
             "before": 0.5,
             "after": 0.48,
             "gain": -0.02,
+            "unquantised": None,
             "forgetting": 0.1,
             "forgettingEarlier": None,
         }

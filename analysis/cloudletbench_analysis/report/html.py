@@ -30,6 +30,7 @@ from cloudletbench_analysis.report.sections import (
     opening,
     options,
     paper,
+    quantisation,
     users,
 )
 from cloudletbench_analysis.sources.entries import application_entries, list_entries
@@ -93,6 +94,9 @@ def _templates() -> jinja2.Environment:
         backend_metrics=backend_metrics, generation=generation, applications=applications, paper=paper
     )
     templates.globals.update(
-        own_name=own_name, most_in_detail=MAX_EXPERIMENTS_IN_DETAIL, version=cloudletbench.__version__
+        quantisation=quantisation,
+        own_name=own_name,
+        most_in_detail=MAX_EXPERIMENTS_IN_DETAIL,
+        version=cloudletbench.__version__,
     )
     return templates

@@ -247,11 +247,14 @@ def _columns(kind: type[Record]) -> list[str]:
     return columns
 
 
+_OF_COMPRESSION = ("uncompressed", "unquantised", "exported")
+
+
 def _device_columns(figures: AdaptationFigures) -> Row:
     """Each with its interval, as `.low` and `.high`."""
     row: Row = {}
     for keys, value in leaves(figures.model_dump(include={"metrics", "adaptation", "use", "model"})):
-        if value != {} and (keys[-1], value) != ("uncompressed", None):
+        if value != {} and not (value is None and keys[-1] in _OF_COMPRESSION):
             low, high = figures.intervals.get(field := ".".join(keys), (None, None))
             row |= {field: value, f"{field}.low": low, f"{field}.high": high}
     return row

@@ -81,6 +81,8 @@ def _domain_values(result: DomainResult) -> Values:
         after, source = values["metrics", metric, "after"], values["metrics", metric, "source"]
         gain = after if isinstance(after, str) else source if isinstance(source, str) else after - source
         values["metrics", metric, "gain"] = gain
+        if metric in result.unquantised:
+            values["metrics", metric, "unquantised"] = result.unquantised[metric]
     return values
 
 
@@ -112,7 +114,7 @@ def _use(prefix: Field, phases: Sequence[PhaseUse]) -> Values:
 
 def _model_values(model: ModelRecord) -> Values:
     dumped = model.cost.model_dump() | model.model_dump(
-        include={"training_seconds", "uncompressed"}, exclude_none=True
+        include={"training_seconds", "uncompressed", "unquantised", "exported"}, exclude_none=True
     )
     return {field: "it was not finite" if v is None else v for field, v in _numbers(dumped, "model")}
 

@@ -17,7 +17,7 @@ from cloudletbench.results import layout
 from cloudletbench.results.attempt import Provenance, Runner, Shaping, timestamp
 
 _LIBRARIES = ("gabriel-protocol", "numpy", "opencv-python-headless", "picows", "pyarrow", "uvloop")
-_VISION_LIBRARIES = ("optuna", "timm", "torch", "torch-pruning", "torchvision")
+_VISION_LIBRARIES = ("onnxruntime", "optuna", "timm", "torch", "torch-pruning", "torchvision")
 
 
 def new_provenance(

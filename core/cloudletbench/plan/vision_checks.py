@@ -35,6 +35,8 @@ def vision_findings(
         yield ("method", "parameters", "epochs"), "online, each image is seen once; leave epochs out"
     if online and any(dimension.name == "epochs" for dimension in vision.search_space()):
         yield ("search", "space"), "online, each image is seen once; leave epochs out of the space"
+    if vision.quantisation:
+        yield from _quantisation_findings(vision)
     if (name := vision.method.name) is None:
         return
     if name == "roid" and not online and (vision.method.parameters or {}).get("priorCorrection"):
@@ -62,7 +64,22 @@ def _unfit(facts: MethodFacts, vision: Vision, task: str, shift: str, *, served:
         return "changes only the predictions of a batch, so it needs a batching.maxSize of 2 or more"
     if vision.batch_size == 1 and (facts.compares_images or not facts.online):
         return "works on several images at once, so it needs a batchSize of 2 or more"
+    if vision.quantisation and facts.changes == "weights":
+        return f"needs gradients, {_NO_GRADIENTS}"
     return None
+
+
+_NO_GRADIENTS = "and under compression.quantisation ONNX Runtime runs the model, which gives none"
+
+
+def _quantisation_findings(vision: Vision) -> Findings:
+    if vision.device != "cpu":
+        yield ("device",), f"a quantised model runs on ONNX Runtime's CPU kernels, not on {vision.device}"
+    if vision.method.import_ and vision.method.changes == "weights":
+        message = f"{vision.method.label} may need gradients, {_NO_GRADIENTS}"
+        yield ("method", "import"), f"{message}; if it needs none, say so with method.gradients: false"
+    if vision.model_family == "transformers":
+        yield ("compression", "quantisation"), "DETR cannot be quantised; take another detector"
 
 
 def stream_findings(vision: Vision, orders: Mapping[str, str], transition: str | None) -> Findings:
@@ -89,6 +106,9 @@ def untrained_model_findings(settings: ModelSettings) -> Findings:
     if (pruning := settings.pruning) and not (pruning.fine_tune and pruning.fine_tune.epochs == 0):
         message = f"a pruned model is fine-tuned, {_NO_SOURCE}; give some, or fineTune: {{epochs: 0}}"
         yield ("compression", "pruning"), message
+    if settings.quantisation and settings.quantisation.asks_for_calibration:
+        message = f"static ranges are calibrated on source images, {_NO_SOURCE}; give some, or mode: dynamic"
+        yield ("compression", "quantisation"), message
 
 
 def _source_free_findings(vision: Vision, shift: str) -> Findings:

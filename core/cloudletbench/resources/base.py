@@ -104,6 +104,14 @@ def exactly_one(*fields: str) -> Rule:
     )
 
 
+def at_least_one(*fields: str) -> Rule:
+    return Rule(
+        f"{_count_given(fields)} >= 1",
+        f"give at least one of {', '.join(fields)}",
+        lambda given: not given.isdisjoint(fields),
+    )
+
+
 def at_most_one(*fields: str) -> Rule:
     return Rule(
         f"{_count_given(fields)} <= 1",

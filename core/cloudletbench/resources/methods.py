@@ -292,17 +292,22 @@ class MethodFacts:
     """It leaves the model as it is, so only images that are predicted together can gain."""
     compares_images: bool = False
     """It sets a batch's images against each other, so that one is too few."""
+    changes: Literal["nothing", "statistics", "weights"] = "weights"
+    """Of the model. Only weights take gradients."""
 
 
 METHODS: Mapping[str, MethodFacts] = {
-    "sourceOnly": MethodFacts(Parameters),
-    "bnStatistics": MethodFacts(Parameters),
-    "bnAlpha": MethodFacts(BnAlphaParameters, {"alpha": (0.05, 0.1, 0.3, 0.5, 0.7, 0.9)}),
+    "sourceOnly": MethodFacts(Parameters, changes="nothing"),
+    "bnStatistics": MethodFacts(Parameters, changes="statistics"),
+    "bnAlpha": MethodFacts(
+        BnAlphaParameters, {"alpha": (0.05, 0.1, 0.3, 0.5, 0.7, 0.9)}, changes="statistics"
+    ),
     "lame": MethodFacts(
         LameParameters,
         {"neighbours": (2, 3, 5, 10)},
         _ONE_LABEL_TASKS,
         only_predicts=True,
+        changes="nothing",
         compares_images=True,
     ),
     "tent": MethodFacts(TentParameters, {"learningRate": _SLOW_RATES}),

@@ -11,8 +11,8 @@ from cloudletbench.resources.base import (
     Spec,
     Text,
     Url,
+    at_least_one,
     at_most_one,
-    exactly_one,
     matching,
     needs,
 )
@@ -105,11 +105,34 @@ class Pruning(Spec):
         return self
 
 
+class Quantisation(Spec):
+    mode: Literal["static", "dynamic", "float", "none"] | None = None
+    """static takes the activations' ranges from source images, and dynamic from each image. For sweeps, float
+    runs ONNX Runtime without int8, and none turns it all off. The default is static, but dynamic for a
+    transformer and where there are no source images."""
+    calibration_images: int | None = Field(default=None, ge=1, le=100_000)
+    """The most training images of the source that static ranges are taken from. The default is 256."""
+    weight_bits: int = Field(default=7, ge=7, le=8)
+    """How many of a weight's 8 bits are used. With all 8, x86 without VNNI needs a slower kernel."""
+
+    @model_validator(mode="after")
+    def _calibrates(self) -> Self:
+        if self.calibration_images and self.mode == "dynamic":
+            raise ValueError("mode: dynamic takes no calibrationImages")
+        return self
+
+    @property
+    def asks_for_calibration(self) -> bool:
+        return self.mode == "static" or (self.mode is None and self.calibration_images is not None)
+
+
 class Compression(Spec):
-    rules = (exactly_one("pruning"),)
+    rules = (at_least_one("pruning", "quantisation"),)
 
     pruning: Pruning | None = None
     """Structured pruning: whole channels are removed, so the model is smaller and faster on any device."""
+    quantisation: Quantisation | None = None
+    """int8 under ONNX Runtime on a CPU, after any pruning. Only for methods that need no gradients."""
 
 
 class ModelSettings(Spec):
@@ -159,6 +182,12 @@ class ModelSettings(Spec):
         """None where nothing is removed."""
         pruning = self.compression and self.compression.pruning
         return pruning if pruning and pruning.ratio > 0 else None
+
+    @property
+    def quantisation(self) -> Quantisation | None:
+        """None where PyTorch runs the model."""
+        quantisation = self.compression and self.compression.quantisation
+        return quantisation if quantisation and quantisation.mode != "none" else None
 
     @model_validator(mode="after")
     def _model_can_be_made(self) -> Self:

@@ -29,7 +29,7 @@ _BATCH_SIZES = {"classification": 64, "action": 16, "detection": 8, "segmentatio
 
 
 class MethodChoice(Spec):
-    rules = (exactly_one("name", "import"),)
+    rules = (exactly_one("name", "import"), needs("gradients", "import"))
 
     name: MethodName | None = None
     """A built-in method."""
@@ -37,6 +37,8 @@ class MethodChoice(Spec):
     """Your own subclass of cloudletbench_vision.methods.Method, as package.module:Class."""
     parameters: KubernetesObject | None = None
     """The method's settings, such as optimiser, learningRate and epochs."""
+    gradients: bool | None = None
+    """Whether your own method needs them, as it is taken to. With false it can run on a quantised model."""
 
     @model_validator(mode="after")
     def _takes_its_parameters(self) -> Self:
@@ -46,6 +48,13 @@ class MethodChoice(Spec):
     @property
     def label(self) -> str:
         return self.name or str(self.import_)
+
+    @property
+    def changes(self) -> str:
+        """As in `MethodFacts`. A method of the user's own may look for BatchNorm, whatever it does."""
+        if self.name:
+            return METHODS[self.name].changes
+        return "statistics" if self.gradients is False else "weights"
 
     def resolved_parameters(
         self, chosen: Mapping[str, Any] | None = None, workload: Workload | None = None

@@ -13,6 +13,8 @@ from cloudletbench.results.figures import Interval, leaves, value_at
 class Scores(MetricScores):
     gain: float | None = None
     """`after` less `source`. It is negative where adapting hurt."""
+    unquantised: float | None = None
+    """Under quantisation: what `source` is in float."""
 
 
 class Effort(Record):
@@ -58,6 +60,8 @@ class Size(Record):
 class ModelFigures(Size):
     training_seconds: float | None = None
     uncompressed: Size | None = None
+    unquantised: Size | None = None
+    exported: Size | None = None
 
 
 class RunFigures(Record):
@@ -93,7 +97,7 @@ class Contrast(Record):
     """The swept paths in which they differ."""
     pairs: int
     same_checkpoint: bool
-    """In every pair. Not where the model or its compression varies."""
+    """In every pair. Not where the model or its pruning varies."""
     same_stream: bool
     same_search_budget: bool
     differences: list[PairedDifference]

@@ -62,27 +62,43 @@ class ModelCost(Record):
     operations: int
     """Multiply-accumulates of convolutions and matrix products, for one image or clip."""
     size_bytes: int
-    """Of its parameters and buffers."""
+    """Of its parameters and buffers, and of its ONNX graph if it has one."""
     latency_ms: float
     """The median forward pass of one image or clip, measured in this run, on its device."""
     validation: dict[str, float]
     """Its scores on the source's validation images."""
 
 
+class QuantisationInfo(Record):
+    mode: Literal["static", "dynamic", "float"]
+    weight_bits: int | None = None
+    calibration_images: int | None = None
+    """Of the source's training images."""
+    batch_norm_layers: int
+    """Those that run in PyTorch, between pieces of the graph, so that they can adapt. Others are folded."""
+    onnx_runtime: str
+    """Its version."""
+
+
 class ModelRecord(Record):
     name: str
     digest: str
-    """Of the weights that adaptation starts from. Runs with the same digest share their checkpoint."""
+    """Of the weights that adaptation, or quantisation, starts from. Runs with one share their checkpoint."""
     seed: int
     cached: bool
     """Whether it was found, rather than trained by this run."""
     trained_on: str
     """cpu or cuda."""
     training_seconds: float
-    """With pruning and fine-tuning, when and where it was trained."""
+    """With fine-tuning and quantisation, when and where it was trained."""
     cost: ModelCost
     uncompressed: ModelCost | None = None
     """Before compression, if there is any."""
+    quantisation: QuantisationInfo | None = None
+    unquantised: ModelCost | None = None
+    """Of a model under ONNX Runtime: in float under PyTorch, after any pruning."""
+    exported: ModelCost | None = None
+    """Of an int8 model: in float under ONNX Runtime."""
     classes: int | None = None
     """How many it chooses among."""
     preprocessing: str | None = None
@@ -132,6 +148,8 @@ class DomainResult(Record):
     stream: StreamInfo | None = None
     """Online. Version 0.1 recorded neither this nor the corruption."""
     metrics: dict[str, MetricScores]
+    unquantised: dict[str, float] = {}
+    """By metric, under quantisation: what the source model scores in float, under PyTorch."""
     adaptation: Adaptation
     unavailable: dict[str, str] = {}
     """Why a score is null, by a path such as metrics.accuracy.forgettingEarlier."""

@@ -17,6 +17,7 @@ from cloudletbench_vision.evaluation.interleaving import Turn, turns_of
 from cloudletbench_vision.evaluation.learner import Learner
 from cloudletbench_vision.evaluation.preparation import prepared
 from cloudletbench_vision.evaluation.scoring import Subset, Tally, score
+from cloudletbench_vision.evaluation.unquantised import unquantised_scores
 from cloudletbench_vision.models.checkpoints import Cache
 from cloudletbench_vision.observer import Observer
 from cloudletbench_vision.scenario import Domain, Label, Scenario, Stream
@@ -115,6 +116,7 @@ def evaluate(
     _check_enough_images(scenario, vision)
     ready = prepared(scenario, vision, seed, observer, served=False, cache=cache, folder=folder)
     sequence, learner, domains = ready.sequence, ready.sequence.learner, scenario.domains
+    unquantised = unquantised_scores(scenario, ready, vision, seed, observer, cache=cache, folder=folder)
     forgetting = Forgetting(scenario, sequence, ready.source, reset=vision.state == "reset")
     turns = turns_of(scenario, seed) if sequence.online else None
     present = (
@@ -150,7 +152,8 @@ def evaluate(
                 after = own.before
                 if learner.learns:
                     after = own.tally.result() if turns else score(left.test, learner)[0]
-                results.append(_result(scenario, left, own, after, online=sequence.online))
+                result = _result(scenario, left, own, after, online=sequence.online)
+                results.append(result.model_copy(update={"unquantised": unquantised.get(left.index, {})}))
         for result in results[done:]:
             observer.domain(result)
     return results

@@ -29,7 +29,7 @@ from cloudletbench_vision.methods.baselines import SourceOnly
 from cloudletbench_vision.models.base import Model
 from cloudletbench_vision.models.checkpoints import Cache
 from cloudletbench_vision.models.devices import starts_cold, wait_for
-from cloudletbench_vision.models.source import source_model
+from cloudletbench_vision.models.source import SourceModel, source_model
 from cloudletbench_vision.observer import Observer
 from cloudletbench_vision.scenario import Image, Label, LabelledImages, Scenario, Shift, Stream, Task
 from cloudletbench_vision.scores import headline
@@ -200,6 +200,13 @@ class _MethodFactory:
         return statistics.fmean(values)
 
 
+def threshold_of(source: SourceModel, vision: Vision) -> float:
+    if vision.reject_below is not None:
+        return vision.reject_below
+    batch_size = vision.batch_size_for(source.scenario.task)
+    return source_threshold(source.model, source.scenario, vision.false_rejection, batch_size)
+
+
 def prepared(
     scenario: Scenario,
     vision: Vision,
@@ -216,14 +223,21 @@ def prepared(
     kind, online = method_class(vision.method, folder), served or vision.protocol == "online"
     if online and kind.survey is not Method.survey:
         raise InputError(f"{vision.method.label} surveys a whole domain at once, so it cannot run online")
+    if vision.quantisation and kind.uses_dropout:
+        raise InputError(f"{vision.method.label} uses dropout, and a model under ONNX Runtime has none")
     batch_size, on_loss = vision.batch_size_for(scenario.task), observer.training_loss
     with observer.phase("source"):
         source = source_model(
-            scenario, vision, seed, device=vision.device, cache=cache, folder=folder, on_loss=on_loss
+            scenario,
+            vision,
+            seed,
+            device=vision.device,
+            cache=cache,
+            folder=folder,
+            on_loss=on_loss,
+            keeps_batch_norm=vision.method.changes == "statistics",
         )
-        scenario, threshold = source.scenario, vision.reject_below
-        if threshold is None:
-            threshold = source_threshold(source.model, scenario, vision.false_rejection, batch_size)
+        scenario, threshold = source.scenario, threshold_of(source, vision)
     observer.source_model(source.record)
     factory, search = _MethodFactory(scenario, vision, kind, source.model, threshold, online, seed), None
     if vision.search_space():

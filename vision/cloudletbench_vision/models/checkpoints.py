@@ -33,6 +33,7 @@ class Notes(Record):
     digest: str
     trained_on: str
     seconds: float
+    parameters: int
     operations: int
     validation: dict[str, float]
 
