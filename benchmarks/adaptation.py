@@ -2,7 +2,7 @@
 
     python -m benchmarks.adaptation [CASE...] [--data DATA] [--seeds 1 2 3] [--methods shot]
 
-DATA holds mnist, usps, pacs, imagenet500, bccd and camvid.
+DATA holds mnist, usps, pacs, imagenet500, coco, bccd and camvid.
 Rows of a case share their source models, which are cached.
 """
 
@@ -98,6 +98,19 @@ def cases(data: Path) -> dict[str, Case | ImageNetCase]:
         "imagenet-resnet18": ImageNetCase("resnet18.tv_in1k", ("bnStatistics", "tent", "roid")),
         "imagenet-resnet50": ImageNetCase("resnet50.tv_in1k", ("bnStatistics", "tent", "roid")),
         "imagenet-vit": ImageNetCase("vit_tiny_patch16_224.augreg_in21k_ft_in1k", ("tent", "roid")),
+        "coco-detr": Case(
+            {
+                "task": "detection",
+                "targets": [corrupted("coco", "noise", "gaussianNoise", 3) | {"dataset": "coco"}],
+            },
+            ("tent",),
+            {
+                **online,
+                "model": "transformers/facebook/detr-resnet-50",
+                "modelParameters": {"size": {"shortest_edge": 400, "longest_edge": 666}},
+                "batchSize": 4,
+            },
+        ),
         "bccd": Case(
             {
                 "task": "detection",
@@ -165,14 +178,13 @@ def main() -> None:
         parser.error(f"there is no case {', '.join(sorted(unknown))}")
     print("case | domain | method | metric | source-only | adapted | gain | seeds that gain")
     for name in options.cases or known:
-        if not isinstance(case := known[name], ImageNetCase):
-            report(name, case, options.seeds, options.methods)
-        elif options.cases:
+        case = known[name]
+        if not options.cases and (isinstance(case, ImageNetCase) or "/" in case.vision.get("model", "")):
+            print(f"{name}: left out unless it is named, since it needs the zoo extra and is slow on a CPU")
+        elif isinstance(case, ImageNetCase):
             report_imagenet(name, case, options.data, options.seeds, options.methods)
         else:
-            print(
-                f"{name}: left out unless it is named, since it needs the zoo extra and takes hours on a CPU"
-            )
+            report(name, case, options.seeds, options.methods)
 
 
 if __name__ == "__main__":

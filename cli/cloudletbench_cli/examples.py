@@ -43,8 +43,10 @@ def starter_files(example: Path) -> dict[str, str]:
 
 
 def programs_of(example: Path) -> list[Path]:
-    named = re.findall(r"command: \[python3, ([\w-]+\.py)\b", example.read_text(encoding="utf-8"))
-    return [example.with_name(name) for name in named]
+    """A backend's command, or a model's factory."""
+    text = example.read_text(encoding="utf-8")
+    named = re.findall(r'command: \[python3, ([\w-]+)\.py\b|model: "(\w+):\w+"', text)
+    return [example.with_name(f"{script or module}.py") for script, module in named]
 
 
 def write_new(files: dict[str, str], folder: Path) -> None:

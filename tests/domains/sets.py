@@ -27,6 +27,11 @@ def flat(red, number=0, size=(8, 8)):
 
 WIDE = flat(0, size=(20, 40))
 HALVES = np.array([[0] * 20 + [1] * 20] * 20, np.uint8)
+USUAL_ORDER = [
+    *("gaussian_noise", "shot_noise", "impulse_noise", "defocus_blur", "glass_blur", "motion_blur"),
+    *("zoom_blur", "snow", "frost", "fog", "brightness", "contrast", "elastic_transform", "pixelate"),
+    "jpeg_compression",
+]
 
 
 def png(pixels):
@@ -51,6 +56,22 @@ def class_folders(folder, classes, each=10, first=0):
         for number in range(first + place * each, first + (place + 1) * each):
             write(folder / name / f"{number}.png", flat(ord(name[0].lower()) % 256, number))
     return str(folder)
+
+
+def imagenet_c(folder, corruptions, severities=range(1, 6)):
+    for name in corruptions:
+        for severity in severities:
+            for wordnet_id in ("n01440764", "n02012849"):
+                write(folder / f"{name}/{severity}/{wordnet_id}/{wordnet_id}_1.JPEG", flat(severity))
+    return folder
+
+
+def cifar_c(folder, corruptions):
+    folder.mkdir(parents=True)
+    np.save(folder / "labels.npy", np.array([0, 1] * 5, np.uint8))
+    for name in corruptions:
+        np.save(folder / f"{name}.npy", np.stack([flat(row // 2 + 1) for row in range(10)]))
+    return folder
 
 
 def idx(path, array):

@@ -1,6 +1,5 @@
 import shutil
 
-import numpy as np
 import pytest
 
 from cloudletbench.errors import InputError
@@ -8,35 +7,14 @@ from cloudletbench.resources.domains import Domains
 from cloudletbench_vision.data.locating import Locator
 from cloudletbench_vision.data.samples import Shape
 from cloudletbench_vision.data.selection import members_of
-from tests.domains.sets import class_folders, files, flat, listing_of, write
+from tests.domains.sets import USUAL_ORDER, cifar_c, class_folders, files, flat, imagenet_c, listing_of, write
 
 SHAPE = Shape(8, 8)
-USUAL_ORDER = [
-    *("gaussian_noise", "shot_noise", "impulse_noise", "defocus_blur", "glass_blur", "motion_blur"),
-    *("zoom_blur", "snow", "frost", "fog", "brightness", "contrast", "elastic_transform", "pixelate"),
-    "jpeg_compression",
-]
 
 
 def read(dataset, path, **fields):
     data_set, listing = listing_of(dataset, path, **fields)
     return {member.name: member for member in members_of(data_set, listing)}, listing.notes
-
-
-def imagenet_c(folder, corruptions, severities=range(1, 6)):
-    for name in corruptions:
-        for severity in severities:
-            for wordnet_id in ("n01440764", "n02012849"):
-                write(folder / f"{name}/{severity}/{wordnet_id}/{wordnet_id}_1.JPEG", flat(severity))
-    return folder
-
-
-def cifar_c(folder, corruptions):
-    folder.mkdir(parents=True)
-    np.save(folder / "labels.npy", np.array([0, 1] * 5, np.uint8))
-    for name in corruptions:
-        np.save(folder / f"{name}.npy", np.stack([flat(row // 2 + 1) for row in range(10)]))
-    return folder
 
 
 def reds(member):

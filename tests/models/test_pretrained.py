@@ -93,7 +93,7 @@ def test_forgetting_of_the_source_is_null_with_a_reason(tmp_path, results):
     (result,) = results(without_source(colour_folders(tmp_path / "t", COLOURS)), method={"name": "tent"})
     assert result.adaptation.updates == 1
     assert result.metrics["accuracy"].forgetting is None
-    assert "source" in result.unavailable["metrics.accuracy.forgetting"]
+    assert result.unavailable["metrics.accuracy.forgetting"] == "the TraceSet has no source images"
 
 
 def test_unknown_classes_are_rejected_below_the_given_confidence(tmp_path, results):
@@ -108,7 +108,7 @@ def test_unknown_classes_are_rejected_below_the_given_confidence(tmp_path, resul
 @pytest.mark.parametrize("name", [name for name, facts in METHODS.items() if "closeSet" in facts.shifts])
 def test_only_methods_that_read_the_source_ask_for_it(tmp_path, results, name):
     domains = without_source(colour_folders(tmp_path / "t", COLOURS, each=8))
-    method = {"name": name, "parameters": {"epochs": 1}}
+    method = {"name": name, "parameters": {"updateEvery": 8} if name == "rotta" else {"epochs": 1}}
     settings = {"method": method, "protocol": "online" if METHODS[name].online else "heldOut"}
     if name in ("eata", "dann", "pada"):
         with pytest.raises(InputError, match=f"{name} learns from source images too"):

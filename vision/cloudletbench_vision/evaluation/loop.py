@@ -48,6 +48,8 @@ class Forgetting:
 
     def of_source(self, learner: Learner, metrics: list[str]) -> Scores:
         assert self._at_first is not None
+        if not len(self._validation):
+            return _mean_drops([], metrics, "the TraceSet has no source images")
         now = self._score(self._validation, learner) if learner.learns else self._at_first
         drops = _mean_drops([(self._at_first, now)], metrics, "")
         reasons = {name: f"on the source, {now.unavailable.get(name)}" for name in drops.unavailable}

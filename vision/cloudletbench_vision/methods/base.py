@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cloudletbench.errors import InputError
 from cloudletbench_vision.models.base import Model, Output
 from cloudletbench_vision.models.training import moved
 from cloudletbench_vision.scenario import Label, LabelledImages, Shift, Task
@@ -53,11 +54,13 @@ class Setting:
 
     def source_batch(self, model: Model, size: int) -> tuple[Tensor, list[Label]]:
         """Inputs and labels drawn at random from the source, moved as in its training."""
+        if not len(self.source):
+            raise InputError("the method asks for source images, and the TraceSet has no sources")
         random = np.random.default_rng(int(torch.randint(2**62, ())))
         indices = random.choice(len(self.source), size, replace=size > len(self.source)).tolist()
         samples = [(self.source.image(index), self.source.label(index)) for index in indices]
         if self.augment:
-            samples = [moved(image, label, random) for image, label in samples]
+            samples = [moved(image, label, random, model) for image, label in samples]
         return model.inputs([image for image, _ in samples]), [label for _, label in samples]
 
     def __deepcopy__(self, memo: object) -> Self:

@@ -21,7 +21,7 @@ class BnStatistics(Method):
 
     def __init__(self, model: Model, setting: Setting) -> None:
         if not batch_norms(model):
-            raise UnfitModelError("it has no BatchNorm layers")
+            raise UnfitModelError("it has no BatchNorm layers, or only frozen ones")
         super().__init__(model, setting)
 
     def forward_pass(self, inputs: Tensor) -> Output:

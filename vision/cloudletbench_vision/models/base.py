@@ -43,8 +43,6 @@ class Preprocessing:
     description: str
     label_size: tuple[int, int] | None = None
     """The height and width to which boxes refer, whatever the image's."""
-    pads: bool = False
-    """Whether the results differ in size, so that an image's padding depends on the others in its batch."""
 
 
 class Model(nn.Module, ABC):

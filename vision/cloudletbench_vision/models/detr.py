@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,25 +21,34 @@ from cloudletbench_vision.scenario import Boxes, Image, Label
 class _Queries(nn.Module):
     """Gives the decoder's state for each query, as a map of one row."""
 
-    def __init__(self, network: Any, normalise: Normalise) -> None:
+    def __init__(self, network: Any, normalise: Normalise, own_sizes: bool) -> None:
         super().__init__()
-        self.normalise, self.network = normalise, network
+        self.normalise, self.network, self._own_sizes = normalise, network, own_sizes
 
     def forward(self, inputs: Tensor) -> Tensor:
-        # Padding has the mean colour, as in the authors' code. No pixel of 8 bits has just that.
         pixels = self.normalise(inputs)
-        states: Tensor = self.network.model(pixel_values=pixels, pixel_mask=pixels.ne(0).any(1))[0]
+        # Even masked, padding changes the boxes, and the change would pass for a method's gain.
+        batches = map(_unpadded, pixels) if self._own_sizes else [pixels]
+        states = torch.cat([self.network.model(pixel_values=batch)[0] for batch in batches])
         return states.transpose(1, 2)[:, :, None]
 
 
+def _unpadded(pixels: Tensor) -> Tensor:
+    """As a batch of one. Padding has the mean colour, and no pixel of 8 bits has just that."""
+    real = pixels.ne(0).any(0)
+    return pixels[None, :, : int(real.any(1).sum()), : int(real.any(0).sum())]
+
+
 class Detr(BoxModel):
+    """Its BatchNorm stays frozen: the backbone was trained around ImageNet's statistics, not its own."""
+
     body: _Queries
     learning_rate = 2e-5
 
-    def __init__(self, network: Any, normalise: Normalise, size: tuple[int, int]) -> None:
+    def __init__(self, network: Any, normalise: Normalise, request: Request) -> None:
         head = take_out(network, "class_labels_classifier")
-        super().__init__(_Queries(network, normalise), head, head.out_features - 1)
-        self._size = size
+        super().__init__(_Queries(network, normalise, request.own_sizes), head, head.out_features - 1)
+        self._size = request.size
 
     def inputs(self, images: Sequence[Image]) -> Tensor:
         each = [as_tensor([image], self.device)[0] for image in self.preprocessed(images)]
@@ -48,11 +57,6 @@ class Detr(BoxModel):
         for padded, image in zip(batch, each, strict=True):
             padded[:, : image.shape[1], : image.shape[2]] = image
         return batch
-
-    def train(self, mode: bool = True) -> Self:
-        """Its authors train it with the backbone's statistics frozen."""
-        super().train(mode).body.network.model.backbone.eval()
-        return self
 
     def forward(self, inputs: Tensor) -> Output:
         output = super().forward(inputs)
@@ -116,8 +120,7 @@ def detr_model(request: Request) -> Model:
         raise InputError(
             f"weights.classes has {len(request.classes)} names, and the weights have {outputs} classes"
         )
-    _thaw_statistics(network)
-    model = Detr(network, Normalise(processor.image_mean, processor.image_std, any_layout=True), request.size)
+    model = Detr(network, Normalise(processor.image_mean, processor.image_std, any_layout=True), request)
     if request.own_sizes:
         model.preprocessing = _resizing(processor, request.size)
     return model.eval()
@@ -130,17 +133,7 @@ def _resizing(processor: Any, size: tuple[int, int]) -> Preprocessing:
         return np.moveaxis(np.asarray(processor(images=image, **only)["pixel_values"][0], np.uint8), 0, -1)
 
     edges = ", ".join(f"{name} {pixels}" for name, pixels in dict(processor.size).items() if pixels)
-    return Preprocessing(resized, f"resized to {edges}", label_size=size, pads=True)
-
-
-def _thaw_statistics(network: nn.Module) -> None:
-    """Its frozen BatchNorm becomes the plain one, which gives the same and lets methods adapt it."""
-    for name, frozen in list(network.named_modules()):
-        if type(frozen).__name__.endswith("FrozenBatchNorm2d"):
-            state = frozen.state_dict()
-            plain = nn.BatchNorm2d(len(state["weight"])).requires_grad_(False)
-            plain.load_state_dict(state | {"num_batches_tracked": torch.tensor(0)})
-            network.set_submodule(name, plain)
+    return Preprocessing(resized, f"resized to {edges}", label_size=size)
 
 
 def _repository(name: str) -> str:

@@ -99,9 +99,9 @@ class Tables:
     def models(self) -> Table:
         rows = (
             [
-                detailed(one.label, one.device.runs[0].model.name),
+                detailed(one.label, *_model_details(one)),
                 *(_cell(one.device, field) for field in _MODEL),
-                _cell(one.device, f"model.validation.{_validation_metric(one)}"),
+                _source_score(one),
             ]
             for one in self.shown
         )
@@ -127,9 +127,17 @@ def _scores(alike: Sequence[Entry], chart: str) -> Scores:
     )
 
 
-def _validation_metric(one: Entry) -> str:
-    """The source has no unknown class, and so no H-score."""
-    return one.device.metric if one.device.metric in one.device.model.validation else "accuracy"
+def _model_details(one: Entry) -> list[str | None]:
+    model = one.device.runs[0].model
+    return [model.name, f"{model.classes:,} classes" if model.classes else None, model.preprocessing]
+
+
+def _source_score(one: Entry) -> Cell:
+    if not (scores := one.device.model.validation):
+        return missing("the TraceSet has no source images")
+    # The source has no unknown class, and so no H-score.
+    metric = one.device.metric if one.device.metric in scores else "accuracy"
+    return _cell(one.device, f"model.validation.{metric}")
 
 
 def _cell(figures: AdaptationFigures, field: str) -> Cell:
