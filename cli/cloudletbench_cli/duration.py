@@ -45,17 +45,17 @@ def _outline(spec: TraceSetSpec, cache: Path | None, on_device: bool) -> TraceIn
 
 
 def _of_domains(domains: Domains, cache: Path | None, on_device: bool) -> TraceInfo | None:
-    arrivals = domains.count or (domains.pairs.count if domains.pairs else len(domains.targets or ()))
-    fps = domains.fps or DEFAULT_FPS
-    if domains.period or on_device:
-        return _sized(arrivals, max(1, round(arrivals * (domains.period or 0) * fps)), fps)
-    if cache is None or any(entry.url or entry.claim or entry.zoo for entry in domains.data_sets.values()):
+    """Only its files tell how many domains a data set has. On the device, that is not worth a listing."""
+    files = [entry for entry in domains.data_sets.values() if not entry.synthetic]
+    if files and (cache is None or on_device or any(e.url or e.claim or e.zoo for e in files)):
         return None
     from cloudletbench_vision.data.construction import construct
     from cloudletbench_vision.data.locating import Locator
 
-    built = construct(domains, Locator(domains.task, cache=cache, claim_root=None).read)
-    return _sized(arrivals, sum(len(arrival.stream) for arrival in built.arrivals), fps)
+    arrivals = construct(domains, Locator(domains.task, cache=cache, claim_root=None).read).arrivals
+    fps = domains.fps or DEFAULT_FPS
+    frames = sum(domains.period * fps if domains.period else len(each.stream) for each in arrivals)
+    return _sized(len(arrivals), max(1, round(frames)), fps)
 
 
 def _sized(steps: int, frames: int, fps: float) -> TraceInfo:

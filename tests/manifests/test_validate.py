@@ -10,6 +10,7 @@ from cloudletbench.plan.checks import check_setup
 from cloudletbench.plan.estimate import estimate
 from cloudletbench.traces.sources import materialise
 from cloudletbench_cli.duration import describe_duration
+from tests.domains.sets import class_folders
 from tests.manifests.study import BAD, EXPERIMENT, POPULATION, RENDERED, STUDY, TEMPLATE, changed
 from tests.traces.recordings import edgedroid_files, write_files
 
@@ -229,6 +230,15 @@ def test_a_swept_log_is_read_with_the_populations_unit(validate):
 )
 def test_it_says_how_long_an_experiment_takes(validate, text, says):
     assert re.search(f"Experiment study is valid\n  It takes {says}", validate(text).out)
+
+
+def test_each_domain_of_a_data_set_takes_its_period(validate):
+    for number, look in enumerate(("day", "dusk", "night")):
+        class_folders(Path("looks", look), ["cat", "dog"], first=20 * number)
+    domains = "domains: {task: classification, targets: [{name: t, path: looks}], period: 10m}"
+    served = changed("app: lego", "app: vision\n    vision: {model: resnet18}", changed(RENDERED, domains))
+    done = validate(changed("users: 5", "users: 5\n  model: {stream: {}}", served))
+    assert "It takes 2 runs, about 1.0 hours" in done.out
 
 
 def test_the_time_of_a_rendered_trace_is_known_without_drawing_it(setup_of, tmp_path):
