@@ -1,4 +1,4 @@
-"""The one stream that a device meets online, in which the domains follow, pass into, or mix with each other."""
+"""The one stream that a device meets online, in which domains follow, pass into, or mix with each other."""
 
 from dataclasses import dataclass
 
