@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from cloudletbench.results.samples import FrameOutcome, TaskOutcome
-from tests.users.stage import FPS, Site, play, study
+from tests.served.test_figures import DOMAINS
+from tests.users.stage import FPS, TRACE, Site, play, study
 
 
 def streaming(deadline=None, **more):
@@ -23,6 +24,15 @@ def test_with_a_duration_the_trace_loops_on_one_connection():
     assert played.frames["step"].tolist() == [n // 30 % 3 + 1 for n in range(200)]
     assert len(site.dials) == 1
     assert played.tasks[["ended", "outcome"]].tolist() == [(20, TaskOutcome.FINISHED)]
+
+
+@pytest.mark.parametrize("arrangement", [{"transition": "mixed"}, {"transition": "gradual", "overlap": 1.0}])
+def test_interleaved_domains_are_done_when_their_periods_are(monkeypatch, arrangement):
+    info = TRACE.info().model_copy(update={"domains": DOMAINS.model_copy(update=arrangement)})
+    monkeypatch.setattr(type(TRACE), "info", lambda _: info)
+    played = play(streaming(), duration="5s")
+    assert np.any(np.diff(played.frames["step"].astype(int)) < 0)
+    assert played.tasks["stepsCompleted"].tolist() == [1]
 
 
 def test_periodic_sampling_plans_fewer_frames():

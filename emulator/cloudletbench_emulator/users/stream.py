@@ -41,6 +41,8 @@ class DomainFrameOrder:
         self._lengths = [len(images) for images in self.trace.steps]
         self._share = self.user / self.users
         self._walks: dict[int, _Walk] = {}
+        self.current = 0
+        """The domain whose period the last frame fell in. Interleaved, the frame may show another."""
         self._random = (
             random.Random(derive_seed(self.seed, "transition", self.user)) if self.transition else None
         )
@@ -49,6 +51,7 @@ class DomainFrameOrder:
         period = self.clock.periods_before(seconds)
         if period >= self.clock.domains and not self.looped:
             return None
+        self.current = period % self.clock.domains
         if self._random:
             period = self._interleaved(period, seconds, self._random.random())
         domain = period % self.clock.domains
@@ -124,6 +127,8 @@ class StreamCamera:
         self._due = 0.0
         self.next_capture = math.inf
         self.has_ended = False
+        self.step = 0
+        """How far the stream has come."""
 
     def begin(self, at: float) -> None:
         if math.isnan(self._zero):
@@ -142,6 +147,7 @@ class StreamCamera:
         if shown is None:
             self.has_ended = True
             return None
+        self.step = self._order.current if isinstance(self._order, DomainFrameOrder) else shown[0]
         view = shown[0], shown[1], 0, shown[0]
         if self._sampler is not None:
             if elapsed < self._due:
@@ -190,12 +196,12 @@ class Stream(Flow):
             self._conclude(TaskOutcome.FINISHED, min(at, self._stops_at))
             return
         if view is not None:
-            if view[0] != self._step_shown:
+            if (step := camera.step) != self._step_shown:
                 if self._step_shown is None:  # It may begin in the middle of the trace.
-                    self._first_step = view[0]
+                    self._first_step = step
                 else:
-                    self._pass_steps(view[0] if view[0] > self._step_shown else len(self._steps))
-                self._step_shown = view[0]
+                    self._pass_steps(step if step > self._step_shown else len(self._steps))
+                self._step_shown = step
             self._offer(view, self._steps[view[0]][view[1]], at)
         self._timers.call_at(camera.next_capture, self._capture)
 
