@@ -7,8 +7,9 @@ Rows of a case share their source models, which are cached.
 """
 
 import argparse
+import json
 import statistics
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ class Case:
     domains: dict[str, Any]
     methods: tuple[str, ...]
     vision: dict[str, Any] = field(default_factory=dict)
+    parameters: dict[str, Any] | None = None
 
 
 def in_every_order(
@@ -48,6 +50,7 @@ def in_every_order(
         "sorted": case("byClass"),
         "dirichlet": case("dirichlet"),
         "single": case(batch_size=1),
+        "sorted-single": case("byClass", batch_size=1),
     }
     if len(targets) > 1:
         found |= {transition: case(transition=transition) for transition in ("gradual", "mixed")}
@@ -154,7 +157,7 @@ def report(name: str, case: Case, seeds: list[int], methods: list[str]) -> None:
     streams = ", ".join(str(len(each.stream)) for each in scenario.domains)
     print(f"{name}: {len(scenario.train)} source images; to adapt on + to score: {sizes}; online: {streams}")
     for method in methods or case.methods:
-        vision = Vision.parse({**case.vision, "method": {"name": method}})
+        vision = Vision.parse({**case.vision, "method": {"name": method, "parameters": case.parameters}})
         for runs in zip(*(evaluate(scenario, vision, seed) for seed in seeds), strict=True):
             scores = [run.metrics[metric] for run in runs]
             gains = [each.after - each.source for each in scores]
@@ -172,10 +175,13 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", metavar="case", help=", ".join(cases(Path())))
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     parser.add_argument("--methods", nargs="+", default=[], help="in place of each case's own")
+    parser.add_argument("--parameters", type=json.loads, help="of those methods, as a JSON object")
     options = parser.parse_args()
     known = cases(options.data)
     if unknown := set(options.cases) - set(known):
         parser.error(f"there is no case {', '.join(sorted(unknown))}")
+    if options.parameters and any(isinstance(known[name], ImageNetCase) for name in options.cases):
+        parser.error("the cases of ImageNet take no --parameters")
     print("case | domain | method | metric | source-only | adapted | gain | seeds that gain")
     for name in options.cases or known:
         case = known[name]
@@ -184,7 +190,7 @@ def main() -> None:
         elif isinstance(case, ImageNetCase):
             report_imagenet(name, case, options.data, options.seeds, options.methods)
         else:
-            report(name, case, options.seeds, options.methods)
+            report(name, replace(case, parameters=options.parameters), options.seeds, options.methods)
 
 
 if __name__ == "__main__":
