@@ -121,8 +121,8 @@ def _check_same_domains(pairs: Sequence[Pair]) -> None:
     for before, after in pairs:
         if found := list(obstacles((before.source, before.point), (after.source, after.point))):
             raise InputError(
-                f"{'; '.join(found)}, so their figures cannot be compared; run the older one again, or "
-                "see both with `cloudletbench report`"
+                f"{'; '.join(found)}, so their figures cannot be compared; run both with one TraceSet and "
+                "one version, or see both with `cloudletbench report`"
             )
 
 
