@@ -52,7 +52,7 @@ class Memory:
 
 
 class Rotta(Method):
-    """`model` is the teacher, which predicts. Nothing here depends on how images are split into batches."""
+    """`model` is the teacher, which predicts. It learns by the count of images, not of batches."""
 
     follows_statistics = False
 
