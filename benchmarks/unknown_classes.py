@@ -95,6 +95,9 @@ DEVELOPMENT = (
     Case("usps", "mnist", drawn(1, 7, 0, 3)),
     Case("usps", "mnist", drawn(1, 4, 3, 0)),
     Case("usps", "mnist", drawn(1, 7, 0, 0)),
+    Case("mnist", "usps", _FIRST, ("fog", 2)),
+    Case("usps", "mnist", drawn(1, 4, 3, 3), ("fog", 4)),
+    Case("usps", "mnist", drawn(1, 4, 3, 0), ("fog", 4)),
     Case("photo", "cartoon", drawn(1, 3, 2, 2, pacs=True)),
 )
 HELD_OUT = (

@@ -238,8 +238,10 @@ class EntropySplitParameters(WholeDomainParameters):
     backbone_factor: float = Field(default=0.1, ge=0)
     """The layers before the bottleneck learn at this times the rate."""
     neighbours: int = Field(default=3, ge=0, le=256)
-    renewal: float = Field(default=0.25, ge=0, le=1)
-    """How much the latest predictions count in the labels, against those made as the domain arrived."""
+    warm_up: float = Field(default=0.4, ge=0, lt=1)
+    """The share of the epochs, rounded down, in which the features only gather into clusters."""
+    renewal: float = Field(default=0.5, ge=0, le=1)
+    """How much the latest predictions count in the labels, against the early ones."""
 
 
 MethodName = Literal[
@@ -346,7 +348,7 @@ METHODS: Mapping[str, MethodFacts] = {
     ),
     "entropySplit": MethodFacts(
         EntropySplitParameters,
-        {"learningRate": _SLOW_RATES, "renewal": (0.0, 0.25, 0.5)},
+        {"learningRate": _SLOW_RATES, "renewal": (0.25, 0.5, 0.75)},
         _ONE_LABEL_TASKS,
         online=False,
     ),

@@ -56,6 +56,11 @@ def entropy(logits: Tensor) -> Tensor:
     return -(logits.softmax(-1) * logits.log_softmax(-1)).sum(-1)
 
 
+def entropy_of_mean(logits: Tensor) -> Tensor:
+    """Of the rows' mean softmax: how evenly they spread over the classes."""
+    return entropy(logits.log_softmax(1).logsumexp(0))
+
+
 def symmetric_cross_entropy(one: Tensor, other: Tensor) -> Tensor:
     """For each row of two sets of logits, the mean of both directions."""
     forth = functional.cross_entropy(one, other.softmax(1), reduction="none")

@@ -11,6 +11,7 @@ from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
 from cloudletbench_vision.methods.learning import (
     Annealed,
     entropy,
+    entropy_of_mean,
     surveyed,
     train_only_features,
     unknown_above,
@@ -50,7 +51,7 @@ class Shot(Method):
         }
         # Spreading predictions over all classes would fill those that the target lacks.
         if self.setting.shift not in SHIFTS_WITH_MISSING:
-            losses["diversity"] = -entropy(logits.log_softmax(1).logsumexp(0))
+            losses["diversity"] = -entropy_of_mean(logits)
         self.optimiser.descend(torch.stack(list(losses.values())).sum(), batch.progress)
         return losses
 
