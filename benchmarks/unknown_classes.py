@@ -99,6 +99,8 @@ DEVELOPMENT = (
     Case("usps", "mnist", drawn(1, 4, 3, 3), ("fog", 4)),
     Case("usps", "mnist", drawn(1, 4, 3, 0), ("fog", 4)),
     Case("photo", "cartoon", drawn(1, 3, 2, 2, pacs=True)),
+    Case("cartoon", "photo", drawn(2, 3, 2, 2, pacs=True)),
+    Case("cartoon", "art_painting", drawn(2, 3, 2, 2, pacs=True)),
 )
 HELD_OUT = (
     Case("mnist", "usps", drawn(2101, 4, 3, 3)),
