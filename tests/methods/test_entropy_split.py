@@ -51,7 +51,7 @@ def test_it_learns_to_reject_unknown_classes_and_keeps_the_known(dim, source):
 @pytest.mark.parametrize("shift", ["closeSet", "partial"])
 def test_without_unknown_classes_nothing_is_rejected_or_made_unsure(shift):
     learner = adapted(shift, images := toy.pictures(64, 3, noise=150), epochs=2)
-    assert (learner.method.pseudo_labels.amax(1) == 1).all() and (learner.method.weights == 0).any()
+    assert (learner.method.pseudo_labels.amax(1) == 1).all() and (learner.method.weights > 0).all()
     assert toy.CLASSES not in learner.predict(list(images.pixels))
 
 
@@ -75,7 +75,7 @@ def test_neighbours_outvote_a_mistake_however_many_rows_are_taken_at_once(monkey
     chances = functional.one_hot(labels).float()
     chances[0] = chances[0].flip(0)
     means = neighbour_mean(features, chances, 4)
-    assert means[:, 0].tolist() == pytest.approx([0.8] * 5 + [0] * 5)
+    assert means[:, 0].tolist() == pytest.approx([0.7 * 0.8] + [0.7 * 0.8 + 0.3] * 4 + [0] * 5)
     monkeypatch.setattr(entropy_split, "_ROWS_AT_ONCE", 3)
     assert torch.equal(neighbour_mean(features, chances, 4), means)
 

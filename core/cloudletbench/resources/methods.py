@@ -22,6 +22,8 @@ class Workload(NamedTuple):
     shorter_side: int
     batch_size: int
     online: bool = True
+    pretrained: bool = False
+    """Whether the model started from weights that were not trained here."""
 
     @property
     def outputs(self) -> int:
@@ -235,13 +237,17 @@ class EntropySplitParameters(WholeDomainParameters):
     optimiser: Optimiser = "adam"
     learning_rate: float = Field(default=1e-3, gt=0)
     weight_decay: float = Field(default=0.0, ge=0)
-    backbone_factor: float = Field(default=0.1, ge=0)
+    backbone_factor: float = Field(default=1.0, ge=0)
     """The layers before the bottleneck learn at this times the rate."""
     neighbours: int = Field(default=3, ge=0, le=256)
     warm_up: float = Field(default=0.4, ge=0, lt=1)
     """The share of the epochs, rounded down, in which the features only gather into clusters."""
     renewal: float = Field(default=0.5, ge=0, le=1)
-    """How much the latest predictions count in the labels, against the early ones."""
+    """How much the latest predictions count in the last epoch's labels, against the early ones."""
+
+    def defaults_for(self, workload: Workload) -> dict[str, Any]:
+        # At the full rate, a pretrained backbone loses more than the target's images can teach it.
+        return {"backboneFactor": 0.01} if workload.pretrained else {}
 
 
 MethodName = Literal[

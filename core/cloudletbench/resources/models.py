@@ -166,6 +166,10 @@ class ModelSettings(Spec):
         return not (weights.names_a_file or weights.random or self.model_family in (SMALL_CNN, "factory"))
 
     @property
+    def is_pretrained(self) -> bool:
+        return self.is_published or (self.weights or Weights()).names_a_file
+
+    @property
     def knows_its_classes(self) -> bool:
         """Without any training."""
         weights = self.weights or Weights()

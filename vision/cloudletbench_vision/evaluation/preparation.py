@@ -130,7 +130,8 @@ class _MethodFactory:
     def workload(self) -> Workload:
         scenario = self.scenario
         side, batch_size = min(scenario.height, scenario.width), self.vision.batch_size_for(scenario.task)
-        return Workload(scenario.task, len(scenario.classes), side, batch_size, self.online)
+        pretrained = self.vision.is_pretrained
+        return Workload(scenario.task, len(scenario.classes), side, batch_size, self.online, pretrained)
 
     def sequence(self, chosen: Mapping[str, Any]) -> DomainSequence:
         scenario, vision = self.scenario, self.vision

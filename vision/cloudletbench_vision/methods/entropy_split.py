@@ -60,7 +60,9 @@ class EntropySplit(Method):
             self.pseudo_labels = neighbour_mean(features, chances, given["neighbours"])
         else:
             # Labels that came from the model's latest guesses alone would drift with its mistakes.
-            chances = self.anchor.lerp(chances, given["renewal"])
+            # Right after the warm-up they are worst, so their share starts at 0.
+            ramp = (epoch - warm_up) / max(given["epochs"] - warm_up - 1, 1)
+            chances = self.anchor.lerp(chances, given["renewal"] * ramp)
             chances = neighbour_mean(features, chances, given["neighbours"])
             self.pseudo_labels, self.weights = weighted_labels(chances, shift)
         if epoch == 0 and self.warms_up:

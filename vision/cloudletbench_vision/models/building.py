@@ -168,7 +168,7 @@ def build_model(scenario: Scenario, settings: ModelSettings, folder: Path) -> Bu
     # Where it can be done without, the random start is left out: its last bits differ between processors.
     start = weights_digest(model.state_dict() if code else state or {})
     origin = [settings.model, request.parameters, request.published, request.classes, start, code]
-    return Built(model, classes, request.published or state is not None, origin)
+    return Built(model, classes, settings.is_pretrained, origin)
 
 
 def _small_model(request: Request) -> Model:
