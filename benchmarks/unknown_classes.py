@@ -101,6 +101,7 @@ DEVELOPMENT = (
     Case("photo", "cartoon", drawn(1, 3, 2, 2, pacs=True)),
     Case("cartoon", "photo", drawn(2, 3, 2, 2, pacs=True)),
     Case("cartoon", "art_painting", drawn(2, 3, 2, 2, pacs=True)),
+    Case("usps", "mnist", drawn(1, 4, 3, 3), ("contrast", 5)),
 )
 HELD_OUT = (
     Case("mnist", "usps", drawn(2101, 4, 3, 3)),

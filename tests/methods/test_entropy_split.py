@@ -4,6 +4,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from cloudletbench.resources.methods import Workload
 from cloudletbench_vision.evaluation.adaptation import DomainAdaptation
 from cloudletbench_vision.methods import entropy_split
 from cloudletbench_vision.methods.entropy_split import adapt_early_statistics, neighbour_mean, split_weights
@@ -61,6 +62,16 @@ def test_statistics_follow_a_change_of_style_and_not_one_of_classes(dim, moved):
     adapt_early_statistics(model, model.inputs(list(toy.pictures(64, 3, (0, 1, 2), dim=dim).pixels)))
     assert moved_statistics(model) == moved
     assert not any(layer.training for layer in model.modules())
+
+
+def test_a_pretrained_backbone_learns_slowly():
+    def factor(**model):
+        vision = toy.vision("entropySplit", **model)
+        workload = Workload("classification", 10, 32, 64, pretrained=vision.is_pretrained)
+        return vision.method.resolved_parameters(workload=workload)["backboneFactor"]
+
+    assert factor() == factor(model="resnet18", weights={"random": True}) == 1
+    assert factor(model="resnet18") == factor(weights={"path": "net.pt"}) == 0.01
 
 
 def test_a_further_domain_gets_statistics_and_labels_of_its_own():

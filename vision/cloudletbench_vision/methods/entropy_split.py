@@ -41,6 +41,8 @@ class EntropySplit(Method):
         self.optimiser = Annealed(setting, *train_only_features(model, setting))
         self.anchor = self.pseudo_labels = self.weights = torch.empty(0)
         self.warms_up = False
+        # On faint images, one step moves the first layer's output further than the images do.
+        self.unfrozen = before_pooling(model)[:1]
         self.unknown_entropy: float | None = None
 
     def survey(self, batches: Iterable[Batch]) -> None:
@@ -51,6 +53,8 @@ class EntropySplit(Method):
         self.warms_up = epoch < warm_up
         if epoch == 0:
             adapt_early_statistics(self.model, sample)
+        elif self.unfrozen:
+            store_statistics(self.model, self.unfrozen, sample)
         features, logits, _ = surveyed(self.model, chain(first, rest))
         chances = logits.softmax(1)
         # The warm-up fills missing classes with other images. Only the predictions before it can undo that.
@@ -71,7 +75,8 @@ class EntropySplit(Method):
             self.unknown_entropy = perplexity_split(entropy(logits))
 
     def update(self, batch: Batch) -> Losses:
-        logits = self.model(augmented(batch.inputs, may_move=True)).logits
+        with batch_statistics(self.unfrozen):
+            logits = self.model(augmented(batch.inputs, may_move=True)).logits
         labels = self.pseudo_labels[batch.indices]
         if self.warms_up:
             losses = {
@@ -91,6 +96,10 @@ class EntropySplit(Method):
         return unknown_above(self.unknown_entropy, self.model(inputs).logits)
 
 
+def before_pooling(model: Model) -> nn.ModuleList:
+    return nn.ModuleList(each for each in batch_norms(model) if not isinstance(each, nn.BatchNorm1d))
+
+
 def store_statistics(model: Model, layers: nn.Module, images: Tensor) -> Tensor:
     """The BatchNorm among `layers` takes the images' statistics. Gives the logits under those."""
     outputs = []
@@ -107,8 +116,7 @@ def adapt_early_statistics(model: Model, images: Tensor) -> None:
     for a change of style; those after pooling see little else, and are left alone. A depth is judged by
     the mutual information of images and predictions.
     """
-    layers = nn.ModuleList(each for each in batch_norms(model) if not isinstance(each, nn.BatchNorm1d))
-    if not layers:
+    if not (layers := before_pooling(model)):
         return
     stored, trials = copy.deepcopy(layers.state_dict()), []
     for depth in sorted({0, len(layers) // 4, len(layers) // 2, len(layers)}):
