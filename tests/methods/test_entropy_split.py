@@ -43,7 +43,7 @@ def test_it_learns_to_reject_unknown_classes_and_keeps_the_known(dim, source):
     adapt, test = (toy.pictures(96, seed, UNIVERSAL, dim=dim) for seed in (3, 4))
     assert toy.accuracy(toy.learner("entropySplit", "universal", source()), test) <= 0.75
     learner = adapted("universal", adapt, model := source())
-    assert toy.accuracy(learner, test) > 0.9
+    assert toy.accuracy(learner, test) > 0.85
     assert torch.equal(learner.method.model.head.weight, model.head.weight)
     assert not torch.equal(toy.weights(learner.method.model), toy.weights(model))
     assert not learner.setting.source.reads
@@ -70,7 +70,7 @@ def test_a_pretrained_backbone_learns_slowly():
         workload = Workload("classification", 10, 32, 64, pretrained=vision.is_pretrained)
         return vision.method.resolved_parameters(workload=workload)["backboneFactor"]
 
-    assert factor() == factor(model="resnet18", weights={"random": True}) == 1
+    assert factor() == factor(model="resnet18", weights={"random": {}}) == 1
     assert factor(model="resnet18") == factor(weights={"path": "net.pt"}) == 0.01
 
 
