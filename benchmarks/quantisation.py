@@ -28,6 +28,7 @@ VARIANTS = {
     "static": {"mode": "static"},
     "static-8": {"mode": "static", "weightBits": 8},
     "dynamic": {"mode": "dynamic"},
+    "dynamic-8": {"mode": "dynamic", "weightBits": 8},
 }
 BOTH = ("sourceOnly", "bnStatistics")
 ROUNDS, PASSES = 7, 3
@@ -42,6 +43,12 @@ def cases(data):
         "digits": Case({**stream, "targets": [*usps, *stream["targets"]]}, BOTH),
         **{name: replace(known[name], methods=BOTH) for name in ("pacs", "bccd", "camvid")},
         "imagenet-resnet18": Case(without_source, BOTH[:1], {"model": "resnet18"}),
+        # The images that it is scored on are not those that it is calibrated on.
+        "imagenet-calibrated": Case(
+            {**without_source, "sources": [imagenet], "resize": "model"},
+            BOTH[:1],
+            {"model": "resnet18", "training": {"epochs": 0}},
+        ),
         "imagenet-vit": Case(
             without_source, BOTH[:1], {"model": "timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k"}
         ),
@@ -103,7 +110,9 @@ def main():
     parser.add_argument("cases", nargs="*")
     parser.add_argument("--data", type=Path, default=DATA / "vision")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--variants", nargs="+", choices=list(VARIANTS)[1:], default=list(VARIANTS)[1:])
+    parser.add_argument(
+        "--variants", nargs="+", choices=list(VARIANTS)[1:], default=["float", "static", "dynamic"]
+    )
     options = parser.parse_args()
     known = cases(options.data)
     if unknown := set(options.cases) - set(known):
