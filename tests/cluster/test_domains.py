@@ -47,7 +47,13 @@ def test_domains_are_pushed_copied_from_a_claim_or_read_in_place(kubectl, namesp
     # At this size, the large set's pixels come to over 1 GiB.
     too_large = written(small, large, imageSize={"width": 128, "height": 128}, sourceSamples=8)
     backend = {"app": "vision", "vision": {"training": {"epochs": 1}, "method": {"name": "sourceOnly"}}}
+    # A factory answers for its own weights, so it needs no source.
+    ready = {"model": "cloudletbench_vision.models.small:small_model"}
+    ready["modelParameters"] = {"classes": 2, "size": [8, 8]}
+    targets_only = {"task": "classification", "targets": [{"name": "t0", **small}]}
     kubectl.apply(
+        resource("TraceSet", "no-source", {"domains": targets_only}),
+        resource("Experiment", "ready", {"traceSet": "no-source", "backend": backend | {"vision": ready}}),
         resource("TraceSet", "copied", {"domains": written(small, small)}),
         resource("TraceSet", "in-place", {"domains": too_large}),
         resource("Experiment", "adapt", {"traceSet": "in-place", "backend": backend, "repetitions": 1}),
@@ -63,6 +69,8 @@ def test_domains_are_pushed_copied_from_a_claim_or_read_in_place(kubectl, namesp
     pushed, copied, in_place = (kubectl.status(f"traceset/{n}") for n in ("pushed", "copied", "in-place"))
     assert (pushed["digest"], pushed["domains"]) == (copied["digest"], copied["domains"])
     assert (copied["domains"]["inPlace"], in_place["domains"]["inPlace"]) == (False, True)
-    kubectl.wait("experiment/adapt", "Complete", timeout=270)
-    [point] = Results(namespace, "adapt", tmp_path).summary["points"]
-    assert [domain["name"] for domain in point["domains"]] == ["t0"]
+    for name, preprocessing in (("adapt", None), ("ready", "stretched to 8x8")):
+        kubectl.wait(f"experiment/{name}", "Complete", timeout=270)
+        [point] = Results(namespace, name, tmp_path / name).summary["points"]
+        assert [domain["name"] for domain in point["domains"]] == ["t0"]
+        assert point["device"]["runs"][0]["model"].get("preprocessing") == preprocessing
