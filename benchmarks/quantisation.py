@@ -43,12 +43,6 @@ def cases(data):
         "digits": Case({**stream, "targets": [*usps, *stream["targets"]]}, BOTH),
         **{name: replace(known[name], methods=BOTH) for name in ("pacs", "bccd", "camvid")},
         "imagenet-resnet18": Case(without_source, BOTH[:1], {"model": "resnet18"}),
-        # The images that it is scored on are not those that it is calibrated on.
-        "imagenet-calibrated": Case(
-            {**without_source, "sources": [imagenet], "resize": "model"},
-            BOTH[:1],
-            {"model": "resnet18", "training": {"epochs": 0}},
-        ),
         "imagenet-vit": Case(
             without_source, BOTH[:1], {"model": "timm/vit_tiny_patch16_224.augreg_in21k_ft_in1k"}
         ),

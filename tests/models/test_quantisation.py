@@ -104,6 +104,18 @@ def test_a_dynamic_range_comes_from_the_image_alone(nets):
     assert error(beside_white[:1], logits(model, [images[0] // 4])) < 1e-5
 
 
+def test_dynamic_keeps_small_filters_beside_large_and_dead_ones():
+    torch.manual_seed(1)
+    body, head = nn.Sequential(nn.Conv2d(3, 3, 9), nn.Flatten()), nn.Linear(3, 2, bias=False)
+    with torch.no_grad():
+        body[0].weight *= torch.tensor([1000, 1, 0]).view(3, 1, 1, 1)
+        head.weight[:, 0] = 0
+    whole = Classifier(body, head, 2).eval()
+    exporter = quantisation.Exporter(whole, "net", OPEN.validation.pixels[:3], folds=True)
+    small = exporter.running(exporter.dynamic(exporter.exported(), 7))
+    assert 1e-5 < error(logits(small), logits(whole)) < 0.02
+
+
 def test_statistics_follow_a_batch_as_they_do_in_torch(nets):
     whole, cut = source(nets, "none").model, source(nets, "float", keeps=True).model
     copied, dim = copy.deepcopy(cut), toy.pictures(16, 3, dim=True).pixels

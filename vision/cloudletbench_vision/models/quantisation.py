@@ -106,7 +106,7 @@ class Exporter:
         tools = onnx_library("onnxruntime.quantization")
         # Its convolution is four times as slow with signed weights. Unsigned ones cannot overflow.
         options = {"op_types_to_quantize": ["Conv"], "weight_type": tools.QuantType.QUInt8}
-        graph = self._quantised(tools.quantize_dynamic, _parsed(graph), **options)
+        graph = self._quantised(tools.quantize_dynamic, _with_equal_filters(_parsed(graph)), **options)
         options = {"op_types_to_quantize": ["MatMul"], "per_channel": True, "reduce_range": bits == 7}
         return self._quantised(tools.quantize_dynamic, _parsed(graph), **options)
 
@@ -163,6 +163,29 @@ class Exporter:
 
 def _parsed(graph: bytes) -> Any:
     return onnx_library("onnx").load_from_string(graph)
+
+
+def _with_equal_filters(model: Any) -> Any:
+    """Each filter gets a greatest weight of 1, and its size is multiplied back afterwards.
+
+    ConvInteger has one scale for all filters, under which small ones would round to nothing.
+    """
+    onnx, graph, nodes = onnx_library("onnx"), model.graph, []
+    constants = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
+    for node in graph.node:
+        nodes.append(node)
+        if node.op_type != "Conv" or not set(node.input[1:]) <= set(constants):
+            continue
+        output, (weights, *bias) = node.output[0], (constants[name] for name in node.input[1:])
+        sizes = abs(weights).max(tuple(range(1, weights.ndim)), keepdims=True).clip(min=1e-12)
+        values = [sizes[..., 0], weights / sizes, *(each / sizes.ravel() for each in bias)]
+        names = [f"{output}.{part}" for part in ("sizes", "weight", "bias")[: len(values)]]
+        graph.initializer.extend(map(onnx.numpy_helper.from_array, values, names))
+        node.input[1:], node.output[0] = names[1:], f"{output}.equal"
+        nodes.append(onnx.helper.make_node("Mul", [node.output[0], names[0]], [output], f"{output}.sized"))
+    graph.ClearField("node")
+    graph.node.extend(nodes)
+    return model
 
 
 def _batch_norm_nodes(graph: Any, body: nn.Module) -> dict[Any, str]:
