@@ -84,10 +84,15 @@ def cases(data: Path) -> dict[str, Case | ImageNetCase]:
         **in_every_order("strong-noise", large, [noisy], ("bnStatistics", "bnAlpha", "rotta")),
         **in_every_order("sequence", two_thousand, stream),
         "partial": Case(
-            label_shift("partial", "0123456789", "01234"), ("bnStatistics", "dann", "pada", "shot")
+            label_shift("partial", "0123456789", "01234"),
+            ("bnStatistics", "dann", "pada", "shot", "entropySplit"),
         ),
-        "openSet": Case(label_shift("openSet", "012345", "0123456789"), ("bnStatistics", "shot", "osbp")),
-        "universal": Case(label_shift("universal", "0123456", "0123789"), ("bnStatistics", "glc")),
+        "openSet": Case(
+            label_shift("openSet", "012345", "0123456789"), ("bnStatistics", "shot", "osbp", "entropySplit")
+        ),
+        "universal": Case(
+            label_shift("universal", "0123456", "0123789"), ("bnStatistics", "glc", "entropySplit")
+        ),
         "pacs": Case(
             {
                 "task": "classification",
