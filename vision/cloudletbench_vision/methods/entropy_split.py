@@ -10,40 +10,30 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cloudletbench.resources.methods import SHIFTS_WITH_MISSING, SHIFTS_WITH_UNKNOWNS
-from cloudletbench_vision.methods.base import Batch, Losses, Method, Setting
+from cloudletbench_vision.methods.base import Batch, Losses, Setting
 from cloudletbench_vision.methods.cotta import augmented
-from cloudletbench_vision.methods.learning import (
-    Annealed,
-    entropy,
-    entropy_of_mean,
-    surveyed,
-    train_only_features,
-    unknown_above,
-)
-from cloudletbench_vision.methods.shot import between_two_means
+from cloudletbench_vision.methods.learning import entropy, entropy_of_mean, surveyed
+from cloudletbench_vision.methods.shot import Shot, between_two_means
 from cloudletbench_vision.methods.statistics import batch_norms, batch_statistics
 from cloudletbench_vision.models.base import LABEL_SMOOTHING, Model
-from cloudletbench_vision.scenario import Label, Shift
+from cloudletbench_vision.scenario import Shift
 
 _STATISTICS_IMAGES, _STATISTICS_BATCH, _NEARLY_BEST = 256, 64, 0.9
 _HOPS, _OWN_SHARE, _ROWS_AT_ONCE = 3, 0.3, 1024
 _BALANCING_ROUNDS = 3
 
 
-class EntropySplit(Method):
+class EntropySplit(Shot):
     """First the features gather into clusters, as in SHOT. Then they learn the labels of the split."""
 
     follows_statistics = False
-    uses_dropout = True
 
     def __init__(self, model: Model, setting: Setting) -> None:
         super().__init__(model, setting)
-        self.optimiser = Annealed(setting, *train_only_features(model, setting))
-        self.anchor = self.pseudo_labels = self.weights = torch.empty(0)
+        self.anchor = self.weights = torch.empty(0)
         self.warms_up = False
         # On faint images, one step moves the first layer's output further than the images do.
         self.unfrozen = before_pooling(model)[:1]
-        self.unknown_entropy: float | None = None
 
     def survey(self, batches: Iterable[Batch]) -> None:
         given, shift, rest = self.setting.parameters, self.setting.shift, iter(batches)
@@ -89,11 +79,6 @@ class EntropySplit(Method):
             losses = {"pseudoLabel": (self.weights[batch.indices] * each).mean()}
         self.optimiser.descend(torch.stack(list(losses.values())).sum(), batch.progress)
         return losses
-
-    def predict(self, inputs: Tensor) -> list[Label]:
-        if self.unknown_entropy is None:
-            return super().predict(inputs)
-        return unknown_above(self.unknown_entropy, self.model(inputs).logits)
 
 
 def before_pooling(model: Model) -> nn.ModuleList:
