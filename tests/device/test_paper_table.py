@@ -80,6 +80,24 @@ def test_errors_are_in_the_page_and_in_both_kinds_of_file(tmp_path):
     assert r"tent & 30.0 $\pm$ 10.0 & 18.0 $\pm$ 8.0 &" in (folder / "tables/errors.tex").read_text()
 
 
+@pytest.mark.parametrize(
+    ("names", "headings", "pattern"),
+    [
+        (["set/fog/5", "set/snow/5"], ["fog", "snow"], "set/*/5"),
+        (["set/fog/5", "set/snow/4"], ["fog/5", "snow/4"], "set/*/*"),
+        (["set/fog", "set/fog/5"], ["set/fog", "set/fog/5"], None),
+    ],
+)
+def test_what_all_domains_names_share_moves_to_the_caption(tmp_path, names, headings, pattern):
+    def rename(stored, _):
+        for domain, name in zip(stored["domains"], names, strict=True):
+            domain["name"] = name
+
+    [table] = tables(study(tmp_path, rename))
+    assert list(cells(table)[0])[1:3] == headings
+    assert f"The domains are {pattern}." in table.remark if pattern else "domains are" not in table.remark
+
+
 def test_one_repetition_has_no_deviation(tmp_path):
     [table] = tables(study(tmp_path, repetitions=1))
     assert cells(table)[1]["Mean"] == "75.0" and "±" not in table.remark

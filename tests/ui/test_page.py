@@ -106,8 +106,11 @@ def test_a_data_set_is_chosen_from_the_catalogue(page, served, root):
 def test_building_domains_and_their_settings(page, served, root):
     open_with(page, served, "vision-classification")
     page.get_by_label("Shift", exact=True).select_option("universal")
-    page.locator("summary", has_text="day").first.click()
-    page.get_by_role("button", name="Remove noise").click()
+    # Both in one task, as on a busy machine: what was opened must outlast the drawing.
+    remove = page.get_by_role("button", name="Remove noise").element_handle()
+    day = page.locator("summary", has_text="day").first
+    day.evaluate("(summary, remove) => { summary.click(); remove.click(); }", remove)
+    expect(page.locator("details[open] > summary", has_text="day")).to_be_visible()
     page.get_by_role("button", name="Move haze up").click()
     for name, classes in (
         ("day", "circle, square, cross"),

@@ -94,10 +94,23 @@ def _table(alike: Sequence[Entry], errors: bool, most_domains: int | None) -> Ta
             *[str(len(one.device.runs))] * runs_differ,
         ]
 
-    shown = names[:most_domains]
+    short, pattern = _without_shared_parts(names)
+    shown = short[:most_domains]
     headings = ["Method", *numbers([*shown, "Mean", *costs.values(), *["Runs"] * runs_differ])]
-    notes = [*_caption(alike, errors), *_warnings(alike), left_out(len(shown), len(names), "domains")]
+    notes = [*_caption(alike, errors), pattern and f"The domains are {pattern}.", *_warnings(alike)]
+    notes.append(left_out(len(shown), len(names), "domains"))
     return Table(headings, map(row, alike), " ".join(filter(None, notes)))
+
+
+def _without_shared_parts(names: list[str]) -> tuple[list[str], str]:
+    """Fifteen headings such as imagenet-c/fog/5 would not fit a page. Also gives what was taken out."""
+    parts = [name.split("/") for name in names]
+    if len(names) < 2 or len(set(map(len, parts))) > 1:
+        return names, ""
+    shared = [len(set(column)) == 1 for column in zip(*parts, strict=True)]
+    short = ["/".join(part for part, same in zip(own, shared, strict=True) if not same) for own in parts]
+    pattern = "/".join(part if same else "*" for part, same in zip(parts[0], shared, strict=True))
+    return short, pattern if any(shared) else ""
 
 
 def _score_cell(score: Figure) -> Value:

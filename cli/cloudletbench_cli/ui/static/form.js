@@ -139,7 +139,7 @@ export class Form {
       for (const memory of [this.opened, this.inFront, this.putAside]) {
         for (const key of memory.keys()) if (key.startsWith(`${id}.`)) memory.delete(key);
       }
-      if (opened) this.opened.set(focus, true);
+      if (opened) this.opened.set(focus, { open: true });
       setValue(path, changed.length ? changed : undefined);
       this.redraw(focus, `${id}-add`, id);
     };
@@ -190,8 +190,9 @@ export class Form {
   }
 
   fold(name, id, summary, content) {
-    const details = h(name, { open: this.opened.get(id) }, h("summary", { id }, summary), content);
-    details.addEventListener("toggle", () => this.opened.set(id, details.open));
+    const details = h(name, { open: this.opened.get(id)?.open }, h("summary", { id }, summary), content);
+    // The element is kept, since its toggle event may come only after the next drawing.
+    this.opened.set(id, details);
     return details;
   }
 }
