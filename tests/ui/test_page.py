@@ -129,6 +129,7 @@ def test_building_domains_and_their_settings(page, served, root):
 
     go(page, "Settings")
     page.get_by_role("checkbox", name="Compression").check()
+    page.get_by_role("checkbox", name="Pruning").check()
     ratio = page.get_by_label("Ratio", exact=True)
     ratio.fill("30")
     expect(ratio).to_have_attribute("aria-invalid", "true")

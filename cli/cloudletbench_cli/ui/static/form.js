@@ -10,7 +10,8 @@ import { isMapping, toText } from "./typed.js";
 const PROMINENT = `task shift order count look images classes corruption severity stepEnds
   users weight arrival model link preset delay loss rate groups thinkTime wordsPerMinute interrupt
   openai.extraBody openai.headers
-  compression criterion ratio method search sampler trials period backend.nodeSelector
+  compression pruning criterion ratio quantisation quantisation.mode
+  method search sampler trials period backend.nodeSelector
   objective profile percentile duration repetitions sweep axes capacity shaping spec.seed`.split(/\s+/);
 /** A profile's bounds are those of frames. */
 const FOR_CONVERSATIONS = PROMINENT.flatMap((name) =>

@@ -8,7 +8,8 @@ import { isMapping } from "./typed.js";
 /** The rank of sections that few need. */
 export const FOLDED = 9;
 
-const OF_DATA_SETS = ["sources", "sourceClasses", "sourceDataset", "targets", "pairs", "digest"];
+const OF_THE_SOURCE = ["sources", "sourceClasses", "sourceDataset"];
+const OF_TARGETS = ["targets", "pairs", "digest"];
 const OF_THE_METHOD = ["method", "search", "protocol", "state", "batchSize", "batching", "falseRejection", "rejectBelow"];
 const OF_USERS = ["objective", "duration", "capacity", "shaping", "emulator"];
 const OF_THE_SWEEP = ["sweep", "capacity", "repetitions"];
@@ -48,9 +49,13 @@ function ofTraceSet(index) {
   if (!isMapping(valueAt(domains))) {
     return [section("build", 1, "Trace", [index, "spec"], besides(["domains"])), naming];
   }
+  const elsewhere = [...OF_THE_SOURCE, ...OF_TARGETS, "period"];
+  // Pairs and a digest bring their own source.
+  const hasSource = ["targets", ...OF_THE_SOURCE].some((name) => name in valueAt(domains));
   return [
-    section("build", 1, "Task, label shift and arrival", domains, besides([...OF_DATA_SETS, "period"])),
-    section("build", 1, "Data sets", domains, among(OF_DATA_SETS)),
+    section("build", 1, "Task, label shift and arrival", domains, besides(elsewhere)),
+    section("build", 1, "Source", domains, among(hasSource ? OF_THE_SOURCE : [])),
+    section("build", 1, "Data sets to adapt to", domains, among(OF_TARGETS)),
     section("settings", 3, "Period", domains, among(["period"])),
     naming,
   ];
