@@ -11,6 +11,7 @@ from cloudletbench_cli.ui.scenarios import list_contents, open_manifest, ready_s
 from cloudletbench_cli.ui.workspace import Workspace
 from tests.cluster.manifests import experiment, population, trace_set
 from tests.device import studies
+from tests.firsthour.test_examples import DOWNLOADS
 from tests.support_cli import invoke
 
 
@@ -35,6 +36,8 @@ def mistakes(workspace, documents, **more):
 def test_each_scenario_makes_the_manifest_of_its_example(workspace):
     scenarios = ready_scenarios()
     for scenario in scenarios:
+        if scenario.name in DOWNLOADS:
+            DOWNLOADS[scenario.name](workspace.root / "data" / scenario.name)
         checked = check(scenario.draft, workspace)
         assert checked.mistakes == [] and scenario.description.endswith((".", "?")), scenario.name
         saved = workspace.save(workspace.root, scenario.name, checked.manifest)
