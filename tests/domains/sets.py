@@ -58,11 +58,13 @@ def class_folders(folder, classes, each=10, first=0):
     return str(folder)
 
 
-def imagenet_c(folder, corruptions, severities=range(1, 6)):
+def imagenet_c(folder, corruptions, severities=range(1, 6), each=1):
     for name in corruptions:
         for severity in severities:
             for wordnet_id in ("n01440764", "n02012849"):
-                write(folder / f"{name}/{severity}/{wordnet_id}/{wordnet_id}_1.JPEG", flat(severity))
+                for number in range(1, each + 1):
+                    file = f"{name}/{severity}/{wordnet_id}/{wordnet_id}_{number}.JPEG"
+                    write(folder / file, flat(severity * number))
     return folder
 
 

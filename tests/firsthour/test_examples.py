@@ -22,7 +22,7 @@ MANIFESTS = [path for path in FILES if path.suffix not in (".py", ".pyc")]
 LOCAL_ONLY = ("assistant", "calibration", "own-service", "resnet", "speech", "cifar10-c")
 DOWNLOADS = {
     "cifar10-c": lambda folder: cifar_c(folder, USUAL_ORDER),
-    "imagenet-c": lambda folder: imagenet_c(folder, USUAL_ORDER, [5]),
+    "imagenet-c": lambda folder: imagenet_c(folder, USUAL_ORDER, [5], each=2),
     "pacs": lambda folder: [
         class_folders(folder / style, ["dog", "house"], first=20 * place)
         for place, style in enumerate(["art_painting", "cartoon", "photo", "sketch"])

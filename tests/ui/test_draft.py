@@ -33,7 +33,8 @@ def mistakes(workspace, documents, **more):
     return {(m.document, ".".join(map(str, m.field))): m.message for m in checked.mistakes}
 
 
-def test_each_scenario_makes_the_manifest_of_its_example(workspace):
+def test_each_scenario_makes_the_manifest_of_its_example(workspace, monkeypatch):
+    monkeypatch.setenv("CLOUDLETBENCH_DATA", str(workspace.root / "data"))
     scenarios = ready_scenarios()
     for scenario in scenarios:
         if scenario.name in DOWNLOADS:
