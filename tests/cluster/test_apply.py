@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from cloudletbench.manifests import load_manifests
+from cloudletbench.resources.traceset import TraceSet
 from cloudletbench_cli.cluster.uploads import as_list
 from tests.cluster.manifests import experiment, population, trace_set
 from tests.cluster.support import cloudletbench, eventually
@@ -24,13 +25,8 @@ def test_no_example_changes_by_being_applied_again_in_any_way(kubectl):
     manifests = load_manifests([examples])
     assert len(manifests.resources) > 30
     kubectl("apply", "--filename", examples)
-    # `run --cluster` sends a digest in place of the path of a recording or of conversations.
-    kinds = ("recording", "conversations")
-    resources = [
-        r
-        for r in manifests.resources
-        if not any(getattr(getattr(r.spec, k, None), "path", None) for k in kinds)
-    ]
+    # `run --cluster` sends a digest in place of a TraceSet that names this machine's files.
+    resources = [r for r in manifests.resources if not (isinstance(r, TraceSet) and r.spec.local_fields)]
     for source, documents in ((examples, None), ("-", as_list(resources, manifests))):
         told = kubectl("apply", "--filename", source, stdin=documents).stdout
         assert {line.split()[-1] for line in told.splitlines()} == {"unchanged"}, told

@@ -302,7 +302,9 @@ def _respelt(now: Any, parsed: Any, in_file: Any) -> Any:
     if now == parsed:
         return in_file
     if isinstance(now, dict) and isinstance(parsed, dict) and isinstance(in_file, dict):
-        return {key: _respelt(value, parsed.get(key), in_file.get(key)) for key, value in now.items()}
+        # What parsing filled in, such as a data set's name, is filled in again by whoever reads it.
+        keys = [key for key in now if key in in_file or now[key] != parsed.get(key)]
+        return {key: _respelt(now[key], parsed.get(key), in_file.get(key)) for key in keys}
     if all(isinstance(each, list) and len(each) == len(now) for each in (now, parsed, in_file)):
         return list(map(_respelt, now, parsed, in_file))
     return now
