@@ -77,7 +77,7 @@ def test_labels_match_whatever_their_case_and_spacing_and_through_aliases(tmp_pa
         ({"include": ["*.jpg"]}, r"nothing matches \*.jpg; its names look like a/0.png"),
         (
             {"format": "coco"},
-            "reads idx, npy, .*, parquet, imageList, imageFolder, not .* coco",
+            "reads idx, npy, cifar, stl10, svhn, metadata, parquet, imageList, imageFolder, not .* coco",
         ),
         ({"path": "nowhere"}, "nowhere: there is no such file or folder"),
     ],

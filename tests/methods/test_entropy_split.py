@@ -43,7 +43,8 @@ def test_it_learns_to_reject_unknown_classes_and_keeps_the_known(dim, source):
     adapt, test = (toy.pictures(96, seed, UNIVERSAL, dim=dim) for seed in (3, 4))
     assert toy.accuracy(toy.learner("entropySplit", "universal", source()), test) <= 0.75
     learner = adapted("universal", adapt, model := source())
-    assert toy.accuracy(learner, test) > 0.85
+    # Augmentation costs the dim patterns a tenth of their images.
+    assert toy.accuracy(learner, test) > (0.85 if dim else 0.9)
     assert torch.equal(learner.method.model.head.weight, model.head.weight)
     assert not torch.equal(toy.weights(learner.method.model), toy.weights(model))
     assert not learner.setting.source.reads
