@@ -119,7 +119,9 @@ def main():
     if unknown := set(tables) - {"model", *with_rig}:
         parser.error(f"there is no table {min(unknown)}")
     print(
-        "The link model is compiled." if IS_COMPILED else "The link model is NOT compiled; see docs/links.md."
+        "The link model is compiled."
+        if IS_COMPILED
+        else "The link model is NOT compiled; see docs/reference/links.md."
     )
     psutil.cpu_times_percent()
     figures = []

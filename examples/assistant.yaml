@@ -1,6 +1,6 @@
 # Eight people chat over LTE with a language model's server. Each reply must begin within a second.
 #   cloudletbench run examples/assistant.yaml
-# docs/assistants.md goes on from here: your own server, your own conversations, and a capacity search.
+# docs/guides/assistants.md goes on from here: your own server, your own conversations, and a capacity search.
 apiVersion: cloudletbench.dev/v1alpha1
 kind: TraceSet
 metadata: {name: assistant}

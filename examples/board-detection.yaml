@@ -3,7 +3,7 @@
 #   cloudletbench run examples/board-detection.yaml
 #
 # That runs on this machine's CPU, and downloads nothing. On a cluster, label the board first. For its GPU, add
-# `device: cuda` under vision, and an image that is built for the board (docs/vision.md).
+# `device: cuda` under vision, and an image that is built for the board (docs/reference/vision.md).
 #
 #   kubectl label node NODE example.com/device=jetson-tx2
 apiVersion: cloudletbench.dev/v1alpha1

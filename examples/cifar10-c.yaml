@@ -5,7 +5,7 @@
 #   https://drive.google.com/file/d/1t98aEuzeTL8P7Kpd5DIrCoCL21BNZUhC/view
 #   cloudletbench run examples/cifar10-c.yaml
 #
-# docs/pretrained.md has the published errors. With a GPU, add `device: cuda` under vision.
+# docs/reference/pretrained.md has the published errors. With a GPU, add `device: cuda` under vision.
 apiVersion: cloudletbench.dev/v1alpha1
 kind: TraceSet
 metadata: {name: cifar10-c}

@@ -4,7 +4,7 @@
 #   pip install '.[zoo]'
 #   cloudletbench run examples/imagenet-c.yaml
 #
-# docs/pretrained.md has the published errors. With a GPU, add `device: cuda` under vision.
+# docs/reference/pretrained.md has the published errors. With a GPU, add `device: cuda` under vision.
 apiVersion: cloudletbench.dev/v1alpha1
 kind: TraceSet
 metadata: {name: imagenet-c}

@@ -3,7 +3,7 @@
 #   cloudletbench run examples/site.yaml      or      kubectl apply -f examples/site.yaml
 #
 # Locally it needs the vision extra. Both traces are synthetic, so nothing is downloaded.
-# docs/sites.md explains it, and goes on to what each application costs the other.
+# docs/guides/sites.md explains it, and goes on to what each application costs the other.
 apiVersion: cloudletbench.dev/v1alpha1
 kind: TraceSet
 metadata: {name: site-task}

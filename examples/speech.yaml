@@ -5,7 +5,7 @@
 #
 # You bring speech.jsonl, which names your audio files and says what is spoken in each. A line is like this:
 #   {"messages": [{"role": "user", "content": [{"type": "audio", "path": "7.wav"}]}, {"role": "assistant", "content": "seven"}]}
-# docs/conversations.md explains it.
+# docs/reference/conversations.md explains it.
 apiVersion: cloudletbench.dev/v1alpha1
 kind: TraceSet
 metadata: {name: speech}

@@ -1,4 +1,4 @@
-"""Writes the counts and the table of entries in docs/catalogue.md."""
+"""Writes the counts and the table of entries in docs/reference/catalogue.md."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from cloudletbench import catalogue
 from cloudletbench.catalogue import Entry
 
-PAGE = Path(__file__).resolve().parent.parent / "docs/catalogue.md"
+PAGE = Path(__file__).resolve().parent.parent / "docs/reference/catalogue.md"
 
 _PART = re.compile(r"(?<=by hack/generate_catalogue\.py\. Do not edit\. -->\n\n).+?(?=\n## )", re.DOTALL)
 

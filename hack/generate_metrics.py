@@ -1,4 +1,4 @@
-"""Writes the table of metrics in docs/results.md from their declarations."""
+"""Writes the table of metrics in docs/reference/results.md from their declarations."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from cloudletbench.results.metric_kinds import Counter, Maximum, Metric, Rate, Ratio, Statistic, Trend
 from cloudletbench.results.metrics import published
 
-PAGE = Path(__file__).resolve().parent.parent / "docs/results.md"
+PAGE = Path(__file__).resolve().parent.parent / "docs/reference/results.md"
 
 _TABLE = re.compile(r"(?<=by hack/generate_metrics\.py\. Do not edit\. -->\n\n)(\|.*\n)*")
 _POOLING = {Counter: "sum", Rate: "sum a second", Maximum: "largest", Ratio: "ratio of sums", Trend: "spread"}

@@ -1,10 +1,10 @@
-"""Writes docs/reference.md from the pydantic models."""
+"""Writes docs/reference/resources.md from the pydantic models."""
 
 from pathlib import Path
 
 from cloudletbench.schema.reference import reference_page
 
-PAGE = Path(__file__).resolve().parent.parent / "docs/reference.md"
+PAGE = Path(__file__).resolve().parent.parent / "docs/reference/resources.md"
 
 if __name__ == "__main__":
     PAGE.write_text(reference_page(), encoding="utf-8")

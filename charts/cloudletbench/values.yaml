@@ -2,7 +2,7 @@ image:
   # Images are <registry>/cloudletbench-{operator,emulator,backend,vision}:<tag>.
   registry: localhost
   # The default is the chart's appVersion. An image that this checkout built is run by its content tag,
-  # <tag>-<hash>, so that an upgrade follows a rebuild. See docs/development.md.
+  # <tag>-<hash>, so that an upgrade follows a rebuild. See docs/reference/development.md.
   tag: ""
   # The default is Always for a registry's tag that can move, and otherwise IfNotPresent.
   pullPolicy: ""
@@ -56,7 +56,7 @@ store:
     storageClass: ""
     # A claim of your own, instead of the chart's.
     existingClaim: ""
-  # An S3-compatible bucket as the durable copy of traces and results. See docs/store.md.
+  # An S3-compatible bucket as the durable copy of traces and results. See docs/reference/store.md.
   s3:
     # It must exist. No other store may use the same bucket and prefix.
     bucket: ""
@@ -88,7 +88,7 @@ store:
   tolerations: []
   affinity: {}
 
-# See docs/security.md. The cluster's network plugin must enforce NetworkPolicies.
+# See docs/reference/security.md. The cluster's network plugin must enforce NetworkPolicies.
 networkPolicy:
   enabled: false
   apiServer:
@@ -107,7 +107,7 @@ networkPolicy:
             cidr: 0.0.0.0/0
             except: [10.0.0.0/8, 100.64.0.0/10, 169.254.0.0/16, 172.16.0.0/12, 192.168.0.0/16]
 
-# See docs/monitoring.md.
+# See docs/reference/monitoring.md.
 monitoring:
   # For the PodMonitor, the bundled Prometheus and the bundled Grafana's data source.
   scrapeInterval: 2s

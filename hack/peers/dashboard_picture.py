@@ -8,7 +8,7 @@ from PIL import Image
 from tests.peers.watched_runs import draw, last_busy, replayed
 from tests.support import REPOSITORY
 
-PICTURE = REPOSITORY / "docs" / "dashboard.png"
+PICTURE = REPOSITORY / "docs/reference/dashboard.png"
 
 
 def main() -> None:

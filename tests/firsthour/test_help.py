@@ -53,7 +53,7 @@ def test_a_wrong_example_is_noticed(arguments):
 
 
 def test_the_manuals_commands_parse():
-    pages = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]
+    pages = [REPOSITORY / "README.md", *REPOSITORY.glob("docs/**/*.md")]
     blocks = [
         block for page in pages for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)
     ]

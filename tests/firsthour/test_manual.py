@@ -6,7 +6,7 @@ from tests.support import REPOSITORY
 
 README = REPOSITORY / "README.md"
 DOCS = REPOSITORY / "docs"
-PAGES = [README, *sorted(DOCS.glob("*.md"))]
+PAGES = [README, *sorted(DOCS.rglob("*.md"))]
 
 
 def prose(page):
@@ -48,18 +48,18 @@ def test_a_broken_link_is_noticed(tmp_path):
 
 
 def test_the_readme_leads_to_every_page():
-    assert {f"docs/{page.name}" for page in PAGES[1:]} - set(links(README)) == set()
+    assert {page.relative_to(REPOSITORY).as_posix() for page in PAGES[1:]} - set(links(README)) == set()
 
 
 def test_every_benchmark_is_listed():
-    listed = re.findall(r"^\| `(\w+)`", (DOCS / "benchmarks.md").read_text(), re.MULTILINE)
+    listed = re.findall(r"^\| `(\w+)`", (DOCS / "reference/benchmarks.md").read_text(), re.MULTILINE)
 
     assert set(listed) == {script.stem for script in REPOSITORY.glob("benchmarks/[!_]*.py")}
 
 
 def test_the_map_of_the_source_has_every_package_and_no_other():
     mapped, root = set(), None
-    for cell in re.findall(r"^\| (`.*?`) \|", (DOCS / "architecture.md").read_text(), re.MULTILINE):
+    for cell in re.findall(r"^\| (`.*?`) \|", (DOCS / "reference/architecture.md").read_text(), re.MULTILINE):
         parent, _, names = cell.replace("`", "").rpartition("/")
         root = root if parent == "…" else parent
         mapped |= {f"{root}/{name}" for name in names.split(", ") if root and name}

@@ -1,4 +1,4 @@
-"""docs/limits.md and docs/files.md say what the code does."""
+"""docs/reference/limits.md and docs/reference/files.md say what the code does."""
 
 import importlib
 import re
@@ -68,7 +68,7 @@ LIMITS = {
 
 
 def table_rows(page):
-    lines = (REPOSITORY / "docs" / page).read_text(encoding="utf-8").splitlines()
+    lines = (REPOSITORY / "docs/reference" / page).read_text(encoding="utf-8").splitlines()
     return [[cell.strip() for cell in line[1:-1].split("|")] for line in lines if line.startswith("| ")]
 
 

@@ -1,4 +1,4 @@
-"""The optimisers and constants of each method's released code. docs/methods.md names the files."""
+"""The optimisers and constants of each method's released code. docs/reference/methods.md names the files."""
 
 import math
 

@@ -176,7 +176,9 @@ def test_a_served_batch_that_is_an_updates_batch_takes_one_pass(prepare, passes)
 
 
 def test_your_own_method_saves_the_pass_once_it_has_a_forward_pass(evaluate, own_code, passes):
-    shared = re.search(r"```python\n(.*?)```", (REPOSITORY / "docs/methods.md").read_text(), re.DOTALL)[1]
+    shared = re.search(
+        r"```python\n(.*?)```", (REPOSITORY / "docs/reference/methods.md").read_text(), re.DOTALL
+    )[1]
     apart = shared.replace("PseudoLabels", "Apart").replace("def forward_pass", "def unused")
     own_code(shared + apart.replace("batch.output", "self.model(batch.inputs)"))
 

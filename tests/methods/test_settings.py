@@ -13,7 +13,7 @@ from cloudletbench_vision.methods import BUILT_IN, Method
 from tests.methods import toy
 from tests.support import REPOSITORY
 
-MANUAL = REPOSITORY / "docs" / "methods.md"
+MANUAL = REPOSITORY / "docs/reference/methods.md"
 USUAL = {("epochs", 1), ("optimiser", "sgd"), ("momentum", 0.9), ("weightDecay", 0)}
 """The manual gives these once, for all methods."""
 

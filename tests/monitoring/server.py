@@ -20,7 +20,7 @@ def prometheus_watching(ports, folder, program="prometheus", labels=None):
     """It keeps its samples in `folder`, where a later one finds them. `labels` are by port."""
     if shutil.which(program) is None:
         unavailable("prometheus is not installed")
-    manual = (REPOSITORY / "docs" / "monitoring.md").read_text()
+    manual = (REPOSITORY / "docs/reference/monitoring.md").read_text()
     configuration = yaml.safe_load(re.search(r"```yaml\n(# prometheus.yml\n.*?)```", manual, re.DOTALL)[1])
     [job] = configuration["scrape_configs"]
     assert job["static_configs"] == [{"targets": ["127.0.0.1:9464"]}]

@@ -30,7 +30,7 @@ from tests.monitoring.test_alerts import ALERTS, RULES
 from tests.monitoring.virtual import assignment_of
 from tests.support import REPOSITORY
 
-MANUAL = (REPOSITORY / "docs" / "monitoring.md").read_text()
+MANUAL = (REPOSITORY / "docs/reference/monitoring.md").read_text()
 WIFI = {"preset": "goodWifi", "bottleneck": {"name": "backhaul", "rate": "8Mbit"}}
 GROUPS = [{"name": "wifi", "link": WIFI}, {"name": "cameras", "model": {"stream": {}}}]
 ASSIGNMENT = assignment_of(

@@ -1,10 +1,10 @@
-"""docs/architecture.md names what exists."""
+"""docs/reference/architecture.md names what exists."""
 
 import re
 
 from tests.support import REPOSITORY
 
-PAGE = (REPOSITORY / "docs" / "architecture.md").read_text(encoding="utf-8")
+PAGE = (REPOSITORY / "docs/reference/architecture.md").read_text(encoding="utf-8")
 
 
 def files_named(ending):

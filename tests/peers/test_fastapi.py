@@ -1,4 +1,4 @@
-"""The service and the manifests of docs/websocket.md, as they stand, on the real FastAPI and uvicorn."""
+"""The service and the manifests of docs/reference/websocket.md on the real FastAPI and uvicorn."""
 
 import re
 import subprocess
@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.peers, pytest.mark.timeout(900)]
 
 UVICORN = REPOSITORY / "hack/peers/fastapi.sh"
 SERVICE, MANIFEST, BY_ID = re.findall(
-    r"```\w+\n(.*?)```", (REPOSITORY / "docs/websocket.md").read_text(), re.DOTALL
+    r"```\w+\n(.*?)```", (REPOSITORY / "docs/reference/websocket.md").read_text(), re.DOTALL
 )
 WITH_IDS = yaml.safe_load(BY_ID)["protocol"]["websocket"]
 

@@ -1,4 +1,4 @@
-"""The HTTP templates as docs/backends.md has them, and KServe over gRPC, against the real Triton."""
+"""The HTTP templates of docs/reference/backends.md, and KServe over gRPC, against the real Triton."""
 
 import asyncio
 import json
@@ -46,7 +46,7 @@ USERS = 2
 
 
 def documented_templates():
-    page = (REPOSITORY / "docs" / "backends.md").read_text()
+    page = (REPOSITORY / "docs/reference/backends.md").read_text()
     [block] = (block for block in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL) if "/v2/models/" in block)
     return {
         document["protocol"]["http"]["template"].get("binaryTensor", "Base64"): document["protocol"]["http"]

@@ -33,8 +33,8 @@ def test_the_crds_are_current(folder):
 
 def test_the_reference_is_current_and_its_links_lead_somewhere():
     page = reference_page()
-    is_current = (REPOSITORY / "docs/reference.md").read_text(encoding="utf-8") == page
-    assert is_current, f"docs/reference.md {STALE}"
+    is_current = (REPOSITORY / "docs/reference/resources.md").read_text(encoding="utf-8") == page
+    assert is_current, f"docs/reference/resources.md {STALE}"
     anchors = {heading.lower().replace(".", "") for heading in re.findall(r"^### (.*)", page, re.MULTILINE)}
     assert set(re.findall(r"\]\(#(\w+)\)", page)) <= anchors
 

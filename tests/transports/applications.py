@@ -43,7 +43,7 @@ class Http(BaseHTTPRequestHandler):
 
 
 class Lines(socketserver.StreamRequestHandler):
-    """What the plug-in in docs/backends.md speaks."""
+    """What the plug-in in docs/reference/backends.md speaks."""
 
     def handle(self):
         while line := self.rfile.readline():

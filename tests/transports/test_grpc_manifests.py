@@ -31,7 +31,7 @@ from tests.traces.test_protocols import IMAGES, assert_recorded_and_followed
 from tests.transports import rig
 from tests.transports.scanner import SERVICE, compiled, schema
 
-PAGE = (REPOSITORY / "docs" / "grpc.md").read_text()
+PAGE = (REPOSITORY / "docs/reference/grpc.md").read_text()
 SCANNER = [sys.executable, str(rig.HERE / "scanner.py"), "$(PORT)"]
 SCAN = {"method": f"{SERVICE}/Scan", "imageField": "image.content"}
 

@@ -1,4 +1,4 @@
-"""Does what docs/your-application.md says, with its own files and commands."""
+"""Does what docs/guides/your-application.md says, with its own files and commands."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from cloudletbench.resources.backend import Backend
 from tests.local.lab import Lab
 from tests.support import REPOSITORY
 
-GUIDE = (REPOSITORY / "docs" / "your-application.md").read_text()
+GUIDE = (REPOSITORY / "docs/guides/your-application.md").read_text()
 FILES = dict(re.findall(r"ave (?:it|this) as `(\S+)`[^`]*```\w+\n(.*?)```", GUIDE, re.DOTALL))
 COMMANDS = "".join(re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)).splitlines()
 # The only changes: a search of seconds, not minutes.

@@ -44,7 +44,7 @@ def test_users_finish_the_task_in_each_family_of_protocols(lab, peers, certifica
             {"name": name, "set": [{"path": f"backend.{k}", "value": v} for k, v in settings.items()]}
         )
     (plug_in,) = re.findall(
-        r"```python\n(.*?)```", (REPOSITORY / "docs" / "backends.md").read_text(), re.DOTALL
+        r"```python\n(.*?)```", (REPOSITORY / "docs/reference/backends.md").read_text(), re.DOTALL
     )
     (lab.folder / "lines.py").write_text(plug_in)
     write_secret(lab, token=TOKEN, **{"ca.crt": certificate.pem})

@@ -11,7 +11,7 @@ that `helm template` does not give, and `helm uninstall` removes it. Otherwise a
 {{- if not $byHelm }}
 {{- $_ := set $metadata "finalizers" (list "cloudletbench.dev/keep") }}
 {{- $_ := set $metadata "annotations" (include "cloudletbench.keep" . | fromYaml) }}
-{{- $remedy = printf "remove the policy %s first, as docs/cluster.md shows." $name }}
+{{- $remedy = printf "remove the policy %s first, as docs/reference/cluster.md shows." $name }}
 {{- end }}
 {{- $crds := list }}
 {{- if .Values.crds.install }}

@@ -28,7 +28,7 @@ _OURS = "app.kubernetes.io/name=cloudletbench"
 _STORE_SECONDS = 5.0
 _DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
 _GPU_RESOURCE = re.compile(r"/(gpu|mig-|i915$|xe$)")
-_INSTALL = "Install the Helm chart, as in docs/cluster.md."
+_INSTALL = "Install the Helm chart, as in docs/reference/cluster.md."
 
 
 def examine_cluster(namespace: str | None, context: str | None) -> list[Finding]:
@@ -184,7 +184,7 @@ class _Cluster:
         if _items(self._home, "podmonitors.monitoring.coreos.com", "--selector", _OURS):
             remedy = "Look for the job cloudletbench among its targets. The PodMonitor's labels must suit it."
             return Answer(None, "the chart's PodMonitor is there, but a Prometheus may ignore it", remedy)
-        remedy = "Set monitoring.podMonitor.enabled=true, as in docs/monitoring.md."
+        remedy = "Set monitoring.podMonitor.enabled=true, as in docs/reference/monitoring.md."
         return Answer(False, "the Prometheus Operator is there, but the chart's PodMonitor is not", remedy)
 
     @property
@@ -236,7 +236,9 @@ def try_netem(kubectl: Kubectl, images: Images) -> Answer:
         return Answer(True, f"it works on node {node}; other nodes were not tried")
     # The check's own refusals name the node. Any other end, such as a crash, says nothing of netem.
     if (message := terminated.get("message", "").strip()).startswith(f"on node {node}, "):
-        return Answer(False, message, "Links are modelled instead. docs/links.md lists what a node needs.")
+        return Answer(
+            False, message, "Links are modelled instead. docs/reference/links.md lists what a node needs."
+        )
     cause: Object = (
         terminated or _state(pod).get("waiting") or next(iter(pod["status"].get("conditions", ())), {})
     )

@@ -77,7 +77,8 @@ def _netem() -> Answer:
         return Answer(
             False,
             obstacle,
-            "Links are modelled instead. netem needs Linux with iproute2, the modules in docs/links.md, "
+            "Links are modelled instead. netem needs Linux with iproute2, "
+            "the modules in docs/reference/links.md, "
             "and root or user namespaces.",
         )
     return Answer(True, "the kernel shapes links, in a network namespace of the run's own")

@@ -1,4 +1,4 @@
-"""How much of a core a user takes in the emulator. docs/placement.md has the basis of the figures."""
+"""How much of a core a user takes in the emulator. docs/reference/placement.md has the basis."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""One direction of a link at one time, and the presets. docs/links.md gives the basis of each preset."""
+"""One direction of a link at one time, and the presets. docs/reference/links.md gives their basis."""
 
 import math
 from collections.abc import Mapping

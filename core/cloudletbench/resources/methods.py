@@ -1,4 +1,4 @@
-"""The built-in adaptation methods: what each is for, and what a manifest may set. See docs/methods.md."""
+"""The built-in adaptation methods: their purposes and parameters. See docs/reference/methods.md."""
 
 import math
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""The file of a TraceSet's `domains`, which docs/domains.md specifies. Reading it needs no image library."""
+"""The file of a TraceSet's `domains` (docs/reference/domains.md). Reading it needs no image library."""
 
 import hashlib
 import struct

@@ -1,4 +1,4 @@
-"""The trace file, which docs/traces.md specifies. Reading one needs no image library."""
+"""The trace file, which docs/reference/traces.md specifies. Reading one needs no image library."""
 
 import hashlib
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The protocols that backends speak. The names here are the plug-in interface; see docs/backends.md."""
+"""The protocols of backends. These names are the plug-in interface; see docs/reference/backends.md."""
 
 from cloudletbench_emulator.transports.base import Message, Route, Transport
 

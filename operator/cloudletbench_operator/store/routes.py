@@ -1,4 +1,4 @@
-"""The store's HTTP interface. docs/store.md lists the routes."""
+"""The store's HTTP interface. docs/reference/store.md lists the routes."""
 
 import asyncio
 import logging
