@@ -10,7 +10,7 @@ from cloudletbench.resources.domains import Domains
 from cloudletbench.resources.lego_tasks import most_steps
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.resources.traceset import DEFAULT_FPS, TraceSetSpec
-from cloudletbench.results.summary import count_of
+from cloudletbench.text.display import count_of
 from cloudletbench.traces.sources import materialise
 
 _UNKNOWN = TraceInfo(digest="", steps=1, frames=1, fps=1, size_bytes=0)

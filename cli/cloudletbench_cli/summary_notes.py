@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from cloudletbench.results.formatting import format_ms
 from cloudletbench.results.marks import describe_prediction
-from cloudletbench.results.summary import PointSummary, Summary, count_of, format_ms
+from cloudletbench.results.summary import PointSummary, Summary
+from cloudletbench.text.display import count_of
 from cloudletbench_analysis.report.cells import percent
 from cloudletbench_analysis.report.timings import FIRST_TOKEN, RICH, TOKEN_GAP
 from cloudletbench_analysis.summary.messages import (

@@ -6,7 +6,8 @@ from rich.table import Table
 from rich.text import Text
 
 from cloudletbench.results.accuracy import accuracy_name
-from cloudletbench.results.summary import OptionCapacity, Summary, format_price
+from cloudletbench.results.formatting import format_price
+from cloudletbench.results.summary import OptionCapacity, Summary
 from cloudletbench_analysis.report import capacity_cells as words
 from cloudletbench_analysis.summary.decision import tradeoff_of
 from cloudletbench_cli.figure_tables import figure_table, format_score

@@ -8,9 +8,10 @@ from rich.text import Text
 
 from cloudletbench.results.accuracy import Scoring, accuracy_name
 from cloudletbench.results.figures import Figures, PartFigures, value_at
+from cloudletbench.results.formatting import format_ms
 from cloudletbench.results.marks import describe_extrapolations
 from cloudletbench.results.served import ServedFigures
-from cloudletbench.results.summary import PointSummary, Scope, Summary, format_ms
+from cloudletbench.results.summary import PointSummary, Scope, Summary
 from cloudletbench_analysis.report.cells import percent
 from cloudletbench_analysis.report.timings import FIRST_TOKEN, POOR, RICH, TOKEN_GAP, Timing
 from cloudletbench_analysis.sources.source import describe_min_accuracy

@@ -14,7 +14,7 @@ from cloudletbench.resources.accuracy import Accuracy
 from cloudletbench.resources.protocol import Protocol
 from cloudletbench.results.accuracy import Reference
 from cloudletbench.results.samples import FrameOutcome
-from cloudletbench.results.summary import listed
+from cloudletbench.text.display import listed
 from cloudletbench.traces.stored_labels import Place
 from cloudletbench.traces.trace import Trace
 from cloudletbench.wire.content import text_of

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from cloudletbench.errors import InputError
 from cloudletbench.results.marks import describe_extrapolations
-from cloudletbench.results.summary import OptionCapacity, count_of, listed
+from cloudletbench.results.summary import OptionCapacity
+from cloudletbench.text.display import count_of, listed
 from cloudletbench_analysis.comparison.figures import (
     count_tests,
     device_differences,

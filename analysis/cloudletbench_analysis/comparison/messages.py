@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from cloudletbench.results.accuracy import titled
 from cloudletbench.results.criteria import CRITERIA
+from cloudletbench.results.formatting import format_value
 from cloudletbench.results.metric_kinds import Trend
 from cloudletbench.results.metrics import metric_of
 from cloudletbench.results.runs import Capacity
-from cloudletbench.results.summary import count_of, format_value
+from cloudletbench.text.display import count_of
 from cloudletbench_analysis.comparison.figures import device_figure_name
 from cloudletbench_analysis.comparison.judging import is_worse_when_lower
 from cloudletbench_analysis.comparison.records import (

@@ -8,8 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from cloudletbench.results.criteria import CRITERIA
-from cloudletbench.results.summary import VERDICTS, listed
-from cloudletbench.text.display import printable
+from cloudletbench.results.summary import VERDICTS
+from cloudletbench.text.display import listed, printable
 from cloudletbench_analysis.comparison.messages import (
     capacity_value,
     describe_scope,

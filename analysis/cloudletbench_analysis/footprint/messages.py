@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from cloudletbench.resources.footprint import Concurrency, Cost, Footprint
-from cloudletbench.results.summary import count_of, format_ms
+from cloudletbench.results.formatting import format_ms
+from cloudletbench.text.display import count_of
 
 COST_HEADINGS = ("Frames", "Service ms", "CPU ms", "Request bytes", "Reply bytes")
 KIND_HEADINGS = (*COST_HEADINGS, "Held out", "KS", "p50 error", "p95 error")

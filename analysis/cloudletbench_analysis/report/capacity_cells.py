@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from cloudletbench.results.accuracy import accuracy_name
+from cloudletbench.results.formatting import format_price
 from cloudletbench.results.runs import Capacity
-from cloudletbench.results.summary import OptionCapacity, Summary, format_price
+from cloudletbench.results.summary import OptionCapacity, Summary
 from cloudletbench_analysis.summary.decision import ranked
 
 

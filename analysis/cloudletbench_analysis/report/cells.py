@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from cloudletbench.results.figures import Figures, FrameKind, Interval, spread_at, value_at
+from cloudletbench.results.formatting import format_ms, format_value
 from cloudletbench.results.metric_kinds import Metric, Trend
-from cloudletbench.results.summary import VERDICTS, count_of, format_ms, format_value
-from cloudletbench.text.display import shortened
+from cloudletbench.results.summary import VERDICTS
+from cloudletbench.text.display import count_of, shortened
 from cloudletbench_analysis.sources.entries import Entry, left_out
 
 KINDS = {"feedbackRich": "Feedback-rich", "feedbackPoor": "Feedback-poor"}

@@ -10,8 +10,7 @@ import jinja2
 
 import cloudletbench
 from cloudletbench.files import replacing
-from cloudletbench.results.summary import count_of
-from cloudletbench.text.display import printable, shortened
+from cloudletbench.text.display import count_of, printable, shortened
 from cloudletbench_analysis.report.charts.canvas import Chart
 from cloudletbench_analysis.report.charts.catalogue import (
     MAX_EXPERIMENTS_IN_DETAIL,

@@ -8,7 +8,8 @@ from cloudletbench.resources.data_sets import Target
 from cloudletbench.resources.trace_info import LEGACY_CORRUPTIONS
 from cloudletbench.results import layout
 from cloudletbench.results.figures import leaves
-from cloudletbench.results.summary import PointSummary, listed
+from cloudletbench.results.summary import PointSummary
+from cloudletbench.text.display import listed
 from cloudletbench_analysis.sources.entries import shown_value
 from cloudletbench_analysis.sources.source import describe_objective
 from cloudletbench_analysis.summary.summarise import Source, read_setup

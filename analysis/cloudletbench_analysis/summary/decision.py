@@ -5,7 +5,9 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from cloudletbench.results.summary import OptionCapacity, count_of, format_price
+from cloudletbench.results.formatting import format_price
+from cloudletbench.results.summary import OptionCapacity
+from cloudletbench.text.display import count_of
 from cloudletbench_analysis.summary.ranges import is_met_by_any
 
 Tradeoff = Literal["accuracy", "price"] | None

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cloudletbench.results.adaptation import AdaptationFigures, Contrast, DeviceFigures, figure_at
-from cloudletbench.results.summary import PointSummary, count_of, listed
+from cloudletbench.results.summary import PointSummary
+from cloudletbench.text.display import count_of, listed
 
 METRIC_NAMES = {"osStar": "OS*", "unk": "UNK", "hScore": "H-score", "pixelAccuracy": "pixel accuracy"}
 _BUSY_SHARE = 0.1

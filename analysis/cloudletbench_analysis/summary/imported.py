@@ -6,8 +6,9 @@ from pydantic.alias_generators import to_snake
 
 from cloudletbench.records import Record
 from cloudletbench.results.figures import Figures
+from cloudletbench.results.formatting import format_ms
 from cloudletbench.results.metrics import NO_CLOCK, NO_TIMESTAMPS
-from cloudletbench.results.summary import PointSummary, Summary, format_ms
+from cloudletbench.results.summary import PointSummary, Summary
 from cloudletbench_analysis.summary.messages import describe_points
 
 _NO_REWINDS = "EdgeDroid does not record rewinds"

@@ -8,7 +8,8 @@ from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.figures import WorstUser
 from cloudletbench.results.interference import Interference
 from cloudletbench.results.observed import Replicas
-from cloudletbench.results.summary import VERDICTS, PointSummary, count_of
+from cloudletbench.results.summary import VERDICTS, PointSummary
+from cloudletbench.text.display import count_of
 
 _LOSSES = {
     "timeout": "time-outs",

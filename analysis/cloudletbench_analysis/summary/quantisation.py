@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from cloudletbench.results.adaptation import Size
 from cloudletbench.results.device import ModelCost, QuantisationInfo
-from cloudletbench.results.summary import PointSummary, count_of
+from cloudletbench.results.summary import PointSummary
+from cloudletbench.text.display import count_of
 from cloudletbench_analysis.summary.device_messages import format_figure
 
 HEADINGS = ("Size", "Latency", "Speed", "On the source", "On the targets")

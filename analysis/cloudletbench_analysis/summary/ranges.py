@@ -19,11 +19,13 @@ from cloudletbench.results.figures import (
     Spread,
     spread_at,
 )
+from cloudletbench.results.formatting import format_ms
 from cloudletbench.results.metric_kinds import Statistic, Trend
 from cloudletbench.results.metrics import key_metrics
 from cloudletbench.results.prediction import FAILED_UNDER_LOAD, FASTER
 from cloudletbench.results.runs import Capacity
-from cloudletbench.results.summary import Bounds, PointSummary, Scope, Summary, count_of, format_ms
+from cloudletbench.results.summary import Bounds, PointSummary, Scope, Summary
+from cloudletbench.text.display import count_of
 from cloudletbench_analysis.stats.distribution import tidy
 
 _Part = TypeVar("_Part", bound=Figures)

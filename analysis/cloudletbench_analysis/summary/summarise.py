@@ -17,11 +17,12 @@ from cloudletbench.results import layout
 from cloudletbench.results.accuracy import Scoring, accuracy_name
 from cloudletbench.results.attempt import AttemptManifest, Provenance
 from cloudletbench.results.files import list_attempts, read_record
+from cloudletbench.results.formatting import format_price
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.marks import marked, with_extrapolations
 from cloudletbench.results.prediction import variant_folder
 from cloudletbench.results.runs import Capacity, Conclusion, EndedAttempt, Point
-from cloudletbench.results.summary import Bounds, OptionCapacity, PointSummary, Summary, format_price
+from cloudletbench.results.summary import Bounds, OptionCapacity, PointSummary, Summary
 from cloudletbench_analysis.samples.attempts import StoredAttempt
 from cloudletbench_analysis.samples.cache import cached, fingerprint
 from cloudletbench_analysis.summary.accuracy import describe_accuracy, describe_caveats, scoring_of

@@ -9,9 +9,10 @@ from cloudletbench.resources.objective import Objective
 from cloudletbench.results.accuracy import titled
 from cloudletbench.results.attempt import BackendFailure
 from cloudletbench.results.criteria import CRITERIA
+from cloudletbench.results.formatting import format_ms
 from cloudletbench.results.metrics import METRICS
 from cloudletbench.results.runs import Tally, Verdict
-from cloudletbench.results.summary import count_of, format_ms
+from cloudletbench.text.display import count_of
 from cloudletbench_analysis.metrics.aggregates import ScopeSum, parts_of
 from cloudletbench_analysis.metrics.waits import STOPPED_ANSWERING
 from cloudletbench_analysis.verdict.objective import Evaluation

@@ -173,7 +173,7 @@ def check_writable(out: Path, *, force: bool, option: str = "--out") -> None:
 
 
 def write(trace: "Trace", out: Path) -> None:
-    from cloudletbench.results.summary import count_of
+    from cloudletbench.text.display import count_of
     from cloudletbench.traces.stored import write_trace
 
     write_trace(trace, out)

@@ -23,7 +23,8 @@ from cloudletbench.results.attempt import Assignment, AttemptManifest, Node, Pro
 from cloudletbench.results.files import ResultsFolder, list_attempts, read_record
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Conclusion, Run, Verdict
-from cloudletbench.results.summary import Summary, count_of
+from cloudletbench.results.summary import Summary
+from cloudletbench.text.display import count_of
 from cloudletbench_analysis.judge import judge_attempt
 from cloudletbench_analysis.sources.source import check_folder
 from cloudletbench_analysis.summary.summarise import read_setup

@@ -28,7 +28,7 @@ from cloudletbench.results.attempt import (
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.prediction import FOOTPRINT, SimulationFacts, Variant, variant_folder
 from cloudletbench.results.runs import Conclusion, Point, Run, Verdict, option_and_users
-from cloudletbench.results.summary import count_of
+from cloudletbench.text.display import count_of
 from cloudletbench.traces.trace import Trace
 from cloudletbench_analysis.judge import judge_attempt
 from cloudletbench_emulator.simulation.attempt import SimulatedAttempt, Watch

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from cloudletbench.records import Record
 from cloudletbench.resources.objective import Objective
 from cloudletbench.results.device import DeviceRun
+from cloudletbench.results.formatting import format_ms
 from cloudletbench.results.samples import Feedback, FrameOutcome, category_name
-from cloudletbench.results.summary import format_ms
 from cloudletbench_analysis.summary.device_messages import metric_name
 
 WINDOW_SECONDS = 300

@@ -19,7 +19,7 @@ from cloudletbench.records import Record
 from cloudletbench.resources.population import PopulationSpec, ResolvedGroup
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.runs import Point, RunLength
-from cloudletbench.results.summary import count_of
+from cloudletbench.text.display import count_of
 from cloudletbench.units import format_rate
 from cloudletbench.users.lengths import last_start, longest_task_seconds, task_seconds
 

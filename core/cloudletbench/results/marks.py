@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from cloudletbench.results.attempt import AttemptManifest, Provenance
+from cloudletbench.results.formatting import format_ms
 from cloudletbench.results.prediction import Extrapolation
 from cloudletbench.results.runs import Point
-from cloudletbench.results.summary import PointSummary, Summary, format_ms, listed
+from cloudletbench.results.summary import PointSummary, Summary
+from cloudletbench.text.display import listed
 
 _MOST_RANGES = 5
 

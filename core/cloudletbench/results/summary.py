@@ -1,7 +1,6 @@
 """summary.json: what an Experiment found."""
 
 from collections.abc import Sequence
-from decimal import Decimal
 from typing import Any, Literal, Self
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer
@@ -31,7 +30,6 @@ from cloudletbench.results.figures import (
 )
 from cloudletbench.results.interference import Interference
 from cloudletbench.results.layout import FORMAT_VERSION
-from cloudletbench.results.metric_kinds import PERCENT_UNITS
 from cloudletbench.results.prediction import Extrapolation
 from cloudletbench.results.runs import (
     Capacity,
@@ -46,7 +44,7 @@ from cloudletbench.results.runs import (
 )
 from cloudletbench.results.served import Served
 from cloudletbench.results.shard import LinkProbe
-from cloudletbench.text.display import count_of as count_of
+from cloudletbench.text.display import count_of
 
 VERDICTS = {True: "met", False: "missed", None: "undecided"}
 
@@ -466,25 +464,3 @@ def _badness(point: PointSummary) -> tuple[bool, int, float]:
     """Several applications have no one time to rank by, so the fullest such point counts as the worst."""
     users = point.population_users + point.background_users if point.applications else 0
     return point.objective_met is False, users, point.objective_rtt_ms or 0
-
-
-def listed(items: Sequence[str], most: int, separator: str = "; ") -> str:
-    return separator.join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
-
-
-def format_ms(milliseconds: float) -> str:
-    return f"{milliseconds:,.0f}" if abs(milliseconds) >= 1000 else f"{milliseconds:.1f}"
-
-
-def format_price(price: float) -> str:
-    """To three digits, and never with an exponent."""
-    rounded = Decimal(f"{price:.3g}" if price < 1000 else round(price))
-    return f"{rounded:,f}"
-
-
-def format_value(value: float, unit: str) -> str:
-    """Of a metric."""
-    if unit in PERCENT_UNITS:
-        return f"{value * 100:.3g}%"
-    plain = f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:.3g}"
-    return f"{format_ms(value) if unit == 'ms' else plain} {unit}".rstrip()

@@ -32,3 +32,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     """Like kubectl's: no cell is cut or wrapped, so that scripts can split it."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return printable("\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+
+
+def listed(items: Sequence[str], most: int, separator: str = "; ") -> str:
+    return separator.join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")

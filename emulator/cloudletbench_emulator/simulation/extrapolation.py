@@ -9,7 +9,7 @@ from cloudletbench.resources.footprint import POSITIVE, Calibration, Footprint
 from cloudletbench.resources.quantities import parse_quantity
 from cloudletbench.results.attempt import Assignment
 from cloudletbench.results.prediction import FAILED_UNDER_LOAD, Extrapolation
-from cloudletbench.results.summary import count_of
+from cloudletbench.text.display import count_of
 from cloudletbench_emulator.simulation.hardware import Machine, states_cores
 from cloudletbench_emulator.simulation.server import Coverage
 

@@ -11,7 +11,7 @@ from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.resources.status import ExperimentStatus, Interruption, RunCounts, Stage
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Conclusion, Run, option_and_users
-from cloudletbench.results.summary import count_of
+from cloudletbench.text.display import count_of
 from cloudletbench_operator import names
 from cloudletbench_operator.pods.view import Pod
 from cloudletbench_operator.reconcile import admission, completion, conditions, diagnosis

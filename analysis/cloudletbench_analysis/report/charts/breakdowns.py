@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
 from cloudletbench.results.figures import FrameKind, spread_at
-from cloudletbench.results.summary import format_ms
+from cloudletbench.results.formatting import format_ms
 from cloudletbench_analysis.report.cells import KINDS, frames_of
 from cloudletbench_analysis.report.charts import canvas
 from cloudletbench_analysis.report.charts.canvas import (

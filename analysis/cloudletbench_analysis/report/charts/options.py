@@ -9,7 +9,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from cloudletbench.results.accuracy import accuracy_name
-from cloudletbench.results.summary import OptionCapacity, Summary, count_of, format_price
+from cloudletbench.results.formatting import format_price
+from cloudletbench.results.summary import OptionCapacity, Summary
+from cloudletbench.text.display import count_of
 from cloudletbench_analysis.report.capacity_cells import describe_users
 from cloudletbench_analysis.report.charts import canvas
 from cloudletbench_analysis.report.charts.canvas import (

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cloudletbench.results.runs import Capacity
-from cloudletbench.results.summary import VERDICTS, PointSummary, count_of
+from cloudletbench.results.summary import VERDICTS, PointSummary
+from cloudletbench.text.display import count_of
 from cloudletbench_analysis.report.charts import canvas
 from cloudletbench_analysis.report.charts.canvas import (
     BLUE,

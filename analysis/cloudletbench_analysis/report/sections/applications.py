@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from cloudletbench.results.formatting import format_ms
 from cloudletbench.results.interference import Interference, Service
-from cloudletbench.results.summary import VERDICTS, count_of, format_ms
+from cloudletbench.results.summary import VERDICTS
+from cloudletbench.text.display import count_of
 from cloudletbench_analysis.report import cells
 from cloudletbench_analysis.report.cells import Cell, Row, Table, detailed, milliseconds, numbers, percent
 from cloudletbench_analysis.sources.entries import Entry, left_out, most_relevant

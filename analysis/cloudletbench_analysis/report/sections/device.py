@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from cloudletbench.results.adaptation import AdaptationFigures, Contrast, DomainSummary, figure_at
-from cloudletbench.results.summary import count_of
-from cloudletbench.text.display import shortened
+from cloudletbench.text.display import count_of, shortened
 from cloudletbench_analysis.report.cells import Cell, Row, Table, cut_table, detailed, missing, numbers
 from cloudletbench_analysis.report.charts.device import scores_name
 from cloudletbench_analysis.sources.entries import Entry, by_domains, device_entries, left_out

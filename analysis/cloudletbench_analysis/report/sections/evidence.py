@@ -13,8 +13,7 @@ from cloudletbench.results.attempt import Node
 from cloudletbench.results.figures import value_at
 from cloudletbench.results.runs import Problem
 from cloudletbench.results.shard import LinkProbe
-from cloudletbench.results.summary import count_of
-from cloudletbench.text.display import shortened
+from cloudletbench.text.display import count_of, shortened
 from cloudletbench_analysis.footprint.derive import derive_footprint
 from cloudletbench_analysis.footprint.messages import (
     COST_HEADINGS,

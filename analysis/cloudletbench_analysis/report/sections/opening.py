@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from cloudletbench.results.marks import describe_extrapolations, describe_prediction
-from cloudletbench.results.summary import Summary, count_of
-from cloudletbench.text.display import shortened
+from cloudletbench.results.summary import Summary
+from cloudletbench.text.display import count_of, shortened
 from cloudletbench_analysis.report.cells import Cell, badge
 from cloudletbench_analysis.sources.conditions import differences
 from cloudletbench_analysis.sources.source import describe_objective

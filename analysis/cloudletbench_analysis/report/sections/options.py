@@ -1,7 +1,9 @@
 """The table of a capacity search's options."""
 
 from cloudletbench.results.accuracy import accuracy_name
-from cloudletbench.results.summary import OptionCapacity, Summary, count_of, format_price
+from cloudletbench.results.formatting import format_price
+from cloudletbench.results.summary import OptionCapacity, Summary
+from cloudletbench.text.display import count_of
 from cloudletbench_analysis.report.capacity_cells import (
     describe_groups,
     describe_limit,

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from cloudletbench.results.adaptation import AdaptationFigures, figure_at
-from cloudletbench.results.summary import PointSummary, count_of, listed
+from cloudletbench.results.summary import PointSummary
+from cloudletbench.text.display import count_of, listed
 from cloudletbench_analysis.report.cells import Table, Value, missing, numbers
 from cloudletbench_analysis.sources.entries import Entry, by_domains, device_entries, left_out
 from cloudletbench_analysis.stats.distribution import significant

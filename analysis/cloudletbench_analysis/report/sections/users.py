@@ -14,8 +14,8 @@ from cloudletbench.results.figures import (
 )
 from cloudletbench.results.metrics import applies_to_conversations, key_metrics, published
 from cloudletbench.results.runs import Capacity
-from cloudletbench.results.summary import Scope, Summary, count_of
-from cloudletbench.text.display import shortened
+from cloudletbench.results.summary import Scope, Summary
+from cloudletbench.text.display import count_of, shortened
 from cloudletbench_analysis.report.capacity_cells import describe_groups, describe_limit, describe_user_hour
 from cloudletbench_analysis.report.cells import (
     KINDS,
