@@ -1,21 +1,33 @@
 """The look of the tables that end a run, and those of a run on the device."""
 
+import itertools
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import cast
 
 from rich import box
-from rich.table import Table
+from rich.cells import cell_len
+from rich.console import Console
+from rich.measure import Measurement, measure_renderables
+from rich.table import Column, Table
 from rich.text import Text
 
 from cloudletbench.results.adaptation import AdaptationFigures
 from cloudletbench.results.summary import PointSummary, Summary
 from cloudletbench_analysis.summary import device_messages
+from cloudletbench_analysis.summary.compression import (
+    HEADINGS,
+    PRUNING_HEADINGS,
+    compare_with_float,
+    compare_with_whole,
+)
 from cloudletbench_analysis.summary.device_messages import (
     Measured,
     figure_text,
     format_figure,
     format_interval,
 )
-from cloudletbench_analysis.summary.quantisation import HEADINGS, compare_with_float
 
 
 def figure_table(names: Sequence[str], numbers: Sequence[str], title: str | None = None) -> Table:
@@ -35,6 +47,59 @@ def figure_table(names: Sequence[str], numbers: Sequence[str], title: str | None
     for heading in numbers:
         table.add_column(heading, justify="right", no_wrap=True)
     return table
+
+
+def fitted(table: Table, console: Console) -> Iterator[Table]:
+    """The table, or else its columns over several, so that no word of a name is broken to make room."""
+    names = [column for column in table.columns if not column.no_wrap]
+    figures = [column for column in table.columns if column.no_wrap]
+    unbounded = console.options.update(width=10_000)
+
+    def widths(column: Column) -> Measurement:
+        return measure_renderables(console, unbounded, [column.header, *column.cells])
+
+    def least(column: Column) -> int:
+        if column.no_wrap:
+            return widths(column).maximum
+        # The indent of a part's name stays with its first word.
+        words = (word for cell in (column.header, *column.cells) for word in re.findall(r" *\S+", str(cell)))
+        return min(max(map(cell_len, words), default=1), console.width // (len(names) + 1))
+
+    if console.measure(table, options=unbounded).maximum <= console.width:
+        yield table
+        return
+    room = console.width - 1 - sum(least(column) + 1 for column in names)
+    if sum(least(column) + 1 for column in figures) > room:
+        figures = [c for c in figures if "\n" in str(c.header) or set(map(str, c.cells)) - {"", "-"}]
+    # A verdict stays beside the first figures.
+    batches = [[column for column in figures if column.header == "Objective"]]
+    figures = [column for column in figures if column.header != "Objective"]
+    for _, together in itertools.groupby(_under_headings(figures), key=lambda each: each[0]):
+        columns = [column for _, column in together]
+        if batches[-1] and sum(least(column) + 1 for column in (*batches[-1], *columns)) > room:
+            batches.append([])
+        batches[-1] += columns
+    for number, batch in enumerate(batches):
+        part = figure_table([], [], None if number else cast(str | None, table.title))
+        part.padding, part.min_width = 0, None  # Names need the room more than the gaps do.
+        spare = max(room - sum(least(column) + 1 for column in batch), 0) // max(len(names), 1)
+        kept = [column for column in table.columns if not column.no_wrap or any(column is c for c in batch)]
+        for column in kept:
+            width = None if column.no_wrap else min(least(column) + spare, widths(column).maximum)
+            part.columns.append(replace(column.copy(), width=width, _index=len(part.columns)))
+        for row, cells in zip(table.rows, zip(*(column.cells for column in kept), strict=True), strict=True):
+            part.add_row(*cells, style=row.style)
+        if batch is batches[-1]:
+            part.caption, part.caption_justify, part.caption_style = table.caption, "left", "dim"
+        yield part
+
+
+def _under_headings(columns: Sequence[Column]) -> Iterator[tuple[int, Column]]:
+    """Numbered so that one whose first line is empty stays with the one before it."""
+    number = 0
+    for column in columns:
+        number += not str(column.header).startswith("\n")
+        yield number, column
 
 
 def format_score(score: float | None) -> str:
@@ -68,12 +133,26 @@ def device_tables(summary: Summary) -> Iterator[Table]:
             yield table
 
 
-_MAX_QUANTISED = 10
+_MAX_COMPRESSED = 10
+
+
+def pruning_tables(points: Sequence[PointSummary]) -> Iterator[Table]:
+    """One, or none where no model was pruned."""
+    found = [(point, rows) for point in points if (rows := compare_with_whole(point))][:_MAX_COMPRESSED]
+    if not found:
+        return
+    headings = ["\n".join(heading.rsplit(" ", 1)) for heading in PRUNING_HEADINGS]
+    table = figure_table(["Point"], headings, "Beside the whole model, with scores (%) before adapting")
+    for point, rows in found:
+        table.add_row(Text(point.label))
+        for name, *cells in rows:
+            table.add_row(f"  {name}", *cells)
+    yield table
 
 
 def quantisation_tables(points: Sequence[PointSummary]) -> Iterator[Table]:
     """One, or none where no model was quantised."""
-    found = [(point, own) for point in points if (own := compare_with_float(point))][:_MAX_QUANTISED]
+    found = [(point, own) for point in points if (own := compare_with_float(point))][:_MAX_COMPRESSED]
     if not found:
         return
     headings = ["\n".join(heading.rsplit(" ", 1)) for heading in HEADINGS]

@@ -4,24 +4,22 @@ from collections.abc import Iterator, Sequence
 
 from cloudletbench.results.formatting import format_ms
 from cloudletbench.results.marks import describe_prediction
-from cloudletbench.results.summary import PointSummary, Summary
+from cloudletbench.results.summary import PointSummary, Scope, Summary
 from cloudletbench.text.display import count_of
 from cloudletbench_analysis.report.cells import percent
-from cloudletbench_analysis.report.timings import FIRST_TOKEN, RICH, TOKEN_GAP
+from cloudletbench_analysis.report.timings import RESPONSES, RICH, TOKEN_GAP
+from cloudletbench_analysis.sources.entries import tail_of
 from cloudletbench_analysis.summary.messages import (
     all_converse,
-    criterion_title,
     describe_losses,
     describe_machines,
     describe_replicas,
     describe_token_count,
-    describe_user,
 )
 from cloudletbench_cli.figure_tables import device_notes
 from cloudletbench_cli.summary_options import options_notes
 
 FEW_SAMPLES = "*"
-_TAILS = [f"{timing.path}.p95" for timing in (RICH, FIRST_TOKEN, TOKEN_GAP)]
 _MAX_NOTES_OF_A_KIND = 3
 
 
@@ -52,12 +50,13 @@ def _about_users(summary: Summary, shown: Sequence[PointSummary]) -> Iterator[st
         for clauses in ([point.unsteadiness for point in shown], map(describe_losses, shown)):
             remarks = [f"At {p.label}, {clause}." for p, clause in zip(shown, clauses, strict=True) if clause]
             yield from remarks[:_MAX_NOTES_OF_A_KIND]
-    rows = [*shown, *shown[0].groups, *shown[0].pools] if len(shown) == 1 else shown
-    tails = [(row, path) for row in rows for path in _TAILS]
+    rows: Sequence[Scope] = [*shown, *shown[0].groups, *shown[0].pools] if len(shown) == 1 else shown
+    tail = "p95" if summary.is_mixed else tail_of(summary.objective)
+    tails = [(row, timing.path) for row in rows for timing in (*RESPONSES, TOKEN_GAP) if timing.applies(row)]
     if summary.is_mixed:
-        tails = [(own, f"{own.response_path}.p95") for point in shown for own in point.applications]
-    if not summary.capacities and any(path in row.too_few_samples for row, path in tails):
-        yield f"{FEW_SAMPLES} Too few samples for a p95, so this is the largest one."
+        tails = [(own, own.response_path) for point in shown for own in point.applications]
+    if not summary.capacities and any(f"{path}.{tail}" in row.too_few_samples for row, path in tails):
+        yield f"{FEW_SAMPLES} Too few samples for a {tail}, so this is the largest one."
     if len(points) == 1:
         yield from _about_one(points[0])
     yield from _about_observed(summary, shown)
@@ -106,16 +105,17 @@ def _about_observed(summary: Summary, shown: Sequence[PointSummary]) -> Iterator
 def _about_one(point: PointSummary) -> Iterator[str]:
     users, rich = point.users, point.feedback_rich
     finished = "finished a conversation" if point.has_conversations else "finished"
-    yield f"{users.finished:,} of {count_of(users.started, 'user')} {finished}."
+    if RICH.applies(point) or point.has_conversations or point.applications:
+        yield f"{users.finished:,} of {count_of(users.started, 'user')} {finished}."
     if losses := describe_losses(point):
         yield f"{losses.capitalize()}."
     yield from _about_experience(point)
-    if rich.uplink_ms and rich.processing_ms and rich.downlink_ms:
+    if RICH.applies(point) and rich.uplink_ms and rich.processing_ms and rich.downlink_ms:
         parts = {"uplink": rich.uplink_ms, "processing": rich.processing_ms, "downlink": rich.downlink_ms}
         split = ", ".join(f"{name} {format_ms(spread.mean)}" for name, spread in parts.items())
         is_uncertain = rich.uplink_ms.uncertain or rich.downlink_ms.uncertain
         error = f" (clocks ±{format_ms(rich.uplink_ms.error_bound)})" if is_uncertain else ""
-        yield f"Mean rich ms: {split}{error}."
+        yield f"Mean ms of a feedback-rich frame: {split}{error}."
 
 
 def _about_experience(point: PointSummary) -> Iterator[str]:
@@ -124,7 +124,7 @@ def _about_experience(point: PointSummary) -> Iterator[str]:
         return
     if point.experience == "flawless" and not point.objective_met:
         yield "Replies were quick enough, but the objective asks for more than that."
-    elif point.experience:
+    elif point.experience and RICH.applies(point):
         yield f"By the time that replies took, the experience is {point.experience}."
     frames = point.frames
     if frames.skipped and any(c.name == "rewound" and c.met is False for c in point.criteria):
@@ -135,40 +135,12 @@ def _about_experience(point: PointSummary) -> Iterator[str]:
         )
 
 
-def people_lines(points: Sequence[PointSummary]) -> Iterator[tuple[str, str]]:
-    """Each line with its label, which only the first of a kind has."""
-    streams = [
-        (f"At {point.label}: " if len(points) > 1 else "") + line
-        for point in points
-        if (line := _of_streams(point))
-    ]
-    yield from (("" if number else "Streams", line) for number, line in enumerate(streams))
-    if len(points) == 1 and (line := _of_tasks(points[0])):
-        yield "Conversations" if points[0].has_conversations else "Tasks", line
-    if len(points) == 1 and (line := _of_the_worst(points[0])):
-        yield "Worst off", line
-
-
-def _of_the_worst(point: PointSummary) -> str | None:
-    """None unless somebody broke a limit by themselves, and users did not all fare alike."""
-    user = next(iter(point.over_users.worst), None) if point.over_users else None
-    if user is None or user.criterion is None or user.times_limit <= 1 or _all_alike(point):
-        return None
-    title = criterion_title(user.criterion, point)
-    return f"U{describe_user(user, point)[1:]}: {percent(user.share)} {title}."
-
-
-def _all_alike(point: PointSummary) -> bool:
-    worst = point.over_users.worst if point.over_users else []
-    return len(worst) == point.users.started and len({user.times_limit for user in worst}) == 1
-
-
-def _of_streams(point: PointSummary) -> str | None:
-    stream = point.stream
-    if stream is None or stream.delivered_fps is None:
-        return None
-    median = f"; median {format_ms(stream.latency_ms.p50)} ms from capture" if stream.latency_ms else ""
-    return f"{stream.delivered_fps:.1f} of {stream.planned_fps:g} fps delivered in time{median}."
+def people_lines(point: PointSummary) -> Iterator[tuple[str, str]]:
+    """Each line with its label."""
+    if (stream := point.stream) and stream.delivered_fps is not None:
+        yield "Streams", f"{stream.delivered_fps:.1f} of {stream.planned_fps:g} fps delivered in time."
+    if line := _of_tasks(point):
+        yield "Conversations" if point.has_conversations else "Tasks", line
 
 
 def _of_tasks(point: PointSummary) -> str | None:

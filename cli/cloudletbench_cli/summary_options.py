@@ -70,6 +70,3 @@ def options_notes(summary: Summary) -> Iterator[str]:
         yield f"Other options reach {highest:.1%} {score}. To insist on it, set objective.minAccuracy."
     if any(option.users == 0 and option.accuracy for option in options):
         yield f"Where even one user misses, the {score} is that user's."
-    if (tradeoff := tradeoff_of(options)) and any(option.frontier and not option.best for option in options):
-        other = score if tradeoff == "accuracy" else "price"
-        yield f"Frontier: no other option is better in both users and {other}."

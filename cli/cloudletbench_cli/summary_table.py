@@ -1,22 +1,43 @@
 """The short account of a summary that ends a run."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from cloudletbench.results.accuracy import Scoring, accuracy_name
+from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.figures import Figures, PartFigures, value_at
 from cloudletbench.results.formatting import format_ms
 from cloudletbench.results.marks import describe_extrapolations
 from cloudletbench.results.served import ServedFigures
-from cloudletbench.results.summary import PointSummary, Scope, Summary
+from cloudletbench.results.summary import Bounds, PointSummary, Scope, Summary
+from cloudletbench_analysis.report import findings
 from cloudletbench_analysis.report.cells import percent
-from cloudletbench_analysis.report.timings import FIRST_TOKEN, POOR, RICH, TOKEN_GAP, Timing
+from cloudletbench_analysis.report.terms import terms_in
+from cloudletbench_analysis.report.timings import (
+    FIRST_TOKEN,
+    LATENCY,
+    RESPONSES,
+    RICH,
+    TOKEN_GAP,
+    Timing,
+    judged_scopes,
+    response_of,
+)
+from cloudletbench_analysis.sources.entries import tail_of
 from cloudletbench_analysis.sources.source import describe_min_accuracy
-from cloudletbench_analysis.summary.messages import TIMES, describe_neighbours
-from cloudletbench_cli.figure_tables import device_tables, figure_table, format_score, quantisation_tables
+from cloudletbench_analysis.summary.messages import TIMES, criterion_title, describe_neighbours
+from cloudletbench_cli.figure_tables import (
+    device_tables,
+    figure_table,
+    fitted,
+    format_score,
+    pruning_tables,
+    quantisation_tables,
+)
 from cloudletbench_cli.summary_notes import FEW_SAMPLES, is_first_miss, people_lines, summary_notes
 from cloudletbench_cli.summary_options import options_table
 
@@ -27,37 +48,66 @@ _ANSWERS = {True: ("yes", "green"), False: ("no", "red"), None: ("undecided", "y
 
 def show_summary(summary: Summary, console: Console) -> None:
     # Everything is printed as Text, so that brackets in names and messages are not taken for markup.
-    console.print(Text(summary.answer, style="bold"))
     shown = _most_relevant(summary.points)
+    if summary.capacities:  # Of the points, only the misses that end the searches are told, in the notes.
+        shown = _most_relevant([p for p in summary.points if is_first_miss(p, summary)])
+    tables = list(_tables(summary, shown))
+    lines = list(_lines(summary, shown))
+    used = [summary.answer, *map(_words_of, tables), *(f"{label} {text}" for label, text in lines)]
+    terms = Text(" ", style="dim").join(
+        Text.assemble((f"{term.name}:", "bold"), f" {term.meaning}.") for term in terms_in(" | ".join(used))
+    )
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="bold", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for row in (*lines, ("Terms", terms)):
+        grid.add_row(*row)
+    console.print(Text(summary.answer, style="bold"))
+    console.print(*(part for table in tables for part in fitted(table, console)), grid)
+
+
+def _tables(summary: Summary, shown: Sequence[PointSummary]) -> Iterator[Table]:
     if summary.on_device:
-        console.print(*device_tables(summary))
-    elif shown:
-        if summary.capacities:  # Of the points, only the misses that end the searches are told, in the notes.
-            shown = _most_relevant([p for p in summary.points if is_first_miss(p, summary)])
-        if summary.capacities:
-            tables = [options_table(summary)]
-        else:
-            tables = [applications_table(shown)] if summary.is_mixed else list(_points_tables(shown))
-        tables += [interference_table(summary)] if summary.interference else []
-        for table in tables:
-            if console.measure(table).maximum >= console.width:  # Names need the room more than the gaps do.
-                table.padding = 0
-        is_plain = not (summary.capacities or summary.is_mixed)
-        console.print(*tables, *(accuracy_tables(shown, summary.scoring) if is_plain else ()))
-    for table in quantisation_tables(shown):
-        console.print(table)
-    lines = Table.grid(padding=(0, 2))
-    lines.add_column(style="bold", no_wrap=True)
-    lines.add_column(overflow="fold")
-    for label, line in () if summary.capacities or summary.is_mixed else people_lines(shown):
-        lines.add_row(label, Text(line))
-    for label, text in (*_answers(summary), *_problems(summary.points)):
-        lines.add_row(label, text)
-    for number, note in enumerate(summary_notes(summary, shown)):
-        lines.add_row("" if number else "Notes", Text(note, style="dim"))
-    for number, line in enumerate(describe_extrapolations(summary)):
-        lines.add_row("" if number else "Uncalibrated", Text(line, style="yellow"))
-    console.print(lines)
+        yield from device_tables(summary)
+    elif summary.capacities:
+        yield from [options_table(summary)] if summary.points else []
+    elif summary.is_mixed:
+        yield applications_table(shown)
+    else:
+        yield from _points_tables(shown, summary)
+        yield from accuracy_tables(shown, summary.scoring)
+    if summary.interference:
+        yield interference_table(summary)
+    yield from pruning_tables(shown)
+    yield from quantisation_tables(shown)
+
+
+def _lines(summary: Summary, shown: Sequence[PointSummary]) -> Iterator[tuple[str, Text]]:
+    yield from _answers(summary)
+    yield from _problems(summary.points)
+    yield from _labelled("Judged by", map(Text, findings.judged_by(summary)))
+    for label, line in (
+        ("Worst off", findings.worst_off(summary)),
+        ("Limited by", findings.limited_by(summary)),
+    ):
+        # A search's answer has said it already.
+        if line and line[1:-1] not in summary.answer:
+            yield label, Text(line)
+    if len(shown) == 1 and not (summary.capacities or summary.is_mixed):
+        yield from ((label, Text(line)) for label, line in people_lines(shown[0]))
+    yield from _labelled("Notes", (Text(note, style="dim") for note in summary_notes(summary, shown)))
+    yield from _labelled(
+        "Uncalibrated", (Text(line, style="yellow") for line in describe_extrapolations(summary))
+    )
+
+
+def _labelled(label: str, lines: Iterable[Text]) -> Iterator[tuple[str, Text]]:
+    return (("" if number else label, line) for number, line in enumerate(lines))
+
+
+def _words_of(table: Table) -> str:
+    cells = (cell for column in table.columns for cell in column.cells)
+    return " ".join(map(str, (table.title or "", *(column.header for column in table.columns), *cells)))
 
 
 def _most_relevant(points: Sequence[PointSummary]) -> list[PointSummary]:
@@ -65,33 +115,103 @@ def _most_relevant(points: Sequence[PointSummary]) -> list[PointSummary]:
     return sorted(worst, key=lambda point: point.index)
 
 
-_Columns = dict[str, Callable[[Figures], str]]
+_Columns = dict[str, Callable[[Scope], str]]
 """By heading. One whose first line is empty stands under the one before it, and spaces tell two apart."""
+_Row = tuple[str, PointSummary, Scope | None]
+"""Its label, its point, and its figures. A point with several kinds of user leaves those to its groups."""
+_HEADINGS = {
+    RICH: ("Frames", "feedbackRich.count", "Round trip ms"),
+    LATENCY: ("Planned\nframes", "stream.planned", "Latency ms"),
+    FIRST_TOKEN: ("Replies", "generation.replies", "1st token ms"),
+}
+"""Of the count, with its path, and of the time."""
+_MAX_OTHER_CRITERIA = 3
+_NOTICEABLE = 0.1
 
 
-def _points_tables(points: Sequence[PointSummary]) -> Iterator[Table]:
-    outcomes: _Columns = {"Lost": _share_lost, "Gave\nup": lambda figures: f"{figures.users.gave_up:,}"}
-    if own := [point for point in points if not point.has_conversations]:
-        columns = {"Rich\nframes": _number("feedbackRich.count", ",")} | _times("Rich ms", RICH)
-        columns |= {"Poor ms\np50": _time(POOR.path, "p50")} | outcomes
-        if any(point.step_counts.rewound for point in own):
-            columns["Steps\nrewound"] = _share_rewound
-        yield _table(own, columns, has_verdicts=True)
-    if own := [point for point in points if point.has_conversations]:
-        yield _table(own, _token_columns(own) | outcomes, has_verdicts=True)
-    if own := [point for point in points if point.generation and not point.has_conversations]:
-        yield _table(own, _token_columns(own))
+def _points_tables(points: Sequence[PointSummary], summary: Summary) -> Iterator[Table]:
+    """One for each kind of user that is there."""
+    objective, tail = summary.objective, tail_of(summary.objective)
+    for timing in RESPONSES:
+        if not (rows := list(_rows(points, timing, objective))):
+            continue
+        scopes = [scope for *_, scope in rows if scope]
+        count, path, time = _HEADINGS[timing]
+        columns: _Columns = {count: _number(path, ","), **_times(time, timing, tail)}
+        columns |= _judged(scopes, timing, objective, tail) | _bound(scopes, timing, objective)
+        columns |= {"Late": _criterion(timing.criterion), "Lost": _share_lost}
+        if timing is FIRST_TOKEN and _has_gaps(points):
+            columns |= _times("Gap ms", TOKEN_GAP, tail, " ") | _bound(scopes, TOKEN_GAP, objective, " ")
+        title = RICH.title if timing is RICH else None
+        yield _table(rows, columns | _other_criteria(rows, timing), title, has_verdicts=True)
     if own := [point for point in points if point.generation]:
-        yield _table(own, _throughput_columns(own))
+        rows = list(_rows(own, None, objective))
+        yield _table(rows, _throughput_columns(own))
+
+
+def _rows(points: Sequence[PointSummary], timing: Timing | None, objective: Bounds) -> Iterator[_Row]:
+    """Of the users who have that time."""
+    for point in points:
+        if timing and not timing.applies(point):
+            continue
+        parts = _relevant_parts(point) if len(points) == 1 else []
+        is_divided = timing is not None and len(judged_scopes(point, objective)) > 1
+        yield point.label, point, None if is_divided else point
+        for part in point.groups if is_divided else parts:
+            if timing is None or timing.applies(part):
+                yield f"  {part.name}", point, part
+
+
+def _judged(scopes: Sequence[Scope], timing: Timing, objective: Bounds, tail: str) -> _Columns:
+    """Only where the percentile of all answers would mislead, as when the worst served sent the fewest."""
+
+    def misleads(scope: Scope) -> bool:
+        plain, judged = value_at(scope, f"{timing.path}.{tail}"), scope.objective_rtt_ms
+        if plain is None or judged is None:
+            return (plain is None) != (judged is None)
+        bound = timing.bound_of(scope, objective) or math.inf
+        return bool(abs(judged - plain) > _NOTICEABLE * judged or (judged > bound) != (plain > bound))
+
+    def cell(scope: Scope) -> str:
+        time = scope.objective_rtt_ms if response_of(scope) is timing else None
+        return "-" if time is None else format_ms(time)
+
+    asked, own = f"p{objective.percentile:g}", [scope for scope in scopes if response_of(scope) is timing]
+    return {f"Judged\n{asked}": cell} if own and (asked != tail or any(map(misleads, own))) else {}
+
+
+def _bound(scopes: Sequence[Scope], timing: Timing, objective: Bounds, suffix: str = "") -> _Columns:
+    def cell(scope: Scope) -> str:
+        return f"{bound:,g}" if (bound := timing.bound_of(scope, objective)) else "-"
+
+    heading = "deadline" if timing is LATENCY else "bound"
+    return {f"\n{heading}{suffix}": cell} if any(timing.bound_of(s, objective) for s in scopes) else {}
+
+
+def _criterion(name: str) -> Callable[[Scope], str]:
+    def cell(scope: Scope) -> str:
+        # The unserved are listed only where there are some.
+        absent = 0 if name == "unserved" and scope.unserved_users == 0 else None
+        return _share(next((each.share for each in scope.criteria if each.name == name), absent))
+
+    return cell
+
+
+def _other_criteria(rows: Sequence[_Row], timing: Timing) -> _Columns:
+    """Those that somebody broke, so that no miss is without its figure."""
+    broken = {}
+    for _, point, scope in rows:
+        names = [each.name for each in (scope.criteria if scope else ()) if each.met is False]
+        # Whoever is unserved is mostly so by another criterion, which says more.
+        for name in [name for name in names if name != "unserved"] or names:
+            if name not in (timing.criterion, "lost"):
+                broken[name] = criterion_title(name, point)
+    chosen = [name for name in CRITERIA if name in broken][:_MAX_OTHER_CRITERIA]
+    return {"\n".join(broken[name].capitalize().rsplit(" ", 1)): _criterion(name) for name in chosen}
 
 
 def _has_gaps(points: Sequence[PointSummary]) -> bool:
     return any(value_at(point, TOKEN_GAP.path) for point in points)
-
-
-def _token_columns(points: Sequence[PointSummary]) -> _Columns:
-    columns = {"Replies": _number("generation.replies", ",")} | _times("1st token ms", FIRST_TOKEN)
-    return columns | (_times("Gap ms", TOKEN_GAP, " ") if _has_gaps(points) else {})
 
 
 def _throughput_columns(points: Sequence[PointSummary]) -> _Columns:
@@ -109,37 +229,46 @@ def _throughput_columns(points: Sequence[PointSummary]) -> _Columns:
     return columns
 
 
-def _table(points: Sequence[PointSummary], columns: _Columns, *, has_verdicts: bool = False) -> Table:
-    table = figure_table(["Point"], [*["Runs"] * has_verdicts, *map(str.rstrip, columns)])
+def _table(
+    rows: Sequence[_Row], columns: _Columns, title: str | None = None, *, has_verdicts: bool = False
+) -> Table:
+    table = figure_table(["Point"], [*["Runs"] * has_verdicts, *map(str.rstrip, columns)], title)
     if has_verdicts:
         table.add_column("Objective", no_wrap=True)
-
-    def add_row(label: str, runs: str, figures: Scope, valid: bool) -> None:
-        cells, verdict = (cell(figures) for cell in columns.values()), _verdict(figures.objective_met, valid)
+    for label, point, scope in rows:
+        runs = _runs(point) if scope is None or scope is point else ""
+        cells = (cell(scope) if scope else "" for cell in columns.values())
+        verdict = _verdict((scope or point).objective_met, point.valid)
         table.add_row(Text(label), *[runs] * has_verdicts, *cells, *[verdict] * has_verdicts)
-
-    for point in points:
-        add_row(point.label, _runs(point), point, point.valid)
-        for part in _relevant_parts(point) if len(points) == 1 else ():
-            add_row(f"  {part.name}", "", part, point.valid)
     return table
 
 
 def applications_table(points: Sequence[PointSummary]) -> Table:
     """Each application by the time that tells most of it."""
     is_scored = any(own.accuracy for point in points for own in point.applications)
-    headings = ["Runs", "Users", "Time ms\np50", "\np95", "Late", "Lost", *["Timely\nscore"] * is_scored]
+    headings = [
+        "Runs",
+        "Users",
+        "ms\np50",
+        "\np95",
+        "\nbound",
+        "Late",
+        "Lost",
+        *["Timely\nscore"] * is_scored,
+    ]
     table = figure_table(["Point"], headings)
     table.add_column("Objective", no_wrap=True)
     for point in points:
         blank = [""] * (len(headings) - 1)
         table.add_row(Text(point.label), _runs(point), *blank, _verdict(point.objective_met, point.valid))
         for own in point.applications:
+            bound = own.objective and response_of(own).bound_of(own, own.objective)
             table.add_row(
                 Text.assemble(f"  {own.name}", (f" {TIMES[own.response_path]}", "dim")),
                 "",
                 f"{own.population_users:,}",
                 *(_time(own.response_path, figure)(own) for figure in ("p50", "p95")),
+                f"{bound:,g}" if bound else "-",
                 _share(own.late_share),
                 _share_lost(own),
                 *[format_score(own.accuracy.timely if own.accuracy else None)] * is_scored,
@@ -184,25 +313,20 @@ def _number(path: str, form: str) -> Callable[[Figures], str]:
 
 def _time(path: str, figure: str) -> Callable[[Figures], str]:
     def cell(figures: Figures) -> str:
-        is_few = figure == "p95" and f"{path}.p95" in figures.too_few_samples
+        is_few = figure != "p50" and f"{path}.{figure}" in figures.too_few_samples
         value = value_at(figures, f"{path}.{figure}")
         return "-" if value is None else format_ms(value) + FEW_SAMPLES * is_few
 
     return cell
 
 
-def _times(heading: str, timing: Timing, suffix: str = "") -> _Columns:
-    return {f"{heading}\np50": _time(timing.path, "p50"), f"\np95{suffix}": _time(timing.path, "p95")}
+def _times(heading: str, timing: Timing, tail: str, suffix: str = "") -> _Columns:
+    return {f"{heading}\np50": _time(timing.path, "p50"), f"\n{tail}{suffix}": _time(timing.path, tail)}
 
 
 def _share_lost(figures: Figures) -> str:
     frames = figures.frames
     return str(percent(frames.lost / frames.sent)) if frames.sent else "-"
-
-
-def _share_rewound(figures: Figures) -> str:
-    steps = figures.step_counts
-    return str(percent(steps.rewound / steps.tried)) if steps.tried and steps.rewound is not None else "-"
 
 
 def _verdict(met: bool | None, valid: bool) -> Text:
@@ -259,14 +383,15 @@ def accuracy_tables(points: Sequence[PointSummary], scoring: Scoring | None) -> 
     optional = {"streaming": f"Streaming\n{name}", "word_error_rate": "Word error\nrate"}
     more = [key for key in optional if any(getattr(p.accuracy, key, None) is not None for p in scored)]
     headings = [name.capitalize(), f"Timely\n{name}", *(optional[key] for key in more)]
-    table = figure_table(["Point"], [*headings, *["Latency ms\np50", "\np95"] * is_served])
+    has_domains = len(scored) == 1 and is_served  # The points' own latencies are in the table above.
+    table = figure_table(["Point"], [*headings, *["Latency ms\np50", "\np95"] * has_domains])
 
     def add_row(label: str, figures: Figures | None, served: ServedFigures | None) -> None:
         own, latency = figures.accuracy if figures else None, served.latency_ms if served else None
         scores = (served.accuracy, served.timely_accuracy) if served else (None, None)
         cells = (*((own.mean, own.timely) if own else scores), *(getattr(own, key, None) for key in more))
         times = [format_ms(latency.p50), format_ms(latency.p95)] if latency else ["-", "-"]
-        table.add_row(Text(label), *map(format_score, cells), *times * is_served)
+        table.add_row(Text(label), *map(format_score, cells), *times * has_domains)
 
     for point in scored:
         add_row(point.label, point, point.served)

@@ -110,7 +110,7 @@ def test_a_grid_compares_points_that_differ_in_one_setting(tmp_path):
     )
 
     last = summarise(folder).summary.points[3]
-    assert (last.label, last.valid) == ("tent, ratio=50%", True)
+    assert (last.label, last.valid) == ("tent, pruning=50%", True)
     assert [(c.baseline, c.varies, c.same_checkpoint) for c in last.device.contrasts] == [
         (0, [METHOD, ratio], False),
         (1, [METHOD], True),

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cloudletbench.results.figures import FrameKind
+from cloudletbench.results.labels import short_paths
 from cloudletbench.results.samples import Reading
 from cloudletbench_analysis.report.charts.breakdowns import split
 from cloudletbench_analysis.report.charts.catalogue import list_charts
@@ -16,7 +17,6 @@ from cloudletbench_analysis.report.charts.timeline import read_series
 from cloudletbench_analysis.samples.attempts import StoredAttempt
 from cloudletbench_analysis.sources.entries import list_entries, most_relevant
 from cloudletbench_analysis.sources.source import read_sources
-from cloudletbench_analysis.summary.labels import short_paths
 from tests.analysis.folders import Results, lose, play, set_rtt
 from tests.report.studies import with_points
 

@@ -61,10 +61,12 @@ def charts_of(*folders):
 
 def test_the_terminal_has_tokens_and_goodput(sweep):
     text = terminal(sweep)
-    times, rates = numbers_of(text, "4 users")
-    assert times == pytest.approx([1, 240, 800, 827, 20, 20.7, 0, 0], rel=0.01)
+    *times, rates = numbers_of(text, "4 users")
+    assert [n for row in times for n in row] == pytest.approx(
+        [1, 240, 800, 827, 700, 100, 0, 20, 20.7, 90], rel=0.01
+    )
     assert rates == pytest.approx([0, 0, 50, 44, 1000, 0], rel=0.02)
-    assert numbers_of(text, "2 users")[1][:2] == pytest.approx([2, 100], rel=0.02)
+    assert numbers_of(text, "2 users")[-1][:2] == pytest.approx([2, 100], rel=0.02)
     assert BY_CHUNKS in " ".join(text.split()) and "…" not in text
     assert OF_FRAMES.findall(text) == []
 
@@ -101,7 +103,7 @@ def test_frames_with_replies_in_parts_have_both(tmp_path, sweep):
         in_parts(frames, 0.03, 0.002)
     results.add_run(users).summary()
     trips, tokens, _ = numbers_of(terminal(tmp_path), "2 users")
-    assert trips[2:5] == [50, 50, 50] and tokens[1:] == [30, 30, 2, 2]
+    assert trips[2:] == [50, 50, 600, 0, 0] and tokens[2:] == [30, 30, 0, 0, 2, 2]
     own = set(charts_of(tmp_path))
     assert own >= {"round-trips", "transitions", "tokens", "token-distributions"} and "turns" not in own
     merged = charts_of(tmp_path, sweep)

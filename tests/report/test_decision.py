@@ -4,9 +4,9 @@ import itertools
 
 import pytest
 
+from cloudletbench.results.labels import option_labels
 from cloudletbench_analysis.report.charts.options import options_chart
 from cloudletbench_analysis.summary.decision import describe_decision
-from cloudletbench_analysis.summary.labels import option_labels
 from tests.report.options import CAMERAS, cameras, chosen_among, option, with_options
 from tests.report.studies import HOSTILE
 

@@ -221,4 +221,5 @@ def test_the_worst_user_is_shown_with_what_their_accuracy_lacks(tmp_path):
     settings = {"backend": {"command": ["serve"]}, "accuracy": accuracy, "objective": {"minAccuracy": "90%"}}
     results = Results(tmp_path, population={"model": {"stream": {}}}, **settings)
     results.add_run(texts=lambda row: ("dog" if row["user"] and row["traceFrame"] > 3 else "cat", "cat"))
-    assert "Worst off User 1: 70.0% shortfall in accuracy." in " ".join(printed(results.summary()))
+    text = " ".join(printed(results.summary()))
+    assert "Worst off User 1, with a p95 latency of 40.2 ms and 70.0% shortfall in accuracy" in text

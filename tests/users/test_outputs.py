@@ -3,7 +3,7 @@ import json
 from typer.testing import CliRunner
 
 from cloudletbench_cli.main import app
-from cloudletbench_cli.summary_notes import people_lines
+from tests.analysis.test_outputs import shown
 from tests.users.stage import Site, study
 
 STREAM = {"model": {"stream": {"deadline": "100ms"}}}
@@ -11,9 +11,8 @@ STREAM = {"model": {"stream": {"deadline": "100ms"}}}
 
 def test_streams_are_told_by_their_deadline_and_delivered_rate(tmp_path):
     summary = study(tmp_path, STREAM, Site(0.15)).finish()
-    assert list(people_lines(summary.points)) == [
-        ("Streams", "0.0 of 10 fps delivered in time; median 150.0 ms from capture.")
-    ]
+    text = shown(summary)
+    assert "Streams 0.0 of 10 fps delivered in time." in text and " 150.0 150.0 100 100% 0% missed " in text
     report = (tmp_path / "report.html").read_text()
     assert "p95 of the planned frames" in report and "100 ms of capture" in report
     assert 'id="streams"' in report and 'id="people"' not in report

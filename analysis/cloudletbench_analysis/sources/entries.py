@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from cloudletbench.plan.points import USERS
-from cloudletbench.results.adaptation import Contrast, DeviceFigures, short_settings
+from cloudletbench.results.adaptation import Contrast, DeviceFigures
 from cloudletbench.results.figures import PERCENTILES, PartFigures
+from cloudletbench.results.labels import setting_labels
 from cloudletbench.results.marks import origin_of
-from cloudletbench.results.summary import OptionCapacity, PointSummary
+from cloudletbench.results.summary import Bounds, OptionCapacity, PointSummary
 from cloudletbench.text.display import shortened
 from cloudletbench_analysis.sources.source import by_application
-from cloudletbench_analysis.summary.labels import short_paths
 from cloudletbench_analysis.summary.summarise import Source
 
 PartKind = Literal["groups", "pools", "instances", "nodes"]
@@ -68,15 +68,15 @@ Part = tuple[Entry, PartFigures]
 
 def list_entries(sources: Sequence[Source], *, has_prefixes: bool = False) -> list[Entry]:
     points = [(source, point) for source in sources for point in source.summary.points]
-    names = short_paths({path for _, point in points for path in point.parameters} - {USERS})
+    labels = setting_labels([point.parameters for _, point in points])
     return [
         Entry(
             source,
             point,
             _prefix(source) if has_prefixes or len(sources) > 1 else "",
-            {p: _setting(p, names[p], value) for p, value in point.parameters.items() if p != USERS},
+            {path: text for path, text in own.items() if path != USERS},
         )
-        for source, point in points
+        for (source, point), own in zip(points, labels, strict=True)
     ]
 
 
@@ -87,13 +87,6 @@ def application_entries(sources: Sequence[Source]) -> list[Entry]:
         for title, own in by_application(sources).items()
         for entry in list_entries(own, has_prefixes=len(sources) > 1)
     ]
-
-
-def _setting(path: str, name: str, value: Any) -> str:
-    """Methods and models read as they do on the device."""
-    if path.endswith(("vision.method", "method.name", "method.import", "vision.model")):
-        return shortened(short_settings({path: value}), 80)
-    return f"{name}={shown_value(value)}"
 
 
 def _prefix(source: Source) -> str:
@@ -172,8 +165,12 @@ def _slowness(part: PartFigures) -> tuple[bool, float]:
 
 
 def tail_figure(sources: Sequence[Source]) -> str:
+    return tail_of(sources[0].summary.objective)
+
+
+def tail_of(objective: Bounds) -> str:
     """The percentile to show beside the median: of those with intervals, the nearest to the objective's."""
-    asked = sources[0].summary.objective.percentile
+    asked = objective.percentile
     return (
         min(("p95", "p99", "p90"), key=lambda name: abs(PERCENTILES[name] - asked)) if asked > 50 else "p95"
     )

@@ -7,10 +7,10 @@ from typing import Any
 from cloudletbench.plan.options import Searches, with_price
 from cloudletbench.plan.points import sweep_settings
 from cloudletbench.plan.setup import Setup
+from cloudletbench.results.labels import option_labels
 from cloudletbench.results.runs import Capacity, Verdict, option_and_users
 from cloudletbench.results.summary import OptionCapacity, PointSummary
 from cloudletbench_analysis.summary.decision import decided
-from cloudletbench_analysis.summary.labels import option_labels
 from cloudletbench_analysis.summary.ranges import Variants, ranged_capacity
 
 

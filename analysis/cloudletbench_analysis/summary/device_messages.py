@@ -78,13 +78,23 @@ def first_contrasts(device: DeviceFigures) -> list[Contrast]:
     return sorted(firsts.values(), key=lambda contrast: contrast.baseline) or device.contrasts[:1]
 
 
+def _scored(points: Sequence[PointSummary]) -> list[Measured]:
+    return [one for one in measured_points(points) if one.device.scores.after is not None]
+
+
+def best_point(points: Sequence[PointSummary]) -> Measured | None:
+    """Of those on the first TraceSet."""
+    scored = _scored(points)
+    alike = (one for one in scored if one.point.trace_set == scored[0].point.trace_set)
+    return max(alike, key=lambda one: one.device.scores.after or 0, default=None)
+
+
 def describe_adaptation(points: Sequence[PointSummary]) -> str:
     """One sentence. Scores of different TraceSets are not ranked against each other."""
-    measured = [one for one in measured_points(points) if one.device.scores.after is not None]
-    if not measured:
+    if (best := best_point(points)) is None:
         return "Nothing was scored."
-    alike = [one for one in measured if one.point.trace_set == measured[0].point.trace_set]
-    point, device = max(alike, key=lambda one: one.device.scores.after or 0)
+    measured, (point, device) = _scored(points), best
+    alike = [one for one in measured if one.point.trace_set == point.trace_set]
     field = f"metrics.{device.metric}"
     domains = count_of(len(point.domains), "synthetic domain" if point.synthetic else "domain")
     where = f" of {point.trace_set}" if len(alike) < len(measured) else ""
@@ -95,7 +105,7 @@ def describe_adaptation(points: Sequence[PointSummary]) -> str:
         sentence = f"Over {domains}{where}, {score} with {point.label}, where {source}"
     else:
         sentence = f"Over {domains}{where}, {point.label} has the highest {score}, where {source}"
-        sentence += _lead(Measured(point, device), alike)
+        sentence += _lead(best, alike)
     return sentence + ("." if all(one.valid for one in points) else ", but the measurement is not valid.")
 
 
@@ -140,7 +150,7 @@ def remarks(points: Sequence[PointSummary]) -> Iterator[str]:
     if any(len(device.runs) == 1 for _, device in measured):
         yield "One repetition gives no interval. Use three or more."
     if hurt := [f"{p.label} on {d.name}" for p, device in measured for d in p.domains if _hurt(d, device)]:
-        yield f"Adapting hurt: {listed(hurt, 4)}."
+        yield f"Adapting hurt: {listed(list(dict.fromkeys(hurt)), 4)}."
     yield from caveats(points)
 
 

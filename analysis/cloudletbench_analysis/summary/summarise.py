@@ -18,6 +18,7 @@ from cloudletbench.results.accuracy import Scoring, accuracy_name
 from cloudletbench.results.attempt import AttemptManifest, Provenance
 from cloudletbench.results.files import list_attempts, read_record
 from cloudletbench.results.formatting import format_price
+from cloudletbench.results.labels import setting_labels
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.marks import marked, with_extrapolations
 from cloudletbench.results.prediction import variant_folder
@@ -166,6 +167,7 @@ def _summary(
 ) -> Summary:
     spec, conclusion = setup.spec, provenance.ending
     points = with_extrapolations((result.summary for result in results), manifests)
+    points = points if spec.capacity else _with_settings(points)
     converses = any(trace.conversations for trace in provenance.traces.values())
     bounds, scoring = _bounds(spec.objective, points, converses), None
     if any(point.applications for point in points):
@@ -209,6 +211,15 @@ def _summary(
         ranged=bool(variants),
         points=points,
     )
+
+
+def _with_settings(points: Sequence[PointSummary]) -> list[PointSummary]:
+    """Most points read the same by themselves, and are left as they are."""
+    labels = setting_labels([point.parameters for point in points])
+    return [
+        point if [own] == setting_labels([point.parameters]) else point.model_copy(update={"settings": own})
+        for point, own in zip(points, labels, strict=True)
+    ]
 
 
 def _bounds(stated: Objective | None, points: Sequence[PointSummary], converses: bool) -> Bounds:

@@ -10,6 +10,7 @@ from rich.console import Console
 
 from cloudletbench.errors import RunError
 from cloudletbench.plan.estimate import estimate
+from cloudletbench.plan.points import sweep_labels
 from cloudletbench.plan.provenance import frozen_inputs
 from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.plan.schedule import next_run, planned_runs
@@ -145,7 +146,7 @@ class LocalExperiment:
                 is_urgent=lambda: self.interrupts.is_urgent,
             )
             runs = planned_runs(study.setup) if self.plan is next_run else None
-            display = ProgressDisplay(self.console, total_runs=runs)
+            display = ProgressDisplay(self.console, total_runs=runs, labels=sweep_labels(study.setup))
             stack.enter_context(display.shown())
             backends = LocalBackends(launcher, metrics, folder=study.folder)
             gpus = stack.enter_context(open_gpus())

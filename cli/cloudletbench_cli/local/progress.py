@@ -12,6 +12,7 @@ from cloudletbench.plan.applications import applications, stop_time_of
 from cloudletbench.plan.schedule import describe_parameters, describe_run
 from cloudletbench.resources.trace_info import TraceInfo
 from cloudletbench.results.device import DeviceProgress
+from cloudletbench.results.labels import SweepLabels
 from cloudletbench.results.runs import Run, Verdict
 from cloudletbench.results.shard import Progress
 from cloudletbench_cli.terminal import Notebook, clearing_progress, tell_progress
@@ -21,7 +22,10 @@ _NOTEBOOK_SECONDS = 1.0
 
 
 class ProgressDisplay:
-    def __init__(self, console: Console, *, total_runs: int | None) -> None:
+    def __init__(
+        self, console: Console, *, total_runs: int | None, labels: SweepLabels | None = None
+    ) -> None:
+        self._labels = labels
         self._console = console
         self._total_runs = total_runs
         self._bar = Bar(
@@ -44,7 +48,7 @@ class ProgressDisplay:
         return self._bar if self._console.is_terminal else clearing_progress(self._console)
 
     def preparing(self, run: Run) -> None:
-        title, settings = describe_run(run, self._total_runs), describe_parameters(run.point)
+        title, settings = describe_run(run, self._total_runs), describe_parameters(run.point, self._labels)
         title = f"{title}: {settings}" if settings else title
         tell_progress(self._console, title)
         self._lead = f"{title}; " if self._in_notebook else "  "
@@ -68,6 +72,8 @@ class ProgressDisplay:
         done = f"{so_far.steps_completed} steps, {so_far.frames_sent} frames"
         if converses:
             done = f"{so_far.steps_completed} replies"
+        elif all(group.model.stream for group in run.point.groups):
+            done = f"{so_far.frames_sent} frames"
         active = f"{so_far.users_running}/{users} users active"
         text = f"{max(0, seconds):.0f}s: {active}, {done}, {so_far.frames_lost} lost"
         self._show(

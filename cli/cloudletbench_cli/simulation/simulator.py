@@ -12,6 +12,7 @@ from cloudletbench.footprint.files import footprint_json
 from cloudletbench.plan import policy
 from cloudletbench.plan.options import Searches
 from cloudletbench.plan.placement import Placement, place_run
+from cloudletbench.plan.points import sweep_labels
 from cloudletbench.plan.provenance import frozen_inputs, needs_shaping, new_provenance
 from cloudletbench.plan.reasons import Cause, Reason
 from cloudletbench.plan.schedule import describe_parameters, next_run, run_of
@@ -78,8 +79,9 @@ class Simulator:
     def _follow_plan(self, expected: "_Folder", others: Sequence["_Folder"]) -> Conclusion:
         outside: list[str] = []
         outside_at: dict[int, list[str]] = {}
+        labels = sweep_labels(self.setup)
         while not isinstance(step := next_run(self.setup, expected.verdicts), Conclusion):
-            settings = describe_parameters(step.point) or count_of(step.point.users, "user")
+            settings = describe_parameters(step.point, labels) or count_of(step.point.users, "user")
             self.say(f"Simulating run {step.number}: {settings}")
             manifest = expected.play(step, outside)
             if manifest.outcome == "completed":
@@ -91,7 +93,7 @@ class Simulator:
             for option, reasons in outside_at.items():
                 for run in other.search_on(option):
                     users = count_of(run.point.users, "user")
-                    where = describe_parameters(run.point) if self.setup.spec.sweep else users
+                    where = describe_parameters(run.point, labels) if self.setup.spec.sweep else users
                     self.say(f"Simulating a {other.variant} backend: {where}")
                     other.play(run, reasons)
         return step

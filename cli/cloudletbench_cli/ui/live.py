@@ -12,10 +12,10 @@ import pyarrow.parquet as pq
 from cloudletbench.plan.applications import split_assignment
 from cloudletbench.plan.schedule import describe_parameters
 from cloudletbench.records import Record
-from cloudletbench.results.adaptation import short_settings
 from cloudletbench.results.attempt import DEVICE_SHARD, Assignment, Start
 from cloudletbench.results.device import DeviceProgress, DeviceRun
 from cloudletbench.results.files import ResultFiles
+from cloudletbench.results.labels import short_settings
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.results.runs import Run, Verdict
 from cloudletbench.results.shard import Progress

@@ -260,16 +260,22 @@ def describe(capacity: Capacity, accuracy: str = "accuracy") -> str:
     elif users is not None and not capacity.supported:
         found += ", but the runs are too few to be sure"
     if capacity.limited_by:
-        limit = _LIMITS[capacity.limited_by].format(accuracy=accuracy)
-        if queue := capacity.queued_requests:
-            limit += "" if capacity.limited_by == "backendQueue" else ", and requests queued in it"
-            limit += f" ({queue:,g} on average)"
-        found += f"; {_who_gave_way(capacity)}{limit}"
-        found += f", and it is shared with {' and '.join(capacity.shared_with)}" * bool(capacity.shared_with)
+        found += f"; {describe_limit(capacity, accuracy)}"
     elif not capacity.valid:
         found += "; runs that were not valid stopped the search"
     mix = ", ".join(f"{name} {users:,}" for name, users in capacity.groups.items())
     return f"{found}." + (f" The users of each group are then: {mix}." if len(capacity.groups) > 1 else "")
+
+
+def describe_limit(capacity: Capacity, accuracy: str = "accuracy") -> str:
+    """As a clause, of a capacity that has a limit."""
+    assert capacity.limited_by is not None
+    limit = _LIMITS[capacity.limited_by].format(accuracy=accuracy)
+    if queue := capacity.queued_requests:
+        limit += "" if capacity.limited_by == "backendQueue" else ", and requests queued in it"
+        limit += f" ({queue:,g} on average)"
+    limit += f", and it is shared with {' and '.join(capacity.shared_with)}" * bool(capacity.shared_with)
+    return _who_gave_way(capacity) + limit
 
 
 def _who_gave_way(capacity: Capacity) -> str:

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -18,6 +19,7 @@ from cloudletbench.resources.lego import DEFAULT_TASK
 from cloudletbench.resources.messages import describe
 from cloudletbench.resources.population import PopulationSpec
 from cloudletbench.resources.traceset import TraceSetSpec
+from cloudletbench.results.labels import SweepLabels
 from cloudletbench.results.runs import Point
 
 MAX_POINTS = 10_000
@@ -37,7 +39,20 @@ class PointError(InputError):
 
 
 def format_parameters(parameters: Mapping[str, Any]) -> str:
-    return ", ".join(f"{path}={value}" for path, value in parameters.items())
+    """With whole paths, and values as a manifest would have them."""
+    return ", ".join(f"{path}={_as_written(value)}" for path, value in parameters.items())
+
+
+def _as_written(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{key}: {_as_written(item)}' for key, item in value.items())}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_written, value))}]"
+    return value if isinstance(value, str) else json.dumps(value, default=str)
+
+
+def sweep_labels(setup: Setup) -> SweepLabels:
+    return SweepLabels(parameters for _, parameters in sweep_settings(setup))
 
 
 def sweep_points(setup: Setup) -> list[Point]:

@@ -5,15 +5,17 @@ from collections.abc import Sequence
 
 from cloudletbench.plan.applications import applications
 from cloudletbench.plan.options import Choice, Searches
-from cloudletbench.plan.points import format_parameters, point_with, sweep_settings
+from cloudletbench.plan.points import USERS, format_parameters, point_with, sweep_settings
 from cloudletbench.plan.reasons import Reason
 from cloudletbench.plan.reference import reference_of, reference_point, wanted_references
 from cloudletbench.plan.setup import Setup
 from cloudletbench.redaction import redacted
 from cloudletbench.resources.backend import Backend
+from cloudletbench.results.labels import SweepLabels
 from cloudletbench.results.observed import pod_selectors
 from cloudletbench.results.runs import REFERENCE_POINT, Conclusion, Point, Run, Verdict
 from cloudletbench.seeds import derive_seed
+from cloudletbench.text.display import count_of
 
 
 def next_run(setup: Setup, verdicts: Sequence[Verdict], *, on_cluster: bool = False) -> Run | Conclusion:
@@ -98,10 +100,14 @@ def describe_run(run: Run, planned: int | None) -> str:
     return f"Run {run.number}{f' of {planned}' if planned else ''}{retry}"
 
 
-def describe_parameters(point: Point) -> str:
+def describe_parameters(point: Point, labels: SweepLabels | None = None) -> str:
+    """Without `labels`, in full."""
     if point.index == REFERENCE_POINT:
         return f"reference answers to {point.trace_set}"
-    return format_parameters(redacted(point.parameters, free_form=True))
+    if labels is None:
+        return format_parameters(redacted(point.parameters, free_form=True))
+    own, users = labels.of(point.parameters), count_of(point.users - point.background_users, "user")
+    return ", ".join([*[users] * (USERS in own), *(text for path, text in own.items() if path != USERS)])
 
 
 def _next_of_sweep(setup: Setup, done: int, references: int) -> Choice | Conclusion:

@@ -1,13 +1,9 @@
 """The figures of summary.json for a point on the device. Each is a mean over the repetitions."""
 
-import json
-from collections.abc import Mapping
-from typing import Any
-
 from cloudletbench.records import Record
 from cloudletbench.resources.trace_info import AppliedCorruption
 from cloudletbench.results.device import Device, MethodInfo, MetricScores, ModelRecord, StreamInfo, Use
-from cloudletbench.results.figures import Interval, leaves, value_at
+from cloudletbench.results.figures import Interval, value_at
 
 
 class Scores(MetricScores):
@@ -129,18 +125,3 @@ class DeviceFigures(AdaptationFigures):
 def figure_at(figures: AdaptationFigures, field: str) -> float | None:
     """By its path in summary.json."""
     return None if (value := value_at(figures, field)) is None else float(value)
-
-
-def short_settings(parameters: Mapping[str, Any]) -> str:
-    """Such as `tent, ratio=0.5`. A method or a model goes by its name alone."""
-
-    def short(path: str, value: Any) -> str:
-        text = value if isinstance(value, str) else json.dumps(value)
-        if path.endswith(("method.name", "method.import", "vision.model")):
-            return text
-        return f"{path.rpartition('.')[2]}={text}"
-
-    return ", ".join(
-        " ".join(short(".".join(keys), leaf) for keys, leaf in leaves({path: value}))
-        for path, value in parameters.items()
-    )

@@ -7,7 +7,7 @@ from pydantic import SerializerFunctionWrapHandler, model_serializer
 
 from cloudletbench.records import Record
 from cloudletbench.results.accuracy import Scoring
-from cloudletbench.results.adaptation import DeviceFigures, DomainSummary, short_settings
+from cloudletbench.results.adaptation import DeviceFigures, DomainSummary
 from cloudletbench.results.attempt import BackendFailure, Shaping
 from cloudletbench.results.criteria import CRITERIA
 from cloudletbench.results.figures import (
@@ -29,6 +29,7 @@ from cloudletbench.results.figures import (
     spread_at,
 )
 from cloudletbench.results.interference import Interference
+from cloudletbench.results.labels import setting_labels
 from cloudletbench.results.layout import FORMAT_VERSION
 from cloudletbench.results.prediction import Extrapolation
 from cloudletbench.results.runs import (
@@ -134,7 +135,7 @@ class Bounds(Record):
     """Of the stream users' frames."""
 
 
-_NOT_EVERYWHERE = ("option", "backgroundUsers", "applications", "objective", "scoring")
+_NOT_EVERYWHERE = ("option", "backgroundUsers", "settings", "applications", "objective", "scoring")
 
 
 class PointSummary(Figures):
@@ -143,6 +144,8 @@ class PointSummary(Figures):
     option: str | None = None
     """In a capacity search under a sweep: the label of the option that it is a number of users of."""
     parameters: dict[str, Any]
+    settings: dict[str, str] = {}
+    """The parameters in words, by path, where the words that tell it apart depend on the other points."""
     population_users: int
     """The users in each run, but for the next. `users` is summed over the runs."""
     background_users: int = 0
@@ -233,13 +236,14 @@ class PointSummary(Figures):
     def label(self) -> str:
         if self.option:
             return f"{self.option}, {self.users_in_words}"
-        if self.population_users == 0:
-            unswept = self.device.method.name if self.device else "the device"
-            return self.name or short_settings(self.parameters) or unswept
-        if not set(self.parameters) - {"population.users"}:
-            return self.name or self.users_in_words
-        settings = ", ".join(f"{path}={value}" for path, value in self.parameters.items())
-        return self.name or (short_settings(self.parameters) if self.served else settings)
+        if self.name:
+            return self.name
+        settings = self.settings or setting_labels([self.parameters])[0]
+        words = [text for path, text in settings.items() if path != "population.users"]
+        if self.population_users == 0 and not words:
+            return self.device.method.name if self.device else "the device"
+        has_users = "population.users" in settings or not words
+        return ", ".join([*[self.users_in_words] * has_users, *words])
 
 
 Scope = PointSummary | PartFigures
@@ -298,7 +302,7 @@ class Headline(Record):
     """The first reason why the measurement is not valid."""
 
 
-_OF_THE_SITE = ("name", "option", "population_users", "background_users")
+_OF_THE_SITE = ("name", "option", "settings", "population_users", "background_users")
 
 
 class Summary(Record):

@@ -68,7 +68,7 @@ class DomainsDescription(TraceInfo):
             arrangement = "".join(f", {words}" for words in info.in_words(orders))
             lines += [
                 "",
-                f"Domain {domain.index}: {domain.name} ({domain.format}{effect})",
+                f"Domain {domain.index + 1}: {domain.name} ({domain.format}{effect})",
                 f"  {counted(domain.adapt_images, noun)} to adapt on, {domain.test_images} to score",
                 f"  online, a stream of {domain.stream_images}{served}{arrangement}",
                 _names("  shared   ", domain.shared),
@@ -141,7 +141,7 @@ _UNKNOWN = "unknown"
 def contact_sheet(scenario: Scenario) -> Pillow.Image:
     names = [*scenario.classes, _UNKNOWN]
     source = [("source", scenario.train)] * bool(len(scenario.train))
-    rows = [*source, *((f"{d.index}: {d.name}", d.test) for d in scenario.domains)]
+    rows = [*source, *((f"{d.index + 1}: {d.name}", d.test) for d in scenario.domains)]
     shown, font = rows[: MOST_DOMAINS + len(source)], ImageFont.load_default(12)
     scale = _SIDE / max(scenario.height, scenario.width)
     size = max(1, round(scenario.width * scale)), max(1, round(scenario.height * scale))

@@ -228,11 +228,11 @@ class TimeAxis:
     ) -> None:
         objectives = [source.summary.objective for source in sources]
         unusable: set[float] = set()
-        if timing.bound_name == "flawless":
-            objectives = [o for o in objectives if o.has_tasks or o.deadlines_ms or not o.has_conversations]
+        if timing.users == "task":
+            objectives = [o for o in objectives if o.has_tasks]
             unusable = {o.unusable_ms for o in objectives if max(values, default=0) > o.flawless_ms}
-        bounds = {bound for objective in objectives if (bound := timing.bound(objective))}
-        self._bounds = {timing.bound_name: sorted(bounds), "unusable": sorted(unusable - bounds)}
+        bounds = {bound for objective in objectives for bound in timing.bounds(objective) if bound}
+        self._bounds = {timing.bound_name: sorted(bounds), "unusable bound": sorted(unusable - bounds)}
         self._which, self._values = which, values
 
     def span(self, axes: Axes, extent: Sequence[float] | None = None) -> None:
@@ -247,7 +247,7 @@ class TimeAxis:
             for time in times:
                 line(time, **style)
             if times:
-                samples.append((key(**style), f"{name} bound, {' and '.join(f'{t:,g}' for t in times)} ms"))
+                samples.append((key(**style), f"{name}, {' and '.join(f'{t:,g}' for t in times)} ms"))
         return samples
 
 

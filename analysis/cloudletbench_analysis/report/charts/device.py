@@ -77,7 +77,7 @@ def _draw_scores(shown: Sequence[Entry]) -> Figure:
         colour, marker = COLOURS[number], MARKERS[number]
         shift = (number - (len(shown) - 1) / 2) * min(0.12, 0.7 / len(shown))
         for domain in one.point.domains:
-            x, field = domain.index + shift, f"metrics.{metric}.after"
+            x, field = domain.index + 1 + shift, f"metrics.{metric}.after"
             if (source := figure_at(domain, f"metrics.{metric}.source")) is not None:
                 axes.plot(x, source * 100, marker="_", ms=10, mew=1.3, color=MUTED)
             if (after := figure_at(domain, field)) is None:
@@ -86,11 +86,11 @@ def _draw_scores(shown: Sequence[Entry]) -> Figure:
                 axes.vlines(x, (bounds[0] or 0) * 100, (bounds[1] or 0) * 100, color=colour, lw=0.9)
             axes.plot(x, after * 100, marker=marker, color=colour, ms=5.5, clip_on=False, zorder=4)
         samples.append((key(color=colour, marker=marker, ls=""), canvas.flagged(one)))
-    axes.set(xlim=(-0.5, len(domains) - 0.5), ylim=(0, 100), ylabel=f"{metric_name(metric)} (%)")
+    axes.set(xlim=(0.5, len(domains) + 0.5), ylim=(0, 100), ylabel=f"{metric_name(metric)} (%)")
     axes.yaxis.grid(True)
     if len(domains) <= _MAX_NAMED_DOMAINS:
         tilt: Style = {"rotation": 35, "ha": "right"} if len(domains) > 7 else {}
-        axes.set_xticks([d.index for d in domains], [canvas.plain(d.name, 70) for d in domains], **tilt)
+        axes.set_xticks([d.index + 1 for d in domains], [canvas.plain(d.name, 70) for d in domains], **tilt)
     else:
         axes.set_xlabel("Domain")
         canvas.whole_numbers(axes, "x")

@@ -11,6 +11,7 @@ from matplotlib.markers import CARETDOWN, CARETLEFT, CARETRIGHT, CARETUP
 from matplotlib.transforms import ScaledTranslation
 
 from cloudletbench.results.figures import value_at
+from cloudletbench.results.labels import setting_name, short_paths
 from cloudletbench.results.summary import Scope
 from cloudletbench_analysis.report.cells import interval_of
 from cloudletbench_analysis.report.charts.canvas import (
@@ -25,8 +26,7 @@ from cloudletbench_analysis.report.charts.canvas import (
     paler,
 )
 from cloudletbench_analysis.report.timings import Timing, TimingSet
-from cloudletbench_analysis.sources.entries import Entry, shown_value, tail_figure
-from cloudletbench_analysis.summary.labels import short_paths
+from cloudletbench_analysis.sources.entries import Entry, tail_figure
 from cloudletbench_analysis.summary.summarise import Source
 
 _MISSED: Style = {"marker": "o", "ms": 10, "mfc": "none", "mec": VERMILION, "mew": 0.9, "ls": ""}
@@ -171,17 +171,20 @@ def arrange(entries: Sequence[Entry]) -> Arrangement:
         series = {"": list(enumerate(entries))}
         return Arrangement("", [entry.label for entry in entries], series, connected=False)
     path = max(varying, key=lambda path: len(values[path]))
+    name = setting_name(short_paths(values)[path])
 
     def slot(entry: Entry) -> str:
         if entry.point.name or path not in entry.settings:
             return entry.point.name or "as written"
-        return shown_value(entry.point.parameters[path])
+        value, words = entry.point.parameters[path], entry.settings[path]
+        # The axis names the setting already.
+        return words if isinstance(value, dict | list) else words.removeprefix(f"{name}=")
 
     order = sorted(entries, key=lambda entry: bool(entry.point.name) or path not in entry.settings)
     slots = {label: place for place, label in enumerate(dict.fromkeys(map(slot, order)))}
     others = [other for other in varying if other != path]
     placed = [(slots[slot(entry)], entry) for entry in entries]
-    return Arrangement(short_paths(values)[path], list(slots), _series(placed, others))
+    return Arrangement(name, list(slots), _series(placed, others))
 
 
 def _series(placed: list[tuple[int, Entry]], paths: Sequence[str]) -> dict[str, list[tuple[int, Entry]]]:

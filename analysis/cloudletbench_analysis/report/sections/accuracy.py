@@ -92,7 +92,7 @@ class Tables:
 
     def served_domains(self) -> Table:
         rows = [
-            [point_name(entry), f"{domain.index}. {domain.name}", *_served_cells(domain)]
+            [point_name(entry), f"{domain.index + 1}. {domain.name}", *_served_cells(domain)]
             for entry, served in self._served.items()
             for domain in served.domains
         ]

@@ -171,7 +171,7 @@ def _by_domain(points: Sequence[Entry], columns: Mapping[str, str]) -> Table:
 def _describe_domain(domain: DomainSummary) -> str:
     applied = domain.corruption
     effect = f" ({applied.name} {applied.severity}, as in {applied.definition})" if applied else ""
-    return f"{domain.index}: {domain.name}{effect}, {domain.test_samples:,} scored"
+    return f"{domain.index + 1}. {domain.name}{effect}, {domain.test_samples:,} scored"
 
 
 def _contrast_row(one: Entry, contrast: Contrast) -> Row:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cloudletbench_analysis.report.cells import Row, Table, cut_table, missing, numbers, point_name
 from cloudletbench_analysis.sources.entries import Entry
-from cloudletbench_analysis.summary.quantisation import HEADINGS, compare_with_float
+from cloudletbench_analysis.summary.compression import HEADINGS, compare_with_float
 
 _MAX_ROWS = 180
 

@@ -1,4 +1,4 @@
-"""A quantised model beside the float one, as one table for the terminal and the report."""
+"""A compressed model beside the one that it was made from, as tables for the terminal and the report."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from cloudletbench_analysis.summary.device_messages import format_figure
 
 HEADINGS = ("Size", "Latency", "Speed", "On the source", "On the targets")
 """The scores are those of the models before they adapt."""
+PRUNING_HEADINGS = ("Parameters", "Operations", "Size", "Latency", "On the source")
 
 
 class Comparison(NamedTuple):
@@ -49,6 +50,38 @@ def compare_with_float(point: PointSummary) -> Comparison | None:
         if own
     ]
     return Comparison(", ".join(_describe(record.quantisation)), rows)
+
+
+def compare_with_whole(point: PointSummary) -> list[tuple[str, ...]]:
+    """The whole model and the pruned one, each with a cell for the PRUNING_HEADINGS. Empty if not pruned."""
+    if (stages := _pruning_stages(point)) is None:
+        return []
+    metric = point.device.metric if point.device else point.served and point.served.instances[0].method.metric
+    return [
+        (
+            name,
+            _cell("model.parameters", own.parameters and float(own.parameters)),
+            _cell("model.operations", own.operations),
+            _cell("model.sizeBytes", own.size_bytes),
+            _cell("model.latencyMs", own.latency_ms),
+            _cell("metrics.source", own.validation.get(metric or "", own.validation.get("accuracy"))),
+        )
+        for name, own in zip(("whole", "pruned"), stages, strict=True)
+    ]
+
+
+def _pruning_stages(point: PointSummary) -> tuple[Size | ModelCost, Size | ModelCost] | None:
+    whole: Size | ModelCost | None
+    pruned: Size | ModelCost
+    if point.device:
+        whole, pruned = point.device.model.uncompressed, point.device.model.unquantised or point.device.model
+    elif point.served and point.served.instances:
+        record = point.served.instances[0].model
+        whole, pruned = record.uncompressed, record.unquantised or record.cost
+    else:
+        return None
+    # A model that is only quantised has an uncompressed one too.
+    return (whole, pruned) if whole and whole.parameters != pruned.parameters else None
 
 
 def _cell(field: str, value: float | None) -> str:
