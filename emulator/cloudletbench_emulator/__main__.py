@@ -37,6 +37,7 @@ def _parse_options() -> argparse.Namespace:
         "--trace", action="append", required=True, help="for each shard: a path, or a URL in the store"
     )
     parser.add_argument("--token-file", type=Path, help="holds the token for the store")
+    parser.add_argument("--cache", type=Path, help="keeps frames that were encoded anew, for the next run")
     add_metrics_options(parser)
     return parser.parse_args()
 
@@ -57,6 +58,7 @@ async def _play(options: argparse.Namespace, scratch: Path) -> list[ShardReport]
             node=os.environ.get("NODE_NAME") or socket.gethostname(),
             load_trace=lambda: open_trace(fetch_trace(trace, options.token_file, folder)),
             exposed=exposed,
+            cache=options.cache,
         )
 
     return await run_shards(list(map(shard, options.shard, options.trace)), interrupted)

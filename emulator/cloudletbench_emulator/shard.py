@@ -8,6 +8,7 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from cloudletbench.cpu import steady_waits
@@ -125,6 +126,7 @@ class Shard:
     node: str
     load_trace: Callable[[], Trace]
     exposed: EmulatorMetrics | None
+    cache: Path | None = None
 
     def __post_init__(self) -> None:
         self._report: dict[str, Any] = {}
@@ -282,7 +284,7 @@ class Shard:
             self._metrics = ShardMetrics(assignment, self._seats)
             self.exposed.add(self._metrics, assignment.application)
         self._population = population = Population(
-            assignment.run, assignment.trace, trace, times=times_by_user(assignment)
+            assignment.run, assignment.trace, trace, times=times_by_user(assignment), cache=self.cache
         )
         for group in {seat.group for seat in self._seats}:
             await asyncio.to_thread(population.trace_of, group)

@@ -42,8 +42,8 @@ def test_users_who_follow_steps_are_refused_before_anything_runs(cli):
     assert cli("validate", "stream.yaml").status == 0
     for command in ("validate", "run"):
         done = cli(command, "steps.yaml")
-        assert done.status == 2 and "a flat folder of images has none" in " ".join(done.err.split())
-    with pytest.raises(InputError, match="a flat folder of images has none"):
+        assert done.status == 2 and "but the recording has none" in " ".join(done.err.split())
+    with pytest.raises(InputError, match="but the recording has none"):
         play({}, trace=read(Path("photos")))
 
 

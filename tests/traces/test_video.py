@@ -166,6 +166,13 @@ def test_a_video_is_cut_at_its_step_ends(name, tmp_path):
     assert shades == pytest.approx(list(range(20, 200, 10)), abs=4)
 
 
+def test_a_video_without_step_ends_is_whole_and_uncut(tmp_path):
+    video = write_video(tmp_path / "a.mp4", 10)
+    whole, cut = read(video, None), read(video, [2])
+    assert ([len(step) for step in whole.steps], whole.fps) == ([20], 10)
+    assert (whole.uncut, cut.uncut) == (True, False)
+
+
 def test_a_video_may_end_where_a_player_says(tmp_path):
     assert [len(step) for step in read(write_video(tmp_path / "a.mp4", 29.97), [0.5, 1]).steps] == [15, 5]
 
@@ -173,7 +180,6 @@ def test_a_video_may_end_where_a_player_says(tmp_path):
 @pytest.mark.parametrize(
     ("step_ends", "message"),
     [
-        (None, "needs the time at which each step ends"),
         ([1, 9], r"ends after frame 20, at 2\.00s, but the last step ends at 9s"),
         ([2, 2.1], "ends after frame 20"),
         (EndFrames([10, 21]), "ends after frame 20, .* the last step ends with frame 21"),

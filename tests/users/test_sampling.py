@@ -9,7 +9,7 @@ from cloudletbench.errors import InputError
 from cloudletbench.resources.population import PopulationSpec
 from cloudletbench.resources.sampling import Camera
 from cloudletbench.traces.trace import Trace
-from cloudletbench_emulator.users.camera import encode_anew
+from cloudletbench_emulator.users.camera import as_seen_by, encode_anew
 from cloudletbench_emulator.users.flow import sampler_for
 from cloudletbench_emulator.users.population import Population
 from tests.users.stage import Site, constant_timing, first_run, play, study
@@ -130,3 +130,15 @@ def test_groups_with_the_same_camera_share_its_frames():
     assert users.trace_of("a") is users.trace_of("b") and users.trace_of("c") is trace
     sizes = play({"users": 3, "groups": groups, "model": {"stream": {}}}, trace=trace).frames["requestBytes"]
     assert sizes[0] == sizes[2] < sizes[4] / 2
+
+
+def test_frames_are_encoded_anew_once_for_each_camera(tmp_path, monkeypatch):
+    trace = Trace([[jpeg()], [jpeg(), jpeg()]], fps=7, key_frames=[0, 1])
+    cameras = [Camera(resolution="32x32"), Camera(resolution="32x32", jpeg_quality=20)]
+    expected = [as_seen_by(camera, trace, None).digest for camera in cameras]
+    assert [as_seen_by(camera, trace, tmp_path).digest for camera in cameras] == expected
+    assert expected[0] != expected[1]
+
+    monkeypatch.setattr("cloudletbench_emulator.users.camera.encode_anew", pytest.fail)
+    again = as_seen_by(cameras[0], Trace(trace.steps, fps=30, key_frames=[0, 1]), tmp_path)
+    assert (again.digest, again.fps) == (expected[0], 30)

@@ -4,6 +4,7 @@ import math
 import time
 from dataclasses import dataclass, field, replace
 
+from cloudletbench.cache import default_cache
 from cloudletbench.errors import RunError
 from cloudletbench.plan import policy
 from cloudletbench.plan.applications import point_of_pool, point_of_shard
@@ -88,6 +89,7 @@ class Attempt:
         """By pool."""
         self._sampler: ResourceSampler | None = None
         self._progress_at: float | None = None
+        self._has_told_of_port = False
         self._since = self._heard_at = self._disk_checked_at = time.monotonic()
 
     def carry_out(self) -> AttemptManifest:
@@ -137,12 +139,21 @@ class Attempt:
                     self._files.put(self._paths.stop, EarlyStop().to_json())
                 elif step is Step.MEASURE:
                     self._show_progress(seen)
+                elif step is Step.PREPARE:
+                    self._tell_of_wrong_port()
                 time.sleep(_QUICK_POLL_SECONDS if step in (Step.PREPARE, Step.FINISH) else _POLL_SECONDS)
         finally:
             self._stop_sampling()
         if self._context.interrupts.is_set():
             self._context.display.stopping()
         return seen
+
+    def _tell_of_wrong_port(self) -> None:
+        """The wait goes on, since a service may open a side port long before its model is loaded."""
+        for child in self._context.backends.children.values():
+            if not self._has_told_of_port and (message := child.describe_wrong_port()):
+                self._context.display.note(f"still waiting: {message}.")
+                self._has_told_of_port = True
 
     def _observe(self, assignment: Assignment) -> Observation:
         backends = self._context.backends
@@ -233,6 +244,7 @@ class Attempt:
             for shard in shards:
                 trace = self._trace_paths[point_of_shard(run.point, shard).trace_set]
                 arguments += ["--trace", str(trace.absolute())]
+            arguments += ["--cache", str(default_cache().absolute())]
             arguments += context.metrics.options_for(name, role="emulator", run=str(run.number))
             child = context.launcher.start(
                 name,

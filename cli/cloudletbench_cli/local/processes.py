@@ -37,6 +37,7 @@ class Child:
     """What comes before is from earlier processes of that name."""
     throttled_file: Path
     alive_file: Path
+    ports_file: Path
     cores: frozenset[int]
     """Empty for no restriction."""
 
@@ -69,6 +70,15 @@ class Child:
             log.seek(max(self.log_start, self.log.stat().st_size - _LOG_TAIL_BYTES))
             tail = log.read().decode(errors="replace").strip()
         return f"{self.name} {how}" + (f":\n{tail}" if tail else "")
+
+    def describe_wrong_port(self) -> str | None:
+        with contextlib.suppress(OSError):
+            if ports := self.ports_file.read_text():
+                return (
+                    f"{self.name} listens on port {ports}, and not on the one in $PORT. Have it listen on "
+                    "that, or start it yourself and give its address in place of the command"
+                )
+        return None
 
     def resource_use(self) -> dict[Measure, float]:
         processes = supervisor.descendants(self.process.pid)
@@ -109,14 +119,15 @@ class Launcher:
     ) -> Child:
         """The child is to listen at `port`: on 127.0.0.1, or with `any_loopback` also on ::1."""
         log, throttled_file = self.logs / f"{name}.log", self.scratch / f"{name}.throttled"
-        alive_file = self.scratch / f"{name}.alive"
+        alive_file, ports_file = self.scratch / f"{name}.alive", self.scratch / f"{name}.ports"
         options = [f"--alive-file={alive_file}", *(f"--core={core}" for core in cores)]
         if port is not None:
-            options += [f"--port={port}", *["--any-loopback"] * any_loopback]
+            options += [f"--port={port}", f"--ports-file={ports_file}", *["--any-loopback"] * any_loopback]
         if cpu_limit is not None:
             options += [f"--cpu-limit={cpu_limit}", f"--throttled-file={throttled_file}"]
         try:
             throttled_file.unlink(missing_ok=True)
+            ports_file.unlink(missing_ok=True)
             self.logs.mkdir(parents=True, exist_ok=True)
             with log.open("ab") as output:
                 log_start = output.tell()
@@ -132,7 +143,7 @@ class Launcher:
                 )
         except OSError as error:
             raise RunError(f"cannot start {name}: {error}") from error
-        return Child(name, process, log, log_start, throttled_file, alive_file, frozenset(cores))
+        return Child(name, process, log, log_start, throttled_file, alive_file, ports_file, frozenset(cores))
 
     def notice_ends(self, children: Iterable[Child]) -> None:
         """Afterwards `has_ended` holds of each child that had ended, or had begun to. Users notice a crash

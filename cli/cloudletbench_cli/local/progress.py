@@ -102,6 +102,9 @@ class ProgressDisplay:
             f"Stopping, and summarising the finished runs. {again} stops the processes at once."
         )
 
+    def note(self, text: str) -> None:
+        self._console.print(self._lead + text)
+
     def summarising(self) -> None:
         self._bar.update(self._line, completed=0, description="summarising")
 

@@ -27,15 +27,19 @@ LOOPBACK = "127.0.0.1"
 _REACHED = {LOOPBACK, "0.0.0.0"}
 
 
-def listening_addresses(processes: Iterable[psutil.Process], port: int) -> set[str]:
+def _listeners(processes: Iterable[psutil.Process]) -> set[tuple[str, int]]:
     """Under netem, only this process is in the network namespace of its child."""
-    addresses = set()
+    found = set()
     for process in processes:
         with contextlib.suppress(psutil.Error):
             for each in process.net_connections("tcp"):
-                if each.status == psutil.CONN_LISTEN and each.laddr.port == port:
-                    addresses.add(each.laddr.ip)
-    return addresses
+                if each.status == psutil.CONN_LISTEN:
+                    found.add((each.laddr.ip, each.laddr.port))
+    return found
+
+
+def listening_addresses(processes: Iterable[psutil.Process], port: int) -> set[str]:
+    return {address for address, own in _listeners(processes) if own == port}
 
 
 def is_reached(addresses: set[str], port: int) -> bool:
@@ -55,6 +59,7 @@ EXIT_SECONDS = 5.0
 """How long a child that has closed its port may take to exit."""
 _BIND_SECONDS = 2.0
 """A server binds its addresses one after the other."""
+_OTHER_PORT_SECONDS = 5.0
 _TICK_SECONDS = 0.01
 _LIMIT_PERIOD_SECONDS = 0.1
 """Linux's default: a limited process may spend one period's quota at full speed."""
@@ -159,6 +164,28 @@ class _AddressCheck:
         return None
 
 
+class _PortCheck:
+    """Tells of a child that listens on a port of its own choice. It may yet open the right one."""
+
+    def __init__(self, port: int, file: Path) -> None:
+        self._port, self._file = port, file
+        self._began = self._due = time.monotonic()
+        self._is_suspect = False
+
+    def look(self) -> None:
+        if (now := time.monotonic()) < self._due:
+            return
+        ports = sorted({port for _, port in _listeners(descendants(os.getpid()))})
+        if not ports:
+            self._due, self._is_suspect = now + max(0.5, (now - self._began) / 4), False
+        elif self._port not in ports and not self._is_suspect:
+            self._due, self._is_suspect = now + _OTHER_PORT_SECONDS, True
+        else:
+            self._due = math.inf
+            if not (self._port in ports or is_reached(set(), self._port)):
+                self._file.write_text(" and ".join(map(str, ports)))
+
+
 def _is_exiting(port: int | None) -> bool:
     if port is None:
         return False
@@ -169,6 +196,7 @@ def _watch(child: subprocess.Popen[bytes], options: argparse.Namespace) -> str |
     """Until the child ends, or is to be ended. Returns what is wrong with it, if that is why."""
     limit = _CpuLimit(child, options.cpu_limit, options.throttled_file) if options.cpu_limit else None
     check = _AddressCheck(options.port) if options.port and not options.any_loopback else None
+    ports = _PortCheck(options.port, options.ports_file) if options.ports_file else None
     answer_at = math.inf
     while not _has_ended(child):
         if time.monotonic() >= answer_at:
@@ -180,6 +208,8 @@ def _watch(child: subprocess.Popen[bytes], options: argparse.Namespace) -> str |
             answer_at = time.monotonic() + EXIT_SECONDS * _is_exiting(options.port)
         if limit:
             limit.enforce()
+        if ports:
+            ports.look()
         if check and (complaint := check.complaint()):
             return complaint
     return None
@@ -205,6 +235,7 @@ def main() -> int:
     parser.add_argument("--throttled-file", type=Path)
     parser.add_argument("--alive-file", type=Path)
     parser.add_argument("--port", type=int)
+    parser.add_argument("--ports-file", type=Path)
     parser.add_argument("--any-loopback", action="store_true")
     parser.add_argument("command", nargs="+")
     options = parser.parse_args()

@@ -59,9 +59,9 @@ def check_users(points: Iterable[Point], traces: Mapping[str, TraceInfo], folder
 def check_group(group: ResolvedGroup, trace: TraceInfo) -> None:
     if trace.uncut and not (group.model.stream or group.model.conversation):
         raise InputError(
-            f"the users of group {group.name} follow steps, but a flat folder of images has none; put each "
-            "step's images in a sub-folder, let `trace import --backend` find the steps, or use "
-            "model: {stream: {}}"
+            f"the users of group {group.name} follow steps, but the recording has none; for a video give "
+            "stepEnds: [12s, 31.5s], and for images put each step's in a sub-folder, or let "
+            "`trace import --backend` find the steps; users with model: {stream: {}} need none"
         )
     if _errs(group) and not trace.mistakes:
         raise InputError(_no_error_branches(group))

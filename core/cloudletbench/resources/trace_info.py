@@ -128,7 +128,7 @@ class TraceInfo(Record):
     """How many error branches it carries."""
     branches: int = 0
     uncut: bool = False
-    """It has no steps of its own, as a flat folder of images has none, and counts as one."""
+    """It has no steps of its own, as a flat folder or a video without step ends, and counts as one."""
     domains: DomainsInfo | None = None
     """For evolving domains. Each is then a step, whose frames are its stream."""
     labels: LabelsInfo | None = None

@@ -45,7 +45,8 @@ class Recording(Located):
     """The rate of replay, in frames a second. No frame is dropped or repeated to reach it. The default is
     the recording's own rate, or 15 where it has none."""
     step_ends: list[PositiveDuration] | None = Field(default=None, min_length=1, max_length=MAX_STEPS)
-    """For a video: the time at which each step ends. What follows the last is left out."""
+    """For a video: the time at which each step ends. What follows the last is left out. Users who only
+    stream need no steps."""
     step_end_frames: list[_FrameNumber] | None = Field(default=None, min_length=1, max_length=MAX_STEPS)
     """In place of stepEnds: the number of each step's last frame. The video's first frame is 1."""
     first_steps: int | None = Field(default=None, ge=1, le=MAX_STEPS)

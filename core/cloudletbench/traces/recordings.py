@@ -1,6 +1,5 @@
 """Finds out what kind of recording a file or folder is, and reads it."""
 
-import math
 import re
 import tempfile
 from collections.abc import Iterator
@@ -142,7 +141,7 @@ def read_uncut(found: Found) -> Trace:
 
         if has_loose_images(found.path):
             return _annotated(found, *read_loose_images(found.path))
-    return read_recording(found, [math.inf] if found.kind == "video" else None)
+    return read_recording(found)
 
 
 def _annotated(found: Found, trace: Trace, frames: "Frames | None" = None) -> Trace:

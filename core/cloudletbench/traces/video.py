@@ -25,13 +25,9 @@ def video_jpeg(frame: cv2.typing.MatLike) -> bytes:
 
 
 def read_video(path: Path, step_ends: StepEnds | None) -> tuple[Trace, NumberedFrames]:
-    """A last step that ends at infinity takes all that is left."""
+    """Without step ends it is uncut. A last step that ends at infinity takes all that is left."""
+    uncut, step_ends = not step_ends, step_ends or [math.inf]
     with opened_video(path, "trace file, archive or readable video") as video:
-        if not step_ends:
-            raise InputError(
-                f"{path}: a video needs the time at which each step ends, as stepEnds: [12s, 31.5s] "
-                "in a manifest or as --step-ends 12s,31.5s; `trace import --backend` can find them"
-            )
         if isinstance(step_ends, EndFrames):
             wanted = video.frames(count=step_ends.numbers[-1])
         else:
@@ -44,7 +40,7 @@ def read_video(path: Path, step_ends: StepEnds | None) -> tuple[Trace, NumberedF
     if sum(len(frame) for step in steps for frame in step) > MAX_TRACE_BYTES:
         raise too_long(path)
     numbered = NumberedFrames.of(path, shown, cache(lambda: _all_times(path)), video.orientation)
-    return Trace(steps, timeline.fps), numbered
+    return Trace(steps, timeline.fps, uncut=uncut), numbered
 
 
 def _all_times(path: Path) -> list[float]:

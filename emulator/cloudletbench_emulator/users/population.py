@@ -7,6 +7,7 @@ import random
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
+from pathlib import Path
 from typing import NamedTuple
 
 from cloudletbench.errors import InputError, RunError
@@ -204,6 +205,7 @@ class Population:
         trace: Trace,
         finish: Callable[[Trace], Trace] | None = None,
         times: Mapping[int, SessionTimes] | None = None,
+        cache: Path | None = None,
     ) -> None:
         """`info` has the rate of replay. `finish` is applied last to the frames that users send. `times`
         has each user's, where they are not numbered from 0.
@@ -214,6 +216,7 @@ class Population:
         self._run = run
         self._info = info
         self._trace = trace
+        self._cache = cache
         self._times = times or dict(enumerate(session_times(run, info)))
         self._places = {user: place for place, user in enumerate(self._times)}
         self._indexed: dict[Camera | None, IndexedTrace] = {}
@@ -300,15 +303,14 @@ class Population:
         camera = group.camera if group.camera and group.camera.resolved() else None
         if camera not in self._indexed:
             self._indexed[camera] = IndexedTrace(
-                self._finish(_as_seen_by(camera, self._trace) if camera else self._trace)
+                self._finish(self._as_seen_by(camera) if camera else self._trace)
             )
         return self._indexed[camera]
 
+    def _as_seen_by(self, camera: Camera) -> Trace:
+        from cloudletbench_emulator.users.camera import as_seen_by  # Few runs need Pillow.
 
-def _as_seen_by(camera: Camera, trace: Trace) -> Trace:
-    from cloudletbench_emulator.users.camera import encode_anew  # Few runs need Pillow.
-
-    return trace.converted(partial(encode_anew, camera=camera))
+        return as_seen_by(camera, self._trace, None if self._info.domains else self._cache)
 
 
 def _new_model(choice: ModelChoice, user: User, timers: Timers) -> UserModel:

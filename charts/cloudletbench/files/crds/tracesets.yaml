@@ -133,7 +133,8 @@ spec:
                     exclusiveMinimum: true
                     minimum: 0
                   stepEnds:
-                    description: 'For a video: the time at which each step ends. What follows the last is left out.'
+                    description: 'For a video: the time at which each step ends. What follows the last is left out.
+                      Users who only stream need no steps.'
                     type: array
                     minItems: 1
                     maxItems: 1000
@@ -1647,7 +1648,7 @@ spec:
                             minimum: 0
                           stepEnds:
                             description: 'For a video: the time at which each step ends. What follows the last is
-                              left out.'
+                              left out. Users who only stream need no steps.'
                             type: array
                             minItems: 1
                             maxItems: 1000
