@@ -1,6 +1,7 @@
 """The manifests of examples/, which the wheel carries too, and the files that `init` makes of them."""
 
 import json
+import os
 import re
 from itertools import takewhile
 from pathlib import Path
@@ -40,6 +41,23 @@ def starter_files(example: Path) -> dict[str, str]:
     # Editors look for the comment in each document.
     files = {example.name: re.sub(r"^(?=apiVersion:)", _MODELINE, manifest, flags=re.MULTILINE)}
     return files | {program.name: program.read_text(encoding="utf-8") for program in programs_of(example)}
+
+
+def own_service_files(
+    service: str, *, video: Path | None, path: str | None, form_field: str | None, folder: Path
+) -> dict[str, str]:
+    from cloudletbench.text.scalars import dump_yaml
+    from cloudletbench_cli.own_service import NAME, own_service_documents
+
+    if video and not video.exists():
+        raise InputError(f"--video: there is no file {video}")
+    beside = None if video is None else str(video) if video.is_absolute() else os.path.relpath(video, folder)
+    documents = own_service_documents(service, video=beside, path=path, form_field=form_field)
+    opening = (
+        "# How many cameras can the service answer in time? The search replaces `users`. Set `camera`,\n"
+        "# `sampling`, `link` and `objective` as in your application: the answer depends on them.\n"
+    )
+    return {f"{NAME}.yaml": opening + "---\n".join(_MODELINE + dump_yaml([each]) for each in documents)}
 
 
 def programs_of(example: Path) -> list[Path]:

@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from tests.support import REPOSITORY
 
 IMAGES = ["operator", "emulator", "backend", "vision"]
-COMMAND_LINE_ONLY = {"rich", "typer"}
+COMMAND_LINE_ONLY = {"rich", "typer", "uplot-python"}
 WITH_CUDA = ("nvidia-", "cuda-", "triton")
 INGEST = "cloudletbench_operator.ingest"
 ANALYSIS = ["cloudletbench_analysis.judge", "cloudletbench_analysis.outputs"]

@@ -11,10 +11,12 @@ import typer
 
 from cloudletbench.errors import InputError
 from cloudletbench_cli.commands.options import Context, Namespace
+from cloudletbench_cli.commands.trace_common import refuse_unused
 from cloudletbench_cli.examples import (
     SCHEMA_FILE,
     example_files,
     opening_comment,
+    own_service_files,
     schema_text,
     starter_files,
     write_new,
@@ -75,16 +77,35 @@ def init(
     ] = Path(),
     list_starters: Annotated[bool, typer.Option("--list", help="List the starters instead.")] = False,
     schema: Annotated[bool, typer.Option("--schema", help="Print the JSON Schema instead.")] = False,
+    service: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COMMAND|URL",
+            help="For own-service: a command that starts your HTTP service on $PORT, or its address.",
+        ),
+    ] = None,
+    video: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="With --service: the video that cameras send.")
+    ] = None,
+    path: Annotated[
+        str | None, typer.Option(metavar="/PATH", help="With --service: where frames are posted.")
+    ] = None,
+    form_field: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="With --service: post a form with the JPEG in this field."),
+    ] = None,
 ) -> None:
     """Write a manifest to start from, and a JSON Schema for editors.
 
     It overwrites nothing. The main starters are demo, capacity, papers-study (a sweep), own-service,
-    vision-classification and served.
+    vision-classification and served. With --service, own-service searches for your service's capacity.
 
     \b
     Examples:
       cloudletbench init
       cloudletbench init own-service --out study
+      cloudletbench init own-service --service "python service.py" --video clip.mov
+      cloudletbench init own-service --service http://localhost:8000/detect --form-field file
       cloudletbench init --schema > cloudletbench.jsonschema
     """
 
@@ -99,7 +120,13 @@ def init(
         return
     if starter not in examples:
         raise InputError(f"there is no starter {starter}; choose one of {', '.join(examples)}")
-    files = starter_files(examples[starter])
+    if service is None:
+        refuse_unused("needs --service", video=video, path=path, form_field=form_field)
+        files = starter_files(examples[starter])
+    elif starter != "own-service":
+        raise InputError("--service is for the starter own-service: cloudletbench init own-service --service")
+    else:
+        files = own_service_files(service, video=video, path=path, form_field=form_field, folder=out)
     schema_path, current = out / SCHEMA_FILE, schema_text()
     if not (has_schema := os.path.lexists(schema_path)):
         files[schema_path.name] = current
@@ -109,7 +136,10 @@ def init(
     if has_schema and not (schema_path.is_file() and schema_path.read_bytes() == current.encode()):
         renewal = f"cloudletbench init --schema > {shlex.quote(str(schema_path))}"
         typer.echo(f"note: kept {schema_path}, which is not this release's. To renew it: {renewal}", err=True)
-    typer.echo(f"Next: cloudletbench run {shlex.quote(str(out / examples[starter].name))}")
+    manifest = shlex.quote(str(out / examples[starter].name))
+    if service:
+        typer.echo(f"To try one frame: cloudletbench trace send {manifest}")
+    typer.echo(f"Next: cloudletbench run {manifest}")
 
 
 def _list(examples: dict[str, Path]) -> None:

@@ -160,6 +160,38 @@ def _write_sheet(picture: "Image", path: Path) -> None:
         picture.save(file, _SHEET_FORMATS[path.suffix.lower()], quality=90, compress_level=3)
 
 
+@app.command()
+def send(
+    manifest: Annotated[Path, typer.Argument(metavar="FILE", help="A manifest with an Experiment.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    experiment: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The Experiment, where the manifest holds several.")
+    ] = None,
+    pool: common.Pool = None,
+    endpoint: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where the manifest's backend already runs.")
+    ] = None,
+) -> None:
+    """Send one frame to an Experiment's backend, and show the reply.
+
+    It starts the backend if need be. The frame is from the middle of the trace, at the users' resolution.
+
+    Exit status: 2 bad input, 1 no reply came, 3 the backend refused the frame.
+
+    \b
+    Examples:
+      cloudletbench trace send own-service.yaml
+      cloudletbench trace send site.yaml --pool detector --endpoint http://localhost:8000
+    """
+    from cloudletbench_cli.tracing.one_frame import send_one_frame
+
+    if not manifest.exists():
+        raise InputError(f"there is no file {manifest}")
+    sent = send_one_frame(manifest, experiment=experiment, pool=pool, endpoint=endpoint)
+    typer.echo(sent.model_dump_json(indent=2) if as_json else printable(sent.as_text()))
+    raise typer.Exit(0 if sent.answered else 3)
+
+
 @app.command("import")
 def import_(
     out: common.Out,

@@ -181,6 +181,8 @@ def write(trace: "Trace", out: Path) -> None:
     extras = f", and {count_of(info.mistakes, 'mistake')}" if info.mistakes else ""
     size = f"{count_of(len(trace.steps), 'step')}, {info.frames} frames at {info.fps:g} a second{extras}"
     say(f"Wrote {out}: {info.in_brief if info.conversations else size}.")
+    if info.uncut:
+        say("note: It has no steps, so only users who stream can play it. For a video, give --step-ends.")
     for note in info.conversation_notes:
         say(f"note: {note}")
     if info.labels and not info.conversations:

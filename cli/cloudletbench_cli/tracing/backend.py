@@ -135,16 +135,20 @@ class BackendClient:
         self._lost_in_a_row = 0
         self._may_be_starting = running.child is not None
 
-    async def send_frame(self, frame: Frame) -> Response:
-        """Raises RunError once the backend has gone, hangs, or refuses frame after frame."""
-        trip = await self._once_started(frame) or await self._exchange.send_frame(
+    async def round_trip(self, frame: Frame, *, loading_seconds: float) -> RoundTrip:
+        """Raises RunError if no reply comes. A command that was just started may refuse it for so long."""
+        trip = await self._once_started(frame, loading_seconds) or await self._exchange.send_frame(
             frame, timeout=_FRAME_TIMEOUT_SECONDS
         )
         if trip is None:
             gone, why = self._exchange.is_closed, self._exchange.why_unanswered
             what = "closed the connection" if gone else f"did not answer within {_FRAME_TIMEOUT_SECONDS:g}s"
             raise await self._failure(f"failed on a frame: {why}" if why else what)
-        reply = trip.reply
+        return trip
+
+    async def send_frame(self, frame: Frame) -> Response:
+        """Raises RunError once the backend has gone, hangs, or refuses frame after frame."""
+        reply = (await self.round_trip(frame, loading_seconds=_FRAME_TIMEOUT_SECONDS)).reply
         if reply.outcome is FrameOutcome.ANSWERED:
             self._lost_in_a_row, self._has_answered = 0, True
             return Response(False, _KINDS.get(reply.feedback), reply.step, reply.content)
@@ -160,9 +164,9 @@ class BackendClient:
             what += f"; {mismatch.remedy}" if mismatch else ""
         return self._running.failure(what)
 
-    async def _once_started(self, frame: Frame) -> RoundTrip | None:
+    async def _once_started(self, frame: Frame, seconds: float) -> RoundTrip | None:
         """Some open their ports first, and drop or refuse frames until their model is loaded."""
-        deadline, timeout = time.monotonic() + _FRAME_TIMEOUT_SECONDS * self._may_be_starting, 1.0
+        deadline, timeout = time.monotonic() + seconds * self._may_be_starting, 1.0
         self._may_be_starting = False
         while time.monotonic() < deadline and not (
             self._exchange.is_closed or self._running.interrupted.is_set()
@@ -181,6 +185,8 @@ class RunningBackend:
     url: str
     child: Child | None
     interrupted: threading.Event
+    waits_for_port: bool = True
+    """For a command that listens on another one so far."""
 
     @contextlib.asynccontextmanager
     async def connect(self) -> AsyncIterator[BackendClient]:
@@ -236,6 +242,8 @@ class RunningBackend:
                 is_starting = self.child and not self.child.has_ended and time.monotonic() < deadline
                 if self.interrupted.is_set() or isinstance(error, Refusal) or not is_starting:
                     raise self.failure(f"cannot be reached: {_cause(error)}") from error
+                if self.child and not self.waits_for_port and (wrong := self.child.describe_wrong_port()):
+                    raise RunError(wrong) from error
                 await asyncio.sleep(0.1)
 
     def failure(self, what: str) -> RunError:
@@ -264,11 +272,11 @@ def running(choice: Choice) -> Iterator[RunningBackend]:
             backends.stop()
 
 
-def excerpt(content: bytes | str | None, length: int = 200) -> str:
-    """Fit for a terminal. Of our own results, the words alone."""
+def excerpt(content: bytes | str | None, length: int = 200, *, whole: bool = False) -> str:
+    """Fit for a terminal. Of our own results, the words alone, unless the `whole` is wanted."""
     text = content.decode(errors="replace") if isinstance(content, bytes) else content or ""
     with contextlib.suppress(ValueError, TypeError, KeyError, RecursionError):
-        text = str(json.loads(text)["text"])
+        text = text if whole else str(json.loads(text)["text"])
     plain = " ".join("".join(c if c.isprintable() else " " for c in text[: 10 * length]).split())
     return plain if len(plain) <= length else f"{plain[:length]}…"
 
