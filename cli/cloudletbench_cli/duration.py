@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from cloudletbench.errors import InputError
-from cloudletbench.plan.estimate import Estimate, estimate
+from cloudletbench.plan.estimate import Estimate, estimate, format_time
 from cloudletbench.plan.reference import played_traces, wanted_references
 from cloudletbench.plan.setup import Setup
 from cloudletbench.resources.domains import Domains
@@ -25,7 +25,12 @@ def describe_duration(setup: Setup, cache: Path | None) -> str:
     unknown = next((name for name, outline in outlines.items() if outline is None), None)
     if not isinstance(found, Estimate):
         runs = f"{count_of(found.runs, 'run')} on the device" if unknown else found.describe()
-        return f"{runs}; the time depends on the device"
+        domains = [setup.trace_sets[name].spec.domains for name in played]
+        periods = [each.period if each else None for each in domains]
+        if unknown or None in periods:
+            return f"{runs}; the time depends on the device"
+        most = format_time(found.domains * max(filter(None, periods)))
+        return f"{runs}; about {most} of adapting at most, besides training and scoring"
     if unknown and (spec.duration is None or spec.capacity or wanted_references(setup)):
         return f"{found.describe_runs()}; the time depends on TraceSet {unknown}, which was not opened"
     return found.describe_time()

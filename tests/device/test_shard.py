@@ -15,6 +15,7 @@ from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.layout import AttemptPaths
 from cloudletbench.store.protocol import StoreUnavailable
 from cloudletbench_vision.methods import Method
+from cloudletbench_vision.on_device.publisher import Publisher
 from cloudletbench_vision.on_device.restart import RestartState
 from cloudletbench_vision.on_device.shard import DeviceShard
 from tests.device.studies import QUICK, assignment_of, setup_of
@@ -82,6 +83,16 @@ def test_an_early_end_keeps_the_domains_that_were_done(attempt, tmp_path, troubl
 
     assert (report.outcome, report.reason) == (outcome, reason)
     assert [domain.name for domain in DeviceRun.from_json(files.get(PATHS.device_run(0))).domains] == ["dusk"]
+
+
+def test_progress_has_the_scores_of_the_domains_that_are_done(attempt, tmp_path, monkeypatch):
+    told, files = [], ResultsFolder(tmp_path)
+    monkeypatch.setattr(Publisher, "tell", lambda _, progress: told.append(progress))
+    attempt(files, method={"name": "bnStatistics"})
+
+    stored = DeviceRun.from_json(files.get(PATHS.device_run(0)))
+    assert (told[-1].metric, told[-1].latest_domains) == ("accuracy", stored.scores[:-1])
+    assert told[-1].latest_domains[0].scores == stored.domains[0].metrics["accuracy"]
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 import yaml
@@ -13,6 +14,7 @@ from tests.cluster.manifests import experiment, population, trace_set
 from tests.device import studies
 from tests.firsthour.test_examples import DOWNLOADS
 from tests.support_cli import invoke
+from tests.traces.recordings import write_video
 
 
 @pytest.fixture
@@ -25,6 +27,12 @@ def workspace(tmp_path, monkeypatch):
 
 def people(trace=None, users=None, **spec):
     return [trace_set(**trace or {}), population(**users or {}), experiment("mine", **spec)]
+
+
+def with_data_set(**data_set):
+    return studies.documents(
+        trace_set={"domains": studies.DOMAINS | {"sources": [{"name": "s", **data_set}]}}
+    )
 
 
 def mistakes(workspace, documents, **more):
@@ -84,6 +92,81 @@ def test_typed_text_is_read_as_a_manifest_is(workspace):
     assert "not valid YAML" in mistakes(workspace, documents)[2, "spec.sweep.axes.0.values"]
 
 
+def test_where_only_text_can_be_meant_it_stays_as_typed(workspace):
+    typed = {"classes": {"$texts": '[0, 07, 1.10, no, "a, b"]'}, "aliases": {"$texts": "{0: on}"}}
+    manifest = check(Draft(documents=with_data_set(path="set", **typed)), workspace).manifest
+    (source,) = next(yaml.safe_load_all(manifest))["spec"]["domains"]["sources"]
+    assert (source["classes"], source["aliases"]) == (["0", "07", "1.10", "no", "a, b"], {"0": "on"})
+
+
+def method(**parameters):
+    return studies.documents({"vision": {"method": {"name": "tent", "parameters": parameters}}})
+
+
+@pytest.mark.parametrize(
+    ("documents", "field"),
+    [
+        (method(learningRate=-1), "spec.backend.vision.method.parameters.learningRate"),
+        (method(lr=1), "spec.backend.vision.method.parameters.lr"),
+        (with_data_set(synthetic={"images": 20}, classes=["nope"]), "spec.domains.sources.0.classes"),
+        (people(users={"groups": [{"name": "a"}, {"name": "b"}, {"name": "a"}]}), "spec.groups.2.name"),
+        (people(users={"groups": [{"name": "a", "pool": "nope"}]}), "spec.groups.0.pool"),
+        (people(capacity={"maxUsers": 2, "minUsers": 3}), "spec.capacity.minUsers"),
+        (people(sweep={"axes": [{"path": "backend.nope", "values": [1]}]}), "spec.sweep.axes.0.path"),
+        (
+            people(backend={"app": None, "command": {"$command": "python 'service.py"}}),
+            "spec.backend.command",
+        ),
+    ],
+)
+def test_a_mistake_is_at_the_nested_field_that_it_names(workspace, documents, field):
+    assert [place for _, place in mistakes(workspace, documents)] == [field]
+
+
+def test_commands_name_only_a_file_that_holds_the_draft(workspace):
+    folder = workspace.root / "my study"
+    folder.mkdir()
+
+    def checked(**spec):
+        return check(Draft(documents=people(**spec), folder="my study"), workspace)
+
+    assert checked().commands == []
+    workspace.save(folder, "mine", checked().manifest)
+    assert checked().commands[1:] == [
+        f"cloudletbench {run} 'my study/mine.yaml'" for run in ("run", "run --cluster")
+    ]
+    edit = {"backend": {"app": None, "command": ["serve"]}, "duration": "10m", "repetitions": 3}
+    assert (checked(**edit).commands, checked(**edit).duration) == ([], "3 runs, about 30 min")
+    workspace.save(folder, "mine", checked(**edit).manifest)
+    assert checked(**edit).commands == [
+        f"cloudletbench {run} 'my study/mine-2.yaml'" for run in ("validate", "run")
+    ]
+
+
+@pytest.mark.parametrize("command", ["python app.py", "uvicorn app:api --port $PORT", "python -m app"])
+def test_a_manifest_is_valid_elsewhere_with_the_files_that_it_names(workspace, command):
+    root, elsewhere = workspace.root, workspace.root.parent / "outside"
+    write_video(root / "my clip.mp4")
+    for name, text in {
+        "my clip.csv": "frame,label\n0,cat\n",
+        "link.txt": "1\n",
+        "app.py": "",
+        "other.py": "",
+    }.items():
+        (root / name).write_text(text)
+    users = {"model": {"stream": {}}, "link": {"trace": {"path": "link.txt"}}}
+    documents = people(
+        {"recording": {"path": "my clip.mp4"}}, users, backend={"app": None, "command": {"$command": command}}
+    )
+    checked = check(Draft(documents=documents), workspace)
+    assert checked.files == ["my clip.mp4", "my clip.csv", "link.txt", "app.py"]
+    assert [json.loads(line[1:]) for line in checked.manifest.splitlines()[1:5]] == checked.files
+    for name in checked.files:
+        shutil.move(root / name, elsewhere)
+    (elsewhere / "mine.yaml").write_text(checked.manifest)
+    assert invoke("validate", elsewhere / "mine.yaml").exit_code == 0
+
+
 def test_where_it_runs_decides_what_is_a_mistake(workspace):
     documents = people()
     documents[2]["spec"]["backend"] = {"command": ["python"]}
@@ -94,18 +177,13 @@ def test_where_it_runs_decides_what_is_a_mistake(workspace):
     assert mistakes(workspace, people(users={"link": {"trace": {"path": "link.txt"}}}), where="cluster") == {}
 
 
-def with_data_set(**data_set):
-    return studies.documents(
-        trace_set={"domains": studies.DOMAINS | {"sources": [{"name": "s", **data_set}]}}
-    )
-
-
 def swept(path, value):
     return people(sweep={"axes": [{"path": path, "values": [value]}]})
 
 
 NAMING = {
     "spec.recording.path": lambda path: people({"recording": {"path": path}}),
+    "spec.recording.annotations": lambda path: people({"recording": {"path": "v.mp4", "annotations": path}}),
     "spec.domains.sources.0.path": lambda path: with_data_set(path=path),
     "spec.domains.sources.0.zoo.root": lambda path: with_data_set(zoo={"name": "MNIST", "root": path}),
     "spec.domains.sources.0.zoo.parameters.annFile": lambda path: with_data_set(

@@ -1,13 +1,23 @@
 import math
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from cloudletbench.results.attempt import Start
+from cloudletbench.results.device import DeviceProgress, DeviceRun
 from cloudletbench.results.files import ResultsFolder
 from cloudletbench.results.layout import AttemptPaths
-from cloudletbench.results.samples import FrameOutcome, Loss, Reading, losses_to_parquet, readings_to_parquet
+from cloudletbench.results.samples import (
+    FRAMES,
+    FrameOutcome,
+    Loss,
+    Reading,
+    losses_to_parquet,
+    readings_to_parquet,
+)
 from cloudletbench.results.shard import Progress
-from cloudletbench_cli.ui.charts import WINDOW_SECONDS
+from cloudletbench_cli.ui.charts import WINDOW_SECONDS, FrameCharts
 from cloudletbench_cli.ui.live import Watcher
 from tests.analysis.folders import Results, lose, play
 from tests.analysis.test_site import site, users
@@ -102,12 +112,38 @@ def test_charts_show_what_the_device_stored(tmp_path):
             paths.readings(0, chunk), readings_to_parquet([Reading(chunk, "device", "memoryBytes", 2**20)])
         )
     seen = Watcher(files).look()
-    assert values(seen, "Each domain's accuracy", "after") == [60, 75]
-    assert values(seen, "Each domain's accuracy", "source") == [50, 50]
+    assert values(seen, "Each domain's accuracy", "adapted") == [60, 75]
+    assert values(seen, "Each domain's accuracy", "never adapted") == [50, 50]
     assert values(seen, "Loss on the source", "training") == [2]
     assert values(seen, "Loss while adapting", "entropy") == [0.5]
     assert [judged.outcome for judged in seen.judged] == ["valid"]
     assert values(seen, "Memory", "device") == [1, 1, 1]
+
+
+def test_a_domains_scores_show_before_the_run_ends(tmp_path):
+    studies.write_results(tmp_path, studies.setup_of(), lambda run: studies.made_up(run, [0.6, 0.75]))
+    files, paths = ResultsFolder(tmp_path), AttemptPaths(1, 1)
+    scores = DeviceRun.from_json(files.get(paths.device_run(0))).scores
+    (tmp_path / paths.device_run(0)).unlink()  # As while it runs.
+    watcher = Watcher(files)
+    for done, expected in ((1, [60]), (2, [60, 75])):
+        progress = DeviceProgress(activity="", metric="accuracy", latest_domains=scores[:done])
+        files.put(paths.progress(0), progress.to_json())
+        assert values(watcher.look(), "Each domain's accuracy", "adapted") == expected
+
+
+def test_served_answers_are_scored_by_domain():
+    charts = FrameCharts()
+    for steps, scores, outcomes in (
+        ([1, 1, 3], [1, 0, 1], [0, 0, 0]),
+        ([1, 1, 3], [1, 1, math.nan], [0, 2, 0]),
+    ):
+        rows = FRAMES.blank(3)
+        rows["step"], rows["score"], rows["outcome"] = steps, scores, outcomes
+        charts.add(pq.read_table(pa.BufferReader(FRAMES.to_parquet(rows))))
+    (chart,) = charts.domain_charts(["day", "dusk", "haze"])
+    assert chart.categories == ["1. day", "3. haze"]
+    assert [value for _, value in chart.series["answers, however late"]] == pytest.approx([200 / 3, 100])
 
 
 def test_a_reference_is_named_and_has_no_charts(tmp_path):

@@ -16,14 +16,9 @@ from tests.local.lab import Lab
 from tests.report.studies import HOSTILE, study
 from tests.report.test_browser import browser as browser
 from tests.traces.talks import asks, says, write_talks
+from tests.ui.pages import UNLABELLED, go, manifest, open_with, opened_page, specs
 from tests.ui.served import is_alive, serve
 
-expect.set_options(timeout=120_000)
-
-UNLABELLED = """() => [...document.querySelectorAll("input, select, button, a, summary, iframe, img")]
-    .filter(e => !(e.labels?.length || e.ariaLabel || e.title || e.hasAttribute("alt")
-        || (e.tagName != "SELECT" && e.textContent.trim())))
-    .map(e => e.outerHTML)"""
 HAS_VISIBLE_FOCUS = "e => e === document.activeElement && getComputedStyle(e).outlineStyle != 'none'"
 
 
@@ -39,37 +34,9 @@ def served(root):
 
 
 @pytest.fixture
-def page(browser, served):
-    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
-        page, complaints = context.new_page(), []
-        page.set_default_timeout(120_000)
-        page.on("pageerror", lambda error: complaints.append(str(error)))
-        page.on("console", lambda said: "Content Security" in said.text and complaints.append(said.text))
-        own = (f"http://127.0.0.1:{served.port}/", "data:", "blob:")
-        page.on("request", lambda request: request.url.startswith(own) or complaints.append(request.url))
+def page(browser):
+    with opened_page(browser) as page:
         yield page
-        assert complaints == []
-
-
-def open_with(page, served, name):
-    page.goto(served.address)
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def go(page, step):
-    assert page.evaluate(UNLABELLED) == []
-    page.get_by_role("navigation").get_by_role("link", name=step).click()
-    expect(page.locator("h1")).to_have_text(step)
-
-
-def manifest(page):
-    expect(page.get_by_text("No mistakes")).to_be_visible()
-    go(page, "Manifest")
-    return page.get_by_role("region", name="The manifest").text_content()
-
-
-def specs(text):
-    return {document["kind"]: document["spec"] for document in yaml.safe_load_all(text)}
 
 
 def test_conversations_are_previewed_as_text(page, served, root):
@@ -97,15 +64,15 @@ def test_a_data_set_is_chosen_from_the_catalogue(page, served, root):
     open_with(page, served, "named.yaml")
     item = page.get_by_role("listitem").filter(has=page.locator("strong", has_text="mine"))
     item.locator("summary").first.click()
-    item.get_by_label("Dataset", exact=True).select_option("stl10")
-    item.get_by_label("Given by").select_option("its usual folder")
+    item.get_by_label("From the catalogue").select_option("stl10")
+    item.get_by_label("Where it is").select_option("In the catalogue's usual folder")
     expect(page.get_by_role("article", name="1. stl10").locator(".shared")).to_have_text(["car", "cat"])
     assert specs(manifest(page))["TraceSet"]["domains"]["sources"] == [{"name": "mine", "dataset": "stl10"}]
 
 
 def test_building_domains_and_their_settings(page, served, root):
     open_with(page, served, "vision-classification")
-    page.get_by_label("Shift", exact=True).select_option("universal")
+    page.get_by_label("Classes in the new domains").select_option("universal")
     # Both in one task, as on a busy machine: what was opened must outlast the drawing.
     remove = page.get_by_role("button", name="Remove noise").element_handle()
     day = page.locator("summary", has_text="day").first
@@ -127,9 +94,12 @@ def test_building_domains_and_their_settings(page, served, root):
     expect(haze.locator(".missing")).to_have_text(["cross", "square"])
     assert haze.get_by_role("img").evaluate_all("all => all.map(image => image.naturalWidth)") == [112] * 6
 
+    page.get_by_label("Time to adapt to each").fill("2s")
+
     go(page, "Settings")
-    page.get_by_role("checkbox", name="Compression").check()
-    page.get_by_role("checkbox", name="Pruning").check()
+    page.get_by_role("checkbox", name="Quantise it").check()
+    page.get_by_role("checkbox", name="Quantise it").uncheck()
+    page.get_by_role("checkbox", name="Prune it").check()
     ratio = page.get_by_label("Ratio", exact=True)
     ratio.fill("30")
     expect(ratio).to_have_attribute("aria-invalid", "true")
@@ -140,15 +110,18 @@ def test_building_domains_and_their_settings(page, served, root):
     page.get_by_role("button", name="Experiment spec.backend.vision.compression.pruning.ratio").click()
     expect(ratio).to_be_focused()
     ratio.fill("30%")
-    page.get_by_role("checkbox", name="Sweep").uncheck()
-    page.get_by_role("checkbox", name="Method").check()
-    page.get_by_role("group", name="Method").get_by_label("Name", exact=True).select_option("eata")
-    page.get_by_text("More: Parameters").click()
-    page.get_by_role("checkbox", name="Parameters").check()
+    adapting = page.get_by_role("region", name="How does it adapt?")
+    expect(adapting.get_by_label("Method", exact=True)).to_have_accessible_description("The sweep sets this.")
+    page.get_by_role("checkbox", name="Compare settings").uncheck()
+    adapting.get_by_label("Method", exact=True).select_option("eata")
+    adapting.get_by_text("More").click()
+    page.get_by_role("checkbox", name="Parameters", exact=True).check()
     page.get_by_text("Learning rate,").or_(page.get_by_text(", Learning rate")).first.click()
-    page.get_by_label("Learning rate", exact=True).fill("1e-2")
-    page.get_by_role("checkbox", name="Search").check()
-    page.get_by_role("textbox", name="Period").fill("2s")
+    rate = page.get_by_label("Learning rate", exact=True)
+    rate.fill("-1")
+    expect(rate).to_have_accessible_description(re.compile("must be greater than 0"))
+    rate.fill("1e-2")
+    page.get_by_role("checkbox", name="Tune its parameters first").check()
     page.get_by_text("The TraceSet's name").click()
     page.locator("details").get_by_role("textbox", name="Name", exact=True).fill("shapes")
 
@@ -170,7 +143,7 @@ def test_building_domains_and_their_settings(page, served, root):
 
     go(page, "Build")
     page.get_by_role("checkbox", name="Users stream the domains").check()
-    expect(page.get_by_label("Users", exact=True)).to_be_visible()
+    expect(page.get_by_label("Number of users")).to_be_visible()
     for width in (768, 375):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -182,12 +155,12 @@ def test_a_faulty_manifest_opens_and_can_be_mended(page, served, root):
     documents[1]["spec"] |= {HOSTILE: 1, "link": "lte"}
     (root / "faulty.yaml").write_text(yaml.safe_dump_all(documents))
     open_with(page, served, "faulty.yaml")
-    expect(page.get_by_label("Path", exact=True)).to_have_accessible_description(
+    expect(page.get_by_label("Video or folder")).to_have_accessible_description(
         re.compile("../elsewhere leads outside")
     )
     go(page, "Settings")
     page.get_by_role("button", name="Go to the first").click()
-    page.get_by_label("Given by").first.select_option("rendered")
+    page.get_by_label("Frames or questions").select_option("rendered")
     expect(page.get_by_text("2 mistakes")).to_be_visible()
     for wrong in page.locator("[aria-invalid]").element_handles():
         wrong.fill("")
@@ -210,17 +183,63 @@ def test_a_site_keeps_its_pools_and_its_groups_follow_a_renaming(page, served):
         expect(page.get_by_role("region", name=f"Preview: {name}").get_by_role("img").first).to_be_visible()
     expect(page.get_by_role("checkbox", name="Users stream the domains")).to_have_count(0)
     go(page, "Settings")
-    given_by = page.get_by_role("region", name="Backend").get_by_label("Given by").first
-    expect(given_by).to_have_value("each pool")
-    for choice in ("command", "each pool"):
-        given_by.select_option(choice)
-    card = page.locator("details", has_text="The TraceSet's name: site-yard")
+    service = page.get_by_label("Service", exact=True).first
+    expect(service.locator("option:checked")).to_have_text("Each pool has its own")
+    for choice in ("command", "Each pool has its own"):
+        service.select_option(choice)
+    card = page.locator("details", has_text="The TraceSet's name (site-yard)")
     card.locator("summary").first.click()
     name = card.get_by_role("textbox", name="Name", exact=True)
     name.fill("")
     name.press_sequentially("site-task2")  # On the way, it has the other's name.
     example["UserPopulation"]["groups"][1]["traceSet"] = "site-task2"
     assert specs(manifest(page)) == example
+
+
+def test_numbered_classes_need_no_quotes(page, served, root):
+    class_folders(root / "digits", ["0", "1", "2", "3"])
+    documents = list(yaml.safe_load_all(example_files()["vision-classification"].read_text()))
+    sets = {role: [{"name": role, "path": "digits"}] for role in ("sources", "targets")}
+    documents[0]["spec"] = {"domains": {"task": "classification", "shift": "partial", **sets}}
+    (root / "digits.yaml").write_text(yaml.safe_dump_all(documents))
+    open_with(page, served, "digits.yaml")
+    expect(page.get_by_role("region", name="Preview")).to_contain_text(
+        "needs source classes that a target lacks"
+    )
+    item = page.get_by_role("listitem").filter(has=page.locator("strong", has_text="targets"))
+    item.locator("summary").first.click()
+    classes = item.get_by_label("Classes", exact=True)
+    classes.fill("0, 1, 7")
+    expect(classes).to_have_accessible_description(re.compile("no image has the class 7"))
+    classes.fill("0, 1, 2")
+    expect(page.get_by_role("article", name="1. targets").locator(".shared")).to_have_text(["0", "1", "2"])
+    assert specs(manifest(page))["TraceSet"]["domains"]["targets"][0]["classes"] == ["0", "1", "2"]
+
+
+UNREACHED = """async (documents) => {
+    const { startFrom } = await import("/static/draft.js");
+    const { buildStep, settingsStep } = await import("/static/editing.js");
+    const leaving = new AbortController();
+    startFrom("test", { documents, folder: "." });
+    const forms = document.createElement("div");
+    forms.append(...[buildStep, settingsStep].flatMap((step) => step(leaving.signal)).flat().filter(Boolean));
+    leaving.abort();
+    const ids = [...forms.querySelectorAll("input, select")].map(({ id }) => decodeURIComponent(id));
+    const unreached = (value, id) =>
+        typeof value == "object" && !forms.querySelector(`input[type=text][id="${id}"]`)
+            ? Object.entries(value).flatMap(([key, inner]) => unreached(inner, `${id}.${key}`))
+            : ids.filter((one) => one == id).length == 1 ? [] : [id];
+    return documents.flatMap(({ spec }, index) => unreached(spec, `field-${index}.spec`));
+}"""
+
+
+def test_every_setting_of_every_example_has_one_control(page, served):
+    page.route(re.compile("/api/(check|preview|contents)"), lambda route: route.abort())
+    page.goto(served.address)
+    for name, path in example_files().items():
+        documents = list(yaml.safe_load_all(path.read_text()))
+        unreached = {field.partition(".spec.")[2] for field in page.evaluate(UNREACHED, documents)}
+        assert unreached <= {"traceSet", "population"}, name  # They follow the documents' names.
 
 
 def reach(page, target):
@@ -276,10 +295,10 @@ def test_an_assistant_asks_for_its_server_and_model(page, served):
     expect(page.get_by_label("Model")).to_be_focused()
     page.get_by_label("Model").fill("3.10")
     page.keyboard.press("Enter")
-    page.get_by_label("Words per minute").fill("150")
+    page.get_by_label("Reading speed").fill("150")
     go(page, "Settings")
-    page.get_by_label("Extra body").fill("max_tokens: 64")
-    page.get_by_label("First token").fill("800ms")
+    page.get_by_label("Further request fields").fill("max_tokens: 64")
+    page.get_by_label("First token within").fill("800ms")
     found = specs(manifest(page))
     backend = found["Experiment"]["backend"]
     assert backend["endpoint"] == "http://127.0.0.1:8000/v1" and "command" not in backend
@@ -300,13 +319,12 @@ def test_running_watching_and_cancelling_by_keyboard(page, served, root):
     page.goto(served.address)
     press("button", "lab.yaml")
     expect(page.get_by_role("img", name="The end of step 2")).to_be_visible()
-    reach(page, page.get_by_label("Users", exact=True)).type("3")
-    reach(page, page.get_by_role("checkbox", name="Link", exact=True)).press("Space")
-    reach(page, page.get_by_label("Preset")).press("ArrowDown")
-    expect(page.get_by_label("Preset")).to_be_focused()
-    preset = page.get_by_label("Preset").input_value()
+    reach(page, page.get_by_label("Number of users")).type("3")
+    reach(page, page.get_by_label("Typical link")).press("ArrowDown")
+    expect(page.get_by_label("Typical link")).to_be_focused()
+    preset = page.get_by_label("Typical link").input_value()
     press("link", "Next: Settings")
-    reach(page, page.get_by_label("Duration", exact=True)).type("5m")
+    reach(page, page.get_by_label("Length of a run")).type("5m")
     press("link", "Next: Manifest")
     press("link", "Next: Run")
     press("button", "Start lab")
@@ -315,7 +333,7 @@ def test_running_watching_and_cancelling_by_keyboard(page, served, root):
     assert (population["users"], population["link"]) == (3, {"preset": preset})
 
     page.reload()
-    expect(page.get_by_role("img", name="Round trip").locator("polyline")).to_have_count(2)
+    expect(page.get_by_role("img", name="Round trip").locator("canvas")).to_be_visible()
     press("button", "Cancel the run")
     status = page.get_by_role("region", name="This run").locator("h2 .badge")
     expect(status).to_have_text("cancelled")

@@ -1,3 +1,4 @@
+import hashlib
 import signal
 import time
 
@@ -90,10 +91,11 @@ def test_nothing_outside_the_folder_is_read_or_written(served, root):
         elsewhere = draft | {"folder": folder}
         for route, body in {
             "summary": {"folder": folder},
+            "resume": {"folder": folder},
             "report": {"folders": ["kept", folder]},
             "compare": {"baseline": "kept", "candidate": folder},
             "open": {"file": f"{folder}/manifests.yaml"},
-            **dict.fromkeys(("check", "preview", "save", "run"), elsewhere),
+            **dict.fromkeys(("check", "preview", "save", "run", "send"), elsewhere),
         }.items():
             assert "leads outside" in served.refusal(route, body), route
     assert "leaky/report.html leads outside" in served.refusal("report", {"folders": ["leaky"]})
@@ -114,11 +116,29 @@ def test_a_manifest_with_a_secret_is_saved_for_its_owner_alone(served, root):
     assert (root / served.ask("save", draft)["file"]).stat().st_mode & 0o077 == 0
 
 
+def test_a_copied_video_replaces_no_file(served, root):
+    copies = [served.ask("upload?name=my%20clip.MOV", content)["file"] for content in ("one", "one", "two")]
+    assert copies == ["my clip.MOV", "my clip.MOV", "my clip-2.MOV"]
+    assert [(root / name).read_text() for name in copies[1:]] == ['"one"', '"two"']
+    assert set(copies) <= set(served.ask("contents")["paths"])
+
+
+def test_uplot_is_its_makers_release(served):
+    """The checksum is that of dist/uPlot.iife.js in uPlot 1.6.16."""
+    script = served.request("/static/uplot/uPlot.iife.js").text.encode()
+    assert (
+        hashlib.sha256(script).hexdigest()
+        == "655bc8aa33781e8721c5af6b59f1699c03c9bda951aa74a6ab518ac20cc4326d"
+    )
+
+
 def test_bad_requests_get_a_reason(served):
     assert served.request("/api/check", {"documents": "none"}).status == 400
     assert served.request("/api/cluster/download", {"name": "--help", "uid": "a"}).status == 400
     assert "is not a path" in served.refusal("open", {"file": "a\0b"})
-    assert "no stopped run" in served.refusal("resume", {})
+    assert "absent does not exist" in served.refusal("resume", {"folder": "absent"})
+    for name in ("", "..", "../up.mov", ".hidden", "a%0Ab"):
+        assert "cannot be the name of a file" in served.refusal(f"upload?name={name}", {})
     assert "--tolerance takes" in served.refusal(
         "compare", {"baseline": "kept", "candidate": "kept", "tolerance": "x"}
     )

@@ -1,7 +1,7 @@
 """Charts of one attempt's samples, as their chunks arrive. They are for watching; figures come later."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -12,17 +12,19 @@ from numpy.typing import NDArray
 
 from cloudletbench.records import Record
 from cloudletbench.resources.objective import Objective
-from cloudletbench.results.device import DeviceRun
+from cloudletbench.results.device import DomainScores
 from cloudletbench.results.formatting import format_ms
 from cloudletbench.results.samples import Feedback, FrameOutcome, category_name
 from cloudletbench_analysis.summary.device_messages import metric_name
 
 WINDOW_SECONDS = 300
 """Older samples are let go, so that a long run takes no more memory than a short one."""
-_MOST_POINTS = 300
+_MOST_POINTS, _MOST_DOMAINS = 300, 60
 _REPLY_SECONDS, _RECENT_SECONDS = 5, 30
 """What a median spans in a chart, and above the charts. One second has too few replies."""
 _OF_TOKENS = {"firstToken": "First token", "betweenTokens": "Token gap"}
+
+_MODELS = {"source": "never adapted", "before": "on arrival", "after": "adapted"}
 
 Points = list[tuple[float, float]]
 
@@ -36,12 +38,15 @@ class Chart(Record):
     """Of bars, whose x is an index into these. Otherwise x is seconds from the run's start."""
     dotted: list[str] = []
     """Series of single events, which no line should join."""
+    note: str = ""
     run: str = ""
 
 
 class FrameCharts:
     def __init__(self) -> None:
         self._columns: dict[str, NDArray[Any]] = {}
+        self._scores: defaultdict[int, NDArray[np.float64]] = defaultdict(lambda: np.zeros(2))
+        """By step, from the run's start: the sum and the count."""
 
     def add(self, frames: pa.Table) -> None:
         def has(column: str, member: FrameOutcome | Feedback) -> NDArray[np.bool_]:
@@ -51,7 +56,10 @@ class FrameCharts:
             values = frames[column].to_numpy() if column in frames.column_names else np.nan
             return np.where(has("outcome", FrameOutcome.ANSWERED), values, np.nan)
 
-        sent = frames["sent"].to_numpy()
+        sent, steps, scores = frames["sent"].to_numpy(), frames["step"].to_numpy(), if_answered("score")
+        for step in np.unique(steps[is_scored := np.isfinite(scores)]):
+            own = scores[is_scored & (steps == step)]
+            self._scores[int(step)] += own.sum(dtype=np.float64), len(own)
         added = {
             "sent": sent,
             "rtt": if_answered("answered") - sent,
@@ -75,6 +83,18 @@ class FrameCharts:
             if len(times := times[np.isfinite(times)]):
                 yield f"{title}, median of {_RECENT_SECONDS} s", f"{format_ms(float(np.median(times)))} ms"
 
+    def domain_charts(self, names: Sequence[str]) -> Iterator[Chart]:
+        """Each domain is a step."""
+        if steps := [step for step in sorted(self._scores) if 0 < step <= len(names)][-_MOST_DOMAINS:]:
+            means = [float(total / count) for total, count in map(self._scores.__getitem__, steps)]
+            yield Chart(
+                title="Each domain's accuracy so far",
+                unit="%",
+                series={"answers, however late": [(float(i), 100 * mean) for i, mean in enumerate(means)]},
+                style="bars",
+                categories=[_numbered(step - 1, names[step - 1]) for step in steps],
+            )
+
     def charts(self, objective: Objective, *, conversations: bool) -> Iterator[Chart]:
         if not len(sent := self._columns.get("sent", np.empty(0))):
             return
@@ -95,7 +115,9 @@ class FrameCharts:
         if rich.any():
             times["feedback-rich"] = _thinned(list(zip(sent[rich].tolist(), rtt[rich].tolist(), strict=True)))
         if any(times.values()) and not conversations:
-            yield Chart(title="Round trip", unit="ms", series=times, dotted=["feedback-rich"])
+            note = "95% of a second's replies were quicker than its p95."
+            note += " A feedback-rich frame is one whose reply told the user something." * bool(rich.any())
+            yield Chart(title="Round trip", unit="ms", series=times, dotted=["feedback-rich"], note=note)
         first_token = objective.first_token_bound if conversations else objective.first_token
         for column, bound in zip(_OF_TOKENS, (first_token, objective.between_tokens), strict=True):
             yield from _token_chart(_OF_TOKENS[column], sent, self._columns[column][order], bound)
@@ -157,18 +179,19 @@ class SeriesCharts:
                 yield Chart(title=title, unit=unit, series=series, dotted=events)
 
 
-def score_charts(run: DeviceRun) -> Iterator[Chart]:
-    if run.method and run.domains:
-        metric = run.method.metric
-        scores = [
-            domain.metrics[metric].model_dump() if metric in domain.metrics else {} for domain in run.domains
-        ]
+def score_charts(metric: str | None, domains: Sequence[DomainScores]) -> Iterator[Chart]:
+    if metric and domains:
+        scores = [domain.scores.model_dump() for domain in domains]
         series = {
-            model: [(float(i), 100 * s[model]) for i, s in enumerate(scores) if s.get(model) is not None]
-            for model in ("source", "before", "after")
+            label: [(float(i), 100 * s[model]) for i, s in enumerate(scores) if s[model] is not None]
+            for model, label in _MODELS.items()
         }
-        title, names = f"Each domain's {metric_name(metric)}", [domain.name for domain in run.domains]
+        title, names = f"Each domain's {metric_name(metric)}", [_numbered(d.index, d.name) for d in domains]
         yield Chart(title=title, unit="%", series=series, style="bars", categories=names)
+
+
+def _numbered(index: int, name: str) -> str:
+    return f"{index + 1}. {name}"
 
 
 def _rates(totals: Points) -> Points:

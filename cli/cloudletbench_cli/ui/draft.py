@@ -3,7 +3,9 @@
 import bisect
 import contextlib
 import itertools
+import json
 import re
+import shlex
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +14,7 @@ from typing import Any, Literal
 from cloudletbench.cache import default_cache
 from cloudletbench.errors import InputError, writing
 from cloudletbench.manifests import Manifests
-from cloudletbench.manifests.documents import Mistake, parse_documents
+from cloudletbench.manifests.documents import Mistake
 from cloudletbench.manifests.objects import KINDS
 from cloudletbench.manifests.review import review_anywhere
 from cloudletbench.plan.checks import RUN_CLUSTER
@@ -22,13 +24,15 @@ from cloudletbench.resources.methods import METHODS
 from cloudletbench.schema.openapi import RULES, Schema, structural_schema
 from cloudletbench.text.scalars import dump_yaml
 from cloudletbench.units import PATTERN_NAMES
+from cloudletbench_cli.duration import describe_duration
 from cloudletbench_cli.inputs import check_domains
-from cloudletbench_cli.ui.workspace import Workspace, files_outside
-
-TYPED = "$yaml"
-"""{TYPED: text} stands for what the text means in YAML, so that the page needs no parser of its own."""
+from cloudletbench_cli.ui.findings import Finding, narrowed
+from cloudletbench_cli.ui.named_files import files_outside, needed_files
+from cloudletbench_cli.ui.typed import read_typed
+from cloudletbench_cli.ui.workspace import Workspace
 
 Where = Literal["local", "cluster"]
+_PLACES: tuple[Where, Where] = ("local", "cluster")
 
 
 class Draft(Record):
@@ -36,12 +40,6 @@ class Draft(Record):
     folder: str = "."
     """Where its relative paths start, and where it is saved."""
     where: Where = "local"
-
-
-class Finding(Record):
-    document: int
-    field: FieldPath
-    message: str
 
 
 class Checked(Record):
@@ -52,46 +50,81 @@ class Checked(Record):
     """Its name, if nothing keeps it from running."""
     namespace: str | None = None
     """If the manifest names one."""
+    duration: str | None = None
+    """How many runs, and how long."""
+    files: list[str] = []
+    """Those that it needs, as it names them."""
+    commands: list[str] = []
+    """Empty until a file in the folder holds exactly this manifest."""
 
 
 def check(draft: Draft, workspace: Workspace) -> Checked:
-    texts, refused = _written(draft, workspace)
-    manifest = "---\n".join(texts)
+    documents, refused = _read(draft, workspace)
+    texts = [dump_yaml([document]) for document in documents]
+    manifest, folder = "---\n".join(texts), workspace.inside(draft.folder)
     if refused:
         return Checked(manifest=manifest, mistakes=refused)
-    with as_file(manifest, workspace.inside(draft.folder)) as path:
+    with as_file(manifest, folder) as path:
         manifests = Manifests([path])
     review = review_anywhere(manifests, cache=default_cache(), check_domains=check_domains)
-    here = [m for r in manifests.resources for m in manifests.mistakes_of(r, where="local")]
-    there = [m for r in manifests.resources for m in manifests.mistakes_of(r, where=draft.where)]
-    mistakes = [*review.mistakes, *(m for m in there if RUN_CLUSTER not in m.message)]
+    here, on_cluster = (
+        [m for r in manifests.resources for m in manifests.mistakes_of(r, where=where)] for where in _PLACES
+    )
+    there = [m for m in (here if draft.where == "local" else on_cluster) if RUN_CLUSTER not in m.message]
+    mistakes = [*review.mistakes, *there]
     notes = [note for note in review.notes if note not in mistakes and note not in here]
     last_lines = list(itertools.accumulate(text.count("\n") + 1 for text in texts))
 
-    def findings(found: list[Mistake]) -> list[Finding]:
-        return [
-            Finding(document=bisect.bisect_left(last_lines, m.line or 0), field=m.field, message=m.message)
-            for m in dict.fromkeys(found)
-        ]
+    def finding(mistake: Mistake) -> Finding:
+        index = bisect.bisect_left(last_lines, mistake.line or 0)
+        field = narrowed(documents[index] if documents else None, mistake.field, mistake.message)
+        return Finding(document=index, field=field, message=mistake.message)
 
-    checked = Checked(manifest=manifest, mistakes=findings(mistakes), notes=findings(notes))
+    files = needed_files(documents, folder, workspace)
+    checked = Checked(
+        manifest=_naming(files) + manifest,
+        mistakes=list(map(finding, dict.fromkeys(mistakes))),
+        notes=list(map(finding, dict.fromkeys(notes))),
+        files=files,
+    )
     if mistakes:
         return checked
     try:
-        name = manifests.experiment().name
+        experiment = manifests.experiment()
     except InputError:
         message = "the page runs a manifest with exactly one Experiment"
         return Checked(manifest=manifest, mistakes=[Finding(document=0, field=(), message=message)])
-    namespace = next(filter(None, (r.metadata.namespace for r in manifests.resources)), None)
-    return checked.model_copy(update={"experiment": name, "namespace": namespace})
+    setup = manifests.unchecked_setup(experiment)
+    saved = workspace.saved(folder, stem_of(experiment.name), checked.manifest)
+    commands = ["validate", *["run"] * (not here)]
+    commands += ["run --cluster"] * all(RUN_CLUSTER in m.message for m in on_cluster)
+    file = saved and shlex.quote(f"./{name}" if (name := workspace.name_of(saved))[0] == "-" else name)
+    return checked.model_copy(
+        update={
+            "experiment": experiment.name,
+            "namespace": next(filter(None, (r.metadata.namespace for r in manifests.resources)), None),
+            "duration": setup and describe_duration(setup, default_cache()),
+            "commands": [f"cloudletbench {command} {file}" for command in commands if file],
+        }
+    )
+
+
+def stem_of(experiment: str) -> str:
+    return experiment[:200]
+
+
+def _naming(files: list[str]) -> str:
+    """In the manifest itself, since it travels alone."""
+    listed = "".join(f"#   {json.dumps(file, ensure_ascii=not file.isprintable())}\n" for file in files)
+    return f"# Bring these along. Relative paths start at this file.\n{listed}" if files else ""
 
 
 def confined_manifest(draft: Draft, workspace: Workspace) -> str:
     """It may still have mistakes, but names no file outside."""
-    texts, refused = _written(draft, workspace)
+    documents, refused = _read(draft, workspace)
     if refused:
         raise InputError(refused[0].message)
-    return "---\n".join(texts)
+    return dump_yaml(documents)
 
 
 @contextlib.contextmanager
@@ -106,29 +139,16 @@ def as_file(manifest: str, folder: Path) -> Iterator[Path]:
         yield Path(file.name)
 
 
-def _written(draft: Draft, workspace: Workspace) -> tuple[list[str], list[Finding]]:
-    """Each document's YAML, and the reasons for not going on to read it."""
-    folder, texts, refused = workspace.inside(draft.folder), [], []
+def _read(draft: Draft, workspace: Workspace) -> tuple[list[Any], list[Finding]]:
+    """The documents as the manifest has them, and the reasons for not going on to check it."""
+    folder, documents, refused = workspace.inside(draft.folder), [], []
     for index, typed in enumerate(draft.documents):
         found: list[tuple[FieldPath, str]] = []
-        document = _read(typed, (), found)
+        document = read_typed(typed, (), found)
         found += files_outside(document, folder, workspace, on_cluster=draft.where == "cluster")
         refused += [Finding(document=index, field=field, message=message) for field, message in found]
-        texts.append(dump_yaml([document]))
-    return texts, refused
-
-
-def _read(value: Any, field: FieldPath, unreadable: list[tuple[FieldPath, str]]) -> Any:
-    if isinstance(value, list):
-        return [_read(item, (*field, index), unreadable) for index, item in enumerate(value)]
-    if not isinstance(value, dict):
-        return value
-    if TYPED not in value:
-        return {key: _read(item, (*field, key), unreadable) for key, item in value.items()}
-    mistakes: list[Mistake] = []
-    documents = parse_documents("", str(value[TYPED]).encode(errors="replace"), mistakes)
-    unreadable += [(field, mistake.message) for mistake in mistakes]
-    return documents[0].root.value if documents else None
+        documents.append(document)
+    return documents, refused
 
 
 def form_schemas() -> dict[str, Schema]:
@@ -150,6 +170,10 @@ def _for_forms(schema: Schema) -> Schema:
             form["variants"] = choice[1].split(", ")
         elif choice := re.fullmatch(r"give (\w+), or one of (\w+(?:, \w+)*)", rule["message"]):
             form["instead"], form["variants"] = choice[1], choice[2].split(", ")
+        elif choice := re.fullmatch(r"give at most one of (\w+(?:, \w+){3,})", rule["message"]):
+            # Rules about two or three fields are clashes, and no choice among kinds.
+            form.setdefault("variants", choice[1].split(", "))
+            form["optional"] = True
         elif need := re.fullmatch(r"(\w+) needs (\w+)", rule["message"]):
             form.setdefault("needs", []).append(list(need.groups()))
     if "items" in schema:

@@ -19,8 +19,10 @@ from cloudletbench_cli.ui.draft import (
     confined_manifest,
     form_schemas,
     method_schemas,
+    stem_of,
 )
-from cloudletbench_cli.ui.processes import in_thread, output_of
+from cloudletbench_cli.ui.processes import cloudletbench, in_thread, output_of
+from cloudletbench_cli.ui.resuming import Resume, confined_provenance, edits_since
 from cloudletbench_cli.ui.runs import ClusterRunCommand, RunCommand, RunState, is_there
 from cloudletbench_cli.ui.workspace import Workspace
 
@@ -35,6 +37,11 @@ class Opening(Record):
 
 class File(Record):
     file: str
+
+
+class Resumed(Record):
+    run: RunState | None = None
+    edits: list[str] = []
 
 
 class DraftRoutes:
@@ -67,8 +74,7 @@ class DraftRoutes:
 
     async def start(self, draft: Draft) -> RunState:
         async with self._starting:
-            if self.run and not self.run.has_ended:
-                raise InputError(f"{self.run.experiment} is still running; wait for it, or cancel it")
+            self._refuse_while_running()
             name, checked = await self._runnable(draft)
             out = self._workspace.new_results_folder(dated_folder(name).name)
             if draft.where == "cluster":
@@ -80,15 +86,28 @@ class DraftRoutes:
                 self.run = RunCommand(self._workspace, name, self._save(draft, name, checked), out, [])
             return self.run.state()
 
-    async def resume(self) -> RunState:
+    async def resume(self, asked: Resume) -> Resumed:
+        """Unless the draft has been edited. The page then says so, and may ask again without it."""
         async with self._starting:
-            if not ((last := self.run) and last.can_resume):
-                raise InputError("there is no stopped run to resume")
-            # The files may have changed since it started.
-            await self._runnable(await in_thread(self.open, File(file=str(last.manifest))))
-            await in_thread(self._workspace.wholly_inside, last.out)
-            self.run = RunCommand(self._workspace, last.experiment, last.manifest, last.out, ["--resume"])
-            return self.run.state()
+            self._refuse_while_running()
+            provenance = await in_thread(confined_provenance, asked.folder, self._workspace)
+            source = out = self._workspace.inside(asked.folder)
+            if draft := asked.draft:
+                if edits := await in_thread(edits_since, out, draft, self._workspace):
+                    return Resumed(edits=edits)
+                if str(self._workspace.inside(draft.folder)) == provenance.manifest_folder:
+                    local = draft.model_copy(update={"where": "local"})
+                    source = self._save(local, *await self._runnable(local))
+            self.run = RunCommand(self._workspace, provenance.experiment, source, out, ["--resume"])
+            return Resumed(run=self.run.state())
+
+    async def send_frame(self, draft: Draft) -> bytes:
+        async with self._starting:
+            self._refuse_while_running()  # It would disturb the measurement.
+            _, checked = await self._runnable(draft.model_copy(update={"where": "local"}))
+            with as_file(checked.manifest, self._workspace.inside(draft.folder)) as path:
+                command = cloudletbench("trace", "send", str(path), "--json")
+                return await output_of(command, cwd=self._workspace.root, statuses=(0, 3))
 
     async def state(self) -> RunState | None:
         return self.run.state() if self.run else None
@@ -97,6 +116,10 @@ class DraftRoutes:
         if self.run and not self.run.has_ended:
             await asyncio.shield(self.run.cancel())  # A reload must not stop it halfway.
         return await self.state()
+
+    def _refuse_while_running(self) -> None:
+        if self.run and not self.run.has_ended:
+            raise InputError(f"{self.run.experiment} is still running; wait for it, or cancel it")
 
     async def _runnable(self, draft: Draft) -> tuple[str, Checked]:
         checked = await in_thread(check, draft, self._workspace)
@@ -107,4 +130,4 @@ class DraftRoutes:
     def _save(self, draft: Draft, name: str, checked: Checked) -> Path:
         folder = self._workspace.inside(draft.folder)
         has_secret = any(document.get("kind") == "Secret" for document in draft.documents)
-        return self._workspace.save(folder, name[:200], checked.manifest, private=has_secret)
+        return self._workspace.save(folder, stem_of(name), checked.manifest, private=has_secret)

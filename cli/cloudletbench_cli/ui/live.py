@@ -106,8 +106,8 @@ class _Attempt:
                 self._series.add_readings(readings)
                 if losses := self._files.get(paths.losses(DEVICE_SHARD, number)):
                     self._series.add_losses(_table(losses))
-            if not self._scores and (ended := self._record(DeviceRun, paths.device_run(DEVICE_SHARD))):
-                self._scores, self._has_news = list(score_charts(ended)), True
+            if (scores := list(self._score_charts())) != self._scores:
+                self._scores, self._has_news = scores, True
         else:
             for own in self._applications:
                 for shard in own.shards:
@@ -121,6 +121,13 @@ class _Attempt:
         charts = (*self._scores, *self._frame_charts(), *self._series.charts())
         return [chart.model_copy(update={"run": self.label}) for chart in charts]
 
+    def _score_charts(self) -> Iterator[Chart]:
+        ended = self._record(DeviceRun, self.paths.device_run(DEVICE_SHARD))
+        if ended and ended.method:
+            yield from score_charts(ended.method.metric, ended.scores)
+        elif so_far := self._record(DeviceProgress, self.paths.progress(DEVICE_SHARD)):
+            yield from score_charts(so_far.metric, so_far.latest_domains)
+
     @cached_property
     def _applications(self) -> list[Assignment]:
         assert self._assignment
@@ -129,7 +136,9 @@ class _Attempt:
     def _frame_charts(self) -> Iterator[Chart]:
         for own in self._applications:
             frames = self._frames[own.application]
-            for chart in frames.charts(own.objective, conversations=bool(own.trace.conversations)):
+            by_domain = frames.domain_charts(own.trace.domains.arrivals if own.trace.domains else ())
+            over_time = frames.charts(own.objective, conversations=bool(own.trace.conversations))
+            for chart in (*by_domain, *over_time):
                 yield chart.model_copy(update={"title": _titled(chart.title, own)})
 
     def counters(self) -> dict[str, str]:
@@ -163,6 +172,8 @@ class _Attempt:
                 "Frames sent": total.frames_sent,
                 "Frames lost": total.frames_lost,
             }
+            if all(group.model.stream for group in assignment.run.point.groups):
+                del counts["Steps done"]
             if assignment.trace.conversations:
                 counts = {"Replies": total.steps_completed, "Turns lost": total.frames_lost}
             yield from ((name, f"{count:,}") for name, count in counts.items())

@@ -14,6 +14,10 @@ from cloudletbench.errors import CloudletbenchError
 from cloudletbench.manifests import load_manifests
 from cloudletbench.records import Record
 from cloudletbench.resources.traceset import TraceSetSpec
+from cloudletbench.traces.contact_sheet import thumbnail
+from cloudletbench.traces.description import describe
+from cloudletbench.traces.sources import read_trace
+from cloudletbench.traces.trace import Trace, named_steps
 
 _MOST_ROWS = 60
 _PICTURES = 6
@@ -31,6 +35,8 @@ class Preview(Record):
     """As `trace inspect --json` prints it."""
     rows: list[list[Picture]]
     """For the source and the first domains, one picture for each of the first steps, or a camera's row."""
+    uncut: bool = False
+    """A recording without steps has one row."""
     legend: dict[str, tuple[int, int, int]] = {}
     """The colours of classes in boxes and masks."""
 
@@ -42,36 +48,32 @@ def preview(spec: TraceSetSpec) -> Preview:
 
 
 def _of_conversations(spec: TraceSetSpec) -> Preview:
-    from cloudletbench.traces.contact_sheet import thumbnail
-    from cloudletbench.traces.description import describe
-    from cloudletbench.traces.sources import read_trace
-
     trace = read_trace(spec)
-    frames = [frame for step in trace.steps for frame in step]
-    shown = sorted({len(frames) * n // _PICTURES for n in range(_PICTURES)} if frames else ())
-    camera = [
-        _picture(thumbnail(frames[n], "camera", n, _FRAME), f"{n / trace.fps:.1f} s", "JPEG") for n in shown
-    ]
-    return Preview(description=describe(trace).model_dump(mode="json"), rows=[camera])
+    return Preview(description=describe(trace).model_dump(mode="json"), rows=[_moments(trace)])
 
 
 def _of_recording(spec: TraceSetSpec) -> Preview:
-    from cloudletbench.traces.contact_sheet import thumbnail
-    from cloudletbench.traces.description import describe
-    from cloudletbench.traces.sources import read_trace
-    from cloudletbench.traces.trace import named_steps
-
     trace, rows = read_trace(spec), []
+    description = describe(trace).model_dump(mode="json")
+    if trace.uncut:
+        return Preview(description=description, rows=[_moments(trace)], uncut=True)
     for name, step in islice(named_steps(trace), _MOST_ROWS):
         shown = len(step.frames) - 1 if step.key_frame is None else step.key_frame
         rows.append([_picture(thumbnail(step.frames[shown], name, shown, _FRAME), name, "JPEG")])
-    return Preview(description=describe(trace).model_dump(mode="json"), rows=rows)
+    return Preview(description=description, rows=rows)
+
+
+def _moments(trace: Trace) -> list[Picture]:
+    frames = [frame for step in trace.steps for frame in step]
+    shown = sorted({len(frames) * n // _PICTURES for n in range(_PICTURES)} if frames else ())
+    return [
+        _picture(thumbnail(frames[n], "camera", n, _FRAME), f"{n / trace.fps:.1f} s", "JPEG") for n in shown
+    ]
 
 
 def _of_domains(spec: TraceSetSpec) -> Preview:
     from cloudletbench.traces.domains import open_domains
     from cloudletbench_vision.data import inspection, load_scenario, materialise
-    from cloudletbench_vision.data.inspection import describe
 
     path, info = materialise(spec, cache=default_cache())
     scenario = load_scenario(path)
@@ -91,7 +93,7 @@ def _of_domains(spec: TraceSetSpec) -> Preview:
         rows.append(pictures)
     is_drawn_in = scenario.task in ("detection", "segmentation")
     return Preview(
-        description=describe(open_domains(path).header, info, "").model_dump(mode="json"),
+        description=inspection.describe(open_domains(path).header, info, "").model_dump(mode="json"),
         rows=rows,
         legend={name: inspection.class_colour(number) for number, name in enumerate(names) if is_drawn_in},
     )

@@ -24,6 +24,7 @@ from cloudletbench.results.summary import Headline, Summary
 from cloudletbench_analysis.comparison.records import Comparison
 from cloudletbench_cli.cluster.kubectl import Kubectl
 from cloudletbench_cli.ui.processes import cloudletbench, in_thread, output_of
+from cloudletbench_cli.ui.resuming import can_resume
 from cloudletbench_cli.ui.runs import cluster_options
 from cloudletbench_cli.ui.workspace import Workspace
 
@@ -108,6 +109,9 @@ class PastResult(Record):
     headline: Headline | None = None
     marks: list[str] = []
     """Ways in which the figures are not those of the real thing."""
+    can_resume: bool = False
+    ended_at: str | None = None
+    """Of one that ran from its start to its end without a break."""
 
 
 class Folder(Record):
@@ -225,4 +229,6 @@ def _described(folder: Path, name: str, _stamp: int, has_summary: bool) -> PastR
         reason=conclusion.reason if conclusion else None,
         headline=summary.headline() if summary else None,
         marks=[mark.replace("_", "-") for mark in marks if getattr(summary, mark, False)],
+        can_resume=can_resume(provenance),
+        ended_at=None if provenance.resumptions else provenance.ended_at,
     )

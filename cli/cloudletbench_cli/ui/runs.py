@@ -35,6 +35,7 @@ class RunState(Record):
     was_cancelled: bool
     exit_status: int | None
     can_resume: bool
+    folder: str
     results: str | None
     """The folder, once it has a summary."""
     log: list[str]
@@ -50,7 +51,7 @@ class RunCommand:
     def __init__(
         self, workspace: Workspace, experiment: str, manifest: Path, out: Path, options: list[str]
     ) -> None:
-        self.experiment, self.manifest, self.out = experiment, manifest, out
+        self.experiment, self.out = experiment, out
         self._workspace = workspace
         self._arguments = [
             "run",
@@ -86,6 +87,7 @@ class RunCommand:
             was_cancelled=self._is_cancelled,
             exit_status=self._exit_status,
             can_resume=self.can_resume,
+            folder=self._workspace.name_of(self.out),
             results=self._workspace.name_of(self.out) if has_results else None,
             log=list(self._log),
             live=self._live,

@@ -10,8 +10,11 @@ from cloudletbench.records import Record
 from cloudletbench.resources.base import GROUP
 from cloudletbench.results import layout
 from cloudletbench.text.files import read_bytes
+from cloudletbench.traces.folders import RECORDING_SUFFIXES
 from cloudletbench_cli.examples import example_files, opening_comment, programs_of
-from cloudletbench_cli.ui.draft import TYPED, Draft
+from cloudletbench_cli.own_service import own_service_documents
+from cloudletbench_cli.ui.draft import Draft
+from cloudletbench_cli.ui.typed import YAML
 from cloudletbench_cli.ui.workspace import Workspace
 
 _MOST_LISTED = 300
@@ -29,6 +32,19 @@ class Contents(Record):
     manifests: list[str]
     paths: list[str]
     """To suggest where a field takes a trace or a data set."""
+
+
+class OwnService(Record):
+    service: str
+    """A command or an address."""
+    video: str = ""
+    path: str = ""
+    form_field: str = ""
+
+
+def own_service_draft(asked: OwnService) -> Draft:
+    options = {"video": asked.video, "path": asked.path, "form_field": asked.form_field}
+    return Draft(documents=own_service_documents(asked.service, **options))
 
 
 def ready_scenarios() -> list[Scenario]:
@@ -61,10 +77,10 @@ def list_contents(workspace: Workspace) -> Contents:
             continue
         if 0 < len(folder.relative_to(workspace.root).parts) <= _DATA_DEPTH:
             paths.append(workspace.name_of(folder))
-        for path in (folder / file for file in files if file.endswith((".yaml", ".yml", ".trace", ".jsonl"))):
-            if path.suffix in (".trace", ".jsonl"):
+        for path in (folder / file for file in files):
+            if path.suffix.lower() in (*RECORDING_SUFFIXES, ".jsonl"):
                 paths.append(workspace.name_of(path))
-            elif _holds_an_experiment(path):
+            elif path.suffix in (".yaml", ".yml") and _holds_an_experiment(path):
                 manifests.append(workspace.name_of(path))
     return Contents(manifests=manifests[:_MOST_LISTED], paths=paths[:_MOST_LISTED])
 
@@ -97,4 +113,4 @@ def _exact(value: Any) -> Any:
         return {key: _exact(item) for key, item in value.items()}
     if isinstance(value, list):
         return list(map(_exact, value))
-    return {TYPED: str(value)} if isinstance(value, int) and abs(value) > _LARGEST_IN_JAVASCRIPT else value
+    return {YAML: str(value)} if isinstance(value, int) and abs(value) > _LARGEST_IN_JAVASCRIPT else value

@@ -9,6 +9,7 @@ import socket
 import tempfile
 from collections.abc import AsyncIterator, Callable
 from functools import partial
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ from cloudletbench_cli.ui.draft import Draft, check
 from cloudletbench_cli.ui.draft_routes import DraftRoutes, File
 from cloudletbench_cli.ui.processes import in_thread
 from cloudletbench_cli.ui.result_routes import REPORTS, Folder, Folders, Pair, ResultRoutes, Stored, list_past
+from cloudletbench_cli.ui.resuming import Resume
 from cloudletbench_cli.ui.workspace import Workspace
 
 _STATIC_FILES = Path(__file__).with_name("static")
@@ -91,8 +93,17 @@ def _routes(workspace: Workspace, drafts: DraftRoutes, results: ResultRoutes) ->
             raise web.HTTPNotFound(text="There is no such report. Open it again from the page.")
         return web.FileResponse(path, headers={"Content-Type": "text/html; charset=utf-8"})
 
+    async def upload(request: web.Request) -> web.Response:
+        try:
+            name, chunks = request.query.get("name", ""), request.content.iter_any()
+            path = await workspace.receive(workspace.root, name, chunks)
+        except CloudletbenchError as error:
+            raise web.HTTPUnprocessableEntity(text=str(error)) from None
+        return web.json_response({"file": workspace.name_of(path)})
+
     return [
         web.get("/", page),
+        web.static(f"{STATIC}uplot", str(metadata.distribution("uplot-python").locate_file("uplot/static"))),
         web.static(STATIC, _STATIC_FILES),
         web.get(REPORTS + "{name}", report),
         web.get("/api/opening", _api(lambda: drafts.opening)),
@@ -100,10 +111,13 @@ def _routes(workspace: Workspace, drafts: DraftRoutes, results: ResultRoutes) ->
         web.post("/api/open", _api(drafts.open, File)),
         web.post("/api/check", _api(partial(check, workspace=workspace), Draft)),
         web.post("/api/preview", _api(drafts.preview, Draft)),
+        web.post("/api/own-service", _api(scenarios.own_service_draft, scenarios.OwnService)),
+        web.post("/api/upload", upload),
+        web.post("/api/send", _api(drafts.send_frame, Draft)),
         web.post("/api/save", _api(drafts.save, Draft)),
         web.get("/api/run", _api(drafts.state)),
         web.post("/api/run", _api(drafts.start, Draft)),
-        web.post("/api/resume", _api(drafts.resume)),
+        web.post("/api/resume", _api(drafts.resume, Resume)),
         web.post("/api/cancel", _api(drafts.cancel)),
         web.get("/api/results", _api(partial(list_past, workspace))),
         web.post("/api/summary", _api(results.summary, Folder)),

@@ -1,22 +1,18 @@
-"""The folder that the page was started in. Neither it, nor a file that a manifest names, leaves it."""
+"""The folder that the page was started in. The page reads and writes only below it."""
 
-import functools
+import filecmp
 import itertools
-import operator
 import os
+import shutil
+import tempfile
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import AsyncIterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from cloudletbench.cache import default_cache
 from cloudletbench.errors import InputError, writing
-from cloudletbench.resources.base import FieldPath
-from cloudletbench.resources.data_sets import DATA_FOLDER, PLACES, chosen_data_folder
-from cloudletbench.resources.located import absolute
+from cloudletbench.files import replacing
 from cloudletbench.results import layout
-from cloudletbench.traces.sources import conversations_at
 
 _DEEPEST = 5
 _MOST_FOLDERS = 5000
@@ -80,8 +76,31 @@ class Workspace:
                         file.write(content)
                     break
                 except FileExistsError:
-                    if not path.is_symlink() and path.is_file() and path.read_bytes() == content:
+                    if _holds(path, content):
                         break
+        return path
+
+    def saved(self, folder: Path, stem: str, text: str) -> Path | None:
+        """The file that `save` would find."""
+        taken = itertools.takewhile(os.path.lexists, _numbered(folder, stem, ".yaml"))
+        return next((path for path in taken if _holds(path, text.encode())), None)
+
+    async def receive(self, folder: Path, name: str, chunks: AsyncIterable[bytes]) -> Path:
+        """Under a name that is free. A file that is cut short is not kept."""
+        if "/" in name or not name.isprintable() or name.startswith(".") or not name:
+            raise InputError(f"{name!r} cannot be the name of a file here")
+        with writing(folder), tempfile.NamedTemporaryFile(dir=folder, prefix=".cloudletbench-") as upload:
+            async for chunk in chunks:
+                upload.write(chunk)
+            upload.flush()
+            for path in _numbered(folder, Path(name).stem, Path(name).suffix):
+                if not os.path.lexists(path):
+                    upload.seek(0)
+                    with replacing(path) as file:
+                        shutil.copyfileobj(upload, file)
+                    break
+                if path.is_file() and not path.is_symlink() and filecmp.cmp(upload.name, path, shallow=False):
+                    break
         return path
 
     def new_results_folder(self, stem: str) -> Path:
@@ -91,6 +110,10 @@ class Workspace:
 def _numbered(folder: Path, stem: str, suffix: str = "") -> Iterator[Path]:
     yield folder / f"{stem}{suffix}"
     yield from (folder / f"{stem}-{number}{suffix}" for number in itertools.count(2))
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return not path.is_symlink() and path.is_file() and path.read_bytes() == content
 
 
 def _is_listed(entry: os.DirEntry[str]) -> bool:
@@ -104,83 +127,3 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
             return list(entries)
     except OSError:  # Whoever needs to read it says why it cannot.
         return []
-
-
-_ELSEWHERE = {"claim", "template", "protocol", "metadata", "aliases", "nodeSelector"}
-"""Nothing under these is a file of this machine, but for a descriptor set."""
-_NAMED = ("groups", "pools")
-"""After these comes an index or, in a sweep, a name, which may be anything."""
-_CONVERSATIONS = ("spec", "conversations", "path")
-_PASSED_ON = {"parameters", "modelParameters"}
-"""Arguments for a library, which may take any text for a path."""
-
-
-def files_outside(
-    document: dict[str, Any], folder: Path, workspace: Workspace, *, on_cluster: bool
-) -> Iterator[tuple[FieldPath, str]]:
-    """Each such field, with what to say. It opens no file outside, so it can come before validation."""
-    for field, meaning, text in _texts(document, (), ()):
-        if _is_in_data_folder(document, field):
-            text = f"{DATA_FOLDER}/{text}"
-        elif not _may_be_a_file(meaning):
-            continue
-        try:
-            if meaning[-1] == "digest":
-                workspace.wholly_inside(folder / "link-traces")
-            elif not (on_cluster and "weights" in meaning):  # Those lie in the image.
-                path = workspace.inside(absolute(text, folder))
-                workspace.wholly_inside(_read_with(path) if "domains" in meaning else path)
-                if field == _CONVERSATIONS:
-                    _check_media(path, document["spec"]["conversations"].get("first"), workspace)
-        except (InputError, ValueError) as error:
-            yield field, str(error)
-
-
-def _check_media(conversations: Path, first: object, workspace: Workspace) -> None:
-    """Questions name images and audio files of their own."""
-    count = first if isinstance(first, int) and first > 0 else None
-    for file in conversations_at(conversations, first=count, root=workspace.root, cache=default_cache())[0]:
-        workspace.inside(file)
-
-
-def _texts(value: Any, field: FieldPath, meaning: FieldPath) -> Iterator[tuple[FieldPath, FieldPath, str]]:
-    """`field` is where a text is written. In a sweep, `meaning` is the field that it is put in."""
-    if isinstance(value, str):
-        yield field, meaning, value
-    elif isinstance(value, list):
-        is_named = bool(meaning) and meaning[-1] in _NAMED
-        for index, item in enumerate(value):
-            yield from _texts(item, (*field, index), (*meaning, index) if is_named else meaning)
-    elif isinstance(value, dict):
-        is_setting = "sweep" in meaning and isinstance(value.get("path"), str)
-        for key, item in value.items():
-            if not is_setting:
-                yield from _texts(item, (*field, key), (*meaning, key))
-            elif key != "path":
-                yield from _texts(item, (*field, key), tuple(value["path"].split(".")))
-
-
-def _is_in_data_folder(document: Any, field: FieldPath) -> bool:
-    """A data folder that the environment names is the user's own choice, as the cache is."""
-    if field[:2] != ("spec", "domains") or field[-1] != "dataset" or chosen_data_folder():
-        return False
-    data_set = functools.reduce(operator.getitem, field[:-1], document)
-    return isinstance(field[-2], int) and not any(data_set.get(place) for place in PLACES)
-
-
-def _may_be_a_file(meaning: FieldPath) -> bool:
-    keys = [k for i, k in enumerate(meaning) if not (i and meaning[i - 1] in _NAMED)]
-    if meaning[-2:] == ("descriptorSet", "path"):
-        return True
-    if not meaning or not _ELSEWHERE.isdisjoint(keys):
-        return False
-    is_link_trace = meaning[-2:] == ("trace", "digest")
-    is_path = meaning[-1] in ("path", "root") and keys[-2:] != ["metrics", "path"]
-    return is_link_trace or is_path or not _PASSED_ON.isdisjoint(keys)
-
-
-def _read_with(path: Path) -> Path:
-    """A data set that is named by one of its files lies around that file."""
-    if path.suffix == ".json" and path.parent.name == "annotations":
-        return path.parent.parent
-    return path.parent if path.suffix in (".json", ".yaml", ".yml") or "ubyte" in path.name else path

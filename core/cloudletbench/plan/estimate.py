@@ -53,10 +53,10 @@ class Estimate(Record):
         return f"about {self.likely_runs:,} and at most {most}" if self._may_take_longer else f"up to {most}"
 
     def describe_time(self) -> str:
-        likely = _time(self.likely_seconds)
+        likely = format_time(self.likely_seconds)
         if not self._may_take_longer:
             return f"{self.describe_runs()}, about {likely}"
-        most = f"{count_of(self.runs[1], 'run')} and {_time(self.seconds[1])}"
+        most = f"{count_of(self.runs[1], 'run')} and {format_time(self.seconds[1])}"
         return f"about {count_of(self.likely_runs, 'run')} and {likely}, at most {most}"
 
     def describe(self) -> str:
@@ -222,7 +222,7 @@ def _span(ends: Iterable[str]) -> str:
     return " to ".join(dict.fromkeys(ends))
 
 
-def _time(seconds: float) -> str:
+def format_time(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 3600 else f"{seconds / 3600:,.1f} hours"

@@ -192,6 +192,12 @@ class MethodInfo(Record):
     """Equal for runs that meet the same images in the same order."""
 
 
+class DomainScores(Record):
+    index: int
+    name: str
+    scores: MetricScores
+
+
 class DeviceRun(Record):
     """Of an attempt that ended early, as much as there was."""
 
@@ -201,11 +207,21 @@ class DeviceRun(Record):
     phases: list[PhaseUse]
     domains: list[DomainResult]
 
+    @property
+    def scores(self) -> list[DomainScores]:
+        """On the metric by which the run is judged."""
+        metric = self.method.metric if self.method else ""
+        scored = (domain for domain in self.domains if metric in domain.metrics)
+        return [DomainScores(index=one.index, name=one.name, scores=one.metrics[metric]) for one in scored]
+
 
 class DeviceProgress(Progress):
     """Its steps are the domains."""
 
     activity: str
+    metric: str | None = None
+    latest_domains: list[DomainScores] = []
+    """Their scores on that metric, for watching."""
     busy_seconds: int = 0
     """The evaluation's CPU time, roughly. While it grows, the device is not hung."""
     users: int = 0

@@ -31,6 +31,8 @@ from cloudletbench_vision.scenario import Domain
 
 _READING_SECONDS = 0.9
 """A sample is stored about once a second."""
+_MOST_TOLD = 60
+"""Domains, in a progress file that is rewritten as often as once a second."""
 _ACTIVITIES: dict[Phase, str] = {
     "source": "getting the source model",
     "search": "searching for parameters",
@@ -87,8 +89,7 @@ class Recorder(Observer):
     @contextlib.contextmanager
     def phase(self, name: Phase, domain: Domain | None = None) -> Iterator[None]:
         self._publisher.check()
-        activity = f"{_ACTIVITIES[name]} {domain.name if domain else ''}".strip()
-        self._publisher.tell(DeviceProgress(activity=activity, steps_completed=len(self._run.domains)))
+        self._tell(f"{_ACTIVITIES[name]} {domain.name if domain else ''}".strip())
         label = _label(domain) if domain else ""
         self._metrics.enter(name, label)
         with self._monitor.measure(afresh=name == "adapt") as measured:
@@ -148,6 +149,15 @@ class Recorder(Observer):
         self._publisher.draw(scalars_event, figures, result.index)
         self._publisher.draw(text_event, "domain", result.name, result.index)
         self._metrics.scored(result, _label(result))
+
+    def _tell(self, activity: str) -> None:
+        progress = DeviceProgress(
+            activity=activity,
+            steps_completed=len(self._run.domains),
+            metric=self._run.method.metric if self._run.method else None,
+            latest_domains=self._run.model_copy(update={"domains": self._run.domains[-_MOST_TOLD:]}).scores,
+        )
+        self._publisher.tell(progress)
 
     def _show(self, tag: str, record: Record) -> None:
         self._publisher.draw(text_event, tag, f"```\n{record.to_json().decode()}```")

@@ -3,7 +3,7 @@
 const token = new URLSearchParams(location.search).get("token");
 const GONE = "The server does not answer. Start cloudletbench ui again, and open the address that it prints.";
 
-/** With a body it is a POST. It throws an Error whose message is fit to show. */
+/** With a body it is a POST, of JSON or a file. It throws an Error whose message is fit to show. */
 export async function api(route, body, signal) {
   const offline = document.getElementById("offline");
   let reply;
@@ -11,7 +11,7 @@ export async function api(route, body, signal) {
     reply = await fetch(`/api/${route}`, {
       method: body ? "POST" : "GET",
       headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
-      body: body && JSON.stringify(body),
+      body: body instanceof Blob ? body : body && JSON.stringify(body),
       signal,
     });
   } catch (error) {

@@ -8,9 +8,7 @@ export function blocks(all) {
   return h(
     "div.blocks",
     {},
-    all.map((block) =>
-      block.rows.length ? table(block) : block.line.length > 0 && h("p", {}, line(block.line)),
-    ),
+    all.map((block) => (block.rows.length ? table(block) : block.line.length > 0 && h("p", {}, line(block.line)))),
   );
 }
 

@@ -22,8 +22,13 @@ export function h(name, attributes = {}, ...children) {
   return element;
 }
 
-export function svg(tag, attributes = {}, ...children) {
-  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+/** Offers the values in each input whose `list` is that id. */
+export function suggest(id, values) {
+  const list = document.getElementById(id) ?? document.body.appendChild(h("datalist", { id }));
+  put(
+    list,
+    values.map((value) => h("option", { value })),
+  );
 }
 
 /** Messages and descriptions put code between backticks. */

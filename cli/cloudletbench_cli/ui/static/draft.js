@@ -5,11 +5,13 @@ import { api, opening } from "./api.js";
 const KEY = `cloudletbench draft ${opening.folder}`;
 const CHECK_DELAY_MS = 250;
 
-export const draft = { documents: [], folder: ".", where: "local", origin: "", edited: false };
+/** `results` is the folder of the run that it last started. */
+export const draft = { documents: [], folder: ".", where: "local", origin: "", edited: false, results: null };
 Object.assign(draft, JSON.parse(sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY) ?? "{}"));
 
 /** `current` is false from a change until the server has judged it. */
-export const verdict = { current: false, manifest: "", mistakes: [], notes: [] };
+const UNJUDGED = { mistakes: [], notes: [], files: [], commands: [], experiment: null, duration: null };
+export const verdict = { current: false, manifest: "", ...UNJUDGED };
 export const verdicts = new EventTarget();
 
 export function valueAt(path) {
@@ -22,6 +24,13 @@ export function indexOfKind(kind) {
 
 export function hasConversations() {
   return draft.documents.some(({ kind, spec }) => kind === "TraceSet" && spec?.conversations);
+}
+
+export function isSwept([document, top, ...keys]) {
+  const prefix = { UserPopulation: ["population"], Experiment: [] }[draft.documents[document].kind];
+  const axes = valueAt([indexOfKind("Experiment"), "spec", "sweep", "axes"]);
+  const name = prefix && top === "spec" && [...prefix, ...keys].join(".");
+  return Boolean(name) && Array.isArray(axes) && axes.some((axis) => axis?.path === name);
 }
 
 /** Undefined removes the field. */
@@ -45,14 +54,17 @@ function renameReferences(path, name) {
   const namesakes = draft.documents.filter((one) => one.kind === renamed.kind && one.metadata?.name === before);
   if (before !== undefined && namesakes.length === 1) {
     const all = draft.documents.flatMap(({ kind, spec }) => (kind === "Experiment" ? spec : spec?.groups));
-    referrers.set(renamed, all.filter((one) => one?.[field] === before));
+    referrers.set(
+      renamed,
+      all.filter((one) => one?.[field] === before),
+    );
   }
   for (const one of referrers.get(renamed) ?? []) if (one[field] === before) one[field] = name;
 }
 
 export function startFrom(origin, { documents, folder }) {
-  Object.assign(verdict, { manifest: "", mistakes: [], notes: [] });
-  change({ documents: structuredClone(documents), folder, origin, edited: false });
+  Object.assign(verdict, UNJUDGED, { manifest: "" });
+  change({ documents: structuredClone(documents), folder, origin, edited: false, results: null });
 }
 
 let timer;
@@ -81,6 +93,6 @@ export async function check() {
   }));
   isChecking = false;
   if (asked !== version) return check();
-  Object.assign(verdict, answer, { current: true });
+  Object.assign(verdict, UNJUDGED, answer, { current: true });
   verdicts.dispatchEvent(new Event("judged"));
 }

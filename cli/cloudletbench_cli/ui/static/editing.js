@@ -1,18 +1,20 @@
 // Steps 1 and 2, which are forms.
 
 import { api, opening } from "./api.js";
-import { badge, counted, h, heading, put } from "./dom.js";
+import { badge, counted, h, heading, put, suggest } from "./dom.js";
 import { change, draft, hasConversations, indexOfKind, setValue, valueAt, verdict, verdicts } from "./draft.js";
-import { findingSlot } from "./fields.js";
 import { goToFirstMistake, showFindings } from "./findings.js";
 import { Form } from "./form.js";
 import { previews } from "./preview.js";
+import { frameSender } from "./send-frame.js";
 import { FOLDED, sections, sweepPaths } from "./sections.js";
 
 export function buildStep(signal) {
   const lead = hasConversations()
     ? "What is asked, and who asks it"
-    : "What the cameras see, and who holds them";
+    : indexOfKind("UserPopulation") < 0
+      ? "The data that a model learns from, and how its surroundings then change"
+      : "What the cameras see, and who holds them";
   return [
     heading("Build", `${lead}. Started from ${draft.origin}.`),
     h("div.beside", {}, cards("build", signal), previews(signal)),
@@ -38,9 +40,12 @@ function cards(step, signal) {
       .find(Boolean)
       ?.focus();
   });
-  const card = ({ title, rank, schema, path, names }, index) => {
+  const sender = frameSender(() => draft);
+  verdicts.addEventListener("stale", sender.forget, { signal });
+  const card = (section, index) => {
+    const { title, rank, isService } = section;
     const id = `section-${index}`;
-    const content = [findingSlot(path, id), form.fields(schema, path, names)];
+    const content = [form.card(section, id), isService && canSendFrame() && sender];
     const element =
       rank === FOLDED
         ? form.fold("details.card", id, title, content)
@@ -60,12 +65,8 @@ function cards(step, signal) {
   };
   draw();
   verdicts.addEventListener("judged", showFindings, { signal });
-  const suggest = (id, values) =>
-    put(
-      document.getElementById(id) ?? document.body.appendChild(h("datalist", { id })),
-      values.map((value) => h("option", { value })),
-    );
   suggest("sweep-paths", sweepPaths());
+  suggest("models", ["smallCnn", "resnet18", "timm/resnet50", "transformers/facebook/detr-resnet-50"]);
   const prefix = draft.folder === "." ? "" : `${draft.folder}/`;
   api("contents").then(
     ({ paths }) =>
@@ -76,6 +77,12 @@ function cards(step, signal) {
     () => {},
   );
   return container;
+}
+
+function canSendFrame() {
+  const { command, endpoint } = valueAt([indexOfKind("Experiment"), "spec", "backend"]) ?? {};
+  const hasFrames = ({ kind, spec }) => kind !== "TraceSet" || spec?.recording || spec?.rendered;
+  return (command ?? endpoint) !== undefined && draft.documents.every(hasFrames);
 }
 
 /** Domains are met on the device, unless there are users to stream them. */
@@ -137,5 +144,15 @@ function footer(signal, next, label) {
   };
   for (const event of ["stale", "judged"]) verdicts.addEventListener(event, update, { signal });
   update();
-  return h("div.footer", {}, status, h("a.button.primary", { href: next }, label));
+  return h(
+    "div.footer",
+    {},
+    status,
+    h(
+      "span.actions",
+      {},
+      next === "#manifest" && h("a", { href: "#run" }, "Skip to Run"),
+      h("a.button.primary", { href: next }, label),
+    ),
+  );
 }

@@ -1,8 +1,9 @@
 // The labelled control for one value, chosen by its schema.
 
 import { h, prose } from "./dom.js";
-import { setValue, valueAt } from "./draft.js";
-import { fromText, toText } from "./typed.js";
+import { isSwept, valueAt } from "./draft.js";
+import { optionFor, wordsFor } from "./labels.js";
+import { fromCommand, fromText, toCommand, toText } from "./typed.js";
 
 const EXAMPLES = {
   duration: "like 20ms or 5s",
@@ -14,13 +15,6 @@ const EXAMPLES = {
 
 export function idOf(path) {
   return `field-${encodeURIComponent(path.join("."))}`;
-}
-
-export function labelOf(name) {
-  if (name === "openai") return "OpenAI";
-  const words = String(name).replace(/[A-Z]/g, (capital) => ` ${capital.toLowerCase()}`);
-  const spelt = words.replace(/\b(api|cpu|gpu|url|fps|jpeg|tls|http)\b/, (letters) => letters.toUpperCase());
-  return spelt[0].toUpperCase() + spelt.slice(1);
 }
 
 /** Where mistakes and notes about the path appear. */
@@ -45,7 +39,7 @@ export function select(id, options, chosen, choose) {
   const control = h(
     "select",
     { id },
-    options.map(([text]) => h("option", {}, text)),
+    options.map(([text, value]) => h("option", { value: String(value ?? "") }, text)),
   );
   control.selectedIndex = options.findIndex(([, value]) => value === chosen);
   control.addEventListener("change", () => choose(options[control.selectedIndex][1]));
@@ -53,44 +47,52 @@ export function select(id, options, chosen, choose) {
 }
 
 /** `blank` is what an emptied control stands for. */
-export function field(schema, path, { redraw, blank, label = labelOf(path.at(-1)) }) {
+export function field(schema, path, { set, redraw, blank }) {
   const choices = schema.type === "boolean" ? [true, false] : schema.enum;
-  const control = choices ? choice(schema, path, choices, redraw, blank) : textInput(schema, path, blank);
-  const element = labelled(label, control, schema.description, findingSlot(path));
-  element.classList.toggle("wide", ["object", "array"].includes(schema.type) || control.hasAttribute("list"));
+  const choose = (chosen) => {
+    set(chosen);
+    redraw();
+  };
+  const control = choices ? choice(schema, path, choices, choose, blank) : textInput(schema, path, set, blank);
+  const { label, hint } = wordsFor(path, schema);
+  const element = labelled(label, control, isSwept(path) ? "The sweep sets this." : hint, findingSlot(path));
+  const isLong = ["object", "array"].includes(schema.type) || control.hasAttribute("list");
+  element.classList.toggle("wide", isLong || path.at(-1) === "endpoint");
   return element;
 }
 
-function choice(schema, path, choices, redraw, blank) {
+function choice(schema, path, choices, choose, blank) {
   const value = valueAt(path);
+  const named = (one) => optionFor(path, one) ?? String(one);
   const options = [...new Set([...choices, value])]
     .filter((one) => one !== undefined)
-    .map((one) => [String(one), one]);
+    .map((one) => [named(one), one]);
   if (blank === undefined || value === undefined) {
-    const unset = "default" in schema ? `${schema.default} (default)` : "default";
-    options.unshift([blank === undefined ? unset : "choose one", undefined]);
+    const unset = "default" in schema ? `Default: ${named(schema.default)}` : wordsFor(path).unset;
+    options.unshift([blank === undefined ? unset : "Choose one", undefined]);
   }
-  return select(idOf(path), options, value, (chosen) => {
-    setValue(path, chosen);
-    redraw();
-  });
+  return select(idOf(path), options, value, choose);
 }
 
-function textInput(schema, path, blank) {
-  const value = valueAt(path);
-  const isText = schema.type === "string";
-  const suggestions = path.includes("sweep") ? "sweep-paths" : !path.includes("claim") && "local-paths";
+function suggestionsFor(path) {
+  if (path.slice(-2).join(".") === "vision.model") return "models";
+  if (path.at(-1) !== "path" || ["claim", "protocol", "metrics"].some((key) => path.includes(key))) return false;
+  return path.includes("sweep") ? "sweep-paths" : "local-paths";
+}
+
+function textInput(schema, path, set, blank) {
+  const isCommand = path.at(-1) === "command";
   return h("input", {
     id: idOf(path),
     type: "text",
-    value: isText && typeof value === "string" ? value : toText(value, schema.type),
-    placeholder: schema.default ?? EXAMPLES[schema.unit ?? schema.type],
-    list: path.at(-1) === "path" && suggestions,
+    value: isCommand ? toCommand(valueAt(path)) : toText(valueAt(path), schema),
+    placeholder: isCommand ? "like python service.py" : (schema.default ?? EXAMPLES[schema.unit ?? schema.type]),
+    list: suggestionsFor(path),
     autocomplete: "off",
     spellcheck: "false",
     oninput({ target }) {
       const text = target.value.trim();
-      setValue(path, text === "" ? blank : isText ? text : fromText(text, schema.type));
+      set(text === "" ? blank : isCommand ? fromCommand(text) : fromText(text, schema));
     },
   });
 }

@@ -44,9 +44,13 @@ export function showFindings() {
 function goTo(finding) {
   const all = sections();
   const focus = () => {
-    const around = slotOf(finding, all)?.parentElement;
-    around?.querySelector("input, select, button")?.focus();
-    around?.scrollIntoView({ block: "center" });
+    const slot = slotOf(finding, all);
+    // A slot of a whole object may stand just before its first field.
+    const around = slot?.parentElement.matches(".field") ? slot.parentElement : slot?.nextElementSibling;
+    (
+      around?.querySelector("input, select, button") ?? slot?.parentElement.querySelector("input, select")
+    )?.focus();
+    slot?.scrollIntoView({ block: "center" });
   };
   const step = `#${sectionOf(pathOf(finding), all)?.step ?? "manifest"}`;
   if (location.hash === step) return focus();

@@ -7,7 +7,7 @@ import { buildStep, settingsStep } from "./editing.js";
 import { mistakesIn, showFindings } from "./findings.js";
 import { manifestStep } from "./manifest.js";
 import { resultsStep } from "./results.js";
-import { isRunning, runs } from "./run-state.js";
+import { current, isRunning, runs } from "./run-state.js";
 import { runStep } from "./run.js";
 import { scenariosStep } from "./scenarios.js";
 
@@ -36,7 +36,7 @@ function show() {
   let name = location.hash.slice(1);
   const canShow =
     Object.hasOwn(STEPS, name) &&
-    (!STEPS[name].needsDraft || draft.documents.length || (name === "run" && isRunning()));
+    (!STEPS[name].needsDraft || draft.documents.length || (name === "run" && current.run));
   if (!canShow) history.replaceState(null, "", `#${(name = "scenarios")}`);
   leaving.abort();
   leaving = new AbortController();

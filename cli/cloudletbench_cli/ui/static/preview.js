@@ -6,6 +6,7 @@ import { draft, verdict, verdicts } from "./draft.js";
 import { current, runs } from "./run-state.js";
 
 const MOST_CHIPS = 30;
+const READING = "Reading it. The first time can take a while.";
 const latest = new Map();
 
 export function previews(signal) {
@@ -13,6 +14,7 @@ export function previews(signal) {
   return h(
     "div.cards",
     {},
+    !traceSets.length && h("p.card.hint", {}, "This manifest has no TraceSet, so there is nothing to preview."),
     traceSets.map((traceSet, place) => {
       const title = traceSets.length > 1 ? `Preview: ${traceSet.metadata?.name ?? ""}` : "Preview";
       return panel(traceSet, place, title, signal);
@@ -33,7 +35,7 @@ function panel(traceSet, place, title, signal) {
   async function load() {
     loading?.request.abort();
     const { key, request } = (loading = { key: wanted(), request: new AbortController() });
-    show(h("p.hint.busy", {}, "Reading it. The first time can take a while."));
+    show(h("p.hint.busy", {}, READING));
     try {
       const preview = await api(
         "preview",
@@ -49,30 +51,27 @@ function panel(traceSet, place, title, signal) {
   }
 
   function update() {
-    if (!verdict.current || loading?.key === wanted()) return;
+    if (loading?.key === wanted()) return;
+    if (!verdict.current)
+      return latest.get(place)?.key === wanted() ? show() : show(h("p.hint.busy", {}, READING));
     loading?.request.abort();
     loading = undefined;
     const offer = (reason) =>
-      show(
-        h(
-          "p.hint",
-          {},
-          reason,
-          " ",
-          h("button.small", { type: "button", onclick: load }, "Show the preview"),
-        ),
-      );
+      show(h("p.hint", {}, reason, " ", h("button.small", { type: "button", onclick: load }, "Show the preview")));
+    const mistake = verdict.mistakes.find(({ document }) => draft.documents[document] === traceSet);
     if (latest.get(place)?.key === wanted()) show();
-    else if (verdict.mistakes.some(({ document }) => draft.documents[document] === traceSet)) {
-      show(h("p.hint", {}, "The preview follows once its mistakes are mended."));
-    } else if (/"(url|zoo)":/.test(wanted())) offer("This may download its data.");
+    else if (mistake)
+      show([h("p.hint", {}, "There is nothing to show yet:"), h("p.note", {}, prose(mistake.message))]);
+    else if (/"claim":/.test(wanted()))
+      show(h("p.hint", {}, "Its data is on a cluster's volume, which cannot be read from here."));
+    else if (/"(url|zoo)":/.test(wanted())) offer("This may download its data.");
     else if (current.run?.where === "local" && current.run.stage !== "ended")
       offer("This takes CPU from the run that is going on.");
     else load();
   }
 
   if (latest.get(place)?.key === wanted()) put(content, drawn(latest.get(place).preview));
-  verdicts.addEventListener("judged", update, { signal });
+  for (const event of ["stale", "judged"]) verdicts.addEventListener(event, update, { signal });
   runs.addEventListener("ended", update, { signal });
   update();
   return h("section.card", { "aria-label": title }, h("h2", {}, title), status, content);
@@ -92,7 +91,11 @@ function facts(description, ...texts) {
   );
 }
 
-function steps({ description, rows }) {
+function moment({ source, caption }) {
+  return h("figure", {}, h("img", { src: source, alt: `The camera at ${caption}` }), h("figcaption", {}, caption));
+}
+
+function steps({ description, rows, uncut }) {
   const { fps, width, height, frames, mistakes } = description;
   const all = [...description.byStep, ...description.byBranch.flatMap((branch) => branch.steps)];
   const step = ([{ source, caption }], index) =>
@@ -110,13 +113,13 @@ function steps({ description, rows }) {
   return [
     facts(
       description,
-      counted(description.byStep.length, "step"),
+      !uncut && counted(description.byStep.length, "step"),
       `${(frames / fps).toFixed(1)} s`,
       `${fps} frames a second`,
       `${width}×${height}`,
       mistakes > 0 && counted(mistakes, "mistake"),
     ),
-    h("div.steps", {}, rows.map(step)),
+    uncut ? h("div.samples", {}, rows[0].map(moment)) : h("div.steps", {}, rows.map(step)),
     all.length > rows.length && h("p.hint", {}, `These are the first ${rows.length} of ${all.length}.`),
   ];
 }
@@ -135,13 +138,11 @@ function conversations({ description, rows: [camera] }) {
       h("h3", {}, `Conversation ${index + 1} `, h("span.hint", {}, counted(turns, "turn"))),
       h("dl", {}, said("system", description.systemPrompt), said("system", system), firstTurns.map(turn)),
     );
-  const frame = ({ source, caption }) =>
-    h("figure", {}, h("img", { src: source, alt: `The camera at ${caption}` }), h("figcaption", {}, caption));
   const shown = description.firstConversations;
   return [
     facts(description, ...Object.entries(description.facts).map(([name, fact]) => `${name}: ${fact}`)),
     notes.map((note) => h("p.hint", {}, note)),
-    camera.length > 0 && h("div.samples", {}, camera.map(frame)),
+    camera.length > 0 && h("div.samples", {}, camera.map(moment)),
     shown.map(conversation),
     shown.length < count && h("p.hint", {}, `These are the first ${shown.length}.`),
   ];
@@ -193,7 +194,7 @@ function domains({ description, rows, legend }) {
     facts(description, task, shift, counted(description.byDomain.length, "domain"), size),
     row(
       `Source: ${sources.join(", ") || "a pretrained model"}`,
-      `${counted(description.trainImages, noun)} to train on`,
+      sources.length ? `${counted(description.trainImages, noun)} to train on` : "It needs no images of its own.",
       rows[0],
       chips("classes", description.classes),
     ),

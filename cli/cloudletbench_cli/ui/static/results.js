@@ -5,6 +5,7 @@ import { blocks } from "./blocks.js";
 import { actionButton, badge, h, heading, outcomeLine, put } from "./dom.js";
 import { labelled } from "./fields.js";
 import { reportButton } from "./report.js";
+import { isStopped, resumeButton } from "./resume.js";
 import { runs } from "./run-state.js";
 
 const when = (time) =>
@@ -14,16 +15,17 @@ export function resultsStep(signal) {
   const list = h("div", {}, h("p.hint.busy", {}, "Looking…"));
   const shown = h("div");
   const outcome = outcomeLine();
+  const edits = h("div");
   const comparer = comparing(shown);
   let here = [];
 
   async function refresh() {
     here = await api("results");
-    const report = ({ folder }) => reportButton("button.small", "Report", () => [folder], shown, outcome);
-    put(
-      list,
-      here.length ? table(here, report) : h("p.hint", {}, "There are no results in this folder yet."),
-    );
+    const report = (result) => [
+      isStopped(result) && resumeButton("button.small", () => result, edits, outcome),
+      reportButton("button.small", "Report", () => [result.folder], shown, outcome),
+    ];
+    put(list, here.length ? table(here, report) : h("p.hint", {}, "There are no results in this folder yet."));
     comparer.offer(here);
   }
   const refreshAside = () => refresh().catch((error) => put(list, h("p.mistake", {}, error.message)));
@@ -47,7 +49,7 @@ export function resultsStep(signal) {
     h(
       "div.cards",
       {},
-      h("section.card", { "aria-label": "In this folder" }, h("h2", {}, "In this folder"), list, outcome),
+      h("section.card", { "aria-label": "In this folder" }, h("h2", {}, "In this folder"), list, outcome, edits),
       onCluster(copyOf, shown),
       comparer.element,
       shown,
@@ -88,8 +90,8 @@ function table(results, buttonOf) {
   const row = (result) => {
     const { name, folder, uid, startedAt, phase, reason, headline, marks = [] } = result;
     const finished = { Complete: answer(true), Running: badge("not ended", "open") }[phase] ?? answer(false);
-    const button = phase !== "Unreadable" && buttonOf(result);
-    if (button) button.ariaLabel = `${button.textContent}: ${folder ?? name}`;
+    const buttons = [phase !== "Unreadable" && buttonOf(result)].flat().filter(Boolean);
+    for (const button of buttons) button.ariaLabel = `${button.textContent}: ${folder ?? name}`;
     return h(
       "tr",
       {},
@@ -108,7 +110,7 @@ function table(results, buttonOf) {
       h("td", {}, finished, phase === "Failed" && h("small", {}, reason)),
       h("td", {}, headline ? [answer(headline.valid), h("small", {}, headline.problem?.reason)] : "–"),
       h("td", {}, headline?.points && headline.users !== 0 ? answer(headline.objectiveMet) : "–"),
-      h("td.number", {}, button),
+      h("td.number", {}, buttons),
     );
   };
   const headings = ["Experiment", "Finding", "Finished", "Valid", "Objective met", ""];

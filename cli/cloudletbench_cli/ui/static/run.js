@@ -2,22 +2,30 @@
 
 import { api } from "./api.js";
 import { blocks } from "./blocks.js";
-import { chart } from "./chart.js";
+import { chartsOf } from "./chart.js";
 import { actionButton, badge, h, heading, outcomeLine, put } from "./dom.js";
 import { change, draft, verdict, verdicts } from "./draft.js";
 import { findingList } from "./findings.js";
 import { reportButton } from "./report.js";
+import { resumeButton, stoppedRuns } from "./resume.js";
 import { current, setRun, isRunning, runs } from "./run-state.js";
 
 const MOST_JUDGED = 12;
 
 export function runStep(signal) {
-  return [heading("Run"), draft.documents.length > 0 && starter(signal), watching(signal)];
+  return [
+    heading("Run"),
+    draft.documents.length > 0 && starter(signal),
+    watching(signal),
+    stoppedRuns(signal, () => current.run?.folder),
+  ];
 }
 
 function starter(signal) {
   const outcome = outcomeLine();
   const findings = h("div");
+  const estimate = h("p.estimate", { role: "status" });
+  let past = [];
   const cluster = h("span.hint", {}, "Through kubectl");
   const nameCluster = () =>
     api("cluster").then(
@@ -39,7 +47,7 @@ function starter(signal) {
   if (draft.where === "cluster") nameCluster();
   const start = actionButton("button.primary", "Start", outcome, async () => {
     const run = await api("run", draft);
-    change({ edited: false });
+    change({ edited: false, results: run.folder });
     setRun(run);
   });
   const update = () => {
@@ -48,9 +56,23 @@ function starter(signal) {
   };
   const judged = () => {
     put(findings, findingList(verdict.mistakes, "bad"));
+    const last = past.find(
+      ({ name, phase, endedAt }) => name === verdict.experiment && phase === "Complete" && endedAt,
+    );
+    put(
+      estimate,
+      !verdict.current
+        ? h("span.busy", {}, "Checking the settings…")
+        : verdict.duration && `It takes ${verdict.duration}.`,
+      verdict.current && last && ` The last experiment of this name took ${timeOf(last)}.`,
+    );
     update();
   };
-  verdicts.addEventListener("judged", judged, { signal });
+  for (const event of ["stale", "judged"]) verdicts.addEventListener(event, judged, { signal });
+  api("results").then(
+    (found) => judged((past = found)),
+    () => {},
+  );
   runs.addEventListener("heard", update, { signal });
   judged();
   return h(
@@ -67,9 +89,15 @@ function starter(signal) {
       ),
       start,
     ),
+    estimate,
     findings,
     outcome,
   );
+}
+
+function timeOf({ startedAt, endedAt }) {
+  const seconds = (new Date(endedAt) - new Date(startedAt)) / 1000;
+  return seconds < 120 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`;
 }
 
 /** An element that is drawn again only when its data change, so that focus and selections stay. */
@@ -89,7 +117,13 @@ function watching(signal) {
   const cancel = actionButton("button.danger", "Cancel the run", outcome, async () =>
     setRun(await api("cancel", {})),
   );
-  const resume = actionButton("button", "Resume", outcome, async () => setRun(await api("resume", {})));
+  const edits = h("div");
+  const resume = resumeButton(
+    "button",
+    () => ({ folder: current.run.folder, name: current.run.experiment }),
+    edits,
+    outcome,
+  );
   const title = part("h2", { role: "status", tabindex: -1 }, ([experiment, where, text, tone]) => [
     `${experiment}, ${where === "local" ? "on this machine" : "on the cluster"} `,
     badge(text, tone),
@@ -115,6 +149,7 @@ function watching(signal) {
       { "aria-label": "This run" },
       h("div.starter", {}, title, cancel, resume),
       outcome,
+      edits,
       failure,
       counters,
       summary,
@@ -128,6 +163,7 @@ function watching(signal) {
     const { run } = current;
     whole.hidden = !run;
     if (!run) return;
+    if (isRunning()) put(edits);
     title.update([run.experiment, run.where, ...stageOf(run)]);
     for (const [button, isOffered] of [
       [cancel, isRunning()],
@@ -168,12 +204,7 @@ function findingsOf(folder) {
     (error) => put(text, h("p.mistake", {}, error.message)),
   );
   const open = reportButton("button.primary", "Open the report", () => [folder], report, outcome);
-  return [
-    text,
-    h("p.actions", {}, open, h("span.hint", {}, `The results are in ${folder}.`)),
-    outcome,
-    report,
-  ];
+  return [text, h("p.actions", {}, open, h("span.hint", {}, `The results are in ${folder}.`)), outcome, report];
 }
 
 function liveCharts([charts, isWaiting]) {
@@ -183,7 +214,7 @@ function liveCharts([charts, isWaiting]) {
       h("p.card.hint.busy", {}, "The charts appear with the first samples, about ten seconds into a run.")
     );
   return [
-    h("div.charts", {}, charts.toSorted((a, b) => (b.style === "bars") - (a.style === "bars")).map(chart)),
+    chartsOf(charts.toSorted((a, b) => (b.style === "bars") - (a.style === "bars"))),
     h(
       "p.hint",
       {},

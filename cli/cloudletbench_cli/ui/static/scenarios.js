@@ -4,12 +4,14 @@ import { api, opening } from "./api.js";
 import { actionButton, badge, h, heading, outcomeLine, prose, put } from "./dom.js";
 import { draft, startFrom } from "./draft.js";
 import { labelled } from "./fields.js";
+import { ownService } from "./own-service.js";
+import { stoppedRuns } from "./resume.js";
 
 const specOf = ({ draft: { documents } }, kind) => documents.find((document) => document.kind === kind)?.spec;
 
 const GROUPS = [
   [
-    "People and a backend",
+    "Examples with people and a backend",
     "How many people can this site serve, over this network, before the application feels slow?",
     (scenario) => !specOf(scenario, "TraceSet").domains,
   ],
@@ -25,22 +27,18 @@ const GROUPS = [
   ],
 ];
 
-export function scenariosStep() {
+export function scenariosStep(signal) {
   const byDemoFirst = opening.scenarios.toSorted((a, b) => (b.name === "demo") - (a.name === "demo"));
   const group = ([title, lead], index) => {
     const members = byDemoFirst.filter((scenario) => GROUPS.findIndex((one) => one[2](scenario)) === index);
-    return h(
-      "section.gallery",
-      {},
-      h("h2", {}, title),
-      h("p.hint", {}, lead),
-      h("ul", {}, members.map(tile)),
-    );
+    return h("section.gallery", {}, h("h2", {}, title), h("p.hint", {}, lead), h("ul", {}, members.map(tile)));
   };
   const [people, ...models] = GROUPS.map(group);
   return [
     heading("Start from a scenario", "Every setting can be changed in the steps that follow."),
+    stoppedRuns(signal),
     ownManifests(),
+    ownService(begin),
     people,
     assistant(),
     models,
@@ -70,11 +68,7 @@ function tile(scenario) {
     h(
       "h3",
       {},
-      h(
-        "button.link",
-        { type: "button", onclick: () => begin(scenario.name, scenario.draft) },
-        scenario.name,
-      ),
+      h("button.link", { type: "button", onclick: () => begin(scenario.name, scenario.draft) }, scenario.name),
     ),
     h("p", {}, prose(scenario.description)),
     h(
