@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from cloudletbench.results.runs import Conclusion
 from cloudletbench_analysis.report.html import write_report
@@ -15,6 +15,7 @@ CLIPPED_LABELS = """() => [...document.querySelectorAll("svg text")].filter(text
     return own.left < frame.left - 1 || own.right > frame.right + 1
         || own.top < frame.top - 2 || own.bottom > frame.bottom + 2;
 }).map(text => text.textContent)"""
+FOLDED_AWAY = "[...document.querySelectorAll('section')].filter(each => !each.checkVisibility()).length"
 
 
 @pytest.fixture(scope="module")
@@ -37,13 +38,17 @@ def check(browser, report, figures):
         assert page.locator("h1").bounding_box()["y"] < 100
         assert page.locator("script").count() == 0
         assert page.locator("figure svg").count() == figures
-        for drawing in page.locator("figure svg").all():
+        assert page.locator("figure svg:visible").count() == 1
+        page.emulate_media(media="print")
+        assert page.evaluate(FOLDED_AWAY) == 0
+        page.emulate_media(media="screen")
+        page.evaluate("document.querySelectorAll('details').forEach(folded => folded.open = true)")
+        for number, drawing in enumerate(page.locator("figure svg").all()):
             box = drawing.bounding_box()
-            assert drawing.is_visible() and box["width"] > 800 and box["height"] > 120
+            assert drawing.is_visible() and box["width"] > (800 if number else 650) and box["height"] > 120
         assert page.evaluate(CLIPPED_LABELS) == []
         for link in page.locator("a").all():
             assert page.locator(link.get_attribute("href")).count() == 1
-        page.evaluate("document.querySelectorAll('details').forEach(folded => folded.open = true)")
         for width in (1280, 768, 375):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -54,6 +59,17 @@ def check(browser, report, figures):
 
 def test_a_sweep(browser, papers, source):
     assert check(browser, papers / "report.html", figures=8) == source.summary.answer
+
+
+def test_the_first_screen_needs_no_scrolling_and_links_open_folds_without_scripts(browser, papers):
+    with browser.new_page(viewport={"width": 1280, "height": 800}, java_script_enabled=False) as page:
+        page.goto((papers / "report.html").as_uri())
+        for part in (".cards", "header .callout.bad", ".findings", "header figure", ".conditions"):
+            box = page.locator(part).bounding_box()
+            assert box["y"] + box["height"] <= 800
+        assert not page.locator("#validity").is_visible()
+        page.get_by_role("link", name="See why.").click()
+        expect(page.locator("#validity")).to_be_in_viewport()
 
 
 def test_a_search(browser, search):

@@ -110,7 +110,8 @@ def test_the_report_leads_with_the_decision(searched, tmp_path):
     write_report([cameras(searched)], tmp_path / "report.html")
     page = studies.Page(tmp_path / "report.html")
     assert page.figures[0] == "options" and "Figure 1. Capacity against agreement." in page.text
-    assert page.text.index("is 640x360 q40") < page.text.index("Per user-hour") < page.text.index("Finished")
+    shown = (tmp_path / "report.html").read_text().partition("</header>")[0]
+    assert shown.index("is 640x360 q40") < shown.index("Finished") < shown.index("Per user-hour")
     assert "320x180 q40 0 fails at 1 31.0% 29.5% to 32.5% with 1 user" in page.text
     assert "timely agreement of at least 80%" in page.text
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from cloudletbench.plan.capacity import describe_limit
 from cloudletbench.results.accuracy import accuracy_name
 from cloudletbench.results.adaptation import figure_at
-from cloudletbench.results.figures import WorstUser
+from cloudletbench.results.figures import WorstUser, value_at
 from cloudletbench.results.formatting import format_ms
 from cloudletbench.results.summary import Bounds, PointSummary, Scope, Summary
 from cloudletbench.text.display import count_of, listed
-from cloudletbench_analysis.report.cells import percent, span
-from cloudletbench_analysis.report.timings import judged_scopes, response_of
+from cloudletbench_analysis.report.cells import KINDS, percent, span
+from cloudletbench_analysis.report.timings import judged_scopes, mean_ms, response_of
 from cloudletbench_analysis.summary.device_messages import best_point, figure_text, metric_name
 from cloudletbench_analysis.summary.messages import criterion_title, describe_user
 
@@ -137,7 +137,8 @@ def _fate(user: WorstUser, point: PointSummary, objective: Bounds) -> Iterator[s
         yield f"with {' and '.join(parts)}"
     if user.unserved:
         others = (point.unserved_users or 1) - 1
-        yield "went unserved" + (f", as did {count_of(others, 'other')}" if others else "")
+        runs = " over all runs" * (len(point.runs) > 1)
+        yield "went unserved" + (f", as did {count_of(others, 'other')}{runs}" if others else "")
 
 
 def _worst_domain(summary: Summary, point: PointSummary) -> str | None:
@@ -174,7 +175,9 @@ def limited_by(summary: Summary) -> str | None:
             summary, point, f"the backend's instance {failure.instance} failed ({failure.reason})"
         )
     if summary.objective_met:
-        lead = "Nothing at this load." if len(summary.points) == 1 else "Nothing at these loads."
+        lead = (
+            "Nothing at this load." if len(summary.points) == 1 else "Nothing: every point met the objective."
+        )
     elif point.objective_met is not False:
         lead = "Not known, as the objective is undecided."
     else:
@@ -197,20 +200,16 @@ def _device_limit(summary: Summary, point: PointSummary) -> str:
         for field, form in costs.items()
         if figure_at(point.device, field) is not None
     ]
+    lead = "Not known." if cut is None else lead
     return f"{lead} {_sentence(summary, point, 'adapting took ' + ', '.join(known))}" if known else lead
 
 
 def _time_split(point: PointSummary) -> Iterator[str]:
     """Only where the backend timed every answer, or the parts would not add up."""
-    kinds = [kind for kind in (point.feedback_rich, point.feedback_poor) if kind.rtt_ms]
-    pairs = [(k.rtt_ms, k.processing_ms) for k in kinds if k.rtt_ms and k.processing_ms]
-    if point.generation or not pairs or len(pairs) < len(kinds) or any(a.count != b.count for a, b in pairs):
-        return
-    count = sum(whole.count for whole, _ in pairs)
-    whole, inside = (
-        sum(each.mean * each.count for each in spreads) / count for spreads in zip(*pairs, strict=True)
-    )
-    yield f"{format_ms(inside)} ms of the mean round trip of {format_ms(whole)} ms were spent in the backend"
+    whole, inside = (mean_ms(point, list(KINDS), time) for time in ("rttMs", "processingMs"))
+    timed = sum(value_at(point, f"{kind}.processingMs.count") or 0 for kind in KINDS)
+    if whole is not None and inside is not None and timed == point.frames.answered and not point.generation:
+        yield f"the backend took {format_ms(inside)} ms of the mean round trip of {format_ms(whole)} ms"
 
 
 def _busiest(point: PointSummary) -> Iterator[str]:

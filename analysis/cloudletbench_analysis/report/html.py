@@ -16,26 +16,64 @@ from cloudletbench_analysis.report.charts.catalogue import (
     MAX_EXPERIMENTS_IN_DETAIL,
     anchor_of,
     application_charts,
+    leading_chart,
     own_name,
-    search_charts,
+    site_charts,
 )
 from cloudletbench_analysis.report.sections import (
     accuracy,
     applications,
     backend_metrics,
+    compression,
     device,
     evidence,
     generation,
     opening,
     options,
     paper,
-    quantisation,
+    setting,
     users,
 )
+from cloudletbench_analysis.report.terms import Glossary
 from cloudletbench_analysis.sources.entries import application_entries, list_entries
 from cloudletbench_analysis.sources.source import by_application, read_sources
 from cloudletbench_analysis.summary.messages import all_converse, worded
 from cloudletbench_analysis.summary.summarise import Source
+
+_HINTS = {
+    "Applications": "Each application beside the others, and what it costs them",
+    "Scores": "How well each model did, before and after it adapted",
+    "Methods by domain": "The table that papers print",
+    "Differences": "Whether one setting beats another by more than chance",
+    "Cost": "The time, memory and energy that adapting took",
+    "Models and methods": "Their sizes, settings and losses",
+    "Misses": "Where the objective is not met, and why",
+    "Serving": "How right and how quick the model was as the scenes changed",
+    "Accuracy": "How right the answers were",
+    "Agreement": "How far the answers matched those of an unhurried backend",
+    "Users": "How users differed, who fared worst, and every check of the objective",
+    "Streams": "How soon frames were answered, and how many in time",
+    "Round trips": "How long frames took, with and without feedback",
+    "Replies": "How soon replies began, and how they went on",
+    "Goodput": "How many replies a second were good enough",
+    "Conversations": "How replies changed as conversations grew",
+    "Components": "Where the time went: the way there, the backend, the way back",
+    "Transitions": "How long the feedback for each step took",
+    "Distributions": "The slowest frames, and how the service felt",
+    "People": "How long tasks took, and the mistakes on the way",
+    "Metrics": "Every figure that summary.json has",
+    "Timeline": "One run from start to end",
+    "Groups": "Each group of users by itself",
+    "Cloudlets": "What the backends used and reported",
+    "Emulator nodes": "Each machine that played users by itself",
+    "Pruning": "The smaller model beside the whole one",
+    "Quantisation": "The 8-bit model beside the float one",
+    "Capacity search": "Which numbers of users were tried",
+    "Footprint": "What the application costs, for a simulation",
+    "Validity": "The checks on the measurement itself",
+    "Provenance": "What ran, where, and with which settings",
+}
+"""What each section is for, beside its title while it is folded."""
 
 
 def write_report(folders: Sequence[Path | Source], target: Path) -> None:
@@ -46,19 +84,20 @@ def write_report(folders: Sequence[Path | Source], target: Path) -> None:
 
 
 def _page(sources: Sequence[Source]) -> str:
-    scopes = [
-        _scope(own, application_charts(title, own)) | {"scope": title}
-        for title, own in by_application(sources).items()
-    ]
+    parts = by_application(sources)
+    own_charts = {title: application_charts(title, own) for title, own in parts.items()}
+    scopes = [_scope(own, own_charts[title]) | {"scope": title} for title, own in parts.items()]
+    charts = site_charts(sources)
     page = _templates().get_template("page.html")
     return printable(
         page.render(
-            _scope(sources, search_charts(sources)),
+            _scope(sources, charts),
+            lead=leading_chart(sources, charts | own_charts.get("", {})),
+            glossary=Glossary(),
             scope="",
             scopes=scopes,
             unmixed=application_entries(sources),
             figure_numbers=itertools.count(1),
-            sections=[],
         )
     )
 
@@ -83,7 +122,6 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
-        extensions=["jinja2.ext.do"],
     )
     templates.filters.update(shortened=shortened, count_of=count_of, next=next, anchor_of=anchor_of)
     templates.globals.update(
@@ -93,7 +131,9 @@ def _templates() -> jinja2.Environment:
         backend_metrics=backend_metrics, generation=generation, applications=applications, paper=paper
     )
     templates.globals.update(
-        quantisation=quantisation,
+        compression=compression,
+        setting=setting,
+        hints=_HINTS,
         own_name=own_name,
         most_in_detail=MAX_EXPERIMENTS_IN_DETAIL,
         version=cloudletbench.__version__,

@@ -7,6 +7,8 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
+_NOT_PROSE = re.compile(r"<(pre|code|style)\b.*?</\1>|<[^>]*>", re.DOTALL)
+
 
 @dataclass(frozen=True)
 class Term:
@@ -38,7 +40,7 @@ TERMS = (
     Term("p50", "the median"),
     *(Term(f"p{n}", f"{n}% were at most this", rf"p{n}(?!\.\d)") for n in (90, 95, 99)),
     Term("judged", "users weigh the same in it, and the worst group stands for all"),
-    Term("round trip", "from sending a frame to its reply", "round trips?"),
+    Term("round trip", "from sending a request to its reply", "round trips?"),
     Term("feedback-rich", "a frame whose reply told the user something, such as the next step"),
     Term("feedback-poor", "a frame whose reply told the user nothing new"),
     Term("time for feedback", "how long the backend and the network kept a user waiting for it"),
@@ -90,3 +92,16 @@ def terms_in(text: str, explained: Collection[Term] = ()) -> list[Term]:
     """Those that the text uses, but for the ones that its reader has had explained."""
     text = " ".join(text.split())
     return [term for term in TERMS if term not in explained and term.is_in(text)]
+
+
+class Glossary:
+    """Of one page. Its sections are opened in any order, so each explains what the first screen has not."""
+
+    def __init__(self) -> None:
+        self._explained: list[Term] = []
+
+    def explain(self, html: str, is_first: bool) -> list[Term]:
+        found = terms_in(_NOT_PROSE.sub(" ", html), self._explained)
+        # Nearly every table has a column of points.
+        self._explained += [term for term in found if is_first or term.name == "point"]
+        return found

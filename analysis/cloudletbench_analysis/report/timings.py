@@ -52,7 +52,7 @@ RICH = Timing("feedbackRich", "feedbackRich.rttMs", "Feedback-rich frames")
 POOR = Timing("feedbackPoor", "feedbackPoor.rttMs", "Feedback-poor frames")
 TRANSITION = Timing("transition", "transitionMs", "")
 LATENCY = Timing(
-    "streamLatency", "stream.latencyMs", "Latency", "Latency, from capture to answer (ms)",
+    "streamLatency", "stream.latencyMs", "Latency", "Latency from capture (ms)",
     "deadline", lambda bounds: bounds.deadlines_ms, "missed", "latency",
 )  # fmt: skip
 FIRST_TOKEN = Timing(
@@ -114,6 +114,21 @@ _TOKENS = TimingSet(
     (FIRST_TOKEN, TOKEN_GAP), "First token and token gap", "token-", "replies", name="tokens",
     subject="replies", other_misses="Stalls, slow or lost replies",
 )  # fmt: skip
+
+
+def frame_kinds(entries: Sequence[Entry]) -> dict[str, list[str]]:
+    """By title: the keys of the frames that are shown together. Only users with a task tell them apart."""
+    if with_timing(entries, RICH):
+        return {timing.title: [timing.key] for timing in ROUND_TRIPS.timings}
+    return {"Frames": [timing.key for timing in ROUND_TRIPS.timings]}
+
+
+def mean_ms(figures: Scope, kinds: Sequence[str], time: str) -> float | None:
+    """Of a time such as uplinkMs, over the answered frames of those kinds. None if one kind lacks it."""
+    spreads = [value_at(figures, f"{kind}.{time}") for kind in kinds if value_at(figures, f"{kind}.rttMs")]
+    if not (spreads and all(spreads)):
+        return None
+    return float(sum(each.mean * each.count for each in spreads) / sum(each.count for each in spreads))
 
 
 def knows_tokens(entries: Sequence[Entry]) -> bool:

@@ -134,6 +134,7 @@ def pool_runs(
 _CURVE = [0.0, 1, 2, *range(5, 91, 5), 92, 94, 95, 96, 97, 98, 99, 99.5, 99.8, 99.9, 100]
 _CURVES: dict[Any, str] = {kind: f"{kind}.rttMs" for kind in ("feedbackRich", "feedbackPoor")}
 _CURVES |= {kind: f"generation.{kind}Ms" for kind in ("firstToken", "betweenTokens")}
+_CURVES["streamLatency"] = "stream.latencyMs"
 
 
 @dataclass(frozen=True)

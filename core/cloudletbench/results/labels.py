@@ -19,7 +19,12 @@ _SPEAKS_FOR_ITSELF = re.compile(
     r"|.*\.(vision\.(model|method)|(model|method)\.(name|import))|.*\.nodeSelector\..*"
 )
 _NAMES = re.compile(r".*\.(vision\.model|method\.(name|import))")
-_KEYS = {"perHour": "price", "pruning.ratio": "pruning", "quantisation.mode": "quantisation"}
+_KEYS = {
+    "perHour": "price",
+    "pruning.ratio": "pruning",
+    "quantisation.mode": "quantisation",
+    "method.name": "method",
+}
 
 _Fields = dict[str, Any]
 """Single values, by path."""

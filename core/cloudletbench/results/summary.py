@@ -191,7 +191,9 @@ class PointSummary(Figures):
     interval_basis: Literal["runs", "blocks"]
     """With one run the clusters are blocks of its time, which say nothing of how runs differ."""
     clusters: list[Cluster]
-    curves: dict[Literal["feedbackRich", "feedbackPoor", "firstToken", "betweenTokens"], Curve]
+    curves: dict[
+        Literal["feedbackRich", "feedbackPoor", "streamLatency", "firstToken", "betweenTokens"], Curve
+    ]
     domains: list[DomainSummary] = []
     device: DeviceFigures | None = None
     """Like `domains`, only for a point on the device."""

@@ -10,6 +10,7 @@ from matplotlib.patches import Patch, Rectangle
 
 from cloudletbench.results.figures import FrameKind, spread_at
 from cloudletbench.results.formatting import format_ms
+from cloudletbench.results.summary import PointSummary
 from cloudletbench_analysis.report.cells import KINDS, frames_of
 from cloudletbench_analysis.report.charts import canvas
 from cloudletbench_analysis.report.charts.canvas import (
@@ -27,7 +28,14 @@ from cloudletbench_analysis.report.charts.canvas import (
     key,
 )
 from cloudletbench_analysis.report.charts.marks import Mark, draw_marks
-from cloudletbench_analysis.report.timings import ROUND_TRIPS, TRANSITION, Timing, TimingSet, token_times
+from cloudletbench_analysis.report.timings import (
+    TRANSITION,
+    Timing,
+    TimingSet,
+    frame_kinds,
+    mean_ms,
+    token_times,
+)
 from cloudletbench_analysis.sources.entries import Entry, left_out, most_relevant
 from cloudletbench_analysis.summary.summarise import Source
 
@@ -69,37 +77,49 @@ def split(frames: FrameKind) -> dict[str, float]:
     return {"processing": processing.mean, "not split": whole.mean - processing.mean}
 
 
+def _split_of(point: PointSummary, kinds: Sequence[str]) -> dict[str, float]:
+    """Of the frames of those kinds together."""
+    own = [frames_of(point, kind) for kind in kinds]
+    total, means = sum(frames.rtt_ms.count for frames in own if frames.rtt_ms), dict[str, float]()
+    for frames in own:
+        for name, mean in split(frames).items():
+            means[name] = means.get(name, 0) + mean * (frames.rtt_ms.count / total if frames.rtt_ms else 0)
+    return means
+
+
 def _is_uncertain(frames: FrameKind) -> bool:
     return any(way and way.uncertain for way in (frames.uplink_ms, frames.downlink_ms))
 
 
 def _draw_components(entries: Sequence[Entry]) -> Figure:
-    figure, panels = canvas.panels(0.85 + 0.23 * len(entries), columns=2, sharey=True)
+    kinds = frame_kinds(entries)
+    figure, panels = canvas.panels(0.85 + 0.23 * len(entries), columns=len(kinds), sharey=True)
     canvas.name_rows(panels[0], [canvas.flagged(entry) for entry in entries])
-    splits = [split(frames_of(entry.point, kind)) for entry in entries for kind in KINDS]
+    splits = [_split_of(entry.point, own) for entry in entries for own in kinds.values()]
     longest = max(sum(max(mean, 0) for mean in parts.values()) for parts in splits) or 1
     least = min(sum(min(mean, 0) for mean in parts.values()) for parts in splits)
-    for timing, panel in zip(ROUND_TRIPS.timings, panels, strict=True):
-        panel.set(title=timing.title, xlabel="Mean time (ms)", xlim=(least, longest * 1.22))
+    for (title, own), panel in zip(kinds.items(), panels, strict=True):
+        panel.set(title=title, xlabel="Mean time (ms)", xlim=(least, longest * 1.22))
         panel.locator_params(axis="x", nbins=5, steps=[1, 2, 5, 10])
         panel.grid(True, axis="x")
         for row, entry in enumerate(entries):
-            _draw_bar(panel, row, frames_of(entry.point, timing.key), valid=entry.point.valid)
+            _draw_bar(panel, row, entry.point, own)
     used = {name for parts in splits for name in parts}
     canvas.add_legend(figure, [(Patch(**_PARTS[n], edgecolor="white", lw=0), n) for n in _PARTS if n in used])
     return figure
 
 
-def _draw_bar(panel: Axes, row: int, frames: FrameKind, *, valid: bool) -> None:
+def _draw_bar(panel: Axes, row: int, point: PointSummary, kinds: Sequence[str]) -> None:
     left = right = 0.0
-    for name, mean in split(frames).items():
+    for name, mean in _split_of(point, kinds).items():
         # A negative mean, which clock error can cause, goes left of zero.
         bar = Rectangle((right if mean >= 0 else left, row - 0.33), mean, 0.66, **_PARTS[name])
-        bar.set(edgecolor="white", lw=0, alpha=1 if valid else 0.4, in_layout=False)
+        bar.set(edgecolor="white", lw=0, alpha=1 if point.valid else 0.4, in_layout=False)
         panel.add_artist(bar)
         left, right = left + min(mean, 0), right + max(mean, 0)
-    whole = frames.rtt_ms
-    label = format_ms(whole.mean) + (" ≈" if _is_uncertain(frames) else "") if whole else "none answered"
+    whole = mean_ms(point, kinds, "rttMs")
+    is_uncertain = any(_is_uncertain(frames_of(point, kind)) for kind in kinds)
+    label = "none answered" if whole is None else format_ms(whole) + " ≈" * is_uncertain
     place: Style = {"xytext": (3, 0), "textcoords": "offset points", "va": "center", "size": 7}
     panel.annotate(label, (right, row), color=INK if whole else MUTED, in_layout=False, **place)
 

@@ -154,6 +154,17 @@ def plain(text: str, points: float = 190) -> str:
     return label
 
 
+def wrapped(text: str, points: float) -> str:
+    """Whole, on up to three lines of that width. Empty where it does not fit."""
+    lines: list[str] = []
+    for word in printable(text).split():
+        if lines and text_width(f"{lines[-1]} {word}") <= points:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return "\n".join(lines) if len(lines) <= 3 and all(text_width(line) <= points for line in lines) else ""
+
+
 def text_width(text: str) -> float:
     """In points."""
     return float(text_to_path.get_text_width_height_descent(text, FontProperties(), ismath=False)[0])

@@ -90,7 +90,8 @@ def _draw_scores(shown: Sequence[Entry]) -> Figure:
     axes.yaxis.grid(True)
     if len(domains) <= _MAX_NAMED_DOMAINS:
         tilt: Style = {"rotation": 35, "ha": "right"} if len(domains) > 7 else {}
-        axes.set_xticks([d.index + 1 for d in domains], [canvas.plain(d.name, 70) for d in domains], **tilt)
+        names = [canvas.plain(d.name, max(70, 420 / len(domains))) for d in domains]
+        axes.set_xticks([d.index + 1 for d in domains], names, **tilt)
     else:
         axes.set_xlabel("Domain")
         canvas.whole_numbers(axes, "x")

@@ -36,7 +36,7 @@ from cloudletbench_analysis.report.charts.marks import (
     draw_marks,
     mark_keys,
 )
-from cloudletbench_analysis.report.timings import ROUND_TRIPS, TimingSet
+from cloudletbench_analysis.report.timings import TimingSet
 from cloudletbench_analysis.sources.entries import (
     Entry,
     Part,
@@ -53,9 +53,8 @@ _MAX_TICKS = 12
 
 
 def by_point(sources: Sequence[Source], entries: Sequence[Entry], shown: TimingSet) -> Chart:
-    arrangement, tail, of_frames = arrange(entries), tail_figure(sources), shown is ROUND_TRIPS
-    whose = "frames that brought feedback, and of those that did not" if of_frames else "replies"
-    caption = [f"The {tail} and, paler, the median of the {whose}."]
+    arrangement, tail = arrange(entries), tail_figure(sources)
+    caption = [f"The {tail} and, paler, the median of the {shown.subject}."]
     if len(entries) <= _MAX_WITH_INTERVALS:
         caption.append(describe_intervals(sources, entries))
     else:
@@ -67,13 +66,9 @@ def by_point(sources: Sequence[Source], entries: Sequence[Entry], shown: TimingS
     if asked := {f"p{source.summary.objective.percentile:g}" for source in sources} - {tail, "p50"}:
         caption.append(f"The objective bounds the {' and '.join(sorted(asked))}, which is not drawn.")
     if any(entry.point.objective_met is False for entry in entries):
-        others = (
-            "Long waits, lost frames, rewound or wrong steps" if of_frames else "Stalls, slow or lost replies"
-        )
-        caption.append(f"{others} and unserved users also miss it.")
+        caption.append(f"{shown.other_misses} and unserved users also miss it.")
     title = shown.title if arrangement.slots else f"{shown.title} against users"
-    name = "round-trips" if of_frames else "tokens"
-    return Chart(name, title, " ".join(caption), lambda: _draw(sources, arrangement, shown))
+    return Chart(shown.name, title, " ".join(caption), lambda: _draw(sources, arrangement, shown))
 
 
 def describe_intervals(sources: Sequence[Source], entries: Sequence[Entry]) -> str:
@@ -105,19 +100,26 @@ def _draw(sources: Sequence[Source], arrangement: Arrangement, shown: TimingSet)
         panel.grid(True, axis="y")
         position_axis(panel, arrangement)
         own = {(label, name): marks for (of, label, name), marks in trips.marks.items() if of == kind}
-        _draw_series(panel, arrangement, own, tail)
-        _note_gaps(panel, [mark for label in series for mark in own[label, tail]])
+        draw_series(panel, arrangement, own, tail)
+        note_gaps(panel, [mark for label in series for mark in own[label, tail]])
+    samples = point_keys(sources, arrangement, [first])
+    canvas.add_legend(figure, samples + drawn.draw_bounds() + mark_keys(trips.measured))
+    return figure
+
+
+def point_keys(sources: Sequence[Source], arrangement: Arrangement, panels: Sequence[Axes]) -> Keys:
+    """For the legend. It also draws a search's capacity into the panels."""
     samples = series_keys(arrangement)
     line = "-" if arrangement.connected else ""
     neutral = MUTED if samples else COLOURS[0]
-    samples.append((key(color=neutral, marker="o", ms=5, ls=line), tail))
+    samples.append((key(color=neutral, marker="o", ms=5, ls=line), tail_figure(sources)))
     samples.append((key(color=canvas.paler(neutral), marker="o", ms=3.6, lw=0.9, ls=line), "median"))
     capacity = sources[0].summary.capacity if len(sources) == 1 and arrangement.slots is None else None
     if capacity and capacity.users:
         label = f"capacity: {'at least ' if capacity.lower_bound else ''}{count_of(capacity.users, 'user')}"
-        samples.append((first.axvline(capacity.users, color=canvas.GREEN, lw=0.9, zorder=1), label))
-    canvas.add_legend(figure, samples + drawn.draw_bounds() + mark_keys(trips.measured))
-    return figure
+        lines = [panel.axvline(capacity.users, color=canvas.GREEN, lw=0.9, zorder=1) for panel in panels]
+        samples.append((lines[0], label))
+    return samples
 
 
 def series_keys(arrangement: Arrangement) -> Keys:
@@ -128,7 +130,7 @@ def series_keys(arrangement: Arrangement) -> Keys:
     ]
 
 
-def _draw_series(
+def draw_series(
     panel: Axes, arrangement: Arrangement, marks: dict[tuple[str, str], list[Mark]], tail: str
 ) -> None:
     labels = list(arrangement.series)
@@ -161,8 +163,10 @@ def position_axis(panel: Axes, arrangement: Arrangement) -> None:
     panel.set_xlabel(plain(arrangement.axis))
     if (slots := arrangement.slots) is not None:
         places = range(0, len(slots), math.ceil(len(slots) / _MAX_TICKS))
-        labels = [plain(slots[place], 110) for place in places]
-        is_crowded = len(labels) * (max(map(canvas.text_width, labels)) + 5) > 215
+        room = 430 / len(panel.figure.axes) / len(places) - 5
+        wrapped = [canvas.wrapped(slots[place], room) for place in places]
+        is_crowded = not all(wrapped)
+        labels = [plain(slots[place], 110) for place in places] if is_crowded else wrapped
         slant: Style = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
         panel.set_xticks(places, labels, **slant)
         panel.set_xlim(-0.5, len(slots) - 0.5)
@@ -181,7 +185,7 @@ def position_axis(panel: Axes, arrangement: Arrangement) -> None:
         canvas.whole_numbers(panel, "x", 7)
 
 
-def _note_gaps(panel: Axes, marks: Sequence[Mark]) -> None:
+def note_gaps(panel: Axes, marks: Sequence[Mark]) -> None:
     gaps = sorted({mark.position for mark in marks if not mark.measured})
     if not any(mark.measured for mark in marks):
         canvas.say(panel, "none was answered")
@@ -196,13 +200,13 @@ def distributions(sources: Sequence[Source], entries: Sequence[Entry], shown: Ti
     if not (chosen := most_relevant(measured, len(COLOURS))):
         return None
     caption = "The share of replies that took at most each time. Lost replies are not among them. "
-    if shown is ROUND_TRIPS:
-        caption = (
-            "The share of answered frames that came back within each time. Lost frames are not among them. "
-        )
+    if shown.samples == "frames":
+        caption = "The share of answered frames that came back within each time. Others are not among them. "
     caption += left_out(len(chosen), len(entries))
     name = f"{shown.prefix}distributions"
-    return Chart(name, "Distributions", caption, lambda: _draw_distributions(sources, chosen, shown))
+    return Chart(
+        name, f"{shown.title}: distributions", caption, lambda: _draw_distributions(sources, chosen, shown)
+    )
 
 
 def _draw_distributions(sources: Sequence[Source], entries: Sequence[Entry], shown: TimingSet) -> Figure:
@@ -223,6 +227,10 @@ def _draw_distributions(sources: Sequence[Source], entries: Sequence[Entry], sho
         if not panel.lines:
             canvas.say(panel, "none was answered")
     samples: Keys = [(key(**style), canvas.flagged(entry)) for entry, style in styled]
+    if len(percentiles := {source.summary.objective.percentile for source in sources}) == 1:
+        (percentile,) = percentiles
+        line = drawn.first.axhline(percentile, color=MUTED, lw=0.6, zorder=1)
+        samples.append((line, f"{percentile:g}% must keep the bound"))
     canvas.add_legend(drawn.figure, samples + drawn.draw_bounds())
     return drawn.figure
 
@@ -239,6 +247,9 @@ def parts(
     if not divided:
         return None
     rows, omitted = list_parts(divided, kind, _MAX_ROWS)
+    rows = [(entry, part) for entry, part in rows if shown.timings[0].applies(part)]
+    if len(rows) < 2:
+        return None
     caption = f"{describe_intervals(sources, divided)} {omitted}"
     name, title = shown.prefix + kind, f"{shown.title} by {_NOUNS[kind]}"
     return Chart(name, title, caption, lambda: _draw_parts(sources, rows, shown, several=len(entries) > 1))

@@ -34,7 +34,7 @@ from cloudletbench_analysis.report.charts.canvas import (
     TimeAxis,
     key,
 )
-from cloudletbench_analysis.report.timings import FIRST_TOKEN, RICH, TOKEN_GAP, Timing
+from cloudletbench_analysis.report.timings import FIRST_TOKEN, LATENCY, RICH, TOKEN_GAP, Timing
 from cloudletbench_analysis.samples.attempts import StoredAttempt
 from cloudletbench_analysis.sources.entries import Entry, most_relevant
 from cloudletbench_analysis.summary.summarise import Source
@@ -54,8 +54,9 @@ class TimeSeries:
     """How many ran from each time on."""
     frames: dict[str, Floats]
     """Rich, poor and lost ones: round trips, of which one is kept where several fall on one spot."""
-    tokens: dict[Timing, Floats]
-    """Likewise, where replies come in parts."""
+    times: dict[Timing, Floats]
+    """Likewise, the times of streams and of replies in parts."""
+    has_tasks: bool
     has_conversations: bool
     resources: dict[str, dict[str, tuple[Floats, Floats]]]
     """By measure and pool. Counters have become rates."""
@@ -72,23 +73,30 @@ def read_series(attempt: StoredAttempt) -> TimeSeries | None:
     changes = np.unique(np.concatenate([[0], starts, ends]))
     came, left = (np.searchsorted(np.sort(times), changes, "right") for times in (starts, ends))
     kept = dict.fromkeys(("rich", "poor", "lost"), np.empty((2, 0)))
-    tokens = dict.fromkeys((FIRST_TOKEN, TOKEN_GAP), np.empty((2, 0)))
+    tokens = dict.fromkeys((LATENCY, FIRST_TOKEN, TOKEN_GAP), np.empty((2, 0)))
     for frames in attempt.frame_columns():
         times, rtts, rich = frames["time"], frames["rttMs"], frames["rich"]
-        kinds = {"rich": rich, "poor": ~rich & (rtts > 0), "lost": frames["lost"]}
+        own = ~attempt.user_kinds["streams"][frames["seat"]]
+        kinds = {"rich": own & rich, "poor": own & ~rich & (rtts > 0), "lost": frames["lost"]}
         for kind, chosen in kinds.items():
             kept[kind] = _thinned(np.hstack([kept[kind], [times[chosen], rtts[chosen]]]), seconds)
         for timing, earlier in tokens.items():
-            ms = frames[f"{timing.key}Ms"]
+            ms = (
+                np.where(own, np.nan, frames["latencyMs"]) if timing is LATENCY else frames[f"{timing.key}Ms"]
+            )
             tokens[timing] = _thinned(np.hstack([earlier, [times[ms > 0], ms[ms > 0]]]), seconds)
     converses = bool(attempt.user_kinds["converses"].any())
-    tokens = {t: dots for t, dots in tokens.items() if dots.size or (converses and t is FIRST_TOKEN)}
+    streams = attempt.user_kinds["streams"]
+    always = {FIRST_TOKEN: converses, LATENCY: streams.any()}
+    tokens = {timing: dots for timing, dots in tokens.items() if dots.size or always.get(timing)}
     users = changes, (came - left).astype(float)
     resources, observed = _resources(attempt, seconds), histories(attempt)
     if observed:
         resources[READY] = {pool: own.ready for pool, own in observed.items()}
     restarts = {pool: own.restarts for pool, own in observed.items()}
-    return TimeSeries(seconds, users, kept, tokens, converses, resources, restarts)
+    return TimeSeries(
+        seconds, users, kept, tokens, not (converses or streams.all()), converses, resources, restarts
+    )
 
 
 def _thinned(samples: Floats, seconds: float) -> Floats:
@@ -156,7 +164,7 @@ def timeline(name: str, source: Source, entries: Sequence[Entry]) -> Chart | Non
     if entries:
         entry = most_relevant(entries, 1)[0]
         tails = {c.run: c.feedback_rich.p95 for c in entry.point.clusters if c.feedback_rich}
-        if entry.point.has_conversations:
+        if not RICH.applies(entry.point):
             tails = {run.run: run.objective_rtt_ms for run in entry.point.runs if run.objective_rtt_ms}
         run = max(
             entry.point.runs, key=lambda run: (run.counted, not run.valid, tails.get(run.run, math.inf))
@@ -200,7 +208,7 @@ def _draw(source: Source, series: TimeSeries, window: tuple[float, float] | None
     measures = [measure for measure in _PANELS if measure in series.resources]
     if not any(np.nanmax(values) > 0 for _, values in series.resources.get("throttledSeconds", {}).values()):
         measures = [measure for measure in measures if measure != "throttledSeconds"]
-    timings = [*([] if series.has_conversations else [RICH]), *series.tokens]
+    timings = [*([RICH] if series.has_tasks else []), *series.times]
     heights = [0.55, 1.9, *(1.0 for _ in timings[1:]), *(0.55 for _ in measures)]
     height = sum(heights) + 0.25 * len(heights) + 0.4
     figure, axes = canvas.panels(height, len(heights), sharex=True, height_ratios=heights)
@@ -259,7 +267,7 @@ def _draw_times(panel: Axes, source: Source, series: TimeSeries, timing: Timing)
         layers = [(series.frames["poor"], _POOR), (series.frames["rich"], _RICH)]
         samples = [(key(**_RICH | {"ms": 4}), "feedback-rich"), (key(**_POOR | {"ms": 3}), "feedback-poor")]
     else:
-        layers = [(series.tokens[timing], _REPLY)]
+        layers = [(series.times[timing], _REPLY)]
     values = np.concatenate([dots[1] for dots, _ in layers])
     extent = [float(values.min()), float(values.max())] if len(values) else []
     times = TimeAxis("y", [source], extent, timing)
@@ -267,7 +275,7 @@ def _draw_times(panel: Axes, source: Source, series: TimeSeries, timing: Timing)
     for dots, style in layers:
         panel.plot(*dots, rasterized=len(dots[0]) > _MAX_VECTOR_DOTS, **style)
     if not extent:
-        canvas.say(panel, "no frame was answered" if timing is RICH else "no reply came")
+        canvas.say(panel, "no frame was answered" if timing in (RICH, LATENCY) else "no reply came")
     return samples + times.draw_bounds(panel)
 
 
@@ -281,7 +289,9 @@ _Stretch = tuple[float, str]
 """When a domain arrived, and its name."""
 
 
-def served_timeline(name: str, source: Source, entries: Sequence[Entry]) -> Chart | None:
+def served_timeline(
+    name: str, source: Source, entries: Sequence[Entry], *, in_brief: bool = False
+) -> Chart | None:
     """Of the points whose domains change when those of the first do."""
     served = {entry: figures for entry in entries if (figures := entry.point.served) and figures.timeline}
     if not served:
@@ -302,7 +312,7 @@ def served_timeline(name: str, source: Source, entries: Sequence[Entry]) -> Char
         name,
         f"{scores.capitalize()} and latency as the domains change",
         caption,
-        lambda: _draw_served(source, shown),
+        lambda: _draw_served(source, shown, list(_SERVED_PANELS)[in_brief:]),
     )
 
 
@@ -313,10 +323,11 @@ def _stretches(served: Served) -> list[_Stretch]:
     return [(next(moments).start, served.domains[domain].name) for domain, moments in runs]
 
 
-def _draw_served(source: Source, shown: dict[Entry, Served]) -> Figure:
-    figure, axes = canvas.panels(4.4, len(_SERVED_PANELS), sharex=True)
+def _draw_served(source: Source, shown: dict[Entry, Served], fields: Sequence[str]) -> Figure:
+    figure, axes = canvas.panels(4.4 if len(fields) > 2 else 2.7, len(fields), sharex=True)
     styles: list[Style] = [style | {"lw": 1.1} for style in LINES]
-    for panel, (field, title) in zip(axes, _SERVED_PANELS.items(), strict=True):
+    for panel, field in zip(axes, fields, strict=True):
+        title = _SERVED_PANELS[field]
         panel.set_title(titled(title, source.summary.scoring).capitalize(), pad=14 if panel is axes[0] else 5)
         for served, style in zip(shown.values(), styles, strict=False):
             times = [(moment.start + moment.end) / 2 for moment in served.timeline]
@@ -326,7 +337,7 @@ def _draw_served(source: Source, shown: dict[Entry, Served]) -> Figure:
         panel.set(ylim=(0, 102), yticks=range(0, 101, 25))
         panel.grid(True, axis="y")
     latencies = [ms for s in shown.values() for moment in s.timeline if (ms := moment.latency_p95_ms)]
-    time_axis = TimeAxis("y", [source], latencies)
+    time_axis = TimeAxis("y", [source], latencies, LATENCY)
     time_axis.span(axes[-1])
     longest = max(shown.values(), key=lambda served: served.timeline[-1].end)
     axes[-1].set(xlim=(0, longest.timeline[-1].end), xlabel="Time from the start (s)")

@@ -8,6 +8,8 @@ from cloudletbench.results.summary import VERDICTS
 from cloudletbench.text.display import count_of
 from cloudletbench_analysis.report import cells
 from cloudletbench_analysis.report.cells import Cell, Row, Table, detailed, milliseconds, numbers, percent
+from cloudletbench_analysis.report.sections.users import judged_cell
+from cloudletbench_analysis.report.timings import response_of
 from cloudletbench_analysis.sources.entries import Entry, left_out, most_relevant
 from cloudletbench_analysis.summary.messages import TIMES, describe_neighbours
 from cloudletbench_analysis.summary.summarise import Source
@@ -23,6 +25,7 @@ def points(entries: Sequence[Entry]) -> Table:
             detailed(own.name or "", TIMES[own.response_path]),
             f"{own.population_users:,}",
             *(cells.time_cell(own, own.response_path, figure) for figure in ("p50", "p95")),
+            judged_cell(own, response_of(own), own.objective or entry.source.summary.objective),
             percent(own.late_share, "nothing was timed"),
             cells.share_of(own.frames.lost, own.frames.sent),
             percent(own.accuracy.timely if own.accuracy else None, own.unavailable.get("accuracy")),
@@ -31,7 +34,7 @@ def points(entries: Sequence[Entry]) -> Table:
         for entry in most_relevant(mixed, _MAX_POINTS)
         for own in entry.point.applications
     ]
-    headings = numbers(["Users", "Median (ms)", "p95 (ms)", "Late", "Lost", "Timely score"])
+    headings = numbers(["Users", "Median (ms)", "p95 (ms)", "Judged (ms)", "Late", "Lost", "Timely score"])
     return Table(["Point", "Application", *headings, "Objective"], rows, left_out(_MAX_POINTS, len(mixed)))
 
 

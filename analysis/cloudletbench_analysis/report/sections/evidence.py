@@ -38,14 +38,13 @@ from cloudletbench_analysis.report.cells import (
     numbers,
     percent,
 )
-from cloudletbench_analysis.report.timings import ROUND_TRIPS, token_times
+from cloudletbench_analysis.report.timings import LATENCY, ROUND_TRIPS, token_times
 from cloudletbench_analysis.sources.conditions import corruption_definitions, online_streams
 from cloudletbench_analysis.sources.entries import (
     Entry,
     left_out,
     most_relevant,
     shown_value,
-    with_generation,
     with_users,
 )
 from cloudletbench_analysis.summary.messages import all_converse, describe_machines
@@ -132,7 +131,7 @@ def too_few(entries: Sequence[Entry]) -> Table:
     rows = []
     for entry in with_users(entries):
         point = entry.point
-        timings = () if point.has_conversations else ROUND_TRIPS.timings
+        timings = tuple(timing for timing in (*ROUND_TRIPS.timings, LATENCY) if timing.applies(point))
         for timing in timings + (token_times([entry]).timings if point.generation else ()):
             needs = [
                 f"{field.rpartition('.')[2]} needs {needed:,}"
@@ -143,7 +142,7 @@ def too_few(entries: Sequence[Entry]) -> Table:
             if needs or not count:
                 shortfall = ", ".join(needs) or point.unavailable.get(timing.path, "")
                 rows.append((entry.label, name, f"{count or 0:,}", shortfall))
-    kind = "Time" if with_generation(entries) else "Frames"
+    kind = "Frames" if all(row[1] in KINDS.values() for row in rows) else "Time"
     return cut_table(["Point", kind, "#Samples", "Shortfall"], rows, _MAX_ROWS)
 
 

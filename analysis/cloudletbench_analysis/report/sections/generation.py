@@ -20,8 +20,8 @@ from cloudletbench_analysis.report.cells import (
     time_cell,
     verdict,
 )
-from cloudletbench_analysis.report.sections.users import parts_table, steps_table
-from cloudletbench_analysis.report.timings import knows_tokens, token_times
+from cloudletbench_analysis.report.sections.users import judged_cell, parts_table, steps_table
+from cloudletbench_analysis.report.timings import FIRST_TOKEN, knows_tokens, token_times
 from cloudletbench_analysis.sources.entries import (
     Entry,
     PartKind,
@@ -48,7 +48,7 @@ class Tables:
         self.token_count = describe_token_count([entry.point for entry in self._entries])
         times = (f"{t.title} {figure} (ms)" for t in self._timings for figure in ("p50", self._tail))
         self._time_headings = numbers(["Replies", *times])
-        self._headings = [*self._time_headings, "#Lost", "#Gave up", "Objective"]
+        self._headings = [*self._time_headings, "#Judged (ms)", "#Lost", "#Gave up", "Objective"]
 
     def times(self) -> Table:
         shown = most_relevant(self._entries, _MAX_ROWS)
@@ -65,6 +65,7 @@ class Tables:
     def _cells(self, entry: Entry, figures: Scope) -> Row:
         return [
             *self._time_cells(figures),
+            judged_cell(figures, FIRST_TOKEN, entry.source.summary.objective),
             share_of(figures.frames.lost, figures.frames.sent),
             share_of(figures.users.gave_up, figures.users.started),
             verdict(figures.objective_met, valid=entry.point.valid),

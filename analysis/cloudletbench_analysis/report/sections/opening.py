@@ -1,16 +1,32 @@
 """The top of the report: the finding, and whether it finished, is valid and met its objective."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from cloudletbench.results.marks import describe_extrapolations, describe_prediction
 from cloudletbench.results.summary import Summary
 from cloudletbench.text.display import count_of, shortened
-from cloudletbench_analysis.report.cells import Cell, badge
+from cloudletbench_analysis.report.cells import Cell, Table, badge, missing
+from cloudletbench_analysis.report.findings import judged_by, limited_by, worst_off
+from cloudletbench_analysis.report.sections import setting
 from cloudletbench_analysis.sources.conditions import differences
 from cloudletbench_analysis.sources.source import describe_objective
+from cloudletbench_analysis.summary.device_messages import caveats
 from cloudletbench_analysis.summary.summarise import Source
 
+_LONGEST, _MOST_PROBLEMS = 400, 2
+_SIDE_BY_SIDE = (
+    "Judged by",
+    "Worst off",
+    "Limited by",
+    "Users",
+    "Link",
+    "Model",
+    "Hardware",
+    "Trace",
+    "Varied",
+)
 _SHAPING = {"netem": "links shaped by netem", "model": "modelled links", "none": "the real network, unshaped"}
 _RUNNERS = {
     "edgedroid": "imported from EdgeDroid",
@@ -53,6 +69,49 @@ def conditions(sources: Sequence[Source]) -> dict[str, list[str]]:
 def objective(summary: Summary) -> str:
     default = "" if summary.objective.stated else " (none was stated, so this is the default)"
     return f"Objective{default}: {describe_objective(summary)}."
+
+
+def findings(summary: Summary) -> dict[str, str | list[str]]:
+    """What the verdict rests on, who was worst off, and what limited them."""
+    return {
+        "Judged by": [shortened(line, _LONGEST) for line in judged_by(summary)],
+        "Worst off": shortened(worst_off(summary) or "", _LONGEST),
+        "Limited by": shortened(limited_by(summary) or "", _LONGEST),
+        **({} if summary.on_device or summary.is_mixed else _objective(summary)),
+        "Take care": [shortened(line, _LONGEST) for line in caveats(summary.points)],
+    }
+
+
+def _objective(summary: Summary) -> dict[str, str]:
+    name, _, text = objective(summary).partition(": ")
+    return {name: text}
+
+
+def experiments(sources: Sequence[Source]) -> Table:
+    """What `findings` and the conditions say of each, side by side."""
+    facts = [findings(source.summary) | setting.conditions(source) for source in sources]
+    names = [name for name in _SIDE_BY_SIDE if any(each.get(name) for each in facts)]
+    rows = (
+        [
+            source.name,
+            *(" ".join(v) if isinstance(v := each.get(name), list) else v or missing() for name in names),
+        ]
+        for source, each in zip(sources, facts, strict=True)
+    )
+    return Table(["Experiment", *names], rows if names else ())
+
+
+def problems(summary: Summary) -> list[tuple[str, str, str]]:
+    """The first reasons why a measurement is not valid, each with its message and its remedy."""
+    at_fault = (p for p in summary.points if not ((found := summary.capacity_at(p)) and found.valid))
+    first: dict[str, tuple[str, str, str]] = {}
+    for point in at_fault:
+        for problem in point.problems:
+            where = f" at {shortened(point.label, 80)}" if len(summary.points) > 1 else ""
+            # The answer of a single point has its first message already.
+            message = "" if problem.message in summary.answer else shortened(problem.message, _LONGEST)
+            first.setdefault(problem.reason, (problem.reason + where, message, problem.remedy))
+    return list(first.values())[:_MOST_PROBLEMS]
 
 
 def prediction(summary: Summary) -> tuple[str, list[str]]:
@@ -111,7 +170,9 @@ def _objective_met(summary: Summary) -> Card:
         undecided = next((point for point in summary.points if point.objective_met is None), None)
         reason = "not every point was measured" if summary.points else "nothing was measured"
         reason = undecided.objective_message if undecided else reason
-        return Card("Objective met", None, f"{reason[:1].upper()}{reason[1:]}.")
+        if undecided and reason in summary.answer:
+            reason = "the answer above says why"
+        return Card("Objective met", None, re.sub(r"^(?!p\d).", lambda first: first[0].upper(), reason) + ".")
     deciding = [point.objective_supported for point in summary.points if point.objective_met == met]
     supported = capacity.supported if capacity else all(deciding) if met else any(deciding)
     detail = "As observed; more runs could rule out chance."

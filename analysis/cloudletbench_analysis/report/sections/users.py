@@ -1,5 +1,6 @@
 """The tables of points that had users. One that does not apply has no rows."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from cloudletbench.results.accuracy import accuracy_name, common_scoring, titled
@@ -12,9 +13,10 @@ from cloudletbench.results.figures import (
     StreamFigures,
     value_at,
 )
+from cloudletbench.results.metric_kinds import Metric
 from cloudletbench.results.metrics import applies_to_conversations, key_metrics, published
 from cloudletbench.results.runs import Capacity
-from cloudletbench.results.summary import Scope, Summary
+from cloudletbench.results.summary import Bounds, Scope, Summary
 from cloudletbench.text.display import count_of, shortened
 from cloudletbench_analysis.report.capacity_cells import describe_groups, describe_limit, describe_user_hour
 from cloudletbench_analysis.report.cells import (
@@ -36,7 +38,18 @@ from cloudletbench_analysis.report.cells import (
     point_with_runs,
     round_trip,
     share_of,
+    time_cell,
     verdict,
+)
+from cloudletbench_analysis.report.timings import (
+    LATENCY,
+    RESPONSES,
+    RICH,
+    Timing,
+    frame_kinds,
+    mean_ms,
+    response_of,
+    with_timing,
 )
 from cloudletbench_analysis.sources.entries import (
     Entry,
@@ -62,6 +75,7 @@ from cloudletbench_analysis.summary.summarise import Source
 
 _MAX_POINTS, _MAX_ROWS = 30, 60
 _WORST_OF_A_POINT, _MAX_COLUMNS, _MAX_POINTS_WITH_CRITERIA = 5, 6, 6
+_OF_TASKS = ("stepCounts.", "tasks.rewinds", "tasks.mistakes")
 _WAYS = ("uplink", "processing", "downlink")
 
 
@@ -69,11 +83,18 @@ class Tables:
     def __init__(self, sources: Sequence[Source], entries: Sequence[Entry]) -> None:
         self._entries = with_users(entries)
         self._with_frames = with_frames(entries)
-        self._shown = most_relevant(self._with_frames, _MAX_ROWS)
+        self._with_tasks, self._streaming = (with_timing(entries, timing) for timing in (RICH, LATENCY))
+        self._shown = most_relevant(self._with_tasks, _MAX_ROWS)
+        self.waits_for = [timing.name for timing in RESPONSES if with_timing(entries, timing)]
         self.all_converse = all_converse(entry.point for entry in self._entries)
         self._tail = tail_figure(sources)
         self._headings = numbers(["Rich frames", "Rich p50 (ms)", f"Rich {self._tail} (ms)", "Poor p50 (ms)"])
-        self._headings += ["#Lost", "#Rewound", "#Gave up", "Objective"]
+        times = (f"Latency {figure} (ms)" for figure in ("p50", self._tail))
+        self._latency_headings = [
+            *numbers(["Planned frames", *times, "Judged (ms)", "Late", "Lost"]),
+            "Objective",
+        ]
+        self._headings += ["#Judged (ms)", "#Lost", "#Rewound", "#Gave up", "Objective"]
         self._spreads = {e: e.point.over_users for e in self._entries if e.point.over_users}
         self._spreads_shown = most_relevant(list(self._spreads), _MAX_POINTS)
 
@@ -81,10 +102,29 @@ class Tables:
         rows = (
             [point_with_runs(entry), *self._round_trip_cells(entry, entry.point)] for entry in self._shown
         )
-        return Table(["Point", *self._headings], rows, left_out(len(self._shown), len(self._with_frames)))
+        return Table(["Point", *self._headings], rows, left_out(len(self._shown), len(self._with_tasks)))
 
     def parts(self, kind: PartKind) -> Table:
-        return parts_table(self._with_frames, kind, self._headings, self._round_trip_cells)
+        return parts_table(self._with_tasks, kind, self._headings, self._round_trip_cells, RICH)
+
+    def latency_parts(self, kind: PartKind) -> Table:
+        return parts_table(self._streaming, kind, self._latency_headings, self._latency_cells, LATENCY)
+
+    def latencies(self) -> Table:
+        shown = most_relevant(self._streaming, _MAX_ROWS)
+        rows = ([point_with_runs(entry), *self._latency_cells(entry, entry.point)] for entry in shown)
+        return Table(["Point", *self._latency_headings], rows, left_out(len(shown), len(self._streaming)))
+
+    def _latency_cells(self, entry: Entry, figures: Scope) -> Row:
+        late = next((each.share for each in figures.criteria if each.name == LATENCY.criterion), None)
+        return [
+            number(value_at(figures, "stream.planned"), ","),
+            *(time_cell(figures, LATENCY.path, figure) for figure in ("p50", self._tail)),
+            judged_cell(figures, LATENCY, entry.source.summary.objective),
+            percent(late, "no frame was planned"),
+            share_of(figures.frames.lost, figures.frames.sent),
+            verdict(figures.objective_met, valid=entry.point.valid),
+        ]
 
     def _round_trip_cells(self, entry: Entry, figures: Scope) -> Row:
         return [
@@ -92,6 +132,7 @@ class Tables:
             round_trip(figures, "feedbackRich", "p50"),
             round_trip(figures, "feedbackRich", self._tail),
             round_trip(figures, "feedbackPoor", "p50"),
+            judged_cell(figures, RICH, entry.source.summary.objective),
             share_of(figures.frames.lost, figures.frames.sent),
             share_of(figures.step_counts.rewound, figures.step_counts.tried),
             share_of(figures.users.gave_up, figures.users.started),
@@ -104,19 +145,21 @@ class Tables:
         return [f"At {entry.label}, {shortened(entry.point.objective_message, 600)}." for entry in shown]
 
     def components(self) -> Table:
-        def mean(entry: Entry, kind: str, way: str) -> Value:
-            path = f"{kind}.{way}Ms"
-            value = _time(entry.point, path, "mean")
-            return f"≈{value}" if value_at(entry.point, f"{path}.uncertain") else value
+        def mean(entry: Entry, kinds: Sequence[str], way: str) -> Value:
+            point, paths = entry.point, [f"{kind}.{way}Ms" for kind in kinds]
+            value = milliseconds(mean_ms(point, kinds, f"{way}Ms"), point.unavailable.get(paths[-1]))
+            is_uncertain = any(value_at(point, f"{path}.uncertain") for path in paths)
+            return f"≈{value}" if is_uncertain and isinstance(value, str) else value
 
-        rows = (
-            [point_name(e), *(mean(e, kind, way) for kind in KINDS for way in _WAYS)] for e in self._shown
-        )
-        return Table(["Point", *(f"#{kind} {way}" for kind in ("Rich", "Poor") for way in _WAYS)], rows)
+        shown = most_relevant(self._with_frames, _MAX_ROWS)
+        kinds = frame_kinds(shown).values()
+        rows = ([point_name(e), *(mean(e, own, way) for own in kinds for way in _WAYS)] for e in shown)
+        leads = ("Rich ", "Poor ") if len(kinds) > 1 else ("",)
+        return Table(["Point", *numbers((lead + way).capitalize() for lead in leads for way in _WAYS)], rows)
 
     def steps(self) -> Table:
         headings = ["Point", "#Step", "#Transitions", "#Median (ms)", "#Slowest (ms)", "#Rewound", "#Gave up"]
-        return steps_table(self._with_frames, headings, _step_row, "steps")
+        return steps_table(self._with_tasks, headings, _step_row, "steps")
 
     def tails(self) -> Table:
         headings = ["Point", "#Rich p99 (ms)", "#Flawless", "#Impaired", "#Unusable", "#Poor p99 (ms)"]
@@ -132,7 +175,7 @@ class Tables:
         return Table(headings, rows, omitted)
 
     def tasks(self) -> Table:
-        entries = [entry for entry in self._entries if any(c.name == "slow" for c in entry.point.criteria)]
+        entries = self._with_tasks
         shown = most_relevant(entries, _MAX_POINTS)
         headings = ["Point", "#Finished", "#Task (s)", "#Work (s)", "#Time-to-feedback (ms)", "#Rewinds"]
         headings += ["#Mistakes", "#Abandoned", "#Frames a task", "#Energy a task (mJ)"]
@@ -140,9 +183,16 @@ class Tables:
         return Table(headings, rows, left_out(len(shown), len(entries)))
 
     def streams(self) -> Table:
-        entries = [entry for entry in self._entries if entry.point.stream]
+        entries = self._streaming
         shown = most_relevant(entries, _MAX_POINTS)
-        headings = ["Point", "#Deadline (ms)", "#Delivered fps", "#From capture (ms)", "#Missed", "#Late"]
+        headings = [
+            "Point",
+            "#Deadline (ms)",
+            "#Delivered fps",
+            "#From capture (ms)",
+            "#Missed",
+            "#Answered late",
+        ]
         headings += ["#Lost", "#Skipped", "#Power (mW)"]
         rows = ([name, *_stream_cells(each, each.stream)] for name, each in _groups(shown) if each.stream)
         return Table(headings, rows, left_out(len(shown), len(entries)))
@@ -181,7 +231,7 @@ class Tables:
             "#Unserved",
             self._worded("#Frames"),
             "#Lost",
-            "#Objective's time (ms)",
+            "#Judged (ms)",
             "Objective",
         ]
         return parts_table(list(self._spreads), "instances", headings, _instance_cells)
@@ -207,14 +257,31 @@ class Tables:
         columns = with_groups(points) if points else []
         figures = [entry.point for entry in columns]
         scoring = common_scoring(point.accuracy for point in figures)
+        # The metrics cannot be pooled here, so streams that got both kinds of frame are shown both.
+        kinds = [
+            kind for kind in KINDS if self._with_tasks or any(value_at(p, f"{kind}.rttMs") for p in figures)
+        ]
+
+        def title(metric: Metric) -> str:
+            plain = re.sub("^feedback-(rich|poor) ", "", metric.title)
+            return self._worded(titled(metric.title if len(kinds) > 1 else plain, scoring))
+
+        def applies(metric: Metric) -> bool:
+            section = metric.path.partition(".")[0]
+            if section in KINDS and not self.all_converse:
+                return section in kinds and (len(kinds) > 1 or not metric.path.endswith(".count"))
+            if self.all_converse:
+                return applies_to_conversations(metric.path)
+            return bool(self._with_tasks) or not metric.path.startswith(_OF_TASKS)
+
         rows = (
             [
-                detailed(self._worded(titled(metric.title, scoring)), metric.path),
+                detailed(title(metric), metric.path),
                 *(metric_cell(p, metric, self._tail) for p in figures),
             ]
             for metric in published()
             if (metric in key_metrics()) == key
-            and (not self.all_converse or applies_to_conversations(metric.path))
+            and applies(metric)
             and any(value_at(point, metric.path) is not None for point in figures)
         )
         labels = (shortened(e.label, 40) + ("" if e.point.valid else " (not valid)") for e in columns)
@@ -243,6 +310,15 @@ def search(summary: Summary, capacity: Capacity) -> tuple[str, list[tuple[str, s
     ]
 
 
+def judged_cell(figures: Scope, timing: Timing, objective: Bounds) -> Value:
+    """The time that the verdict uses, over its bound."""
+    bound = timing.bound_of(figures, objective)
+    time: Value = missing("the users of each kind are judged by their own time; see the groups")
+    if response_of(figures) is timing:
+        time = milliseconds(figures.objective_rtt_ms, figures.unavailable.get("objectiveRttMs"))
+    return detailed(time, f"p{objective.percentile:g}, bound {bound:,g}" if bound else None)
+
+
 def _fault(criterion: str, entry: Entry) -> str:
     return criterion_title(criterion, entry.point)
 
@@ -252,10 +328,16 @@ def _range(fewest: int, most: int | None) -> str:
 
 
 def parts_table(
-    entries: Sequence[Entry], kind: PartKind, headings: list[str], cells: Callable[[Entry, Scope], Row]
+    entries: Sequence[Entry],
+    kind: PartKind,
+    headings: list[str],
+    cells: Callable[[Entry, Scope], Row],
+    timing: Timing | None = None,
 ) -> Table:
+    """With a `timing`, of the parts that have it."""
     divided = [entry for entry in entries if len(getattr(entry.point, kind)) > 1]
     shown, omitted = list_parts(divided, kind, _MAX_ROWS)
+    shown = [(entry, part) for entry, part in shown if timing is None or timing.applies(part)]
     rows = ([detailed(part.name, entry.label), *cells(entry, part)] for entry, part in shown)
     return Table([kind[:-1].capitalize(), *headings], rows, omitted)
 
