@@ -123,6 +123,12 @@ def test_a_mistake_is_at_the_nested_field_that_it_names(workspace, documents, fi
     assert [place for _, place in mistakes(workspace, documents)] == [field]
 
 
+def test_people_who_follow_steps_are_asked_for_a_videos_step_ends(workspace):
+    write_video(workspace.root / "a.mp4")
+    documents = people({"recording": {"path": "a.mp4"}})
+    assert list(mistakes(workspace, documents)) == [(0, "spec.recording.stepEnds")]
+
+
 def test_commands_name_only_a_file_that_holds_the_draft(workspace):
     folder = workspace.root / "my study"
     folder.mkdir()

@@ -94,7 +94,7 @@ def test_building_domains_and_their_settings(page, served, root):
     expect(haze.locator(".missing")).to_have_text(["cross", "square"])
     assert haze.get_by_role("img").evaluate_all("all => all.map(image => image.naturalWidth)") == [112] * 6
 
-    page.get_by_label("Time to adapt to each").fill("2s")
+    page.get_by_label("How long each domain lasts").fill("2s")
 
     go(page, "Settings")
     page.get_by_role("checkbox", name="Quantise it").check()
@@ -194,6 +194,18 @@ def test_a_site_keeps_its_pools_and_its_groups_follow_a_renaming(page, served):
     name.press_sequentially("site-task2")  # On the way, it has the other's name.
     example["UserPopulation"]["groups"][1]["traceSet"] = "site-task2"
     assert specs(manifest(page)) == example
+
+
+def test_ones_own_bound_replaces_a_published_one(page, served):
+    open_with(page, served, "demo")
+    go(page, "Settings")
+    kind, bound = page.get_by_label("Kind of application"), page.get_by_label("Answer within")
+    bound.fill("1s")
+    kind.select_option("face")
+    expect(bound).to_have_value("")
+    bound.fill("250ms")
+    expect(kind).to_have_value("")
+    assert specs(manifest(page))["Experiment"]["objective"] == {"flawless": "250ms"}
 
 
 def test_numbered_classes_need_no_quotes(page, served, root):

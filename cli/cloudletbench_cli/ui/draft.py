@@ -26,7 +26,7 @@ from cloudletbench.text.scalars import dump_yaml
 from cloudletbench.units import PATTERN_NAMES
 from cloudletbench_cli.duration import describe_duration
 from cloudletbench_cli.inputs import check_domains
-from cloudletbench_cli.ui.findings import Finding, narrowed
+from cloudletbench_cli.ui.findings import Finding, placed
 from cloudletbench_cli.ui.named_files import files_outside, needed_files
 from cloudletbench_cli.ui.typed import read_typed
 from cloudletbench_cli.ui.workspace import Workspace
@@ -77,8 +77,7 @@ def check(draft: Draft, workspace: Workspace) -> Checked:
 
     def finding(mistake: Mistake) -> Finding:
         index = bisect.bisect_left(last_lines, mistake.line or 0)
-        field = narrowed(documents[index] if documents else None, mistake.field, mistake.message)
-        return Finding(document=index, field=field, message=mistake.message)
+        return placed(documents, index, mistake.field, mistake.message)
 
     files = needed_files(documents, folder, workspace)
     checked = Checked(

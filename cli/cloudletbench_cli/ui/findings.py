@@ -5,6 +5,8 @@ from typing import Any
 
 from cloudletbench.records import Record
 from cloudletbench.resources.base import FieldPath
+from cloudletbench.resources.messages import fields_at
+from cloudletbench.resources.traceset import TraceSet
 
 
 class Finding(Record):
@@ -13,7 +15,20 @@ class Finding(Record):
     message: str
 
 
-def narrowed(document: Any, field: FieldPath, message: str) -> FieldPath:
+def placed(documents: list[Any], index: int, field: FieldPath, message: str) -> Finding:
+    """What an Experiment finds wrong with its TraceSet is mended there, if the draft has it."""
+    document = documents[index] if documents else None
+    name = _at(document, field) if field == ("spec", "traceSet") else None
+    for other, trace_set in enumerate(documents if name else ()):
+        if (_at(trace_set, ("kind",)), _at(trace_set, ("metadata", "name"))) == ("TraceSet", name):
+            spec = _at(trace_set, ("spec",))
+            own = ("spec", *list(spec)[:1]) if isinstance(spec, dict) else ()
+            named = [(key,) for key in fields_at(TraceSet, own) if _mention(key, message)]
+            return Finding(document=other, field=(*own, *next(iter(named), ())), message=message)
+    return Finding(document=index, field=_narrowed(document, field, message), message=message)
+
+
+def _narrowed(document: Any, field: FieldPath, message: str) -> FieldPath:
     """A rule across fields is reported at the object that holds them. This is the first that it names."""
     if "values" in field[-2:] and ": no such field" in message and "axes" in field:
         axis = field[: field.index("values")]

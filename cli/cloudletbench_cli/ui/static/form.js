@@ -12,6 +12,8 @@ const PROMINENT = `look images classes corruption severity weight model link pre
   criterion ratio quantisation.mode sampler trials axes multipart.field against protocol`.split(/\s+/);
 /** What a backend of that kind cannot have. */
 const CLASHES = { app: ["protocol", "metrics", "tap"], endpoint: ["tap"] };
+/** Two ways to give the objective's bound. The later one holds. */
+const RIVALS = { __proto__: null, profile: "flawless", flawless: "profile" };
 
 export class Form {
   /** `redraw(id)` draws the step again, and focuses that element. */
@@ -66,6 +68,12 @@ export class Form {
     const { around, decided } = this;
     return (value, at = path) => {
       setValue(at, value);
+      const rival = value !== undefined && at.at(-2) === "objective" && RIVALS[at.at(-1)];
+      if (rival) {
+        setValue(at.with(-1, rival), undefined);
+        const control = document.getElementById(idOf(at.with(-1, rival)));
+        if (control) control.value = "";
+      }
       for (let outer = at.slice(0, -1); around.has(idOf(outer)); outer = outer.slice(0, -1)) {
         const isKind = decided.has(`${idOf(outer.slice(0, -1))}-variant`) && isVariant(outer);
         if (isKind || outer.at(-1) === "backend" || Object.keys(valueAt(outer) ?? {}).length) break;
