@@ -10,7 +10,7 @@ from rich.console import Console
 from cloudletbench.plan.points import format_parameters, sweep_labels, sweep_points
 from cloudletbench.plan.schedule import describe_parameters
 from cloudletbench.results.labels import setting_labels
-from cloudletbench.results.samples import FrameOutcome
+from cloudletbench.results.samples import Feedback, FrameOutcome
 from cloudletbench_analysis.report import findings
 from cloudletbench_analysis.report.charts.catalogue import leading_chart, list_charts
 from cloudletbench_analysis.report.html import write_report
@@ -22,7 +22,7 @@ from cloudletbench_cli.figure_tables import figure_table, fitted
 from tests.analysis.folders import Results, lose, play
 from tests.analysis.test_outputs import shown
 from tests.plan.setups import make_setup
-from tests.report.studies import HOSTILE, Page
+from tests.report.studies import HOSTILE, Page, end
 from tests.support import REPOSITORY
 from tests.users.stage import Site, study
 
@@ -174,3 +174,13 @@ def test_a_term_is_explained_only_where_it_is_used():
     ]
     assert terms_in("A map of p99.9 in backend.trace-set, which is validated") == []
     assert {term.name: used for term in TERMS if (used := terms_in(term.meaning, [term]))} == {}
+
+
+def test_compare_does_not_call_a_streams_frames_poor(tmp_path, command):
+    for name in ("old", "new"):
+        frames, tasks = play(0, tasks=2)
+        frames["feedback"] = Feedback.NONE
+        results = Results(tmp_path / name, population=STREAM | {"users": 1}).add_run([(frames, tasks)])
+        end(results, results.next)
+    text = " ".join(command("compare", tmp_path / "old", tmp_path / "new").out.split())
+    assert "round trip p50 40.0 ms 40.0 ms" in text and "poor" not in text

@@ -13,6 +13,7 @@ from cloudletbench.text.display import count_of, listed
 from cloudletbench_analysis.comparison.figures import (
     count_tests,
     device_differences,
+    lack_feedback,
     runs_of,
     times_of,
     undecided,
@@ -191,7 +192,9 @@ def _overall(judge: Judge, pairs: Sequence[Pair], points: Sequence[PointComparis
                 )
     for (application, figure), times in by_figure.items():
         if len(times) > 1:
-            yield judge.overall(figure, times).model_copy(update={"application": application or None})
+            own = (entry for pair in pairs for entry in pair if entry.source.application == application)
+            marks = {"application": application or None, "without_feedback": lack_feedback(*own)}
+            yield judge.overall(figure, times).model_copy(update=marks)
 
 
 def _exit_status(sides: Sequence[Side], *, regression: bool) -> int:

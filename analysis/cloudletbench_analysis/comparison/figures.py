@@ -52,7 +52,14 @@ def user_differences(judge: Judge, old: Entry, new: Entry) -> Iterator[Differenc
             difference = undecided(difference, _OTHER_BOUNDS)
         elif difference.figure.startswith(_DEPEND_ON_TOKENS) and _count_differently(old.point, new.point):
             difference = undecided(difference, "one side counted tokens, and the other only chunks")
-        yield difference.model_copy(update={"of_conversations": old.point.has_conversations})
+        marks = {"of_conversations": old.point.has_conversations, "without_feedback": lack_feedback(old, new)}
+        yield difference.model_copy(update=marks)
+
+
+def lack_feedback(*entries: Entry) -> bool:
+    return all(
+        e.point.response_path == "stream.latencyMs" and not e.point.feedback_rich.count for e in entries
+    )
 
 
 def _count_differently(*points: PointSummary) -> bool:

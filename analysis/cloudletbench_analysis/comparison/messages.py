@@ -35,6 +35,8 @@ def figure_name(difference: Difference) -> str:
         return f"group {figure.split('.')[1]}"
     if metric := metric_of(figure):
         percentile = f" {figure.rpartition('.')[2]}" if isinstance(metric, Trend) else ""
+        if difference.without_feedback and figure.startswith("feedbackPoor."):
+            return f"round trip{percentile}"
         return titled(metric.short_title or metric.title, difference.against) + percentile
     name = worded(
         titled(_NAMES.get(figure, ""), difference.against), conversations=difference.of_conversations

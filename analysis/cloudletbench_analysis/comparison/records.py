@@ -28,6 +28,8 @@ class Difference(Record):
     """Of an accuracy that is called agreement."""
     of_conversations: bool = False
     """Its frames are then turns."""
+    without_feedback: bool = False
+    """All users streamed and no reply brought feedback, so the feedback-poor frames are all there were."""
     application: str | None = None
     """Of a figure over all the points of one application."""
 
