@@ -93,6 +93,18 @@ def test_what_is_not_valid_gets_no_finding_and_is_not_folded_away(tmp_path):
     assert "<script" not in header
 
 
+def test_conditions_give_the_size_and_rate_that_users_sent(tmp_path):
+    cameras = {
+        "users": 1,
+        "camera": {"resolution": "640x640"},
+        "sampling": {"periodic": {"interval": "0.1s"}},
+    }
+    Results(tmp_path, population=cameras).add_run().finish()
+    assert conditions(read_source(tmp_path))["Users"].endswith(
+        "(a frame every 100 ms, scaled to fit 640x640)."
+    )
+
+
 def test_conditions_that_were_not_kept_are_not_guessed(tmp_path):
     Results(tmp_path, population={"link": {"preset": "lte"}}).add_run().finish()
     shutil.rmtree(tmp_path / "runs")

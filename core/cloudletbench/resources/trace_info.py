@@ -152,7 +152,8 @@ class TraceInfo(Record):
             known = "" if self.domains.targets_only else "known "
             return f"{count_of(self.steps, 'domain')} of {task}, {classes} {known}classes"
         if not (own := self.conversations):
-            return f"{count_of(self.steps, 'step')}, {count_of(self.frames, 'frame')} at {self.fps:g} fps"
+            steps = "" if self.uncut else f"{count_of(self.steps, 'step')}, "
+            return f"{steps}{count_of(self.frames, 'frame')} at {self.fps:g} fps"
         camera = f", a camera of {count_of(own.camera_frames, 'frame')}" if own.camera_frames else ""
         return f"{count_of(own.count, 'conversation')}, {count_of(self.frames, 'turn')}{camera}"
 

@@ -71,11 +71,25 @@ def _users(figures: PointSummary, point: Point | None) -> str:
         return f"{figures.users_in_words}."
     counts: defaultdict[str, int] = defaultdict(int)
     for group in _groups(point):
-        counts[next(words for name, words in _BEHAVIOURS.items() if getattr(group.model, name))] += (
-            group.users
-        )
+        behaviour = next(words for name, words in _BEHAVIOURS.items() if getattr(group.model, name))
+        counts[behaviour + _frames(group)] += group.users
     arrivals = ", who come and go" if point.require_population().arrival.poisson else ""
     return f"{'; '.join(count_of(users, 'user') + ' ' + words for words, users in counts.items())}{arrivals}."
+
+
+def _frames(group: ResolvedGroup) -> str:
+    """Where they are not the trace's own, whose size and rate would otherwise pass for the load."""
+    camera, sampling = group.camera, group.sampling
+    kind = next(iter(sampling.written()), "greedy")
+    parts = [
+        f"a frame every {sampling.periodic.interval * 1000:,g} ms"
+        if sampling.periodic
+        else kind != "greedy" and f"{kind} sampling",
+        camera and camera.resolution and f"scaled to fit {camera.resolution}",
+        camera and camera.jpeg_quality and f"JPEG quality {camera.jpeg_quality}",
+    ]
+    told = ", ".join(part for part in parts if isinstance(part, str))
+    return f" ({told})" if told else ""
 
 
 def _links(source: Source, point: Point | None) -> str:
