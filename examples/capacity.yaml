@@ -3,7 +3,7 @@
 #   kubectl apply -f examples/capacity.yaml      or      cloudletbench run examples/capacity.yaml
 #
 # On a cluster, the answer appears in the CAPACITY column of `kubectl get experiments`.
-# docs/reference/capacity.md goes on from here: several options in one search, and their prices.
+# docs/guides/compare-options.md goes on from here: several options in one search, and their prices.
 apiVersion: cloudletbench.dev/v1alpha1
 kind: TraceSet
 metadata:

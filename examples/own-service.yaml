@@ -1,6 +1,6 @@
 # Three cameras stream over Wi-Fi to an HTTP service of your own, and each frame is due within 300 ms.
 #   cloudletbench run examples/own-service.yaml
-# docs/guides/your-application.md goes on from here: your own video, users who follow steps, and a capacity search.
+# docs/guides/your-application.md goes on from here: your own service and video, and a capacity search.
 apiVersion: cloudletbench.dev/v1alpha1
 kind: TraceSet
 metadata: {name: own-service}

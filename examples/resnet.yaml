@@ -4,7 +4,7 @@
 #   ln -s FOLDER examples/photos      # Any folder of a few hundred photographs. It needs no labels.
 #   cloudletbench run examples/resnet.yaml
 #
-# docs/reference/accuracy.md explains it.
+# docs/reference/accuracy.md has its figures.
 apiVersion: cloudletbench.dev/v1alpha1
 kind: TraceSet
 metadata: {name: resnet}

@@ -1,21 +1,16 @@
-"""Does what docs/guides/your-application.md says, with its own files and commands."""
+"""Does what the guides to your own service and to users who follow steps say, with their own commands."""
 
 import json
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
 
-import yaml
-
-from cloudletbench.resources.backend import Backend
 from tests.local.lab import Lab
-from tests.support import REPOSITORY
+from tests.support_manual import GUIDES, blocks, saved_files
 
-GUIDE = (REPOSITORY / "docs/guides/your-application.md").read_text()
-FILES = dict(re.findall(r"ave (?:it|this) as `(\S+)`[^`]*```\w+\n(.*?)```", GUIDE, re.DOTALL))
-COMMANDS = "".join(re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)).splitlines()
+SERVICE, STEPS = GUIDES / "your-application.md", GUIDES / "steps.md"
+FILES = saved_files(SERVICE) | saved_files(STEPS)
 # The only changes: a search of seconds, not minutes.
 SHORTER = {
     "duration: 15s": "duration: 12s",
@@ -24,34 +19,39 @@ SHORTER = {
 }
 
 
+def commands_of(page):
+    return "".join(blocks(page, "sh")).splitlines()
+
+
+def follow(commands, files, folder):
+    """Gives the exit statuses."""
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = {**Lab(folder).environment, "PATH": path}
+    return [subprocess.run(each, shell=True, cwd=folder, env=environment).returncode for each in commands]
+
+
 def test_from_a_service_and_a_video_to_a_capacity(tmp_path):
     files = dict(FILES)
     assert len(files["service.py"].splitlines()) <= 20
     for long, short in SHORTER.items():
         assert long in files["parcels.yaml"]
         files["parcels.yaml"] = files["parcels.yaml"].replace(long, short)
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = {**Lab(tmp_path).environment, "PATH": path}
+    # All of the first guide but its own search, which takes minutes.
+    *preparation, search = commands_of(SERVICE)
+    assert search.startswith("cloudletbench run own-service.yaml")
 
-    statuses = [
-        subprocess.run(command, shell=True, cwd=tmp_path, env=environment).returncode for command in COMMANDS
-    ]
+    *statuses, status = follow([*preparation, *commands_of(STEPS)], files, tmp_path)
 
-    summary = json.loads((tmp_path / "results" / "summary.json").read_text())
+    results = tmp_path / "results" / "parcels"
+    summary = json.loads((results / "summary.json").read_text())
     (point,) = summary["points"]
     assert point["feedbackRich"]["count"] > 0
     assert (point["frames"]["lost"], point["users"]["gaveUp"]) == (0, 0)
     assert all(point["feedbackRich"][part]["p50"] > 0 for part in ("uplinkMs", "processingMs", "downlinkMs"))
-    assert (tmp_path / "results" / "report.html").stat().st_size > 0
-    assert (statuses[:-1], summary["phase"]) == ([0] * (len(COMMANDS) - 1), "Complete")
+    assert (results / "report.html").stat().st_size > 0
+    assert (set(statuses), summary["phase"]) == ({0}, "Complete")
     # A busy machine may spoil the run, or slow the service beyond its bound.
     if point["valid"] and point["objectiveMet"] is not False:
-        assert (statuses[-1], summary["capacity"]["users"]) == (0, 2)
-
-
-def test_the_guides_template_can_replace_its_command():
-    backend = list(yaml.safe_load_all(FILES["parcels.yaml"]))[-1]["spec"]["backend"]
-    template = yaml.safe_load(re.findall(r"```yaml\n(.*?)```", GUIDE, re.DOTALL)[-1])
-    assert Backend.parse({**backend, "command": None, **template}).port == 8000
+        assert (status, summary["capacity"]["users"]) == (0, 2)
