@@ -10,7 +10,7 @@ export REGISTRY TAG PLATFORMS BASE IMAGES TORCH_INDEX ZOO BUILDER KIND_CLUSTER
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo install test lint test-cluster test-peers bench generate images load-images push-images
+.PHONY: help demo install test lint test-cluster test-peers bench generate docs images load-images push-images
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -44,6 +44,9 @@ bench: install ## Run the benchmarks; BENCHMARKS=NAME picks one
 
 generate: install ## Rewrite the generated files
 	@set -e; for script in $(sort $(wildcard hack/generate*.py)); do echo "==> $$script"; $(BIN)/python $$script; done
+
+docs: install ## Build the manual into build/manual
+	$(BIN)/mkdocs build
 
 images: ## Build the images (REGISTRY, TAG, PLATFORMS, BASE)
 	hack/images.sh build

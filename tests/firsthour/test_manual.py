@@ -1,4 +1,7 @@
 import re
+import runpy
+import subprocess
+import sys
 
 import pytest
 
@@ -47,8 +50,31 @@ def test_a_broken_link_is_noticed(tmp_path):
     assert list(broken_links(page)) == ["#code", "other.md"]
 
 
-def test_the_readme_leads_to_every_page():
-    assert {page.relative_to(REPOSITORY).as_posix() for page in PAGES[1:]} - set(links(README)) == set()
+def test_the_readme_leads_to_the_index_and_that_to_every_page():
+    pages = {page.relative_to(DOCS).as_posix() for page in PAGES[1:]}
+
+    assert "docs/index.md" in links(README)
+    assert pages - set(links(DOCS / "index.md")) == {"index.md"}
+
+
+def test_the_site_builds_without_a_warning(tmp_path):
+    """MkDocs warns of a page that its nav lacks, and of a link or an anchor that leads nowhere."""
+    build = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
+
+    done = subprocess.run(build, cwd=REPOSITORY, capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stderr
+    assert 'href="reference/method.html' in (tmp_path / "CHANGELOG.html").read_text()
+    for page in tmp_path.rglob("*.html"):
+        # GitHub draws a table or a list right below a paragraph, and MkDocs does not.
+        paragraphs = "\n".join(re.findall(r"<p>(.*?)</p>", page.read_text(), re.DOTALL))
+        assert re.findall(r"^ *(?:\|-|- |```).*", paragraphs, re.MULTILINE) == [], page.name
+
+
+def test_the_reference_of_the_command_line_is_current():
+    page = runpy.run_path(str(REPOSITORY / "hack/generate_cli.py"))["page"]()
+
+    assert page == (DOCS / "reference/cli.md").read_text(encoding="utf-8"), "run `make generate`"
 
 
 def test_every_benchmark_is_listed():
