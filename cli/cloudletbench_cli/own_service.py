@@ -52,7 +52,8 @@ def own_service_documents(
             "population": NAME,
             "backend": backend | {"protocol": {"http": http}},
             "objective": {"flawless": "300ms", "percentile": 95},
-            "capacity": {"maxUsers": 200},
+            # A first answer within minutes. It says so if more runs are needed to be sure.
+            "capacity": {"maxUsers": 200, "maxRuns": 20},
         },
     }
     return [

@@ -43,7 +43,6 @@ def test_from_a_service_and_a_video_to_a_capacity(browser, tmp_path, monkeypatch
         page.get_by_label("Most users to try").fill("1")
         page.get_by_label("Length of a run").fill("5s")
         page.get_by_label("Answer within").fill("2s")
-        page.get_by_text("More: Min users").click()
         page.get_by_label("Max runs").fill("1")
         text = manifest(page)
         assert specs(text)["UserPopulation"].keys() == {"users", "model", "link"}

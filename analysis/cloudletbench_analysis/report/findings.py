@@ -101,7 +101,8 @@ def _broken(scope: Scope, point: PointSummary) -> str:
                 for c in broken
             ]
             return f", with {listed(shares, _MOST_CRITERIA, ', ')}{where}"
-    return ""
+    # Such as a queue that was still growing, where every figure of the whole window keeps its bound.
+    return f", but {point.objective_message}" if scope is point and point.objective_met is False else ""
 
 
 def worst_off(summary: Summary) -> str | None:
@@ -168,6 +169,8 @@ def limited_by(summary: Summary) -> str | None:
     if point.device:
         return _device_limit(summary, point)
     if summary.searches:
+        if not summary.valid:
+            return "Not known, as runs with more users were not valid."
         return "Not known: the search found no limit."
     if point.backend_failures:
         failure = point.backend_failures[0]

@@ -291,7 +291,7 @@ def search(name: str, source: Source, *, is_alone: bool) -> Chart | None:
     if not (capacity and points):
         return None
     title = "The search's path" if is_alone else f"The search of {source.name}"
-    how = "The search doubles the users until the objective is missed, bisects, and then repeats at the edge."
+    how = "The search adds users until the objective is missed, narrows the gap, and repeats at the edge."
     if summary.best:
         title += f" at {summary.best.label}"
         how = (
