@@ -93,6 +93,15 @@ def test_what_is_not_valid_gets_no_finding_and_is_not_folded_away(tmp_path):
     assert "<script" not in header
 
 
+def test_a_miss_that_no_figure_of_the_whole_window_shows_is_given_its_reason(tmp_path):
+    summary = Results(tmp_path).add_run().finish()
+    miss = {"objective_met": False, "objective_message": "at the window's end, 9 of 20 were late"}
+    missed = summary.model_copy(update={"points": [summary.points[0].model_copy(update=miss)]})
+    assert findings.judged_by(missed) == [
+        findings.judged_by(summary)[0][:-1] + f", but {miss['objective_message']}."
+    ]
+
+
 def test_conditions_give_the_size_and_rate_that_users_sent(tmp_path):
     cameras = {
         "users": 1,
