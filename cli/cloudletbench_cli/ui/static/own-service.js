@@ -73,7 +73,7 @@ export function ownService(begin) {
         labelled(
           "Video",
           video,
-          "What the cameras see. One that you choose is copied to this folder. Empty: a synthetic LEGO task.",
+          "What the cameras see. Ten seconds are enough, and more take longer. One that you choose is copied to this folder. Empty: a synthetic LEGO task.",
         ),
         choose,
         picker,
