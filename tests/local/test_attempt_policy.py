@@ -207,6 +207,7 @@ class Local:
         self.children[role] = SimpleNamespace(
             has_ended=False,
             describe_end=lambda: f"{name} ended",
+            describe_wrong_port=lambda: None,
             resource_use=dict,
             process=SimpleNamespace(pid=2**22 + 1),  # Above Linux's highest.
             cores=frozenset(),

@@ -56,7 +56,7 @@ REFUSED = {
             ("population.link", [NEAR, {"bottleneck": {"rate": "5Mbit"}}]),
             experiment={"capacity": {"maxUsers": 300}, "emulator": {"usersPerShard": 200}},
         ),
-        "capacity.maxUsers: at population.link={'bottleneck'",
+        "capacity.maxUsers: at population.link={bottleneck: {rate: 5Mbit}}",
     ),
     "link": (case(link=FAR, groups=[OWN]), "spec.link: it reaches nobody: group own has its own link"),
     "model": (
