@@ -139,31 +139,30 @@ _MAX_COMPRESSED = 10
 def pruning_tables(points: Sequence[PointSummary]) -> Iterator[Table]:
     """One, or none where no model was pruned."""
     found = [(point, rows) for point in points if (rows := compare_with_whole(point))][:_MAX_COMPRESSED]
-    if not found:
-        return
-    headings = ["\n".join(heading.rsplit(" ", 1)) for heading in PRUNING_HEADINGS]
-    table = figure_table(["Point"], headings, "Beside the whole model, with scores (%) before adapting")
-    for point, rows in found:
-        table.add_row(Text(point.label))
-        for name, *cells in rows:
-            table.add_row(f"  {name}", *cells)
-    yield table
+    if found:
+        yield _beside("whole", PRUNING_HEADINGS, found)
 
 
 def quantisation_tables(points: Sequence[PointSummary]) -> Iterator[Table]:
     """One, or none where no model was quantised."""
     found = [(point, own) for point in points if (own := compare_with_float(point))][:_MAX_COMPRESSED]
-    if not found:
-        return
-    headings = ["\n".join(heading.rsplit(" ", 1)) for heading in HEADINGS]
-    table = figure_table(["Point"], headings, "Beside the float model, with scores (%) before adapting")
-    table.caption = "\n".join(dict.fromkeys(own.description for _, own in found))
-    table.caption_justify, table.caption_style = "left", "dim"
-    for point, comparison in found:
+    if found:
+        table = _beside("float", HEADINGS, [(point, own.rows) for point, own in found])
+        table.caption = "\n".join(dict.fromkeys(own.description for _, own in found))
+        table.caption_justify, table.caption_style = "left", "dim"
+        yield table
+
+
+def _beside(
+    model: str, headings: Sequence[str], found: Sequence[tuple[PointSummary, Sequence[Sequence[str]]]]
+) -> Table:
+    wrapped = ["\n".join(heading.rsplit(" ", 1)) for heading in headings]
+    table = figure_table(["Point"], wrapped, f"Beside the {model} model, with scores (%) before adapting")
+    for point, rows in found:
         table.add_row(Text(point.label))
-        for name, *cells in comparison.rows:
+        for name, *cells in rows:
             table.add_row(f"  {name}", *cells)
-    yield table
+    return table
 
 
 def device_notes(summary: Summary) -> Iterator[str]:

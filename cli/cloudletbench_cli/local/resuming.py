@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -70,12 +70,16 @@ def has_begun(folder: Path, study: Study) -> bool:
     )
 
 
-def require_same_experiment(folder: Path, stored: Provenance, study: Study) -> None:
-    """A trace may have moved, since its digest says what it is."""
-    then, now = read_setup(folder), study.setup
-    found = list(differences(then.resources, now.resources, trace_fields_ignored=("path", "annotations")))
+def setup_differences(then: Setup, now: Setup, *, trace_fields_ignored: Collection[str] = ()) -> list[str]:
+    found = list(differences(then.resources, now.resources, trace_fields_ignored=trace_fields_ignored))
     if then.experiment.name != now.experiment.name:
         found.append(f"the Experiment was {then.experiment.name}, and is {now.experiment.name}")
+    return found
+
+
+def require_same_experiment(folder: Path, stored: Provenance, study: Study) -> None:
+    """A trace may have moved, since its digest says what it is."""
+    found = setup_differences(read_setup(folder), study.setup, trace_fields_ignored=("path", "annotations"))
     for name, trace in study.provenance.traces.items():
         if (old := stored.traces.get(name)) and (old.digest, old.fps) != (trace.digest, trace.fps):
             was, has = (f"{info.digest} at {info.fps:g} fps" for info in (old, trace))

@@ -9,7 +9,7 @@ from pathlib import Path
 from PIL import Image
 
 from cloudletbench.errors import InputError
-from cloudletbench.manifests import load_manifests
+from cloudletbench.manifests import Manifests, load_manifests
 from cloudletbench.plan.points import application_points
 from cloudletbench.records import Record
 from cloudletbench.results.samples import FrameOutcome
@@ -45,7 +45,7 @@ def send_one_frame(
     manifest: Path, *, experiment: str | None, pool: str | None, endpoint: str | None
 ) -> SentFrame:
     choice = choose_backend(str(manifest), experiment=experiment, pool=pool, endpoint=endpoint)
-    frame = _middle_frame(manifest, experiment, pool)
+    frame = _middle_frame(choice.manifests or load_manifests([manifest]), experiment, pool)
     with running(choice) as backend:
         trip = asyncio.run(_send(replace(backend, waits_for_port=False), frame))
     with Image.open(io.BytesIO(frame)) as image:
@@ -61,9 +61,9 @@ def send_one_frame(
     )
 
 
-def _middle_frame(manifest: Path, experiment: str | None, pool: str | None) -> Frame:
+def _middle_frame(manifests: Manifests, experiment: str | None, pool: str | None) -> Frame:
     """As the first group sends it. A video's first frame is often dark."""
-    setup = load_manifests([manifest]).setup(experiment, where=None)
+    setup = manifests.setup(experiment, where=None)
     users = ((point, group) for point in application_points(setup) for group in point.groups)
     point, group = next(((p, g) for p, g in users if pool in (None, g.pool)), (None, None))
     if point is None or group is None:

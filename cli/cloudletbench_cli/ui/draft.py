@@ -32,7 +32,6 @@ from cloudletbench_cli.ui.typed import read_typed
 from cloudletbench_cli.ui.workspace import Workspace
 
 Where = Literal["local", "cluster"]
-_PLACES: tuple[Where, Where] = ("local", "cluster")
 
 
 class Draft(Record):
@@ -67,9 +66,8 @@ def check(draft: Draft, workspace: Workspace) -> Checked:
     with as_file(manifest, folder) as path:
         manifests = Manifests([path])
     review = review_anywhere(manifests, cache=default_cache(), check_domains=check_domains)
-    here, on_cluster = (
-        [m for r in manifests.resources for m in manifests.mistakes_of(r, where=where)] for where in _PLACES
-    )
+    here = [m for r in manifests.resources for m in manifests.mistakes_of(r, where="local")]
+    on_cluster = [m for r in manifests.resources for m in manifests.mistakes_of(r, where="cluster")]
     there = [m for m in (here if draft.where == "local" else on_cluster) if RUN_CLUSTER not in m.message]
     mistakes = [*review.mistakes, *there]
     notes = [note for note in review.notes if note not in mistakes and note not in here]

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from cloudletbench.errors import InputError
 from cloudletbench.manifests import Manifests
-from cloudletbench.plan.differences import differences
 from cloudletbench.records import Record
 from cloudletbench.results import layout
 from cloudletbench.results.attempt import Provenance
@@ -40,6 +39,7 @@ def confined_provenance(folder: str, workspace: Workspace) -> Provenance:
 def edits_since(results: Path, draft: Draft, workspace: Workspace) -> list[str]:
     """What the draft says otherwise than the Experiment did when it began."""
     from cloudletbench_analysis.summary.summarise import read_setup
+    from cloudletbench_cli.local.resuming import setup_differences
 
     then = read_setup(results)
     try:
@@ -50,7 +50,4 @@ def edits_since(results: Path, draft: Draft, workspace: Workspace) -> list[str]:
         now, _ = with_link_traces(now, manifests)
     except InputError as error:
         return [f"The settings now have a mistake: {error}"]
-    found = list(differences(then.resources, now.resources))
-    if then.experiment.name != now.experiment.name:
-        found.append(f"The Experiment was {then.experiment.name}, and is {now.experiment.name}")
-    return found
+    return setup_differences(then, now)
