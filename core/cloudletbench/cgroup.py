@@ -18,8 +18,8 @@ def _of_cpu(root: Path, name: str) -> str | None:
     return _read(root / name) or _read(root / "cpu" / name)
 
 
-def _counters(root: Path) -> dict[str, str]:
-    lines = (line.partition(" ") for line in (_of_cpu(root, "cpu.stat") or "").splitlines())
+def _counters(root: Path, file: str = "cpu.stat") -> dict[str, str]:
+    lines = (line.partition(" ") for line in (_of_cpu(root, file) or "").splitlines())
     return {name: value for name, _, value in lines}
 
 
@@ -33,9 +33,11 @@ def cpu_limit(root: Path = _ROOT) -> float | None:
 
 
 def throttled_seconds(root: Path = _ROOT) -> float | None:
+    """Added up over cores."""
     if cpu_limit(root) is None:
         return None
-    counters = _counters(root)
+    # cpu.stat leaves out what a limit further up did, such as the pod's. Linux 6.6 added the whole count.
+    counters = _counters(root, "cpu.stat.local") or _counters(root)
     if version_2 := counters.get("throttled_usec"):
         return int(version_2) / 1e6
     return int(version_1) / 1e9 if (version_1 := counters.get("throttled_time")) else None

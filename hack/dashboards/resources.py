@@ -17,6 +17,7 @@ from dashboards.parts import (
     Panel,
     counted,
     graph,
+    most,
     percentile,
     rate,
     total,
@@ -35,6 +36,7 @@ from dashboards.series import (
     WORKERS_BUSY,
     from_kubelet,
     from_runner,
+    kubelet_rate,
     of_gpus,
     of_instances,
     while_running,
@@ -214,7 +216,9 @@ def _pods() -> list[Panel]:
 
     only = "Only a cluster's kubelets measure this"
     # kube-prometheus-stack keeps throttled periods, and drops throttled seconds.
-    throttled = f"{from_kubelet('cpu_cfs_throttled_periods')} / {from_kubelet('cpu_cfs_periods')}"
+    hit, periods = (kubelet_rate(f"cpu_cfs_{name}", PODS) for name in ("throttled_periods", "periods"))
+    # The kernel charges a container or its pod's cgroup, whichever ran out first.
+    throttled = most("namespace, pod", f"{hit} / {periods}")
     return [
         graph(
             "Pod CPU",

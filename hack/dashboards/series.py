@@ -61,9 +61,13 @@ def from_runner(counter: str) -> str:
     )
 
 
-def from_kubelet(counter: str, labels: str = CONTAINERS) -> str:
+def kubelet_rate(counter: str, labels: str) -> str:
     """A minute has two of cAdvisor's readings. rate() would spread a short run's use over all of it."""
-    return total("namespace, pod", f"irate(container_{counter}_total{{{labels}}}[1m])")
+    return f"irate(container_{counter}_total{{{labels}}}[1m])"
+
+
+def from_kubelet(counter: str, labels: str = CONTAINERS) -> str:
+    return total("namespace, pod", kubelet_rate(counter, labels))
 
 
 def of_instances(local: str, built_in: str, kubelet: str | None = None) -> str:

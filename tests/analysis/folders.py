@@ -131,17 +131,26 @@ class Results:
         return next_run(self.setup, self.verdicts)
 
     def add_run(
-        self, users=None, *, report=None, readings=(), chunk_rows=200, judge=True, texts=None, **manifest
+        self,
+        users=None,
+        *,
+        report=None,
+        readings=(),
+        chunk_rows=200,
+        judge=True,
+        texts=None,
+        running=(),
+        **manifest,
     ):
         """`users` has each one's frames, tasks and perhaps steps.
 
-        `report` changes the shards' reports: a dict or one each."""
+        `report` changes the shards' reports: a dict or one each. `running` adds to each instance."""
         run = self.next
         placement = place(run.point, users_per_shard=self.setup.spec.emulator.users_per_shard)
         if users is None:
             users = [play(seat.user) for seat in placement.seats]
         instances = [
-            RunningInstance(**dict(instance), url="ws://127.0.0.1:1", node="edge", cores=4)
+            RunningInstance(**dict(instance), url="ws://127.0.0.1:1", node="edge", cores=4, **dict(running))
             if instance.pool not in pod_selectors(run.point.backend)
             else RunningInstance(**dict(instance), url="ws://127.0.0.1:1")
             for instance in placement.instances

@@ -78,7 +78,8 @@ def test_a_deployment_is_followed_as_it_scales_and_is_left_alone(
     assert 1.3 < replicas["mean"] <= 2
     assert used["cpuCores"]["mean"] == pytest.approx(LIMIT * replicas["mean"], rel=0.3)
     assert used["cpuShare"] == pytest.approx(1, abs=0.2)
-    assert used["throttledShare"] > 0.1
+    # It is held back whenever it neither runs nor waits for a core.
+    assert 0.5 < used["throttledShare"] < 0.95
     assert 5e6 < used["memoryBytes"]["mean"] < 2e8
     assert (used["gpuUtilization"], "DCGM" in pool["unavailable"]["resources.gpuUtilization"]) == (None, True)
 

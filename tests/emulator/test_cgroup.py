@@ -6,16 +6,28 @@ VERSION_1 = {
     "cpu/cpu.cfs_period_us": "100000\n",
     "cpu/cpu.stat": "nr_throttled 3\nthrottled_time 2500000000\n",
 }
+VERSION_2 = {"cpu.max": "50000 100000\n", "cpu.stat": "usage_usec 9\nthrottled_usec 1500000\n"}
 
 
 @pytest.mark.parametrize(
     ("files", "limit", "throttled"),
     [
-        ({"cpu.max": "50000 100000\n", "cpu.stat": "usage_usec 9\nthrottled_usec 1500000\n"}, 0.5, 1.5),
+        (VERSION_2, 0.5, 1.5),
         ({"cpu.max": "max 100000\n", "cpu.stat": "throttled_usec 0\n"}, None, None),
         ({**VERSION_1, "cpu/cpu.cfs_quota_us": "200000\n"}, 2, 2.5),
         ({**VERSION_1, "cpu/cpu.cfs_quota_us": "-1\n"}, None, None),
         ({}, None, None),
+        # The pod's limit did most of it, which only cpu.stat.local counts.
+        ({**VERSION_2, "cpu.stat.local": "throttled_usec 9000000\n"}, 0.5, 9),
+        (
+            {
+                **VERSION_1,
+                "cpu/cpu.cfs_quota_us": "200000\n",
+                "cpu/cpu.stat.local": "throttled_time 9000000000\n",
+            },
+            2,
+            9,
+        ),
     ],
 )
 def test_limit_and_throttling_under_both_cgroup_versions(tmp_path, files, limit, throttled):

@@ -21,6 +21,7 @@ def test_a_pod_is_counted_once_and_at_the_kubelets_own_time():
     assert sorted(PodMeasures("lab", {"a"}).read(page)) == [
         (1000.5, "a", "cpuSeconds", 7),
         (1000.5, "a", "memoryBytes", 5e7),
+        (1000.5, "a", "podThrottledSeconds", 0.5),
         (1000.5, "a", "receivedBytes", 3000),
         (1000.5, "a", "sentBytes", 500),
         (1000.5, "a", "throttledSeconds", 3),
@@ -40,6 +41,12 @@ def test_throttling_does_not_fall_when_a_sidecar_ends():
     lines = cadvisor_page("lab", "a", at=1012, cpu=9).splitlines()
     page = "\n".join(line for line in lines if "sidecar" not in line)
     assert (1012, "a", "throttledSeconds", 3) in measures.read(page)
+
+
+def test_a_sidecars_refresh_does_not_date_the_throttling_of_the_container_beside_it():
+    early, late = (cadvisor_page("lab", "a", at=at, cpu=7).splitlines() for at in (1000, 1012))
+    page = "\n".join(new if "sidecar" in new else old for old, new in zip(early, late, strict=True))
+    assert (1000, "a", "throttledSeconds", 3) in PodMeasures("lab", {"a"}).read(page)
 
 
 def node_page(at, busy, **pods):

@@ -139,11 +139,13 @@ async def test_each_measure_of_each_instance_comes_from_one_source(store, node):
     assert values == {
         ("a", "memoryBytes"): {9e7},
         ("a", "throttledSeconds"): {0.25},
+        ("a", "podThrottledSeconds"): {0.5},
         ("a", "receivedBytes"): {3000},
         ("a", "sentBytes"): {500},
         ("b", "cpuSeconds"): {1000},
         ("b", "memoryBytes"): {5e7},
         ("b", "throttledSeconds"): {3},
+        ("b", "podThrottledSeconds"): {0.5},
         ("b", "receivedBytes"): {3000},
         ("b", "sentBytes"): {500},
         ("b", "gpuUtilization"): {0.8},
@@ -241,7 +243,7 @@ async def test_observed_pods_are_followed_to_any_node(store, node):
     a, b = "default-0/node1/a", "default-0/node2/b"
     assert changes.pop(("default-0", "readyReplicas")) == [1, 0, 1]
     # Counters start from what the pod had used before. The traffic of the host's network is not the pod's.
-    both = {"cpuSeconds": [0], "throttledSeconds": [0], "memoryBytes": [5e7]}
+    both = {"cpuSeconds": [0], "throttledSeconds": [0], "podThrottledSeconds": [0], "memoryBytes": [5e7]}
     of_a = {
         "ready": [1, 0],
         "restarts": [4],

@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +16,10 @@ from cloudletbench.results.figures import Level, ResourceUse
 from cloudletbench.results.observed import ObservedPod
 from cloudletbench.results.samples import Floats
 from cloudletbench_analysis.metrics.aggregates import Sum
-from cloudletbench_analysis.metrics.replicas import Replica, middles, replicas_by_pool
+from cloudletbench_analysis.metrics.replicas import READY, Cells, Replica, middles, replicas_by_pool
 from cloudletbench_analysis.samples.attempts import StoredAttempt
 
-_COUNTERS = ("cpuSeconds", "throttledSeconds", "receivedBytes", "sentBytes")
+_COUNTERS = ("cpuSeconds", "throttledSeconds", "podThrottledSeconds", "receivedBytes", "sentBytes")
 _LEVELS = {
     "cpuSeconds": ("cpuCores", 1),
     "memoryBytes": ("memoryBytes", 1),
@@ -80,6 +81,20 @@ def counter_rates(replica: Replica, grid: Floats) -> dict[str, Floats]:
         for measure, series in replica.series.items()
         if measure.endswith("Seconds") and (followed := _follow_counter(*series, grid))
     }
+
+
+def throttled_share(replica: Replica, rate: Callable[[str], Floats]) -> Floats:
+    """The share of the time, from the `rate` of each counter. Both are NaN where they are not known."""
+    held = rate("throttledSeconds")
+    if not replica.instance.pod and replica.looks is None and READY not in replica.series:
+        return held  # The local runner times its own pauses.
+    # A pod's cgroup has the same quota as its containers, and the kernel charges whichever ran out first.
+    if replica.instance.metrics_url:  # A built-in backend counts both, except before Linux 6.6.
+        held = np.maximum(held, np.nan_to_num(rate("podThrottledSeconds")))
+    elif "podThrottledSeconds" in replica.series:
+        held = held + rate("podThrottledSeconds")
+    # The kernel adds up over all cores that were wanted, whether they ran or were held back.
+    return held / np.maximum(held + np.nan_to_num(rate("cpuSeconds")), 1)
 
 
 def why_unmeasured(field: str, *, has_gpu: bool, observe: Observe | None = None) -> str:
@@ -179,16 +194,18 @@ def _stretches(
     serves = np.array([replica.serves(grid) for replica in replicas])
     limits = [replica.cpu_limit(grid) for replica in replicas]
     has_own_limit = bool(pool.resources and pool.resources.cpu_limit)
+
+    def mean(cells: Cells, place: int, measure: str) -> Floats:
+        if not (own := followed[measure][place]):
+            return np.array(np.nan)
+        return np.array(own.mean if cells.all() else own.filled[cells].mean())
+
     for serving in np.unique(serves.T, axis=0):
         cells = (serving == serves.T).all(axis=1)
-        cpu, throttled, gpu = (
-            {
-                place: own.mean if cells.all() else float(own.filled[cells].mean())
-                for place, own in enumerate(followed[measure])
-                if own and serving[place]
-            }
-            for measure in ("cpuSeconds", "throttledSeconds", "gpuUtilization")
-        )
+        means = {int(place): partial(mean, cells, int(place)) for place in np.flatnonzero(serving)}
+        cpu = _known({place: of("cpuSeconds") for place, of in means.items()})
+        gpu = _known({place: of("gpuUtilization") for place, of in means.items()})
+        throttled = _known({place: throttled_share(replicas[place], of) for place, of in means.items()})
         of_allowed: defaultdict[object, float] = defaultdict(float)
         for place, used in cpu.items():
             if (limit := limits[place]) is not None:
@@ -201,6 +218,10 @@ def _stretches(
         pinned = any(BUSY <= cores <= 2 - BUSY for cores in cpu.values())
         is_full = shares.get("cpuShare", 0) >= BUSY or shares.get("throttledShare", 0) >= _THROTTLED
         yield _Stretch(float(cells.mean()), shares, pinned or is_full, max(gpu.values(), default=0) >= BUSY)
+
+
+def _known(values: dict[int, Floats]) -> dict[int, float]:
+    return {place: float(value) for place, value in values.items() if not np.isnan(value)}
 
 
 def _follow(replica: Replica, measure: str, grid: Floats) -> _Followed | None:

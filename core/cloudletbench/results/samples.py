@@ -269,6 +269,7 @@ STEPS = Table(
 Measure = Literal[
     "cpuSeconds",
     "throttledSeconds",
+    "podThrottledSeconds",
     "receivedBytes",
     "sentBytes",
     "memoryBytes",
@@ -294,6 +295,7 @@ Measure = Literal[
 """Seconds, joules and the bytes that were moved only ever grow. `gpuUtilization` is a share from 0 to 1.
 
 `gpuEngineActive` stands in for it on a MIG instance, and is a mean since the exporter's previous refresh.
+`podThrottledSeconds` is the throttling that the kernel charged to a pod's cgroup, not to its containers'.
 `listenerCpuSeconds` is of what listens at an endpoint on the runner's machine, which may be just a proxy.
 `foreignCpuSeconds` and `idleCpuSeconds` are of the cores that the instance may use.
 `readyReplicas` and `restarts` are only of what `backend.observe` names, and `ready`, `cpuLimitCores` and

@@ -25,6 +25,7 @@ OF_CADVISOR: dict[str, Measure] = {
     "container_network_transmit_bytes_total": "sentBytes",
 }
 _CPU: Measure = "cpuSeconds"
+_THROTTLED: Measure = "throttledSeconds"
 NETWORK: tuple[Measure, ...] = ("receivedBytes", "sentBytes")
 _UTILIZATION = "DCGM_FI_DEV_GPU_UTIL"
 _ENGINE_ACTIVE = "DCGM_FI_PROF_GR_ENGINE_ACTIVE"
@@ -49,20 +50,24 @@ class PodMeasures:
 
     def read(self, exposition: str) -> list[tuple[float, str, Measure, float]]:
         """Unix time, pod, measure and value of what is new. cAdvisor refreshes only every 10 to 15 s."""
-        times: dict[tuple[str, Measure], float] = {}
+        times: defaultdict[tuple[str, Measure], list[tuple[float, float]]] = defaultdict(list)
         for sample in samples_in(exposition, OF_CADVISOR, containing=f'namespace="{self._namespace}"'):
             labels, measure = sample.labels, OF_CADVISOR[sample.name]
+            if measure == _THROTTLED and is_whole_pod(labels):
+                measure = "podThrottledSeconds"
             ours = labels.get("namespace") == self._namespace and labels.get("pod") in self._pods
             if ours and sample.timestamp is not None and (part := _part(measure, labels)) is not None:
                 series = (labels["pod"], measure)
                 self._parts[series][part] = sample.value
-                times[series] = max(times.get(series, 0.0), float(sample.timestamp))
+                # Each container is refreshed at its own time, so the most throttled one dates their sum.
+                times[series].append((sample.value if measure == _THROTTLED else 0, float(sample.timestamp)))
                 # cAdvisor leaves out a CPU time of 0, so a new pod's first one would come a refresh late.
                 counted = labels["pod"], _CPU
                 if measure == "memoryBytes" and not sample.value and labels["id"] not in self._parts[counted]:
                     self._parts[counted][labels["id"]] = 0.0
-                    times[counted] = max(times.get(counted, 0.0), float(sample.timestamp))
-        new = {series: at for series, at in times.items() if at > self._told_until.get(series, 0.0)}
+                    times[counted].append((0, float(sample.timestamp)))
+        dated = {series: max(each)[1] for series, each in times.items()}
+        new = {series: at for series, at in dated.items() if at > self._told_until.get(series, 0.0)}
         self._told_until.update(new)
         return [(at, *series, sum(self._parts[series].values())) for series, at in new.items()]
 
@@ -71,7 +76,7 @@ def _part(measure: Measure, labels: dict[str, str]) -> str | None:
     """Names what the sample adds to its pod's figure. None where other samples count the same."""
     if measure in NETWORK:
         return None if labels.get("interface") == "lo" else labels.get("interface")
-    if measure == "throttledSeconds":  # Limits bite on containers, and the pod's cgroup does not add them up.
+    if measure == _THROTTLED:  # The pod's cgroup does not add up its containers'.
         return labels.get("id") if labels.get("container") not in (None, "", "POD") else None
     if not is_whole_pod(labels):
         return None

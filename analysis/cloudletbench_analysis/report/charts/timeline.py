@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,7 +20,11 @@ from cloudletbench.results.samples import Floats
 from cloudletbench.results.served import Served
 from cloudletbench_analysis.metrics.backend_metrics import pool_series
 from cloudletbench_analysis.metrics.replicas import READY, Replica, histories, middles, replicas_by_pool
-from cloudletbench_analysis.metrics.resource_use import cumulative, without_stale_gpu_readings
+from cloudletbench_analysis.metrics.resource_use import (
+    cumulative,
+    throttled_share,
+    without_stale_gpu_readings,
+)
 from cloudletbench_analysis.report.charts import canvas
 from cloudletbench_analysis.report.charts.canvas import (
     BLUE,
@@ -41,8 +46,7 @@ from cloudletbench_analysis.summary.summarise import Source
 
 _COLUMNS, _ROWS_A_DECADE = 600, 40
 _MAX_READINGS = 300
-_COUNTERS = ("cpuSeconds", "throttledSeconds")
-MEASURES = (*_COUNTERS, "memoryBytes", "gpuUtilization")
+MEASURES = ("cpuSeconds", "throttledSeconds", "memoryBytes", "gpuUtilization")
 
 
 @dataclass(frozen=True)
@@ -114,7 +118,7 @@ def _resources(attempt: StoredAttempt, seconds: float) -> dict[str, dict[str, tu
     for pool, replicas in replicas_by_pool(attempt, readings).items():
         runs = np.array([replica.runs(edges) for replica in replicas])
         for measure in MEASURES:
-            levels = np.array([_levels(replica, edges, measure) for replica in replicas])
+            levels = np.array([_drawn(replica, edges, measure) for replica in replicas])
             # A sum over only some of the replicas would look like a lighter load, so one NaN makes it NaN.
             levels = np.where(runs, levels, 0.0)
             combined = levels.max(axis=0) if measure == "throttledSeconds" else levels.sum(axis=0)
@@ -129,12 +133,17 @@ def _resources(attempt: StoredAttempt, seconds: float) -> dict[str, dict[str, tu
     return dict(found)
 
 
+def _drawn(replica: Replica, edges: Floats, measure: str) -> Floats:
+    levels = partial(_levels, replica, edges)
+    return throttled_share(replica, levels) if measure == "throttledSeconds" else levels(measure)
+
+
 def _levels(replica: Replica, edges: Floats, measure: str) -> Floats:
     """In each cell between the edges, and NaN where the readings do not cover it."""
     if measure not in replica.series:
         return np.full(len(edges) - 1, np.nan)
     times, values = replica.series[measure]
-    if measure not in _COUNTERS:
+    if not measure.endswith("Seconds"):
         return np.asarray(np.interp(middles(edges), times, values, left=np.nan, right=np.nan))
     growth = np.diff(np.interp(edges, times, cumulative(values), left=np.nan, right=np.nan))
     return np.asarray(growth / np.diff(edges))
