@@ -40,6 +40,7 @@ def shares(results):
         ({}, [*counters(2, 6), *(Reading(t, "default-0", "readyReplicas", 1) for t in range(31))], 0.75),
         # The container's part alone would look like a backend with room.
         (POD, counters(0.5, 0.02, 0.48, pod_read_at=[20]), None),
+        (POD, [row for row in counters(0.5, 0.02) if row.measure != "cpuSeconds"], None),
         # A built-in backend counts both parts itself, except before Linux 6.6.
         (BUILT_IN, counters(0.5, 0.5, 0.48), 0.5),
         (BUILT_IN, counters(0.5, 0.5, 0.48, pod_read_at=[20]), 0.5),

@@ -94,7 +94,7 @@ def throttled_share(replica: Replica, rate: Callable[[str], Floats]) -> Floats:
     elif "podThrottledSeconds" in replica.series:
         held = held + rate("podThrottledSeconds")
     # The kernel adds up over all cores that were wanted, whether they ran or were held back.
-    return held / np.maximum(held + np.nan_to_num(rate("cpuSeconds")), 1)
+    return held / np.maximum(held + rate("cpuSeconds"), 1)
 
 
 def why_unmeasured(field: str, *, has_gpu: bool, observe: Observe | None = None) -> str:
