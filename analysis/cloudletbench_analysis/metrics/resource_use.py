@@ -2,9 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +15,12 @@ from cloudletbench.results.figures import Level, ResourceUse
 from cloudletbench.results.observed import ObservedPod
 from cloudletbench.results.samples import Floats
 from cloudletbench_analysis.metrics.aggregates import Sum
-from cloudletbench_analysis.metrics.replicas import READY, Cells, Replica, middles, replicas_by_pool
+from cloudletbench_analysis.metrics.replicas import READY, Replica, middles, replicas_by_pool
 from cloudletbench_analysis.samples.attempts import StoredAttempt
 
-_COUNTERS = ("cpuSeconds", "throttledSeconds", "podThrottledSeconds", "receivedBytes", "sentBytes")
+THROTTLING = ("throttledSeconds", "podThrottledSeconds", "cpuSeconds")
+"""The counters that `throttled_share` needs."""
+_COUNTERS = (*THROTTLING, "receivedBytes", "sentBytes")
 _LEVELS = {
     "cpuSeconds": ("cpuCores", 1),
     "memoryBytes": ("memoryBytes", 1),
@@ -83,18 +84,18 @@ def counter_rates(replica: Replica, grid: Floats) -> dict[str, Floats]:
     }
 
 
-def throttled_share(replica: Replica, rate: Callable[[str], Floats]) -> Floats:
-    """The share of the time, from the `rate` of each counter. Both are NaN where they are not known."""
-    held = rate("throttledSeconds")
+def throttled_share(replica: Replica, rates: Mapping[str, Floats | float]) -> Floats | float:
+    """The share of the time, from the counters' rates. NaN where one that it needs was not read."""
+    held, of_pod, used = (rates.get(measure, math.nan) for measure in THROTTLING)
     if not replica.instance.pod and replica.looks is None and READY not in replica.series:
         return held  # The local runner times its own pauses.
     # A pod's cgroup has the same quota as its containers, and the kernel charges whichever ran out first.
     if replica.instance.metrics_url:  # A built-in backend counts both, except before Linux 6.6.
-        held = np.maximum(held, np.nan_to_num(rate("podThrottledSeconds")))
+        held = np.maximum(held, np.nan_to_num(of_pod))
     elif "podThrottledSeconds" in replica.series:
-        held = held + rate("podThrottledSeconds")
+        held = held + of_pod
     # The kernel adds up over all cores that were wanted, whether they ran or were held back.
-    return held / np.maximum(held + rate("cpuSeconds"), 1)
+    return held / np.maximum(held + used, 1)
 
 
 def why_unmeasured(field: str, *, has_gpu: bool, observe: Observe | None = None) -> str:
@@ -194,34 +195,35 @@ def _stretches(
     serves = np.array([replica.serves(grid) for replica in replicas])
     limits = [replica.cpu_limit(grid) for replica in replicas]
     has_own_limit = bool(pool.resources and pool.resources.cpu_limit)
-
-    def mean(cells: Cells, place: int, measure: str) -> Floats:
-        if not (own := followed[measure][place]):
-            return np.array(np.nan)
-        return np.array(own.mean if cells.all() else own.filled[cells].mean())
-
     for serving in np.unique(serves.T, axis=0):
         cells = (serving == serves.T).all(axis=1)
-        means = {int(place): partial(mean, cells, int(place)) for place in np.flatnonzero(serving)}
-        cpu = _known({place: of("cpuSeconds") for place, of in means.items()})
-        gpu = _known({place: of("gpuUtilization") for place, of in means.items()})
-        throttled = _known({place: throttled_share(replicas[place], of) for place, of in means.items()})
+        means = {
+            place: {
+                measure: own.mean if cells.all() else float(own.filled[cells].mean())
+                for measure, each in followed.items()
+                if (own := each[place])
+            }
+            for place in range(len(replicas))
+            if serving[place]
+        }
+        cpu, gpu = (
+            {place: own[measure] for place, own in means.items() if measure in own}
+            for measure in ("cpuSeconds", "gpuUtilization")
+        )
+        held = (float(throttled_share(replicas[place], own)) for place, own in means.items())
+        throttled = [share for share in held if not math.isnan(share)]
         of_allowed: defaultdict[object, float] = defaultdict(float)
         for place, used in cpu.items():
             if (limit := limits[place]) is not None:
                 of_allowed[place] = used / float(limit[cells].mean())
             elif cores := replicas[place].cores:
                 of_allowed[place if has_own_limit else replicas[place].node] += used / cores
-        parts = {"cpuShare": of_allowed.values(), "throttledShare": throttled.values()}
+        parts = {"cpuShare": of_allowed.values(), "throttledShare": throttled}
         shares = {name: max(each) for name, each in parts.items() if each}
         # A program that uses one whole core, and no more, has most likely no second thread to work with.
         pinned = any(BUSY <= cores <= 2 - BUSY for cores in cpu.values())
         is_full = shares.get("cpuShare", 0) >= BUSY or shares.get("throttledShare", 0) >= _THROTTLED
         yield _Stretch(float(cells.mean()), shares, pinned or is_full, max(gpu.values(), default=0) >= BUSY)
-
-
-def _known(values: dict[int, Floats]) -> dict[int, float]:
-    return {place: float(value) for place, value in values.items() if not np.isnan(value)}
 
 
 def _follow(replica: Replica, measure: str, grid: Floats) -> _Followed | None:

@@ -5,7 +5,6 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -21,6 +20,7 @@ from cloudletbench.results.served import Served
 from cloudletbench_analysis.metrics.backend_metrics import pool_series
 from cloudletbench_analysis.metrics.replicas import READY, Replica, histories, middles, replicas_by_pool
 from cloudletbench_analysis.metrics.resource_use import (
+    THROTTLING,
     cumulative,
     throttled_share,
     without_stale_gpu_readings,
@@ -117,8 +117,11 @@ def _resources(attempt: StoredAttempt, seconds: float) -> dict[str, dict[str, tu
     found: defaultdict[str, dict[str, tuple[Floats, Floats]]] = defaultdict(dict)
     for pool, replicas in replicas_by_pool(attempt, readings).items():
         runs = np.array([replica.runs(edges) for replica in replicas])
+        read = [{name: _levels(each, edges, name) for name in {*MEASURES, *THROTTLING}} for each in replicas]
+        for replica, own in zip(replicas, read, strict=True):
+            own["throttledSeconds"] = np.asarray(throttled_share(replica, own))
         for measure in MEASURES:
-            levels = np.array([_drawn(replica, edges, measure) for replica in replicas])
+            levels = np.array([own[measure] for own in read])
             # A sum over only some of the replicas would look like a lighter load, so one NaN makes it NaN.
             levels = np.where(runs, levels, 0.0)
             combined = levels.max(axis=0) if measure == "throttledSeconds" else levels.sum(axis=0)
@@ -131,11 +134,6 @@ def _resources(attempt: StoredAttempt, seconds: float) -> dict[str, dict[str, tu
             if measure in series and not np.isnan(series[measure]).all():
                 found[measure][pool] = middles(edges), series[measure]
     return dict(found)
-
-
-def _drawn(replica: Replica, edges: Floats, measure: str) -> Floats:
-    levels = partial(_levels, replica, edges)
-    return throttled_share(replica, levels) if measure == "throttledSeconds" else levels(measure)
 
 
 def _levels(replica: Replica, edges: Floats, measure: str) -> Floats:
