@@ -20,7 +20,7 @@ class Script:
     def __init__(self, trace: Trace, protocol: Protocol) -> None:
         assert trace.conversations is not None
         self.conversations: Conversations = trace.conversations
-        self.camera = [frame for step in trace.steps for frame in step]
+        self.camera = trace.main_frames()
         self.fps = trace.fps
         info = trace.info().conversations
         self.transcribes = protocol.transcribes(only_speech=bool(info and info.only_speech))

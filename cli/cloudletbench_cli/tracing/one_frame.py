@@ -71,7 +71,7 @@ def _middle_frame(manifests: Manifests, experiment: str | None, pool: str | None
     spec = setup.trace_sets[point.trace_set].spec
     if not (spec.recording or spec.rendered):
         raise InputError(f"TraceSet {point.trace_set} has {spec.variant}, and no recording")
-    frames = [frame for step in read_trace(spec).steps for frame in step]
+    frames = read_trace(spec).main_frames()
     frame = frames[len(frames) // 2]
     return encode_anew(frame, group.camera) if group.camera and group.camera.resolved() else frame
 

@@ -20,7 +20,7 @@ class Replay:
     """Whether frames wait for their time. None is skipped either way."""
 
     async def find_steps(self, most_steps: int | None, say: Callable[[str], None]) -> Cut:
-        frames, fps = [frame for step in self.trace.steps for frame in step], self.trace.fps
+        frames, fps = self.trace.main_frames(), self.trace.fps
         cutter, lost, last = Cutter(most_steps), 0, None
         async with self.backend.connect() as client:
             async for index, response in self._play(client, frames):

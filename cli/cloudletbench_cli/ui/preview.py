@@ -64,7 +64,7 @@ def _of_recording(spec: TraceSetSpec) -> Preview:
 
 
 def _moments(trace: Trace) -> list[Picture]:
-    frames = [frame for step in trace.steps for frame in step]
+    frames = trace.main_frames()
     shown = sorted({len(frames) * n // _PICTURES for n in range(_PICTURES)} if frames else ())
     return [
         _picture(thumbnail(frames[n], "camera", n, _FRAME), f"{n / trace.fps:.1f} s", "JPEG") for n in shown

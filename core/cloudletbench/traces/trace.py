@@ -103,6 +103,10 @@ class Trace:
             for index, frames in enumerate(self.steps)
         ]
 
+    def main_frames(self) -> list[Frame]:
+        """Those of the main route, in order."""
+        return [frame for step in self.steps for frame in step]
+
     def route(self, choose: Callable[[int], int]) -> Sequence[Step]:
         """One way through. At a fork of n ways `choose(n)` gives 0 for the main route, or 1 to n - 1."""
         if not self.branches:
@@ -219,8 +223,7 @@ class Trace:
         )
         if not self.conversations:
             return info
-        camera = [frame for step in self.steps for frame in step]
-        return info.model_copy(update=info_fields(self.conversations, camera))
+        return info.model_copy(update=info_fields(self.conversations, self.main_frames()))
 
 
 def named_steps(trace: Trace) -> Iterator[tuple[str, Step]]:
