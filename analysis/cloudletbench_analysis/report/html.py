@@ -31,6 +31,7 @@ from cloudletbench_analysis.report.sections import (
     opening,
     options,
     paper,
+    search,
     setting,
     users,
 )
@@ -132,6 +133,7 @@ def _templates() -> jinja2.Environment:
     )
     templates.globals.update(
         compression=compression,
+        search=search,
         setting=setting,
         hints=_HINTS,
         own_name=own_name,

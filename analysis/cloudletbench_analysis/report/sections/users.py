@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from cloudletbench.results.accuracy import accuracy_name, common_scoring, titled
+from cloudletbench.results.accuracy import common_scoring, titled
 from cloudletbench.results.figures import (
     Figures,
     Level,
@@ -15,10 +15,8 @@ from cloudletbench.results.figures import (
 )
 from cloudletbench.results.metric_kinds import Metric
 from cloudletbench.results.metrics import applies_to_conversations, key_metrics, published
-from cloudletbench.results.runs import Capacity
-from cloudletbench.results.summary import Bounds, Scope, Summary
+from cloudletbench.results.summary import Bounds, Scope
 from cloudletbench.text.display import count_of, shortened
-from cloudletbench_analysis.report.capacity_cells import describe_groups, describe_limit, describe_user_hour
 from cloudletbench_analysis.report.cells import (
     KINDS,
     Cell,
@@ -70,7 +68,6 @@ from cloudletbench_analysis.summary.messages import (
     describe_user,
     worded,
 )
-from cloudletbench_analysis.summary.ranges import describe_capacity
 from cloudletbench_analysis.summary.summarise import Source
 
 _MAX_POINTS, _MAX_ROWS = 30, 60
@@ -89,12 +86,12 @@ class Tables:
         self.all_converse = all_converse(entry.point for entry in self._entries)
         self._tail = tail_figure(sources)
         self._headings = numbers(["Rich frames", "Rich p50 (ms)", f"Rich {self._tail} (ms)", "Poor p50 (ms)"])
+        self._headings += ["#Judged (ms)", "#Lost", "#Rewound", "#Gave up", "Objective"]
         times = (f"Latency {figure} (ms)" for figure in ("p50", self._tail))
         self._latency_headings = [
             *numbers(["Planned frames", *times, "Judged (ms)", "Late", "Lost"]),
             "Objective",
         ]
-        self._headings += ["#Judged (ms)", "#Lost", "#Rewound", "#Gave up", "Objective"]
         self._spreads = {e: e.point.over_users for e in self._entries if e.point.over_users}
         self._spreads_shown = most_relevant(list(self._spreads), _MAX_POINTS)
 
@@ -291,25 +288,6 @@ class Tables:
         return worded(text, conversations=self.all_converse)
 
 
-def search(summary: Summary, capacity: Capacity) -> tuple[str, list[tuple[str, str | None]]]:
-    """In a sentence, and as facts."""
-    users = "not known" if capacity.users is None else count_of(capacity.users, "user")
-    confidence = f"{summary.confidence * 100:g}% confidence"
-    own = (point for point in summary.points if summary.capacity_at(point) is capacity)
-    sentence = describe_capacity(capacity, accuracy_name(summary.scoring_of(capacity.limiting_application)))
-    return worded(sentence, conversations=all_converse(summary.points)), [
-        ("Option", summary.best.label if summary.best else None),
-        ("Capacity", f"at least {users}" if capacity.lower_bound else users),
-        ("Users by group", describe_groups(capacity)),
-        ("Fails at", count_of(capacity.fails_at, "user") if capacity.fails_at else "not found"),
-        ("Range", _range(*capacity.interval) if capacity.interval else None),
-        ("Supported", f"yes, at {confidence}" if capacity.supported else f"not at {confidence}"),
-        ("Limited by", describe_limit(capacity, summary)),
-        ("Price per user-hour", describe_user_hour(capacity)),
-        ("Runs", f"{sum(len(point.runs) for point in own):,}"),
-    ]
-
-
 def judged_cell(figures: Scope, timing: Timing, objective: Bounds) -> Value:
     """The time that the verdict uses, over its bound."""
     bound = timing.bound_of(figures, objective)
@@ -321,10 +299,6 @@ def judged_cell(figures: Scope, timing: Timing, objective: Bounds) -> Value:
 
 def _fault(criterion: str, entry: Entry) -> str:
     return criterion_title(criterion, entry.point)
-
-
-def _range(fewest: int, most: int | None) -> str:
-    return f"{fewest:,} or more users" if most is None else f"{fewest:,} to {count_of(most, 'user')}"
 
 
 def parts_table(
