@@ -1,5 +1,6 @@
 """`cloudletbench trace`."""
 
+import contextlib
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,9 +9,11 @@ import typer
 
 from cloudletbench.errors import InputError
 from cloudletbench.files import replacing
+from cloudletbench.resources.lego_tasks import TASKS
 from cloudletbench.text.display import printable
 from cloudletbench_cli.commands import trace_common as common
-from cloudletbench_cli.commands.options import Force
+from cloudletbench_cli.commands import trace_steps
+from cloudletbench_cli.commands.options import Context, Force, Namespace
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -19,21 +22,6 @@ if TYPE_CHECKING:
     from cloudletbench.traces.conversations.description import ConversationsDescription
     from cloudletbench.traces.description import TraceDescription
     from cloudletbench_vision.data.inspection import DomainsDescription
-
-import contextlib
-from dataclasses import replace
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from cloudletbench.resources.traceset import Recording, TraceSetSpec
-    from cloudletbench.traces.trace import Trace
-    from cloudletbench_cli.tracing.backend import Choice
-
-
-from typing import TYPE_CHECKING
-
-from cloudletbench.resources.lego_tasks import TASKS
-from cloudletbench_cli.commands.options import Context, Namespace
 
 _SHEET_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 
@@ -268,70 +256,13 @@ def import_(
         )
     common.check_writable(out, force=force)
     if camera is not None and spec.recording:
-        _film(camera, spec.recording, choice, out, steps=steps, seconds=common.seconds_of(duration))
+        trace_steps.film(
+            camera, spec.recording, choice, out, steps=steps, seconds=common.seconds_of(duration)
+        )
     elif choice:
-        _find_steps(_uncut(spec), choice, out, steps=steps, real_time=real_time)
+        trace_steps.find_steps(trace_steps.uncut(spec), choice, out, steps=steps, real_time=real_time)
     else:
         common.write(common.read(spec), out)
-
-
-def _uncut(spec: "TraceSetSpec") -> "Trace":
-    from cloudletbench.traces.recordings import read_uncut
-    from cloudletbench.traces.sources import locate
-
-    recording = spec.recording
-    if not (recording and recording.path) or recording.ends or recording.first_steps:
-        return common.read(spec)
-    trace = read_uncut(locate(recording))
-    return replace(trace, fps=recording.fps or trace.fps)
-
-
-def _find_steps(trace: "Trace", choice: "Choice", out: Path, *, steps: int | None, real_time: bool) -> None:
-    import asyncio
-
-    from cloudletbench_cli.tracing.backend import running
-    from cloudletbench_cli.tracing.replay import Replay
-
-    with running(choice) as started:
-        common.say(f"Showing {sum(map(len, trace.steps))} frames to {choice.name}.")
-        cut = asyncio.run(Replay(started, trace, real_time).find_steps(steps, common.say))
-    common.write_cut(cut, out, keep_rest=False)
-    if steps and len(cut.trace.steps) < steps:
-        common.say(f"note: Only {len(cut.trace.steps)} of the {steps} steps were found.")
-
-
-def _film(
-    number: int,
-    settings: "Recording",
-    choice: "Choice | None",
-    out: Path,
-    *,
-    steps: int | None,
-    seconds: float | None,
-) -> None:
-    import asyncio
-
-    from cloudletbench.traces.video import Camera
-    from cloudletbench_cli.interrupts import catching_interrupts
-    from cloudletbench_cli.tracing.backend import running
-    from cloudletbench_cli.tracing.capture import CameraCapture, Capture
-
-    ends = settings.step_ends or []
-    seconds = min([*ends[-1:], *([seconds] if seconds else [])], default=None)
-    with contextlib.ExitStack() as stack:
-        camera = stack.enter_context(contextlib.closing(Camera(number)))
-        capture = stack.enter_context(
-            contextlib.closing(Capture("the camera", steps=steps, seconds=seconds, say=common.say))
-        )
-        if choice:
-            started = stack.enter_context(running(choice))
-            asyncio.run(CameraCapture(camera, capture, started.interrupted, settings.fps).guided(started))
-        else:
-            source = CameraCapture(camera, capture, stack.enter_context(catching_interrupts()), settings.fps)
-            asyncio.run(source.unattended() if ends else source.marked_by_enter())
-        common.write_cut(capture.cut(None, ends), out, keep_rest=True)
-    if capture.failure:
-        raise capture.failure
 
 
 @app.command()
